@@ -1,0 +1,3 @@
+from audition.cli.main import main
+
+main()

@@ -1,0 +1,82 @@
+"""What the checks were, and how they ended."""
+
+from enum import StrEnum
+
+from audition.model import Value
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    TIMEOUT = "timeout"
+    CRASHED = "crashed"
+    FLAKY = "flaky"  # the same bytes both passed and failed
+    INVALID = "invalid"  # the reply held no usable function
+    ERROR = "error"  # the model or the machine failed
+
+
+class Ending(StrEnum):
+    """How one test ended."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    XFAILED = "xfailed"
+    INTERRUPTED = "interrupted"  # its process hung or died
+    MISSING = "missing"  # it was expected, and never ran
+
+
+class CaseResult(Value, frozen=True):
+    test: str
+    ending: Ending
+    message: str = ""  # one line
+    detail: str = ""  # traceback and captured output
+
+
+class Outcome(Value, frozen=True):
+    """The result of checking one exact text."""
+
+    verdict: Verdict
+    check: str | None = None  # the first check that rejected it: a test, a command, or a stage such as "reply"
+    reason: str | None = None
+    results: tuple[CaseResult, ...] = ()
+    output: str = ""  # what explains a rejection that no single test does
+    untested: tuple[str, ...] = ()
+    seconds: float = 0
+
+    @property
+    def passed(self) -> int:
+        return len(self.results) - len(self.failures)
+
+    @property
+    def total(self) -> int:
+        return len(self.results)
+
+    @property
+    def failures(self) -> tuple[CaseResult, ...]:
+        return tuple(result for result in self.results if result.ending is not Ending.PASSED)
+
+
+class Selection(Value, frozen=True):
+    """The relevant tests, and an account of all the others."""
+
+    tests: tuple[str, ...]
+    files: tuple[str, ...] = ()  # these reach the target while being imported, so every test in them counts
+    collected: int = 0
+    unprobed: int = 0  # the time budget ended before these were tried
+    excluded: tuple[str, ...] = ()
+    set_aside: dict[str, str] = {}  # test, and why it does not count
+
+
+class Environment(Value, frozen=True):
+    """Where the checks ran. It holds no absolute path, since it goes into records."""
+
+    python: str
+    platform: str
+    packages: dict[str, str]
+    sandbox: str
+    network: bool
+    folder: str  # where pytest ran, relative to the repository
+    command: tuple[str, ...]
+    checks: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()  # the names that the `env` setting gave values to

@@ -1,0 +1,74 @@
+"""One "generate and verify": what was asked, its candidates, and their results."""
+
+from enum import StrEnum
+from typing import Literal
+
+from audition.model import Value
+from audition.model.agreement import Agreement
+from audition.model.checks import Environment, Outcome, Selection, Verdict
+from audition.model.code import Change, Target
+from audition.model.samples import Activity, Prompt, Reply
+
+
+class Request(Value, frozen=True):
+    """What the user asked for, beyond the settings."""
+
+    instruction: str | None = None
+    examples: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()  # files to show the model, relative to the repository
+
+
+class Candidate(Value, frozen=True):
+    id: str
+    reply: Reply
+    change: Change | None = None  # None if the reply held no usable function
+    program: str | None = None  # digest of its syntax tree
+    unchanged: bool = False
+    parent: str | None = None  # the candidate that this one revises
+    outcome: Outcome | None = None  # None until it has been checked
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome is not None and self.outcome.verdict is Verdict.PASSED
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    DONE = "done"
+    CANCELLED = "cancelled"
+
+
+class Run(Value, frozen=True):
+    id: str
+    started: str  # ISO 8601, UTC
+    root: str
+    target: Target
+    module: str  # the target's file as the run found it
+    function: str  # the target's text in that file
+    stub: bool
+    request: Request
+    n: int
+    provider: str | None  # None where the replies came from a file
+    format: Literal[1] = 1
+    state: State = State.RUNNING
+    activity: Activity | None = None
+    tree: str | None = None  # the snapshot
+    prompt: Prompt | None = None
+    environment: Environment | None = None
+    selection: Selection | None = None
+    current: Outcome | None = None  # c0
+    candidates: tuple[Candidate, ...] = ()
+    agreement: Agreement | None = None
+    recommended: str | None = None
+    notices: tuple[str, ...] = ()  # things the user should know about how this run was made
+    refused: tuple[tuple[str, str], ...] = ()  # candidate and check, for each confirmation that failed
+
+    @property
+    def samples(self) -> tuple[Candidate, ...]:
+        """The first round: the only candidates that are independent trials."""
+        return tuple(candidate for candidate in self.candidates if candidate.parent is None)
+
+    @property
+    def passing(self) -> tuple[Candidate, ...]:
+        return tuple(candidate for candidate in self.candidates if candidate.passed)

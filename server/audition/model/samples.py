@@ -1,0 +1,34 @@
+"""What was asked of a model, and what came back."""
+
+from typing import Literal
+
+from audition.model import Value
+
+
+class Message(Value, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Prompt(Value, frozen=True):
+    messages: tuple[Message, ...]
+    context: dict[str, str] = {}  # each project file that was quoted, with its digest
+
+
+class Reply(Value, frozen=True):
+    """One sample. A lost one has an `error` and still counts as a trial."""
+
+    text: str = ""
+    model: str | None = None  # as the server reported it, or the weights' name and digest
+    sent: dict[str, float | int | str] = {}  # the sampling settings that the server really received
+    truncated: bool = False
+    error: str | None = None
+    input_tokens: int = 0  # a prompt shared by a batch is counted on one of its replies
+    output_tokens: int = 0
+
+
+class Activity(Value, frozen=True):
+    """What is happening now, for a progress display."""
+
+    text: str
+    fraction: float | None = None

@@ -1,0 +1,142 @@
+"""Settings, merged from their sources and validated."""
+
+import difflib
+import os
+import shlex
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from audition.errors import Refusal
+from audition.folders import config_file
+
+MAX_SAMPLES = 256
+Count = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+
+
+class Secret:
+    """Text that does not show itself in a log or a traceback."""
+
+    def __init__(self, value: str) -> None:
+        self.value = value.strip()
+
+    def __repr__(self) -> str:
+        return "Secret(...)"
+
+
+class Settings(msgspec.Struct, frozen=True):
+    """docs/settings.md describes each field."""
+
+    provider: Literal["embedded", "openai", "anthropic"] = "embedded"
+    base_url: str | None = None
+    model: str | None = None
+    api_key: Secret | None = None
+    samples: Annotated[int, Meta(ge=1, le=MAX_SAMPLES)] = 8
+    repair: Annotated[int, Meta(ge=0, le=10)] = 1
+    temperature: Annotated[float, Meta(ge=0, le=2)] = 0.8
+    max_tokens: Count | None = None
+    context_tokens: Count | None = None
+    concurrency: Count = 8
+
+    python: str | None = None
+    pytest_args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    checks: tuple[str, ...] = ()
+    copy: tuple[str, ...] = ()
+    jobs: Count | None = None
+    timeout: Seconds | None = None
+    probe_seconds: Seconds = 60
+
+    sandbox: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
+    network: bool = False
+    memory_mb: Count = 4096
+    scratch_mb: Count = 4096
+
+
+# A repository must not be able to send the key elsewhere, weaken the sandbox, or name a program to run outside it.
+USER_ONLY = frozenset({"provider", "base_url", "api_key", "python", "sandbox", "network", "memory_mb", "scratch_mb"})
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+
+
+def load(
+    project: Path | None, flags: Mapping[str, object] | None = None, editor: Mapping[str, object] | None = None
+) -> tuple[Settings, tuple[str, ...]]:
+    """The settings in force under the project's `pyproject.toml`, and warnings about those that were ignored."""
+    from_project = _project_table(project) if project else {}
+    warnings = tuple(
+        f"Ignored `{name}` in {project.name}: a repository cannot set it. Set it in {config_file()} instead."
+        for name in from_project
+        if project and name in USER_ONLY
+    )
+    sources = (
+        (str(config_file()), _read_toml(config_file())),
+        (f"[tool.audition] in {project}", {k: v for k, v in from_project.items() if k not in USER_ONLY}),
+        ("the editor's settings", editor or {}),
+        ("the AUDITION_* variables", _from_variables()),
+        ("the command line", flags or {}),
+    )
+    merged = {
+        name: _validated(name, value, source)
+        for source, values in sources
+        for name, value in values.items()
+        if value is not None and value != ""
+    }
+    return Settings(**merged), warnings
+
+
+def project_file(folder: Path, root: Path) -> Path | None:
+    """The nearest `pyproject.toml` with a `[tool.audition]` table, from `folder` up to the repository's root."""
+    files = (parent / "pyproject.toml" for parent in (folder, *folder.parents) if parent.is_relative_to(root))
+    return next((file for file in files if _project_table(file)), None)
+
+
+def _project_table(file: Path) -> dict[str, Any]:
+    tools = _read_toml(file).get("tool", {})
+    table = tools.get("audition", {}) if isinstance(tools, dict) else {}
+    if not isinstance(table, dict):
+        raise Refusal(f"`tool.audition` in {file} must be a table. Write it as [tool.audition].")
+    return table
+
+
+def _read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise Refusal(f"{file} is not valid TOML in UTF-8: {error}. Correct it and try again.") from None
+
+
+def _from_variables() -> dict[str, object]:
+    found: dict[str, object] = {}
+    for name, kind in _TYPES.items():
+        if value := os.environ.get(variable := f"AUDITION_{name.upper()}"):
+            try:
+                if kind == tuple[str, ...]:
+                    found[name] = shlex.split(value)
+                elif kind == dict[str, str]:
+                    found[name] = dict(pair.split("=", 1) for pair in shlex.split(value))
+                else:
+                    found[name] = value
+            except ValueError:
+                raise Refusal(f"{variable} cannot be read. Give words as a shell would split them.") from None
+    return found
+
+
+def _validated(name: str, value: object, source: str) -> Any:
+    if name not in _TYPES:
+        nearest = difflib.get_close_matches(name, _TYPES, n=1, cutoff=0)[0]
+        raise Refusal(f"There is no setting `{name}` (in {source}). Did you mean `{nearest}`?")
+    if name == "api_key":
+        return Secret(str(value))
+    try:
+        return msgspec.convert(value, _TYPES[name], strict=False)
+    except msgspec.ValidationError as error:
+        choices = [choice for choice in getattr(_TYPES[name], "__args__", ()) if isinstance(choice, str)]
+        advice = f"Choose from {', '.join(choices)}." if choices else "Correct it and try again."
+        raise Refusal(f"The setting `{name}` in {source} is wrong: {error}. {advice}") from None

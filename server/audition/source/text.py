@@ -1,0 +1,83 @@
+"""Source files as Python reads them: encodings, lines and syntax trees."""
+
+import ast
+import io
+import re
+import tokenize
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from audition.errors import Refusal
+
+# Not str.splitlines, which also splits at form feeds and U+2028.
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines, each with its own ending."""
+    return _LINE.findall(text)
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def decode(content: bytes, path: str) -> str:
+    """The text with its line endings as they are, and without a byte order mark."""
+    try:
+        return content.decode(_encoding(content))
+    except (SyntaxError, UnicodeDecodeError) as error:
+        raise Refusal(f"{path} cannot be read as Python source: {error}. Save it as UTF-8.") from None
+
+
+def encode(text: str, like: bytes) -> bytes:
+    """The text in the encoding of `like`, with its byte order mark if it has one."""
+    return text.encode(_encoding(like))
+
+
+def encode_as_declared(text: str) -> bytes:
+    """The text in the encoding that its own first lines name."""
+    return encode(text, like=text[:1000].encode("ascii", "replace"))
+
+
+def _encoding(content: bytes) -> str:
+    return tokenize.detect_encoding(io.BytesIO(content).readline)[0]
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Silence the compiler's warnings, and make every way that it rejects text a SyntaxError."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            yield
+        except (RecursionError, MemoryError):
+            raise SyntaxError("the code is nested too deeply") from None
+        except ValueError as error:
+            raise SyntaxError(str(error)) from None
+
+
+def parse(text: str) -> ast.Module:
+    with compiling():
+        return ast.parse(with_lf(text))
+
+
+def first_line(node: ast.stmt) -> int:
+    """The index of a statement's first line, counting its decorators."""
+    return min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))) - 1
+
+
+def end_line(node: ast.stmt) -> int:
+    """The index of the line after a statement."""
+    return node.end_lineno or node.lineno
+
+
+def split_at(line: str, column: int) -> tuple[str, str]:
+    """Split at one of `ast`'s columns, which count UTF-8 bytes."""
+    encoded = line.encode()
+    return encoded[:column].decode(), encoded[column:].decode()
