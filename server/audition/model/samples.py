@@ -13,6 +13,8 @@ class Message(Value, frozen=True):
 class Prompt(Value, frozen=True):
     messages: tuple[Message, ...]
     context: dict[str, str] = {}  # each project file that was quoted, with its digest
+    prefill: str = ""  # how the reply begins, for a model that is to continue it
+    reply_tokens: int = 0  # an estimate of what a complete reply needs
 
 
 class Reply(Value, frozen=True):

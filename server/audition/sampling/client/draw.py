@@ -1,0 +1,66 @@
+"""Get a set number of replies from one model, retrying what may pass and giving up on the rest."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+
+from audition.model.samples import Activity, Prompt, Reply
+from audition.sampling.client.connection import Connection
+from audition.sampling.client.faults import Fault, Final, RateLimit
+
+RETRY_SECONDS = 20.0
+FIRST_PAUSE = 0.5
+
+
+@dataclass
+class Draw:
+    connection: Connection
+    model: str
+    prompt: Prompt
+    max_tokens: int
+    deliver: Callable[[Reply], None]
+    on_activity: Callable[[Activity], None]
+    _had: int = 0
+    _hopeless: Fault | None = None
+
+    async def run(self, n: int, batch: int, turn: AbstractAsyncContextManager[object]) -> list[Fault]:
+        """Deliver what can be had, asking for `batch` at a time. Returns a fault for each reply that was lost."""
+
+        async def in_turn(size: int) -> list[Fault]:
+            async with turn:  # held through pauses too, so that a struggling server gets no more requests
+                return await self._batch(size)
+
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(in_turn(min(batch, n - start))) for start in range(0, n, batch)]
+        return [fault for task in tasks for fault in task.result()]
+
+    async def _batch(self, missing: int) -> list[Fault]:
+        def count(reply: Reply) -> None:
+            nonlocal missing
+            missing -= 1
+            self._had += 1
+            self.deliver(reply)
+
+        failures, deadline, had_before = 0, 0.0, 0
+        while missing:
+            if self._hopeless and (not failures or isinstance(self._hopeless, Final)):
+                return [self._hopeless] * missing
+            try:
+                await self.connection.ask(self.model, self.prompt, missing, self.max_tokens, count)
+            except Fault as fault:
+                if not failures:
+                    deadline, had_before = time.monotonic() + RETRY_SECONDS, self._had
+                pause = max(fault.wait, FIRST_PAUSE * 2 ** min(failures, 3) * random.uniform(0.75, 1))
+                failures += 1
+                if failures >= fault.attempts or time.monotonic() + pause > deadline:
+                    # Otherwise each sample still in the queue would wait as long again.
+                    if isinstance(fault, Final) or (failures > 1 and self._had == had_before) or not self._had:
+                        self._hopeless = fault
+                    return [fault] * missing
+                if isinstance(fault, RateLimit):
+                    self.on_activity(Activity("Waiting out a rate limit"))
+                await asyncio.sleep(pause)
+        return []

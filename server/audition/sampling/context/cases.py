@@ -1,0 +1,114 @@
+"""The tests to show, and how they failed."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from os.path import commonpath
+from pathlib import PurePosixPath
+
+from audition.model.checks import CaseResult
+from audition.sampling.budget import clipped
+from audition.sampling.context.project import Definition, Project
+from audition.sampling.context.secrets import redact
+from audition.source.locate import Function, FunctionNode
+from audition.source.names import bindings
+
+_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$")
+_MAX_TESTS = 20
+_MAX_FILES_READ = 400
+_MAX_FILES_PARSED = 6
+_MAX_FAILURES = 5
+
+
+def find_tests(project: Project, ids: Sequence[str], excluded: Sequence[str]) -> list[Definition]:
+    """The tests with these ids, in their order."""
+    names = dict.fromkeys(test.partition("[")[0] for test in ids)
+    found = (_by_id(project, name) for name in names if not _is_excluded(name, excluded))
+    return list({test.node: test for test in found if test}.values())[:_MAX_TESTS]
+
+
+def likely_ids(project: Project, function: Function) -> list[str]:
+    """The tests that name the function; failing that, those that name its callers or its class."""
+    name, owners = function.node.name, [owner.name for owner in function.classes]
+    stem = PurePosixPath(project.home.path.removesuffix("/__init__.py")).stem.strip("_")
+    files = sorted(
+        filter(_TEST_FILE.search, project.paths),
+        key=lambda path: (stem not in path and name not in path, -len(commonpath([path, project.home.path])), path),
+    )[:_MAX_FILES_READ]
+    mentions = _any_of([name])
+    callers = [
+        other.node.name
+        for other in project.home.functions.values()
+        if other.node is not function.node and not other.node.name.startswith("__") and mentions.search(other.text)
+    ]
+    for words in ([name], callers[:20], owners[-1:]):
+        if words and (ids := _naming(project, files, _any_of(words), hints=[name, *owners])):
+            return ids
+    return []
+
+
+def with_fixtures(project: Project, tests: Sequence[Definition]) -> list[Definition]:
+    """Each test, followed by the fixtures that it is the first to use."""
+    return list({part.node: part for test in tests for part in (test, *_fixtures(project, test))}.values())
+
+
+def describe_failures(failures: Sequence[CaseResult], tokens: int) -> str:
+    """Short, since a parametrized test tends to fail a hundred times in one way."""
+    lines = []
+    for failure in failures[:_MAX_FAILURES]:
+        # pytest marks the failing statement with `>`, and its explanation with `E`.
+        marked = re.findall(r"^[>E] +(.*)", failure.detail, re.M) or failure.detail.strip().splitlines()[-4:]
+        said = dict.fromkeys(filter(None, map(str.strip, (*marked[:1], failure.message, *marked[1:8]))))
+        text = "\n  ".join([f"- {failure.test.partition('::')[2] or failure.test}", *(said or [failure.ending.value])])
+        lines.append(clipped(redact(text), max(40, tokens // min(len(failures), _MAX_FAILURES))))
+    if len(failures) > _MAX_FAILURES:
+        lines.append(f"- and {len(failures) - _MAX_FAILURES} more")
+    return "\n".join(lines)
+
+
+def _is_excluded(test: str, excluded: Sequence[str]) -> bool:
+    return any(f"{test}::".startswith(f"{other}::") for other in excluded)
+
+
+def _by_id(project: Project, test: str) -> Definition | None:
+    path, *names = test.split("::")
+    module = project.module(path) if path.endswith(".py") and names and "." not in names[-1] else None
+    if module is None:
+        return None
+    # A test that a class inherits is defined under another class's name.
+    inherited = (found for found in module.functions.values() if found.classes and found.node.name == names[-1])
+    function = module.functions.get(".".join(names)) or (next(inherited, None) if len(names) > 1 else None)
+    is_doctest = module is project.home and not names[-1].startswith("test")
+    return Definition(module, function.node) if function and not is_doctest else None
+
+
+def _any_of(words: Sequence[str]) -> re.Pattern[str]:
+    # The word comes first and its left edge is checked afterwards, which lets `re` scan many times faster.
+    return re.compile("|".join(rf"{word}\b(?<!\w{word})" for word in map(re.escape, words)))
+
+
+def _naming(project: Project, files: Sequence[str], pattern: re.Pattern[str], hints: Sequence[str]) -> list[str]:
+    ranked: list[tuple[int, int, int, str]] = []
+    matching = (path for path in files if pattern.search(project.text(path) or ""))
+    for position, path in zip(range(_MAX_FILES_PARSED), matching, strict=False):
+        module = project.module(path)
+        for name, test in module.functions.items() if module else ():
+            if test.node.name.startswith("test") and pattern.search(test.text):
+                score = 2 * (hints[0].strip("_").lower() in name.lower()) + sum(h in name + test.text for h in hints)
+                ranked.append((-score, position, test.start, f"{path}::{name.replace('.', '::')}"))
+    return [entry[-1] for entry in sorted(ranked)]
+
+
+def _fixtures(project: Project, test: Definition) -> Iterator[Definition]:
+    assert isinstance(test.node, FunctionNode)
+    owner = next((found.classes for found in test.module.functions.values() if found.node is test.node), ())
+    members = dict(bindings(owner[-1])) if owner else {}
+    yield from (Definition(test.module, members[name]) for name in ("setUp", "setup_method") if name in members)
+    for name in (argument.arg for argument in test.node.args.args if argument.arg != "self"):
+        modules = filter(
+            None, map(project.module, (test.module.path, *project.upward(test.module.path, "conftest.py")))
+        )
+        offers = (project.resolve(module, [name]) for module in modules)
+        found = Definition(test.module, members[name]) if name in members else next(filter(None, offers), None)
+        if found and any("fixture" in ast.unparse(part) for part in getattr(found.node, "decorator_list", ())):
+            yield found

@@ -1,0 +1,123 @@
+"""The definitions that a function and its tests refer to, the most needed first."""
+
+import ast
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from audition.sampling.budget import Excerpt
+from audition.sampling.context.project import Definition, Project
+from audition.sampling.context.quoting import excerpt, outline, quote
+from audition.source.locate import Function, FunctionNode, is_stub
+from audition.source.names import Import, bindings, own_nodes
+
+_MAX_DEFINITIONS = 60
+_MAX_DEPTH = 2
+_MAX_NEIGHBOURS = 12
+_DOTTED = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
+
+
+def referred_to(project: Project, function: Function, words: str, tests: Sequence[Definition]) -> list[Excerpt]:
+    """`words` are the user's instructions, which may name what the function does not use yet."""
+    home = project.home
+    words += " " + (ast.get_docstring(function.node) or "")
+    used = _attributes(function.node) | set(re.findall(r"\w+", words))
+    used |= {name for test in tests for name in _attributes(test.node)}
+    needed = [
+        *(Definition(home, owner) for owner in function.classes[-1:]),
+        *_references(project, Definition(home, function.node)),
+        *filter(None, (project.resolve(home, name.split(".")) for name in dict.fromkeys(_DOTTED.findall(words)))),
+    ]
+    seen: set[ast.stmt] = {function.node, *(test.node for test in tests)}
+    direct = list(_reach(project, needed, seen, used))
+    tested = list(_reach(project, [found for test in tests for found in _references(project, test)], seen, used))
+    # Stable, so at each depth the function's needs come before those of its tests.
+    ranked = sorted(direct + tested, key=lambda pair: pair[0])[:_MAX_DEFINITIONS]
+    quoted = [quote(found.module, found.node, used, without=function.node) for _, found in ranked]
+    return [*_imports(project, function), *quoted, *_neighbours(project, function, seen)]
+
+
+def _reach(
+    project: Project, start: list[Definition], seen: set[ast.stmt], used: set[str]
+) -> Iterator[tuple[int, Definition]]:
+    pending = deque((1, found) for found in start)
+    for _ in range(10 * _MAX_DEFINITIONS):
+        if not pending:
+            return
+        depth, found = pending.popleft()
+        if found.node in seen:
+            continue
+        seen.add(found.node)
+        yield depth, found
+        parts: Sequence[ast.AST] = [found.node]
+        if isinstance(found.node, ast.ClassDef):  # what a class inherits is as near as the class itself
+            pending.extendleft((depth, base) for base in _references(project, found, found.node.bases))
+            parts = [part for part in found.node.body if getattr(part, "name", "__init__") in {*used, "__init__"}]
+        if depth < _MAX_DEPTH:
+            pending.extend((depth + 1, further) for further in _references(project, found, parts))
+
+
+def _references(project: Project, user: Definition, parts: Sequence[ast.AST] | None = None) -> Iterator[Definition]:
+    nodes = [node for part in ([user.node] if parts is None else parts) for node in ast.walk(part)]
+    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    local |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    imports = {name: node for name, node in bindings(user.node) if isinstance(node, Import)}
+    for dotted in dict.fromkeys(name for node in nodes for name in _dotted_names(node)):
+        if dotted[0] in imports:
+            found = project.follow(user.module, imports[dotted[0]], dotted, set())
+        else:
+            found = None if dotted[0] in local else project.resolve(user.module, dotted)
+        if found:
+            yield found
+
+
+def _dotted_names(node: ast.AST) -> Iterator[tuple[str, ...]]:
+    for annotation in filter(None, (getattr(node, "annotation", None), getattr(node, "returns", None))):
+        for part in ast.walk(annotation):
+            if isinstance(part, ast.Constant) and isinstance(part.value, str):
+                yield from (tuple(name.split(".")) for name in _DOTTED.findall(part.value))
+    attributes: list[str] = []
+    while isinstance(node, ast.Attribute):
+        attributes.insert(0, node.attr)
+        node = node.value
+    if isinstance(node, ast.Name):
+        yield (node.id, *attributes)
+
+
+def _attributes(node: ast.AST) -> set[str]:
+    return {part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute)}
+
+
+def _imports(project: Project, function: Function) -> Iterator[Excerpt]:
+    """They tell what the body may use, and which names a new import must not rebind."""
+    imports = [node for node in own_nodes(project.home.tree) if isinstance(node, Import)]
+    names = set(re.findall(r"\w+", function.text))
+    own = [
+        node
+        for name, nodes in project.bound(project.home).items()
+        for node in nodes
+        if name in names and isinstance(node, Import)
+    ]
+    if imports:
+        forms = ("\n".join(map(ast.unparse, nodes)) for nodes in (imports, own) if nodes)
+        yield excerpt(project.home, imports[0], *forms)
+
+
+def _neighbours(project: Project, function: Function, seen: set[ast.stmt]) -> Iterator[Excerpt]:
+    """A stub refers to nothing yet, so show what its module imports from the project, and what stands near it."""
+    if not function.is_stub:
+        return
+    home = project.home
+    imported = (name for name, nodes in project.bound(home).items() if isinstance(nodes[-1], ast.ImportFrom))
+    for found in filter(None, (project.resolve(home, [name]) for name in islice(imported, _MAX_DEFINITIONS))):
+        if found.node not in seen:
+            seen.add(found.node)
+            yield quote(found.module, found.node, without=function.node)
+    kinds = ast.Assign | ast.AnnAssign | FunctionNode | ast.ClassDef
+    near = sorted(home.tree.body, key=lambda node: abs(node.lineno - function.start))
+    for node in islice((node for node in near if isinstance(node, kinds) and node not in seen), _MAX_NEIGHBOURS):
+        if not isinstance(node, FunctionNode):
+            yield quote(home, node, without=function.node)
+        elif not is_stub(node):
+            yield excerpt(home, node, outline(node))

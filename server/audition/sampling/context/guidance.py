@@ -1,0 +1,56 @@
+"""What the user and the project tell the model in words."""
+
+import io
+import re
+import tokenize
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from audition.errors import Refusal
+from audition.sampling.budget import Excerpt, shortenings
+from audition.sampling.context.project import Project
+from audition.sampling.context.secrets import is_secret_file, redact
+from audition.source.locate import Function, Module
+from audition.source.text import indent_of, with_lf
+
+_INSTRUCTION = re.compile(r"#\s*audition:\s*(\S.*)", re.I)
+
+
+def comment_instructions(module: Module, function: Function) -> list[str]:
+    """The `# audition: ...` comments just above the function, in it, and indented under its last statement."""
+    start, end = function.start, function.end
+    while start and module.lines[start - 1].lstrip().startswith("#"):
+        start -= 1
+    for line in module.lines[end:]:
+        if line.strip() and not (line.lstrip().startswith("#") and indent_of(line) > indent_of(function.text)):
+            break
+        end += 1
+    found = []
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(with_lf("".join(module.lines[start:end]))).readline):
+            if token.type == tokenize.COMMENT and (match := _INSTRUCTION.search(token.string)):
+                found.append(match[1].strip())
+    return found
+
+
+def conventions(project: Project, tokens: int) -> Iterator[Excerpt]:
+    for path in project.upward(project.home.path, "AGENTS.md"):
+        if text := (project.text(path) or "").strip():
+            yield _document(path, text, tokens)
+
+
+def requested_files(project: Project, paths: Sequence[str], tokens: int) -> Iterator[Excerpt]:
+    for path in dict.fromkeys(paths):
+        if is_secret_file(path):
+            raise Refusal(f"{path} looks like a file of secrets, so it is never sent. Leave it out of --context.")
+        if path not in project.paths:
+            raise Refusal(f"{path} is not a file of this repository, or git ignores it. Leave it out of --context.")
+        if (text := project.text(path)) is None or "\0" in text:
+            raise Refusal(f"{path} cannot be read as text. Leave it out of --context.")
+        yield _document(path, text.strip(), tokens // len(paths))
+
+
+def _document(path: str, text: str, tokens: int) -> Excerpt:
+    # Redacted before it is cut, or half a secret would no longer be recognised.
+    safe = redact(with_lf(text[: 10 * tokens + 10_000]), is_python=path.endswith((".py", ".pyi")))
+    return Excerpt(path, 1, shortenings(safe, tokens))

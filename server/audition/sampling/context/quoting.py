@@ -1,0 +1,68 @@
+"""A definition as text, in full and in brief."""
+
+import ast
+import copy
+from collections.abc import Collection
+
+from audition.sampling.budget import Excerpt, clipped
+from audition.sampling.context.secrets import redact
+from audition.source.locate import FunctionNode, Module, statements
+from audition.source.text import end_line, first_line, indent_of, with_lf
+
+_LONGEST = 600  # tokens; one long definition must not crowd out all the others
+_BRIEF = 80
+
+
+def source_of(module: Module, node: ast.stmt) -> str:
+    """As it is written, moved to the left margin."""
+    lines = [with_lf(line) for line in module.lines[first_line(node) : end_line(node)]]
+    margin = indent_of(lines[0])
+    return "".join(line.removeprefix(margin) for line in lines).rstrip()
+
+
+def excerpt(module: Module, node: ast.stmt, *forms: str) -> Excerpt:
+    return Excerpt(module.path, node.lineno, tuple(dict.fromkeys(clipped(redact(form), _LONGEST) for form in forms)))
+
+
+def quote(module: Module, node: ast.stmt, used: Collection[str] = (), without: ast.stmt | None = None) -> Excerpt:
+    """A class is shown with the bodies of the methods in `used` alone, and never with `without`."""
+    if isinstance(node, ast.ClassDef):
+        forms = (
+            _class(node, without, bodies={*used, "__init__", "__post_init__"}, others=True),
+            _class(node, without, bodies={*used, "__init__", "__post_init__"}, others=False),
+            _class(node, without, bodies={"__init__"}, others=False, named=used),
+            clipped(redact(_class(node, without, bodies=(), others=False, named={*used, "__init__"})), 2 * _BRIEF),
+        )
+        return Excerpt(module.path, node.lineno, tuple(dict.fromkeys(map(redact, forms))))
+    if isinstance(node, FunctionNode):
+        return excerpt(module, node, source_of(module, node), outline(node))
+    text = redact(source_of(module, node))
+    return excerpt(module, node, text, clipped(text, _BRIEF))
+
+
+def outline(node: FunctionNode | ast.ClassDef) -> str:
+    return ast.unparse(_with_body(node, []))
+
+
+def _class(
+    node: ast.ClassDef, without: ast.stmt | None, bodies: Collection[str], others: bool, named: Collection[str] = ()
+) -> str:
+    members: list[ast.stmt] = []
+    for member in statements(node):
+        if member is without:
+            continue
+        if not isinstance(member, FunctionNode | ast.ClassDef):
+            members.append(member)
+        elif member.name in bodies and isinstance(member, FunctionNode):
+            members.append(_with_body(member, statements(member)))
+        elif others or member.name in named:
+            members.append(_with_body(member, []))
+    return ast.unparse(_with_body(node, members))
+
+
+def _with_body(node: FunctionNode | ast.ClassDef, body: list[ast.stmt]) -> ast.stmt:
+    """Under the first line of its docstring."""
+    summary = (ast.get_docstring(node) or "").partition("\n")[0]
+    shown = copy.copy(node)
+    shown.body = [*([ast.Expr(ast.Constant(summary))] if summary else []), *(body or [ast.Expr(ast.Constant(...))])]
+    return shown

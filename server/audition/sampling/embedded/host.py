@@ -1,0 +1,96 @@
+"""Keep one model loaded while it is wanted, and give it one batch at a time."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import aclosing
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from audition.model.samples import Activity, Prompt, Reply
+from audition.sampling.budget import context_tokens, tokens_in
+from audition.sampling.client.connection import Connection
+from audition.sampling.client.draw import Draw
+from audition.sampling.client.faults import Fault
+from audition.sampling.embedded.child import Child
+from audition.sampling.embedded.messages import Order
+from audition.sampling.endpoint import Endpoint, model_names
+from audition.settings import Secret, Settings
+
+_SLOTS = 8
+_MAX_TOKENS = 512
+_CONTEXT = 6144  # 1.2 GB for SmolLM2-1.7B
+
+
+class Embedded:
+    def __init__(self, settings: Settings, keep_loaded: float) -> None:
+        self._settings = settings
+        self._keep_loaded = keep_loaded
+        self._turn = asyncio.Lock()
+        self._child: Child | None = None
+        self._unloading: asyncio.Task[None] | None = None
+
+    async def draw(
+        self,
+        model: str | None,
+        prompt: Prompt,
+        n: int,
+        deliver: Callable[[Reply], None],
+        on_activity: Callable[[Activity], None],
+        on_notice: Callable[[str], None],
+    ) -> list[Fault]:
+        max_tokens = self._settings.max_tokens or max(_MAX_TOKENS, prompt.reply_tokens)
+        read = tokens_in("".join(message.content for message in prompt.messages) + prompt.prefill) + 100
+        context = max(_CONTEXT, 2 * context_tokens(self._settings), read + max_tokens)
+        async with self._turn:
+            try:
+                child = await self._loaded(Order(model, context, _SLOTS), on_activity)
+                for notice in child.notices:
+                    on_notice(notice)
+                on_activity(Activity(f"Sampling from {child.ready.model.rpartition(' ')[0]}"))
+                # Replies that outgrow the shared context would all be lost together.
+                batch = min(_SLOTS, self._settings.concurrency, (child.order.context - read) // max_tokens)
+
+                def named(reply: Reply) -> None:
+                    deliver(replace(reply, model=child.ready.model))
+
+                endpoint = Endpoint("embedded", urlsplit(f"{child.ready.address}/v1"), Secret(child.ready.key))
+                async with aclosing(Connection(endpoint, self._settings.temperature)) as connection:
+                    draw = Draw(connection, "embedded", prompt, max_tokens, named, on_activity)
+                    faults = await draw.run(n, batch, asyncio.Lock())
+                return faults if child.is_alive else [child.obituary()] * len(faults)
+            except asyncio.CancelledError:
+                await self._unload()  # closing the connection would not stop it reading the prompt
+                raise
+            finally:
+                if self._unloading:
+                    self._unloading.cancel()
+                self._unloading = asyncio.create_task(self._unload_when_idle())
+
+    async def check(self) -> None:
+        for model in model_names(self._settings) or (None,):
+            child = await Child.start(Order(model, _CONTEXT, _SLOTS, check_only=True), lambda activity: None)
+            await child.stop()
+
+    async def close(self) -> None:
+        if self._unloading:
+            self._unloading.cancel()
+        await self._unload()
+
+    async def _loaded(self, order: Order, on_activity: Callable[[Activity], None]) -> Child:
+        child = self._child
+        if child and child.is_alive and child.order.model == order.model and child.order.context >= order.context:
+            return child
+        await self._unload()
+        self._child = await Child.start(order, on_activity)
+        return self._child
+
+    async def _unload_when_idle(self) -> None:
+        await asyncio.sleep(self._keep_loaded)
+        async with self._turn:
+            await self._unload()
+
+    async def _unload(self) -> None:
+        if self._child:
+            await self._child.stop()
+            self._child = None

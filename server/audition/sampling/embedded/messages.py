@@ -1,0 +1,34 @@
+"""What the host and its worker tell each other, one JSON line at a time."""
+
+from audition.model import Value
+
+MARK = b"audition:"  # sets the worker's reports apart from what its libraries print
+
+
+class Order(Value, frozen=True):
+    model: str | None  # None for the default
+    context: int  # tokens, shared by all the slots
+    slots: int
+    check_only: bool = False
+
+
+class Progress(Value, frozen=True, tag=True):
+    text: str
+    fraction: float | None = None
+
+
+class Notice(Value, frozen=True, tag=True):
+    text: str
+
+
+class Refused(Value, frozen=True, tag=True):
+    text: str
+
+
+class Ready(Value, frozen=True, tag=True):
+    address: str = ""
+    key: str = ""
+    model: str = ""  # the weights' name and digest
+
+
+Report = Progress | Notice | Refused | Ready

@@ -1,0 +1,104 @@
+"""Draw replies from the models that the settings name."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncGenerator, Callable
+from itertools import cycle, islice
+from typing import TYPE_CHECKING
+
+from audition.errors import Refusal
+from audition.model.samples import Activity, Prompt, Reply
+from audition.sampling.client.faults import Fault, Final
+from audition.sampling.embedded import catalogue
+from audition.sampling.endpoint import model_names, remote_endpoint
+from audition.settings import Settings
+
+if TYPE_CHECKING:
+    from audition.sampling.embedded.host import Embedded
+    from audition.sampling.remote import Remote
+
+
+class Sampler:
+    def __init__(self, settings: Settings, keep_loaded: float = 0) -> None:
+        """The embedded model stays in memory for `keep_loaded` seconds after its last reply."""
+        self.settings = settings
+        self._keep_loaded = keep_loaded
+        self._opened: Embedded | Remote | None = None
+
+    async def sample(
+        self, prompt: Prompt, n: int, on_activity: Callable[[Activity], None], on_notice: Callable[[str], None]
+    ) -> AsyncGenerator[Reply, None]:
+        """Exactly n replies, the lost ones last; or a Refusal, if there were none and the user has to act."""
+        arrivals: asyncio.Queue[Reply | None] = asyncio.Queue()
+
+        async def draw(model: str | None, share: int) -> list[tuple[str | None, Fault]]:
+            try:
+                faults = await self._provider().draw(model, prompt, share, arrivals.put_nowait, on_activity, on_notice)
+            except Fault as fault:
+                faults = [fault] * share
+            finally:
+                arrivals.put_nowait(None)
+            return [(model, fault) for fault in faults]
+
+        shares = Counter[str | None](islice(cycle(model_names(self.settings) or (None,)), n))
+        # Not a task group: one that spans a `yield` would cancel whichever task happens to be reading.
+        tasks = [asyncio.create_task(draw(model, share)) for model, share in shares.items()]
+        try:
+            had = 0
+            for _ in tasks:
+                while reply := await arrivals.get():
+                    if (had := had + 1) == n:  # a reader that stops here must not look like a cancellation
+                        await asyncio.wait(tasks)
+                    yield reply
+            lost = [pair for task in tasks for pair in await task]
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+        finals = list(dict.fromkeys(str(fault) for _, fault in lost if isinstance(fault, Final)))
+        if finals and not had:
+            raise Refusal(finals[0])
+        for message in finals:
+            on_notice(message)
+        for model, fault in lost:
+            yield Reply(model=model and catalogue.public_name(model), error=str(fault))
+
+    async def close(self) -> None:
+        opened, self._opened = self._opened, None
+        if opened:
+            await opened.close()
+
+    def _provider(self) -> "Embedded | Remote":
+        # Imported late, since httpx would slow down every start of the command and the server.
+        from audition.sampling.embedded.host import Embedded
+        from audition.sampling.remote import Remote
+
+        if self._opened is None:
+            is_embedded = self.settings.provider == "embedded"
+            self._opened = Embedded(self.settings, self._keep_loaded) if is_embedded else Remote(self.settings)
+        return self._opened
+
+
+def describe(settings: Settings) -> str:
+    """Which model would be used, and whether it is ready. Nothing goes over the network."""
+    names = model_names(settings)
+    if settings.provider == "embedded":
+        return "embedded: " + "; ".join(map(catalogue.status, names or (None,)))
+    try:
+        endpoint = remote_endpoint(settings)
+    except Refusal:
+        return f"{settings.provider}: its address or key cannot be used"
+    key = "with a key" if endpoint.key else "with no key"
+    return f"{settings.provider}: {', '.join(names) or 'the only model'} at {endpoint}, {key}"
+
+
+async def diagnose(settings: Settings) -> str | None:
+    """What would keep sampling from working, as far as that shows without a sample or a download."""
+    sampler = Sampler(settings)
+    try:
+        await sampler._provider().check()
+    except (Fault, Refusal) as problem:
+        return str(problem)
+    finally:
+        await sampler.close()
+    return None
