@@ -12,6 +12,7 @@ from typing import Any
 
 import filelock
 import huggingface_hub as hub
+from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
 from tqdm import tqdm  # type: ignore[import-untyped]
 
 from audition.errors import Refusal
@@ -102,12 +103,10 @@ def _fetch(model: HubModel, names: tuple[str, ...], staging: Path, report: Repor
         return Path(str(cached[0]).removesuffix(str(Path(names[0]))))
     with _asking_about(model):
         urls = {name: hub.hf_hub_url(model.repository, name) for name in names}
-        facts = {
-            name: hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT) for name, url in urls.items()
-        }
+        facts = {name: hub.get_hf_file_metadata(url, timeout=HF_HUB_ETAG_TIMEOUT) for name, url in urls.items()}
     total = sum(fact.size or 0 for fact in facts.values())
     _require_space(staging, total * (1.55 if model.needs_conversion else 1))
-    text, done = f"Downloading {model.name} ({_size(total)})", 0
+    text, done, furthest = f"Downloading {model.name} ({_size(total)})", 0, 0
     report(Progress(text, 0))
 
     class Bar(tqdm):  # type: ignore[misc]
@@ -115,7 +114,9 @@ def _fetch(model: HubModel, names: tuple[str, ...], staging: Path, report: Repor
             super().__init__(total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO())
 
         def display(self, *arguments: Any, **options: Any) -> None:
-            report(Progress(text, min(1, (done + self.n) / (total or 1))))
+            nonlocal furthest  # one file may have two bars: for bytes received, and bytes written
+            furthest = max(furthest, done + self.n)
+            report(Progress(text, min(1, furthest / (total or 1))))
 
     for name, fact in facts.items():
         try:
