@@ -78,6 +78,16 @@ def test_an_excluded_test_is_not_shown():
     assert "test_empty" in prompt and "test_two" not in prompt
 
 
+def test_a_method_gets_the_tests_of_its_own_class():
+    files = {
+        "shop.py": "class Cart:\n    def total(self): ...\n",
+        "tests/test_shop.py": "def test_bill():\n    assert Bill().total()\n",
+        "tests/test_z.py": "def test_cart():\n    assert Cart().total()\n",
+    }
+    prompt = text(files, target="shop.py::Cart.total")
+    assert "test_cart" in prompt and "test_bill" not in prompt
+
+
 def test_a_private_function_gets_the_tests_of_its_callers():
     source = "def _add(a, b): ...\n\ndef total(cart):\n    return _add(*cart)\n"
     assert "total([1, 2]) == 3" in text({"shop.py": source, "tests/test_shop.py": TESTS}, target="shop.py::_add")

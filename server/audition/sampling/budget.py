@@ -56,13 +56,15 @@ def fit(groups: Sequence[tuple[float, Sequence[Excerpt]]], room: int) -> list[di
             paid = tokens_in(taken[excerpt]) + _FRAME_TOKENS if excerpt in taken else 0
             for form in excerpt.forms:
                 extra = tokens_in(form) + _FRAME_TOKENS - paid
-                if spent + extra <= allowance and (extra <= each or form == excerpt.forms[-1]):
+                if spent + extra <= allowance and (
+                    extra <= each or form == excerpt.forms[-1] or excerpt is excerpts[0]
+                ):
                     taken[excerpt], spent = form, spent + extra
                     break
         return spent
 
     pairs = list(zip(chosen, groups, strict=True))
-    # At first no excerpt may be long, since ten signatures tell more than one body.
+    # At first only a group's leading excerpt may be long, since ten signatures tell more than one body.
     modest = room // 12
     room -= sum(fill(taken, excerpts, int(room * share), modest) for taken, (share, excerpts) in pairs)
     for each in (modest, room):

@@ -5,6 +5,7 @@ import copy
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from textwrap import dedent
 
 from msgspec.structs import replace
 
@@ -148,7 +149,12 @@ def _subject(brief: Brief) -> str:
 def _shown(brief: Brief) -> str:
     """A stub loses its placeholder, which a small model would copy."""
     function = brief.function
-    return _at_margin(header(brief.module, function) if function.is_stub else function.text)
+    top = header(brief.module, function)
+    if function.is_stub:
+        return dedent(top)
+    # A plain dedent keeps the docstring in line, but would change the value of any other string that spans lines.
+    has_long_string = re.search(r"['\"]{3}", function.text.removeprefix(top))
+    return _at_margin(function.text) if has_long_string else dedent(function.text)
 
 
 def _signature(function: Function) -> str:

@@ -1,14 +1,14 @@
 """The tests to show, and how they failed."""
 
 import ast
+import heapq
 import re
-from collections.abc import Iterator, Sequence
-from os.path import commonpath
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from audition.model.checks import CaseResult
 from audition.sampling.budget import clipped
-from audition.sampling.context.project import Definition, Project
+from audition.sampling.context.project import Definition, Project, nearness
 from audition.sampling.context.secrets import redact
 from audition.source.locate import Function, FunctionNode
 from audition.source.names import bindings
@@ -16,7 +16,7 @@ from audition.source.names import bindings
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$")
 _MAX_TESTS = 20
 _MAX_FILES_READ = 400
-_MAX_FILES_PARSED = 6
+_MAX_FILES_PARSED = 3
 _MAX_FAILURES = 5
 
 
@@ -31,18 +31,22 @@ def likely_ids(project: Project, function: Function) -> list[str]:
     """The tests that name the function; failing that, those that name its callers or its class."""
     name, owners = function.node.name, [owner.name for owner in function.classes]
     stem = PurePosixPath(project.home.path.removesuffix("/__init__.py")).stem.strip("_")
-    files = sorted(
-        filter(_TEST_FILE.search, project.paths),
-        key=lambda path: (stem not in path and name not in path, -len(commonpath([path, project.home.path])), path),
-    )[:_MAX_FILES_READ]
+    files = heapq.nsmallest(
+        _MAX_FILES_READ,
+        (path for path in project.paths if "test" in path and _TEST_FILE.search(path)),
+        key=lambda path: (stem not in path and name not in path, -nearness(path, project.home.path), path),
+    )
     mentions = _any_of([name])
     callers = [
         other.node.name
         for other in project.home.functions.values()
         if other.node is not function.node and not other.node.name.startswith("__") and mentions.search(other.text)
     ]
-    for words in ([name], callers[:20], owners[-1:]):
-        if words and (ids := _naming(project, files, _any_of(words), hints=[name, *owners])):
+    names = [] if name.startswith("__") else [name]  # a special method is called by syntax
+    for words, beside in ((names, owners), (callers[:20], owners), (owners[-1:], []), (names if owners else [], [])):
+        # Many classes have a `get`, so prefer the files that name this one.
+        fitting = (path for path in files if all(word in (project.text(path) or "") for word in beside[-1:]))
+        if words and (ids := _naming(project, fitting, _any_of(words), hints=[name, *owners])):
             return ids
     return []
 
@@ -87,7 +91,7 @@ def _any_of(words: Sequence[str]) -> re.Pattern[str]:
     return re.compile("|".join(rf"{word}\b(?<!\w{word})" for word in map(re.escape, words)))
 
 
-def _naming(project: Project, files: Sequence[str], pattern: re.Pattern[str], hints: Sequence[str]) -> list[str]:
+def _naming(project: Project, files: Iterable[str], pattern: re.Pattern[str], hints: Sequence[str]) -> list[str]:
     ranked: list[tuple[int, int, int, str]] = []
     matching = (path for path in files if pattern.search(project.text(path) or ""))
     for position, path in zip(range(_MAX_FILES_PARSED), matching, strict=False):

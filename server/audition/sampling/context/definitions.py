@@ -12,7 +12,7 @@ from audition.sampling.context.quoting import excerpt, outline, quote
 from audition.source.locate import Function, FunctionNode, is_stub
 from audition.source.names import Import, bindings, own_nodes
 
-_MAX_DEFINITIONS = 60
+_MAX_DEFINITIONS = 40
 _MAX_DEPTH = 2
 _MAX_NEIGHBOURS = 12
 _DOTTED = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
@@ -30,21 +30,21 @@ def referred_to(project: Project, function: Function, words: str, tests: Sequenc
         *filter(None, (project.resolve(home, name.split(".")) for name in dict.fromkeys(_DOTTED.findall(words)))),
     ]
     seen: set[ast.stmt] = {function.node, *(test.node for test in tests)}
-    direct = list(_reach(project, needed, seen, used))
-    tested = list(_reach(project, [found for test in tests for found in _references(project, test)], seen, used))
+    direct = list(islice(_reach(project, needed, seen, used), _MAX_DEFINITIONS))
+    of_tests = [found for test in tests for found in _references(project, test)]
+    tested = list(islice(_reach(project, of_tests, seen, used), _MAX_DEFINITIONS // 2))
     # Stable, so at each depth the function's needs come before those of its tests.
     ranked = sorted(direct + tested, key=lambda pair: pair[0])[:_MAX_DEFINITIONS]
     quoted = [quote(found.module, found.node, used, without=function.node) for _, found in ranked]
-    return [*_imports(project, function), *quoted, *_neighbours(project, function, seen)]
+    own = sum(depth == 1 for depth, _ in direct)
+    return [*quoted[:own], *_imports(project, function), *quoted[own:], *_neighbours(project, function, seen)]
 
 
 def _reach(
     project: Project, start: list[Definition], seen: set[ast.stmt], used: set[str]
 ) -> Iterator[tuple[int, Definition]]:
     pending = deque((1, found) for found in start)
-    for _ in range(10 * _MAX_DEFINITIONS):
-        if not pending:
-            return
+    while pending:
         depth, found = pending.popleft()
         if found.node in seen:
             continue
@@ -110,7 +110,7 @@ def _neighbours(project: Project, function: Function, seen: set[ast.stmt]) -> It
         return
     home = project.home
     imported = (name for name, nodes in project.bound(home).items() if isinstance(nodes[-1], ast.ImportFrom))
-    for found in filter(None, (project.resolve(home, [name]) for name in islice(imported, _MAX_DEFINITIONS))):
+    for found in filter(None, (project.resolve(home, [name]) for name in islice(imported, 2 * _MAX_NEIGHBOURS))):
         if found.node not in seen:
             seen.add(found.node)
             yield quote(found.module, found.node, without=function.node)

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from os.path import commonpath
 from pathlib import PurePosixPath
 
 from audition.errors import Refusal
@@ -13,13 +12,20 @@ from audition.sampling.context.secrets import is_secret_file
 from audition.source.locate import Module, read_module
 from audition.source.names import bindings
 
-_MAX_PARSED = 2_000_000  # characters for one prompt, which bounds its time whatever the project's size
+_MAX_PARSED = 800_000  # characters for one prompt, which bounds its time whatever the project's size
 
 
 @dataclass(frozen=True)
 class Definition:
     module: Module
     node: ast.stmt
+
+
+def nearness(path: str, other: str) -> int:
+    """How much of its folder a path shares with another, in characters."""
+    while path and not other.startswith(f"{path}/"):
+        path = path.rpartition("/")[0]
+    return len(path)
 
 
 class Project:
@@ -106,7 +112,7 @@ class Project:
             # An import starts outside any package: `import json` does not mean shop/json.py.
             if f"/{stem}".endswith(f"/{wanted}") and self._is_root(stem.removesuffix(wanted))
         ]
-        nearest = max(files, key=lambda file: (len(commonpath([file, importer])), -len(file), file), default=None)
+        nearest = max(files, key=lambda file: (nearness(file, importer), -len(file), file), default=None)
         return self.module(nearest) if nearest else None
 
     def _is_root(self, folder: str) -> bool:

@@ -13,9 +13,9 @@ _SECRET_FILE = re.compile(
 _SECRET_FOLDERS = {".ssh", ".aws", ".gnupg", ".secrets"}
 _KNOWN_SHAPES = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(-----END [A-Z ]*PRIVATE KEY-----|\Z)"
-    r"|\b(sk-|[sr]k_(live|test)_|gh[pousr]_|github_pat_|glpat-|hf_|xox[abprs]-|AIza|pypi-)(?=[\w-]*\d)[\w-]{16,}"
+    r"|\b(sk-|[sr]k_(live|test)_|gh[pousr]_|github_pat_|glpat-|hf_|xox[abprs]-|AIza|pypi-)(?=[\w-]{0,40}\d)[\w-]{16,}"
     r"|\b(AKIA|ASIA)[A-Z0-9]{16}\b"
-    r"|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"
+    r"|\beyJ[\w-]{8,500}\.[\w-]{8,}\.[\w-]{8,}"
     r"|(?<=Bearer )(?=[\w.~+/-]*\d)[\w.~+/=-]{12,}"
 )
 _URL_PASSWORD = re.compile(r"(://[^\s/:@'\"]*:)[^\s/@'\"{}]+(?=@)")
