@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
+from audition.errors import Refusal
 from audition.model import Value
 from audition.model.agreement import Agreement
 from audition.model.checks import Environment, Outcome, Selection, Verdict
@@ -17,6 +18,7 @@ class Request(Value, frozen=True):
     examples: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     context: tuple[str, ...] = ()  # files to show the model, relative to the repository
+    from_record: bool = False  # then an excluded test may have gone since, which is no mistake
 
 
 class Candidate(Value, frozen=True):
@@ -72,3 +74,9 @@ class Run(Value, frozen=True):
     @property
     def passing(self) -> tuple[Candidate, ...]:
         return tuple(candidate for candidate in self.candidates if candidate.passed)
+
+    def candidate(self, name: str) -> Candidate:
+        for candidate in self.candidates:
+            if candidate.id == name:
+                return candidate
+        raise Refusal(f"Run {self.id} has no candidate {name}. It has c1 to c{len(self.candidates)}.")

@@ -14,7 +14,7 @@ from audition.source import layout
 from audition.source.locate import Function, FunctionNode, Module, is_ellipsis, is_stub, statements
 from audition.source.names import Import, bindings, free_names, own_nodes, same_meaning
 from audition.source.reply import Block, Found, find_function
-from audition.source.text import end_line, first_line, indent_of, parse
+from audition.source.text import end_line, first_line, indent_of, parse, with_lf
 
 _ELIDED = re.compile(
     r"#\W*(?:(?:the )?rest of|existing|previous|remaining|other)\b.*\b(?:unchanged|same|as before|omitted|here)\W*$"
@@ -66,6 +66,24 @@ def extract(reply: str, module: Module, function: Function) -> Change:
         raise InvalidReply(f"syntax error in the reply: {error.msg}") from None
     except RecursionError:
         raise InvalidReply("the reply's code is nested too deeply") from None
+
+
+def as_formatted(change: Change, module: Module, name: str) -> Change:
+    """The change as it now stands in a module that it was spliced into, after a formatter has been over it."""
+    function = module.named(name)
+
+    def found(parts: tuple[str, ...], scope: ast.AST) -> tuple[str, ...]:
+        present = dict(bindings(scope))
+        nodes = (present.get(next(bindings(ast.Module([_parsed(part)], [])))[0]) for part in parts)
+        return tuple(
+            with_lf("".join(module.lines[first_line(node) : end_line(node)])).removesuffix("\n") + "\n"
+            if node
+            else part
+            for part, node in zip(parts, nodes, strict=True)
+        )
+
+    methods = found(change.methods, function.classes[-1]) if function.classes else ()
+    return Change(function.text, change.imports, found(change.helpers, module.tree), methods)
 
 
 def program_digest(change: Change) -> str:
@@ -161,7 +179,7 @@ def _support(
 
 
 def _restates(offered: ast.stmt, present: ast.stmt, module: Module) -> bool:
-    """Whether the reply only repeats a definition that the module has. Its own imports are kept, and added if absent."""
+    """Whether the reply only repeats a definition that the module has. Imports stay: HEAD may lack them."""
     if isinstance(offered, ast.ImportFrom):
         path = PurePosixPath(module.path)
         return (offered.module or "").rpartition(".")[2] in (path.stem, path.parent.name) and not isinstance(

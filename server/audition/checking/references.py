@@ -1,0 +1,74 @@
+"""Guess from names which test files are near a function. The guess orders the probing; it never decides relevance."""
+
+import ast
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePosixPath
+
+from audition.source.locate import Function, FunctionNode, Module
+from audition.source.text import end_line, parse, split_lines
+
+_STEPS = 3
+_MAX_FILES_READ = 3_000
+_MAX_CALLERS = 200
+
+
+class References:
+    def __init__(self, module: Module, paths: Sequence[str], read: Callable[[str], str | None]) -> None:
+        self._module, self._read = module, functools.cache(lambda path: read(path) or "")
+        folders = set(PurePosixPath(module.path).with_suffix("").parts)
+        nearest_first = sorted(
+            (path for path in paths if path.endswith(".py")),
+            key=lambda path: -len(folders.intersection(re.split(r"/test_|/|\.", path))),
+        )
+        self._tests = [path for path in nearest_first if is_test_file(path)][:_MAX_FILES_READ]
+        self._sources = [path for path in nearest_first if not is_test_file(path)][:_MAX_FILES_READ]
+
+    def likeliest_tests(self, function: Function) -> tuple[str, ...]:
+        """Test files that name the function, then those that name its callers, and so on outward."""
+        names = {
+            function.classes[-1].name
+            if function.node.name.startswith("__") and function.classes
+            else function.node.name
+        }
+        seen, found = set(names), [self._module.path]
+        for step in range(_STEPS):
+            pattern = _any_of(names)
+            found += [path for path in self._tests if pattern.search(self._read(path))]
+            if step + 1 == _STEPS or len(set(found)) > len(self._tests):
+                break
+            names = {name for path in self._sources for name in self._callers(path, pattern)} - seen
+            seen |= names
+            if not 0 < len(names) <= _MAX_CALLERS:
+                break
+        return tuple(dict.fromkeys(found))
+
+    def tests_of_module(self) -> set[str]:
+        """Files that name the module or anything that it defines."""
+        path = PurePosixPath(self._module.path)
+        defined = {node.name for node in self._module.tree.body if isinstance(node, FunctionNode | ast.ClassDef)}
+        pattern = _any_of({path.parent.name if path.stem == "__init__" else path.stem, *defined})
+        return {self._module.path, *(path for path in self._tests if pattern.search(self._read(path)))}
+
+    def _callers(self, path: str, pattern: re.Pattern[str]) -> Iterator[str]:
+        if not pattern.search(text := self._read(path)):
+            return
+        try:
+            tree, lines = parse(text), split_lines(text)
+        except SyntaxError:
+            return
+        for node in tree.body:
+            if isinstance(node, FunctionNode | ast.ClassDef) and pattern.search(
+                "".join(lines[node.lineno : end_line(node)])
+            ):
+                yield node.name
+
+
+def is_test_file(path: str) -> bool:
+    """By the usual names, and counting fixtures and data that lie in a folder of tests."""
+    return bool(re.search(r"(^|/)(tests?/|testing/|test_[^/]*\.py$|[^/]*_tests?\.py$|tests\.py$|conftest\.py$)", path))
+
+
+def _any_of(names: set[str]) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b")

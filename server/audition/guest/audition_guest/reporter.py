@@ -1,0 +1,132 @@
+"""A pytest plugin that tells Audition how each test ended."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+from _pytest.skipping import xfailed_key
+
+from . import channel
+from .selection import Selector
+
+_DETAIL_CHARACTERS = 6_000
+_DETAIL_BUDGET = 500_000  # for all tests together
+_clock, _pid = time.monotonic, os.getpid  # taken now, because tests freeze and patch them
+
+
+class Reporter:
+    def __init__(self, job: dict[str, Any], selector: Selector, target: Path) -> None:
+        self._job, self._selector, self._target = job, selector, str(target)
+        self._reports: list[pytest.TestReport] = []
+        self._through_target = False
+        self._detail_left = _DETAIL_BUDGET
+        self._deadline = self._hits = 0.0
+        self._root = Path()
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._root = session.config.rootpath
+        self._note_import_hits(failed=False)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        path = self._selector.relative(self._root / report.nodeid.partition("::")[0])
+        self._note_import_hits(report.failed)
+        if report.passed:
+            channel.emit("alive")
+        else:
+            channel.emit("uncollected", path=path, skipped=report.skipped, **self._described(report))
+
+    def _note_import_hits(self, failed: bool) -> None:
+        if channel.hits() > self._hits:
+            self._hits = channel.hits()
+            channel.emit("imported", swallowed=not failed)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None]:
+        name = self._selector.names.get(item.nodeid, item.nodeid)
+        self._reports, self._through_target = [], False
+        hits, started, process = channel.hits(), _clock(), _pid()
+        self._deadline = self._deadline or started + (self._job["budget"] or float("inf"))
+        channel.emit("started", test=name)
+        outcome: Any = yield
+        if _pid() != process:  # a fork that the test never ended must not speak for it
+            os._exit(1)
+        if outcome.excinfo:  # pytest.exit() or an interrupt: the test has no ending
+            return
+        ending, worst = _ending(self._reports)
+        channel.emit(
+            "finished",
+            test=name,
+            ending="xfailed" if item.stash.get(xfailed_key, None) else ending,
+            expected_to_fail=bool(item.stash.get(xfailed_key, None)),
+            skipped_parts=sum(report.skipped for report in self._reports if _is_part(report)),
+            retried=any(report.outcome not in ("passed", "failed", "skipped") for report in self._reports),
+            hit=channel.hits() > hits,
+            through_target=self._through_target,
+            seconds=_clock() - started,
+            **(self._described(worst) if worst else {}),
+        )
+        if _clock() > self._deadline:
+            item.session.shouldstop = "the time for probing is up"
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None]:
+        frame = call.excinfo.tb if call.excinfo else None
+        while frame:
+            self._through_target |= frame.tb_frame.f_code.co_filename == self._target
+            frame = frame.tb_next
+        yield
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._reports.append(report)
+
+    def _described(self, report: pytest.TestReport | pytest.CollectReport) -> dict[str, object]:
+        if isinstance(report.longrepr, tuple):
+            return {"message": _shortened(report.longrepr[2], 300)}
+        trace = report.longreprtext
+        marked = self._job["marker"] in trace or any(self._job["marker"] in text for _, text in report.sections)
+        said = re.findall(r"^E +(.+)", trace, re.M) or [trace.partition("???")[2] or trace]
+        message = getattr(getattr(report.longrepr, "reprcrash", None), "message", None) or said[-1]
+        if "Failed example:" in trace or re.search(r"^\d+ +>>> ", trace, re.M):
+            message = _doctest_summary(trace)
+        printed = "".join(f"\n--- {title}\n{_shortened(text, 1_000)}" for title, text in report.sections[:6])
+        detail = _shortened(trace, _DETAIL_CHARACTERS) + printed if self._detail_left > 0 else ""
+        self._detail_left -= len(detail)
+        return {"message": _shortened(message.strip().partition("\n")[0], 300), "detail": detail, "marked": marked}
+
+
+def _ending(reports: list[pytest.TestReport]) -> tuple[str, pytest.TestReport | None]:
+    """The worst report wins, and a pass needs one from the test's own body."""
+    for report in reports:
+        if not (report.passed or report.skipped):
+            return "failed", report
+    for report in reports:
+        if hasattr(report, "wasxfail"):
+            return "xfailed", report if report.skipped else None
+        if report.skipped and not _is_part(report):
+            return "skipped", report
+    ran = any(report.when == "call" and not _is_part(report) for report in reports)
+    return "passed" if ran else "missing", None
+
+
+def _is_part(report: pytest.TestReport) -> bool:
+    return hasattr(report, "context")  # a subtest
+
+
+def _doctest_summary(trace: str) -> str:
+    found = re.search(
+        r"^(Expected.*?|Exception raised:.*?|UNEXPECTED EXCEPTION.*?)$(?:\n\n|\n\*{9}|\Z)", trace, re.M | re.S
+    )
+    lines = [line.strip() for line in (found[1] if found else trace).strip().splitlines()]
+    if lines[0].startswith("Exception raised"):
+        return lines[-1]
+    return lines[0] if lines[0].startswith("UNEXPECTED") else " ".join(lines)
+
+
+def _shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]} [...] {text[-limit // 2 :]}"

@@ -1,0 +1,100 @@
+"""A pytest plugin that names the collected tests and keeps those that the job asks for."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import os
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from . import channel, own_tests
+
+_MAX_NAME = 300
+
+
+class Selector:
+    def __init__(self, job: dict[str, Any], scratch: Path, target: Path) -> None:
+        self._job, self._scratch, self._target = job, scratch, target
+        self.names: dict[str, str] = {}  # by node id
+        self._tests, self._known = set(job["tests"] or ()), set(job["known"])
+        self._functions = {_function_of(name) for name in self._tests}
+        files = {scratch / name.partition("::")[0] for name in self._tests} | {scratch / name for name in job["files"]}
+        self._on_the_way = {folder for file in files for folder in (file, *file.parents)}
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> Generator[None]:
+        options = early_config.known_args_namespace
+        if hasattr(options, "no_cov"):
+            options.no_cov = True
+            args.append("--no-cov")
+        if hasattr(options, "numprocesses"):
+            args.append("-n0")
+        yield
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        if self._job["tests"] is None or collection_path in self._on_the_way or collection_path.name == "__init__.py":
+            return None
+        return None if self._in_whole_file(self.relative(collection_path)) else True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        items = [*own_tests.make(session, self._target, self._job), *session.items]
+        self._name(items)
+        done = set(self._job["done"])
+        items = [item for item in items if self.names[item.nodeid] not in done and self._wants(self.names[item.nodeid])]
+        # Whole files move, since tests within one may depend on their order.
+        ranks = {file: rank for rank, file in enumerate(self._job["first"])}
+        if ranks:
+            items.sort(
+                key=lambda item: -1 if item.parent is session else ranks.get(self.relative(item.path), len(ranks))
+            )
+        session.items[:] = items
+        channel.emit("collected", tests=[self.names[item.nodeid] for item in items])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        task = self._job["task"] and importlib.import_module(f"{__package__}.{self._job['task']}")
+        return True if task and task.run(session, self._target) else None
+
+    def relative(self, path: Path) -> str:
+        relative = os.path.relpath(path, self._scratch)
+        return "" if relative == "." else relative
+
+    def _name(self, items: list[pytest.Item]) -> None:
+        """An id that differs on every run, say by holding a uuid, takes the name that an earlier run gave its place."""
+        names = [self._plain_name(item) for item in items]
+        present = set(names)
+        unclaimed: dict[str, list[str]] = {}
+        for name in reversed(self._job["known"]):
+            if name not in present:
+                unclaimed.setdefault(_function_of(name), []).append(name)
+        for item, name in zip(items, names):
+            earlier = [] if name in self._known else unclaimed.get(_function_of(name))
+            self.names[item.nodeid] = earlier.pop() if earlier else name
+
+    def _plain_name(self, item: pytest.Item) -> str:
+        if isinstance(item, own_tests.OwnTest):
+            return item.name
+        name = "::".join((self.relative(item.path), *item.nodeid.split("::", 1)[1:]))
+        name = name.replace(str(self._scratch), ".").encode("utf-8", "replace").decode()
+        if len(name) <= _MAX_NAME or "[" not in name[:_MAX_NAME]:
+            return name
+        return f"{name[:_MAX_NAME]}...{hashlib.sha256(name.encode()).hexdigest()[:8]}]"
+
+    def _wants(self, name: str) -> bool:
+        if self._job["tests"] is None or name in self._tests:
+            return True
+        is_new = name not in self._known
+        return is_new and (_function_of(name) in self._functions or self._in_whole_file(name.partition("::")[0]))
+
+    def _in_whole_file(self, path: str) -> bool:
+        return any(not whole or f"{path}/".startswith(f"{whole}/") for whole in self._job["files"])
+
+
+def _function_of(name: str) -> str:
+    file, _, rest = name.partition("::")
+    return name if file == "example" else f"{file}::{rest.partition('[')[0]}"

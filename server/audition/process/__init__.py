@@ -1,0 +1,1 @@
+"""The one launcher: deadlines, limits, the sandbox, and no process left behind."""

@@ -1,0 +1,154 @@
+"""A git repository, and the way to ask it things."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from audition.errors import Refusal
+from audition.process.launch import Answer, call
+
+# Inherited from a hook or a rebase, these would point every command at the wrong repository.
+LOCATION_VARIABLES = frozenset(
+    {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_PREFIX"}
+    | {"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH"}
+)
+# A split index would write its shared half into the user's git folder.
+_OPTIONS = ("core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false", "gc.auto=0")
+
+
+class Entry(NamedTuple):
+    """A file in a tree or an index."""
+
+    mode: str
+    blob: str
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    git_dir: Path
+    common_dir: Path
+    object_format: str
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    async def containing(cls, path: Path) -> Self:
+        folder = next(parent for parent in (path, *path.parents) if parent.is_dir())
+        questions = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-object-format")
+        try:
+            answer = await call(["git", "rev-parse", *questions], folder, {**environment(), "LC_ALL": "C"})
+        except FileNotFoundError:
+            raise Refusal("git is not on PATH. Install git and try again.") from None
+        if "not a git repository" in answer.stderr:
+            raise Refusal(f"{folder} is not in a git repository. Run `git init` in the project's folder first.")
+        if answer.code:
+            raise Refusal(f"git cannot use {folder}: {answer.stderr.strip()}")
+        root, git_dir, common_dir, object_format = os.fsdecode(answer.stdout).splitlines()
+        return cls(Path(root).resolve(), Path(git_dir), (folder / common_dir).resolve(), object_format)
+
+    @classmethod
+    async def create(cls, folder: Path, message: str) -> Self:
+        """A new repository with one commit of all that the folder holds. It works even where git has no identity."""
+        if shutil.which("git"):
+            await call(["git", "init", "--quiet"], folder, environment())
+        repo = await cls.containing(folder)
+        if (await repo.attempt("var", "GIT_COMMITTER_IDENT")).code:
+            await repo.output("config", "user.name", "Audition")
+            await repo.output("config", "user.email", "audition@localhost")
+        await repo.output("add", "--all")
+        await repo.output("commit", "--quiet", "--message", message)
+        return repo
+
+    def using(self, **variables: object) -> Self:
+        """The same repository, with some of git's variables set."""
+        return replace(self, variables={**self.variables, **{name: str(value) for name, value in variables.items()}})
+
+    def writing_to(self, objects: Path) -> Self:
+        """The same repository, with new objects going to another folder."""
+        return self.using(GIT_OBJECT_DIRECTORY=objects)
+
+    async def attempt(self, *arguments: str, stdin: bytes | None = None, hooks: bool = False) -> Answer:
+        options = _OPTIONS if hooks else (*_OPTIONS, f"core.hooksPath={os.devnull}")
+        command = ["git", *(word for option in options for word in ("-c", option)), *arguments]
+        return await call(command, self.root, {**environment(), "GIT_OPTIONAL_LOCKS": "0", **self.variables}, stdin)
+
+    async def output(self, *arguments: str, stdin: bytes | None = None, hooks: bool = False) -> bytes:
+        answer = await self.attempt(*arguments, stdin=stdin, hooks=hooks)
+        if "No space left on device" in answer.stderr:
+            raise Refusal("The disk is full. Free some space and try again.")
+        if answer.code:
+            raise Refusal(f"git {arguments[0]} failed: {answer.stderr.strip()[-2000:]}")
+        return answer.stdout
+
+    async def text(self, *arguments: str, stdin: bytes | None = None, hooks: bool = False) -> str:
+        return os.fsdecode(await self.output(*arguments, stdin=stdin, hooks=hooks)).rstrip("\n")
+
+    async def fields(self, command: str, *arguments: str) -> list[str]:
+        return os.fsdecode(await self.output(command, "-z", *arguments)).split("\0")[:-1]
+
+    async def optional(self, *arguments: str) -> str | None:
+        answer = await self.attempt(*arguments)
+        return None if answer.code else os.fsdecode(answer.stdout).rstrip("\n")
+
+    async def resolve(self, revision: str) -> str | None:
+        return await self.optional("rev-parse", "--quiet", "--verify", "--end-of-options", revision)
+
+    async def branch(self) -> str | None:
+        """The ref that HEAD names; None if it is detached."""
+        return await self.optional("symbolic-ref", "--quiet", "HEAD")
+
+    async def entries(self, tree: str | None, *paths: str) -> dict[str, Entry]:
+        """These files of a tree, or all of them."""
+        rows = await self.fields("ls-tree", "-r", tree, "--", *map(literal, paths)) if tree else []
+        cells = (row.split("\t", 1) for row in rows)
+        return {path: Entry(about.split()[0], about.split()[2]) for about, path in cells}
+
+    async def contents(self, blobs: Sequence[str]) -> list[bytes]:
+        listing = "".join(f"{blob}\n" for blob in blobs).encode()
+        output = await self.output("cat-file", "--batch", "--buffer", stdin=listing) if blobs else b""
+        contents, at = [], 0
+        while at < len(output):
+            start = output.index(b"\n", at) + 1
+            size = output[at:start].split()[-1]
+            at = start + int(size) + 1 if size.isdigit() else start  # or the word "missing"
+            contents.append(output[start : at - 1])
+        return contents
+
+    async def differing(self, paths: Collection[str]) -> list[str]:
+        """Those of the files that are not as HEAD has them."""
+        flags = ("--porcelain", "--no-renames", "--untracked-files=all")
+        return [row[3:] for row in await self.fields("status", *flags, "--", *map(literal, paths))] if paths else []
+
+    async def set_entries(self, entries: Mapping[str, Entry]) -> None:
+        if entries:
+            rows = (f"{entry.mode} {entry.blob}\t{path}" for path, entry in entries.items())
+            await self.output("update-index", "-z", "--index-info", stdin=nul_joined(rows))
+
+    async def tree_with(self, base: str | None, entries: Mapping[str, Entry], index: Path) -> str:
+        """`base` with these files added or replaced. `index` is a path to work in."""
+        private = self.using(GIT_INDEX_FILE=index)
+        index.unlink(missing_ok=True)
+        await private.output("read-tree", "--no-sparse-checkout", base or "--empty")
+        await private.set_entries(entries)
+        return await private.text("write-tree")
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
+
+
+def literal(path: str) -> str:
+    return f":(literal){path}"
+
+
+def nul_joined(rows: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(row) + b"\0" for row in rows)
+
+
+def file_mode(file: Path) -> str:
+    if file.is_symlink():
+        return "120000"
+    return "100755" if file.exists() and file.stat().st_mode & 0o100 else "100644"
