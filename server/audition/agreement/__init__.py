@@ -1,0 +1,1 @@
+"""Groups and ranking, as pure functions of what `checking` observed."""

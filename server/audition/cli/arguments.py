@@ -1,0 +1,126 @@
+"""Every command and flag."""
+
+import argparse
+from pathlib import Path
+from typing import NoReturn
+
+from audition import __version__
+from audition.errors import Refusal
+
+_TARGET = "path.py::function, path.py::Class.method, or path.py:LINE"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refusal(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    return build().parse_args(words or ["--help"])
+
+
+def build() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="audition",
+        description="Sample several versions of a function, test each one, and commit the one you accept.",
+        epilog="To see it work, run `audition demo`.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"audition {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(
+        name: str, handler: str, summary: str, json: bool = True, tests: bool = False
+    ) -> argparse.ArgumentParser:
+        own = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+        )
+        own.set_defaults(handler=handler, json=False)
+        if json:
+            own.add_argument("--json", action="store_true", help="print one JSON object; progress goes to stderr")
+        if tests:
+            own.add_argument("--python", metavar="PATH", help="the interpreter that runs the tests")
+            own.add_argument(
+                "--timeout", metavar="SECONDS", help="for each candidate (default: from the tests' own time)"
+            )
+        return own
+
+    run = command("run", "cli.run:run", "sample candidates for a function and check each one", tests=True)
+    run.add_argument("target", metavar="TARGET", help=_TARGET)
+    run.add_argument("-n", dest="samples", metavar="N", help="how many samples to draw (default: 8)")
+    run.add_argument("--instruction", metavar="TEXT", help="tell the model what you want")
+    run.add_argument("--repair", metavar="ROUNDS", help="rounds of repair while nothing passes (default: 1)")
+    _model_options(run)
+    _test_options(run)
+    run.add_argument(
+        "--context", metavar="PATH", type=Path, action="append", default=[], help="show the model this file too"
+    )
+    run.add_argument("--show-prompt", action="store_true", help="print the prompt, and sample nothing")
+    run.add_argument(
+        "--candidates", metavar="FILE", type=Path, help='check these replies instead: JSON Lines of {"text": ...}'
+    )
+
+    show = command("show", "cli.run:show", "show a run, or one candidate's diff and test output")
+    _run_and_candidate(show, "c0 is the function as the run found it")
+
+    accept = command("accept", "cli.accept:accept", "test a candidate again, apply it and commit it", tests=True)
+    _run_and_candidate(accept, "default: the recommended one")
+    accept.add_argument("--no-commit", action="store_true", help="apply only")
+    accept.add_argument(
+        "--with", dest="include", metavar="PATH", type=Path, action="append", default=[], help="commit this file too"
+    )
+    accept.add_argument("-m", "--message", help="the commit message")
+
+    verify = command("verify", "cli.records:verify", "hold commits against their records", tests=True)
+    verify.add_argument(
+        "revisions", metavar="REV", nargs="?", default="HEAD", help="a commit or a range (default: HEAD)"
+    )
+    verify.add_argument("--rerun", action="store_true", help="run the checks again")
+    verify.add_argument("--strict", action="store_true", help="fail on a rebased commit too")
+    verify.add_argument("--markdown", action="store_true", help="print a summary for a pull request")
+
+    record = command("record", "cli.records:record", "show a commit's record")
+    record.add_argument("revision", metavar="REV", nargs="?", default="HEAD", help="default: HEAD")
+
+    status = command("status", "cli.records:status", "say whether each recorded function's evidence still holds")
+    status.add_argument("--check", action="store_true", help="exit 1 unless all are current")
+
+    recheck = command("recheck", "cli.records:recheck", "check a function as it stands, and record that", tests=True)
+    recheck.add_argument("target", metavar="TARGET", help=_TARGET)
+    _test_options(recheck)
+
+    sync = command("sync", "cli.records:sync", "fetch, merge and push records")
+    sync.add_argument("remote", metavar="REMOTE", nargs="?", help="default: origin")
+    sync.add_argument("--no-push", action="store_true", help="only fetch and merge")
+
+    doctor = command(
+        "doctor", "cli.doctor:doctor", "say which interpreter, sandbox and model would be used", tests=True
+    )
+    doctor.add_argument("target", metavar="TARGET", nargs="?", help=_TARGET)
+    _model_options(doctor)
+
+    demo = command("demo", "cli.demo:demo", "run the whole flow in a small example repository", json=False)
+    demo.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", help="default: a new temporary folder")
+
+    serve = command("serve", "lsp.server:serve", "run the language server on stdio", json=False)
+    serve.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)  # many editors pass it
+    return parser
+
+
+def _run_and_candidate(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("run", metavar="RUN", nargs="?", help="default: this repository's latest")
+    parser.add_argument("candidate", metavar="CANDIDATE", nargs="?", help=default)
+
+
+def _model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--provider", metavar="NAME", help="embedded, openai or anthropic")
+    parser.add_argument("--model", metavar="NAME", help="a model, or several with commas between")
+
+
+def _test_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--example", metavar="EXPRESSION", action="append", default=[], help="one more test, such as 'f(1) == 2'"
+    )
+    parser.add_argument(
+        "--exclude-test", metavar="ID", action="append", default=[], help="leave out a test, on the record"
+    )

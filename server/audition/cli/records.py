@@ -1,0 +1,89 @@
+"""The commands that deal in records: `verify`, `record`, `status`, `recheck` and `sync`."""
+
+import functools
+from argparse import Namespace
+
+import msgspec
+
+from audition.cli import inputs
+from audition.cli.terminal import print_json, say
+from audition.errors import Refusal
+from audition.model.checks import Verdict
+from audition.model.run import Request
+from audition.present import records as wording
+from audition.present.document import outcome_document
+from audition.present.escape import one_line
+from audition.present.words import counted, score
+from audition.workflow import recheck as rechecking
+from audition.workflow import status as standing
+from audition.workflow import sync as syncing
+from audition.workflow import verify as verifying
+from audition.workflow.verify import Status
+
+
+async def verify(arguments: Namespace) -> int:
+    checkout = await inputs.checkout_at()
+    settings_for = functools.partial(inputs.settings_with_warnings_shown, checkout, arguments=arguments)
+    verified = await verifying.verify(checkout, arguments.revisions, settings_for if arguments.rerun else None)
+    in_range = verifying.is_range(arguments.revisions)
+    if arguments.json:
+        print_json({"commits": [{"commit": commit.commit, "status": commit.status} for commit in verified]})
+    elif arguments.markdown:
+        say(wording.review_markdown(verified))
+    else:
+        for commit in verified:
+            say(f"{commit.commit[:7]}  {commit.status:8}  {one_line(commit.subject)}")
+            for finding in commit.findings or ([] if in_range else [verifying.Finding(Status.NONE)]):
+                about = f"{finding.record.target}, {wording.tests(finding.record)}: " if finding.record else ""
+                say(f"         {one_line(about + (finding.reason or wording.MEANINGS[finding.status]), 600)}")
+    good = {Status.VERIFIED, *([] if arguments.strict else [Status.REBASED]), *([Status.NONE] if in_range else [])}
+    return 0 if all(commit.status in good for commit in verified) else 1
+
+
+async def record(arguments: Namespace) -> int:
+    verified = await verifying.verify(await inputs.checkout_at(), arguments.revision, None)
+    found = [(finding.status, finding.record) for commit in verified for finding in commit.findings if finding.record]
+    if not found:
+        why = wording.MEANINGS[verified[0].status if verified else Status.NONE]
+        raise Refusal(f"There is no record to show for {arguments.revision}: {why}.")
+    if arguments.json:
+        print_json({"records": [msgspec.to_builtins(statement) for _, statement in found]})
+        return 0
+    for place, (state, statement) in enumerate(found):
+        facts = (("Status", f"{state}: {wording.MEANINGS[state]}"), *wording.facts(statement))
+        say(*([""] if place else []), *(f"{one_line(label):13} {one_line(text, 600)}" for label, text in facts))
+    return 0
+
+
+async def status(arguments: Namespace) -> int:
+    found = await standing.status(await inputs.checkout_at())
+    if arguments.json:
+        print_json({"functions": [{"target": str(e.target), "state": e.standing, "changed": e.changed} for e in found]})
+    else:
+        for evidence in found:
+            detail = f"changed: {', '.join(evidence.changed)}" if evidence.changed else wording.standing(evidence)
+            say(f"{evidence.standing:8} {one_line(str(evidence.target))}  {one_line(detail)}")
+        if not found:
+            say("No function here has a record. In a new clone, fetch them with `audition sync`.")
+    return int(arguments.check and any(evidence.standing is not standing.Standing.CURRENT for evidence in found))
+
+
+async def recheck(arguments: Namespace) -> int:
+    checkout, target = await inputs.locate(arguments.target)
+    settings = inputs.settings_with_warnings_shown(checkout, target.path, arguments)
+    request = Request(examples=tuple(arguments.example), excluded=tuple(arguments.exclude_test))
+    outcome = await rechecking.recheck(checkout, target, request, settings)
+    if arguments.json:
+        print_json({"target": str(target), **outcome_document(outcome)})
+    else:
+        say(f"{target} {outcome.verdict}, {score(outcome)} tests. Recorded on HEAD.", *filter(None, [outcome.reason]))
+    return int(outcome.verdict is not Verdict.PASSED)
+
+
+async def sync(arguments: Namespace) -> int:
+    remote, received, sent = await syncing.sync(await inputs.checkout_at(), arguments.remote, not arguments.no_push)
+    if arguments.json:
+        print_json({"received": received, "sent": sent})
+    else:
+        say(f"Received {counted(received, 'record')} from {remote}, and sent {sent}.")
+    return 0

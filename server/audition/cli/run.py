@@ -1,0 +1,105 @@
+"""`audition run` and `audition show`."""
+
+import contextlib
+import sys
+from argparse import Namespace
+from collections.abc import AsyncIterator, Callable, Iterator
+
+import msgspec
+
+from audition.cli import inputs
+from audition.cli.terminal import print_json, say, warn
+from audition.model.run import Request, Run
+from audition.present import diff, words
+from audition.present.document import run_document
+from audition.sampling.sampler import Sampler
+from audition.settings import Settings
+from audition.workflow.generate import Order, generate, preview
+
+_BETWEEN_ROUNDS = 600  # seconds that the embedded model waits, loaded, for a repair round
+
+
+async def run(arguments: Namespace) -> int:
+    checkout, target = await inputs.locate(arguments.target)
+    settings, warnings = inputs.settings_for(checkout, target.path, arguments)
+    context = tuple(map(checkout.relative, arguments.context))
+    request = Request(arguments.instruction, tuple(arguments.example), tuple(arguments.exclude_test), context)
+    if arguments.show_prompt:
+        prompt = await preview(checkout, target, request, settings)
+        if arguments.json:
+            print_json(msgspec.to_builtins(prompt))
+        else:
+            say(*(f"[{message.role}]\n{message.content}\n" for message in prompt.messages))
+        return 0
+    given = contextlib.nullcontext(inputs.read_replies(arguments.candidates)) if arguments.candidates else None
+    async with given or sampler_for(settings) as source:
+        with watching(arguments.json) as show_progress:
+            finished = await generate(Order(checkout, target, request, settings, source, warnings), show_progress)
+        return report(finished, arguments.json)
+
+
+async def show(arguments: Namespace) -> int:
+    found, name = inputs.run_and_candidate(await inputs.checkout_at(), arguments)
+    if name == "c0":
+        if arguments.json:
+            print_json({**run_document(found), "candidate": {"id": name, "source": found.function}})
+        else:
+            say(found.function.removesuffix("\n"))
+    elif name:
+        candidate = found.candidate(name)
+        if arguments.json:
+            texts = {
+                "reply": candidate.reply.text,
+                "diff": diff.unified(found, candidate),
+                "output": diff.test_output(candidate),
+            }
+            print_json({**run_document(found), "candidate": {"id": name, **texts}})
+        else:
+            from audition.cli.screen import print_candidate
+
+            print_candidate(found, candidate)
+    else:
+        report(found, arguments.json, notices=True)
+    return 0
+
+
+def report(finished: Run, as_json: bool, notices: bool = False) -> int:
+    if as_json:
+        print_json(run_document(finished))
+    else:
+        from audition.cli.screen import print_run
+
+        print_run(finished, notices=notices)
+    return 0 if finished.passing else 1
+
+
+@contextlib.contextmanager
+def watching(as_json: bool) -> Iterator[Callable[[Run], None]]:
+    """Progress on stderr: a live table on a terminal, and otherwise a line for each thing that happens."""
+    if sys.stderr.isatty() and not as_json:
+        from audition.cli.screen import live_table
+
+        with live_table() as show_progress:
+            yield show_progress
+        return
+    told: set[str] = set()
+
+    def tell(progress: Run) -> None:
+        judged = (
+            f"{c.id} {c.outcome.verdict} {words.score(c.outcome)}".strip() for c in progress.candidates if c.outcome
+        )
+        for line in (*progress.notices, *([progress.activity.text] if progress.activity else []), *judged):
+            if line not in told:
+                told.add(line)
+                warn(line)
+
+    yield tell
+
+
+@contextlib.asynccontextmanager
+async def sampler_for(settings: Settings) -> AsyncIterator[Sampler]:
+    sampler = Sampler(settings, keep_loaded=_BETWEEN_ROUNDS)
+    try:
+        yield sampler
+    finally:
+        await sampler.close()

@@ -1,0 +1,115 @@
+"""A run drawn in the terminal: a live table that fills in as verdicts arrive, then what to do next."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.padding import Padding
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from audition.model.checks import Verdict
+from audition.model.run import Candidate, Run, State
+from audition.present import diff, words
+from audition.present.escape import one_line, plain
+from audition.present.hints import hints
+
+_COLOURS = {Verdict.PASSED: "green", Verdict.FAILED: "red", Verdict.INVALID: "dim"}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@contextlib.contextmanager
+def live_table() -> Iterator[Callable[[Run], None]]:
+    console, spinner, told = Console(stderr=True), Spinner("dots"), set()
+    with Live(console=console, transient=True, refresh_per_second=8) as live:
+
+        def show(run: Run) -> None:
+            for notice in run.notices:
+                if notice not in told:
+                    told.add(notice)
+                    console.print(Text(plain(notice), "yellow"))
+            spinner.update(text=Text(one_line(words.activity(run))))
+            fraction = run.activity.fraction if run.activity else None
+            bar = [ProgressBar(1, fraction, width=60)] if fraction is not None else []
+            live.update(Group(_heading(run), *([_table(run)] if run.candidates else []), spinner, *bar))
+
+        yield show
+
+
+def print_run(run: Run, next_step: bool = True, notices: bool = True) -> None:
+    console = Console()
+    summary = " · ".join(filter(None, (words.pass_count(run), words.agreement(run))))
+    parts: list[RenderableType] = [_heading(run), _table(run), Text(summary, "bold")]
+    parts += [Text(line, "dim") for line in (*words.estimates(run), one_line(words.source(run)))]
+    parts += [Text(plain(hint), "yellow") for hint in hints(run) if notices or hint not in run.notices]
+    console.print(Group(*parts))
+    if run.recommended:
+        console.print(Text(f"\nRecommended: {run.recommended}", "bold"))
+        _print_diff(console, run, run.candidate(run.recommended))
+    if next_step:
+        verb, name = ("accept", run.recommended) if run.recommended else ("show", run.candidates[0].id)
+        console.print(Text.assemble("\nNext: ", (f"audition {verb} {run.id} {name}", "bold")))
+
+
+def print_candidate(run: Run, candidate: Candidate) -> None:
+    console, outcome = Console(), candidate.outcome
+    console.print(Text.assemble((f"{candidate.id} ", "bold"), _verdict(candidate), f" {words.score(outcome)}"))
+    for line in filter(None, (outcome.reason if outcome else None, "; ".join(words.remarks(run, candidate)))):
+        console.print(Text(plain(line)))
+    console.print()
+    if candidate.change:
+        _print_diff(console, run, candidate)
+    else:
+        console.print(Text(plain(candidate.reply.text)), soft_wrap=True)
+    if output := diff.test_output(candidate):
+        console.print(Text(f"\n{plain(output)}"), soft_wrap=True)
+
+
+def _heading(run: Run) -> Text:
+    return Text.assemble((one_line(str(run.target)), "bold"), (f"  {words.tests(run)}" if run.selection else "", "dim"))
+
+
+def _table(run: Run) -> RenderableType:
+    table = Table(box=None, header_style="dim", padding=(0, 2, 0, 0), pad_edge=False)
+    for title in ("", "verdict", "tests", "group"):
+        table.add_column(
+            title, no_wrap=True, justify="right" if title == "tests" else "left", min_width=len(title) or 4
+        )
+    table.add_column("", overflow="fold")
+    if run.current:
+        table.add_row(
+            "c0",
+            "current",
+            words.score(run.current),
+            "",
+            Text(one_line(words.short_reason(run.current), 120)),
+            style="dim",
+        )
+    for candidate in run.candidates:
+        notes = "; ".join(filter(None, (*words.remarks(run, candidate), words.short_reason(candidate.outcome))))
+        table.add_row(
+            Text(f"{candidate.id} ★", "bold") if candidate.id == run.recommended else candidate.id,
+            _verdict(candidate),
+            words.score(candidate.outcome),
+            (run.agreement and run.agreement.group_of(candidate.id)) or "",
+            Text(one_line(notes, 120 if run.state is not State.RUNNING else 60)),
+        )
+    return Padding(table, (1, 0, 1, 2), expand=False)
+
+
+def _verdict(candidate: Candidate) -> Text:
+    if candidate.outcome is None:
+        return Text("checking", "dim")
+    return Text(candidate.outcome.verdict, _COLOURS.get(candidate.outcome.verdict, "yellow"))
+
+
+def _print_diff(console: Console, run: Run, candidate: Candidate) -> None:
+    untested = set(candidate.outcome.untested) if candidate.outcome and candidate.passed else set()
+    for line in plain(diff.unified(run, candidate)).splitlines():
+        text = Text(line, "bold" if line.startswith(("+++ ", "--- ")) else _DIFF_COLOURS.get(line[:1], ""))
+        if line[:1] != "-" and line[1:].strip() in untested:
+            text.append("  ← no test ran this", "yellow")
+        console.print(text, soft_wrap=True)

@@ -1,0 +1,1 @@
+"""Runs and records as words, shared by the terminal and the editor."""

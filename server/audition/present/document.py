@@ -1,0 +1,70 @@
+"""A run as the JSON that scripts rely on. Fields may be added here, and never removed or renamed."""
+
+import msgspec
+
+from audition import stats
+from audition.model.checks import Outcome, Selection, Verdict
+from audition.model.run import Candidate, Run, State
+from audition.present import words
+from audition.present.hints import hints
+
+
+def run_document(run: Run) -> dict[str, object]:
+    selection = run.selection or Selection(())
+    ran = (result.test for candidate in run.passing if candidate.outcome for result in candidate.outcome.results)
+    return {
+        "run": run.id,
+        "target": str(run.target),
+        "state": run.state,
+        "tests": list(dict.fromkeys((*selection.tests, *ran))),
+        "selection": {
+            "collected": selection.collected,
+            "unprobed": selection.unprobed,
+            "excluded": selection.excluded,
+            "set_aside": selection.set_aside,
+        },
+        "sandbox": run.environment.sandbox if run.environment else None,
+        "current": outcome_document(run.current) if run.current else None,
+        "candidates": [_candidate(run, candidate) for candidate in run.candidates],
+        "recommended": run.recommended,
+        "disagreements": msgspec.to_builtins(run.agreement.disagreements) if run.agreement else [],
+        "hints": hints(run),
+        "stats": _stats(run),
+    }
+
+
+def outcome_document(outcome: Outcome) -> dict[str, object]:
+    return {"verdict": outcome.verdict, "passed": outcome.passed, "total": outcome.total, "reason": outcome.reason}
+
+
+def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
+    outcome, agreement = candidate.outcome or Outcome(Verdict.ERROR), run.agreement
+    fixes, breaks = words.against_current(run, candidate) or (None, None)
+    return {
+        "id": candidate.id,
+        **outcome_document(outcome),
+        "group": agreement.group_of(candidate.id) if agreement else None,
+        "parent": candidate.parent,
+        "model": candidate.reply.model,
+        "fixes": fixes,
+        "breaks": breaks,
+        "untested": outcome.untested,
+        "unchanged": candidate.unchanged,
+        "differs_from_current": msgspec.to_builtins(agreement.differences.get(candidate.id, ())) if agreement else [],
+    }
+
+
+def _stats(run: Run) -> dict[str, object]:
+    samples = run.samples
+    n, passed = len(samples), sum(candidate.passed for candidate in samples)
+    draws = range(1, n + 1) if run.state is State.DONE else ()
+    return {
+        "n": n,
+        "passed": passed,
+        "pass_at_k": {str(k): stats.pass_at_k(n, passed, k) for k in draws},
+        "pass_hat_k": {str(k): stats.pass_hat_k(n, passed, k) for k in draws},
+        "distinct_texts": len({candidate.change for candidate in samples if candidate.change}),
+        "distinct_programs": len({candidate.program for candidate in samples if candidate.program}),
+        "input_tokens": sum(candidate.reply.input_tokens for candidate in samples),
+        "output_tokens": sum(candidate.reply.output_tokens for candidate in samples),
+    }

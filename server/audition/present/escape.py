@@ -1,0 +1,48 @@
+"""Text from users, tests and models stays text, wherever it is written."""
+
+import re
+
+# Control characters can drive a terminal, and direction marks can make code read as other code.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    line = plain(text).replace("\n", "\\n").replace("\t", " ")
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def unlinked(text: str) -> str:
+    """For an editor's notification, where `[text](command:...)` would become a link."""
+    return plain(text).replace("](", "] (")
+
+
+def markdown_code(text: str, limit: int = 300, in_table: bool = False) -> str:
+    """A code span: the one place in Markdown where no link, tag or emphasis can form, not even from a bare URL."""
+    line = one_line(text, limit) or " "
+    if in_table:  # renderers disagree on how a backslash before a bar is read, so no bar goes in
+        line = line.replace("|", "\N{BOX DRAWINGS LIGHT VERTICAL}")
+    fence = "`" * (_longest_fence(line) + 1)
+    return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"
+
+
+def markdown_text(text: str) -> str:
+    """A sentence. Its parts in backticks stay code, as does any word that a renderer could make into a link."""
+    parts = re.split(r"`([^`]+)`|((?:\S*(?://|@|www\.)\S*))", one_line(text, 2_000))
+    return "".join(
+        re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", part) if place % 3 == 0 else f" {markdown_code(part)} "
+        for place, part in enumerate(parts)
+        if part
+    )
+
+
+def markdown_block(text: str, language: str = "text") -> str:
+    fence = "`" * max(3, _longest_fence(text) + 1)
+    return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
+
+
+def _longest_fence(text: str) -> int:
+    return max(map(len, re.findall(r"`+", text)), default=0)

@@ -1,0 +1,46 @@
+"""Sentences that tell the user what a run's counts do not."""
+
+import shlex
+from collections.abc import Iterator
+
+from audition.model.checks import Ending, Verdict
+from audition.model.run import Run, State
+from audition.present.words import counted
+
+_NAMED = 3
+
+
+def hints(run: Run) -> list[str]:
+    return [*run.notices, *_about_tests(run), *(_about_results(run) if run.state is State.DONE else ())]
+
+
+def _about_tests(run: Run) -> Iterator[str]:
+    if run.environment and run.environment.sandbox == "none":
+        yield "There is no sandbox here, so candidates ran with your own rights. Install bubblewrap to contain them."
+    if run.selection is None:
+        return
+    if unprobed := run.selection.unprobed:
+        yield f"{counted(unprobed, 'test')} went unprobed and may be relevant. Raise `probe_seconds` to try them."
+    aside = run.selection.set_aside
+    for test, why in list(aside.items())[:_NAMED]:
+        yield f"`{test}` does not count: {why}."
+    if len(aside) > _NAMED:
+        yield f"{len(aside) - _NAMED} more do not count; `audition show {run.id} --json` lists them."
+
+
+def _about_results(run: Run) -> Iterator[str]:
+    if run.current and run.current.verdict is Verdict.PASSED:
+        yield "The current function already passes every relevant test, so no test shows a fault in it."
+    if run.passing and run.recommended is None:
+        yield "Every passing candidate only repeats the current function."
+    tested = [c.outcome for c in run.candidates if c.outcome and c.outcome.total]
+    if len(tested) < 2 or run.passing:
+        return
+    failed = [{r.test for r in outcome.failures if r.ending is not Ending.MISSING} for outcome in tested]
+    common = [result.test for result in tested[0].failures if all(result.test in tests for tests in failed)]
+    if common and (len(common) <= _NAMED or len(common) < tested[0].total):
+        more = f" and {len(common) - _NAMED} more" if len(common) > _NAMED else ""
+        yield (
+            f"Every candidate failed {', '.join(f'`{test}`' for test in common[:_NAMED])}{more}. "
+            f"If a test is the fault, correct it, or leave it out with `--exclude-test {shlex.quote(common[0])}`."
+        )

@@ -1,0 +1,113 @@
+"""A run in short phrases."""
+
+from audition import stats
+from audition.model.checks import Ending, Outcome, Verdict
+from audition.model.run import Candidate, Run, State
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def pass_count(run: Run) -> str:
+    """`6/8 pass`, and whatever must be shown wherever that count is."""
+    repairs = [candidate for candidate in run.candidates if candidate.parent]
+    total = len(run.samples) if run.state is State.CANCELLED else run.n
+    parts = [f"{sum(candidate.passed for candidate in run.samples)}/{total} pass"]
+    if repairs:
+        parts.append(f"{sum(repair.passed for repair in repairs)}/{counted(len(repairs), 'revision')}")
+    if run.selection and run.selection.excluded:
+        parts.append(f"{counted(len(run.selection.excluded), 'test')} excluded")
+    return ", ".join(parts) + (" (cancelled)" if run.state is State.CANCELLED else "")
+
+
+def activity(run: Run) -> str:
+    if run.activity:
+        return run.activity.text + (f" {run.activity.fraction:.0%}" if run.activity.fraction is not None else "")
+    if len(run.samples) < run.n:
+        return f"Sampling {len(run.samples)}/{run.n}"
+    if run.selection is None:
+        return "Finding the relevant tests"
+    checked = sum(candidate.outcome is not None for candidate in run.candidates)
+    return f"Checking {checked}/{len(run.candidates)}"
+
+
+def agreement(run: Run) -> str | None:
+    """The lens. Agreement is not correctness, and is never worded so."""
+    if run.agreement is None or len(run.passing) < 2:
+        return None
+    if not run.agreement.inputs:
+        return "agreement not measured"
+    largest = max(map(len, run.agreement.groups.values()))
+    return f"{largest} agree" if largest > 1 else "none agree"
+
+
+def tests(run: Run) -> str:
+    """How many tests judge the candidates, of how many."""
+    if (selection := run.selection) is None:
+        return "the relevant tests are not known yet"
+    relevant = max([len(selection.tests), *(c.outcome.total for c in run.passing if c.outcome)])
+    parts = [f"{relevant:,} of {counted(max(selection.collected, relevant), 'test')} can judge it"]
+    for number, what in (
+        (selection.unprobed, "not probed"),
+        (len(selection.excluded), "excluded"),
+        (len(selection.set_aside), "set aside"),
+    ):
+        parts += [f"{number:,} {what}"] if number else []
+    return ", ".join(parts)
+
+
+def score(outcome: Outcome | None) -> str:
+    return f"{outcome.passed}/{outcome.total}" if outcome and outcome.total else ""
+
+
+def against_current(run: Run, candidate: Candidate) -> tuple[int, int] | None:
+    """How many tests it fixes, and how many it breaks."""
+    if not (run.current and candidate.outcome and candidate.outcome.total):
+        return None
+    before, after = ({r.test for r in o.results if r.ending is Ending.PASSED} for o in (run.current, candidate.outcome))
+    return len(after - before), len(before - after)
+
+
+def remarks(run: Run, candidate: Candidate) -> list[str]:
+    """What else a candidate's row says, beside its verdict and its reason."""
+    said = [f"revises {candidate.parent}"] if candidate.parent else []
+    if candidate.unchanged:
+        said.append("same as the current function")
+    elif effect := against_current(run, candidate):
+        said.append(f"fixes {effect[0]}, breaks {effect[1]}")
+    if candidate.passed and candidate.outcome and candidate.outcome.untested:
+        said.append(f"{counted(len(candidate.outcome.untested), 'statement')} untested")
+    return said
+
+
+def short_reason(outcome: Outcome | None) -> str:
+    """The reason without the test's file, for a narrow column."""
+    reason = outcome.reason or "" if outcome else ""
+    file, has_file, _ = (outcome.check or "" if outcome else "").partition("::")
+    return reason.replace(f"{file}::", "", 1) if has_file else reason
+
+
+def estimates(run: Run) -> list[str]:
+    """Nothing unless the first round is complete."""
+    if run.state is not State.DONE:
+        return []
+    n, passed = len(run.samples), sum(candidate.passed for candidate in run.samples)
+    low, high = stats.pass_rate_interval(n, passed)
+    lines = [f"Pass rate {passed / n:.0%} (95% interval {low:.0%} to {high:.0%})"]
+    if (k := min(3, n)) > 1:
+        lines.append(f"pass@{k} {stats.pass_at_k(n, passed, k):.0%}: at least one of {k} samples passes")
+        lines.append(f"pass^{k} {stats.pass_hat_k(n, passed, k):.0%}: all {k} pass")
+    return lines
+
+
+def source(run: Run) -> str:
+    """Which models answered, and what it cost."""
+    models = dict.fromkeys(c.reply.model.partition(" sha256:")[0] for c in run.candidates if c.reply.model)
+    read, written = (sum(getattr(c.reply, kind) for c in run.candidates) for kind in ("input_tokens", "output_tokens"))
+    name = ", ".join(models) or run.provider or "replies from a file"
+    return f"{name}, {read:,} tokens in and {written:,} out" if read or written else name
+
+
+def is_rejected(candidate: Candidate) -> bool:
+    return candidate.outcome is not None and candidate.outcome.verdict is not Verdict.PASSED

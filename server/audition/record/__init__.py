@@ -1,0 +1,1 @@
+"""The record's format: the evidence attached to an accepted commit."""

@@ -1,0 +1,264 @@
+"""Accept a candidate: `prepare` changes nothing of the user's, and `finish` changes one function or nothing."""
+
+import contextlib
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from audition import __version__
+from audition.agreement.ranking import RULE
+from audition.checking.checker import Subject
+from audition.checking.references import is_test_file
+from audition.errors import Refusal
+from audition.model import digest, now
+from audition.model.checks import Verdict
+from audition.model.code import Change
+from audition.model.run import Candidate, Run
+from audition.process.tasks import uninterrupted
+from audition.record import compose, statement, trailers
+from audition.repo import hooks, landing
+from audition.repo.landing import FileEdit, Landing
+from audition.settings import Settings
+from audition.source.extract import as_formatted
+from audition.source.locate import read_module
+from audition.source.splice import transplant
+from audition.source.text import encode
+from audition.store import keep
+from audition.workflow.bench import Bench, open_bench
+from audition.workflow.checkout import Checkout, subject_in
+from audition.workflow.confirm import Confirmation, as_checks, as_line, confirm
+from audition.workflow.draft import Draft, with_change
+
+_EARLIER_RUNS = 20
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """What the user asked for."""
+
+    run: Run
+    candidate: Candidate
+    commit: bool = True
+    include: tuple[str, ...] = ()
+    message: str | None = None
+    applied: Change | None = None  # the candidate as it already stands in the file, after an editor saved it
+
+
+@dataclass(frozen=True)
+class Prepared:
+    acceptance: Acceptance
+    change: Change  # the candidate, as the hooks left it
+    tests: int
+    landing: Landing | None  # None if nothing is to be committed
+    kept: Path  # where the replaced text can be had back
+    notices: tuple[str, ...] = ()
+
+
+class NeedsFiles(Refusal):
+    """The candidate passes only with uncommitted changes to these files."""
+
+    def __init__(self, candidate: str, paths: tuple[str, ...]) -> None:
+        self.paths = paths
+        self.cause = f"{candidate} passes only with uncommitted changes in {', '.join(paths)}."
+        flags = " ".join(f"--with {shlex.quote(path)}" for path in paths)
+        super().__init__(f"{self.cause} Commit them first, or include them: {flags}")
+
+
+def choose(run: Run, name: str | None) -> Candidate:
+    """That candidate, or the recommended one. It must have passed."""
+    if not (name := name or run.recommended):
+        why = "those that passed only repeat the current function" if run.passing else "none passed"
+        raise Refusal(f"Run {run.id} has no candidate to accept: {why}. See `audition show {run.id}`.")
+    candidate = run.candidate(name)
+    if not candidate.passed:
+        reason = candidate.outcome.reason if candidate.outcome else "it is still being checked"
+        raise Refusal(f"{name} did not pass: {reason}. Only a candidate that passed can be accepted.")
+    if candidate.unchanged and candidate.change and candidate.change.function == run.function:
+        raise Refusal(f"{name} is the current function, so there is nothing to accept.")
+    return candidate
+
+
+async def prepare(checkout: Checkout, acceptance: Acceptance, settings: Settings) -> Prepared:
+    run, change = acceptance.run, acceptance.applied or acceptance.candidate.change
+    assert change
+    working = _as_the_run_found_it(checkout, acceptance)
+    async with open_bench(checkout, run.target.path, settings) as bench:
+        if not acceptance.commit:
+            confirmation = await confirm(bench, bench.snapshot.tree, working, change, run.request)
+            _require_a_pass(checkout, acceptance, confirmation, "")
+            return Prepared(acceptance, change, confirmation.outcome.total, None, keep(run.function))
+        draft = await Draft.start(bench, working, acceptance.include, change.function)
+        async with hooks.open_hooks(checkout.repo, bench.pool, list(bench.extras), bench.hook_variables) as hooked:
+            change = await _through_pre_commit(hooked, draft, change)
+            tree = await draft.tree(change)
+            checks = await _confirm(bench, draft, working, acceptance, change, tree)
+            record = statement.about(tree, _predicate(checkout, acceptance, draft, change, checks))
+            line = as_line(bench, record)
+            message = await hooked.message(
+                trailers.append(acceptance.message or _subject(run), trailers.write(record, line))
+            )
+        if digest(line) not in trailers.records(message):
+            message = trailers.append(message, trailers.write(record, line))
+        commit = await landing.make_commit(checkout.repo, tree, draft.parent, message)
+        ready = Landing(draft.branch, draft.parent, commit, line, draft.staged, await draft.restaged(change))
+    whole = draft.committed.from_checkout and run.target.path not in acceptance.include
+    notices = (f"{run.target.path} is new to git, so the whole file goes into the commit.",) if whole else ()
+    return Prepared(acceptance, change, len(checks.tests), ready, keep(run.function), notices)
+
+
+def edited(checkout: Checkout, prepared: Prepared) -> FileEdit:
+    """The file as it is now, and with the candidate in it."""
+    working = _as_the_run_found_it(checkout, prepared.acceptance)
+    return FileEdit(working.module.path, checkout.content(working.module.path), with_change(working, prepared.change))
+
+
+async def finish(checkout: Checkout, prepared: Prepared, edit: FileEdit | None) -> str | None:
+    """Make the edit, unless an editor has saved it already, and commit. Returns the commit, if one was asked for."""
+    run = prepared.acceptance.run
+    checkout.store.archive(run)
+    if prepared.landing is None:
+        if edit:
+            landing.edit_file(checkout.root, edit)
+        return None
+    if edit is None and not checkout.holds(run.target, prepared.change.function):
+        raise landing.Moved(f"The saved {run.target.name} is not the text that was checked. Nothing was committed.")
+    await uninterrupted(landing.land(checkout.repo, replace(prepared.landing, edit=edit)))
+    await hooks.post_commit(checkout.repo)
+    return prepared.landing.commit
+
+
+async def uncommitted_tests(checkout: Checkout, run: Run) -> tuple[str, ...]:
+    """The files of the run's relevant tests that differ from HEAD."""
+    files = {test.partition("::")[0] for test in run.selection.tests} if run.selection else set()
+    return tuple(sorted(await checkout.repo.differing(files - {run.target.path, "example"})))
+
+
+def _as_the_run_found_it(checkout: Checkout, acceptance: Acceptance) -> Subject:
+    run = acceptance.run
+    working = checkout.subject(run.target)
+    if acceptance.applied and working.function.text == acceptance.applied.function:
+        before = transplant(read_module(run.target.path, run.module), run.target.name, working.module)
+        return subject_in(encode(before.text, like=working.content), run.target)
+    if working.function.text != run.function:
+        done = any(c.change and c.change.function == working.function.text for c in run.candidates)
+        what = "already holds one of its candidates" if done else "has been edited since"
+        raise Refusal(f"Run {run.id} is out of date: {run.target} {what}. Generate again to replace it.")
+    return working
+
+
+async def _through_pre_commit(hooked: hooks.Hooks, draft: Draft, change: Change) -> Change:
+    """If a formatter changes the candidate, take its text and try once more."""
+    target = draft.committed.subject
+    for may_retry in (True, False):
+        if (ran := await hooked.pre_commit(await draft.tree(change), draft.path)) is None:
+            break
+        ended, content = ran
+        formatted = change
+        with contextlib.suppress(Refusal):
+            formatted = as_formatted(change, subject_in(content, target.target).module, target.function.name)
+        if formatted != change and may_retry:
+            change = formatted
+        elif ended.code:
+            raise hooks.refusal("pre-commit", ended)
+        elif formatted != change:
+            raise Refusal(
+                "The pre-commit hook changes the function every time that it runs. Apply only, with --no-commit."
+            )
+        else:
+            break
+    return change
+
+
+async def _confirm(
+    bench: Bench, draft: Draft, working: Subject, acceptance: Acceptance, change: Change, tree: str
+) -> statement.Checks:
+    """Run the tests on the tree that will be committed, with the user's uncommitted tests laid over it."""
+    run, repo, before = acceptance.run, bench.pool.repo, await draft.tree(None)
+    if draft.parent and tree == await repo.resolve(f"{draft.parent}^{{tree}}"):
+        raise Refusal(f"HEAD already holds this version of {run.target.name}. Apply only, with --no-commit.")
+    dirty = await repo.fields("diff-tree", "-r", "--name-only", before, bench.snapshot.tree)
+    known = {test.partition("::")[0] for test in run.selection.tests} if run.selection else set()
+    tests = [path for path in dirty if path != draft.path and (is_test_file(path) or path in known)]
+    tests = [path for path in tests if path in known or not _is_imported_by_code(path, change)]
+    overlay = await repo.entries(bench.snapshot.tree, *tests) if tests else {}
+    others = [path for path in dirty if path not in overlay]
+    try:
+        confirmation = await confirm(
+            bench, await bench.tree_with(before, overlay), draft.committed.subject, change, run.request
+        )
+    except Refusal:
+        await _blame_uncommitted(bench, working, acceptance, change, others)
+        raise
+    if not confirmation.passed:
+        await _blame_uncommitted(bench, working, acceptance, change, others)
+    _require_a_pass(
+        bench.checkout,
+        acceptance,
+        confirmation,
+        "" if change == acceptance.candidate.change else ", as the hook or formatter left it,",
+    )
+    used = {path: entry for path, entry in overlay.items() if path in confirmation.loaded}
+    checked = await bench.tree_with(tree, overlay if used else {})
+    return await as_checks(bench, confirmation, run.request, checked, list(used))
+
+
+def _is_imported_by_code(path: str, change: Change) -> bool:
+    """A helper that the candidate imports is no test, wherever it lies: the commit would be broken without it."""
+    return f"{Path(path).stem} import" in change.text or f"import {Path(path).stem}" in change.text
+
+
+async def _blame_uncommitted(
+    bench: Bench, working: Subject, acceptance: Acceptance, change: Change, dirty: list[str]
+) -> None:
+    if not dirty:
+        return
+    with_all = await confirm(bench, bench.snapshot.tree, working, change, acceptance.run.request)
+    if with_all.passed:
+        needed = tuple(path for path in dirty if path in with_all.loaded) or tuple(dirty)
+        raise NeedsFiles(acceptance.candidate.id, needed)
+
+
+def _require_a_pass(checkout: Checkout, acceptance: Acceptance, confirmation: Confirmation, how: str) -> None:
+    if not confirmation.passed:
+        run, name, outcome = acceptance.run, acceptance.candidate.id, confirmation.outcome
+        run = checkout.store.find(run.id) or run
+        checkout.store.save(replace(run, refused=(*run.refused, (name, outcome.check or outcome.verdict))))
+        raise Refusal(f"{name}{how} did not pass when it was tested again: {outcome.reason}. Generate again.")
+
+
+def _predicate(
+    checkout: Checkout, acceptance: Acceptance, draft: Draft, change: Change, checks: statement.Checks
+) -> statement.Predicate:
+    store, chosen = checkout.store, acceptance.candidate
+    run = store.find(acceptance.run.id) or acceptance.run
+    others = [entry.id for entry in store.entries() if entry.target == run.target and entry.id != run.id]
+    earlier = [found for name in reversed(others[:_EARLIER_RUNS]) if (found := store.find(name))]
+    replaced, agreement = draft.committed.own_text, run.agreement
+    return statement.Predicate(
+        event="accept",
+        created=now(),
+        audition=__version__,
+        function=statement.Function(
+            run.target.path, run.target.name, digest(change.function), replaced and digest(replaced)
+        ),
+        checks=checks,
+        generation=compose.generation(run),
+        candidates=compose.attempts(run),
+        choice=statement.Choice(
+            accepted=chosen.id,
+            recommended=run.recommended,
+            rule=RULE,
+            groups=agreement.groups if agreement else {},
+            inputs_compared=agreement.inputs if agreement else 0,
+            reformatted=change != chosen.change,
+        ),
+        earlier_runs=compose.earlier_runs(earlier),
+        person=tuple(compose.actions(run, earlier, chosen.id, acceptance.include)),
+    )
+
+
+def _subject(run: Run) -> str:
+    is_broken = run.current is not None and run.current.verdict is not Verdict.PASSED
+    return f"{'Implement' if run.stub else 'Fix' if is_broken else 'Rewrite'} {run.target.name}"
