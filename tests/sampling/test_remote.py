@@ -205,7 +205,6 @@ async def test_a_declined_request_is_a_lost_sample():
         (failure(429, "Over quota", type="insufficient_quota"), "no quota"),
         (failure(402, "Pay up"), "no quota"),
         (failure(404, "No such model"), f"`{NAME}` was not found"),
-        (failure(400, "This exceeds the context length"), "context_tokens"),
         (failure(400, "Something else"), "Something else"),
         (Raw("", 307, {"location": "/elsewhere"}), "redirects"),
     ],
@@ -214,6 +213,12 @@ async def test_a_final_error_is_a_refusal_after_one_request(answer, words):
     with FakeModel([answer]) as model, pytest.raises(Refusal, match=words) as refusal:
         await sample(settings_for(model, concurrency=1), n=4)
     assert len(model.requests) == 1 and KEY not in str(refusal.value)
+
+
+async def test_a_small_context_is_tried_with_no_limit_on_the_reply_before_it_is_refused():
+    with FakeModel([failure(400, "Over the context length")]) as model, pytest.raises(Refusal, match="context_tokens"):
+        await sample(settings_for(model))
+    assert {"max_tokens", "max_completion_tokens"}.isdisjoint(model.requests[-1])
 
 
 async def test_an_unreachable_server():

@@ -86,6 +86,7 @@ class Connection:
             body["n"] = n
         if prompt.prefill:
             messages.append({"role": "assistant", "content": prompt.prefill})
+        if self.endpoint.provider == "embedded":
             body["stop"] = _STOPS
         return {field: value for field, value in body.items() if field not in rejected}
 

@@ -91,6 +91,7 @@ def fault_from(endpoint: Endpoint, model: str, status: int, headers: Mapping[str
         return Final(f"The model `{model}` was not found. {said} Check `model`, and `base_url`{hint}.")
     complaint = f"{fields.get('param') or ''} {words}"
     if status == 413 or _TOO_LONG.search(clues):
+        complaint += " max_tokens max_completion_tokens"  # some servers count the room kept for the reply
         return Rejection(f"The prompt is too long for the model. {said} Lower `context_tokens`.", complaint)
     return Rejection(f"The request was rejected. {said} Check `model` and `base_url`.", complaint)
 
