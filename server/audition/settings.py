@@ -50,7 +50,8 @@ class Settings(msgspec.Struct, frozen=True):
     copy: tuple[str, ...] = ()
     jobs: Count | None = None
     timeout: Seconds | None = None
-    probe_seconds: Seconds = 60
+    probe_seconds: Seconds | None = None
+    runner: Literal["warm", "fresh", "cold"] = "warm"
 
     sandbox: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
     network: bool = False
@@ -67,26 +68,22 @@ def load(
     project: Path | None, flags: Mapping[str, object] | None = None, editor: Mapping[str, object] | None = None
 ) -> tuple[Settings, tuple[str, ...]]:
     """The settings in force under the project's `pyproject.toml`, and warnings about those that were ignored."""
-    from_project = _project_table(project) if project else {}
-    warnings = tuple(
-        f"Ignored `{name}` in {project.name}: a repository cannot set it. Set it in {config_file()} instead."
-        for name in from_project
-        if project and name in USER_ONLY
-    )
-    sources = (
-        (str(config_file()), _read_toml(config_file())),
-        (f"[tool.audition] in {project}", {k: v for k, v in from_project.items() if k not in USER_ONLY}),
-        ("the editor's settings", editor or {}),
-        ("the AUDITION_* variables", _from_variables()),
-        ("the command line", flags or {}),
-    )
-    merged = {
-        name: _validated(name, value, source)
-        for source, values in sources
-        for name, value in values.items()
-        if value is not None and value != ""
+    own = _checked(str(config_file()), _read_toml(config_file()))
+    above = {
+        **_checked("the editor's settings", editor or {}),
+        **_checked("the AUDITION_* variables", _from_variables()),
+        **_checked("the command line", flags or {}),
     }
-    return Settings(**merged), warnings
+    # The embedded model's weights are downloaded, and loaded outside the sandbox.
+    forbidden = USER_ONLY | ({"model"} if (own | above).get("provider", "embedded") == "embedded" else set())
+    table = _project_table(project) if project else {}
+    allowed = _checked(f"[tool.audition] in {project}", {k: v for k, v in table.items() if k not in forbidden})
+    warnings = tuple(
+        f"Ignored `{name}` in pyproject.toml: a repository cannot set it. Set it in {config_file()} instead."
+        for name in table
+        if name in forbidden
+    )
+    return Settings(**(own | allowed | above)), warnings
 
 
 def project_file(folder: Path, root: Path) -> Path | None:
@@ -126,6 +123,10 @@ def _from_variables() -> dict[str, object]:
             except ValueError:
                 raise Refusal(f"{variable} cannot be read. Give words as a shell would split them.") from None
     return found
+
+
+def _checked(source: str, values: Mapping[str, object]) -> dict[str, Any]:
+    return {name: _validated(name, value, source) for name, value in values.items() if value not in (None, "")}
 
 
 def _validated(name: str, value: object, source: str) -> Any:

@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from audition.checking.runner import Runner, Version
+from msgspec.structs import replace
+
+from audition.checking.job import Version
+from audition.checking.runner import Runner
 from audition.errors import Refusal
-from audition.model.checks import Verdict
+from audition.model.checks import Outcome, Verdict
 from audition.process.launch import CANNOT_START, Exit
 
 _SECONDS = 600
@@ -25,6 +28,9 @@ class Rejection:
     check: str
     reason: str
     output: str = ""
+
+    def of(self, outcome: Outcome) -> Outcome:
+        return replace(outcome, verdict=self.verdict, check=self.check, reason=self.reason, output=self.output)
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,19 @@ class Project:
         return (*self.settings.pytest_args, "--maxfail=0", "--continue-on-collection-errors")
 
     @property
+    def guest_command(self) -> tuple[str, ...]:
+        return self.interpreter.executable, "-m", "audition_guest"
+
+    @property
+    def import_folders(self) -> list[str]:
+        """Where the interpreter finds code that is not the project's own."""
+        return [
+            path
+            for path in self.interpreter.path
+            if path.endswith("-packages") or not Path(path).is_relative_to(self.root)
+        ]
+
+    @property
     def environment(self) -> Environment:
         return Environment(
             python=self.interpreter.name,
@@ -71,21 +84,26 @@ class Project:
             variables=tuple(self.settings.env),
         )
 
-    @property
+    @functools.cached_property
     def conditions(self) -> str:
         """All that is known to bear on a test's outcome, outside the project's files."""
         settings = self.settings
         variables = sorted(item for item in {**self.inherited, **settings.env}.items() if item[0] not in _VOLATILE)
-        return repr((self.interpreter, self.environment, variables, settings.memory_mb, settings.jobs))
+        return repr(
+            (
+                self.interpreter,
+                self.environment,
+                variables,
+                settings.memory_mb,
+                settings.jobs,
+                settings.timeout,
+                settings.probe_seconds,
+            )
+        )
 
     def installed_since(self, moment: float) -> bool:
         """Whether any file that the interpreter can import from outside the project changed after that time."""
-        folders = [
-            path
-            for path in self.interpreter.path
-            if path.endswith("-packages") or not Path(path).is_relative_to(self.root)
-        ]
-        for folder, inner, files in itertools.chain.from_iterable(map(os.walk, folders)):
+        for folder, inner, files in itertools.chain.from_iterable(map(os.walk, self.import_folders)):
             inner[:] = [name for name in inner if name != "__pycache__" and not name.endswith("-packages")]
             if any(os.lstat(os.path.join(folder, name)).st_ctime > moment for name in files):
                 return True
@@ -129,7 +147,7 @@ class Project:
             originals.append(copy[1] / PurePosixPath(self.target).relative_to(copy[0]))
         return Confinement(
             self.sandbox,
-            writable=scratch,
+            writable=(scratch.tree, scratch.spare, scratch.shared),
             visible=tuple(Path(path) for path in visible if os.path.isabs(path)),
             # Even `python -I`, or code that names the original by its path, then gets the candidate.
             stand_ins=dict.fromkeys(originals, scratch.tree / self.target),

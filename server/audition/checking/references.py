@@ -17,13 +17,25 @@ _MAX_CALLERS = 200
 class References:
     def __init__(self, module: Module, paths: Sequence[str], read: Callable[[str], str | None]) -> None:
         self._module, self._read = module, functools.cache(lambda path: read(path) or "")
-        folders = set(PurePosixPath(module.path).with_suffix("").parts)
-        nearest_first = sorted(
-            (path for path in paths if path.endswith(".py")),
-            key=lambda path: -len(folders.intersection(re.split(r"/test_|/|\.", path))),
-        )
-        self._tests = [path for path in nearest_first if is_test_file(path)][:_MAX_FILES_READ]
-        self._sources = [path for path in nearest_first if not is_test_file(path)][:_MAX_FILES_READ]
+        self._paths = paths
+
+    @functools.cached_property
+    def _nearest_first(self) -> list[str]:
+        folders = set(PurePosixPath(self._module.path).with_suffix("").parts)
+        sources = (path for path in self._paths if path.endswith(".py"))
+        return sorted(sources, key=lambda path: -len(folders.intersection(re.split(r"/test_|/|\.", path))))
+
+    @functools.cached_property
+    def _tests(self) -> list[str]:
+        return [path for path in self._nearest_first if is_test_file(path)][:_MAX_FILES_READ]
+
+    @functools.cached_property
+    def _sources(self) -> list[str]:
+        return [path for path in self._nearest_first if not is_test_file(path)][:_MAX_FILES_READ]
+
+    @property
+    def test_files(self) -> int:
+        return len(self._tests)
 
     def likeliest_tests(self, function: Function) -> tuple[str, ...]:
         """Test files that name the function, then those that name its callers, and so on outward."""

@@ -1,104 +1,148 @@
 """Find the tests whose outcome can depend on the target, by breaking it and seeing which of them notice."""
 
+import ast
+import asyncio
 import difflib
-import time
+import functools
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from audition.checking.report import Finished, Report, Uncollected
-from audition.checking.runner import MARKER, Job, Patience, Runner, Version
+from audition.checking.control import with_control
+from audition.checking.job import Job, Probe, Version
+from audition.checking.plan import Plan, names
+from audition.checking.references import References
+from audition.checking.report import Finished, Report
+from audition.checking.runner import Runner
+from audition.checking.subject import Subject
 from audition.checking.surroundings import blames_surroundings, surroundings_advice
+from audition.checking.survey import file_of, survey, survey_suite
 from audition.errors import Refusal
 from audition.model.checks import Ending, Selection
 from audition.model.run import Request
 
 _BROKEN = (Ending.FAILED, Ending.INTERRUPTED)
-
-
-@dataclass(frozen=True)
-class Plan:
-    selection: Selection
-    job: Job  # runs exactly the relevant tests
-    baseline: Report  # the current function's results
-    bystanders: tuple[str, ...]  # passed under the control, without touching the target
-
-    def is_excluded(self, test: str) -> bool:
-        return any(names(pattern, test) for pattern in self.selection.excluded)
+_PROBE_SECONDS = 60
+_BRIEF_PROBE_SECONDS = 5  # for files that name nothing near the target; an accept probes those for the full time
+_SLOW_SECONDS = 1
 
 
 @dataclass(frozen=True)
 class Search:
     runner: Runner
-    everything: Job
-    control: Version
-    current: Version
-    name: str
-    doctest_is_binding: bool  # if not, it counts only where the current function passes it
+    subject: Subject
+    references: References
     request: Request
+    thorough: bool
 
     async def plan(self) -> Plan:
-        probed = await self._run(self.control, replace(self.everything, arguments=("--tb=native",)), control=True)
-        self._require_a_start(probed)
+        probed = await self._probe()
         known = tuple(probed.collected or ())
         reached = [test for test, end in probed.finished.items() if end.hit or end.marked]
-        # A cached caller or a fixture can carry the control's damage to a test that never calls the target.
-        carried = any(event.swallowed for event in probed.imported)
-        suspects = [
-            test
-            for test, end in probed.finished.items()
-            if not (end.hit or end.marked) and (end.ending in _BROKEN or (carried and end.ending is Ending.PASSED))
-        ]
+        swallowed = any(event.swallowed for event in probed.imported)
+        suspects = [test for test, end in probed.finished.items() if _is_suspect(end, swallowed)]
         files = tuple(path for path, error in probed.errors.items() if error.marked or probed.imported)
         if not (reached or files or probed.hits):
             raise self._nothing_judges(probed, {})
-        wanted = [test for test in (*reached, *suspects) if not self._is_excluded(test)]
-        job = replace(self.everything, tests=tuple(wanted), files=files, known=known, first=(), budget=None)
-        baseline = await self._run(self.current, job)
 
+        wanted = tuple(test for test in (*reached, *suspects) if not self._is_excluded(test))
+        job = replace(self.everything, tests=wanted, files=files, known=known)
+        if not probed.imported:
+            self.runner.warm_up(self._current, job)
+        baseline = await survey(self.runner, self._current, job)
+        companions, baseline = await self._companions(reached, probed, baseline, job)
         aside = self._never_count(probed, baseline) | await self._unrelated(suspects, baseline, job)
-        known = tuple(dict.fromkeys((*known, *(baseline.collected or ()))))
-        candidates = dict.fromkeys((*reached, *suspects, *(baseline.collected or ())))
-        excluded = self._exclusions([*known, *probed.errors], candidates, may_be_unknown=bool(baseline.errors))
-        tests = tuple(
-            test for test in known if test in candidates and test not in aside and not self._is_excluded(test)
+
+        found = dict.fromkeys(
+            (*reached, *suspects, *(test for test in baseline.collected or () if test not in probed.finished))
         )
+        known = tuple(dict.fromkeys((*known, *found)))
+        excluded = self._exclusions([*known, *probed.errors], found, may_be_unknown=bool(baseline.errors))
+        tests = tuple(test for test in known if test in found and test not in aside and not self._is_excluded(test))
         files = tuple(path for path in files if path not in aside and not self._is_excluded(path))
         if not files and not any(test in probed.finished and probed.finished[test].ending in _BROKEN for test in tests):
             raise self._nothing_judges(probed, aside, reached)
         self._require_sound_set_up(tests, baseline)
         unprobed = len(set(probed.collected or ()) - set(probed.finished))
+        unnoticed = {test for test in (*suspects, *companions) if probed.finished[test].ending not in _BROKEN}
         return Plan(
-            Selection(tests, files, len(known), unprobed, excluded, aside),
-            replace(job, tests=tests, files=files, known=known),
-            baseline,
-            tuple(
-                test for test, end in probed.finished.items() if end.ending is Ending.PASSED and test not in candidates
+            Selection(
+                tests,
+                files,
+                len(known),
+                unprobed,
+                excluded,
+                {test: why for test, why in aside.items() if test not in unnoticed},
             ),
+            replace(job, tests=(*tests, *companions), files=files, known=known, first=_quickest_first(baseline)),
+            baseline,
+            tuple(test for test, end in probed.finished.items() if end.ending is Ending.PASSED and test not in found),
+            bool(probed.imported or files),
+            probed.outside | baseline.outside,
         )
 
-    async def _run(self, version: Version, job: Job, control: bool = False) -> Report:
-        """Run a job to its end, starting again past any test that hangs or kills its process."""
-        timeout = self.runner.project.settings.timeout
-        patience = Patience(max(timeout, 10) if timeout else 60, renewed=True)
-        give_up = time.monotonic() + self.runner.project.settings.probe_seconds
-        whole = last = await self.runner.tests(version, job, patience)
-        while last.running:
-            hit = control and last.hits > sum(end.hit for end in last.finished.values())
-            said = "did not finish" if last.exit.limit else "ended its process"
-            whole.finished[last.running] = Finished(last.running, Ending.INTERRUPTED, hit=hit, message=said)
-            if (left := give_up - time.monotonic()) <= 0 or len(whole.finished) >= len(whole.collected or ()):
-                break
-            known = job.known or tuple(whole.collected or ())
-            rest = replace(job, done=tuple(whole.finished), known=known, budget=job.budget and left)
-            last = await self.runner.tests(version, rest, patience)
-            whole.finished |= last.finished
-            whole.hits += last.hits
-        if whole.collected is None:  # a conftest.py or a plugin failed, which takes every test with it
-            marked = bool(whole.hits) or MARKER in whole.exit.output
-            whole.uncollected[""] = Uncollected("", message=whole.last_words, detail=whole.exit.output, marked=marked)
-        return whole
+    @property
+    def name(self) -> str:
+        return self.subject.function.name
+
+    @functools.cached_property
+    def everything(self) -> Job:
+        function = self.subject.function
+        docstring = ast.get_docstring(function.node, clean=False) or ""
+        return Job(
+            qualified_name=".".join(node.name for node in (*function.classes, function.node)),
+            definition=(function.node.name, function.start + 1),
+            doctest=(f"{self.subject.target} (doctest)", docstring) if ">>>" in docstring else None,
+            examples={f"example::{text}": text for text in map(_expression, self.request.examples)},
+        )
+
+    @functools.cached_property
+    def _current(self) -> Version:
+        return self.subject.version(self.subject.module.text)
+
+    @functools.cached_property
+    def _control(self) -> Version:
+        # With no swap, so that it always gets a fresh import: what runs during import is part of the question.
+        return Version(self.subject.version(with_control(self.subject.module, self.subject.function)).content)
+
+    async def _probe(self) -> Report:
+        likely = ("example", *await asyncio.to_thread(self.references.likeliest_tests, self.subject.function))
+        seconds = self.runner.project.settings.probe_seconds
+        probe = Probe(
+            likely, seconds or _PROBE_SECONDS, seconds or (_PROBE_SECONDS if self.thorough else _BRIEF_PROBE_SECONDS)
+        )
+        lanes = max(1, min(self.runner.scratches.size, self.references.test_files))
+        job = replace(self.everything, arguments=("--tb=native",))  # the quickest style that shows every cause
+        probed = await survey_suite(self.runner, self._control, job, probe, lanes)
+        self._require_a_start(probed)
+        return probed
+
+    async def _companions(
+        self, reached: list[str], probed: Report, baseline: Report, job: Job
+    ) -> tuple[tuple[str, ...], Report]:
+        """Tests that do not count, but must run: a relevant one gets further after the others in its file."""
+
+        def is_stuck(test: str, report: Report) -> bool:
+            return (
+                test in report.finished
+                and report.finished[test].ending is Ending.FAILED
+                and not report.finished[test].through_target
+            )
+
+        stuck = [test for test in reached if is_stuck(test, baseline)]
+        files, wanted = set(map(file_of, stuck)), set(job.tests or ())
+        others = [
+            test
+            for test, end in probed.finished.items()
+            if file_of(test) in files and test not in wanted and end.ending is Ending.PASSED
+        ]
+        if others:
+            fuller = await survey(self.runner, self._current, replace(job, tests=(*wanted, *others)))
+            if any(test in fuller.finished and not is_stuck(test, fuller) for test in stuck):
+                return tuple(others), fuller
+        return (), baseline
 
     def _never_count(self, probed: Report, baseline: Report) -> dict[str, str]:
         aside = {}
@@ -110,7 +154,7 @@ class Search:
             elif (
                 self.everything.doctest
                 and test == self.everything.doctest[0]
-                and not self.doctest_is_binding
+                and not (self.subject.function.is_stub or self.subject.on_trial)
                 and end.ending in _BROKEN
             ):
                 aside[test] = "the current function fails it too, and the project does not run it"
@@ -128,7 +172,7 @@ class Search:
             test for test in suspects if test in baseline.finished and baseline.finished[test].ending in _BROKEN
         ]
         while undecided:
-            alone = await self._run(self.control, replace(job, tests=tuple(undecided), files=()), control=True)
+            alone = await survey(self.runner, self._control, replace(job, tests=tuple(undecided), files=()))
             tied = {test for test, end in alone.finished.items() if end.hit or end.marked}
             if alone.imported or (alone.hits and not tied):
                 return {}
@@ -198,6 +242,29 @@ class NoTests(Refusal):
     """No test can tell a right version of the target from a wrong one."""
 
 
-def names(pattern: str, test: str) -> bool:
-    """Whether a test's id, or the id of its function, class or file, is the pattern, from whichever folder."""
-    return any(f"/{pattern}{boundary}" in f"/{test}::" for boundary in ("::", "["))
+def _is_suspect(end: Finished, swallowed_at_import: bool) -> bool:
+    """A cached caller or a fixture can carry the control's damage to a test that never calls the target."""
+    if end.hit or end.marked:
+        return False
+    if end.ending is Ending.SKIPPED:
+        return swallowed_at_import or not end.has_skip_mark
+    return end.ending in _BROKEN or (swallowed_at_import and end.ending is Ending.PASSED)
+
+
+def _quickest_first(baseline: Report) -> tuple[str, ...]:
+    """For slow tests: the files that fail now, then the rest by their time, so that the count says something early."""
+    if baseline.test_seconds < _SLOW_SECONDS:
+        return ()
+    seconds: dict[str, float] = defaultdict(float)
+    for test, end in baseline.finished.items():
+        seconds[file_of(test)] += end.seconds
+    failing = {file_of(test) for test, end in baseline.finished.items() if end.ending in _BROKEN}
+    return tuple(sorted(seconds, key=lambda file: (file not in failing, seconds[file])))
+
+
+def _expression(example: str) -> str:
+    try:
+        ast.parse(example.strip(), mode="eval")
+    except (SyntaxError, ValueError):
+        raise Refusal(f"The example `{example}` is not a Python expression. Write it like `f(1) == 2`.") from None
+    return example.strip()

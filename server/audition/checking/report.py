@@ -34,14 +34,20 @@ class Imported(_Event, frozen=True):
     swallowed: bool
 
 
+class Unfit(_Event, frozen=True):
+    """A warm process could not take this candidate's code."""
+
+
 class Started(_Event, frozen=True):
     test: str
+    hits: int
 
 
 class Finished(_Event, frozen=True):
     test: str
     ending: Ending
     expected_to_fail: bool = False  # it has an xfail mark
+    has_skip_mark: bool = False
     skipped_parts: int = 0
     retried: bool = False  # a plugin ran it again after it failed
     hit: bool = False  # the control's body ran during it
@@ -56,7 +62,7 @@ class Ended(_Event, frozen=True):
     status: int
 
 
-_decoder = msgspec.json.Decoder(Collected | Uncollected | Imported | Started | Finished | Ended)
+_decoder = msgspec.json.Decoder(Collected | Uncollected | Imported | Unfit | Started | Finished | Ended)
 
 
 @dataclass
@@ -65,7 +71,10 @@ class Report:
     seconds: float
     hits: int = 0
     marks: bytes = b""
-    loaded: frozenset[str] = frozenset()
+    loaded: frozenset[str] = frozenset()  # the project's files that were read
+    outside: frozenset[str] = frozenset()  # and all the others, by absolute path
+    source_read: bool = False  # something looked at the text of the target's file
+    unfit: bool = False
     answer: bytes = b""
     intact: bool = True  # the target's file still held the text that was to be checked
     collected: list[str] | None = None  # None if pytest never got that far
@@ -73,6 +82,7 @@ class Report:
     imported: list[Imported] = field(default_factory=list)
     finished: dict[str, Finished] = field(default_factory=dict)
     running: str | None = None  # the test that started and never finished
+    hits_before: int = 0  # as that test started
     status: int | None = None  # pytest's own, if it reached its end
 
     def read(self, events: bytes) -> Self:
@@ -91,7 +101,9 @@ class Report:
             case Imported():
                 self.imported.append(event)
             case Started():
-                self.running = event.test
+                self.running, self.hits_before = event.test, event.hits
+            case Unfit():
+                self.unfit = True
             case Finished():
                 self.running = None
                 earlier = self.finished.get(event.test)
@@ -99,6 +111,16 @@ class Report:
                     self.finished[event.test] = event
             case Ended():
                 self.status = event.status
+
+    def absorb(self, other: "Report") -> None:
+        """Add what another process found in the same job."""
+        self.finished |= other.finished
+        self.hits += other.hits
+        self.outside |= other.outside
+
+    @property
+    def test_seconds(self) -> float:
+        return sum(end.seconds for end in self.finished.values())
 
     @property
     def errors(self) -> dict[str, Uncollected]:

@@ -1,155 +1,138 @@
-"""Run pytest, or any command, in a scratch worktree that holds one version of the target's file."""
+"""Run pytest, or any command, in a scratch worktree that holds one version of the target's file.
 
+Tests take the fastest of three ways that is safe: a fork after collection, a fork before pytest starts, a cold process.
+"""
+
+import asyncio
 import contextlib
-import os
-import re
+import sys
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
-import msgspec
-
+from audition.checking import channel
+from audition.checking.forkserver import ForkServer, Mode
+from audition.checking.job import Job, Patience, Version
 from audition.checking.project import Project
 from audition.checking.report import Report
-from audition.model import Value
 from audition.model.scratch import Scratch
 from audition.process import launch
-from audition.process.launch import Exit
 
-MARKER = "audition-control-7f3e"
-MAX_MARKS = 4096
-Lease = Callable[[], AbstractAsyncContextManager[Scratch]]
+__all__ = ["Job", "Patience", "Runner", "Version"]
+_STARTING = Patience(60, renewed=True)
 
 
-class Job(Value, frozen=True):
-    """Which tests to run. The guest reads this."""
+class Scratches(Protocol):
+    size: int
+    shared: Path
 
-    qualified_name: str
-    doctest: tuple[str, str] | None  # the test's name, and the docstring
-    examples: dict[str, str]  # by test name
-    tests: tuple[str, ...] | None = None  # None for all
-    files: tuple[str, ...] = ()  # all tests here that are not `known`
-    known: tuple[str, ...] = ()  # the names that an earlier run gave
-    done: tuple[str, ...] = ()
-    first: tuple[str, ...] = ()  # files to begin with
-    budget: float | None = None  # seconds, after which no further test starts
-    task: str | None = None  # a guest module whose `run(session, target)` comes first; if it returns True, no test runs
-    arguments: tuple[str, ...] = ()
-    marker: str = MARKER
-
-
-@dataclass(frozen=True)
-class Version:
-    """One text of the target's file."""
-
-    content: bytes
-    marks: tuple[tuple[int, int], ...] = ()  # line and column of the statements to watch
-
-
-@dataclass(frozen=True)
-class Patience:
-    seconds: float
-    renewed: bool = False  # whether each sign of life starts the wait again
+    def lease(self, tree: str, spared: str) -> AbstractAsyncContextManager[Scratch]: ...
 
 
 class Runner:
-    def __init__(self, project: Project, tree: str, lease: Lease, track_files: bool = False) -> None:
-        self.project, self.tree = project, tree
-        self._lease, self._track_files = lease, track_files
+    def __init__(self, project: Project, tree: str, scratches: Scratches, cold: bool) -> None:
+        self.project, self.tree, self.scratches = project, tree, scratches
+        can_fork = not cold and sys.platform == "linux" and project.interpreter.implementation == "cpython"
+        slowest_first: list[Mode] = ["fresh", "warm"]
+        self._modes = set(slowest_first[: ("cold", "fresh", "warm").index(project.settings.runner)] if can_fork else ())
+        self._servers: dict[tuple[Scratch, Mode], ForkServer] = {}
+        self._collected: tuple[Version, Job] | None = None
+        self._starting: list[asyncio.Task[None]] = []
 
-    async def tests(self, version: Version, job: Job, patience: Patience, given: bytes = b"") -> Report:
+    @property
+    def outside(self) -> set[str]:
+        """The files beyond the project that the waiting processes have read."""
+        return {path for server in self._servers.values() for path in server.outside}
+
+    def warm_up(self, current: Version, job: Job) -> None:
+        """Collect these tests on every core. Only for a target that is not called while its tests are imported."""
+        if "warm" in self._modes and self._collected is None and not job.files:
+            self._collected = current, job
+            self._starting = [asyncio.create_task(self._warm_one()) for _ in range(self.scratches.size)]
+
+    async def tests(
+        self,
+        version: Version,
+        job: Job,
+        patience: Patience,
+        given: bytes = b"",
+        on_result: Callable[[int, int], None] | None = None,
+    ) -> Report:
         """A job's task finds `given` in the channel's file of that name, and may leave an `answer` beside it."""
-        async with self._holding(version) as scratch:
-            (scratch.spare / "given").write_bytes(given)
-            arguments = ("-q", "--tb=short", "--color=no", *job.arguments)
-            arguments = (*self.project.arguments, *arguments, "--no-summary", f"--rootdir={self._folder(scratch)}")
-            (scratch.spare / "job.json").write_bytes(
-                msgspec.json.encode(msgspec.structs.replace(job, arguments=arguments))
-            )
-            started = time.monotonic()
-            command = (self.project.interpreter.executable, "-m", "audition_guest")
-            exit_ = await self._launch(scratch, command, self._folder(scratch), _overdue(patience, scratch))
-            return self._report(scratch, version, exit_, time.monotonic() - started)
 
-    async def command(self, version: Version, command: Sequence[str], folder: str, seconds: float) -> Exit:
-        async with self._holding(version) as scratch:
-            return await self._launch(scratch, command, scratch.tree / folder, launch.after(seconds))
+        async def attempt(mode: Mode | None) -> Report | None:
+            async with self._lease() as scratch:
+                if mode and not (server := await self._server(scratch, mode)):
+                    return None
+                channel.furnish(self.project, scratch, version, job, given)
+                started, overdue = time.monotonic(), channel.overdue(scratch, patience, on_result)
+                if mode and server:
+                    ended = await server.run(overdue)
+                else:
+                    ended = await self._launch(scratch, self.project.guest_command, self.project.folder, overdue)
+                return channel.report(self.project, scratch, version, ended, time.monotonic() - started)
 
-    @contextlib.asynccontextmanager
-    async def _holding(self, version: Version) -> AsyncIterator[Scratch]:
+        if (
+            self._suits_warm(version, job)
+            and (report := await attempt("warm"))
+            and not (report.unfit or report.source_read)
+        ):
+            return report
+        report = (None if job.probe else await attempt("fresh")) or await attempt(None)
+        assert report
+        return report
+
+    async def command(self, version: Version, command: Sequence[str], folder: str, seconds: float) -> launch.Exit:
         async with self._lease() as scratch:
-            self._furnish(scratch, version)
-            yield scratch
+            channel.furnish(self.project, scratch, version)
+            return channel.without_scratch_paths(
+                scratch, await self._launch(scratch, command, folder, launch.after(seconds))
+            )
 
-    def _furnish(self, scratch: Scratch, version: Version) -> None:
-        target = scratch.tree / self.project.target
-        if target.is_symlink():
-            target.unlink()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(version.content)
-        for compiled in (target.parent / "__pycache__").glob("*.pyc"):
-            if compiled.name.startswith(f"{target.stem}."):
-                compiled.unlink()
-        write_place(self.project, scratch, version.marks, self._track_files)
+    async def close(self) -> None:
+        for task in self._starting:
+            task.cancel()
+        await asyncio.gather(*self._starting, return_exceptions=True)
+        await asyncio.gather(*(server.close() for server in self._servers.values()))
+        self._servers.clear()
 
-    def _folder(self, scratch: Scratch) -> Path:
-        return scratch.tree / self.project.folder
+    def _lease(self) -> AbstractAsyncContextManager[Scratch]:
+        return self.scratches.lease(self.tree, self.project.target)
 
-    async def _launch(self, scratch: Scratch, command: Sequence[str], cwd: Path, overdue: Callable[[], bool]) -> Exit:
-        cwd.mkdir(parents=True, exist_ok=True)
+    def _suits_warm(self, version: Version, job: Job) -> bool:
+        if self._collected is None or version.swap is None or job.tests is None or job.files:
+            return False
+        return set(job.tests) <= set(self._collected[1].tests or ())
+
+    async def _warm_one(self) -> None:
+        async with self._lease() as scratch:
+            await self._server(scratch, "warm")
+
+    async def _server(self, scratch: Scratch, mode: Mode) -> ForkServer | None:
+        if mode not in self._modes:
+            return None
+        if server := self._servers.get((scratch, mode)):
+            if server.is_usable:
+                return server
+            await server.close()
+        if mode == "warm" and self._collected:
+            channel.furnish(self.project, scratch, *self._collected)
+        else:
+            channel.announce(self.project, scratch)
+        server = self._servers[scratch, mode] = ForkServer()
+        with contextlib.suppress(FileNotFoundError):  # the tree lacks pytest's folder, which a cold run reports
+            await server.start(self.project, scratch, mode, channel.overdue(scratch, _STARTING, None))
+        if not server.is_usable:
+            self._modes.discard(mode)
+            await server.close()
+            return None
+        return server
+
+    async def _launch(
+        self, scratch: Scratch, command: Sequence[str], folder: str, overdue: Callable[[], bool]
+    ) -> launch.Exit:
+        (scratch.tree / folder).mkdir(parents=True, exist_ok=True)
         variables, confinement = self.project.variables(scratch), self.project.confinement(scratch)
-        exit_ = await launch.run(command, cwd, variables, confinement, overdue)
-        return replace(exit_, output=exit_.output.replace(f"{scratch.tree}/", ""))
-
-    def _report(self, scratch: Scratch, version: Version, exit_: Exit, seconds: float) -> Report:
-        target = scratch.tree / self.project.target
-        here = msgspec.json.encode(f"{scratch.tree}/")[1:-1]
-        return Report(
-            exit_,
-            seconds,
-            hits=(scratch.spare / "hits").stat().st_size,
-            marks=(scratch.spare / "marks").read_bytes()[: len(version.marks)],
-            loaded=frozenset(map(_source_of, os.fsdecode((scratch.spare / "loaded").read_bytes()).splitlines())),
-            answer=(scratch.spare / "answer").read_bytes(),
-            intact=target.is_file() and target.read_bytes() == version.content,
-        ).read((scratch.spare / "events").read_bytes().replace(here, b""))
-
-
-def write_place(
-    project: Project, scratch: Scratch, marks: Sequence[tuple[int, int]] = (), track_files: bool = False
-) -> None:
-    """Write all that the guest expects to find when Python starts."""
-    copy = project.installed_copy
-    place = {
-        "checkout": str(project.root),
-        "scratch": str(scratch.tree),
-        "target": project.target,
-        "installed_copy": str(copy[1]) if copy else None,
-        "track_files": track_files,
-    }
-    files = {
-        "place.json": msgspec.json.encode(place),
-        "marks.json": msgspec.json.encode({"positions": marks[:MAX_MARKS]}),
-        "marks": bytes(MAX_MARKS),
-        **dict.fromkeys(("events", "hits", "loaded", "answer"), b""),
-    }
-    for name, content in files.items():
-        (scratch.spare / name).write_bytes(content)
-
-
-def _overdue(patience: Patience, scratch: Scratch) -> Callable[[], bool]:
-    heard, overdue = 0, launch.after(patience.seconds)
-
-    def silent_too_long() -> bool:
-        nonlocal heard, overdue
-        if (size := (scratch.spare / "events").stat().st_size) > heard:
-            heard, overdue = size, launch.after(patience.seconds)
-        return overdue()
-
-    return silent_too_long if patience.renewed else overdue
-
-
-def _source_of(path: str) -> str:
-    return re.sub(r"__pycache__/([^./]+)\..*pyc.*$", r"\1.py", path)
+        return await launch.run(command, scratch.tree / folder, variables, confinement, overdue)

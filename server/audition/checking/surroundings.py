@@ -13,6 +13,7 @@ _ADVICE = {
     r"Read-only file system|\[Errno 13\] Permission denied": (
         "In the sandbox, tests can write only in the project and in their temp folder. "
     ),
+    r"Address already in use": "If the tests need a fixed port, set `jobs = 1`. ",
     r"No space left on device|Disk quota exceeded": "The disk is full: free some space. ",
 }
 

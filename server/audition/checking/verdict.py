@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Iterator
 
-from audition.checking.relevance import Plan
+from audition.checking.plan import Plan
 from audition.checking.report import Finished, Report
 from audition.checking.surroundings import blames_surroundings, surroundings_advice
 from audition.model.checks import CaseResult, Ending, Outcome, Verdict
@@ -29,7 +29,8 @@ def _results(plan: Plan, report: Report) -> Iterator[CaseResult]:
                 path or "collection", Ending.SKIPPED if event.skipped else Ending.FAILED, event.message, event.detail
             )
     # In a file that could not be imported before, tests show up only now.
-    newcomers = (test for test in report.collected or () if test not in expected and not plan.is_excluded(test))
+    known = set(plan.job.known)
+    newcomers = (test for test in report.collected or () if test not in known and not plan.is_excluded(test))
     for test in (*selection.tests, *newcomers):
         if (end := report.finished.get(test)) is None:
             yield CaseResult(test, Ending.INTERRUPTED if test == report.running else Ending.MISSING)
@@ -68,7 +69,7 @@ def _verdict(plan: Plan, report: Report, results: tuple[CaseResult, ...]) -> tup
         report.status
         and not report.errors
         and not _ended_so_before(plan, report)
-        and len(results) == len(report.finished)
+        and all(end.ending is not Ending.FAILED for end in report.finished.values())
     ):
         return (
             Verdict.FAILED,

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
+from typing import Any
 
 from audition.process.sandbox import Confinement, Sandbox, bubblewrap
 
@@ -70,16 +71,15 @@ class Child:
         output, self._output = self._output, b""
         return output.decode(errors="replace")
 
-    async def wait(self, done: "asyncio.Future[int]", overdue: Callable[[], bool]) -> Exit:
-        """Wait for an exit code. If a limit comes first, everything under the warden is ended."""
+    async def wait(self, done: asyncio.Future[Any], overdue: Callable[[], bool]) -> Limit | None:
+        """Wait for `done`. If a limit comes first, everything under the warden is ended."""
         free = self._free_space()
-        while not done.done():
-            await asyncio.wait([done], timeout=0.1)
+        while not (await asyncio.wait([done], timeout=0.1))[0]:
             limit = Limit.TIME if overdue() else Limit.DISK if await self._is_over_quota(free) else None
             if limit and not done.done():
                 await self.stop()
-                return Exit(self.ended.result(), self.take_output(), limit)
-        return Exit(done.result(), self.take_output())
+                return limit
+        return None
 
     async def stop(self) -> None:
         assert self._process.stdin
@@ -146,7 +146,8 @@ async def run(
     overdue: Callable[[], bool],
 ) -> Exit:
     async with started(command, cwd, env, confinement) as child:
-        return await child.wait(child.ended, overdue)
+        limit = await child.wait(child.ended, overdue)
+        return Exit(child.ended.result(), child.take_output(), limit)
 
 
 def after(seconds: float) -> Callable[[], bool]:

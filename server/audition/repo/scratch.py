@@ -5,6 +5,7 @@ Each has a small git folder of its own that borrows the user's objects, so the u
 
 import asyncio
 import contextlib
+import dataclasses
 import fcntl
 import glob
 import itertools
@@ -20,6 +21,7 @@ from audition.folders import cache_folder
 from audition.model import digest
 from audition.model.scratch import Scratch
 from audition.process.launch import size_of
+from audition.repo.changes import Watch
 from audition.repo.git import Repository
 
 _UNUSED_SECONDS = 14 * 24 * 3600
@@ -27,8 +29,10 @@ _SWEEP_EVERY_SECONDS = 600
 
 
 class Worktree:
-    def __init__(self, slot: Path, source: Repository, objects: Path) -> None:
-        self.scratch = Scratch(slot / "tree" / (source.root.name or "root"), slot / "spare")
+    def __init__(self, slot: Path, source: Repository, objects: Path, shared: Path) -> None:
+        self._watch: Watch | None = None
+        self._holds: tuple[str, str | None] | None = None
+        self.scratch = Scratch(slot / "tree" / (source.root.name or "root"), slot / "spare", shared, self._is_untouched)
         self._slot, self._source, self._objects = slot, source, objects
         git_dir = slot / "git"
         located = Repository(self.scratch.tree, git_dir, git_dir, source.object_format)
@@ -49,7 +53,13 @@ class Worktree:
         }
         if (shallow := self._source.common_dir / "shallow").exists():
             files["shallow"] = shallow.read_text().strip()
-        for folder in (*self.scratch, git_dir / "refs", git_dir / "objects/info", git_dir / "info"):
+        for folder in (
+            self.scratch.tree,
+            self.scratch.spare,
+            git_dir / "refs",
+            git_dir / "objects/info",
+            git_dir / "info",
+        ):
             folder.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             (git_dir / name).write_bytes(os.fsencode(text + "\n"))
@@ -58,13 +68,26 @@ class Worktree:
 
     async def restore(self, tree: str, spared: str | None = None) -> None:
         """Make the files exactly `tree`, apart from bytecode that is still good and a file about to be overwritten."""
+        if spared and self._holds == (tree, spared) and self._is_untouched():
+            return
+        self.close()
         try:
             await self._restore(tree, spared)
         except (Refusal, OSError):  # whatever the last holder did, starting from nothing undoes it
             head = (self.git.git_dir / "HEAD").read_text().strip()
             remove(self._slot)
             self.set_up(head)
+            self.scratch = dataclasses.replace(self.scratch)
             await self._restore(tree, None)
+        folders = await self.git.fields("ls-tree", "-r", "-d", "--name-only", tree)
+        self._watch, self._holds = Watch(self.scratch.tree, folders, spared), (tree, spared)
+
+    def close(self) -> None:
+        if self._watch:
+            self._watch.close()
+
+    def _is_untouched(self) -> bool:
+        return self._watch is not None and self._watch.is_untouched()
 
     async def _restore(self, tree: str, spared: str | None) -> None:
         changed, strays = await asyncio.gather(
@@ -90,13 +113,14 @@ class Pool:
 
     def __init__(self, repo: Repository, size: int, head: str | None, locks: contextlib.ExitStack) -> None:
         self._area = cache_folder("scratch").resolve() / digest(str(repo.root))[:12]
-        self._head, self._locks = head, locks
+        self.size, self._head, self._locks = size, head, locks
         self._free: list[Worktree] = []
         self._turns = asyncio.Semaphore(size)
         self.folder = self._claim("run")
         remove(self.folder)
         locks.callback(remove, self.folder)
-        self._objects = self.folder / "objects"
+        self._objects, self.shared = self.folder / "objects", self.folder / "shared"
+        self.shared.mkdir(parents=True)
         (self._objects / "info").mkdir(parents=True)
         (self._objects / "info/alternates").write_bytes(os.fsencode(f"{repo.common_dir / 'objects'}\n"))
         self.repo = repo.writing_to(self._objects)  # the user's repository, with its new objects kept here
@@ -112,7 +136,8 @@ class Pool:
                 self._free.append(worktree)
 
     def new_worktree(self, kind: str) -> Worktree:
-        worktree = Worktree(self._claim(kind), self.repo, self._objects)
+        worktree = Worktree(self._claim(kind), self.repo, self._objects, self.shared)
+        self._locks.callback(worktree.close)
         worktree.set_up(self._head)
         return worktree
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from audition.errors import InvalidReply, Refusal
 from audition.model.code import Change
+from audition.source.isolate import isolated
 from audition.source.locate import Function, Module, read_module
 from audition.source.names import Import, bindings, free_names, same_meaning
 from audition.source.text import compiling, encode_as_declared, end_line, first_line, parse, split_lines, with_lf
@@ -26,7 +27,8 @@ def splice(module: Module, function: Function, change: Change) -> str:
     try:
         encode_as_declared(text)
         with compiling():
-            compile(with_lf(text), module.path, "exec", dont_inherit=True)
+            alone = isolated(module, function, change.function) if len(edits) == 1 else None
+            compile(alone or with_lf(text), module.path, "exec", dont_inherit=True)
     except UnicodeEncodeError as error:
         raise InvalidReply(f"the file's encoding, {error.encoding}, cannot hold the reply's characters") from None
     except SyntaxError as error:

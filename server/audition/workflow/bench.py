@@ -6,28 +6,36 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from audition.checking.checker import Checker, Subject
+from audition.checking import channel
+from audition.checking.checker import Checker
+from audition.checking.memory import Memory
 from audition.checking.project import Project
 from audition.checking.references import References
-from audition.checking.runner import Runner, write_place
+from audition.checking.runner import Runner
+from audition.checking.subject import Subject
 from audition.model.run import Request
 from audition.model.scratch import Scratch
 from audition.process.tasks import together
 from audition.repo import extras, snapshot
 from audition.repo.git import Entry, environment
-from audition.repo.scratch import Pool, open_pool
+from audition.repo.scratch import Pool
 from audition.repo.snapshot import Snapshot
 from audition.settings import Settings
 from audition.workflow.checkout import Checkout
+from audition.workflow.room import Room
 
 
 @dataclass(frozen=True)
 class Bench:
     checkout: Checkout
     project: Project
-    pool: Pool
+    room: Room
     snapshot: Snapshot
     extras: Mapping[str, Entry]
+
+    @property
+    def pool(self) -> Pool:
+        return self.room.pool
 
     @property
     def index(self) -> Path:
@@ -38,34 +46,49 @@ class Bench:
         return base if base and not entries else await self.pool.repo.tree_with(base, entries, self.index)
 
     async def checker(self, tree: str, subject: Subject, request: Request, cold: bool = False) -> Checker:
-        """A checker for `subject` among the files of `tree`. A cold one also notes which files its checks load."""
+        """A checker for `subject` among the files of `tree`. A cold one takes no shortcut of any kind."""
+        if cold:
+            runner = await self.runner(tree)
+        else:
+            purpose = subject.module.text, subject.target, request.examples, request.excluded
+            runner = await self.room.runner(self.project, await self.tree_with(tree, self.extras), purpose)
         references = References(subject.module, self.snapshot.paths, self.checkout.text)
+        memory = Memory(self.checkout.store, self.project, runner.tree)
         settings_file = self.checkout.settings_file(subject.module.path)
         home = self.checkout.relative(settings_file.parent) if settings_file else "."
-        return await Checker.prepare(await self.runner(tree, cold), subject, references, request, home)
+        return await Checker.prepare(runner, subject, references, memory, request, home, confirming=cold)
 
-    async def runner(self, tree: str, cold: bool) -> Runner:
-        furnished = await self.tree_with(tree, self.extras)
-        return Runner(
-            self.project, furnished, lambda: self.pool.lease(furnished, self.project.target), track_files=cold
-        )
+    async def runner(self, tree: str) -> Runner:
+        return Runner(self.project, await self.tree_with(tree, self.extras), self.pool, cold=True)
 
     def hook_variables(self, scratch: Scratch) -> dict[str, str]:
         """A hook that runs the tests must import the candidate too, and not the installed original."""
-        write_place(self.project, scratch)
+        channel.announce(self.project, scratch)
         variables = self.project.variables(scratch)
         return {name: variables[name] for name in ("AUDITION_GUEST", "PYTHONPATH")}
 
 
 @contextlib.asynccontextmanager
 async def open_bench(checkout: Checkout, path: str, settings: Settings) -> AsyncIterator[Bench]:
-    async with open_pool(checkout.repo, settings.jobs or _cores(), settings.scratch_mb) as pool:
+    size = settings.jobs or min(_cores(), max(settings.samples, 2))
+    key, keeper = (checkout.root, size), checkout.keeper
+    room = keeper.take(key) if keeper else None
+    try:
         async with together() as group:
             project = group.create_task(Project.around(checkout.root, path, settings, environment()))
-            frozen = await snapshot.take(pool.repo, checkout.unsaved, pool.folder / "index")
+            if room is None:
+                room = Room()
+                await room.open(checkout.repo, size, settings.scratch_mb)
+            frozen = await snapshot.take(room.pool.repo, checkout.unsaved, room.pool.folder / "index")
             found = await extras.find(checkout.repo, frozen.paths, frozen.submodules, settings.copy)
-            stored = await extras.store(pool.repo, [extra for extra in found if extra not in checkout.unsaved])
-        yield Bench(checkout, project.result(), pool, frozen, stored)
+            stored = await extras.store(room.pool.repo, [extra for extra in found if extra not in checkout.unsaved])
+        yield Bench(checkout, project.result(), room, frozen, stored)
+        if keeper:  # only after a clean end: a cancelled or failed run leaves no process behind
+            keeper.put(key, room)
+            room = None
+    finally:
+        if room:
+            await room.close()
 
 
 def _cores() -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from audition import settings
-from audition.checking.checker import Subject
+from audition.checking.subject import Subject
 from audition.errors import Refusal
 from audition.model.code import Target
 from audition.repo import landing
@@ -16,6 +16,7 @@ from audition.repo.git import Repository
 from audition.source.locate import Module, read_module
 from audition.source.text import decode, encode
 from audition.store import Store
+from audition.workflow.room import Keeper
 
 _MAX_READ_BYTES = 2_000_000
 
@@ -25,9 +26,10 @@ class Checkout:
     repo: Repository
     unsaved: Mapping[str, bytes] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    keeper: Keeper | None = None  # an editor's, which keeps test processes warm between runs
 
     @classmethod
-    async def open(cls, path: Path, buffers: Mapping[Path, str] | None = None) -> Self:
+    async def open(cls, path: Path, buffers: Mapping[Path, str] | None = None, keeper: Keeper | None = None) -> Self:
         """The checkout that holds `path`, after dealing with any accept that was killed in it."""
         repo = await Repository.containing(path.resolve())
         recovered = await landing.recover(repo)
@@ -41,7 +43,7 @@ class Checkout:
                     raise Refusal(f"{file} cannot be saved in its declared encoding: {error}") from None
                 if content != saved:
                     unsaved[file.relative_to(repo.root).as_posix()] = content
-        return cls(repo, unsaved, (recovered,) if recovered else ())
+        return cls(repo, unsaved, (recovered,) if recovered else (), keeper)
 
     @property
     def root(self) -> Path:

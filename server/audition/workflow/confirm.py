@@ -27,7 +27,7 @@ class Confirmation:
 
 async def confirm(bench: Bench, tree: str, subject: Subject, change: Change, request: Request) -> Confirmation:
     checker = await bench.checker(tree, subject, request, cold=True)
-    outcome = await history.check(bench.checkout.store, checker, change, watch=False)
+    outcome = await history.check(bench.checkout.store, checker, change)
     return Confirmation(outcome, checker.plan.selection, frozenset({*checker.loaded, subject.module.path}))
 
 

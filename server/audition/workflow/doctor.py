@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Literal
 
-from audition.checking.runner import Job, Patience, Runner, Version
+from audition.checking.job import Job, Probe, Version
 from audition.checking.surroundings import surroundings_advice
+from audition.checking.survey import survey_suite
 from audition.errors import Refusal
 from audition.model.checks import Ending
 from audition.model.code import Target
@@ -77,9 +78,9 @@ async def _judges(bench: Bench, target: Target) -> list[Finding]:
 
 
 async def _whole_suite(bench: Bench) -> list[Finding]:
-    runner: Runner = await bench.runner(bench.snapshot.tree, cold=True)
-    job = Job("", None, {}, budget=bench.project.settings.probe_seconds)
-    report = await runner.tests(Version(b""), job, Patience(60, renewed=True))
+    runner = await bench.runner(bench.snapshot.tree)
+    seconds = bench.project.settings.probe_seconds or 60
+    report = await survey_suite(runner, Version(b""), Job(), Probe((), seconds, seconds), lanes=1)
     if report.collected is None:
         return [
             Finding(

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -20,8 +21,10 @@ class _Earlier(Value, frozen=True):
     time: float
 
 
-async def check(store: Store, checker: Checker, change: Change, watch: bool = True) -> Outcome:
-    outcome = await checker.check(change, watch)
+async def check(
+    store: Store, checker: Checker, change: Change, on_result: Callable[[int, int], None] | None = None
+) -> Outcome:
+    outcome = await checker.check(change, on_result)
     if outcome.verdict not in _DECISIVE:
         return outcome
     key = f"verdict/{digest(checker.conditions + change.text)}"

@@ -1,29 +1,52 @@
-"""Run one job's tests."""
+"""Run a job's tests: one job in this process, or each of many in a fork of it.
+
+Usage: python -m audition_guest [fresh|warm REQUESTS_FD REPLIES_FD private|shared]
+"""
 
 from __future__ import annotations
 
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 import pytest
 
 from . import channel, redirect
+from .forking import Server, end_fork
 from .reporter import Reporter
 from .selection import Selector
+from .warm import Warm
 
 
-def main() -> int:
+def main(mode: str = "cold", requests: str = "", replies: str = "", space: str = "") -> NoReturn:
     if "audition_guest.startup" not in sys.modules:
         sys.exit("This interpreter skipped sitecustomize, so its tests could reach the original code.")
-    place, job = channel.read("place.json"), channel.read("job.json")
-    target = Path(place["scratch"], place["target"])
-    selector = Selector(job, Path(place["scratch"]), target)
     redirect.reach_children()
+    server = None if mode == "cold" else Server(int(requests), int(replies), space == "private")
+    place = channel.read("place.json")
+    target = Path(place["scratch"], place["target"])
+    if server and mode == "fresh":
+        if why := server.shared_state() or _project_code_loaded(place["scratch"]):
+            server.decline(why)
+        server.serve()
+    job = channel.read("job.json")
+    selector = Selector(job, Path(place["scratch"]), target)
+    plugins: list[object] = [selector, Reporter(job["marker"], selector, target)]
+    if server and mode == "warm":
+        plugins.append(Warm(server, selector, str(target)))
     sys.argv[:] = [str(Path(pytest.__file__).with_name("__main__.py")), *job["arguments"]]
-    status = int(pytest.main(job["arguments"], plugins=[selector, Reporter(job, selector, target)]))
+    status = int(pytest.main(job["arguments"], plugins=plugins))
     channel.emit("ended", status=status)
-    return status
+    if server and server.is_fork:
+        end_fork(status)
+    sys.exit(status)
+
+
+def _project_code_loaded(scratch: str) -> str | None:
+    """As when the project is pytest or one of its dependencies, or a .pth file imports it."""
+    is_loaded = any(line.startswith(scratch) for line in channel.text("loaded").split("\n"))
+    return "the project's code was imported before the fork" if is_loaded else None
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main(*sys.argv[1:])

@@ -12,9 +12,13 @@ _open, _write, _close, _stat, _dumps = os.open, os.write, os.close, os.stat, jso
 
 
 def read(name: str) -> dict[str, Any]:
-    with open(os.path.join(FOLDER, name), encoding="utf-8") as file:
-        content: dict[str, Any] = json.load(file)
+    content: dict[str, Any] = json.loads(text(name))
     return content
+
+
+def text(name: str) -> str:
+    with open(os.path.join(FOLDER, name), encoding="utf-8", newline="") as file:
+        return file.read()
 
 
 def append(name: str, line: str) -> None:

@@ -12,6 +12,7 @@ from types import CodeType
 from . import channel
 
 _NAME = "__audition_marks__"
+imports = 0  # how often this process has loaded the target's module
 
 
 def install(target: str) -> None:
@@ -20,16 +21,17 @@ def install(target: str) -> None:
     from_cache = SourceFileLoader.get_code
 
     def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
-        if os.path.basename(self.path) == os.path.basename(target) and os.path.realpath(self.path) == target:
-            return compiled(self.path)  # never through bytecode, which may be another candidate's
-        return from_cache(self, fullname)
+        global imports
+        is_target = os.path.basename(self.path) == os.path.basename(target) and os.path.realpath(self.path) == target
+        if not is_target or type(self) is not SourceFileLoader:  # a subclass rewrites the code in its own way
+            return from_cache(self, fullname)
+        imports += 1
+        return compiled(self.get_data(self.path), target)  # never through bytecode, which may be another candidate's
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
-def compiled(path: str) -> CodeType:
-    with open(path, "rb") as file:
-        source = file.read()
+def compiled(source: str | bytes, path: str) -> CodeType:
     numbers = {tuple(position): number for number, position in enumerate(channel.read("marks.json")["positions"])}
     if not numbers:
         return compile(source, path, "exec", dont_inherit=True)

@@ -21,12 +21,12 @@ _clock, _pid = time.monotonic, os.getpid  # taken now, because tests freeze and 
 
 
 class Reporter:
-    def __init__(self, job: dict[str, Any], selector: Selector, target: Path) -> None:
-        self._job, self._selector, self._target = job, selector, str(target)
+    def __init__(self, marker: str, selector: Selector, target: Path) -> None:
+        self._marker, self._selector, self._target = marker, selector, str(target)
         self._reports: list[pytest.TestReport] = []
         self._through_target = False
         self._detail_left = _DETAIL_BUDGET
-        self._deadline = self._hits = 0.0
+        self._hits = 0
         self._root = Path()
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -41,6 +41,10 @@ class Reporter:
         else:
             channel.emit("uncollected", path=path, skipped=report.skipped, **self._described(report))
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self) -> None:
+        self._note_import_hits(failed=False)
+
     def _note_import_hits(self, failed: bool) -> None:
         if channel.hits() > self._hits:
             self._hits = channel.hits()
@@ -51,8 +55,7 @@ class Reporter:
         name = self._selector.names.get(item.nodeid, item.nodeid)
         self._reports, self._through_target = [], False
         hits, started, process = channel.hits(), _clock(), _pid()
-        self._deadline = self._deadline or started + (self._job["budget"] or float("inf"))
-        channel.emit("started", test=name)
+        channel.emit("started", test=name, hits=hits)
         outcome: Any = yield
         if _pid() != process:  # a fork that the test never ended must not speak for it
             os._exit(1)
@@ -64,6 +67,7 @@ class Reporter:
             test=name,
             ending="xfailed" if item.stash.get(xfailed_key, None) else ending,
             expected_to_fail=bool(item.stash.get(xfailed_key, None)),
+            has_skip_mark=any(mark.name in ("skip", "skipif") for mark in item.iter_markers()),
             skipped_parts=sum(report.skipped for report in self._reports if _is_part(report)),
             retried=any(report.outcome not in ("passed", "failed", "skipped") for report in self._reports),
             hit=channel.hits() > hits,
@@ -71,8 +75,6 @@ class Reporter:
             seconds=_clock() - started,
             **(self._described(worst) if worst else {}),
         )
-        if _clock() > self._deadline:
-            item.session.shouldstop = "the time for probing is up"
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None]:
@@ -89,7 +91,7 @@ class Reporter:
         if isinstance(report.longrepr, tuple):
             return {"message": _shortened(report.longrepr[2], 300)}
         trace = report.longreprtext
-        marked = self._job["marker"] in trace or any(self._job["marker"] in text for _, text in report.sections)
+        marked = self._marker in trace or any(self._marker in text for _, text in report.sections)
         said = re.findall(r"^E +(.+)", trace, re.M) or [trace.partition("???")[2] or trace]
         message = getattr(getattr(report.longrepr, "reprcrash", None), "message", None) or said[-1]
         if "Failed example:" in trace or re.search(r"^\d+ +>>> ", trace, re.M):

@@ -11,19 +11,28 @@ from typing import Any
 
 import pytest
 
-from . import channel, own_tests
+from . import channel, own_tests, probing
 
 _MAX_NAME = 300
 
 
 class Selector:
     def __init__(self, job: dict[str, Any], scratch: Path, target: Path) -> None:
-        self._job, self._scratch, self._target = job, scratch, target
+        self._scratch, self._target = scratch, target
         self.names: dict[str, str] = {}  # by node id
-        self._tests, self._known = set(job["tests"] or ()), set(job["known"])
-        self._functions = {_function_of(name) for name in self._tests}
+        self._take(job)
         files = {scratch / name.partition("::")[0] for name in self._tests} | {scratch / name for name in job["files"]}
         self._on_the_way = {folder for file in files for folder in (file, *file.parents)}
+
+    def _take(self, job: dict[str, Any]) -> None:
+        self._job = job
+        self._tests, self._known = set(job["tests"] or ()), set(job["known"])
+        self._functions = {_function_of(name) for name in self._tests}
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        if hasattr(config, "cache"):  # out of the tree, which then needs no cleaning for the next candidate
+            config.cache._cachedir = Path(os.environ["TMPDIR"], "pytest-cache")
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> Generator[None]:
@@ -42,27 +51,31 @@ class Selector:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        items = [*own_tests.make(session, self._target, self._job), *session.items]
-        self._name(items)
-        done = set(self._job["done"])
-        items = [item for item in items if self.names[item.nodeid] not in done and self._wants(self.names[item.nodeid])]
+        session.items[:0] = own_tests.make(session, self._target, self._job)
+        self._name(session.items)
+        self.narrow(session, self._job)
+
+    def narrow(self, session: pytest.Session, job: dict[str, Any]) -> None:
+        self._take(job)
+        done, ranks = set(job["done"]), {file: rank for rank, file in enumerate(job["first"])}
+        items = [item for item in session.items if self._wants(name := self.names[item.nodeid]) and name not in done]
         # Whole files move, since tests within one may depend on their order.
-        ranks = {file: rank for rank, file in enumerate(self._job["first"])}
-        if ranks:
-            items.sort(
-                key=lambda item: -1 if item.parent is session else ranks.get(self.relative(item.path), len(ranks))
-            )
-        session.items[:] = items
-        channel.emit("collected", tests=[self.names[item.nodeid] for item in items])
+        session.items[:] = sorted(items, key=lambda item: ranks.get(self._file_of(item), len(ranks)))
+        channel.emit("collected", tests=[self.names[item.nodeid] for item in session.items])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        if self._job["probe"]:
+            probing.run(session, self._job["probe"], self._file_of)
+            return True
         task = self._job["task"] and importlib.import_module(f"{__package__}.{self._job['task']}")
         return True if task and task.run(session, self._target) else None
 
+    def _file_of(self, item: pytest.Item) -> str:
+        return self.names[item.nodeid].partition("::")[0]
+
     def relative(self, path: Path) -> str:
-        relative = os.path.relpath(path, self._scratch)
-        return "" if relative == "." else relative
+        return f"{path}/".removeprefix(f"{self._scratch}/").rstrip("/")
 
     def _name(self, items: list[pytest.Item]) -> None:
         """An id that differs on every run, say by holding a uuid, takes the name that an earlier run gave its place."""

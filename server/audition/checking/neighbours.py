@@ -1,0 +1,35 @@
+"""An import or a helper can break tests that never call the function."""
+
+from msgspec.structs import replace
+
+from audition.checking.gates import Rejection
+from audition.checking.job import Patience, Version
+from audition.checking.plan import Plan
+from audition.checking.report import Report
+from audition.checking.runner import Runner
+from audition.checking.survey import file_of
+from audition.model.checks import Ending, Verdict
+
+
+async def harm(
+    runner: Runner, plan: Plan, files: set[str], current: Version, candidate: Version, seconds: float
+) -> Rejection | None:
+    """The first test in `files` that passed before and does not with this candidate."""
+    tests = tuple(test for test in plan.bystanders if file_of(test) in files and not plan.is_excluded(test))
+    if not tests:
+        return None
+    job, patience = replace(plan.job, tests=tests, files=()), Patience(seconds, renewed=True)
+    after = await runner.tests(candidate, job, patience)
+    if all(_passed(test, after) for test in tests):
+        return None
+    before = await runner.tests(current, job, patience)  # they may need tests that are not here
+    for test in tests:
+        if _passed(test, before) and not _passed(test, after):
+            end = after.finished.get(test) or next(iter(after.errors.values()), None)
+            reason = f"what it adds outside the function breaks {test}" + (f": {end.message}" if end else "")
+            return Rejection(Verdict.FAILED, test, reason, end.detail if end else after.exit.output[-6_000:])
+    return None
+
+
+def _passed(test: str, report: Report) -> bool:
+    return test in report.finished and report.finished[test].ending is Ending.PASSED

@@ -1,0 +1,47 @@
+"""Ask the kernel whether a tree was written to. On a large tree, asking git after every candidate costs far more."""
+
+import contextlib
+import ctypes
+import os
+import struct
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+# Modified, attributes changed, closed after writing, moved in or out, created, deleted.
+_EVENTS = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
+_HEADER = struct.Struct("iIII")
+
+
+class Watch:
+    """Where inotify is missing or out of room, the tree always counts as touched."""
+
+    def __init__(self, root: Path, folders: Iterable[str], spared: str | None) -> None:
+        self._descriptor, self._touched, self._spared = -1, True, (-1, b"")
+        if sys.platform != "linux":
+            return
+        libc = ctypes.CDLL(None)
+        self._descriptor = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        numbers = {
+            name: libc.inotify_add_watch(self._descriptor, os.fsencode(f"{root}/{name}"), _EVENTS)
+            for name in ("", *folders)
+        }
+        self._touched = min(numbers.values()) < 0
+        if spared:
+            self._spared = numbers.get(os.path.dirname(spared), -1), os.fsencode(os.path.basename(spared))
+
+    def is_untouched(self) -> bool:
+        with contextlib.suppress(BlockingIOError):
+            while not self._touched:
+                events, at = os.read(self._descriptor, 2**16), 0
+                while at < len(events):
+                    folder, _, _, length = _HEADER.unpack_from(events, at)
+                    at += _HEADER.size + length
+                    name = events[at - length : at].rstrip(b"\0")
+                    self._touched |= name != b"__pycache__" and (folder, name) != self._spared
+        return not self._touched
+
+    def close(self) -> None:
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+        self._descriptor, self._touched = -1, True

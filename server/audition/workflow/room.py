@@ -1,0 +1,72 @@
+"""What can outlast one run: scratch worktrees, and the test processes that wait in them."""
+
+import asyncio
+import contextlib
+
+from audition.checking.memory import Stamps, stamps
+from audition.checking.project import Project
+from audition.checking.runner import Runner
+from audition.repo.git import Repository
+from audition.repo.scratch import Pool, open_pool
+
+
+class Room:
+    def __init__(self) -> None:
+        self.pool: Pool
+        self._held = contextlib.AsyncExitStack()
+        self._runner: Runner | None = None
+        self._purpose: object = None
+        self._stamps: Stamps = {}
+
+    async def open(self, repo: Repository, size: int, limit_mb: int) -> None:
+        self.pool = await self._held.enter_async_context(open_pool(repo, size, limit_mb))
+
+    async def runner(self, project: Project, tree: str, purpose: object) -> Runner:
+        """The last runner if it was for the same work and nothing that it imported has changed; otherwise a new one."""
+        purpose = project.conditions, project.settings, tree, purpose
+        if self._runner and (purpose != self._purpose or stamps(self._stamps) != self._stamps):
+            await self._runner.close()
+            self._runner = None
+        self._runner, self._purpose = self._runner or Runner(project, tree, self.pool, cold=False), purpose
+        return self._runner
+
+    def note_imports(self) -> None:
+        if self._runner:
+            self._stamps = stamps((*self._runner.outside, *self._runner.project.import_folders))
+
+    async def close(self) -> None:
+        try:
+            if self._runner:
+                await self._runner.close()
+        finally:
+            await self._held.aclose()
+
+
+class Keeper:
+    """Holds the last run's room for a while, so that an editor's next run finds its test processes warm."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._idle: tuple[object, Room, asyncio.TimerHandle] | None = None
+        self._closing: set[asyncio.Task[None]] = set()
+
+    def take(self, key: object) -> Room | None:
+        if self._idle is None or self._idle[0] != key:
+            return None
+        (_, room, timer), self._idle = self._idle, None
+        timer.cancel()
+        return room
+
+    def put(self, key: object, room: Room) -> None:
+        self._let_go()
+        room.note_imports()
+        self._idle = key, room, asyncio.get_running_loop().call_later(self._seconds, self._let_go)
+
+    async def close(self) -> None:
+        self._let_go()
+        await asyncio.gather(*self._closing)
+
+    def _let_go(self) -> None:
+        if self._idle and (room := self.take(self._idle[0])):
+            self._closing.add(task := asyncio.create_task(room.close()))
+            task.add_done_callback(self._closing.discard)
