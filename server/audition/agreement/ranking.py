@@ -4,7 +4,8 @@ from audition.model.checks import Verdict
 from audition.model.run import Candidate, Run
 
 RULE = (
-    "passed and not unchanged; like the current function first, if that passes and no instruction was given; "
+    "passed and not unchanged; the latest revision that the user asked for first; "
+    "then like the current function, if that passes and no instruction was given; "
     "then the largest group; then the earliest"
 )
 
@@ -19,5 +20,7 @@ def recommend(run: Run) -> str | None:
         group = agreement.groups.get(agreement.group_of(candidate.id) or "", ())
         return keeps_behaviour and bool(agreement.differences.get(candidate.id)), -len(group)
 
-    best = min((candidate for candidate in run.passing if not candidate.unchanged), key=rank, default=None)
+    eligible = [candidate for candidate in run.passing if not candidate.unchanged]
+    refined = [candidate for candidate in eligible if candidate.words]
+    best = min(refined[-1:] or eligible, key=rank, default=None)
     return best.id if best else None

@@ -1,11 +1,23 @@
-"""How the passing candidates compare in behaviour."""
+"""How the passing candidates compare in behaviour, and what a person said about that."""
+
+from typing import Literal
 
 from audition.model import Value
+
+Split = tuple[tuple[str, ...], ...]  # candidate ids, parted by how they behave on one input
+
+
+class Check(Value, frozen=True):
+    """The body of a test that holds a function to one result."""
+
+    body: str
+    imports: tuple[str, ...] = ()
 
 
 class Disagreement(Value, frozen=True):
     call: str
     results: dict[str, str]  # by group
+    checks: dict[str, Check] = {}  # by group, for the results that can be written as a test
 
 
 class Difference(Value, frozen=True):
@@ -19,8 +31,46 @@ class Difference(Value, frozen=True):
 class Agreement(Value, frozen=True):
     groups: dict[str, tuple[str, ...]]  # candidate ids by group name, largest group first
     inputs: int  # how many inputs were compared; 0 means that behaviour was not measured
-    disagreements: tuple[Disagreement, ...] = ()
+    disagreements: tuple[Disagreement, ...] = ()  # the one most worth asking about comes first
     differences: dict[str, tuple[Difference, ...]] = {}  # by candidate id
+    obstacle: str | None = None  # why behaviour was not measured; None if there was only one program
 
     def group_of(self, candidate: str) -> str | None:
         return next((name for name, members in self.groups.items() if candidate in members), None)
+
+    def split(self, disagreement: Disagreement) -> Split:
+        sides: dict[str, tuple[str, ...]] = {}
+        for group, result in disagreement.results.items():
+            sides[result] = (*sides.get(result, ()), *self.groups[group])
+        return tuple(sides.values())
+
+
+class Answer(Value, frozen=True):
+    """What a person said that one call should give."""
+
+    kind: Literal["group", "neither", "any", "example"]
+    call: str
+    result: str | None = None
+    split: Split = ()
+
+
+class Result(Value, frozen=True):
+    """One way of behaving on one input."""
+
+    shown: str
+    programs: tuple[int, ...]  # those that behave so, by their place among the compared
+    check: Check | None = None
+
+
+class Finding(Value, frozen=True):
+    call: str
+    results: tuple[Result, ...]
+
+
+class Observation(Value, frozen=True):
+    """What running several programs on the same inputs showed. The guest writes this."""
+
+    inputs: int = 0
+    findings: tuple[Finding, ...] = ()  # the most telling first
+    classes: tuple[int, ...] = ()  # for each program, a number shared by those that matched it on every input
+    obstacle: str | None = None

@@ -5,7 +5,7 @@ from typing import Literal
 
 from audition.errors import Refusal
 from audition.model import Value
-from audition.model.agreement import Agreement
+from audition.model.agreement import Agreement, Answer
 from audition.model.checks import Environment, Outcome, Selection, Verdict
 from audition.model.code import Change, Target
 from audition.model.samples import Activity, Prompt, Reply
@@ -29,6 +29,7 @@ class Candidate(Value, frozen=True):
     unchanged: bool = False
     parent: str | None = None  # the candidate that this one revises
     outcome: Outcome | None = None  # None until it has been checked
+    words: str | None = None  # what the user asked of this revision
 
     @property
     def passed(self) -> bool:
@@ -65,6 +66,8 @@ class Run(Value, frozen=True):
     recommended: str | None = None
     notices: tuple[str, ...] = ()  # things the user should know about how this run was made
     refused: tuple[tuple[str, str], ...] = ()  # candidate and check, for each confirmation that failed
+    parent: str | None = None  # the run whose candidates this one checks again
+    answers: tuple[Answer, ...] = ()  # all that led here, the earliest first
 
     @property
     def samples(self) -> tuple[Candidate, ...]:

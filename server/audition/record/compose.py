@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from audition.model import digest
+from audition.model.agreement import Answer
 from audition.model.checks import Environment, Outcome, Selection, Verdict
 from audition.model.run import Candidate, Request, Run
 from audition.record.statement import Action, Attempt, Checks, EarlierRun, Generation
@@ -64,8 +65,20 @@ def actions(run: Run, earlier: Sequence[Run], chosen: str, included: Sequence[st
         yield Action("changed the instruction" if changed else "gave an instruction", instruction)
     yield from (Action("gave an example", example) for example in run.request.examples)
     yield from (Action("excluded", test) for test in run.request.excluded)
+    yield from map(_answered, run.answers)
+    yield from (Action(f"refined {c.parent} into {c.id}", c.words) for c in run.candidates if c.words)
     yield from (Action("included a file", path) for path in included)
     yield Action("chose the recommended candidate" if chosen == run.recommended else "chose another candidate", chosen)
+
+
+def _answered(answer: Answer) -> Action:
+    did = {
+        "group": "answered a question",
+        "neither": "answered that no candidate was right",
+        "any": "answered that a difference does not matter",
+        "example": "approved an example",
+    }[answer.kind]
+    return Action(did, f"{answer.call}: {answer.result}" if answer.result else answer.call)
 
 
 def _attempt(candidate: Candidate) -> Attempt:

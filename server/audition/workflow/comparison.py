@@ -1,0 +1,34 @@
+"""Group a run's passing candidates by behaviour. Whatever goes wrong here, the run stands, as "not measured"."""
+
+import asyncio
+import logging
+
+from audition.agreement.groups import agree, programs
+from audition.checking import behaviour
+from audition.checking.checker import Checker
+from audition.model.agreement import Agreement, Observation
+from audition.model.code import Change
+from audition.model.run import Run
+
+
+class Comparison:
+    def __init__(self) -> None:
+        self._recording: asyncio.Task[str] | None = None
+
+    def learn_from(self, checker: Checker, passing: Change) -> None:
+        """Start recording the tests' calls with the first version that passes, while the model is still writing."""
+        self._recording = self._recording or asyncio.create_task(behaviour.record(checker, passing))
+
+    async def agreement(self, checker: Checker, run: Run) -> Agreement:
+        if len(distinct := programs(run)) < 2 or self._recording is None:
+            return agree(run, Observation())
+        try:
+            return agree(run, await behaviour.compare(checker, distinct, await self._recording))
+        except Exception as error:
+            logging.getLogger(__name__).debug("The comparison failed", exc_info=True)
+            return agree(run, Observation(obstacle=f"the comparison failed with {type(error).__name__}"))
+
+    async def close(self) -> None:
+        if self._recording:
+            self._recording.cancel()
+            await asyncio.gather(self._recording, return_exceptions=True)
