@@ -2,100 +2,93 @@
 
 import asyncio
 import dataclasses
-from pathlib import Path
 
 from lsprotocol import types
 
 from audition.errors import Refusal
-from audition.lsp.board import Key
+from audition.lsp import showing
+from audition.lsp.board import Slot
+from audition.lsp.call import Call, argument_for
+from audition.lsp.documents import Document
 from audition.lsp.session import Session
-from audition.present.escape import unlinked
 from audition.present.words import counted
 from audition.repo.landing import Moved
 from audition.source.extract import as_formatted, program_digest
-from audition.source.text import decode
-from audition.workflow import accept
+from audition.workflow import accept as acceptances
 from audition.workflow.accept import Acceptance, NeedsFiles, Prepared
 from audition.workflow.checkout import Checkout
 
-_EDIT_SECONDS = 10
+
+def accept(call: Call) -> None:
+    call.require_idle()
+    run, argument = call.run, call.argument
+    acceptance = Acceptance(run, acceptances.choose(run, argument.candidate), argument.commit, argument.include)
+    call.slot.unsaved = None
+    job = _apply(call.session, call.document, call.slot, acceptance)
+    call.session.start(job, call.slot, f"Testing {acceptance.candidate.id} again")
 
 
-async def apply(session: Session, key: Key, acceptance: Acceptance) -> None:
-    path, name = key
-    prepared = await _prepare(session, path, acceptance)
+def saved(session: Session, document: Document) -> None:
+    for slot in session.board.slots.get(document.path, {}).values():
+        if prepared := slot.unsaved:
+            slot.unsaved = None
+            session.start(_commit(session, document, slot, prepared), slot, "Committing")
+
+
+async def _apply(session: Session, document: Document, slot: Slot, acceptance: Acceptance) -> None:
+    name, target = acceptance.candidate.id, acceptance.run.target
+    prepared = await _prepare(session, document, acceptance)
     for notice in prepared.notices:
-        session.tell(notice)
-    checkout = await session.checkout(path)
-    edit = accept.edited(checkout, prepared)
-    document = session.documents.get(path)
-    if document is None or document.text != decode(edit.before, edit.path):
-        raise Refusal(f"{edit.path} changed while the candidate was being applied. Accept again.")
-    label = f"Accept {acceptance.candidate.id}"
-    await session.workspace_apply_edit_async(
-        types.ApplyWorkspaceEditParams(document.edit_to(decode(edit.after, edit.path)), label)
-    )
-    # The reply proves nothing: it comes before the change, and some editors say "applied" of an edit that they skipped.
-    for _ in range(_EDIT_SECONDS * 50):
-        function = session.documents[path].function(name) if path in session.documents else None
-        if function and function.text != acceptance.run.function:
-            break
-        await asyncio.sleep(0.02)
-    else:
-        raise Refusal("The editor did not apply the edit, so nothing was committed. Accept again.")
+        session.editor.tell(notice)
+    checkout = await session.checkout(document.path)
+    await session.edit(checkout, acceptances.edited(checkout, prepared), f"Accept {name}")
+    session.editor.log(f"The text that {name} replaced in {target} is kept in {prepared.kept}")
     if not acceptance.commit:
-        await accept.finish(checkout, prepared, None)
-    elif (await Checkout.open(path)).holds(acceptance.run.target, function.text):  # the editor saves by itself
-        await _commit(session, key, prepared)
+        await acceptances.finish(checkout, prepared, None)
+        return
+    slot.unsaved = prepared
+    if Checkout(checkout.repo).holds(target, prepared.change.function):  # the editor has saved already
+        saved(session, document)
+    elif session.editor.is_extension:
+        await session.editor.save(document.uri)
     else:
-        session.board.unsaved[key] = prepared
-        session.tell(f"{acceptance.candidate.id} is in place. Save to commit.")
+        session.editor.tell(f"{name} is in place. Save to commit.")
 
 
-def saved(session: Session, path: Path) -> None:
-    waiting = {key: session.board.unsaved.pop(key) for key in list(session.board.unsaved) if key[0] == path}
-
-    async def commit_each() -> None:
-        for key, prepared in waiting.items():
-            await _commit(session, key, prepared)
-
-    if waiting:
-        session.start(commit_each(), next(iter(waiting)), "Committing")
-
-
-async def _prepare(session: Session, path: Path, acceptance: Acceptance) -> Prepared:
-    checkout = await session.checkout(path)
-    settings, _ = session.settings(checkout, acceptance.run.target.path)
+async def _prepare(session: Session, document: Document, acceptance: Acceptance) -> Prepared:
+    checkout = await session.checkout(document.path)
+    settings, _ = await session.settings(checkout, document)
     try:
-        return await accept.prepare(checkout, acceptance, settings)
+        return await acceptances.prepare(checkout, acceptance, settings)
     except NeedsFiles as needs:
-        offer = types.MessageActionItem(f"Commit {'it' if len(needs.paths) == 1 else 'them'} too")
-        question = types.ShowMessageRequestParams(types.MessageType.Warning, unlinked(needs.cause), [offer])
-        if not await session.window_show_message_request_async(question):
+        button = f"Commit {'it' if len(needs.paths) == 1 else 'them'} too"
+        if await session.editor.confirm(needs.cause, [button], types.MessageType.Warning) is None:
             raise asyncio.CancelledError from None
         acceptance = dataclasses.replace(acceptance, include=(*acceptance.include, *needs.paths))
-        return await accept.prepare(await session.checkout(path), acceptance, settings)
+        return await acceptances.prepare(await session.checkout(document.path), acceptance, settings)
 
 
-async def _commit(session: Session, key: Key, prepared: Prepared) -> None:
-    path, name = key
-    acceptance = prepared.acceptance
-    checkout = await Checkout.open(path)
-    on_disk = as_formatted(prepared.change, checkout.module(acceptance.run.target.path), name)
-    if on_disk.function == acceptance.run.function:  # the user undid it
-        return
-    if program_digest(on_disk) != program_digest(prepared.change):
-        raise Refusal(
-            f"{name} was edited after {acceptance.candidate.id} was checked, so it is saved but not committed."
-        )
-    try:
-        if on_disk != prepared.change:
-            raise Moved("saving reformatted it")
-        commit = await accept.finish(checkout, prepared, None)
-    except Moved:
-        prepared = await _prepare(session, path, dataclasses.replace(acceptance, applied=on_disk))
-        commit = await accept.finish(checkout, prepared, None)
+async def _commit(session: Session, document: Document, slot: Slot, prepared: Prepared) -> None:
+    acceptance, name = prepared.acceptance, prepared.acceptance.candidate.id
+    async with session.committing:  # one save can release several, and each moves HEAD under the next
+        checkout = await Checkout.open(document.path)
+        on_disk = as_formatted(prepared.change, checkout.module(acceptance.run.target.path), slot.name)
+        if on_disk.function == acceptance.run.function:  # the user undid it
+            return
+        if program_digest(on_disk) != program_digest(prepared.change):
+            raise Refusal(f"{slot.name} was edited after {name} was checked, so it is saved but not committed.")
+        try:
+            if on_disk != prepared.change:
+                raise Moved("saving reformatted it")
+            commit = await acceptances.finish(checkout, prepared, None)
+        except Moved:
+            prepared = await _prepare(session, document, dataclasses.replace(acceptance, applied=on_disk))
+            commit = await acceptances.finish(checkout, prepared, None)
     await session.reload()
-    session.tell(
-        f"Committed {acceptance.candidate.id} as {(commit or '')[:7]}: {counted(prepared.tests, 'test')} passed."
-    )
+    message = f"Committed {name} as {(commit or '')[:7]}: {counted(prepared.tests, 'test')} passed."
+    session.start(_report(session, slot, message))
+
+
+async def _report(session: Session, slot: Slot, message: str) -> None:
+    if await session.editor.offer(message, "Show record"):
+        showing.record(Call.of(session, (argument_for(slot),)))

@@ -1,76 +1,87 @@
-"""What is known about each open function, held in memory so that lenses and hovers never wait."""
+"""What is known about each function, held in memory so that lenses and hovers never wait."""
 
 import asyncio
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from audition.lsp.documents import Document
+from audition.model.checks import Verdict
 from audition.model.code import Target
-from audition.model.run import Run
-from audition.repo import notes
+from audition.model.run import Run, State
 from audition.source.locate import Function
-from audition.workflow.accept import Prepared, uncommitted_tests
-from audition.workflow.checkout import Checkout
-from audition.workflow.status import Evidence, Ledger, file_digests
+from audition.workflow.accept import Prepared
+from audition.workflow.examples import Example, Proposal
+from audition.workflow.status import Evidence, Ledger
 
-Key = tuple[Path, str]  # a file, and a function's name in it
+
+class NewTests(NamedTuple):
+    """The relevant tests that HEAD lacks, or has in another form."""
+
+    files: tuple[str, ...] = ()
+    added: int = 0
+
+
+@dataclass
+class Slot:
+    """One function's share."""
+
+    uri: str
+    name: str
+    run: Run | None = None
+    new_tests: NewTests = field(default_factory=NewTests)
+    task: asyncio.Task[None] | None = None  # what Cancel cancels
+    doing: str = ""
+    unsaved: Prepared | None = None  # accepted into the buffer; the commit awaits a save
+    untested: str | None = None  # the function's text when no test could judge it
+    proposal: Proposal | None = None
+    approved: tuple[Example, ...] = ()
+
+    def run_for(self, function: Function) -> Run | None:
+        """Results follow a function as it moves, and expire when its text changes."""
+        return self.run if self.run and self.run.function == function.text else None
+
+    def examples_for(self, function: Function) -> dict[int, Example]:
+        """Those that can still be approved, by their place in the proposal."""
+        if self.proposal is None or self.proposal.function != function.text:
+            return {}
+        settled = {example.call for example in self.approved}
+        return {place: example for place, example in enumerate(self.proposal.examples) if example.call not in settled}
+
+    def awaits_save(self, function: Function) -> bool:
+        return self.unsaved is not None and self.unsaved.change.function == function.text
 
 
 @dataclass(frozen=True)
-class Work:
-    """Something that is going on for a function, and can be cancelled."""
+class Records:
+    """One file's records, and the files that their checks loaded as those are now."""
 
-    task: asyncio.Task[None]
-    label: str | None = None  # None while generating: the run itself says what is happening
+    path: str
+    tips: tuple[str | None, ...]  # the notes and HEAD when the ledger was read
+    ledger: Ledger
+    digests: dict[str, str | None]
 
 
 @dataclass
 class Board:
-    runs: dict[Key, Run] = field(default_factory=dict)
-    work: dict[Key, Work] = field(default_factory=dict)
-    unsaved: dict[Key, Prepared] = field(default_factory=dict)  # accepted into the buffer; the commit awaits a save
-    new_tests: dict[str, tuple[str, ...]] = field(default_factory=dict)  # uncommitted test files, by run
-    _ledgers: dict[Path, tuple[str, object, Ledger]] = field(default_factory=dict)
-    _digests: dict[Path, dict[str, str | None]] = field(default_factory=dict)
+    slots: dict[Path, dict[str, Slot]] = field(default_factory=dict)  # they outlive the file's tab, as its runs do
+    records: dict[Path, Records] = field(default_factory=dict)
 
-    def run_for(self, document: Document, function: Function) -> Run | None:
-        """Results follow a function as it moves, and expire when its text changes."""
-        run = self.runs.get((document.path, function.name))
-        return run if run and run.function == function.text else None
+    def slot(self, document: Document, name: str) -> Slot:
+        return self.slots.setdefault(document.path, {}).setdefault(name, Slot(document.uri, name))
+
+    def peek(self, document: Document, name: str) -> Slot:
+        """Like `slot`, but looking at a function leaves nothing behind."""
+        return self.slots.get(document.path, {}).get(name) or Slot(document.uri, name)
 
     def evidence_for(self, document: Document, function: Function) -> Evidence | None:
-        if document.path not in self._ledgers:
+        records = self.records.get(document.path)
+        if records is None or not records.ledger.of(target := Target(records.path, function.name)):
             return None
-        path, _, ledger = self._ledgers[document.path]
-        return ledger.evidence(Target(path, function.name), function, self._digests[document.path].get)
+        return records.ledger.evidence(target, function, records.digests.get)
 
-    async def load(self, checkout: Checkout, document: Document) -> None:
-        """Catch up with what is stored for a file: runs, which the terminal may have made too, and records."""
-        path = checkout.relative(document.path)
-        for run in await asyncio.to_thread(self._stored_runs, checkout, document, path):
-            key = (document.path, run.target.name)
-            if key not in self.work:
-                self.runs[key] = run
-                self.new_tests[run.id] = await uncommitted_tests(checkout, run)
-        tips = await checkout.repo.resolve(notes.REF), await checkout.repo.resolve("HEAD")
-        _, read_at, ledger = self._ledgers.get(document.path, (path, None, Ledger({})))
-        if tips != read_at:
-            ledger = await Ledger.read(checkout.repo, path)
-        loaded = {file for own in ledger.notes.values() for note in own for file in note.record.predicate.checks.loaded}
-        digest_of = file_digests(checkout)
-        self._digests[document.path] = await asyncio.to_thread(lambda: {file: digest_of(file) for file in loaded})
-        self._ledgers[document.path] = path, tips, ledger
 
-    def forget(self, path: Path) -> None:
-        self.runs = {key: run for key, run in self.runs.items() if key[0] != path}
-        self.unsaved = {key: prepared for key, prepared in self.unsaved.items() if key[0] != path}
-        self._ledgers.pop(path, None)
-        self._digests.pop(path, None)
-
-    def _stored_runs(self, checkout: Checkout, document: Document, path: str) -> list[Run]:
-        newest: dict[str, str] = {}
-        for entry in checkout.store.entries():
-            function = document.function(entry.target.name) if entry.target.path == path else None
-            if function and function.digest == entry.function:
-                newest.setdefault(function.name, entry.id)
-        return [run for name in newest.values() if (run := checkout.store.find(name))]
+def has_results(run: Run) -> bool:
+    """A run that judged nothing does not take the place of an earlier one, nor half a child that of its parent."""
+    has_ended = run.state is State.DONE or (run.state is State.CANCELLED and run.parent is None)
+    return has_ended and any(c.outcome and c.outcome.verdict is not Verdict.ERROR for c in run.candidates)

@@ -1,15 +1,31 @@
 """Open files. pygls's own copy splits lines at form feeds, so these are kept by full sync instead."""
 
+import dataclasses
 import difflib
 import functools
+import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from lsprotocol import types
+from pygls.uris import to_fs_path
 
 from audition.errors import Refusal
 from audition.source.locate import Function, Module, read_module
-from audition.source.text import split_lines
+from audition.source.text import first_line, split_lines
+
+_DEFINITION = re.compile(r"\s*(?:async\s+)?def\s+(\w+)")
+
+
+class Label(NamedTuple):
+    """Where a function's name is."""
+
+    line: int
+    before: str  # what precedes it on that line
+    name: str
 
 
 @dataclass(frozen=True)
@@ -18,6 +34,14 @@ class Document:
     path: Path  # resolved, which is how files are told apart
     text: str
     version: int
+    earlier: Module | None = None  # the last text that is known to parse
+
+    def changed_to(self, text: str, version: int) -> Self:
+        return dataclasses.replace(self, text=text, version=version, earlier=vars(self).get("module") or self.earlier)
+
+    def parsed(self) -> Module:
+        # Past the cache, which would hold a syntax tree for each of the last few keystrokes.
+        return read_module.__wrapped__(self.path.name, self.text)
 
     @functools.cached_property
     def module(self) -> Module | None:
@@ -27,11 +51,25 @@ class Document:
         except Refusal:
             return None
 
-    def parsed(self) -> Module:
-        return read_module(self.path.name, self.text)
+    @functools.cached_property
+    def functions(self) -> dict[str, Function]:
+        """While one function is half typed, those above and below it keep their lenses, so the text does not jump."""
+        if self.module or not self.earlier:
+            return self.module.functions if self.module else {}
+        old, new = self.earlier.lines, split_lines(self.text)
+        same_above, same_below = _alike(old, new), _alike(old[::-1], new[::-1])
+        found = {}
+        for name, function in self.earlier.functions.items():
+            if function.end <= same_above:
+                found[name] = function
+            elif function.start >= len(old) - same_below:
+                shift = len(new) - len(old)
+                found[name] = dataclasses.replace(function, start=function.start + shift, end=function.end + shift)
+        return found
 
-    def function(self, name: str) -> Function | None:
-        return self.module.functions.get(name) if self.module else None
+    def within(self, first: int, last: int) -> Function | None:
+        """The first function that these lines touch."""
+        return next((f for f in self.functions.values() if f.start <= last and first < f.end), None)
 
     def edit_to(self, text: str) -> types.WorkspaceEdit:
         """Whole lines only, since clients count columns in different units."""
@@ -45,5 +83,18 @@ class Document:
         return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, list(edits))])
 
 
-def at_line(line: int) -> types.Range:
-    return types.Range(types.Position(line, 0), types.Position(line, 0))
+def label_of(function: Function) -> Label:
+    below = function.node.lineno - 1 - first_line(function.node)
+    found = _DEFINITION.match(line := function.text.split("\n")[below])
+    return Label(function.start + below, *((line[: found.start(1)], found[1]) if found else ("", line)))
+
+
+def path_of(uri: str) -> Path | None:
+    path = to_fs_path(uri) if uri.startswith("file:") else None
+    return Path(os.path.realpath(path)) if path else None
+
+
+def _alike(old: Sequence[str], new: Sequence[str]) -> int:
+    """How many lines they begin with in common."""
+    differing = (place for place, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+    return next(differing, min(len(old), len(new)))

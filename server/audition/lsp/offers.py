@@ -1,108 +1,138 @@
-"""What the editor shows for a function: lenses, and the same as code actions for editors that have no lenses."""
+"""What the editor offers for a function: lenses, and the same and more as code actions."""
 
+import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import StrEnum
 
 from lsprotocol import types
 
-from audition.lsp.board import Board
-from audition.lsp.documents import Document
+from audition.lsp.board import Slot
+from audition.lsp.call import argument_for
+from audition.lsp.names import Name
 from audition.model.run import Candidate, Run, State
-from audition.present import records, words
+from audition.present import questions, records, words
 from audition.present.escape import one_line
 from audition.source.locate import Function
-from audition.workflow.status import Standing
+from audition.workflow.status import Evidence, Standing
 
 _GENERATE = "Generate and verify"
 _MAX_LISTED = 8
-
-
-class Name(StrEnum):
-    """Each command takes one object, with `uri` and `function`, and for some also `run` and `candidate`."""
-
-    GENERATE = "audition.generate"
-    CANCEL = "audition.cancel"
-    SHOW_RUN = "audition.showRun"
-    SHOW_DIFF = "audition.showDiff"
-    ACCEPT = "audition.accept"
-    RECHECK = "audition.recheck"
-    SHOW_RECORD = "audition.showRecord"
+_MEANT_TO_BE_EMPTY = {"abstractmethod", "overload", "Protocol"}
 
 
 @dataclass(frozen=True)
 class Offers:
-    board: Board
-    document: Document
     function: Function
+    slot: Slot
+    evidence: Evidence | None
 
-    def lenses(self) -> Iterator[types.Command]:
-        key, run = (self.document.path, self.function.name), self.board.run_for(self.document, self.function)
-        if work := self.board.work.get(key):
-            if run and work.label is None and any(candidate.outcome for candidate in run.candidates):
-                yield self._command(f"{len(run.passing)} passed so far", Name.SHOW_RUN, run=run.id)
-            yield types.Command(title=one_line(work.label or (words.activity(run) if run else "Starting")), command="")
+    @property
+    def run(self) -> Run | None:
+        return self.slot.run_for(self.function)
+
+    def lenses(self, setting: object) -> Iterator[types.Command]:
+        """`setting` says which functions have a lens before they have results."""
+        run, slot = self.run, self.slot
+        if slot.task:
+            yield types.Command(title=one_line(slot.doing), command="")
+            if run and run.state is State.RUNNING and any(candidate.outcome for candidate in run.candidates):
+                yield self._command(f"{len(run.passing)} passed so far", Name.SHOW_RUN)
             yield self._command("Cancel", Name.CANCEL)
-        elif self._awaits_save:
+        elif slot.awaits_save(self.function):
             yield types.Command(title="Save to commit", command="")
             yield self._command("Cancel the commit", Name.CANCEL)
         elif run:
-            for title in filter(None, (words.pass_count(run), words.agreement(run))):
-                yield self._command(title, Name.SHOW_RUN, run=run.id)
-            if run.recommended:
-                yield self._command(f"Accept {run.recommended}", Name.ACCEPT, run=run.id, candidate=run.recommended)
+            yield from self._result_lenses(run)
             yield self._command(_GENERATE, Name.GENERATE)
-        elif evidence := self.board.evidence_for(self.document, self.function):
-            yield self._command(records.standing(evidence), Name.SHOW_RECORD)
-            if evidence.standing is not Standing.CURRENT:
+        elif examples := slot.examples_for(self.function):
+            yield self._command(f"Review {words.counted(len(examples), 'example')}", Name.APPROVE_EXAMPLES)
+            yield self._command(_GENERATE, Name.GENERATE)
+        elif slot.untested == self.function.text:
+            yield self._command("Propose examples", Name.PROPOSE_EXAMPLES)
+            yield self._command(_GENERATE, Name.GENERATE)
+        else:
+            if self.evidence:
+                yield self._command(records.standing(self.evidence), Name.SHOW_RECORD)
+            if self.evidence and self.evidence.standing is not Standing.CURRENT:
                 yield self._command("Recheck", Name.RECHECK)
-        elif self.function.is_stub:
-            yield self._command(_GENERATE, Name.GENERATE)
+            if setting == "all" or (setting != "results" and _wants_a_body(self.function)):
+                yield self._command(_GENERATE, Name.GENERATE)
 
     def actions(self) -> Iterator[types.Command]:
-        if (self.document.path, self.function.name) in self.board.work:
-            yield self._command(f"Cancel Audition's work on {self.function.name}", Name.CANCEL)
+        run, name = self.run, self.function.name
+        if self.slot.task:
+            yield self._command(f"Cancel Audition's work on {name}", Name.CANCEL)
             return
-        if self._awaits_save:
+        if self.slot.awaits_save(self.function):
             yield self._command("Cancel the commit that awaits a save", Name.CANCEL)
             return
-        if (run := self.board.run_for(self.document, self.function)) and run.state is not State.RUNNING:
-            yield from self._for_results(run)
-        yield self._command(f"{_GENERATE} {self.function.name}", Name.GENERATE)
-        if evidence := self.board.evidence_for(self.document, self.function):
-            yield self._command(f"Recheck ({records.standing(evidence)})", Name.RECHECK)
+        if run:
+            yield from self._result_actions(run)
+        for place, example in self.slot.examples_for(self.function).items():
+            yield self._command(f"Approve: {questions.example(example)}", Name.APPROVE_EXAMPLES, examples=[place])
+        yield self._command(f"{_GENERATE} {name}", Name.GENERATE)
+        if self.slot.untested == self.function.text:
+            yield self._command("Propose examples", Name.PROPOSE_EXAMPLES)
+        if self.evidence:
+            yield self._command(f"Recheck ({records.standing(self.evidence)})", Name.RECHECK)
             yield self._command("Show record", Name.SHOW_RECORD)
+        if run:
+            yield self._command("Dismiss results", Name.DISMISS)
 
-    def _for_results(self, run: Run) -> Iterator[types.Command]:
-        listed = _distinct(run)
-        acceptable = [candidate for candidate in listed if candidate.passed and not candidate.unchanged]
-        for candidate in acceptable:
-            note = " (recommended)" if candidate.id == run.recommended else ""
-            yield self._command(f"Accept {candidate.id}{note}", Name.ACCEPT, run=run.id, candidate=candidate.id)
+    def summary(self) -> str | None:
+        """For the diagnostic, which stands in for the lenses. None unless the user is waiting, or has to act."""
+        if self.slot.task:
+            return one_line(self.slot.doing)
+        if self.slot.awaits_save(self.function):
+            return "Save to commit"
+        if run := self.run:
+            question = questions.question(run, asked) if (asked := questions.asked(run)) else None
+            advice = run.recommended and f"{run.recommended} is recommended"
+            return one_line(" · ".join(filter(None, (words.pass_count(run), words.agreement(run), advice, question))))
+        is_doubtful = self.evidence and self.evidence.standing is not Standing.CURRENT
+        return records.standing(self.evidence) if self.evidence and is_doubtful else None
+
+    def _result_lenses(self, run: Run) -> Iterator[types.Command]:
+        for title in filter(None, (words.pass_count(run), words.agreement(run))):
+            yield self._command(title, Name.SHOW_RUN)
+        if question := questions.asked(run):
+            yield self._command(f"Decide {one_line(question.call, 40)}", Name.ANSWER, run=run.id)
         if best := run.recommended:
-            if files := self.board.new_tests.get(run.id):
-                count = sum(test.partition("::")[0] in files for test in (run.selection.tests if run.selection else ()))
-                title = f"Accept {best} with its {words.counted(count, 'new test')}"
-                yield self._command(title, Name.ACCEPT, run=run.id, candidate=best, include=list(files))
-            yield self._command(
-                f"Apply only: {best}, with no commit", Name.ACCEPT, run=run.id, candidate=best, commit=False
-            )
-        for candidate in listed:
-            result = (
-                f"{candidate.outcome.verdict} {words.score(candidate.outcome)}".strip() if candidate.outcome else ""
-            )
-            yield self._command(
-                f"Show diff of {candidate.id} ({result})", Name.SHOW_DIFF, run=run.id, candidate=candidate.id
-            )
+            if questions.differences(run, run.candidate(best)):
+                yield self._command(f"{best} differs from current", Name.SHOW_DIFF, run=run.id, candidate=best)
+            yield self._command(f"Accept {best}", Name.ACCEPT, run=run.id, candidate=best)
+            yield from self._with_tests(run, best)
 
-    @property
-    def _awaits_save(self) -> bool:
-        prepared = self.board.unsaved.get((self.document.path, self.function.name))
-        return prepared is not None and prepared.change.function == self.function.text
+    def _result_actions(self, run: Run) -> Iterator[types.Command]:
+        listed = _distinct(run)
+        for candidate in listed:
+            if candidate.passed and not candidate.unchanged:
+                note = " (recommended)" if candidate.id == run.recommended else ""
+                yield self._command(f"Accept {candidate.id}{note}", Name.ACCEPT, run=run.id, candidate=candidate.id)
+        if best := run.recommended:
+            yield from self._with_tests(run, best)
+            title = f"Apply only: {best}, with no commit"
+            yield self._command(title, Name.ACCEPT, run=run.id, candidate=best, commit=False)
+        for option in questions.options(run):
+            yield self._command(option.title, Name.ANSWER, run=run.id, answer=option.choice.pick)
+        for candidate in listed:
+            title = f"Show diff of {candidate.id} ({result_of(candidate)})"
+            yield self._command(title, Name.SHOW_DIFF, run=run.id, candidate=candidate.id)
+        for candidate in listed:
+            yield self._command(f"Refine {candidate.id}…", Name.REFINE, run=run.id, candidate=candidate.id)
+
+    def _with_tests(self, run: Run, name: str) -> Iterator[types.Command]:
+        files, added = self.slot.new_tests
+        if files:
+            title = f"Accept with its {words.counted(added, 'new test') if added else 'changed tests'}"
+            yield self._command(title, Name.ACCEPT, run=run.id, candidate=name, include=list(files))
 
     def _command(self, title: str, name: Name, **more: object) -> types.Command:
-        argument = {"uri": self.document.uri, "function": self.function.name, **more}
-        return types.Command(title=title, command=name.value, arguments=[argument])
+        return types.Command(title=title, command=name.value, arguments=[argument_for(self.slot, **more)])
+
+
+def result_of(candidate: Candidate) -> str:
+    return f"{candidate.outcome.verdict} {words.score(candidate.outcome)}".strip() if candidate.outcome else "checking"
 
 
 def _distinct(run: Run) -> list[Candidate]:
@@ -112,3 +142,10 @@ def _distinct(run: Run) -> list[Candidate]:
         if candidate.change:
             by_program.setdefault(candidate.program, candidate)
     return list(by_program.values())[:_MAX_LISTED]
+
+
+def _wants_a_body(function: Function) -> bool:
+    if not function.is_stub:
+        return False
+    marks = [*function.node.decorator_list, *(function.classes[-1].bases if function.classes else ())]
+    return _MEANT_TO_BE_EMPTY.isdisjoint(ast.unparse(mark).partition("[")[0].rpartition(".")[2] for mark in marks)

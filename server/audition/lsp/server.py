@@ -2,119 +2,74 @@
 
 import contextlib
 import functools
+import gc
 import logging
 import threading
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from lsprotocol import types
-from pygls.io_ import StdoutWriter, run_async
+from pygls.io_ import run_async
 
-from audition.lsp import accepting, commands, stdio
-from audition.lsp.documents import Document, at_line
-from audition.lsp.offers import Name, Offers
-from audition.lsp.session import Session, path_of
-from audition.present import records
-from audition.present.hover import hover
+from audition.lsp import extension, stdio
+from audition.lsp.editor import ACTION_KIND, Editor
+from audition.lsp.names import Name
 
-_KIND = types.CodeActionKind.RefactorRewrite
+if TYPE_CHECKING:
+    from audition.lsp.features import Features
 
 
 async def serve(_: Namespace) -> int:
     logging.basicConfig(level=logging.WARNING)  # at INFO, pygls logs the body of every message
     reader, writer = stdio.take_over()
-    session = Session()
-    _register(session)
-    session.protocol.set_writer(StdoutWriter(writer))
+    editor = Editor()
+    editor.protocol.set_writer(writer)
+    routes = _Routes(editor)
     try:
-        with contextlib.suppress(EOFError, BrokenPipeError):
-            await run_async(threading.Event(), reader, session.protocol, error_handler=session.report_server_error)
+        with contextlib.suppress(EOFError):
+            await run_async(threading.Event(), reader, editor.protocol, error_handler=editor.report_server_error)
     except SystemExit as leaving:  # how pygls answers `exit`
         return 1 if leaving.code else 0
     finally:
-        await session.close()
+        await routes.close()
     return 0
 
 
-def _register(session: Session) -> None:
-    session.feature(types.INITIALIZE)(_initialize)
-    session.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(_configured)
-    session.feature(types.TEXT_DOCUMENT_DID_OPEN)(_opened)
-    session.feature(types.TEXT_DOCUMENT_DID_CHANGE)(_changed)
-    session.feature(types.TEXT_DOCUMENT_DID_SAVE)(_saved)
-    session.feature(types.TEXT_DOCUMENT_DID_CLOSE)(_closed)
-    session.feature(types.TEXT_DOCUMENT_CODE_LENS)(_lenses)
-    session.feature(types.TEXT_DOCUMENT_HOVER)(_hover)
-    session.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[_KIND]))(_actions)
-    for name in Name:
-        session.command(name.value)(functools.partial(commands.execute, session, name))
+class _Routes:
+    """The editor is greeted first. The rest of Audition is imported when a message needs it."""
 
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        on = editor.feature
+        on(types.INITIALIZE)(lambda params: editor.greeted(params))
+        on(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(lambda params: self._features.configured(params))
+        on(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda _: self._features.session.reload_soon())
+        on(types.TEXT_DOCUMENT_DID_OPEN)(lambda params: self._features.opened(params))
+        on(types.TEXT_DOCUMENT_DID_CHANGE)(lambda params: self._features.changed(params))
+        on(types.TEXT_DOCUMENT_DID_SAVE)(lambda params: self._features.saved(params))
+        on(types.TEXT_DOCUMENT_DID_CLOSE)(lambda params: self._features.closed(params))
+        on(types.TEXT_DOCUMENT_CODE_LENS)(lambda params: self._features.lenses(params))
+        on(types.TEXT_DOCUMENT_HOVER)(lambda params: self._features.hover(params))
+        kinds = types.CodeActionOptions(code_action_kinds=[ACTION_KIND])
+        on(types.TEXT_DOCUMENT_CODE_ACTION, kinds)(lambda params: self._features.actions(params))
+        on(extension.RUNS)(lambda _: self._features.runs())
+        for name in Name:
+            self._route(name)
 
-def _initialize(ls: Session, params: types.InitializeParams) -> None:
-    if isinstance(params.initialization_options, dict):
-        ls.editor_settings = params.initialization_options
+        @on(types.SHUTDOWN)
+        async def shutdown(_: None) -> None:
+            await self.close()
 
+    async def close(self) -> None:
+        if "_features" in vars(self):
+            await self._features.session.close()
 
-def _configured(ls: Session, params: types.DidChangeConfigurationParams) -> None:
-    if isinstance(params.settings, dict) and isinstance(own := params.settings.get("audition"), dict):
-        ls.editor_settings = own
+    def _route(self, name: Name) -> None:
+        self._editor.command(name.value)(lambda *arguments: self._features.execute(name, arguments))
 
+    @functools.cached_property
+    def _features(self) -> "Features":
+        from audition.lsp.features import Features
 
-def _opened(ls: Session, params: types.DidOpenTextDocumentParams) -> None:
-    item = params.text_document
-    if path := path_of(item.uri):
-        ls.documents[path] = Document(item.uri, path, item.text.removeprefix("\ufeff"), item.version)
-        ls.start(ls.load(ls.documents[path]))
-
-
-def _changed(ls: Session, params: types.DidChangeTextDocumentParams) -> None:
-    if (document := ls.document(params.text_document.uri)) and params.content_changes:
-        text = params.content_changes[-1].text.removeprefix("\ufeff")
-        ls.documents[document.path] = Document(document.uri, document.path, text, params.text_document.version)
-
-
-def _saved(ls: Session, params: types.DidSaveTextDocumentParams) -> None:
-    if document := ls.document(params.text_document.uri):
-        accepting.saved(ls, document.path)
-        ls.start(ls.reload())
-
-
-def _closed(ls: Session, params: types.DidCloseTextDocumentParams) -> None:
-    if document := ls.document(params.text_document.uri):
-        del ls.documents[document.path]
-        ls.board.forget(document.path)
-
-
-def _lenses(ls: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
-    document = ls.document(params.text_document.uri)
-    if document is None or document.module is None:
-        return []
-    return [
-        types.CodeLens(at_line(function.start), command)
-        for function in document.module.functions.values()
-        for command in Offers(ls.board, document, function).lenses()
-    ]
-
-
-def _offers_at(ls: Session, uri: str, line: int) -> Offers | None:
-    document = ls.document(uri)
-    function = document.module.around(line) if document and document.module else None
-    return Offers(ls.board, document, function) if document and function else None
-
-
-def _actions(ls: Session, params: types.CodeActionParams) -> list[types.CodeAction]:
-    offers = _offers_at(ls, params.text_document.uri, params.range.start.line)
-    return (
-        [types.CodeAction(command.title, kind=_KIND, command=command) for command in offers.actions()] if offers else []
-    )
-
-
-def _hover(ls: Session, params: types.HoverParams) -> types.Hover | None:
-    offers = _offers_at(ls, params.text_document.uri, params.position.line)
-    if offers is None or params.position.line != offers.function.node.lineno - 1:
-        return None
-    if run := ls.board.run_for(offers.document, offers.function):
-        return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, hover(run)))
-    if evidence := ls.board.evidence_for(offers.document, offers.function):
-        text = f"{records.standing(evidence)}\n\n{records.record_markdown(evidence.note.record)}"
-        return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text))
-    return None
+        gc.freeze()  # or each full collection walks every imported class, and delays a reply
+        return Features(self._editor)

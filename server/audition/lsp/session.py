@@ -1,43 +1,45 @@
-"""One editor's connection: its open files and settings, the work going on for it, and the ways to tell it things."""
+"""One editor's open files and settings, and the work that is going on for it."""
 
 import asyncio
 import contextlib
 import logging
-import uuid
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
-from pygls.lsp.server import LanguageServer
-from pygls.uris import to_fs_path
 
-from audition import __version__, settings
+from audition import settings
 from audition.errors import Refusal, explain
-from audition.folders import cache_folder
-from audition.lsp.board import Board, Key, Work
-from audition.lsp.documents import Document
-from audition.present.escape import unlinked
+from audition.folders import config_file
+from audition.lsp import stored
+from audition.lsp.board import Board, Slot
+from audition.lsp.documents import Document, path_of
+from audition.lsp.editor import Editor
+from audition.repo.landing import FileEdit
 from audition.sampling.sampler import Sampler
 from audition.settings import Settings
-from audition.store import write_whole
+from audition.source.text import decode
 from audition.workflow.checkout import Checkout
 
 _KEEP_MODEL_SECONDS = 300
-_REFRESH_SECONDS = 0.1
+_BURST_SECONDS = 0.2  # a checkout or a "save all" changes many files at once
+_EDIT_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
-class Session(LanguageServer):
-    def __init__(self) -> None:
-        super().__init__("audition", __version__, text_document_sync_kind=types.TextDocumentSyncKind.Full)
+class Session:
+    def __init__(self, editor: Editor, announce: Callable[[], None]) -> None:
+        """`announce` is called whenever what the editor shows may have changed."""
+        self.editor, self.announce = editor, announce
         self.documents: dict[Path, Document] = {}
         self.board = Board()
-        self.editor_settings: dict[str, object] = {}
+        self.pushed: dict[str, object] = {}  # the settings from `didChangeConfiguration`
+        self.committing = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._samplers: dict[str, Sampler] = {}
-        self._refresh: asyncio.TimerHandle | None = None
+        self._reloading = asyncio.Lock()
+        self._is_reload_due = False
 
     def document(self, uri: str) -> Document | None:
         path = path_of(uri)
@@ -46,99 +48,95 @@ class Session(LanguageServer):
     async def checkout(self, path: Path) -> Checkout:
         checkout = await Checkout.open(path, {document.path: document.text for document in self.documents.values()})
         for notice in checkout.notices:
-            self.tell(notice)
+            self.editor.tell(notice)
         return checkout
 
-    def settings(self, checkout: Checkout, path: str) -> tuple[Settings, tuple[str, ...]]:
-        return settings.load(checkout.settings_file(path), editor=self.editor_settings)
+    async def settings(self, checkout: Checkout, document: Document) -> tuple[Settings, tuple[str, ...]]:
+        """Asked for anew each time, and for this file, since each folder of a workspace may have its own."""
+        theirs = {**self.pushed, **await self.editor.settings_for(document.uri)}
+        # Most editors mix a repository's own files into these. The extension does not.
+        barred = [] if self.editor.is_extension else [name for name in theirs if name in settings.USER_ONLY]
+        allowed = {**self.editor.options, **{name: value for name, value in theirs.items() if name not in barred}}
+        allowed.pop("lenses", None)
+        chosen, warnings = settings.load(checkout.settings_file(checkout.relative(document.path)), editor=allowed)
+        advice = f"which a repository can write. Set it in the initialization options, or in {config_file()}."
+        return chosen, (*warnings, *(f"Ignored `{name}` in the workspace settings, {advice}" for name in barred))
 
-    def sampler(self, chosen: Settings) -> Sampler:
+    async def sampler(self, chosen: Settings) -> Sampler:
         """Kept between runs, so that the embedded model stays loaded."""
         key = repr((chosen, chosen.api_key and chosen.api_key.value))
-        if key not in self._samplers:
-            self._samplers[key] = Sampler(chosen, keep_loaded=_KEEP_MODEL_SECONDS)
-        return self._samplers[key]
+        busy = [slot for slots in self.board.slots.values() for slot in slots.values() if slot.task]
+        if key not in self._samplers and len(busy) <= 1:  # or a changed setting would load the model twice
+            await self._close_samplers()
+        return self._samplers.setdefault(key, Sampler(chosen, keep_loaded=_KEEP_MODEL_SECONDS))
 
-    def start(self, job: Coroutine[Any, Any, None], key: Key | None = None, label: str | None = None) -> None:
+    async def edit(self, checkout: Checkout, edit: FileEdit, label: str) -> None:
+        """Change an open buffer, as one step to undo, and wait until it has been seen to change."""
+        path = edit.path
+        file, text = checkout.root / path, decode(edit.after, path)
+        document = self.documents.get(file)
+        if document is None or document.text != decode(edit.before, path):
+            raise Refusal(f"{path} was changed or closed meanwhile, so it was left as it is. Try again.")
+        asked = types.ApplyWorkspaceEditParams(document.edit_to(text), label)
+        # A yes proves nothing: it comes before the change, and some editors give it for an edit that they skipped.
+        if (await self.editor.workspace_apply_edit_async(asked)).applied:
+            new_lines = set(text.splitlines()) - set(document.text.splitlines())
+            for _ in range(_EDIT_SECONDS * 50):
+                now = self.documents.get(file, document)
+                if now is not document and new_lines <= set(now.text.splitlines()):  # the user may be typing too
+                    return
+                await asyncio.sleep(0.02)
+        raise Refusal(f"The editor did not apply the edit to {path}. Try again.")
+
+    def start(self, job: Coroutine[Any, Any, None], slot: Slot | None = None, doing: str = "Starting") -> None:
         """Commands return at once: pygls cannot cancel one that is running, so the session owns the task."""
         task = asyncio.create_task(job)
         self._tasks.add(task)
-        if key:
-            self.board.work[key] = Work(task, label)
-        task.add_done_callback(lambda _: self._finished(task, key))
-        self.refresh()
+        task.add_done_callback(lambda _: self._finished(task, slot))
+        if slot:
+            slot.task, slot.doing = task, doing
+            self.announce()
 
-    async def reload(self) -> None:
-        for document in list(self.documents.values()):
-            await self.load(document)
+    async def reload(self, only: Document | None = None) -> None:
+        async with self._reloading:  # or an older reading could finish last
+            checkouts: dict[Path, Checkout] = {}
+            for path in [only.path] if only else list(self.documents):
+                with contextlib.suppress(Refusal, OSError):  # a file outside any repository simply has no results
+                    if path.parent not in checkouts:
+                        checkouts[path.parent] = await self.checkout(path)
+                    if document := self.documents.get(path):
+                        await stored.load(self.board, checkouts[path.parent], document)
+        self.announce()
 
-    async def load(self, document: Document) -> None:
-        with contextlib.suppress(Refusal, OSError):  # a file outside any repository simply has no results
-            await self.board.load(await self.checkout(document.path), document)
+    def reload_soon(self) -> None:
+        async def after_the_burst() -> None:
+            await asyncio.sleep(_BURST_SECONDS)
+            self._is_reload_due = False
+            await self.reload()
+
+        if not self._is_reload_due:
+            self._is_reload_due = True
+            self.start(after_the_burst())
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        for sampler in self._samplers.values():
+        while tasks := list(self._tasks):
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        await self._close_samplers()
+
+    async def _close_samplers(self) -> None:
+        samplers, self._samplers = self._samplers, {}
+        for sampler in samplers.values():
             await sampler.close()
 
-    def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
-        self.window_show_message(types.ShowMessageParams(kind, unlinked(message)))
-
-    async def show(self, name: str, text: str) -> None:
-        """Open a text in the editor, by way of a file in the cache."""
-        file = cache_folder("views") / name
-        write_whole(file, text.encode(errors="replace"))
-        window = self.client_capabilities.window
-        if window and window.show_document and window.show_document.support:
-            await self.window_show_document_async(types.ShowDocumentParams(file.as_uri(), take_focus=True))
-        else:
-            self.tell(f"Open {file}")
-
-    def refresh(self) -> None:
-        """Ask for new lenses, once for any burst of changes."""
-        workspace = self.client_capabilities.workspace
-        if workspace and workspace.code_lens and workspace.code_lens.refresh_support and self._refresh is None:
-            self._refresh = asyncio.get_running_loop().call_later(_REFRESH_SECONDS, self._send_refresh)
-
-    @contextlib.asynccontextmanager
-    async def working(self, title: str) -> AsyncIterator[Callable[[str], None]]:
-        """Show progress for the current task, which the editor's Cancel button then cancels."""
-        window, bar, token, task = (
-            self.client_capabilities.window,
-            self.work_done_progress,
-            uuid.uuid4().hex,
-            asyncio.current_task(),
-        )
-        if window and window.work_done_progress:
-            with contextlib.suppress(JsonRpcException):
-                await bar.create_async(token)
-        if token not in bar.tokens or task is None:
-            yield lambda _: None
-            return
-        bar.tokens[token].add_done_callback(lambda _: task.cancel())
-        bar.begin(token, types.WorkDoneProgressBegin(title=title, cancellable=True))
-        try:
-            yield lambda message: bar.report(token, types.WorkDoneProgressReport(message=unlinked(message)))
-        finally:
-            bar.end(token, types.WorkDoneProgressEnd())
-
-    def _send_refresh(self) -> None:
-        self._refresh = None
-        self.workspace_code_lens_refresh(None)
-
-    def _finished(self, task: asyncio.Task[None], key: Key | None) -> None:
+    def _finished(self, task: asyncio.Task[None], slot: Slot | None) -> None:
         self._tasks.discard(task)
-        if key and key in self.board.work and self.board.work[key].task is task:
-            del self.board.work[key]
+        if slot and slot.task is task:
+            slot.task = None
+            self.announce()
         if not task.cancelled() and (error := task.exception()):
             if (message := explain(error)) is None:
                 _log.error("A command failed", exc_info=error)
-            self.tell(message or f"Audition met a bug ({error!r}). Its log has the details.", types.MessageType.Error)
-        self.refresh()
-
-
-def path_of(uri: str) -> Path | None:
-    path = to_fs_path(uri) if uri.startswith("file:") else None
-    return Path(path).resolve() if path else None
+            message = message or f"Audition met a bug ({error!r}). Its log has the details."
+            self.editor.tell(message, types.MessageType.Error)

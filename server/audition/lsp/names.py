@@ -1,0 +1,19 @@
+"""The server's commands. docs/editors.md lists their arguments."""
+
+from enum import StrEnum
+
+
+class Name(StrEnum):
+    GENERATE = "audition.generate"
+    CANCEL = "audition.cancel"
+    SHOW_RUN = "audition.showRun"
+    SHOW_DIFF = "audition.showDiff"
+    SHOW_OUTPUT = "audition.showOutput"
+    ACCEPT = "audition.accept"
+    ANSWER = "audition.answer"
+    REFINE = "audition.refine"
+    PROPOSE_EXAMPLES = "audition.proposeExamples"
+    APPROVE_EXAMPLES = "audition.approveExamples"
+    DISMISS = "audition.dismiss"
+    RECHECK = "audition.recheck"
+    SHOW_RECORD = "audition.showRecord"

@@ -1,0 +1,83 @@
+"""The extension's side view: runs, their groups, their candidates, and each one's tests."""
+
+from collections.abc import Iterator
+
+from audition.lsp.board import Slot
+from audition.lsp.call import argument_for
+from audition.lsp.extension import Look, Row
+from audition.lsp.names import Name
+from audition.lsp.session import Session
+from audition.model.checks import Ending, Verdict
+from audition.model.run import Candidate, Run
+from audition.present import questions, words
+from audition.present.escape import one_line
+
+_MAX_TESTS = 30
+
+
+def rows(session: Session) -> list[Row]:
+    """The newest run first. A closed file's runs stay, since a diff may have taken its tab."""
+    current = []
+    for path, slots in session.board.slots.items():
+        document = session.documents.get(path)
+        for slot in slots.values():
+            function = document.functions.get(slot.name) if document else None
+            if slot.run and (slot.task or document is None or (function and slot.run_for(function))):
+                current.append((slot, slot.run))
+    return [_run(slot, run) for slot, run in sorted(current, key=lambda pair: pair[1].started, reverse=True)]
+
+
+def _run(slot: Slot, run: Run) -> Row:
+    state = one_line(slot.doing) if slot.task else words.pass_count(run)
+    row = Row(run.id, slot.name, f"{state} · {run.target.path}", "busy" if slot.task else "run", expanded=True)
+    row.role, row.command, row.argument = "running" if slot.task else "run", Name.SHOW_RUN, argument_for(slot)
+    if question := questions.asked(run):
+        argument = argument_for(slot, run=run.id)
+        row.children.append(
+            Row(f"{run.id}/?", "Decide", one_line(question.call), "question", command=Name.ANSWER, argument=argument)
+        )
+    groups = run.agreement.groups if run.agreement and run.agreement.inputs else {}
+    for name, members in groups.items():
+        result = f" · {one_line(question.results[name], 60)}" if question and name in question.results else ""
+        group = Row(f"{run.id}/{name}", f"Group {name}", words.counted(len(members), "candidate") + result, "group")
+        group.expanded, group.children = True, [_candidate(slot, run, run.candidate(member)) for member in members]
+        row.children.append(group)
+    grouped = {member for members in groups.values() for member in members}
+    row.children += [_candidate(slot, run, candidate) for candidate in run.candidates if candidate.id not in grouped]
+    return row
+
+
+def _candidate(slot: Slot, run: Run, candidate: Candidate) -> Row:
+    outcome, argument = candidate.outcome, argument_for(slot, run=run.id, candidate=candidate.id)
+    verdict = "" if candidate.passed else outcome.verdict if outcome else "checking"
+    said = (words.score(outcome) or verdict, *words.remarks(run, candidate), words.short_reason(outcome))
+    return Row(
+        f"{run.id}/{candidate.id}",
+        candidate.id,
+        one_line(" · ".join(filter(None, said))),
+        _look(run, candidate),
+        role="acceptable" if candidate.passed and not candidate.unchanged else "unacceptable",
+        command=Name.SHOW_DIFF,
+        argument=argument,
+        children=list(_tests(f"{run.id}/{candidate.id}", candidate, argument)),
+    )
+
+
+def _look(run: Run, candidate: Candidate) -> Look:
+    if candidate.outcome is None:
+        return "busy"
+    if candidate.passed:
+        return "recommended" if candidate.id == run.recommended else "passed"
+    return "other" if candidate.outcome.verdict in (Verdict.INVALID, Verdict.ERROR) else "failed"
+
+
+def _tests(parent: str, candidate: Candidate, argument: dict[str, object]) -> Iterator[Row]:
+    results = sorted(candidate.outcome.results if candidate.outcome else (), key=lambda r: r.ending is Ending.PASSED)
+    for place, result in enumerate(results[:_MAX_TESTS]):
+        row = Row(f"{parent}/{place}", one_line(result.test.partition("::")[2] or result.test), "", "passed")
+        if result.ending is not Ending.PASSED:
+            row.look, row.description = "failed", one_line(result.message or result.ending)
+            row.command, row.argument = Name.SHOW_OUTPUT, argument
+        yield row
+    if len(results) > _MAX_TESTS:
+        yield Row(f"{parent}/more", f"{len(results) - _MAX_TESTS:,} more", "", "group")
