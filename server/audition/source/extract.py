@@ -89,7 +89,7 @@ def as_formatted(change: Change, module: Module, name: str) -> Change:
 def program_digest(change: Change) -> str:
     """The same for two changes exactly when their syntax trees are."""
     parts = (*change.imports, *change.helpers, change.function, *change.methods)
-    return digest("\n".join(ast.dump(_parsed(part)) for part in parts))
+    return digest("\n".join(ast.dump(parse(f"if True:\n{part}" if indent_of(part) else part)) for part in parts))
 
 
 def is_unchanged(change: Change, function: Function) -> bool:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
 from audition.agreement.groups import agree
@@ -22,6 +22,7 @@ from audition.sampling.prompt import Brief, build_prompt, revision_prompt
 from audition.sampling.sampler import Sampler
 from audition.settings import Settings
 from audition.source.extract import extract, is_unchanged, program_digest
+from audition.source.locate import Function, Module
 from audition.source.splice import splice
 from audition.workflow import history
 from audition.workflow.bench import Bench, open_bench
@@ -30,6 +31,7 @@ from audition.workflow.comparison import Comparison
 from audition.workflow.progress import Progress
 
 _WAIT_FOR_FAILURES = 5  # seconds that sampling waits for the current function's errors, which improve the prompt
+Reader = Callable[[str, Module, Function], Change]
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Order:
     settings: Settings
     source: Sampler | Sequence[Reply]
     notices: tuple[str, ...] = ()
+    read: Reader = extract  # how a reply's text becomes a change
+    compare: bool = True  # without it, only candidates with one syntax tree share a group
 
 
 class Audition:
@@ -75,7 +79,8 @@ class Audition:
 
     def hear(self, reply: Reply, parent: str | None = None, words: str | None = None) -> None:
         """Add a candidate, and start checking it."""
-        candidate = candidate_from(self._subject, f"c{len(self._progress.run.candidates) + 1}", reply, parent, words)
+        name = f"c{len(self._progress.run.candidates) + 1}"
+        candidate = candidate_from(self._subject, name, reply, parent, words, self._order.read)
         self._progress.add(candidate)
         if change := candidate.change:
             if change not in self._checks:  # the same bytes are checked once
@@ -104,14 +109,14 @@ class Audition:
         checker = await self._bench.checker(self._bench.snapshot.tree, self._subject, self._order.request)
         current = None if function.is_stub else checker.current
         self._progress.update(selection=checker.plan.selection, current=current)
-        if current and current.verdict is Verdict.PASSED:
+        if current and current.verdict is Verdict.PASSED and self._order.compare:
             self.comparison.learn_from(checker, Change(function.text))
         return checker
 
     async def _check(self, change: Change) -> Outcome:
         checker = await asyncio.shield(self._checker)
         outcome = await history.check(self._order.checkout.store, checker, change)
-        if outcome.verdict is Verdict.PASSED:
+        if outcome.verdict is Verdict.PASSED and self._order.compare:
             self.comparison.learn_from(checker, change)
         return outcome
 
@@ -138,7 +143,12 @@ async def auditioning(order: Order, subject: Subject, progress: Progress) -> Asy
 
 
 def candidate_from(
-    subject: Subject, name: str, reply: Reply, parent: str | None = None, words: str | None = None
+    subject: Subject,
+    name: str,
+    reply: Reply,
+    parent: str | None = None,
+    words: str | None = None,
+    read: Reader = extract,
 ) -> Candidate:
     module, function = subject.module, subject.function
     if reply.error:
@@ -146,7 +156,7 @@ def candidate_from(
     try:
         if reply.truncated:
             raise InvalidReply("the reply was cut off at the token limit")
-        change = extract(reply.text, module, function)
+        change = read(reply.text, module, function)
         splice(module, function, change)
     except InvalidReply as why:
         return Candidate(name, reply, parent=parent, words=words, outcome=Outcome(Verdict.INVALID, "reply", str(why)))
