@@ -15,11 +15,9 @@ from audition.model.code import Change
 from audition.process.sandbox import Sandbox
 from audition.source import layout
 from audition.source.calls import calls_in
-from audition.source.locate import read_module
 from audition.source.splice import splice
 from audition.source.text import indent_of
 
-_RECORDING_SECONDS = 0.5  # after which no further test starts
 _NOTE = "__import__('audition_guest.behaviour.recording').behaviour.recording.note()"
 
 
@@ -40,13 +38,13 @@ class _Task(Value, frozen=True):
 async def record(checker: Checker, change: Change) -> str:
     """The arguments that the relevant tests give to this version."""
     subject = checker.subject
-    module = read_module(subject.module.path, splice(subject.module, subject.function, change))
-    function = module.functions[subject.function.name]
-    unit = layout.indent_unit(module, function)
-    indent = indent_of(function.text) + unit
-    body = layout.body(module.lines, function.node, indent, unit)
-    text = splice(module, function, Change(f"{layout.header(module, function)}{indent}{_NOTE}\n{body}"))
-    job = replace(checker.plan.job, budget=_RECORDING_SECONDS)
+    module, function = subject.module, subject.function
+    header, unit = layout.header(module, function), layout.indent_unit(module, function)
+    indent, body = indent_of(function.text) + unit, change.function.removeprefix(header)
+    if change.function == function.text:  # the user's own body may share a line with the signature
+        body = layout.body(module.lines, function.node, indent, unit)
+    text = splice(module, function, replace(change, function=f"{header}{indent}{_NOTE}\n{body}"))
+    job = replace(checker.plan.job, task="behaviour.recording")
     return (await checker.runner.tests(subject.version(text), job, checker.patience)).answer.decode("ascii", "ignore")
 
 
@@ -65,8 +63,7 @@ async def compare(checker: Checker, programs: Sequence[Change], recorded: str) -
 async def evaluate(runner: Runner, subject: Subject, programs: Sequence[Change], calls: Sequence[str]) -> Observation:
     """What each program gives for each of these expressions. It needs no tests."""
     task = replace(_task(subject, programs, has_current=False), calls=tuple(calls))
-    job = Job(".".join((*task.classes, task.name)), None, {}, tests=())
-    return await _observe(runner, subject, subject.module.text, job, task, Patience(60))
+    return await _observe(runner, subject, subject.module.text, Job(tests=()), task, Patience(60))
 
 
 def _task(subject: Subject, programs: Sequence[Change], has_current: bool) -> _Task:

@@ -8,6 +8,7 @@ from audition import __version__
 from audition.errors import Refusal
 
 _TARGET = "path.py::function, path.py::Class.method, or path.py:LINE"
+_LATEST = "default: this repository's latest"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,6 +64,25 @@ def build() -> argparse.ArgumentParser:
     show = command("show", "cli.run:show", "show a run, or one candidate's diff and test output")
     _run_and_candidate(show, "c0 is the function as the run found it")
 
+    answer = command("answer", "cli.answer:answer", "settle a run's first disagreement with a new test", tests=True)
+    answer.add_argument("run", metavar="RUN", nargs="?", help=_LATEST)
+    answer.add_argument("group", metavar="GROUP", help="the group that is right; `neither`; or `any` if any will do")
+    answer.add_argument("--expected", metavar="RESULT", help="with `neither`: an expression, or 'raises Name'")
+
+    refine = command("refine", "cli.answer:refine", "have the model revise one candidate", tests=True)
+    refine.add_argument("run", metavar="RUN", nargs="?", help=_LATEST)
+    refine.add_argument("candidate", metavar="CANDIDATE", help="such as c3")
+    refine.add_argument("words", metavar="WORDS", help="what should change")
+    refine.add_argument("-n", dest="count", metavar="N", type=int, default=1, help="how many revisions (default: 1)")
+    _model_options(refine)
+
+    examples = command("examples", "cli.examples:examples", "propose tests for a function that has none", tests=True)
+    examples.add_argument("target", metavar="TARGET", help=_TARGET)
+    examples.add_argument("--approve", metavar="NUMBERS", help="make tests of these, from the last proposal: 1,3")
+    examples.add_argument("-n", dest="samples", metavar="N", help="how many samples to draw (default: 8)")
+    examples.add_argument("--instruction", metavar="TEXT", help="tell the model what you want")
+    _model_options(examples)
+
     accept = command("accept", "cli.accept:accept", "test a candidate again, apply it and commit it", tests=True)
     _run_and_candidate(accept, "default: the recommended one")
     accept.add_argument("--no-commit", action="store_true", help="apply only")
@@ -108,7 +128,7 @@ def build() -> argparse.ArgumentParser:
 
 
 def _run_and_candidate(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument("run", metavar="RUN", nargs="?", help="default: this repository's latest")
+    parser.add_argument("run", metavar="RUN", nargs="?", help=_LATEST)
     parser.add_argument("candidate", metavar="CANDIDATE", nargs="?", help=default)
 
 

@@ -1,14 +1,17 @@
 """`audition run` and `audition show`."""
 
 import contextlib
+import shlex
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator, Callable, Iterator
 
 import msgspec
 
+from audition.checking.relevance import NoTests
 from audition.cli import inputs
 from audition.cli.terminal import print_json, say, warn
+from audition.errors import Refusal
 from audition.model.run import Request, Run
 from audition.present import diff, words
 from audition.present.document import run_document
@@ -34,7 +37,10 @@ async def run(arguments: Namespace) -> int:
     given = contextlib.nullcontext(inputs.read_replies(arguments.candidates)) if arguments.candidates else None
     async with given or sampler_for(settings) as source:
         with watching(arguments.json) as show_progress:
-            finished = await generate(Order(checkout, target, request, settings, source, warnings), show_progress)
+            try:
+                finished = await generate(Order(checkout, target, request, settings, source, warnings), show_progress)
+            except NoTests as why:
+                raise Refusal(f"{why} Or have some proposed: audition examples {shlex.quote(str(target))}") from None
         return report(finished, arguments.json)
 
 

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from audition.model.checks import Verdict
 from audition.model.run import Candidate, Run, State
-from audition.present import diff, words
+from audition.present import diff, questions, words
 from audition.present.escape import one_line, plain
 from audition.present.hints import hints
 
@@ -43,15 +43,21 @@ def print_run(run: Run, next_step: bool = True, notices: bool = True) -> None:
     console = Console()
     summary = " · ".join(filter(None, (words.pass_count(run), words.agreement(run))))
     parts: list[RenderableType] = [_heading(run), _table(run), Text(summary, "bold")]
-    parts += [Text(line, "dim") for line in (*words.estimates(run), one_line(words.source(run)))]
+    facts = (questions.measure(run), *words.estimates(run), words.source(run))
+    parts += [Text(one_line(line), "dim") for line in facts if line]
     parts += [Text(plain(hint), "yellow") for hint in hints(run) if notices or hint not in run.notices]
     console.print(Group(*parts))
+    _print_questions(console, run)
     if run.recommended:
         console.print(Text(f"\nRecommended: {run.recommended}", "bold"))
+        _print_differences(console, run, run.candidate(run.recommended))
         _print_diff(console, run, run.candidate(run.recommended))
     if next_step:
         verb, name = ("accept", run.recommended) if run.recommended else ("show", run.candidates[0].id)
         console.print(Text.assemble("\nNext: ", (f"audition {verb} {run.id} {name}", "bold")))
+        if asked := questions.asked(run):
+            picks = "|".join((*(side.groups[0] for side in questions.sides(run, asked)), "neither", "any"))
+            console.print(Text.assemble("  or: ", (f"audition answer {run.id} {picks}", "bold")))
 
 
 def print_candidate(run: Run, candidate: Candidate) -> None:
@@ -59,6 +65,7 @@ def print_candidate(run: Run, candidate: Candidate) -> None:
     console.print(Text.assemble((f"{candidate.id} ", "bold"), _verdict(candidate), f" {words.score(outcome)}"))
     for line in filter(None, (outcome.reason if outcome else None, "; ".join(words.remarks(run, candidate)))):
         console.print(Text(plain(line)))
+    _print_differences(console, run, candidate)
     console.print()
     if candidate.change:
         _print_diff(console, run, candidate)
@@ -66,6 +73,22 @@ def print_candidate(run: Run, candidate: Candidate) -> None:
         console.print(Text(plain(candidate.reply.text)), soft_wrap=True)
     if output := diff.test_output(candidate):
         console.print(Text(f"\n{plain(output)}"), soft_wrap=True)
+
+
+def _print_questions(console: Console, run: Run) -> None:
+    if not (run.agreement and (asked := questions.asked(run))):
+        return
+    console.print(Text.assemble("\nThey pass, but differ. Which is right for ", (one_line(asked.call), "bold"), "?"))
+    for side in questions.sides(run, asked):
+        count = f"  ({words.counted(side.candidates, 'candidate')})"
+        console.print(Text.assemble((f"  {', '.join(side.groups)}  ", "bold"), one_line(side.result), (count, "dim")))
+    for other in run.agreement.disagreements[1:]:
+        console.print(Text(f"Also {one_line(questions.question(run, other))}", "dim"))
+
+
+def _print_differences(console: Console, run: Run, candidate: Candidate) -> None:
+    for found in questions.differences(run, candidate):
+        console.print(Text(f"It {one_line(questions.difference(found), 600)}", "yellow"))
 
 
 def _heading(run: Run) -> Text:
@@ -107,9 +130,9 @@ def _verdict(candidate: Candidate) -> Text:
 
 
 def _print_diff(console: Console, run: Run, candidate: Candidate) -> None:
-    untested = set(candidate.outcome.untested) if candidate.outcome and candidate.passed else set()
-    for line in plain(diff.unified(run, candidate)).splitlines():
+    for line, is_untested in diff.marked_lines(run, candidate):
+        line = plain(line).removesuffix("\n")
         text = Text(line, "bold" if line.startswith(("+++ ", "--- ")) else _DIFF_COLOURS.get(line[:1], ""))
-        if line[:1] != "-" and line[1:].strip() in untested:
-            text.append("  ← no test ran this", "yellow")
+        if is_untested:
+            text.append(diff.UNTESTED, "yellow")
         console.print(text, soft_wrap=True)

@@ -7,6 +7,9 @@ from audition.source.locate import read_module
 from audition.source.splice import splice
 from audition.source.text import split_lines, with_lf
 
+UNTESTED = "  # ← no test ran this"
+_CONTEXT = 3
+
 
 def proposed(run: Run, candidate: Candidate) -> str:
     """The run's file, with the candidate in it."""
@@ -14,11 +17,24 @@ def proposed(run: Run, candidate: Candidate) -> str:
     return splice(module, module.named(run.target.name), candidate.change) if candidate.change else run.module
 
 
-def unified(run: Run, candidate: Candidate) -> str:
+def unified(run: Run, candidate: Candidate, context: int = _CONTEXT) -> str:
     before, after = (
         split_lines(with_lf(text).removesuffix("\n") + "\n") for text in (run.module, proposed(run, candidate))
     )
-    return "".join(difflib.unified_diff(before, after, f"a/{run.target.path}", f"b/{run.target.path}"))
+    return "".join(difflib.unified_diff(before, after, f"a/{run.target.path}", f"b/{run.target.path}", n=context))
+
+
+def marked_lines(run: Run, candidate: Candidate) -> list[tuple[str, bool]]:
+    """The diff's lines, and whether each begins a statement that no test ran. The whole function is in view."""
+    untested = candidate.outcome.untested if candidate.outcome and candidate.passed else ()
+    own = split_lines(candidate.change.function) if candidate.change and untested else []
+    lines = split_lines(unified(run, candidate, max(len(own), _CONTEXT)))
+    return [(line, line[0] != "-" and line[1:] in own and line[1:].strip() in untested) for line in lines]
+
+
+def annotated(run: Run, candidate: Candidate) -> str:
+    """The diff, for reading and not for applying: untested statements are marked."""
+    return "".join(f"{line[:-1]}{UNTESTED}\n" if marked else line for line, marked in marked_lines(run, candidate))
 
 
 def test_output(candidate: Candidate) -> str:

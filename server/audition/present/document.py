@@ -3,6 +3,7 @@
 import msgspec
 
 from audition import stats
+from audition.model.agreement import Agreement
 from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.run import Candidate, Run, State
 from audition.present import words
@@ -10,12 +11,14 @@ from audition.present.hints import hints
 
 
 def run_document(run: Run) -> dict[str, object]:
-    selection = run.selection or Selection(())
+    selection, agreement = run.selection or Selection(()), run.agreement or Agreement({}, 0)
     ran = (result.test for candidate in run.passing if candidate.outcome for result in candidate.outcome.results)
     return {
         "run": run.id,
         "target": str(run.target),
         "state": run.state,
+        "parent": run.parent,
+        "answers": [{"kind": answer.kind, "call": answer.call, "result": answer.result} for answer in run.answers],
         "tests": list(dict.fromkeys((*selection.tests, *ran))),
         "selection": {
             "collected": selection.collected,
@@ -27,7 +30,8 @@ def run_document(run: Run) -> dict[str, object]:
         "current": outcome_document(run.current) if run.current else None,
         "candidates": [_candidate(run, candidate) for candidate in run.candidates],
         "recommended": run.recommended,
-        "disagreements": msgspec.to_builtins(run.agreement.disagreements) if run.agreement else [],
+        "disagreements": [{"call": found.call, "results": found.results} for found in agreement.disagreements],
+        "agreement": {"groups": agreement.groups, "inputs": agreement.inputs, "obstacle": agreement.obstacle},
         "hints": hints(run),
         "stats": _stats(run),
     }

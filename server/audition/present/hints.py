@@ -31,6 +31,9 @@ def _about_tests(run: Run) -> Iterator[str]:
 def _about_results(run: Run) -> Iterator[str]:
     if run.current and run.current.verdict is Verdict.PASSED:
         yield "The current function already passes every relevant test, so no test shows a fault in it."
+    if shaping := [answer for answer in run.answers if answer.kind != "any"]:
+        first = f" Run {run.parent} keeps the figures from before." if run.parent else ""
+        yield f"These counts include {counted(len(shaping), 'test')} made from the candidates' own results.{first}"
     if run.passing and run.recommended is None:
         yield "Every passing candidate only repeats the current function."
     tested = [c.outcome for c in run.candidates if c.outcome and c.outcome.total]

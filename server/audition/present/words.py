@@ -36,9 +36,9 @@ def agreement(run: Run) -> str | None:
     """The lens. Agreement is not correctness, and is never worded so."""
     if run.agreement is None or len(run.passing) < 2:
         return None
-    if not run.agreement.inputs:
-        return "agreement not measured"
     largest = max(map(len, run.agreement.groups.values()))
+    if not run.agreement.inputs:
+        return f"{largest} agree: the same program" if len(run.agreement.groups) == 1 else "agreement not measured"
     return f"{largest} agree" if largest > 1 else "none agree"
 
 
@@ -76,6 +76,8 @@ def remarks(run: Run, candidate: Candidate) -> list[str]:
         said.append("same as the current function")
     elif effect := against_current(run, candidate):
         said.append(f"fixes {effect[0]}, breaks {effect[1]}")
+    if run.agreement and run.agreement.differences.get(candidate.id):
+        said.append("differs from current")
     if candidate.passed and candidate.outcome and candidate.outcome.untested:
         said.append(f"{counted(len(candidate.outcome.untested), 'statement')} untested")
     return said

@@ -1,0 +1,79 @@
+"""`audition examples`."""
+
+import asyncio
+import re
+import shlex
+import sys
+from argparse import Namespace
+
+from audition.cli import inputs
+from audition.cli.run import report, sampler_for, watching
+from audition.cli.terminal import print_json, say, warn
+from audition.errors import Refusal
+from audition.model.run import Request
+from audition.model.samples import Activity
+from audition.present import questions
+from audition.settings import Settings
+from audition.workflow import examples as workflow
+from audition.workflow import user_tests
+from audition.workflow.audition import Order
+from audition.workflow.checkout import Checkout
+from audition.workflow.examples import Proposal
+
+
+async def examples(arguments: Namespace) -> int:
+    checkout, target = await inputs.locate(arguments.target)
+    settings = inputs.settings_with_warnings_shown(checkout, target.path, arguments)
+    if arguments.approve is not None:
+        return await _approve(checkout, workflow.latest(checkout, target), arguments.approve, settings, arguments.json)
+    told: set[str] = set()
+
+    def tell(activity: Activity) -> None:
+        warn(*{activity.text} - told)
+        told.add(activity.text)
+
+    async with sampler_for(settings) as sampler:
+        order = Order(checkout, target, Request(arguments.instruction), settings, sampler)
+        proposal = await workflow.propose(order, tell, warn)
+    numbered = list(enumerate(proposal.examples, 1))
+    if arguments.json:
+        rows = [
+            {"number": n, "call": e.call, "result": e.result, "candidates": e.candidates, "current": e.current}
+            for n, e in numbered
+        ]
+        print_json({"target": str(target), "examples": rows})
+        return 0
+    say("These results come from untested code. Approve only those that you know to be right.", "")
+    say(*(f"{number:>3}  {questions.example(example)}" for number, example in numbered), "")
+    if sys.stdin.isatty() and sys.stderr.isatty():
+        warn("Which are right? Give their numbers, or nothing to stop:")
+        if numbers := (await _typed_line()).strip():
+            return await _approve(checkout, proposal, numbers, settings, as_json=False)
+    say(f"Next: audition examples {shlex.quote(str(target))} --approve 1,2")
+    return 0
+
+
+async def _approve(checkout: Checkout, proposal: Proposal, numbers: str, settings: Settings, as_json: bool) -> int:
+    known = {str(number): example for number, example in enumerate(proposal.examples, 1)}
+    chosen = list(dict.fromkeys(re.findall(r"[^\s,]+", numbers)))
+    if unknown := [number for number in chosen if number not in known]:
+        raise Refusal(f"There is no example {unknown[0]}. Give numbers from 1 to {len(known)}.")
+    approved = [known[number] for number in chosen]
+    edit = workflow.edit_for(checkout, proposal, approved)
+    user_tests.require_writable(checkout, edit)
+    with watching(as_json) as show_progress:
+        run = await workflow.check(checkout, proposal, approved, edit, settings, show_progress)
+    user_tests.write(checkout, edit)
+    warn(f"Added the examples to {edit.path}.")
+    return report(run, as_json)
+
+
+async def _typed_line() -> str:
+    """Through the loop, which a blocking read would keep from seeing Ctrl-C."""
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    return str(sys.stdin.readline())

@@ -1,0 +1,116 @@
+"""The job that compares programs. It runs once pytest has collected, so the project is set up as for its tests."""
+
+from __future__ import annotations
+
+import ast
+import base64
+import contextlib
+import functools
+import json
+import random
+import re
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .. import channel
+from ..own_tests import import_target
+from . import findings
+from .copies import Case, thaw
+from .findings import Document
+from .limits import Guard, supervise
+from .programs import Programs
+from .search import Search, Witness
+from .traits import Plausibility
+from .trials import Trials, behaviour, partition
+from .variation import Variation, allowed_by
+
+_SECONDS = 8
+_EXAMPLES = 40
+_FINDINGS = 16
+
+
+def run(session: object, target: Path) -> bool:
+    task, module = channel.read("given"), import_target(target)
+
+    def answer(document: Document) -> None:
+        Path(channel.FOLDER, "answer").write_bytes(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
+
+    supervise(functools.partial(observe, module, task, answer), _SECONDS)
+    return True
+
+
+def observe(module: ModuleType, task: Document, answer: Callable[[Document], None], guard: Guard) -> None:
+    random.seed(0)
+    programs = guard.attempt(lambda: Programs(module, task, guard), 5)
+    if programs is None:
+        answer({"obstacle": "its versions cannot be loaded side by side"})
+    elif task["calls"]:
+        found = [guard.attempt(functools.partial(_evaluated, programs, call), 1) for call in task["calls"]]
+        answer({"findings": list(filter(None, found))})
+    else:
+        answer(_compared(programs, task, guard))
+
+
+def _evaluated(programs: Programs, call: str) -> Document | None:
+    programs.fuel = sys.maxsize
+    seen, again = ([behaviour(programs.evaluate(p, call), {}) for p in range(len(programs))] for _ in range(2))
+    if any(partition([one[2:], other[2:]]) != (0, 0) for one, other in zip(seen, again)):
+        return None
+    if all(isinstance(each.ending.error, (NameError, TypeError, AttributeError)) for each in seen):
+        return None  # the call itself is wrong
+    return findings.of_expression(programs, call, seen, partition([each[2:] for each in seen]))
+
+
+def _compared(programs: Programs, task: Document, guard: Guard) -> Document:
+    frozen = sorted(set(map(base64.b64decode, task["recorded"].split())), key=lambda case: (len(case), case))
+    if len(frozen) > _EXAMPLES:  # the smallest, and a spread of the others
+        frozen = frozen[: _EXAMPLES // 2] + random.sample(frozen[_EXAMPLES // 2 :], _EXAMPLES // 2)
+    thawed = (guard.attempt(functools.partial(thaw, case), 2) for case in frozen)
+    examples = [*(case for case in thawed if case is not None), *_mentioned(programs, task["mentioned"])]
+    if not examples:
+        return {"obstacle": "the tests give it arguments that cannot be copied"}
+    text = task["docstring"]
+    constants = [
+        *programs.constants,
+        *map(int, re.findall(r"\b\d{1,9}\b", text)),
+        *re.findall(r"['\"](.+?)['\"]", text),
+    ]
+    offered = {name: list(_offered(programs, name)) for name in programs.parameters}
+    trials = Trials(programs, guard)
+    plausibility = guard.attempt(lambda: Plausibility(text, examples), 2) or Plausibility(text, ())
+    search = Search(trials, guard, plausibility, task["has_current"])
+    search.explore(examples, Variation(examples, constants, offered))
+    search.shrink()
+    if not search.inputs:
+        return {"obstacle": "no call gave a result that can be compared"}
+
+    def described(witness: Witness) -> Document:
+        return findings.of_witness(programs, witness, trials.unguarded(witness.frozen))
+
+    witnesses = search.witnesses()
+    found = [guard.attempt(functools.partial(described, witness), 1) for witness in witnesses[:_FINDINGS]]
+    classes = partition([[witness.sides[place] for witness in witnesses] for place in range(len(programs))])
+    return {"inputs": search.inputs, "findings": list(filter(None, found)), "classes": classes}
+
+
+def _mentioned(programs: Programs, calls: list[str]) -> Iterator[Case]:
+    for text in () if programs.classes else calls:
+        with contextlib.suppress(Exception):  # its arguments are not literals, or do not fit
+            call: Any = ast.parse(text, mode="eval").body
+            named = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+            bound = programs.signature.bind(*map(ast.literal_eval, call.args), **named)
+            bound.apply_defaults()
+            yield dict(bound.arguments)
+
+
+def _offered(programs: Programs, name: str) -> list[Any]:
+    """The values that a parameter's annotation and default suggest."""
+    parameter, annotation = programs.signature.parameters[name], programs.annotations.get(name)
+    values = [] if parameter.default is parameter.empty else [parameter.default]
+    if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        with contextlib.suppress(Exception):  # it names something that only a type checker can see
+            values += allowed_by(eval(annotation, vars(programs.module)) if type(annotation) is str else annotation)
+    return values

@@ -1,0 +1,149 @@
+"""How plausible an input is: which of its traits no test's input has, and what the docstring says about those."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .bounds import bounds
+from .copies import Case
+from .recipes import recipe_for
+from .shapes import ATOMS
+
+Trait = tuple[str, str]  # where in the input, and what
+RULED_OUT = 100
+_SIZED = (str, bytes, list, tuple)
+_ALLOWS = {
+    "empty": r"empty|\[\]|''|\"\"",
+    "negative": r"negative|(?<![\w)])-\d",
+    "zero": r"\bzero|\b0\b(?!\.)|non-?negative",
+    "upper": r"upper|capital|\bcase\b",
+    "lower": r"lower|\bcase\b",
+    "digit": r"digit|number",
+    "space": r"space|\bwords\b|sentence",
+}
+_FORBIDS = {
+    "empty": r"non-?\s?empty|(not|never)( be)? empty|at least (one|two|\d)",
+    "negative": r"non-?\s?negative|(positive|natural|whole)(?![^.]*negative)",
+    "zero": r"non-?zero|(positive|natural)(?![^.]*(negative|zero))",
+    "upper": r"lower-?\s?case(?![^.]*upper)",
+    "unsorted": r"(?<!un)sorted|ascending|increasing",
+    "repeats": r"distinct|unique",
+}
+_DOUBT = {
+    0: ("repeats",),
+    0.5: ("one", "single", "over 9", "over 99", "over 999"),
+    1: ("zero", "equal", "less", "unsorted", "upper", "lower"),
+    2: ("empty", "negative", "greater", "past the end"),
+    3: ("unequal lengths", "ragged", "unbalanced", "digit", "space", "loose space"),
+}
+_OTHER = 3  # such as a mark that no test has
+_CODE_SIGNS = 4  # text that repeats so few digits or marks is a code, such as bits or brackets
+
+
+class Plausibility:
+    def __init__(self, docstring: str, examples: Sequence[Case]) -> None:
+        traits = [trait for case in examples for trait in _of_case(case)]
+        self._seen = set(traits)
+        letters: dict[str, list[str]] = {}
+        for where, what in traits:
+            letters.setdefault(where, []).extend(what * (len(what) == 1))
+        self._codes = {
+            where
+            for where, used in letters.items()
+            if 1 < len(set(used) - {" "}) <= min(_CODE_SIGNS, len(used) / 4) and not any(map(str.isalpha, used))
+        }
+        stated = (bound for case in examples[:1] for name in case for bound in bounds(docstring, name))
+        self._bounds = [bound for bound in stated if all(map(bound.holds, examples))]
+        text = docstring.lower()
+        self._doubt = {trait: doubt for doubt, named in _DOUBT.items() for trait in named}
+        self._doubt.update({trait: 0 for trait, words in _ALLOWS.items() if re.search(words, text)})
+        self._doubt.update({trait: RULED_OUT for trait, words in _FORBIDS.items() if re.search(words, text)})
+        self._doubt.update(dict.fromkeys(re.findall(r"['\"`](.)['\"`]", docstring), 0))
+
+    def doubt(self, case: Case) -> float:
+        """0 for an input that is just like the tests' own."""
+        if not all(bound.holds(case) for bound in self._bounds):
+            return RULED_OUT
+        return sum(self._of(where, what) for where, what in set(_of_case(case)) - self._seen)
+
+    def _of(self, where: str, what: str) -> float:
+        if len(what) == 1 and where in self._codes:
+            return self._doubt.get(what, RULED_OUT)
+        return self._doubt.get(what, 0 if len(what) == 1 and (what.isalnum() or what == " ") else _OTHER)
+
+
+def _of_case(case: Case) -> Iterator[Trait]:
+    for name, value in case.items():
+        yield from _of(value, name)
+    yield from _between(case, "")
+
+
+def _between(parts: dict[Any, Any], where: str) -> Iterator[Trait]:
+    for (first, a), (second, b) in itertools.combinations(itertools.islice(parts.items(), 8), 2):
+        pair = f"{where} {first} {second}"
+        if type(a) in (int, float) and type(b) in (int, float):
+            yield pair, "less" if a < b else "greater" if a > b else "equal"
+        elif isinstance(a, _SIZED) and type(a) is type(b):
+            yield from [(pair, "unequal lengths")] * (len(a) != len(b))
+        elif isinstance(a, _SIZED) and type(b) is int:
+            yield from [(pair, "past the end")] * (b > len(a))
+
+
+def _of(value: Any, where: str, depth: int = 0) -> Iterator[Trait]:
+    kind = type(value)
+    if kind in (int, float):
+        if value <= 0 or value == 1:
+            yield where, "negative" if value < 0 else "one" if value else "zero"
+        yield from ((where, f"over {limit}") for limit in (9, 99, 999) if abs(value) > limit)
+    elif kind is str:
+        yield from ((where, what) for what in _of_text(value))
+    elif kind in ATOMS or depth > 4:
+        return
+    elif kind is tuple and 0 < len(value) <= 4 and depth < 3:  # more often a record than a sequence
+        yield where, "other length" if len(value) != 2 else "pair"
+        yield from _between(dict(enumerate(value)), where)
+        for part in value:
+            yield from _of(part, f"{where}[]", depth + 1)
+    elif kind in (list, tuple, set, frozenset, dict):
+        yield from ((where, what) for what in _of_items(list(value)))
+        for part in value:
+            yield from _of(part, f"{where}[]", depth + 1)
+        for part in value.values() if kind is dict else ():
+            yield from _of(part, f"{where}{{}}", depth + 1)
+    elif recipe := recipe_for(value):
+        for key, part in recipe.parts.items():
+            yield from _of(part, f"{where}.{key}", depth + 1)
+        yield from _between(recipe.parts, where)
+
+
+def _of_text(text: str) -> Iterator[str]:
+    if not text:
+        yield "empty"
+    yield from text  # each character is a trait of its own
+    for character in set(text):
+        if character.isalnum():
+            yield "digit" if character.isdigit() else "upper" if character.isupper() else "lower"
+        elif character == " ":
+            yield "space"
+    if "  " in text or text != text.strip(" "):
+        yield "loose space"
+    if any(not _balanced(text, *pair) for pair in ("()", "[]", "{}", "<>") if pair[0] in text or pair[1] in text):
+        yield "unbalanced"
+
+
+def _balanced(text: str, opening: str, closing: str) -> bool:
+    depths = list(itertools.accumulate((character == opening) - (character == closing) for character in text))
+    return min(depths) >= 0 and depths[-1] == 0
+
+
+def _of_items(items: list[Any]) -> Iterator[str]:
+    kinds = set(map(type, items))
+    if len(items) < 2:
+        yield "single" if items else "empty"
+    elif kinds <= {int, float} or kinds == {str}:
+        yield from ["unsorted"] * (items != sorted(items)) + ["repeats"] * (len(set(items)) < len(items))
+    elif kinds <= {list, tuple, dict} and len(set(map(len, items))) > 1:
+        yield "ragged"
