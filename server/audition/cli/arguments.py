@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from audition import __version__
+from audition.cli.evaluation.flags import add_evaluation_flags
 from audition.errors import Refusal
 
 _TARGET = "path.py::function, path.py::Class.method, or path.py:LINE"
@@ -112,6 +113,10 @@ def build() -> argparse.ArgumentParser:
     sync = command("sync", "cli.records:sync", "fetch, merge and push records")
     sync.add_argument("remote", metavar="REMOTE", nargs="?", help="default: origin")
     sync.add_argument("--no-push", action="store_true", help="only fetch and merge")
+
+    add_evaluation_flags(
+        command("eval", "cli.evaluation.command:run", "measure a whole procedure over many functions", tests=True)
+    )
 
     doctor = command(
         "doctor", "cli.doctor:doctor", "say which interpreter, sandbox and model would be used", tests=True

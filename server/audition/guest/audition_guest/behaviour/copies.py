@@ -12,6 +12,8 @@ from typing import Any
 
 Case = dict[str, Any]  # one input: a value for each parameter
 thaw = pickle.loads
+_CONTAINERS: tuple[Any, ...] = (dict, list)
+_HOOKS = ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
 
 
 def sentinels(names: dict[str, Any]) -> dict[int, tuple[str, str]]:
@@ -41,7 +43,25 @@ class _Pickler(pickle.Pickler):
             cells = tuple(cell.cell_contents for cell in value.__closure__ or ())
             home = value.__globals__["__name__"]
             return _function, (marshal.dumps(value.__code__), home, value.__qualname__, value.__defaults__, cells)
+        base = next((base for base in _CONTAINERS if isinstance(value, base)), None)
+        if base and _pickles_as(type(value), base):
+            items = dict(dict.items(value)) if base is dict else list(list.__iter__(value))
+            return base.__new__, (type(value),), (items, value.__reduce_ex__(4)[2]), None, None, _refill
         return NotImplemented
+
+
+def _pickles_as(kind: type, base: type) -> bool:
+    own = kind.__mro__[: kind.__mro__.index(base)]
+    return not any(hook in vars(part) for part in own for hook in _HOOKS)
+
+
+def _refill(container: Any, content: tuple[Any, Any]) -> None:
+    """Pickle would add the items through the subclass's own methods, before the attributes that those need exist."""
+    items, state = content
+    (dict.update if isinstance(container, dict) else list.extend)(container, items)
+    for attributes in state if isinstance(state, tuple) else (state,):
+        for name, value in (attributes or {}).items():
+            object.__setattr__(container, name, value)
 
 
 def _is_sentinel(value: object) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-import inspect
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,6 +11,7 @@ from .copies import Case, thaw
 from .programs import Ending, Programs
 from .search import Witness
 from .shapes import ITEMS, alike, shape, tabular
+from .shrinking import is_default
 from .trials import Behaviour, Partition
 from .writing import Writer
 
@@ -93,9 +94,9 @@ def _call(programs: Programs, case: Case, variables: dict[str, str], writer: Wri
     writer.exact &= decorators <= _TRANSPARENT | _PROPERTIES
     parameters = list(programs.signature.parameters.values())
     if programs.classes and "staticmethod" not in decorators and parameters:
-        callee = f"{written(parameters.pop(0).name)}.{programs.name}"
+        callee = f"{written(parameters.pop(0).name)}.{programs.attribute_name}"
     else:
-        callee = writer.member(programs.module.__name__, ".".join((*programs.classes, programs.name)))
+        callee = writer.member(programs.module.__name__, ".".join((*programs.classes, programs.attribute_name)))
     if decorators & _PROPERTIES:
         return callee
     in_order = any(p.kind is p.VAR_POSITIONAL and case[p.name] for p in parameters)
@@ -110,13 +111,9 @@ def _call(programs: Programs, case: Case, variables: dict[str, str], writer: Wri
             kind is not parameter.KEYWORD_ONLY and (in_order or parameter.default is parameter.empty)
         ):
             arguments.append(written(name))
-        elif name in variables or not _is_default(value, parameter):
+        elif name in variables or not is_default(name, case, programs.defaults):
             arguments.append(f"{name}={written(name)}")
     return f"{callee}({', '.join(arguments)})"
-
-
-def _is_default(value: object, parameter: inspect.Parameter) -> bool:
-    return type(value) is type(parameter.default) and alike(shape(value), shape(parameter.default))
 
 
 def _finished(call: str, endings: Sequence[Ending], writer: Writer) -> str:
@@ -168,18 +165,21 @@ def _equality(subject: str, value: Any, writer: Writer) -> str:
         subject, value = subject if table[0] == "item()" else f"{subject}.{table[0]}", table[1]
     elif not _has_equality(value) and getattr(value, "__dict__", None):
         subject, value = f"vars({subject})", vars(value)
-    writer.exact &= _has_equality(value)
     parts = list(value.values()) if type(value) is dict else value if type(value) in (list, tuple) else [value]
     is_flat = not any(isinstance(part, (list, tuple, dict, set)) for part in parts)
     if is_flat and any(type(part) is float and float(f"{part:.6g}") != part for part in parts):
+        writer.exact &= all(type(part) is float or _has_equality(part) for part in parts)
         writer.imports.add("import pytest")
         nan = ", nan_ok=True" * any(part != part for part in parts)
         return f"assert {subject} == pytest.approx({writer.value(value)}, rel=1e-9, abs=1e-9{nan})"
+    writer.exact &= _has_equality(value)
     return f"assert {subject} == {writer.value(value)}"
 
 
 def _has_equality(value: Any) -> bool:
     if type(value) in (list, tuple, set, dict):
         return all(map(_has_equality, value.values() if type(value) is dict else value))
+    if isinstance(value, float):
+        return not math.isnan(value)
     is_by_content = any("__eq__" in vars(base) for base in type(value).__mro__[:-1]) and tabular(value) is None
     return is_by_content or value is None or hasattr(value, "__qualname__") or hasattr(type(value), "__members__")

@@ -55,7 +55,8 @@ class Programs:
         self.fuel = 0  # how many more blocks may run: a limit that, unlike time, is the same on every machine
         self._blocks = 0
         self._loop: Any = None
-        self._attribute = vars(self.owner)[self._mangled()]
+        self.attribute_name = self._mangled()
+        self._attribute = vars(self.owner)[self.attribute_name]
         built = [self._build(change) for change in task["programs"]]
         self._functions, self._methods = [function for function, _ in built], [methods for _, methods in built]
         self._live = _inside(self._attribute, self._functions[0].__code__, vars(module))
@@ -65,6 +66,7 @@ class Programs:
         for function in self._functions:
             function.__defaults__, function.__kwdefaults__ = self._live.__defaults__, self._live.__kwdefaults__
         self.signature = inspect.signature(self._functions[0])
+        self.defaults = {n: p.default for n, p in self.signature.parameters.items() if p.default is not p.empty}
         # Recursion and decorators lead to the function that the module holds, so that one passes each call on.
         cell = "__class__, " if self._live.__code__.co_freevars else ""
         self._live.__code__ = _compiled(f"class A:\n def f(*a, **k): return ({cell}{_ACTIVE}(*a, **k),)[-1]", "f")
@@ -153,7 +155,8 @@ class Programs:
                     self._blocks += 1
                     step = ast.Expr(ast.Call(ast.Name(_STEP, ast.Load()), [ast.Constant(self._blocks)], []))
                     block.insert(0, ast.fix_missing_locations(step))
-        return compile(tree, _FILE, "exec", flags=__future__.annotations.compiler_flag, dont_inherit=True)
+        code: CodeType = compile(tree, _FILE, "exec", __future__.annotations.compiler_flag, dont_inherit=True)
+        return code
 
 
 def _compiled(source: str | CodeType, name: str) -> CodeType:

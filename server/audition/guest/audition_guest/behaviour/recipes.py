@@ -36,11 +36,11 @@ class Recipe:
         return made
 
     @property
-    def parts(self) -> dict[int | str, Any]:
+    def parts(self) -> dict[Any, Any]:
         """What may be changed. Several attributes may have to fit each other, in ways that nothing here can know."""
         if self.state:
-            return {**self.state} if len(self.state) == 1 else {}
-        return {**dict(enumerate(self.args)), **{n: v for n, v in self.named.items() if n != "dtype"}}  # type: ignore[dict-item]
+            return self.state if len(self.state) == 1 else {}
+        return {key: part for key, part in (*enumerate(self.args), *self.named.items()) if key != "dtype"}
 
     def with_part(self, key: int | str, value: Any) -> Any:
         if isinstance(key, int):

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from .copies import Case, freeze, thaw
 from .limits import Guard
 from .shapes import alike, shape
-from .shrinking import simpler_values, size
+from .shrinking import effort, steps_from
 from .traits import RULED_OUT, Plausibility
 from .trials import Behaviour, Partition, Trials, partition
 from .variation import Variation
@@ -35,12 +35,12 @@ class Witness(NamedTuple):
     doubt: float
     raises: bool
     by_effects: bool  # the results alone would part them less
-    size: float
+    effort: float
     unstable: frozenset[int]
 
     @property
     def cost(self) -> tuple[float, ...]:
-        return self.raises, self.doubt, self.size
+        return self.raises, self.doubt, self.effort
 
 
 class Search:
@@ -118,7 +118,15 @@ class Search:
         for sides, by_effects in {whole: True, by_result: False}.items():
             if any(sides):
                 earlier = self._best.get((sides, by_effects))
-                witness = Witness(frozen, sides, doubt, any(errors), by_effects, size(thaw(frozen)), frozenset())
+                witness = Witness(
+                    frozen,
+                    sides,
+                    doubt,
+                    any(errors),
+                    by_effects,
+                    effort(thaw(frozen), self._programs.defaults),
+                    frozenset(),
+                )
                 if earlier is None or witness.cost < earlier.cost:
                     unstable = self._unstable(frozen, seen)
                     if len(unstable) == len(seen):
@@ -147,7 +155,7 @@ class Search:
         return RULED_OUT if doubt is None else doubt
 
     def _simpler(self, case: Case, most: int) -> Iterable[Case]:
-        return self._safely(lambda: list(itertools.islice(simpler_values(case), most))) or ()
+        return self._safely(lambda: list(itertools.islice(steps_from(case, self._programs.defaults), most))) or ()
 
     def _safely(self, work: Callable[[], T]) -> T | None:
         """Even building or copying an input runs the project's code."""

@@ -4,14 +4,45 @@ from __future__ import annotations
 
 import contextlib
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from .copies import Case
 from .recipes import recipe_for
+from .shapes import alike, shape
+
+
+def effort(case: Case, defaults: Case) -> float:
+    """Roughly how much there is to read in the call."""
+    return sum(2 + size(value) for name, value in case.items() if not is_default(name, case, defaults))
+
+
+def steps_from(case: Case, defaults: Case) -> Iterator[Case]:
+    """The boldest first."""
+    given = {name: value for name, value in case.items() if not is_default(name, case, defaults)}
+    yield from ({**case, name: defaults[name]} for name in given if name in defaults)
+    yield from ({**case, **step} for step in _simpler_values(given))
+    # Values that must stay equal can only shrink together.
+    atoms = [part for value in given.values() for part in (value if type(value) in (list, tuple) else [value])]
+    for old, count in Counter(atom for atom in atoms if type(atom) in (int, float, str)).items():
+        for new in simpler(old) if count > 1 else ():
+            yield {**case, **{name: _replaced(value, old, new) for name, value in given.items()}}
+
+
+def is_default(name: str, case: Case, defaults: Case) -> bool:
+    if name not in defaults or type(case[name]) is not type(defaults[name]):
+        return False
+    return alike(shape(case[name]), shape(defaults[name]))
+
+
+def _replaced(value: Any, old: Any, new: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(_replaced(part, old, new) for part in value)
+    return new if type(value) is type(old) and value == old else value
 
 
 def size(value: Any, depth: int = 0) -> float:
-    """Roughly the effort of reading it."""
     kind = type(value)
     if kind in (int, float):
         digits = len(repr(value)) / 2 if kind is float else 0
@@ -27,7 +58,6 @@ def size(value: Any, depth: int = 0) -> float:
 
 
 def simpler(value: Any, depth: int = 0) -> Iterator[Any]:
-    """The boldest steps first."""
     kind = type(value)
     if kind in (int, float) and abs(value) < 1e300:
         near = (0, 1, 2, 3, -1, -value, int(value / 10), int(value / 2), int(value), value - math.copysign(1, value))
@@ -46,7 +76,7 @@ def simpler(value: Any, depth: int = 0) -> Iterator[Any]:
             yield from (kind([*items[:at], step, *items[at + 1 :]]) for step in simpler(item, depth + 1))
     elif kind is dict:
         yield from map(dict, _shorter(list(value.items())))
-        yield from simpler_values(value, depth + 1)
+        yield from _simpler_values(value, depth + 1)
     elif recipe := recipe_for(value):
         for key, part in recipe.parts.items():
             for step in simpler(part, depth + 1):
@@ -54,7 +84,7 @@ def simpler(value: Any, depth: int = 0) -> Iterator[Any]:
                     yield recipe.with_part(key, step)
 
 
-def simpler_values(mapping: dict[Any, Any], depth: int = 0) -> Iterator[dict[Any, Any]]:
+def _simpler_values(mapping: dict[Any, Any], depth: int = 0) -> Iterator[dict[Any, Any]]:
     for key, part in mapping.items():
         yield from ({**mapping, key: step} for step in simpler(part, depth))
 

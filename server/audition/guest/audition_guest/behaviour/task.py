@@ -80,9 +80,12 @@ def _compared(programs: Programs, task: Document, guard: Guard) -> Document:
     ]
     offered = {name: list(_offered(programs, name)) for name in programs.parameters}
     trials = Trials(programs, guard)
-    plausibility = guard.attempt(lambda: Plausibility(text, examples), 2) or Plausibility(text, ())
+    plausibility = guard.attempt(
+        lambda: Plausibility(text, [*examples, {**examples[0], **programs.defaults}]), 2
+    ) or Plausibility(text, ())
     search = Search(trials, guard, plausibility, task["has_current"])
-    search.explore(examples, Variation(examples, constants, offered))
+    if variation := guard.attempt(lambda: Variation(examples, constants, offered), 2):
+        search.explore(examples, variation)
     search.shrink()
     if not search.inputs:
         return {"obstacle": "no call gave a result that can be compared"}
@@ -109,7 +112,7 @@ def _mentioned(programs: Programs, calls: list[str]) -> Iterator[Case]:
 def _offered(programs: Programs, name: str) -> list[Any]:
     """The values that a parameter's annotation and default suggest."""
     parameter, annotation = programs.signature.parameters[name], programs.annotations.get(name)
-    values = [] if parameter.default is parameter.empty else [parameter.default]
+    values = [programs.defaults[name]] if name in programs.defaults else []
     if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
         with contextlib.suppress(Exception):  # it names something that only a type checker can see
             values += allowed_by(eval(annotation, vars(programs.module)) if type(annotation) is str else annotation)

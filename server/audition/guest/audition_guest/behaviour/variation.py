@@ -14,6 +14,7 @@ from typing import Any
 
 from .copies import Case
 from .recipes import recipe_for
+from .shapes import ATOMS
 
 _SAMPLES: dict[Any, Any] = {type(None): None, bool: True, int: 2, float: 1.5, str: "ab", bytes: b"ab"}
 _ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789")
@@ -54,6 +55,9 @@ class Variation:
                 for part in _in_order(value):
                     self._learn(part, f"{where}[]", depth + 1)
                 for key, part in value.items() if type(value) is dict else ():
+                    self._learn(part, f"{where}.{key}", depth + 1)
+            elif type(value) not in ATOMS and depth < 4 and (recipe := recipe_for(value)):
+                for key, part in recipe.parts.items():
                     self._learn(part, f"{where}.{key}", depth + 1)
 
     def _chance(self, probability: float) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import enum
 import linecache
 import math
@@ -101,15 +102,25 @@ class Writer:
         return path
 
     def _lambda(self, code: CodeType) -> str:
-        for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename)))):
-            if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno:
-                text = ast.unparse(node)
-                own = next(part for part in compile(text, "", "eval").co_consts if isinstance(part, CodeType))
-                if (own.co_code, own.co_consts, own.co_names) == (code.co_code, code.co_consts, code.co_names):
-                    names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-                    return self._roughly(text) if names.intersection(code.co_names) - vars(builtins).keys() else text
-        return self._roughly("<lambda>")
+        if (node := _source_of(code)) is None:
+            return self._roughly("<lambda>")
+        names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+        needs_more = names.intersection(code.co_names) - vars(builtins).keys()
+        return self._roughly(ast.unparse(node)) if needs_more else ast.unparse(node)
 
     def _roughly(self, text: str) -> str:
         self.exact = False
         return text
+
+
+def _source_of(code: CodeType) -> ast.expr | None:
+    """The text on a lambda's lines that compiles to the same code. Parsing its whole file could take a second."""
+    text = "".join(linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :][:4])[:600]
+    for start in re.finditer(r"\blambda\b", text):
+        for end in re.finditer(r"[,)\]}\n]", text[start.start() :]):
+            with contextlib.suppress(SyntaxError):
+                tree = ast.parse(f"({text[start.start() :][: end.start()]})", mode="eval")
+                own = next(part for part in compile(tree, "", "eval").co_consts if isinstance(part, CodeType))
+                if (own.co_code, own.co_consts, own.co_names) == (code.co_code, code.co_consts, code.co_names):
+                    return tree.body
+    return None

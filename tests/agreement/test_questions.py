@@ -1,0 +1,98 @@
+"""Questions, answers, examples and refining, through the command."""
+
+import json
+
+import pytest
+
+from fake_model import FakeModel
+from projects import ALSO_RIGHT, RIGHT, SOLVED, TARGET, WEAK_TESTS, WRONG, fenced, reply
+
+TESTS = "tests/test_prices.py"
+
+
+def groups(run):
+    return [candidate["group"] for candidate in run["candidates"]]
+
+
+@pytest.fixture
+def weak(make):
+    return make({TESTS: WEAK_TESTS})
+
+
+def test_an_answer_becomes_a_test_and_reaches_the_record(weak):
+    first = weak.run(WRONG, WRONG, RIGHT)
+    assert groups(first) == ["A", "A", "B"] and first["recommended"] == "c1"
+    assert "Which is right for discount(" in weak.audition("show", as_json=False).text
+
+    child = weak.audition("answer", "b")
+    assert child.verdicts == ["failed", "failed", "passed"] and child["parent"] == first["run"]
+    assert weak.read(TESTS).startswith(WEAK_TESTS) and first["disagreements"][0]["call"] in weak.read(TESTS)
+    assert weak.audition("show", first["run"])["stats"] == first["stats"]
+
+    assert weak.audition("accept").code == 0
+    person = json.loads(weak.git("notes", "--ref=audition", "show", "HEAD"))["predicate"]["person"]
+    assert "answered a question" in [action["did"] for action in person]
+
+
+def test_the_other_answers_and_refusals(weak):
+    first, before = weak.run(WRONG, RIGHT)["run"], weak.state()
+    assert "no group C" in weak.audition("answer", "C").refusal
+    assert "not a Python expression" in weak.audition("answer", "neither", "--expected", "1\nimport os").refusal
+    waived = weak.audition("answer", "any")
+    assert groups(waived) == ["A", "B"] and not waived["disagreements"] and weak.state() == before
+
+    assert weak.audition("answer", first, "neither").verdicts == ["failed", "failed"]
+    weak.write({TESTS: WEAK_TESTS})
+    assert weak.audition("answer", first, "neither", "--expected", "raises ValueError").code == 1
+    assert "with pytest.raises(ValueError):" in weak.read(TESTS)
+
+    weak.write({"prices.py": SOLVED})
+    before = weak.state()
+    assert "out of date" in weak.audition("answer", first, "A").refusal and weak.state() == before
+
+
+def test_a_rewrite_is_held_against_the_current_function(make):
+    run = make({TESTS: WEAK_TESTS, "prices.py": SOLVED}).run(WRONG, WRONG, RIGHT, ALSO_RIGHT)
+    assert [bool(c["differs_from_current"]) for c in run["candidates"]] == [True, True, False, False]
+    assert run["recommended"] == "c4"
+
+
+def test_arguments_that_cannot_be_copied_are_not_measured(make):
+    tests = "import threading\nfrom prices import discount\ndef test_it():\n    assert discount(threading.Lock(), 0)\n"
+    project = make({TESTS: tests})
+    run = project.run(reply("return 1"), reply("return 2"), reply("return 1  # again"))
+    assert groups(run) == ["A", "B", "A"] and run["agreement"]["inputs"] == 0
+    assert "not measured" in project.audition("show", as_json=False).text
+
+
+def test_a_refinement_is_checked_and_stays_out_of_the_estimates(make):
+    project = make()
+    first = project.run(WRONG, WRONG)
+    with FakeModel([RIGHT]) as model:
+        project.env.update(model.variables)
+        child = project.audition("refine", "c2", "Never go below zero.")
+    assert "Never go below zero." in model.requests[0]["messages"][-1]["content"]
+    assert child.verdicts == ["failed", "failed", "passed"] and child["candidates"][2]["parent"] == "c2"
+    assert child["stats"] == first["stats"] and child["recommended"] == "c3"
+
+
+def test_only_approved_examples_become_tests(make):
+    project = make({TESTS: None})
+    assert "audition examples" in project.run(RIGHT).refusal
+    before, candidates = project.state(), iter([RIGHT, WRONG, RIGHT])
+
+    def answer(request):
+        wants_inputs = "different calls" in request["messages"][-1]["content"]
+        return fenced("discount(10, 50)\ndiscount(10, 200) == 7\ndiscount(oops)") if wants_inputs else next(candidates)
+
+    with FakeModel(answer) as model:
+        project.env.update(model.variables)
+        proposed = project.audition("examples", TARGET, "-n", "3")["examples"]
+    assert [(row["result"], row["candidates"]) for row in proposed] == [("5.0", 3), ("0", 2), ("-10.0", 1)]
+    assert "only one result" in project.audition("examples", TARGET, "--approve", "2,3").refusal
+    assert project.state() == before
+
+    run = project.audition("examples", TARGET, "--approve", "2")
+    assert sorted(run.verdicts) == ["failed", "passed", "passed"] and run["tests"] == [
+        "test_prices.py::test_discount_example_1"
+    ]
