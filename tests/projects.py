@@ -89,6 +89,7 @@ class Checkout:
             "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
         )
         self.env = {"HOME": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8", "HF_HUB_OFFLINE": "1"}
+        self.env["AUDITION_JOBS"] = "1"  # the suite itself already uses every core
 
     def write(self, files):
         for name, content in files.items():

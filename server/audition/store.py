@@ -1,6 +1,7 @@
 """What Audition remembers: runs and verdicts in a cache, and accepted runs in files that are never evicted."""
 
 import contextlib
+import functools
 import os
 import shutil
 import sqlite3
@@ -90,19 +91,24 @@ class Store:
     def _cache(self) -> Iterator[Any]:
         folder = cache_folder("store-1")
         try:
-            try:
-                cache = diskcache.Cache(str(folder), disk=_PlainDisk)
-            except sqlite3.OperationalError:
-                raise
-            except sqlite3.DatabaseError:  # damaged beyond opening
-                shutil.rmtree(folder)
-                cache = diskcache.Cache(str(cache_folder(folder.name)), disk=_PlainDisk)
-            with cache:
-                yield cache
+            if not (folder / "cache.db").exists():  # the user may delete a cache at any time
+                _opened.cache_clear()
+            yield _opened(folder)
         except (sqlite3.DatabaseError, diskcache.Timeout) as error:
             raise Refusal(
                 f"The cache in {folder} cannot be used: {error}. Free some disk space, or delete that folder."
             ) from None
+
+
+@functools.lru_cache(maxsize=1)
+def _opened(folder: Path) -> Any:
+    try:
+        return diskcache.Cache(str(folder), disk=_PlainDisk)
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError:  # damaged beyond opening
+        shutil.rmtree(folder)
+        return diskcache.Cache(str(cache_folder(folder.name)), disk=_PlainDisk)
 
 
 def keep(text: str) -> Path:

@@ -12,7 +12,7 @@ from audition.checking import neighbours
 from audition.checking.control import with_stub
 from audition.checking.gates import Gate, Rejection
 from audition.checking.job import Patience, Version
-from audition.checking.memory import Memory
+from audition.checking.memory import Memory, stamps
 from audition.checking.plan import Plan
 from audition.checking.references import References
 from audition.checking.relevance import Search
@@ -43,6 +43,7 @@ class Checker:
     gates: list[Gate]
     confirming: bool  # nothing is taken from memory, and the code runs exactly as written
     loaded: set[str] = field(default_factory=set)  # the project's files that the tests have read
+    _outside: set[str] = field(default_factory=set)
     _shared: dict[object, asyncio.Future[Any]] = field(default_factory=dict)
 
     @classmethod
@@ -105,6 +106,7 @@ class Checker:
         if report.source_read:
             report = await self._once(change, lambda: self._tests(version, on_result))
         self.loaded |= report.loaded
+        self._outside |= report.outside
         outcome = judge(self.plan, report)
         if any(report.marks):
             untested = (line for line, ran in zip(watched.values(), report.marks, strict=False) if not ran)
@@ -118,6 +120,11 @@ class Checker:
         for gate in self.gates:
             rejection = rejection or await gate.objection(self.runner, version)
         return rejection.of(outcome) if rejection else outcome
+
+    def surroundings_changed_since(self, nanoseconds: int) -> bool:
+        """Whether any file that the tests read, beyond the project's own, has changed since that time."""
+        read = stamps((*self.plan.outside, *self._outside, *self.runner.project.import_folders))
+        return max(read.values()) > nanoseconds
 
     async def _tests(self, version: Version, on_result: Callable[[int, int], None] | None) -> Report:
         key = self.memory.key(self.conditions, version.content)

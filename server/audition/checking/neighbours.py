@@ -5,10 +5,11 @@ from msgspec.structs import replace
 from audition.checking.gates import Rejection
 from audition.checking.job import Patience, Version
 from audition.checking.plan import Plan
-from audition.checking.report import Report
 from audition.checking.runner import Runner
 from audition.checking.survey import file_of
 from audition.model.checks import Ending, Verdict
+
+_TRIES = 3
 
 
 async def harm(
@@ -19,17 +20,13 @@ async def harm(
     if not tests:
         return None
     job, patience = replace(plan.job, tests=tests, files=()), Patience(seconds, renewed=True)
-    after = await runner.tests(candidate, job, patience)
-    if all(_passed(test, after) for test in tests):
-        return None
+    for _ in range(_TRIES):  # harm done at import shows every time, and a test that is merely flaky does not
+        after = await runner.tests(candidate, job, patience)
+        if not (tests := tuple(test for test in tests if after.ended(test) is not Ending.PASSED)):
+            return None
     before = await runner.tests(current, job, patience)  # they may need tests that are not here
-    for test in tests:
-        if _passed(test, before) and not _passed(test, after):
-            end = after.finished.get(test) or next(iter(after.errors.values()), None)
-            reason = f"what it adds outside the function breaks {test}" + (f": {end.message}" if end else "")
-            return Rejection(Verdict.FAILED, test, reason, end.detail if end else after.exit.output[-6_000:])
+    for test in (test for test in tests if before.ended(test) is Ending.PASSED):
+        end = after.finished.get(test) or next(iter(after.errors.values()), None)
+        reason = f"what it adds outside the function breaks {test}" + (f": {end.message}" if end else "")
+        return Rejection(Verdict.FAILED, test, reason, end.detail if end else after.exit.output[-6_000:])
     return None
-
-
-def _passed(test: str, report: Report) -> bool:
-    return test in report.finished and report.finished[test].ending is Ending.PASSED

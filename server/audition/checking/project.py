@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import itertools
 import os
 import re
 from collections.abc import Mapping
@@ -100,14 +99,6 @@ class Project:
                 settings.probe_seconds,
             )
         )
-
-    def installed_since(self, moment: float) -> bool:
-        """Whether any file that the interpreter can import from outside the project changed after that time."""
-        for folder, inner, files in itertools.chain.from_iterable(map(os.walk, self.import_folders)):
-            inner[:] = [name for name in inner if name != "__pycache__" and not name.endswith("-packages")]
-            if any(os.lstat(os.path.join(folder, name)).st_ctime > moment for name in files):
-                return True
-        return False
 
     @functools.cached_property
     def installed_copy(self) -> tuple[PurePosixPath, Path] | None:

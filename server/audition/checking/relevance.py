@@ -27,6 +27,7 @@ _BROKEN = (Ending.FAILED, Ending.INTERRUPTED)
 _PROBE_SECONDS = 60
 _BRIEF_PROBE_SECONDS = 5  # for files that name nothing near the target; an accept probes those for the full time
 _SLOW_SECONDS = 1
+_RETRIALS = 3
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Search:
         baseline = await survey(self.runner, self._current, job)
         companions, baseline = await self._companions(reached, probed, baseline, job)
         aside = self._never_count(probed, baseline) | await self._unrelated(suspects, baseline, job)
+        aside |= await self._coincidences(reached, suspects, probed, baseline, job)
 
         found = dict.fromkeys(
             (*reached, *suspects, *(test for test in baseline.collected or () if test not in probed.finished))
@@ -62,7 +64,7 @@ class Search:
         excluded = self._exclusions([*known, *probed.errors], found, may_be_unknown=bool(baseline.errors))
         tests = tuple(test for test in known if test in found and test not in aside and not self._is_excluded(test))
         files = tuple(path for path in files if path not in aside and not self._is_excluded(path))
-        if not files and not any(test in probed.finished and probed.finished[test].ending in _BROKEN for test in tests):
+        if not files and not any(probed.ended(test) in _BROKEN for test in tests):
             raise self._nothing_judges(probed, aside, reached)
         self._require_sound_set_up(tests, baseline)
         unprobed = len(set(probed.collected or ()) - set(probed.finished))
@@ -168,9 +170,7 @@ class Search:
 
     async def _unrelated(self, suspects: list[str], baseline: Report, job: Job) -> dict[str, str]:
         """Tests that fail with the control and without it, and never reach the target in a process of their own."""
-        undecided = [
-            test for test in suspects if test in baseline.finished and baseline.finished[test].ending in _BROKEN
-        ]
+        undecided = [test for test in suspects if baseline.ended(test) in _BROKEN]
         while undecided:
             alone = await survey(self.runner, self._control, replace(job, tests=tuple(undecided), files=()))
             tied = {test for test, end in alone.finished.items() if end.hit or end.marked}
@@ -181,6 +181,21 @@ class Search:
             # Whichever came first may have filled a cache for the rest, so try those again without it.
             undecided = [test for test in undecided if test not in tied]
         return {test: f"it fails without reaching {self.name}: {baseline.finished[test].message}" for test in undecided}
+
+    async def _coincidences(
+        self, reached: list[str], suspects: list[str], probed: Report, baseline: Report, job: Job
+    ) -> dict[str, str]:
+        """Damage that is carried from the control shows every time. A test that failed under it by chance does not."""
+        doubted = [test for test in suspects if probed.ended(test) in _BROKEN and baseline.ended(test) is Ending.PASSED]
+        cleared: list[str] = []
+        for _ in range(_RETRIALS if doubted else 0):
+            again = await survey(self.runner, self._control, replace(job, tests=(*reached, *doubted), files=()))
+            cleared += [
+                t for t in doubted if again.ended(t) is Ending.PASSED and not (again.finished[t].hit or again.imported)
+            ]
+            if not (doubted := [test for test in doubted if test not in cleared]):
+                break
+        return dict.fromkeys(cleared, f"it fails now and then, without reaching {self.name}")
 
     def _is_excluded(self, test: str) -> bool:
         return any(names(pattern, test) for pattern in self.request.excluded)

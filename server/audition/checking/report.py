@@ -112,6 +112,9 @@ class Report:
             case Ended():
                 self.status = event.status
 
+    def ended(self, test: str) -> Ending:
+        return self.finished[test].ending if test in self.finished else Ending.MISSING
+
     def absorb(self, other: "Report") -> None:
         """Add what another process found in the same job."""
         self.finished |= other.finished

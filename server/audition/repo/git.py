@@ -77,11 +77,15 @@ class Repository:
 
     async def output(self, *arguments: str, stdin: bytes | None = None, hooks: bool = False) -> bytes:
         answer = await self.attempt(*arguments, stdin=stdin, hooks=hooks)
-        if "No space left on device" in answer.stderr:
+        if answer.code and ("No space left on device" in answer.stderr or self._is_full()):
             raise Refusal("The disk is full. Free some space and try again.")
         if answer.code:
             raise Refusal(f"git {arguments[0]} failed: {answer.stderr.strip()[-2000:]}")
         return answer.stdout
+
+    def _is_full(self) -> bool:
+        """git often says only that it could not write."""
+        return self.git_dir.exists() and shutil.disk_usage(self.git_dir).free < 2**20
 
     async def text(self, *arguments: str, stdin: bytes | None = None, hooks: bool = False) -> str:
         return os.fsdecode(await self.output(*arguments, stdin=stdin, hooks=hooks)).rstrip("\n")

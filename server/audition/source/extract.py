@@ -149,7 +149,7 @@ def _support(
     offered: dict[str, list[tuple[Block, ast.stmt]]] = {}
     for block in (*found.blocks, found.block):
         for name, node in bindings(block.scope):
-            if isinstance(node, Import) or node in block.scope.body:
+            if isinstance(node, Import) or (node in block.scope.body and _is_definition(node, function)):
                 # `import a.b` and `import a.c` both bind `a`; otherwise the last definition replaces the others.
                 earlier = offered.get(name, []) if isinstance(node, ast.Import) else []
                 offered[name] = [*(pair for pair in earlier if isinstance(pair[1], ast.Import)), (block, node)]
@@ -176,6 +176,13 @@ def _support(
     return imports, sorted(
         helpers, key=lambda pair: (pair[0].lines is found.block.lines, order.index(pair[0]), pair[1].lineno)
     )
+
+
+def _is_definition(node: ast.stmt, function: Function) -> bool:
+    """Not a loop that shows the function in use, and not a method that the reply wrote without its class."""
+    if isinstance(node, FunctionNode):
+        return node.name != function.node.name and [part.arg for part in node.args.args[:1]] not in (["self"], ["cls"])
+    return isinstance(node, ast.ClassDef | ast.Assign | ast.AnnAssign)
 
 
 def _restates(offered: ast.stmt, present: ast.stmt, module: Module) -> bool:

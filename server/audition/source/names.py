@@ -29,11 +29,11 @@ def bindings(scope: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
                 yield alias.asname or alias.name.partition(".")[0], single
         elif isinstance(node, FunctionNode | ast.ClassDef):
             yield node.name, node
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                for name in ast.walk(target):
-                    if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store):
-                        yield name.id, node
+        elif isinstance(node, ast.stmt):
+            targets = [*getattr(node, "targets", ()), getattr(node, "target", None), *getattr(node, "items", ())]
+            for name in (part for target in targets if target for part in ast.walk(target)):
+                if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store):
+                    yield name.id, node
 
 
 def free_names(*nodes: ast.stmt) -> set[str]:

@@ -191,7 +191,9 @@ async def _confirm(
     except Refusal:
         await _blame_uncommitted(bench, working, acceptance, change, others)
         raise
-    if not confirmation.passed:
+    # A test that cannot even be imported without an uncommitted file has not passed: it has dropped out.
+    dropped = {*known, *(run.selection.tests if run.selection else ())} & set(confirmation.selection.set_aside)
+    if dropped or not confirmation.passed:
         await _blame_uncommitted(bench, working, acceptance, change, others)
     _require_a_pass(
         bench.checkout,

@@ -1,6 +1,5 @@
 """Hold a verdict against earlier ones for the same bytes: if they both passed and failed, no retry clears it."""
 
-import asyncio
 import time
 from collections.abc import Callable
 
@@ -18,7 +17,7 @@ _DECISIVE = (Verdict.PASSED, Verdict.FAILED, Verdict.FLAKY)  # a timeout or a cr
 class _Earlier(Value, frozen=True):
     verdict: Verdict
     check: str | None
-    time: float
+    time: int  # nanoseconds
 
 
 async def check(
@@ -30,10 +29,10 @@ async def check(
     key = f"verdict/{digest(checker.conditions + change.text)}"
     earlier = store.recall(key, _Earlier)
     differs = earlier is not None and earlier.verdict is not outcome.verdict
-    if earlier and differs and not await asyncio.to_thread(checker.runner.project.installed_since, earlier.time):
+    if earlier and differs and not checker.surroundings_changed_since(earlier.time):
         check = outcome.check or earlier.check
         outcome = replace(
             outcome, verdict=Verdict.FLAKY, check=check, reason=f"{check} has both passed and failed on this same code"
         )
-    store.remember(key, _Earlier(outcome.verdict, outcome.check, time.time()))
+    store.remember(key, _Earlier(outcome.verdict, outcome.check, time.time_ns()))
     return outcome
