@@ -1,6 +1,9 @@
-"""Estimators over n independent samples, of which `passed` passed."""
+"""Estimators over n independent samples, of which `passed` passed; and intervals over tasks."""
 
+from collections.abc import Iterable, Sequence
 from math import comb, sqrt
+
+_RESAMPLES = 4000
 
 
 def pass_at_k(n: int, passed: int, k: int) -> float:
@@ -19,3 +22,20 @@ def pass_rate_interval(n: int, passed: int) -> tuple[float, float]:
     centre = passed + z * z / 2
     spread = z * sqrt(passed * (n - passed) / n + z * z / 4)
     return max(0.0, (centre - spread) / (n + z * z)), min(1.0, (centre + spread) / (n + z * z))
+
+
+def pair_agreement(group_sizes: Iterable[int]) -> float:
+    """The chance that two samples fall in the same group. There must be at least two."""
+    sizes = list(group_sizes)
+    return sum(comb(size, 2) for size in sizes) / comb(sum(sizes), 2)
+
+
+def bootstrap_interval(values: Sequence[float], per: Sequence[float] | None = None) -> tuple[float, float]:
+    """The 95% percentile interval of the mean, or of sum(values) / sum(per). The same values give the same interval."""
+    import numpy
+
+    draws = numpy.random.default_rng(0).integers(len(values), size=(_RESAMPLES, len(values)))
+    above = numpy.asarray(values)[draws].sum(axis=1)
+    below = numpy.asarray([1] * len(values) if per is None else per)[draws].sum(axis=1)
+    low, high = numpy.quantile(above[below > 0] / below[below > 0], (0.025, 0.975))
+    return float(low), float(high)

@@ -70,7 +70,7 @@ class Bench:
 
 @contextlib.asynccontextmanager
 async def open_bench(checkout: Checkout, path: str, settings: Settings) -> AsyncIterator[Bench]:
-    size = settings.jobs or min(_cores(), max(settings.samples, 2))
+    size = settings.jobs or min(cores(), max(settings.samples, 2))
     key, keeper = (checkout.root, size), checkout.keeper
     room = keeper.take(key) if keeper else None
     try:
@@ -91,5 +91,5 @@ async def open_bench(checkout: Checkout, path: str, settings: Settings) -> Async
             await room.close()
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

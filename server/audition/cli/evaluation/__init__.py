@@ -1,0 +1,1 @@
+"""`audition eval`."""

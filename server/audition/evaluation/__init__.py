@@ -1,0 +1,1 @@
+"""Measure a whole procedure, selection included, over many functions."""

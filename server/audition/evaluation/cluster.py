@@ -1,0 +1,89 @@
+"""Run trials on a Dask cluster. Workers sample with their own key, so none crosses the network."""
+
+import asyncio
+import concurrent.futures
+import functools
+import logging
+import secrets
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from audition import __version__, settings
+from audition.errors import Refusal
+from audition.evaluation.journal import Journal
+from audition.evaluation.local import KEEP_LOADED
+from audition.evaluation.replay import Drawn, Replay
+from audition.evaluation.results import Result
+from audition.evaluation.task import LeftOut
+from audition.evaluation.trial import Trial, run_trial
+from audition.process.tasks import together
+from audition.sampling.sampler import Sampler
+
+_CONNECTING_SECONDS = 10
+
+
+async def run_on_cluster(
+    address: str,
+    trials: Sequence[Trial],
+    journal: Journal,
+    finish: Callable[[Trial, Result | LeftOut], None],
+    on_notice: Callable[[str], None],
+) -> None:
+    try:
+        import distributed
+    except ImportError:
+        raise Refusal("--scheduler needs Dask. Install Audition with its `cluster` extra: audition[cluster].") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters comes back as an exception
+    connect: Any = distributed.Client
+    session = secrets.token_hex(4)
+
+    async def submit(client: Any, trial: Trial) -> None:
+        # Each reply is an event on the scheduler: this side journals it, and whoever takes over the trial reads it.
+        topic = f"audition-{session}-{trial.key[:16]}"
+        await client.subscribe_topic(topic, functools.partial(_journal_event, journal, trial.key))
+        work = functools.partial(_work, __version__, trial, tuple(journal.drawn[trial.key]), topic)
+        try:
+            finish(trial, await client.submit(work, key=topic))
+        except (distributed.KilledWorker, concurrent.futures.CancelledError) as error:
+            raise Refusal(f"The cluster lost {trial.task.id}: {error} Run the command again to go on.") from None
+
+    try:
+        client = await connect(address, asynchronous=True, timeout=_CONNECTING_SECONDS)
+    except (OSError, ValueError) as error:
+        raise Refusal(f"No Dask scheduler answers at {address}: {error}. Check the address.") from None
+    async with client, together() as group:
+        if not await client.nthreads():
+            on_notice(f"Waiting for workers. Start them with `dask worker {address}`.")
+        for trial in trials:
+            group.create_task(submit(client, trial))
+
+
+def _journal_event(journal: Journal, trial: str, event: tuple[float, str]) -> None:
+    journal.note_reply(trial, msgspec.json.decode(event[1], type=Drawn))
+
+
+def _work(version: str, trial: Trial, earlier: Sequence[Drawn], topic: str) -> Result | LeftOut:
+    """This runs on a worker, in one of its threads."""
+    import distributed
+
+    if version != __version__:
+        raise Refusal(f"A worker has Audition {__version__}, and this is {version}. Install the same one everywhere.")
+    worker: Any = distributed.get_worker()
+    client: Any = distributed.get_client()
+    logged = [msgspec.json.decode(text, type=Drawn) for _, text in client.get_events(topic)]
+    trial = replace(trial, settings=replace(trial.settings, jobs=1))
+
+    def log(drawn: Drawn) -> None:
+        worker.log_event(topic, msgspec.json.encode(drawn).decode())
+
+    async def work() -> Result | LeftOut:
+        sampler = Sampler(replace(trial.settings, api_key=settings.load(None)[0].api_key), KEEP_LOADED)
+        try:
+            return await run_trial(trial, Replay(sampler, (*earlier, *logged), log), lambda run: None)
+        finally:
+            await sampler.close()
+
+    return asyncio.run(work())

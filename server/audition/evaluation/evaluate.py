@@ -1,0 +1,105 @@
+"""Run every procedure on every task, apart from what an interrupted evaluation has already done."""
+
+import contextlib
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from audition import __version__
+from audition.errors import Refusal
+from audition.evaluation.cluster import run_on_cluster
+from audition.evaluation.document import Evaluation, Measurement, conclude, measurement
+from audition.evaluation.journal import open_journal
+from audition.evaluation.local import run_locally
+from audition.evaluation.procedure import Procedure
+from audition.evaluation.results import Result
+from audition.evaluation.task import LeftOut, Task
+from audition.evaluation.trial import Trial
+from audition.model import digest
+from audition.model.run import Run
+from audition.model.samples import Activity
+
+
+class Watcher(Protocol):
+    def doing(self, activity: Activity) -> None: ...
+
+    def notice(self, text: str) -> None: ...
+
+    def advance(self, done: int, total: int, latest: Result | None) -> None: ...
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The tasks, and where they came from."""
+
+    name: str
+    revision: str  # work done under another one is not taken up again
+    tasks: Sequence[Task]
+    left_out: Sequence[LeftOut]
+
+
+@contextlib.asynccontextmanager
+async def evaluate(
+    suite: Suite,
+    procedures: Sequence[Procedure],
+    watcher: Watcher,
+    baseline: Measurement | None = None,
+    scheduler: str | None = None,
+    restart: bool = False,
+) -> AsyncIterator[Evaluation]:
+    """The journal is kept until the block ends, so a failure to save the evaluation loses no work."""
+    _require_tasks(suite.tasks, suite.left_out)
+    if baseline and not {task.id for task in suite.tasks} & {result.task for result in baseline.results}:
+        raise Refusal("The baseline has none of these tasks. Give the same paths, --count and --seed as then.")
+    trials = {
+        (trial := _trial(place, each, task)).key: trial for place, each in enumerate(procedures) for task in suite.tasks
+    }
+    name = digest(repr((__version__, suite.name, suite.revision, [each.description for each in procedures])))[:16]
+    left_out = {unfit.task: unfit for unfit in suite.left_out}
+    with open_journal(name, restart) as journal:
+        waiting = [trial for key, trial in trials.items() if key not in journal.results]
+        done = len(trials) - len(waiting)
+        if done or any(key in journal.drawn for key in trials):
+            watcher.notice(f"Resuming with {done} of {len(trials)} done. To start afresh, add --restart.")
+        watcher.advance(done, len(trials), None)
+
+        def finish(trial: Trial, ending: Result | LeftOut) -> None:
+            nonlocal done
+            if isinstance(ending, Result):
+                journal.note_result(trial.key, ending)
+            else:
+                left_out[ending.task] = ending
+            done += 1
+            watcher.advance(done, len(trials), ending if isinstance(ending, Result) else None)
+
+        def publish(run: Run) -> None:
+            for notice in run.notices:
+                watcher.notice(notice)
+            if run.activity and run.provider:
+                watcher.doing(run.activity)
+
+        if scheduler:
+            await run_on_cluster(scheduler, waiting, journal, finish, watcher.notice)
+        else:
+            await run_locally(waiting, procedures[0].settings.api_key, journal, finish, publish)
+        kept = {key: trial for key, trial in trials.items() if trial.task.id not in left_out}
+        _require_tasks(list(kept), list(left_out.values()))
+        measured = [
+            measurement(each.description, [journal.results[key] for key, trial in kept.items() if trial.place == place])
+            for place, each in enumerate(procedures)
+        ]
+        yield conclude(suite.name, [*measured, *filter(None, [baseline])], list(left_out.values()))
+
+
+def _trial(place: int, procedure: Procedure, task: Task) -> Trial:
+    completions = tuple(procedure.recording.completions[task.id]) if procedure.recording else None
+    settings = replace(procedure.settings, api_key=None)
+    return Trial(place, task, settings, procedure.request, procedure.select, completions)
+
+
+def _require_tasks(tasks: Sequence[object], left_out: Sequence[LeftOut]) -> None:
+    if not tasks:
+        reasons = "".join(f"\n  {unfit.task}: {unfit.why}" for unfit in left_out[:5])
+        raise Refusal(f"There is no task to evaluate.{reasons}\nChoose others, or use every test with --hold-out 0.")

@@ -1,0 +1,48 @@
+"""Run trials on this machine's cores."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from audition.evaluation.journal import Journal
+from audition.evaluation.replay import Replay
+from audition.evaluation.results import Result
+from audition.evaluation.task import LeftOut
+from audition.evaluation.trial import Trial, run_trial
+from audition.model.run import Run
+from audition.process.tasks import together
+from audition.sampling.sampler import Sampler
+from audition.settings import Secret
+from audition.workflow.bench import cores
+
+KEEP_LOADED = 3600  # seconds; closing the sampler unloads the embedded model sooner
+
+
+async def run_locally(
+    trials: Sequence[Trial],
+    key: Secret | None,
+    journal: Journal,
+    finish: Callable[[Trial, Result | LeftOut], None],
+    publish: Callable[[Run], None],
+) -> None:
+    async def lane(waiting: Iterator[Trial], sampler: Sampler, jobs: int) -> None:
+        for trial in waiting:
+            replay = Replay(sampler, journal.drawn[trial.key], functools.partial(journal.note_reply, trial.key))
+            finish(trial, await run_trial(replace(trial, settings=replace(trial.settings, jobs=jobs)), replay, publish))
+
+    # One procedure after the other, so that two models never share the memory, nor each other's time.
+    for _, found in itertools.groupby(trials, key=lambda trial: trial.place):
+        own = list(found)
+        settings = own[0].settings
+        jobs = settings.jobs or cores()
+        # The embedded model takes every core for one task, and a second would only be timed waiting for it.
+        lanes = 1 if own[0].completions is None and settings.provider == "embedded" else min(jobs, len(own))
+        waiting, sampler = iter(own), Sampler(replace(settings, api_key=key), KEEP_LOADED)
+        try:
+            async with together() as group:
+                for _ in range(lanes):
+                    group.create_task(lane(waiting, sampler, jobs // lanes))
+        finally:
+            await sampler.close()

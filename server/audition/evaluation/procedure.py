@@ -1,0 +1,71 @@
+"""What is being measured: a model and its settings, the context, n, the repairs and the selection rule."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+
+from audition.model import Value
+from audition.model.run import Request, Run
+from audition.sampling.budget import context_tokens
+from audition.sampling.embedded.catalogue import public_name
+from audition.settings import Settings
+
+Rule = Literal["agreement", "first"]
+
+
+class Description(Value, frozen=True):
+    """A procedure as reports give it, with no address, key or folder. None stands for the default."""
+
+    select: Rule
+    n: int
+    repair: int = 0
+    samples: str | None = None  # the file of recorded samples
+    provider: str | None = None
+    model: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    context_tokens: int | None = None
+    context: tuple[str, ...] = ()
+    instruction: str | None = None
+
+    def differences(self, other: "Description") -> dict[str, tuple[object, object]]:
+        pairs = zip(self.__struct_fields__, *map(msgspec.structs.astuple, (self, other)), strict=True)
+        return {name: (ours, theirs) for name, ours, theirs in pairs if ours != theirs}
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    completions: dict[str, list[str]] = field(repr=False)  # by task
+
+
+@dataclass(frozen=True)
+class Procedure:
+    settings: Settings
+    request: Request
+    select: Rule
+    recording: Recording | None = None  # in place of a model
+
+    @property
+    def description(self) -> Description:
+        if self.recording:
+            n = min(map(len, self.recording.completions.values()))
+            return Description(self.select, n, samples=self.recording.name)
+        settings = self.settings
+        return Description(
+            self.select,
+            settings.samples,
+            settings.repair,
+            provider=settings.provider,
+            model=settings.model and public_name(settings.model),
+            temperature=settings.temperature,
+            max_tokens=settings.max_tokens,
+            context_tokens=context_tokens(settings),
+            context=self.request.context,
+            instruction=self.request.instruction,
+        )
+
+
+def selected(run: Run, rule: Rule) -> str | None:
+    return run.recommended if rule == "agreement" else next((candidate.id for candidate in run.passing), None)

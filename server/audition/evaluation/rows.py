@@ -1,0 +1,44 @@
+"""Read JSON Lines, perhaps gzipped, and name the line of any fault."""
+
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from audition.errors import Refusal
+
+T = TypeVar("T", bound=msgspec.Struct)
+
+
+def read_rows(file: Path, kind: type[T]) -> Iterator[tuple[str, T]]:
+    """Each row, after the words that say where it stands."""
+    needed = ", ".join(f'"{field.name}"' for field in msgspec.structs.fields(kind) if field.required)
+    advice = f"Write one JSON object on each line, with {needed}."
+    if not (text := read_text(file)).strip():
+        raise Refusal(f"{file} is empty. {advice}")
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        where = f"Line {number} of {file}"
+        try:
+            if line.strip():
+                yield where, msgspec.json.decode(line, type=kind)
+        except msgspec.ValidationError as error:
+            raise Refusal(f"{where} is wrong: {error}. {advice}") from None
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise Refusal(f"{where} is not JSON: {str(error).removeprefix('JSON is malformed: ')}. {advice}") from None
+
+
+def read_text(file: Path) -> str:
+    content = file.read_bytes()
+    try:
+        content = gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+        return content.decode(json.detect_encoding(content))
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise Refusal(f"{file} is a damaged gzip file: {error}. Get a whole copy.") from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Refusal(f"Line {line} of {file} is not UTF-8: {error.reason}. Save the file as UTF-8.") from None

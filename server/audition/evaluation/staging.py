@@ -1,0 +1,75 @@
+"""The checkout that a task runs in. The user's files and their list of runs stay as they are."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import AsyncFileLock
+
+from audition.checking.references import is_test_file
+from audition.errors import Refusal
+from audition.evaluation.task import Stage
+from audition.folders import cache_folder
+from audition.model.run import Run
+from audition.repo.git import Repository
+from audition.source.locate import read_module
+from audition.source.splice import apply_edits
+from audition.source.text import indent_of
+from audition.store import Store
+from audition.workflow.checkout import Checkout
+
+T = TypeVar("T")
+
+
+class _Unlisted(Store):
+    """Remembers which tests are relevant, but no run: `audition accept` must never take one for the latest."""
+
+    def save(self, run: Run) -> None:
+        pass
+
+
+class _Forgetful(_Unlisted):
+    """For projects so small that asking the cache takes longer than running their tests."""
+
+    def remember(self, key: str, value: object) -> None:
+        pass
+
+    def recall(self, key: str, kind: type[T]) -> T | None:
+        return None
+
+
+@dataclass(frozen=True)
+class Staged(Checkout):
+    hidden: tuple[str, ...] = ()
+    is_standalone: bool = False
+
+    @property
+    def store(self) -> Store:
+        return _Forgetful(self.root) if self.is_standalone else _Unlisted(self.root)
+
+    def text(self, path: str) -> str | None:
+        """Prompts read through this, so a hidden test is not quoted by any route, such as its class or its file."""
+        text = super().text(path)
+        if text and path.endswith(".py") and any(name in text for name in self.hidden):
+            with contextlib.suppress(Refusal):
+                module = read_module.__wrapped__(path, text)
+                tests = (found for found in module.functions.values() if found.node.name in self.hidden)
+                cuts = [(test.start, test.end, f"{indent_of(test.text)}pass\n") for test in tests]
+                return apply_edits(module.lines, cuts)
+            return None if is_test_file(path) else text
+        return text
+
+
+async def staged(root: str | None, stage: Stage) -> Staged:
+    repo = await (Repository.containing(Path(root)) if root else _empty_repository())
+    return Staged(repo, stage.files, hidden=stage.hidden, is_standalone=root is None)
+
+
+async def _empty_repository() -> Repository:
+    """Always the same one, so that its scratch worktrees are used again."""
+    root = cache_folder("standalone").resolve()
+    repo = Repository(root, root / ".git", root / ".git", "sha1")
+    async with AsyncFileLock(root.with_suffix(".lock")):
+        await repo.output("init", "--quiet", "--template=", "--object-format=sha1")
+    return repo

@@ -1,0 +1,51 @@
+"""One function to be written, the tests that may be seen meanwhile, and those that judge it afterwards."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from audition.model import Value, digest
+from audition.model.code import Target
+
+
+class Stage(Value, frozen=True):
+    """One view of the project."""
+
+    files: dict[str, bytes]  # laid over the checkout, as unsaved buffers are
+    excluded: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()  # the names of test functions that no prompt may quote
+
+
+class Task(Value, frozen=True):
+    id: str
+    target: Target
+    reference: str  # the function as its author wrote it; only reports show it
+    shown: Stage  # for the prompt, the repairs and the selection
+    whole: Stage | None  # with the held-out tests too; None if there are none
+    held_out: tuple[str, ...] = ()  # the ids of the tests that only `whole` runs
+    root: str | None = None  # the repository; None for a task that brings all its files
+    sources: dict[str, str] = {}  # the digests of the repository's files that it was made from
+    opening: str = ""  # the text that a recorded completion continues
+
+    @property
+    def digest(self) -> str:
+        """The same in every clone."""
+        return digest(msgspec.json.encode(msgspec.structs.replace(self, root=None)))
+
+
+class LeftOut(Value, frozen=True):
+    """A task that is in none of the figures."""
+
+    task: str
+    why: str
+
+
+def shuffled(names: Iterable[str], seed: object) -> list[str]:
+    """By hash, so that the others keep their order when a name comes or goes."""
+    return sorted(names, key=lambda name: digest(f"{seed} {name}"))
+
+
+def share_of(names: Iterable[str], share: float, seed: object) -> set[str]:
+    """About that share of the names: at least one, and never all."""
+    order = shuffled(set(names), seed)
+    return set(order[: min(max(1, int(len(order) * share + 0.5)), len(order) - 1)])

@@ -1,0 +1,202 @@
+"""One task under one procedure: the editor's own workflow, and then the tests that it could not see."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from audition.checking.relevance import NoTests
+from audition.errors import Refusal
+from audition.evaluation import humaneval
+from audition.evaluation.procedure import Rule, selected
+from audition.evaluation.results import Attempt, Result
+from audition.evaluation.staging import staged
+from audition.evaluation.task import LeftOut, Stage, Task
+from audition.model import Value, digest
+from audition.model.checks import CaseResult, Outcome, Verdict
+from audition.model.code import Change
+from audition.model.run import Candidate, Request, Run, State
+from audition.model.samples import Reply
+from audition.process.tasks import together
+from audition.repo.git import Repository
+from audition.sampling.sampler import Sampler
+from audition.settings import Settings
+from audition.source.extract import extract
+from audition.source.locate import Function, Module
+from audition.source.text import with_lf
+from audition.workflow.bench import open_bench
+from audition.workflow.checkout import Checkout
+from audition.workflow.generate import Order, generate
+
+_STANDALONE_SECONDS = 3  # as in HumanEval's own harness
+_STANDALONE_MB = 512  # a loop that never ends can fill gigabytes within those seconds
+_REJECTIONS = {
+    Verdict.FAILED: "tests",
+    Verdict.TIMEOUT: "timeout",
+    Verdict.CRASHED: "crash",
+    Verdict.FLAKY: "flaky tests",
+    Verdict.INVALID: "no usable function",
+    Verdict.ERROR: "model or machine error",
+}
+
+
+class Trial(Value, frozen=True):
+    """All that another machine needs to run it. The settings hold no key."""
+
+    place: int  # of its procedure
+    task: Task
+    settings: Settings
+    request: Request
+    select: Rule
+    completions: tuple[str, ...] | None  # recorded samples, in place of a model
+
+    @property
+    def key(self) -> str:
+        """The same for two trials only if one's result can stand for the other's."""
+        return digest(msgspec.json.encode(replace(self, settings=replace(self.settings, jobs=None, concurrency=1))))
+
+
+@dataclass(frozen=True)
+class _Verbatim:
+    """Reads a recorded completion as published figures do: it continues the prompt, and nothing is added."""
+
+    opening: str
+
+    def __call__(self, completion: str, module: Module, function: Function) -> Change:
+        return Change(with_lf(self.opening + completion).removesuffix("\n") + "\n")
+
+
+async def run_trial(trial: Trial, sampler: Sampler, publish: Callable[[Run], None]) -> Result | LeftOut:
+    # With the key, so that it is kept out of prompts and out of the tests' environment.
+    task, settings = trial.task, replace(_settings(trial), api_key=sampler.settings.api_key)
+    await _require_unchanged(task)
+    started = time.monotonic()
+    try:
+        run = await _generate(trial, settings, sampler, publish)
+        seconds = time.monotonic() - started
+        final = await _hold_against(task, task.whole, settings, run) if task.whole else {}
+    except NoTests as fault:
+        return LeftOut(task.id, str(fault).partition(" Write a test")[0].rstrip(". "))
+    agreement = run.agreement
+    programs = {candidate.program for candidate in run.passing}
+    return Result(
+        task.id,
+        task.digest,
+        task.reference,
+        has_held_out=task.whole is not None,
+        attempts=tuple(_attempt(run, candidate, final.get(candidate.id), settings) for candidate in run.candidates),
+        selected=selected(run, trial.select),
+        compared=bool(task.whole and agreement and (agreement.inputs or len(programs) == 1)),
+        seconds=round(seconds, 3),
+    )
+
+
+def _settings(trial: Trial) -> Settings:
+    settings = trial.settings
+    if trial.task.root:
+        return settings
+    return replace(
+        settings,
+        python=settings.python or sys.executable,
+        pytest_args=("-p", "no:cacheprovider"),
+        env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0", **settings.env},
+        checks=(),
+        timeout=settings.timeout or _STANDALONE_SECONDS,
+        memory_mb=_STANDALONE_MB if settings.memory_mb == Settings().memory_mb else settings.memory_mb,
+    )
+
+
+async def _require_unchanged(task: Task) -> None:
+    if task.root is None:
+        return
+    if not os.path.isdir(task.root):
+        raise Refusal(f"A worker has no folder {task.root}. Put the repository at that path on every worker.")
+    checkout = Checkout(await Repository.containing(Path(task.root)))
+    for path, known in task.sources.items():
+        if digest(checkout.text(path) or "") != known:
+            raise Refusal(f"{path} is not as it was when the evaluation began. Run the command again to go on.")
+
+
+async def _generate(trial: Trial, settings: Settings, sampler: Sampler, publish: Callable[[Run], None]) -> Run:
+    task, runs = trial.task, list[Run]()
+    order = Order(
+        await staged(task.root, task.shown),
+        task.target,
+        replace(trial.request, excluded=task.shown.excluded, from_record=True),
+        settings,
+        sampler if trial.completions is None else [Reply(text) for text in trial.completions],
+        read=extract if trial.completions is None else _Verbatim(task.opening),
+        compare=task.whole is not None,
+    )
+
+    def note(run: Run) -> None:
+        runs[:] = [run]
+        publish(run)
+
+    try:
+        return await generate(order, note)
+    except Refusal:
+        if runs and runs[0].state is State.DONE:  # every sample was lost, and each of them is a failed trial
+            return runs[0]
+        raise
+
+
+async def _hold_against(task: Task, whole: Stage, settings: Settings, run: Run) -> dict[str, Outcome]:
+    """By candidate. Those that failed a shown test run too, so that a test which every one fails comes to light."""
+    changes = {
+        candidate.id: candidate.change
+        for candidate in run.candidates
+        if candidate.change and candidate.outcome and candidate.outcome.verdict in (Verdict.PASSED, Verdict.FAILED)
+    }
+    if not changes:
+        return {}
+    checkout = await staged(task.root, whole)
+    request = Request(excluded=whole.excluded, from_record=bool(whole.excluded))
+    async with open_bench(checkout, task.target.path, settings) as bench:
+        checker = await bench.checker(bench.snapshot.tree, checkout.subject(task.target), request)
+        found = {test.partition("[")[0] for test in checker.plan.selection.tests}
+        if lost := next((test for test in task.held_out if test.partition("[")[0] not in found), None):
+            raise NoTests(f"its held-out test {lost} was not found again; raising `probe_seconds` may help")
+        async with together() as group:
+            checks = {change: group.create_task(checker.check(change)) for change in dict.fromkeys(changes.values())}
+    return {name: checks[change].result() for name, change in changes.items()}
+
+
+def _attempt(run: Run, candidate: Candidate, final: Outcome | None, settings: Settings) -> Attempt:
+    shown, reply = candidate.outcome, candidate.reply
+    assert shown
+    if not candidate.passed:
+        rejected_by, reason = (
+            shown.check if shown.check in settings.checks else _REJECTIONS[shown.verdict],
+            shown.reason,
+        )
+    elif final and final.verdict is not Verdict.PASSED:
+        rejected_by, reason = "held-out tests", final.reason
+    else:
+        rejected_by, reason = None, None
+    return Attempt(
+        candidate.id,
+        candidate.parent,
+        shown.verdict,
+        rejected_by,
+        reason,
+        tuple(dict.fromkeys(map(_test_name, (final or shown).failures))),
+        candidate.change.text if candidate.change else reply.text,
+        candidate.program and candidate.program[:16],
+        run.agreement.group_of(candidate.id) if run.agreement else None,
+        reply.model,
+        reply.input_tokens,
+        reply.output_tokens,
+    )
+
+
+def _test_name(failure: CaseResult) -> str:
+    """A task from a file has one test, so there the statement that failed says more."""
+    statement = re.search(rf"^{re.escape(humaneval.TESTS)}:\d+: in test_check\n +(.+)", failure.detail, re.M)
+    return statement[1] if statement else failure.test

@@ -1,0 +1,1 @@
+"""An evaluation as words, plots and a page."""
