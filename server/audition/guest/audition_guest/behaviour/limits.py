@@ -16,6 +16,8 @@ import warnings
 from collections.abc import Callable, Collection
 from typing import Any, NoReturn, TypeVar
 
+from .. import channel
+
 T = TypeVar("T")
 _SILENCE = 1.0  # seconds on one input, after which the worker is killed
 _RESTARTS = 6
@@ -67,7 +69,8 @@ class Guard:
             raise GaveUp
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _EFFECTS or (event == "open" and arguments[2] & _WRITING):
+        writes = event == "open" and arguments[2] & _WRITING and not _is_ours(str(arguments[0]))
+        if writes or event in _EFFECTS:
             self.give_up()
 
 
@@ -115,3 +118,8 @@ def _work(work: Callable[[Guard], None], guard: Guard, writer: int) -> NoReturn:
     finally:
         os.write(writer, b".")
         os._exit(0)
+
+
+def _is_ours(path: str) -> bool:
+    """Merely reading a file makes the guest write to its log of reads."""
+    return bool(channel.FOLDER) and path.startswith(f"{channel.FOLDER}/")

@@ -128,7 +128,7 @@ class Search:
                     frozenset(),
                 )
                 if earlier is None or witness.cost < earlier.cost:
-                    unstable = self._unstable(frozen, seen)
+                    unstable = self._unstable(frozen, seen, 1 if earlier else _REPEATS)
                     if len(unstable) == len(seen):
                         return False
                     sides = partition([(place,) if place in unstable else side for place, side in enumerate(sides)])
@@ -146,8 +146,8 @@ class Search:
             return True
         return doubt < _MOST_DOUBT and (sum(foreseen) > 1 or any(each.ending.error is None for each in seen))
 
-    def _unstable(self, frozen: bytes, seen: list[Behaviour]) -> frozenset[int]:
-        again = (self._trials.unguarded(frozen) for _ in range(_REPEATS))
+    def _unstable(self, frozen: bytes, seen: list[Behaviour], repeats: int) -> frozenset[int]:
+        again = (self._trials.unguarded(frozen) for _ in range(repeats))
         return frozenset(p for rerun in again for p, each in enumerate(rerun) if not alike(each[2:], seen[p][2:]))
 
     def _doubt(self, case: Case) -> float:

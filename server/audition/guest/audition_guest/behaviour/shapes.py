@@ -28,6 +28,16 @@ class _Object:
 
 def shape(value: Any, is_result: bool = False) -> Any:
     """Only a result's iterators are read: how far an argument's has been consumed is not held against anyone."""
+    if type(value) in ATOMS:
+        if type(value) in (str, bytes) and len(value) > _MAX_TEXT:
+            raise Opaque
+        return value
+    if type(value) is list and len(value) <= _MAX_PARTS and ATOMS.issuperset(map(type, value)):
+        return value[:]
+    return _nested_shape(value, is_result)
+
+
+def _nested_shape(value: Any, is_result: bool) -> Any:
     left = _MAX_PARTS
     path: list[int] = []  # the containers that are being read, to notice a cycle
 
@@ -78,8 +88,6 @@ def shape(value: Any, is_result: bool = False) -> Any:
             return "named", name
         return _Object(part, (type(part).__qualname__, each(_state(part))))
 
-    if isinstance(value, (str, bytes)) and len(value) > _MAX_TEXT:
-        raise Opaque
     return of(value)
 
 

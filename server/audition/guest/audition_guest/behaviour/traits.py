@@ -100,6 +100,8 @@ def _of(value: Any, where: str, depth: int = 0) -> Iterator[Trait]:
         yield from ((where, f"over {limit}") for limit in (9, 99, 999) if abs(value) > limit)
     elif kind is str:
         yield from ((where, what) for what in _of_text(value))
+    elif value is None:
+        yield from [(where, "None")] * where.endswith("[]")
     elif kind in ATOMS or depth > 4:
         return
     elif kind is tuple and 0 < len(value) <= 4 and depth < 3:  # more often a record than a sequence

@@ -66,8 +66,10 @@ def partition(shapes: Sequence[Any]) -> Partition:
     classes: list[list[int]] = []
     firsts = []
     for place, own in enumerate(shapes):
-        members = next((members for members in classes if all(alike(own, shapes[m]) for m in members)), None)
-        if members is None:
+        for members in classes:
+            if own == shapes[members[0]] or all(alike(own, shapes[member]) for member in members):
+                break
+        else:
             classes.append(members := [])
         members.append(place)
         firsts.append(members[0])

@@ -34,6 +34,7 @@ class Variation:
             for value in values:
                 self._learn(value, name)
         constants = list(constants)
+        self._minds_none = any(constant is None for constant in constants)
         self._numbers = sorted({c for c in constants if type(c) in (int, float) and abs(c) < 1e15}) or [1]
         self._texts = sorted({c for c in constants if type(c) is str and 0 < len(c) <= _LONGEST_CONSTANT}) or ["a"]
 
@@ -71,6 +72,8 @@ class Variation:
             return related
         if "[]" in where and len(set(map(type, known or ()))) > 2 and self._chance(0.3):  # it holds anything
             return self.random.choice(list(_SAMPLES.values()))
+        if self._minds_none and where.endswith("[]") and self._chance(0.05):
+            return None
         if kind is bool:
             return not value
         if kind in (int, float):
