@@ -62,7 +62,6 @@ class Programs:
         self._live = _inside(self._attribute, self._functions[0].__code__, vars(module))
         self._code = self._functions[0].__code__
         self.parameters = parameters(self._code)
-        self.annotations = dict(self._live.__annotations__)
         for function in self._functions:
             function.__defaults__, function.__kwdefaults__ = self._live.__defaults__, self._live.__kwdefaults__
         self.signature = inspect.signature(self._functions[0])
@@ -73,6 +72,10 @@ class Programs:
 
     def __len__(self) -> int:
         return len(self._functions)
+
+    def annotation(self, name: str) -> Any:
+        written = self._live.__annotations__.get(name)
+        return eval(written, vars(self.module)) if type(written) is str else written
 
     def call(self, place: int, case: Case) -> Ending:
         code = self._code

@@ -111,9 +111,9 @@ def _mentioned(programs: Programs, calls: list[str]) -> Iterator[Case]:
 
 def _offered(programs: Programs, name: str) -> list[Any]:
     """The values that a parameter's annotation and default suggest."""
-    parameter, annotation = programs.signature.parameters[name], programs.annotations.get(name)
+    parameter = programs.signature.parameters[name]
     values = [programs.defaults[name]] if name in programs.defaults else []
     if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
         with contextlib.suppress(Exception):  # it names something that only a type checker can see
-            values += allowed_by(eval(annotation, vars(programs.module)) if type(annotation) is str else annotation)
+            values += allowed_by(programs.annotation(name))
     return values
