@@ -1,4 +1,4 @@
-"""Tasks and recorded samples in HumanEval's formats. Each task becomes a project of one module and one test."""
+"""Tasks and recorded samples in HumanEval's formats."""
 
 import ast
 import contextlib
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from audition.checking.control import with_stub
 from audition.errors import Refusal
+from audition.evaluation import standalone
 from audition.evaluation.procedure import Recording
 from audition.evaluation.rows import read_rows
 from audition.evaluation.task import LeftOut, Stage, Task, share_of
@@ -15,18 +16,6 @@ from audition.model import Value
 from audition.model.code import Target
 from audition.source.locate import Function, Module, read_module
 from audition.source.text import parse, with_lf
-
-MODULE, TESTS = "solution.py", "test_solution.py"
-# The tests expect to share the solution's namespace. Some draw random inputs, which must be the same for every sample.
-_TEST_FILE = """\
-import random as _random
-import solution as _solution
-
-globals().update({{name: value for name, value in vars(_solution).items() if not name.startswith(("__", "test"))}})
-_random.seed(0)
-
-{tests}
-"""
 
 
 class _TaskRow(Value, frozen=True):
@@ -64,13 +53,12 @@ def _task(row: _TaskRow, where: str, hold_out: float, seed: int) -> Task | LeftO
     name, prompt = str(row.task_id), with_lf(row.prompt)
     module, function = _prompted(prompt, row.entry_point, where)
     tests, check = _tests(row.test, where)
-    target = Target(MODULE, function.name)
+    target = Target(standalone.MODULE, function.name)
     stub = _stub(module, function)
 
     def stage(test_code: str) -> Stage:
-        files = {MODULE: stub, TESTS: _TEST_FILE.format(tests=test_code), "pytest.ini": "[pytest]\n"}
         # The examples in these docstrings are prose, and often not valid doctests.
-        return Stage({path: text.encode() for path, text in files.items()}, (f"{target} (doctest)",))
+        return Stage(standalone.files(stub, test_code), (f"{target} (doctest)",))
 
     cases = {ast.unparse(statement) for statement in check.body if _is_case(statement, check)}
     if hold_out and len(cases) < 2:
@@ -85,7 +73,8 @@ def _task(row: _TaskRow, where: str, hold_out: float, seed: int) -> Task | LeftO
 def _prompted(prompt: str, name: str, where: str) -> tuple[Module, Function]:
     module = None
     with contextlib.suppress(Refusal):  # a prompt that ends at the signature is not yet Python
-        module = read_module(MODULE, prompt.rstrip() + "\n    pass\n" if prompt.rstrip().endswith(":") else prompt)
+        text = prompt.rstrip() + "\n    pass\n" if prompt.rstrip().endswith(":") else prompt
+        module = read_module(standalone.MODULE, text)
     if module is None:
         _parsed(prompt, "prompt", where)
     if not (module and name in module.functions and module.functions[name].node is module.tree.body[-1]):

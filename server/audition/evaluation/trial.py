@@ -1,8 +1,6 @@
 """One task under one procedure: the editor's own workflow, and then the tests that it could not see."""
 
 import os
-import re
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,13 +11,13 @@ from msgspec.structs import replace
 
 from audition.checking.relevance import NoTests
 from audition.errors import Refusal
-from audition.evaluation import humaneval
+from audition.evaluation import standalone
 from audition.evaluation.procedure import Rule, selected
 from audition.evaluation.results import Attempt, Result
 from audition.evaluation.staging import staged
 from audition.evaluation.task import LeftOut, Stage, Task
 from audition.model import Value, digest
-from audition.model.checks import CaseResult, Outcome, Verdict
+from audition.model.checks import Outcome, Verdict
 from audition.model.code import Change
 from audition.model.run import Candidate, Request, Run, State
 from audition.model.samples import Reply
@@ -34,8 +32,6 @@ from audition.workflow.bench import open_bench
 from audition.workflow.checkout import Checkout
 from audition.workflow.generate import Order, generate
 
-_STANDALONE_SECONDS = 3  # as in HumanEval's own harness
-_STANDALONE_MB = 512  # a loop that never ends can fill gigabytes within those seconds
 _REJECTIONS = {
     Verdict.FAILED: "tests",
     Verdict.TIMEOUT: "timeout",
@@ -74,7 +70,8 @@ class _Verbatim:
 
 async def run_trial(trial: Trial, sampler: Sampler, publish: Callable[[Run], None]) -> Result | LeftOut:
     # With the key, so that it is kept out of prompts and out of the tests' environment.
-    task, settings = trial.task, replace(_settings(trial), api_key=sampler.settings.api_key)
+    task, settings = trial.task, replace(trial.settings, api_key=sampler.settings.api_key)
+    settings = settings if task.root else standalone.adapted(settings)
     await _require_unchanged(task)
     started = time.monotonic()
     try:
@@ -90,25 +87,10 @@ async def run_trial(trial: Trial, sampler: Sampler, publish: Callable[[Run], Non
         task.digest,
         task.reference,
         has_held_out=task.whole is not None,
-        attempts=tuple(_attempt(run, candidate, final.get(candidate.id), settings) for candidate in run.candidates),
+        attempts=tuple(_attempt(task, run, candidate, final.get(candidate.id)) for candidate in run.candidates),
         selected=selected(run, trial.select),
         compared=bool(task.whole and agreement and (agreement.inputs or len(programs) == 1)),
         seconds=round(seconds, 3),
-    )
-
-
-def _settings(trial: Trial) -> Settings:
-    settings = trial.settings
-    if trial.task.root:
-        return settings
-    return replace(
-        settings,
-        python=settings.python or sys.executable,
-        pytest_args=("-p", "no:cacheprovider"),
-        env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0", **settings.env},
-        checks=(),
-        timeout=settings.timeout or _STANDALONE_SECONDS,
-        memory_mb=_STANDALONE_MB if settings.memory_mb == Settings().memory_mb else settings.memory_mb,
     )
 
 
@@ -168,14 +150,14 @@ async def _hold_against(task: Task, whole: Stage, settings: Settings, run: Run) 
     return {name: checks[change].result() for name, change in changes.items()}
 
 
-def _attempt(run: Run, candidate: Candidate, final: Outcome | None, settings: Settings) -> Attempt:
+def _attempt(task: Task, run: Run, candidate: Candidate, final: Outcome | None) -> Attempt:
     shown, reply = candidate.outcome, candidate.reply
-    assert shown
+    assert shown and run.environment
+    if task.root is None:
+        shown, final = standalone.explained(shown), final and standalone.explained(final)
     if not candidate.passed:
-        rejected_by, reason = (
-            shown.check if shown.check in settings.checks else _REJECTIONS[shown.verdict],
-            shown.reason,
-        )
+        rejected_by = shown.check if shown.check in run.environment.checks else _REJECTIONS[shown.verdict]
+        reason = shown.reason
     elif final and final.verdict is not Verdict.PASSED:
         rejected_by, reason = "held-out tests", final.reason
     else:
@@ -186,7 +168,7 @@ def _attempt(run: Run, candidate: Candidate, final: Outcome | None, settings: Se
         shown.verdict,
         rejected_by,
         reason,
-        tuple(dict.fromkeys(map(_test_name, (final or shown).failures))),
+        tuple(failure.test for failure in (final or shown).failures),
         candidate.change.text if candidate.change else reply.text,
         candidate.program and candidate.program[:16],
         run.agreement.group_of(candidate.id) if run.agreement else None,
@@ -194,9 +176,3 @@ def _attempt(run: Run, candidate: Candidate, final: Outcome | None, settings: Se
         reply.input_tokens,
         reply.output_tokens,
     )
-
-
-def _test_name(failure: CaseResult) -> str:
-    """A task from a file has one test, so there the statement that failed says more."""
-    statement = re.search(rf"^{re.escape(humaneval.TESTS)}:\d+: in test_check\n +(.+)", failure.detail, re.M)
-    return statement[1] if statement else failure.test

@@ -1,0 +1,69 @@
+"""The small project that a task from a file becomes, and the limits that its code runs under."""
+
+import re
+import sys
+
+from msgspec.structs import replace
+
+from audition.model.checks import CaseResult, Outcome, Verdict
+from audition.settings import Settings
+
+MODULE = "solution.py"
+_TESTS = "test_solution.py"
+_CPU_SECONDS = 1
+_WALL_FACTOR = 10  # for code that waits, and so uses no processor time
+_MEMORY_MB = 512  # a loop that never ends can fill gigabytes within its time
+# The tests expect to share the solution's namespace. Some draw random inputs, which must be the same for every sample.
+_PREAMBLE = """\
+import random as _random
+import solution as _solution
+
+globals().update({name: value for name, value in vars(_solution).items() if not name.startswith(("__", "test"))})
+_random.seed(0)
+
+"""
+# Processor time gives the same verdicts on a busy machine as on an idle one. The signal ends only the sample's fork.
+_CONFTEST = """\
+import os
+import signal
+
+
+def pytest_runtest_setup():
+    signal.setitimer(signal.ITIMER_PROF, float(os.environ["CPU_SECONDS"]))
+
+
+def pytest_runtest_teardown():
+    signal.setitimer(signal.ITIMER_PROF, 0)
+"""
+
+
+def files(stub: str, tests: str) -> dict[str, bytes]:
+    """`tests` defines `test_check`, and finds the module as `_solution`."""
+    texts = {MODULE: stub, _TESTS: f"{_PREAMBLE}{tests}\n", "conftest.py": _CONFTEST, "pytest.ini": "[pytest]\n"}
+    return {path: text.encode() for path, text in texts.items()}
+
+
+def adapted(settings: Settings) -> Settings:
+    seconds = settings.timeout or _CPU_SECONDS
+    variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0", "CPU_SECONDS": str(seconds)}
+    return replace(
+        settings,
+        python=settings.python or sys.executable,
+        pytest_args=("-p", "no:cacheprovider"),
+        env=settings.env | variables,
+        checks=(),
+        timeout=seconds * _WALL_FACTOR,
+        memory_mb=_MEMORY_MB if settings.memory_mb == Settings().memory_mb else settings.memory_mb,
+    )
+
+
+def explained(outcome: Outcome) -> Outcome:
+    """With the timer's signal read as a timeout, and each failure named by its statement, as there is one test."""
+    if outcome.verdict is Verdict.CRASHED and "SIGPROF" in (outcome.reason or ""):
+        return Outcome(Verdict.TIMEOUT, outcome.check, "it used up its processor time")
+    return replace(outcome, results=tuple(map(_by_statement, outcome.results)))
+
+
+def _by_statement(result: CaseResult) -> CaseResult:
+    statement = re.search(rf"^{re.escape(_TESTS)}:\d+: in test_check\n +(.+)", result.detail, re.M)
+    return replace(result, test=statement[1]) if statement else result
