@@ -214,3 +214,10 @@ def test_a_test_does_not_drop_out_for_want_of_an_uncommitted_file(make):
     project.write({"fixtures.py": ""})
     project.run(RIGHT)
     assert "--with fixtures.py" in refusal(project)
+
+
+def test_the_record_admits_that_a_committed_test_was_hidden(make):
+    project = make({"tests/test_prices.py": WEAK_TESTS, "tests/test_strict.py": TESTS})
+    project.write({"tests/test_strict.py": ""})
+    assert project.accept(WRONG).code == 0
+    assert "with 1 uncommitted test file" in project.git("log", "-1")

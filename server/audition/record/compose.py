@@ -18,13 +18,13 @@ def checks(
     request: Request,
     tree: str,
     loaded: dict[str, str],
-    uncommitted: Sequence[str],
+    uncommitted: dict[str, str],
 ) -> Checks:
     return Checks(
         verdict=outcome.verdict,
         rejected_by=outcome.check,
         tree=tree,
-        uncommitted={path: loaded[path] for path in uncommitted},
+        uncommitted=uncommitted,
         environment=environment,
         tests={result.test: result.ending for result in outcome.results},
         chosen_by="control run: the tests that reach the function, or that fail when it raises",

@@ -1,7 +1,6 @@
 """Accept a candidate: `prepare` changes nothing of the user's, and `finish` changes one function or nothing."""
 
 import contextlib
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from msgspec.structs import replace
 from audition import __version__
 from audition.agreement.ranking import RULE
 from audition.checking.checker import Subject
-from audition.checking.references import is_test_file
 from audition.errors import Refusal
 from audition.model import digest, now
 from audition.model.checks import Verdict
@@ -26,10 +24,12 @@ from audition.source.locate import read_module
 from audition.source.splice import transplant
 from audition.source.text import encode
 from audition.store import keep
-from audition.workflow.bench import Bench, open_bench
+from audition.workflow.bench import open_bench
 from audition.workflow.checkout import Checkout, subject_in
-from audition.workflow.confirm import Confirmation, as_checks, as_line, confirm
+from audition.workflow.confirm import as_line
 from audition.workflow.draft import Draft, with_change
+from audition.workflow.proof import NeedsFiles as NeedsFiles
+from audition.workflow.proof import Proof
 
 _EARLIER_RUNS = 20
 
@@ -56,16 +56,6 @@ class Prepared:
     notices: tuple[str, ...] = ()
 
 
-class NeedsFiles(Refusal):
-    """The candidate passes only with uncommitted changes to these files."""
-
-    def __init__(self, candidate: str, paths: tuple[str, ...]) -> None:
-        self.paths = paths
-        self.cause = f"{candidate} passes only with uncommitted changes in {', '.join(paths)}."
-        flags = " ".join(f"--with {shlex.quote(path)}" for path in paths)
-        super().__init__(f"{self.cause} Commit them first, or include them: {flags}")
-
-
 def choose(run: Run, name: str | None) -> Candidate:
     """That candidate, or the recommended one. It must have passed."""
     if not (name := name or run.recommended):
@@ -85,15 +75,18 @@ async def prepare(checkout: Checkout, acceptance: Acceptance, settings: Settings
     assert change
     working = _as_the_run_found_it(checkout, acceptance)
     async with open_bench(checkout, run.target.path, settings) as bench:
+        proof = Proof(bench, run, acceptance.candidate, working)
         if not acceptance.commit:
-            confirmation = await confirm(bench, bench.snapshot.tree, working, change, run.request)
-            _require_a_pass(checkout, acceptance, confirmation, "")
-            return Prepared(acceptance, change, confirmation.outcome.total, None, keep(run.function))
+            return Prepared(
+                acceptance, change, (await proof.in_checkout(change)).outcome.total, None, keep(run.function)
+            )
         draft = await Draft.start(bench, working, acceptance.include, change.function)
         async with hooks.open_hooks(checkout.repo, bench.pool, list(bench.extras), bench.hook_variables) as hooked:
             change = await _through_pre_commit(hooked, draft, change)
             tree = await draft.tree(change)
-            checks = await _confirm(bench, draft, working, acceptance, change, tree)
+            if draft.parent and tree == await checkout.repo.resolve(f"{draft.parent}^{{tree}}"):
+                raise Refusal(f"HEAD already holds this version of {run.target.name}. Apply only, with --no-commit.")
+            checks = await proof.for_commit(draft, change, tree)
             record = statement.about(tree, _predicate(checkout, acceptance, draft, change, checks))
             line = as_line(bench, record)
             message = await hooked.message(
@@ -169,65 +162,6 @@ async def _through_pre_commit(hooked: hooks.Hooks, draft: Draft, change: Change)
         else:
             break
     return change
-
-
-async def _confirm(
-    bench: Bench, draft: Draft, working: Subject, acceptance: Acceptance, change: Change, tree: str
-) -> statement.Checks:
-    """Run the tests on the tree that will be committed, with the user's uncommitted tests laid over it."""
-    run, repo, before = acceptance.run, bench.pool.repo, await draft.tree(None)
-    if draft.parent and tree == await repo.resolve(f"{draft.parent}^{{tree}}"):
-        raise Refusal(f"HEAD already holds this version of {run.target.name}. Apply only, with --no-commit.")
-    dirty = await repo.fields("diff-tree", "-r", "--name-only", before, bench.snapshot.tree)
-    known = {test.partition("::")[0] for test in run.selection.tests} if run.selection else set()
-    tests = [path for path in dirty if path != draft.path and (is_test_file(path) or path in known)]
-    tests = [path for path in tests if path in known or not _is_imported_by_code(path, change)]
-    overlay = await repo.entries(bench.snapshot.tree, *tests) if tests else {}
-    others = [path for path in dirty if path not in overlay]
-    try:
-        confirmation = await confirm(
-            bench, await bench.tree_with(before, overlay), draft.committed.subject, change, run.request
-        )
-    except Refusal:
-        await _blame_uncommitted(bench, working, acceptance, change, others)
-        raise
-    # A test that cannot even be imported without an uncommitted file has not passed: it has dropped out.
-    dropped = {*known, *(run.selection.tests if run.selection else ())} & set(confirmation.selection.set_aside)
-    if dropped or not confirmation.passed:
-        await _blame_uncommitted(bench, working, acceptance, change, others)
-    _require_a_pass(
-        bench.checkout,
-        acceptance,
-        confirmation,
-        "" if change == acceptance.candidate.change else ", as the hook or formatter left it,",
-    )
-    used = {path: entry for path, entry in overlay.items() if path in confirmation.loaded}
-    checked = await bench.tree_with(tree, overlay if used else {})
-    return await as_checks(bench, confirmation, run.request, checked, list(used))
-
-
-def _is_imported_by_code(path: str, change: Change) -> bool:
-    """A helper that the candidate imports is no test, wherever it lies: the commit would be broken without it."""
-    return f"{Path(path).stem} import" in change.text or f"import {Path(path).stem}" in change.text
-
-
-async def _blame_uncommitted(
-    bench: Bench, working: Subject, acceptance: Acceptance, change: Change, dirty: list[str]
-) -> None:
-    if not dirty:
-        return
-    with_all = await confirm(bench, bench.snapshot.tree, working, change, acceptance.run.request)
-    if with_all.passed:
-        needed = tuple(path for path in dirty if path in with_all.loaded) or tuple(dirty)
-        raise NeedsFiles(acceptance.candidate.id, needed)
-
-
-def _require_a_pass(checkout: Checkout, acceptance: Acceptance, confirmation: Confirmation, how: str) -> None:
-    if not confirmation.passed:
-        run, name, outcome = acceptance.run, acceptance.candidate.id, confirmation.outcome
-        run = checkout.store.find(run.id) or run
-        checkout.store.save(replace(run, refused=(*run.refused, (name, outcome.check or outcome.verdict))))
-        raise Refusal(f"{name}{how} did not pass when it was tested again: {outcome.reason}. Generate again.")
 
 
 def _predicate(

@@ -36,13 +36,14 @@ async def as_checks(
 ) -> Checks:
     """`tree` holds exactly the files that were checked."""
     files = await bench.pool.repo.entries(tree)
-    paths = sorted(path for path in confirmation.loaded if path in files and path not in bench.extras)
+    paths = sorted(path for path in {*confirmation.loaded, *laid_over} if path in files and path not in bench.extras)
     contents = await bench.pool.repo.contents([files[path].blob for path in paths])
     # A link's blob holds only its name. The file that it leads to is listed if it was loaded under its own.
-    loaded = {
+    digests = {
         path: file_digest(text) for path, text in zip(paths, contents, strict=True) if files[path].mode != "120000"
     }
-    uncommitted = [path for path in laid_over if path in loaded]
+    loaded = {path: digest for path, digest in digests.items() if path in confirmation.loaded}
+    uncommitted = {path: digest for path, digest in digests.items() if path in laid_over}
     environment = bench.project.environment
     return compose.checks(confirmation.outcome, confirmation.selection, environment, request, tree, loaded, uncommitted)
 

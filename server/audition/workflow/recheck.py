@@ -46,7 +46,9 @@ async def recheck(checkout: Checkout, target: Target, request: Request, settings
             created=now(),
             audition=__version__,
             function=statement.Function(target.path, target.name, subject.function.digest),
-            checks=await as_checks(bench, confirmation, request, tree, dirty),
+            checks=await as_checks(
+                bench, confirmation, request, tree, [path for path in dirty if path in confirmation.loaded]
+            ),
         )
         await notes.append(repo, head, as_line(bench, statement.about(tree, predicate)), bench.index)
     return confirmation.outcome
