@@ -241,6 +241,11 @@ def test_a_fault_costs_its_input_alone(compare, fault, tmp_path):
     assert first(seen) == ("f(6)", ["6", "5"]) and precious.read_text() == "kept"
 
 
+def test_crashes_without_end_leave_what_was_seen_before_them(compare):
+    seen = compare("import os\ndef f(n): ...", ["n=3"], "return n", "if n > 3:\n    os._exit(1)\nreturn max(n, 1)")
+    assert first(seen) == ("f(0)", ["0", "1"])
+
+
 def test_an_unstable_version_stands_alone_unless_all_are(compare):
     source, wobbly = "import random\ndef f(n): ...", "return n + random.random()"
     seen = compare(source, ["n=3"], "return n", wobbly, "return +n")

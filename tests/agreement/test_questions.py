@@ -79,7 +79,10 @@ def test_a_refinement_is_checked_and_stays_out_of_the_estimates(make):
 def test_only_approved_examples_become_tests(make):
     project = make({TESTS: None})
     assert "audition examples" in project.run(RIGHT).refusal
-    before, candidates = project.state(), iter([RIGHT, WRONG, RIGHT])
+    before, candidates = (
+        project.state(),
+        iter([RIGHT, WRONG, RIGHT, reply("return absent.it", above="import absent\n")]),
+    )
 
     def answer(request):
         wants_inputs = "different calls" in request["messages"][-1]["content"]
@@ -87,12 +90,12 @@ def test_only_approved_examples_become_tests(make):
 
     with FakeModel(answer) as model:
         project.env.update(model.variables)
-        proposed = project.audition("examples", TARGET, "-n", "3")["examples"]
+        proposed = project.audition("examples", TARGET, "-n", "4")["examples"]
     assert [(row["result"], row["candidates"]) for row in proposed] == [("5.0", 3), ("0", 2), ("-10.0", 1)]
     assert "only one result" in project.audition("examples", TARGET, "--approve", "2,3").refusal
     assert project.state() == before
 
     run = project.audition("examples", TARGET, "--approve", "2")
-    assert sorted(run.verdicts) == ["failed", "passed", "passed"] and run["tests"] == [
+    assert sorted(run.verdicts) == ["failed", "failed", "passed", "passed"] and run["tests"] == [
         "test_prices.py::test_discount_example_1"
     ]

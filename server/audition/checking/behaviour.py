@@ -18,6 +18,7 @@ from audition.source.calls import calls_in
 from audition.source.splice import splice
 from audition.source.text import indent_of
 
+_OWN_SECONDS = 10  # more than the guest allows itself, so that it is the one to stop
 _NOTE = "__import__('audition_guest.behaviour.recording').behaviour.recording.note()"
 
 
@@ -57,7 +58,8 @@ async def compare(checker: Checker, programs: Sequence[Change], recorded: str) -
     task = replace(task, recorded=recorded, mentioned=tuple(calls_in(task.docstring, task.name)))
     # Where importing calls the function, the current one may not get the import through.
     text = splice(subject.module, subject.function, programs[-1]) if checker.plan.job.files else subject.module.text
-    return await _observe(checker.runner, subject, text, checker.plan.job, task, checker.patience)
+    patience = Patience(checker.patience.seconds + _OWN_SECONDS)
+    return await _observe(checker.runner, subject, text, checker.plan.job, task, patience)
 
 
 async def evaluate(runner: Runner, subject: Subject, programs: Sequence[Change], calls: Sequence[str]) -> Observation:

@@ -29,6 +29,8 @@ def activity(run: Run) -> str:
     if run.selection is None:
         return "Finding the relevant tests"
     checked = sum(candidate.outcome is not None for candidate in run.candidates)
+    if checked == len(run.candidates) and run.passing:
+        return "Comparing behaviour"
     return f"Checking {checked}/{len(run.candidates)}"
 
 

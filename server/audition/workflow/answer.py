@@ -87,8 +87,8 @@ def _as_answer(agreement: Agreement, question: Disagreement, choice: Choice) -> 
 
 
 def _none_of(question: Disagreement, expected: str | None) -> Check | None:
-    if not question.checks:
-        return None
+    if not question.checks or any(check.body.startswith("async def") for check in question.checks.values()):
+        return None  # the call alone, without its set-up, would not run
     imports = tuple(sorted({line for check in question.checks.values() for line in check.imports}))
     needed = tuple(line for line in imports if line != "import pytest")
     if expected and expected.startswith("raises "):

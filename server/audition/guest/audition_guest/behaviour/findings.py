@@ -12,7 +12,7 @@ from .programs import Ending, Programs
 from .search import Witness
 from .shapes import ITEMS, alike, shape, tabular
 from .shrinking import is_default
-from .trials import Behaviour, Partition
+from .trials import Behaviour, Partition, partition
 from .writing import Writer
 
 Document = dict[str, Any]
@@ -31,20 +31,25 @@ def of_witness(programs: Programs, witness: Witness, seen: Sequence[Behaviour]) 
         variables = {}
         for name in watched:
             is_self = programs.classes and name == programs.parameters[0]
-            variables[name] = writer.bind("subject" if is_self else name, writer.value(before[name]))
+            variable = "subject" if is_self or name == programs.name else name
+            variables[name] = writer.bind(variable, writer.value(before[name]))
         return _call(programs, before, variables, writer), variables
 
     return _finding(programs, call, changed, witness.by_effects, seen, witness.sides, witness.unstable)
 
 
-def of_expression(programs: Programs, text: str, seen: Sequence[Behaviour], sides: Partition) -> Document:
+def of_expression(programs: Programs, text: str, by_place: dict[int, Behaviour]) -> Document:
     def call(writer: Writer, _: Sequence[str]) -> tuple[str, dict[str, str]]:
         for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.Name) and node.id in vars(programs.module):
                 writer.member(programs.module.__name__, node.id)
         return text, {}
 
-    return _finding(programs, call, [], True, seen, sides, frozenset())
+    places, seen = list(by_place), list(by_place.values())
+    found = _finding(programs, call, [], True, seen, partition([each[2:] for each in seen]), frozenset())
+    for result in found["results"]:
+        result["programs"] = [places[index] for index in result["programs"]]
+    return found
 
 
 def _finding(

@@ -20,7 +20,7 @@ from .. import channel
 
 T = TypeVar("T")
 _SILENCE = 1.0  # seconds on one input, after which the worker is killed
-_RESTARTS = 6
+_RESTARTS = 12
 _MORE_MEMORY = 512 * 2**20
 _EFFECTS = frozenset(
     (
@@ -40,10 +40,15 @@ class GaveUp(BaseException):
 class Guard:
     """Numbers each attempt where the parent can see it, so that a restart can pass over the one that was fatal."""
 
-    def __init__(self, fatal: Collection[int] = (), shared: mmap.mmap | None = None) -> None:
-        self._fatal, self._shared, self._number = fatal, shared or mmap.mmap(-1, 8), 0
-        self._active = False
-        self.spoilt = False
+    def __init__(self, fatal: Collection[int], shared: mmap.mmap, is_last: bool) -> None:
+        self._fatal, self._shared, self._is_last = fatal, shared, is_last
+        self._number = 0
+        self._active = self._spoilt = False
+
+    @property
+    def may_go_on(self) -> bool:
+        """With no restart left, new inputs are tried only as far as they are known to be safe."""
+        return not self._is_last or self._number < max(self._fatal)
 
     def attempt(self, work: Callable[[], T], seconds: float) -> T | None:
         """None if it failed in any way. The time is the processor's, so a busy machine changes nothing."""
@@ -53,7 +58,7 @@ class Guard:
         struct.pack_into("Q", self._shared, 0, self._number)
         try:
             try:
-                self._active, self.spoilt = True, False
+                self._active, self._spoilt = True, False
                 signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
                 result = work()
             finally:
@@ -61,11 +66,11 @@ class Guard:
                 signal.setitimer(signal.ITIMER_PROF, 0)
         except BaseException:
             return None
-        return None if self.spoilt else result
+        return None if self._spoilt else result
 
     def give_up(self, *_: object) -> None:
         if self._active:
-            self.spoilt = True
+            self._spoilt = True
             raise GaveUp
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -77,15 +82,16 @@ class Guard:
 def supervise(work: Callable[[Guard], None], seconds: float) -> None:
     """Do the work in a fork. Since it is seeded, it takes the same steps when it has to start again."""
     fatal: list[int] = []
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     with mmap.mmap(-1, 8) as shared, warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        while len(fatal) <= _RESTARTS and time.monotonic() < deadline:
+        while (spent := time.monotonic() - started) < seconds and len(fatal) < 2 * _RESTARTS:
+            is_last = len(fatal) >= _RESTARTS or spent > seconds / 3
             reader, writer = os.pipe()
             if (worker := os.fork()) == 0:
-                _work(work, Guard(fatal, shared), writer)
+                _work(work, Guard(fatal, shared, is_last), writer)
             os.close(writer)
-            finished = _watch(reader, shared, deadline)
+            finished = _watch(reader, shared, started + seconds)
             os.close(reader)
             os.kill(worker, signal.SIGKILL)
             os.waitpid(worker, 0)

@@ -53,6 +53,7 @@ class Programs:
         self.constants: list[Any] = []
         self.reached: set[int] = set()  # the blocks that have run
         self.fuel = 0  # how many more blocks may run: a limit that, unlike time, is the same on every machine
+        self._excused = (Exception,) if task["calls"] else ()  # untested code, which then fails when it is called
         self._blocks = 0
         self._loop: Any = None
         self.attribute_name = self._mangled()
@@ -138,7 +139,8 @@ class Programs:
         """Each version has a copy of the module's names, since two may give one helper's name different meanings."""
         names = {**vars(self.module), _STEP: self._step}
         self.fuel = sys.maxsize
-        exec(self._watched("".join((*change["imports"], *change["helpers"]))), names)
+        with contextlib.suppress(*self._excused):
+            exec(self._watched("".join((*change["imports"], *change["helpers"]))), names)
         opening = f"class {self.classes[-1]}:\n" if self.classes else "if True:\n" * change["function"][:1].isspace()
         code = _compiled(self._watched(opening + change["function"]), self.name)
         function = FunctionType(code, names, None, None, tuple(CellType(self.owner) for _ in code.co_freevars))

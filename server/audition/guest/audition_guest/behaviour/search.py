@@ -61,7 +61,7 @@ class Search:
         in_time = self._timer()
         pool = [case for case in examples if in_time() and self._try(case, is_known=True)]
         for case in pool[:3]:
-            for step in self._simpler(case, 12):
+            for step in itertools.takewhile(lambda _: in_time(), self._simpler(case, 12)):
                 self._try(step)
         for _ in range(3 * _INPUTS if pool and pool[0] else 0):
             if len(self._tried) >= _INPUTS or not in_time():
@@ -162,12 +162,14 @@ class Search:
         return self._guard.attempt(work, 0.5)
 
     def _timer(self) -> Callable[[], bool]:
-        used, deadline, least = (
-            time.process_time() + _SECONDS,
-            time.monotonic() + _MOST_SECONDS,
-            len(self._tried) + _LEAST_INPUTS,
-        )
-        return lambda: time.monotonic() < deadline and (len(self._tried) < least or time.process_time() < used)
+        used, deadline = time.process_time() + _SECONDS, time.monotonic() + _MOST_SECONDS
+        least = len(self._tried) + _LEAST_INPUTS
+
+        def in_time() -> bool:
+            has_had_its_share = len(self._tried) >= least and time.process_time() > used
+            return self._guard.may_go_on and time.monotonic() < deadline and not has_had_its_share
+
+        return in_time
 
 
 def _shows_something(seen: Behaviour, before: Case) -> bool:

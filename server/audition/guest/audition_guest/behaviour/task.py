@@ -9,7 +9,6 @@ import functools
 import json
 import random
 import re
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
@@ -23,13 +22,16 @@ from .findings import Document
 from .limits import Guard, supervise
 from .programs import Programs
 from .search import Search, Witness
+from .shapes import alike
 from .traits import Plausibility
-from .trials import Trials, behaviour, partition
+from .trials import Behaviour, Trials, behaviour, partition
 from .variation import Variation, allowed_by
 
 _SECONDS = 8
 _EXAMPLES = 40
 _FINDINGS = 16
+_FUEL = 200_000
+_MISTAKES = (NameError, TypeError, AttributeError, ImportError)
 
 
 def run(session: object, target: Path) -> bool:
@@ -48,20 +50,23 @@ def observe(module: ModuleType, task: Document, answer: Callable[[Document], Non
     if programs is None:
         answer({"obstacle": "its versions cannot be loaded side by side"})
     elif task["calls"]:
-        found = [guard.attempt(functools.partial(_evaluated, programs, call), 1) for call in task["calls"]]
-        answer({"findings": list(filter(None, found))})
+        answer({"findings": [found for call in task["calls"] if (found := _evaluated(programs, call, guard))]})
     else:
         answer(_compared(programs, task, guard))
 
 
-def _evaluated(programs: Programs, call: str) -> Document | None:
-    programs.fuel = sys.maxsize
-    seen, again = ([behaviour(programs.evaluate(p, call), {}) for p in range(len(programs))] for _ in range(2))
-    if any(partition([one[2:], other[2:]]) != (0, 0) for one, other in zip(seen, again)):
-        return None
-    if all(isinstance(each.ending.error, (NameError, TypeError, AttributeError)) for each in seen):
-        return None  # the call itself is wrong
-    return findings.of_expression(programs, call, seen, partition([each[2:] for each in seen]))
+def _evaluated(programs: Programs, call: str, guard: Guard) -> Document | None:
+    """These programs are untested, so one that hangs or is plainly broken is just left out."""
+
+    def steady(place: int) -> Behaviour | None:
+        programs.fuel = _FUEL
+        first, second = (behaviour(programs.evaluate(place, call), {}) for _ in range(2))
+        is_broken = first.ending.is_accident and isinstance(first.ending.error, _MISTAKES)
+        return first if alike(first[2:], second[2:]) and not is_broken else None
+
+    tried = {place: guard.attempt(functools.partial(steady, place), 0.5) for place in range(len(programs))}
+    seen = {place: each for place, each in tried.items() if each}
+    return guard.attempt(lambda: findings.of_expression(programs, call, seen), 1) if seen else None
 
 
 def _compared(programs: Programs, task: Document, guard: Guard) -> Document:
