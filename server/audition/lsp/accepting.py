@@ -22,7 +22,8 @@ from audition.workflow.checkout import Checkout
 def accept(call: Call) -> None:
     call.require_idle()
     run, argument = call.run, call.argument
-    acceptance = Acceptance(run, acceptances.choose(run, argument.candidate), argument.commit, argument.include)
+    include = call.slot.new_tests.files if argument.with_tests else ()
+    acceptance = Acceptance(run, acceptances.choose(run, argument.candidate), argument.commit, include)
     call.slot.unsaved = None
     job = _apply(call.session, call.document, call.slot, acceptance)
     call.session.start(job, call.slot, f"Testing {acceptance.candidate.id} again")

@@ -24,7 +24,7 @@ class Argument(Value, frozen=True, rename="camel"):
     candidate: str | None = None
     instruction: str | None = None
     commit: bool = True
-    include: tuple[str, ...] = ()
+    with_tests: bool = False
     answer: str | None = None
     expected: str | None = None
     examples: tuple[int, ...] = ()

@@ -125,7 +125,7 @@ class Offers:
         files, added = self.slot.new_tests
         if files:
             title = f"Accept with its {words.counted(added, 'new test') if added else 'changed tests'}"
-            yield self._command(title, Name.ACCEPT, run=run.id, candidate=name, include=list(files))
+            yield self._command(title, Name.ACCEPT, run=run.id, candidate=name, withTests=True)
 
     def _command(self, title: str, name: Name, **more: object) -> types.Command:
         return types.Command(title=title, command=name.value, arguments=[argument_for(self.slot, **more)])

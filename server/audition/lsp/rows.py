@@ -38,7 +38,7 @@ def _run(slot: Slot, run: Run) -> Row:
         )
     groups = run.agreement.groups if run.agreement and run.agreement.inputs else {}
     for name, members in groups.items():
-        result = f" · {one_line(question.results[name], 60)}" if question and name in question.results else ""
+        result = f" → {one_line(question.results[name], 60)}" if question and name in question.results else ""
         group = Row(f"{run.id}/{name}", f"Group {name}", words.counted(len(members), "candidate") + result, "group")
         group.expanded, group.children = True, [_candidate(slot, run, run.candidate(member)) for member in members]
         row.children.append(group)

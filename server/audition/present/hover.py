@@ -42,8 +42,7 @@ def _question(run: Run, place: int) -> str:
     assert run.agreement
     disagreement = run.agreement.disagreements[place]
     sides = (
-        f"{markdown_code(side.result, 60)} from {'+'.join(side.groups)} ({side.candidates})"
-        for side in questions.sides(run, disagreement)
+        f"{'+'.join(side.groups)} → {markdown_code(side.result, 60)}" for side in questions.sides(run, disagreement)
     )
     return f"They {'also ' * bool(place)}differ at {markdown_code(disagreement.call, 100)}: {', '.join(sides)}"
 

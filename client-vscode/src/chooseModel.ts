@@ -1,0 +1,101 @@
+/** "Choose Model": a few questions, and then the user's settings and a key in the editor's secret storage. */
+
+import * as vscode from "vscode";
+import { nameOf } from "./editorModels";
+import { chosen, remember, secretName } from "./settings";
+
+interface Choice {
+  provider: string;
+  baseUrl?: string;
+  model?: string;
+}
+
+const TITLE = "Audition: Choose Model";
+const LIST_MILLISECONDS = 3000;
+const HOSTS = [
+  { label: "OpenAI", provider: "openai", description: "https://api.openai.com/v1" },
+  { label: "Anthropic", provider: "anthropic", description: "https://api.anthropic.com" },
+  { label: "OpenRouter", provider: "openai", description: "https://openrouter.ai/api/v1" },
+  { label: "Gemini", provider: "openai", description: "https://generativelanguage.googleapis.com/v1beta/openai" },
+  { label: "Another OpenAI-compatible service", provider: "openai", description: "" },
+];
+
+export async function chooseModel(secrets: vscode.SecretStorage): Promise<void> {
+  const ways = [
+    {
+      label: "$(chip) Embedded",
+      detail: "Runs on this machine with no key, after a download of 1 GB or more. Suits small functions.",
+      ask: async (): Promise<Choice> => ({ provider: "embedded" }),
+    },
+    { label: "$(server) Local server", detail: "Ollama, llama-server, LM Studio or vLLM.", ask: local },
+    {
+      label: "$(cloud) Hosted",
+      detail: "OpenAI, Anthropic and others. Your code goes to that service, and the key into secret storage.",
+      ask: () => hosted(secrets),
+    },
+    {
+      label: "$(sparkle) From this editor",
+      detail: "A model that another extension provides, such as Copilot's. Each sample is one request.",
+      ask: fromEditor,
+    },
+  ];
+  const choice = await (await pick(ways, "Where should candidates come from?"))?.ask();
+  if (choice) await remember({ model: undefined, baseUrl: undefined, ...choice });
+}
+
+async function local(): Promise<Choice | undefined> {
+  const baseUrl = await address("http://localhost:11434/v1");
+  if (!baseUrl) return undefined;
+  const listed = (await listedModels(baseUrl)).map((label) => ({ label }));
+  const model = listed.length ? (await pick(listed, "Which model?"))?.label : await modelName();
+  return model ? { provider: "openai", baseUrl, model } : undefined;
+}
+
+async function hosted(secrets: vscode.SecretStorage): Promise<Choice | undefined> {
+  const host = await pick(HOSTS, "Which service?");
+  const baseUrl = host && (host.description || (await address("https://")));
+  const model = baseUrl && (await modelName());
+  if (!host || !baseUrl || !model) return undefined;
+  const otherwise = (await secrets.get(secretName(baseUrl))) ? "keep the stored one" : "use the environment's";
+  const key = await input({ prompt: `The API key. Leave it empty to ${otherwise}.`, password: true });
+  if (key) await secrets.store(secretName(baseUrl), key);
+  return key === undefined ? undefined : { provider: host.provider, baseUrl, model };
+}
+
+async function fromEditor(): Promise<Choice | undefined> {
+  const models = (await vscode.lm.selectChatModels()).map((one) => ({ label: one.name, description: nameOf(one) }));
+  if (!models.length) {
+    void vscode.window.showWarningMessage("No extension provides a model. Sign in to one that does, and try again.");
+    return undefined;
+  }
+  const model = await pick(models, "Which model?");
+  return model && { provider: "editor", model: model.description };
+}
+
+async function listedModels(baseUrl: string): Promise<string[]> {
+  try {
+    const response = await fetch(`${baseUrl}/models`, { signal: AbortSignal.timeout(LIST_MILLISECONDS) });
+    return ((await response.json()) as { data: { id: string }[] }).data.map(({ id }) => id);
+  } catch {
+    return []; // it may not be running yet
+  }
+}
+
+async function address(value: string): Promise<string | undefined> {
+  const validateInput = (text: string) =>
+    /^\s*https?:\/\/\S+\s*$/.test(text) ? null : "Give an http or https address.";
+  return (await input({ prompt: "The server's address.", value, validateInput }))?.replace(/\/+$/, "");
+}
+
+function modelName(): Promise<string | undefined> {
+  return input({ prompt: "The model's name, as the server spells it.", value: chosen("model") });
+}
+
+// Both stay open while the user fetches a name or a key from another window.
+function pick<T extends vscode.QuickPickItem>(items: T[], placeHolder: string): Thenable<T | undefined> {
+  return vscode.window.showQuickPick(items, { title: TITLE, placeHolder, ignoreFocusOut: true });
+}
+
+async function input(options: vscode.InputBoxOptions): Promise<string | undefined> {
+  return (await vscode.window.showInputBox({ title: TITLE, ignoreFocusOut: true, ...options }))?.trim();
+}

@@ -1,0 +1,54 @@
+/** The server's commands, for the palette, menus and keys, which cannot say by themselves what they act on. */
+
+import * as vscode from "vscode";
+import { ask } from "./client";
+import type { Argument, Row } from "./protocol";
+import type { Views } from "./views";
+
+type Adjust = (argument: Argument) => Argument | Promise<Argument | undefined>;
+
+const FORWARDED: Record<string, [command: string, adjust?: Adjust]> = {
+  generate: ["generate"],
+  generateWithInstruction: ["generate", instructed],
+  cancel: ["cancel"],
+  showDiff: ["showDiff"],
+  showOutput: ["showOutput"],
+  accept: ["accept"],
+  acceptShown: ["accept"],
+  acceptWithTests: ["accept", (argument) => ({ ...argument, withTests: true })],
+  applyOnly: ["accept", (argument) => ({ ...argument, commit: false })],
+  refine: ["refine"],
+  proposeExamples: ["proposeExamples"],
+  dismiss: ["dismiss"],
+  recheck: ["recheck"],
+  showRecord: ["showRecord"],
+};
+
+export function forwardedCommands(views: Views, isReady: () => Promise<boolean>): vscode.Disposable[] {
+  return Object.entries(FORWARDED).map(([name, [command, adjust]]) =>
+    vscode.commands.registerCommand(`audition.ui.${name}`, async (source?: Row | vscode.Uri) => {
+      const subject = subjectOf(source, views);
+      if (!subject) {
+        void vscode.window.showWarningMessage("Put the cursor inside a Python function first.");
+      } else if (await isReady()) {
+        const argument = adjust ? await adjust(subject) : subject;
+        if (argument) await vscode.commands.executeCommand(`audition.${command}`, argument);
+      }
+    }),
+  );
+}
+
+/** A row of the side view, else the candidate in a diff, else the function at the cursor. */
+function subjectOf(source: Row | vscode.Uri | undefined, views: Views): Argument | undefined {
+  if (source && "argument" in source) return source.argument ?? undefined;
+  const editor = vscode.window.activeTextEditor;
+  const uri = source instanceof vscode.Uri ? source : editor?.document.uri;
+  const shown = uri && views.argumentOf(uri);
+  if (shown || editor?.document.languageId !== "python") return shown;
+  return { uri: editor.document.uri.toString(), line: editor.selection.start.line, endLine: editor.selection.end.line };
+}
+
+async function instructed(argument: Argument): Promise<Argument | undefined> {
+  const instruction = await ask({ prompt: "Tell the model what you want of this function." });
+  return instruction === null ? undefined : { ...argument, instruction: instruction || undefined };
+}

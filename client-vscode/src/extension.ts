@@ -1,0 +1,89 @@
+/** Put the parts together, and keep a server running. */
+
+import * as vscode from "vscode";
+import { DidChangeConfigurationNotification } from "vscode-languageclient/node";
+import { chooseModel } from "./chooseModel";
+import { Client } from "./client";
+import { forwardedCommands } from "./commands";
+import { EditorModels } from "./editorModels";
+import type { Row } from "./protocol";
+import { Runs } from "./runs";
+import { lenses, settingsFor } from "./settings";
+import { Setup } from "./setup";
+import { statusItem } from "./status";
+import { Views } from "./views";
+
+// Longer than the default, so that a run in progress can end its test processes.
+const STOP_MILLISECONDS = 10_000;
+
+let client: Client | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("Audition", { log: true });
+  const files = vscode.workspace.createFileSystemWatcher("**/*.py");
+  const [setup, views, editorModels] = [new Setup(context, log), new Views(), new EditorModels()];
+  const running = () => (client?.isRunning() ? client : undefined);
+  const runs = new Runs(async () => (await running()?.sendRequest<Row[]>("audition/runs", {})) ?? []);
+  const status = statusItem(() => running() !== undefined);
+
+  function changed(): void {
+    runs.changed.fire();
+    status.update();
+  }
+
+  async function start(): Promise<void> {
+    const command = setup.find();
+    if (!command) return void setup.explain();
+    log.info(`Starting ${command}`);
+    client = new Client(command, {
+      log,
+      views,
+      files,
+      changed,
+      settingsFor: (file) => settingsFor(file, context.secrets, editorModels),
+    });
+    await client.start();
+  }
+
+  // One at a time, since two clients cannot register the same commands.
+  let restarted = Promise.resolve();
+  function restart(meanwhile?: () => Promise<void>): Promise<void> {
+    restarted = restarted
+      .then(deactivate)
+      .then(meanwhile)
+      .then(start)
+      .catch((error) => log.error(error))
+      .then(changed);
+    return restarted;
+  }
+
+  async function isReady(): Promise<boolean> {
+    await restarted;
+    if (!running()) await restart();
+    return running() !== undefined;
+  }
+
+  context.subscriptions.push(
+    ...[log, files, views, editorModels, status, runs.changed],
+    ...forwardedCommands(views, isReady),
+    vscode.window.registerTreeDataProvider("audition.runs", runs),
+    vscode.commands.registerCommand("audition.ui.chooseModel", () => chooseModel(context.secrets)),
+    vscode.commands.registerCommand("audition.ui.install", () => restart(() => setup.install())),
+    vscode.commands.registerCommand("audition.ui.restart", () => restart()),
+    vscode.commands.registerCommand("audition.ui.showLog", () => log.show()),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("audition.path")) void restart();
+      else if (change.affectsConfiguration("audition.lenses")) {
+        // The server asks for the other settings whenever it needs them.
+        void running()?.sendNotification(DidChangeConfigurationNotification.type, { settings: { audition: lenses() } });
+      }
+    }),
+  );
+  void restart();
+}
+
+export async function deactivate(): Promise<void> {
+  const stopping = client;
+  client = undefined;
+  if (stopping?.isRunning()) await stopping.dispose(STOP_MILLISECONDS);
+}

@@ -1,0 +1,42 @@
+/** The side view. The server says what its rows are. */
+
+import * as vscode from "vscode";
+import type { Row } from "./protocol";
+
+const icon = (name: string, color?: string) =>
+  new vscode.ThemeIcon(name, color ? new vscode.ThemeColor(color) : undefined);
+const ICONS: Record<Row["look"], vscode.ThemeIcon> = {
+  busy: icon("loading~spin"),
+  run: icon("symbol-function"),
+  group: icon("layers"),
+  question: icon("question", "editorWarning.foreground"),
+  recommended: icon("star-full", "testing.iconPassed"),
+  passed: icon("pass", "testing.iconPassed"),
+  failed: icon("error", "testing.iconFailed"),
+  other: icon("circle-slash", "testing.iconSkipped"),
+};
+
+export class Runs implements vscode.TreeDataProvider<Row> {
+  readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChangeTreeData = this.changed.event;
+
+  constructor(private readonly rows: () => Promise<Row[]>) {}
+
+  getChildren(row?: Row): Row[] | Promise<Row[]> {
+    return row ? row.children : this.rows();
+  }
+
+  getTreeItem(row: Row): vscode.TreeItem {
+    const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+    return {
+      id: row.id,
+      label: row.label,
+      description: row.description,
+      tooltip: `${row.label}  ${row.description}`, // a string, which is never read as Markdown
+      iconPath: ICONS[row.look],
+      contextValue: row.role,
+      collapsibleState: row.children.length ? (row.expanded ? Expanded : Collapsed) : None,
+      command: row.command ? { title: row.label, command: row.command, arguments: [row.argument] } : undefined,
+    };
+  }
+}

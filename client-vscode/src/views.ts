@@ -1,0 +1,94 @@
+/** What the server asks to have shown: a diff, a text, or the hover. */
+
+import { createHash } from "node:crypto";
+import * as vscode from "vscode";
+import type { Argument, DiffView, View } from "./protocol";
+
+// Menus tell the views apart by these.
+const PLAIN = "audition";
+const ACCEPTABLE = "audition-acceptable";
+const UNACCEPTABLE = "audition-unacceptable";
+
+export class Views implements vscode.Disposable {
+  private readonly shown = new Map<string, { text: string; diff?: DiffView }>();
+  private readonly remark = vscode.window.createTextEditorDecorationType({
+    // The words may lie beyond the edge of a narrow pane.
+    textDecoration: "underline wavy var(--vscode-editorWarning-foreground)",
+    after: {
+      textDecoration: "none",
+      color: new vscode.ThemeColor("editorWarning.foreground"),
+      fontStyle: "italic",
+      margin: "0 0 0 2em",
+    },
+  });
+  private readonly listeners = vscode.Disposable.from(
+    this.remark,
+    ...[PLAIN, ACCEPTABLE, UNACCEPTABLE].map((scheme) =>
+      vscode.workspace.registerTextDocumentContentProvider(scheme, {
+        provideTextDocumentContent: (uri) => this.shown.get(uri.query)?.text ?? "# Open this again from the results.\n",
+      }),
+    ),
+    vscode.window.onDidChangeVisibleTextEditors(() => this.decorate()),
+  );
+
+  async show(view: View): Promise<void> {
+    if (view.kind === "text") {
+      await vscode.window.showTextDocument(this.uri(PLAIN, view.name, view.text), { preview: true });
+    } else if (view.kind === "hover") {
+      const selection = new vscode.Range(view.line, view.character, view.line, view.character);
+      await vscode.window.showTextDocument(vscode.Uri.parse(view.uri), { selection });
+      await vscode.commands.executeCommand("editor.action.showHover");
+    } else {
+      await vscode.commands.executeCommand(
+        "vscode.diff",
+        this.uri(PLAIN, view.name, view.before),
+        this.uri(view.acceptable ? ACCEPTABLE : UNACCEPTABLE, view.name, view.after, view),
+        view.title,
+        { preview: true, selection: new vscode.Range(view.line, 0, view.line, 0) },
+      );
+      this.decorate();
+    }
+  }
+
+  /** The candidate that a diff shows. */
+  argumentOf(uri: vscode.Uri): Argument | undefined {
+    return this.shown.get(uri.query)?.diff?.argument;
+  }
+
+  async closeDiffs({ uri }: Argument): Promise<void> {
+    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+    await vscode.window.tabGroups.close(
+      tabs.filter(
+        ({ input }) => input instanceof vscode.TabInputTextDiff && this.argumentOf(input.modified)?.uri === uri,
+      ),
+    );
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+
+  /** Named by content, so that showing a thing again finds its tab, and no tab ever holds an older text. */
+  private uri(scheme: string, name: string, text: string, diff?: DiffView): vscode.Uri {
+    const query = createHash("sha256")
+      .update(JSON.stringify([text, diff?.argument]))
+      .digest("hex")
+      .slice(0, 16);
+    this.shown.set(query, { text, diff });
+    return vscode.Uri.from({ scheme, path: `/${name}`, query });
+  }
+
+  private decorate(): void {
+    for (const editor of vscode.window.visibleTextEditors) {
+      const remarks = this.shown.get(editor.document.uri.query)?.diff?.remarks.map(({ line, text }) => {
+        const { range, firstNonWhitespaceCharacterIndex } = editor.document.lineAt(line);
+        return {
+          range: range.with(new vscode.Position(line, firstNonWhitespaceCharacterIndex)),
+          hoverMessage: new vscode.MarkdownString().appendCodeblock(text.replaceAll("`", "'"), "text"),
+          renderOptions: { after: { contentText: text } },
+        };
+      });
+      if (remarks) editor.setDecorations(this.remark, remarks);
+    }
+  }
+}
