@@ -90,7 +90,16 @@ class Search:
         def rank(witness: Witness) -> tuple[float, ...]:
             voters = witness.sides[self._has_current :]
             parted = sum(a != b for a, b in itertools.combinations(voters, 2))
-            return not parted, witness.by_effects, witness.raises, witness.doubt >= _ODD, -parted, *witness.cost
+            is_odd = witness.doubt >= _ODD
+            return (
+                not parted,
+                witness.raises and is_odd,
+                witness.by_effects,
+                witness.raises,
+                is_odd,
+                -parted,
+                *witness.cost,
+            )
 
         kept = []
         shown: set[tuple[int, int]] = set()

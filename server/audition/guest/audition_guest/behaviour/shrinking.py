@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -49,7 +50,7 @@ def size(value: Any, depth: int = 0) -> float:
         return 1 + math.log10(1 + abs(value)) + digits + (value < 0) if abs(value) < 1e300 else 300
     if kind in (str, bytes):
         return 1 + len(value)
-    if depth > 4 or value is None or kind is bool:
+    if depth > 4 or value is None or isinstance(value, (bool, datetime.date)):
         return 1
     if kind in (list, tuple, set, frozenset, dict):
         return 1 + sum(2 + size(part, depth + 1) for part in (value.values() if kind is dict else value))
@@ -67,7 +68,7 @@ def simpler(value: Any, depth: int = 0) -> Iterator[Any]:
         if kind is str and len(words := value.split(" ")) > 2:
             yield from map(" ".join, _shorter(words))
         yield from _shorter(value)
-    elif depth > 4:
+    elif depth > 4 or isinstance(value, datetime.date):  # an earlier year is no easier to judge
         return
     elif kind in (list, tuple, set, frozenset):
         items = sorted(value, key=repr) if kind in (set, frozenset) else list(value)

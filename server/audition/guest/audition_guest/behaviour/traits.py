@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -102,6 +103,8 @@ def _of(value: Any, where: str, depth: int = 0) -> Iterator[Trait]:
         yield from ((where, what) for what in _of_text(value))
     elif value is None:
         yield from [(where, "None")] * where.endswith("[]")
+    elif isinstance(value, datetime.date):
+        yield where, f"century {value.year // 100}"
     elif kind in ATOMS or depth > 4:
         return
     elif kind is tuple and 0 < len(value) <= 4 and depth < 3:  # more often a record than a sequence
