@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import functools
+import importlib.metadata
 import logging
 import secrets
 from collections.abc import Callable, Sequence
@@ -43,7 +44,7 @@ async def run_on_cluster(
     async def submit(client: Any, trial: Trial) -> None:
         # Each reply is an event on the scheduler: this side journals it, and whoever takes over the trial reads it.
         topic = f"audition-{session}-{trial.key[:16]}"
-        await client.subscribe_topic(topic, functools.partial(_journal_event, journal, trial.key))
+        client.subscribe_topic(topic, functools.partial(_journal_event, journal, trial.key))
         work = functools.partial(_work, __version__, trial, tuple(journal.drawn[trial.key]), topic)
         try:
             finish(trial, await client.submit(work, key=topic))
@@ -54,11 +55,17 @@ async def run_on_cluster(
         client = await connect(address, asynchronous=True, timeout=_CONNECTING_SECONDS)
     except (OSError, ValueError) as error:
         raise Refusal(f"No Dask scheduler answers at {address}: {error}. Check the address.") from None
-    async with client, together() as group:
-        if not await client.nthreads():
-            on_notice(f"Waiting for workers. Start them with `dask worker {address}`.")
-        for trial in trials:
-            group.create_task(submit(client, trial))
+    try:
+        async with client, together() as group:
+            await client.run_on_scheduler(importlib.metadata.version, "audition")  # it, too, unpickles the trials
+            if not await client.nthreads():
+                on_notice(f"Waiting for workers. Start them with `dask worker {address}`.")
+            for trial in trials:
+                group.create_task(submit(client, trial))
+    except ImportError as error:
+        raise Refusal(
+            f"The cluster cannot run Audition: {error}. Install it on the scheduler and every worker."
+        ) from None
 
 
 def _journal_event(journal: Journal, trial: str, event: tuple[float, str]) -> None:

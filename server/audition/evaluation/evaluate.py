@@ -56,7 +56,8 @@ async def evaluate(
     trials = {
         (trial := _trial(place, each, task)).key: trial for place, each in enumerate(procedures) for task in suite.tasks
     }
-    name = digest(repr((__version__, suite.name, suite.revision, [each.description for each in procedures])))[:16]
+    asked = [task.id for task in suite.tasks], [each.description for each in procedures]
+    name = digest(repr((__version__, suite.name, suite.revision, asked)))[:16]
     left_out = {unfit.task: unfit for unfit in suite.left_out}
     with open_journal(name, restart) as journal:
         waiting = [trial for key, trial in trials.items() if key not in journal.results]

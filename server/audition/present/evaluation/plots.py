@@ -30,7 +30,7 @@ def curves(evaluation: Evaluation) -> str:
                 )
         for axes, title in ((left, "pass@k: any of k samples is right"), (right, "pass^k: all k samples are right")):
             axes.set(title=title, xlabel="k")
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
             _rate_axis(axes)
         _legend(figure, left)
 

@@ -66,7 +66,7 @@ def suspect(found: Suspect) -> str:
         return f"{found.task}: no attempt got as far as a test"
     many = f"all {found.tested}" if found.failed == found.tested else f"{found.failed} of {found.tested}"
     who = f"{many} attempts that ran fail" if found.tested > 1 else "the one attempt that ran fails"
-    return f"{found.task}: {who} {found.test}"
+    return f"{found.task}: {who} `{found.test}`"
 
 
 def _difference(difference: Difference) -> str:
