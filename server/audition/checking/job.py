@@ -12,7 +12,7 @@ class Probe(Value, frozen=True):
 
     likely: tuple[str, ...]  # files
     seconds: float  # after this, no further test starts
-    brief_seconds: float  # the same for the other files, once some test has reached the target
+    brief_seconds: float  # the same for the other files, in a suite that looks set to take over half of `seconds`
     claims: str = ""  # a folder where each process claims files
     lane: str = "0"
 

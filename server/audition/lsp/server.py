@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 async def serve(_: Namespace) -> int:
-    logging.basicConfig(level=logging.WARNING)  # at INFO, pygls logs the body of every message
+    logging.basicConfig(level=logging.ERROR)  # below that, pygls logs each late cancel, and then every message
     reader, writer = stdio.take_over()
     editor = Editor()
     editor.protocol.set_writer(writer)

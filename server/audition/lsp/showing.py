@@ -14,7 +14,7 @@ from audition.lsp.offers import result_of
 from audition.lsp.session import Session
 from audition.model.run import Candidate, Run
 from audition.present import questions, records, words
-from audition.present.diff import test_output, unified
+from audition.present.diff import annotated, test_output
 from audition.present.escape import one_line, plain
 from audition.present.hover import hover
 from audition.source.locate import Function, read_module
@@ -40,14 +40,18 @@ def diff(call: Call) -> None:
     else:
         heading = "\n".join(f"# {one_line(line)}" for line in _findings(shown, candidate))
         _show(
-            call.session, f"{shown.id}-{candidate.id}.diff", heading, unified(shown, candidate), test_output(candidate)
+            call.session,
+            f"{shown.id}-{candidate.id}.diff",
+            heading,
+            annotated(shown, candidate),
+            test_output(candidate),
         )
 
 
 def output(call: Call) -> None:
     shown, candidate = call.run, call.candidate
     reply = f"The model's reply:\n\n{candidate.reply.text}" if candidate.reply.text and not candidate.change else ""
-    findings = "\n".join(_findings(shown, candidate))
+    findings = "\n".join((*_findings(shown, candidate), *(f"no test ran: {line}" for line in _untested(candidate))))
     _show(call.session, f"{shown.id}-{candidate.id}.log", findings, test_output(candidate), reply)
 
 
@@ -64,7 +68,6 @@ def _findings(shown: Run, candidate: Candidate) -> Iterator[str]:
     if candidate.outcome and candidate.outcome.reason:
         yield candidate.outcome.reason
     yield from map(questions.difference, questions.differences(shown, candidate))
-    yield from (f"no test ran: {statement}" for statement in _untested(candidate))
 
 
 def _untested(candidate: Candidate) -> tuple[str, ...]:

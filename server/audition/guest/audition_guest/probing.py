@@ -7,7 +7,7 @@ import functools
 import hashlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
@@ -29,12 +29,17 @@ def run(session: pytest.Session, probe: dict[str, Any], file_of: Callable[[pytes
             _symlink(probe["lane"], claim)
         return bool(_readlink(claim) == probe["lane"])
 
-    def has_time_for(item: pytest.Item) -> bool:
-        # Until some test has reached the target, stopping early would only end in a refusal.
-        may_hurry = _exists(f"{claims}/reached") and file_of(item) not in likely
-        return bool(_clock() - started < probe["brief_seconds" if may_hurry else "seconds"])
+    def due() -> Iterator[pytest.Item]:
+        in_a_hurry = False
+        for place, item in enumerate(session.items, 1):
+            elapsed, file = _clock() - started, file_of(item)
+            is_long = elapsed > probe["brief_seconds"] and elapsed * len(session.items) / place > probe["seconds"] / 2
+            # Until some test has reached the target, stopping early would only end in a refusal.
+            in_a_hurry = in_a_hurry or (is_long and file not in likely and _exists(f"{claims}/reached"))
+            if elapsed < probe["seconds"] and not in_a_hurry and is_ours(file):
+                yield item
 
-    queue = (item for item in session.items if has_time_for(item) and is_ours(file_of(item)))
+    queue = due()
     item = next(queue, None)
     while item and not (session.shouldfail or session.shouldstop):
         following = next(queue, None)

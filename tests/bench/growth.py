@@ -1,0 +1,128 @@
+"""How time and memory grow with candidates, files, tests, records and runs. Linux only.
+
+Usage: python tests/bench/growth.py [candidates|files|networkx|records|runs ...]
+"""
+
+import asyncio
+import hashlib
+import os
+import resource
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from pathlib import Path
+
+from subjects import fetch, repeat_seconds, run_seconds, timed, variants
+
+from audition.lsp.board import Board
+from audition.lsp.documents import Document
+from audition.model.code import Target
+from audition.model.run import Request
+from audition.model.samples import Reply
+from audition.process.launch import size_of
+from audition.settings import Settings
+from audition.workflow.checkout import Checkout
+from audition.workflow.generate import Order, generate
+from audition.workflow.room import Keeper
+
+from projects import RIGHT, SOLVED, TARGET, Project  # isort: skip
+
+
+def small_project(folder, files=None):
+    project = Project(folder, {"prices.py": SOLVED, **(files or {})}, sysconfig.get_path("purelib"))
+    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    del project.env["AUDITION_JOBS"]
+    return project
+
+
+def candidates(folder):
+    project, target = fetch("boltons", folder)
+    run_seconds(project, target, range(8))
+    for count in (8, 80):
+        print(f"{count} candidates: a repeat run takes {repeat_seconds(project, target, count):.2f} s")
+
+
+def files(folder):
+    for count in (0, 5_000, 50_000):
+        project = small_project(folder / str(count), {f"data/d{n // 100}/f{n}.txt": str(n) for n in range(count)})
+        first, _ = run_seconds(project, TARGET, range(8))
+        print(f"{count:,} more files: first run {first:.2f} s, repeat run {repeat_seconds(project, TARGET):.2f} s")
+
+
+def networkx(folder):
+    project, target = fetch("networkx", folder)
+    command = project.command("run", target, "--candidates", project.candidates(*variants(project, target, range(8))))
+    started = time.monotonic()
+    with subprocess.Popen(
+        command, cwd=project.root, env=project.env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
+        next(line for line in process.stderr if " passed " in line)
+        first = time.monotonic() - started
+        process.stderr.read()
+    selection = project.audition("show")["selection"]
+    print(
+        f"networkx: first verdict after {first:.1f} s; {selection['unprobed']:,} of {selection['collected']:,} tests not probed"
+    )
+
+
+def records(folder, count=5_000):
+    project = small_project(folder, {"prices.py": SOLVED.replace("max(0", "max(0.0")})
+    project.accept(RIGHT)
+    line, tip = (
+        project.git("notes", "--ref=audition", "show").strip(),
+        project.git("rev-parse", "notes/audition").strip(),
+    )
+    stream = ["commit refs/notes/audition", "committer Test <test@example.invalid> 0 +0000", "data 0", f"from {tip}"]
+    for number in range(count):
+        other, commit = line.replace("prices.py", f"prices{number}.py"), hashlib.sha1(str(number).encode()).hexdigest()
+        stream += [f"M 644 inline {commit[:2]}/{commit[2:]}", f"data {len(other)}", other]
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], cwd=project.root, input="\n".join(stream) + "\n", text=True, check=True
+    )
+    project.git("commit", "--quiet", "--amend", "--no-edit", "--date", "2020-01-01")  # so it has to be searched for
+    seconds, answer = timed(lambda: project.audition("verify"))
+    assert answer.code == 0
+    file, board = project.root / "prices.py", Board()
+    document = Document(file.as_uri(), file, SOLVED, 1)
+
+    async def load():
+        await board.load(await Checkout.open(file), document)
+        assert board.evidence_for(document, document.function("discount"))
+
+    print(f"{count:,} records: verify {seconds:.2f} s, one file's lenses {timed(lambda: asyncio.run(load()))[0]:.2f} s")
+
+
+def runs(folder, count=200):
+    """In one process that keeps its test processes warm, as the language server does."""
+    project = small_project(folder)
+    os.environ.update(project.env)
+
+    def footprint():
+        children = sum(len(file.read_text().split()) for file in Path("/proc/self/task").glob("*/children"))
+        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        scratch = size_of(project.home / ".cache/audition/scratch") / 2**20
+        return f"{children} children, {len(os.listdir('/proc/self/fd'))} handles, {memory:.0f} MB peak, {scratch:.1f} MB of scratch"
+
+    async def repeat():
+        keeper, started = Keeper(60), time.monotonic()
+        for number in range(1, count + 1):
+            replies = list(map(Reply, variants(project, TARGET, range(8 * number, 8 * number + 8))))
+            checkout = await Checkout.open(project.root, keeper=keeper)
+            run = await generate(
+                Order(checkout, Target(*TARGET.split("::")), Request(), Settings(), replies), lambda _: None
+            )
+            assert len(run.passing) == 8
+            if number in (10, count):
+                print(f"after {number} runs ({(time.monotonic() - started) / number:.2f} s each): {footprint()}")
+        await keeper.close()
+        print(f"after closing: {footprint()}")
+
+    asyncio.run(repeat())
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("candidates", "files", "networkx", "records", "runs"):
+        with tempfile.TemporaryDirectory() as temp:
+            globals()[name](Path(temp))

@@ -1,0 +1,111 @@
+"""Seconds to check 8 passing candidates, beside the usual ways of doing it. Every way uses every core.
+
+Usage: python tests/bench/speed.py [PROJECT ...]
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from subjects import SUBJECTS, fetch, repeat_seconds, run_seconds, timed, variants
+
+from fake_model import FakeModel  # isort: skip
+
+CANDIDATES, CORES = 8, os.cpu_count()
+MODEL_SECONDS = 5
+
+
+def pytest_in(project, tree, *arguments, path=()):
+    env = {**project.env, "PYTHONPATH": os.pathsep.join(map(str, (tree / "src", tree, *path)))}
+    command = [project.root / ".venv/bin/python", "-m", "pytest", "-q", *arguments]
+    done = subprocess.run(command, cwd=tree, env=env, input="", capture_output=True, text=True)
+    assert done.returncode in (0, 1), done.stdout + done.stderr
+    return done.stdout
+
+
+def clone(project, tree):
+    project.git("clone", "--quiet", "--shared", ".", str(tree))
+    for generated in project.root.glob("src/*/_version.py"):
+        shutil.copy(generated, tree / generated.relative_to(project.root))
+    return tree
+
+
+def on_every_core(work, count):
+    """Seconds for all the candidates, scaled from `count` of them."""
+    with ThreadPoolExecutor(CORES) as pool:
+        return timed(lambda: list(pool.map(work, range(count))))[0] * CANDIDATES / count
+
+
+def testmon(project, target, folder):
+    """With its database already made, in one reused checkout for each core."""
+    packages = folder / "testmon"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-qq", "--no-deps", "-t", packages, "pytest-testmon", "coverage"],
+        check=True,
+    )
+    path, name = target.split("::")
+    trees = [clone(project, folder / f"testmon{core}") for core in range(CORES)]
+    on_every_core(lambda core: pytest_in(project, trees[core], "--testmon", path=[packages]), CORES)
+
+    def check(core):
+        text = project.read(path)
+        start = text.index('"""', text.index('"""', text.index(f"def {name}(")) + 3) + 3
+        (trees[core] / path).write_text(f"{text[:start]}\n    _variant = 1{text[start:]}")
+        pytest_in(project, trees[core], "--testmon", path=[packages])
+
+    return on_every_core(check, CORES)
+
+
+def wait_after_model(project, target):
+    asked = []
+
+    def answer(_):
+        asked.append(time.monotonic())
+        return replies.pop()
+
+    replies = variants(project, target, range(900, 900 + CANDIDATES))
+    with FakeModel(answer, delay=MODEL_SECONDS) as model:
+        command = project.command("run", target, "--json")
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(command, cwd=project.root, env=project.env | model.variables, **pipes) as process:
+            process.stdout.read(1)
+            waited = time.monotonic() - max(asked) - MODEL_SECONDS
+            process.stdout.read()
+    assert process.returncode == 0
+    return waited
+
+
+def measure(name, folder):
+    project, target = fetch(name, folder / "home")
+    first, run = run_seconds(project, target, range(CANDIDATES))
+    tests = sorted({test.partition("[")[0] for test in run["tests"] if test.startswith("tests/")})
+    durations = pytest_in(project, clone(project, folder / "bodies"), "--junit-xml", folder / "times.xml", *tests)
+    bodies = sum(map(float, re.findall(r'<testcase [^>]*time="([\d.]+)"', (folder / "times.xml").read_text())))
+    assert "passed" in durations
+    return (
+        on_every_core(lambda n: pytest_in(project, clone(project, folder / f"whole{n}")), CORES),
+        on_every_core(lambda n: pytest_in(project, clone(project, folder / f"some{n}"), *tests), CANDIDATES),
+        testmon(project, target, folder),
+        bodies * CANDIDATES / CORES,
+        first,
+        repeat_seconds(project, target),
+        wait_after_model(project, target),
+    )
+
+
+if __name__ == "__main__":
+    print(
+        "| project | whole suite | relevant tests | testmon | test bodies | first run | repeat run | after the model |"
+    )
+    print("|---" * 8 + "|")
+    for chosen in sys.argv[1:] or list(SUBJECTS)[:4]:
+        with tempfile.TemporaryDirectory() as temp:
+            print(
+                f"| {chosen} | {' | '.join(f'{seconds:.2f}' for seconds in measure(chosen, Path(temp)))} |", flush=True
+            )

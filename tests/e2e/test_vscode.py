@@ -1,0 +1,116 @@
+"""The built extension, used with a mouse and a keyboard."""
+
+import json
+import os
+import sys
+import zipfile
+
+import pytest
+
+from e2e.vscode import open_vscode
+from fake_model import KEY, NAME, FakeModel
+from projects import ALSO_RIGHT, RIGHT, SOLVED, STUB, WRONG, eventually, reply
+
+pytestmark = pytest.mark.slow
+
+LINKS = "[quit](command:workbench.action.quit) https://example.invalid"
+# It writes a right function only when it has been told how.
+PROVIDER = """
+const vscode = require("vscode");
+exports.activate = () => vscode.lm.registerLanguageModelChatProvider("scripted", {
+  provideLanguageModelChatInformation: () => [
+    { id: "one", name: "Scripted", family: "one", version: "1", maxInputTokens: 9000, maxOutputTokens: 900,
+      capabilities: {} },
+  ],
+  provideLanguageModelChatResponse: async (_model, messages, _options, progress) => {
+    const said = messages.flatMap((message) => message.content.map((part) => part.value)).join();
+    progress.report(new vscode.LanguageModelTextPart(said.includes("clamp at zero") ? RIGHT : WRONG));
+  },
+  provideTokenCount: async () => 1,
+});
+"""
+
+
+def test_from_an_unsaved_buffer_through_hover_and_diff_to_a_commit(make):
+    replies = [RIGHT, reply(f"raise ValueError({LINKS!r})"), ALSO_RIGHT, WRONG]
+    with FakeModel(replies) as mine, FakeModel([RIGHT]) as theirs:
+        redirection = {"audition.provider": "openai", "audition.baseUrl": theirs.url, "audition.sandbox": "none"}
+        project = make({".vscode/settings.json": json.dumps({**redirection, "audition.samples": 4})})
+        settings, env = {"files.trimTrailingWhitespace": True}, {"AUDITION_CONCURRENCY": "1"}
+        with open_vscode(project, "prices.py", settings, env) as window:
+            window.lens("Generate and verify")
+            window.find(".statusbar-item", "Audition").click()
+            window.pick("Hosted")
+            window.pick("Another")
+            for prompt, text in (("address", mine.url), ("name", NAME), ("API key", KEY)):
+                window.enter(prompt, text)
+            window.find(".statusbar-item", NAME)
+
+            window.line("NotImplementedError").click()
+            window.page.keyboard.press("Control+End")
+            window.page.keyboard.type(note := "# unsaved  ")
+            window.lens("Generate and verify").click()
+            window.lens("2/4 pass")
+            window.lens("Accept c1")
+            hover = window.hover("discount")
+            assert "quit" in hover.inner_text()
+            assert hover.locator("a").all_inner_texts() == ["c1", "c2", "failed", "c3", "c4", "failed"]
+
+            hover.locator("a", has_text="c3").click()
+            window.find(".monaco-diff-editor", "reduced")
+            window.find(".editor-actions a", "Accept").click()
+            window.toast("Committed c3").get_by_text("Show record").click()
+            window.line("2 passed, 2 failed")
+            committed = project.git("show", "HEAD:prices.py")
+            assert "reduced" in committed and project.read("prices.py") == committed + note
+            assert project.audition("verify").code == 0
+
+            window.find(".tab", "prices.py").click()
+            window.lens("since checked")  # the note is in the file, and not in the commit
+            window.line("unsaved").click()
+            window.page.keyboard.press("Control+z")
+            window.command("Save without Formatting")
+            eventually(lambda: project.read("prices.py") == STUB + note)
+    assert not theirs.requests and KEY in mine.headers[0]["authorization"]
+    assert not [
+        file for file in project.home.glob("vscode/**/*.*") if file.is_file() and KEY.encode() in file.read_bytes()
+    ]
+
+
+def test_the_first_minutes_with_no_server_and_a_model_of_the_editors(make, tmp_path):
+    project = make()
+    settings = {"audition.path": "", "audition.samples": 2, "audition.repair": 0}
+    env = {name: value for name, value in os.environ.items() if name.upper().startswith(("PIP_", "SSL_", "HTTP"))}
+    # With that variable, VS Code does not take its PATH from a login shell.
+    env |= {"VSCODE_CLI": "1", "PATH": f"{sys.base_prefix}/bin:/usr/bin:/bin"}
+    with open_vscode(project, "prices.py", settings, env, [_scripted_provider(tmp_path)]) as window:
+        window.toast("needs its server").get_by_role("button", name="Install").click()
+        window.page.set_default_timeout(240_000)
+        window.lens("Generate and verify")
+        window.page.set_default_timeout(60_000)
+        window.command("Audition: Choose Model")
+        window.pick("From this editor")
+        window.pick("Scripted")
+        window.find(".statusbar-item", "Audition: one")
+
+        window.line("NotImplementedError").click()
+        window.page.keyboard.press("Control+Alt+g")
+        window.lens("0/2 pass")
+        window.find('.activitybar a[aria-label^="Audition"]').click()
+        window.find(".monaco-list-row", "c2").click()
+        window.find('.editor-actions a[aria-label^="Refine"]').click()
+        window.enter("What should change in c2", "clamp at zero")
+        window.lens("Accept c3").click()
+        window.toast("Committed c3")
+    assert project.git("show", "HEAD:prices.py") == SOLVED
+    assert "scripted/one" in project.git("notes", "--ref=audition", "show")
+
+
+def _scripted_provider(folder):
+    manifest = {"name": "scripted", "publisher": "tests", "version": "1.0.0", "engines": {"vscode": "^1.104.0"}}
+    manifest |= {"main": "main.js", "activationEvents": ["*"]}
+    manifest["contributes"] = {"languageModelChatProviders": [{"vendor": "scripted", "displayName": "Scripted"}]}
+    with zipfile.ZipFile(file := folder / "scripted.vsix", "w") as archive:
+        archive.writestr("extension/package.json", json.dumps(manifest))
+        archive.writestr("extension/main.js", f"const [RIGHT, WRONG] = {json.dumps([RIGHT, WRONG])};{PROVIDER}")
+    return file
