@@ -17,6 +17,8 @@ def explain(error: BaseException) -> str | None:
         return explain(error.exceptions[0])
     if isinstance(error, Refusal):
         return str(error)
+    if isinstance(error, RecursionError):
+        return "Some of the project's code is nested too deeply to be read. Move the function to another file."
     if isinstance(error, OSError):
         where = f" ({error.filename})" if error.filename else ""
         if error.errno in (errno.ENOSPC, errno.EDQUOT):

@@ -99,3 +99,10 @@ def test_only_approved_examples_become_tests(make):
     assert sorted(run.verdicts) == ["failed", "failed", "passed", "passed"] and run["tests"] == [
         "test_prices.py::test_discount_example_1"
     ]
+
+
+def test_an_instruction_in_a_comment_frees_the_ranking_and_reaches_the_record(make):
+    project = make({"prices.py": f"# audition: allow a refund\n{SOLVED}", "tests/test_prices.py": WEAK_TESTS})
+    assert project.run(ALSO_RIGHT, WRONG, WRONG)["recommended"] == "c2"
+    assert project.audition("accept").code == 0
+    assert project.audition("record")["records"][0]["predicate"]["generation"]["instruction"] == "allow a refund"

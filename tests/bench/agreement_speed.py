@@ -16,9 +16,9 @@ from audition.model.code import Target
 from audition.model.run import Request
 from audition.model.samples import Reply
 from audition.settings import load
-from audition.workflow.audition import Order, auditioning, new_run
 from audition.workflow.checkout import Checkout
-from audition.workflow.progress import Progress
+from audition.workflow.runs.audition import Order, auditioning, new_run
+from audition.workflow.runs.progress import Progress
 
 FILES = {
     "stats.py": 'def median(values):\n    """The median of a non-empty list."""\n    raise NotImplementedError\n',

@@ -24,8 +24,9 @@ from audition.model.samples import Reply
 from audition.process.launch import size_of
 from audition.settings import Settings
 from audition.workflow.checkout import Checkout
-from audition.workflow.generate import Order, generate
 from audition.workflow.room import Keeper
+from audition.workflow.runs.audition import Order
+from audition.workflow.runs.generate import generate
 
 from projects import RIGHT, SOLVED, TARGET, Project  # isort: skip
 

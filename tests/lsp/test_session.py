@@ -7,7 +7,7 @@ import pytest
 
 from fake_model import FakeModel
 from lsp.client import Client
-from projects import RIGHT, SOLVED, STUB, eventually
+from projects import RIGHT, SOLVED, STUB, TESTS, eventually
 
 EMPTY_ON_PURPOSE = """
 class Shape(typing.Protocol[T]):
@@ -16,6 +16,12 @@ class Shape(typing.Protocol[T]):
 @overload
 def parse(text: str): ...
 """
+
+
+def processes_in(project):
+    """Every process that works in this project's scratch space."""
+    wanted = ["-maxdepth", "2", "-name", "cwd", "-lname", f"{project.home}/*"]
+    return set(subprocess.run(["find", "/proc", *wanted], capture_output=True).stdout.split())
 
 
 def test_lenses_stay_out_of_the_way_and_outlast_half_typed_source(make, edit):
@@ -72,13 +78,8 @@ def test_ending_in_mid_run_leaves_no_process(make, edit, how):
     project = make({"tests/conftest.py": "import time\ntime.sleep(600)\n"})
     client = (buffer := edit(project)).client
 
-    def testing():
-        """Every process that works in this project's scratch space."""
-        found = subprocess.run(["find", "/proc", "-maxdepth", "2", "-lname", f"{project.home}/*"], capture_output=True)
-        return found.stdout
-
     buffer.choose("Generate and verify")
-    eventually(testing)
+    eventually(lambda: processes_in(project))
     if how == "shutdown":
         client.request("shutdown")
         client.notify("exit")
@@ -87,7 +88,31 @@ def test_ending_in_mid_run_leaves_no_process(make, edit, how):
     else:
         client.process.terminate()
     assert client.process.wait(60) == (130 if how == "terminate" else 0)
-    eventually(lambda: not testing())
+    eventually(lambda: not processes_in(project))
+
+
+def test_a_second_run_finds_its_processes_warm_until_the_project_changes(make, edit):
+    project = make()
+    buffer = edit(project)
+
+    def generate(count):
+        earlier = project.audition("show").get("run")
+        buffer.choose("Generate and verify")
+        eventually(lambda: project.audition("show").get("run") != earlier)
+        buffer.lens(count)
+        return processes_in(project)
+
+    warm = generate("1/1 pass")
+    assert warm and generate("1/1 pass") == warm
+    project.write({"tests/test_prices.py": TESTS.replace("== 40", "== 41")})
+    assert not generate("0/1 pass") & warm
+
+
+def test_slow_tests_are_counted_as_they_end(make, edit):
+    waits = "import time\n\ndef test_slow():\n    discount(1, 1)\n    time.sleep(600)\n"
+    buffer = edit(make({"tests/test_prices.py": TESTS + waits}))
+    buffer.choose("Generate and verify")
+    buffer.lens("Checking 0/1 (c1: 3/3…)")
 
 
 def test_the_greeting_does_not_wait_for_the_workflows():

@@ -103,7 +103,7 @@ def hub(offline, monkeypatch):
 
 def workers():
     """The workers among this process's children."""
-    children = (pid for task in Path("/proc/self/task").iterdir() for pid in (task / "children").read_text().split())
+    children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
     return [int(pid) for pid in children if b"embedded.worker" in Path(f"/proc/{pid}/cmdline").read_bytes()]
 
 

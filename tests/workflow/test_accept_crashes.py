@@ -15,7 +15,7 @@ KILLER = """
 import asyncio, os, signal, sys
 from pathlib import Path
 from audition.settings import Settings
-from audition.workflow import accept
+from audition.workflow.commits import accept
 from audition.workflow.checkout import Checkout
 
 def die_before(step):

@@ -9,9 +9,10 @@ from audition.model.code import Target
 from audition.model.run import Request
 from audition.model.samples import Reply
 from audition.settings import Settings
-from audition.workflow import accept
 from audition.workflow.checkout import Checkout
-from audition.workflow.generate import Order, generate
+from audition.workflow.commits import accept
+from audition.workflow.runs.audition import Order
+from audition.workflow.runs.generate import generate
 from projects import RIGHT_BODY, STUB, TARGET, reply
 
 BODY = "return _floor(price - price * percent / 100)"

@@ -12,7 +12,7 @@ RULE = (
 
 def recommend(run: Run) -> str | None:
     agreement = run.agreement
-    keeps_behaviour = bool(run.current and run.current.verdict is Verdict.PASSED and not run.request.instruction)
+    keeps_behaviour = bool(run.current and run.current.verdict is Verdict.PASSED and not run.instruction)
 
     def rank(candidate: Candidate) -> tuple[bool, int]:
         if agreement is None:

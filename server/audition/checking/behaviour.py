@@ -7,8 +7,10 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from audition.checking.checker import Checker, Subject
-from audition.checking.runner import Job, Patience, Runner
+from audition.checking.checker import Checker
+from audition.checking.running.job import Job, Patience
+from audition.checking.running.runner import Runner
+from audition.checking.subject import Subject
 from audition.model import Value
 from audition.model.agreement import Observation
 from audition.model.code import Change

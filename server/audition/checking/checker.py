@@ -9,15 +9,15 @@ from typing import Any, Self, TypeVar
 from msgspec.structs import replace
 
 from audition.checking import neighbours
-from audition.checking.control import with_stub
+from audition.checking.finding.control import with_stub
+from audition.checking.finding.plan import Plan
+from audition.checking.finding.references import References
+from audition.checking.finding.relevance import Search
 from audition.checking.gates import Gate, Rejection
-from audition.checking.job import Patience, Version
 from audition.checking.memory import Memory, stamps
-from audition.checking.plan import Plan
-from audition.checking.references import References
-from audition.checking.relevance import Search
-from audition.checking.report import Report
-from audition.checking.runner import Runner
+from audition.checking.running.job import Patience, Version
+from audition.checking.running.report import Report
+from audition.checking.running.runner import Runner
 from audition.checking.subject import Subject
 from audition.checking.verdict import judge
 from audition.model.checks import Outcome, Verdict
@@ -27,7 +27,6 @@ from audition.process.tasks import together
 from audition.source.extract import program_digest
 from audition.source.splice import adds_support, splice
 
-__all__ = ["Checker", "Subject"]
 T = TypeVar("T")
 _LEAST_SECONDS = 30  # a stub fails fast, so its time says little about a working function's
 _WORTH_KEEPING_SECONDS = 1  # quicker checks just run again, which is also how a flaky test comes to light

@@ -9,8 +9,8 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from audition.checking.job import Version
-from audition.checking.runner import Runner
+from audition.checking.running.job import Version
+from audition.checking.running.runner import Runner
 from audition.errors import Refusal
 from audition.model.checks import Outcome, Verdict
 from audition.process.launch import CANNOT_START, Exit

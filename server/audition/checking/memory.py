@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from audition import __version__
-from audition.checking.project import Project
+from audition.checking.running.project import Project
 from audition.model import Value, digest
 from audition.store import Store
 

@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
+from audition.checking.finding.plan import Plan
+from audition.checking.finding.survey import file_of
 from audition.checking.gates import Rejection
-from audition.checking.job import Patience, Version
-from audition.checking.plan import Plan
-from audition.checking.runner import Runner
-from audition.checking.survey import file_of
+from audition.checking.running.job import Patience, Version
+from audition.checking.running.runner import Runner
 from audition.model.checks import Ending, Verdict
 
 _TRIES = 3

@@ -5,7 +5,7 @@ import contextlib
 import functools
 from dataclasses import dataclass
 
-from audition.checking.job import Swap, Version
+from audition.checking.running.job import Swap, Version
 from audition.model.code import Target
 from audition.source import layout
 from audition.source.isolate import isolated

@@ -2,7 +2,7 @@
 
 import re
 
-from audition.checking.report import Finished
+from audition.checking.running.report import Finished
 from audition.model.checks import Ending
 
 _ADVICE = {

@@ -3,8 +3,8 @@
 import signal
 from collections.abc import Iterator
 
-from audition.checking.plan import Plan
-from audition.checking.report import Finished, Report
+from audition.checking.finding.plan import Plan
+from audition.checking.running.report import Finished, Report
 from audition.checking.surroundings import blames_surroundings, surroundings_advice
 from audition.model.checks import CaseResult, Ending, Outcome, Verdict
 from audition.process.launch import Limit

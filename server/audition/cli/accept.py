@@ -9,9 +9,10 @@ from audition.cli.terminal import print_json, say, warn
 from audition.errors import Refusal
 from audition.present.words import counted
 from audition.settings import Settings
-from audition.workflow import accept as workflow
-from audition.workflow.accept import Acceptance, NeedsFiles
 from audition.workflow.checkout import Checkout
+from audition.workflow.commits import accept as workflow
+from audition.workflow.commits.accept import Acceptance
+from audition.workflow.commits.proof import NeedsFiles
 
 
 async def accept(arguments: Namespace) -> int:

@@ -9,10 +9,10 @@ from audition.cli.terminal import warn
 from audition.errors import Refusal
 from audition.model.run import Run
 from audition.settings import MAX_SAMPLES
-from audition.workflow import answer as workflow
-from audition.workflow import user_tests
 from audition.workflow.checkout import Checkout
-from audition.workflow.refine import refine as refined
+from audition.workflow.runs import answer as workflow
+from audition.workflow.runs import user_tests
+from audition.workflow.runs.refine import refine as refined
 
 
 async def answer(arguments: Namespace) -> int:

@@ -19,9 +19,10 @@ from audition.errors import Refusal
 from audition.model.code import Target
 from audition.model.run import Request
 from audition.repo.git import Repository
-from audition.workflow.accept import Acceptance, choose
 from audition.workflow.checkout import Checkout
-from audition.workflow.generate import Order, generate
+from audition.workflow.commits.accept import Acceptance, choose
+from audition.workflow.runs.audition import Order
+from audition.workflow.runs.generate import generate
 
 _EXAMPLE = Path(__file__).with_name("example")
 

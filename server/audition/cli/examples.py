@@ -14,11 +14,11 @@ from audition.model.run import Request
 from audition.model.samples import Activity
 from audition.present import questions
 from audition.settings import Settings
-from audition.workflow import examples as workflow
-from audition.workflow import user_tests
-from audition.workflow.audition import Order
 from audition.workflow.checkout import Checkout
-from audition.workflow.examples import Proposal
+from audition.workflow.runs import examples as workflow
+from audition.workflow.runs import user_tests
+from audition.workflow.runs.audition import Order
+from audition.workflow.runs.examples import Proposal
 
 
 async def examples(arguments: Namespace) -> int:

@@ -14,11 +14,11 @@ from audition.present import records as wording
 from audition.present.document import outcome_document
 from audition.present.escape import one_line
 from audition.present.words import counted, score
-from audition.workflow import recheck as rechecking
-from audition.workflow import status as standing
-from audition.workflow import sync as syncing
-from audition.workflow import verify as verifying
-from audition.workflow.verify import Status
+from audition.workflow.records import recheck as rechecking
+from audition.workflow.records import status as standing
+from audition.workflow.records import sync as syncing
+from audition.workflow.records import verify as verifying
+from audition.workflow.records.verify import Status
 
 
 async def verify(arguments: Namespace) -> int:

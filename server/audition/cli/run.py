@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 
 import msgspec
 
-from audition.checking.relevance import NoTests
+from audition.checking.finding.relevance import NoTests
 from audition.cli import inputs
 from audition.cli.terminal import print_json, say, warn
 from audition.errors import Refusal
@@ -17,7 +17,8 @@ from audition.present import diff, words
 from audition.present.document import run_document
 from audition.sampling.sampler import Sampler
 from audition.settings import Settings
-from audition.workflow.generate import Order, generate, preview
+from audition.workflow.runs.audition import Order
+from audition.workflow.runs.generate import generate, preview
 
 _BETWEEN_ROUNDS = 600  # seconds that the embedded model waits, loaded, for a repair round
 
@@ -33,6 +34,7 @@ async def run(arguments: Namespace) -> int:
             print_json(msgspec.to_builtins(prompt))
         else:
             say(*(f"[{message.role}]\n{message.content}\n" for message in prompt.messages))
+            say(*([f"[assistant, to be continued]\n{prompt.prefill}"] if prompt.prefill else []))
         return 0
     given = contextlib.nullcontext(inputs.read_replies(arguments.candidates)) if arguments.candidates else None
     async with given or sampler_for(settings) as source:

@@ -116,7 +116,7 @@ def _table(run: Run) -> RenderableType:
         table.add_row(
             Text(f"{candidate.id} ★", "bold") if candidate.id == run.recommended else candidate.id,
             _verdict(candidate),
-            words.score(candidate.outcome),
+            words.tally(candidate),
             (run.agreement and run.agreement.group_of(candidate.id)) or "",
             Text(one_line(notes, 120 if run.state is not State.RUNNING else 60)),
         )

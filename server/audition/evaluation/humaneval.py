@@ -6,7 +6,7 @@ import copy
 from collections.abc import Collection
 from pathlib import Path
 
-from audition.checking.control import with_stub
+from audition.checking.finding.control import with_stub
 from audition.errors import Refusal
 from audition.evaluation import standalone
 from audition.evaluation.procedure import Recording

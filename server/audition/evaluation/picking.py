@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from audition.checking.control import with_stub
-from audition.checking.references import is_test_file
-from audition.checking.relevance import NoTests
+from audition.checking.finding.control import with_stub
+from audition.checking.finding.references import is_test_file
+from audition.checking.finding.relevance import NoTests
 from audition.errors import Refusal
 from audition.evaluation.staging import staged
 from audition.evaluation.task import LeftOut, Stage, Task, share_of, shuffled

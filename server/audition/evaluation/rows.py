@@ -12,6 +12,7 @@ import msgspec
 
 from audition.errors import Refusal
 
+_MAX_BYTES = 256 * 2**20
 T = TypeVar("T", bound=msgspec.Struct)
 
 
@@ -33,9 +34,11 @@ def read_rows(file: Path, kind: type[T]) -> Iterator[tuple[str, T]]:
 
 
 def read_text(file: Path) -> str:
-    content = file.read_bytes()
     try:
-        content = gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+        with file.open("rb") as plain, gzip.open(plain) as unpacked:
+            content = (unpacked if plain.peek(2).startswith(b"\x1f\x8b") else plain).read(_MAX_BYTES + 1)
+        if len(content) > _MAX_BYTES:
+            raise Refusal(f"{file} holds over {_MAX_BYTES // 2**20} MB. Split it.")
         return content.decode(json.detect_encoding(content))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise Refusal(f"{file} is a damaged gzip file: {error}. Get a whole copy.") from None

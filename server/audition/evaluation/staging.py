@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from filelock import AsyncFileLock
 
-from audition.checking.references import is_test_file
+from audition.checking.finding.references import is_test_file
 from audition.errors import Refusal
 from audition.evaluation.task import Stage
 from audition.folders import cache_folder

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from audition.checking.relevance import NoTests
+from audition.checking.finding.relevance import NoTests
 from audition.errors import Refusal
 from audition.evaluation import standalone
 from audition.evaluation.procedure import Rule, selected
@@ -30,7 +30,8 @@ from audition.source.locate import Function, Module
 from audition.source.text import with_lf
 from audition.workflow.bench import open_bench
 from audition.workflow.checkout import Checkout
-from audition.workflow.generate import Order, generate
+from audition.workflow.runs.audition import Order
+from audition.workflow.runs.generate import generate
 
 _REJECTIONS = {
     Verdict.FAILED: "tests",

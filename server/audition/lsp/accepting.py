@@ -14,9 +14,10 @@ from audition.lsp.session import Session
 from audition.present.words import counted
 from audition.repo.landing import Moved
 from audition.source.extract import as_formatted, program_digest
-from audition.workflow import accept as acceptances
-from audition.workflow.accept import Acceptance, NeedsFiles, Prepared
 from audition.workflow.checkout import Checkout
+from audition.workflow.commits import accept as acceptances
+from audition.workflow.commits.accept import Acceptance, Prepared
+from audition.workflow.commits.proof import NeedsFiles
 
 
 def accept(call: Call) -> None:

@@ -12,7 +12,7 @@ from audition.lsp.session import Session
 from audition.model import Value
 from audition.model.run import Candidate, Request, Run
 from audition.source.locate import Function
-from audition.workflow.generate import Order
+from audition.workflow.runs.audition import Order
 
 
 class Argument(Value, frozen=True, rename="camel"):

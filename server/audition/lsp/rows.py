@@ -50,7 +50,7 @@ def _run(slot: Slot, run: Run) -> Row:
 def _candidate(slot: Slot, run: Run, candidate: Candidate) -> Row:
     outcome, argument = candidate.outcome, argument_for(slot, run=run.id, candidate=candidate.id)
     verdict = "" if candidate.passed else outcome.verdict if outcome else "checking"
-    said = (words.score(outcome) or verdict, *words.remarks(run, candidate), words.short_reason(outcome))
+    said = (words.tally(candidate) or verdict, *words.remarks(run, candidate), words.short_reason(outcome))
     return Row(
         f"{run.id}/{candidate.id}",
         candidate.id,

@@ -21,8 +21,9 @@ from audition.sampling.sampler import Sampler
 from audition.settings import Settings
 from audition.source.text import decode
 from audition.workflow.checkout import Checkout
+from audition.workflow.room import Keeper
 
-_KEEP_MODEL_SECONDS = 300
+_KEEP_WARM_SECONDS = 300  # the embedded model, and the test processes
 _BURST_SECONDS = 0.2  # a checkout or a "save all" changes many files at once
 _EDIT_SECONDS = 10
 _log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Session:
         self.committing = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
         self._samplers: dict[str, Sampler] = {}
+        self._keeper = Keeper(_KEEP_WARM_SECONDS)
         self._reloading = asyncio.Lock()
         self._is_reload_due = False
 
@@ -46,7 +48,8 @@ class Session:
         return self.documents.get(path) if path else None
 
     async def checkout(self, path: Path) -> Checkout:
-        checkout = await Checkout.open(path, {document.path: document.text for document in self.documents.values()})
+        buffers = {document.path: document.text for document in self.documents.values()}
+        checkout = await Checkout.open(path, buffers, self._keeper)
         for notice in checkout.notices:
             self.editor.tell(notice)
         return checkout
@@ -68,7 +71,7 @@ class Session:
         busy = [slot for slots in self.board.slots.values() for slot in slots.values() if slot.task]
         if key not in self._samplers and len(busy) <= 1:  # or a changed setting would load the model twice
             await self._close_samplers()
-        return self._samplers.setdefault(key, Sampler(chosen, keep_loaded=_KEEP_MODEL_SECONDS))
+        return self._samplers.setdefault(key, Sampler(chosen, keep_loaded=_KEEP_WARM_SECONDS))
 
     async def edit(self, checkout: Checkout, edit: FileEdit, label: str) -> None:
         """Change an open buffer, as one step to undo, and wait until it has been seen to change."""
@@ -123,6 +126,7 @@ class Session:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
+        await self._keeper.close()
         await self._close_samplers()
 
     async def _close_samplers(self) -> None:

@@ -8,9 +8,9 @@ from audition.lsp.documents import Document
 from audition.model.run import Run
 from audition.repo import notes
 from audition.store import Store
-from audition.workflow.accept import uncommitted_tests
 from audition.workflow.checkout import Checkout
-from audition.workflow.status import Ledger, file_digests
+from audition.workflow.commits.accept import uncommitted_tests
+from audition.workflow.records.status import Ledger, file_digests
 
 
 async def load(board: Board, checkout: Checkout, document: Document) -> None:

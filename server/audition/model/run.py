@@ -30,6 +30,7 @@ class Candidate(Value, frozen=True):
     parent: str | None = None  # the candidate that this one revises
     outcome: Outcome | None = None  # None until it has been checked
     words: str | None = None  # what the user asked of this revision
+    so_far: tuple[int, int] | None = None  # while slow tests run: how many have passed, of how many
 
     @property
     def passed(self) -> bool:
@@ -68,6 +69,12 @@ class Run(Value, frozen=True):
     refused: tuple[tuple[str, str], ...] = ()  # candidate and check, for each confirmation that failed
     parent: str | None = None  # the run whose candidates this one checks again
     answers: tuple[Answer, ...] = ()  # all that led here, the earliest first
+    comments: tuple[str, ...] = ()  # the `# audition:` comments at the function
+
+    @property
+    def instruction(self) -> str | None:
+        """All that the user asked for in words."""
+        return "\n".join(filter(None, (*self.comments, self.request.instruction))) or None
 
     @property
     def samples(self) -> tuple[Candidate, ...]:

@@ -69,12 +69,12 @@ def _row(run: Run, candidate: Candidate, links: Links | None) -> _Row:
     verdict = str(outcome.verdict) if outcome else "checking"
     if links and candidate.change:
         name = f'[{name}]({links.diff(candidate.id)} "Show diff")'
-    if links and words.is_rejected(candidate):
+    if links and outcome and not candidate.passed:
         verdict = f'[{verdict}]({links.output(candidate.id)} "Show output")'
     group = run.agreement.group_of(candidate.id) if run.agreement and run.agreement.inputs else None
     notes = ["**recommended**"] * (candidate.id == run.recommended)
     notes += [*map(markdown_text, words.remarks(run, candidate)), _cell(words.short_reason(outcome))]
-    return name, verdict, words.score(outcome), group or "", "; ".join(filter(None, notes))
+    return name, verdict, words.tally(candidate), group or "", "; ".join(filter(None, notes))
 
 
 def _notes(run: Run) -> Iterator[str]:

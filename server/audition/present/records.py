@@ -7,8 +7,8 @@ from audition.model.checks import Verdict
 from audition.present.escape import markdown_code, markdown_text
 from audition.present.words import counted
 from audition.record.statement import Attempt, Statement
-from audition.workflow.status import Evidence, Standing
-from audition.workflow.verify import Status, Verification
+from audition.workflow.records.status import Evidence, Standing
+from audition.workflow.records.verify import Status, Verification
 
 MEANINGS = {
     Status.VERIFIED: "the record names this function and this tree",

@@ -1,7 +1,7 @@
 """A run in short phrases."""
 
 from audition import stats
-from audition.model.checks import Ending, Outcome, Verdict
+from audition.model.checks import Ending, Outcome
 from audition.model.run import Candidate, Run, State
 
 
@@ -31,7 +31,8 @@ def activity(run: Run) -> str:
     checked = sum(candidate.outcome is not None for candidate in run.candidates)
     if checked == len(run.candidates) and run.passing:
         return "Comparing behaviour"
-    return f"Checking {checked}/{len(run.candidates)}"
+    slow = next((f" ({c.id}: {tally(c)})" for c in run.candidates if c.so_far), "")
+    return f"Checking {checked}/{len(run.candidates)}{slow}"
 
 
 def agreement(run: Run) -> str | None:
@@ -61,6 +62,11 @@ def tests(run: Run) -> str:
 
 def score(outcome: Outcome | None) -> str:
     return f"{outcome.passed}/{outcome.total}" if outcome and outcome.total else ""
+
+
+def tally(candidate: Candidate) -> str:
+    """Its score, or how far its tests have got."""
+    return "{}/{}…".format(*candidate.so_far) if candidate.so_far else score(candidate.outcome)
 
 
 def against_current(run: Run, candidate: Candidate) -> tuple[int, int] | None:
@@ -111,7 +117,3 @@ def source(run: Run) -> str:
     read, written = (sum(getattr(c.reply, kind) for c in run.candidates) for kind in ("input_tokens", "output_tokens"))
     name = ", ".join(models) or run.provider or "replies from a file"
     return f"{name}, {read:,} tokens in and {written:,} out" if read or written else name
-
-
-def is_rejected(candidate: Candidate) -> bool:
-    return candidate.outcome is not None and candidate.outcome.verdict is not Verdict.PASSED

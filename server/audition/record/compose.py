@@ -44,7 +44,7 @@ def generation(run: Run) -> Generation:
         snapshot=run.tree,
         provider=run.provider,
         samples=run.n,
-        instruction=run.request.instruction,
+        instruction=run.instruction,
         prompt=digest(msgspec.json.encode(run.prompt.messages)) if run.prompt else None,
         context=run.prompt.context if run.prompt else {},
         failed_confirmations=run.refused,
@@ -60,8 +60,8 @@ def earlier_runs(runs: Sequence[Run]) -> tuple[EarlierRun, ...]:
 
 
 def actions(run: Run, earlier: Sequence[Run], chosen: str, included: Sequence[str]) -> Iterator[Action]:
-    if instruction := run.request.instruction:
-        changed = earlier and earlier[-1].request.instruction != instruction
+    if instruction := run.instruction:
+        changed = earlier and earlier[-1].instruction != instruction
         yield Action("changed the instruction" if changed else "gave an instruction", instruction)
     yield from (Action("gave an example", example) for example in run.request.examples)
     yield from (Action("excluded", test) for test in run.request.excluded)

@@ -153,8 +153,7 @@ class Pool:
 
 
 @contextlib.asynccontextmanager
-async def open_pool(repo: Repository, size: int, limit_mb: int) -> AsyncIterator[Pool]:
-    head = await repo.resolve("HEAD")
+async def open_pool(repo: Repository, head: str | None, size: int, limit_mb: int) -> AsyncIterator[Pool]:
     with contextlib.ExitStack() as locks:
         pool = Pool(repo, size, head, locks)
         sweeping = asyncio.ensure_future(asyncio.to_thread(sweep, limit_mb))

@@ -16,11 +16,12 @@ from audition.model.samples import Message, Prompt
 from audition.sampling.budget import Excerpt, clipped, context_tokens, fit, tokens_in
 from audition.sampling.context.cases import describe_failures, find_tests, likely_ids, with_fixtures
 from audition.sampling.context.definitions import referred_to
-from audition.sampling.context.guidance import comment_instructions, conventions, requested_files
+from audition.sampling.context.guidance import conventions, requested_files
 from audition.sampling.context.project import Project
 from audition.sampling.context.quoting import excerpt, source_of
 from audition.sampling.context.secrets import REDACTED, redact
 from audition.settings import Settings
+from audition.source.comments import comment_instructions
 from audition.source.layout import header, reindent
 from audition.source.locate import Function, Module
 
@@ -43,7 +44,7 @@ class Brief:
     failures: Sequence[CaseResult] = ()  # of the current function
 
 
-def instructions(brief: Brief) -> list[str]:
+def _instructions(brief: Brief) -> list[str]:
     """All that the user asked for in words: in comments, and with the request."""
     return [*comment_instructions(brief.module, brief.function), *filter(None, [brief.request.instruction])]
 
@@ -57,7 +58,7 @@ def build_prompt(brief: Brief, settings: Settings) -> Prompt:
         closing.append("These must be true:\n" + _code("\n".join(brief.request.examples)))
     if brief.failures and not function.is_stub:  # a stub fails everything, which says nothing
         closing.append("At present it fails:\n" + describe_failures(brief.failures, budget // 6))
-    closing += [*instructions(brief), _WHOLE if is_embedded else f"{_WHOLE} {_RULES}"]
+    closing += [*_instructions(brief), _WHOLE if is_embedded else f"{_WHOLE} {_RULES}"]
     prompt = _compose(brief, settings, budget, opening, closing, "It must pass these tests:")
     return replace(
         prompt,
@@ -106,7 +107,7 @@ def _compose(
     project = Project(brief.module, brief.paths, brief.read)
     ids = [*(failure.test for failure in brief.failures), *(brief.tests or likely_ids(project, brief.function))]
     cases = with_fixtures(project, find_tests(project, ids, brief.request.excluded))
-    words = " ".join((*instructions(brief), *brief.request.examples))
+    words = " ".join((*_instructions(brief), *brief.request.examples))
     room = budget - tokens_in("".join((*opening, *closing)))
     room = max(room, budget // 4)  # a very long function still needs its tests
     files, tests, definitions, rules = fit(

@@ -14,7 +14,7 @@ from audition.source import layout
 from audition.source.locate import Function, FunctionNode, Module, is_ellipsis, is_stub, statements
 from audition.source.names import Import, bindings, free_names, own_nodes, same_meaning
 from audition.source.reply import Block, Found, find_function
-from audition.source.text import end_line, first_line, indent_of, parse, with_lf
+from audition.source.text import MAX_DEPTH, end_line, first_line, indent_of, is_too_deep, parse, with_lf
 
 _ELIDED = re.compile(
     r"#\W*(?:(?:the )?rest of|existing|previous|remaining|other)\b.*\b(?:unchanged|same|as before|omitted|here)\W*$"
@@ -42,6 +42,8 @@ _USUAL_HOMES = {
 def extract(reply: str, module: Module, function: Function) -> Change:
     try:
         found = find_function(reply, function)
+        if any(is_too_deep(block.scope) for block in (found.block, *found.blocks)):
+            raise InvalidReply(f"the reply's code is nested over {MAX_DEPTH} levels deep")
         if not statements(found.node):
             raise InvalidReply("the reply's function has no body")
         indent, unit = indent_of(function.text), layout.indent_unit(module, function)

@@ -1,6 +1,8 @@
 """Take a function apart into header and body, and move code to another indentation."""
 
 import ast
+import bisect
+import contextlib
 import io
 import tokenize
 from collections.abc import Sequence
@@ -68,7 +70,7 @@ def reindent(code: str, indent: str, unit: str) -> str:
     )
     if in_style and (indent or _steps_by(unit, lines, starts)):
         return "".join(lines)
-    moved = []
+    moved, in_order = [], sorted(starts)
     for number, line in enumerate(lines):
         own = indent_of(line)
         if number in starts:
@@ -80,8 +82,9 @@ def reindent(code: str, indent: str, unit: str) -> str:
         else:  # a comment or a continuation keeps its distance from the block that it lies in
             depth = max((i for i, level in enumerate(levels) if own.startswith(level)), default=0)
             extra = own[len(levels[depth]) :]
-            if number not in starts and line.lstrip().startswith("#") and (later := [n for n in starts if n > number]):
-                opens_block = own == indent_of(lines[min(later)]) and len(own) > len(levels[-1])
+            if number not in starts and line.lstrip().startswith("#") and number < in_order[-1]:
+                following = lines[in_order[bisect.bisect(in_order, number)]]
+                opens_block = own == indent_of(following) and len(own) > len(levels[-1])
                 extra = unit if opens_block else extra
             moved.append(indent + unit * depth + extra + line.lstrip(" \t"))
     return "".join(moved)
@@ -97,15 +100,16 @@ def _line_roles(lines: Sequence[str]) -> tuple[set[int], set[int]]:
     in_strings: set[int] = set()
     open_strings: list[int] = []
     at_start = True
-    for token in tokenize.generate_tokens(io.StringIO("".join(lines)).readline):
-        kind, first, last = tokenize.tok_name[token.type], token.start[0], token.end[0]
-        if kind.endswith("STRING_START"):
-            open_strings.append(first)
-        elif kind == "STRING" or kind.endswith("STRING_END"):
-            in_strings.update(range(first if kind == "STRING" else open_strings.pop(), last))
-        if kind == "NEWLINE":
-            at_start = True
-        elif at_start and kind not in ("NL", "COMMENT", "INDENT", "DEDENT", "ENDMARKER"):
-            starts.add(first - 1)
-            at_start = False
+    with contextlib.suppress(tokenize.TokenError):  # a last line that ends in a backslash
+        for token in tokenize.generate_tokens(io.StringIO("".join(lines)).readline):
+            kind, first, last = tokenize.tok_name[token.type], token.start[0], token.end[0]
+            if kind.endswith("STRING_START"):
+                open_strings.append(first)
+            elif kind == "STRING" or kind.endswith("STRING_END"):
+                in_strings.update(range(first if kind == "STRING" else open_strings.pop(), last))
+            if kind == "NEWLINE":
+                at_start = True
+            elif at_start and kind not in ("NL", "COMMENT", "INDENT", "DEDENT", "ENDMARKER"):
+                starts.add(first - 1)
+                at_start = False
     return starts, in_strings

@@ -68,7 +68,10 @@ def read_module(path: str, text: str) -> Module:
             f"Correct it; or, if the syntax is newer than Python {version}, install Audition with that newer Python."
         ) from None
     lines = tuple(split_lines(text))
-    found = list(_definitions(tree, ()))
+    try:
+        found = list(_definitions(tree, ()))
+    except RecursionError:
+        raise Refusal(f"{path} is nested too deeply to be read. Move the function to another file.") from None
     totals, seen = Counter(name for name, _, _ in found), Counter[str]()
     functions = {}
     for name, node, classes in found:

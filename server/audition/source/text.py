@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 from audition.errors import Refusal
 
+MAX_DEPTH = 200
 # Not str.splitlines, which also splits at form feeds and U+2028.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
@@ -65,6 +66,15 @@ def compiling() -> Iterator[None]:
 def parse(text: str) -> ast.Module:
     with compiling():
         return ast.parse(with_lf(text))
+
+
+def is_too_deep(node: ast.AST) -> bool:
+    """Python parses deeper trees than its own `ast` helpers can walk. Each `elif` and each `+` is a level."""
+    level = [node]
+    for _ in range(MAX_DEPTH):
+        if not (level := [child for parent in level for child in ast.iter_child_nodes(parent)]):
+            return False
+    return True
 
 
 def first_line(node: ast.stmt) -> int:

@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from audition.checking import channel
 from audition.checking.checker import Checker
+from audition.checking.finding.references import References
 from audition.checking.memory import Memory
-from audition.checking.project import Project
-from audition.checking.references import References
-from audition.checking.runner import Runner
+from audition.checking.running import channel
+from audition.checking.running.project import Project
+from audition.checking.running.runner import Runner
 from audition.checking.subject import Subject
 from audition.model.run import Request
 from audition.model.scratch import Scratch
@@ -69,21 +69,24 @@ class Bench:
 
 
 @contextlib.asynccontextmanager
-async def open_bench(checkout: Checkout, path: str, settings: Settings) -> AsyncIterator[Bench]:
-    size = settings.jobs or min(cores(), max(settings.samples, 2))
-    key, keeper = (checkout.root, size), checkout.keeper
-    room = keeper.take(key) if keeper else None
+async def open_bench(
+    checkout: Checkout, path: str, settings: Settings, keep_warm: bool = False
+) -> AsyncIterator[Bench]:
+    size, keeper = settings.jobs or min(cores(), max(settings.samples, 2)), checkout.keeper
+    head = await checkout.repo.resolve("HEAD")
+    key = checkout.root, head, size
+    room = await keeper.take(key) if keeper else None
     try:
         async with together() as group:
             project = group.create_task(Project.around(checkout.root, path, settings, environment()))
             if room is None:
                 room = Room()
-                await room.open(checkout.repo, size, settings.scratch_mb)
+                await room.open(checkout.repo, head, size, settings.scratch_mb)
             frozen = await snapshot.take(room.pool.repo, checkout.unsaved, room.pool.folder / "index")
             found = await extras.find(checkout.repo, frozen.paths, frozen.submodules, settings.copy)
             stored = await extras.store(room.pool.repo, [extra for extra in found if extra not in checkout.unsaved])
         yield Bench(checkout, project.result(), room, frozen, stored)
-        if keeper:  # only after a clean end: a cancelled or failed run leaves no process behind
+        if keeper and keep_warm:  # only after a clean end: a cancelled or failed run leaves no process behind
             keeper.put(key, room)
             room = None
     finally:

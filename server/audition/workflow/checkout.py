@@ -14,7 +14,7 @@ from audition.model.code import Target
 from audition.repo import landing
 from audition.repo.git import Repository
 from audition.source.locate import Module, read_module
-from audition.source.text import decode, encode
+from audition.source.text import MAX_DEPTH, decode, encode, is_too_deep
 from audition.store import Store
 from audition.workflow.room import Keeper
 
@@ -98,7 +98,9 @@ class Checkout:
 
 def subject_in(content: bytes, target: Target, on_trial: bool = False) -> Subject:
     module = read_module(target.path, decode(content, target.path))
-    return Subject(module, module.named(target.name), content, on_trial)
+    if is_too_deep((function := module.named(target.name)).node):
+        raise Refusal(f"{target} is nested over {MAX_DEPTH} levels deep, counting each `elif` and `+`. Split it first.")
+    return Subject(module, function, content, on_trial)
 
 
 def parse_target(text: str) -> tuple[Path, str | int]:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from audition.checking.checker import Subject
+from audition.checking.subject import Subject
+from audition.errors import Refusal
 from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.code import Change
 from audition.model.run import Request
 from audition.record import compose
-from audition.record.statement import Checks, Statement, file_digest, to_line
+from audition.record.statement import MAX_RECORD_BYTES, Checks, Statement, file_digest, to_line
 from audition.workflow import history
 from audition.workflow.bench import Bench
 
@@ -51,4 +52,7 @@ async def as_checks(
 def as_line(bench: Bench, statement: Statement) -> bytes:
     key = bench.project.settings.api_key
     private = {str(bench.checkout.root): ".", str(Path.home()): "~", key.value if key else "": "[key]"}
-    return to_line(statement, {text: instead for text, instead in private.items() if len(text) > 4})
+    line = to_line(statement, {text: instead for text, instead in private.items() if len(text) > 4})
+    if len(line) > MAX_RECORD_BYTES:  # nobody could read it back
+        raise Refusal(f"The record would be over {MAX_RECORD_BYTES // 2**20} MB. Narrow the tests with `pytest_args`.")
+    return line

@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Literal
 
-from audition.checking.job import Job, Probe, Version
+from audition.checking.finding.survey import survey_suite
+from audition.checking.running.job import Job, Probe, Version
 from audition.checking.surroundings import surroundings_advice
-from audition.checking.survey import survey_suite
 from audition.errors import Refusal
 from audition.model.checks import Ending
 from audition.model.code import Target

@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 
+from msgspec.structs import replace
+
 from audition.checking.memory import Stamps, stamps
-from audition.checking.project import Project
-from audition.checking.runner import Runner
+from audition.checking.running.project import Project
+from audition.checking.running.runner import Runner
 from audition.repo.git import Repository
 from audition.repo.scratch import Pool, open_pool
 
@@ -18,12 +20,12 @@ class Room:
         self._purpose: object = None
         self._stamps: Stamps = {}
 
-    async def open(self, repo: Repository, size: int, limit_mb: int) -> None:
-        self.pool = await self._held.enter_async_context(open_pool(repo, size, limit_mb))
+    async def open(self, repo: Repository, head: str | None, size: int, limit_mb: int) -> None:
+        self.pool = await self._held.enter_async_context(open_pool(repo, head, size, limit_mb))
 
     async def runner(self, project: Project, tree: str, purpose: object) -> Runner:
         """The last runner if it was for the same work and nothing that it imported has changed; otherwise a new one."""
-        purpose = project.conditions, project.settings, tree, purpose
+        purpose = project.conditions, replace(project.settings, api_key=None), tree, purpose
         if self._runner and (purpose != self._purpose or stamps(self._stamps) != self._stamps):
             await self._runner.close()
             self._runner = None
@@ -50,12 +52,11 @@ class Keeper:
         self._idle: tuple[object, Room, asyncio.TimerHandle] | None = None
         self._closing: set[asyncio.Task[None]] = set()
 
-    def take(self, key: object) -> Room | None:
-        if self._idle is None or self._idle[0] != key:
-            return None
-        (_, room, timer), self._idle = self._idle, None
-        timer.cancel()
-        return room
+    async def take(self, key: object) -> Room | None:
+        if self._idle and self._idle[0] == key and self._idle[1].pool.folder.exists():  # a cache can be deleted
+            return self._vacate()
+        await self.close()  # so that the new room can have its worktrees
+        return None
 
     def put(self, key: object, room: Room) -> None:
         self._let_go()
@@ -64,9 +65,16 @@ class Keeper:
 
     async def close(self) -> None:
         self._let_go()
-        await asyncio.gather(*self._closing)
+        if self._closing:
+            await asyncio.wait(self._closing)
+
+    def _vacate(self) -> Room:
+        assert self._idle
+        (_, room, timer), self._idle = self._idle, None
+        timer.cancel()
+        return room
 
     def _let_go(self) -> None:
-        if self._idle and (room := self.take(self._idle[0])):
-            self._closing.add(task := asyncio.create_task(room.close()))
+        if self._idle:
+            self._closing.add(task := asyncio.create_task(self._vacate().close()))
             task.add_done_callback(self._closing.discard)

@@ -30,7 +30,11 @@ def install(target: str) -> None:
             return
         if path == target and not _is_harmless(sys._getframe(1)):
             path = SOURCE_READ
-        if isinstance(path, str) and path not in seen and not (path.startswith(unlogged) or _is_standard(path)):
+        if (
+            isinstance(path, str)
+            and path not in seen
+            and not ((path + os.sep).startswith(unlogged) or _is_standard(path))
+        ):
             seen.add(path)
             channel.append("loaded", path)
 

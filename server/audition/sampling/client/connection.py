@@ -165,17 +165,16 @@ class Connection:
             self._queued.discard(silence)
 
     def _reply(self, draft: Draft, body: dict[str, Any], prefill: str, pays_for_prompt: bool) -> Reply:
-        # Joins surrogate pairs that were split between events, and replaces lone halves, which cannot be stored.
-        text = "".join(draft.parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = _storable("".join(draft.parts))
         return Reply(
             text=self.endpoint.without_key(prefill + text.removeprefix(prefill)),
             # llama-server reports its file's path, which does not belong in a record.
-            model=self.endpoint.without_key(_without_folders(str(draft.model or body["model"]))),
+            model=self.endpoint.without_key(_without_folders(_storable(str(draft.model or body["model"])))),
             sent={field: body[field] for field in _RECORDED if field in body},
             truncated=draft.truncated,
             error="The model declined to answer." if draft.declined else None,
-            input_tokens=draft.input_tokens if pays_for_prompt else 0,
-            output_tokens=draft.output_tokens,
+            input_tokens=max(draft.input_tokens, 0) if pays_for_prompt else 0,
+            output_tokens=max(draft.output_tokens, 0),
         )
 
     async def _get(self, url: str, seconds: float = 10) -> tuple[int, Any]:
@@ -198,6 +197,11 @@ async def _start_of(response: httpx.Response) -> bytes:
         if len(content := content + chunk) > 4_000_000:
             break
     return content
+
+
+def _storable(text: str) -> str:
+    """Joins surrogate pairs that were split between events, and replaces lone halves."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _without_folders(model: str) -> str:

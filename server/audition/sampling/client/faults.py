@@ -59,7 +59,7 @@ class Rejection(Final):
 def error_in(body: Any) -> Any:
     """The error that a body or an event holds, in any of the places where servers put one."""
     if isinstance(body, list):
-        return next(filter(None, map(error_in, body)), None)
+        return next(filter(None, (error_in(part) for part in body if isinstance(part, dict))), None)
     if not isinstance(body, dict):
         return None
     is_error = "error" in (body.get("object"), body.get("type"))

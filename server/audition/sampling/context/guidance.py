@@ -1,36 +1,12 @@
-"""What the user and the project tell the model in words."""
+"""Whole files for the model: the project's conventions, and those that the user named."""
 
-import io
-import re
-import tokenize
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from audition.errors import Refusal
 from audition.sampling.budget import Excerpt, shortenings
 from audition.sampling.context.project import Project
 from audition.sampling.context.secrets import is_secret_file, redact
-from audition.source.locate import Function, Module
-from audition.source.text import indent_of, with_lf
-
-_INSTRUCTION = re.compile(r"#\s*audition:\s*(\S.*)", re.I)
-
-
-def comment_instructions(module: Module, function: Function) -> list[str]:
-    """The `# audition: ...` comments just above the function, in it, and indented under its last statement."""
-    start, end = function.start, function.end
-    while start and module.lines[start - 1].lstrip().startswith("#"):
-        start -= 1
-    for line in module.lines[end:]:
-        if line.strip() and not (line.lstrip().startswith("#") and indent_of(line) > indent_of(function.text)):
-            break
-        end += 1
-    found = []
-    with suppress(tokenize.TokenError, SyntaxError):
-        for token in tokenize.generate_tokens(io.StringIO(with_lf("".join(module.lines[start:end]))).readline):
-            if token.type == tokenize.COMMENT and (match := _INSTRUCTION.search(token.string)):
-                found.append(match[1].strip())
-    return found
+from audition.source.text import with_lf
 
 
 def conventions(project: Project, tokens: int) -> Iterator[Excerpt]:

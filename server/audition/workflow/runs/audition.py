@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
+import functools
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
 from audition.agreement.groups import agree
 from audition.agreement.ranking import recommend
-from audition.checking.checker import Checker, Subject
+from audition.checking.checker import Checker
+from audition.checking.subject import Subject
 from audition.errors import InvalidReply, Refusal
 from audition.model import now
 from audition.model.agreement import Answer, Observation
@@ -21,14 +23,15 @@ from audition.repo.snapshot import is_ignored
 from audition.sampling.prompt import Brief, build_prompt, revision_prompt
 from audition.sampling.sampler import Sampler
 from audition.settings import Settings
+from audition.source.comments import comment_instructions
 from audition.source.extract import extract, is_unchanged, program_digest
 from audition.source.locate import Function, Module
 from audition.source.splice import splice
 from audition.workflow import history
 from audition.workflow.bench import Bench, open_bench
 from audition.workflow.checkout import Checkout
-from audition.workflow.comparison import Comparison
-from audition.workflow.progress import Progress
+from audition.workflow.runs.comparison import Comparison
+from audition.workflow.runs.progress import Progress
 
 _WAIT_FOR_FAILURES = 5  # seconds that sampling waits for the current function's errors, which improve the prompt
 Reader = Callable[[str, Module, Function], Change]
@@ -109,15 +112,16 @@ class Audition:
         checker = await self._bench.checker(self._bench.snapshot.tree, self._subject, self._order.request)
         current = None if function.is_stub else checker.current
         self._progress.update(selection=checker.plan.selection, current=current)
-        if current and current.verdict is Verdict.PASSED and self._order.compare:
-            self.comparison.learn_from(checker, Change(function.text))
+        if current and self._order.compare:
+            self.comparison.learn_from(checker, Change(function.text), current)
         return checker
 
     async def _check(self, change: Change) -> Outcome:
         checker = await asyncio.shield(self._checker)
-        outcome = await history.check(self._order.checkout.store, checker, change)
+        on_result = functools.partial(self._progress.count, program_digest(change))
+        outcome = await history.check(self._order.checkout.store, checker, change, on_result)
         if outcome.verdict is Verdict.PASSED and self._order.compare:
-            self.comparison.learn_from(checker, change)
+            self.comparison.learn_from(checker, change, outcome)
         return outcome
 
     async def _report(self, name: str, check: asyncio.Task[Outcome]) -> None:
@@ -128,7 +132,7 @@ class Audition:
 async def auditioning(order: Order, subject: Subject, progress: Progress) -> AsyncIterator[Audition]:
     """Afterwards `progress.run` is complete and stored. A cancelled run is kept too, with what it had found."""
     try:
-        async with open_bench(order.checkout, order.target.path, order.settings) as bench:
+        async with open_bench(order.checkout, order.target.path, order.settings, keep_warm=True) as bench:
             await require_visible(bench, order.target)
             progress.update(tree=bench.snapshot.tree, environment=bench.project.environment)
             async with contextlib.AsyncExitStack() as afterwards, together() as group:
@@ -179,6 +183,7 @@ def new_run(order: Order, subject: Subject, answers: tuple[Answer, ...] = ()) ->
         activity=Activity("Starting"),
         notices=order.notices,
         answers=answers,
+        comments=tuple(comment_instructions(subject.module, subject.function)),
     )
 
 

@@ -18,11 +18,11 @@ from audition.repo.landing import FileEdit
 from audition.sampling.prompt import build_prompt, inputs_prompt
 from audition.settings import Settings
 from audition.source.calls import calls_in
-from audition.workflow import user_tests
-from audition.workflow.audition import Order, auditioning, brief_for, candidate_from, new_run, require_visible
 from audition.workflow.bench import open_bench
 from audition.workflow.checkout import Checkout
-from audition.workflow.progress import Progress
+from audition.workflow.runs import user_tests
+from audition.workflow.runs.audition import Order, auditioning, brief_for, candidate_from, new_run, require_visible
+from audition.workflow.runs.progress import Progress
 
 _INPUT_REPLIES = 2
 _MAX_CALLS = 8

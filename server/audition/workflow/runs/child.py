@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from audition.errors import Refusal
 from audition.model.agreement import Answer
 from audition.model.run import Run, State
-from audition.workflow.audition import Audition, Order, auditioning, new_run
 from audition.workflow.checkout import Checkout
-from audition.workflow.progress import Progress
+from audition.workflow.runs.audition import Audition, Order, auditioning, new_run
+from audition.workflow.runs.progress import Progress
 
 
 def child_of(run: Run, order: Order, publish: Callable[[Run], None], *answers: Answer) -> Progress:

@@ -7,17 +7,24 @@ from audition.agreement.groups import agree, programs
 from audition.checking import behaviour
 from audition.checking.checker import Checker
 from audition.model.agreement import Agreement, Observation
+from audition.model.checks import Outcome, Verdict
 from audition.model.code import Change
 from audition.model.run import Run
+from audition.source.extract import program_digest
 
 
 class Comparison:
     def __init__(self) -> None:
         self._recording: asyncio.Task[str] | None = None
+        self._programs: set[str] = set()
+        self._witness: Change | None = None  # the first to pass, which gets the tests to make all their calls
 
-    def learn_from(self, checker: Checker, passing: Change) -> None:
-        """Start recording the tests' calls with the first version that passes, while the model is still writing."""
-        self._recording = self._recording or asyncio.create_task(behaviour.record(checker, passing))
+    def learn_from(self, checker: Checker, version: Change, outcome: Outcome) -> None:
+        """Once there are two programs to compare, record the tests' calls, while the model is still writing."""
+        self._programs.add(program_digest(version))
+        self._witness = self._witness or (version if outcome.verdict is Verdict.PASSED else None)
+        if self._witness and len(self._programs) > 1 and self._recording is None:
+            self._recording = asyncio.create_task(behaviour.record(checker, self._witness))
 
     async def agreement(self, checker: Checker, run: Run) -> Agreement:
         if len(distinct := programs(run)) < 2 or self._recording is None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from audition import __version__
 from audition.agreement.ranking import RULE
-from audition.checking.checker import Subject
+from audition.checking.subject import Subject
 from audition.errors import Refusal
 from audition.model import digest, now
 from audition.model.checks import Verdict
@@ -26,10 +26,9 @@ from audition.source.text import encode
 from audition.store import keep
 from audition.workflow.bench import open_bench
 from audition.workflow.checkout import Checkout, subject_in
+from audition.workflow.commits.draft import Draft, with_change
+from audition.workflow.commits.proof import Proof
 from audition.workflow.confirm import as_line
-from audition.workflow.draft import Draft, with_change
-from audition.workflow.proof import NeedsFiles as NeedsFiles
-from audition.workflow.proof import Proof
 
 _EARLIER_RUNS = 20
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from audition.checking.checker import Subject
-from audition.checking.relevance import NoTests
+from audition.checking.finding.relevance import NoTests
+from audition.checking.subject import Subject
 from audition.errors import Refusal
 from audition.model import digest
 from audition.model.code import Change, Target
@@ -19,7 +19,7 @@ from audition.settings import Settings
 from audition.workflow.bench import open_bench
 from audition.workflow.checkout import Checkout, subject_in
 from audition.workflow.confirm import confirm
-from audition.workflow.recheck import request_from
+from audition.workflow.records.recheck import request_from
 
 
 class Status(StrEnum):

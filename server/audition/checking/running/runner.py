@@ -12,15 +12,14 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Protocol
 
-from audition.checking import channel
-from audition.checking.forkserver import ForkServer, Mode
-from audition.checking.job import Job, Patience, Version
-from audition.checking.project import Project
-from audition.checking.report import Report
+from audition.checking.running import channel
+from audition.checking.running.forkserver import ForkServer, Mode
+from audition.checking.running.job import Job, Patience, Version
+from audition.checking.running.project import Project
+from audition.checking.running.report import Report
 from audition.model.scratch import Scratch
 from audition.process import launch
 
-__all__ = ["Job", "Patience", "Runner", "Version"]
 _STARTING = Patience(60, renewed=True)
 
 

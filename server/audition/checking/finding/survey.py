@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from audition.checking.job import MARKER, Job, Patience, Probe, Version
-from audition.checking.report import Finished, Report, Uncollected
-from audition.checking.runner import Runner
+from audition.checking.running.job import MARKER, Job, Patience, Probe, Version
+from audition.checking.running.report import Finished, Report, Uncollected
+from audition.checking.running.runner import Runner
 from audition.model.checks import Ending
 from audition.process.tasks import together
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import msgspec
 
-from audition.checking.job import Job, Patience, Version
-from audition.checking.project import Project
-from audition.checking.report import Report
+from audition.checking.running.job import Job, Patience, Version
+from audition.checking.running.project import Project
+from audition.checking.running.report import Report
 from audition.model.scratch import Scratch
 from audition.process import launch
 

@@ -88,7 +88,7 @@ class Report:
     def read(self, events: bytes) -> Self:
         for line in events.split(b"\n"):
             # Besides heartbeats, this passes over a line that a kill cut short.
-            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
+            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 self._note(_decoder.decode(line))
         return self
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from audition.checking.checker import Subject
+from audition.checking.subject import Subject
 from audition.errors import InvalidReply, Refusal
 from audition.model.code import Change
 from audition.repo import blobs, landing

@@ -13,10 +13,10 @@ from audition.model.run import Run, State
 from audition.repo.landing import FileEdit
 from audition.settings import Settings
 from audition.source.text import parse
-from audition.workflow import user_tests
-from audition.workflow.audition import Order, keep
 from audition.workflow.checkout import Checkout
-from audition.workflow.child import checking_again, child_of, require_current
+from audition.workflow.runs import user_tests
+from audition.workflow.runs.audition import Order, keep
+from audition.workflow.runs.child import checking_again, child_of, require_current
 
 NEITHER, ANY = "neither", "any"
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from audition.checking.interpreter import GUEST, Interpreter, find_interpreter
+from audition.checking.running.interpreter import GUEST, Interpreter, find_interpreter
 from audition.model.checks import Environment
 from audition.model.scratch import Scratch
 from audition.process.sandbox import Confinement, Sandbox, choose

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from audition.checking.control import with_control
-from audition.checking.job import Job, Probe, Version
-from audition.checking.plan import Plan, names
-from audition.checking.references import References
-from audition.checking.report import Finished, Report
-from audition.checking.runner import Runner
+from audition.checking.finding.control import with_control
+from audition.checking.finding.plan import Plan, names
+from audition.checking.finding.references import References
+from audition.checking.finding.survey import file_of, survey, survey_suite
+from audition.checking.running.job import Job, Probe, Version
+from audition.checking.running.report import Finished, Report
+from audition.checking.running.runner import Runner
 from audition.checking.subject import Subject
 from audition.checking.surroundings import blames_surroundings, surroundings_advice
-from audition.checking.survey import file_of, survey, survey_suite
 from audition.errors import Refusal
 from audition.model.checks import Ending, Selection
 from audition.model.run import Request

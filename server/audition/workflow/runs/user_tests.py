@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from audition.checking.references import is_test_file
+from audition.checking.finding.references import is_test_file
 from audition.errors import Refusal
 from audition.model.agreement import Check
 from audition.model.code import Target

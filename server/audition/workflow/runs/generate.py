@@ -10,12 +10,10 @@ from audition.model.samples import Prompt
 from audition.process.tasks import together
 from audition.sampling.prompt import build_prompt
 from audition.settings import Settings
-from audition.workflow.audition import Audition, Order, auditioning, brief_for, new_run, require_visible
 from audition.workflow.bench import open_bench
 from audition.workflow.checkout import Checkout
-from audition.workflow.progress import Progress
-
-__all__ = ["Order", "generate", "preview", "require_visible"]
+from audition.workflow.runs.audition import Audition, Order, auditioning, brief_for, new_run, require_visible
+from audition.workflow.runs.progress import Progress
 
 _REPAIRED = 2  # how many candidates a repair round sends back
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from audition.errors import Refusal
 from audition.model.run import Run
 from audition.sampling.sampler import Sampler
-from audition.workflow.audition import Order
 from audition.workflow.checkout import Checkout
-from audition.workflow.child import checking_again, child_of
+from audition.workflow.runs.audition import Order
+from audition.workflow.runs.child import checking_again, child_of
 
 
 async def refine(

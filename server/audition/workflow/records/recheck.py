@@ -16,8 +16,8 @@ from audition.source.text import parse
 from audition.workflow.bench import open_bench
 from audition.workflow.checkout import Checkout, subject_in
 from audition.workflow.confirm import as_checks, as_line, confirm
-from audition.workflow.generate import require_visible
-from audition.workflow.status import Ledger
+from audition.workflow.records.status import Ledger
+from audition.workflow.runs.audition import require_visible
 
 _PLAIN_DATA = (
     *(ast.Expression, ast.Compare, ast.cmpop, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.unaryop, ast.Call, ast.keyword),

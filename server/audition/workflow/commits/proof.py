@@ -6,16 +6,16 @@ from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from audition.checking.references import is_test_file
+from audition.checking.finding.references import is_test_file
+from audition.checking.finding.survey import file_of
 from audition.checking.subject import Subject
-from audition.checking.survey import file_of
 from audition.errors import Refusal
 from audition.model.code import Change
 from audition.model.run import Candidate, Run
 from audition.record.statement import Checks
 from audition.workflow.bench import Bench
+from audition.workflow.commits.draft import Draft
 from audition.workflow.confirm import Confirmation, as_checks, confirm
-from audition.workflow.draft import Draft
 
 
 class NeedsFiles(Refusal):

@@ -28,5 +28,14 @@ class Progress:
     def add(self, candidate: Candidate) -> None:
         self.update(candidates=(*self.run.candidates, candidate), activity=None)
 
+    def count(self, program: str, passed: int, ended: int) -> None:
+        if ended:
+            self._change(
+                lambda candidate: candidate.program == program and not candidate.outcome, so_far=(passed, ended)
+            )
+
     def judge(self, name: str, outcome: Outcome) -> None:
-        self.update(candidates=tuple(replace(c, outcome=outcome) if c.id == name else c for c in self.run.candidates))
+        self._change(lambda candidate: candidate.id == name, outcome=outcome, so_far=None)
+
+    def _change(self, is_meant: Callable[[Candidate], bool], **fields: object) -> None:
+        self.update(candidates=tuple(replace(c, **fields) if is_meant(c) else c for c in self.run.candidates))

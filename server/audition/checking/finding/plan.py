@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from audition.checking.job import Job
-from audition.checking.report import Report
+from audition.checking.running.job import Job
+from audition.checking.running.report import Report
 from audition.checking.surroundings import surroundings_advice
 from audition.model.checks import Selection
 

@@ -2,7 +2,7 @@
 
 import ast
 
-from audition.checking.job import MARKER
+from audition.checking.running.job import MARKER
 from audition.model.code import Change
 from audition.source import layout
 from audition.source.locate import Function, Module

@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable
 from typing import Literal, Self
 
-from audition.checking import channel
-from audition.checking.project import Project
+from audition.checking.running import channel
+from audition.checking.running.project import Project
 from audition.model.scratch import Scratch
 from audition.process import launch
 from audition.process.sandbox import Sandbox

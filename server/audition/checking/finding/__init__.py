@@ -1,0 +1,1 @@
+"""Find the tests that can judge a function."""

@@ -1,0 +1,1 @@
+"""Start the project's pytest in scratch, and hear what it reports."""

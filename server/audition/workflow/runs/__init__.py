@@ -1,0 +1,1 @@
+"""From a request to a judged run, and the runs that continue one."""

@@ -1,0 +1,153 @@
+"""Each parser, on seeded mutations of good input. For a longer search, set FUZZ_ROUNDS."""
+
+import contextlib
+import json
+import os
+import random
+import re
+from pathlib import Path
+
+import httpx
+import msgspec
+import pytest
+
+from audition.checking.finding.plan import Plan
+from audition.checking.running.job import Job
+from audition.checking.running.report import Report
+from audition.checking.verdict import judge
+from audition.errors import InvalidReply, Refusal
+from audition.model.checks import Selection, Verdict
+from audition.model.samples import Message, Prompt
+from audition.present.records import record_markdown
+from audition.process.launch import Exit
+from audition.record.statement import from_line
+from audition.sampling.client.connection import Connection
+from audition.sampling.client.faults import Fault
+from audition.sampling.endpoint import remote_endpoint
+from audition.settings import Settings
+from audition.source.extract import extract, is_unchanged, program_digest
+from audition.source.locate import read_module
+from audition.source.splice import splice
+from audition.workflow.records.recheck import request_from
+from fake_model import stream
+
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 300))
+PYTHON = [*"()[]:;,#@\\\t\r\n\x0c\0\u2028\ud800é", "\n    ", "\\\n", "'''", "```", "\n```\n", "...", "def ", "</think>"]
+PYTHON += ["class C:", "import a.b", "global LIMIT", "yield", "async ", "if x:", "+1" * 600, "# coding: ascii\n"]
+JSON = [*"{}[],:\n", "null", "true", "-1", "1e999", "9" * 30, '""', '"\\ud800"', "[]", "{}", "[" * 700 + "]" * 700]
+JSON += ['{"a":' * 3000 + "1" + "}" * 3000, "\ud800"]
+MODULE = '''\
+"""Words."""
+import os
+LIMIT = 3
+
+class C:
+    @staticmethod
+    def f(self, x):  # note
+        """Does things."""
+        return x
+
+def other(): pass
+'''
+REPLIES = [
+    "Here:\n```python\nimport re\nfrom a import (b,\n  c)\n\nK = 2\ndef g(y):\n    return y * K\n\n"
+    "def f(self, x):\n    '''Doc.'''\n    if x:  # why\n        return g(re.sub(b, '''a\n b''', x))\n    return math.pi\n```\n",
+    "<think>so</think>\nclass C:\n\tN = 1\n\tdef h(self): return self.N\n\tdef f(self, x):\n\t\tx = 1; y = 2\n\t\treturn self.h()\nDone.",
+    "    total = x + \\\n        LIMIT\n    return total\n",
+]
+
+
+def mutations(texts, pieces, findings=()):
+    yield from findings
+    chance = random.Random(0)
+    for _ in range(ROUNDS):
+        parts = re.findall(r'"[^"\n]*"|\w+| +|.', chance.choice(texts), re.S)
+        for _ in range(chance.randint(1, 3)):
+            at = chance.randrange(len(parts))
+            parts[at : at + chance.choice((0, 1, 1, 3))] = [
+                chance.choice((chance.choice(pieces), chance.choice(parts), ""))
+            ]
+        yield "".join(parts)
+
+
+def as_bytes(text):
+    return text.encode(errors="surrogatepass")
+
+
+def put_in(reply, source):
+    module = read_module("m.py", source)
+    change = extract(reply, module, function := module.named("C.f"))
+    text = splice(module, function, change)
+    compile(text, "m.py", "exec")
+    assert read_module("m.py", text).named("C.f").text == change.function
+    assert program_digest(change) and is_unchanged(change, function) in (True, False)
+
+
+def test_a_last_line_that_ends_in_a_backslash():
+    with pytest.raises(InvalidReply, match="syntax error"):
+        put_in("    return x \\\n\n", MODULE)
+
+
+@pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
+def test_a_reply_is_invalid_or_lands_whole():
+    for reply in mutations(REPLIES, PYTHON):
+        with contextlib.suppress(InvalidReply):
+            put_in(reply, MODULE)
+
+
+@pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
+def test_a_module_is_refused_or_takes_the_reply_whole():
+    for source in mutations([MODULE], PYTHON):
+        try:
+            compile(source, "m.py", "exec")
+        except (SyntaxError, ValueError, RecursionError):
+            continue
+        with contextlib.suppress(InvalidReply, Refusal):
+            put_in(REPLIES[len(source) % len(REPLIES)], source)
+
+
+STREAMS = {
+    "openai": stream(
+        {"model": "m", "choices": [{"index": 0, "delta": {"content": "a"}, "finish_reason": "stop"}]},
+        {"choices": [], "usage": {"prompt_tokens": 1, "completion_tokens": 2}, "error": None},
+    ),
+    "anthropic": stream(
+        {"type": "message_start", "message": {"model": "m", "content": [], "usage": {"input_tokens": 1}}},
+        {"delta": {"type": "text_delta", "text": "a", "stop_reason": "end_turn"}, "usage": {"output_tokens": 2}},
+    ),
+}
+
+
+@pytest.mark.parametrize("provider", STREAMS)
+async def test_a_stream_is_a_fault_or_a_reply_that_can_be_stored(provider, monkeypatch):
+    async def answer(_transport, _request):
+        return httpx.Response(200, content=as_bytes(body))
+
+    monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", answer)
+    connection = Connection(remote_endpoint(Settings(provider, "http://127.0.0.1/v1")), temperature=1)
+    good = STREAMS[provider]
+    findings = good.replace(": 2}", ": -2}"), good.replace('"m"', '"\\ud800"'), "[" * 700 + "]" * 700
+    for body in mutations([good], JSON, findings):
+        replies = []
+        with contextlib.suppress(Fault):
+            await connection.ask("m", Prompt((Message("user", "?"),)), 1, 9, replies.append)
+        for reply in replies:
+            assert msgspec.json.decode(msgspec.json.encode(reply), type=type(reply)) == reply, body
+            assert min(reply.input_tokens, reply.output_tokens) >= 0, body
+    await connection.aclose()
+
+
+def test_a_record_is_passed_over_or_can_be_shown_and_rerun():
+    for line in mutations([(Path(__file__).parent / "record/record-v1.json").read_text()], JSON):
+        if record := from_line(as_bytes(line)):
+            assert record_markdown(record) and request_from(record).from_record
+
+
+def test_damaged_events_never_turn_a_failure_into_a_pass():
+    events = [{"event": "collected", "tests": ["a", "b"]}]
+    for test, ending in (("a", "passed"), ("b", "failed")):
+        events += [{"event": "started", "test": test, "hits": 0}, {"event": "finished", "test": test, "ending": ending}]
+    text = "\n".join(map(json.dumps, [*events, {"event": "ended", "status": 1}]))
+    plan = Plan(Selection(("a", "b")), Job(known=("a", "b")), Report(Exit(0, ""), 0), (), False, frozenset())
+    for damaged in mutations([text], JSON, [JSON[-2]]):
+        assert judge(plan, Report(Exit(1, ""), 0).read(as_bytes(damaged))).verdict is not Verdict.PASSED, damaged
