@@ -117,7 +117,7 @@ def runs(folder, count=200):
             assert len(run.passing) == 8
             if number in (10, count):
                 print(f"after {number} runs ({(time.monotonic() - started) / number:.2f} s each): {footprint()}")
-        await keeper.close()
+        await keeper.aclose()
         print(f"after closing: {footprint()}")
 
     asyncio.run(repeat())

@@ -48,7 +48,12 @@ async def record(checker: Checker, change: Change) -> str:
         body = layout.body(module.lines, function.node, indent, unit)
     text = splice(module, function, replace(change, function=f"{header}{indent}{_NOTE}\n{body}"))
     job = replace(checker.plan.job, task="behaviour.recording")
-    return (await checker.runner.tests(subject.version(text), job, checker.patience)).answer.decode("ascii", "ignore")
+    key = checker.memory.key("calls", checker.conditions, text)
+    if (calls := checker.memory.recall(key, str)) is None:
+        report = await checker.runner.tests(subject.version(text), job, checker.patience)
+        if calls := report.answer.decode("ascii", "ignore"):
+            checker.memory.remember(key, calls, checker.plan.outside)
+    return calls or ""
 
 
 async def compare(checker: Checker, programs: Sequence[Change], recorded: str) -> Observation:

@@ -1,6 +1,8 @@
 """The `audition` command: read the arguments, run one command, and turn any refusal into one plain message."""
 
 import asyncio
+import atexit
+import gc
 import importlib
 import json
 import os
@@ -13,9 +15,12 @@ from audition.cli.arguments import parse
 from audition.errors import Refusal, explain
 
 REFUSED, INTERRUPTED = 2, 130
+_NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports and syntax trees make many, and hardly any garbage
 
 
 def main() -> NoReturn:
+    gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # spares the last collection
     try:
         if os.name != "posix":
             raise Refusal("Audition does not run on Windows itself. Use it inside WSL.")

@@ -1,6 +1,7 @@
 """`audition run` and `audition show`."""
 
 import contextlib
+import dataclasses
 import shlex
 import sys
 from argparse import Namespace
@@ -17,6 +18,7 @@ from audition.present import diff, words
 from audition.present.document import run_document
 from audition.sampling.sampler import Sampler
 from audition.settings import Settings
+from audition.workflow.room import Keeper
 from audition.workflow.runs.audition import Order
 from audition.workflow.runs.generate import generate, preview
 
@@ -37,7 +39,9 @@ async def run(arguments: Namespace) -> int:
             say(*([f"[assistant, to be continued]\n{prompt.prefill}"] if prompt.prefill else []))
         return 0
     given = contextlib.nullcontext(inputs.read_replies(arguments.candidates)) if arguments.candidates else None
-    async with given or sampler_for(settings) as source:
+    # The keeper lets the result be printed before the test processes are wound down.
+    async with given or sampler_for(settings) as source, contextlib.aclosing(Keeper(_BETWEEN_ROUNDS)) as keeper:
+        checkout = dataclasses.replace(checkout, keeper=keeper)
         with watching(arguments.json) as show_progress:
             try:
                 finished = await generate(Order(checkout, target, request, settings, source, warnings), show_progress)

@@ -126,7 +126,7 @@ class Session:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
-        await self._keeper.close()
+        await self._keeper.aclose()
         await self._close_samplers()
 
     async def _close_samplers(self) -> None:

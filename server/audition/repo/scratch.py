@@ -72,14 +72,13 @@ class Worktree:
             return
         self.close()
         try:
-            await self._restore(tree, spared)
+            folders = await self._restore(tree, spared)
         except (Refusal, OSError):  # whatever the last holder did, starting from nothing undoes it
             head = (self.git.git_dir / "HEAD").read_text().strip()
             remove(self._slot)
             self.set_up(head)
             self.scratch = dataclasses.replace(self.scratch)
-            await self._restore(tree, None)
-        folders = await self.git.fields("ls-tree", "-r", "-d", "--name-only", tree)
+            folders = await self._restore(tree, None)
         self._watch, self._holds = Watch(self.scratch.tree, folders, spared), (tree, spared)
 
     def close(self) -> None:
@@ -89,8 +88,10 @@ class Worktree:
     def _is_untouched(self) -> bool:
         return self._watch is not None and self._watch.is_untouched()
 
-    async def _restore(self, tree: str, spared: str | None) -> None:
-        changed, strays = await asyncio.gather(
+    async def _restore(self, tree: str, spared: str | None) -> list[str]:
+        """Returns the tree's folders."""
+        folders, changed, strays = await asyncio.gather(
+            self.git.fields("ls-tree", "-r", "-d", "--name-only", tree),
             self.git.fields("diff-index", "--name-only", "--ignore-submodules=dirty", tree),
             self.git.fields("ls-files", "--others", "--directory", "--exclude=__pycache__"),
         )
@@ -106,6 +107,7 @@ class Worktree:
                 # Left by a deleted package, it would still import, as an empty namespace.
                 if folder.is_dir() and os.listdir(folder) == ["__pycache__"]:
                     remove(folder)
+        return folders
 
 
 class Pool:

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import functools
 import re
 import sys
 from collections.abc import Iterator
@@ -54,7 +55,8 @@ def extract(reply: str, module: Module, function: Function) -> Change:
         text = layout.header(module, function) + body
         node = _parsed(text)
         assert isinstance(node, FunctionNode)
-        if list(map(ast.dump, statements(node))) != list(map(ast.dump, statements(found.node))):
+        was_moved = f"\n{body}" not in "".join(found.block.lines)
+        if was_moved and list(map(ast.dump, statements(node))) != list(map(ast.dump, statements(found.node))):
             raise InvalidReply("the reply's indentation cannot be carried into the file")
         methods = list(_methods(found, function))
         imports, helpers = _support([_without_header(node), *methods], found, module, function)
@@ -88,6 +90,7 @@ def as_formatted(change: Change, module: Module, name: str) -> Change:
     return Change(function.text, change.imports, found(change.helpers, module.tree), methods)
 
 
+@functools.lru_cache(maxsize=512)
 def program_digest(change: Change) -> str:
     """The same for two changes exactly when their syntax trees are."""
     parts = (*change.imports, *change.helpers, change.function, *change.methods)
@@ -95,7 +98,7 @@ def program_digest(change: Change) -> str:
 
 
 def is_unchanged(change: Change, function: Function) -> bool:
-    return ast.dump(_parsed(change.function)) == ast.dump(function.node)
+    return program_digest(Change(change.function)) == program_digest(Change(function.text))
 
 
 def _parsed(statement: str) -> ast.stmt:
@@ -111,8 +114,8 @@ def _reject_placeholders(body: str, node: FunctionNode, function: Function) -> N
         meant = {id(part.body[0]) for part in own_nodes(within) if isinstance(part, ast.ExceptHandler)}
         return sum(is_ellipsis(part) and id(part) not in meant for part in own_nodes(within))
 
-    allowed = 0 if function.is_stub else ellipses(function.node)
-    if ellipses(node) > allowed or any(comment not in function.text for comment in _ELIDED.findall(body)):
+    has_more = "..." in body and ellipses(node) > (0 if function.is_stub else ellipses(function.node))
+    if has_more or any(comment not in function.text for comment in _ELIDED.findall(body)):
         raise InvalidReply("the reply leaves code out: `...` or a comment stands in for it")
 
 
@@ -202,6 +205,8 @@ def _is_placeholder(node: ast.stmt) -> bool:
 
 
 def _missing_import(name: str, users: list[ast.stmt]) -> Iterator[str]:
+    if name not in _USUAL_HOMES and name not in sys.stdlib_module_names:
+        return
     attributes = {
         node.attr
         for user in users
@@ -214,7 +219,7 @@ def _missing_import(name: str, users: list[ast.stmt]) -> Iterator[str]:
         yield "from datetime import datetime\n"
     elif name == "urllib":
         yield from (f"import urllib.{part}\n" for part in attributes & {"parse", "request", "error"})
-    elif attributes and name in sys.stdlib_module_names and name not in ("this", "antigravity"):
+    elif attributes and name not in ("this", "antigravity"):
         yield f"import {name}\n"
 
 

@@ -19,9 +19,17 @@ def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
             yield from own_nodes(child)
 
 
+def _own_statements(node: ast.AST) -> Iterator[ast.stmt]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            yield child
+        if not isinstance(child, FunctionNode | ast.ClassDef | ast.expr):
+            yield from _own_statements(child)
+
+
 def bindings(scope: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
     """Each name that the scope binds, with the statement that does it. An import is split into one for each name."""
-    for node in own_nodes(scope):
+    for node in _own_statements(scope):
         if isinstance(node, Import):
             for alias in node.names:
                 single = copy.copy(node)
@@ -29,7 +37,7 @@ def bindings(scope: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
                 yield alias.asname or alias.name.partition(".")[0], single
         elif isinstance(node, FunctionNode | ast.ClassDef):
             yield node.name, node
-        elif isinstance(node, ast.stmt):
+        else:
             targets = [*getattr(node, "targets", ()), getattr(node, "target", None), *getattr(node, "items", ())]
             for name in (part for target in targets if target for part in ast.walk(target)):
                 if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store):

@@ -62,10 +62,8 @@ def apply_edits(lines: Sequence[str], edits: Sequence[Edit]) -> str:
         newline = (re.findall(r"\r\n|\r|\n", nearby) or ["\n"])[-1]
         if start and not result[start - 1].endswith(("\r", "\n")):
             result[start - 1] += newline
-        result[start:end] = [line.replace("\n", newline) for line in split_lines(text)]
-    for number in range(len(result) - 1):
-        if not result[number].endswith(("\r", "\n")):
-            result[number] += "\n"
+        new = split_lines(text if end >= len(result) or not text else text.removesuffix("\n") + "\n")
+        result[start:end] = [line.replace("\n", newline) for line in new]
     text = "".join(result)
     return text.rstrip("\r\n") if lines and not lines[-1].endswith(("\r", "\n")) else text
 

@@ -26,7 +26,7 @@ class Checkout:
     repo: Repository
     unsaved: Mapping[str, bytes] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
-    keeper: Keeper | None = None  # an editor's, which keeps test processes warm between runs
+    keeper: Keeper | None = None  # keeps test processes warm between runs
 
     @classmethod
     async def open(cls, path: Path, buffers: Mapping[Path, str] | None = None, keeper: Keeper | None = None) -> Self:

@@ -55,7 +55,7 @@ class Keeper:
     async def take(self, key: object) -> Room | None:
         if self._idle and self._idle[0] == key and self._idle[1].pool.folder.exists():  # a cache can be deleted
             return self._vacate()
-        await self.close()  # so that the new room can have its worktrees
+        await self.aclose()  # so that the new room can have its worktrees
         return None
 
     def put(self, key: object, room: Room) -> None:
@@ -63,7 +63,7 @@ class Keeper:
         room.note_imports()
         self._idle = key, room, asyncio.get_running_loop().call_later(self._seconds, self._let_go)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         self._let_go()
         if self._closing:
             await asyncio.wait(self._closing)

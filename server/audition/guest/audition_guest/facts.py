@@ -3,7 +3,18 @@
 import json
 import os
 import sys
-from importlib.util import find_spec
+from importlib.util import cache_from_source, find_spec
+
+
+def compile_guest() -> None:
+    """In the sandbox the guest is read-only, so without this it would be compiled again at every start."""
+    for folder, _, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
+        for source in (os.path.join(folder, name) for name in names if name.endswith(".py")):
+            compiled = cache_from_source(source)
+            is_stale = not os.path.exists(compiled) or os.path.getmtime(compiled) < os.path.getmtime(source)
+            if is_stale and os.access(folder, os.W_OK):
+                __import__("py_compile").compile(source, quiet=2)
+
 
 if __name__ == "__main__":
     del sys.path[0]
@@ -21,4 +32,5 @@ if __name__ == "__main__":
         "packages": {stem.split("-")[0].lower(): [*stem.split("-"), ""][1] for stem in sorted(stems)},
         "has_pytest": find_spec("pytest") is not None,
     }
-    print("\n" + json.dumps(facts))
+    print("\n" + json.dumps(facts), flush=True)
+    compile_guest()  # last, so that the answer stands if this fails

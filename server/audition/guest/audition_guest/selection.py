@@ -22,6 +22,7 @@ class Selector:
         self.names: dict[str, str] = {}  # by node id
         self._take(job)
         files = {scratch / name.partition("::")[0] for name in self._tests} | {scratch / name for name in job["files"]}
+        self._passed_over = set(map(_member_of, self._known)) - set(map(_member_of, self._tests))
         self._on_the_way = {folder for file in files for folder in (file, *file.parents)}
 
     def _take(self, job: dict[str, Any]) -> None:
@@ -44,10 +45,19 @@ class Selector:
             args.append("-n0")
         yield
 
+    @pytest.hookimpl(tryfirst=True)  # or a conftest.py that answers False has every file imported
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         if self._job["tests"] is None or collection_path in self._on_the_way or collection_path.name == "__init__.py":
             return None
         return None if self._in_whole_file(self.relative(collection_path)) else True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
+        """Making a large file's tests takes longer than running the few that are wanted."""
+        if self._job["tests"] is None or not isinstance(collector, pytest.Module):
+            return None
+        file = self.relative(collector.path)
+        return [] if (file, name) in self._passed_over and not self._in_whole_file(file) else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -111,3 +121,8 @@ class Selector:
 def _function_of(name: str) -> str:
     file, _, rest = name.partition("::")
     return name if file == "example" else f"{file}::{rest.partition('[')[0]}"
+
+
+def _member_of(name: str) -> tuple[str, ...]:
+    """The file, and the class or function at its top level."""
+    return tuple(name.partition("[")[0].split("::")[:2])

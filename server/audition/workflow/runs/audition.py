@@ -113,7 +113,7 @@ class Audition:
         current = None if function.is_stub else checker.current
         self._progress.update(selection=checker.plan.selection, current=current)
         if current and self._order.compare:
-            self.comparison.learn_from(checker, Change(function.text), current)
+            self.comparison.start_from(checker, current)
         return checker
 
     async def _check(self, change: Change) -> Outcome:
@@ -121,7 +121,7 @@ class Audition:
         on_result = functools.partial(self._progress.count, program_digest(change))
         outcome = await history.check(self._order.checkout.store, checker, change, on_result)
         if outcome.verdict is Verdict.PASSED and self._order.compare:
-            self.comparison.learn_from(checker, change, outcome)
+            self.comparison.learn_from(checker, change)
         return outcome
 
     async def _report(self, name: str, check: asyncio.Task[Outcome]) -> None:

@@ -17,14 +17,17 @@ class Comparison:
     def __init__(self) -> None:
         self._recording: asyncio.Task[str] | None = None
         self._programs: set[str] = set()
-        self._witness: Change | None = None  # the first to pass, which gets the tests to make all their calls
 
-    def learn_from(self, checker: Checker, version: Change, outcome: Outcome) -> None:
-        """Once there are two programs to compare, record the tests' calls, while the model is still writing."""
-        self._programs.add(program_digest(version))
-        self._witness = self._witness or (version if outcome.verdict is Verdict.PASSED else None)
-        if self._witness and len(self._programs) > 1 and self._recording is None:
-            self._recording = asyncio.create_task(behaviour.record(checker, self._witness))
+    def start_from(self, checker: Checker, current: Outcome) -> None:
+        """Every candidate will be compared with the current function."""
+        self._programs.add(program_digest(change := Change(checker.subject.function.text)))
+        if current.verdict is Verdict.PASSED:
+            self._record(checker, change)
+
+    def learn_from(self, checker: Checker, passing: Change) -> None:
+        self._programs.add(program_digest(passing))
+        if len(self._programs) > 1:
+            self._record(checker, passing)
 
     async def agreement(self, checker: Checker, run: Run) -> Agreement:
         if len(distinct := programs(run)) < 2 or self._recording is None:
@@ -39,3 +42,7 @@ class Comparison:
         if self._recording:
             self._recording.cancel()
             await asyncio.gather(self._recording, return_exceptions=True)
+
+    def _record(self, checker: Checker, passing: Change) -> None:
+        """Note the tests' calls as soon as they are known to be needed, while the model is still writing."""
+        self._recording = self._recording or asyncio.create_task(behaviour.record(checker, passing))

@@ -30,6 +30,8 @@ class Bound(NamedTuple):
 def bounds(docstring: str, name: str) -> Iterator[Bound]:
     word = rf"(?<![\w(])`*{re.escape(name)}\b`*"
     for clause in re.split(r"\.\s|[;\n]", docstring):
+        if name not in clause or not re.search(r"\d", clause):  # spares compiling the patterns
+            continue
         if re.search(r"\b(if|when|unless|raises?|otherwise)\b", clause, re.I):  # a case to handle, and not a limit
             continue
         for sign, limit in re.findall(rf"{word}\s*([<>]=?)\s*{_NUMBER}", clause):

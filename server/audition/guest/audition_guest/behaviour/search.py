@@ -17,8 +17,8 @@ from .trials import Behaviour, Partition, Trials, partition
 from .variation import Variation
 
 T = TypeVar("T")
-_INPUTS = 300
-_SECONDS = 0.15  # of the processor's time, for each of exploring and shrinking
+_INPUTS = 200
+_SECONDS = 0.1  # of the processor's time, for each of exploring and shrinking
 _LEAST_INPUTS = 30
 _MOST_SECONDS = 2.0  # by the clock, for functions that are slow or that wait
 _REPEATS = 6
