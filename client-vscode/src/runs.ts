@@ -35,7 +35,8 @@ export class Runs implements vscode.TreeDataProvider<Row> {
       tooltip: `${row.label}  ${row.description}`, // a string, which is never read as Markdown
       iconPath: ICONS[row.look],
       contextValue: row.role,
-      collapsibleState: row.children.length ? (row.expanded ? Expanded : Collapsed) : None,
+      // Also while it has no children yet: a row that gains them later stays shut.
+      collapsibleState: row.expanded ? Expanded : row.children.length ? Collapsed : None,
       command: row.command ? { title: row.label, command: row.command, arguments: [row.argument] } : undefined,
     };
   }

@@ -52,8 +52,9 @@ async def demo(arguments: Namespace) -> int:
         f"  cd {shlex.quote(str(checkout.root))}",
         "  git show",
         f"  {command} record",
-        "\nTo go on in an editor, install the VS Code extension, or give any LSP client the command",
-        f"`{command} serve`. Then choose “Generate and verify” on a function. See docs/editors.md.",
+        "\nTo go on in an editor, install the VS Code extension, or give any LSP client this command:",
+        f"  {command} serve",
+        "Then choose “Generate and verify” on a function. docs/editors.md has the steps.",
     )
     return 0
 

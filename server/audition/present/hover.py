@@ -99,4 +99,4 @@ def _list(items: list[str]) -> str:
 
 
 def _cell(text: str) -> str:
-    return markdown_code(text, 56, in_table=True) if text else ""
+    return markdown_code(text, 64, in_table=True) if text else ""

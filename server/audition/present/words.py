@@ -92,10 +92,12 @@ def remarks(run: Run, candidate: Candidate) -> list[str]:
 
 
 def short_reason(outcome: Outcome | None) -> str:
-    """The reason without the test's file, for a narrow column."""
+    """For a narrow column: without the test's file, or the words that every failure has."""
     reason = outcome.reason or "" if outcome else ""
     file, has_file, _ = (outcome.check or "" if outcome else "").partition("::")
-    return reason.replace(f"{file}::", "", 1) if has_file else reason
+    if not has_file:
+        return reason
+    return reason.replace(f"{file}::", "", 1).replace(" failed: ", ": ", 1).replace(": AssertionError: ", ": ", 1)
 
 
 def estimates(run: Run) -> list[str]:
