@@ -138,7 +138,7 @@ async def test_a_stream_is_a_fault_or_a_reply_that_can_be_stored(provider, monke
 
 
 def test_a_record_is_passed_over_or_can_be_shown_and_rerun():
-    for line in mutations([(Path(__file__).parent / "record/record-v1.json").read_text()], JSON):
+    for line in mutations([(Path(__file__).parent / "formats/record-v1.json").read_text()], JSON):
         if record := from_line(as_bytes(line)):
             assert record_markdown(record) and request_from(record).from_record
 

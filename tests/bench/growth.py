@@ -16,6 +16,7 @@ from pathlib import Path
 
 from subjects import fetch, repeat_seconds, run_seconds, timed, variants
 
+from audition.lsp import stored
 from audition.lsp.board import Board
 from audition.lsp.documents import Document
 from audition.model.code import Target
@@ -89,8 +90,8 @@ def records(folder, count=5_000):
     document = Document(file.as_uri(), file, SOLVED, 1)
 
     async def load():
-        await board.load(await Checkout.open(file), document)
-        assert board.evidence_for(document, document.function("discount"))
+        await stored.load(board, await Checkout.open(file), document)
+        assert board.evidence_for(document, document.functions["discount"])
 
     print(f"{count:,} records: verify {seconds:.2f} s, one file's lenses {timed(lambda: asyncio.run(load()))[0]:.2f} s")
 

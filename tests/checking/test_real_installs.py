@@ -132,3 +132,30 @@ def test_lfs_content_is_there(make):
     project.git("lfs", "track", "*.bin")
     project.commit({"big.bin": "real", "tests/test_prices.py": "assert open('big.bin').read() == 'real'\n" + TESTS})
     assert project.accept(RIGHT).code == 0
+
+
+def test_the_interpreter_of_a_poetry_project(make):
+    manifest = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = ["pytest"]\n'
+    project = make({"pyproject.toml": manifest + "[tool.poetry]\npackage-mode = false\n", "poetry.lock": ""})
+    install(project, "poetry")
+    tools = (project.root / ".venv").rename(project.home / "tools")
+    project.write({project.home / "bin/poetry": f'#!/bin/sh\nexec "{tools}/bin/python" -m poetry "$@"\n'})
+    (project.home / "bin/poetry").chmod(0o755)
+    project.env["PATH"] += f":{project.home / 'bin'}"
+    subprocess.run(["poetry", "env", "use", sys.executable], cwd=project.root, env=project.env, check=True)
+    (python,) = project.home.glob(".cache/pypoetry/virtualenvs/*/bin/python")
+    uv(project, "pip", "install", "--python", python, "--compile-bytecode", "pytest")
+    assert str(python) in project.audition("doctor").stdout
+    assert project.run(WRONG, RIGHT).verdicts == ["failed", "passed"]
+
+
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
+def test_the_conda_environment_that_the_project_names(make):
+    project = make({"environment.yml": "name: shop\n"})
+    shutil.rmtree(project.root / ".venv")
+    prefix = project.home / "conda/envs/shop"
+    subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=3.9"], check=True)
+    uv(project, "pip", "install", "--python", prefix / "bin/python", "--compile-bytecode", "pytest")
+    project.env["MAMBA_ROOT_PREFIX"] = str(project.home / "conda")
+    assert str(prefix) in project.audition("doctor").stdout
+    assert project.run(WRONG, RIGHT).verdicts == ["failed", "passed"]

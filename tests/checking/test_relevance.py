@@ -207,3 +207,16 @@ def test_checks_reject_only_what_is_newly_broken(make):
     assert run["candidates"][0]["reason"] == "`sh lint.sh` failed: prices.py:3:    print(price)"
     project.write({"pyproject.toml": '[tool.audition]\nchecks = ["no-such-linter ."]\n'})
     assert "`no-such-linter .` cannot run" in project.run(RIGHT).refusal
+
+
+def test_a_candidate_meets_only_the_files_that_hold_its_tests(make):
+    note = "import os\nos.environ['SEEN'] = 'yes'\ndef test_other(): pass\n"
+    check = "\n\ndef test_alone():\n    import os\n    assert discount(1, 0) and 'SEEN' not in os.environ\n"
+    project = make(
+        {
+            "tests/conftest.py": "def pytest_ignore_collect():\n    return False\n",
+            "tests/test_other.py": note,
+            "tests/test_prices.py": TESTS + check,
+        }
+    )
+    assert project.run(RIGHT).verdicts == ["passed"]

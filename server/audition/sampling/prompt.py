@@ -62,7 +62,7 @@ def build_prompt(brief: Brief, settings: Settings) -> Prompt:
     prompt = _compose(brief, settings, budget, opening, closing, "It must pass these tests:")
     return replace(
         prompt,
-        prefill=f"```python\n{redact(_signature(function))}" if is_embedded else "",
+        prefill=f"```python\n{redact(_opening(function))}" if is_embedded else "",
         reply_tokens=tokens_in(function.text) * 3 // 2 + 100,
     )
 
@@ -158,10 +158,12 @@ def _shown(brief: Brief) -> str:
     return _at_margin(function.text) if has_long_string else dedent(function.text)
 
 
-def _signature(function: Function) -> str:
+def _opening(function: Function) -> str:
     """With no line end after it: a model writes that together with the next line's indentation, as one token."""
     bare = copy.copy(function.node)
-    bare.body, bare.decorator_list = [], []
+    # A long docstring goes in too, or every sample would spend most of its time copying it out.
+    is_long = "\n" in (ast.get_docstring(bare) or "")
+    bare.body, bare.decorator_list = bare.body[:is_long], []
     return ast.unparse(bare)
 
 
