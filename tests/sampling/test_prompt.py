@@ -14,7 +14,7 @@ from audition.model.run import Candidate, Request
 from audition.model.samples import Reply
 from audition.sampling.budget import tokens_in
 from audition.sampling.context.secrets import is_secret_file, redact
-from audition.sampling.prompt import Brief, build_prompt, inputs_prompt, instructions, revision_prompt
+from audition.sampling.prompt import Brief, build_prompt, inputs_prompt, revision_prompt
 from audition.settings import Secret, Settings
 from audition.source.locate import read_module
 
@@ -62,6 +62,8 @@ def test_the_embedded_model_continues_the_signature():
     source = "class Cart:\n    @property\n    async def total(self) -> int:  # cents\n        ...\n"
     prompt = build_prompt(brief({"shop.py": source}, "shop.py::Cart.total"), Settings())
     assert prompt.prefill == "```python\nasync def total(self) -> int:"
+    source = 'def total(cart):\n    """Sum.\n\n    At length.\n    """\n'
+    assert build_prompt(brief({"shop.py": source}), Settings()).prefill == f"```python\n{source.rstrip()}"
 
 
 def test_failing_tests_come_first_with_their_errors():
@@ -165,8 +167,8 @@ def test_comments_are_instructions():
         # audition: the next one's
         def other(): ...
     """
-    found = instructions(brief({"shop.py": source}, request=Request(instruction="given")))
-    assert found == ["above", "beside", "below", "given"]
+    asked = text({"shop.py": source}, request=Request(instruction="given"))
+    assert asked.rpartition("```")[2].strip().split("\n\n")[:-1] == ["above", "beside", "below", "given"]
 
 
 def test_conventions_come_from_the_folders_above():
