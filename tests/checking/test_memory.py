@@ -1,7 +1,11 @@
 """A remembered result is used only while all that it depended on is the same."""
 
+import pytest
+
 from audition.checking.memory import stamps
 from projects import RIGHT, TESTS, WEAK_TESTS, WRONG
+
+pytestmark = pytest.mark.slow
 
 SLOW_AND_DEPENDENT = """
 import os, time, limits

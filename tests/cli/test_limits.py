@@ -6,6 +6,8 @@ import pytest
 
 from projects import HEADER, RIGHT, RIGHT_BODY, STUB, TARGET, fenced, reply
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(make):

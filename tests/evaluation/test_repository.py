@@ -1,9 +1,13 @@
 import json
 
+import pytest
+
 from audition.evaluation.staging import staged
 from audition.evaluation.task import Stage, share_of
 from fake_model import INPUT_TOKENS, OUTPUT_TOKENS, FakeModel
 from projects import RIGHT, RIGHT_BODY, SOLVED, TARGET, TESTS, WRONG, reply
+
+pytestmark = pytest.mark.slow
 
 NAMES = ("test_half", "test_nothing_off", "test_never_negative")
 SEED = next(seed for seed in range(99) if share_of(NAMES, 0.3, f"{seed} {TARGET}") == {"test_never_negative"})

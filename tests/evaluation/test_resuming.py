@@ -1,8 +1,12 @@
 import json
 import subprocess
 
+import pytest
+
 from fake_model import FakeModel, Raw, failure
 from projects import eventually, fenced
+
+pytestmark = pytest.mark.slow
 
 RIGHT = fenced("def double(x):\n    return 2 * x")
 

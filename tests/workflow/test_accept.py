@@ -57,6 +57,7 @@ def test_each_obstacle_is_named_and_nothing_changes(make):
     assert "Signing" in refusal(project)
 
 
+@pytest.mark.slow
 def test_a_stricter_test_since_the_run_is_heeded_and_remembered(make):
     project = make({"tests/test_prices.py": WEAK_TESTS})
     project.run(WRONG, RIGHT)
@@ -79,6 +80,7 @@ def test_a_new_function_with_its_import_and_tests_that_are_not_committed(make):
     assert "with 1 uncommitted test file" in project.git("log", "-1")
 
 
+@pytest.mark.slow
 def test_a_new_file_in_a_repository_with_no_commit(make):
     project = make()
     shutil.rmtree(project.root / ".git")
@@ -94,6 +96,7 @@ def test_a_new_file_in_a_repository_with_no_commit(make):
     ]
 
 
+@pytest.mark.slow
 def test_uncommitted_code_that_the_candidate_needs_is_named(make):
     project = make()
     project.write({"floors.py": "def floor(x):\n    return max(0, x)\n", "unrelated.py": ""})
@@ -106,6 +109,7 @@ def test_uncommitted_code_that_the_candidate_needs_is_named(make):
     )
 
 
+@pytest.mark.slow
 def test_a_linked_worktree_with_a_detached_head(make):
     project = make()
     linked = Checkout(project.home / "linked", project.home)
@@ -160,6 +164,7 @@ def test_hooks_see_the_users_branch_and_config_and_only_the_change(make):
     assert 'no "commits" on main: prices.py\n' in refusal(project)
 
 
+@pytest.mark.slow
 def test_a_formatters_text_is_what_gets_tested_and_committed(make):
     project = make()
     project.run(RIGHT)
@@ -195,6 +200,7 @@ def test_if_the_branch_cannot_move_the_file_is_put_back(make):
 
 
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
+@pytest.mark.slow
 def test_a_method_is_signed_when_the_user_signs(make):
     tests = "from cart import Cart\n\ndef test_total():\n    assert Cart().total() == 2\n"
     project = make({"cart.py": "class Cart:\n    size = 1\n", "tests/test_cart.py": tests})
@@ -209,6 +215,7 @@ def test_a_method_is_signed_when_the_user_signs(make):
     )
 
 
+@pytest.mark.slow
 def test_a_test_does_not_drop_out_for_want_of_an_uncommitted_file(make):
     project = make({"tests/test_more.py": "import fixtures\n" + TESTS})
     project.write({"fixtures.py": ""})
@@ -216,6 +223,7 @@ def test_a_test_does_not_drop_out_for_want_of_an_uncommitted_file(make):
     assert "--with fixtures.py" in refusal(project)
 
 
+@pytest.mark.slow
 def test_the_record_admits_that_a_committed_test_was_hidden(make):
     project = make({"tests/test_prices.py": WEAK_TESTS, "tests/test_strict.py": TESTS})
     project.write({"tests/test_strict.py": ""})

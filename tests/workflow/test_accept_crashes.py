@@ -10,6 +10,8 @@ import pytest
 
 from projects import RIGHT, SOLVED, STUB
 
+pytestmark = pytest.mark.slow
+
 # Prepares once, then lands in a fork that dies before its nth write, rename, removal or git command.
 KILLER = """
 import asyncio, os, signal, sys

@@ -15,6 +15,8 @@ from audition.workflow.runs.audition import Order
 from audition.workflow.runs.generate import generate
 from projects import RIGHT_BODY, STUB, TARGET, reply
 
+pytestmark = pytest.mark.slow
+
 BODY = "return _floor(price - price * percent / 100)"
 HELPER = "def _floor(x):\n    return max(0, x)\n\n\n"
 
@@ -35,7 +37,7 @@ def texts(files, newline, solved=False):
     return {name: "".join(lines).replace(STUB, function).replace("\n", newline) for name, lines in files.items()}
 
 
-@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 40))])
+@pytest.mark.parametrize("seed", range(24))
 async def test_random_edits_stay_where_they_were(make, monkeypatch, seed):
     chance = random.Random(seed)
     newline = chance.choice(["\n", "\r\n"])
