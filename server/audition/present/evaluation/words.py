@@ -73,7 +73,8 @@ def _difference(difference: Difference) -> str:
     gap = difference.estimate
     verdict = difference.verdict if difference.verdict == "too close to call" else f"A is {difference.verdict}"
     interval = f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}"
-    return f"{verdict}, at {100 * gap.value:+.1f} points ({interval}) over {counted(gap.tasks, 'task')}."
+    why = ": too few of them differ" if difference.verdict == "too close to call" and gap.low * gap.high > 0 else ""
+    return f"{verdict}, at {100 * gap.value:+.1f} points ({interval}) over {counted(gap.tasks, 'task')}{why}."
 
 
 def _shown(value: object) -> str:
