@@ -86,7 +86,7 @@ class Checkout:
         self.root, self.home = root, home
         home.mkdir(parents=True, exist_ok=True)
         (home / ".gitconfig").write_text(
-            "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+            "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
         )
         self.env = {"HOME": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8", "HF_HUB_OFFLINE": "1"}
         self.env["AUDITION_JOBS"] = "1"  # the suite itself already uses every core

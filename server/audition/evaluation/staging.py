@@ -53,7 +53,7 @@ class Staged(Checkout):
         text = super().text(path)
         if text and path.endswith(".py") and any(name in text for name in self.hidden):
             with contextlib.suppress(Refusal):
-                module = read_module.__wrapped__(path, text)
+                module = read_module(path, text)
                 tests = (found for found in module.functions.values() if found.node.name in self.hidden)
                 cuts = [(test.start, test.end, f"{indent_of(test.text)}pass\n") for test in tests]
                 return apply_edits(module.lines, cuts)

@@ -28,7 +28,7 @@ class Label(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Document:
     uri: str  # as the client spells it
     path: Path  # resolved, which is how files are told apart
@@ -40,16 +40,16 @@ class Document:
         return dataclasses.replace(self, text=text, version=version, earlier=vars(self).get("module") or self.earlier)
 
     def parsed(self) -> Module:
-        # Past the cache, which would hold a syntax tree for each of the last few keystrokes.
-        return read_module.__wrapped__(self.path.name, self.text)
+        return read_module(self.path.name, self.text)
 
     @functools.cached_property
     def module(self) -> Module | None:
         """None while the text does not parse."""
         try:
-            return self.parsed()
+            module, self.earlier = self.parsed(), None
         except Refusal:
             return None
+        return module
 
     @functools.cached_property
     def functions(self) -> dict[str, Function]:

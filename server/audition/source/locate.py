@@ -4,6 +4,7 @@ import ast
 import difflib
 import functools
 import sys
+import weakref
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from audition.source.text import end_line, first_line, parse, split_lines, with_
 
 MAX_SOURCE_CHARACTERS = 5_000_000
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+# A large file takes a tenth of a second and tens of megabytes to parse, so an editor and its run share one tree.
+_trees_in_use = weakref.WeakValueDictionary[str, ast.Module]()
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,12 @@ class Module:
         return next((function for function in self.functions.values() if function.start <= line < function.end), None)
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=1)
 def read_module(path: str, text: str) -> Module:
     if len(text) > MAX_SOURCE_CHARACTERS:
         raise Refusal(f"{path} is over {MAX_SOURCE_CHARACTERS:,} characters. Move the function to a smaller file.")
     try:
-        tree = parse(text)
+        tree = _trees_in_use[text] = _trees_in_use.get(text) or parse(text)
     except SyntaxError as error:
         version = f"{sys.version_info.major}.{sys.version_info.minor}"
         raise Refusal(

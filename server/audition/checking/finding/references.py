@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from audition.source.locate import Function, FunctionNode, Module
-from audition.source.text import end_line, parse, split_lines
+from audition.errors import Refusal
+from audition.source.locate import Function, FunctionNode, Module, read_module
+from audition.source.text import end_line
 
 _STEPS = 3
 _MAX_FILES_READ = 3_000
@@ -67,12 +68,12 @@ class References:
         if not pattern.search(text := self._read(path)):
             return
         try:
-            tree, lines = parse(text), split_lines(text)
-        except SyntaxError:
+            module = read_module(path, text)
+        except Refusal:
             return
-        for node in tree.body:
+        for node in module.tree.body:
             if isinstance(node, FunctionNode | ast.ClassDef) and pattern.search(
-                "".join(lines[node.lineno : end_line(node)])
+                "".join(module.lines[node.lineno : end_line(node)])
             ):
                 yield node.name
 

@@ -50,8 +50,7 @@ class Project:
             if (text := self.text(path)) is not None and self._parsed + len(text) <= _MAX_PARSED:
                 self._parsed += len(text)
                 try:
-                    # Past the cache, which would otherwise lose the modules that are being edited.
-                    self._modules[path] = read_module.__wrapped__(path, text)
+                    self._modules[path] = read_module(path, text)
                 except Refusal:
                     return None
         return self._modules[path]
