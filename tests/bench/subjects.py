@@ -23,13 +23,14 @@ SUBJECTS = {
     "more-itertools": ("10.7.0", "more_itertools/more.py::chunked", []),
     "networkx": ("3.5", "networkx/algorithms/cluster.py::transitivity", ["numpy", "scipy"]),
 }
+CACHE = platformdirs.user_cache_path("audition-bench")
 NEEDS_THE_NETWORK = "tests/test_socketutils.py"
 
 
 def fetch(name, home):
     """The project as a git checkout with its own environment, and its target."""
     version, target, packages = SUBJECTS[name]
-    project = Checkout(platformdirs.user_cache_path("audition-bench") / name, home)
+    project = Checkout(CACHE / name, home)
     del project.env["AUDITION_JOBS"]
     if not (project.root / ".git").exists():
         with tempfile.TemporaryDirectory() as folder:

@@ -27,6 +27,7 @@ _BROKEN = (Ending.FAILED, Ending.INTERRUPTED)
 _PROBE_SECONDS = 60
 _BRIEF_PROBE_SECONDS = 5  # for files that name nothing near the target; an accept probes those for the full time
 _SLOW_SECONDS = 1
+_MANY_FILES = 100
 _RETRIALS = 3
 
 
@@ -116,7 +117,10 @@ class Search:
             likely, seconds or _PROBE_SECONDS, seconds or (_PROBE_SECONDS if self.thorough else _BRIEF_PROBE_SECONDS)
         )
         lanes = max(1, min(self.runner.scratches.size, self.references.test_files))
-        job = replace(self.everything, arguments=("--tb=native",))  # the quickest style that shows every cause
+        arguments = ["--tb=native"]  # the quickest style that shows every cause
+        if self.references.test_files > _MANY_FILES:  # rewriting their assertions takes most of the first import
+            arguments.append("--assert=plain")
+        job = replace(self.everything, arguments=tuple(arguments))
         probed = await survey_suite(self.runner, self._control, job, probe, lanes)
         self._require_a_start(probed)
         return probed
