@@ -105,6 +105,12 @@ def test_the_doctor_names_what_is_missing(make):
     assert (ailing.code, "test_db" in ailing.stdout, "`network = true`" in ailing.stdout) == (1, True, True)
 
 
+def test_a_terminal_that_knows_only_ascii(make):
+    project = make()
+    project.env["PYTHONIOENCODING"] = "ascii"
+    assert "Recommended: c1" in project.run(RIGHT, as_json=False).stdout
+
+
 def test_the_demo_keeps_out_of_a_folder_that_is_in_use(make):
     project = make()
     before = project.state()

@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import gc
 import importlib
+import io
 import json
 import os
 import signal
@@ -21,6 +22,8 @@ _NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports and syntax trees make many
 def main() -> NoReturn:
     gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # spares the last collection
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8 must not cost the result
     try:
         if os.name != "posix":
             raise Refusal("Audition does not run on Windows itself. Use it inside WSL.")
