@@ -49,7 +49,7 @@ async def examples(arguments: Namespace) -> int:
         warn("Which are right? Give their numbers, or nothing to stop:")
         if numbers := (await _typed_line()).strip():
             return await _approve(checkout, proposal, numbers, settings, as_json=False)
-    say(f"Next: audition examples {shlex.quote(str(target))} --approve 1,2")
+    say(f"Next: audition examples {shlex.quote(str(target))} --approve NUMBERS")
     return 0
 
 

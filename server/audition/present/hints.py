@@ -34,6 +34,8 @@ def _about_results(run: Run) -> Iterator[str]:
     if shaping := [answer for answer in run.answers if answer.kind != "any"]:
         first = f" Run {run.parent} keeps the figures from before." if run.parent else ""
         yield f"These counts include {counted(len(shaping), 'test')} made from the candidates' own results.{first}"
+    if 2 * sum(candidate.reply.truncated for candidate in run.candidates) >= len(run.candidates) > 0:
+        yield "Many replies were cut off. Raise `max_tokens`, or choose a model that says less."
     if run.passing and run.recommended is None:
         yield "Every passing candidate only repeats the current function."
     tested = [c.outcome for c in run.candidates if c.outcome and c.outcome.total]
