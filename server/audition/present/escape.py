@@ -39,10 +39,5 @@ def markdown_text(text: str) -> str:
     )
 
 
-def markdown_block(text: str, language: str = "text") -> str:
-    fence = "`" * max(3, _longest_fence(text) + 1)
-    return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
-
-
 def _longest_fence(text: str) -> int:
     return max(map(len, re.findall(r"`+", text)), default=0)
