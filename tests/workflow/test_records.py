@@ -175,7 +175,8 @@ def test_people_who_sync_at_once_lose_no_record(accepted, tmp_path):
         assert [answer.code for answer in pool.map(lambda person: person.audition("sync"), [accepted, *people])] == [
             0
         ] * 4
-    people[0].git("notes", "--ref=audition", "remove")  # a deletion does not spread
+    assert people[0].audition("sync").code == 0
+    people[0].git("notes", "--ref=audition", "remove")  # a deletion does not spread, even on top of the remote's tip
     assert people[0].audition("sync").code == people[1].audition("sync", "--no-push").code == 0
     assert len(note(people[1]).splitlines()) == 4
     assert verify(people[1]) == (0, "verified")

@@ -67,10 +67,10 @@ async def _merge_in(repo: Repository, lines: list[tuple[str, bytes]], theirs: st
     """Take the union by hand: `git notes merge` would let one side's deletion win."""
     for _ in range(_ATTEMPTS):
         tip = await repo.resolve(REF)
-        if theirs and tip and await is_ancestor(repo, theirs, tip):
-            return 0
         held = await read_all(repo, tip)
         new = list(dict.fromkeys(lines).keys() - set(held))
+        if not new and (theirs is None or (tip and await is_ancestor(repo, theirs, tip))):
+            return 0
         if theirs and set(held) <= set(lines) and (not tip or await is_ancestor(repo, tip, theirs)):
             merged = theirs
         else:
