@@ -7,7 +7,7 @@ import pytest
 
 from audition.process.sandbox import Sandbox, choose
 from fake_model import FakeModel
-from projects import ALSO_RIGHT, RIGHT, RIGHT_BODY, SOLVED, TARGET, TESTS, WRONG, Checkout, reply
+from projects import ALSO_RIGHT, HEADER, RIGHT, RIGHT_BODY, SOLVED, TARGET, TESTS, WRONG, Checkout, reply
 
 
 def test_counts_estimates_and_what_is_shown_afterwards(make):
@@ -103,6 +103,14 @@ def test_the_doctor_names_what_is_missing(make):
     assert healthy.code == 0
     assert all(words in healthy.stdout for words in (".venv/bin/python", "sandbox", "model", "3 of 3 can judge"))
     assert (ailing.code, "test_db" in ailing.stdout, "`network = true`" in ailing.stdout) == (1, True, True)
+
+
+def test_a_diff_reaches_as_far_as_an_untested_statement_and_no_further(make):
+    body = ["if price < 0:", "    raise ValueError", *["price += 0"] * 6]
+    below = "".join(f"\nAFTER_{number} = 1" for number in range(12))
+    project = make({"prices.py": HEADER + "".join(f"    {line}\n" for line in (*body, "return price")) + below})
+    shown = project.run(reply(*body, RIGHT_BODY), as_json=False).stdout
+    assert "raise ValueError  # ← no test ran this" in shown and "AFTER_7" not in shown
 
 
 def test_a_terminal_that_knows_only_ascii(make):

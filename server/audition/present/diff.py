@@ -25,11 +25,23 @@ def unified(run: Run, candidate: Candidate, context: int = _CONTEXT) -> str:
 
 
 def marked_lines(run: Run, candidate: Candidate) -> list[tuple[str, bool]]:
-    """The diff's lines, and whether each begins a statement that no test ran. The whole function is in view."""
+    """The diff's lines, and whether each begins a statement that no test ran."""
     untested = candidate.outcome.untested if candidate.outcome and candidate.passed else ()
     own = split_lines(candidate.change.function) if candidate.change and untested else []
-    lines = split_lines(unified(run, candidate, max(len(own), _CONTEXT)))
+    lines = split_lines(unified(run, candidate, _reach(split_lines(run.function), own, untested)))
     return [(line, line[0] != "-" and line[1:] in own and line[1:].strip() in untested) for line in lines]
+
+
+def _reach(old: list[str], new: list[str], untested: tuple[str, ...]) -> int:
+    """The lines of context that bring every untested statement into view."""
+    edits = [
+        (start, end)
+        for kind, _, _, start, end in difflib.SequenceMatcher(None, old, new).get_opcodes()
+        if kind != "equal"
+    ]
+    places = (place for place, line in enumerate(new) if line.strip() in untested)
+    gaps = (min((max(start - place, place - end + 1) for start, end in edits), default=0) for place in places)
+    return max([_CONTEXT, *gaps])
 
 
 def annotated(run: Run, candidate: Candidate) -> str:
