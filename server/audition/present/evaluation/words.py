@@ -4,13 +4,10 @@ from audition.evaluation.comparison import Comparison, Difference
 from audition.evaluation.document import Evaluation, Measurement
 from audition.evaluation.figures import Figures
 from audition.evaluation.suspects import Suspect
+from audition.present.words import counted
 
 SUSPECTS = "Never solved, which may be the task's fault"
 SELECTED = "the selected candidate"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def title(evaluation: Evaluation) -> str:
