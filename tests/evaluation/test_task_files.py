@@ -115,7 +115,7 @@ def test_a_malformed_task_names_its_line_and_the_cause(desk, fields, cause):
         (b'\n{"task_id": "double"}', "Line 2 .* missing required field `completion`"),
         (json.dumps({"task_id": "other", "completion": RIGHT}).encode(), "Line 1 .* other, which the task file lacks"),
         (b'\n{"task_id": "caf\xe9"}', "Line 2 .* is not UTF-8"),
-        (gzip.compress(b"{}" * 99)[:-9], "damaged gzip"),
+        (gzip.compress(b"{}" * 99, mtime=0)[:-9], "damaged gzip"),
         (b" \n", "is empty"),
     ],
 )
