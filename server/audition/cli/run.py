@@ -22,7 +22,7 @@ from audition.workflow.room import Keeper
 from audition.workflow.runs.audition import Order
 from audition.workflow.runs.generate import generate, preview
 
-_BETWEEN_ROUNDS = 600  # seconds that the embedded model waits, loaded, for a repair round
+_IDLE_SECONDS = 600  # for the embedded model and the test processes; the command closes both long before
 
 
 async def run(arguments: Namespace) -> int:
@@ -40,7 +40,7 @@ async def run(arguments: Namespace) -> int:
         return 0
     given = contextlib.nullcontext(inputs.read_replies(arguments.candidates)) if arguments.candidates else None
     # The keeper lets the result be printed before the test processes are wound down.
-    async with given or sampler_for(settings) as source, contextlib.aclosing(Keeper(_BETWEEN_ROUNDS)) as keeper:
+    async with given or sampler_for(settings) as source, contextlib.aclosing(Keeper(_IDLE_SECONDS)) as keeper:
         checkout = dataclasses.replace(checkout, keeper=keeper)
         with watching(arguments.json) as show_progress:
             try:
@@ -110,7 +110,7 @@ def watching(as_json: bool) -> Iterator[Callable[[Run], None]]:
 
 @contextlib.asynccontextmanager
 async def sampler_for(settings: Settings) -> AsyncIterator[Sampler]:
-    sampler = Sampler(settings, keep_loaded=_BETWEEN_ROUNDS)
+    sampler = Sampler(settings, keep_loaded=_IDLE_SECONDS)
     try:
         yield sampler
     finally:
