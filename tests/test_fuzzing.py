@@ -11,24 +11,24 @@ import httpx
 import msgspec
 import pytest
 
-from audition.checking.finding.plan import Plan
-from audition.checking.running.job import Job
-from audition.checking.running.report import Report
-from audition.checking.verdict import judge
 from audition.errors import InvalidReply, Refusal
 from audition.model.checks import Selection, Verdict
 from audition.model.samples import Message, Prompt
+from audition.platform.launch import Exit
 from audition.present.records import record_markdown
-from audition.process.launch import Exit
-from audition.record.statement import from_line
+from audition.python.extract import extract, is_unchanged, program_digest
+from audition.python.locate import read_module
+from audition.python.splice import splice
 from audition.sampling.client.connection import Connection
 from audition.sampling.client.faults import Fault
 from audition.sampling.endpoint import remote_endpoint
+from audition.service.records.recheck import request_from
 from audition.settings import Settings
-from audition.source.extract import extract, is_unchanged, program_digest
-from audition.source.locate import read_module
-from audition.source.splice import splice
-from audition.workflow.records.recheck import request_from
+from audition.storage.record.statement import from_line
+from audition.testing.finding.plan import Plan
+from audition.testing.running.job import Job
+from audition.testing.running.report import Report
+from audition.testing.verdict import judge
 from fake_model import stream
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 300))

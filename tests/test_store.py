@@ -3,7 +3,7 @@ import os
 import diskcache
 import pytest
 
-from audition.store import Store
+from audition.storage.store import Store
 
 
 @pytest.fixture

@@ -1,3 +1,3 @@
-from audition.cli.main import main
+from audition.main import main
 
 main()

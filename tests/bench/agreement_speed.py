@@ -15,10 +15,10 @@ from pathlib import Path
 from audition.model.code import Target
 from audition.model.run import Request
 from audition.model.samples import Reply
+from audition.service.checkout import Checkout
+from audition.service.runs.audition import Order, auditioning, new_run
+from audition.service.runs.progress import Progress
 from audition.settings import load
-from audition.workflow.checkout import Checkout
-from audition.workflow.runs.audition import Order, auditioning, new_run
-from audition.workflow.runs.progress import Progress
 
 FILES = {
     "stats.py": 'def median(values):\n    """The median of a non-empty list."""\n    raise NotImplementedError\n',

@@ -22,12 +22,12 @@ from audition.lsp.documents import Document
 from audition.model.code import Target
 from audition.model.run import Request
 from audition.model.samples import Reply
-from audition.process.launch import size_of
+from audition.platform.files import size_of
+from audition.service.checkout import Checkout
+from audition.service.room import Keeper
+from audition.service.runs.audition import Order
+from audition.service.runs.generate import generate
 from audition.settings import Settings
-from audition.workflow.checkout import Checkout
-from audition.workflow.room import Keeper
-from audition.workflow.runs.audition import Order
-from audition.workflow.runs.generate import generate
 
 from projects import RIGHT, SOLVED, TARGET, Project  # isort: skip
 

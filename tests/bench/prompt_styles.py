@@ -17,12 +17,12 @@ from prompt_styles_tasks import TASKS
 
 from audition.errors import InvalidReply
 from audition.model.samples import Message, Prompt, Reply
+from audition.python.extract import extract
+from audition.python.locate import read_module
+from audition.python.splice import splice
 from audition.sampling.embedded.catalogue import FALLBACK
 from audition.sampling.sampler import Sampler
 from audition.settings import Settings
-from audition.source.extract import extract
-from audition.source.locate import read_module
-from audition.source.splice import splice
 
 SAMPLES = 4
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from audition.process.sandbox import Sandbox, choose
+from audition.platform.sandbox import Sandbox, choose
 from fake_model import FakeModel
 from projects import ALSO_RIGHT, HEADER, RIGHT, RIGHT_BODY, SOLVED, TARGET, TESTS, WRONG, Checkout, reply
 

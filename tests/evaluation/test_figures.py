@@ -4,14 +4,14 @@ import msgspec
 import pytest
 
 from audition.cli.arguments import parse
-from audition.cli.evaluation.screen import print_evaluation
 from audition.errors import Refusal
+from audition.evaluation.command.screen import print_evaluation
 from audition.evaluation.document import conclude, load, measurement
 from audition.evaluation.procedure import Description
+from audition.evaluation.report.page import page
 from audition.evaluation.results import Attempt, Result
 from audition.evaluation.task import LeftOut
 from audition.model.checks import Verdict
-from audition.present.evaluation.report import page
 
 
 def measured(*rows, text="text", **described):

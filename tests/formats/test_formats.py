@@ -8,8 +8,8 @@ import pytest
 
 from audition.evaluation.document import Evaluation
 from audition.model.run import Run
-from audition.record.statement import Statement
-from audition.repo.landing import Landing
+from audition.repo.transaction import Landing
+from audition.storage.record.statement import Statement
 
 HERE = Path(__file__).parent
 

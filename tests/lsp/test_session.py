@@ -118,4 +118,4 @@ def test_slow_tests_are_counted_as_they_end(make, edit):
 def test_the_greeting_does_not_wait_for_the_workflows():
     code = "import sys, audition.lsp.server; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"audition.workflow", "msgspec", "httpx"} & set(loaded)
+    assert not {"audition.service", "msgspec", "httpx"} & set(loaded)

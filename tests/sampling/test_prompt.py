@@ -12,11 +12,11 @@ from audition.model.checks import CaseResult, Ending, Outcome, Verdict
 from audition.model.code import Change
 from audition.model.run import Candidate, Request
 from audition.model.samples import Reply
+from audition.python.locate import read_module
 from audition.sampling.budget import tokens_in
 from audition.sampling.context.secrets import is_secret_file, redact
 from audition.sampling.prompt import Brief, build_prompt, inputs_prompt, revision_prompt
 from audition.settings import Secret, Settings
-from audition.source.locate import read_module
 
 HOSTED = Settings(provider="openai")
 STUB = 'def total(cart):\n    """The sum to pay."""\n    raise NotImplementedError\n'

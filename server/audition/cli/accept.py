@@ -5,14 +5,14 @@ import sys
 from argparse import Namespace
 
 from audition.cli import inputs
-from audition.cli.terminal import print_json, say, warn
 from audition.errors import Refusal
+from audition.present.terminal import print_json, say, warn
 from audition.present.words import counted
+from audition.service.checkout import Checkout
+from audition.service.commits import accept as workflow
+from audition.service.commits.accept import Acceptance
+from audition.service.commits.proof import NeedsFiles
 from audition.settings import Settings
-from audition.workflow.checkout import Checkout
-from audition.workflow.commits import accept as workflow
-from audition.workflow.commits.accept import Acceptance
-from audition.workflow.commits.proof import NeedsFiles
 
 
 async def accept(arguments: Namespace) -> int:

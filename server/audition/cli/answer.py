@@ -5,14 +5,14 @@ from argparse import Namespace
 
 from audition.cli import inputs
 from audition.cli.run import report, sampler_for, watching
-from audition.cli.terminal import warn
 from audition.errors import Refusal
 from audition.model.run import Run
+from audition.present.terminal import warn
+from audition.service.checkout import Checkout
+from audition.service.runs import answer as workflow
+from audition.service.runs import user_tests
+from audition.service.runs.refine import refine as refined
 from audition.settings import MAX_SAMPLES
-from audition.workflow.checkout import Checkout
-from audition.workflow.runs import answer as workflow
-from audition.workflow.runs import user_tests
-from audition.workflow.runs.refine import refine as refined
 
 
 async def answer(arguments: Namespace) -> int:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from audition import __version__
-from audition.cli.evaluation.flags import add_evaluation_flags
 from audition.errors import Refusal
+from audition.evaluation.command.flags import add_evaluation_flags
 
 _TARGET = "path.py::function, path.py::Class.method, or path.py:LINE"
 _LATEST = "default: this repository's latest"
@@ -115,7 +115,7 @@ def build() -> argparse.ArgumentParser:
     sync.add_argument("--no-push", action="store_true", help="only fetch and merge")
 
     add_evaluation_flags(
-        command("eval", "cli.evaluation.command:run", "measure a whole procedure over many functions", tests=True)
+        command("eval", "evaluation.command.run:run", "measure a whole procedure over many functions", tests=True)
     )
 
     doctor = command(

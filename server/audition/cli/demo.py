@@ -14,15 +14,15 @@ from audition import settings
 from audition.cli.accept import carry_out
 from audition.cli.run import sampler_for, watching
 from audition.cli.screen import print_run
-from audition.cli.terminal import say
 from audition.errors import Refusal
 from audition.model.code import Target
 from audition.model.run import Request
+from audition.present.terminal import say
 from audition.repo.git import Repository
-from audition.workflow.checkout import Checkout
-from audition.workflow.commits.accept import Acceptance, choose
-from audition.workflow.runs.audition import Order
-from audition.workflow.runs.generate import generate
+from audition.service.checkout import Checkout
+from audition.service.commits.accept import Acceptance, choose
+from audition.service.runs.audition import Order
+from audition.service.runs.generate import generate
 
 _EXAMPLE = Path(__file__).with_name("example")
 

@@ -5,9 +5,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from audition.cli import inputs
-from audition.cli.terminal import print_json, say
 from audition.present.escape import one_line
-from audition.workflow.doctor import examine
+from audition.present.terminal import print_json, say
+from audition.service.doctor import examine
 
 _SIGNS = {"ok": "✓", "warning": "!", "problem": "✗"}
 

@@ -8,17 +8,17 @@ from argparse import Namespace
 
 from audition.cli import inputs
 from audition.cli.run import report, sampler_for, watching
-from audition.cli.terminal import print_json, say, warn
 from audition.errors import Refusal
 from audition.model.run import Request
 from audition.model.samples import Activity
 from audition.present import questions
+from audition.present.terminal import print_json, say, warn
+from audition.service.checkout import Checkout
+from audition.service.runs import examples as workflow
+from audition.service.runs import user_tests
+from audition.service.runs.audition import Order
+from audition.service.runs.examples import Proposal
 from audition.settings import Settings
-from audition.workflow.checkout import Checkout
-from audition.workflow.runs import examples as workflow
-from audition.workflow.runs import user_tests
-from audition.workflow.runs.audition import Order
-from audition.workflow.runs.examples import Proposal
 
 
 async def examples(arguments: Namespace) -> int:

@@ -7,13 +7,13 @@ from argparse import Namespace
 from pathlib import Path
 
 from audition import settings
-from audition.cli.terminal import warn
 from audition.errors import Refusal
 from audition.model.code import Target
 from audition.model.run import Run
 from audition.model.samples import Reply
+from audition.present.terminal import warn
+from audition.service.checkout import Checkout, parse_target
 from audition.settings import MAX_SAMPLES, Settings
-from audition.workflow.checkout import Checkout, parse_target
 
 _FLAGS = ("samples", "repair", "provider", "model", "timeout", "python")
 _MAX_FILE_BYTES = 64 * 2**20

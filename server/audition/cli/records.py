@@ -6,19 +6,19 @@ from argparse import Namespace
 import msgspec
 
 from audition.cli import inputs
-from audition.cli.terminal import print_json, say
 from audition.errors import Refusal
 from audition.model.checks import Verdict
 from audition.model.run import Request
 from audition.present import records as wording
 from audition.present.document import outcome_document
 from audition.present.escape import one_line
+from audition.present.terminal import print_json, say
 from audition.present.words import counted, score
-from audition.workflow.records import recheck as rechecking
-from audition.workflow.records import status as standing
-from audition.workflow.records import sync as syncing
-from audition.workflow.records import verify as verifying
-from audition.workflow.records.verify import Status
+from audition.service.records import recheck as rechecking
+from audition.service.records import status as standing
+from audition.service.records import sync as syncing
+from audition.service.records import verify as verifying
+from audition.service.records.verify import Status
 
 
 async def verify(arguments: Namespace) -> int:

@@ -9,18 +9,18 @@ from collections.abc import AsyncIterator, Callable, Iterator
 
 import msgspec
 
-from audition.checking.finding.relevance import NoTests
 from audition.cli import inputs
-from audition.cli.terminal import print_json, say, warn
 from audition.errors import Refusal
 from audition.model.run import Request, Run
 from audition.present import diff, words
 from audition.present.document import run_document
+from audition.present.terminal import print_json, say, warn
 from audition.sampling.sampler import Sampler
+from audition.service.room import Keeper
+from audition.service.runs.audition import Order
+from audition.service.runs.generate import generate, preview
 from audition.settings import Settings
-from audition.workflow.room import Keeper
-from audition.workflow.runs.audition import Order
-from audition.workflow.runs.generate import generate, preview
+from audition.testing.finding.relevance import NoTests
 
 _IDLE_SECONDS = 600  # for the embedded model and the test processes; the command closes both long before
 

@@ -20,7 +20,7 @@ from audition.evaluation.replay import Drawn, Replay
 from audition.evaluation.results import Result
 from audition.evaluation.task import LeftOut
 from audition.evaluation.trial import Trial, run_trial
-from audition.process.tasks import together
+from audition.platform.tasks import together
 from audition.sampling.sampler import Sampler
 
 _CONNECTING_SECONDS = 10

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from audition import stats
 from audition.evaluation.results import Attempt, Result
-from audition.model import Value
+from audition.model import Value, estimates
 from audition.model.checks import Verdict
 
 
@@ -50,8 +49,8 @@ def measure(results: Sequence[Result], repairs: bool) -> Figures:
     repairable = results if repairs else ()
     tokens = [result.tokens for result in results]
     return Figures(
-        _curve(results, stats.pass_at_k, rises=True),
-        _curve(results, stats.pass_hat_k, rises=False),
+        _curve(results, estimates.pass_at_k, rises=True),
+        _curve(results, estimates.pass_hat_k, rises=False),
         selected=share(lambda result: result.is_delivered, judged),
         selected_wrong=share(lambda result: bool(result.selected) and not result.is_delivered, judged),
         best_possible=share(lambda result: result.is_solved, judged),
@@ -67,12 +66,12 @@ def measure(results: Sequence[Result], repairs: bool) -> Figures:
 
 
 def mean(values: Sequence[float]) -> Estimate:
-    return Estimate(sum(values) / len(values), *stats.bootstrap_interval(values), len(values))
+    return Estimate(sum(values) / len(values), *estimates.bootstrap_interval(values), len(values))
 
 
 def rate(values: Sequence[float]) -> Estimate:
     if set(values) in ({0}, {1}):  # every resample would be the same, and the interval would claim certainty
-        return Estimate(float(values[0]), *stats.pass_rate_interval(len(values), int(sum(values))), len(values))
+        return Estimate(float(values[0]), *estimates.pass_rate_interval(len(values), int(sum(values))), len(values))
     return mean(values)
 
 
@@ -93,7 +92,7 @@ def _passing(result: Result) -> list[Attempt]:
 
 
 def _agreement(result: Result, kind: Callable[[Attempt], object]) -> float:
-    return stats.pair_agreement(Counter(map(kind, _passing(result))).values())
+    return estimates.pair_agreement(Counter(map(kind, _passing(result))).values())
 
 
 def _rejections(results: Sequence[Result]) -> dict[str, Estimate]:
@@ -105,7 +104,7 @@ def _rejections(results: Sequence[Result]) -> dict[str, Estimate]:
 
 def _per_million(results: Sequence[Result]) -> Estimate:
     successes, millions = [result.is_delivered for result in results], [result.tokens / 1e6 for result in results]
-    low, high = stats.bootstrap_interval(successes, per=millions)
+    low, high = estimates.bootstrap_interval(successes, per=millions)
     if len(set(successes)) == 1:  # as in `rate`
         share, each = rate(successes), sum(millions) / len(results)
         low, high = min(low, share.low / each), max(high, share.high / each)

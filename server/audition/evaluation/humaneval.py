@@ -6,7 +6,6 @@ import copy
 from collections.abc import Collection
 from pathlib import Path
 
-from audition.checking.finding.control import with_stub
 from audition.errors import Refusal
 from audition.evaluation import standalone
 from audition.evaluation.procedure import Recording
@@ -14,8 +13,9 @@ from audition.evaluation.rows import read_rows
 from audition.evaluation.task import LeftOut, Stage, Task, share_of
 from audition.model import Value
 from audition.model.code import Target
-from audition.source.locate import Function, Module, read_module
-from audition.source.text import parse, with_lf
+from audition.python.locate import Function, Module, read_module
+from audition.python.text import parse, with_lf
+from audition.testing.finding.control import with_stub
 
 
 class _TaskRow(Value, frozen=True):

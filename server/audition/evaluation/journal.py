@@ -12,7 +12,7 @@ from audition.evaluation.replay import Drawn
 from audition.evaluation.results import Result
 from audition.folders import cache_folder
 from audition.model import Value
-from audition.repo.scratch import locked
+from audition.platform.files import locked
 
 
 class _Entry(Value, frozen=True):

@@ -12,10 +12,10 @@ from audition.evaluation.results import Result
 from audition.evaluation.task import LeftOut
 from audition.evaluation.trial import Trial, run_trial
 from audition.model.run import Run
-from audition.process.tasks import together
+from audition.platform.tasks import together
 from audition.sampling.sampler import Sampler
+from audition.service.bench import cores
 from audition.settings import Secret
-from audition.workflow.bench import cores
 
 KEEP_LOADED = 3600  # seconds; closing the sampler unloads the embedded model sooner
 

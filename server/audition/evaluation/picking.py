@@ -5,9 +5,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from audition.checking.finding.control import with_stub
-from audition.checking.finding.references import is_test_file
-from audition.checking.finding.relevance import NoTests
 from audition.errors import Refusal
 from audition.evaluation.staging import staged
 from audition.evaluation.task import LeftOut, Stage, Task, share_of, shuffled
@@ -16,10 +13,13 @@ from audition.model.checks import Verdict
 from audition.model.code import Change, Target
 from audition.model.run import Request
 from audition.model.samples import Activity
+from audition.python.paths import is_test_file
+from audition.python.text import encode
+from audition.service.bench import open_bench
+from audition.service.checkout import Checkout
 from audition.settings import Settings
-from audition.source.text import encode
-from audition.workflow.bench import open_bench
-from audition.workflow.checkout import Checkout
+from audition.testing.finding.control import with_stub
+from audition.testing.finding.relevance import NoTests
 
 
 @dataclass(frozen=True)

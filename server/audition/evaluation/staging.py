@@ -7,17 +7,17 @@ from typing import TypeVar
 
 from filelock import AsyncFileLock
 
-from audition.checking.finding.references import is_test_file
 from audition.errors import Refusal
 from audition.evaluation.task import Stage
 from audition.folders import cache_folder
 from audition.model.run import Run
+from audition.python.locate import read_module
+from audition.python.paths import is_test_file
+from audition.python.splice import apply_edits
+from audition.python.text import indent_of
 from audition.repo.git import Repository
-from audition.source.locate import read_module
-from audition.source.splice import apply_edits
-from audition.source.text import indent_of
-from audition.store import Store
-from audition.workflow.checkout import Checkout
+from audition.service.checkout import Checkout
+from audition.storage.store import Store
 
 T = TypeVar("T")
 

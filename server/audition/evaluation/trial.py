@@ -9,7 +9,6 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from audition.checking.finding.relevance import NoTests
 from audition.errors import Refusal
 from audition.evaluation import standalone
 from audition.evaluation.procedure import Rule, selected
@@ -21,17 +20,18 @@ from audition.model.checks import Outcome, Verdict
 from audition.model.code import Change
 from audition.model.run import Candidate, Request, Run, State
 from audition.model.samples import Reply
-from audition.process.tasks import together
+from audition.platform.tasks import together
+from audition.python.extract import extract
+from audition.python.locate import Function, Module
+from audition.python.text import with_lf
 from audition.repo.git import Repository
 from audition.sampling.sampler import Sampler
+from audition.service.bench import open_bench
+from audition.service.checkout import Checkout
+from audition.service.runs.audition import Order
+from audition.service.runs.generate import generate
 from audition.settings import Settings
-from audition.source.extract import extract
-from audition.source.locate import Function, Module
-from audition.source.text import with_lf
-from audition.workflow.bench import open_bench
-from audition.workflow.checkout import Checkout
-from audition.workflow.runs.audition import Order
-from audition.workflow.runs.generate import generate
+from audition.testing.finding.relevance import NoTests
 
 _REJECTIONS = {
     Verdict.FAILED: "tests",

@@ -12,12 +12,12 @@ from audition.lsp.call import Call, argument_for
 from audition.lsp.documents import Document
 from audition.lsp.session import Session
 from audition.present.words import counted
-from audition.repo.landing import Moved
-from audition.source.extract import as_formatted, program_digest
-from audition.workflow.checkout import Checkout
-from audition.workflow.commits import accept as acceptances
-from audition.workflow.commits.accept import Acceptance, Prepared
-from audition.workflow.commits.proof import NeedsFiles
+from audition.python.extract import as_formatted, program_digest
+from audition.repo.transaction import Moved
+from audition.service.checkout import Checkout
+from audition.service.commits import accept as acceptances
+from audition.service.commits.accept import Acceptance, Prepared
+from audition.service.commits.proof import NeedsFiles
 
 
 def accept(call: Call) -> None:

@@ -9,10 +9,10 @@ from audition.lsp.watching import watching
 from audition.model.run import Run
 from audition.model.samples import Activity
 from audition.present import questions
-from audition.repo.landing import FileEdit
-from audition.workflow.checkout import Checkout
-from audition.workflow.runs import answer as answers
-from audition.workflow.runs import examples, user_tests
+from audition.repo.transaction import FileEdit
+from audition.service.checkout import Checkout
+from audition.service.runs import answer as answers
+from audition.service.runs import examples, user_tests
 
 
 def answer(call: Call) -> None:

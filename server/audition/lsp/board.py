@@ -9,10 +9,10 @@ from audition.lsp.documents import Document
 from audition.model.checks import Verdict
 from audition.model.code import Target
 from audition.model.run import Run, State
-from audition.source.locate import Function
-from audition.workflow.commits.accept import Prepared
-from audition.workflow.records.status import Evidence, Ledger
-from audition.workflow.runs.examples import Example, Proposal
+from audition.python.locate import Function
+from audition.service.commits.accept import Prepared
+from audition.service.records.status import Evidence, Ledger
+from audition.service.runs.examples import Example, Proposal
 
 
 class NewTests(NamedTuple):

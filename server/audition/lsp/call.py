@@ -11,8 +11,8 @@ from audition.lsp.documents import Document
 from audition.lsp.session import Session
 from audition.model import Value
 from audition.model.run import Candidate, Request, Run
-from audition.source.locate import Function
-from audition.workflow.runs.audition import Order
+from audition.python.locate import Function
+from audition.service.runs.audition import Order
 
 
 class Argument(Value, frozen=True, rename="camel"):

@@ -9,7 +9,7 @@ from audition.lsp.call import Call
 from audition.lsp.names import Name
 from audition.model.checks import Verdict
 from audition.model.run import Request
-from audition.workflow.records.recheck import recheck
+from audition.service.records.recheck import recheck
 
 
 def _cancel(call: Call) -> None:

@@ -14,8 +14,8 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from audition.errors import Refusal
-from audition.source.locate import Function, Module, read_module
-from audition.source.text import first_line, split_lines
+from audition.python.locate import Function, Module, read_module
+from audition.python.text import first_line, split_lines
 
 _DEFINITION = re.compile(r"\s*(?:async\s+)?def\s+(\w+)")
 

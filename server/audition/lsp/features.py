@@ -20,7 +20,7 @@ from audition.lsp.rows import rows
 from audition.lsp.session import Session
 from audition.present import records
 from audition.present.hover import Links, hover
-from audition.source.locate import Function
+from audition.python.locate import Function
 
 _BURST_SECONDS = 0.1
 

@@ -2,14 +2,14 @@
 
 from lsprotocol import types
 
-from audition.checking.finding.relevance import NoTests
 from audition.errors import Refusal
 from audition.lsp import answering
 from audition.lsp.call import Call
 from audition.lsp.watching import watching
-from audition.source.comments import comment_instructions
-from audition.workflow.runs import generate as generation
-from audition.workflow.runs import refine as refinement
+from audition.python.comments import comment_instructions
+from audition.service.runs import generate as generation
+from audition.service.runs import refine as refinement
+from audition.testing.finding.relevance import NoTests
 
 
 def generate(call: Call) -> None:

@@ -12,8 +12,8 @@ from audition.lsp.names import Name
 from audition.model.run import Candidate, Run, State
 from audition.present import questions, records, words
 from audition.present.escape import one_line
-from audition.source.locate import Function
-from audition.workflow.records.status import Evidence, Standing
+from audition.python.locate import Function
+from audition.service.records.status import Evidence, Standing
 
 _GENERATE = "Generate and verify"
 _MAX_LISTED = 8

@@ -16,12 +16,12 @@ from audition.lsp import stored
 from audition.lsp.board import Board, Slot
 from audition.lsp.documents import Document, path_of
 from audition.lsp.editor import Editor
-from audition.repo.landing import FileEdit
+from audition.python.text import decode
+from audition.repo.transaction import FileEdit
 from audition.sampling.sampler import Sampler
+from audition.service.checkout import Checkout
+from audition.service.room import Keeper
 from audition.settings import Settings
-from audition.source.text import decode
-from audition.workflow.checkout import Checkout
-from audition.workflow.room import Keeper
 
 _KEEP_WARM_SECONDS = 300  # the embedded model, and the test processes
 _BURST_SECONDS = 0.2  # a checkout or a "save all" changes many files at once

@@ -13,13 +13,13 @@ from audition.lsp.extension import DiffView, HoverView, Remark, TextView
 from audition.lsp.offers import result_of
 from audition.lsp.session import Session
 from audition.model.run import Candidate, Run
+from audition.platform.files import write_whole
 from audition.present import questions, records, words
 from audition.present.diff import annotated, test_output
 from audition.present.escape import one_line, plain
 from audition.present.hover import hover
-from audition.source.locate import Function, read_module
-from audition.source.splice import splice
-from audition.store import write_whole
+from audition.python.locate import Function, read_module
+from audition.python.splice import splice
 
 
 def run(call: Call) -> None:

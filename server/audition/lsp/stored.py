@@ -7,10 +7,10 @@ from audition.lsp.board import Board, NewTests, Records, has_results
 from audition.lsp.documents import Document
 from audition.model.run import Run
 from audition.repo import notes
-from audition.store import Store
-from audition.workflow.checkout import Checkout
-from audition.workflow.commits.accept import uncommitted_tests
-from audition.workflow.records.status import Ledger, file_digests
+from audition.service.checkout import Checkout
+from audition.service.commits.accept import uncommitted_tests
+from audition.service.records.status import Ledger, file_digests
+from audition.storage.store import Store
 
 
 async def load(board: Board, checkout: Checkout, document: Document) -> None:

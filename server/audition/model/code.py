@@ -1,5 +1,8 @@
 """The function being worked on, and what a candidate changes."""
 
+from enum import StrEnum
+from typing import Literal
+
 from audition.model import Value
 
 
@@ -22,3 +25,49 @@ class Change(Value, frozen=True):
     @property
     def text(self) -> str:
         return "".join((*self.imports, *self.helpers, self.function, *self.methods))
+
+
+class Scope(StrEnum):
+    """How much a model's reply may change. Each includes those before it."""
+
+    BODY = "body"  # the targets' bodies, with the imports and helpers that they need
+    FUNCTION = "function"  # their signatures, decorators and docstrings too
+    FILE = "file"  # anything in the targets' files
+    PROJECT = "project"  # any Python source in the repository, but never a test
+
+
+class Dropped(Value, frozen=True):
+    """Something that a reply changed outside its scope, and that the candidate therefore lacks."""
+
+    part: Literal["definition", "signature", "decorators", "file"]
+    path: str
+    name: str = ""  # of the function, class or variable; empty for a whole file
+    scope: Scope | None = None  # the narrowest that would keep it; None if no scope would
+
+
+class Revision(Value, frozen=True):
+    """A base tree, and the files that differ from it."""
+
+    base: str
+    files: dict[str, bytes | None] = {}  # None for a file that is removed
+
+
+class FileEdit(Value, frozen=True):
+    path: str
+    before: bytes | None  # None if the file is new
+    after: bytes | None  # None if it is removed
+
+
+class Impact(Value, frozen=True):
+    """What differs between two revisions. Comments and formatting make no difference."""
+
+    changed: tuple[Target, ...] = ()  # functions that both have, with another syntax tree
+    added: tuple[Target, ...] = ()
+    removed: tuple[Target, ...] = ()
+    readers: tuple[Target, ...] = ()  # unchanged functions that name a changed constant, import or class attribute
+    extended: tuple[str, ...] = ()  # source files with new imports or definitions outside any function
+    rewritten: tuple[str, ...] = ()  # source files whose existing code outside any function is changed or gone
+    imports: tuple[str, ...] = ()  # modules that the source files newly import outside any function, as written
+    test_files: tuple[str, ...] = ()
+    tests: tuple[Target, ...] = ()  # the functions in those files that are new or changed
+    other_files: tuple[str, ...] = ()  # not Python, or not readable as Python

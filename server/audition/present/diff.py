@@ -3,9 +3,9 @@
 import difflib
 
 from audition.model.run import Candidate, Run
-from audition.source.locate import read_module
-from audition.source.splice import splice
-from audition.source.text import split_lines, with_lf
+from audition.python.locate import read_module
+from audition.python.splice import splice
+from audition.python.text import split_lines, with_lf
 
 UNTESTED = "  # ← no test ran this"
 _CONTEXT = 3

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from audition import stats
+from audition.model import estimates
 from audition.model.agreement import Agreement
 from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.run import Candidate, Run, State
@@ -65,8 +65,8 @@ def _stats(run: Run) -> dict[str, object]:
     return {
         "n": n,
         "passed": passed,
-        "pass_at_k": {str(k): stats.pass_at_k(n, passed, k) for k in draws},
-        "pass_hat_k": {str(k): stats.pass_hat_k(n, passed, k) for k in draws},
+        "pass_at_k": {str(k): estimates.pass_at_k(n, passed, k) for k in draws},
+        "pass_hat_k": {str(k): estimates.pass_hat_k(n, passed, k) for k in draws},
         "distinct_texts": len({candidate.change for candidate in samples if candidate.change}),
         "distinct_programs": len({candidate.program for candidate in samples if candidate.program}),
         "input_tokens": sum(candidate.reply.input_tokens for candidate in samples),

@@ -6,8 +6,8 @@ from audition.model.agreement import Difference, Disagreement
 from audition.model.run import Candidate, Run
 from audition.present.escape import one_line
 from audition.present.words import counted
-from audition.workflow.runs.answer import ANY, NEITHER, Choice
-from audition.workflow.runs.examples import Example
+from audition.service.runs.answer import ANY, NEITHER, Choice
+from audition.service.runs.examples import Example
 
 _IN_A_TITLE = 60
 

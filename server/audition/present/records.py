@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from audition.model.checks import Verdict
 from audition.present.escape import markdown_code, markdown_text
 from audition.present.words import counted
-from audition.record.statement import Attempt, Statement
-from audition.workflow.records.status import Evidence, Standing
-from audition.workflow.records.verify import Status, Verification
+from audition.service.records.status import Evidence, Standing
+from audition.service.records.verify import Status, Verification
+from audition.storage.record.statement import Attempt, Statement
 
 MEANINGS = {
     Status.VERIFIED: "the record names this function and this tree",

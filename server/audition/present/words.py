@@ -1,7 +1,7 @@
 """A run in short phrases."""
 
-from audition import stats
 from audition.model.checks import Ending, Outcome
+from audition.model.estimates import pass_at_k, pass_hat_k, pass_rate_interval
 from audition.model.run import Candidate, Run, State
 
 
@@ -105,11 +105,11 @@ def estimates(run: Run) -> list[str]:
     if run.state is not State.DONE:
         return []
     n, passed = len(run.samples), sum(candidate.passed for candidate in run.samples)
-    low, high = stats.pass_rate_interval(n, passed)
+    low, high = pass_rate_interval(n, passed)
     lines = [f"Pass rate {passed / n:.0%} (95% interval {low:.0%} to {high:.0%})"]
     if (k := min(3, n)) > 1:
-        lines.append(f"pass@{k} {stats.pass_at_k(n, passed, k):.0%}: at least one of {k} samples passes")
-        lines.append(f"pass^{k} {stats.pass_hat_k(n, passed, k):.0%}: all {k} pass")
+        lines.append(f"pass@{k} {pass_at_k(n, passed, k):.0%}: at least one of {k} samples passes")
+        lines.append(f"pass^{k} {pass_hat_k(n, passed, k):.0%}: all {k} pass")
     return lines
 
 

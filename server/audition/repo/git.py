@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from audition.errors import Refusal
-from audition.process.launch import Answer, call
+from audition.platform.launch import Answer, call
 
 # Inherited from a hook or a rebase, these would point every command at the wrong repository.
 LOCATION_VARIABLES = frozenset(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from audition.errors import Refusal
 from audition.model.scratch import Scratch
-from audition.process import launch
+from audition.platform import launch
 from audition.repo.git import Repository, environment
 from audition.repo.scratch import Pool, Worktree
 
@@ -91,7 +91,7 @@ async def open_hooks(
 
 
 async def post_commit(repo: Repository) -> None:
-    # Not under a warden: this hook often starts work that is meant to outlive the commit.
+    # Not under a supervisor: this hook often starts work that is meant to outlive the commit.
     if os.access(hook := await _folder(repo) / "post-commit", os.X_OK):
         await launch.call(["sh", "-c", '"$0" >/dev/null 2>&1', str(hook)], repo.root, environment())
 

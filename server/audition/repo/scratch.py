@@ -6,22 +6,19 @@ Each has a small git folder of its own that borrows the user's objects, so the u
 import asyncio
 import contextlib
 import dataclasses
-import fcntl
 import glob
 import itertools
 import os
-import shutil
-import stat
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from audition.errors import Refusal
 from audition.folders import cache_folder
 from audition.model import digest
 from audition.model.scratch import Scratch
-from audition.process.launch import size_of
-from audition.repo.changes import Watch
+from audition.platform.files import locked, remove, size_of
+from audition.platform.watch import Watch
 from audition.repo.git import Repository
 
 _UNUSED_SECONDS = 14 * 24 * 3600
@@ -179,28 +176,8 @@ def sweep(limit_mb: int) -> None:
                 remove(lock.with_suffix(""))
 
 
-@contextlib.contextmanager
-def locked(file: Path) -> Iterator[None]:
-    """Raises BlockingIOError if it is held. The system frees it when its holder dies, however that happens."""
-    with file.open("a") as stream:
-        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-
-
 def forget_bytecode(source: Path) -> None:
     """Python trusts bytecode by size and second, so a quick rewrite of the same length would run the old code."""
     if source.suffix == ".py":
         for compiled in (source.parent / "__pycache__").glob(f"{glob.escape(source.stem)}.*.pyc"):
             compiled.unlink()
-
-
-def remove(path: Path) -> None:
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():  # tests leave folders that nobody may enter
-        path.chmod(stat.S_IRWXU)
-        for child in path.iterdir():
-            remove(child)
-        path.rmdir()

@@ -13,6 +13,9 @@ from audition.model import digest
 from audition.model.checks import CaseResult
 from audition.model.run import Candidate, Request
 from audition.model.samples import Message, Prompt
+from audition.python.comments import comment_instructions
+from audition.python.layout import header, reindent
+from audition.python.locate import Function, Module
 from audition.sampling.budget import Excerpt, clipped, context_tokens, fit, tokens_in
 from audition.sampling.context.cases import describe_failures, find_tests, likely_ids, with_fixtures
 from audition.sampling.context.definitions import referred_to
@@ -21,9 +24,6 @@ from audition.sampling.context.project import Project
 from audition.sampling.context.quoting import excerpt, source_of
 from audition.sampling.context.secrets import REDACTED, redact
 from audition.settings import Settings
-from audition.source.comments import comment_instructions
-from audition.source.layout import header, reindent
-from audition.source.locate import Function, Module
 
 _FEEDBACK_TOKENS = 300
 _WHOLE = "Reply with the whole function in one code block."

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from audition.model.checks import CaseResult
+from audition.python.locate import Function, FunctionNode
+from audition.python.names import bindings
 from audition.sampling.budget import clipped
 from audition.sampling.context.project import Definition, Project, nearness
 from audition.sampling.context.secrets import redact
-from audition.source.locate import Function, FunctionNode
-from audition.source.names import bindings
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$")
 _MAX_TESTS = 20

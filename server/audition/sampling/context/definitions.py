@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from audition.python.locate import Function, FunctionNode, is_stub
+from audition.python.names import Import, bindings, own_nodes
 from audition.sampling.budget import Excerpt
 from audition.sampling.context.project import Definition, Project
 from audition.sampling.context.quoting import excerpt, outline, quote
-from audition.source.locate import Function, FunctionNode, is_stub
-from audition.source.names import Import, bindings, own_nodes
 
 _MAX_DEFINITIONS = 40
 _MAX_DEPTH = 2

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from audition.errors import Refusal
+from audition.python.text import with_lf
 from audition.sampling.budget import Excerpt, shortenings
 from audition.sampling.context.project import Project
 from audition.sampling.context.secrets import is_secret_file, redact
-from audition.source.text import with_lf
 
 
 def conventions(project: Project, tokens: int) -> Iterator[Excerpt]:

@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from audition.errors import Refusal
+from audition.python.locate import Module, read_module
+from audition.python.names import bindings
 from audition.sampling.context.secrets import is_secret_file
-from audition.source.locate import Module, read_module
-from audition.source.names import bindings
 
 _MAX_PARSED = 800_000  # characters for one prompt, which bounds its time whatever the project's size
 

@@ -4,10 +4,10 @@ import ast
 import copy
 from collections.abc import Collection
 
+from audition.python.locate import FunctionNode, Module, statements
+from audition.python.text import end_line, first_line, indent_of, with_lf
 from audition.sampling.budget import Excerpt, clipped
 from audition.sampling.context.secrets import redact
-from audition.source.locate import FunctionNode, Module, statements
-from audition.source.text import end_line, first_line, indent_of, with_lf
 
 _LONGEST = 600  # tokens; one long definition must not crowd out all the others
 _BRIEF = 80

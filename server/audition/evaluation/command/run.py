@@ -1,0 +1,54 @@
+"""Evaluate, then save, show and judge the result."""
+
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import msgspec
+
+from audition.errors import Refusal
+from audition.evaluation import document
+from audition.evaluation.command import inputs
+from audition.evaluation.command.progress import watching
+from audition.evaluation.command.screen import print_evaluation
+from audition.evaluation.evaluate import evaluate
+from audition.evaluation.report import words
+from audition.platform.files import write_whole
+from audition.present.terminal import warn
+
+
+async def run(arguments: Namespace) -> int:
+    for file in filter(None, (arguments.output, arguments.report)):
+        _require_writable(file)
+    baseline = document.load(arguments.baseline).procedures[0] if arguments.baseline else None
+    with watching() as watcher:
+        if arguments.tasks:
+            suite, procedures = inputs.from_file(arguments, watcher)
+        else:
+            suite, procedures = await inputs.from_repository(arguments, watcher)
+        async with evaluate(suite, procedures, watcher, baseline, arguments.scheduler, arguments.restart) as evaluation:
+            content = msgspec.json.format(msgspec.json.encode(evaluation)) + b"\n"
+            if arguments.output:
+                write_whole(arguments.output.resolve(), content)
+            if arguments.report:
+                from audition.evaluation.report.page import page  # matplotlib is slow to import
+
+                write_whole(arguments.report.resolve(), page(evaluation).encode())
+    if arguments.json:
+        sys.stdout.buffer.write(content)
+        sys.stdout.flush()
+    else:
+        print_evaluation(evaluation)
+    warn(*(f"Wrote {file}" for file in (arguments.output, arguments.report) if file))
+    figures = evaluation.procedures[0].figures
+    if arguments.fail_under is not None and round(100 * figures.success.value, 9) < arguments.fail_under:
+        warn(words.shortfall(figures, arguments.fail_under))
+        return 1
+    return 0
+
+
+def _require_writable(file: Path) -> None:
+    """Now, and not after an hour of sampling."""
+    if (file.exists() and not file.is_file()) or not os.access(file.resolve().parent, os.W_OK):
+        raise Refusal(f"{file} cannot be written. Name a file in a folder that exists and that you can write to.")

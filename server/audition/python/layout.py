@@ -1,0 +1,115 @@
+"""Take a function apart into header and body, and move code to another indentation."""
+
+import ast
+import bisect
+import contextlib
+import io
+import tokenize
+from collections.abc import Sequence
+
+from audition.python.locate import Function, FunctionNode, Module, statements
+from audition.python.text import end_line, first_line, indent_of, split_at, split_lines, with_lf
+
+
+def indent_unit(module: Module, function: Function) -> str:
+    """One level of indentation, as this function or else its file writes it."""
+    for node in (function.node, *function.classes, *(other.node for other in module.functions.values())):
+        outer, inner = (indent_of(module.lines[part.lineno - 1]) for part in (node, node.body[0]))
+        if len(inner) > len(outer):
+            return inner[len(outer) :]
+    return "    "
+
+
+def header(module: Module, function: Function) -> str:
+    """The decorators, signature and docstring: the part that stays the user's."""
+    lines, first = module.lines, function.node.body[0]
+    has_docstring = len(statements(function.node)) < len(function.node.body)
+    if _starts_its_line(lines, first) and not has_docstring:
+        return with_lf("".join(lines[function.start : _lead_in(lines, first, function.node.lineno)]))
+    before = split_at(lines[first.lineno - 1], first.col_offset)[0]
+    text = "".join(lines[function.start : first.lineno - 1]) + before
+    if not has_docstring:
+        return with_lf(text).rstrip() + "\n"
+    if before.strip():  # the docstring shares the signature's line
+        text = text.rstrip() + "\n" + indent_of(function.text) + indent_unit(module, function)
+    docstring = list(lines[first.lineno - 1 : end_line(first)])
+    if len(function.node.body) > 1 and function.node.body[1].lineno == first.end_lineno:
+        docstring[-1] = split_at(docstring[-1], first.end_col_offset or 0)[0]
+    docstring[0] = split_at(docstring[0], first.col_offset)[1]
+    return with_lf(text + "".join(docstring)).removesuffix("\n") + "\n"
+
+
+def body(lines: Sequence[str], node: FunctionNode, indent: str, unit: str) -> str:
+    """The statements after the docstring, with the comments above them, at `indent`."""
+    code = statements(node)
+    if not _starts_its_line(lines, code[0]):
+        return "".join(f"{indent}{ast.unparse(statement)}\n" for statement in code)
+    floor = end_line(node.body[0]) if len(code) < len(node.body) else node.lineno
+    return reindent("".join(lines[_lead_in(lines, code[0], floor) : end_line(node)]), indent, unit)
+
+
+def _starts_its_line(lines: Sequence[str], node: ast.stmt) -> bool:
+    return not split_at(lines[node.lineno - 1], node.col_offset)[0].strip()
+
+
+def _lead_in(lines: Sequence[str], node: ast.stmt, floor: int) -> int:
+    """The first of the blank and comment lines above a statement."""
+    start = first_line(node)
+    while start > floor and lines[start - 1].strip()[:1] in ("", "#"):
+        start -= 1
+    return start
+
+
+def reindent(code: str, indent: str, unit: str) -> str:
+    """Move statements to `indent`, with `unit` for each further level. The insides of strings are left alone."""
+    lines = split_lines(with_lf(code).removesuffix("\n") + "\n")
+    starts, in_strings = _line_roles(lines)
+    levels = [indent_of(lines[min(starts)])]  # the indentation of each open block
+    in_style = levels[0] == indent and all(
+        indent_of(lines[number])[len(indent) :][:1] in ("", unit[0]) for number in starts
+    )
+    if in_style and (indent or _steps_by(unit, lines, starts)):
+        return "".join(lines)
+    moved, in_order = [], sorted(starts)
+    for number, line in enumerate(lines):
+        own = indent_of(line)
+        if number in starts:
+            levels = [level for level in levels if len(level) < len(own)] + [own]
+        if number in in_strings:
+            moved.append(line)
+        elif not line.strip():
+            moved.append("\n")
+        else:  # a comment or a continuation keeps its distance from the block that it lies in
+            depth = max((i for i, level in enumerate(levels) if own.startswith(level)), default=0)
+            extra = own[len(levels[depth]) :]
+            if number not in starts and line.lstrip().startswith("#") and number < in_order[-1]:
+                following = lines[in_order[bisect.bisect(in_order, number)]]
+                opens_block = own == indent_of(following) and len(own) > len(levels[-1])
+                extra = unit if opens_block else extra
+            moved.append(indent + unit * depth + extra + line.lstrip(" \t"))
+    return "".join(moved)
+
+
+def _steps_by(unit: str, lines: Sequence[str], starts: set[int]) -> bool:
+    return min(filter(None, (indent_of(lines[number]) for number in starts)), key=len, default=unit) == unit
+
+
+def _line_roles(lines: Sequence[str]) -> tuple[set[int], set[int]]:
+    """The indexes of the lines that begin a statement, and of those that begin inside a string."""
+    starts: set[int] = set()
+    in_strings: set[int] = set()
+    open_strings: list[int] = []
+    at_start = True
+    with contextlib.suppress(tokenize.TokenError):  # a last line that ends in a backslash
+        for token in tokenize.generate_tokens(io.StringIO("".join(lines)).readline):
+            kind, first, last = tokenize.tok_name[token.type], token.start[0], token.end[0]
+            if kind.endswith("STRING_START"):
+                open_strings.append(first)
+            elif kind == "STRING" or kind.endswith("STRING_END"):
+                in_strings.update(range(first if kind == "STRING" else open_strings.pop(), last))
+            if kind == "NEWLINE":
+                at_start = True
+            elif at_start and kind not in ("NL", "COMMENT", "INDENT", "DEDENT", "ENDMARKER"):
+                starts.add(first - 1)
+                at_start = False
+    return starts, in_strings

@@ -1,0 +1,74 @@
+"""Which names a piece of code binds, and which it needs from outside."""
+
+import ast
+import copy
+import symtable
+from collections.abc import Iterator
+
+from audition.python.locate import FunctionNode, statements
+from audition.python.text import compiling
+
+Import = ast.Import | ast.ImportFrom
+
+
+def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that run in the same scope as `node`'s body."""
+    for child in ast.iter_child_nodes(node):
+        yield child
+        if not isinstance(child, FunctionNode | ast.ClassDef | ast.Lambda | ast.comprehension):
+            yield from own_nodes(child)
+
+
+def _own_statements(node: ast.AST) -> Iterator[ast.stmt]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            yield child
+        if not isinstance(child, FunctionNode | ast.ClassDef | ast.expr):
+            yield from _own_statements(child)
+
+
+def bindings(scope: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
+    """Each name that the scope binds, with the statement that does it. An import is split into one for each name."""
+    for node in _own_statements(scope):
+        if isinstance(node, Import):
+            for alias in node.names:
+                single = copy.copy(node)
+                single.names = [alias]
+                yield alias.asname or alias.name.partition(".")[0], single
+        elif isinstance(node, FunctionNode | ast.ClassDef):
+            yield node.name, node
+        else:
+            targets = [*getattr(node, "targets", ()), getattr(node, "target", None), *getattr(node, "items", ())]
+            for name in (part for target in targets if target for part in ast.walk(target)):
+                if isinstance(name, ast.Name) and isinstance(name.ctx, ast.Store):
+                    yield name.id, node
+
+
+def free_names(*nodes: ast.stmt) -> set[str]:
+    """The names that these statements look up in their module or among the builtins."""
+
+    def looked_up(table: symtable.SymbolTable, top: bool) -> Iterator[str]:
+        for symbol in table.get_symbols():
+            if symbol.is_referenced() and (top or symbol.is_global()):
+                yield symbol.get_name()
+        for child in table.get_children():
+            yield from looked_up(child, top=False)
+
+    with compiling():
+        return set(looked_up(symtable.symtable("\n".join(map(ast.unparse, nodes)), "<code>", "exec"), top=True))
+
+
+def same_meaning(one: ast.stmt, other: ast.stmt) -> bool:
+    """Whether two statements that bind one name give it the same value, as far as their syntax shows."""
+    return _meaning(one) == _meaning(other)
+
+
+def _meaning(node: ast.stmt) -> object:
+    if isinstance(node, ast.Import):
+        return node.names[0].name if node.names[0].asname else node.names[0].name.partition(".")[0]
+    if isinstance(node, ast.ImportFrom):
+        # Only the module's last part, since `.units` and `shop.units` are one module.
+        return (node.module or "").rpartition(".")[2], node.names[0].name
+    if isinstance(node, FunctionNode | ast.ClassDef):
+        return [ast.dump(statement) for statement in statements(node)]
+    return ast.dump(node.value) if isinstance(node, ast.Assign | ast.AnnAssign) and node.value else None

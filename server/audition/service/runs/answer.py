@@ -1,0 +1,120 @@
+"""Answer a run's first question: the answer becomes a test, and the same candidates face it in a child run."""
+
+import ast
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from audition.errors import Refusal
+from audition.model.agreement import Agreement, Answer, Check, Disagreement
+from audition.model.run import Run, State
+from audition.python.text import parse
+from audition.repo.transaction import FileEdit
+from audition.service.checkout import Checkout
+from audition.service.runs import user_tests
+from audition.service.runs.audition import Order, keep
+from audition.service.runs.child import checking_again, child_of, require_current
+from audition.settings import Settings
+
+NEITHER, ANY = "neither", "any"
+
+
+@dataclass(frozen=True)
+class Choice:
+    pick: str  # a group's name, NEITHER, or ANY for "it does not matter"
+    expected: str | None = None  # with NEITHER: a Python expression, or `raises Name`
+
+
+def edit_for(checkout: Checkout, run: Run, choice: Choice) -> FileEdit | None:
+    """The user's test file with the answer appended; None if it does not matter. Nothing is written."""
+    require_current(checkout, run)
+    _, question = _asked(run, choice)
+    if choice.pick == ANY:
+        return None
+    check = _none_of(question, choice.expected) if choice.pick == NEITHER else question.checks.get(choice.pick)
+    if check is None:
+        raise Refusal(
+            f"That answer about {question.call} cannot be written as a test. "
+            "Write one yourself, or accept the candidate that you want."
+        )
+    return user_tests.adding(checkout, run.target, run.selection.tests if run.selection else (), [check])
+
+
+async def rerun(
+    checkout: Checkout,
+    run: Run,
+    choice: Choice,
+    edit: FileEdit | None,
+    settings: Settings,
+    publish: Callable[[Run], None],
+) -> Run:
+    """The child run. It sees `edit`, which `edit_for` gave, whether or not that has reached the file or a buffer."""
+    agreement, question = _asked(run, choice)
+    order = Order(user_tests.seeing(checkout, edit) if edit else checkout, run.target, run.request, settings, ())
+    child = child_of(run, order, publish, _as_answer(agreement, question, choice))
+    if edit is None:  # no test is new, so the evidence carries over
+        rest = replace(agreement, disagreements=agreement.disagreements[1:])
+        own = {name: getattr(child.run, name) for name in ("id", "started", "parent", "answers")}
+        child.run = replace(run, agreement=rest, **own)
+        keep(checkout, child, State.DONE)
+        return child.run
+    async with checking_again(run, order, child) as audition:
+        if {c.id for c in (await audition.verdicts()).passing} >= {c.id for c in run.passing}:
+            child.notice(f"The new test in {edit.path} rejected no candidate. Check that pytest collects it.")
+    return child.run
+
+
+def _asked(run: Run, choice: Choice) -> tuple[Agreement, Disagreement]:
+    if not (run.agreement and run.agreement.disagreements):
+        raise Refusal(f"Run {run.id} has no question to answer. See `audition show {run.id}`.")
+    question = run.agreement.disagreements[0]
+    if choice.pick not in (*question.results, NEITHER, ANY):
+        options = ", ".join(question.results)
+        raise Refusal(f"Run {run.id} has no group {choice.pick}. Answer {options}, {NEITHER} or {ANY}.")
+    if choice.expected is not None and choice.pick != NEITHER:
+        raise Refusal(f"An expected result goes only with the answer `{NEITHER}`.")
+    return run.agreement, question
+
+
+def _as_answer(agreement: Agreement, question: Disagreement, choice: Choice) -> Answer:
+    if choice.pick == ANY:
+        return Answer("any", question.call, split=agreement.split(question))
+    if choice.pick == NEITHER:
+        return Answer("neither", question.call, choice.expected)
+    return Answer("group", question.call, question.results[choice.pick])
+
+
+def _none_of(question: Disagreement, expected: str | None) -> Check | None:
+    if not question.checks or any(check.body.startswith("async def") for check in question.checks.values()):
+        return None  # the call alone, without its set-up, would not run
+    imports = tuple(sorted({line for check in question.checks.values() for line in check.imports}))
+    needed = tuple(line for line in imports if line != "import pytest")
+    if expected and expected.startswith("raises "):
+        error = _expression(expected.removeprefix("raises "))
+        return Check(f"with pytest.raises({error}):\n    {question.call}", (*needed, "import pytest"))
+    if expected:
+        value = _expression(expected)
+        return Check(f"assert {question.call} == ({value})", (*needed, *["import pytest"] * ("pytest." in value)))
+    denials = dict.fromkeys(_denial(question.checks.get(group), question.call) for group in question.results)
+    body = "\n".join(line for line in denials if line != question.call) or question.call
+    return Check(body, imports if "pytest." in body else needed)
+
+
+def _denial(check: Check | None, call: str) -> str:
+    match parse(check.body).body if check else None:
+        case [ast.With()]:  # it raised, so merely returning denies it
+            return call
+        case [ast.Assert(ast.Compare(left, [operator], right))]:
+            opposite = ast.IsNot() if isinstance(operator, ast.Is) else ast.NotEq()
+            return f"assert {ast.unparse(ast.Compare(left, [opposite], right))}"
+    raise Refusal(f"Say what {call} should give instead, as a Python expression or `raises Name`.")
+
+
+def _expression(text: str) -> str:
+    with contextlib.suppress(SyntaxError):
+        match parse(text.strip()).body:
+            case [ast.Expr(value)]:
+                return ast.unparse(value)
+    raise Refusal(f"`{text}` is not a Python expression. Write a value such as `1.5`, or `raises ValueError`.")

@@ -1,0 +1,99 @@
+"""A run and its confirmation, as the parts of a record."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from audition.model import digest
+from audition.model.agreement import Answer
+from audition.model.checks import Environment, Outcome, Selection, Verdict
+from audition.model.run import Candidate, Request, Run
+from audition.storage.record.statement import Action, Attempt, Checks, EarlierRun, Generation
+
+
+def checks(
+    outcome: Outcome,
+    selection: Selection,
+    environment: Environment,
+    request: Request,
+    tree: str,
+    loaded: dict[str, str],
+    uncommitted: dict[str, str],
+) -> Checks:
+    return Checks(
+        verdict=outcome.verdict,
+        rejected_by=outcome.check,
+        tree=tree,
+        uncommitted=uncommitted,
+        environment=environment,
+        tests={result.test: result.ending for result in outcome.results},
+        chosen_by="control run: the tests that reach the function, or that fail when it raises",
+        collected=selection.collected,
+        unprobed=selection.unprobed,
+        excluded=selection.excluded,
+        set_aside=tuple(selection.set_aside),
+        examples=request.examples,
+        loaded=loaded,
+    )
+
+
+def generation(run: Run) -> Generation:
+    return Generation(
+        run=run.id,
+        started=run.started,
+        snapshot=run.tree,
+        provider=run.provider,
+        samples=run.n,
+        instruction=run.instruction,
+        prompt=digest(msgspec.json.encode(run.prompt.messages)) if run.prompt else None,
+        context=run.prompt.context if run.prompt else {},
+        failed_confirmations=run.refused,
+    )
+
+
+def attempts(run: Run) -> tuple[Attempt, ...]:
+    return tuple(map(_attempt, run.candidates))
+
+
+def earlier_runs(runs: Sequence[Run]) -> tuple[EarlierRun, ...]:
+    return tuple(EarlierRun(generation(run), attempts(run)) for run in runs)
+
+
+def actions(run: Run, earlier: Sequence[Run], chosen: str, included: Sequence[str]) -> Iterator[Action]:
+    if instruction := run.instruction:
+        changed = earlier and earlier[-1].instruction != instruction
+        yield Action("changed the instruction" if changed else "gave an instruction", instruction)
+    yield from (Action("gave an example", example) for example in run.request.examples)
+    yield from (Action("excluded", test) for test in run.request.excluded)
+    yield from map(_answered, run.answers)
+    yield from (Action(f"refined {c.parent} into {c.id}", c.words) for c in run.candidates if c.words)
+    yield from (Action("included a file", path) for path in included)
+    yield Action("chose the recommended candidate" if chosen == run.recommended else "chose another candidate", chosen)
+
+
+def _answered(answer: Answer) -> Action:
+    did = {
+        "group": "answered a question",
+        "neither": "answered that no candidate was right",
+        "any": "answered that a difference does not matter",
+        "example": "approved an example",
+    }[answer.kind]
+    return Action(did, f"{answer.call}: {answer.result}" if answer.result else answer.call)
+
+
+def _attempt(candidate: Candidate) -> Attempt:
+    outcome, reply = candidate.outcome or Outcome(Verdict.ERROR), candidate.reply
+    return Attempt(
+        id=candidate.id,
+        verdict=outcome.verdict,
+        rejected_by=outcome.check,
+        passed=outcome.passed,
+        total=outcome.total,
+        sha256=digest(candidate.change.function) if candidate.change else None,
+        reply=digest(reply.text),
+        parent=candidate.parent,
+        model=reply.model,
+        settings=reply.sent,
+        input_tokens=reply.input_tokens,
+        output_tokens=reply.output_tokens,
+    )

@@ -1,0 +1,125 @@
+"""What Audition remembers: runs and verdicts in a cache, and accepted runs in files that are never evicted."""
+
+import contextlib
+import functools
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import diskcache
+import msgspec
+
+from audition.errors import Refusal
+from audition.folders import cache_folder, data_folder
+from audition.model import Value, digest
+from audition.model.code import Target
+from audition.model.run import Run
+from audition.platform.files import write_whole
+
+T = TypeVar("T")
+_RUNS_LISTED = 500
+
+
+class RunEntry(Value, frozen=True):
+    id: str
+    target: Target
+    function: str  # digest of the text that the run started from
+
+
+class _PlainDisk(diskcache.Disk):  # type: ignore[misc]
+    """Never unpickles, which diskcache otherwise does for any row that asks (CVE-2025-69872)."""
+
+    def get(self, key: object, raw: bool) -> object:
+        return key
+
+    def fetch(self, mode: int, filename: str | None, value: object, read: bool) -> object:
+        return None if mode == diskcache.core.MODE_PICKLE else super().fetch(mode, filename, value, read)
+
+
+class Store:
+    """One repository's share of the cache. Anything damaged in it reads as absent."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def save(self, run: Run) -> None:
+        entry = RunEntry(run.id, run.target, digest(run.function))
+        with self._cache() as cache, cache.transact():
+            cache[self._key(f"run/{run.id}")] = msgspec.json.encode(run)
+            entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
+            if entry not in entries:
+                cache[self._key("runs")] = msgspec.json.encode([entry, *entries][:_RUNS_LISTED])
+
+    def entries(self) -> list[RunEntry]:
+        """The newest first."""
+        return self.recall("runs", list[RunEntry]) or []
+
+    def find(self, run_id: str) -> Run | None:
+        archived = data_folder("runs") / f"{digest(self._key(run_id))}.json"
+        run = self.recall(f"run/{run_id}", Run)
+        return run or (_decoded(archived.read_bytes(), Run) if archived.exists() else None)
+
+    def load(self, run_id: str | None) -> Run:
+        """That run, or else the latest."""
+        latest = next((entry.id for entry in self.entries()), None)
+        if latest is None and run_id is None:
+            raise Refusal("This repository has no runs yet. Start one with `audition run path.py::function`.")
+        if run := self.find(run_id or latest or ""):
+            return run
+        advice = f"The latest is {latest}." if run_id and latest else "Start one with `audition run`."
+        raise Refusal(f"This repository has no run {run_id or latest}. {advice}")
+
+    def archive(self, run: Run) -> None:
+        """Keep a run for good, with its prompt, its replies and its test output."""
+        write_whole(data_folder("runs") / f"{digest(self._key(run.id))}.json", msgspec.json.encode(run))
+
+    def remember(self, key: str, value: object) -> None:
+        with self._cache() as cache:
+            cache[self._key(key)] = msgspec.json.encode(value)
+
+    def recall(self, key: str, kind: type[T]) -> T | None:
+        with contextlib.suppress(Refusal), self._cache() as cache:
+            return _decoded(cache.get(self._key(key)), kind)
+        return None
+
+    def _key(self, key: str) -> str:
+        return f"{digest(str(self._root))[:16]}/{key}"
+
+    @contextlib.contextmanager
+    def _cache(self) -> Iterator[Any]:
+        folder = cache_folder("store-1")
+        try:
+            if not (folder / "cache.db").exists():  # the user may delete a cache at any time
+                _opened.cache_clear()
+            yield _opened(folder)
+        except (sqlite3.DatabaseError, diskcache.Timeout) as error:
+            raise Refusal(
+                f"The cache in {folder} cannot be used: {error}. Free some disk space, or delete that folder."
+            ) from None
+
+
+@functools.lru_cache(maxsize=1)
+def _opened(folder: Path) -> Any:
+    try:
+        return diskcache.Cache(str(folder), disk=_PlainDisk)
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError:  # damaged beyond opening
+        shutil.rmtree(folder)
+        return diskcache.Cache(str(cache_folder(folder.name)), disk=_PlainDisk)
+
+
+def keep(text: str) -> Path:
+    """Keep a text for good, in a plain file that is named by its digest."""
+    file = data_folder("kept") / digest(text)
+    write_whole(file, text.encode(errors="replace"))
+    return file
+
+
+def _decoded(content: object, kind: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode(content, type=kind) if isinstance(content, bytes) else None
+    except msgspec.DecodeError:
+        return None

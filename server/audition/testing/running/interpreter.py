@@ -1,0 +1,99 @@
+"""The interpreter that the project's tests run in."""
+
+import asyncio
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from audition import guest
+from audition.errors import Refusal
+from audition.model import Value
+from audition.platform.launch import call
+
+GUEST = Path(guest.__file__).parent
+_ASKING_SECONDS = 30
+
+
+class Interpreter(Value, frozen=True):
+    executable: str
+    implementation: str
+    version: tuple[int, int, int]
+    platform: str
+    prefixes: tuple[str, str]
+    path: tuple[str, ...]
+    packages: dict[str, str]
+    has_pytest: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.implementation} {'.'.join(map(str, self.version))}"
+
+
+async def find_interpreter(chosen: str | None, folder: Path, root: Path, env: Mapping[str, str]) -> Interpreter:
+    python = _chosen(chosen, root) if chosen else await _discovered(folder, root, env)
+    try:
+        async with asyncio.timeout(_ASKING_SECONDS):
+            answer = await call([python, "-B", str(GUEST / "audition_guest/facts.py")], folder, env)
+        interpreter = msgspec.json.decode(answer.stdout.strip().rpartition(b"\n")[2], type=Interpreter)
+    except (OSError, msgspec.DecodeError) as error:
+        said = answer.stderr.strip()[-300:] if isinstance(error, msgspec.DecodeError) else error.strerror
+        raise Refusal(
+            f"{python} does not run as Python 3: {said or 'no answer'}. Name another with --python."
+        ) from None
+    if interpreter.version < (3, 9):
+        raise Refusal(f"{python} is {interpreter.name}, and tests need 3.9 or newer. Name another with --python.")
+    if not interpreter.has_pytest:
+        raise Refusal(
+            f"pytest is not installed for {python}. Install it there (`python -m pip install pytest`), "
+            "or name the project's interpreter with --python."
+        )
+    if re.match(r"[0-6]\.", version := interpreter.packages.get("pytest", "")):
+        raise Refusal(f"{python} has pytest {version}, and Audition needs 7 or newer. Upgrade it.")
+    return interpreter
+
+
+def _chosen(name: str, root: Path) -> str:
+    # Never resolved: a virtual environment's python is a link, and its target lacks the environment's packages.
+    path = root / os.path.expanduser(name)
+    found = shutil.which(path / "bin/python" if path.is_dir() else path) or shutil.which(name)
+    if not found:
+        raise Refusal(f"There is no Python at {name}. Name the project's interpreter with --python.")
+    return os.path.abspath(found)
+
+
+async def _discovered(folder: Path, root: Path, env: Mapping[str, str]) -> str:
+    upward = (folder, *folder.parents)
+    inside = [parent for parent in upward if parent.is_relative_to(root)]
+    # Conda's base environment is active in every shell, so it says nothing about this project.
+    conda = env.get("CONDA_PREFIX") if env.get("CONDA_DEFAULT_ENV") != "base" else None
+    for prefix in (*(parent / name for parent in upward for name in (".venv", "venv")), env.get("VIRTUAL_ENV"), conda):
+        if prefix and os.path.lexists(python := Path(prefix, "bin/python")):
+            return str(python)
+    for parent in inside:
+        if prefix := await _poetry_environment(parent, env) or _conda_environment(parent, env):
+            return f"{prefix}/bin/python"
+    if found := shutil.which("python3"):
+        return os.path.abspath(found)
+    raise Refusal("No Python was found for the tests. Make a .venv in the project, or name one with --python.")
+
+
+async def _poetry_environment(folder: Path, env: Mapping[str, str]) -> str | None:
+    if not ((folder / "poetry.lock").exists() and shutil.which("poetry")):
+        return None
+    answer = await call(["poetry", "env", "info", "--path"], folder, env)
+    return None if answer.code else os.fsdecode(answer.stdout).strip()
+
+
+def _conda_environment(folder: Path, env: Mapping[str, str]) -> str | None:
+    texts = (file.read_text(errors="replace") for file in folder.glob("environment.y*ml"))
+    named = next(filter(None, (re.search(r"^name:\s*['\"]?([\w.-]+)", text, re.M) for text in texts)), None)
+    if not named:
+        return None
+    register = Path.home() / ".conda/environments.txt"
+    prefixes = register.read_text().splitlines() if register.exists() else []
+    prefixes += [f"{env[root]}/envs/{named[1]}" for root in ("MAMBA_ROOT_PREFIX", "CONDA_PREFIX") if root in env]
+    return next((p for p in prefixes if Path(p).name == named[1] and Path(p, "bin/python").exists()), None)

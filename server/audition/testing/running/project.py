@@ -1,0 +1,158 @@
+"""How this project's tests are started: from which folder, with which variables, inside what."""
+
+import asyncio
+import functools
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from audition.model.checks import Environment
+from audition.model.scratch import Scratch
+from audition.platform.sandbox import Confinement, Sandbox, choose
+from audition.settings import Settings
+from audition.testing.running.interpreter import GUEST, Interpreter, find_interpreter
+
+_KEYS = re.compile(r"AUDITION_.*|.*_API_KEY|(HF|HUGGING_FACE_HUB|ANTHROPIC_AUTH)_TOKEN")
+# Left in place, these would send bytecode elsewhere or make pytest think that it is inside another run.
+_UNWANTED = re.compile(r"PYTHONDONTWRITEBYTECODE|PYTHONPYCACHEPREFIX|PYTEST_(CURRENT_TEST|XDIST_.*)|COV_CORE_.*")
+_VOLATILE = {"_", "PWD", "OLDPWD", "SHLVL"}
+_PYTEST_SECTIONS = {
+    **dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), ""),
+    "pyproject.toml": "[tool.pytest",
+    "tox.ini": "[pytest]",
+    "setup.cfg": "[tool:pytest]",
+}
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    target: str  # the target's file
+    folder: str  # where pytest runs
+    interpreter: Interpreter
+    sandbox: Sandbox
+    settings: Settings
+    inherited: Mapping[str, str]
+
+    @classmethod
+    async def around(cls, root: Path, target: str, settings: Settings, variables: Mapping[str, str]) -> Self:
+        key = settings.api_key.value if settings.api_key else ""
+        inherited = {
+            name: value
+            for name, value in variables.items()
+            if not (_KEYS.fullmatch(name) or _UNWANTED.fullmatch(name) or (len(key) > 8 and key in value))
+        }
+        folders = [folder for folder in (root / target).parents if folder.is_relative_to(root) and folder.is_dir()]
+        interpreter, sandbox = await asyncio.gather(
+            find_interpreter(settings.python, folders[0], root, inherited), asyncio.to_thread(choose, settings.sandbox)
+        )
+        folder = next(filter(_configures_pytest, folders), None) or next(filter(_has_own_tests, folders), root)
+        return cls(root, target, folder.relative_to(root).as_posix(), interpreter, sandbox, settings, inherited)
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return (*self.settings.pytest_args, "--maxfail=0", "--continue-on-collection-errors")
+
+    @property
+    def guest_command(self) -> tuple[str, ...]:
+        return self.interpreter.executable, "-m", "audition_guest"
+
+    @property
+    def import_folders(self) -> list[str]:
+        """Where the interpreter finds code that is not the project's own."""
+        return [
+            path
+            for path in self.interpreter.path
+            if path.endswith("-packages") or not Path(path).is_relative_to(self.root)
+        ]
+
+    @property
+    def environment(self) -> Environment:
+        return Environment(
+            python=self.interpreter.name,
+            platform=self.interpreter.platform,
+            packages=self.interpreter.packages,
+            sandbox=self.sandbox,
+            network=self.settings.network or self.sandbox is not Sandbox.BUBBLEWRAP,
+            folder=self.folder,
+            command=("python", "-m", "pytest", *self.arguments),
+            checks=self.settings.checks,
+            variables=tuple(self.settings.env),
+        )
+
+    @functools.cached_property
+    def conditions(self) -> str:
+        """All that is known to bear on a test's outcome, outside the project's files."""
+        settings = self.settings
+        variables = sorted(item for item in {**self.inherited, **settings.env}.items() if item[0] not in _VOLATILE)
+        return repr(
+            (
+                self.interpreter,
+                self.environment,
+                variables,
+                settings.memory_mb,
+                settings.jobs,
+                settings.timeout,
+                settings.probe_seconds,
+            )
+        )
+
+    @functools.cached_property
+    def installed_copy(self) -> tuple[PurePosixPath, Path] | None:
+        """After a plain install: the folder that the package was copied from, and the site-packages that it is in."""
+        target = PurePosixPath(self.target)
+        sites = [Path(entry) for entry in self.interpreter.path if entry.endswith("-packages")]
+        for source in reversed(target.parents):
+            if (self.root / source / "__init__.py").exists():
+                return None
+            top = target.relative_to(source).parts[0]
+            is_package = (self.root / source / top / "__init__.py").exists()
+            for site in sites:
+                if (site / (top if is_package else target.relative_to(source))).exists():
+                    return source, site
+        return None
+
+    def variables(self, scratch: Scratch) -> dict[str, str]:
+        variables = {**self.inherited, **self.settings.env}
+        sources = [folder for folder in PurePosixPath(self.target).parents if folder.name == "src"]
+        sources = [folder for folder in sources[:1] if not (self.root / folder / "__init__.py").exists()]
+        roots = [scratch.tree / folder for folder in (*(self.installed_copy or ())[:1], *sources)]
+        scripts = os.path.dirname(self.interpreter.executable)
+        return {
+            **variables,
+            "AUDITION_GUEST": str(scratch.spare),
+            "PYTHONPATH": os.pathsep.join(map(str, filter(None, (GUEST, *roots, variables.get("PYTHONPATH"))))),
+            "PATH": os.pathsep.join((scripts, variables.get("PATH", os.defpath))),
+        }
+
+    def confinement(self, scratch: Scratch) -> Confinement:
+        searched = self.inherited.get("PATH", "").split(os.pathsep)
+        python = Path(self.interpreter.executable)
+        programs: list[str | Path] = [python.parent, python.resolve().parent, *self.interpreter.prefixes, *searched]
+        visible: list[str | Path] = [self.root, GUEST, scratch.spare.parent.parent, *programs, *self.interpreter.path]
+        originals = [self.root / self.target]
+        if copy := self.installed_copy:
+            originals.append(copy[1] / PurePosixPath(self.target).relative_to(copy[0]))
+        return Confinement(
+            self.sandbox,
+            writable=(scratch.tree, scratch.spare, scratch.shared),
+            visible=tuple(Path(path) for path in visible if os.path.isabs(path)),
+            # Even `python -I`, or code that names the original by its path, then gets the candidate.
+            stand_ins=dict.fromkeys(originals, scratch.tree / self.target),
+            network=self.settings.network,
+            memory_mb=self.settings.memory_mb,
+            disk_mb=self.settings.scratch_mb,
+        )
+
+
+def _configures_pytest(folder: Path) -> bool:
+    files = ((folder / name, section) for name, section in _PYTEST_SECTIONS.items())
+    return any(file.is_file() and section in file.read_text(errors="replace") for file, section in files)
+
+
+def _has_own_tests(folder: Path) -> bool:
+    is_project = any((folder / name).exists() for name in ("pyproject.toml", "setup.py"))
+    return is_project and any(folder.glob("test*"))

@@ -1,0 +1,126 @@
+import ast
+import importlib
+import inspect
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from audition.errors import InvalidReply, Refusal
+from audition.python.extract import extract, is_unchanged
+from audition.python.layout import reindent
+from audition.python.locate import read_module
+from audition.python.splice import splice, transplant
+from audition.python.text import decode, encode
+
+seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
+STATEMENTS = [
+    ["x = 1  # é"],
+    ["if x:", "{unit}y = 2", "else:", "{unit}# why", "{unit}y = 3"],
+    ["s = '''one\n  two\n\n'''"],
+    ["t = f'''{{x}}\n{{x}}'''"],
+    ["z = (1,", "     2)"],
+    ["w = 1 + \\", "{unit}2"],
+    ["def inner():", "{unit}return '\u2028```'"],
+    ["", "x = 2; y = 3"],
+]
+HEADERS = [
+    ["def f(self):"],
+    ["@staticmethod", "async def f(", "{unit}self,  # me", ") -> 'a:b':"],
+    ["def f(self):  # note", '{unit}"""Words', "", '{unit}# and more."""'],
+]
+units = st.sampled_from(["    ", "  ", "\t"])
+
+
+def block(lines, margin, unit):
+    return "".join((margin + line.format(unit=unit) if line else "") + "\n" for line in lines)
+
+
+@seeded
+@given(
+    st.sampled_from(HEADERS),
+    st.lists(st.sampled_from(STATEMENTS), min_size=1, max_size=4),
+    units,
+    units,
+    st.booleans(),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["", "\x0c\n# \U0001f600\x85\n", "import os\r\n\n"]),
+    st.sampled_from(["", "\n\n# end", "\nLAST = 1\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig"]),
+)
+def test_a_splice_gives_the_replys_program_and_keeps_every_other_byte(
+    header, statements, file_unit, reply_unit, in_class, newline, above, below, encoding
+):
+    margin = file_unit * in_class
+    kept = above + ("class C:\n" * in_class + block(header, margin, file_unit)).replace("\n", newline)
+    content = (kept + f"{margin}{file_unit}pass{newline}" + below).encode(encoding)
+    code = "def f(self):\n" + block([line for lines in statements for line in lines], reply_unit, reply_unit)
+    module = read_module("m.py", decode(content, "m.py"))
+    function = module.named("C.f" if in_class else "f")
+
+    text = splice(module, function, extract(f"````python\n{code}````", module, function))
+
+    assert encode(text, like=content).startswith(kept.encode(encoding))
+    assert text.endswith(below)
+    wanted = list(map(ast.dump, ast.parse(code).body[0].body))
+    assert list(map(ast.dump, read_module("m.py", text).named(function.name).node.body))[-len(wanted) :] == wanted
+
+
+PIECES = ["```", "```python", "\n", "\n    ", "\n\t", "def f(x):", "class C:", "return x", "'''", "(", ")", "\\", "#"]
+PIECES += ["import a.b", "a.b", "y = g()", "def g():", "</think>", "...", ";", "\x0c", "\r", "global y", "@d", "é", " "]
+
+
+@settings(seeded, max_examples=1500)
+@given(st.lists(st.sampled_from(PIECES), max_size=14))
+def test_any_reply_is_either_invalid_or_compiles(pieces):
+    module = read_module("m.py", "def f(x):\n    pass\n")
+    try:
+        text = splice(module, module.named("f"), extract("".join(pieces), module, module.named("f")))
+    except InvalidReply as why:
+        assert str(why)
+    else:
+        assert compile(text, "m.py", "exec")
+
+
+@pytest.mark.parametrize("name", ["textwrap", "fractions", "rich.markup", "httpx._urls", "_pytest.monkeypatch"])
+def test_every_function_of_real_code_comes_back_byte_for_byte(name):
+    module = read_module("m.py", inspect.getsource(importlib.import_module(name)))
+    functions = [function for function in module.functions.values() if not function.is_stub]
+    assert functions
+    for function in functions:
+        assert splice(module, function, extract(f"````\n{function.text}````", module, function)) == module.text
+        assert is_unchanged(extract(reindent(function.text, "", "  "), module, function), function)
+
+
+def test_every_function_has_a_name_of_its_own():
+    source = (
+        "class A:\n    @property\n    def x(self): ...\n    @x.setter\n    def x(self, v): ...\n"
+        "@overload\ndef f(a: int): ...\ndef f(a):\n    def inner(): ...\nif True:\n    def g(): ...\n"
+    )
+    module = read_module("m.py", source)
+    assert list(module.functions) == ["A.x", "A.x.setter", "f#1", "f", "g"]
+    assert [module.around(line).name for line in (3, 8)] == ["A.x.setter", "f"]
+    with pytest.raises(Refusal, match=r"Did you mean m\.py::A\.x\?"):
+        module.named("x")
+
+
+A, B, NEW = "def a():\n    return 1\n", "def b():\n    return 2\n", "def new():\n    pass\n"
+
+
+@pytest.mark.parametrize(
+    ("working", "committed", "wanted"),
+    [
+        (f"{A}\n\n{NEW}\n\n{B}", f"{A}\n\n{B}", f"{A}\n\n{NEW}\n\n{B}"),
+        (f"{NEW}\n\n{B}", B, f"{NEW}\n\n{B}"),
+        (f"{A}\n\n{B}\n\n{NEW}", A, f"{A}\n\n{NEW}"),
+        (f"X = 2\n\n\n{NEW}", "X = 1", f"X = 1\n\n\n{NEW.rstrip()}"),
+        (NEW, "", NEW),
+    ],
+)
+def test_a_new_function_takes_the_same_place_among_its_neighbours(working, committed, wanted):
+    assert transplant(read_module("m.py", working), "new", read_module("m.py", committed)).text == wanted
+
+
+def test_a_method_cannot_go_in_without_its_class():
+    with pytest.raises(Refusal, match=r"--with m\.py"):
+        transplant(read_module("m.py", "class C:\n    def m(self): ...\n"), "C.m", read_module("m.py", A))
