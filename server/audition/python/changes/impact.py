@@ -1,0 +1,172 @@
+"""What a set of edits changes, in terms of functions and the code around them."""
+
+import ast
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from audition.model import digest
+from audition.model.code import Change, FileEdit, Impact, Target
+from audition.python.changes.canonical import canonical
+from audition.python.changes.comparison import Comparison, compare
+from audition.python.changes.definitions import Definition, Kind, outline_if_python, text_of
+from audition.python.changes.mentions import attributes, mentioned, root_name
+from audition.python.paths import is_test_file
+
+
+def impact(edits: Iterable[FileEdit], sources: Collection[str] = ()) -> Impact:
+    """`sources` are paths that hold source even if they are named like tests."""
+    source_files: list[Comparison] = []
+    test_files: list[str] = []
+    tests: list[Target] = []
+    other_files: list[str] = []
+    for edit in sorted((edit for edit in edits if edit.before != edit.after), key=lambda edit: edit.path):
+        comparison, is_test = compare(edit), is_test_file(edit.path) and edit.path not in sources
+        if comparison is None:
+            other_files.append(edit.path)
+            test_files += [edit.path] * is_test
+        elif not is_test:
+            source_files.append(comparison)
+        elif comparison.differs:
+            test_files.append(edit.path)
+            touched = {*comparison.changed, *comparison.added}
+            tests += (Target(edit.path, found.name) for found in comparison.after.walk() if found in touched)
+    return Impact(
+        changed=tuple(Target(file.path, found.name) for file in source_files for found in file.changed),
+        added=tuple(Target(file.path, found.name) for file in source_files for found in file.added),
+        removed=tuple(Target(file.path, found.name) for file in source_files for found in file.removed),
+        readers=tuple(_readers(source_files)),
+        extended=tuple(file.path for file in source_files if file.is_extended),
+        rewritten=tuple(file.path for file in source_files if file.is_rewritten),
+        imports=tuple(dict.fromkeys(name.module for file in source_files for _, name in file.new_imports)),
+        test_files=tuple(test_files),
+        tests=tuple(tests),
+        other_files=tuple(other_files),
+    )
+
+
+def as_change(edit: FileEdit, name: str) -> Change | None:
+    """The edit as a new body for one function, with what it adds for it; None if it does anything else."""
+    comparison = compare(edit) if edit.before is not None else None
+    function = comparison.after.function(name) if comparison else None
+    if not comparison or not function or function not in comparison.former:
+        return None
+    if comparison.is_rewritten or comparison.removed or set(comparison.changed) - {function}:
+        return None
+    if _header(function) != _header(comparison.former[function]):
+        return None
+    owners = (found for found in comparison.after.walk() if found.kind is Kind.CLASS and function in found.walk())
+    own_class = [*owners][-1:]
+    helpers = [new for new in comparison.new if new in comparison.after.members]
+    methods = [new for new in comparison.new if own_class and new in own_class[0].members and new.kind is Kind.FUNCTION]
+    if len(helpers) + len(methods) < len(comparison.new):
+        return None
+    imports = []
+    in_helpers = {part for helper in helpers for part in helper.walk()}
+    for statement, imported in comparison.new_imports:
+        if statement in comparison.after.members:
+            imports.append(imported.statement + "\n")
+        elif statement not in in_helpers:
+            return None
+    return Change(
+        function=comparison.after.module.functions[name].text,
+        imports=tuple(imports),
+        helpers=tuple(text_of(helper.lines) for helper in helpers),
+        methods=tuple(text_of(method.lines) for method in methods),
+    )
+
+
+def program_digest(edits: Iterable[FileEdit]) -> str:
+    """Equal for two candidates on one base exactly when their files' syntax trees are, or for other files the bytes."""
+    parts = (f"{edit.path}\0{part}\0" for edit in sorted(edits, key=lambda edit: edit.path) if (part := _program(edit)))
+    return digest("".join(parts))
+
+
+def _program(edit: FileEdit) -> str:
+    """The file after the edit; empty if it is the same program as before, like every file that has no edit."""
+    if edit.after == edit.before:
+        return ""
+    if edit.after is None:
+        return "removed"
+    after = outline_if_python(edit.path, edit.after)
+    if after is None:
+        return "bytes " + digest(edit.after)
+    before = outline_if_python(edit.path, edit.before) if edit.before is not None else None
+    if before is None:
+        return "new " + digest(canonical(after.module.tree))
+    # Only what lies between the statements that both begin and end with: a large file's whole tree is slow to write.
+    old, new = _statements(before.members), _statements(after.members)
+    shorter = min(len(old), len(new))
+    start = next((i for i in range(shorter) if not _same_statement(old[i], new[i])), shorter)
+    end = next((i for i in range(shorter - start) if not _same_statement(old[~i], new[~i])), shorter - start)
+    if start == len(old) == len(new):
+        return ""
+    return f"{start} {end} " + digest(canonical(*(node for node, _ in new[start : len(new) - end])))
+
+
+_Statement = tuple[ast.stmt, str | None]  # with its text, if it has its lines to itself
+
+
+def _statements(members: Sequence[Definition]) -> list[_Statement]:
+    return [(node, member.text if len(member.nodes) == 1 else None) for member in members for node in member.nodes]
+
+
+def _same_statement(one: _Statement, other: _Statement) -> bool:
+    return (one[1] is not None and one[1] == other[1]) or canonical(one[0]) == canonical(other[0])
+
+
+def _header(function: Definition) -> str:
+    node = function.function
+    assert node is not None
+    type_parameters = getattr(node, "type_params", ())
+    return canonical(type(node).__name__, *node.decorator_list, *type_parameters, node.args, node.returns)
+
+
+@dataclass
+class _ChangedNames:
+    in_module: set[str] = field(default_factory=set)
+    after_a_dot: set[str] = field(default_factory=set)
+
+    def add(self, owner: str, names: Iterable[str]) -> None:
+        (self.after_a_dot if owner else self.in_module).update(names)
+
+    def are_read_by(self, definition: Definition) -> bool:
+        # In a class's body, as in a method's defaults, the class's attributes need no dot.
+        plain = self.in_module | self.after_a_dot if definition.owner else self.in_module
+        if not any(name in definition.text for name in plain | self.after_a_dot):
+            return False
+        return bool(plain & mentioned(*definition.nodes) or self.after_a_dot & attributes(*definition.nodes))
+
+
+def _readers(files: Sequence[Comparison]) -> Iterator[Target]:
+    changed = {file.path: _changed_names(file) for file in files}
+    for file in files:
+        own = changed[file.path]
+        names = _ChangedNames(set(own.in_module), set(own.after_a_dot))
+        imported = [name for found in file.after.walk() for name in found.imported]
+        for other in (changed[path] for path in changed if path != file.path):
+            names.after_a_dot |= other.after_a_dot | other.in_module
+            names.in_module |= {name.bound for name in imported if name.source and name.name in other.in_module}
+        touched = {*file.changed, *file.added}
+        for found in file.after.walk():
+            if found.kind is Kind.FUNCTION and found not in touched and names.are_read_by(found):
+                yield Target(file.path, found.name)
+
+
+def _changed_names(file: Comparison) -> _ChangedNames:
+    """The constants, imports and class attributes that changed, and those that are computed from them."""
+    names = _ChangedNames()
+    for statement, imported in (*file.new_imports, *file.lost_imports):
+        names.add(statement.owner, [imported.bound])
+    for part in (part for whole in (*file.new, *file.edited) for part in whole.walk()):
+        if part.kind not in (Kind.FUNCTION, Kind.CLASS, Kind.IMPORT) and not part.members:
+            names.add(part.owner, part.bound | _mutated(part))
+    assignments = [found for found in file.after.walk() if found.kind is Kind.ASSIGNMENT]
+    while derived := [found for found in assignments if names.are_read_by(found)]:
+        for found in derived:
+            names.add(found.owner, found.bound)
+            assignments.remove(found)
+    return names
+
+
+def _mutated(statement: Definition) -> set[str]:
+    return {name for node in statement.nodes if (name := root_name(node))}
