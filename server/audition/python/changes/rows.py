@@ -1,0 +1,147 @@
+"""A block that is being rebuilt: where a definition goes in it, and which blank lines stand around it."""
+
+import difflib
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from audition.python.changes.definitions import Definition, Kind, Lines, text_of
+from audition.python.changes.mentions import mentioned
+
+_ENDINGS = "\r\n"
+
+
+@dataclass(eq=False)
+class Row:
+    """Lines that the file already had keep their endings. New lines have none until `joined` gives them one."""
+
+    definition: Definition
+    blank: Lines
+    lines: Lines
+    after: Definition | None = None  # the same definition in the edit's result
+    is_placed: bool = False  # it is new here, or has been moved
+
+
+def as_new(lines: Iterable[str]) -> Lines:
+    return tuple(line.rstrip(_ENDINGS) for line in lines)
+
+
+def rewritten(old: Lines, new: Sequence[str]) -> Lines:
+    """`new`, in which the lines that `old` has too keep their endings."""
+    result = list(as_new(new))
+    endings = {line[len(line.rstrip(_ENDINGS)) :] for line in old}
+    if len(endings) == 1:
+        return tuple(line + "".join(endings) for line in result)
+    for i, j, size in difflib.SequenceMatcher(None, as_new(old), result, autojunk=False).get_matching_blocks():
+        result[j : j + size] = old[i : i + size]
+    return tuple(result)
+
+
+def joined(lines: Sequence[str], last_newline: bool) -> str:
+    """Each new line ends like the line above it."""
+    endings = [line[len(line.rstrip(_ENDINGS)) :] for line in lines]
+    ending, result = next(filter(None, endings), "\n"), []
+    for line, own in zip(lines, endings, strict=True):
+        ending = own or ending
+        result.append(line if own else line + ending)
+    if result and not last_newline:
+        result[-1] = result[-1].rstrip(_ENDINGS)
+    return "".join(result)
+
+
+def remove(rows: list[Row], row: Row, was_first: bool) -> None:
+    """Take a row out, with the blank lines that `insert` would have brought with it."""
+    at = rows.index(row)
+    del rows[at]
+    previous, following = _around(rows, at)
+    if following and _leads(previous, row, following, was_first):
+        following.blank = row.blank
+
+
+def insert(rows: list[Row], row: Row, siblings: Sequence[Definition]) -> None:
+    """Put a row among the neighbours that it has in `siblings`, its block in the edit's result."""
+    new = row.after
+    assert new is not None
+    index = siblings.index(new)
+    position = {other.after: at for at, other in enumerate(rows) if other.definition.kind is not Kind.END}
+    above = next((position[other] for other in reversed(siblings[:index]) if other in position), None)
+    below = next((position[other] for other in siblings[index + 1 :] if other in position), None)
+    at = _position(rows, new, above, below)
+    previous, following = _around(rows, at)
+    blank_below = as_new(siblings[index + 1].blank) if index + 1 < len(siblings) else ()
+    if following and _leads(previous, row, following, above is None):
+        row.blank, following.blank = following.blank, _between(row, following, blank_below)
+    else:
+        row.blank = _between(previous, row, as_new(new.blank) if index else blank_below) if previous else ()
+    row.is_placed = True
+    rows.insert(at, row)
+
+
+def _around(rows: Sequence[Row], at: int) -> tuple[Row | None, Row | None]:
+    has_following = at < len(rows) and rows[at].definition.kind is not Kind.END
+    return rows[at - 1] if at else None, rows[at] if has_following else None
+
+
+def _section(row: Row | None) -> int | None:
+    return row.definition.imported[0].order[0] if row and row.definition.imported else None
+
+
+def _leads(previous: Row | None, row: Row, following: Row, is_first: bool) -> bool:
+    """Whether the blank lines that come and go with a row are those below it. Usually they are those above."""
+    if _section(row) is not None and _section(previous) is not None:
+        return _section(previous) != _section(row) == _section(following)
+    if _section(row) is not None and previous is not None:
+        return _section(following) is not None or (is_first and not following.blank)
+    return previous is None or is_first
+
+
+def _between(upper: Row, lower: Row, in_the_edit: Lines) -> Lines:
+    """The blank lines between a row that is being placed and its neighbour."""
+    if _section(upper) is not None and _section(lower) is not None:
+        return ("",) * (_section(upper) != _section(lower))
+    usual = max(_usual_blank_lines(upper.definition), _usual_blank_lines(lower.definition))
+    if _section(upper) is not None or _section(lower) is not None:
+        return ("",) * (usual or 1)
+    return in_the_edit or ("",) * usual
+
+
+def _usual_blank_lines(definition: Definition) -> int:
+    if definition.kind not in (Kind.FUNCTION, Kind.CLASS):
+        return 0
+    return 1 if definition.nodes[0].col_offset else 2
+
+
+def _position(rows: Sequence[Row], new: Definition, above: int | None, below: int | None) -> int:
+    """Between the two neighbours stand only rows that the edit knows nothing of; any place among those would do."""
+    end = sum(row.definition.kind is not Kind.END for row in rows)
+    first, last = 0 if above is None else above + 1, end if below is None else below
+    if last < first:  # the neighbours are in another order here
+        return last if new.bound & mentioned(*rows[last].definition.nodes) else first
+    if new.kind is Kind.CLAUSE or (new.kind is Kind.COMMENT and above is None):
+        return first
+    opening = itertools.takewhile(lambda at: _opens_a_block(rows[at].definition), range(first, last))
+    earlier = [at for at in opening if _goes_before(rows[at].definition, new, opens_file=at == 0)]
+    first = earlier[-1] + 1 if earlier else first
+    if new.kind in (Kind.IMPORT, Kind.DOCSTRING):
+        return first
+    if above is None:
+        return last
+    # Do not split a run of statements that has no blank lines in it, if this one needs some.
+    return next((at for at in range(first, last) if len(rows[at].blank) >= len(new.blank)), last)
+
+
+def _opens_a_block(definition: Definition) -> bool:
+    return definition.kind in (Kind.COMMENT, Kind.DOCSTRING, Kind.IMPORT)
+
+
+def _goes_before(present: Definition, new: Definition, opens_file: bool) -> bool:
+    if present.kind is Kind.COMMENT:
+        return opens_file
+    if present.imported and new.imported:
+        return present.imported[0].order <= new.imported[0].order
+    return new.kind is not Kind.DOCSTRING
+
+
+def three_way(before: Lines, after: Lines, onto: Lines) -> Lines:
+    """For comments and blank lines: the edit's version, unless `onto` has one of its own."""
+    return rewritten(onto, after) if text_of(onto) == text_of(before) != text_of(after) else onto
