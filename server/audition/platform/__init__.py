@@ -1,1 +1,1 @@
-"""The one launcher: deadlines, limits, the sandbox, and no process left behind."""
+"""All that depends on the operating system: starting and confining processes, locks, links and permissions."""

@@ -34,12 +34,92 @@ def overwrite(file: Path, content: bytes) -> None:
         stream.truncate()
 
 
+def create_exclusive(file: Path, content: bytes, via: Path) -> None:
+    """Create a file, or raise FileExistsError. With hard links, a crash never leaves it without its content."""
+    via.unlink(missing_ok=True)
+    via.write_bytes(content)
+    try:
+        os.link(via, file)
+    except FileExistsError:
+        raise
+    except OSError:  # the file system has no hard links
+        with file.open("xb") as stream:
+            stream.write(content)
+    finally:
+        via.unlink()
+
+
+def link_or_copy(source: str, copy: str) -> None:
+    try:
+        os.link(source, copy)
+    except OSError:  # they are on different file systems, or the file is another user's
+        shutil.copy2(source, copy)
+
+
+def is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def is_executable(file: Path) -> bool:
+    """Like git, this looks only at the owner's bit."""
+    return bool(file.stat().st_mode & stat.S_IXUSR)
+
+
+def permissions(file: Path) -> int:
+    return stat.S_IMODE(file.stat().st_mode)
+
+
+def make_executable(file: Path) -> None:
+    """Let whoever can read the file run it."""
+    bits = permissions(file)
+    file.chmod(bits | (bits & 0o444) >> 2)
+
+
+def signature(path: Path) -> tuple[int, ...]:
+    """Numbers that change whenever the file is written, replaced or given other permissions."""
+    found = path.lstat()
+    return found.st_ino, found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
 @contextlib.contextmanager
 def locked(file: Path) -> Iterator[None]:
-    """Raises BlockingIOError if it is held. The system frees it when its holder dies, however that happens."""
+    """Hold a lock, or raise BlockingIOError if another has it. The system frees it when its holder dies."""
     with file.open("a") as stream:
         fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
+
+
+@contextlib.contextmanager
+def using_folder(folder: Path) -> Iterator[None]:
+    """Make the folder if need be, and keep `remove_unless_used` away from it. Any number of processes can."""
+    while True:
+        folder.mkdir(exist_ok=True)
+        with contextlib.ExitStack() as held:
+            try:
+                descriptor = held.enter_context(_opened(folder))
+                fcntl.flock(descriptor, fcntl.LOCK_SH)
+                is_same_folder = os.path.samestat(os.fstat(descriptor), folder.stat())
+            except FileNotFoundError:  # it was removed while we waited for the lock
+                continue
+            if is_same_folder:
+                yield
+                return
+
+
+def remove_unless_used(folder: Path) -> None:
+    with contextlib.suppress(BlockingIOError, FileNotFoundError), _opened(folder) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(descriptor), folder.stat()):
+            remove(folder)
+
+
+@contextlib.contextmanager
+def _opened(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def remove(path: Path) -> None:

@@ -1,6 +1,6 @@
 """A script that runs one command and then ends everything that the command started.
 
-Its stdin is a lifeline: when Audition closes it, or dies in any way, the command's processes die too.
+It watches its stdin: when Audition closes that, or dies in any way, the command's processes are ended too.
 Usage: supervisor.py MEMORY_BYTES FILE_BYTES TEMP_FOLDER [LANDLOCK_FOLDER ...] -- COMMAND ...
 """
 

@@ -16,8 +16,10 @@ _HEADER = struct.Struct("iIII")
 class Watch:
     """Where inotify is missing or out of room, the tree always counts as touched."""
 
-    def __init__(self, root: Path, folders: Iterable[str], spared: str | None) -> None:
-        self._descriptor, self._touched, self._spared = -1, True, (-1, b"")
+    def __init__(self, root: Path, folders: Iterable[str], overlooked: Iterable[str]) -> None:
+        """Watch `root` and these folders in it. Changes to bytecode and to the `overlooked` paths do not count."""
+        self._descriptor, self._touched = -1, True
+        self._overlooked: set[tuple[int, bytes]] = set()  # as events name them: a folder's number, and a name in it
         if sys.platform != "linux":
             return
         libc = ctypes.CDLL(None)
@@ -27,18 +29,19 @@ class Watch:
             for name in ("", *folders)
         }
         self._touched = min(numbers.values()) < 0
-        if spared:
-            self._spared = numbers.get(os.path.dirname(spared), -1), os.fsencode(os.path.basename(spared))
+        self._overlooked = {
+            (numbers[folder], os.fsencode(name)) for folder, name in map(os.path.split, overlooked) if folder in numbers
+        }
 
     def is_untouched(self) -> bool:
-        with contextlib.suppress(BlockingIOError):
+        with contextlib.suppress(BlockingIOError):  # no more events are waiting
             while not self._touched:
                 events, at = os.read(self._descriptor, 2**16), 0
                 while at < len(events):
                     folder, _, _, length = _HEADER.unpack_from(events, at)
                     at += _HEADER.size + length
                     name = events[at - length : at].rstrip(b"\0")
-                    self._touched |= name != b"__pycache__" and (folder, name) != self._spared
+                    self._touched |= name != b"__pycache__" and (folder, name) not in self._overlooked
         return not self._touched
 
     def close(self) -> None:

@@ -18,6 +18,9 @@ async def write(repo: Repository, content: bytes, path: str, from_checkout: bool
 
 
 async def _is_transformed(repo: Repository, path: str) -> bool:
-    """If not, the blob is edited as it is: converting line endings both ways could change lines that we never touch."""
+    """Whether git stores the file in another form than the checkout has, apart from its line endings.
+
+    Any other blob is edited as it is stored. Converting line endings there and back could change untouched lines.
+    """
     cells = await repo.fields("check-attr", "filter", "working-tree-encoding", "--", path)
     return any(value not in ("unspecified", "unset") for value in cells[2::3])

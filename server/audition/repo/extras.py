@@ -1,82 +1,109 @@
-"""Files that tests need and a git tree lacks: generated files, submodules, and the real content of LFS files."""
+"""Files that tests need and a git tree lacks: ignored files, submodules, and the real content of LFS files."""
 
-import functools
+import asyncio
 import os
-import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
-from audition.repo.git import Entry, Repository, file_mode
-
-_LOADABLE = (".py", ".so", ".pyd", ".dylib", ".mo", ".egg-info/", ".dist-info/")
-_MAX_BYTES = 256 * 2**20  # for one ignored file or folder, unless the `copy` setting names it
-
-
-async def find(repo: Repository, paths: Sequence[str], submodules: Sequence[str], asked: Sequence[str]) -> list[str]:
-    """The extra files, given the paths that git does track or would."""
-    found = [file for pattern in asked for match in repo.root.glob(pattern) for file in _files(repo.root, match)]
-    installed = is_installed_or_secret(repo.root)
-    for entry in await repo.fields("ls-files", "--others", "--ignored", "--exclude-standard", "--directory"):
-        if not (installed(entry) or _is_litter(entry)) and _is_generated_code(repo.root, entry):
-            files = [file for file in _files(repo.root, repo.root / entry) if not (installed(file) or _is_litter(file))]
-            if sum((repo.root / file).lstat().st_size for file in files) <= _MAX_BYTES:
-                found += files
-    if any(path.endswith(".gitattributes") for path in paths):
-        found += await repo.fields("ls-files", "--cached", "--others", "--exclude-standard", ":(exclude,attr:!filter)")
-    for path in submodules:
-        if (repo.root / path / ".git").exists():
-            found += [f"{path}/{file}" for file in await _submodule_files(repo.root / path)]
-    return [path for path in dict.fromkeys(found) if (repo.root / path).is_file() or (repo.root / path).is_symlink()]
+from audition.repo import ignored as ignored_files
+from audition.repo.git import Entry, Repository
+from audition.repo.real_content import WorkingCopy
+from audition.repo.scratch import ScratchPool
+from audition.repo.snapshot import Snapshot
+from audition.repo.worktree import Layout
 
 
-async def store(repo: Repository, extras: Sequence[str]) -> dict[str, Entry]:
-    """Write the files as blobs, exactly as they are on disk."""
-    links = [path for path in extras if (repo.root / path).is_symlink()]
-    files = [path for path in extras if path not in links and "\n" not in path]
-    listing = b"".join(os.fsencode(f"./{path}\n") for path in files)
-    blobs = (await repo.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listing)) if files else ""
-    stored = dict(zip(files, blobs.split(), strict=True))
-    for path in links:
-        stored[path] = await repo.text("hash-object", "-w", "--stdin", stdin=os.fsencode(os.readlink(repo.root / path)))
-    return {path: Entry(file_mode(repo.root / path), blob) for path, blob in stored.items()}
+@dataclass(frozen=True)
+class Extras:
+    snapshot: Snapshot
+    ignored: frozenset[str]  # the ignored files that are brought in without `copy` naming them
+    left_out: tuple[str, ...]  # ignored files and folders that are too large; a folder's path ends in a slash
+    environments: tuple[str, ...]  # the ignored folders of installed packages, which are never brought in
+    _pool: ScratchPool
+    _checkout: WorkingCopy
+    _untracked: Mapping[str, Entry]  # the ignored files, and those that `copy` names
+    _folders: frozenset[str]
+    _filtered_on_disk: Mapping[str, Entry]
+    _working: Mapping[str, Entry]  # filtered files and those in submodules, as the checkout has them
+    _laid: dict[tuple[str, bool], str] = field(default_factory=dict)
+    _index_in_use: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @classmethod
+    async def find(
+        cls, pool: ScratchPool, repo: Repository, snapshot: Snapshot, asked: Sequence[str], unsaved: Collection[str]
+    ) -> Self:
+        """`asked` has the patterns of the `copy` setting, which no limit applies to."""
+        checkout, _ = await asyncio.gather(WorkingCopy.read(pool, pool.repo, snapshot), pool.read_git_state())
+        listed = [copy.prefix + path for copy in checkout.with_submodules() for path in await _list_ignored(copy.repo)]
+        found = await asyncio.to_thread(ignored_files.choose, repo.root, listed)
+        named = {file for pattern in asked for match in repo.root.glob(pattern) for file in _files(repo.root, match)}
+        filtered = {copy.prefix + path for copy in checkout.with_submodules() for path in copy.filters} - set(unsaved)
+        untracked = {*found.files, *named}
+        stored = await pool.file_store.store(untracked | filtered) if untracked or filtered else {}
+        on_disk = {path: stored[path] for path in filtered & stored.keys()}
+        entries = await pool.repo.entries(snapshot.tree) if checkout.filters or checkout.submodules else {}
+        return cls(
+            snapshot,
+            frozenset(untracked & stored.keys() - named),
+            tuple(sorted(path for path in found.left_out if not _is_named(path, named))),
+            tuple(found.environments),
+            pool,
+            checkout,
+            {path: stored[path] for path in untracked & stored.keys()},
+            frozenset(found.folders),
+            on_disk,
+            await checkout.real_files(entries, on_disk, committed=False),
+        )
+
+    @property
+    def paths(self) -> frozenset[str]:
+        return frozenset({*self._untracked, *self._working})
+
+    async def laid_over(self, tree: str, committed: bool = False) -> str:
+        """The tree to lease in place of `tree`. Where both have a file, the content of the one in `tree` is used.
+
+        With `committed`, submodules and filtered files are as a fresh clone of `tree` would have them, and the
+        index in scratch holds `tree`. Otherwise all three are as in the user's checkout.
+        """
+        async with self._index_in_use:
+            if (tree, committed) not in self._laid:
+                files = await self._files_for(tree, committed)
+                index = self._pool.folder / "extras-index"
+                self._laid[tree, committed] = await self._pool.repo.tree_with(tree, files, index) if files else tree
+        laid = self._laid[tree, committed]
+        layout = Layout(tree if committed else None, frozenset(self._checkout.filters), self._folders)
+        self._pool.set_layout(laid, layout)
+        return laid
+
+    async def uncommitted(self, tree: str) -> tuple[str, ...]:
+        """The filtered files, and files in submodules, that the checkout has otherwise than a clone of `tree` would."""
+        if not (self._checkout.filters or self._checkout.submodules):
+            return ()
+        cloned = await self._checkout.real_files(await self._pool.repo.entries(tree), self._filtered_on_disk, True)
+        return tuple(sorted({path for path, _ in cloned.items() ^ self._working.items()}))
+
+    async def _files_for(self, tree: str, committed: bool) -> dict[str, Entry]:
+        if not (self._untracked or self._checkout.filters or self._checkout.submodules):
+            return {}
+        entries = await self._pool.repo.entries(tree)
+        real = await self._checkout.real_files(entries, self._filtered_on_disk, committed)
+        return {path: entry for path, entry in self._untracked.items() if path not in entries} | real
 
 
-def is_installed_or_secret(root: Path) -> Callable[[str], bool]:
-    """A test for what stays out of scratch even when nobody told git to ignore it: environments and `.env` files."""
-
-    @functools.cache
-    def in_environment(folder: str) -> bool:
-        if not folder:
-            return False
-        marked = any((root / folder / marker).exists() for marker in ("pyvenv.cfg", "conda-meta"))
-        return marked or posixpath.basename(folder) == "node_modules" or in_environment(posixpath.dirname(folder))
-
-    def test(path: str) -> bool:
-        folder, name = posixpath.split(path)
-        return name == ".env" or name.startswith(".env.") or name.endswith(".env") or in_environment(folder)
-
-    return test
+async def _list_ignored(repo: Repository) -> list[str]:
+    return await repo.fields("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
-async def _submodule_files(root: Path) -> list[str]:
-    submodule = await Repository.containing(root)
-    paths = await submodule.fields("ls-files", "--cached", "--others", "--exclude-standard")
-    installed = is_installed_or_secret(root)
-    nested = [path for path in paths if (root / path / ".git").exists() and not path.endswith("/")]
-    return [path for path in paths if not installed(path)] + await find(submodule, paths, nested, ())
-
-
-def _is_litter(path: str) -> bool:
-    parts = path.rstrip("/").split("/")
-    return path.endswith((".pyc", ".log")) or any(part == "__pycache__" or part.startswith(".") for part in parts)
-
-
-def _is_generated_code(root: Path, entry: str) -> bool:
-    folders = (root / entry / "_").parents if entry.endswith("/") else (root / entry).parents
-    in_package = any((folder / "__init__.py").exists() for folder in folders if root in folder.parents)
-    return in_package or entry.endswith(_LOADABLE)
-
-
-def _files(root: Path, path: Path) -> Iterator[str]:
+def _files(root: Path, path: Path) -> list[str]:
     inside = path.rglob("*") if path.is_dir() and not path.is_symlink() else [path]
-    return (file.relative_to(root).as_posix() for file in inside if not file.is_dir() and ".git" not in file.parts)
+    # Through its real folder, since git stores nothing beyond a symbolic link.
+    files = (file.parent.resolve() / file.name for file in inside if file.is_symlink() or file.is_file())
+    paths = (file.relative_to(root) for file in files if file.is_relative_to(root))
+    return [os.fspath(path) for path in paths if ".git" not in path.parts]
+
+
+def _is_named(path: str, named: Collection[str]) -> bool:
+    """The user has said what the tests need from it."""
+    return path in named or (path.endswith("/") and any(file.startswith(path) for file in named))

@@ -1,5 +1,6 @@
 """A git repository, and the way to ask it things."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from audition.errors import Refusal
+from audition.platform.files import is_executable
 from audition.platform.launch import Answer, call
 
 # Inherited from a hook or a rebase, these would point every command at the wrong repository.
@@ -18,12 +20,29 @@ LOCATION_VARIABLES = frozenset(
 # A split index would write its shared half into the user's git folder.
 _OPTIONS = ("core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false", "gc.auto=0")
 
+REGULAR, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+
 
 class Entry(NamedTuple):
     """A file in a tree or an index."""
 
     mode: str
     blob: str
+
+
+class IndexRow(NamedTuple):
+    path: str
+    entry: Entry
+    stage: int = 0  # 1 to 3 for the sides of a merge conflict
+    skip_worktree: bool = False
+    assume_unchanged: bool = False
+
+    @classmethod
+    def parse(cls, row: str) -> Self:
+        """Read a row of `git ls-files -v --stage`."""
+        about, path = row.split("\t", 1)
+        tag, mode, blob, stage = about.split()
+        return cls(path, Entry(mode, blob), int(stage), skip_worktree=tag in "Ss", assume_unchanged=tag.islower())
 
 
 @dataclass(frozen=True)
@@ -84,7 +103,7 @@ class Repository:
         return answer.stdout
 
     def _is_full(self) -> bool:
-        """git often says only that it could not write."""
+        """On a full disk, git often says only that it could not write."""
         return self.git_dir.exists() and shutil.disk_usage(self.git_dir).free < 2**20
 
     async def text(self, *arguments: str, stdin: bytes | None = None, hooks: bool = False) -> str:
@@ -117,7 +136,7 @@ class Repository:
         while at < len(output):
             start = output.index(b"\n", at) + 1
             size = output[at:start].split()[-1]
-            at = start + int(size) + 1 if size.isdigit() else start  # or the word "missing"
+            at = start + int(size) + 1 if size.isdigit() else start  # a missing blob has no size and no content
             contents.append(output[start : at - 1])
         return contents
 
@@ -126,18 +145,62 @@ class Repository:
         flags = ("--porcelain", "--no-renames", "--untracked-files=all")
         return [row[3:] for row in await self.fields("status", *flags, "--", *map(literal, paths))] if paths else []
 
-    async def set_entries(self, entries: Mapping[str, Entry]) -> None:
-        if entries:
-            rows = (f"{entry.mode} {entry.blob}\t{path}" for path, entry in entries.items())
-            await self.output("update-index", "-z", "--index-info", stdin=nul_joined(rows))
+    async def index_rows(self, *paths: str) -> list[IndexRow]:
+        """These files of the index, or all of them."""
+        rows = await self.fields("ls-files", "-v", "--stage", "--", *map(literal, paths))
+        return [IndexRow.parse(row) for row in rows]
 
-    async def tree_with(self, base: str | None, entries: Mapping[str, Entry], index: Path) -> str:
-        """`base` with these files added or replaced. `index` is a path to work in."""
+    async def hidden_from_status(self, paths: Collection[str]) -> set[str]:
+        """Those of the files whose edits git is told to overlook, by skip-worktree or assume-unchanged."""
+        rows = await self.index_rows(*paths) if paths else []
+        return {row.path for row in rows if row.skip_worktree or row.assume_unchanged}
+
+    async def mode_for(self, path: str, tracked: Entry | None) -> str:
+        """The mode that `git add` would give the file, whose entry in the index is `tracked`."""
+        file, known = self.root / path, tracked.mode if tracked else REGULAR
+        if file.is_symlink():
+            return SYMLINK
+        if not file.exists() or (known == SYMLINK and not await self._is_enabled("core.symlinks")):
+            return known
+        if not await self._is_enabled("core.fileMode"):
+            return EXECUTABLE if known == EXECUTABLE else REGULAR
+        return EXECUTABLE if is_executable(file) else REGULAR
+
+    async def _is_enabled(self, setting: str) -> bool:
+        return await self.text("config", "--type=bool", "--default=true", setting) == "true"
+
+    async def set_entries(self, entries: Mapping[str, Entry | None]) -> None:
+        """Add or replace these files in the index. None removes one."""
+        if entries:
+            await self.output("update-index", "-z", "--index-info", stdin=self._index_info(entries))
+
+    async def set_flag(self, flag: str, paths: Collection[str]) -> None:
+        """Apply one of `git update-index`'s flags, such as --skip-worktree, to these files."""
+        if paths:
+            await self.output("update-index", flag, "-z", "--stdin", stdin=nul_joined(paths))
+
+    async def tree_with(self, base: str | None, entries: Mapping[str, Entry | None], index: Path) -> str:
+        """`base` with these files added, replaced or, for None, removed. `index` is a path to work in."""
         private = self.using(GIT_INDEX_FILE=index)
         index.unlink(missing_ok=True)
-        await private.output("read-tree", "--no-sparse-checkout", base or "--empty")
-        await private.set_entries(entries)
-        return await private.text("write-tree")
+        # In a partial clone, `read-tree` and a plain `write-tree` would download every blob that was left out.
+        listing = await self.output("ls-tree", "-r", "-z", base) if base else b""
+        await self.require_blobs(entry.blob for entry in entries.values() if entry and entry.mode != SUBMODULE)
+        await private.output("update-index", "-z", "--index-info", stdin=listing + self._index_info(entries))
+        return await private.text("write-tree", "--missing-ok")
+
+    async def require_blobs(self, blobs: Iterable[str]) -> None:
+        """Refuse unless git has them all. A partial clone downloads those that it lacks."""
+        listing = "".join(f"{blob}\n" for blob in blobs).encode()
+        answers = await self.text("cat-file", "--batch-check", "--buffer", stdin=listing) if listing else ""
+        if missing := [row.split()[0] for row in answers.splitlines() if row.endswith(" missing")]:
+            raise Refusal(f"git lacks the object {missing[0]}. Check {self.root} with `git fsck`.")
+
+    def _index_info(self, entries: Mapping[str, Entry | None]) -> bytes:
+        no_object = "0" * 2 * hashlib.new(self.object_format, usedforsecurity=False).digest_size
+        removals = [f"0 {no_object}\t{path}" for path, entry in entries.items() if entry is None]
+        additions = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in entries.items() if entry]
+        return nul_joined(removals + additions)
 
 
 def environment() -> dict[str, str]:
@@ -150,9 +213,3 @@ def literal(path: str) -> str:
 
 def nul_joined(rows: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(row) + b"\0" for row in rows)
-
-
-def file_mode(file: Path) -> str:
-    if file.is_symlink():
-        return "120000"
-    return "100755" if file.exists() and file.stat().st_mode & 0o100 else "100644"

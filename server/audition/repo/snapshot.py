@@ -1,13 +1,15 @@
 """Freeze the checkout as a git tree, without writing anything in the user's git folder."""
 
+import asyncio
 import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from audition.repo.extras import is_installed_or_secret
-from audition.repo.git import Entry, Repository, file_mode, nul_joined
+from audition.repo.git import SUBMODULE, Entry, Repository, nul_joined
+from audition.repo.git_folder import absent_files
+from audition.repo.ignored import is_installed_or_secret
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,7 @@ class Snapshot:
     tree: str
     paths: tuple[str, ...]
     submodules: tuple[str, ...]
+    absent: frozenset[str] = frozenset()  # in the tree and among `paths`, but a sparse checkout leaves them out
 
 
 async def take(repo: Repository, buffers: Mapping[str, bytes], index: Path) -> Snapshot:
@@ -24,17 +27,16 @@ async def take(repo: Repository, buffers: Mapping[str, bytes], index: Path) -> S
         # Starting from the user's index saves hashing every file. Its mtime is how git spots a same-second edit.
         shutil.copy2(repo.git_dir / "index", index)
     git = repo.using(GIT_INDEX_FILE=index)
-    rows = await git.fields("ls-files", "-v", "--stage", "--others", "--exclude-standard")
-    tracked = {row.partition("\t")[2]: row.split(" ", 2)[:2] for row in rows if row[0] != "?"}
-    installed = is_installed_or_secret(repo.root)
-    untracked = [row[2:] for row in rows if row[0] == "?" and not row.endswith("/") and not installed(row[2:])]
+    rows, others = await asyncio.gather(git.index_rows(), git.fields("ls-files", "--others", "--exclude-standard"))
+    tracked = {row.path: row.entry for row in rows}
+    stays_out = is_installed_or_secret(repo.root)
+    untracked = [path for path in others if not path.endswith("/") and not stays_out(path)]
+    absent = absent_files(repo.root, rows)
 
-    # git is told not to look at such files, but the user's tests do. In a sparse checkout, absent ones stay.
-    unwatched = [
-        path for path, (tag, _) in tracked.items() if tag == "h" or (tag in "Ss" and (repo.root / path).exists())
-    ]
-    for flag in ("--no-assume-unchanged", "--no-skip-worktree") if unwatched else ():
-        await git.output("update-index", flag, "-z", "--stdin", stdin=nul_joined(unwatched))
+    # git has been told to overlook edits to these files, but the user's tests do see them.
+    overlooked = [row.path for row in rows if (row.assume_unchanged or row.skip_worktree) and row.path not in absent]
+    await git.set_flag("--no-assume-unchanged", overlooked)
+    await git.set_flag("--no-skip-worktree", overlooked)
     changed = [*dict.fromkeys(await git.fields("diff-files", "--name-only", "--ignore-submodules=dirty")), *untracked]
     if changed:
         await git.output("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_joined(changed))
@@ -43,12 +45,13 @@ async def take(repo: Repository, buffers: Mapping[str, bytes], index: Path) -> S
     paths = dict.fromkeys(path for path in (*tracked, *untracked) if path not in gone)
     unsaved = {}
     for path, content in buffers.items():
-        if path in paths or not (installed(path) or await is_ignored(repo, path)):
+        if path in paths or not (stays_out(path) or await is_ignored(repo, path)):
             blob = await git.text("hash-object", "-w", "--stdin", f"--path={path}", stdin=content)
-            unsaved[path] = Entry(file_mode(repo.root / path), blob)
+            unsaved[path] = Entry(await repo.mode_for(path, tracked.get(path)), blob)
     await git.set_entries(unsaved)
-    submodules = tuple(path for path, (_, mode) in tracked.items() if mode == "160000")
-    return Snapshot(await git.text("write-tree"), tuple({**paths, **unsaved}), submodules)
+    submodules = tuple(path for path, entry in tracked.items() if entry.mode == SUBMODULE)
+    tree = await git.text("write-tree", "--missing-ok")  # or a partial clone would download what it left out
+    return Snapshot(tree, tuple({**paths, **unsaved}), submodules, absent)
 
 
 async def is_ignored(repo: Repository, path: str) -> bool:

@@ -3,18 +3,22 @@
 import contextlib
 import os
 import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-import msgspec
+from msgspec.structs import replace
 
 from audition.errors import Refusal
-from audition.model import Value
-from audition.platform.files import locked, write_whole
-from audition.repo import notes
-from audition.repo.git import Entry, Repository, literal
+from audition.model.code import FileEdit
+from audition.platform.files import locked, make_executable
+from audition.repo import journal, locks, notes
+from audition.repo.edits import EditPlan
+from audition.repo.edits import Moved as Moved
+from audition.repo.edits import write_files as write_files
+from audition.repo.git import EXECUTABLE, Entry, Repository
+from audition.repo.journal import JournalV2
 
-_LOCK_TEXT = b"held by `audition accept`; any audition command will clear it\n"
 _OPERATIONS = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -24,40 +28,34 @@ _OPERATIONS = {
 }
 
 
-class Moved(Refusal):
-    """The repository changed after the commit was prepared. Preparing it again may work."""
-
-
-class FileEdit(Value, frozen=True):
-    path: str
-    before: bytes
-    after: bytes
-
-
-class Landing(Value, frozen=True):
+@dataclass(frozen=True)
+class CommitTransaction:
     branch: str | None
     parent: str | None
     commit: str
     record: bytes
     staged: dict[str, Entry | None]  # index entries as they were when this was prepared
-    restaged: dict[str, Entry]  # and as they must become, or the user's next commit would revert this one
-    edit: FileEdit | None = None  # None if an editor has made the edit
-    format: Literal[1] = 1
+    restaged: dict[str, Entry | None]  # and as they must become, or the user's next commit would revert this one
+    edits: tuple[FileEdit, ...] = ()  # empty if an editor has made them
 
 
 async def require_calm(repo: Repository) -> None:
+    """Refuse if git is in the middle of something."""
+    has_reftable = (repo.common_dir / "reftable").is_dir()  # there, some of these are refs and not files
     for name, operation in _OPERATIONS.items():
-        if (repo.git_dir / name).exists():
+        if (repo.git_dir / name).exists() or (has_reftable and name.isupper() and await repo.resolve(name)):
             raise Refusal(f"A {operation} is in progress. Finish or abort it, then accept again.")
-    if (repo.git_dir / "index.lock").exists():
-        raise _locked_out(repo)
+    if held := [
+        lock for lock in (locks.index_lock(repo), *locks.ref_locks(repo, await repo.branch())) if lock.exists()
+    ]:
+        raise locks.locked_out(held)
     if conflicts := await repo.fields("ls-files", "--unmerged"):
-        raise Refusal(f"{conflicts[0].partition(chr(9))[2]} has a merge conflict. Resolve it, then accept again.")
+        path = conflicts[0].partition("\t")[2]
+        raise Refusal(f"{path} has a merge conflict. Resolve it, then accept again.")
 
 
 async def staged_entries(repo: Repository, *paths: str) -> dict[str, Entry | None]:
-    rows = (row.split("\t", 1) for row in await repo.fields("ls-files", "--stage", "--", *map(literal, paths)))
-    found = {path: Entry(*about.split()[:2]) for about, path in rows}
+    found = {row.path: row.entry for row in await repo.index_rows(*paths)} if paths else {}
     return {path: found.get(path) for path in paths}
 
 
@@ -72,134 +70,163 @@ async def make_commit(repo: Repository, tree: str, parent: str | None, message: 
     return answer.stdout.decode().strip()
 
 
-async def land(repo: Repository, landing: Landing) -> None:
-    """Edit the file, then move the branch and the notes together, then publish the index. Or change nothing."""
+async def commit(repo: Repository, transaction: CommitTransaction) -> None:
+    """Edit the files, then move the branch and the notes together, then publish the index. Or change nothing."""
     await recover(repo)
-    _desk(repo).mkdir(exist_ok=True)
+    _work_folder(repo).mkdir(exist_ok=True)
     with contextlib.ExitStack() as held:
         try:
-            held.enter_context(locked(_desk(repo) / "busy"))
+            held.enter_context(locked(_work_folder(repo) / "busy"))
         except BlockingIOError:
             raise Refusal("Another accept holds the lock on this repository. Try again in a moment.") from None
         await require_calm(repo)
-        write_whole(_desk(repo) / "journal", msgspec.json.encode(landing))
+        plan = EditPlan.checked(repo.root, transaction.edits)
+        entry = await _journal_entry(repo, transaction, plan)
+        journal.write(_journal_file(repo), entry)
+        has_edited = False
         try:
-            _lock_index(repo)
-            await _require_unmoved(repo, landing)
-            await _draft_index(repo, landing.restaged)
-            if landing.edit:
-                edit_file(repo.root, landing.edit)
-            await _move_refs(repo, landing)
-            (_desk(repo) / "index").replace(repo.git_dir / "index")
+            locks.lock_index(repo, via=_work_folder(repo) / "claim")
+            await _require_unmoved(repo, transaction)
+            await _draft_index(repo, transaction.restaged)
+            has_edited = True
+            plan.apply()
+            _mark_new_programs(repo, entry)
+            await _move_refs(repo, transaction)
+            _publish_index(repo)
         except BaseException:
-            await _settle(repo, landing)
+            if await repo.resolve("HEAD") == transaction.commit:
+                await _finish(repo, entry)
+            elif has_edited:
+                plan.undo()
+            _clean_up(repo)
             raise
-        _tidy(repo)
+        plan.remove_emptied_folders()
+        _clean_up(repo)
 
 
 async def recover(repo: Repository) -> str | None:
     """Finish or undo an accept that was killed, and say which."""
-    journal = _desk(repo) / "journal"
-    if not journal.exists():
+    if not _journal_file(repo).exists():
         return None
-    with contextlib.suppress(BlockingIOError, FileNotFoundError), locked(_desk(repo) / "busy"):
-        landing = msgspec.json.decode(journal.read_bytes(), type=Landing)
-        if await _settle(repo, landing):
-            return f"Finished an accept that was interrupted: it is commit {landing.commit[:7]}."
-        return "Undid an accept that was interrupted before its commit."
-    return None
-
-
-def edit_file(root: Path, edit: FileEdit) -> None:
-    file = root / edit.path
-    if file.read_bytes() != edit.before:
-        raise Moved(f"{edit.path} changed while the candidate was being confirmed. Accept again.")
-    if not os.access(file, os.W_OK):
-        raise Refusal(f"{edit.path} is read-only. Make it writable, then accept again.")
-    write_whole(file, edit.after, via=_partial(file))
-
-
-async def _settle(repo: Repository, landing: Landing) -> bool:
-    """Bring the repository to the state before or after, touching only what still is as the accept left it."""
-    head = await repo.resolve("HEAD")
-    if head == landing.commit:
-        staged = await staged_entries(repo, *landing.restaged)
-        if pending := {
-            path: new for path, new in landing.restaged.items() if staged[path] == landing.staged[path] != new
-        }:
-            _lock_index(repo)
-            await _draft_index(repo, pending)
-            (_desk(repo) / "index").replace(repo.git_dir / "index")
-    elif head == landing.parent and (edit := landing.edit) and await repo.branch() == landing.branch:
-        file = repo.root / edit.path
-        _partial(file).unlink(missing_ok=True)
-        if file.exists() and file.read_bytes() == edit.after:
-            write_whole(file, edit.before, via=_partial(file))
-    _tidy(repo)
-    return head is not None and await notes.is_ancestor(repo, landing.commit, head)
-
-
-async def _require_unmoved(repo: Repository, landing: Landing) -> None:
-    if (await repo.branch(), await repo.resolve("HEAD")) != (landing.branch, landing.parent):
-        raise Moved("HEAD moved while the candidate was being confirmed. Accept again.")
-    if await staged_entries(repo, *landing.staged) != landing.staged:
-        raise Moved("The staged changes changed while the candidate was being confirmed. Accept again.")
-
-
-async def _move_refs(repo: Repository, landing: Landing) -> None:
-    tip = await repo.resolve(notes.REF)
-    noted = await notes.with_record(repo, tip, landing.commit, landing.record, _desk(repo) / "notes-index")
-    absent = "0" * len(landing.commit)
-    swaps = f"update {notes.REF} {noted} {tip or absent}\nupdate HEAD {landing.commit} {landing.parent or absent}\n"
-    await repo.output("update-ref", "-m", "audition: accept", "--stdin", stdin=swaps.encode(), hooks=True)
-
-
-async def _draft_index(repo: Repository, entries: dict[str, Entry]) -> None:
-    for leftover in _desk(repo).glob("*index*"):
-        leftover.unlink()
-    if (repo.git_dir / "index").exists():
-        shutil.copy2(repo.git_dir / "index", _desk(repo) / "index")
-    await repo.using(GIT_INDEX_FILE=_desk(repo) / "index").set_entries(entries)
-
-
-def _lock_index(repo: Repository) -> None:
-    if _holds_lock(repo):
-        return
-    claim, lock = _desk(repo) / "claim", repo.git_dir / "index.lock"
-    claim.write_bytes(_LOCK_TEXT)
-    try:
+    with contextlib.ExitStack() as held:
         try:
-            os.link(claim, lock)  # so the lock never exists without the text that shows it to be ours
-        except PermissionError:  # a file system without hard links
-            with lock.open("xb") as stream:
-                stream.write(_LOCK_TEXT)
-    except FileExistsError:
-        raise _locked_out(repo) from None
+            held.enter_context(locked(_work_folder(repo) / "busy"))
+            entry = journal.read(_journal_file(repo))
+        except (BlockingIOError, FileNotFoundError):  # that accept is still running, or has just ended
+            return None
+        return await _recover(repo, entry)
 
 
-def _holds_lock(repo: Repository) -> bool:
-    with contextlib.suppress(FileNotFoundError):
-        return (repo.git_dir / "index.lock").read_bytes() == _LOCK_TEXT
-    return False
+async def _recover(repo: Repository, entry: JournalV2) -> str | None:
+    held = locks.ref_locks(repo, entry.branch)  # before HEAD is read, since git moves it and then lets go of these
+    head = await repo.resolve("HEAD")
+    if head == entry.commit:
+        await _finish(repo, entry)
+    elif (await repo.branch(), head) == (entry.branch, entry.parent) and not entry.undone:
+        _plan(repo, entry).undo()
+    advice = f" git's locks are still there. {locks.advice(held)}" if held else ""
+    if head and await notes.is_ancestor(repo, entry.commit, head):
+        _clean_up(repo)
+        return f"Finished an accept that was interrupted: it is commit {entry.commit[:7]}.{advice}"
+    if held:
+        # The git command that took them may have outlived the accept, and may yet move the branch.
+        journal.write(_journal_file(repo), replace(entry, undone=True))
+        locks.unlock_index(repo)
+    else:
+        _clean_up(repo)
+    return None if entry.undone and not held else f"Undid an accept that was interrupted before its commit.{advice}"
 
 
-def _tidy(repo: Repository) -> None:
-    if _holds_lock(repo):
-        (repo.git_dir / "index.lock").unlink()
-    for leftover in (*_desk(repo).glob("*index*"), _desk(repo) / "claim", _desk(repo) / "journal"):
-        leftover.unlink(missing_ok=True)
+async def _finish(repo: Repository, entry: JournalV2) -> None:
+    """The branch has moved. Bring the index and the files along, except where the user has changed them since."""
+    now = await staged_entries(repo, *entry.restaged)
+    pending = {
+        path: Entry(*new) if new else None
+        for path, new in entry.restaged.items()
+        if now[path] == entry.staged[path] != new
+    }
+    if pending:
+        locks.lock_index(repo, via=_work_folder(repo) / "claim")
+        await _draft_index(repo, pending)
+        _publish_index(repo)
+    if entry.undone:
+        _plan(repo, entry).apply_where_unchanged()
+        _mark_new_programs(repo, entry)
+    _plan(repo, entry).remove_emptied_folders()
 
 
-def _locked_out(repo: Repository) -> Refusal:
-    return Refusal(
-        f"git's index is locked ({repo.git_dir / 'index.lock'}). "
-        "Let the other git command finish, or delete that file if none is running, then accept again."
+async def _journal_entry(repo: Repository, transaction: CommitTransaction, plan: EditPlan) -> JournalV2:
+    # Recovery needs the old entry of each path that is restaged, even one that the caller did not ask about.
+    unknown = await staged_entries(repo, *(transaction.restaged.keys() - transaction.staged.keys()))
+    return JournalV2(
+        transaction.branch,
+        transaction.parent,
+        transaction.commit,
+        {**unknown, **transaction.staged},
+        {**transaction.restaged},
+        plan.edits,
+        plan.new_folders,
     )
 
 
-def _desk(repo: Repository) -> Path:
+def _plan(repo: Repository, entry: JournalV2) -> EditPlan:
+    return EditPlan(repo.root, entry.edits, entry.new_folders)
+
+
+def _mark_new_programs(repo: Repository, entry: JournalV2) -> None:
+    for edit in entry.edits:
+        staged, file = entry.restaged.get(edit.path), repo.root / edit.path
+        if edit.before is None and staged and Entry(*staged).mode == EXECUTABLE and file.is_file():
+            make_executable(file)
+
+
+async def _require_unmoved(repo: Repository, transaction: CommitTransaction) -> None:
+    if (await repo.branch(), await repo.resolve("HEAD")) != (transaction.branch, transaction.parent):
+        raise Moved("HEAD moved while Audition was working, so nothing was committed. Try again.")
+    if await staged_entries(repo, *transaction.staged) != transaction.staged:
+        raise Moved("The staged changes changed while Audition was working, so nothing was committed. Try again.")
+
+
+async def _move_refs(repo: Repository, transaction: CommitTransaction) -> None:
+    tip, new = await repo.resolve(notes.REF), transaction.commit
+    noted = await notes.with_record(repo, tip, new, transaction.record, _work_folder(repo) / "notes-index")
+    absent = "0" * len(new)
+    updates = f"update {notes.REF} {noted} {tip or absent}\nupdate HEAD {new} {transaction.parent or absent}\n"
+    await repo.output("update-ref", "-m", "audition: accept", "--stdin", stdin=updates.encode(), hooks=True)
+
+
+async def _draft_index(repo: Repository, entries: Mapping[str, Entry | None]) -> None:
+    """Write a copy of the user's index that has these entries."""
+    _remove_drafts(repo)
+    if (repo.git_dir / "index").exists():
+        shutil.copy2(repo.git_dir / "index", _work_folder(repo) / "index")
+    draft = repo.using(GIT_INDEX_FILE=_work_folder(repo) / "index")
+    replaced = [row for row in await draft.index_rows(*entries) if entries.get(row.path)]
+    await draft.set_entries(entries)
+    # A new entry has neither flag, so the user's private edits would show, and go into their next `commit -a`.
+    await draft.set_flag("--skip-worktree", [row.path for row in replaced if row.skip_worktree])
+    await draft.set_flag("--assume-unchanged", [row.path for row in replaced if row.assume_unchanged])
+
+
+def _publish_index(repo: Repository) -> None:
+    (_work_folder(repo) / "index").replace(repo.git_dir / "index")
+
+
+def _clean_up(repo: Repository) -> None:
+    locks.unlock_index(repo)
+    _remove_drafts(repo)
+    (_work_folder(repo) / "claim").unlink(missing_ok=True)
+    _journal_file(repo).unlink(missing_ok=True)
+
+
+def _remove_drafts(repo: Repository) -> None:
+    for draft in _work_folder(repo).glob("*index*"):
+        draft.unlink()
+
+
+def _journal_file(repo: Repository) -> Path:
+    return _work_folder(repo) / "journal"
+
+
+def _work_folder(repo: Repository) -> Path:
     return repo.git_dir / "audition"
-
-
-def _partial(file: Path) -> Path:
-    return file.with_name(f".{file.name}.audition")
