@@ -12,14 +12,14 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from types import SimpleNamespace
 
 from prompt_styles_tasks import TASKS
 
 from audition.errors import InvalidReply
+from audition.model.code import Scope, Target
 from audition.model.samples import Message, Prompt, Reply
-from audition.python.extract import extract
-from audition.python.locate import read_module
-from audition.python.splice import splice
+from audition.python.replies import read_reply
 from audition.sampling.embedded.catalogue import FALLBACK
 from audition.sampling.sampler import Sampler
 from audition.settings import Settings
@@ -49,10 +49,10 @@ def passes(reply: Reply, signature: str, docstring: str, cases: list[str]) -> bo
     if reply.error or reply.truncated:
         return False
     name = signature.partition("(")[0]
-    module = read_module("task.py", f'def {signature}:\n    """{docstring}"""\n    raise NotImplementedError\n')
-    function = module.named(name)
+    stub = f'def {signature}:\n    """{docstring}"""\n    raise NotImplementedError\n'
+    files = SimpleNamespace(paths=["task.py"], read={"task.py": stub.encode()}.get)
     try:
-        program = splice(module, function, extract(reply.text, module, function))
+        program = read_reply(reply.text, [Target("task.py", name)], Scope.BODY, files).edits[0].after.decode()
         program += "".join(f"assert {name}{case}\n" for case in cases) + "print('all passed')"
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-I", "-c", program]

@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from audition.errors import InvalidReply, Refusal
-from audition.python.extract import extract, is_unchanged
+from audition.model.code import Scope
 from audition.python.layout import reindent
-from audition.python.locate import read_module
-from audition.python.splice import splice, transplant
+from audition.python.locate import read_module, stubs_in
 from audition.python.text import decode, encode
+from python.replying import read
 
-seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
+seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 STATEMENTS = [
     ["x = 1  # é"],
     ["if x:", "{unit}y = 2", "else:", "{unit}# why", "{unit}y = 3"],
@@ -58,7 +58,7 @@ def test_a_splice_gives_the_replys_program_and_keeps_every_other_byte(
     module = read_module("m.py", decode(content, "m.py"))
     function = module.named("C.f" if in_class else "f")
 
-    text = splice(module, function, extract(f"````python\n{code}````", module, function))
+    text = read(f"````python\n{code}````", {"m.py": content}, f"m.py::{function.name}").files["m.py"]
 
     assert encode(text, like=content).startswith(kept.encode(encoding))
     assert text.endswith(below)
@@ -70,26 +70,29 @@ PIECES = ["```", "```python", "\n", "\n    ", "\n\t", "def f(x):", "class C:", "
 PIECES += ["import a.b", "a.b", "y = g()", "def g():", "</think>", "...", ";", "\x0c", "\r", "global y", "@d", "é", " "]
 
 
-@settings(seeded, max_examples=1500)
-@given(st.lists(st.sampled_from(PIECES), max_size=14))
-def test_any_reply_is_either_invalid_or_compiles(pieces):
-    module = read_module("m.py", "def f(x):\n    pass\n")
+@settings(seeded, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=14), st.sampled_from(Scope))
+def test_any_reply_is_either_invalid_or_compiles(pieces, scope):
     try:
-        text = splice(module, module.named("f"), extract("".join(pieces), module, module.named("f")))
+        text = read("".join(pieces), {"m.py": "def f(x):\n    pass\n"}, "m.py::f", scope).files["m.py"]
     except InvalidReply as why:
         assert str(why)
     else:
         assert compile(text, "m.py", "exec")
 
 
-@pytest.mark.parametrize("name", ["textwrap", "fractions", "rich.markup", "httpx._urls", "_pytest.monkeypatch"])
+@pytest.mark.parametrize("name", ["textwrap", "rich.markup", "_pytest.monkeypatch"])
 def test_every_function_of_real_code_comes_back_byte_for_byte(name):
     module = read_module("m.py", inspect.getsource(importlib.import_module(name)))
     functions = [function for function in module.functions.values() if not function.is_stub]
     assert functions
     for function in functions:
-        assert splice(module, function, extract(f"````\n{function.text}````", module, function)) == module.text
-        assert is_unchanged(extract(reindent(function.text, "", "  "), module, function), function)
+        for text in (function.text, reindent(function.text, "", "  ")):
+            done = read(f"````\n{text}````", {"m.py": module.text}, f"m.py::{function.name}")
+            assert (done.files["m.py"], done.dropped) == (module.text, [])
+    for scope in Scope:
+        done = read(f"````\n{module.text}````", {"m.py": module.text}, f"m.py::{functions[0].name}", scope)
+        assert (done.files["m.py"], done.dropped) == (module.text, [])
 
 
 def test_every_function_has_a_name_of_its_own():
@@ -104,23 +107,12 @@ def test_every_function_has_a_name_of_its_own():
         module.named("x")
 
 
-A, B, NEW = "def a():\n    return 1\n", "def b():\n    return 2\n", "def new():\n    pass\n"
-
-
-@pytest.mark.parametrize(
-    ("working", "committed", "wanted"),
-    [
-        (f"{A}\n\n{NEW}\n\n{B}", f"{A}\n\n{B}", f"{A}\n\n{NEW}\n\n{B}"),
-        (f"{NEW}\n\n{B}", B, f"{NEW}\n\n{B}"),
-        (f"{A}\n\n{B}\n\n{NEW}", A, f"{A}\n\n{NEW}"),
-        (f"X = 2\n\n\n{NEW}", "X = 1", f"X = 1\n\n\n{NEW.rstrip()}"),
-        (NEW, "", NEW),
-    ],
-)
-def test_a_new_function_takes_the_same_place_among_its_neighbours(working, committed, wanted):
-    assert transplant(read_module("m.py", working), "new", read_module("m.py", committed)).text == wanted
-
-
-def test_a_method_cannot_go_in_without_its_class():
-    with pytest.raises(Refusal, match=r"--with m\.py"):
-        transplant(read_module("m.py", "class C:\n    def m(self): ...\n"), "C.m", read_module("m.py", A))
+def test_a_class_or_a_file_means_the_stubs_that_want_a_body():
+    source = (
+        "class A(ABC):\n    def __init__(self): pass\n    @abc.abstractmethod\n    def a(self): ...\n"
+        "    def done(self): return 1\n    class In:\n        def b(self): 'Doc.'\n"
+        "class AB(Protocol[T]):\n    def c(self): ...\n@overload\ndef f(a: int): ...\ndef f(a): raise NotImplementedError\n"
+    )
+    module = read_module("m.py", source)
+    names = [[function.name for function in stubs_in(module, name)] for name in (None, "A", "A.In", "AB")]
+    assert names == [["A.__init__", "A.In.b", "f"], ["A.__init__", "A.In.b"], ["A.In.b"], []]

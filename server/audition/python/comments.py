@@ -1,28 +1,32 @@
-"""Instructions that the user wrote in the source, for editors with no input box."""
+"""Comments, and the instructions that a user writes in them where the editor has no input box."""
 
 import io
 import re
 import tokenize
 from contextlib import suppress
 
+from audition.python.layout import end_of_block
 from audition.python.locate import Function, Module
-from audition.python.text import indent_of, with_lf
+from audition.python.text import with_lf
 
 _INSTRUCTION = re.compile(r"#\s*audition:\s*(\S.*)", re.I)
 
 
 def comment_instructions(module: Module, function: Function) -> list[str]:
     """The `# audition: ...` comments just above the function, in it, and indented under its last statement."""
-    start, end = function.start, function.end
+    start, end = function.start, end_of_block(module.lines, function.node)
     while start and module.lines[start - 1].lstrip().startswith("#"):
         start -= 1
-    for line in module.lines[end:]:
-        if line.strip() and not (line.lstrip().startswith("#") and indent_of(line) > indent_of(function.text)):
-            break
-        end += 1
+    matches = (_INSTRUCTION.search(comment.string) for comment in comments_in("".join(module.lines[start:end])))
+    return [match[1].strip() for match in matches if match]
+
+
+def comments_in(code: str) -> list[tokenize.TokenInfo]:
+    """The real comments of some lines of a module: a `#` inside a string is not one."""
     found = []
-    with suppress(tokenize.TokenError, SyntaxError):
-        for token in tokenize.generate_tokens(io.StringIO(with_lf("".join(module.lines[start:end]))).readline):
-            if token.type == tokenize.COMMENT and (match := _INSTRUCTION.search(token.string)):
-                found.append(match[1].strip())
+    if "#" in code:
+        with suppress(tokenize.TokenError, SyntaxError):  # the lines may stop in the middle of a statement
+            for token in tokenize.generate_tokens(io.StringIO(with_lf(code)).readline):
+                if token.type == tokenize.COMMENT:
+                    found.append(token)
     return found

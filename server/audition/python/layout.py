@@ -5,7 +5,7 @@ import bisect
 import contextlib
 import io
 import tokenize
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from audition.python.locate import Function, FunctionNode, Module, statements
 from audition.python.text import end_line, first_line, indent_of, split_at, split_lines, with_lf
@@ -13,42 +13,83 @@ from audition.python.text import end_line, first_line, indent_of, split_at, spli
 
 def indent_unit(module: Module, function: Function) -> str:
     """One level of indentation, as this function or else its file writes it."""
-    for node in (function.node, *function.classes, *(other.node for other in module.functions.values())):
-        outer, inner = (indent_of(module.lines[part.lineno - 1]) for part in (node, node.body[0]))
+    return unit_of(
+        module.lines, (function.node, *function.classes, *(other.node for other in module.functions.values()))
+    )
+
+
+def unit_of(lines: Sequence[str], nodes: Iterable[ast.stmt]) -> str:
+    """One level of indentation, as the first of these statements with an indented body writes it."""
+    for node in nodes:
+        first = getattr(node, "body", [node])[0]
+        outer, inner = indent_of(lines[node.lineno - 1]), indent_of(lines[first.lineno - 1])
         if len(inner) > len(outer):
             return inner[len(outer) :]
     return "    "
 
 
 def header(module: Module, function: Function) -> str:
-    """The decorators, signature and docstring: the part that stays the user's."""
-    lines, first = module.lines, function.node.body[0]
-    has_docstring = len(statements(function.node)) < len(function.node.body)
-    if _starts_its_line(lines, first) and not has_docstring:
-        return with_lf("".join(lines[function.start : _lead_in(lines, first, function.node.lineno)]))
-    before = split_at(lines[first.lineno - 1], first.col_offset)[0]
-    text = "".join(lines[function.start : first.lineno - 1]) + before
-    if not has_docstring:
-        return with_lf(text).rstrip() + "\n"
-    if before.strip():  # the docstring shares the signature's line
-        text = text.rstrip() + "\n" + indent_of(function.text) + indent_unit(module, function)
-    docstring = list(lines[first.lineno - 1 : end_line(first)])
-    if len(function.node.body) > 1 and function.node.body[1].lineno == first.end_lineno:
-        docstring[-1] = split_at(docstring[-1], first.end_col_offset or 0)[0]
-    docstring[0] = split_at(docstring[0], first.col_offset)[1]
-    return with_lf(text + "".join(docstring)).removesuffix("\n") + "\n"
+    """The decorators, signature and docstring, with their comments: the part that stays the user's."""
+    unit = indent_unit(module, function)
+    return heading(module.lines, function.node) + docstring(module.lines, function.node, unit)
+
+
+def heading(lines: Sequence[str], node: FunctionNode | ast.ClassDef) -> str:
+    """From the first decorator to the colon that opens the body, with the comment on that line."""
+    first = node.body[0]
+    if starts_its_line(lines, first):
+        return with_lf("".join(lines[first_line(node) : _lead_in(lines, first, node.lineno)]))
+    text = "".join(lines[first_line(node) : first.lineno - 1]) + split_at(lines[first.lineno - 1], first.col_offset)[0]
+    # The body shares the line, so a comment after it, such as `# noqa`, speaks of the whole definition.
+    return with_lf(text).rstrip() + comment_after(lines, node) + "\n"
+
+
+def docstring(lines: Sequence[str], node: FunctionNode | ast.ClassDef, unit: str) -> str:
+    """The docstring on lines of its own, with the comments above and beside it. Empty if there is none."""
+    if len(statements(node)) == len(node.body):
+        return ""
+    first = node.body[0]
+    if not starts_its_line(lines, first):
+        return f"{indent_of(lines[node.lineno - 1])}{unit}{source_of(lines, first)}\n"
+    above = with_lf("".join(lines[_lead_in(lines, first, node.lineno) : first.lineno - 1]))
+    return f"{above}{indent_of(lines[first.lineno - 1])}{source_of(lines, first)}{comment_after(lines, first)}\n"
+
+
+def source_of(lines: Sequence[str], node: ast.stmt) -> str:
+    """A statement's exact text, from its first character to its last. Decorators are not part of it."""
+    own = list(lines[node.lineno - 1 : end_line(node)])
+    own[-1] = split_at(own[-1], node.end_col_offset or 0)[0]
+    own[0] = split_at(own[0], node.col_offset)[1]
+    return with_lf("".join(own))
+
+
+def comment_after(lines: Sequence[str], node: ast.stmt) -> str:
+    """The comment that follows a statement on its last line, with the blanks before it."""
+    rest = split_at(lines[end_line(node) - 1], node.end_col_offset or 0)[1].rstrip("\r\n").removeprefix(";")
+    return rest if rest.lstrip()[:1] in ("", "#") else ""
+
+
+def end_of_block(lines: Sequence[str], node: ast.stmt) -> int:
+    """The index of the line after a statement and after the comments that are indented under it."""
+    end, margin = end_line(node), len(indent_of(lines[node.lineno - 1]))
+    for number in range(end, len(lines)):
+        if line := lines[number].strip():
+            if not line.startswith("#") or len(indent_of(lines[number])) <= margin:
+                break
+            end = number + 1
+    return end
 
 
 def body(lines: Sequence[str], node: FunctionNode, indent: str, unit: str) -> str:
     """The statements after the docstring, with the comments above them, at `indent`."""
     code = statements(node)
-    if not _starts_its_line(lines, code[0]):
+    if not starts_its_line(lines, code[0]):
         return "".join(f"{indent}{ast.unparse(statement)}\n" for statement in code)
     floor = end_line(node.body[0]) if len(code) < len(node.body) else node.lineno
     return reindent("".join(lines[_lead_in(lines, code[0], floor) : end_line(node)]), indent, unit)
 
 
-def _starts_its_line(lines: Sequence[str], node: ast.stmt) -> bool:
+def starts_its_line(lines: Sequence[str], node: ast.stmt) -> bool:
     return not split_at(lines[node.lineno - 1], node.col_offset)[0].strip()
 
 
@@ -79,7 +120,7 @@ def reindent(code: str, indent: str, unit: str) -> str:
             moved.append(line)
         elif not line.strip():
             moved.append("\n")
-        else:  # a comment or a continuation keeps its distance from the block that it lies in
+        else:  # a comment or a continued line keeps the extra indentation that it has within its block
             depth = max((i for i, level in enumerate(levels) if own.startswith(level)), default=0)
             extra = own[len(levels[depth]) :]
             if number not in starts and line.lstrip().startswith("#") and number < in_order[-1]:

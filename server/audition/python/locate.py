@@ -15,7 +15,8 @@ from audition.python.text import end_line, first_line, parse, split_lines, with_
 
 MAX_SOURCE_CHARACTERS = 5_000_000
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
-# A large file takes a tenth of a second and tens of megabytes to parse, so an editor and its run share one tree.
+_MEANT_TO_BE_EMPTY = {"abstractmethod", "overload", "Protocol"}
+# A large file takes a tenth of a second and tens of megabytes to parse, so all who read one text share its tree.
 _trees_in_use = weakref.WeakValueDictionary[str, ast.Module]()
 
 
@@ -35,6 +36,12 @@ class Function:
     @property
     def is_stub(self) -> bool:
         return is_stub(self.node)
+
+    @property
+    def wants_a_body(self) -> bool:
+        """A stub, unless it is meant to stay empty: an abstract method, an overload or a member of a Protocol."""
+        marks = [*self.node.decorator_list, *(self.classes[-1].bases if self.classes else ())]
+        return self.is_stub and _MEANT_TO_BE_EMPTY.isdisjoint(map(last_name, marks))
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,16 @@ def read_module(path: str, text: str) -> Module:
     return Module(path, text, tree, lines, functions)
 
 
+def stubs_in(module: Module, class_name: str | None) -> list[Function]:
+    """The stubs that want a body, in the whole file or in one class (`Outer.Inner`) and the classes inside it."""
+    prefix = f"{class_name}." if class_name else ""
+    return [
+        function
+        for function in module.functions.values()
+        if "".join(f"{owner.name}." for owner in function.classes).startswith(prefix) and function.wants_a_body
+    ]
+
+
 def _definitions(
     scope: ast.AST, classes: tuple[ast.ClassDef, ...]
 ) -> Iterator[tuple[str, FunctionNode, tuple[ast.ClassDef, ...]]]:
@@ -105,6 +122,13 @@ def accessor(node: FunctionNode) -> tuple[str, ...]:
     return tuple(decorator.attr for decorator in decorators if decorator.attr in ("setter", "deleter"))
 
 
+def last_name(node: ast.expr) -> str:
+    """The name that a decorator, a base class or a call goes by: `c` for `a.b.c`, `a.b.c(1)` and `c[int]`."""
+    while isinstance(node, ast.Call | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
 def statements(node: FunctionNode | ast.ClassDef) -> list[ast.stmt]:
     """The body without its docstring."""
     return node.body[ast.get_docstring(node, clean=False) is not None :]
@@ -117,7 +141,7 @@ def is_ellipsis(node: ast.AST) -> bool:
 def is_stub(node: FunctionNode | ast.ClassDef) -> bool:
     def placeholder(statement: ast.stmt) -> bool:
         if isinstance(statement, ast.Raise) and statement.exc:
-            return ast.unparse(statement.exc).partition("(")[0] == "NotImplementedError"
+            return last_name(statement.exc) == "NotImplementedError"
         return isinstance(statement, ast.Pass) or is_ellipsis(statement)
 
     return all(map(placeholder, statements(node)))

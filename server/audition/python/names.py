@@ -13,23 +13,29 @@ Import = ast.Import | ast.ImportFrom
 
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """The nodes that run in the same scope as `node`'s body."""
-    for child in ast.iter_child_nodes(node):
-        yield child
-        if not isinstance(child, FunctionNode | ast.ClassDef | ast.Lambda | ast.comprehension):
-            yield from own_nodes(child)
+    return _descendants(
+        node, closed=(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda, ast.comprehension)
+    )
 
 
-def _own_statements(node: ast.AST) -> Iterator[ast.stmt]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.stmt):
-            yield child
-        if not isinstance(child, FunctionNode | ast.ClassDef | ast.expr):
-            yield from _own_statements(child)
+def own_statements(node: ast.AST) -> Iterator[ast.stmt]:
+    """The statements of `node`'s own scope, with those under an `if`, a `try` or a loop."""
+    found = _descendants(node, closed=(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.expr))
+    return (child for child in found if isinstance(child, ast.stmt))
+
+
+def _descendants(node: ast.AST, closed: tuple[type[ast.AST], ...]) -> Iterator[ast.AST]:
+    """In source order, without entering `closed` nodes. A loop, since code can nest too deeply for recursion."""
+    pending = list(ast.iter_child_nodes(node))[::-1]
+    while pending:
+        yield (child := pending.pop())
+        if not isinstance(child, closed):
+            pending += list(ast.iter_child_nodes(child))[::-1]
 
 
 def bindings(scope: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
     """Each name that the scope binds, with the statement that does it. An import is split into one for each name."""
-    for node in _own_statements(scope):
+    for node in own_statements(scope):
         if isinstance(node, Import):
             for alias in node.names:
                 single = copy.copy(node)

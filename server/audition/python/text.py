@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from audition.errors import Refusal
 
 MAX_DEPTH = 200
+Edit = tuple[int, int, str]  # replace the lines from start to end with this text
 # Not str.splitlines, which also splits at form feeds and U+2028.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
@@ -66,6 +67,22 @@ def compiling() -> Iterator[None]:
 def parse(text: str) -> ast.Module:
     with compiling():
         return ast.parse(with_lf(text))
+
+
+def parse_statement(text: str) -> ast.stmt:
+    """The first statement of a text, at whatever indentation it has."""
+    first = next((line for line in split_lines(text) if line.strip()[:1] not in ("", "#")), "")
+    if not indent_of(first):
+        return parse(text).body[0]
+    wrapper = parse("if True:\n" + text).body[0]
+    assert isinstance(wrapper, ast.If)
+    return wrapper.body[0]
+
+
+def fenced(text: str, language: str = "python") -> str:
+    """A Markdown code block, with a fence longer than any run of backticks inside it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
+    return "\n".join((fence + language, text.rstrip("\n"), fence))
 
 
 def is_too_deep(node: ast.AST) -> bool:

@@ -1,0 +1,115 @@
+"""Tell the code that only shows a function in use from the code that a reply offers for the file."""
+
+import ast
+import re
+from collections.abc import Collection, Sequence
+from itertools import groupby
+
+from audition.python.locate import FunctionNode, last_name
+from audition.python.names import Import, own_nodes
+from audition.python.replies.effects import Definition, Effects, called_by
+from audition.python.replies.statements import Statement, is_test, new_comments_above
+
+_SHOWING_CALLS = {"print", "pprint", "input", "display", "help", "testmod", "main", "timeit", "exit"}
+_DEMO_COMMENT = re.compile(r"#\W*+(?:examples?|usage|demo|sample usage|tests?|testing|quick (?:test|check))\b", re.I)
+_DEMO_FUNCTION = re.compile(r"_?(?:main|demo|examples?|run_(?:tests?|examples?|demo)|check)(?:_\w+)?")
+
+
+def demo_statements(
+    statements: Sequence[Statement],
+    effects: Effects,
+    targets: Collection[str],
+    wanted: set[str],
+    known: Collection[str],
+) -> set[Statement]:
+    """`targets` are the targets' names in the module, `wanted` those that they use, and `known` all that it binds."""
+    demo_functions = {statement for statement in statements if _is_demo_function(statement.node)}
+    wanted = wanted.union(
+        *(
+            effects.needs(statement.node)
+            for statement in statements
+            if isinstance(statement.node, Definition)
+            and statement not in demo_functions
+            and not is_test(statement.node)
+        )
+    )
+    demo = {statement for statement in demo_functions if wanted.isdisjoint(statement.binds)}
+    for code, group in groupby(statements, key=lambda statement: statement.code):
+        definitions = [node for node in code.scope.body if isinstance(node, Definition) and not _is_demo_function(node)]
+        last_definition = max((node.lineno for node in definitions if not is_test(node)), default=0)
+        loose = [statement for statement in group if not isinstance(statement.node, Definition)]
+        has_begun = False  # after the last definition, all that follows the first demo statement is demo too
+        for statement in loose:
+            is_for_the_file = any(
+                name in wanted or name in known or _is_constant(name) for name in _assigned(statement)
+            )
+            is_last_part = statement.node.lineno > last_definition
+            if (
+                has_begun
+                or _shows(statement.node, effects)
+                or (not is_for_the_file and not called_by(statement.node).isdisjoint(targets))
+                or (is_last_part and not is_for_the_file and _has_demo_comment(statement))
+            ):
+                demo.add(statement)
+                has_begun = is_last_part
+        demo |= _set_up_for(demo, loose, effects, wanted, last_definition)
+    return demo
+
+
+def is_main_guard(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and isinstance(node.test, ast.Compare) and last_name(node.test.left) == "__name__"
+
+
+def _set_up_for(
+    demo: set[Statement], loose: Sequence[Statement], effects: Effects, wanted: set[str], last_definition: int
+) -> set[Statement]:
+    """The statements that only prepare a demo's variables."""
+    used = set[str]().union(*(effects.needs(statement.node) for statement in loose if statement in demo))
+    found, wanted = set(), set(wanted)
+    for statement in reversed([statement for statement in loose if statement not in demo]):
+        written = statement.binds | effects.changes(statement.node)
+        is_constant = statement.node.lineno < last_definition and any(map(_is_constant, written))
+        if written & used and wanted.isdisjoint(written) and not is_constant:
+            found.add(statement)
+            used |= effects.needs(statement.node)
+        else:
+            wanted |= effects.needs(statement.node) - written
+    return found
+
+
+def _shows(node: ast.stmt, effects: Effects) -> bool:
+    if is_main_guard(node):
+        return True
+    if isinstance(node, ast.Expr) and not (isinstance(node.value, ast.Call | ast.ListComp) and _acts(node, effects)):
+        return True
+    parts = [node, *own_nodes(node)]
+    if any(isinstance(part, Import) for part in parts):  # a fallback for an import may print a warning
+        return False
+    return any(
+        isinstance(part, ast.Assert | ast.Return | ast.Await)
+        or (isinstance(part, ast.Call) and last_name(part) in _SHOWING_CALLS)
+        for part in parts
+    )
+
+
+def _acts(node: ast.Expr, effects: Effects) -> bool:
+    """Whether a call is made for an effect. One of the file's own functions that changes nothing is only tried out."""
+    return bool(effects.changes(node)) or not any(map(effects.defines, called_by(node)))
+
+
+def _is_demo_function(node: ast.stmt) -> bool:
+    if not isinstance(node, FunctionNode) or node.args.args or not _DEMO_FUNCTION.fullmatch(node.name):
+        return False
+    return any(isinstance(part, ast.Assert) or getattr(part, "id", "") == "print" for part in ast.walk(node))
+
+
+def _has_demo_comment(statement: Statement) -> bool:
+    return any(map(_DEMO_COMMENT.match, new_comments_above(statement.code.lines, statement.node, known="")))
+
+
+def _assigned(statement: Statement) -> set[str]:
+    return statement.binds if isinstance(statement.node, ast.Assign | ast.AnnAssign) else set()
+
+
+def _is_constant(name: str) -> bool:
+    return (name.isupper() and len(name) > 1) or (name.startswith("_") and name != "_")

@@ -1,0 +1,162 @@
+"""Make a function's new text from the user's version and the reply's, as far as the scope allows."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from audition.errors import InvalidReply
+from audition.python import layout
+from audition.python.comments import comments_in
+from audition.python.locate import Function, FunctionNode, Module, last_name, statements
+from audition.python.replies.omissions import leaves_code_out
+from audition.python.replies.parameters import renamed_parameters, same_parameters, with_users_names
+from audition.python.text import first_line, indent_of, parse_statement, split_lines, with_lf
+
+LEAVES_CODE_OUT = "the reply leaves code out: `...` or a comment stands in for it"
+# These say what kind of member a function is, and a reply that shows it outside its class tends to omit them.
+_MEMBER_KINDS = {"staticmethod", "classmethod", "property", "cached_property", "setter", "deleter"}
+Part = Literal["signature", "decorators", "doctests"]
+
+
+@dataclass(frozen=True)
+class Version:
+    """The reply's version of a function."""
+
+    lines: Sequence[str]
+    node: FunctionNode
+    has_signature: bool = True  # False where the reply gave only a body
+
+    @property
+    def text(self) -> str:
+        return "".join(self.lines[first_line(self.node) : layout.end_of_block(self.lines, self.node)])
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    text: str | None  # None if the reply's body cannot stand under the user's signature
+    left_out: tuple[Part, ...] = ()  # what the reply changed, and the text lacks
+
+
+def restates(version: Version, function: Function) -> bool:
+    """Whether the two differ at most in comments, layout, annotations and docstring."""
+    same_header = same_parameters(version.node, function.node, {}) and not _changes_decorators(version, function)
+    return same_header and _dumps(statements(version.node)) == _dumps(statements(function.node))
+
+
+def with_new_body(module: Module, function: Function, version: Version) -> Rewrite:
+    """The reply's body under the user's own header."""
+    renamed = renamed_parameters(version.node, function.node)
+    left_out: list[Part] = []
+    body = with_users_names(_body(module, function, version), version.node, renamed)
+    if body is None or (version.has_signature and not same_parameters(version.node, function.node, renamed)):
+        left_out.append("signature")
+    if _changes_decorators(version, function):
+        left_out.append("decorators")
+    return Rewrite(body and _unless_restated(layout.header(module, function) + body, function), tuple(left_out))
+
+
+def with_new_header_and_body(module: Module, function: Function, version: Version) -> Rewrite:
+    """The reply's function. Each part that it does not change keeps the user's bytes and comments."""
+    if not version.has_signature:
+        return with_new_body(module, function, version)
+    indent, unit = indent_of(function.text), layout.indent_unit(module, function)
+    theirs, ours = ast.get_docstring(version.node) or "", ast.get_docstring(function.node) or ""
+    # A prompt may show only a docstring's first line, and a reply that repeats that line means no change.
+    is_new = not " ".join(ours.split()).startswith(" ".join(theirs.split()))
+    loses_doctests = is_new and doctests_in(theirs)[: len(doctests_in(ours))] != doctests_in(ours)
+    if is_new and not loses_doctests:
+        docstring = _moved_docstring(layout.docstring(version.lines, version.node, unit), indent + unit)
+    else:
+        docstring = layout.docstring(module.lines, function.node, unit)
+    heading = _decorators(module, function, version, unit) + _signature(module, function, version, unit)
+    text = _unless_restated(heading + docstring + _body(module, function, version), function)
+    return Rewrite(text, ("doctests",) if loses_doctests else ())
+
+
+def doctests_in(docstring: str) -> list[list[str]]:
+    """Each example's source and expected output, which runs to the next blank line or prompt."""
+    examples: list[list[str]] = []
+    is_open = False
+    for line in map(str.strip, docstring.split("\n")):
+        if line.startswith(">>>"):
+            examples.append([])
+        if is_open := line.startswith(">>>") or (is_open and bool(line)):
+            examples[-1].append(line)
+    return examples
+
+
+def with_comments_of(old: str, new: str) -> str:
+    """`new`, with those comments of `old` that it lacks added to its last line."""
+    lost = [comment.string for comment in comments_in(old) if comment.string not in new]
+    return "  ".join((new.removesuffix("\n"), *lost)) + "\n"
+
+
+def _body(module: Module, function: Function, version: Version) -> str:
+    if leaves_code_out(version.text, version.node, function):
+        raise InvalidReply(LEAVES_CODE_OUT)
+    unit = layout.indent_unit(module, function)
+    body = layout.body(version.lines, version.node, indent_of(function.text) + unit, unit)
+    if (ast.get_docstring(version.node) is None) != (ast.get_docstring(function.node) is None):
+        body = body.lstrip("\n")
+    moved = parse_statement(f"def _():\n{body}")
+    if not isinstance(moved, FunctionNode) or _dumps(moved.body) != _dumps(statements(version.node)):
+        raise InvalidReply("the reply's indentation cannot be carried into the file")
+    return body
+
+
+def _unless_restated(text: str, function: Function) -> str:
+    """The user's own text, if the new one is the same program and adds no comment."""
+    adds_comment = any(comment.string not in function.text for comment in comments_in(text))
+    return text if adds_comment or ast.dump(parse_statement(text)) != ast.dump(function.node) else function.text
+
+
+def _changes_decorators(version: Version, function: Function) -> bool:
+    """A reply with none says nothing about them: the embedded model's is begun at `def`."""
+    return bool(version.node.decorator_list) and _dumps(version.node.decorator_list) != _dumps(
+        function.node.decorator_list
+    )
+
+
+def _decorators(module: Module, function: Function, version: Version, unit: str) -> str:
+    ours = dict(zip(_dumps(function.node.decorator_list), _decorator_texts(module.lines, function.node), strict=True))
+    if not version.node.decorator_list:
+        return "".join(
+            ours[ast.dump(node)] for node in function.node.decorator_list if last_name(node) in _MEMBER_KINDS
+        )
+    theirs = zip(_dumps(version.node.decorator_list), _decorator_texts(version.lines, version.node), strict=True)
+    return "".join(ours.get(key) or layout.reindent(text, indent_of(function.text), unit) for key, text in theirs)
+
+
+def _decorator_texts(lines: Sequence[str], node: FunctionNode) -> list[str]:
+    starts = [decorator.lineno - 1 for decorator in node.decorator_list]
+    return [
+        with_lf("".join(lines[start:end])) for start, end in zip(starts, [*starts[1:], node.lineno - 1], strict=False)
+    ]
+
+
+def _signature(module: Module, function: Function, version: Version, unit: str) -> str:
+    ours, theirs = _def_lines(module.lines, function.node), _def_lines(version.lines, version.node)
+    new_annotations = _annotations(version.node).items() - _annotations(function.node).items()
+    if same_parameters(version.node, function.node, {}) and not new_annotations:
+        return ours
+    return with_comments_of(ours, layout.reindent(theirs, indent_of(function.text), unit))
+
+
+def _def_lines(lines: Sequence[str], node: FunctionNode) -> str:
+    return "".join(split_lines(layout.heading(lines, node))[node.lineno - 1 - first_line(node) :])
+
+
+def _annotations(node: FunctionNode) -> dict[str, str]:
+    parts = {part.arg: part.annotation for part in ast.walk(node.args) if isinstance(part, ast.arg)}
+    return {name: ast.dump(part) for name, part in (parts | {"return": node.returns}).items() if part}
+
+
+def _moved_docstring(text: str, indent: str) -> str:
+    """Unlike other strings, a docstring moves whole, since its readers ignore its margin."""
+    return re.sub(rf"(?m)^{indent_of(text.lstrip(chr(10)))}(?=.)", indent, text)
+
+
+def _dumps(nodes: Sequence[ast.AST]) -> list[str]:
+    return list(map(ast.dump, nodes))

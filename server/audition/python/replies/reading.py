@@ -1,0 +1,236 @@
+"""Read a reply: find its blocks, give each to a file, merge them in, and check that the result is Python."""
+
+import ast
+import contextlib
+import functools
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from audition.errors import InvalidReply, Refusal
+from audition.model.code import Dropped, FileEdit, Scope, Target
+from audition.python import layout
+from audition.python.isolate import isolated
+from audition.python.locate import Function, Module, read_module, statements
+from audition.python.names import Import, bindings, own_statements
+from audition.python.replies.blocks import Block, blocks_in
+from audition.python.replies.effects import Definition
+from audition.python.replies.functions import LEAVES_CODE_OUT
+from audition.python.replies.matching import Offer, match
+from audition.python.replies.merge import FileMerge, Merged
+from audition.python.replies.paths import is_off_limits
+from audition.python.replies.reasoning import without_reasoning
+from audition.python.replies.routing import by_file
+from audition.python.splice import apply_edits
+from audition.python.text import MAX_DEPTH, compiling, decode, encode, is_too_deep, with_lf
+
+MAX_REPLY_CHARACTERS = 200_000
+MAX_STATEMENTS = 1000  # outside functions. Ordering them takes time that can grow with the square of their number
+
+
+class Files(Protocol):
+    """The repository as the reply's model saw it."""
+
+    @property
+    def paths(self) -> Collection[str]:
+        """Every file that git does not ignore."""
+
+    def read(self, path: str) -> bytes | None: ...
+
+
+@dataclass(frozen=True)
+class Reading:
+    edits: tuple[FileEdit, ...]  # sorted by path, with one for each target's file even if it is unchanged
+    dropped: tuple[Dropped, ...]
+
+
+class OutOfScope(InvalidReply):
+    """The reply is of no use without changes that its scope does not allow."""
+
+    def __init__(self, message: str, dropped: tuple[Dropped, ...]) -> None:
+        super().__init__(message)
+        self.dropped = dropped
+
+
+def read_reply(
+    reply: str, targets: Sequence[Target], scope: Scope, files: Files, forbidden: Collection[str] = ()
+) -> Reading:
+    """The edits that a reply means. Whatever it gives for a path in `forbidden` is dropped.
+
+    Raises InvalidReply if there are none to be had, and Refusal if a target does not exist.
+    """
+    if len(reply) > MAX_REPLY_CHARACTERS:
+        raise InvalidReply(f"the reply is over {MAX_REPLY_CHARACTERS:,} characters")
+    reader = _Reader(targets, scope, files, forbidden)
+    answer = without_reasoning(with_lf(reply).removeprefix("\ufeff"))
+    if not answer.strip():
+        raise InvalidReply("the reply is empty")
+    try:
+        return reader.read(answer)
+    except SyntaxError as error:
+        raise InvalidReply(f"syntax error in the reply: {error.msg}") from None
+    except RecursionError:
+        raise InvalidReply("the reply's code, or what it must be compared with, is nested too deeply") from None
+    except UnicodeEncodeError as error:
+        raise InvalidReply(f"the file's encoding, {error.encoding}, cannot hold the reply's characters") from None
+
+
+class _Reader:
+    def __init__(self, targets: Sequence[Target], scope: Scope, files: Files, forbidden: Collection[str]) -> None:
+        self._scope, self._paths, self._forbidden = scope, files.paths, forbidden
+        self._content = functools.cache(files.read)
+        self._modules: dict[str, Module | None] = {}
+        self._targets: dict[str, list[Function]] = {}
+        self._homes: dict[str, Module] = {}
+        self._new_paths: list[str] = []
+        for target in targets:
+            if target.path not in self._homes:
+                if (content := self._content(target.path)) is None:
+                    raise Refusal(f"{target.path} does not exist. Name a function in a file that does.")
+                self._homes[target.path] = read_module(target.path, decode(content, target.path))
+            self._targets.setdefault(target.path, []).append(self._homes[target.path].named(target.name))
+        self._unit = layout.indent_unit(self._homes[targets[0].path], self._targets[targets[0].path][0])
+
+    def read(self, answer: str) -> Reading:
+        names = {function.node.name for functions in self._targets.values() for function in functions}
+        blocks = blocks_in(answer, names)
+        _check_size(blocks)
+        routed = by_file(blocks, self._targets, self._paths, self._load)
+        self._new_paths = [path for path in routed if path not in self._paths]
+        edits, dropped, obstacles, offers, has_target = [], [], [], [], False
+        for path in sorted({*self._targets, *routed}):
+            own = routed.get(path, [])
+            if path not in self._targets and (self._scope is not Scope.PROJECT or self._is_off_limits(path)):
+                dropped += self._changes_in(path, own)
+                continue
+            module = self._load(path) or read_module(path, "")
+            is_wide = self._scope in (Scope.FILE, Scope.PROJECT)
+            _check_syntax(own, None if is_wide else names)
+            offers.append(offer := match(module, self._targets.get(path, ()), own))
+            merged = self._merge(module, offer, Scope.FILE if is_wide else self._scope)
+            dropped += merged.dropped
+            obstacles += merged.obstacles
+            has_target |= merged.has_target
+            if merged.edits or path in self._targets:
+                edits.append((module, own, merged))
+        unique = tuple(dict.fromkeys(dropped))
+        if obstacles:
+            raise OutOfScope(obstacles[0], unique)
+        if not has_target and not any(merged.edits for _, _, merged in edits):
+            why = self._why_nothing(offers)
+            raise OutOfScope(why, unique) if unique else InvalidReply(why)
+        return Reading(tuple(self._applied(*edit) for edit in edits), unique)
+
+    def _merge(self, module: Module, offer: Offer, scope: Scope) -> Merged:
+        targets = self._targets.get(module.path, [])
+        if targets:
+            unit = layout.indent_unit(module, targets[0])
+        else:
+            unit = layout.unit_of(module.lines, module.tree.body) if module.functions else self._unit
+        paths = [*self._paths, *self._new_paths] if self._new_paths else self._paths
+        return FileMerge(module, targets, offer, scope, unit, paths, self._load).run()
+
+    def _is_off_limits(self, path: str) -> bool:
+        is_unreadable = path in self._paths and self._load(path) is None
+        return path in self._forbidden or is_off_limits(path, self._paths) or is_unreadable
+
+    def _changes_in(self, path: str, blocks: Sequence[Block]) -> list[Dropped]:
+        """What a reply would change in a file that it may not touch."""
+        scope = None if self._is_off_limits(path) else Scope.PROJECT
+        whole, module = [Dropped("file", path, scope=scope)], self._load(path)
+        if not path.endswith(".py") or (path in self._paths and not module) or not all(block.code for block in blocks):
+            content = self._content(path) if path in self._paths and path not in self._forbidden else None
+            text = with_lf((content or b"").decode(errors="replace"))
+            return [] if all(block.text.strip() in text for block in blocks) else whole
+        module = module or read_module(path, "")
+        offer = match(module, (), blocks)
+        named = self._merge(module, offer, Scope.BODY).dropped
+        if named and scope and path in self._paths:
+            return [replace(part, scope=part.scope and scope) for part in named]
+        return whole if named or _adds_only_imports(offer, module) else []
+
+    def _load(self, path: str) -> Module | None:
+        """None if the repository has no such Python file, or if it cannot be parsed."""
+        if path not in self._modules:
+            is_readable = path in self._paths and path.endswith(".py") and path not in self._forbidden
+            module = self._homes.get(path)
+            if module is None and is_readable and (content := self._content(path)) is not None:
+                with contextlib.suppress(Refusal):  # a reply for such a file is reported as dropped
+                    module = read_module(path, decode(content, path))
+            self._modules[path] = module
+        return self._modules[path]
+
+    def _applied(self, module: Module, blocks: Sequence[Block], merged: Merged) -> FileEdit:
+        before = self._content(module.path) if self._load(module.path) else None
+        if not merged.edits:
+            return FileEdit(module.path, before, before)
+        spans = sorted(edit[:2] for edit in merged.edits)
+        if any(below[0] < above[1] for above, below in pairwise(spans)):
+            raise InvalidReply(f"the reply changes several statements that share one line of {module.path}")
+        text = apply_edits(module.lines, merged.edits)
+        if not module.text:
+            text = _docstring_of(blocks) + text.lstrip("\n")
+        with compiling():
+            compile(
+                self._only_changed_function(module, merged) or with_lf(text), module.path, "exec", dont_inherit=True
+            )
+        return FileEdit(module.path, before, encode(text, like=before or b""))
+
+    def _only_changed_function(self, module: Module, merged: Merged) -> str | None:
+        """Where one function is all that changes, it compiles by itself far sooner than a large file does."""
+        start, end, new = merged.edits[0]
+        for function in self._targets.get(module.path, ()) if len(merged.edits) == 1 else ():
+            if function.start <= start < end == function.end:
+                return isolated(module, function, with_lf("".join(module.lines[function.start : start])) + new)
+        return None
+
+    def _why_nothing(self, offers: Sequence[Offer]) -> str:
+        functions = [function for own in self._targets.values() for function in own]
+        versions = (offer.functions[f.name] for offer in offers for f in functions if f.name in offer.functions)
+        if version := next(versions, None):
+            return LEAVES_CODE_OUT if statements(version.node) else "the reply's function has no body"
+        return "the reply does not define " + " or ".join(f"`{function.node.name}`" for function in functions[:5])
+
+
+def _adds_only_imports(offer: Offer, module: Module) -> bool:
+    """As for a package's `__init__.py`. Imports beside other code may be there just to make that code run."""
+    nodes = [other.node for other in offer.others]
+    is_new = dict(bindings(ast.Module(nodes, []))).keys() - dict(bindings(module.tree)).keys()
+    return bool(is_new) and not offer.functions and all(isinstance(node, Import) for node in nodes)
+
+
+def _check_size(blocks: Sequence[Block]) -> None:
+    scopes = [block.code.scope for block in blocks if block.code]
+    if any(map(is_too_deep, scopes)):
+        raise InvalidReply(f"the reply's code is nested over {MAX_DEPTH} levels deep")
+    # An indented block may be a function's bare body, so only its definitions count.
+    outer = [
+        node
+        for scope in scopes
+        for node in own_statements(scope)
+        if isinstance(scope, ast.Module) or isinstance(node, Definition)
+    ]
+    members = sum(len(node.body) for node in outer if isinstance(node, ast.ClassDef))
+    if len(outer) + members + len(blocks) > MAX_STATEMENTS:
+        raise InvalidReply(f"the reply has over {MAX_STATEMENTS:,} blocks and statements outside functions")
+
+
+def _check_syntax(blocks: Sequence[Block], names: set[str] | None) -> None:
+    """Raise the error of a block that defines one of `names` (None for any), unless a later block puts it right."""
+    corrected: set[str] = set()
+    for block in reversed(blocks):
+        broken = block.defined - corrected if names is None else block.defined & names - corrected
+        if isinstance(block.parsed, SyntaxError) and broken:
+            raise block.parsed
+        corrected |= block.defined
+
+
+def _docstring_of(blocks: Sequence[Block]) -> str:
+    """For a new file."""
+    code = next((block.code for block in blocks if block.code), None)
+    if code and isinstance(code.scope, ast.Module) and ast.get_docstring(code.scope) is not None:
+        return layout.source_of(code.lines, code.scope.body[0]) + "\n\n"
+    return ""
