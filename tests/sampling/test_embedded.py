@@ -15,8 +15,8 @@ import pytest
 from audition.errors import Refusal
 from audition.model.samples import Message, Prompt
 from audition.sampling.embedded import catalogue, weights
-from audition.sampling.embedded.child import COMMAND
 from audition.sampling.embedded.convert import convert
+from audition.sampling.embedded.process import COMMAND
 from audition.sampling.sampler import Sampler, describe, diagnose
 from audition.settings import Settings
 from fake_model import FakeModel, Raw

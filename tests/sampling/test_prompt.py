@@ -8,14 +8,14 @@ import pytest
 
 from audition.errors import Refusal
 from audition.model import digest
-from audition.model.checks import CaseResult, Ending, Outcome, Verdict
-from audition.model.code import Change
-from audition.model.run import Candidate, Request
-from audition.model.samples import Reply
+from audition.model.checks import CaseResult, Ending
+from audition.model.code import Scope
+from audition.model.run import Request
+from audition.python.comments import comment_instructions
 from audition.python.locate import read_module
 from audition.sampling.budget import tokens_in
 from audition.sampling.context.secrets import is_secret_file, redact
-from audition.sampling.prompt import Brief, build_prompt, inputs_prompt, revision_prompt
+from audition.sampling.prompt import PromptInputs, build_prompt, inputs_prompt, revision_prompt
 from audition.settings import Secret, Settings
 
 HOSTED = Settings(provider="openai")
@@ -35,21 +35,24 @@ TESTS = """
 """
 
 
-def brief(files, target="shop.py::total", ignored=(), **fields):
+def inputs_for(files, target="shop.py::total", ignored=(), scope=Scope.BODY, instruction=None, **fields):
     files = {path: dedent(text) for path, text in {"shop.py": STUB, **files}.items()}
-    path, name = target.split("::")
-    module = read_module(path, files[path])
+    names = [name.split("::") for name in target.split()]
+    modules = {path: read_module(path, files[path]) for path, _ in names}
+    targets = [(modules[path], modules[path].named(name)) for path, name in names]
     paths = [path for path in files if path not in ignored]
-    return Brief(module, module.named(name), fields.pop("request", Request()), paths, files.get, **fields)
+    return PromptInputs(targets, scope, instruction, fields.pop("request", Request()), paths, files.get, **fields)
 
 
 def text(files, settings=HOSTED, **options):
-    return build_prompt(brief(files, **options), settings).messages[0].content
+    return build_prompt(inputs_for(files, **options), settings).messages[0].content
 
 
 def test_the_function_its_tests_and_the_users_words():
-    request = Request(instruction="Use no loop.", examples=("total([5]) == 5",))
-    prompt = build_prompt(brief({"tests/test_shop.py": TESTS, "other.py": ""}, request=request), HOSTED)
+    request = Request(examples=("total([5]) == 5",))
+    prompt = build_prompt(
+        inputs_for({"tests/test_shop.py": TESTS, "other.py": ""}, instruction="Use no loop.", request=request), HOSTED
+    )
     [message] = prompt.messages
     for words in ("def total(cart):", "The sum to pay.", "total([1, 2]) == 3", "Use no loop.", "total([5]) == 5"):
         assert words in message.content
@@ -60,10 +63,10 @@ def test_the_function_its_tests_and_the_users_words():
 
 def test_the_embedded_model_continues_the_signature():
     source = "class Cart:\n    @property\n    async def total(self) -> int:  # cents\n        ...\n"
-    prompt = build_prompt(brief({"shop.py": source}, "shop.py::Cart.total"), Settings())
+    prompt = build_prompt(inputs_for({"shop.py": source}, "shop.py::Cart.total"), Settings())
     assert prompt.prefill == "```python\nasync def total(self) -> int:"
     source = 'def total(cart):\n    """Sum.\n\n    At length.\n    """\n'
-    assert build_prompt(brief({"shop.py": source}), Settings()).prefill == f"```python\n{source.rstrip()}"
+    assert build_prompt(inputs_for({"shop.py": source}), Settings()).prefill == f"```python\n{source.rstrip()}"
 
 
 def test_failing_tests_come_first_with_their_errors():
@@ -167,8 +170,8 @@ def test_comments_are_instructions():
         # audition: the next one's
         def other(): ...
     """
-    asked = text({"shop.py": source}, request=Request(instruction="given"))
-    assert asked.rpartition("```")[2].strip().split("\n\n")[:-1] == ["above", "beside", "below", "given"]
+    module = read_module("shop.py", dedent(source))
+    assert comment_instructions(module, module.named("total")) == ["above", "beside", "below"]
 
 
 def test_conventions_come_from_the_folders_above():
@@ -251,18 +254,24 @@ def test_a_large_project_keeps_to_the_budget_and_is_hardly_read(budget):
     }
     module, read = read_module("shop.py", files["shop.py"]), []
     request = Request(context=("notes.md",))
-    large = Brief(module, module.named("total"), request, list(files), lambda path: read.append(path) or files[path])
+    large = PromptInputs(
+        [(module, module.named("total"))],
+        Scope.BODY,
+        None,
+        request,
+        list(files),
+        lambda path: read.append(path) or files[path],
+    )
     prompt = build_prompt(large, Settings(context_tokens=budget)).messages[0].content
     assert tokens_in(prompt) <= budget * 1.05 + 40 and len(read) < 500
     assert all(words in prompt for words in ("def part_2", "def test_0", "A note."))
 
 
 def test_a_repair_shows_the_candidate_and_its_failures():
-    original = build_prompt(brief({}), Settings())
+    original = build_prompt(inputs_for({}), Settings())
     failure = CaseResult("tests/t.py::test_a", Ending.FAILED, "assert 1 == 0", ">   assert total([]) == 0\nnoise")
-    change = Change("    def total(cart):\n        return math.e\n", imports=("import math\n",))
-    candidate = Candidate("c1", Reply("chatter"), change, outcome=Outcome(Verdict.FAILED, results=(failure,) * 50))
-    revision = revision_prompt(original, candidate, None)
+    code = "```python\nimport math\n\ndef total(cart):\n    return math.e\n```"
+    revision = revision_prompt(original, code, (failure,) * 50, None, None, passed=False)
     first, answer, feedback = revision.messages
     assert (first, revision.prefill, revision.context) == (*original.messages, original.prefill, original.context)
     assert answer.content == "```python\nimport math\n\ndef total(cart):\n    return math.e\n```"
@@ -270,20 +279,61 @@ def test_a_repair_shows_the_candidate_and_its_failures():
 
 
 @pytest.mark.parametrize(
-    ("outcome", "words", "expected"),
-    [
-        (Outcome(Verdict.PASSED), "Make it lazy.", "Make it lazy."),
-        (Outcome(Verdict.INVALID, reason="the reply is empty"), None, "the reply is empty"),
-        (Outcome(Verdict.FAILED, reason="ruff check", output="F821 undefined name"), None, "F821"),
-    ],
+    ("answer", "rejection", "words"),
+    [("", None, "Make it lazy."), ("", "the reply is empty", None), ("word\n" * 9000, "ruff check\nF821", None)],
+    ids=["words", "empty", "rambling"],
 )
-def test_other_reasons_to_revise(outcome, words, expected):
-    revision = revision_prompt(build_prompt(brief({}), HOSTED), Candidate("c1", Reply(), outcome=outcome), words)
-    assert expected in revision.messages[-1].content and all(message.content for message in revision.messages)
+def test_other_reasons_to_revise(answer, rejection, words):
+    revision = revision_prompt(build_prompt(inputs_for({}), HOSTED), answer, (), rejection, words, passed=not rejection)
+    assert (rejection or words) in revision.messages[-1].content
+    assert all(0 < len(message.content) < 1000 for message in revision.messages)
+
+
+def test_the_measured_wording_for_one_body():
+    task = 'Write the Python function `total` in shop.py.\n\n```python\ndef total(cart):\n    """The sum to pay."""\n```\n\n'
+    assert text({}, Settings()) == task + "Reply with the whole function in one code block."
+    assert text({}) == task + (
+        "Reply with the whole function in one code block. Keep its signature. Put any new imports and helpers in the "
+        "same block, above it, and repeat nothing else. Solve the general problem, not only the tests."
+    )
+
+
+def test_several_targets_are_shown_in_their_classes_with_the_tests_of_each():
+    files = {
+        "shop.py": "class Cart(Base):\n    def __init__(self):\n        pass\n\n    def total(self):\n        pass\n",
+        "tax.py": "def vat(x):\n    return 0\n",
+        "tests/test_all.py": "def test_a():\n    Cart().total()\ndef test_b():\n    vat(1)\n",
+    }
+    inputs = inputs_for(files, "shop.py::Cart.total shop.py::Cart.__init__ tax.py::vat")
+    prompt = build_prompt(inputs, HOSTED)
+    asked = prompt.messages[0].content
+    assert "class Cart(Base):\n    def __init__(self):\n\n    def total(self):\n```" in asked
+    assert all(words in asked for words in ("Rewrite this Python code in tax.py", "test_a", "test_b", "path alone"))
+    assert prompt.reply_tokens > 400 and set(prompt.context) == set(files)
+    assert (
+        build_prompt(inputs, Settings()).prefill == "```python\n# shop.py\nclass Cart(Base):\n    def __init__(self):"
+    )
+    assert "whole function" not in revision_prompt(prompt, "x", (), None, None, True).messages[-1].content
+
+
+def test_a_wide_scope_shows_the_file_whole_if_it_fits():
+    source = "# A note.\nPASSWORD = 'swordfish'\n" + STUB
+    asked = text({"shop.py": source}, scope=Scope.FILE)
+    assert "# A note." in asked and "swordfish" not in asked and "anything in the file" in asked
+    assert "# A note." not in text({"shop.py": source + "X = 1\n" * 9000}, scope=Scope.FILE)
+    assert build_prompt(inputs_for({}, scope=Scope.FUNCTION), Settings()).prefill == "```python"
+
+
+def test_context_that_is_nested_too_deeply_is_left_out():
+    deep = "+".join(["1"] * 900)
+    source = (
+        f"X = {deep}\ndef g(a={deep}): return 1\nclass Cart:\n    Y = {deep}\n    Z = 2\n    def total(self): ...\n"
+    )
+    assert "Z = 2" in text({"shop.py": source}, target="shop.py::Cart.total")
 
 
 def test_inputs_are_asked_for_without_results():
-    assert "Give no results" in inputs_prompt(brief({}), HOSTED).messages[0].content
+    assert "Give no results" in inputs_prompt(inputs_for({}), HOSTED).messages[0].content
 
 
 def test_the_heavy_libraries_are_imported_late():

@@ -1,176 +1,192 @@
-"""What a model is asked. docs/models.md has the measurements behind the wording."""
+"""Put a prompt together: the task, and as much of the project as its budget allows."""
 
-import ast
-import copy
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from textwrap import dedent
+import dataclasses
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import zip_longest
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from audition.model import digest
 from audition.model.checks import CaseResult
-from audition.model.run import Candidate, Request
+from audition.model.code import Scope
+from audition.model.run import Request
 from audition.model.samples import Message, Prompt
-from audition.python.comments import comment_instructions
-from audition.python.layout import header, reindent
 from audition.python.locate import Function, Module
+from audition.python.text import fenced, with_lf
+from audition.sampling import wording
 from audition.sampling.budget import Excerpt, clipped, context_tokens, fit, tokens_in
 from audition.sampling.context.cases import describe_failures, find_tests, likely_ids, with_fixtures
 from audition.sampling.context.definitions import referred_to
 from audition.sampling.context.guidance import conventions, requested_files
-from audition.sampling.context.project import Project
+from audition.sampling.context.project import Definition, ProjectSources
 from audition.sampling.context.quoting import excerpt, source_of
 from audition.sampling.context.secrets import REDACTED, redact
 from audition.settings import Settings
 
 _FEEDBACK_TOKENS = 300
-_WHOLE = "Reply with the whole function in one code block."
-_RULES = (
-    "Keep its signature. Put any new imports and helpers in the same block, above it, and repeat nothing else. "
-    "Solve the general problem, not only the tests."
-)
+_ANSWER_TOKENS = 8000  # of a candidate that is shown back to the model
+_STUB_TOKENS = 150  # allowed for each further target, since a stub's length says little about its body's
+_OTHER_DEFINITIONS_TOKENS = 500  # allowed for what a reply changes beside its targets
+_Item = TypeVar("_Item")
 
 
-@dataclass(frozen=True)
-class Brief:
-    module: Module
-    function: Function
+@dataclasses.dataclass(frozen=True)
+class PromptInputs:
+    targets: Sequence[tuple[Module, Function]]
+    scope: Scope
+    instruction: str | None  # all that the user said in words
     request: Request
-    paths: Sequence[str]  # every file that git does not ignore, relative to the repository
+    paths: Collection[str]  # every file that git does not ignore, relative to the repository
     read: Callable[[str], str | None]
     tests: Sequence[str] = ()  # the relevant tests' ids; empty while they are not known
-    failures: Sequence[CaseResult] = ()  # of the current function
+    failures: Sequence[CaseResult] = ()  # of the current code
 
 
-def _instructions(brief: Brief) -> list[str]:
-    """All that the user asked for in words: in comments, and with the request."""
-    return [*comment_instructions(brief.module, brief.function), *filter(None, [brief.request.instruction])]
-
-
-def build_prompt(brief: Brief, settings: Settings) -> Prompt:
-    function, is_embedded = brief.function, settings.provider == "embedded"
-    budget = context_tokens(settings)
-    opening = [f"{'Write' if function.is_stub else 'Rewrite'} {_subject(brief)}.", _code(_shown(brief))]
+def build_prompt(inputs: PromptInputs, settings: Settings) -> Prompt:
+    targets, is_embedded = inputs.targets, settings.provider == "embedded"
+    budget, several = context_tokens(settings), len(inputs.targets) > 1
     closing = []
-    if brief.request.examples:
-        closing.append("These must be true:\n" + _code("\n".join(brief.request.examples)))
-    if brief.failures and not function.is_stub:  # a stub fails everything, which says nothing
-        closing.append("At present it fails:\n" + describe_failures(brief.failures, budget // 6))
-    closing += [*_instructions(brief), _WHOLE if is_embedded else f"{_WHOLE} {_RULES}"]
-    prompt = _compose(brief, settings, budget, opening, closing, "It must pass these tests:")
-    return replace(
-        prompt,
-        prefill=f"```python\n{redact(_opening(function))}" if is_embedded else "",
-        reply_tokens=tokens_in(function.text) * 3 // 2 + 100,
-    )
+    if inputs.request.examples:
+        closing.append("These must be true:\n" + fenced("\n".join(inputs.request.examples)))
+    # A stub fails every test, so its failures tell the model nothing.
+    if inputs.failures and not all(function.is_stub for _, function in targets):
+        lead = "At present these tests fail" if several else "At present it fails"
+        closing.append(f"{lead}:\n" + describe_failures(inputs.failures, budget // 6))
+    closing += filter(None, [inputs.instruction, wording.reply_format(targets, inputs.scope, is_embedded)])
+    tests_heading = f"{'They' if several else 'It'} must pass these tests:"
+    prompt = _compose(inputs, settings, budget, wording.task(targets), closing, tests_heading)
+    prefill = redact(wording.prefill(targets, inputs.scope)) if is_embedded else ""
+    return replace(prompt, prefill=prefill, reply_tokens=_reply_tokens(inputs))
 
 
-def revision_prompt(original: Prompt, candidate: Candidate, words: str | None) -> Prompt:
-    """Continue the conversation: the candidate as the model's answer, then what is wrong with it."""
-    change, outcome = candidate.change, candidate.outcome
-    if change:
-        parts = (*change.imports, *change.helpers, *map(_at_margin, (change.function, *change.methods)))
-        answer = _code("\n".join(parts))
-    else:
-        answer = clipped(candidate.reply.text.strip(), _FEEDBACK_TOKENS) or "(no reply)"
+def revision_prompt(
+    original: Prompt,
+    answer: str,
+    failures: Sequence[CaseResult],
+    rejection: str | None,
+    words: str | None,
+    passed: bool,
+) -> Prompt:
+    """Continue the conversation: `answer` as the model's turn, then what is wrong with it.
+
+    `rejection` says why it was rejected where no test does. `words` are what the user asks of the revision.
+    """
+    answer = answer.strip()
+    # Code is shown whole, to be corrected. Of a reply that rambled or was cut off, the start is enough.
+    is_code = passed or bool(failures) or answer.endswith("\n```")
+    answer = clipped(answer, _ANSWER_TOKENS if is_code else _FEEDBACK_TOKENS) or "(no reply)"
     feedback = []
-    if outcome and outcome.failures:
-        feedback.append("That fails these tests:\n" + describe_failures(outcome.failures, _FEEDBACK_TOKENS))
-    if outcome and not candidate.passed and (outcome.output or not outcome.failures):
-        why = f"That was rejected: {outcome.reason or outcome.verdict.value}\n{outcome.output}"
-        feedback.append(clipped(redact(why.strip()), _FEEDBACK_TOKENS))
-    feedback += [words or ("Improve it." if candidate.passed else "Correct it."), _WHOLE]
+    if failures:
+        feedback.append("That fails these tests:\n" + describe_failures(failures, _FEEDBACK_TOKENS))
+    if rejection:
+        feedback.append(clipped(redact(f"That was rejected: {rejection.strip()}"), _FEEDBACK_TOKENS))
+    feedback += [words or ("Improve it." if passed else "Correct it."), _revision_format(original)]
     turns = Message("assistant", redact(answer)), Message("user", redact("\n\n".join(feedback)))
     needed = max(original.reply_tokens, tokens_in(answer) * 3 // 2)
     return replace(original, messages=(*original.messages, *turns), reply_tokens=needed)
 
 
-def inputs_prompt(brief: Brief, settings: Settings) -> Prompt:
-    name = brief.function.node.name
-    opening = [f"Here is {_subject(brief)}.", _code(_shown(brief))]
-    how = "on an object built in the same expression" if brief.function.classes else "with literal arguments"
+def inputs_prompt(inputs: PromptInputs, settings: Settings) -> Prompt:
+    """Ask for calls of the first target."""
+    module, function = inputs.targets[0]
+    name = function.node.name
+    opening = [f"Here is {wording.subject(module, function)}.", fenced(wording.shown(module, function))]
+    how = "on an object built in the same expression" if function.classes else "with literal arguments"
     closing = [
         f"Write six different calls of `{name}`, {how}, that try usual and edge cases. "
         "Reply with one code block, one call on each line. Give no results, assertions or comments."
     ]
-    prompt = _compose(brief, settings, context_tokens(settings) // 2, opening, closing, "Its tests:")
-    start = "" if brief.function.classes else name
+    first = dataclasses.replace(inputs, targets=inputs.targets[:1], scope=Scope.BODY)
+    prompt = _compose(first, settings, context_tokens(settings) // 2, opening, closing, "Its tests:")
+    start = "" if function.classes else name
     return replace(prompt, prefill=f"```python\n{start}".rstrip() if settings.provider == "embedded" else "")
 
 
+def _reply_tokens(inputs: PromptInputs) -> int:
+    tokens = sum(tokens_in(function.text) for _, function in inputs.targets) * 3 // 2 + 100
+    tokens += _STUB_TOKENS * (len(inputs.targets) - 1)
+    return tokens + (_OTHER_DEFINITIONS_TOKENS if inputs.scope in (Scope.FILE, Scope.PROJECT) else 0)
+
+
+def _revision_format(original: Prompt) -> str:
+    if original.messages[0].content.rpartition("\n\n")[2].startswith(wording.ONE_FUNCTION):
+        return wording.ONE_FUNCTION
+    # A revision is applied to the user's code, not to the answer before it, so it must repeat what it keeps.
+    return "Reply in the same form, and repeat in full every definition of your answer that is still needed."
+
+
 def _compose(
-    brief: Brief, settings: Settings, budget: int, opening: list[str], closing: list[str], tests_heading: str
+    inputs: PromptInputs, settings: Settings, budget: int, opening: list[str], closing: list[str], tests_heading: str
 ) -> Prompt:
     """The opening and the closing always go in; context fills the room that they leave."""
-    project = Project(brief.module, brief.paths, brief.read)
-    ids = [*(failure.test for failure in brief.failures), *(brief.tests or likely_ids(project, brief.function))]
-    cases = with_fixtures(project, find_tests(project, ids, brief.request.excluded))
-    words = " ".join((*_instructions(brief), *brief.request.examples))
+    project = ProjectSources([module for module, _ in inputs.targets], inputs.paths, inputs.read)
+    cases = _tests(project, inputs)
     room = budget - tokens_in("".join((*opening, *closing)))
     room = max(room, budget // 4)  # a very long function still needs its tests
+    whole = _whole_files(project, room * 3 // 5) if inputs.scope in (Scope.FILE, Scope.PROJECT) else {}
+    room -= sum(map(tokens_in, whole.values()))
+    requested = [path for path in inputs.request.context if path not in whole]
     files, tests, definitions, rules = fit(
         [
-            (0.3, list(requested_files(project, brief.request.context, room * 2 // 5))),
+            (0.3, list(requested_files(project, requested, room * 2 // 5))),
             (0.3, [excerpt(case.module, case.node, source_of(case.module, case.node)) for case in cases]),
-            (0.3, referred_to(project, brief.function, words, cases)),
+            (0.3, [part for part in _definitions(project, inputs, cases) if part.path not in whole]),
             (0.1, list(conventions(project, room // 4))),
         ],
         room,
     )
     sections = [
-        *(f"The project's conventions, from {rule.path}:\n{_code(text, '')}" for rule, text in rules.items()),
-        *(f"The file {file.path}:\n{_code(text, '')}" for file, text in files.items()),
+        *(f"The project's conventions, from {rule.path}:\n{fenced(text, '')}" for rule, text in rules.items()),
+        *(f"The file {file.path}:\n{fenced(text, '')}" for file, text in files.items()),
         *_by_file(definitions),
+        *(f"The file {path}:\n{fenced(text)}" for path, text in whole.items()),
         *map(redact, opening),
-        *([f"{tests_heading}\n" + _code("\n\n".join(tests.values()))] if tests else []),
+        *([f"{tests_heading}\n" + fenced("\n\n".join(tests.values()))] if tests else []),
         *map(redact, closing),
     ]
     text = "\n\n".join(sections).encode(errors="replace").decode()
     if settings.api_key and len(settings.api_key.value) >= 8:
         text = text.replace(settings.api_key.value, REDACTED)
-    quoted = {brief.module.path, *(part.path for group in (files, tests, definitions, rules) for part in group)}
+    quoted = {*project.target_paths, *(part.path for group in (files, tests, definitions, rules) for part in group)}
     return Prompt((Message("user", text),), {path: digest(project.text(path) or "") for path in sorted(quoted)})
+
+
+def _tests(project: ProjectSources, inputs: PromptInputs) -> list[Definition]:
+    known = inputs.tests or _interleaved(likely_ids(project, *target) for target in inputs.targets)
+    ids = [*(failure.test for failure in inputs.failures), *known]
+    return with_fixtures(project, find_tests(project, ids, inputs.request.excluded))
+
+
+def _definitions(project: ProjectSources, inputs: PromptInputs, tests: Sequence[Definition]) -> list[Excerpt]:
+    words = " ".join((inputs.instruction or "", *inputs.request.examples))
+    nodes = {function.node for _, function in inputs.targets}
+    each = [referred_to(project, module, function, words, tests, nodes) for module, function in inputs.targets]
+    if len(each) == 1:
+        return each[0]
+    # Two targets may quote one class in different detail. The first, which is the most needed, is enough.
+    by_place: dict[tuple[str, int], Excerpt] = {}
+    for part in _interleaved(each):
+        by_place.setdefault((part.path, part.line), part)
+    return list(by_place.values())
+
+
+def _whole_files(project: ProjectSources, room: int) -> dict[str, str]:
+    """The targets' files that fit in the room."""
+    whole = {}
+    for path in project.target_paths:
+        if (needed := tokens_in(text := project.text(path) or "")) <= room:
+            whole[path], room = redact(with_lf(text)), room - needed
+    return whole
+
+
+def _interleaved(lists: Iterable[Sequence[_Item]]) -> list[_Item]:
+    """The first of each list, then the second of each, so that every target gets a share of the budget."""
+    return [item for row in zip_longest(*lists) for item in row if item is not None]
 
 
 def _by_file(definitions: dict[Excerpt, str]) -> list[str]:
     files: dict[str, list[str]] = {}
     for part in sorted(definitions, key=lambda part: (part.path, part.line)):
         files.setdefault(part.path, []).append(definitions[part])
-    return [f"Already in {path}:\n" + _code("\n\n".join(texts)) for path, texts in files.items()]
-
-
-def _subject(brief: Brief) -> str:
-    name, classes = brief.function.node.name, brief.function.classes
-    what = f"method `{name}` of the class `{classes[-1].name}`" if classes else f"function `{name}`"
-    return f"the Python {what} in {brief.module.path}"
-
-
-def _shown(brief: Brief) -> str:
-    """A stub loses its placeholder, which a small model would copy."""
-    function = brief.function
-    top = header(brief.module, function)
-    if function.is_stub:
-        return dedent(top)
-    # A plain dedent keeps the docstring in line, but would change the value of any other string that spans lines.
-    has_long_string = re.search(r"['\"]{3}", function.text.removeprefix(top))
-    return _at_margin(function.text) if has_long_string else dedent(function.text)
-
-
-def _opening(function: Function) -> str:
-    """With no line end after it: a model writes that together with the next line's indentation, as one token."""
-    bare = copy.copy(function.node)
-    # A long docstring goes in too, or every sample would spend most of its time copying it out.
-    is_long = "\n" in (ast.get_docstring(bare) or "")
-    bare.body, bare.decorator_list = bare.body[:is_long], []
-    return ast.unparse(bare)
-
-
-def _at_margin(code: str) -> str:
-    return reindent(code, "", "    ")
-
-
-def _code(text: str, language: str = "python") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+    return [f"Already in {path}:\n" + fenced("\n\n".join(texts)) for path, texts in files.items()]

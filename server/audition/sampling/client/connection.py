@@ -10,9 +10,9 @@ from typing import Any
 import httpx
 
 from audition.model.samples import Prompt, Reply
-from audition.sampling.client.dialects import AnthropicTranscript, Draft, OpenAITranscript, Transcript
+from audition.sampling.client.dialects import AnthropicTranscript, OpenAITranscript, PartialReply, Transcript
 from audition.sampling.client.events import parse, read_events
-from audition.sampling.client.faults import Fault, Final, Rejection, Stall, Unreachable, error_in, fault_from
+from audition.sampling.client.faults import BadRequest, Fault, Final, Stall, Unreachable, error_in, fault_from
 from audition.sampling.endpoint import Endpoint
 
 START_SECONDS = 180.0  # of silence before a reply begins: a model may be loading, reading or reasoning
@@ -68,7 +68,7 @@ class Connection:
             body = self._body(model, prompt, n, max_tokens)
             try:
                 return await self._post(body, prompt.prefill, deliver)
-            except Rejection as rejection:
+            except BadRequest as rejection:
                 field = next((field for field in _OPTIONAL if field in body and rejection.names(field)), None)
                 if field is None or (field == "max_tokens" and self.endpoint.provider == "anthropic"):
                     raise
@@ -96,10 +96,10 @@ class Connection:
         delivered: set[int] = set()
 
         def release(at_end: bool) -> None:
-            for index, draft in transcript.drafts.items():
-                complete = draft.ending not in (None, "error") and (at_end or (n > 1 and draft.counted))
+            for index, partial in transcript.replies.items():
+                complete = partial.ending not in (None, "error") and (at_end or (n > 1 and partial.counted))
                 if complete and index not in delivered and len(delivered) < n:
-                    deliver(self._reply(draft, body, prefill, pays_for_prompt=not delivered))
+                    deliver(self._reply(partial, body, prefill, pays_for_prompt=not delivered))
                     delivered.add(index)
 
         try:
@@ -119,10 +119,10 @@ class Connection:
                 asyncio.timeout(TOTAL_SECONDS),
                 asyncio.timeout(None) as silence,
             ):
-                self._heard(silence, begun=False)
+                self._restart_timeouts(silence, begun=False)
                 async with self._http.stream("POST", url, content=json.dumps(body), headers=headers) as response:
                     if response.status_code != 200:
-                        self._heard(silence, begun=True)
+                        self._restart_timeouts(silence, begun=True)
                         content = parse(await _start_of(response))
                         error = error_in(content) or content
                         raise fault_from(self.endpoint, body["model"], response.status_code, response.headers, error)
@@ -150,9 +150,9 @@ class Connection:
     ) -> AsyncIterator[bytes]:
         async for chunk in response.aiter_bytes():
             yield chunk
-            self._heard(silence, begun=any(any(draft.parts) for draft in transcript.drafts.values()))
+            self._restart_timeouts(silence, begun=any(any(partial.parts) for partial in transcript.replies.values()))
 
-    def _heard(self, silence: asyncio.Timeout, begun: bool) -> None:
+    def _restart_timeouts(self, silence: asyncio.Timeout, begun: bool) -> None:
         """A server that answers one request at a time is not stalled for the others, so their clocks restart too."""
         if self.endpoint.provider == "embedded":
             return  # a busy machine may starve it for long, and its death closes the connection
@@ -164,17 +164,17 @@ class Connection:
         if begun:
             self._queued.discard(silence)
 
-    def _reply(self, draft: Draft, body: dict[str, Any], prefill: str, pays_for_prompt: bool) -> Reply:
-        text = _storable("".join(draft.parts))
+    def _reply(self, partial: PartialReply, body: dict[str, Any], prefill: str, pays_for_prompt: bool) -> Reply:
+        text = _storable("".join(partial.parts))
         return Reply(
             text=self.endpoint.without_key(prefill + text.removeprefix(prefill)),
             # llama-server reports its file's path, which does not belong in a record.
-            model=self.endpoint.without_key(_without_folders(_storable(str(draft.model or body["model"])))),
+            model=self.endpoint.without_key(_without_folders(_storable(str(partial.model or body["model"])))),
             sent={field: body[field] for field in _RECORDED if field in body},
-            truncated=draft.truncated,
-            error="The model declined to answer." if draft.declined else None,
-            input_tokens=max(draft.input_tokens, 0) if pays_for_prompt else 0,
-            output_tokens=max(draft.output_tokens, 0),
+            truncated=partial.truncated,
+            error="The model declined to answer." if partial.declined else None,
+            input_tokens=max(partial.input_tokens, 0) if pays_for_prompt else 0,
+            output_tokens=max(partial.output_tokens, 0),
         )
 
     async def _get(self, url: str, seconds: float = 10) -> tuple[int, Any]:

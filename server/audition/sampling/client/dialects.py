@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass
-class Draft:
+class PartialReply:
     """A reply as far as it has come."""
 
     parts: list[str] = field(default_factory=list)
@@ -31,7 +31,7 @@ class Transcript:
     route: str
 
     def __init__(self) -> None:
-        self.drafts: defaultdict[int, Draft] = defaultdict(Draft)
+        self.replies: defaultdict[int, PartialReply] = defaultdict(PartialReply)
 
     def read(self, event: dict[str, Any]) -> None:
         raise NotImplementedError
@@ -44,31 +44,31 @@ class OpenAITranscript(Transcript):
     def read(self, event: dict[str, Any]) -> None:
         for choice in event.get("choices") or ():
             self._latest = int(choice.get("index") or 0)
-            draft = self.drafts[self._latest]
+            partial = self.replies[self._latest]
             message = choice.get("delta") or choice.get("message") or {}
-            draft.parts.append(_text(message.get("content")))
-            draft.model = event.get("model") or draft.model
-            draft.ending = choice.get("finish_reason") or draft.ending or ("stop" if "message" in choice else None)
+            partial.parts.append(_text(message.get("content")))
+            partial.model = event.get("model") or partial.model
+            partial.ending = choice.get("finish_reason") or partial.ending or ("stop" if "message" in choice else None)
         if usage := event.get("usage"):  # in a batch, llama.cpp sends one after each reply
-            draft = self.drafts[self._latest]
-            draft.input_tokens = int(usage.get("prompt_tokens") or 0)
-            draft.output_tokens = int(usage.get("completion_tokens") or 0)
-            draft.counted = True
+            partial = self.replies[self._latest]
+            partial.input_tokens = int(usage.get("prompt_tokens") or 0)
+            partial.output_tokens = int(usage.get("completion_tokens") or 0)
+            partial.counted = True
 
 
 class AnthropicTranscript(Transcript):
     route = "messages"
 
     def read(self, event: dict[str, Any]) -> None:
-        draft = self.drafts[0]
+        partial = self.replies[0]
         message, delta = event.get("message") or event, event.get("delta") or {}
-        draft.parts.append(_text([*(message.get("content") or ()), event.get("content_block") or {}, delta]))
-        draft.model = message.get("model") or draft.model
-        draft.ending = delta.get("stop_reason") or message.get("stop_reason") or draft.ending
+        partial.parts.append(_text([*(message.get("content") or ()), event.get("content_block") or {}, delta]))
+        partial.model = message.get("model") or partial.model
+        partial.ending = delta.get("stop_reason") or message.get("stop_reason") or partial.ending
         usage = message.get("usage") or {}
         read = sum(int(usage.get(f"{kind}input_tokens") or 0) for kind in ("", "cache_read_", "cache_creation_"))
-        draft.input_tokens = max(draft.input_tokens, read)
-        draft.output_tokens = int(usage.get("output_tokens") or draft.output_tokens)
+        partial.input_tokens = max(partial.input_tokens, read)
+        partial.output_tokens = int(usage.get("output_tokens") or partial.output_tokens)
 
 
 def _text(content: Any) -> str:

@@ -24,7 +24,7 @@ class Draw:
     deliver: Callable[[Reply], None]
     on_activity: Callable[[Activity], None]
     _had: int = 0
-    _hopeless: Fault | None = None
+    _gave_up_on: Fault | None = None
 
     async def run(self, n: int, batch: int, turn: AbstractAsyncContextManager[object]) -> list[Fault]:
         """Deliver what can be had, asking for `batch` at a time. Returns a fault for each reply that was lost."""
@@ -46,8 +46,8 @@ class Draw:
 
         failures, deadline, had_before = 0, 0.0, 0
         while missing:
-            if self._hopeless and (not failures or isinstance(self._hopeless, Final)):
-                return [self._hopeless] * missing
+            if self._gave_up_on and (not failures or isinstance(self._gave_up_on, Final)):
+                return [self._gave_up_on] * missing
             try:
                 await self.connection.ask(self.model, self.prompt, missing, self.max_tokens, count)
             except Fault as fault:
@@ -58,7 +58,7 @@ class Draw:
                 if failures >= fault.attempts or time.monotonic() + pause > deadline:
                     # Otherwise each sample still in the queue would wait as long again.
                     if isinstance(fault, Final) or (failures > 1 and self._had == had_before) or not self._had:
-                        self._hopeless = fault
+                        self._gave_up_on = fault
                     return [fault] * missing
                 if isinstance(fault, RateLimit):
                     self.on_activity(Activity("Waiting out a rate limit"))

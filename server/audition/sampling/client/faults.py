@@ -45,7 +45,7 @@ class Unreachable(Final):
     attempts = 2
 
 
-class Rejection(Final):
+class BadRequest(Final):
     """The server did not take the request as it was written."""
 
     def __init__(self, message: str, complaint: str) -> None:
@@ -92,8 +92,8 @@ def fault_from(endpoint: Endpoint, model: str, status: int, headers: Mapping[str
     complaint = f"{fields.get('param') or ''} {words}"
     if status == 413 or _TOO_LONG.search(clues):
         complaint += " max_tokens max_completion_tokens"  # some servers count the room kept for the reply
-        return Rejection(f"The prompt is too long for the model. {said} Lower `context_tokens`.", complaint)
-    return Rejection(f"The request was rejected. {said} Check `model` and `base_url`.", complaint)
+        return BadRequest(f"The prompt is too long for the model. {said} Lower `context_tokens`.", complaint)
+    return BadRequest(f"The request was rejected. {said} Check `model` and `base_url`.", complaint)
 
 
 def _wait(headers: Mapping[str, str]) -> float:

@@ -1,16 +1,15 @@
 """The tests to show, and how they failed."""
 
-import ast
 import heapq
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from audition.model.checks import CaseResult
-from audition.python.locate import Function, FunctionNode
+from audition.python.locate import Function, FunctionNode, Module, last_name
 from audition.python.names import bindings
 from audition.sampling.budget import clipped
-from audition.sampling.context.project import Definition, Project, nearness
+from audition.sampling.context.project import Definition, ProjectSources, nearness
 from audition.sampling.context.secrets import redact
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$")
@@ -20,29 +19,29 @@ _MAX_FILES_PARSED = 3
 _MAX_FAILURES = 5
 
 
-def find_tests(project: Project, ids: Sequence[str], excluded: Sequence[str]) -> list[Definition]:
+def find_tests(project: ProjectSources, ids: Sequence[str], excluded: Sequence[str]) -> list[Definition]:
     """The tests with these ids, in their order."""
     names = dict.fromkeys(test.partition("[")[0] for test in ids)
     found = (_by_id(project, name) for name in names if not _is_excluded(name, excluded))
     return list({test.node: test for test in found if test}.values())[:_MAX_TESTS]
 
 
-def likely_ids(project: Project, function: Function) -> list[str]:
+def likely_ids(project: ProjectSources, home: Module, function: Function) -> list[str]:
     """The tests that name the function; failing that, those that name its callers or its class."""
     name, owners = function.node.name, [owner.name for owner in function.classes]
-    stem = PurePosixPath(project.home.path.removesuffix("/__init__.py")).stem.strip("_")
+    stem = PurePosixPath(home.path.removesuffix("/__init__.py")).stem.strip("_")
     files = heapq.nsmallest(
         _MAX_FILES_READ,
         (path for path in project.paths if "test" in path and _TEST_FILE.search(path)),
-        key=lambda path: (stem not in path and name not in path, -nearness(path, project.home.path), path),
+        key=lambda path: (stem not in path and name not in path, -nearness(path, home.path), path),
     )
     mentions = _any_of([name])
     callers = [
         other.node.name
-        for other in project.home.functions.values()
+        for other in home.functions.values()
         if other.node is not function.node and not other.node.name.startswith("__") and mentions.search(other.text)
     ]
-    names = [] if name.startswith("__") else [name]  # a special method is called by syntax
+    names = [] if name.startswith("__") else [name]  # tests call `__add__` as `+`, never by name
     for words, beside in ((names, owners), (callers[:20], owners), (owners[-1:], []), (names if owners else [], [])):
         # Many classes have a `get`, so prefer the files that name this one.
         fitting = (path for path in files if all(word in (project.text(path) or "") for word in beside[-1:]))
@@ -51,7 +50,7 @@ def likely_ids(project: Project, function: Function) -> list[str]:
     return []
 
 
-def with_fixtures(project: Project, tests: Sequence[Definition]) -> list[Definition]:
+def with_fixtures(project: ProjectSources, tests: Sequence[Definition]) -> list[Definition]:
     """Each test, followed by the fixtures that it is the first to use."""
     return list({part.node: part for test in tests for part in (test, *_fixtures(project, test))}.values())
 
@@ -74,7 +73,7 @@ def _is_excluded(test: str, excluded: Sequence[str]) -> bool:
     return any(f"{test}::".startswith(f"{other}::") for other in excluded)
 
 
-def _by_id(project: Project, test: str) -> Definition | None:
+def _by_id(project: ProjectSources, test: str) -> Definition | None:
     path, *names = test.split("::")
     module = project.module(path) if path.endswith(".py") and names and "." not in names[-1] else None
     if module is None:
@@ -82,7 +81,7 @@ def _by_id(project: Project, test: str) -> Definition | None:
     # A test that a class inherits is defined under another class's name.
     inherited = (found for found in module.functions.values() if found.classes and found.node.name == names[-1])
     function = module.functions.get(".".join(names)) or (next(inherited, None) if len(names) > 1 else None)
-    is_doctest = module is project.home and not names[-1].startswith("test")
+    is_doctest = module.path in project.target_paths and not names[-1].startswith("test")
     return Definition(module, function.node) if function and not is_doctest else None
 
 
@@ -91,7 +90,7 @@ def _any_of(words: Sequence[str]) -> re.Pattern[str]:
     return re.compile("|".join(rf"{word}\b(?<!\w{word})" for word in map(re.escape, words)))
 
 
-def _naming(project: Project, files: Iterable[str], pattern: re.Pattern[str], hints: Sequence[str]) -> list[str]:
+def _naming(project: ProjectSources, files: Iterable[str], pattern: re.Pattern[str], hints: Sequence[str]) -> list[str]:
     ranked: list[tuple[int, int, int, str]] = []
     matching = (path for path in files if pattern.search(project.text(path) or ""))
     for position, path in zip(range(_MAX_FILES_PARSED), matching, strict=False):
@@ -103,7 +102,7 @@ def _naming(project: Project, files: Iterable[str], pattern: re.Pattern[str], hi
     return [entry[-1] for entry in sorted(ranked)]
 
 
-def _fixtures(project: Project, test: Definition) -> Iterator[Definition]:
+def _fixtures(project: ProjectSources, test: Definition) -> Iterator[Definition]:
     assert isinstance(test.node, FunctionNode)
     owner = next((found.classes for found in test.module.functions.values() if found.node is test.node), ())
     members = dict(bindings(owner[-1])) if owner else {}
@@ -114,5 +113,5 @@ def _fixtures(project: Project, test: Definition) -> Iterator[Definition]:
         )
         offers = (project.resolve(module, [name]) for module in modules)
         found = Definition(test.module, members[name]) if name in members else next(filter(None, offers), None)
-        if found and any("fixture" in ast.unparse(part) for part in getattr(found.node, "decorator_list", ())):
+        if found and any("fixture" in last_name(part) for part in getattr(found.node, "decorator_list", ())):
             yield found

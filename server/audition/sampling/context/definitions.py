@@ -3,13 +3,13 @@
 import ast
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
-from audition.python.locate import Function, FunctionNode, is_stub
+from audition.python.locate import Function, FunctionNode, Module, is_stub
 from audition.python.names import Import, bindings, own_nodes
 from audition.sampling.budget import Excerpt
-from audition.sampling.context.project import Definition, Project
+from audition.sampling.context.project import Definition, ProjectSources
 from audition.sampling.context.quoting import excerpt, outline, quote
 
 _MAX_DEFINITIONS = 40
@@ -18,9 +18,18 @@ _MAX_NEIGHBOURS = 12
 _DOTTED = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
 
 
-def referred_to(project: Project, function: Function, words: str, tests: Sequence[Definition]) -> list[Excerpt]:
-    """`words` are the user's instructions, which may name what the function does not use yet."""
-    home = project.home
+def referred_to(
+    project: ProjectSources,
+    home: Module,
+    function: Function,
+    words: str,
+    tests: Sequence[Definition],
+    targets: Collection[ast.stmt],
+) -> list[Excerpt]:
+    """`words` are the user's instructions, which may name what the function does not use yet.
+
+    The prompt shows `targets` anyway, so they are never quoted.
+    """
     words += " " + (ast.get_docstring(function.node) or "")
     used = _attributes(function.node) | set(re.findall(r"\w+", words))
     used |= {name for test in tests for name in _attributes(test.node)}
@@ -29,19 +38,24 @@ def referred_to(project: Project, function: Function, words: str, tests: Sequenc
         *_references(project, Definition(home, function.node)),
         *filter(None, (project.resolve(home, name.split(".")) for name in dict.fromkeys(_DOTTED.findall(words)))),
     ]
-    seen: set[ast.stmt] = {function.node, *(test.node for test in tests)}
+    seen: set[ast.stmt] = {*targets, *(test.node for test in tests)}
     direct = list(islice(_reach(project, needed, seen, used), _MAX_DEFINITIONS))
     of_tests = [found for test in tests for found in _references(project, test)]
     tested = list(islice(_reach(project, of_tests, seen, used), _MAX_DEFINITIONS // 2))
-    # Stable, so at each depth the function's needs come before those of its tests.
+    # The sort is stable, so at each depth what the function needs comes before what its tests need.
     ranked = sorted(direct + tested, key=lambda pair: pair[0])[:_MAX_DEFINITIONS]
-    quoted = [quote(found.module, found.node, used, without=function.node) for _, found in ranked]
+    quoted = [quote(found.module, found.node, used, without=targets) for _, found in ranked]
     own = sum(depth == 1 for depth, _ in direct)
-    return [*quoted[:own], *_imports(project, function), *quoted[own:], *_neighbours(project, function, seen)]
+    return [
+        *quoted[:own],
+        *_imports(project, home, function),
+        *quoted[own:],
+        *_neighbours(project, home, function, seen, targets),
+    ]
 
 
 def _reach(
-    project: Project, start: list[Definition], seen: set[ast.stmt], used: set[str]
+    project: ProjectSources, start: list[Definition], seen: set[ast.stmt], used: set[str]
 ) -> Iterator[tuple[int, Definition]]:
     pending = deque((1, found) for found in start)
     while pending:
@@ -58,7 +72,9 @@ def _reach(
             pending.extend((depth + 1, further) for further in _references(project, found, parts))
 
 
-def _references(project: Project, user: Definition, parts: Sequence[ast.AST] | None = None) -> Iterator[Definition]:
+def _references(
+    project: ProjectSources, user: Definition, parts: Sequence[ast.AST] | None = None
+) -> Iterator[Definition]:
     nodes = [node for part in ([user.node] if parts is None else parts) for node in ast.walk(part)]
     local = {node.arg for node in nodes if isinstance(node, ast.arg)}
     local |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
@@ -89,35 +105,36 @@ def _attributes(node: ast.AST) -> set[str]:
     return {part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute)}
 
 
-def _imports(project: Project, function: Function) -> Iterator[Excerpt]:
-    """They tell what the body may use, and which names a new import must not rebind."""
-    imports = [node for node in own_nodes(project.home.tree) if isinstance(node, Import)]
+def _imports(project: ProjectSources, home: Module, function: Function) -> Iterator[Excerpt]:
+    """The module's imports, which tell what the body may use, and which names a new import must not rebind."""
+    imports = [node for node in own_nodes(home.tree) if isinstance(node, Import)]
     names = set(re.findall(r"\w+", function.text))
     own = [
         node
-        for name, nodes in project.bound(project.home).items()
+        for name, nodes in project.bound(home).items()
         for node in nodes
         if name in names and isinstance(node, Import)
     ]
     if imports:
         forms = ("\n".join(map(ast.unparse, nodes)) for nodes in (imports, own) if nodes)
-        yield excerpt(project.home, imports[0], *forms)
+        yield excerpt(home, imports[0], *forms)
 
 
-def _neighbours(project: Project, function: Function, seen: set[ast.stmt]) -> Iterator[Excerpt]:
+def _neighbours(
+    project: ProjectSources, home: Module, function: Function, seen: set[ast.stmt], targets: Collection[ast.stmt]
+) -> Iterator[Excerpt]:
     """A stub refers to nothing yet, so show what its module imports from the project, and what stands near it."""
     if not function.is_stub:
         return
-    home = project.home
     imported = (name for name, nodes in project.bound(home).items() if isinstance(nodes[-1], ast.ImportFrom))
     for found in filter(None, (project.resolve(home, [name]) for name in islice(imported, 2 * _MAX_NEIGHBOURS))):
         if found.node not in seen:
             seen.add(found.node)
-            yield quote(found.module, found.node, without=function.node)
+            yield quote(found.module, found.node, without=targets)
     kinds = ast.Assign | ast.AnnAssign | FunctionNode | ast.ClassDef
     near = sorted(home.tree.body, key=lambda node: abs(node.lineno - function.start))
     for node in islice((node for node in near if isinstance(node, kinds) and node not in seen), _MAX_NEIGHBOURS):
         if not isinstance(node, FunctionNode):
-            yield quote(home, node, without=function.node)
+            yield quote(home, node, without=targets)
         elif not is_stub(node):
             yield excerpt(home, node, outline(node))

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from audition.errors import Refusal
 from audition.python.text import with_lf
 from audition.sampling.budget import Excerpt, shortenings
-from audition.sampling.context.project import Project
+from audition.sampling.context.project import ProjectSources
 from audition.sampling.context.secrets import is_secret_file, redact
 
 
-def conventions(project: Project, tokens: int) -> Iterator[Excerpt]:
-    for path in project.upward(project.home.path, "AGENTS.md"):
+def conventions(project: ProjectSources, tokens: int) -> Iterator[Excerpt]:
+    for path in dict.fromkeys(found for home in project.target_paths for found in project.upward(home, "AGENTS.md")):
         if text := (project.text(path) or "").strip():
             yield _document(path, text, tokens)
 
 
-def requested_files(project: Project, paths: Sequence[str], tokens: int) -> Iterator[Excerpt]:
+def requested_files(project: ProjectSources, paths: Sequence[str], tokens: int) -> Iterator[Excerpt]:
     for path in dict.fromkeys(paths):
         if is_secret_file(path):
             raise Refusal(f"{path} looks like a file of secrets, so it is never sent. Leave it out of --context.")

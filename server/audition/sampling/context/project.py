@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -28,13 +28,17 @@ def nearness(path: str, other: str) -> int:
     return len(path)
 
 
-class Project:
-    def __init__(self, home: Module, paths: Sequence[str], read: Callable[[str], str | None]) -> None:
-        self.home = home
+class ProjectSources:
+    """The repository's files, each read and parsed only when a prompt first needs it."""
+
+    def __init__(
+        self, target_modules: Sequence[Module], paths: Collection[str], read: Callable[[str], str | None]
+    ) -> None:
+        self.target_paths = tuple(dict.fromkeys(module.path for module in target_modules))
         self.paths = frozenset(paths)
         self._read = read
-        self._texts: dict[str, str | None] = {home.path: home.text}
-        self._modules: dict[str, Module | None] = {home.path: home}
+        self._texts: dict[str, str | None] = {module.path: module.text for module in target_modules}
+        self._modules: dict[str, Module | None] = {module.path: module for module in target_modules}
         self._bindings: dict[str, dict[str, list[ast.stmt]]] = {}
         self._parsed = 0
 
@@ -51,7 +55,7 @@ class Project:
                 self._parsed += len(text)
                 try:
                     self._modules[path] = read_module(path, text)
-                except Refusal:
+                except Refusal:  # a file that cannot be parsed is no context, and no reason to stop
                     return None
         return self._modules[path]
 

@@ -5,7 +5,7 @@ import copy
 from collections.abc import Collection
 
 from audition.python.locate import FunctionNode, Module, statements
-from audition.python.text import end_line, first_line, indent_of, with_lf
+from audition.python.text import end_line, first_line, indent_of, is_too_deep, with_lf
 from audition.sampling.budget import Excerpt, clipped
 from audition.sampling.context.secrets import redact
 
@@ -21,11 +21,13 @@ def source_of(module: Module, node: ast.stmt) -> str:
 
 
 def excerpt(module: Module, node: ast.stmt, *forms: str) -> Excerpt:
-    return Excerpt(module.path, node.lineno, tuple(dict.fromkeys(clipped(redact(form), _LONGEST) for form in forms)))
+    return Excerpt(
+        module.path, node.lineno, tuple(dict.fromkeys(clipped(redact(form), _LONGEST) for form in forms if form))
+    )
 
 
-def quote(module: Module, node: ast.stmt, used: Collection[str] = (), without: ast.stmt | None = None) -> Excerpt:
-    """A class is shown with the bodies of the methods in `used` alone, and never with `without`."""
+def quote(module: Module, node: ast.stmt, used: Collection[str] = (), without: Collection[ast.stmt] = ()) -> Excerpt:
+    """Of a class's methods, only those in `used` show their bodies, and those in `without` are left out."""
     if isinstance(node, ast.ClassDef):
         forms = (
             _class(node, without, bodies={*used, "__init__", "__post_init__"}, others=True),
@@ -33,7 +35,7 @@ def quote(module: Module, node: ast.stmt, used: Collection[str] = (), without: a
             _class(node, without, bodies={"__init__"}, others=False, named=used),
             clipped(redact(_class(node, without, bodies=(), others=False, named={*used, "__init__"})), 2 * _BRIEF),
         )
-        return Excerpt(module.path, node.lineno, tuple(dict.fromkeys(map(redact, forms))))
+        return Excerpt(module.path, node.lineno, tuple(dict.fromkeys(map(redact, filter(None, forms)))))
     if isinstance(node, FunctionNode):
         return excerpt(module, node, source_of(module, node), outline(node))
     text = redact(source_of(module, node))
@@ -41,15 +43,24 @@ def quote(module: Module, node: ast.stmt, used: Collection[str] = (), without: a
 
 
 def outline(node: FunctionNode | ast.ClassDef) -> str:
-    return ast.unparse(_with_body(node, []))
+    return _unparsed(_with_body(node, []))
+
+
+def _unparsed(node: ast.stmt) -> str:
+    """Empty if the code is nested more deeply than `ast.unparse` can follow. The prompt then goes without it."""
+    return "" if is_too_deep(node) else ast.unparse(node)
 
 
 def _class(
-    node: ast.ClassDef, without: ast.stmt | None, bodies: Collection[str], others: bool, named: Collection[str] = ()
+    node: ast.ClassDef,
+    without: Collection[ast.stmt],
+    bodies: Collection[str],
+    others: bool,
+    named: Collection[str] = (),
 ) -> str:
     members: list[ast.stmt] = []
     for member in statements(node):
-        if member is without:
+        if member in without:
             continue
         if not isinstance(member, FunctionNode | ast.ClassDef):
             members.append(member)
@@ -57,11 +68,11 @@ def _class(
             members.append(_with_body(member, statements(member)))
         elif others or member.name in named:
             members.append(_with_body(member, []))
-    return ast.unparse(_with_body(node, members))
+    return _unparsed(_with_body(node, [member for member in members if not is_too_deep(member)]))
 
 
 def _with_body(node: FunctionNode | ast.ClassDef, body: list[ast.stmt]) -> ast.stmt:
-    """Under the first line of its docstring."""
+    """A copy of the definition with this body, and with only the first line of its docstring."""
     summary = (ast.get_docstring(node) or "").partition("\n")[0]
     shown = copy.copy(node)
     shown.body = [*([ast.Expr(ast.Constant(summary))] if summary else []), *(body or [ast.Expr(ast.Constant(...))])]

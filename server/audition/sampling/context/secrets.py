@@ -1,4 +1,4 @@
-"""Recognise credentials by their look. This is a net under the user's own care, and it has holes."""
+"""Recognise credentials by their look. Patterns miss some, so this only backs up the user's own care."""
 
 import re
 from pathlib import PurePosixPath
@@ -23,7 +23,7 @@ _STRONG = r"passw(?:or)?d|passphrase|secret|(?:api|access|private|secret|signing
 _NAME = rf"(?P<lead>(?:(?P<strong>{_STRONG})|token|credentials?|[_-]key)"
 # name = "value", "name": "value", name: str = "value", and the default in getenv("NAME", "value")
 _QUOTED = re.compile(
-    _NAME + r"""(?:["']\]?\s*[:=,]|\s*(?::[\w |\[\].]{1,40})?=|:)\s*\(?\s*[bru]?(?P<quote>["']))"""
+    _NAME + r"""(?:["']\]?\s*[:=,]|\s*+(?::[\w |\[\].]{1,40})?=|:)\s*+\(?\s*+[bru]?(?P<quote>["']))"""
     r"""(?P<value>(?:(?!(?P=quote))\S){4,})(?=(?P=quote))""",
     re.I,
 )
@@ -46,6 +46,6 @@ def _hide(match: re.Match[str]) -> str:
     value = match["value"]
     if match["strong"]:
         is_secret = not re.search(_STRONG + "$", value, re.I)  # otherwise it names a field or a variable
-    else:  # lexers have tokens too, and dictionaries keys
+    else:  # `token` and `key` also have innocent meanings, so the value must look random
         is_secret = len(value) >= 7 and re.search(r"[A-Za-z]\d|\d[A-Za-z]|\d{5}", value) is not None
     return match["lead"] + REDACTED if is_secret else match[0]

@@ -12,8 +12,8 @@ from audition.sampling.budget import context_tokens, tokens_in
 from audition.sampling.client.connection import Connection
 from audition.sampling.client.draw import Draw
 from audition.sampling.client.faults import Fault
-from audition.sampling.embedded.child import Child
-from audition.sampling.embedded.messages import Order
+from audition.sampling.embedded.messages import LoadRequest
+from audition.sampling.embedded.process import WorkerProcess
 from audition.sampling.endpoint import Endpoint, model_names
 from audition.settings import Secret, Settings
 
@@ -27,7 +27,7 @@ class Embedded:
         self._settings = settings
         self._keep_loaded = keep_loaded
         self._turn = asyncio.Lock()
-        self._child: Child | None = None
+        self._worker: WorkerProcess | None = None
         self._unloading: asyncio.Task[None] | None = None
 
     async def draw(
@@ -44,21 +44,21 @@ class Embedded:
         context = max(_CONTEXT, 2 * context_tokens(self._settings), read + max_tokens)
         async with self._turn:
             try:
-                child = await self._loaded(Order(model, context, _SLOTS), on_activity)
-                for notice in child.notices:
+                worker = await self._loaded(LoadRequest(model, context, _SLOTS), on_activity)
+                for notice in worker.notices:
                     on_notice(notice)
-                on_activity(Activity(f"Sampling from {child.ready.model.rpartition(' ')[0]}"))
+                on_activity(Activity(f"Sampling from {worker.ready.model.rpartition(' ')[0]}"))
                 # Replies that outgrow the shared context would all be lost together.
-                batch = min(_SLOTS, self._settings.concurrency, (child.order.context - read) // max_tokens)
+                batch = min(_SLOTS, self._settings.concurrency, (worker.request.context - read) // max_tokens)
 
                 def named(reply: Reply) -> None:
-                    deliver(replace(reply, model=child.ready.model))
+                    deliver(replace(reply, model=worker.ready.model))
 
-                endpoint = Endpoint("embedded", urlsplit(f"{child.ready.address}/v1"), Secret(child.ready.key))
+                endpoint = Endpoint("embedded", urlsplit(f"{worker.ready.address}/v1"), Secret(worker.ready.key))
                 async with aclosing(Connection(endpoint, self._settings.temperature)) as connection:
                     draw = Draw(connection, "embedded", prompt, max_tokens, named, on_activity)
                     faults = await draw.run(n, batch, asyncio.Lock())
-                return faults if child.is_alive else [child.obituary()] * len(faults)
+                return faults if worker.is_alive else [worker.exit_fault()] * len(faults)
             except asyncio.CancelledError:
                 await self._unload()  # closing the connection would not stop it reading the prompt
                 raise
@@ -69,21 +69,28 @@ class Embedded:
 
     async def check(self) -> None:
         for model in model_names(self._settings) or (None,):
-            child = await Child.start(Order(model, _CONTEXT, _SLOTS, check_only=True), lambda activity: None)
-            await child.stop()
+            worker = await WorkerProcess.start(
+                LoadRequest(model, _CONTEXT, _SLOTS, check_only=True), lambda activity: None
+            )
+            await worker.stop()
 
     async def close(self) -> None:
         if self._unloading:
             self._unloading.cancel()
         await self._unload()
 
-    async def _loaded(self, order: Order, on_activity: Callable[[Activity], None]) -> Child:
-        child = self._child
-        if child and child.is_alive and child.order.model == order.model and child.order.context >= order.context:
-            return child
+    async def _loaded(self, request: LoadRequest, on_activity: Callable[[Activity], None]) -> WorkerProcess:
+        worker = self._worker
+        if (
+            worker
+            and worker.is_alive
+            and worker.request.model == request.model
+            and worker.request.context >= request.context
+        ):
+            return worker
         await self._unload()
-        self._child = await Child.start(order, on_activity)
-        return self._child
+        self._worker = await WorkerProcess.start(request, on_activity)
+        return self._worker
 
     async def _unload_when_idle(self) -> None:
         await asyncio.sleep(self._keep_loaded)
@@ -91,6 +98,6 @@ class Embedded:
             await self._unload()
 
     async def _unload(self) -> None:
-        if self._child:
-            await self._child.stop()
-            self._child = None
+        if self._worker:
+            await self._worker.stop()
+            self._worker = None

@@ -2,17 +2,17 @@
 
 from audition.model import Value
 
-MARK = b"audition:"  # sets the worker's reports apart from what its libraries print
+REPORT_PREFIX = b"audition:"  # sets the worker's reports apart from what its libraries print
 
 
-class Order(Value, frozen=True):
+class LoadRequest(Value, frozen=True):
     model: str | None  # None for the default
     context: int  # tokens, shared by all the slots
     slots: int
     check_only: bool = False
 
 
-class Progress(Value, frozen=True, tag=True):
+class LoadProgress(Value, frozen=True, tag=True):
     text: str
     fraction: float | None = None
 
@@ -31,4 +31,4 @@ class Ready(Value, frozen=True, tag=True):
     model: str = ""  # the weights' name and digest
 
 
-Report = Progress | Notice | Refused | Ready
+Report = LoadProgress | Notice | Refused | Ready

@@ -18,7 +18,7 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 from audition.errors import Refusal
 from audition.sampling.embedded import catalogue
 from audition.sampling.embedded.catalogue import HubModel
-from audition.sampling.embedded.messages import Notice, Progress, Report
+from audition.sampling.embedded.messages import LoadProgress, Notice, Report
 
 _SAFETENSORS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 _ADVICE = "Check the name and the network, or name a .gguf file with --model."
@@ -47,7 +47,7 @@ def obtain(name: str | None, report: Reporter) -> Weights:
             return weights
     model = catalogue.locate(name)
     if isinstance(model, Path):
-        report(Progress(f"Reading {model.name}"))
+        report(LoadProgress(f"Reading {model.name}"))
         return Weights(model.name, model, _digest(model))
     file = model.weights or _install(model, report)
     return Weights(name, file, file.stem)
@@ -75,7 +75,7 @@ def _staging(model: HubModel, report: Reporter) -> Iterator[Path]:
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        report(Progress(f"Waiting for another process to download {model.name}"))
+        report(LoadProgress(f"Waiting for another process to download {model.name}"))
         lock.acquire()
     try:
         shutil.rmtree(staging, ignore_errors=True)
@@ -107,7 +107,7 @@ def _fetch(model: HubModel, names: tuple[str, ...], staging: Path, report: Repor
     total = sum(fact.size or 0 for fact in facts.values())
     _require_space(staging, total * (1.55 if model.needs_conversion else 1))
     text, done, furthest = f"Downloading {model.name} ({_size(total)})", 0, 0
-    report(Progress(text, 0))
+    report(LoadProgress(text, 0))
 
     class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -116,7 +116,7 @@ def _fetch(model: HubModel, names: tuple[str, ...], staging: Path, report: Repor
         def display(self, *arguments: Any, **options: Any) -> None:
             nonlocal furthest  # one file may have two bars: for bytes received, and bytes written
             furthest = max(furthest, done + self.n)
-            report(Progress(text, min(1, furthest / (total or 1))))
+            report(LoadProgress(text, min(1, furthest / (total or 1))))
 
     for name, fact in facts.items():
         try:
@@ -138,7 +138,7 @@ def _converted(model: HubModel, source: Path, staging: Path, report: Reporter) -
     _require_space(staging, (source / "model.safetensors").stat().st_size * 0.55)
     target = staging / "model.gguf"
     try:
-        convert(source, target, lambda fraction: report(Progress(f"Converting {model.name}", fraction)))
+        convert(source, target, lambda fraction: report(LoadProgress(f"Converting {model.name}", fraction)))
     except (ValueError, KeyError) as error:
         advice = "Try again" if source == staging else f"Delete {source.parent.parent} and try again"
         raise Refusal(f"The download of {model.name} is damaged ({_cause(error)}). {advice}.") from None

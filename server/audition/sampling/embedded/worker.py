@@ -1,4 +1,4 @@
-"""The child process: takes an order on stdin, fetches and serves the model, and exits when stdin ends.
+"""The child process: takes a request on stdin, fetches and serves the model, and exits when stdin ends.
 
 Downloads run here too, so that killing this process cancels anything.
 """
@@ -15,21 +15,21 @@ import msgspec
 
 from audition.errors import Refusal, explain
 from audition.sampling.embedded import catalogue
-from audition.sampling.embedded.messages import MARK, Order, Progress, Ready, Refused, Report
+from audition.sampling.embedded.messages import REPORT_PREFIX, LoadProgress, LoadRequest, Ready, Refused, Report
 
 _OTHER_WAY = "or set `provider` to use a model on a server"
 
 
 def main() -> None:
-    order = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    request = msgspec.json.decode(sys.stdin.buffer.readline(), type=LoadRequest)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
         engine = _load_engine()
-        if order.check_only:
-            catalogue.locate(order.model or catalogue.DEFAULT)
+        if request.check_only:
+            catalogue.locate(request.model or catalogue.DEFAULT)
             _report(Ready())
         else:
-            _serve(engine, order)
+            _serve(engine, request)
     except (Refusal, OSError) as error:
         _report(Refused(explain(error) or str(error)))
     os._exit(0)
@@ -37,7 +37,7 @@ def main() -> None:
 
 def _report(report: Report) -> None:
     # One write, on a line of its own, since llama.cpp's threads share the pipe.
-    os.write(sys.stdout.fileno(), b"\n" + MARK + msgspec.json.encode(report) + b"\n")
+    os.write(sys.stdout.fileno(), b"\n" + REPORT_PREFIX + msgspec.json.encode(report) + b"\n")
 
 
 def _exit_with_parent() -> None:
@@ -60,17 +60,17 @@ def _load_engine() -> Any:
     return xllamacpp
 
 
-def _serve(engine: Any, order: Order) -> None:
+def _serve(engine: Any, request: LoadRequest) -> None:
     from audition.sampling.embedded.weights import obtain
 
-    weights = obtain(order.model, _report)
-    _report(Progress(f"Loading {weights.name}"))
+    weights = obtain(request.model, _report)
+    _report(LoadProgress(f"Loading {weights.name}"))
     key = secrets.token_urlsafe()  # without one, any local user or web page could call the server
     parameters = engine.CommonParams()
     parameters.model.path = str(weights.file)
     parameters.hostnames, parameters.port, parameters.api_keys = ["127.0.0.1"], 0, [key]
     parameters.ui = False
-    parameters.n_ctx, parameters.n_parallel = order.context, order.slots
+    parameters.n_ctx, parameters.n_parallel = request.context, request.slots
     parameters.kv_unified = True  # the slots share the prompt's memory
     parameters.cache_ram_mib = 0
     parameters.enable_reasoning = 0  # a model cannot think first when its reply has been begun for it
