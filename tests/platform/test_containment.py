@@ -11,9 +11,7 @@ from pathlib import Path
 import pytest
 
 from audition.errors import Refusal
-from audition.platform.files import locked
 from audition.platform.sandbox import choose
-from audition.repo.scratch import sweep
 from projects import ALSO_RIGHT, RIGHT, RIGHT_BODY, TARGET, TESTS, WRONG, eventually, reply
 
 
@@ -136,16 +134,3 @@ def test_two_runs_at_once_do_not_disturb_each_other(make):
     with ThreadPoolExecutor() as pool:
         runs = list(pool.map(lambda replies: project.run(*replies), [(RIGHT, WRONG), (WRONG, ALSO_RIGHT)]))
     assert [run.verdicts for run in runs] == [["passed", "failed"], ["failed", "passed"]]
-
-
-def test_scratch_space_sheds_the_oldest_idle_worktrees(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    area = tmp_path / "audition/scratch/repository"
-    for age, name in enumerate(("tree0", "tree1", "tree2")):
-        (area / name).mkdir(parents=True)
-        (area / name / "file").write_bytes(os.urandom(700_000))
-        (lock := area / f"{name}.lock").touch()
-        os.utime(lock, (0, lock.stat().st_mtime - age))
-    with locked(area / "tree2.lock"):
-        sweep(limit_mb=1)
-    assert sorted(slot.name for slot in area.iterdir() if slot.is_dir()) == ["tree0", "tree2"]

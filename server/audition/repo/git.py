@@ -17,8 +17,16 @@ LOCATION_VARIABLES = frozenset(
     {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_PREFIX"}
     | {"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH"}
 )
-# A split index would write its shared half into the user's git folder.
-_OPTIONS = ("core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false", "gc.auto=0")
+_OPTIONS = (
+    "core.splitIndex=false",  # a split index would write its shared half into the user's git folder
+    "index.sparse=false",  # making an index sparse can download the blobs that a partial clone left out
+    *("core.fsmonitor=false", "core.safecrlf=false", "gc.auto=0"),
+)
+# The first stops scripts. The others stop the hooks, named in the config, that our commands would set off.
+_NO_HOOKS = (
+    f"core.hooksPath={os.devnull}",
+    *(f"hook.{event}.enabled=false" for event in ("post-index-change", "reference-transaction")),
+)
 
 REGULAR, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
@@ -90,7 +98,7 @@ class Repository:
         return self.using(GIT_OBJECT_DIRECTORY=objects)
 
     async def attempt(self, *arguments: str, stdin: bytes | None = None, hooks: bool = False) -> Answer:
-        options = _OPTIONS if hooks else (*_OPTIONS, f"core.hooksPath={os.devnull}")
+        options = _OPTIONS if hooks else (*_OPTIONS, *_NO_HOOKS)
         command = ["git", *(word for option in options for word in ("-c", option)), *arguments]
         return await call(command, self.root, {**environment(), "GIT_OPTIONAL_LOCKS": "0", **self.variables}, stdin)
 
