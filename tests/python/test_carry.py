@@ -129,6 +129,7 @@ def test_each_version_keeps_its_encoding_and_mixed_line_endings():
         (spaced("X = 2\n", NEW), "X = 1", spaced("X = 1\n", NEW.rstrip())),
         (spaced(A, NEW), "", NEW),
         (NEW, B, spaced(B, NEW)),
+        (NEW, "from old import new\n", spaced("from old import new\n", NEW)),
         (spaced(A, NEW), "def new(old):\n    return old\n", NEW),
     ],
 )

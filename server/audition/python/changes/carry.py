@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from audition.errors import Refusal
 from audition.model.code import FileEdit
 from audition.python.changes.conflict import Conflict
+from audition.python.changes.contents import encoded, has_last_newline, read
 from audition.python.changes.definitions import Definition, Kind, Outline, is_python, outline_if_python, text_of
 from audition.python.changes.formatting import formatted_where_touched
 from audition.python.changes.matching import Pair, differences, match_all
@@ -12,7 +12,7 @@ from audition.python.changes.merging import Merge
 from audition.python.changes.needed_imports import around_imports, lacking_imports
 from audition.python.changes.rows import joined
 from audition.python.locate import Function
-from audition.python.text import decode, encode
+from audition.python.text import encode
 
 __all__ = ["Conflict", "carry", "counterpart", "differing", "own_formatting"]
 
@@ -32,16 +32,16 @@ def carry(edit: FileEdit, onto: bytes | None, *, replace: bool = False, whole: C
         raise Conflict(path, "", "edited")
     if edit.after is None:
         return None
-    before, after, own = _read(path, edit.before), _read(path, edit.after), _read(path, onto)
+    before, after, own = read(path, edit.before), read(path, edit.after), read(path, onto)
     forced = _functions(after, whole)
     lines = Merge(path, replace, frozenset(forced)).block(before.members, after.members, own.members)
-    changes_last_newline = _has_last_newline(before) != _has_last_newline(after) and bool(before.module.text)
-    result = _encoded(lines, own, onto, _has_last_newline(after if changes_last_newline else own))
+    changes_last_newline = has_last_newline(before) != has_last_newline(after) and bool(before.module.text)
+    result = encoded(lines, own, onto, has_last_newline(after if changes_last_newline else own))
     if not replace:
         return result
     changed = (new for old, new in _touched(before, after, ()) if new and not (old and old.same_syntax(new)))
     carried = [*changed, *forced]
-    if lacking := lacking_imports(carried, after, _read(path, result)):
+    if lacking := lacking_imports(carried, after, read(path, result)):
         without, complete = (encode(joined(side, True), like=edit.after) for side in around_imports(after, lacking))
         return carry(FileEdit(path, without, complete), result)
     return result
@@ -68,7 +68,7 @@ def counterpart(edit: FileEdit, name: str, other: bytes | None) -> Function | No
     """The function in `other` that is the one called `name` in the edit's result. Raises Conflict if unreadable."""
     if other is None or edit.after is None:
         return None
-    after, version = _read(edit.path, edit.after), _read(edit.path, other)
+    after, version = read(edit.path, edit.after), read(edit.path, other)
     function = after.function(name)
     if function is None:
         return None
@@ -88,39 +88,14 @@ def own_formatting(edit: FileEdit, formatted: bytes) -> bytes:
     before, after = outline_if_python(edit.path, edit.before), outline_if_python(edit.path, edit.after)
     if not before or not after:
         return formatted
-    tidy = _read(edit.path, formatted)
+    tidy = read(edit.path, formatted)
     lines = formatted_where_touched(before.members, after.members, tidy.members)
     touches_the_end = before.module.lines[-1:] != after.module.lines[-1:]
-    return _encoded(lines, after, edit.after, _has_last_newline(tidy if touches_the_end else after))
-
-
-def _read(path: str, content: bytes | None) -> Outline:
-    if outline := outline_if_python(path, content):
-        return outline
-    raise Conflict(path, "", "unreadable")
+    return encoded(lines, after, edit.after, has_last_newline(tidy if touches_the_end else after))
 
 
 def _functions(outline: Outline, names: Collection[str]) -> list[Definition]:
     return [found for found in outline.walk() if found.kind is Kind.FUNCTION and found.name in names]
-
-
-def _has_last_newline(outline: Outline) -> bool:
-    return outline.module.text[-1:] in ("", "\r", "\n")
-
-
-def _encoded(lines: Sequence[str], original: Outline, like: bytes | None, last_newline: bool) -> bytes:
-    path, text = original.module.path, joined(lines, last_newline)
-    try:
-        content = encode(text, like or b"")
-        # A few encodings have two spellings for one character, and an edit may name another encoding.
-        is_faithful = encode(original.module.text, like or b"") == (like or b"") and decode(content, path) == text
-    except (UnicodeEncodeError, Refusal) as error:
-        raise Conflict(path, "", "encoding") from error
-    if not is_faithful:
-        raise Conflict(path, "", "encoding")
-    if outline_if_python(path, content) is None:  # as when each side removes one of a class's two members
-        raise Conflict(path, "", "edited")
-    return content
 
 
 def _touched(before: Outline, after: Outline, forced: Sequence[Definition]) -> list[Pair]:

@@ -75,13 +75,17 @@ class Comparison:
         """Whether something new gives an existing name another value, or acts on anything that is not itself new."""
         if not self.new and not self.new_imports:
             return False
-        existing = {(found.owner, name) for found in self.before.walk() if _binds(found) for name in found.bound}
+        existing = {
+            (found.owner, name) for found in self.before.walk() if found.binds_by_itself for name in found.bound
+        }
         meanings = {(name.bound, name.meaning) for found in self.before.walk() for name in found.imported}
         for found, name in self.new_imports:
             rebinds = (found.owner, name.bound) in existing and (name.bound, name.meaning) not in meanings
             if rebinds or (name.name == "*" and existing):
                 return True
-        parts = [part for new in self.new for part in new.walk() if part.kind is not Kind.IMPORT and _binds(part)]
+        parts = [
+            part for new in self.new for part in new.walk() if part.kind is not Kind.IMPORT and part.binds_by_itself
+        ]
         defined = {name for part in parts for name in part.bound}
         for part in parts:
             if any((part.owner, name) in existing for name in part.bound) and not shares_its_name(part):
@@ -89,11 +93,6 @@ class Comparison:
             if existing and part.kind is Kind.OTHER and {root_name(node) for node in part.nodes} - defined - {None}:
                 return True
         return False
-
-
-def _binds(definition: Definition) -> bool:
-    """False for an `if` or the like whose members say what it binds."""
-    return definition.kind is Kind.CLASS or not definition.members
 
 
 def _is_reordered(before: Sequence[Definition], after: Sequence[Definition], matches: Matches) -> bool:

@@ -79,6 +79,27 @@ class Definition:
         return node if isinstance(node, FunctionNode) else None
 
     @property
+    def own_syntax(self) -> list[ast.AST]:
+        """Its syntax trees, less those of its members."""
+        return [part for part in self.header if isinstance(part, ast.AST)] if self.members else list(self.nodes)
+
+    @property
+    def binds_by_itself(self) -> bool:
+        """False for an `if` or the like, whose members say what it binds."""
+        return self.kind is Kind.CLASS or not self.members
+
+    @property
+    def body_as_members(self) -> tuple["Definition", ...]:
+        """Its members; or, where statements share a line, a definition without lines for each of them."""
+        if self.members:
+            return self.members
+        node = self.nodes[0]
+        is_class = isinstance(node, ast.ClassDef) and self.kind is Kind.CLASS
+        body = node.body if isinstance(node, ast.ClassDef) and is_class else self.nodes
+        owner = self.name + "." if is_class else self.owner
+        return tuple(Definition(_kind((part,), is_class), self.name, nodes=(part,), owner=owner) for part in body)
+
+    @property
     def member_indent(self) -> str:
         first = next((member for member in self.members if member.nodes), None)
         return indent_of(first.body[0].lstrip("\f")) if first else ""

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from audition.python.changes.conflict import Conflict
 from audition.python.changes.definitions import Definition, Kind, Lines, text_of
-from audition.python.changes.imports import ImportedName, with_names
+from audition.python.changes.imports import ImportedName
 from audition.python.changes.matching import Matches, differences, match, moved, shares_its_name
-from audition.python.changes.rows import Row, as_new, insert, remove, rewritten, three_way
-from audition.python.text import split_lines
+from audition.python.changes.rows import Row, as_new, importing, insert, remove, rewritten, three_way
 
 Block = Sequence[Definition]
 
@@ -134,7 +133,7 @@ class _BlockMerge:
         if old and new and own.text == old.text and set(names) == set(new.imported):
             code = three_way(old.code, new.code, own.code)
         else:
-            code = own.code if set(names) == set(own.imported) else rewritten(own.code, _importing(own, names))
+            code = importing(own, names)
         if not (old and new):
             return own.above + code + own.below
         return three_way(old.above, new.above, own.above) + code + three_way(old.below, new.below, own.below)
@@ -176,7 +175,7 @@ class _BlockMerge:
             self._require_free(new, names)
             if not names or set(names) == set(new.imported):
                 return new.lines if names else ()
-            return tuple(_importing(new, names))
+            return importing(new, names)
         if old:
             name = self.merge.first_change(old, new)
             if name is None:
@@ -186,7 +185,10 @@ class _BlockMerge:
             if not self.merge.replace:
                 raise Conflict(self.merge.path, name, "edited")
         if not shares_its_name(new) and (rival := self._rival(new)):
-            raise Conflict(self.merge.path, new.name, "no place" if rival.members else "edited")
+            if rival.kind is Kind.COMPOUND:
+                raise Conflict(self.merge.path, new.name, "no place")
+            if not self.merge.replace:
+                raise Conflict(self.merge.path, new.name, "edited")
         return new.lines
 
     def _rival(self, new: Definition) -> Definition | None:
@@ -223,11 +225,6 @@ class _BlockMerge:
                 row.blank = rewritten(own.blank, new.blank)
             elif upper and (row.is_placed or (upper.after in self.old_of and upper.is_placed and new.lines)):
                 row.blank = rewritten(row.blank, new.blank)
-
-
-def _importing(statement: Definition, names: Sequence[ImportedName]) -> list[str]:
-    added = [name for name in names if name not in statement.imported]
-    return split_lines(with_names(statement.text, added, set(statement.imported) - set(names)))
 
 
 def _has_own_work(own: Definition, old: Definition | None) -> bool:

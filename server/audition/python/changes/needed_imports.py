@@ -1,20 +1,19 @@
 """The imports that carried definitions need, and that the file which received them lacks."""
 
-import ast
 from collections.abc import Sequence
 
 from audition.python.changes.definitions import Definition, Kind, Lines, Outline
-from audition.python.changes.imports import ImportedName, with_names
+from audition.python.changes.imports import ImportedName
 from audition.python.changes.mentions import mentioned
-from audition.python.text import split_lines
+from audition.python.changes.rows import importing_with_comments
 
 Imports = set[tuple[Definition, ImportedName]]  # each name with its statement
 
 
 def lacking_imports(carried: Sequence[Definition], after: Outline, onto: Outline) -> Imports:
-    wanted = mentioned(*(node for found in carried for node in _own_syntax(found)))
+    wanted = mentioned(*(node for found in carried for node in found.own_syntax))
     carried_text = "".join(found.text for found in carried)
-    present = [found for found in onto.walk() if not found.owner and (found.kind is Kind.CLASS or not found.members)]
+    present = [found for found in onto.walk() if not found.owner and found.binds_by_itself]
     for_typing = {part for found in onto.members if _is_for_typing(found) for part in found.walk()}
     lacking: Imports = set()
     # From the bottom, since an `if TYPE_CHECKING:` that comes along needs an import from above it.
@@ -26,7 +25,7 @@ def lacking_imports(carried: Sequence[Definition], after: Outline, onto: Outline
             is_submodule = not name.alias and "." in name.name and name.name in carried_text
             if not providers or (is_submodule and all(p.imported and name not in p.imported for p in providers)):
                 lacking.add((statement, name))
-                wanted |= mentioned(*(node for clause in top.members for node in _own_syntax(clause)))
+                wanted |= mentioned(*(node for clause in top.members for node in clause.own_syntax))
     return lacking
 
 
@@ -41,23 +40,18 @@ def around_imports(after: Outline, lacking: Imports) -> tuple[Lines, Lines]:
         if statements.isdisjoint(top.walk()):
             without += lines
         elif top.imported:
-            without += _importing(top, set(top.imported) - needed)
+            without += _with_only(top, set(top.imported) - needed)
         elif _is_for_typing(top) and len(top.members) == 1:  # its other imports are no part of the change
-            parts = [line for part in top.members[0].members for line in _importing(part, needed)]
+            parts = [
+                line for part in top.members[0].members for line in _with_only(part, needed.intersection(part.imported))
+            ]
             lines = (*top.blank, *top.members[0].code, *parts) if parts else lines
         complete += lines
     return tuple(without), tuple(complete)
 
 
-def _importing(statement: Definition, names: set[ImportedName]) -> Lines:
-    if names.isdisjoint(statement.imported):
-        return ()
-    code = with_names(statement.text, (), set(statement.imported) - names)
-    return (*statement.blank, *statement.above, *split_lines(code), *statement.below)
-
-
-def _own_syntax(found: Definition) -> list[ast.AST]:
-    return [part for part in found.header if isinstance(part, ast.AST)] if found.members else list(found.nodes)
+def _with_only(statement: Definition, names: set[ImportedName]) -> Lines:
+    return statement.blank + importing_with_comments(statement, names) if names else ()
 
 
 def _is_for_imports(found: Definition) -> bool:

@@ -2,11 +2,13 @@
 
 import difflib
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from audition.python.changes.definitions import Definition, Kind, Lines, text_of
+from audition.python.changes.imports import ImportedName, with_names
 from audition.python.changes.mentions import mentioned
+from audition.python.text import split_lines
 
 _ENDINGS = "\r\n"
 
@@ -35,6 +37,18 @@ def rewritten(old: Lines, new: Sequence[str]) -> Lines:
     for i, j, size in difflib.SequenceMatcher(None, as_new(old), result, autojunk=False).get_matching_blocks():
         result[j : j + size] = old[i : i + size]
     return tuple(result)
+
+
+def importing(statement: Definition, names: Collection[ImportedName]) -> Lines:
+    """An import's code with just these names."""
+    added = [name for name in names if name not in statement.imported]
+    code = with_names(statement.text, added, set(statement.imported) - set(names))
+    return statement.code if code == statement.text else rewritten(statement.code, split_lines(code))
+
+
+def importing_with_comments(statement: Definition, names: Collection[ImportedName]) -> Lines:
+    """The same with the comments around it; or nothing, for no names."""
+    return statement.above + importing(statement, names) + statement.below if names else ()
 
 
 def joined(lines: Sequence[str], last_newline: bool) -> str:
