@@ -1,0 +1,129 @@
+"""Some tests from a working file, with what they need, and no other edit in that file."""
+
+import ast
+from collections.abc import Collection, Sequence
+
+from audition.model.code import FileEdit
+from audition.python.changes.conflict import Conflict
+from audition.python.changes.contents import encoded, has_last_newline, read
+from audition.python.changes.definitions import Definition, Kind, Lines, Outline
+from audition.python.changes.imports import ImportedName, imported_names
+from audition.python.changes.matching import match, match_all
+from audition.python.changes.needs import Needs
+from audition.python.changes.rows import Row, as_new, importing_with_comments, insert, remove, rewritten
+from audition.python.names import Import
+
+Block = Sequence[Definition]
+
+
+def with_only(edit: FileEdit, names: Collection[str]) -> bytes:
+    """`edit.before` with the named tests as `edit.after` has them, and what they need.
+
+    For a conftest.py the names are those of fixtures. Raises Conflict if a version cannot be read, or cannot hold them.
+    """
+    before, after = read(edit.path, edit.before), read(edit.path, edit.after)
+    old_of = match_all(after.members, before.members)
+    new = {found for found in after.walk() if found not in old_of}
+    needs = Needs(
+        after, names, new, changed={now for now, old in old_of.items() if now.function and not now.same_syntax(old)}
+    )
+    if not needs.whole and not needs.opened:
+        return edit.before or b""
+    picker = _Picker(edit.path, needs)
+    if before.module.text:
+        lines, original, like = picker.merged(after.members, before.members), before, edit.before
+    else:
+        lines, original, like = picker.new_file(after), after, edit.after
+    if _without_blanks(lines) == _without_blanks(after.module.lines):
+        return edit.after or b""
+    return encoded(lines, original, like, has_last_newline(original))
+
+
+def needed_fixtures(content: bytes, path: str, names: Collection[str]) -> set[str]:
+    """The fixtures that these tests ask for, directly or through this file's fixtures, wherever they are defined."""
+    return Needs(read(path, content), names).fixtures
+
+
+def imported_modules(content: bytes, path: str) -> set[str]:
+    """Every module that the file may import. `from a import b` gives `a` and `a.b`, since `b` can be a module."""
+    modules: set[str] = set()
+    for node in ast.walk(read(path, content).module.tree):
+        for name in imported_names(node) if isinstance(node, Import) else ():
+            dots = len(name.source) - len(name.source.lstrip("."))
+            package = [*(path.split("/")[:-dots] if dots else ()), *filter(None, name.source.split("."))]
+            modules.add(".".join(package))
+            modules.add(".".join(package if name.name == "*" else [*package, name.name]))
+    return modules - {""}
+
+
+def _without_blanks(lines: Lines) -> Lines:
+    return as_new(line for line in lines if line.strip())
+
+
+class _Picker:
+    def __init__(self, path: str, needs: Needs) -> None:
+        self.path, self.needs = path, needs
+
+    def new_file(self, working: Outline) -> Lines:
+        """A new file keeps its opening comment and its docstring, which may hold its encoding and its licence."""
+        first = working.members[0]
+        opening = [found for found in working.members if found.kind is Kind.DOCSTRING]
+        return self._picked(working.members, also=[*opening, first] if first.kind is Kind.COMMENT else opening)
+
+    def merged(self, working: Block, committed: Block) -> Lines:
+        own_of = match(working, committed)
+        new_of = {own: new for new, own in own_of.items()}
+        row_of = {own: Row(own, own.blank, own.lines, new_of.get(own)) for own in committed}
+        rows = list(row_of.values())
+        imported = {name for own in committed for name in own.imported}
+        still_imported = {name for new in working for name in new.imported}
+        for own, row in row_of.items():
+            new = row.after
+            if own.imported:
+                added = [name for name in self.needs.imports(new) if name not in imported] if new else []
+                gone = [name for name in own.imported if name not in still_imported]
+                kept = [
+                    name for name in own.imported if name not in gone or not self.needs.wants(name.bound, own.owner)
+                ]
+                row.lines = importing_with_comments(own, kept + added)
+            elif new:
+                row.lines = self._updated(new, own)
+            elif own.kind is not Kind.CLAUSE and own.bound and all(self.needs.wants(n, own.owner) for n in own.bound):
+                row.lines = ()  # the working file gets the name elsewhere, and this would hide it
+            if own.lines and not row.lines:
+                remove(rows, row, was_first=own is committed[0])
+        for new in (new for new in working if new not in own_of):
+            if lines := self._added(new, imported):
+                insert(rows, Row(new, (), as_new(lines), new), working)
+        return tuple(line for row in rows for line in row.blank + row.lines)
+
+    def _updated(self, new: Definition, own: Definition) -> Lines:
+        if new in self.needs.whole:
+            if not own.same_syntax(new):
+                return rewritten(own.lines, new.lines)
+            return own.above + rewritten(own.body, new.body) + own.below if new in self.needs.named else own.lines
+        if new not in self.needs.opened:
+            return own.lines
+        if not own.members:
+            return rewritten(own.lines, self._added(new))
+        if own.member_indent != new.member_indent:
+            raise Conflict(self.path, new.name, "no place")
+        header = own.code if own.same_header(new) else rewritten(own.code, new.code)
+        return own.above + header + self.merged(new.members, own.members)
+
+    def _added(self, new: Definition, imported: Collection[ImportedName] = ()) -> Lines:
+        if new.imported:
+            return importing_with_comments(new, [name for name in self.needs.imports(new) if name not in imported])
+        if new in self.needs.whole:
+            return new.lines
+        if new in self.needs.opened:
+            return new.above + new.code + (self._picked(new.members) or (new.member_indent + "pass",))
+        return ()
+
+    def _picked(self, block: Block, also: Block = ()) -> Lines:
+        """The needed members of a block that is not committed."""
+        rows = [Row(found, found.blank, found.lines if found in also else self._added(found)) for found in block]
+        for row in reversed(rows[:]):
+            if row.definition.lines and not row.lines:
+                remove(rows, row, was_first=False)
+        return tuple(line for row in rows for line in row.blank + row.lines)
