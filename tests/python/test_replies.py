@@ -135,6 +135,7 @@ def test_a_reply_cannot_rebind_a_name_of_the_module(present, offered):
         ("rate = 1", "rate = 1"),
         ("from .tax import rate", "from shop.tax import rate"),
         ("rate = 1", "from shop.prices import rate"),
+        ("rate = 1", "from shop import rate"),
         ('def rate():\n    """Words."""\n    return 1', "def rate():\n    return 1"),
         ("def rate():\n    return 1", "def rate():\n    ..."),
     ],

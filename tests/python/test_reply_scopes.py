@@ -74,6 +74,11 @@ def test_signature_and_decorators():
     assert merged("def f(x: int) -> int:\n    return abs(x)") == (ONLY_F, [])
 
 
+def test_a_sibling_that_is_repeated_without_its_decorator_keeps_it():
+    source = TWO.replace("def g", "@cache\ndef g")
+    assert merged(ONLY_F, source, scope=FILE) == (source.replace("return x", "return abs(x)", 1), [])
+
+
 def test_a_method_shown_alone_stays_the_kind_of_member_that_it_is():
     source = "class C:\n\t@property\n\tdef f(self):\n\t\tpass\n"
     reply = 'def f(self):\n    """One.\n\n    Two.\n    """\n    return 1'
@@ -310,6 +315,7 @@ def test_targets_in_two_files_from_one_block():
     [
         (fenced("def g(x):\n    x += 1\n    # ... rest unchanged\n    return x"), "leaves code out"),
         (fenced("def g(x):\n    return (x"), "syntax error"),
+        ("m.py\n" + fenced("LIMIT = (1"), "syntax error"),
     ],
 )
 def test_a_sibling_that_is_not_whole_spoils_only_a_reply_that_may_change_it(rest, reason):

@@ -8,8 +8,9 @@ from audition.python.text import end_line, first_line, with_lf
 
 
 def isolated(module: Module, function: Function, text: str) -> str | None:
-    """`text` on the function's own lines, under only what affects how it compiles: its classes and `__future__`.
+    """A module that holds `text` at the function's line numbers, and little else.
 
+    It keeps only what affects how the function compiles: the `class` lines around it and `__future__` imports.
     None if the function stands under an `if` or the like.
     """
     chain: tuple[ast.Module | ast.ClassDef, ...] = (module.tree, *function.classes)

@@ -56,7 +56,7 @@ def function_edit(function: Function, text: str) -> Edit:
 
 
 def _is_new(statement: str, module: Module, scope: ast.AST) -> bool:
-    """False if the scope already has this definition. It must not give one of the scope's names another meaning."""
+    """False if the scope has this definition already. Raises InvalidReply if it has another of the same name."""
     new = False
     for name, node in bindings(parse(statement)):
         present = [other for known, other in bindings(scope) if known == name]

@@ -64,7 +64,7 @@ def fit(groups: Sequence[tuple[float, Sequence[Excerpt]]], room: int) -> list[di
         return spent
 
     pairs = list(zip(chosen, groups, strict=True))
-    # At first only a group's leading excerpt may be long, since ten signatures tell more than one body.
+    # In the first passes only a group's first excerpt may be long: ten signatures tell a model more than one body.
     modest = room // 12
     room -= sum(fill(taken, excerpts, int(room * share), modest) for taken, (share, excerpts) in pairs)
     for each in (modest, room):

@@ -19,7 +19,7 @@ from audition.sampling.budget import Excerpt, clipped, context_tokens, fit, toke
 from audition.sampling.context.cases import describe_failures, find_tests, likely_ids, with_fixtures
 from audition.sampling.context.definitions import referred_to
 from audition.sampling.context.guidance import conventions, requested_files
-from audition.sampling.context.project import Definition, ProjectSources
+from audition.sampling.context.project import ProjectDefinition, ProjectSources
 from audition.sampling.context.quoting import excerpt, source_of
 from audition.sampling.context.secrets import REDACTED, redact
 from audition.settings import Settings
@@ -152,13 +152,13 @@ def _compose(
     return Prompt((Message("user", text),), {path: digest(project.text(path) or "") for path in sorted(quoted)})
 
 
-def _tests(project: ProjectSources, inputs: PromptInputs) -> list[Definition]:
+def _tests(project: ProjectSources, inputs: PromptInputs) -> list[ProjectDefinition]:
     known = inputs.tests or _interleaved(likely_ids(project, *target) for target in inputs.targets)
     ids = [*(failure.test for failure in inputs.failures), *known]
     return with_fixtures(project, find_tests(project, ids, inputs.request.excluded))
 
 
-def _definitions(project: ProjectSources, inputs: PromptInputs, tests: Sequence[Definition]) -> list[Excerpt]:
+def _definitions(project: ProjectSources, inputs: PromptInputs, tests: Sequence[ProjectDefinition]) -> list[Excerpt]:
     words = " ".join((inputs.instruction or "", *inputs.request.examples))
     nodes = {function.node for _, function in inputs.targets}
     each = [referred_to(project, module, function, words, tests, nodes) for module, function in inputs.targets]

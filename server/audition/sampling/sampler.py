@@ -47,7 +47,7 @@ class Sampler:
             had = 0
             for _ in tasks:
                 while reply := await arrivals.get():
-                    if (had := had + 1) == n:  # a reader that stops here must not look like a cancellation
+                    if (had := had + 1) == n:  # let the tasks end, so that none is cancelled if the caller stops here
                         await asyncio.wait(tasks)
                     yield reply
             lost = [pair for task in tasks for pair in await task]

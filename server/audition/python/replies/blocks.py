@@ -21,7 +21,7 @@ _CODE_START = re.compile(r"(?:import|from|def|class|async) |@\w|try:|[A-Za-z_]\w
 
 
 @dataclass(frozen=True, eq=False)
-class Code:
+class ParsedBlock:
     """A block that parses."""
 
     lines: list[str]
@@ -39,15 +39,15 @@ class Block:
         return set(_DEFINITION.findall(self.text))
 
     @cached_property
-    def parsed(self) -> Code | SyntaxError:
+    def parsed(self) -> ParsedBlock | SyntaxError:
         parsed = _parse(self.text)
         if isinstance(parsed, SyntaxError) and (completed := with_placeholders_completed(self.text)) != self.text:
             return _parse(completed)
         return parsed
 
     @property
-    def code(self) -> Code | None:
-        return self.parsed if isinstance(self.parsed, Code) else None
+    def code(self) -> ParsedBlock | None:
+        return self.parsed if isinstance(self.parsed, ParsedBlock) else None
 
 
 def blocks_in(answer: str, names: Collection[str]) -> list[Block]:
@@ -61,7 +61,7 @@ def blocks_in(answer: str, names: Collection[str]) -> list[Block]:
     return blocks
 
 
-def as_body(block: Block, function: Function) -> Code | None:
+def as_body(block: Block, function: Function) -> ParsedBlock | None:
     """The block under a bare `def`, if it reads as the function's body and not as prose or an example of use."""
     code = block.code
     if code is None or all(isinstance(node, FunctionNode | ast.ClassDef | Import) for node in code.scope.body):
@@ -146,15 +146,15 @@ def _unfenced(lines: list[str], names: Collection[str]) -> Block:
     return whole
 
 
-def _parse(text: str) -> Code | SyntaxError:
+def _parse(text: str) -> ParsedBlock | SyntaxError:
     first = next((line for line in split_lines(text) if line.strip()[:1] not in ("", "#")), "")
     try:
         if not indent_of(first):
-            return Code(split_lines(text), parse(text))
+            return ParsedBlock(split_lines(text), parse(text))
         text = "if True:\n" + text
         wrapper, *rest = parse(text).body
     except SyntaxError as error:
         return error
     assert isinstance(wrapper, ast.If)
     wrapper.body += rest
-    return Code(split_lines(text), wrapper)
+    return ParsedBlock(split_lines(text), wrapper)

@@ -7,17 +7,17 @@ from audition.python import layout
 from audition.python.changes.mentions import attributes
 from audition.python.locate import FunctionNode, Module, accessor, is_ellipsis, statements
 from audition.python.names import bindings
-from audition.python.replies.effects import Definition, bound_by, run_at_once
+from audition.python.replies.effects import DefinitionNode, bound_by, run_at_once
 from audition.python.replies.functions import with_comments_of
 from audition.python.replies.omissions import is_placeholder
-from audition.python.replies.statements import Statement, same_value
+from audition.python.replies.statements import ReplyStatement, same_value
 from audition.python.text import Edit, end_line, first_line, indent_of, split_lines
 
 
-def changed_members(owner: ast.ClassDef, offered: Sequence[Statement]) -> list[Statement]:
+def changed_members(owner: ast.ClassDef, offered: Sequence[ReplyStatement]) -> list[ReplyStatement]:
     """The members that are new or have a new value. Of several versions of one, the last counts."""
     present = list(bindings(owner))
-    latest: dict[object, Statement] = {}
+    latest: dict[object, ReplyStatement] = {}
     for member in offered:
         node = member.node
         olds = [old for name, old in present if name in member.binds]
@@ -34,9 +34,11 @@ def changed_members(owner: ast.ClassDef, offered: Sequence[Statement]) -> list[S
     return list(latest.values())
 
 
-def reached_members(members: Mapping[ast.ClassDef, Sequence[Statement]], users: Sequence[ast.stmt]) -> set[Statement]:
+def reached_members(
+    members: Mapping[ast.ClassDef, Sequence[ReplyStatement]], users: Sequence[ast.stmt]
+) -> set[ReplyStatement]:
     """The new members that `users` name as an attribute, directly or through each other."""
-    offered: dict[str, list[Statement]] = {}
+    offered: dict[str, list[ReplyStatement]] = {}
     for owner, own in members.items():
         present = {name for name, _ in bindings(owner)}
         for member in own:
@@ -44,7 +46,7 @@ def reached_members(members: Mapping[ast.ClassDef, Sequence[Statement]], users: 
             is_field = isinstance(member.node, ast.AnnAssign) and bool(owner.decorator_list or not member.node.value)
             for name in member.binds if present.isdisjoint(member.binds) and not is_field else ():
                 offered.setdefault(name, []).append(member)
-    reached, pending = set[Statement](), list(users)
+    reached, pending = set[ReplyStatement](), list(users)
     while pending:
         user = pending.pop()
         names = attributes(user)
@@ -55,7 +57,7 @@ def reached_members(members: Mapping[ast.ClassDef, Sequence[Statement]], users: 
     return reached
 
 
-def changed_heading(owner: ast.ClassDef, offered: Statement) -> ast.ClassDef | None:
+def changed_heading(owner: ast.ClassDef, offered: ReplyStatement) -> ast.ClassDef | None:
     """The class with its new bases and decorators, and no body. A reply that gives none leaves the user's."""
     node = offered.node
     assert isinstance(node, ast.ClassDef)
@@ -74,7 +76,7 @@ def class_edits(
     module: Module,
     owner: ast.ClassDef,
     heading: ast.ClassDef | None,
-    members: Sequence[Statement],
+    members: Sequence[ReplyStatement],
     rewritten: Sequence[FunctionNode],
     unit: str,
 ) -> Iterator[Edit]:
@@ -99,7 +101,7 @@ def class_edits(
 
 
 def _member_edits(
-    module: Module, owner: ast.ClassDef, members: Sequence[Statement], rewritten: Sequence[FunctionNode], unit: str
+    module: Module, owner: ast.ClassDef, members: Sequence[ReplyStatement], rewritten: Sequence[FunctionNode], unit: str
 ) -> Iterator[Edit]:
     lines, body = module.lines, statements(owner)
     indent = indent_of(lines[owner.body[0].lineno - 1])
@@ -109,7 +111,7 @@ def _member_edits(
         return
     names = {name for name, _ in bindings(owner)} | {name for member in members for name in member.binds}
     data = [node for node in body if isinstance(node, ast.Assign | ast.AnnAssign)]
-    after: dict[ast.stmt | None, list[Statement]] = {}
+    after: dict[ast.stmt | None, list[ReplyStatement]] = {}
     for member in members:
         node = member.node
         olds = [old for old in body if bound_by(old) == member.binds != {"_"}]
@@ -132,15 +134,15 @@ def _member_edits(
             yield at, at, _joined([], group, module, indent, unit) + "\n"
         else:
             at = layout.end_of_block(lines, above)
-            is_apart = above not in data or isinstance(group[0].node, Definition)
+            is_apart = above not in data or isinstance(group[0].node, DefinitionNode)
             yield at, at, "\n" * is_apart + _joined([], group, module, indent, unit)
 
 
-def _joined(texts: list[str], members: Sequence[Statement], module: Module, indent: str, unit: str) -> str:
+def _joined(texts: list[str], members: Sequence[ReplyStatement], module: Module, indent: str, unit: str) -> str:
     """The members after `texts`, with a blank line around each definition."""
     text, was_definition = "".join(texts), False
     for member in members:
-        is_definition = isinstance(member.node, Definition)
+        is_definition = isinstance(member.node, DefinitionNode)
         text += "\n" * bool(text and (is_definition or was_definition)) + member.as_addition(module, indent, unit)
         was_definition = is_definition
     return text

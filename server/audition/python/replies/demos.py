@@ -7,8 +7,8 @@ from itertools import groupby
 
 from audition.python.locate import FunctionNode, last_name
 from audition.python.names import Import, own_nodes
-from audition.python.replies.effects import Definition, Effects, called_by
-from audition.python.replies.statements import Statement, is_test, new_comments_above
+from audition.python.replies.effects import DefinitionNode, Effects, called_by
+from audition.python.replies.statements import ReplyStatement, is_test, new_comments_above
 
 _SHOWING_CALLS = {"print", "pprint", "input", "display", "help", "testmod", "main", "timeit", "exit"}
 _DEMO_COMMENT = re.compile(r"#\W*+(?:examples?|usage|demo|sample usage|tests?|testing|quick (?:test|check))\b", re.I)
@@ -16,28 +16,30 @@ _DEMO_FUNCTION = re.compile(r"_?(?:main|demo|examples?|run_(?:tests?|examples?|d
 
 
 def demo_statements(
-    statements: Sequence[Statement],
+    statements: Sequence[ReplyStatement],
     effects: Effects,
     targets: Collection[str],
     wanted: set[str],
     known: Collection[str],
-) -> set[Statement]:
+) -> set[ReplyStatement]:
     """`targets` are the targets' names in the module, `wanted` those that they use, and `known` all that it binds."""
     demo_functions = {statement for statement in statements if _is_demo_function(statement.node)}
     wanted = wanted.union(
         *(
             effects.needs(statement.node)
             for statement in statements
-            if isinstance(statement.node, Definition)
+            if isinstance(statement.node, DefinitionNode)
             and statement not in demo_functions
             and not is_test(statement.node)
         )
     )
     demo = {statement for statement in demo_functions if wanted.isdisjoint(statement.binds)}
     for code, group in groupby(statements, key=lambda statement: statement.code):
-        definitions = [node for node in code.scope.body if isinstance(node, Definition) and not _is_demo_function(node)]
+        definitions = [
+            node for node in code.scope.body if isinstance(node, DefinitionNode) and not _is_demo_function(node)
+        ]
         last_definition = max((node.lineno for node in definitions if not is_test(node)), default=0)
-        loose = [statement for statement in group if not isinstance(statement.node, Definition)]
+        loose = [statement for statement in group if not isinstance(statement.node, DefinitionNode)]
         has_begun = False  # after the last definition, all that follows the first demo statement is demo too
         for statement in loose:
             is_for_the_file = any(
@@ -61,8 +63,8 @@ def is_main_guard(node: ast.stmt) -> bool:
 
 
 def _set_up_for(
-    demo: set[Statement], loose: Sequence[Statement], effects: Effects, wanted: set[str], last_definition: int
-) -> set[Statement]:
+    demo: set[ReplyStatement], loose: Sequence[ReplyStatement], effects: Effects, wanted: set[str], last_definition: int
+) -> set[ReplyStatement]:
     """The statements that only prepare a demo's variables."""
     used = set[str]().union(*(effects.needs(statement.node) for statement in loose if statement in demo))
     found, wanted = set(), set(wanted)
@@ -103,11 +105,11 @@ def _is_demo_function(node: ast.stmt) -> bool:
     return any(isinstance(part, ast.Assert) or getattr(part, "id", "") == "print" for part in ast.walk(node))
 
 
-def _has_demo_comment(statement: Statement) -> bool:
+def _has_demo_comment(statement: ReplyStatement) -> bool:
     return any(map(_DEMO_COMMENT.match, new_comments_above(statement.code.lines, statement.node, known="")))
 
 
-def _assigned(statement: Statement) -> set[str]:
+def _assigned(statement: ReplyStatement) -> set[str]:
     return statement.binds if isinstance(statement.node, ast.Assign | ast.AnnAssign) else set()
 
 

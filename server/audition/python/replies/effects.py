@@ -7,7 +7,7 @@ from audition.python.changes.mentions import mentioned, root_name
 from audition.python.locate import FunctionNode
 from audition.python.names import bindings, free_names, own_nodes
 
-Definition = FunctionNode | ast.ClassDef
+DefinitionNode = FunctionNode | ast.ClassDef
 
 
 def bound_by(node: ast.stmt) -> set[str]:
@@ -39,14 +39,14 @@ def run_at_once(node: ast.stmt) -> list[ast.AST]:
 def called_by(node: ast.stmt) -> set[str]:
     """The names at the root of what the statement calls as it runs: `a` for `a.b(c)`, and for the decorator `@a`."""
     parts = run_at_once(node)
-    decorators = [decorator for part in parts if isinstance(part, Definition) for decorator in part.decorator_list]
+    decorators = [decorator for part in parts if isinstance(part, DefinitionNode) for decorator in part.decorator_list]
     return set(_roots([*(part.func for part in parts if isinstance(part, ast.Call)), *decorators]))
 
 
 class Effects:
     """Follows calls into the functions and classes of one module."""
 
-    def __init__(self, definitions: Mapping[str, Definition]) -> None:
+    def __init__(self, definitions: Mapping[str, DefinitionNode]) -> None:
         self._definitions = definitions
         self._needs: dict[ast.stmt, set[str]] = {}
         self._changes: dict[str, set[str]] = {}
@@ -69,7 +69,7 @@ class Effects:
 
     def changes(self, node: ast.stmt) -> set[str]:
         """The names whose values it alters without binding them: a table that it fills, a registry that it joins."""
-        if isinstance(node, Definition):
+        if isinstance(node, DefinitionNode):
             bases = set(_roots(node.bases)) if isinstance(node, ast.ClassDef) else set()
             # A base class may keep a list of its subclasses.
             through = {*_roots(node.decorator_list), *(base for base in bases if self._tracks_subclasses(base))}

@@ -21,7 +21,7 @@ Part = Literal["signature", "decorators", "doctests"]
 
 
 @dataclass(frozen=True)
-class Version:
+class ReplyFunction:
     """The reply's version of a function."""
 
     lines: Sequence[str]
@@ -39,13 +39,13 @@ class Rewrite:
     left_out: tuple[Part, ...] = ()  # what the reply changed, and the text lacks
 
 
-def restates(version: Version, function: Function) -> bool:
+def restates(version: ReplyFunction, function: Function) -> bool:
     """Whether the two differ at most in comments, layout, annotations and docstring."""
     same_header = same_parameters(version.node, function.node, {}) and not _changes_decorators(version, function)
     return same_header and _dumps(statements(version.node)) == _dumps(statements(function.node))
 
 
-def with_new_body(module: Module, function: Function, version: Version) -> Rewrite:
+def with_new_body(module: Module, function: Function, version: ReplyFunction) -> Rewrite:
     """The reply's body under the user's own header."""
     renamed = renamed_parameters(version.node, function.node)
     left_out: list[Part] = []
@@ -57,7 +57,7 @@ def with_new_body(module: Module, function: Function, version: Version) -> Rewri
     return Rewrite(body and _unless_restated(layout.header(module, function) + body, function), tuple(left_out))
 
 
-def with_new_header_and_body(module: Module, function: Function, version: Version) -> Rewrite:
+def with_new_header_and_body(module: Module, function: Function, version: ReplyFunction) -> Rewrite:
     """The reply's function. Each part that it does not change keeps the user's bytes and comments."""
     if not version.has_signature:
         return with_new_body(module, function, version)
@@ -93,7 +93,7 @@ def with_comments_of(old: str, new: str) -> str:
     return "  ".join((new.removesuffix("\n"), *lost)) + "\n"
 
 
-def _body(module: Module, function: Function, version: Version) -> str:
+def _body(module: Module, function: Function, version: ReplyFunction) -> str:
     if leaves_code_out(version.text, version.node, function):
         raise InvalidReply(LEAVES_CODE_OUT)
     unit = layout.indent_unit(module, function)
@@ -112,14 +112,14 @@ def _unless_restated(text: str, function: Function) -> str:
     return text if adds_comment or ast.dump(parse_statement(text)) != ast.dump(function.node) else function.text
 
 
-def _changes_decorators(version: Version, function: Function) -> bool:
+def _changes_decorators(version: ReplyFunction, function: Function) -> bool:
     """A reply with none says nothing about them: the embedded model's is begun at `def`."""
     return bool(version.node.decorator_list) and _dumps(version.node.decorator_list) != _dumps(
         function.node.decorator_list
     )
 
 
-def _decorators(module: Module, function: Function, version: Version, unit: str) -> str:
+def _decorators(module: Module, function: Function, version: ReplyFunction, unit: str) -> str:
     ours = dict(zip(_dumps(function.node.decorator_list), _decorator_texts(module.lines, function.node), strict=True))
     if not version.node.decorator_list:
         return "".join(
@@ -136,7 +136,7 @@ def _decorator_texts(lines: Sequence[str], node: FunctionNode) -> list[str]:
     ]
 
 
-def _signature(module: Module, function: Function, version: Version, unit: str) -> str:
+def _signature(module: Module, function: Function, version: ReplyFunction, unit: str) -> str:
     ours, theirs = _def_lines(module.lines, function.node), _def_lines(version.lines, version.node)
     new_annotations = _annotations(version.node).items() - _annotations(function.node).items()
     if same_parameters(version.node, function.node, {}) and not new_annotations:

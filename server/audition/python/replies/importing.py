@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from audition.python.changes.imports import imported_names, with_names
 from audition.python.locate import Module
 from audition.python.names import Import, bindings
-from audition.python.replies.statements import Statement
+from audition.python.replies.statements import ReplyStatement
 from audition.python.text import parse_statement
 
 # Names that replies often use without importing them.
@@ -29,13 +29,13 @@ _USUAL_HOMES = {
 }
 
 
-def offered_imports(statements: Iterable[Statement], module: Module) -> dict[str, list[Import]]:
+def offered_imports(statements: Iterable[ReplyStatement], module: Module) -> dict[str, list[Import]]:
     """One import for each name, without those from the module itself, with which a reply shows how it is used."""
     offered: dict[str, list[Import]] = {}
     for statement in (statement for statement in statements if isinstance(statement.node, Import)):
         for name, node in bindings(ast.Module([statement.node], [])):
             assert isinstance(node, Import)
-            if isinstance(node, ast.ImportFrom) and source_file(node, module.path, [module.path]):
+            if isinstance(node, ast.ImportFrom) and _is_from_itself(node, name, module):
                 continue
             # `import a.b` and `import a.c` both bind `a`, and stars add up. Otherwise the last import wins.
             adds_up = name == "*" or (isinstance(node, ast.Import) and not node.names[0].asname)
@@ -87,3 +87,11 @@ def source_file(node: ast.ImportFrom, importer: str, paths: Collection[str]) -> 
         return None
     endings = tuple(f"/{'/'.join(parts)}{ending}" for ending in (".py", "/__init__.py"))
     return min((path for path in paths if f"/{path}".endswith(endings)), key=len, default=None)
+
+
+def _is_from_itself(node: ast.ImportFrom, name: str, module: Module) -> bool:
+    """Also through its package, which may re-export what the module defines."""
+    if source_file(node, module.path, [module.path]):
+        return True
+    is_package = (node.module or "").rpartition(".")[2] == PurePosixPath(module.path).parent.name
+    return is_package and any(known == name and not isinstance(old, Import) for known, old in bindings(module.tree))

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 
 from audition.python.locate import Function, FunctionNode, Module, accessor, is_stub, last_name, statements
 from audition.python.names import own_statements
-from audition.python.replies.blocks import Block, Code, as_body
-from audition.python.replies.functions import Version, restates
+from audition.python.replies.blocks import Block, ParsedBlock, as_body
+from audition.python.replies.functions import ReplyFunction, restates
 from audition.python.replies.parameters import parameter_names
-from audition.python.replies.statements import Statement
+from audition.python.replies.statements import ReplyStatement
 
 _DISPATCHERS = ("register", "dispatch", "multimethod")
 
@@ -23,11 +23,11 @@ _DISPATCHERS = ("register", "dispatch", "multimethod")
 class Offer:
     """All that a reply says about one file."""
 
-    functions: dict[str, Version] = field(default_factory=dict)  # by the name of the file's function
-    headings: dict[ast.ClassDef, Statement] = field(default_factory=dict)  # by the file's class
-    members: dict[ast.ClassDef, list[Statement]] = field(default_factory=lambda: defaultdict(list))  # new, or data
-    others: list[Statement] = field(default_factory=list)  # at the level of the module
-    drafts: set[Code] = field(default_factory=set)  # blocks whose every target a later block gives again
+    functions: dict[str, ReplyFunction] = field(default_factory=dict)  # by the name of the file's function
+    headings: dict[ast.ClassDef, ReplyStatement] = field(default_factory=dict)  # by the file's class
+    members: dict[ast.ClassDef, list[ReplyStatement]] = field(default_factory=lambda: defaultdict(list))  # new, or data
+    others: list[ReplyStatement] = field(default_factory=list)  # at the level of the module
+    drafts: set[ParsedBlock] = field(default_factory=set)  # blocks whose every target a later block gives again
 
 
 def match(module: Module, targets: Sequence[Function], blocks: Sequence[Block]) -> Offer:
@@ -46,16 +46,16 @@ def match(module: Module, targets: Sequence[Function], blocks: Sequence[Block]) 
 def _read_bare_body(offer: Offer, target: Function, blocks: Sequence[Block]) -> None:
     for block in reversed(blocks):
         if (body := as_body(block, target)) and isinstance(node := body.scope.body[0], FunctionNode):
-            offer.functions[target.name] = Version(body.lines, node, has_signature=False)
+            offer.functions[target.name] = ReplyFunction(body.lines, node, has_signature=False)
             offer.others = [other for other in offer.others if other.code is not block.code]
-            offer.others += [Statement(body, other) for other in body.scope.body[1:]]
+            offer.others += [ReplyStatement(body, other) for other in body.scope.body[1:]]
             return
 
 
 class _Matcher:
     def __init__(self, module: Module, targets: Sequence[Function]) -> None:
         self.offer = Offer()
-        self.with_targets: set[Code] = set()
+        self.with_targets: set[ParsedBlock] = set()
         self._module = module
         self._targets = {target.name: target for target in targets}
         self._by_name = defaultdict(list)
@@ -68,7 +68,7 @@ class _Matcher:
         self._taken: set[str] = set()  # by the block being read
         self._last_class = next((target.classes[-1] for target in targets if target.classes), None)
 
-    def read(self, code: Code) -> None:
+    def read(self, code: ParsedBlock) -> None:
         self._taken = set()
         self._read_scope(code, code.scope.body, None)
 
@@ -88,21 +88,21 @@ class _Matcher:
                 for target in (target for target in found if not target.classes):
                     self._take(target, wrapper.code, methods[target.node.name])
 
-    def _read_scope(self, code: Code, body: Sequence[ast.stmt], owner: ast.ClassDef | None) -> None:
+    def _read_scope(self, code: ParsedBlock, body: Sequence[ast.stmt], owner: ast.ClassDef | None) -> None:
         classes = _classes_in(owner) if owner else self._top_classes
         for node in body:
             if isinstance(node, ast.ClassDef) and node.name in classes:
-                self.offer.headings[classes[node.name]] = Statement(code, node)
+                self.offer.headings[classes[node.name]] = ReplyStatement(code, node)
                 self._read_scope(code, statements(node), classes[node.name])
             elif isinstance(node, FunctionNode) and (function := self._counterpart(code, node, owner)):
                 self._take(function, code, node)
             elif isinstance(node, FunctionNode) and _has_decorator(node, "overload"):
                 continue
             elif not self._read_conditional(code, node, owner, classes):
-                self._add(Statement(code, node), owner)
+                self._add(ReplyStatement(code, node), owner)
 
     def _read_conditional(
-        self, code: Code, node: ast.stmt, owner: ast.ClassDef | None, classes: dict[str, ast.ClassDef]
+        self, code: ParsedBlock, node: ast.stmt, owner: ast.ClassDef | None, classes: dict[str, ast.ClassDef]
     ) -> bool:
         """Read an `if` or a `try` for the definitions in it, if it holds a target or one that the file has so too."""
         if isinstance(node, FunctionNode | ast.ClassDef):
@@ -120,7 +120,7 @@ class _Matcher:
                 return True
         return False
 
-    def _add(self, statement: Statement, owner: ast.ClassDef | None) -> None:
+    def _add(self, statement: ReplyStatement, owner: ast.ClassDef | None) -> None:
         node = statement.node
         is_indented_member = node.col_offset > 0 and isinstance(statement.code.scope, ast.If)
         if owner is None and self._last_class and is_indented_member and isinstance(node, FunctionNode | ast.Assign):
@@ -133,15 +133,15 @@ class _Matcher:
         else:
             self.offer.others.append(statement)
 
-    def _take(self, function: Function, code: Code, node: FunctionNode) -> None:
+    def _take(self, function: Function, code: ParsedBlock, node: FunctionNode) -> None:
         self._taken.add(function.name)
         self._last_class = function.classes[-1] if function.classes else self._last_class
         if not is_stub(node) or function.name not in self.offer.functions:
-            self.offer.functions[function.name] = Version(code.lines, node)
+            self.offer.functions[function.name] = ReplyFunction(code.lines, node)
             if function.name in self._targets:
                 self.with_targets.add(code)
 
-    def _counterpart(self, code: Code, node: FunctionNode, owner: ast.ClassDef | None) -> Function | None:
+    def _counterpart(self, code: ParsedBlock, node: FunctionNode, owner: ast.ClassDef | None) -> Function | None:
         named = [function for function in self._by_name.get(node.name, ()) if _can_be(node, function.node)]
         if owner:
             options = [function for function in named if function.classes[-1:] == (owner,)]
@@ -161,7 +161,7 @@ class _Matcher:
             is_target = function.name in self._targets
             return (
                 function.name not in self._taken,
-                not is_stub(node) and restates(Version(code.lines, node), function),
+                not is_stub(node) and restates(ReplyFunction(code.lines, node), function),
                 is_target,
                 function.classes[-1:] == (self._last_class,) and not is_target,
                 parameter_names(node) == parameter_names(function.node),

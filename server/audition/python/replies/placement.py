@@ -10,13 +10,13 @@ from audition.python.changes.imports import imported_names, with_names
 from audition.python.locate import Module
 from audition.python.names import Import
 from audition.python.replies.demos import is_main_guard
-from audition.python.replies.effects import Definition, bound_by
-from audition.python.replies.statements import Statement, is_followed
+from audition.python.replies.effects import DefinitionNode, bound_by
+from audition.python.replies.statements import ReplyStatement, is_followed
 from audition.python.replies.support import Support
 from audition.python.text import Edit, end_line, first_line, indent_of, with_lf
 
 
-def replaced_by(statement: Statement, module: Module, support: Support) -> Sequence[ast.stmt]:
+def replaced_by(statement: ReplyStatement, module: Module, support: Support) -> Sequence[ast.stmt]:
     """The module's statements whose whole job this one takes over."""
     node = statement.node
     if isinstance(node, ast.Assign) and not statement.binds:  # such as `TABLE["a"] = 1`
@@ -34,7 +34,7 @@ def replaced_by(statement: Statement, module: Module, support: Support) -> Seque
         return []  # `X = X + 1` builds on the old value
     last: dict[str, ast.stmt] = {}
     for old in module.tree.body:
-        is_simple = isinstance(old, Definition | ast.Assign | ast.AnnAssign) and not isinstance(node, ast.For)
+        is_simple = isinstance(old, DefinitionNode | ast.Assign | ast.AnnAssign) and not isinstance(node, ast.For)
         if (is_simple or type(old) is type(node)) and not is_main_guard(old):
             names = bound_by(old)
             if (
@@ -60,19 +60,19 @@ def without_imports(module: Module, names: set[str]) -> Iterator[Edit]:
 
 
 def statement_edits(
-    module: Module, support: Support, kept: Sequence[Statement], users: Mapping[int, set[str]], unit: str
+    module: Module, support: Support, kept: Sequence[ReplyStatement], users: Mapping[int, set[str]], unit: str
 ) -> list[Edit]:
     """`users` holds the names that each changed statement of the module needs, by its index in the module's body."""
     body, effects = module.tree.body, support.effects
     index_of = {node: index for index, node in enumerate(body)}
-    replaced: dict[Statement, list[ast.stmt]] = {}
+    replaced: dict[ReplyStatement, list[ast.stmt]] = {}
     for statement in kept:
         taken = {old for olds in replaced.values() for old in olds}
         if olds := [old for old in replaced_by(statement, module, support) if old not in taken]:
             replaced[statement] = olds
     gone = {old for olds in replaced.values() for old in olds}
     needs = [*users.items(), *((index_of[olds[0]], support.needs(new)) for new, olds in replaced.items())]
-    first_user: dict[Statement, int] = {}
+    first_user: dict[ReplyStatement, int] = {}
     for index, names in sorted(needs, key=lambda pair: pair[0], reverse=True):
         first_user |= dict.fromkeys(support.needed_for(names)[0], index)
 
@@ -80,7 +80,7 @@ def statement_edits(
     ready = _ready_in(module, support, gone) if kept else {}
     writable: dict[str, int] = {}
     edits: list[Edit] = []
-    inserted: dict[int, list[Statement]] = defaultdict(list)
+    inserted: dict[int, list[ReplyStatement]] = defaultdict(list)
     for statement in _in_running_order(kept, support):
         reads = effects.needs_at_once(statement.node)
         writes = statement.binds | effects.changes(statement.node)
@@ -100,10 +100,10 @@ def statement_edits(
     return [*edits, *(_insertion(module, index, group, unit) for index, group in inserted.items())]
 
 
-def _in_running_order(kept: Sequence[Statement], support: Support) -> list[Statement]:
+def _in_running_order(kept: Sequence[ReplyStatement], support: Support) -> list[ReplyStatement]:
     """The reply's order, except that a definition from a later block comes before the first statement that runs it."""
     first = {name: statement for statement in reversed(kept) for name in statement.binds}
-    ordered: dict[Statement, None] = {}
+    ordered: dict[ReplyStatement, None] = {}
     for statement in kept:
         needed = {first[name] for name in support.effects.needs_at_once(statement.node) if name in first}
         earlier = sorted((other for other in needed if other.code is not statement.code), key=lambda s: s.node.lineno)
@@ -115,7 +115,7 @@ def _ready_in(module: Module, support: Support, gone: set[ast.stmt]) -> dict[str
     ready: dict[str, int] = {}
     for index, node in enumerate(module.tree.body):
         if node not in gone and not is_main_guard(node):
-            changes = () if isinstance(node, Definition | Import) else support.effects.changes(node)
+            changes = () if isinstance(node, DefinitionNode | Import) else support.effects.changes(node)
             names = (*bound_by(node), *(name for name in changes if not _is_imported(name, support)))
             ready |= dict.fromkeys(names, index + 1)
     return ready
@@ -125,15 +125,15 @@ def _is_imported(name: str, support: Support) -> bool:
     return name in support.present and isinstance(support.present[name][-1], Import)
 
 
-def _usual_place(statement: Statement, module: Module) -> int:
+def _usual_place(statement: ReplyStatement, module: Module) -> int:
     """For what no changed code uses: a definition goes at the end, and data before the first definition."""
     body = module.tree.body
-    is_data = not isinstance(statement.node, Definition)
-    stops = (i for i, node in enumerate(body) if is_main_guard(node) or (is_data and isinstance(node, Definition)))
+    is_data = not isinstance(statement.node, DefinitionNode)
+    stops = (i for i, node in enumerate(body) if is_main_guard(node) or (is_data and isinstance(node, DefinitionNode)))
     return next(stops, len(body))
 
 
-def _insertion(module: Module, index: int, statements: Sequence[Statement], unit: str) -> Edit:
+def _insertion(module: Module, index: int, statements: Sequence[ReplyStatement], unit: str) -> Edit:
     body, lines = module.tree.body, module.lines
     at = first_line(body[index]) if index < len(body) else len(lines)
     start, floor = at, end_line(body[index - 1]) if index else 0
@@ -156,6 +156,6 @@ def _insertion(module: Module, index: int, statements: Sequence[Statement], unit
 
 def _gap(above: ast.stmt | None, below: ast.stmt | None) -> int:
     """The blank lines between two statements."""
-    if isinstance(above, Definition) or isinstance(below, Definition):
+    if isinstance(above, DefinitionNode) or isinstance(below, DefinitionNode):
         return 2
     return int(isinstance(above, Import) or hasattr(above, "body") or hasattr(below, "body"))

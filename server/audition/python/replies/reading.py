@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import functools
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -17,11 +18,12 @@ from audition.python.isolate import isolated
 from audition.python.locate import Function, Module, read_module, statements
 from audition.python.names import Import, bindings, own_statements
 from audition.python.replies.blocks import Block, blocks_in
-from audition.python.replies.effects import Definition
+from audition.python.replies.effects import DefinitionNode
 from audition.python.replies.functions import LEAVES_CODE_OUT
 from audition.python.replies.matching import Offer, match
-from audition.python.replies.merge import FileMerge, Merged
+from audition.python.replies.merge import FileMerge
 from audition.python.replies.paths import is_off_limits
+from audition.python.replies.plan import FilePlan
 from audition.python.replies.reasoning import without_reasoning
 from audition.python.replies.routing import by_file
 from audition.python.splice import apply_edits
@@ -29,6 +31,7 @@ from audition.python.text import MAX_DEPTH, compiling, decode, encode, is_too_de
 
 MAX_REPLY_CHARACTERS = 200_000
 MAX_STATEMENTS = 1000  # outside functions. Ordering them takes time that can grow with the square of their number
+_ASSIGNMENT = re.compile(r"^\w++ *+=", re.M)
 
 
 class Files(Protocol):
@@ -64,7 +67,7 @@ def read_reply(
     """
     if len(reply) > MAX_REPLY_CHARACTERS:
         raise InvalidReply(f"the reply is over {MAX_REPLY_CHARACTERS:,} characters")
-    reader = _Reader(targets, scope, files, forbidden)
+    reader = _ReplyReader(targets, scope, files, forbidden)
     answer = without_reasoning(with_lf(reply).removeprefix("\ufeff"))
     if not answer.strip():
         raise InvalidReply("the reply is empty")
@@ -78,7 +81,7 @@ def read_reply(
         raise InvalidReply(f"the file's encoding, {error.encoding}, cannot hold the reply's characters") from None
 
 
-class _Reader:
+class _ReplyReader:
     def __init__(self, targets: Sequence[Target], scope: Scope, files: Files, forbidden: Collection[str]) -> None:
         self._scope, self._paths, self._forbidden = scope, files.paths, forbidden
         self._content = functools.cache(files.read)
@@ -100,7 +103,7 @@ class _Reader:
         _check_size(blocks)
         routed = by_file(blocks, self._targets, self._paths, self._load)
         self._new_paths = [path for path in routed if path not in self._paths]
-        edits, dropped, obstacles, offers, has_target = [], [], [], [], False
+        planned, dropped, obstacles, offers, has_target = [], [], [], [], False
         for path in sorted({*self._targets, *routed}):
             own = routed.get(path, [])
             if path not in self._targets and (self._scope is not Scope.PROJECT or self._is_off_limits(path)):
@@ -110,28 +113,30 @@ class _Reader:
             is_wide = self._scope in (Scope.FILE, Scope.PROJECT)
             _check_syntax(own, None if is_wide else names)
             offers.append(offer := match(module, self._targets.get(path, ()), own))
-            merged = self._merge(module, offer, Scope.FILE if is_wide else self._scope)
-            dropped += merged.dropped
-            obstacles += merged.obstacles
-            has_target |= merged.has_target
-            if merged.edits or path in self._targets:
-                edits.append((module, own, merged))
+            plan = self._merge(module, offer, Scope.FILE if is_wide else self._scope)
+            dropped += plan.dropped
+            obstacles += plan.obstacles
+            has_target |= plan.has_target
+            if plan.edits or path in self._targets:
+                planned.append((plan, own))
         unique = tuple(dict.fromkeys(dropped))
         if obstacles:
             raise OutOfScope(obstacles[0], unique)
-        if not has_target and not any(merged.edits for _, _, merged in edits):
+        if not has_target and not any(plan.edits for plan, _ in planned):
             why = self._why_nothing(offers)
             raise OutOfScope(why, unique) if unique else InvalidReply(why)
-        return Reading(tuple(self._applied(*edit) for edit in edits), unique)
+        return Reading(tuple(self._applied(*pair) for pair in planned), unique)
 
-    def _merge(self, module: Module, offer: Offer, scope: Scope) -> Merged:
+    def _merge(self, module: Module, offer: Offer, scope: Scope) -> FilePlan:
         targets = self._targets.get(module.path, [])
         if targets:
             unit = layout.indent_unit(module, targets[0])
         else:
             unit = layout.unit_of(module.lines, module.tree.body) if module.functions else self._unit
         paths = [*self._paths, *self._new_paths] if self._new_paths else self._paths
-        return FileMerge(module, targets, offer, scope, unit, paths, self._load).run()
+        plan = FilePlan(module, targets, scope, unit, paths, self._load)
+        FileMerge(plan, offer).run()
+        return plan
 
     def _is_off_limits(self, path: str) -> bool:
         is_unreadable = path in self._paths and self._load(path) is None
@@ -163,26 +168,25 @@ class _Reader:
             self._modules[path] = module
         return self._modules[path]
 
-    def _applied(self, module: Module, blocks: Sequence[Block], merged: Merged) -> FileEdit:
+    def _applied(self, plan: FilePlan, blocks: Sequence[Block]) -> FileEdit:
+        module = plan.module
         before = self._content(module.path) if self._load(module.path) else None
-        if not merged.edits:
+        if not plan.edits:
             return FileEdit(module.path, before, before)
-        spans = sorted(edit[:2] for edit in merged.edits)
+        spans = sorted(edit[:2] for edit in plan.edits)
         if any(below[0] < above[1] for above, below in pairwise(spans)):
             raise InvalidReply(f"the reply changes several statements that share one line of {module.path}")
-        text = apply_edits(module.lines, merged.edits)
+        text = apply_edits(module.lines, plan.edits)
         if not module.text:
             text = _docstring_of(blocks) + text.lstrip("\n")
         with compiling():
-            compile(
-                self._only_changed_function(module, merged) or with_lf(text), module.path, "exec", dont_inherit=True
-            )
+            compile(self._only_changed_function(module, plan) or with_lf(text), module.path, "exec", dont_inherit=True)
         return FileEdit(module.path, before, encode(text, like=before or b""))
 
-    def _only_changed_function(self, module: Module, merged: Merged) -> str | None:
+    def _only_changed_function(self, module: Module, plan: FilePlan) -> str | None:
         """Where one function is all that changes, it compiles by itself far sooner than a large file does."""
-        start, end, new = merged.edits[0]
-        for function in self._targets.get(module.path, ()) if len(merged.edits) == 1 else ():
+        start, end, new = plan.edits[0]
+        for function in self._targets.get(module.path, ()) if len(plan.edits) == 1 else ():
             if function.start <= start < end == function.end:
                 return isolated(module, function, with_lf("".join(module.lines[function.start : start])) + new)
         return None
@@ -211,7 +215,7 @@ def _check_size(blocks: Sequence[Block]) -> None:
         node
         for scope in scopes
         for node in own_statements(scope)
-        if isinstance(scope, ast.Module) or isinstance(node, Definition)
+        if isinstance(scope, ast.Module) or isinstance(node, DefinitionNode)
     ]
     members = sum(len(node.body) for node in outer if isinstance(node, ast.ClassDef))
     if len(outer) + members + len(blocks) > MAX_STATEMENTS:
@@ -223,7 +227,8 @@ def _check_syntax(blocks: Sequence[Block], names: set[str] | None) -> None:
     corrected: set[str] = set()
     for block in reversed(blocks):
         broken = block.defined - corrected if names is None else block.defined & names - corrected
-        if isinstance(block.parsed, SyntaxError) and broken:
+        is_data_for_a_file = names is None and block.paths and not block.defined and _ASSIGNMENT.search(block.text)
+        if isinstance(block.parsed, SyntaxError) and (broken or is_data_for_a_file):
             raise block.parsed
         corrected |= block.defined
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from audition.python.locate import Function, Module
 from audition.python.names import Import
 from audition.python.replies.blocks import Block
-from audition.python.replies.effects import Definition
+from audition.python.replies.effects import DefinitionNode
 from audition.python.replies.paths import resolved
 from audition.python.text import end_line, first_line
 
@@ -72,7 +72,7 @@ def _shared_out(block: Block, homes: Sequence[str], targets: Mapping[str, Sequen
         text = "".join(block.code.lines[first_line(statement) : end_line(statement)]).removesuffix("\n") + "\n"
         if isinstance(statement, Import):
             texts = {path: own + text for path, own in texts.items()}
-        elif isinstance(statement, Definition) and (options := owners.get(statement.name)):
+        elif isinstance(statement, DefinitionNode) and (options := owners.get(statement.name)):
             home = options.pop(0) if len(options) > 1 else options[0]
             texts[home], waiting = texts[home] + waiting + text, ""
         else:

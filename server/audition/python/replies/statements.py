@@ -11,7 +11,7 @@ from audition.python import layout
 from audition.python.comments import comments_in
 from audition.python.locate import FunctionNode, Module, last_name
 from audition.python.names import own_statements
-from audition.python.replies.blocks import Code
+from audition.python.replies.blocks import ParsedBlock
 from audition.python.replies.effects import bound_by
 from audition.python.replies.functions import LEAVES_CODE_OUT, doctests_in
 from audition.python.replies.omissions import is_omission, is_placeholder, leaves_code_out
@@ -22,8 +22,8 @@ _PYTEST_NAMES = {"pytestmark", "pytest_plugins", "__test__", "load_tests"}
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
-    code: Code
+class ReplyStatement:
+    code: ParsedBlock
     node: ast.stmt
 
     @cached_property

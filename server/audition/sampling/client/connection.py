@@ -78,7 +78,7 @@ class Connection:
         rejected = self._rejected[model]
         messages = [{"role": message.role, "content": message.content} for message in prompt.messages]
         body: dict[str, Any] = {"model": model, "messages": messages, "stream": True, "temperature": self._temperature}
-        # Ollama knows only the older name, and OpenAI's reasoning models only the newer.
+        # Ollama knows only `max_tokens`, and OpenAI's reasoning models only `max_completion_tokens`.
         body["max_completion_tokens" if "max_tokens" in rejected else "max_tokens"] = max_tokens
         if self.endpoint.provider != "anthropic" and "stream" not in rejected:
             body["stream_options"] = {"include_usage": True}
@@ -153,9 +153,9 @@ class Connection:
             self._restart_timeouts(silence, begun=any(any(partial.parts) for partial in transcript.replies.values()))
 
     def _restart_timeouts(self, silence: asyncio.Timeout, begun: bool) -> None:
-        """A server that answers one request at a time is not stalled for the others, so their clocks restart too."""
+        """Text in one reply also restarts the timeouts of queued requests: some servers answer one at a time."""
         if self.endpoint.provider == "embedded":
-            return  # a busy machine may starve it for long, and its death closes the connection
+            return  # it needs no timeout: a busy machine slows it greatly, and a crash closes the connection
         now = asyncio.get_running_loop().time()
         self._queued.add(silence)
         for waiting in self._queued if begun else (silence,):

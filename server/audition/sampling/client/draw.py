@@ -1,4 +1,4 @@
-"""Get a set number of replies from one model, retrying what may pass and giving up on the rest."""
+"""Get a set number of replies from one model, retrying after temporary faults and giving up after others."""
 
 import asyncio
 import random
@@ -56,7 +56,7 @@ class Draw:
                 pause = max(fault.wait, FIRST_PAUSE * 2 ** min(failures, 3) * random.uniform(0.75, 1))
                 failures += 1
                 if failures >= fault.attempts or time.monotonic() + pause > deadline:
-                    # Otherwise each sample still in the queue would wait as long again.
+                    # Give up for the queued samples too, or each of them would go through the same retries.
                     if isinstance(fault, Final) or (failures > 1 and self._had == had_before) or not self._had:
                         self._gave_up_on = fault
                     return [fault] * missing

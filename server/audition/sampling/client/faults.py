@@ -16,7 +16,7 @@ _TYPE_STATUS = {"invalid_request_error": 400, "permission_error": 403, "not_foun
 
 
 class Fault(Exception):
-    """A request failed, and the next may not."""
+    """A request failed, but trying again may work."""
 
     attempts = 5
 
@@ -30,7 +30,7 @@ class RateLimit(Fault):
 
 
 class Stall(Fault):
-    """The time that retries may take has gone already."""
+    """The server went silent. Waiting for it used up the time for retries, so there are none."""
 
     attempts = 1
 

@@ -9,7 +9,7 @@ from audition.model.checks import CaseResult
 from audition.python.locate import Function, FunctionNode, Module, last_name
 from audition.python.names import bindings
 from audition.sampling.budget import clipped
-from audition.sampling.context.project import Definition, ProjectSources, nearness
+from audition.sampling.context.project import ProjectDefinition, ProjectSources, nearness
 from audition.sampling.context.secrets import redact
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$")
@@ -19,7 +19,7 @@ _MAX_FILES_PARSED = 3
 _MAX_FAILURES = 5
 
 
-def find_tests(project: ProjectSources, ids: Sequence[str], excluded: Sequence[str]) -> list[Definition]:
+def find_tests(project: ProjectSources, ids: Sequence[str], excluded: Sequence[str]) -> list[ProjectDefinition]:
     """The tests with these ids, in their order."""
     names = dict.fromkeys(test.partition("[")[0] for test in ids)
     found = (_by_id(project, name) for name in names if not _is_excluded(name, excluded))
@@ -50,7 +50,7 @@ def likely_ids(project: ProjectSources, home: Module, function: Function) -> lis
     return []
 
 
-def with_fixtures(project: ProjectSources, tests: Sequence[Definition]) -> list[Definition]:
+def with_fixtures(project: ProjectSources, tests: Sequence[ProjectDefinition]) -> list[ProjectDefinition]:
     """Each test, followed by the fixtures that it is the first to use."""
     return list({part.node: part for test in tests for part in (test, *_fixtures(project, test))}.values())
 
@@ -73,7 +73,7 @@ def _is_excluded(test: str, excluded: Sequence[str]) -> bool:
     return any(f"{test}::".startswith(f"{other}::") for other in excluded)
 
 
-def _by_id(project: ProjectSources, test: str) -> Definition | None:
+def _by_id(project: ProjectSources, test: str) -> ProjectDefinition | None:
     path, *names = test.split("::")
     module = project.module(path) if path.endswith(".py") and names and "." not in names[-1] else None
     if module is None:
@@ -82,7 +82,7 @@ def _by_id(project: ProjectSources, test: str) -> Definition | None:
     inherited = (found for found in module.functions.values() if found.classes and found.node.name == names[-1])
     function = module.functions.get(".".join(names)) or (next(inherited, None) if len(names) > 1 else None)
     is_doctest = module.path in project.target_paths and not names[-1].startswith("test")
-    return Definition(module, function.node) if function and not is_doctest else None
+    return ProjectDefinition(module, function.node) if function and not is_doctest else None
 
 
 def _any_of(words: Sequence[str]) -> re.Pattern[str]:
@@ -102,16 +102,16 @@ def _naming(project: ProjectSources, files: Iterable[str], pattern: re.Pattern[s
     return [entry[-1] for entry in sorted(ranked)]
 
 
-def _fixtures(project: ProjectSources, test: Definition) -> Iterator[Definition]:
+def _fixtures(project: ProjectSources, test: ProjectDefinition) -> Iterator[ProjectDefinition]:
     assert isinstance(test.node, FunctionNode)
     owner = next((found.classes for found in test.module.functions.values() if found.node is test.node), ())
     members = dict(bindings(owner[-1])) if owner else {}
-    yield from (Definition(test.module, members[name]) for name in ("setUp", "setup_method") if name in members)
+    yield from (ProjectDefinition(test.module, members[name]) for name in ("setUp", "setup_method") if name in members)
     for name in (argument.arg for argument in test.node.args.args if argument.arg != "self"):
         modules = filter(
             None, map(project.module, (test.module.path, *project.upward(test.module.path, "conftest.py")))
         )
         offers = (project.resolve(module, [name]) for module in modules)
-        found = Definition(test.module, members[name]) if name in members else next(filter(None, offers), None)
+        found = ProjectDefinition(test.module, members[name]) if name in members else next(filter(None, offers), None)
         if found and any("fixture" in last_name(part) for part in getattr(found.node, "decorator_list", ())):
             yield found

@@ -9,7 +9,7 @@ from itertools import islice
 from audition.python.locate import Function, FunctionNode, Module, is_stub
 from audition.python.names import Import, bindings, own_nodes
 from audition.sampling.budget import Excerpt
-from audition.sampling.context.project import Definition, ProjectSources
+from audition.sampling.context.project import ProjectDefinition, ProjectSources
 from audition.sampling.context.quoting import excerpt, outline, quote
 
 _MAX_DEFINITIONS = 40
@@ -23,7 +23,7 @@ def referred_to(
     home: Module,
     function: Function,
     words: str,
-    tests: Sequence[Definition],
+    tests: Sequence[ProjectDefinition],
     targets: Collection[ast.stmt],
 ) -> list[Excerpt]:
     """`words` are the user's instructions, which may name what the function does not use yet.
@@ -34,8 +34,8 @@ def referred_to(
     used = _attributes(function.node) | set(re.findall(r"\w+", words))
     used |= {name for test in tests for name in _attributes(test.node)}
     needed = [
-        *(Definition(home, owner) for owner in function.classes[-1:]),
-        *_references(project, Definition(home, function.node)),
+        *(ProjectDefinition(home, owner) for owner in function.classes[-1:]),
+        *_references(project, ProjectDefinition(home, function.node)),
         *filter(None, (project.resolve(home, name.split(".")) for name in dict.fromkeys(_DOTTED.findall(words)))),
     ]
     seen: set[ast.stmt] = {*targets, *(test.node for test in tests)}
@@ -55,8 +55,8 @@ def referred_to(
 
 
 def _reach(
-    project: ProjectSources, start: list[Definition], seen: set[ast.stmt], used: set[str]
-) -> Iterator[tuple[int, Definition]]:
+    project: ProjectSources, start: list[ProjectDefinition], seen: set[ast.stmt], used: set[str]
+) -> Iterator[tuple[int, ProjectDefinition]]:
     pending = deque((1, found) for found in start)
     while pending:
         depth, found = pending.popleft()
@@ -73,8 +73,8 @@ def _reach(
 
 
 def _references(
-    project: ProjectSources, user: Definition, parts: Sequence[ast.AST] | None = None
-) -> Iterator[Definition]:
+    project: ProjectSources, user: ProjectDefinition, parts: Sequence[ast.AST] | None = None
+) -> Iterator[ProjectDefinition]:
     nodes = [node for part in ([user.node] if parts is None else parts) for node in ast.walk(part)]
     local = {node.arg for node in nodes if isinstance(node, ast.arg)}
     local |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

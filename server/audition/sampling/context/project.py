@@ -16,7 +16,7 @@ _MAX_PARSED = 800_000  # characters for one prompt, which bounds its time whatev
 
 
 @dataclass(frozen=True)
-class Definition:
+class ProjectDefinition:
     module: Module
     node: ast.stmt
 
@@ -72,7 +72,7 @@ class ProjectSources:
 
     def resolve(
         self, module: Module, dotted: Sequence[str], seen: set[tuple[str, str]] | None = None
-    ) -> Definition | None:
+    ) -> ProjectDefinition | None:
         """What `a.b.c` means in a module, as far as its first part that is not a module. None if not the project's."""
         seen = set() if seen is None else seen
         if not dotted or (module.path, dotted[0]) in seen:
@@ -81,14 +81,14 @@ class ProjectSources:
         table = self.bound(module)
         for node in reversed(table.get(dotted[0]) or table.get("*", [])):
             if not isinstance(node, ast.Import | ast.ImportFrom):
-                return Definition(module, node)
+                return ProjectDefinition(module, node)
             if found := self.follow(module, node, dotted, seen):
                 return found
         return None
 
     def follow(
         self, module: Module, node: ast.Import | ast.ImportFrom, dotted: Sequence[str], seen: set[tuple[str, str]]
-    ) -> Definition | None:
+    ) -> ProjectDefinition | None:
         """What a dotted name means, given the import that binds its first part."""
         alias, level = node.names[0], getattr(node, "level", 0)
         if isinstance(node, ast.Import):

@@ -48,7 +48,7 @@ class Embedded:
                 for notice in worker.notices:
                     on_notice(notice)
                 on_activity(Activity(f"Sampling from {worker.ready.model.rpartition(' ')[0]}"))
-                # Replies that outgrow the shared context would all be lost together.
+                # A batch shares one context, and all of its replies are lost if together they outgrow it.
                 batch = min(_SLOTS, self._settings.concurrency, (worker.request.context - read) // max_tokens)
 
                 def named(reply: Reply) -> None:

@@ -1,4 +1,4 @@
-"""Start the worker, hear its reports, and end it."""
+"""Start the worker, read its reports, and end it."""
 
 import asyncio
 import sys
@@ -73,7 +73,7 @@ class WorkerProcess:
                     raise self.exit_fault()
 
     async def _listen(self) -> None:
-        """Reads for as long as the worker lives, since it would block on a full pipe."""
+        """Read the worker's output for as long as it lives. Otherwise it would block once the pipe was full."""
         assert self._process.stdout and self._process.stdin
         async for line in self._process.stdout:
             if line.startswith(REPORT_PREFIX):

@@ -55,14 +55,14 @@ def obtain(name: str | None, report: Reporter) -> Weights:
 
 def _install(model: HubModel, report: Reporter) -> Path:
     with _staging(model, report) as staging:
-        if model.weights:  # another process has just done it
+        if model.weights:  # another process downloaded them while this one waited
             return model.weights
         if model.needs_conversion:
             file = _converted(model, _fetch(model, _SAFETENSORS_FILES, staging, report), staging, report)
         else:
             name = model.file or _choose_file(model)
             file = _fetch(model, (name,), staging, report) / name
-            if not file.is_relative_to(staging):  # the hub's own cache is not ours to move from
+            if not file.is_relative_to(staging):  # a file in the hub's own cache must stay there
                 file = Path(shutil.copyfile(file, staging / "model.gguf"))
         return file.replace(model.folder / f"{_digest(file)}.gguf")
 
