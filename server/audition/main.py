@@ -1,5 +1,6 @@
 """The `audition` command: read the arguments, run one command, and turn any refusal into one plain message."""
 
+import argparse
 import asyncio
 import atexit
 import gc
@@ -7,16 +8,20 @@ import importlib
 import io
 import json
 import os
-import signal
 import sys
 from collections.abc import Coroutine
 from typing import Any, NoReturn
 
-from audition.cli.arguments import parse
-from audition.errors import Refusal, explain
+from audition.cli import arguments as commands
+from audition.errors import Refusal
+from audition.evaluation.command.flags import add_evaluation_flags
 
 REFUSED, INTERRUPTED = 2, 130
 _NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports and syntax trees make many, and hardly any garbage
+
+
+def build_parser() -> argparse.ArgumentParser:
+    return commands.build(add_evaluation_flags)
 
 
 def main() -> NoReturn:
@@ -27,7 +32,9 @@ def main() -> NoReturn:
     try:
         if os.name != "posix":
             raise Refusal("Audition does not run on Windows itself. Use it inside WSL.")
-        arguments = parse(sys.argv[1:])
+        from audition.platform.system import abandon_stdout
+
+        arguments = build_parser().parse_args(sys.argv[1:] or ["--help"])
         module, _, name = arguments.handler.partition(":")
         # Imported only now, so that each command pays for its own libraries alone.
         handler = getattr(importlib.import_module(f"audition.{module}"), name)
@@ -36,9 +43,10 @@ def main() -> NoReturn:
         _complain("Cancelled.")
         sys.exit(INTERRUPTED)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)
+        sys.exit(abandon_stdout())
     except Exception as error:
+        from audition.present.problems import explain
+
         if (message := explain(error)) is None:
             raise
         _complain(message)
@@ -46,9 +54,10 @@ def main() -> NoReturn:
 
 
 async def _until_signalled(command: Coroutine[Any, Any, int]) -> int:
+    from audition.platform.system import on_request_to_stop
+
     task = asyncio.create_task(command)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    on_request_to_stop(task.cancel)
     return await task
 
 

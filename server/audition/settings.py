@@ -13,6 +13,7 @@ from msgspec import Meta
 
 from audition.errors import Refusal
 from audition.folders import config_file
+from audition.model.code import Scope
 
 MAX_SAMPLES = 256
 Count = Annotated[int, Meta(ge=1)]
@@ -38,6 +39,7 @@ class Settings(msgspec.Struct, frozen=True):
     api_key: Secret | None = None
     samples: Annotated[int, Meta(ge=1, le=MAX_SAMPLES)] = 8
     repair: Annotated[int, Meta(ge=0, le=10)] = 1
+    scope: Scope = Scope.BODY
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0.8
     max_tokens: Count | None = None
     context_tokens: Count | None = None
@@ -51,6 +53,7 @@ class Settings(msgspec.Struct, frozen=True):
     jobs: Count | None = None
     timeout: Seconds | None = None
     probe_seconds: Seconds | None = None
+    confirm_seconds: Annotated[float, Meta(ge=0, le=86_400)] | None = None
     runner: Literal["warm", "fresh", "cold"] = "warm"
 
     sandbox: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
@@ -72,7 +75,7 @@ def load(
     above = {
         **_checked("the editor's settings", editor or {}),
         **_checked("the AUDITION_* variables", _from_variables()),
-        **_checked("the command line", flags or {}),
+        **_checked("the command line", _with_absolute_python(flags or {})),
     }
     # The embedded model's weights are downloaded, and loaded outside the sandbox.
     forbidden = USER_ONLY | ({"model"} if (own | above).get("provider", "embedded") == "embedded" else set())
@@ -90,6 +93,14 @@ def project_file(folder: Path, root: Path) -> Path | None:
     """The nearest `pyproject.toml` with a `[tool.audition]` table, from `folder` up to the repository's root."""
     files = (parent / "pyproject.toml" for parent in (folder, *folder.parents) if parent.is_relative_to(root))
     return next((file for file in files if _project_table(file)), None)
+
+
+def _with_absolute_python(flags: Mapping[str, object]) -> Mapping[str, object]:
+    """A path in a flag is from the current folder, and one in a setting from the repository's root."""
+    python = flags.get("python")
+    return (
+        {**flags, "python": os.path.abspath(python)} if isinstance(python, str) and os.path.lexists(python) else flags
+    )
 
 
 def _project_table(file: Path) -> dict[str, Any]:
@@ -138,6 +149,7 @@ def _validated(name: str, value: object, source: str) -> Any:
     try:
         return msgspec.convert(value, _TYPES[name], strict=False)
     except msgspec.ValidationError as error:
-        choices = [choice for choice in getattr(_TYPES[name], "__args__", ()) if isinstance(choice, str)]
+        options = Scope if name == "scope" else getattr(_TYPES[name], "__args__", ())
+        choices = [choice for choice in options if isinstance(choice, str)]
         advice = f"Choose from {', '.join(choices)}." if choices else "Correct it and try again."
         raise Refusal(f"The setting `{name}` in {source} is wrong: {error}. {advice}") from None

@@ -1,1 +1,1 @@
-"""Groups and ranking, as pure functions of what `checking` observed."""
+"""Comparing behaviour: what the guest is asked to observe, and the groups and ranking that follow."""

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_uppercase
 
+from msgspec.structs import replace
+
 from audition.model.agreement import Agreement, Answer, Difference, Disagreement, Finding, Observation, Result, Split
-from audition.model.code import Change
 from audition.model.run import Candidate, Run
 
 _QUESTIONS = 5
@@ -12,13 +13,27 @@ _DIFFERENCES = 3
 _CURRENT = 0  # its place among the programs, unless it is a stub
 
 
-def programs(run: Run) -> list[Change]:
-    """What there is to compare: the current function, and one of each passing program."""
-    changes = [] if run.stub else [Change(run.function)]
+def distinct_programs(run: Run) -> list[Candidate]:
+    """One passing candidate for each program, apart from the current function's."""
+    found: dict[int, Candidate | None] = {} if run.stub else {_CURRENT: None}
     for candidate, place in zip(run.passing, _places(run), strict=True):
-        if place == len(changes) and candidate.change:
-            changes.append(candidate.change)
-    return changes
+        found.setdefault(place, candidate)
+    return [candidate for candidate in found.values() if candidate]
+
+
+def without_failed(run: Run) -> Agreement | None:
+    """The run's agreement, less the candidates that have been found to fail since."""
+    passing = {candidate.id for candidate in run.passing}
+    if run.agreement is None or not passing:
+        return None
+    members = {group: tuple(n for n in names if n in passing) for group, names in run.agreement.groups.items()}
+    groups = {group: names for group, names in members.items() if names}
+    questions = (
+        replace(question, results={group: shown for group, shown in question.results.items() if group in groups})
+        for question in run.agreement.disagreements
+    )
+    still_open = tuple(question for question in questions if len(set(question.results.values())) > 1)
+    return replace(run.agreement, groups=groups, disagreements=still_open)
 
 
 def agree(run: Run, seen: Observation) -> Agreement:

@@ -21,6 +21,6 @@ def recommend(run: Run) -> str | None:
         return keeps_behaviour and bool(agreement.differences.get(candidate.id)), -len(group)
 
     eligible = [candidate for candidate in run.passing if not candidate.unchanged]
-    refined = [candidate for candidate in eligible if candidate.words]
+    refined = [candidate for candidate in eligible if candidate.origin.words]
     best = min(refined[-1:] or eligible, key=rank, default=None)
     return best.id if best else None

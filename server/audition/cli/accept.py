@@ -4,47 +4,68 @@ import dataclasses
 import sys
 from argparse import Namespace
 
+import msgspec
+
 from audition.cli import inputs
 from audition.errors import Refusal
+from audition.model.problems import NeedsFiles
+from audition.present import commits, problems
 from audition.present.terminal import print_json, say, warn
-from audition.present.words import counted
 from audition.service.checkout import Checkout
-from audition.service.commits import accept as workflow
-from audition.service.commits.accept import Acceptance
-from audition.service.commits.proof import NeedsFiles
+from audition.service.commits import accept as service
+from audition.service.commits.prepare import Acceptance
+from audition.service.editor import NoOpenFiles
 from audition.settings import Settings
 
 
 async def accept(arguments: Namespace) -> int:
     checkout = await inputs.checkout_at()
     run, name = inputs.run_and_candidate(checkout, arguments)
-    if arguments.no_commit and (arguments.include or arguments.message):
-        raise Refusal("--with and -m describe a commit, so they cannot go with --no-commit. Drop one or the other.")
-    include = tuple(map(checkout.relative, arguments.include))
-    acceptance = Acceptance(run, workflow.choose(run, name), not arguments.no_commit, include, arguments.message)
+    if arguments.no_commit and (arguments.include or arguments.with_tests or arguments.message):
+        raise Refusal(
+            "--with, --with-tests and -m describe a commit, so they cannot go with --no-commit. Drop one side."
+        )
+    acceptance = Acceptance(
+        run,
+        service.choose(run, name),
+        commit=not arguments.no_commit,
+        include=tuple(map(checkout.relative, arguments.include)),
+        with_tests=arguments.with_tests,
+        message=arguments.message,
+    )
     settings = inputs.settings_with_warnings_shown(checkout, run.target.path, arguments)
     try:
         await carry_out(checkout, acceptance, settings, arguments.json)
     except NeedsFiles as needs:
         if arguments.json or not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise
-        warn(str(needs), "Include them now? [y/N]")
+        warn(problems.said(needs.problem), "Include them now? [y/N]")
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise Refusal("Nothing was changed.") from None
-        await carry_out(checkout, dataclasses.replace(acceptance, include=(*include, *needs.paths)), settings)
+        include = (*acceptance.include, *needs.problem.names)
+        await carry_out(checkout, dataclasses.replace(acceptance, include=include), settings)
     return 0
 
 
 async def carry_out(checkout: Checkout, acceptance: Acceptance, settings: Settings, as_json: bool = False) -> None:
     name, run = acceptance.candidate.id, acceptance.run
-    warn(f"Testing {name} again, in a fresh process")
-    prepared = await workflow.prepare(checkout, acceptance, settings)
-    warn(*prepared.notices)
-    commit = await workflow.finish(checkout, prepared, workflow.edited(checkout, prepared))
+    warn(f"Running the project's whole suite with {name}")
+    accepted = await service.accept(checkout, acceptance, settings, NoOpenFiles())
+    assert accepted  # only in an editor can the change be undone before it is committed
     if as_json:
-        print_json({"commit": commit, "replaced": str(prepared.kept)})
+        warn(*commits.caveats(accepted))
+        suite, left_behind = msgspec.to_builtins(accepted.suite), accepted.uncommitted_tests
+        print_json(
+            {
+                "commit": accepted.commit,
+                "replaced": str(accepted.kept),
+                "suite": suite,
+                "uncommitted_tests": left_behind,
+            }
+        )
         return
-    passed = f"{counted(prepared.tests, 'test')} passed"
-    say(f"Committed {name} as {commit[:7]}: {passed}." if commit else f"Applied {name} to {run.target.path}: {passed}.")
+    say(commits.headline(name, accepted), *commits.caveats(accepted))
+    if accepted.uncommitted_tests:
+        say("Another time, `audition accept --with-tests` commits them with the change.")
     if not run.stub:
         say(f"To see the text that it replaced: audition show {run.id} c0")

@@ -1,14 +1,15 @@
 """Every command and flag."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
 from audition import __version__
 from audition.errors import Refusal
-from audition.evaluation.command.flags import add_evaluation_flags
 
 _TARGET = "path.py::function, path.py::Class.method, or path.py:LINE"
+_SCOPE = "how much a reply may change: body, function, file or project"
 _LATEST = "default: this repository's latest"
 
 
@@ -17,11 +18,7 @@ class _Parser(argparse.ArgumentParser):
         raise Refusal(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
-def parse(words: list[str]) -> argparse.Namespace:
-    return build().parse_args(words or ["--help"])
-
-
-def build() -> argparse.ArgumentParser:
+def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> argparse.ArgumentParser:
     parser = _Parser(
         prog="audition",
         description="Sample several versions of a function, test each one, and commit the one you accept.",
@@ -47,8 +44,9 @@ def build() -> argparse.ArgumentParser:
             )
         return own
 
-    run = command("run", "cli.run:run", "sample candidates for a function and check each one", tests=True)
-    run.add_argument("target", metavar="TARGET", help=_TARGET)
+    run = command("run", "cli.run:run", "sample candidates for some functions and check each one", tests=True)
+    run.add_argument("targets", metavar="TARGET", nargs="+", help=f"{_TARGET}. A class or a file means its stubs")
+    run.add_argument("--scope", metavar="SCOPE", help=f"{_SCOPE} (default: body)")
     run.add_argument("-n", dest="samples", metavar="N", help="how many samples to draw (default: 8)")
     run.add_argument("--instruction", metavar="TEXT", help="tell the model what you want")
     run.add_argument("--repair", metavar="ROUNDS", help="rounds of repair while nothing passes (default: 1)")
@@ -77,6 +75,10 @@ def build() -> argparse.ArgumentParser:
     refine.add_argument("-n", dest="count", metavar="N", type=int, default=1, help="how many revisions (default: 1)")
     _model_options(refine)
 
+    retry = command("retry", "cli.answer:retry", "check a run's replies again, without sampling", tests=True)
+    retry.add_argument("run", metavar="RUN", nargs="?", help=_LATEST)
+    retry.add_argument("--scope", metavar="SCOPE", help=f"{_SCOPE} (default: wide enough to keep what was dropped)")
+
     examples = command("examples", "cli.examples:examples", "propose tests for a function that has none", tests=True)
     examples.add_argument("target", metavar="TARGET", help=_TARGET)
     examples.add_argument("--approve", metavar="NUMBERS", help="make tests of these, from the last proposal: 1,3")
@@ -84,12 +86,13 @@ def build() -> argparse.ArgumentParser:
     examples.add_argument("--instruction", metavar="TEXT", help="tell the model what you want")
     _model_options(examples)
 
-    accept = command("accept", "cli.accept:accept", "test a candidate again, apply it and commit it", tests=True)
+    accept = command("accept", "cli.accept:accept", "run the whole suite with a candidate, and commit it", tests=True)
     _run_and_candidate(accept, "default: the recommended one")
     accept.add_argument("--no-commit", action="store_true", help="apply only")
     accept.add_argument(
         "--with", dest="include", metavar="PATH", type=Path, action="append", default=[], help="commit this file too"
     )
+    accept.add_argument("--with-tests", action="store_true", help="commit its uncommitted tests too, and no other edit")
     accept.add_argument("-m", "--message", help="the commit message")
 
     verify = command("verify", "cli.records:verify", "hold commits against their records", tests=True)
@@ -107,7 +110,9 @@ def build() -> argparse.ArgumentParser:
     status.add_argument("--check", action="store_true", help="exit 1 unless all are current")
 
     recheck = command("recheck", "cli.records:recheck", "check a function as it stands, and record that", tests=True)
-    recheck.add_argument("target", metavar="TARGET", help=_TARGET)
+    which = recheck.add_mutually_exclusive_group(required=True)
+    which.add_argument("target", metavar="TARGET", nargs="?", help=_TARGET)
+    which.add_argument("--all", action="store_true", help="every recorded function that is not current")
     _test_options(recheck)
 
     sync = command("sync", "cli.records:sync", "fetch, merge and push records")
@@ -148,4 +153,7 @@ def _test_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--exclude-test", metavar="ID", action="append", default=[], help="leave out a test, on the record"
+    )
+    parser.add_argument(
+        "--must-pass", metavar="ID", action="append", default=[], help="this test, class or file counts in any case"
     )

@@ -15,14 +15,15 @@ from audition.cli.accept import carry_out
 from audition.cli.run import sampler_for, watching
 from audition.cli.screen import print_run
 from audition.errors import Refusal
-from audition.model.code import Target
+from audition.model.code import Scope, Target
 from audition.model.run import Request
 from audition.present.terminal import say
 from audition.repo.git import Repository
 from audition.service.checkout import Checkout
-from audition.service.commits.accept import Acceptance, choose
-from audition.service.runs.audition import Order
+from audition.service.commits.accept import choose
+from audition.service.commits.prepare import Acceptance
 from audition.service.runs.generate import generate
+from audition.service.runs.spec import RunSpec
 
 _EXAMPLE = Path(__file__).with_name("example")
 
@@ -34,11 +35,11 @@ async def demo(arguments: Namespace) -> int:
     say(f"Made an example repository in {checkout.root}, with tests for this stub:\n", function.text)
     chosen, _ = settings.load(None)
     model = chosen.model if chosen.provider == "embedded" else None
-    chosen = replace(chosen, provider="embedded", model=model, python=sys.executable)
+    chosen = replace(chosen, provider="embedded", model=model, scope=Scope.BODY, python=sys.executable)
     async with sampler_for(chosen) as sampler:
         with watching(as_json=False) as show_progress:
             run = await generate(
-                Order(checkout, Target(module.path, function.name), Request(), chosen, sampler), show_progress
+                RunSpec(checkout, (Target(module.path, function.name),), Request(), chosen, sampler), show_progress
             )
     print_run(run, next_step=False, notices=False)
     command = "audition" if shutil.which("audition") else shlex.quote(os.path.abspath(sys.argv[0]))

@@ -14,18 +14,18 @@ from audition.model.samples import Activity
 from audition.present import questions
 from audition.present.terminal import print_json, say, warn
 from audition.service.checkout import Checkout
-from audition.service.runs import examples as workflow
-from audition.service.runs import user_tests
-from audition.service.runs.audition import Order
+from audition.service.editor import NoOpenFiles
+from audition.service.runs import examples as service
 from audition.service.runs.examples import Proposal
+from audition.service.runs.spec import RunSpec
 from audition.settings import Settings
 
 
 async def examples(arguments: Namespace) -> int:
-    checkout, target = await inputs.locate(arguments.target)
+    checkout, target = await inputs.locate_one(arguments.target)
     settings = inputs.settings_with_warnings_shown(checkout, target.path, arguments)
     if arguments.approve is not None:
-        return await _approve(checkout, workflow.latest(checkout, target), arguments.approve, settings, arguments.json)
+        return await _approve(checkout, service.latest(checkout, target), arguments.approve, settings, arguments.json)
     told: set[str] = set()
 
     def tell(activity: Activity) -> None:
@@ -33,8 +33,8 @@ async def examples(arguments: Namespace) -> int:
         told.add(activity.text)
 
     async with sampler_for(settings) as sampler:
-        order = Order(checkout, target, Request(arguments.instruction), settings, sampler)
-        proposal = await workflow.propose(order, tell, warn)
+        spec = RunSpec(checkout, (target,), Request(arguments.instruction), settings, sampler)
+        proposal = await service.propose(spec, tell, warn)
     numbered = list(enumerate(proposal.examples, 1))
     if arguments.json:
         rows = [
@@ -59,13 +59,10 @@ async def _approve(checkout: Checkout, proposal: Proposal, numbers: str, setting
     if unknown := [number for number in chosen if number not in known]:
         raise Refusal(f"There is no example {unknown[0]}. Give numbers from 1 to {len(known)}.")
     approved = [known[number] for number in chosen]
-    edit = workflow.edit_for(checkout, proposal, approved)
-    user_tests.require_writable(checkout, edit)
     with watching(as_json) as show_progress:
-        run = await workflow.check(checkout, proposal, approved, edit, settings, show_progress)
-    user_tests.write(checkout, edit)
-    warn(f"Added the examples to {edit.path}.")
-    return report(run, as_json)
+        answered = await service.approve(checkout, proposal, approved, settings, NoOpenFiles(), show_progress)
+    warn(f"Added the examples to {answered.test_file}.")
+    return report(answered.run, as_json)
 
 
 async def _typed_line() -> str:

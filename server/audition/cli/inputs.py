@@ -1,22 +1,28 @@
 """From the command line's words to the values that workflows take."""
 
-import json
-import os
 import re
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from audition import settings
 from audition.errors import Refusal
+from audition.model import Value
 from audition.model.code import Target
-from audition.model.run import Run
+from audition.model.run import Request, Run
 from audition.model.samples import Reply
 from audition.present.terminal import warn
-from audition.service.checkout import Checkout, parse_target
+from audition.service import targets
+from audition.service.checkout import Checkout
+from audition.service.rows import read_rows
 from audition.settings import MAX_SAMPLES, Settings
 
-_FLAGS = ("samples", "repair", "provider", "model", "timeout", "python")
+_FLAGS = ("samples", "repair", "provider", "model", "timeout", "python", "scope")
 _MAX_FILE_BYTES = 64 * 2**20
+
+
+class _Row(Value, frozen=True):
+    text: str
 
 
 async def checkout_at(path: Path | None = None) -> Checkout:
@@ -25,18 +31,30 @@ async def checkout_at(path: Path | None = None) -> Checkout:
     return checkout
 
 
-async def locate(text: str) -> tuple[Checkout, Target]:
-    file, where = parse_target(text)
-    checkout = await checkout_at(file)
-    if not file.exists() and (checkout.root / file).exists():  # as Audition itself prints targets
-        file = checkout.root / file
-    return checkout, checkout.target(file, where)
+async def locate(texts: Sequence[str]) -> tuple[Checkout, tuple[Target, ...]]:
+    checkout, found = await targets.locate(texts)
+    warn(*checkout.notices)
+    return checkout, found
+
+
+async def locate_one(text: str) -> tuple[Checkout, Target]:
+    checkout, found = await targets.locate_one(text)
+    warn(*checkout.notices)
+    return checkout, found
+
+
+def request_from(checkout: Checkout, arguments: Namespace) -> Request:
+    return Request(
+        instruction=getattr(arguments, "instruction", None),
+        examples=tuple(arguments.example),
+        excluded=tuple(arguments.exclude_test),
+        context=tuple(map(checkout.relative, getattr(arguments, "context", ()))),
+        must_pass=tuple(arguments.must_pass),
+    )
 
 
 def settings_for(checkout: Checkout, path: str, arguments: Namespace) -> tuple[Settings, tuple[str, ...]]:
     flags = {name: getattr(arguments, name, None) for name in _FLAGS}
-    if flags["python"] and os.path.lexists(flags["python"]):
-        flags["python"] = os.path.abspath(flags["python"])
     return settings.load(checkout.settings_file(path), flags)
 
 
@@ -53,27 +71,7 @@ def run_and_candidate(checkout: Checkout, arguments: Namespace) -> tuple[Run, st
 
 
 def read_replies(file: Path) -> list[Reply]:
-    with file.open("rb") as stream:
-        content = stream.read(_MAX_FILE_BYTES + 1)
-    if len(content) > _MAX_FILE_BYTES:
-        raise Refusal(f"{file} is over {_MAX_FILE_BYTES // 2**20} MB. Split it.")
-    try:
-        lines = re.split(r"\r\n?|\n", content.decode(json.detect_encoding(content)))
-    except UnicodeDecodeError as error:
-        raise Refusal(f"{file} is not UTF-8 ({error.reason} at byte {error.start}). Save it as UTF-8.") from None
-    replies = [_reply(line, f"Line {number} of {file}") for number, line in enumerate(lines, 1) if line.strip()]
-    if not 0 < len(replies) <= MAX_SAMPLES:
+    replies = [Reply(row.text) for _, row in read_rows(file, _Row, _MAX_FILE_BYTES)]
+    if len(replies) > MAX_SAMPLES:
         raise Refusal(f"{file} holds {len(replies)} replies. Give from 1 to {MAX_SAMPLES}.")
     return replies
-
-
-def _reply(line: str, where: str) -> Reply:
-    try:
-        row = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise Refusal(
-            f'{where} is not JSON: {getattr(error, "msg", error)}. Write one {{"text": "..."}} on each line.'
-        ) from None
-    if not (isinstance(row, dict) and isinstance(row.get("text"), str)):
-        raise Refusal(f'{where} has no "text" string. Write one {{"text": "..."}} on each line.')
-    return Reply(row["text"].encode(errors="replace").decode())

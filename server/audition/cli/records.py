@@ -7,8 +7,10 @@ import msgspec
 
 from audition.cli import inputs
 from audition.errors import Refusal
-from audition.model.checks import Verdict
+from audition.model.checks import Outcome, Verdict
+from audition.model.code import Target
 from audition.model.run import Request
+from audition.present import problems
 from audition.present import records as wording
 from audition.present.document import outcome_document
 from audition.present.escape import one_line
@@ -27,17 +29,22 @@ async def verify(arguments: Namespace) -> int:
     verified = await verifying.verify(checkout, arguments.revisions, settings_for if arguments.rerun else None)
     in_range = verifying.is_range(arguments.revisions)
     if arguments.json:
-        print_json({"commits": [{"commit": commit.commit, "status": commit.status} for commit in verified]})
+        print_json({"commits": [{"commit": c.commit, "status": c.status, "reason": _reason(c)} for c in verified]})
     elif arguments.markdown:
         say(wording.review_markdown(verified))
     else:
         for commit in verified:
             say(f"{commit.commit[:7]}  {commit.status:8}  {one_line(commit.subject)}")
-            for finding in commit.findings or ([] if in_range else [verifying.Finding(Status.NONE)]):
-                about = f"{finding.record.target}, {wording.tests(finding.record)}: " if finding.record else ""
-                say(f"         {one_line(about + (finding.reason or wording.MEANINGS[finding.status]), 600)}")
+            for finding in commit.findings or ([] if in_range else [verifying.RecordFinding(Status.NONE)]):
+                about = f"{wording.about(finding.record)}, {wording.tests(finding.record)}: " if finding.record else ""
+                why = problems.said(finding.problem) if finding.problem else wording.MEANINGS[finding.status]
+                say(f"         {one_line(about + why, 600)}")
     good = {Status.VERIFIED, *([] if arguments.strict else [Status.REBASED]), *([Status.NONE] if in_range else [])}
     return 0 if all(commit.status in good for commit in verified) else 1
+
+
+def _reason(commit: verifying.Verification) -> str | None:
+    return next((problems.said(finding.problem) for finding in commit.findings if finding.problem), None)
 
 
 async def record(arguments: Namespace) -> int:
@@ -69,15 +76,43 @@ async def status(arguments: Namespace) -> int:
 
 
 async def recheck(arguments: Namespace) -> int:
-    checkout, target = await inputs.locate(arguments.target)
+    if arguments.all:
+        return await _recheck_all(arguments)
+    checkout, target = await inputs.locate_one(arguments.target)
     settings = inputs.settings_with_warnings_shown(checkout, target.path, arguments)
-    request = Request(examples=tuple(arguments.example), excluded=tuple(arguments.exclude_test))
-    outcome = await rechecking.recheck(checkout, target, request, settings)
+    outcome = await rechecking.recheck(checkout, target, inputs.request_from(checkout, arguments), settings)
     if arguments.json:
         print_json({"target": str(target), **outcome_document(outcome)})
     else:
-        say(f"{target} {outcome.verdict}, {score(outcome)} tests. Recorded on HEAD.", *filter(None, [outcome.reason]))
+        _say_rechecked(target, outcome)
     return int(outcome.verdict is not Verdict.PASSED)
+
+
+async def _recheck_all(arguments: Namespace) -> int:
+    checkout, outcomes = await inputs.checkout_at(), {}
+    if inputs.request_from(checkout, arguments) != Request():
+        raise Refusal("With --all, each function keeps its own examples and tests. To change those, recheck it alone.")
+    settings_for = functools.partial(inputs.settings_with_warnings_shown, checkout, arguments=arguments)
+    async for target, outcome in rechecking.recheck_all(checkout, settings_for):
+        outcomes[target] = outcome
+        if not arguments.json:
+            _say_rechecked(target, outcome)
+    if arguments.json:
+        print_json(
+            {"functions": [{"target": str(target), **outcome_document(own)} for target, own in outcomes.items()]}
+        )
+    elif not outcomes:
+        say("Every recorded function is current.")
+    return int(any(outcome.verdict is not Verdict.PASSED for outcome in outcomes.values()))
+
+
+def _say_rechecked(target: Target, outcome: Outcome) -> None:
+    result = (
+        "was not checked."
+        if outcome.verdict is Verdict.ERROR
+        else f"{outcome.verdict}, {score(outcome)} tests. Recorded on HEAD."
+    )
+    say(f"{target} {result}", *filter(None, [problems.reason(outcome)]))
 
 
 async def sync(arguments: Namespace) -> int:

@@ -11,58 +11,63 @@ import msgspec
 
 from audition.cli import inputs
 from audition.errors import Refusal
-from audition.model.run import Request, Run
-from audition.present import diff, words
+from audition.model.problems import NoTests
+from audition.model.run import Run
+from audition.model.samples import Prompt
+from audition.present import diff, problems, words
 from audition.present.document import run_document
 from audition.present.terminal import print_json, say, warn
 from audition.sampling.sampler import Sampler
-from audition.service.room import Keeper
-from audition.service.runs.audition import Order
 from audition.service.runs.generate import generate, preview
+from audition.service.runs.spec import RunSpec
+from audition.service.warm_pool import WarmPool
 from audition.settings import Settings
-from audition.testing.finding.relevance import NoTests
 
 _IDLE_SECONDS = 600  # for the embedded model and the test processes; the command closes both long before
 
 
 async def run(arguments: Namespace) -> int:
-    checkout, target = await inputs.locate(arguments.target)
-    settings, warnings = inputs.settings_for(checkout, target.path, arguments)
-    context = tuple(map(checkout.relative, arguments.context))
-    request = Request(arguments.instruction, tuple(arguments.example), tuple(arguments.exclude_test), context)
+    checkout, targets = await inputs.locate(arguments.targets)
+    settings, warnings = inputs.settings_for(checkout, targets[0].path, arguments)
+    spec = RunSpec(checkout, targets, inputs.request_from(checkout, arguments), settings, notices=warnings)
     if arguments.show_prompt:
-        prompt = await preview(checkout, target, request, settings)
-        if arguments.json:
-            print_json(msgspec.to_builtins(prompt))
-        else:
-            say(*(f"[{message.role}]\n{message.content}\n" for message in prompt.messages))
-            say(*([f"[assistant, to be continued]\n{prompt.prefill}"] if prompt.prefill else []))
+        _print_prompt(await preview(spec), arguments.json)
         return 0
+
     given = contextlib.nullcontext(inputs.read_replies(arguments.candidates)) if arguments.candidates else None
-    # The keeper lets the result be printed before the test processes are wound down.
-    async with given or sampler_for(settings) as source, contextlib.aclosing(Keeper(_IDLE_SECONDS)) as keeper:
-        checkout = dataclasses.replace(checkout, keeper=keeper)
+    # Holding the test processes in a pool lets the result be printed before they are wound down.
+    async with given or sampler_for(settings) as source, contextlib.aclosing(WarmPool(_IDLE_SECONDS)) as warm_pool:
+        spec = dataclasses.replace(spec, checkout=dataclasses.replace(checkout, warm_pool=warm_pool), source=source)
         with watching(arguments.json) as show_progress:
             try:
-                finished = await generate(Order(checkout, target, request, settings, source, warnings), show_progress)
+                finished = await generate(spec, show_progress)
             except NoTests as why:
-                raise Refusal(f"{why} Or have some proposed: audition examples {shlex.quote(str(target))}") from None
+                propose = f"Or have some proposed: audition examples {shlex.quote(str(targets[0]))}"
+                raise Refusal(f"{problems.refusal(why)} {propose}") from None
         return report(finished, arguments.json)
+
+
+def _print_prompt(prompt: Prompt, as_json: bool) -> None:
+    if as_json:
+        print_json(msgspec.to_builtins(prompt))
+    else:
+        say(*(f"[{message.role}]\n{message.content}\n" for message in prompt.messages))
+        say(*([f"[assistant, to be continued]\n{prompt.prefill}"] if prompt.prefill else []))
 
 
 async def show(arguments: Namespace) -> int:
     found, name = inputs.run_and_candidate(await inputs.checkout_at(), arguments)
     if name == "c0":
         if arguments.json:
-            print_json({**run_document(found), "candidate": {"id": name, "source": found.function}})
+            print_json({**run_document(found), "candidate": {"id": name, "source": found.original_text}})
         else:
-            say(found.function.removesuffix("\n"))
+            say(found.original_text.removesuffix("\n"))
     elif name:
         candidate = found.candidate(name)
         if arguments.json:
             texts = {
-                "reply": candidate.reply.text,
-                "diff": diff.unified(found, candidate),
+                "reply": candidate.origin.reply.text,
+                "diff": diff.unified(candidate),
                 "output": diff.test_output(candidate),
             }
             print_json({**run_document(found), "candidate": {"id": name, **texts}})

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from audition.model.checks import Verdict
 from audition.model.run import Candidate, Run, State
-from audition.present import diff, questions, words
+from audition.present import diff, problems, questions, words
 from audition.present.escape import one_line, plain
 from audition.present.hints import hints
 
@@ -51,7 +51,7 @@ def print_run(run: Run, next_step: bool = True, notices: bool = True) -> None:
     if run.recommended:
         console.print(Text(f"\nRecommended: {run.recommended}", "bold"))
         _print_differences(console, run, run.candidate(run.recommended))
-        _print_diff(console, run, run.candidate(run.recommended))
+        _print_diff(console, run.candidate(run.recommended))
     if next_step:
         verb, name = ("accept", run.recommended) if run.recommended else ("show", run.candidates[0].id)
         console.print(Text.assemble("\nNext: ", (f"audition {verb} {run.id} {name}", "bold")))
@@ -63,14 +63,16 @@ def print_run(run: Run, next_step: bool = True, notices: bool = True) -> None:
 def print_candidate(run: Run, candidate: Candidate) -> None:
     console, outcome = Console(), candidate.outcome
     console.print(Text.assemble((f"{candidate.id} ", "bold"), _verdict(candidate), f" {words.score(outcome)}"))
-    for line in filter(None, (outcome.reason if outcome else None, "; ".join(words.remarks(run, candidate)))):
+    for line in filter(None, (problems.reason(outcome), "; ".join(words.remarks(run, candidate)))):
         console.print(Text(plain(line)))
+    for part in candidate.dropped:
+        console.print(Text(f"Dropped from its reply: {one_line(words.dropped(part))}", "yellow"))
     _print_differences(console, run, candidate)
     console.print()
-    if candidate.change:
-        _print_diff(console, run, candidate)
+    if candidate.edits:
+        _print_diff(console, candidate)
     else:
-        console.print(Text(plain(candidate.reply.text)), soft_wrap=True)
+        console.print(Text(plain(candidate.origin.reply.text)), soft_wrap=True)
     if output := diff.test_output(candidate):
         console.print(Text(f"\n{plain(output)}"), soft_wrap=True)
 
@@ -92,7 +94,9 @@ def _print_differences(console: Console, run: Run, candidate: Candidate) -> None
 
 
 def _heading(run: Run) -> Text:
-    return Text.assemble((one_line(str(run.target)), "bold"), (f"  {words.tests(run)}" if run.selection else "", "dim"))
+    return Text.assemble(
+        (one_line(words.title(run)), "bold"), (f"  {words.tests(run)}" if run.selection else "", "dim")
+    )
 
 
 def _table(run: Run) -> RenderableType:
@@ -108,11 +112,11 @@ def _table(run: Run) -> RenderableType:
             "current",
             words.score(run.current),
             "",
-            Text(one_line(words.short_reason(run.current), 120)),
+            Text(one_line(problems.short_reason(run.current), 120)),
             style="dim",
         )
     for candidate in run.candidates:
-        notes = "; ".join(filter(None, (*words.remarks(run, candidate), words.short_reason(candidate.outcome))))
+        notes = "; ".join(filter(None, (*words.remarks(run, candidate), problems.short_reason(candidate.outcome))))
         table.add_row(
             Text(f"{candidate.id} ★", "bold") if candidate.id == run.recommended else candidate.id,
             _verdict(candidate),
@@ -129,8 +133,8 @@ def _verdict(candidate: Candidate) -> Text:
     return Text(candidate.outcome.verdict, _COLOURS.get(candidate.outcome.verdict, "yellow"))
 
 
-def _print_diff(console: Console, run: Run, candidate: Candidate) -> None:
-    for line, is_untested in diff.marked_lines(run, candidate):
+def _print_diff(console: Console, candidate: Candidate) -> None:
+    for line, is_untested in diff.marked_lines(candidate):
         line = plain(line).removesuffix("\n")
         text = Text(line, "bold" if line.startswith(("+++ ", "--- ")) else _DIFF_COLOURS.get(line[:1], ""))
         if is_untested:

@@ -12,11 +12,11 @@ from audition.evaluation.comparison import Comparison, compare
 from audition.evaluation.figures import Figures, measure
 from audition.evaluation.procedure import Description
 from audition.evaluation.results import Result
-from audition.evaluation.rows import read_text
 from audition.evaluation.suspects import Suspect, suspects
 from audition.evaluation.task import LeftOut
 from audition.model import Value, now
 from audition.model.checks import Verdict
+from audition.service.rows import read_text
 
 _ENOUGH_TASKS = 20
 _ENOUGH_SAMPLES = 5

@@ -9,12 +9,12 @@ from pathlib import Path
 from audition.errors import Refusal
 from audition.evaluation import standalone
 from audition.evaluation.procedure import Recording
-from audition.evaluation.rows import read_rows
 from audition.evaluation.task import LeftOut, Stage, Task, share_of
 from audition.model import Value
 from audition.model.code import Target
 from audition.python.locate import Function, Module, read_module
 from audition.python.text import parse, with_lf
+from audition.service.rows import read_rows
 from audition.testing.finding.control import with_stub
 
 

@@ -12,9 +12,9 @@ from audition.evaluation.results import Result
 from audition.evaluation.task import LeftOut
 from audition.evaluation.trial import Trial, run_trial
 from audition.model.run import Run
+from audition.platform.system import cores
 from audition.platform.tasks import together
 from audition.sampling.sampler import Sampler
-from audition.service.bench import cores
 from audition.settings import Secret
 
 KEEP_LOADED = 3600  # seconds; closing the sampler unloads the embedded model sooner

@@ -10,16 +10,19 @@ from audition.evaluation.staging import staged
 from audition.evaluation.task import LeftOut, Stage, Task, share_of, shuffled
 from audition.model import digest
 from audition.model.checks import Verdict
-from audition.model.code import Change, Target
-from audition.model.run import Request
+from audition.model.code import FileEdit, Target
+from audition.model.problems import NoTests
+from audition.model.run import Origin, Request
 from audition.model.samples import Activity
+from audition.model.test_id import TestId
+from audition.present import problems
 from audition.python.paths import is_test_file
 from audition.python.text import encode
-from audition.service.bench import open_bench
 from audition.service.checkout import Checkout
+from audition.service.runs.candidates import candidate_of
+from audition.service.workspace import open_workspace
 from audition.settings import Settings
 from audition.testing.finding.control import with_stub
-from audition.testing.finding.relevance import NoTests
 
 
 @dataclass(frozen=True)
@@ -73,31 +76,34 @@ class Picker:
 
     async def _task(self, target: Target) -> Task | str:
         """The task, or why this function cannot be one."""
-        original = self.checkout.subject(target)
+        (original,) = self.checkout.parsed([target])
         files = {target.path: encode(with_stub(original.module, original.function), like=original.content)}
         checkout = await staged(str(self.checkout.root), Stage(files))
-        async with open_bench(checkout, target.path, self.settings) as bench:
+        async with open_workspace(checkout, target.path, self.settings) as workspace:
+            checker = await workspace.checker(checkout.parsed([target]), Request())
             try:
-                checker = await bench.checker(bench.snapshot.tree, checkout.subject(target), Request())
+                plan = (await checker.prepare()).plan
             except NoTests:
                 return "no test can judge it"
-            if checker.plan.runs_at_import:
+            if plan.runs_at_import:
                 return "it runs while its tests are imported, so none of them can be held out"
-            outcome = await checker.check(Change(original.function.text))
+            outcome = await checker.check(
+                candidate_of(Origin(), [FileEdit(target.path, files[target.path], original.content)], [target])
+            )
         broken = tuple(failure.test for failure in outcome.failures)
-        tests = [test for test in checker.plan.selection.tests if test not in broken]
+        tests = [test for test in plan.selection.tests if test not in broken]
         if not tests or not (outcome.verdict is Verdict.PASSED or (broken and outcome.verdict is Verdict.FAILED)):
-            return f"its own body does not pass: {outcome.reason}"
+            return f"its own body does not pass: {problems.reason(outcome)}"
         names = self._names_to_hold_out(target, tests)
         if self.hold_out and not names:
             return "it has too few test functions to hold any out"
         held = tuple(test for test in tests if _function_name(test) in names)
-        paths = sorted({target.path, *(test.partition("::")[0] for test in tests)})
+        paths = sorted({target.path, *(TestId.of(test).file for test in tests)})
         return Task(
             str(target),
             target,
             original.function.text,
-            Stage(files, (*broken, *dict.fromkeys(test.partition("[")[0] for test in held)), tuple(sorted(names))),
+            Stage(files, (*broken, *dict.fromkeys(TestId.of(test).function for test in held)), tuple(sorted(names))),
             Stage(files, broken) if held else None,
             held,
             str(self.checkout.root),
@@ -117,9 +123,9 @@ class Picker:
 
 
 def _function_name(test: str) -> str:
-    return test.partition("[")[0].rpartition("::")[2]
+    return TestId.of(test).name
 
 
 def _is_doctest(test: str, target: Target) -> bool:
     name = _function_name(test)
-    return not name.isidentifier() or (test.startswith(f"{target.path}::") and not name.startswith("test"))
+    return not name.isidentifier() or (TestId.of(test).file == target.path and not name.startswith("test"))

@@ -1,6 +1,7 @@
 """The checkout that a task runs in. The user's files and their list of runs stay as they are."""
 
 import contextlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +11,8 @@ from filelock import AsyncFileLock
 from audition.errors import Refusal
 from audition.evaluation.task import Stage
 from audition.folders import cache_folder
-from audition.model.run import Run
+from audition.model.code import Target
+from audition.model.run import LearnedTest, Run
 from audition.python.locate import read_module
 from audition.python.paths import is_test_file
 from audition.python.splice import apply_edits
@@ -27,6 +29,10 @@ class _Unlisted(Store):
 
     def save(self, run: Run) -> None:
         pass
+
+    def learned(self, targets: Collection[Target]) -> tuple[LearnedTest, ...]:
+        """What this user's accepts have shown must not make an evaluation differ from another's."""
+        return ()
 
 
 class _Forgetful(_Unlisted):

@@ -6,6 +6,7 @@ import sys
 from msgspec.structs import replace
 
 from audition.model.checks import CaseResult, Outcome, Verdict
+from audition.model.problems import Code, Problem
 from audition.settings import Settings
 
 MODULE = "solution.py"
@@ -59,8 +60,8 @@ def adapted(settings: Settings) -> Settings:
 
 def explained(outcome: Outcome) -> Outcome:
     """With the timer's signal read as a timeout, and each failure named by its statement, as there is one test."""
-    if outcome.verdict is Verdict.CRASHED and "SIGPROF" in (outcome.reason or ""):
-        return Outcome(Verdict.TIMEOUT, outcome.check, "it used up its processor time")
+    if (problem := outcome.problem) and problem.code is Code.KILLED and problem.detail == "SIGPROF":
+        return Outcome(Verdict.TIMEOUT, Problem(Code.QUOTED, problem.subject, "it used up its processor time"))
     return replace(outcome, results=tuple(map(_by_statement, outcome.results)))
 
 

@@ -17,21 +17,25 @@ from audition.evaluation.staging import staged
 from audition.evaluation.task import LeftOut, Stage, Task
 from audition.model import Value, digest
 from audition.model.checks import Outcome, Verdict
-from audition.model.code import Change
+from audition.model.code import Change, FileEdit, Scope, Target
+from audition.model.problems import NoTests
 from audition.model.run import Candidate, Request, Run, State
 from audition.model.samples import Reply
-from audition.platform.tasks import together
-from audition.python.extract import extract
-from audition.python.locate import Function, Module
-from audition.python.text import with_lf
+from audition.model.test_id import TestId
+from audition.present import problems
+from audition.python.changes.impact import as_change
+from audition.python.replies import as_reply
+from audition.python.splice import splice
+from audition.python.text import encode, with_lf
 from audition.repo.git import Repository
 from audition.sampling.sampler import Sampler
-from audition.service.bench import open_bench
 from audition.service.checkout import Checkout
-from audition.service.runs.audition import Order
+from audition.service.runs.check import RunSession, check
 from audition.service.runs.generate import generate
+from audition.service.runs.progress import Progress
+from audition.service.runs.spec import RunSpec
 from audition.settings import Settings
-from audition.testing.finding.relevance import NoTests
+from audition.testing.parsed_target import ParsedTarget
 
 _REJECTIONS = {
     Verdict.FAILED: "tests",
@@ -56,7 +60,12 @@ class Trial(Value, frozen=True):
     @property
     def key(self) -> str:
         """The same for two trials only if one's result can stand for the other's."""
-        return digest(msgspec.json.encode(replace(self, settings=replace(self.settings, jobs=None, concurrency=1))))
+        fields = msgspec.to_builtins(replace(self, settings=replace(self.settings, jobs=None, concurrency=1)))
+        # A journal names its trials by this key, so a field that came later must leave the key as it was.
+        del fields["settings"]["confirm_seconds"], fields["request"]["must_pass"]
+        if self.settings.scope is Scope.BODY:
+            del fields["settings"]["scope"]
+        return digest(msgspec.json.encode(fields))
 
 
 @dataclass(frozen=True)
@@ -65,8 +74,15 @@ class _Verbatim:
 
     opening: str
 
-    def __call__(self, completion: str, module: Module, function: Function) -> Change:
-        return Change(with_lf(self.opening + completion).removesuffix("\n") + "\n")
+    def __call__(self, completion: str, target: ParsedTarget) -> FileEdit:
+        text = splice(
+            target.module, target.function, Change(with_lf(self.opening + completion).removesuffix("\n") + "\n")
+        )
+        return FileEdit(target.module.path, target.content, encode(text, like=target.content))
+
+
+class _LostTest(Exception):
+    """A held-out test no longer counts, so the task cannot be scored."""
 
 
 async def run_trial(trial: Trial, sampler: Sampler, publish: Callable[[Run], None]) -> Result | LeftOut:
@@ -79,8 +95,10 @@ async def run_trial(trial: Trial, sampler: Sampler, publish: Callable[[Run], Non
         run = await _generate(trial, settings, sampler, publish)
         seconds = time.monotonic() - started
         final = await _hold_against(task, task.whole, settings, run) if task.whole else {}
-    except NoTests as fault:
-        return LeftOut(task.id, str(fault).partition(" Write a test")[0].rstrip(". "))
+    except NoTests as refusal:
+        return LeftOut(task.id, problems.said(refusal.problem).rstrip("."))
+    except _LostTest as why:
+        return LeftOut(task.id, str(why))
     agreement = run.agreement
     programs = {candidate.program for candidate in run.passing}
     return Result(
@@ -108,13 +126,13 @@ async def _require_unchanged(task: Task) -> None:
 
 async def _generate(trial: Trial, settings: Settings, sampler: Sampler, publish: Callable[[Run], None]) -> Run:
     task, runs = trial.task, list[Run]()
-    order = Order(
+    spec = RunSpec(
         await staged(task.root, task.shown),
-        task.target,
+        (task.target,),
         replace(trial.request, excluded=task.shown.excluded, from_record=True),
         settings,
         sampler if trial.completions is None else [Reply(text) for text in trial.completions],
-        read=extract if trial.completions is None else _Verbatim(task.opening),
+        read=None if trial.completions is None else _Verbatim(task.opening),
         compare=task.whole is not None,
     )
 
@@ -123,7 +141,7 @@ async def _generate(trial: Trial, settings: Settings, sampler: Sampler, publish:
         publish(run)
 
     try:
-        return await generate(order, note)
+        return await generate(spec, note)
     except Refusal:
         if runs and runs[0].state is State.DONE:  # every sample was lost, and each of them is a failed trial
             return runs[0]
@@ -132,48 +150,54 @@ async def _generate(trial: Trial, settings: Settings, sampler: Sampler, publish:
 
 async def _hold_against(task: Task, whole: Stage, settings: Settings, run: Run) -> dict[str, Outcome]:
     """By candidate. Those that failed a shown test run too, so that a test which every one fails comes to light."""
-    changes = {
-        candidate.id: candidate.change
-        for candidate in run.candidates
-        if candidate.change and candidate.outcome and candidate.outcome.verdict in (Verdict.PASSED, Verdict.FAILED)
-    }
-    if not changes:
+    judged = [
+        c for c in run.candidates if c.edits and c.outcome and c.outcome.verdict in (Verdict.PASSED, Verdict.FAILED)
+    ]
+    if not judged:
         return {}
-    checkout = await staged(task.root, whole)
     request = Request(excluded=whole.excluded, from_record=bool(whole.excluded))
-    async with open_bench(checkout, task.target.path, settings) as bench:
-        checker = await bench.checker(bench.snapshot.tree, checkout.subject(task.target), request)
-        found = {test.partition("[")[0] for test in checker.plan.selection.tests}
-        if lost := next((test for test in task.held_out if test.partition("[")[0] not in found), None):
-            raise NoTests(f"its held-out test {lost} was not found again; raising `probe_seconds` may help")
-        async with together() as group:
-            checks = {change: group.create_task(checker.check(change)) for change in dict.fromkeys(changes.values())}
-    return {name: checks[change].result() for name, change in changes.items()}
+    spec = RunSpec(await staged(task.root, whole), (task.target,), request, settings, compare=False)
+
+    async def supply(session: RunSession) -> None:
+        for candidate in judged:
+            session.add_change(candidate.edits)
+
+    final = await check(spec, Progress(spec.new_run(), lambda _: None), supply)
+    found = {TestId.of(test).function for test in final.selection.tests} if final.selection else set()
+    if lost := next((test for test in task.held_out if TestId.of(test).function not in found), None):
+        raise _LostTest(f"its held-out test {lost} was not found again; raising `probe_seconds` may help")
+    return {old.id: new.outcome for old, new in zip(judged, final.candidates, strict=True) if new.outcome}
 
 
 def _attempt(task: Task, run: Run, candidate: Candidate, final: Outcome | None) -> Attempt:
-    shown, reply = candidate.outcome, candidate.reply
+    shown, reply = candidate.outcome, candidate.origin.reply
     assert shown and run.environment
     if task.root is None:
         shown, final = standalone.explained(shown), final and standalone.explained(final)
     if not candidate.passed:
         rejected_by = shown.check if shown.check in run.environment.checks else _REJECTIONS[shown.verdict]
-        reason = shown.reason
+        reason = problems.reason(shown)
     elif final and final.verdict is not Verdict.PASSED:
-        rejected_by, reason = "held-out tests", final.reason
+        rejected_by, reason = "held-out tests", problems.reason(final)
     else:
         rejected_by, reason = None, None
     return Attempt(
         candidate.id,
-        candidate.parent,
+        candidate.origin.parent,
         shown.verdict,
         rejected_by,
         reason,
         tuple(failure.test for failure in (final or shown).failures),
-        candidate.change.text if candidate.change else reply.text,
+        _code_of(candidate, task.target) or reply.text,
         candidate.program and candidate.program[:16],
         run.agreement.group_of(candidate.id) if run.agreement else None,
         reply.model,
         reply.input_tokens,
         reply.output_tokens,
     )
+
+
+def _code_of(candidate: Candidate, target: Target) -> str:
+    if len(candidate.edits) == 1 and (change := as_change(candidate.edits[0], target.name)):
+        return change.text
+    return as_reply(candidate.edits, [target]) if candidate.edits else ""

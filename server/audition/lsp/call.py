@@ -1,18 +1,24 @@
-"""A command's argument, and the function that it names."""
+"""A command's argument, and the functions that it names."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Self
 
 import msgspec
+from msgspec.structs import replace
 
 from audition.errors import Refusal
-from audition.lsp.board import Slot
 from audition.lsp.documents import Document
 from audition.lsp.session import Session
+from audition.lsp.state import FunctionState
 from audition.model import Value
+from audition.model.code import Scope, Target
 from audition.model.run import Candidate, Request, Run
 from audition.python.locate import Function
-from audition.service.runs.audition import Order
+from audition.service.checkout import Checkout
+from audition.service.runs.spec import RunSpec
+from audition.service.targets import limited
+from audition.settings import Settings
 
 
 class Argument(Value, frozen=True, rename="camel"):
@@ -20,11 +26,17 @@ class Argument(Value, frozen=True, rename="camel"):
     function: str | None = None
     line: int = 0  # from 0; in place of `function`
     end_line: int = 0
+    whole_selection: bool = False  # every function that those lines touch, and not the first alone
+    functions: tuple[str, ...] = ()  # several targets for one run
+    scope: Scope | None = None
+    choose_scope: bool = False
+    must_pass: tuple[str, ...] = ()
     run: str | None = None
     candidate: str | None = None
     instruction: str | None = None
     commit: bool = True
-    with_tests: bool = False
+    with_tests: bool = False  # the files of its uncommitted tests, whole
+    with_new_tests: bool = False  # those tests, and no other edit in their files
     answer: str | None = None
     expected: str | None = None
     examples: tuple[int, ...] = ()
@@ -34,7 +46,7 @@ class Argument(Value, frozen=True, rename="camel"):
 class Call:
     session: Session
     document: Document
-    function: Function
+    functions: tuple[Function, ...]
     argument: Argument
 
     @classmethod
@@ -45,23 +57,33 @@ class Call:
             raise Refusal(f"An Audition command takes one object with `uri` and `function`: {error}.") from None
         if (document := session.document(argument.uri)) is None:
             raise Refusal("Audition works on open files that have a place on disk. Save the file first.")
-        if name := argument.function:
-            function: Function | None = document.functions.get(name) or document.parsed().named(name)
+        if names := argument.functions or tuple(filter(None, [argument.function])):
+            functions = [document.functions.get(name) or document.parsed().named(name) for name in names]
         else:
-            function = document.within(argument.line, max(argument.line, argument.end_line))
-        if function is None:
+            functions = document.within(argument.line, max(argument.line, argument.end_line))
+            functions = functions if argument.whole_selection else functions[:1]
+        if not functions:
             document.parsed()  # a syntax error is the better explanation
             raise Refusal("Put the cursor inside a function first.")
-        return cls(session, document, function, argument)
+        return cls(session, document, tuple(functions), argument)
+
+    def for_results(self) -> Self:
+        """If the function shares a run that another holds: the same call, about that other."""
+        holder = self.session.known.shared_with(self.document, self.function.name)
+        return dataclasses.replace(self, functions=(self.document.functions[holder.name],)) if holder else self
 
     @property
-    def slot(self) -> Slot:
-        return self.session.board.slot(self.document, self.function.name)
+    def function(self) -> Function:
+        return self.functions[0]
+
+    @property
+    def state(self) -> FunctionState:
+        return self.session.known.of(self.document, self.function.name)
 
     @property
     def run(self) -> Run:
-        run, name = self.slot.run_for(self.function), self.function.name
-        if self.slot.run is None:
+        run, name = self.state.run_for(self.document), self.function.name
+        if self.state.run is None:
             raise Refusal(f"{name} has no results. Choose “Generate and verify” first.")
         if run is None:
             raise Refusal(f"Those results are out of date: {name} has changed since. Generate again.")
@@ -73,18 +95,39 @@ class Call:
     def candidate(self) -> Candidate:
         return self.run.candidate(self.argument.candidate or self.run.recommended or "c1")
 
-    async def order(self) -> Order:
+    async def checkout_and_settings(self) -> tuple[Checkout, Settings]:
+        checkout = await self.session.checkout(self.document.path)
+        return checkout, (await self.session.settings(checkout, self.document))[0]
+
+    def targets(self, checkout: Checkout) -> tuple[Target, ...]:
+        return limited([Target(checkout.relative(self.document.path), function.name) for function in self.functions])
+
+    async def spec(self, scope: Scope | None = None) -> RunSpec:
         """A request for a run, from the buffers and settings as they are now."""
         checkout = await self.session.checkout(self.document.path)
-        target = checkout.target(self.document.path, self.function.name)
         settings, warnings = await self.session.settings(checkout, self.document)
-        request = Request(self.argument.instruction)
-        return Order(checkout, target, request, settings, await self.session.sampler(settings), warnings)
+        request, sampler = (
+            Request(self.argument.instruction, must_pass=self.argument.must_pass),
+            await self.session.sampler(settings),
+        )
+        return RunSpec(
+            checkout,
+            self.targets(checkout),
+            request,
+            replace(settings, scope=scope or settings.scope),
+            sampler,
+            warnings,
+        )
 
     def require_idle(self) -> None:
-        if self.slot.task:
+        """A commit that still waits for a save is given up: the user has moved on."""
+        state = self.state
+        if state.is_busy:
             raise Refusal(f"Audition is already working on {self.function.name}. Wait for it, or cancel it.")
+        if state.task:
+            state.task.cancel()
+            state.task = state.awaiting_save = None
 
 
-def argument_for(slot: Slot, **more: object) -> dict[str, object]:
-    return {"uri": slot.uri, "function": slot.name, **more}
+def argument_for(state: FunctionState, **more: object) -> dict[str, object]:
+    return {"uri": state.uri, "function": state.name, **more}

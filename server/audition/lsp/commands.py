@@ -9,42 +9,41 @@ from audition.lsp.call import Call
 from audition.lsp.names import Name
 from audition.model.checks import Verdict
 from audition.model.run import Request
+from audition.present import problems
 from audition.service.records.recheck import recheck
 
 
 def _cancel(call: Call) -> None:
-    call.slot.unsaved = None
-    if call.slot.task:
-        call.slot.task.cancel()
+    if call.state.task:
+        call.state.task.cancel()
     call.session.announce()
 
 
 def _dismiss(call: Call) -> None:
-    session, slot = call.session, call.slot
+    session, state = call.session, call.state
 
     async def job() -> None:
-        if slot.run:
-            stored.dismiss((await session.checkout(call.document.path)).store, slot.run)
-        slot.run = slot.proposal = slot.untested = None
+        if state.run:
+            stored.dismiss((await session.checkout(call.document.path)).store, state.run)
+        state.run = state.proposal = state.untested = None
 
     call.require_idle()
-    session.start(job(), slot, "Dismissing")
+    session.start(job(), state, "Dismissing")
 
 
 def _recheck(call: Call) -> None:
     session = call.session
 
     async def job() -> None:
-        checkout = await session.checkout(call.document.path)
-        target = checkout.target(call.document.path, call.function.name)
-        settings, _ = await session.settings(checkout, call.document)
+        checkout, settings = await call.checkout_and_settings()
+        target = call.targets(checkout)[0]
         outcome = await recheck(checkout, target, Request(), settings)
         await session.reload()
         if outcome.verdict is not Verdict.PASSED:
-            session.editor.tell(f"{target.name} does not pass: {outcome.reason}", types.MessageType.Warning)
+            session.client.tell(f"{target.name} does not pass: {problems.reason(outcome)}", types.MessageType.Warning)
 
     call.require_idle()
-    session.start(job(), call.slot, "Rechecking")
+    session.start(job(), call.state, "Rechecking")
 
 
 COMMANDS: dict[Name, Callable[[Call], None]] = {
@@ -56,9 +55,14 @@ COMMANDS: dict[Name, Callable[[Call], None]] = {
     Name.ACCEPT: accepting.accept,
     Name.ANSWER: answering.answer,
     Name.REFINE: generating.refine,
+    Name.RETRY: generating.retry,
     Name.PROPOSE_EXAMPLES: answering.propose,
     Name.APPROVE_EXAMPLES: answering.approve,
     Name.DISMISS: _dismiss,
     Name.RECHECK: _recheck,
     Name.SHOW_RECORD: showing.record,
 }
+
+
+# The other commands are about a function's results, which another target of the same run may hold.
+ABOUT_THE_FUNCTION = {Name.GENERATE, Name.PROPOSE_EXAMPLES, Name.APPROVE_EXAMPLES, Name.RECHECK, Name.SHOW_RECORD}

@@ -67,11 +67,20 @@ class Document:
                 found[name] = dataclasses.replace(function, start=function.start + shift, end=function.end + shift)
         return found
 
-    def within(self, first: int, last: int) -> Function | None:
-        """The first function that these lines touch."""
-        return next((f for f in self.functions.values() if f.start <= last and first < f.end), None)
+    def within(self, first: int, last: int) -> list[Function]:
+        """The functions that these lines touch."""
+        return [function for function in self.functions.values() if function.start <= last and first < function.end]
 
-    def edit_to(self, text: str) -> types.WorkspaceEdit:
+    @functools.cached_property
+    def classes_of_stubs(self) -> dict[int, list[Function]]:
+        """By a class's first line, its stubs, where it has several."""
+        found: dict[int, list[Function]] = {}
+        for function in self.module.functions.values() if self.module else ():
+            if function.classes and function.wants_a_body:
+                found.setdefault(first_line(function.classes[-1]), []).append(function)
+        return {line: stubs for line, stubs in found.items() if len(stubs) > 1}
+
+    def edit_to(self, text: str) -> types.TextDocumentEdit:
         """Whole lines only, since clients count columns in different units."""
         old, new = split_lines(self.text), split_lines(text)
         edits = [
@@ -80,7 +89,7 @@ class Document:
             if kind != "equal"
         ]
         document = types.OptionalVersionedTextDocumentIdentifier(uri=self.uri, version=self.version)
-        return types.WorkspaceEdit(document_changes=[types.TextDocumentEdit(document, list(edits))])
+        return types.TextDocumentEdit(document, list(edits))
 
 
 def label_of(function: Function) -> Label:

@@ -8,27 +8,27 @@ from urllib.parse import quote
 
 from lsprotocol import types
 
-from audition.errors import explain
-from audition.lsp import accepting, extension
+from audition.lsp import extension
 from audition.lsp.call import Call, argument_for
-from audition.lsp.commands import COMMANDS
+from audition.lsp.client import ACTION_KIND, Client, as_settings
+from audition.lsp.commands import ABOUT_THE_FUNCTION, COMMANDS
 from audition.lsp.documents import Document, label_of, path_of
-from audition.lsp.editor import ACTION_KIND, Editor, as_settings
 from audition.lsp.names import Name
-from audition.lsp.offers import Offers
+from audition.lsp.offers import Offers, generate_all
 from audition.lsp.rows import rows
 from audition.lsp.session import Session
 from audition.present import records
 from audition.present.hover import Links, hover
+from audition.present.problems import explain
 from audition.python.locate import Function
 
 _BURST_SECONDS = 0.1
 
 
 class Features:
-    def __init__(self, editor: Editor) -> None:
-        self.editor = editor
-        self.session = Session(editor, self._announce_soon)
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.session = Session(client, self._announce_soon)
         self._timer: asyncio.TimerHandle | None = None
         self._are_lenses_stale = False
         self._published: dict[Path, list[types.Diagnostic]] = {}
@@ -42,8 +42,8 @@ class Features:
         if path := path_of(item.uri):
             document = Document(item.uri, path, item.text.removeprefix("\ufeff"), item.version)
             self.session.documents[path] = document
-            for slot in self.session.board.slots.get(path, {}).values():
-                slot.uri = item.uri
+            for state in self.session.known.functions.get(path, {}).values():
+                state.uri = item.uri
             self.session.start(self.session.reload(document))
 
     def changed(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -54,46 +54,48 @@ class Features:
 
     def saved(self, params: types.DidSaveTextDocumentParams) -> None:
         if document := self.session.document(params.text_document.uri):
-            accepting.saved(self.session, document)
-            self.session.reload_soon()
+            self.session.note_save(document)
 
     def closed(self, params: types.DidCloseTextDocumentParams) -> None:
         if document := self.session.document(params.text_document.uri):
-            del self.session.documents[document.path]
-            self.session.board.records.pop(document.path, None)
-            for slot in self.session.board.slots.get(document.path, {}).values():
-                slot.unsaved = None
+            self.session.note_close(document)
             self._publish(document, [])
 
     def lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
         document = self.session.document(params.text_document.uri)
         if document is None or document.path.suffix == ".pyi":
             return []
-        setting = self.session.pushed.get("lenses") or self.editor.options.get("lenses")
-        return [
-            types.CodeLens(types.Range(types.Position(function.start, 0), types.Position(function.start, 0)), command)
-            for function in document.functions.values()
-            for command in self._offers(document, function).lenses(setting)
-        ]
+        setting = self.session.pushed.get("lenses") or self.client.options.get("lenses")
+        classes = document.classes_of_stubs if setting != "results" else {}
+        placed = [(line, generate_all(document, stubs, "stub")) for line, stubs in classes.items()]
+        for function in document.functions.values():
+            placed += [(function.start, command) for command in self._offers(document, function).lenses(setting)]
+        return [types.CodeLens(types.Range(*[types.Position(line, 0)] * 2), command) for line, command in placed]
 
     def actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         document, wanted = self.session.document(params.text_document.uri), params.context.only
         if document is None or (wanted and not ACTION_KIND.startswith(tuple(wanted))):
             return []
-        function = document.within(params.range.start.line, params.range.end.line)
-        commands = self._offers(document, function).actions() if function else ()
+        first, end = params.range.start.line, params.range.end
+        # A selection of whole lines ends at the start of the next one.
+        functions = document.within(first, end.line - (end.character == 0 and end.line > first))
+        commands = list(self._offers(document, functions[0]).actions()) if functions else []
+        if len(functions) > 1:
+            commands.insert(0, generate_all(document, functions, "function"))
+        elif stubs := document.classes_of_stubs.get(first):
+            commands.insert(0, generate_all(document, stubs, "stub"))
         return [types.CodeAction(command.title, kind=ACTION_KIND, command=command) for command in commands]
 
     def hover(self, params: types.HoverParams) -> types.Hover | None:
         document, at = self.session.document(params.text_document.uri), params.position
-        function = document.within(at.line, at.line) if document else None
+        function = next(iter(document.within(at.line, at.line)), None) if document else None
         if not (document and function):
             return None
         name, offers = self._name_range(function), self._offers(document, function)
         if at.line != name.start.line or at.character > name.end.character:  # the parameters have hovers of their own
             return None
         if run := offers.run:
-            text = hover(run, _links(argument_for(offers.slot, run=run.id)) if self.editor.is_extension else None)
+            text = hover(run, _links(argument_for(offers.state, run=run.id)) if self.client.is_extension else None)
         elif evidence := offers.evidence:
             text = f"{records.standing(evidence)}\n\n{records.record_markdown(evidence.note.record)}"
         else:
@@ -105,19 +107,22 @@ class Features:
 
     def execute(self, name: Name, arguments: tuple[object, ...]) -> None:
         try:
-            COMMANDS[name](Call.of(self.session, arguments))
+            call = Call.of(self.session, arguments)
+            COMMANDS[name](call if name in ABOUT_THE_FUNCTION else call.for_results())
         except Exception as error:
-            if (message := explain(error)) is None:
+            if (message := explain(error, in_terminal=False)) is None:
                 raise
-            self.editor.tell(message, types.MessageType.Warning)
+            self.client.tell(message, types.MessageType.Warning)
 
     def _offers(self, document: Document, function: Function) -> Offers:
-        board = self.session.board
-        return Offers(function, board.peek(document, function.name), board.evidence_for(document, function))
+        known = self.session.known
+        holder = known.shared_with(document, function.name)
+        state, evidence = holder or known.peek(document, function.name), known.evidence_for(document, function)
+        return Offers(function, state, state.run_for(document), evidence)
 
     def _name_range(self, function: Function) -> types.Range:
         line, before, name = label_of(function)
-        return types.Range(*(types.Position(line, self.editor.column(text)) for text in (before, before + name)))
+        return types.Range(*(types.Position(line, self.client.column(text)) for text in (before, before + name)))
 
     def _announce_soon(self, lenses: bool = True) -> None:
         """Once for any burst of changes."""
@@ -125,19 +130,18 @@ class Features:
         self._timer = self._timer or asyncio.get_running_loop().call_later(_BURST_SECONDS, self._announce)
 
     def _announce(self) -> None:
-        if self._are_lenses_stale and self.editor.supports("workspace.code_lens.refresh_support"):
-            self.editor.workspace_code_lens_refresh(None)
+        if self._are_lenses_stale and self.client.supports("workspace.code_lens.refresh_support"):
+            self.client.workspace_code_lens_refresh(None)
         self._timer, self._are_lenses_stale = None, False
-        if self.editor.is_extension:  # it has lenses and a side view, and a diagnostic would only repeat them
-            self.editor.protocol.notify(extension.CHANGED, {})
+        if self.client.is_extension:  # it has lenses and a side view, and a diagnostic would only repeat them
+            self.client.protocol.notify(extension.CHANGED, {})
             return
         for document in self.session.documents.values():
             self._publish(document, list(self._diagnostics(document)))
 
     def _diagnostics(self, document: Document) -> Iterator[types.Diagnostic]:
-        board = self.session.board
-        known = board.records.get(document.path)
-        if document.path not in board.slots and not (known and known.ledger.notes):
+        records = self.session.known.records.get(document.path)
+        if document.path not in self.session.known.functions and not (records and records.index.notes):
             return  # and the file need not be parsed
         for function in document.functions.values():
             if summary := self._offers(document, function).summary():
@@ -147,7 +151,7 @@ class Features:
     def _publish(self, document: Document, diagnostics: list[types.Diagnostic]) -> None:
         if diagnostics != self._published.get(document.path, []):
             self._published[document.path] = diagnostics
-            self.editor.text_document_publish_diagnostics(types.PublishDiagnosticsParams(document.uri, diagnostics))
+            self.client.text_document_publish_diagnostics(types.PublishDiagnosticsParams(document.uri, diagnostics))
 
 
 def _links(argument: dict[str, object]) -> Links:

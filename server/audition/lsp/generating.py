@@ -1,4 +1,4 @@
-"""The commands that draw candidates: generate, and refine."""
+"""The commands that make candidates: generate, refine, and retry in a wider scope."""
 
 from lsprotocol import types
 
@@ -6,49 +6,72 @@ from audition.errors import Refusal
 from audition.lsp import answering
 from audition.lsp.call import Call
 from audition.lsp.watching import watching
+from audition.model.code import Scope
+from audition.model.problems import NoTests
+from audition.present import problems, words
 from audition.python.comments import comment_instructions
+from audition.service.runs import child as children
 from audition.service.runs import generate as generation
-from audition.service.runs import refine as refinement
-from audition.testing.finding.relevance import NoTests
 
 
 def generate(call: Call) -> None:
-    session, slot = call.session, call.slot
+    session, state = call.session, call.state
 
-    async def job() -> None:
-        slot.untested = None
+    async def job(scope: Scope | None) -> None:
+        state.untested = None
         try:
             async with watching(call) as publish:
-                await generation.generate(await call.order(), publish)
+                await generation.generate(await call.spec(scope), publish)
         except NoTests as refusal:
-            slot.untested = call.function.text
-            session.start(_offer_examples(call, str(refusal)))
+            if len(call.functions) > 1:
+                raise
+            state.untested = call.function.text
+            session.start(_offer_examples(call, refusal))
+
+    async def ask() -> None:
+        if chosen := await session.client.choose("How much may a reply change?", list(words.SCOPES.values())):
+            call.require_idle()
+            session.start(job(list(words.SCOPES)[chosen[0]]), state)
 
     call.require_idle()
-    session.start(job(), slot)
+    if call.argument.choose_scope:
+        session.start(ask())
+    else:
+        session.start(job(call.argument.scope), state)
 
 
 def refine(call: Call) -> None:
     session, run, name = call.session, call.run, call.candidate.id
 
     async def job(instruction: str) -> None:
-        checkout = await session.checkout(call.document.path)
-        settings, _ = await session.settings(checkout, call.document)
+        checkout, settings = await call.checkout_and_settings()
         async with watching(call) as publish:
-            await refinement.refine(checkout, run, name, instruction, await session.sampler(settings), publish)
+            await children.refine(checkout, run, name, instruction, await session.sampler(settings), publish)
 
     async def ask() -> None:
         instruction = call.argument.instruction
-        if instruction is None and session.editor.is_extension:
-            instruction = await session.editor.ask(f"What should change in {name}?")
+        if instruction is None and session.client.is_extension:
+            instruction = await session.client.ask(f"What should change in {name}?")
         elif instruction is None and not (instruction := _from_comments(call)):
             raise Refusal(f"Say what should change in a comment above {run.target.name}: `# audition: use no loop`.")
         if instruction:
             call.require_idle()
-            session.start(job(instruction), call.slot)
+            session.start(job(instruction), call.state)
 
     call.require_idle()
     session.start(ask())
+
+
+def retry(call: Call) -> None:
+    run = call.run
+
+    async def job() -> None:
+        checkout, settings = await call.checkout_and_settings()
+        async with watching(call) as publish:
+            await children.retry(checkout, run, call.argument.scope, settings, publish)
+
+    call.require_idle()
+    call.session.start(job(), call.state)
 
 
 def _from_comments(call: Call) -> str:
@@ -56,8 +79,7 @@ def _from_comments(call: Call) -> str:
     return " ".join(comment_instructions(call.document.parsed(), call.function))
 
 
-async def _offer_examples(call: Call, why: str) -> None:
-    cause = why.partition("Write a test that calls it")[0]  # the rest names a flag of the terminal's
-    message = f"{cause}Write a test that calls it, or choose “Propose examples”."
-    if await call.session.editor.offer(message, "Propose examples", types.MessageType.Warning):
+async def _offer_examples(call: Call, refusal: NoTests) -> None:
+    message = f"{problems.said(refusal.problem)} Write a test that calls it, or choose “Propose examples”."
+    if await call.session.client.offer(message, "Propose examples", types.MessageType.Warning):
         answering.propose(call)

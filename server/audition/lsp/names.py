@@ -12,6 +12,7 @@ class Name(StrEnum):
     ACCEPT = "audition.accept"
     ANSWER = "audition.answer"
     REFINE = "audition.refine"
+    RETRY = "audition.retry"
     PROPOSE_EXAMPLES = "audition.proposeExamples"
     APPROVE_EXAMPLES = "audition.approveExamples"
     DISMISS = "audition.dismiss"

@@ -1,14 +1,14 @@
 """What the editor offers for a function: lenses, and the same and more as code actions."""
 
-import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lsprotocol import types
 
-from audition.lsp.board import Slot
 from audition.lsp.call import argument_for
+from audition.lsp.documents import Document
 from audition.lsp.names import Name
+from audition.lsp.state import FunctionState
 from audition.model.run import Candidate, Run, State
 from audition.present import questions, records, words
 from audition.present.escape import one_line
@@ -17,37 +17,37 @@ from audition.service.records.status import Evidence, Standing
 
 _GENERATE = "Generate and verify"
 _MAX_LISTED = 8
-_MEANT_TO_BE_EMPTY = {"abstractmethod", "overload", "Protocol"}
 
 
 @dataclass(frozen=True)
 class Offers:
     function: Function
-    slot: Slot
+    state: FunctionState  # its own, or that of the function which holds the run that it shares
+    run: Run | None
     evidence: Evidence | None
-
-    @property
-    def run(self) -> Run | None:
-        return self.slot.run_for(self.function)
 
     def lenses(self, setting: object) -> Iterator[types.Command]:
         """`setting` says which functions have a lens before they have results."""
-        run, slot = self.run, self.slot
-        if slot.task:
-            yield types.Command(title=one_line(slot.doing), command="")
+        run, state = self.run, self.state
+        if run and state.name != self.function.name:
+            doing = state.doing if state.is_busy else words.pass_count(run)
+            yield self._command(one_line(f"With {state.name}: {doing}"), Name.SHOW_RUN)
+        elif state.is_busy:
+            yield types.Command(title=one_line(state.doing), command="")
             if run and run.state is State.RUNNING and any(candidate.outcome for candidate in run.candidates):
                 yield self._command(f"{len(run.passing)} passed so far", Name.SHOW_RUN)
             yield self._command("Cancel", Name.CANCEL)
-        elif slot.awaits_save(self.function):
+        elif state.awaiting_save == self.function.text:
             yield types.Command(title="Save to commit", command="")
             yield self._command("Cancel the commit", Name.CANCEL)
         elif run:
             yield from self._result_lenses(run)
-            yield self._command(_GENERATE, Name.GENERATE)
-        elif examples := slot.examples_for(self.function):
+            names = [target.name for target in run.targets if target.path == run.target.path]
+            yield self._command(_GENERATE, Name.GENERATE, functions=names, scope=run.scope.value)
+        elif examples := state.examples_for(self.function):
             yield self._command(f"Review {words.counted(len(examples), 'example')}", Name.APPROVE_EXAMPLES)
             yield self._command(_GENERATE, Name.GENERATE)
-        elif slot.untested == self.function.text:
+        elif state.untested == self.function.text:
             yield self._command("Propose examples", Name.PROPOSE_EXAMPLES)
             yield self._command(_GENERATE, Name.GENERATE)
         else:
@@ -55,23 +55,26 @@ class Offers:
                 yield self._command(records.standing(self.evidence), Name.SHOW_RECORD)
             if self.evidence and self.evidence.standing is not Standing.CURRENT:
                 yield self._command("Recheck", Name.RECHECK)
-            if setting == "all" or (setting != "results" and _wants_a_body(self.function)):
+            if setting == "all" or (setting != "results" and self.function.wants_a_body):
                 yield self._command(_GENERATE, Name.GENERATE)
 
     def actions(self) -> Iterator[types.Command]:
         run, name = self.run, self.function.name
-        if self.slot.task:
+        if self.state.is_busy:
             yield self._command(f"Cancel Audition's work on {name}", Name.CANCEL)
             return
-        if self.slot.awaits_save(self.function):
+        if self.state.awaiting_save == self.function.text:
             yield self._command("Cancel the commit that awaits a save", Name.CANCEL)
             return
         if run:
             yield from self._result_actions(run)
-        for place, example in self.slot.examples_for(self.function).items():
+        for place, example in self.state.examples_for(self.function).items():
             yield self._command(f"Approve: {questions.example(example)}", Name.APPROVE_EXAMPLES, examples=[place])
-        yield self._command(f"{_GENERATE} {name}", Name.GENERATE)
-        if self.slot.untested == self.function.text:
+        yield self._command(f"{_GENERATE} {name}", Name.GENERATE, function=name)
+        yield self._command(
+            f"Choose how much may change, and generate {name}…", Name.GENERATE, function=name, chooseScope=True
+        )
+        if self.state.untested == self.function.text:
             yield self._command("Propose examples", Name.PROPOSE_EXAMPLES)
         if self.evidence:
             yield self._command(f"Recheck ({records.standing(self.evidence)})", Name.RECHECK)
@@ -81,9 +84,11 @@ class Offers:
 
     def summary(self) -> str | None:
         """For the diagnostic, which stands in for the lenses. None unless the user is waiting, or has to act."""
-        if self.slot.task:
-            return one_line(self.slot.doing)
-        if self.slot.awaits_save(self.function):
+        if self.state.name != self.function.name:
+            return None
+        if self.state.is_busy:
+            return one_line(self.state.doing)
+        if self.state.awaiting_save == self.function.text:
             return "Save to commit"
         if run := self.run:
             question = questions.question(run, asked) if (asked := questions.asked(run)) else None
@@ -102,6 +107,11 @@ class Offers:
                 yield self._command(f"{best} differs from current", Name.SHOW_DIFF, run=run.id, candidate=best)
             yield self._command(f"Accept {best}", Name.ACCEPT, run=run.id, candidate=best)
             yield from self._with_tests(run, best)
+        yield from self._retry(run)
+
+    def _retry(self, run: Run) -> Iterator[types.Command]:
+        if scope := run.wider_scope:
+            yield self._command(f"Retry with scope: {scope}", Name.RETRY, run=run.id, scope=scope.value)
 
     def _result_actions(self, run: Run) -> Iterator[types.Command]:
         listed = _distinct(run)
@@ -113,6 +123,7 @@ class Offers:
             yield from self._with_tests(run, best)
             title = f"Apply only: {best}, with no commit"
             yield self._command(title, Name.ACCEPT, run=run.id, candidate=best, commit=False)
+        yield from self._retry(run)
         for option in questions.options(run):
             yield self._command(option.title, Name.ANSWER, run=run.id, answer=option.choice.pick)
         for candidate in listed:
@@ -122,13 +133,20 @@ class Offers:
             yield self._command(f"Refine {candidate.id}…", Name.REFINE, run=run.id, candidate=candidate.id)
 
     def _with_tests(self, run: Run, name: str) -> Iterator[types.Command]:
-        files, added = self.slot.new_tests
+        files, added = self.state.new_tests
         if files:
             title = f"Accept with its {words.counted(added, 'new test') if added else 'changed tests'}"
-            yield self._command(title, Name.ACCEPT, run=run.id, candidate=name, withTests=True)
+            yield self._command(title, Name.ACCEPT, run=run.id, candidate=name, withNewTests=True)
 
     def _command(self, title: str, name: Name, **more: object) -> types.Command:
-        return types.Command(title=title, command=name.value, arguments=[argument_for(self.slot, **more)])
+        return types.Command(title=title, command=name.value, arguments=[argument_for(self.state, **more)])
+
+
+def generate_all(document: Document, functions: Sequence[Function], noun: str) -> types.Command:
+    argument = {"uri": document.uri, "functions": [function.name for function in functions]}
+    return types.Command(
+        f"{_GENERATE} {words.counted(len(functions), noun)}", Name.GENERATE.value, arguments=[argument]
+    )
 
 
 def result_of(candidate: Candidate) -> str:
@@ -139,13 +157,6 @@ def _distinct(run: Run) -> list[Candidate]:
     """One candidate for each program: the recommended one, then those that passed, then the rest."""
     by_program: dict[str | None, Candidate] = {}
     for candidate in sorted(run.candidates, key=lambda c: (c.id != run.recommended, not c.passed)):
-        if candidate.change:
+        if candidate.edits:
             by_program.setdefault(candidate.program, candidate)
     return list(by_program.values())[:_MAX_LISTED]
-
-
-def _wants_a_body(function: Function) -> bool:
-    if not function.is_stub:
-        return False
-    marks = [*function.node.decorator_list, *(function.classes[-1].bases if function.classes else ())]
-    return _MEANT_TO_BE_EMPTY.isdisjoint(ast.unparse(mark).partition("[")[0].rpartition(".")[2] for mark in marks)

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from audition.lsp.board import Slot
 from audition.lsp.call import argument_for
 from audition.lsp.extension import Look, Row
 from audition.lsp.names import Name
 from audition.lsp.session import Session
+from audition.lsp.state import FunctionState
 from audition.model.checks import Ending, Verdict
 from audition.model.run import Candidate, Run
-from audition.present import questions, words
+from audition.model.test_id import TestId
+from audition.present import problems, questions, words
 from audition.present.escape import one_line
 
 _MAX_TESTS = 30
@@ -18,21 +19,26 @@ _MAX_TESTS = 30
 def rows(session: Session) -> list[Row]:
     """The newest run first. A closed file's runs stay, since a diff may have taken its tab."""
     current = []
-    for path, slots in session.board.slots.items():
+    for path, states in session.known.functions.items():
         document = session.documents.get(path)
-        for slot in slots.values():
-            function = document.functions.get(slot.name) if document else None
-            if slot.run and (slot.task or document is None or (function and slot.run_for(function))):
-                current.append((slot, slot.run))
-    return [_run(slot, run) for slot, run in sorted(current, key=lambda pair: pair[1].started, reverse=True)]
+        for state in states.values():
+            if state.run and (state.is_busy or document is None or state.run_for(document)):
+                current.append((state, state.run))
+    return [_run(state, run) for state, run in sorted(current, key=lambda pair: pair[1].started, reverse=True)]
 
 
-def _run(slot: Slot, run: Run) -> Row:
-    state = one_line(slot.doing) if slot.task else words.pass_count(run)
-    row = Row(run.id, slot.name, f"{state} · {run.target.path}", "busy" if slot.task else "run", expanded=True)
-    row.role, row.command, row.argument = "running" if slot.task else "run", Name.SHOW_RUN, argument_for(slot)
+def _run(state: FunctionState, run: Run) -> Row:
+    said = one_line(state.doing) if state.is_busy else words.pass_count(run)
+    row = Row(
+        run.id,
+        ", ".join(target.name for target in run.targets),
+        f"{said} · {run.target.path}",
+        "busy" if state.is_busy else "run",
+        expanded=True,
+    )
+    row.role, row.command, row.argument = "running" if state.is_busy else "run", Name.SHOW_RUN, argument_for(state)
     if question := questions.asked(run):
-        argument = argument_for(slot, run=run.id)
+        argument = argument_for(state, run=run.id)
         row.children.append(
             Row(f"{run.id}/?", "Decide", one_line(question.call), "question", command=Name.ANSWER, argument=argument)
         )
@@ -40,17 +46,17 @@ def _run(slot: Slot, run: Run) -> Row:
     for name, members in groups.items():
         result = f" → {one_line(question.results[name], 60)}" if question and name in question.results else ""
         group = Row(f"{run.id}/{name}", f"Group {name}", words.counted(len(members), "candidate") + result, "group")
-        group.expanded, group.children = True, [_candidate(slot, run, run.candidate(member)) for member in members]
+        group.expanded, group.children = True, [_candidate(state, run, run.candidate(member)) for member in members]
         row.children.append(group)
     grouped = {member for members in groups.values() for member in members}
-    row.children += [_candidate(slot, run, candidate) for candidate in run.candidates if candidate.id not in grouped]
+    row.children += [_candidate(state, run, candidate) for candidate in run.candidates if candidate.id not in grouped]
     return row
 
 
-def _candidate(slot: Slot, run: Run, candidate: Candidate) -> Row:
-    outcome, argument = candidate.outcome, argument_for(slot, run=run.id, candidate=candidate.id)
+def _candidate(state: FunctionState, run: Run, candidate: Candidate) -> Row:
+    outcome, argument = candidate.outcome, argument_for(state, run=run.id, candidate=candidate.id)
     verdict = "" if candidate.passed else outcome.verdict if outcome else "checking"
-    said = (words.tally(candidate) or verdict, *words.remarks(run, candidate), words.short_reason(outcome))
+    said = (words.tally(candidate) or verdict, *words.remarks(run, candidate), problems.short_reason(outcome))
     return Row(
         f"{run.id}/{candidate.id}",
         candidate.id,
@@ -74,7 +80,7 @@ def _look(run: Run, candidate: Candidate) -> Look:
 def _tests(parent: str, candidate: Candidate, argument: dict[str, object]) -> Iterator[Row]:
     results = sorted(candidate.outcome.results if candidate.outcome else (), key=lambda r: r.ending is Ending.PASSED)
     for place, result in enumerate(results[:_MAX_TESTS]):
-        row = Row(f"{parent}/{place}", one_line(result.test.partition("::")[2] or result.test), "", "passed")
+        row = Row(f"{parent}/{place}", one_line(TestId.of(result.test).within_file), "", "passed")
         if result.ending is not Ending.PASSED:
             row.look, row.description = "failed", one_line(result.message or result.ending)
             row.command, row.argument = Name.SHOW_OUTPUT, argument

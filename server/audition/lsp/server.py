@@ -12,7 +12,7 @@ from lsprotocol import types
 from pygls.io_ import run_async
 
 from audition.lsp import extension, stdio
-from audition.lsp.editor import ACTION_KIND, Editor
+from audition.lsp.client import ACTION_KIND, Client
 from audition.lsp.names import Name
 
 if TYPE_CHECKING:
@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 async def serve(_: Namespace) -> int:
     logging.basicConfig(level=logging.ERROR)  # below that, pygls logs each late cancel, and then every message
     reader, writer = stdio.take_over()
-    editor = Editor()
-    editor.protocol.set_writer(writer)
-    routes = _Routes(editor)
+    client = Client()
+    client.protocol.set_writer(writer)
+    routes = _Routes(client)
     try:
         with contextlib.suppress(EOFError):
-            await run_async(threading.Event(), reader, editor.protocol, error_handler=editor.report_server_error)
+            await run_async(threading.Event(), reader, client.protocol, error_handler=client.report_server_error)
     except SystemExit as leaving:  # how pygls answers `exit`
         return 1 if leaving.code else 0
     finally:
@@ -38,10 +38,10 @@ async def serve(_: Namespace) -> int:
 class _Routes:
     """The editor is greeted first. The rest of Audition is imported when a message needs it."""
 
-    def __init__(self, editor: Editor) -> None:
-        self._editor = editor
-        on = editor.feature
-        on(types.INITIALIZE)(lambda params: editor.greeted(params))
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        on = client.feature
+        on(types.INITIALIZE)(lambda params: client.greeted(params))
         on(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(lambda params: self._features.configured(params))
         on(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda _: self._features.session.reload_soon())
         on(types.TEXT_DOCUMENT_DID_OPEN)(lambda params: self._features.opened(params))
@@ -65,11 +65,11 @@ class _Routes:
             await self._features.session.close()
 
     def _route(self, name: Name) -> None:
-        self._editor.command(name.value)(lambda *arguments: self._features.execute(name, arguments))
+        self._client.command(name.value)(lambda *arguments: self._features.execute(name, arguments))
 
     @functools.cached_property
     def _features(self) -> "Features":
         from audition.lsp.features import Features
 
         gc.freeze()  # or each full collection walks every imported class, and delays a reply
-        return Features(self._editor)
+        return Features(self._client)

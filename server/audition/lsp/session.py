@@ -10,36 +10,36 @@ from typing import Any
 from lsprotocol import types
 
 from audition import settings
-from audition.errors import Refusal, explain
+from audition.errors import Refusal
 from audition.folders import config_file
 from audition.lsp import stored
-from audition.lsp.board import Board, Slot
+from audition.lsp.background import Background
+from audition.lsp.client import Client
 from audition.lsp.documents import Document, path_of
-from audition.lsp.editor import Editor
-from audition.python.text import decode
-from audition.repo.transaction import FileEdit
+from audition.lsp.state import EditorState, FunctionState
+from audition.present.problems import explain
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
-from audition.service.room import Keeper
+from audition.service.warm_pool import WarmPool
 from audition.settings import Settings
 
 _KEEP_WARM_SECONDS = 300  # the embedded model, and the test processes
 _BURST_SECONDS = 0.2  # a checkout or a "save all" changes many files at once
-_EDIT_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
 class Session:
-    def __init__(self, editor: Editor, announce: Callable[[], None]) -> None:
+    def __init__(self, client: Client, announce: Callable[[], None]) -> None:
         """`announce` is called whenever what the editor shows may have changed."""
-        self.editor, self.announce = editor, announce
+        self.client, self.announce = client, announce
         self.documents: dict[Path, Document] = {}
-        self.board = Board()
+        self.known = EditorState()
         self.pushed: dict[str, object] = {}  # the settings from `didChangeConfiguration`
-        self.committing = asyncio.Lock()
+        self.background = Background()
+        self._saves: dict[Path, asyncio.Future[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._samplers: dict[str, Sampler] = {}
-        self._keeper = Keeper(_KEEP_WARM_SECONDS)
+        self._warm_pool = WarmPool(_KEEP_WARM_SECONDS)
         self._reloading = asyncio.Lock()
         self._is_reload_due = False
 
@@ -48,18 +48,20 @@ class Session:
         return self.documents.get(path) if path else None
 
     async def checkout(self, path: Path) -> Checkout:
-        buffers = {document.path: document.text for document in self.documents.values()}
-        checkout = await Checkout.open(path, buffers, self._keeper)
+        def buffers() -> dict[Path, str]:
+            return {document.path: document.text for document in self.documents.values()}
+
+        checkout = await Checkout.open(path, buffers, self._warm_pool)
         for notice in checkout.notices:
-            self.editor.tell(notice)
+            self.client.tell(notice)
         return checkout
 
     async def settings(self, checkout: Checkout, document: Document) -> tuple[Settings, tuple[str, ...]]:
         """Asked for anew each time, and for this file, since each folder of a workspace may have its own."""
-        theirs = {**self.pushed, **await self.editor.settings_for(document.uri)}
+        theirs = {**self.pushed, **await self.client.settings_for(document.uri)}
         # Most editors mix a repository's own files into these. The extension does not.
-        barred = [] if self.editor.is_extension else [name for name in theirs if name in settings.USER_ONLY]
-        allowed = {**self.editor.options, **{name: value for name, value in theirs.items() if name not in barred}}
+        barred = [] if self.client.is_extension else [name for name in theirs if name in settings.USER_ONLY]
+        allowed = {**self.client.options, **{name: value for name, value in theirs.items() if name not in barred}}
         allowed.pop("lenses", None)
         chosen, warnings = settings.load(checkout.settings_file(checkout.relative(document.path)), editor=allowed)
         advice = f"which a repository can write. Set it in the initialization options, or in {config_file()}."
@@ -68,37 +70,37 @@ class Session:
     async def sampler(self, chosen: Settings) -> Sampler:
         """Kept between runs, so that the embedded model stays loaded."""
         key = repr((chosen, chosen.api_key and chosen.api_key.value))
-        busy = [slot for slots in self.board.slots.values() for slot in slots.values() if slot.task]
+        busy = [state for states in self.known.functions.values() for state in states.values() if state.task]
         if key not in self._samplers and len(busy) <= 1:  # or a changed setting would load the model twice
             await self._close_samplers()
         return self._samplers.setdefault(key, Sampler(chosen, keep_loaded=_KEEP_WARM_SECONDS))
 
-    async def edit(self, checkout: Checkout, edit: FileEdit, label: str) -> None:
-        """Change an open buffer, as one step to undo, and wait until it has been seen to change."""
-        path = edit.path
-        file, text = checkout.root / path, decode(edit.after, path)
-        document = self.documents.get(file)
-        if document is None or document.text != decode(edit.before, path):
-            raise Refusal(f"{path} was changed or closed meanwhile, so it was left as it is. Try again.")
-        asked = types.ApplyWorkspaceEditParams(document.edit_to(text), label)
-        # A yes proves nothing: it comes before the change, and some editors give it for an edit that they skipped.
-        if (await self.editor.workspace_apply_edit_async(asked)).applied:
-            new_lines = set(text.splitlines()) - set(document.text.splitlines())
-            for _ in range(_EDIT_SECONDS * 50):
-                now = self.documents.get(file, document)
-                if now is not document and new_lines <= set(now.text.splitlines()):  # the user may be typing too
-                    return
-                await asyncio.sleep(0.02)
-        raise Refusal(f"The editor did not apply the edit to {path}. Try again.")
-
-    def start(self, job: Coroutine[Any, Any, None], slot: Slot | None = None, doing: str = "Starting") -> None:
+    def start(
+        self, job: Coroutine[Any, Any, None], state: FunctionState | None = None, doing: str = "Starting"
+    ) -> asyncio.Task[None]:
         """Commands return at once: pygls cannot cancel one that is running, so the session owns the task."""
         task = asyncio.create_task(job)
         self._tasks.add(task)
-        task.add_done_callback(lambda _: self._finished(task, slot))
-        if slot:
-            slot.task, slot.doing = task, doing
+        task.add_done_callback(lambda _: self._finished(task, state))
+        if state:
+            state.task, state.doing = task, doing
             self.announce()
+        return task
+
+    def next_save(self, document: Document) -> asyncio.Future[None]:
+        """It is cancelled if the file is closed instead."""
+        return asyncio.shield(self._saves.setdefault(document.path, asyncio.get_running_loop().create_future()))
+
+    def note_save(self, document: Document) -> None:
+        if save := self._saves.pop(document.path, None):
+            save.set_result(None)
+        self.reload_soon()
+
+    def note_close(self, document: Document) -> None:
+        del self.documents[document.path]
+        self.known.records.pop(document.path, None)
+        if save := self._saves.pop(document.path, None):
+            save.cancel()
 
     async def reload(self, only: Document | None = None) -> None:
         async with self._reloading:  # or an older reading could finish last
@@ -108,7 +110,7 @@ class Session:
                     if path.parent not in checkouts:
                         checkouts[path.parent] = await self.checkout(path)
                     if document := self.documents.get(path):
-                        await stored.load(self.board, checkouts[path.parent], document)
+                        await stored.load(self.known, checkouts[path.parent], document)
         self.announce()
 
     def reload_soon(self) -> None:
@@ -126,7 +128,7 @@ class Session:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
-        await self._keeper.aclose()
+        await self._warm_pool.aclose()
         await self._close_samplers()
 
     async def _close_samplers(self) -> None:
@@ -134,13 +136,13 @@ class Session:
         for sampler in samplers.values():
             await sampler.close()
 
-    def _finished(self, task: asyncio.Task[None], slot: Slot | None) -> None:
+    def _finished(self, task: asyncio.Task[None], state: FunctionState | None) -> None:
         self._tasks.discard(task)
-        if slot and slot.task is task:
-            slot.task = None
+        if state and state.task is task:
+            state.task = None
             self.announce()
         if not task.cancelled() and (error := task.exception()):
-            if (message := explain(error)) is None:
+            if (message := explain(error, in_terminal=False)) is None:
                 _log.error("A command failed", exc_info=error)
             message = message or f"Audition met a bug ({error!r}). Its log has the details."
-            self.editor.tell(message, types.MessageType.Error)
+            self.client.tell(message, types.MessageType.Error)

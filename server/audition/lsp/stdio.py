@@ -5,6 +5,8 @@ import contextlib
 import os
 import threading
 
+from audition.platform.system import take_standard_streams
+
 
 class Writer:
     """Writing to an editor that has gone is no error: work that is being wound up still reports its end."""
@@ -22,9 +24,7 @@ class Writer:
 
 
 def take_over() -> tuple[asyncio.StreamReader, Writer]:
-    incoming, outgoing = os.dup(0), os.dup(1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a child that inherited stdin would eat requests
-    os.dup2(2, 1)  # and a stray print would corrupt a reply
+    incoming, outgoing = take_standard_streams()
     reader, loop = asyncio.StreamReader(), asyncio.get_running_loop()
 
     def pump() -> None:

@@ -7,7 +7,7 @@ import msgspec
 
 
 class Value(msgspec.Struct, frozen=True):
-    """Immutable, comparable, and stored as JSON. A field added later needs a default, so that older runs still open."""
+    """Immutable and comparable. What users keep is written through `storage`, so these types are free to change."""
 
 
 def digest(content: str | bytes) -> str:

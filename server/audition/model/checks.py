@@ -3,6 +3,8 @@
 from enum import StrEnum
 
 from audition.model import Value
+from audition.model.code import Target
+from audition.model.problems import Problem
 
 
 class Verdict(StrEnum):
@@ -37,12 +39,17 @@ class Outcome(Value, frozen=True):
     """The result of checking one exact text."""
 
     verdict: Verdict
-    check: str | None = None  # the first check that rejected it: a test, a command, or a stage such as "reply"
-    reason: str | None = None
+    problem: Problem | None = None  # the first thing that rejected it
     results: tuple[CaseResult, ...] = ()
     output: str = ""  # what explains a rejection that no single test does
-    untested: tuple[str, ...] = ()
+    untested: tuple[str, ...] = ()  # the changed functions' statements that no test ran
+    unreached: tuple[Target, ...] = ()  # the changed functions that no test ran at all
     seconds: float = 0
+
+    @property
+    def check(self) -> str | None:
+        """What rejected it: a test, a command, or a stage such as "reply"."""
+        return self.problem.subject if self.problem else None
 
     @property
     def passed(self) -> int:
@@ -65,7 +72,17 @@ class Selection(Value, frozen=True):
     collected: int = 0
     unprobed: int = 0  # the time budget ended before these were tried
     excluded: tuple[str, ...] = ()
-    set_aside: dict[str, str] = {}  # test, and why it does not count
+    set_aside: dict[str, Problem] = {}  # by test, why it does not count
+
+
+class SuiteRun(Value, frozen=True):
+    """What became of the tests beyond the relevant ones, when the project's whole suite was run for an accept."""
+
+    ran: int = 0
+    not_run: int = 0  # `confirm_seconds` ended first
+    already_failing: tuple[str, ...] = ()  # on the parent commit too, without reaching the change
+    flaky: tuple[str, ...] = ()  # failed once, and not when the suite was run again
+    excluded: tuple[str, ...] = ()
 
 
 class Environment(Value, frozen=True):

@@ -1,5 +1,6 @@
-"""The function being worked on, and what a candidate changes."""
+"""The functions being worked on, and changes to a tree of files."""
 
+from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from typing import Literal
 
@@ -51,11 +52,24 @@ class Revision(Value, frozen=True):
     base: str
     files: dict[str, bytes | None] = {}  # None for a file that is removed
 
+    def with_files(self, files: Mapping[str, bytes | None]) -> "Revision":
+        return Revision(self.base, {**self.files, **files})
+
+    def after(self, edits: Iterable["FileEdit"]) -> "Revision":
+        return self.with_files({edit.path: edit.after for edit in edits})
+
+    def before(self, edits: Iterable["FileEdit"]) -> "Revision":
+        return self.with_files({edit.path: edit.before for edit in edits})
+
 
 class FileEdit(Value, frozen=True):
     path: str
     before: bytes | None  # None if the file is new
     after: bytes | None  # None if it is removed
+
+    @property
+    def undone(self) -> "FileEdit":
+        return FileEdit(self.path, self.after, self.before)
 
 
 class Impact(Value, frozen=True):
@@ -71,3 +85,11 @@ class Impact(Value, frozen=True):
     test_files: tuple[str, ...] = ()
     tests: tuple[Target, ...] = ()  # the functions in those files that are new or changed
     other_files: tuple[str, ...] = ()  # not Python, or not readable as Python
+
+    def stays_within(self, targets: Collection[Target]) -> bool:
+        """Whether it changes these functions alone, and at most adds imports and definitions to their files."""
+        return (
+            set(self.changed) <= set(targets)
+            and {*self.extended, *(added.path for added in self.added)} <= {target.path for target in targets}
+            and not (self.removed or self.readers or self.rewritten or self.test_files or self.other_files)
+        )

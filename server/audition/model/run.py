@@ -1,13 +1,12 @@
 """One "generate and verify": what was asked, its candidates, and their results."""
 
 from enum import StrEnum
-from typing import Literal
 
 from audition.errors import Refusal
 from audition.model import Value
 from audition.model.agreement import Agreement, Answer
 from audition.model.checks import Environment, Outcome, Selection, Verdict
-from audition.model.code import Change, Target
+from audition.model.code import Dropped, FileEdit, Impact, Scope, Target
 from audition.model.samples import Activity, Prompt, Reply
 
 
@@ -18,23 +17,54 @@ class Request(Value, frozen=True):
     examples: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     context: tuple[str, ...] = ()  # files to show the model, relative to the repository
-    from_record: bool = False  # then an excluded test may have gone since, which is no mistake
+    from_record: bool = False  # then a test that it names may have gone since, which is no mistake
+    must_pass: tuple[str, ...] = ()  # tests, classes or files that count whether or not they reach a target
+
+
+class LearnedTest(Value, frozen=True):
+    """A test that overruled a quick verdict on a target, and that counts for that target from then on."""
+
+    test: str
+    in_order: bool = False  # it showed the fault only after the tests that precede it
+
+
+class Original(Value, frozen=True):
+    """A target as the run found it."""
+
+    target: Target
+    text: str
+    is_stub: bool
+
+
+class Origin(Value, frozen=True):
+    """Where a candidate came from. One that no model wrote has an empty reply."""
+
+    reply: Reply = Reply()
+    parent: str | None = None  # the candidate that this one revises
+    words: str | None = None  # what the user asked of this revision
 
 
 class Candidate(Value, frozen=True):
+    """One proposed change to the run's snapshot."""
+
     id: str
-    reply: Reply
-    change: Change | None = None  # None if the reply held no usable function
-    program: str | None = None  # digest of its syntax tree
-    unchanged: bool = False
-    parent: str | None = None  # the candidate that this one revises
+    origin: Origin
+    edits: tuple[FileEdit, ...] = ()  # one for each target's file, and any others; none if the reply was unusable
+    texts: tuple[str, ...] = ()  # each target's new text
+    impact: Impact = Impact()
+    program: str | None = None  # digest of its syntax trees
+    dropped: tuple[Dropped, ...] = ()
     outcome: Outcome | None = None  # None until it has been checked
-    words: str | None = None  # what the user asked of this revision
     so_far: tuple[int, int] | None = None  # while slow tests run: how many have passed, of how many
 
     @property
     def passed(self) -> bool:
         return self.outcome is not None and self.outcome.verdict is Verdict.PASSED
+
+    @property
+    def unchanged(self) -> bool:
+        """Whether it only repeats the current code, but for comments and formatting."""
+        return bool(self.edits) and self.impact == Impact()
 
 
 class State(StrEnum):
@@ -47,14 +77,11 @@ class Run(Value, frozen=True):
     id: str
     started: str  # ISO 8601, UTC
     root: str
-    target: Target
-    module: str  # the target's file as the run found it
-    function: str  # the target's text in that file
-    stub: bool
+    originals: tuple[Original, ...]
     request: Request
     n: int
-    provider: str | None  # None where the replies came from a file
-    format: Literal[1] = 1
+    provider: str | None  # None where the candidates were given
+    scope: Scope = Scope.BODY
     state: State = State.RUNNING
     activity: Activity | None = None
     tree: str | None = None  # the snapshot
@@ -66,10 +93,29 @@ class Run(Value, frozen=True):
     agreement: Agreement | None = None
     recommended: str | None = None
     notices: tuple[str, ...] = ()  # things the user should know about how this run was made
+    left_out: tuple[str, ...] = ()  # ignored files and folders that were too large to copy into scratch
     refused: tuple[tuple[str, str], ...] = ()  # candidate and check, for each confirmation that failed
     parent: str | None = None  # the run whose candidates this one checks again
     answers: tuple[Answer, ...] = ()  # all that led here, the earliest first
-    comments: tuple[str, ...] = ()  # the `# audition:` comments at the function
+    comments: tuple[str, ...] = ()  # the `# audition:` comments at the targets
+
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        return tuple(original.target for original in self.originals)
+
+    @property
+    def target(self) -> Target:
+        """The first, whose folder decides the settings and the interpreter."""
+        return self.originals[0].target
+
+    @property
+    def stub(self) -> bool:
+        """Whether there is no current code to measure the candidates against."""
+        return bool(self.originals) and all(original.is_stub for original in self.originals)
+
+    @property
+    def original_text(self) -> str:
+        return "\n".join(original.text for original in self.originals)
 
     @property
     def instruction(self) -> str | None:
@@ -79,11 +125,17 @@ class Run(Value, frozen=True):
     @property
     def samples(self) -> tuple[Candidate, ...]:
         """The first round: the only candidates that are independent trials."""
-        return tuple(candidate for candidate in self.candidates if candidate.parent is None)
+        return tuple(candidate for candidate in self.candidates if candidate.origin.parent is None)
 
     @property
     def passing(self) -> tuple[Candidate, ...]:
         return tuple(candidate for candidate in self.candidates if candidate.passed)
+
+    @property
+    def wider_scope(self) -> Scope | None:
+        """The narrowest scope that would keep all that was dropped from the replies and that any scope can keep."""
+        wanted = {dropped.scope for candidate in self.candidates for dropped in candidate.dropped}
+        return next((scope for scope in reversed(Scope) if scope in wanted), None)
 
     def candidate(self, name: str) -> Candidate:
         for candidate in self.candidates:

@@ -56,19 +56,23 @@ class Exit:
     code: int  # 128 + n for signal n
     output: str  # the end of what it printed
     limit: Limit | None = None  # the limit that stopped it
+    is_cut: bool = False  # it printed more than was kept
 
 
 class Child:
     """A command that is running under a supervisor."""
 
-    def __init__(self, process: asyncio.subprocess.Process, temp: Path, confinement: Confinement | None) -> None:
+    def __init__(
+        self, process: asyncio.subprocess.Process, temp: Path, confinement: Confinement | None, kept_bytes: int
+    ) -> None:
         self.temp = temp
         self._process, self._confinement = process, confinement
-        self._output = b""
+        self._output, self._kept_bytes = bytearray(), kept_bytes
+        self.is_cut = False
         self.ended = asyncio.create_task(self._read_to_end())
 
     def take_output(self) -> str:
-        output, self._output = self._output, b""
+        output, self._output = self._output, bytearray()
         return output.decode(errors="replace")
 
     async def wait(self, done: asyncio.Future[Any], overdue: Callable[[], bool]) -> Limit | None:
@@ -89,7 +93,9 @@ class Child:
     async def _read_to_end(self) -> int:
         assert self._process.stdout
         while chunk := await self._process.stdout.read(KEPT_OUTPUT_BYTES):
-            self._output = (self._output + chunk)[-KEPT_OUTPUT_BYTES:]
+            self._output += chunk
+            self.is_cut |= len(self._output) > self._kept_bytes
+            del self._output[: -self._kept_bytes]
         return await self._process.wait()
 
     def _free_space(self) -> int:
@@ -111,6 +117,7 @@ async def started(
     env: Mapping[str, str],
     confinement: Confinement | None,
     pass_fds: Sequence[int] = (),
+    kept_bytes: int = KEPT_OUTPUT_BYTES,
 ) -> AsyncIterator[Child]:
     """Start code that is not ours, with a null stdin and a temp folder of its own. Nothing of it outlives the block."""
     temp = Path(tempfile.mkdtemp(prefix="audition-")).resolve()
@@ -131,7 +138,7 @@ async def started(
         pass_fds=pass_fds,
         start_new_session=True,  # a Ctrl-C or a kill of our group must leave the supervisor to do its job
     )
-    child = Child(process, temp, confinement)
+    child = Child(process, temp, confinement, kept_bytes)
     try:
         yield child
     finally:
@@ -144,10 +151,11 @@ async def run(
     env: Mapping[str, str],
     confinement: Confinement | None,
     overdue: Callable[[], bool],
+    kept_bytes: int = KEPT_OUTPUT_BYTES,
 ) -> Exit:
-    async with started(command, cwd, env, confinement) as child:
+    async with started(command, cwd, env, confinement, kept_bytes=kept_bytes) as child:
         limit = await child.wait(child.ended, overdue)
-        return Exit(child.ended.result(), child.take_output(), limit)
+        return Exit(child.ended.result(), child.take_output(), limit, child.is_cut)
 
 
 def after(seconds: float) -> Callable[[], bool]:

@@ -1,52 +1,40 @@
 """A candidate beside the text that it would replace."""
 
 import difflib
+from collections.abc import Collection
 
-from audition.model.run import Candidate, Run
-from audition.python.locate import read_module
-from audition.python.splice import splice
-from audition.python.text import split_lines, with_lf
+from audition.model.code import FileEdit
+from audition.model.run import Candidate
+from audition.python.text import decode, split_lines, with_lf
 
 UNTESTED = "  # ← no test ran this"
 _CONTEXT = 3
 
 
-def proposed(run: Run, candidate: Candidate) -> str:
-    """The run's file, with the candidate in it."""
-    module = read_module(run.target.path, run.module)
-    return splice(module, module.named(run.target.name), candidate.change) if candidate.change else run.module
+def text_of(content: bytes | None, path: str) -> str:
+    if content is None:
+        return ""
+    return decode(content, path) if path.endswith(".py") else content.decode(errors="replace")
 
 
-def unified(run: Run, candidate: Candidate, context: int = _CONTEXT) -> str:
-    before, after = (
-        split_lines(with_lf(text).removesuffix("\n") + "\n") for text in (run.module, proposed(run, candidate))
-    )
-    return "".join(difflib.unified_diff(before, after, f"a/{run.target.path}", f"b/{run.target.path}", n=context))
+def unified(candidate: Candidate) -> str:
+    return "".join(line for edit in candidate.edits for line in _unified(edit, _CONTEXT))
 
 
-def marked_lines(run: Run, candidate: Candidate) -> list[tuple[str, bool]]:
+def marked_lines(candidate: Candidate) -> list[tuple[str, bool]]:
     """The diff's lines, and whether each begins a statement that no test ran."""
     untested = candidate.outcome.untested if candidate.outcome and candidate.passed else ()
-    own = split_lines(candidate.change.function) if candidate.change and untested else []
-    lines = split_lines(unified(run, candidate, _reach(split_lines(run.function), own, untested)))
-    return [(line, line[0] != "-" and line[1:] in own and line[1:].strip() in untested) for line in lines]
-
-
-def _reach(old: list[str], new: list[str], untested: tuple[str, ...]) -> int:
-    """The lines of context that bring every untested statement into view."""
-    edits = [
-        (start, end)
-        for kind, _, _, start, end in difflib.SequenceMatcher(None, old, new).get_opcodes()
-        if kind != "equal"
+    in_targets = {line for text in candidate.texts for line in split_lines(text) if line.strip() in untested}
+    return [
+        (line, line[1:].strip() in untested and (line[0] == "+" or (line[0] == " " and line[1:] in in_targets)))
+        for edit in candidate.edits
+        for line in _unified(edit, _reach(edit, candidate.texts, untested))
     ]
-    places = (place for place, line in enumerate(new) if line.strip() in untested)
-    gaps = (min((max(start - place, place - end + 1) for start, end in edits), default=0) for place in places)
-    return max([_CONTEXT, *gaps])
 
 
-def annotated(run: Run, candidate: Candidate) -> str:
+def annotated(candidate: Candidate) -> str:
     """The diff, for reading and not for applying: untested statements are marked."""
-    return "".join(f"{line[:-1]}{UNTESTED}\n" if marked else line for line, marked in marked_lines(run, candidate))
+    return "".join(f"{line[:-1]}{UNTESTED}\n" if marked else line for line, marked in marked_lines(candidate))
 
 
 def test_output(candidate: Candidate) -> str:
@@ -55,3 +43,30 @@ def test_output(candidate: Candidate) -> str:
         return ""
     sections = [f"{r.test}: {r.ending}\n{r.detail or r.message}".strip() for r in outcome.failures]
     return "\n\n".join(filter(None, (*sections, outcome.output.strip())))
+
+
+def _unified(edit: FileEdit, context: int) -> list[str]:
+    old = "/dev/null" if edit.before is None else f"a/{edit.path}"
+    new = "/dev/null" if edit.after is None else f"b/{edit.path}"
+    return list(
+        difflib.unified_diff(_lines(edit.before, edit.path), _lines(edit.after, edit.path), old, new, n=context)
+    )
+
+
+def _lines(content: bytes | None, path: str) -> list[str]:
+    return split_lines(with_lf(text_of(content, path)).removesuffix("\n") + "\n") if content else []
+
+
+def _reach(edit: FileEdit, targets: Collection[str], untested: Collection[str]) -> int:
+    """The lines of context that bring every untested statement of the targets into view."""
+    if not untested:
+        return _CONTEXT
+    old, new = _lines(edit.before, edit.path), _lines(edit.after, edit.path)
+    opcodes = difflib.SequenceMatcher(None, old, new).get_opcodes()
+    changes = [(start, end) for kind, _, _, start, end in opcodes if kind != "equal"]
+    whole, gaps = "".join(new), []
+    for text in (text for text in targets if text and text in whole):
+        first = whole.count("\n", 0, whole.index(text))
+        places = (first + place for place, line in enumerate(split_lines(text)) if line.strip() in untested)
+        gaps += [min((max(start - place, place - end + 1) for start, end in changes), default=0) for place in places]
+    return max([_CONTEXT, *gaps])

@@ -6,7 +6,7 @@ from audition.model import estimates
 from audition.model.agreement import Agreement
 from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.run import Candidate, Run, State
-from audition.present import words
+from audition.present import problems, words
 from audition.present.hints import hints
 
 
@@ -16,6 +16,8 @@ def run_document(run: Run) -> dict[str, object]:
     return {
         "run": run.id,
         "target": str(run.target),
+        "targets": list(map(str, run.targets)),
+        "scope": run.scope,
         "state": run.state,
         "parent": run.parent,
         "answers": [{"kind": answer.kind, "call": answer.call, "result": answer.result} for answer in run.answers],
@@ -24,7 +26,7 @@ def run_document(run: Run) -> dict[str, object]:
             "collected": selection.collected,
             "unprobed": selection.unprobed,
             "excluded": selection.excluded,
-            "set_aside": selection.set_aside,
+            "set_aside": {test: problems.said(why) for test, why in selection.set_aside.items()},
         },
         "sandbox": run.environment.sandbox if run.environment else None,
         "current": outcome_document(run.current) if run.current else None,
@@ -38,7 +40,12 @@ def run_document(run: Run) -> dict[str, object]:
 
 
 def outcome_document(outcome: Outcome) -> dict[str, object]:
-    return {"verdict": outcome.verdict, "passed": outcome.passed, "total": outcome.total, "reason": outcome.reason}
+    return {
+        "verdict": outcome.verdict,
+        "passed": outcome.passed,
+        "total": outcome.total,
+        "reason": problems.reason(outcome),
+    }
 
 
 def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
@@ -48,11 +55,12 @@ def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
         "id": candidate.id,
         **outcome_document(outcome),
         "group": agreement.group_of(candidate.id) if agreement else None,
-        "parent": candidate.parent,
-        "model": candidate.reply.model,
+        "parent": candidate.origin.parent,
+        "model": candidate.origin.reply.model,
         "fixes": fixes,
         "breaks": breaks,
         "untested": outcome.untested,
+        "dropped": list(map(words.dropped, candidate.dropped)),
         "unchanged": candidate.unchanged,
         "differs_from_current": msgspec.to_builtins(agreement.differences.get(candidate.id, ())) if agreement else [],
     }
@@ -67,8 +75,8 @@ def _stats(run: Run) -> dict[str, object]:
         "passed": passed,
         "pass_at_k": {str(k): estimates.pass_at_k(n, passed, k) for k in draws},
         "pass_hat_k": {str(k): estimates.pass_hat_k(n, passed, k) for k in draws},
-        "distinct_texts": len({candidate.change for candidate in samples if candidate.change}),
+        "distinct_texts": len({candidate.edits for candidate in samples if candidate.edits}),
         "distinct_programs": len({candidate.program for candidate in samples if candidate.program}),
-        "input_tokens": sum(candidate.reply.input_tokens for candidate in samples),
-        "output_tokens": sum(candidate.reply.output_tokens for candidate in samples),
+        "input_tokens": sum(candidate.origin.reply.input_tokens for candidate in samples),
+        "output_tokens": sum(candidate.origin.reply.output_tokens for candidate in samples),
     }

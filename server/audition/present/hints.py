@@ -1,17 +1,45 @@
 """Sentences that tell the user what a run's counts do not."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from audition.model.checks import Ending, Verdict
+from audition.model.code import Scope
 from audition.model.run import Run, State
-from audition.present.words import counted
+from audition.present.problems import said
+from audition.present.words import counted, dropped
 
 _NAMED = 3
 
 
 def hints(run: Run) -> list[str]:
-    return [*run.notices, *_about_tests(run), *(_about_results(run) if run.state is State.DONE else ())]
+    return [
+        *run.notices,
+        *_about_tests(run),
+        *(_about_results(run) if run.state is State.DONE else ()),
+        *_about_scope(run),
+    ]
+
+
+def left_out(paths: Sequence[str]) -> str:
+    listed = ", ".join(f"`{path}`" for path in paths[:_NAMED]) + " and more" * (len(paths) > _NAMED)
+    return f"Git ignores {listed}, which is too large to copy. If tests need it, name it in the `copy` setting."
+
+
+def _about_scope(run: Run) -> Iterator[str]:
+    """Whatever a reply changed and its candidate lacks, with the scope that would keep it."""
+    by_scope: dict[Scope | None, dict[str, list[str]]] = {}
+    for candidate in run.candidates:
+        for part in candidate.dropped:
+            by_scope.setdefault(part.scope, {}).setdefault(dropped(part), []).append(candidate.id)
+    for scope, parts in by_scope.items():
+        named = [f"{what} ({', '.join(ids[:_NAMED])}{', …' * (len(ids) > _NAMED)})" for what, ids in parts.items()]
+        listed = "; ".join(named[:_NAMED]) + (f" and {len(named) - _NAMED} more" if len(named) > _NAMED else "")
+        if scope:
+            retry = f"`audition retry {run.id} --scope {scope}` keeps that, with no new samples."
+            yield f"Dropped, as outside the scope: {listed}. {retry}"
+        else:
+            yield f"Dropped, since no reply may change a test or leave the repository: {listed}."
 
 
 def _about_tests(run: Run) -> Iterator[str]:
@@ -22,8 +50,10 @@ def _about_tests(run: Run) -> Iterator[str]:
     if unprobed := run.selection.unprobed:
         yield f"{counted(unprobed, 'test')} went unprobed and may be relevant. Raise `probe_seconds` to try them."
     aside = run.selection.set_aside
+    if run.left_out and (aside or (run.state is State.DONE and not run.passing)):
+        yield left_out(run.left_out)
     for test, why in list(aside.items())[:_NAMED]:
-        yield f"`{test}` does not count: {why}."
+        yield f"`{test}` does not count: {said(why)}."
     if len(aside) > _NAMED:
         yield f"{len(aside) - _NAMED} more do not count; `audition show {run.id} --json` lists them."
 
@@ -34,7 +64,7 @@ def _about_results(run: Run) -> Iterator[str]:
     if shaping := [answer for answer in run.answers if answer.kind != "any"]:
         first = f" Run {run.parent} keeps the figures from before." if run.parent else ""
         yield f"These counts include {counted(len(shaping), 'test')} made from the candidates' own results.{first}"
-    if 2 * sum(candidate.reply.truncated for candidate in run.candidates) >= len(run.candidates) > 0:
+    if 2 * sum(candidate.origin.reply.truncated for candidate in run.candidates) >= len(run.candidates) > 0:
         yield "Many replies were cut off. Raise `max_tokens`, or choose a model that says less."
     if run.passing and run.recommended is None:
         yield "Every passing candidate only repeats the current function."

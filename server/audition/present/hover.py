@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from audition.model.run import Candidate, Run, State
-from audition.present import questions, words
+from audition.present import problems, questions, words
 from audition.present.escape import markdown_code, markdown_text
 from audition.present.hints import hints
 
@@ -50,7 +50,7 @@ def _question(run: Run, place: int) -> str:
 def _table(run: Run, links: Links | None) -> str:
     rows = [_row(run, candidate, links) for candidate in run.candidates[:_MAX_ROWS]]
     if run.current:
-        rows.insert(0, ("c0", "current", words.score(run.current), "", _cell(words.short_reason(run.current))))
+        rows.insert(0, ("c0", "current", words.score(run.current), "", _cell(problems.short_reason(run.current))))
     if not rows:
         return ""
     head = ("", "verdict", "tests", "group", "")
@@ -67,13 +67,13 @@ def _table(run: Run, links: Links | None) -> str:
 def _row(run: Run, candidate: Candidate, links: Links | None) -> _Row:
     outcome, name = candidate.outcome, candidate.id
     verdict = str(outcome.verdict) if outcome else "checking"
-    if links and candidate.change:
+    if links and candidate.edits:
         name = f'[{name}]({links.diff(candidate.id)} "Show diff")'
     if links and outcome and not candidate.passed:
         verdict = f'[{verdict}]({links.output(candidate.id)} "Show output")'
     group = run.agreement.group_of(candidate.id) if run.agreement and run.agreement.inputs else None
     notes = ["**recommended**"] * (candidate.id == run.recommended)
-    notes += [*map(markdown_text, words.remarks(run, candidate)), _cell(words.short_reason(outcome))]
+    notes += [*map(markdown_text, words.remarks(run, candidate)), _cell(problems.short_reason(outcome))]
     return name, verdict, words.tally(candidate), group or "", "; ".join(filter(None, notes))
 
 

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from audition.model.checks import Verdict
+from audition.model.test_id import TestId
 from audition.present.escape import markdown_code, markdown_text
+from audition.present.problems import said
 from audition.present.words import counted
 from audition.service.records.status import Evidence, Standing
 from audition.service.records.verify import Status, Verification
-from audition.storage.record.statement import Attempt, Statement
+from audition.storage.record.statement import RecordedAttempt, Statement
 
 MEANINGS = {
     Status.VERIFIED: "the record names this function and this tree",
@@ -20,9 +22,18 @@ MEANINGS = {
 }
 
 
+def about(record: Statement) -> str:
+    """What it vouches for."""
+    return ", ".join(str(function.target) for function in record.predicate.functions) or ", ".join(
+        record.predicate.files
+    )
+
+
 def tests(record: Statement) -> str:
     checks = record.predicate.checks
     caveats = ((len(checks.excluded), "excluded"), (checks.unprobed, "not probed"))
+    if checks.suite:
+        caveats = (caveats[0], (checks.suite.not_run, "not run"))
     return ", ".join((f"{checks.passed}/{len(checks.tests)} tests", *(f"{n} {what}" for n, what in caveats if n)))
 
 
@@ -31,7 +42,7 @@ def standing(evidence: Evidence) -> str:
         case Standing.CURRENT:
             return f"✓ {tests(evidence.note.record)} · {evidence.note.commit[:7]}"
         case Standing.STALE:
-            own = {test.partition("::")[0] for test in evidence.note.record.predicate.checks.tests} - {
+            own = {TestId.of(test).file for test in evidence.note.record.predicate.checks.tests} - {
                 evidence.target.path
             }
             return "tests changed" if own.intersection(evidence.changed) else "code changed since checked"
@@ -45,18 +56,31 @@ def facts(record: Statement) -> Iterator[tuple[str, str]]:
     """A record as labelled lines."""
     predicate, checks = record.predicate, record.predicate.checks
     environment, generation = checks.environment, predicate.generation
-    yield "Function", f"{record.target} (sha256:{predicate.function.sha256[:12]})"
+    for function in predicate.functions:
+        yield (
+            "Function",
+            f"{function.target} (sha256:{function.sha256[:12]}){'' if function.tested else ', which no test ran'}",
+        )
+    if len(predicate.files) > 1 or not predicate.functions:
+        yield "Files", ", ".join(predicate.files)
     yield (
         "Recorded",
         f"{predicate.event} at {predicate.created[:19].replace('T', ' ')} UTC, by Audition {predicate.audition}",
     )
     yield "Result", f"{checks.verdict}: {tests(record)}, from {checks.collected} collected"
+    if suite := checks.suite:
+        yield (
+            "Whole suite",
+            f"{counted(suite.ran, 'other test')} ended no worse than on the parent; {suite.not_run:,} not run",
+        )
     if checks.rejected_by:
         yield "Rejected by", checks.rejected_by
     yield "Ran with", f"{environment.python} on {environment.platform}, sandbox {environment.sandbox}"
     for label, items in (
         ("Other checks", environment.checks),
-        ("Excluded", checks.excluded),
+        ("Excluded", tuple(dict.fromkeys((*checks.excluded, *(suite.excluded if suite else ()))))),
+        ("Already red", suite.already_failing if suite else ()),
+        ("Flaky", suite.flaky if suite else ()),
         ("Uncommitted", tuple(checks.uncommitted)),
     ):
         if items:
@@ -94,8 +118,8 @@ def review_markdown(verified: Sequence[Verification]) -> str:
                     f", after {counted(runs, 'earlier run')}" if runs else ""
                 )
                 uncommitted = ", some uncommitted" if record.predicate.checks.uncommitted else ""
-                cells = (markdown_code(record.target, in_table=True), tests(record) + uncommitted, tried)
-            note = markdown_code(finding.reason, in_table=True) if finding.reason else MEANINGS[finding.status]
+                cells = (markdown_code(about(record), in_table=True), tests(record) + uncommitted, tried)
+            note = markdown_code(said(finding.problem), in_table=True) if finding.problem else MEANINGS[finding.status]
             rows.append(f"| `{commit.commit[:7]}` | {' | '.join(cells)} | **{finding.status}**: {note} |")
     if not rows:
         return "### Audition\n\nNo commit here carries a record.\n"
@@ -103,6 +127,6 @@ def review_markdown(verified: Sequence[Verification]) -> str:
     return "\n".join(("### Audition", "", *head, *rows, ""))
 
 
-def _tally(attempts: Sequence[Attempt]) -> str:
+def _tally(attempts: Sequence[RecordedAttempt]) -> str:
     counts = Counter(attempt.verdict for attempt in attempts)
-    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict]) or "none"
+    return ", ".join(f"{counts[verdict.value]} {verdict}" for verdict in Verdict if counts[verdict.value]) or "none"

@@ -1,8 +1,17 @@
 """A run in short phrases."""
 
-from audition.model.checks import Ending, Outcome
+from audition.model.checks import Ending, Outcome, Verdict
+from audition.model.code import Dropped, Scope
 from audition.model.estimates import pass_at_k, pass_hat_k, pass_rate_interval
 from audition.model.run import Candidate, Run, State
+from audition.model.test_id import TestId
+
+SCOPES = {
+    Scope.BODY: "The body alone",
+    Scope.FUNCTION: "The signature, decorators and docstring too",
+    Scope.FILE: "Anything in this file",
+    Scope.PROJECT: "Any source file, but no test",
+}
 
 
 def counted(number: int, noun: str) -> str:
@@ -11,7 +20,7 @@ def counted(number: int, noun: str) -> str:
 
 def pass_count(run: Run) -> str:
     """`6/8 pass`, and whatever must be shown wherever that count is."""
-    repairs = [candidate for candidate in run.candidates if candidate.parent]
+    repairs = [candidate for candidate in run.candidates if candidate.origin.parent]
     total = len(run.samples) if run.state is State.CANCELLED else run.n
     parts = [f"{sum(candidate.passed for candidate in run.samples)}/{total} pass"]
     if repairs:
@@ -19,6 +28,17 @@ def pass_count(run: Run) -> str:
     if run.selection and run.selection.excluded:
         parts.append(f"{counted(len(run.selection.excluded), 'test')} excluded")
     return ", ".join(parts) + (" (cancelled)" if run.state is State.CANCELLED else "")
+
+
+def title(run: Run) -> str:
+    """Its targets, with each file named once."""
+    files = dict.fromkeys(target.path for target in run.targets)
+    return "  ".join(f"{path}::{', '.join(t.name for t in run.targets if t.path == path)}" for path in files)
+
+
+def dropped(part: Dropped) -> str:
+    where = f"{part.path}::{part.name}" if part.name else part.path
+    return f"the {part.part} of {where}" if part.part in ("signature", "decorators") else where
 
 
 def activity(run: Run) -> str:
@@ -73,31 +93,33 @@ def against_current(run: Run, candidate: Candidate) -> tuple[int, int] | None:
     """How many tests it fixes, and how many it breaks."""
     if not (run.current and candidate.outcome and candidate.outcome.total):
         return None
-    before, after = ({r.test for r in o.results if r.ending is Ending.PASSED} for o in (run.current, candidate.outcome))
-    return len(after - before), len(before - after)
+    before = {result.test: result.ending is Ending.PASSED for result in run.current.results}
+    # A test that the current code was not run on is one of a wider change's, unless its file could not be imported.
+    unknown = run.current.verdict is Verdict.PASSED or not any(
+        TestId.of(r.test).name == "" for r in run.current.failures
+    )
+    results = [(before.get(r.test, unknown), r.ending is Ending.PASSED) for r in candidate.outcome.results]
+    return results.count((False, True)), results.count((True, False))
 
 
 def remarks(run: Run, candidate: Candidate) -> list[str]:
     """What else a candidate's row says, beside its verdict and its reason."""
-    said = [f"revises {candidate.parent}"] if candidate.parent else []
+    said = [f"revises {candidate.origin.parent}"] if candidate.origin.parent else []
     if candidate.unchanged:
         said.append("same as the current function")
     elif effect := against_current(run, candidate):
         said.append(f"fixes {effect[0]}, breaks {effect[1]}")
+    if others := _other_changes(run, candidate):
+        said.append(f"also changes {others}")
+    if candidate.dropped:
+        said.append(f"{counted(len(candidate.dropped), 'change')} dropped")
     if run.agreement and run.agreement.differences.get(candidate.id):
         said.append("differs from current")
-    if candidate.passed and candidate.outcome and candidate.outcome.untested:
+    if candidate.passed and candidate.outcome and candidate.outcome.unreached:
+        said.append(f"no test runs {', '.join(target.name for target in candidate.outcome.unreached)}")
+    elif candidate.passed and candidate.outcome and candidate.outcome.untested:
         said.append(f"{counted(len(candidate.outcome.untested), 'statement')} untested")
     return said
-
-
-def short_reason(outcome: Outcome | None) -> str:
-    """For a narrow column: without the test's file, or the words that every failure has."""
-    reason = outcome.reason or "" if outcome else ""
-    file, has_file, _ = (outcome.check or "" if outcome else "").partition("::")
-    if not has_file:
-        return reason
-    return reason.replace(f"{file}::", "", 1).replace(" failed: ", ": ", 1).replace(": AssertionError: ", ": ", 1)
 
 
 def estimates(run: Run) -> list[str]:
@@ -115,7 +137,19 @@ def estimates(run: Run) -> list[str]:
 
 def source(run: Run) -> str:
     """Which models answered, and what it cost."""
-    models = dict.fromkeys(c.reply.model.partition(" sha256:")[0] for c in run.candidates if c.reply.model)
-    read, written = (sum(getattr(c.reply, kind) for c in run.candidates) for kind in ("input_tokens", "output_tokens"))
+    models = dict.fromkeys(
+        c.origin.reply.model.partition(" sha256:")[0] for c in run.candidates if c.origin.reply.model
+    )
+    read, written = (
+        sum(getattr(c.origin.reply, kind) for c in run.candidates) for kind in ("input_tokens", "output_tokens")
+    )
     name = ", ".join(models) or run.provider or "replies from a file"
     return f"{name}, {read:,} tokens in and {written:,} out" if read or written else name
+
+
+def _other_changes(run: Run, candidate: Candidate) -> str:
+    """What a reader would not expect it to touch: existing functions beyond the targets, and other files."""
+    own_files = {target.path for target in run.targets}
+    functions = [t.name for t in candidate.impact.changed if t not in run.targets and t.path in own_files]
+    names = [*functions, *(edit.path for edit in candidate.edits if edit.path not in own_files)]
+    return ", ".join(names[:2]) + (f" and {len(names) - 2} more" if len(names) > 2 else "")

@@ -17,8 +17,6 @@ _USUAL_KEYS = {
     "generativelanguage.googleapis.com": "GEMINI_API_KEY",
     "openai.azure.com": "AZURE_OPENAI_API_KEY",
 }
-# Every variable from which Audition, or the hub's client on its behalf, reads a key.
-KEY_VARIABLES = frozenset({"AUDITION_API_KEY", *_USUAL_KEYS.values(), "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"})
 _SHORTEST_REAL_KEY = 8  # hiding a placeholder such as "x" or "none" would garble code
 
 

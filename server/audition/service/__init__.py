@@ -1,1 +1,1 @@
-"""What Audition does, step by step. The terminal and the editor are two faces of these workflows."""
+"""One function for each thing that a user does. The terminal, the editor and the evaluation are its faces."""

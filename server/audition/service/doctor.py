@@ -1,107 +1,86 @@
-"""Say what would be used, try it, and name what is wrong."""
+"""Find out what would be used, and try it. `present.doctor` has the words."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from typing import Literal
 
 from audition.errors import Refusal
-from audition.model.checks import Ending
+from audition.guest.audition_guest.messages import Job, Probe
+from audition.model.checks import CaseResult, Ending, Environment, Outcome, Selection
 from audition.model.code import Target
 from audition.model.run import Request
-from audition.platform.sandbox import Sandbox
 from audition.sampling.sampler import describe, diagnose
-from audition.service.bench import Bench, open_bench
 from audition.service.checkout import Checkout
+from audition.service.workspace import Workspace, open_workspace
 from audition.settings import Settings
+from audition.testing.finding import refusals
 from audition.testing.finding.survey import survey_suite
-from audition.testing.running.job import Job, Probe, Version
-from audition.testing.surroundings import surroundings_advice
-
-SANDBOXES = {
-    Sandbox.BUBBLEWRAP: "bubblewrap: writes stay in scratch, and credentials are hidden",
-    Sandbox.LANDLOCK: "Landlock: writes stay in scratch; the network and your files can still be read",
-    Sandbox.NONE: "none: candidates run with your own rights. Install bubblewrap to contain them",
-}
+from audition.testing.running.version import Version
+from audition.testing.verdict import judge, result_of
 
 
 @dataclass(frozen=True)
-class Finding:
+class ModelFacts:
+    description: str
+    is_usable: bool
+
+
+@dataclass(frozen=True)
+class InterpreterFacts:
+    executable: str
+    environment: Environment
+    left_out: tuple[str, ...]  # ignored files and folders that are too large for scratch
+
+
+@dataclass(frozen=True)
+class TargetFacts:
+    target: Target
+    selection: Selection
+    current: Outcome
+    commands: dict[str, bool]  # whether each of the project's checks passes
+
+
+@dataclass(frozen=True)
+class SuiteFacts:
+    collected: int
+    ran: int
+    passed: int
+    broken: tuple[CaseResult, ...]
+
+
+@dataclass(frozen=True)
+class Failure:
     topic: str
-    level: Literal["ok", "warning", "problem"]
-    text: str
+    refusal: Refusal
 
 
-async def examine(checkout: Checkout, folder: str, target: Target | None, settings: Settings) -> AsyncIterator[Finding]:
+Facts = ModelFacts | InterpreterFacts | TargetFacts | SuiteFacts | Failure
+
+
+async def examine(checkout: Checkout, folder: str, target: Target | None, settings: Settings) -> AsyncIterator[Facts]:
     trouble = await diagnose(settings)
-    yield Finding("model", "problem" if trouble else "ok", trouble or describe(settings))
-    topic, findings = "interpreter", []
+    yield ModelFacts(trouble or describe(settings), is_usable=not trouble)
+    topic = "interpreter"
     try:
-        async with open_bench(checkout, target.path if target else f"{folder}/audition_doctor.py", settings) as bench:
-            python, environment = bench.project.interpreter, bench.project.environment
-            yield Finding(
-                topic, "ok", f"{python.executable} ({python.name}, pytest {python.packages.get('pytest', '')})"
-            )
-            network = "" if environment.network else "; no network"
-            yield Finding(
-                "sandbox",
-                "warning" if bench.project.sandbox is Sandbox.NONE else "ok",
-                SANDBOXES[bench.project.sandbox] + network,
-            )
-            topic = "tests"
-            findings = await (_judges(bench, target) if target else _whole_suite(bench))
+        async with open_workspace(checkout, target.path if target else f"{folder}/any.py", settings) as workspace:
+            project, topic = workspace.project, "tests"
+            yield InterpreterFacts(project.interpreter.executable, project.environment, workspace.extras.left_out)
+            facts: Facts = await (_of_target(workspace, target) if target else _of_suite(workspace))
     except Refusal as refusal:
-        findings = [Finding(topic, "problem", str(refusal))]
-    for finding in findings:
-        yield finding
+        facts = Failure(topic, refusal)
+    yield facts
 
 
-async def _judges(bench: Bench, target: Target) -> list[Finding]:
-    checker = await bench.checker(bench.snapshot.tree, bench.checkout.subject(target), Request())
-    selection, current = checker.plan.selection, checker.current
-    summary = (
-        f"{current.total} of {selection.collected} can judge {target.name}; as it stands it passes {current.passed}"
-    )
-    findings = [Finding("tests", "ok", summary)]
-    if selection.unprobed:
-        findings.append(
-            Finding("tests", "warning", f"{selection.unprobed} were not probed. Raise `probe_seconds` to try them.")
-        )
-    for test, why in list(selection.set_aside.items())[:10]:
-        advice = surroundings_advice(why)
-        findings.append(
-            Finding("tests", "problem" if advice else "warning", f"{test} does not count: {why}. {advice}".strip())
-        )
-    for gate in checker.gates:
-        said = "already fails, so only new problems will count" if gate.before.code else "passes"
-        findings.append(Finding("checks", "warning" if gate.before.code else "ok", f"`{gate.command}` {said}"))
-    return findings
+async def _of_target(workspace: Workspace, target: Target) -> TargetFacts:
+    checker = await workspace.checker(workspace.checkout.parsed([target]), Request())
+    plan = (await checker.prepare()).plan
+    commands = {command.command: not command.before.code for command in await checker.commands()}
+    return TargetFacts(target, plan.selection, judge(plan, plan.baseline), commands)
 
 
-async def _whole_suite(bench: Bench) -> list[Finding]:
-    runner = await bench.runner(bench.snapshot.tree)
-    seconds = bench.project.settings.probe_seconds or 60
-    report = await survey_suite(runner, Version(b""), Job(), Probe((), seconds, seconds), lanes=1)
-    if report.collected is None:
-        return [
-            Finding(
-                "tests",
-                "problem",
-                f"pytest could not start: {report.last_words}. {surroundings_advice(report.last_words)}".strip(),
-            )
-        ]
-    if not (report.collected or report.errors):
-        return [Finding("tests", "problem", "pytest found no tests. Write one, or pass --example to `audition run`.")]
-    ends = list(report.finished.values())
-    passed = sum(end.ending is Ending.PASSED for end in ends)
-    findings = [
-        Finding(
-            "tests", "ok", f"in the sandbox, {passed} passed of {len(ends)} run ({len(report.collected)} collected)"
-        )
-    ]
-    broken = [(path, error.message) for path, error in report.errors.items()]
-    broken += [(end.test, end.message) for end in ends if end.ending is Ending.FAILED]
-    broken += [(report.running, "it did not finish")] if report.running else []
-    for test, message in sorted(broken, key=lambda pair: not surroundings_advice(pair[1]))[:5]:
-        advice = surroundings_advice(message)
-        findings.append(Finding("tests", "problem" if advice else "warning", f"{test}: {message}. {advice}".strip()))
-    return findings
+async def _of_suite(workspace: Workspace) -> SuiteFacts:
+    seconds, version = workspace.project.settings.probe_seconds or 60, Version(await workspace.revision(()))
+    report = await survey_suite(workspace.cold_runner(), version, Job(), Probe((), seconds, seconds), lanes=1)
+    refusals.require_a_start(report, workspace.project.interpreter.executable)
+    passed = sum(end.ending == Ending.PASSED for end in report.finished.values())
+    broken = tuple(result_of(test, report) for test in (*report.errors, *report.broken))
+    return SuiteFacts(len(report.collected or ()), len(report.finished), passed, broken)

@@ -1,10 +1,10 @@
-"""What Audition remembers: runs and verdicts in a cache, and accepted runs in files that are never evicted."""
+"""What Audition remembers: runs and test plans in a cache; accepted runs and learned tests for good."""
 
 import contextlib
 import functools
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,8 +15,10 @@ from audition.errors import Refusal
 from audition.folders import cache_folder, data_folder
 from audition.model import Value, digest
 from audition.model.code import Target
-from audition.model.run import Run
+from audition.model.run import LearnedTest, Run
 from audition.platform.files import write_whole
+from audition.storage import learned
+from audition.storage.runs import codec
 
 T = TypeVar("T")
 _RUNS_LISTED = 500
@@ -24,8 +26,8 @@ _RUNS_LISTED = 500
 
 class RunEntry(Value, frozen=True):
     id: str
-    target: Target
-    function: str  # digest of the text that the run started from
+    target: Target | None  # the first
+    function: str  # digest of that target's text when the run started
 
 
 class _PlainDisk(diskcache.Disk):  # type: ignore[misc]
@@ -45,9 +47,10 @@ class Store:
         self._root = root
 
     def save(self, run: Run) -> None:
-        entry = RunEntry(run.id, run.target, digest(run.function))
+        first = run.originals[0] if run.originals else None
+        entry = RunEntry(run.id, first.target if first else None, digest(first.text if first else ""))
         with self._cache() as cache, cache.transact():
-            cache[self._key(f"run/{run.id}")] = msgspec.json.encode(run)
+            cache[self._key(f"run/{run.id}")] = codec.encode(run)
             entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
             if entry not in entries:
                 cache[self._key("runs")] = msgspec.json.encode([entry, *entries][:_RUNS_LISTED])
@@ -57,9 +60,17 @@ class Store:
         return self.recall("runs", list[RunEntry]) or []
 
     def find(self, run_id: str) -> Run | None:
-        archived = data_folder("runs") / f"{digest(self._key(run_id))}.json"
-        run = self.recall(f"run/{run_id}", Run)
-        return run or (_decoded(archived.read_bytes(), Run) if archived.exists() else None)
+        if cached := self.recall(f"run/{run_id}", msgspec.Raw):
+            with contextlib.suppress(msgspec.DecodeError):
+                return codec.decode(bytes(cached))
+        if not (file := self._archived(run_id)).exists():
+            return None
+        try:
+            return codec.decode(file.read_bytes())
+        except msgspec.DecodeError as error:
+            raise Refusal(
+                f"The kept run in {file} cannot be read: {error}. A newer Audition may have made it."
+            ) from None
 
     def load(self, run_id: str | None) -> Run:
         """That run, or else the latest."""
@@ -73,7 +84,13 @@ class Store:
 
     def archive(self, run: Run) -> None:
         """Keep a run for good, with its prompt, its replies and its test output."""
-        write_whole(data_folder("runs") / f"{digest(self._key(run.id))}.json", msgspec.json.encode(run))
+        write_whole(self._archived(run.id), codec.encode(run))
+
+    def learned(self, targets: Collection[Target]) -> tuple[LearnedTest, ...]:
+        return learned.read(self._learned_file, targets)
+
+    def learn(self, targets: Collection[Target], test: LearnedTest) -> None:
+        learned.add(self._learned_file, targets, test)
 
     def remember(self, key: str, value: object) -> None:
         with self._cache() as cache:
@@ -83,6 +100,13 @@ class Store:
         with contextlib.suppress(Refusal), self._cache() as cache:
             return _decoded(cache.get(self._key(key)), kind)
         return None
+
+    @property
+    def _learned_file(self) -> Path:
+        return data_folder("learned") / f"{digest(str(self._root))}.json"
+
+    def _archived(self, run_id: str) -> Path:
+        return data_folder("runs") / f"{digest(self._key(run_id))}.json"
 
     def _key(self, key: str) -> str:
         return f"{digest(str(self._root))[:16]}/{key}"

@@ -1,153 +1,111 @@
-"""Everything that one version of a function must get through."""
+"""Everything that a candidate must get through for its quick verdict."""
 
 import asyncio
-import functools
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
-
-from msgspec.structs import replace
+from typing import Any, TypeVar
 
 from audition.model.checks import Outcome, Verdict
-from audition.model.code import Change
-from audition.model.run import Request
+from audition.model.code import Target
+from audition.model.problems import Code, NoTests, Problem
+from audition.model.run import Candidate
 from audition.platform.tasks import together
-from audition.python.extract import program_digest
-from audition.python.splice import adds_support, splice
-from audition.testing import neighbours
-from audition.testing.finding.control import with_stub
-from audition.testing.finding.plan import Plan
-from audition.testing.finding.references import References
-from audition.testing.finding.relevance import Search
-from audition.testing.gates import Gate, Rejection
-from audition.testing.memory import Memory, stamps
-from audition.testing.running.job import Patience, Version
-from audition.testing.running.report import Report
-from audition.testing.running.runner import Runner
-from audition.testing.subject import Subject
-from audition.testing.verdict import judge
+from audition.python.changes.impact import as_change
+from audition.testing import flakiness, marking, same_module
+from audition.testing.commands import CheckCommand
+from audition.testing.finding.planner import Planner
+from audition.testing.relevant import RelevantTests
+from audition.testing.running.channel import OnResult
+from audition.testing.running.version import Version
+from audition.testing.verdict import judge, rejected
 
 T = TypeVar("T")
-_LEAST_SECONDS = 30  # a stub fails fast, so its time says little about a working function's
-_WORTH_KEEPING_SECONDS = 1  # quicker checks just run again, which is also how a flaky test comes to light
 
 
 @dataclass
 class Checker:
-    runner: Runner
-    subject: Subject
-    references: References
-    memory: Memory
-    plan: Plan
-    gates: list[Gate]
-    confirming: bool  # nothing is taken from memory, and the code runs exactly as written
-    loaded: set[str] = field(default_factory=set)  # the project's files that the tests have read
-    _outside: set[str] = field(default_factory=set)
+    planner: Planner
+    command_folder: str  # where the project's `checks` run
     _shared: dict[object, asyncio.Future[Any]] = field(default_factory=dict)
 
-    @classmethod
-    async def prepare(
-        cls,
-        runner: Runner,
-        subject: Subject,
-        references: References,
-        memory: Memory,
-        request: Request,
-        home: str,
-        confirming: bool,
-    ) -> Self:
-        """Find the relevant tests, and see how the current function fares. `home` is where the project's checks run."""
-        module, settings = subject.module, runner.project.settings
-        current = subject.version(module.text)
-
-        async def find_plan() -> Plan:
-            key = memory.key(module.text, subject.target, request.examples, request.excluded)
-            if confirming or (plan := memory.recall(key, Plan)) is None:
-                plan = await Search(runner, subject, references, request, thorough=confirming).plan()
-                if not confirming and plan.is_lasting:
-                    memory.remember(key, plan, plan.outside)
-            if not plan.runs_at_import:
-                runner.warm_up(current, plan.job)
-            return plan
-
-        before = subject.version(with_stub(module, subject.function)) if subject.on_trial else current
+    async def prepare(self) -> RelevantTests:
+        """Find the targets' tests, and see how the current code fares in them and in the project's checks."""
         async with together() as group:
-            plan = group.create_task(find_plan())
-            gates = [group.create_task(Gate.measure(runner, before, command, home)) for command in settings.checks]
-        return cls(runner, subject, references, memory, plan.result(), [gate.result() for gate in gates], confirming)
+            group.create_task(self.commands())
+            tests = group.create_task(self._tests_for(None))
+        return tests.result()
 
-    @functools.cached_property
-    def current(self) -> Outcome:
-        """c0's results, as the search for relevant tests saw them."""
-        return judge(self.plan, self.plan.baseline)
+    async def commands(self) -> list[CheckCommand]:
+        runner, base = self.planner.runner, self.planner.base
+        return await self._once("commands", lambda: CheckCommand.measure_all(runner, base, self.command_folder))
 
-    @functools.cached_property
-    def conditions(self) -> str:
-        """A digest of all that is known to bear on a verdict, apart from the candidate."""
-        selection = self.plan.selection
-        return self.memory.key(
-            self.subject.module.text, self.subject.target, sorted(selection.tests), selection.excluded
-        )
-
-    @property
-    def patience(self) -> Patience:
-        usual = 0 if self.plan.baseline.exit.limit else self.plan.baseline.seconds
-        return Patience(self.runner.project.settings.timeout or max(_LEAST_SECONDS, 5 * usual))
-
-    async def check(self, change: Change, on_result: Callable[[int, int], None] | None = None) -> Outcome:
-        """While slow tests run, `on_result` hears how many have passed, of how many so far."""
-        module, function = self.subject.module, self.subject.function
-        text = splice(module, function, change)
-        watched = {} if self.confirming else self.subject.statements_in(text)
-        version = self.subject.version(text, tuple(watched))
-        # Texts with one syntax tree share their tests, unless a test looks at the text itself.
-        report = await self._once(program_digest(change), lambda: self._tests(version, on_result))
+    async def check(self, candidate: Candidate, on_result: OnResult | None = None) -> Outcome:
+        try:
+            relevant = await self._tests_for(candidate)
+        except NoTests as refusal:
+            return Outcome(Verdict.ERROR, refusal.problem)
+        planner, revision = self.planner, self.planner.base.after(candidate.edits)
+        swap = marking.swap_for(planner.targets, revision)
+        watched = marking.statements_of(planner.functions_changed_by(candidate), revision, swap)
+        version = Version(revision, tuple(statement.position for statement in watched), swap)
+        # Texts with the same syntax trees share their tests, unless a test looks at the text itself.
+        report = await self._once(candidate.program, lambda: relevant.run(version, on_result))
         if report.source_read:
-            report = await self._once(change, lambda: self._tests(version, on_result))
-        self.loaded |= report.loaded
-        self._outside |= report.outside
-        outcome = judge(self.plan, report)
-        if any(report.marks):
-            untested = (line for line, ran in zip(watched.values(), report.marks, strict=False) if not ran)
-            outcome = replace(outcome, untested=tuple(untested))
-        if outcome.verdict is not Verdict.PASSED:
+            report = await self._once(candidate.edits, lambda: relevant.run(version, on_result))
+        outcome = marking.with_untested(judge(relevant.plan, report), watched, report.marks)
+        if outcome.verdict is Verdict.PASSED and not swap:
+            outcome = await self._with_same_module_tests(outcome, candidate, relevant)
+        for command in await self.commands():
+            if outcome.verdict is Verdict.PASSED:
+                outcome = await command.applied_to(outcome, planner.runner, revision)
+        return flakiness.against_earlier(planner.cache, relevant.plan, revision, outcome, report.outside)
+
+    async def _tests_for(self, candidate: Candidate | None) -> RelevantTests:
+        planner = self.planner
+
+        async def find() -> RelevantTests:
+            return RelevantTests(planner.runner, await planner.plan(question))
+
+        if candidate and planner.goes_beyond_targets(candidate):
+            question = planner.about(candidate, (await self._tests_for(None)).plan if planner.targets else None)
+            return await self._once(planner.key(question), find)
+        question = planner.about_targets
+        return await self._once("the targets' tests", find)
+
+    async def _with_same_module_tests(self, outcome: Outcome, candidate: Candidate, relevant: RelevantTests) -> Outcome:
+        if (surroundings := _outside_the_bodies(candidate, self.planner.target_names)) is None:
             return outcome
-        rejection = None
-        if adds_support(module, function, text, change):
-            # These tests never call the function, so only what stands around it matters to them.
-            rejection = await self._once(replace(change, function=""), lambda: self._harm_to_neighbours(version))
-        for gate in self.gates:
-            rejection = rejection or await gate.objection(self.runner, version)
-        return rejection.of(outcome) if rejection else outcome
-
-    def surroundings_changed_since(self, nanoseconds: int) -> bool:
-        """Whether any file that the tests read, beyond the project's own, has changed since that time."""
-        read = stamps((*self.plan.outside, *self._outside, *self.runner.project.import_folders))
-        return max(read.values()) > nanoseconds
-
-    async def _tests(self, version: Version, on_result: Callable[[int, int], None] | None) -> Report:
-        key = self.memory.key(self.conditions, version.content)
-        if not self.confirming and (report := self.memory.recall(key, Report)):
-            return report
-        report = await self.runner.tests(version, self.plan.job, self.patience, on_result=on_result)
-        is_decisive = judge(self.plan, report).verdict in (Verdict.PASSED, Verdict.FAILED)
-        if not self.confirming and is_decisive and report.test_seconds > _WORTH_KEEPING_SECONDS:
-            self.memory.remember(key, report, report.outside | self.plan.outside)
-        return report
-
-    async def _harm_to_neighbours(self, candidate: Version) -> Rejection | None:
-        files = await asyncio.to_thread(self.references.tests_of_module)
-        current = self.subject.version(self.subject.module.text)
-        return await neighbours.harm(self.runner, self.plan, files, current, candidate, self.patience.seconds)
+        base, references = self.planner.base, self.planner.references
+        current, version = Version(base.before(candidate.edits)), Version(base.after(candidate.edits))
+        files = await asyncio.to_thread(references.tests_of_modules, [edit.path for edit in candidate.edits])
+        may_close_a_cycle = any(map(references.is_own_module, candidate.impact.imports))
+        broken = await self._once(
+            ("same module", surroundings),
+            lambda: same_module.first_broken(relevant, files, current, version, may_close_a_cycle),
+        )
+        if broken is None:
+            return outcome
+        return rejected(
+            outcome, Verdict.FAILED, Problem(Code.BREAKS_OTHER_TEST, broken.test, broken.message), broken.detail
+        )
 
     async def _once(self, key: object, work: Callable[[], Awaitable[T]]) -> T:
         """The first caller does the work, and any other waits for its result."""
-        if key in self._shared:
-            result: T = await asyncio.shield(self._shared[key])
-            return result
-        promise = self._shared[key] = asyncio.get_running_loop().create_future()
-        try:
-            promise.set_result(result := await work())
-        finally:
-            promise.cancel()
+        if key not in self._shared:
+            promise = self._shared[key] = asyncio.get_running_loop().create_future()
+            try:
+                promise.set_result(await work())
+            except NoTests as refusal:
+                promise.set_exception(refusal)
+            finally:
+                promise.cancel()  # any other failure ends the whole run
+        result: T = await asyncio.shield(self._shared[key])
         return result
+
+
+def _outside_the_bodies(candidate: Candidate, targets: Sequence[Target]) -> object | None:
+    """What tests that never call the targets can see of it. Candidates that are alike in this share those tests."""
+    if len(candidate.edits) == len(targets) == 1 and (change := as_change(candidate.edits[0], targets[0].name)):
+        support = change.imports, change.helpers, change.methods
+        return support if any(support) else None
+    return None if candidate.unchanged else candidate.program

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 from audition import settings
-from audition.cli.inputs import checkout_at, locate
 from audition.errors import Refusal
 from audition.evaluation import humaneval
 from audition.evaluation.evaluate import Suite, Watcher
@@ -17,6 +16,7 @@ from audition.evaluation.task import LeftOut, Task, shuffled
 from audition.model.code import Target
 from audition.model.run import Request
 from audition.service.checkout import Checkout
+from audition.service.targets import locate_one
 
 _COUNT, _HOLD_OUT = 20, 0.5
 _MODEL_SETTINGS = ("provider", "base_url", "model", "temperature", "max_tokens", "context_tokens", "repair")
@@ -29,7 +29,9 @@ async def from_repository(arguments: Namespace, watcher: Watcher) -> tuple[Suite
     if any(own["samples"] for own in choices):
         raise Refusal("Recorded samples belong to a task file. Name that file with --tasks.")
     paths = arguments.paths or ["."]
-    checkout = await checkout_at(Path(paths[0].partition("::")[0]))
+    checkout = await Checkout.open(Path(paths[0].partition("::")[0]))
+    for notice in checkout.notices:
+        watcher.notice(notice)
     places = [await _place(checkout, path) for path in paths]
     project = checkout.settings_file(places[0].path if isinstance(places[0], Target) else places[0])
     procedures = [_procedure(own, watcher, project, _context(checkout, own["context"])) for own in choices]
@@ -64,8 +66,6 @@ def from_file(arguments: Namespace, watcher: Watcher) -> tuple[Suite, list[Proce
 def _choices(arguments: Namespace) -> list[Choices]:
     """The flags for each procedure."""
     first = {name: getattr(arguments, name, None) for name in (*_VARIABLE, "python", "timeout")}
-    if first["python"] and os.path.lexists(first["python"]):
-        first["python"] = os.path.abspath(first["python"])
     changes: Choices = {}
     for text in arguments.versus or ():
         name, equals, value = text.partition("=")
@@ -106,6 +106,6 @@ async def _place(checkout: Checkout, text: str) -> str | Target:
         return checkout.relative(Path(text))
     if ":" not in text:
         raise Refusal(f"There is no file or folder {text}. Check the path and try again.")
-    home, target = await locate(text)
+    home, target = await locate_one(text)
     checkout.relative(home.root / target.path)  # refuses a function of another repository
     return target

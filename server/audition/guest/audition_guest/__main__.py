@@ -11,8 +11,9 @@ from typing import NoReturn
 
 import pytest
 
-from . import channel, redirect
+from . import channel, children
 from .forking import Server, end_fork
+from .messages import Ended
 from .reporter import Reporter
 from .selection import Selector
 from .warm import Warm
@@ -21,22 +22,22 @@ from .warm import Warm
 def main(mode: str = "cold", requests: str = "", replies: str = "", space: str = "") -> NoReturn:
     if "audition_guest.startup" not in sys.modules:
         sys.exit("This interpreter skipped sitecustomize, so its tests could reach the original code.")
-    redirect.reach_children()
+    children.keep_redirected()
     server = None if mode == "cold" else Server(int(requests), int(replies), space == "private")
-    place = channel.read("place.json")
-    target = Path(place["scratch"], place["target"])
+    place = channel.place()
     if server and mode == "fresh":
         if why := server.shared_state() or _project_code_loaded(place["scratch"]):
             server.decline(why)
         server.serve()
-    job = channel.read("job.json")
-    selector = Selector(job, Path(place["scratch"]), target)
-    plugins: list[object] = [selector, Reporter(job["marker"], selector, target)]
+
+    job = channel.job()
+    selector = Selector(job, Path(place["scratch"]))
+    plugins: list[object] = [selector, Reporter(selector, {f"{place['scratch']}/{path}" for path in place["changed"]})]
     if server and mode == "warm":
-        plugins.append(Warm(server, selector, str(target)))
-    sys.argv[:] = [str(Path(pytest.__file__).with_name("__main__.py")), *job["arguments"]]
-    status = int(pytest.main(job["arguments"], plugins=plugins))
-    channel.emit("ended", status=status)
+        plugins.append(Warm(server, selector, place["scratch"]))
+    sys.argv[:] = [str(Path(pytest.__file__).with_name("__main__.py")), *job.arguments]
+    status = int(pytest.main(list(job.arguments), plugins=plugins))
+    channel.emit(Ended(status))
     if server and server.is_fork:
         end_fork(status)
     sys.exit(status)

@@ -1,38 +1,63 @@
-"""The folder through which Audition and the guest talk: a job comes in, and events go out as JSON lines."""
+"""The folder through which Audition and the guest talk: a job comes in, and events go out, one on each line."""
 
 from __future__ import annotations
 
-import json
-import os
-from typing import Any
+from json import JSONDecoder, JSONEncoder
+
+from .unpatched import open_file, os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .messages import Event, Job, Place
 
 FOLDER = os.environ.get("AUDITION_GUEST", "")
-# Taken now, because tests patch these.
-_open, _write, _close, _stat, _dumps = os.open, os.write, os.close, os.stat, json.dumps
+
+# Lines in the log of files that were read, for two other things that a result can depend on.
+SOURCE_READ = "?source"  # a changed file was read as text, or imported by a loader that is not ours
+SERVICE_USED = "?service"  # a test used a port or a server that other processes share
+TRACE_LOST = "?lost"  # in the log of functions that ran: something replaced our tracer
+
+_decode, _encode = JSONDecoder().decode, JSONEncoder(ensure_ascii=False).encode
 
 
-def read(name: str) -> dict[str, Any]:
-    content: dict[str, Any] = json.loads(text(name))
-    return content
+def read(name: str) -> Any:
+    return _decode(text(name))
+
+
+def place() -> Place:
+    found: Place = read("place.json")
+    return found
+
+
+def job() -> Job:
+    from .messages import Budget, Doctest, Job, Probe
+
+    fields = read("job.json")
+    fields["probe"] = fields["probe"] and Probe(**fields["probe"])
+    fields["budget"] = fields["budget"] and Budget(**fields["budget"])
+    fields["doctests"] = [Doctest(**doctest) for doctest in fields["doctests"]]
+    return Job(**fields)
 
 
 def text(name: str) -> str:
-    with open(os.path.join(FOLDER, name), encoding="utf-8", newline="") as file:
+    with open_file(f"{FOLDER}/{name}", encoding="utf-8", newline="") as file:
         return file.read()
 
 
 def append(name: str, line: str) -> None:
-    descriptor = _open(f"{FOLDER}/{name}", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    descriptor = os.open(f"{FOLDER}/{name}", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     try:
-        _write(descriptor, line.encode("utf-8", "replace") + b"\n")
+        os.write(descriptor, line.encode("utf-8", "replace") + b"\n")
     finally:
-        _close(descriptor)
+        os.close(descriptor)
 
 
-def emit(event: str, **fields: object) -> None:
-    append("events", _dumps({"event": event, **fields}, ensure_ascii=False))
+def emit(event: Event) -> None:
+    append("events", f"{type(event).__name__} {_encode(vars(event))}")
 
 
 def hits() -> int:
-    """A number that grows whenever the control's body runs, in any process."""
-    return _stat(f"{FOLDER}/hits").st_size
+    """A number that grows whenever a control body runs, in any process."""
+    return os.stat(f"{FOLDER}/hits").st_size

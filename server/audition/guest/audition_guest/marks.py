@@ -1,38 +1,39 @@
-"""Note which of the target's statements run, in any process, by marking them as the module is compiled."""
+"""Note which of a candidate's statements run, in any process, by marking them as the module is compiled."""
 
 from __future__ import annotations
 
 import ast
 import builtins
 import mmap
-import os
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 
-from . import channel
+from . import channel, unpatched
 
 _NAME = "__audition_marks__"
-imports = 0  # how often this process has loaded the target's module
+imports = 0  # how often this process has loaded a changed module
 
 
-def install(target: str) -> None:
-    with open(os.path.join(channel.FOLDER, "marks"), "r+b") as file:
+def install(changed: set[str]) -> None:
+    with open(f"{channel.FOLDER}/marks", "r+b") as file:
         setattr(builtins, _NAME, mmap.mmap(file.fileno(), 0))
     from_cache = SourceFileLoader.get_code
+    names = set(map(unpatched.path.basename, changed))
 
     def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
         global imports
-        is_target = os.path.basename(self.path) == os.path.basename(target) and os.path.realpath(self.path) == target
-        if not is_target or type(self) is not SourceFileLoader:  # a subclass rewrites the code in its own way
+        path = unpatched.path.realpath(self.path) if unpatched.path.basename(self.path) in names else ""
+        if path not in changed or type(self) is not SourceFileLoader:  # a subclass rewrites the code in its own way
             return from_cache(self, fullname)
         imports += 1
-        return compiled(self.get_data(self.path), target)  # never through bytecode, which may be another candidate's
+        return compiled(self.get_data(self.path), path)  # never through bytecode, which may be another candidate's
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
 def compiled(source: str | bytes, path: str) -> CodeType:
-    numbers = {tuple(position): number for number, position in enumerate(channel.read("marks.json")["positions"])}
+    positions = enumerate(channel.read("marks.json"))
+    numbers = {(line, column): number for number, (file, line, column) in positions if file == path}
     if not numbers:
         return compile(source, path, "exec", dont_inherit=True)
     tree = ast.parse(source, path)
@@ -52,7 +53,7 @@ def compiled(source: str | bytes, path: str) -> CodeType:
     return compile(tree, path, "exec", dont_inherit=True)
 
 
-def _marked(statement: ast.AST, numbers: dict[tuple[int, ...], int]) -> list[ast.AST]:
+def _marked(statement: ast.AST, numbers: dict[tuple[int, int], int]) -> list[ast.AST]:
     number = numbers.get((statement.lineno, statement.col_offset)) if isinstance(statement, ast.stmt) else None
     if number is None:
         return [statement]

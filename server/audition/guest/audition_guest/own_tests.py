@@ -1,4 +1,4 @@
-"""Tests that the project does not collect itself: the target's doctests, and the user's examples."""
+"""Tests that the project does not collect itself: the targets' doctests, and the user's examples."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from typing import Any
 
 import pytest
 
+from .messages import Job
+
 
 class OwnTest(pytest.Item):
     def __init__(self, *, check: Callable[[], None], **rest: Any) -> None:
@@ -26,11 +28,13 @@ class OwnTest(pytest.Item):
         return self.path, 0, self.name
 
 
-def make(session: pytest.Session, target: Path, job: dict[str, Any]) -> list[OwnTest]:
-    checks = {name: _example(text, target) for name, text in job["examples"].items()}
-    if job["doctest"] and not any(_is_doctest_of(item, target, job["qualified_name"]) for item in session.items):
-        name, docstring = job["doctest"]
-        checks[name] = _doctest(docstring, target, session.config)
+def make(session: pytest.Session, scratch: Path, job: Job) -> list[OwnTest]:
+    modules = [scratch / path for path in job.modules]
+    checks = {name: _example(text, modules) for name, text in job.examples.items()}
+    for doctest in job.doctests:
+        file = scratch / doctest.path
+        if not any(_is_doctest_of(item, file, doctest.qualified_name) for item in session.items):
+            checks[doctest.test] = _doctest(doctest.docstring, file, session.config)
     return [OwnTest.from_parent(session, name=name, nodeid=name, check=check) for name, check in checks.items()]
 
 
@@ -58,9 +62,9 @@ def _is_doctest_of(item: pytest.Item, target: Path, name: str) -> bool:
     return hasattr(item, "dtest") and item.path == target and item.name.endswith(f".{name}")
 
 
-def _example(text: str, target: Path) -> Callable[[], None]:
+def _example(text: str, modules: list[Path]) -> Callable[[], None]:
     def check() -> None:
-        names = dict(vars(import_target(target)))
+        names = {name: value for file in reversed(modules) for name, value in vars(import_target(file)).items()}
         expression = ast.parse(text, mode="eval").body
         said = "it is not true"
         if isinstance(expression, ast.Compare):  # evaluated once, and shown if the comparison fails

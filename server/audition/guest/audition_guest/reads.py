@@ -2,43 +2,52 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from types import FrameType
 from typing import Any
 
-from . import channel
+from . import channel, unpatched
+from .unpatched import os
 
-SOURCE_READ = "?source"  # logged when the target's file is read as text, or imported by a loader that is not ours
-_STANDARD = os.path.dirname(os.__file__) + os.sep
+_STANDARD = f"{unpatched.path.dirname(os.__file__)}/"
 # These read source only to import it for us, to list doctests or to print a traceback.
 _HARMLESS = ("/audition_guest/marks.py", "/doctest.py", "/traceback.py", "warnings.py", "/_pytest/_code/")
 
+source_reads = 0  # how often this process has read a changed file as text
 
-def install(target: str) -> None:
-    temp = os.environ.get("TMPDIR", os.devnull) + os.sep
-    unlogged = (channel.FOLDER + os.sep, temp, "/proc/", "/sys/", "/dev/")
+
+def install(changed: set[str]) -> None:
+    unlogged = (f"{channel.FOLDER}/", f"{os.environ.get('TMPDIR', os.devnull)}/", "/proc/", "/sys/", "/dev/")
     seen: set[str] = set()
-    absolute = os.path.abspath
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or not isinstance(arguments[0], (str, os.PathLike)) or arguments[2] & os.O_WRONLY:
-            return
-        try:
-            path = absolute(arguments[0])
-        except OSError:  # the test removed its own working folder
-            return
-        if path == target and not _is_harmless(sys._getframe(1)):
-            path = SOURCE_READ
-        if (
-            isinstance(path, str)
-            and path not in seen
-            and not ((path + os.sep).startswith(unlogged) or _is_standard(path))
-        ):
+        global source_reads
+        for name in _files_read(event, arguments) if event in ("open", "sqlite3.connect") else ():
+            try:
+                path = unpatched.path.abspath(name)
+            except OSError:  # the test removed its own working folder
+                return
+            if path in changed and not _is_harmless(sys._getframe(1)):
+                source_reads += 1
+                log(channel.SOURCE_READ)
+            log(path)
+
+    def log(path: str) -> None:
+        if path not in seen and not (f"{path}/".startswith(unlogged) or _is_standard(path)):
             seen.add(path)
             channel.append("loaded", path)
 
     sys.addaudithook(audit)
+
+
+def _files_read(event: str, arguments: tuple[Any, ...]) -> tuple[str, ...]:
+    if not isinstance(arguments[0], (str, bytes, os.PathLike)):
+        return ()
+    name = os.fsdecode(arguments[0])
+    if event == "open":
+        return () if arguments[2] & os.O_WRONLY else (name,)
+    database = name.removeprefix("file:").partition("?")[0]
+    return () if database in ("", ":memory:") else (database, f"{database}-wal")
 
 
 def _is_standard(path: str) -> bool:

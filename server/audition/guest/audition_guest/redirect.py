@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from importlib.util import spec_from_file_location
 from types import ModuleType
-from typing import Any
+
+from . import unpatched
 
 _INSTALLED = {"site-packages", "dist-packages", "__pypackages__", ".eggs"}
-_realpath = os.path.realpath
 
 
 class Redirect:
@@ -21,16 +20,16 @@ class Redirect:
     """
 
     def __init__(self, checkout: str, scratch: str, installed_copy: str | None) -> None:
-        self._checkout, self._scratch, self._installed_copy = checkout + os.sep, scratch + os.sep, installed_copy
-        prefixes = {_realpath(prefix) + os.sep for prefix in (sys.prefix, sys.base_prefix)}
+        self._checkout, self._scratch, self._installed_copy = checkout + "/", scratch + "/", installed_copy
+        prefixes = {unpatched.path.realpath(prefix) + "/" for prefix in (sys.prefix, sys.base_prefix)}
         self._kept = (self._scratch, *(prefix for prefix in prefixes if not self._checkout.startswith(prefix)))
 
     def moved(self, path: str) -> str | None:
-        real = _realpath(path) + os.sep
+        real = unpatched.path.realpath(path) + "/"
         relative = real[len(self._checkout) :]
-        if not real.startswith(self._checkout) or real.startswith(self._kept) or _INSTALLED & {*relative.split(os.sep)}:
+        if not real.startswith(self._checkout) or real.startswith(self._kept) or _INSTALLED & {*relative.split("/")}:
             return None
-        return (self._scratch + relative).rstrip(os.sep)
+        return (self._scratch + relative).rstrip("/")
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         # Only the finders behind this one, since one in front that also delegates would call back for ever.
@@ -39,7 +38,7 @@ class Redirect:
         if spec is None:
             return self._compiled_in_installed_copy(name)
         moved = self.moved(spec.origin) if spec.has_location and spec.origin else None
-        if moved and os.path.exists(moved):
+        if moved and unpatched.exists(moved):
             return spec_from_file_location(name, moved)
         if moved and moved.endswith(".py"):  # in the checkout, but not in the tree being checked
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
@@ -48,8 +47,8 @@ class Redirect:
     def _compiled_in_installed_copy(self, name: str) -> ModuleSpec | None:
         """A plain install builds its extension modules straight into site-packages, so scratch has none."""
         if self._installed_copy and "." in name:
-            stem = os.path.join(self._installed_copy, *name.split("."))
-            for file in filter(os.path.exists, (stem + suffix for suffix in EXTENSION_SUFFIXES)):
+            stem = unpatched.path.join(self._installed_copy, *name.split("."))
+            for file in filter(unpatched.exists, (stem + suffix for suffix in EXTENSION_SUFFIXES)):
                 return spec_from_file_location(name, file)
         return None
 
@@ -57,33 +56,7 @@ class Redirect:
 def install(checkout: str, scratch: str, installed_copy: str | None) -> None:
     redirect = Redirect(checkout, scratch, installed_copy)
     for position, entry in enumerate(sys.path):
-        moved = redirect.moved(entry) if os.path.isabs(entry) else None
-        if moved and os.path.exists(moved):
+        moved = redirect.moved(entry) if unpatched.path.isabs(entry) else None
+        if moved and unpatched.exists(moved):
             sys.path[position] = moved
     sys.meta_path.insert(0, redirect)
-
-
-def reach_children() -> None:
-    """Keep the redirect in Python children that a test starts with an environment of its own."""
-    import subprocess
-
-    start = subprocess.Popen.__init__
-    ours = {name: os.environ[name] for name in ("AUDITION_GUEST", "PYTHONPATH")}
-    scripts = os.path.dirname(sys.executable)
-
-    def is_python(command: Any) -> bool:
-        program = command[0] if isinstance(command, (list, tuple)) and command else command
-        program = os.fspath(program) if isinstance(program, os.PathLike) else program
-        return isinstance(program, str) and (program.startswith((scripts, "python")) or program in installed)
-
-    def start_redirected(self: Any, args: Any = None, *rest: Any, **options: Any) -> None:
-        env = dict(os.environ if options.get("env") is None else options["env"])
-        if is_python(args) and len(rest) < 10 and any(env.get(name) != value for name, value in ours.items()):
-            path = os.pathsep.join(
-                filter(None, (ours["PYTHONPATH"].split(os.pathsep)[0], env.get("PYTHONPATH"), ours["PYTHONPATH"]))
-            )
-            options["env"] = {**env, **ours, "PYTHONPATH": path}
-        start(self, args, *rest, **options)
-
-    installed = set(os.listdir(scripts)) if sys.prefix != sys.base_prefix else set()
-    subprocess.Popen.__init__ = start_redirected  # type: ignore[method-assign]

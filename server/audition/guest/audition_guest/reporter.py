@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import time
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -12,19 +10,20 @@ from typing import Any
 import pytest
 from _pytest.skipping import xfailed_key
 
-from . import channel
+from . import channel, reads, services, tracing
+from .messages import MARKER, Alive, Finished, Imported, Started, Uncollected
 from .selection import Selector
+from .unpatched import clock, os
 
 _DETAIL_CHARACTERS = 6_000
 _DETAIL_BUDGET = 500_000  # for all tests together
-_clock, _pid = time.monotonic, os.getpid  # taken now, because tests freeze and patch them
 
 
 class Reporter:
-    def __init__(self, marker: str, selector: Selector, target: Path) -> None:
-        self._marker, self._selector, self._target = marker, selector, str(target)
+    def __init__(self, selector: Selector, changed: set[str]) -> None:
+        self._selector, self._changed = selector, changed
         self._reports: list[pytest.TestReport] = []
-        self._through_target = False
+        self._through_change = False
         self._detail_left = _DETAIL_BUDGET
         self._hits = 0
         self._root = Path()
@@ -37,9 +36,9 @@ class Reporter:
         path = self._selector.relative(self._root / report.nodeid.partition("::")[0])
         self._note_import_hits(report.failed)
         if report.passed:
-            channel.emit("alive")
+            channel.emit(Alive())
         else:
-            channel.emit("uncollected", path=path, skipped=report.skipped, **self._described(report))
+            channel.emit(Uncollected(path, report.skipped, **self._described(report)))
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self) -> None:
@@ -48,50 +47,55 @@ class Reporter:
     def _note_import_hits(self, failed: bool) -> None:
         if channel.hits() > self._hits:
             self._hits = channel.hits()
-            channel.emit("imported", swallowed=not failed)
+            channel.emit(Imported(swallowed=not failed))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None]:
-        name = self._selector.names.get(item.nodeid, item.nodeid)
-        self._reports, self._through_target = [], False
-        hits, started, process = channel.hits(), _clock(), _pid()
-        channel.emit("started", test=name, hits=hits)
+        test, schedule = self._selector.id_of(item), self._selector.schedule
+        self._reports, self._through_change = [], False
+        hits, source_reads, started, process = channel.hits(), reads.source_reads, clock(), os.getpid()
+        channel.emit(Started(test, hits, schedule.seconds_left(item) if schedule else None))
         outcome: Any = yield
-        if _pid() != process:  # a fork that the test never ended must not speak for it
+        if os.getpid() != process:  # a fork that the test never ended must not speak for it
             os._exit(1)
         if outcome.excinfo:  # pytest.exit() or an interrupt: the test has no ending
             return
+        tracing.report_if_replaced()
         ending, worst = _ending(self._reports)
-        channel.emit(
-            "finished",
-            test=name,
-            ending="xfailed" if item.stash.get(xfailed_key, None) else ending,
-            expected_to_fail=bool(item.stash.get(xfailed_key, None)),
+        is_xfail = bool(item.stash.get(xfailed_key, None))
+        finished = Finished(
+            test,
+            ending="xfailed" if is_xfail and ending == "passed" else ending,
+            expected_to_fail=is_xfail,
             has_skip_mark=any(mark.name in ("skip", "skipif") for mark in item.iter_markers()),
             skipped_parts=sum(report.skipped for report in self._reports if _is_part(report)),
             retried=any(report.outcome not in ("passed", "failed", "skipped") for report in self._reports),
             hit=channel.hits() > hits,
-            through_target=self._through_target,
-            seconds=_clock() - started,
+            through_change=self._through_change,
+            read_source=reads.source_reads > source_reads,
+            seconds=clock() - started,
             **(self._described(worst) if worst else {}),
         )
+        channel.emit(finished)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None]:
+        if self._selector.is_probing and call.when == "call":
+            services.look_at_connections()
         frame = call.excinfo.tb if call.excinfo else None
         while frame:
-            self._through_target |= frame.tb_frame.f_code.co_filename == self._target
+            self._through_change |= frame.tb_frame.f_code.co_filename in self._changed
             frame = frame.tb_next
         yield
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
 
-    def _described(self, report: pytest.TestReport | pytest.CollectReport) -> dict[str, object]:
+    def _described(self, report: pytest.TestReport | pytest.CollectReport) -> dict[str, Any]:
         if isinstance(report.longrepr, tuple):
             return {"message": _shortened(report.longrepr[2], 300)}
         trace = report.longreprtext
-        marked = self._marker in trace or any(self._marker in text for _, text in report.sections)
+        marked = MARKER in trace or any(MARKER in text for _, text in report.sections)
         said = re.findall(r"^E +(.+)", trace, re.M) or [trace.partition("???")[2] or trace]
         message = getattr(getattr(report.longrepr, "reprcrash", None), "message", None) or said[-1]
         if "Failed example:" in trace or re.search(r"^\d+ +>>> ", trace, re.M):

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import os
-
-from . import channel, marks, reads, redirect
+from . import channel, marks, reads, redirect, services, tracing
 
 
 def prepare() -> None:
-    place = channel.read("place.json")
-    target = os.path.join(place["scratch"], place["target"])
+    place = channel.place()
+    changed = {f"{place['scratch']}/{path}" for path in place["changed"] if path.endswith(".py")}
     redirect.install(place["checkout"], place["scratch"], place["installed_copy"])
-    marks.install(target)
-    reads.install(target)
+    if place["watch"]:
+        marks.install(changed)
+        reads.install(changed)
+        services.install(place["scratch"])
+    if place["trace"]:
+        tracing.install(place["scratch"])

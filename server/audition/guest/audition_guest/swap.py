@@ -13,11 +13,11 @@ from . import marks
 _KIND = 0x20 | 0x80 | 0x200  # generator, coroutine, asynchronous generator: decorators and frameworks look at these
 
 
-class Unfit(Exception):
+class UnsafeSwap(Exception):
     """This shortcut could change a verdict, so Audition must take a slower way."""
 
 
-class Swap:
+class LiveFunction:
     def __init__(self, target: str, name: str, line: int) -> None:
         self._target, self._name, self._line = target, name, line
         living = [thing for thing in gc.get_objects() if type(thing) is FunctionType]
@@ -25,17 +25,17 @@ class Swap:
         self._functions = [function for function in ours if self._is_it(function.__code__)]
         self._below = [function for function in ours if function.__code__.co_firstlineno > line]
         if marks.imports and not self._functions:
-            raise Unfit("no live function has the target's code")
+            raise UnsafeSwap("no live function has the target's code")
         if not all(map(self._is_held_only_by_functions, self._functions)):
-            raise Unfit("something else holds the target's code")
+            raise UnsafeSwap("something else holds the target's code")
 
-    def to(self, source: str, lines_added: int) -> None:
+    def become(self, source: str, lines_added: int) -> None:
         """`source` is the new function, on its own lines in an otherwise empty module."""
         code = next(filter(self._is_it, _nested(marks.compiled(source, self._target))), None)
         for function in self._functions:
             old = function.__code__
             if code is None or code.co_freevars != old.co_freevars or (code.co_flags ^ old.co_flags) & _KIND:
-                raise Unfit("the candidate is another kind of function")
+                raise UnsafeSwap("the candidate is another kind of function")
             function.__code__ = code
         for function in self._below if lines_added else ():  # so that tracebacks quote the right lines
             function.__code__ = _shifted(function.__code__, lines_added)

@@ -7,15 +7,16 @@ from collections.abc import Generator
 
 import pytest
 
-from . import channel, reads
+from . import channel
 from .forking import Server
+from .messages import Swap, Unfit
 from .selection import Selector
-from .swap import Swap, Unfit
+from .swap import LiveFunction, UnsafeSwap
 
 
 class Warm:
-    def __init__(self, server: Server, selector: Selector, target: str) -> None:
-        self._server, self._selector, self._target = server, selector, target
+    def __init__(self, server: Server, selector: Selector, scratch: str) -> None:
+        self._server, self._selector, self._scratch = server, selector, scratch
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self) -> None:
@@ -26,20 +27,22 @@ class Warm:
         events, loaded = channel.text("events"), channel.text("loaded")
         try:
             if session.testsfailed:
-                raise Unfit("collection failed")
-            if reads.SOURCE_READ in loaded.split("\n"):
-                raise Unfit("the target's source was read during import")
+                raise UnsafeSwap("collection failed")
+            if channel.SOURCE_READ in loaded.split("\n"):
+                raise UnsafeSwap("the target's source was read during import")
             if why := self._server.shared_state():
-                raise Unfit(why)
-            swap = Swap(self._target, *channel.read("job.json")["definition"])
-        except Unfit as unfit:
+                raise UnsafeSwap(why)
+            current = Swap(**channel.read("swap.json"))
+            function = LiveFunction(f"{self._scratch}/{current.path}", current.name, current.line)
+        except UnsafeSwap as unfit:
             self._server.decline(str(unfit))
         self._server.serve()
         try:
-            swap.to(**channel.read("swap.json"))
-        except Unfit:
-            channel.emit("unfit")
+            swap = Swap(**channel.read("swap.json"))
+            function.become(swap.source, swap.lines_added)
+        except UnsafeSwap:
+            channel.emit(Unfit())
             os._exit(0)
-        channel.append("events", "\n".join(line for line in events.split("\n") if '"uncollected"' in line))
-        self._selector.narrow(session, channel.read("job.json"))
+        channel.append("events", "\n".join(line for line in events.split("\n") if line.startswith("Uncollected ")))
+        self._selector.narrow(session, channel.job())
         yield

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from audition.model.checks import CaseResult
+from audition.model.test_id import TestId
 from audition.python.locate import Function, FunctionNode, Module, last_name
 from audition.python.names import bindings
 from audition.sampling.budget import clipped
@@ -21,7 +22,7 @@ _MAX_FAILURES = 5
 
 def find_tests(project: ProjectSources, ids: Sequence[str], excluded: Sequence[str]) -> list[ProjectDefinition]:
     """The tests with these ids, in their order."""
-    names = dict.fromkeys(test.partition("[")[0] for test in ids)
+    names = dict.fromkeys(TestId.of(test).function for test in ids)
     found = (_by_id(project, name) for name in names if not _is_excluded(name, excluded))
     return list({test.node: test for test in found if test}.values())[:_MAX_TESTS]
 
@@ -70,11 +71,12 @@ def describe_failures(failures: Sequence[CaseResult], tokens: int) -> str:
 
 
 def _is_excluded(test: str, excluded: Sequence[str]) -> bool:
-    return any(f"{test}::".startswith(f"{other}::") for other in excluded)
+    return any(map(TestId.of(test).matches, excluded))
 
 
 def _by_id(project: ProjectSources, test: str) -> ProjectDefinition | None:
-    path, *names = test.split("::")
+    parsed = TestId.of(test)
+    path, names = parsed.file, [*parsed.classes, *filter(None, [parsed.name])]
     module = project.module(path) if path.endswith(".py") and names and "." not in names[-1] else None
     if module is None:
         return None

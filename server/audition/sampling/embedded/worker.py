@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from audition.errors import Refusal, explain
+from audition.errors import Refusal, describe_os_error
 from audition.sampling.embedded import catalogue
 from audition.sampling.embedded.messages import REPORT_PREFIX, LoadProgress, LoadRequest, Ready, Refused, Report
 
@@ -31,7 +31,7 @@ def main() -> None:
         else:
             _serve(engine, request)
     except (Refusal, OSError) as error:
-        _report(Refused(explain(error) or str(error)))
+        _report(Refused(describe_os_error(error) if isinstance(error, OSError) else str(error)))
     os._exit(0)
 
 

@@ -1,75 +1,79 @@
 """Check a function as it now stands, and record that. No commit is made."""
 
-import ast
+import dataclasses
+from collections.abc import AsyncIterator, Callable, Sequence
 
-from audition import __version__
 from audition.errors import Refusal
-from audition.model import now
 from audition.model.checks import Outcome, Verdict
-from audition.model.code import Change, Target
-from audition.model.run import Request
-from audition.python.text import parse
+from audition.model.code import Revision, Target
+from audition.model.problems import Blocked, Code, Problem
+from audition.model.run import LearnedTest, Request
 from audition.repo import notes
-from audition.service.bench import open_bench
-from audition.service.checkout import Checkout, subject_in
-from audition.service.confirm import as_checks, as_line, confirm
-from audition.service.records.status import Ledger
-from audition.service.runs.audition import require_visible
+from audition.service.checkout import Checkout
+from audition.service.records import composing
+from audition.service.records.index import RecordIndex
+from audition.service.records.requests import request_from
+from audition.service.records.status import Standing, status
+from audition.service.workspace import Workspace, open_workspace
 from audition.settings import Settings
-from audition.storage.record import statement
-from audition.storage.record.statement import Statement
-
-_PLAIN_DATA = (
-    *(ast.Expression, ast.Compare, ast.cmpop, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.unaryop, ast.Call, ast.keyword),
-    *(ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.Load, ast.BinOp, ast.Add, ast.Sub, ast.Div),
-)
-_HARMLESS_NAMES = {"abs", "dict", "float", "len", "list", "round", "set", "sorted", "str", "tuple"}
+from audition.storage.record.statement import RecordedFunction
+from audition.testing import flakiness
+from audition.testing.commands import CheckCommand
+from audition.testing.confirming.confirm import Confirmation, confirm_relevant
+from audition.testing.finding.control import with_stubs
+from audition.testing.parsed_target import ParsedTarget
 
 
 async def recheck(checkout: Checkout, target: Target, request: Request, settings: Settings) -> Outcome:
-    """Examples and exclusions carry over from the function's newest record, unless `request` has its own."""
+    """Examples, exclusions and named tests carry over from the newest record, unless `request` has its own."""
     repo = checkout.repo
     if (head := await repo.resolve("HEAD")) is None:
         raise Refusal("A record is attached to HEAD, and this repository has no commit yet. Commit first.")
-    subject = subject_in(checkout.content(target.path), target, on_trial=True)
-    if (earlier := (await Ledger.read(repo)).of(target)) and not (request.examples or request.excluded):
+    (parsed,) = checkout.parsed([target])
+    if (earlier := (await RecordIndex.read(checkout, target.path)).of(target)) and request == Request():
         request = request_from(earlier[-1].record)
-    async with open_bench(checkout, target.path, settings) as bench:
-        await require_visible(bench, target)
-        tree = bench.snapshot.tree
-        confirmation = await confirm(bench, tree, subject, Change(subject.function.text), request)
+    async with open_workspace(checkout, target.path, settings) as workspace:
+        await workspace.require_visible([parsed])
+        confirmation = await put_on_trial(workspace, await workspace.revision([parsed]), [parsed], request)
         if confirmation.outcome.verdict is Verdict.ERROR:
-            raise Refusal(f"{target.name} could not be judged: {confirmation.outcome.reason}")
-        dirty = await bench.pool.repo.fields("diff-tree", "-r", "--name-only", head, tree)
-        predicate = statement.Predicate(
-            event="recheck",
-            created=now(),
-            audition=__version__,
-            function=statement.Function(target.path, target.name, subject.function.digest),
-            checks=await as_checks(
-                bench, confirmation, request, tree, [path for path in dirty if path in confirmation.loaded]
-            ),
-        )
-        await notes.append(repo, head, as_line(bench, statement.about(tree, predicate)), bench.index)
+            raise Blocked(Problem(Code.NOTHING_JUDGED, target.name, cause=confirmation.outcome.problem))
+        tree = workspace.snapshot.tree
+        dirty = await workspace.pool.repo.fields("diff-tree", "-r", "--name-only", head, tree)
+        uncommitted = [path for path in dirty if path in confirmation.traced.loaded or path == target.path]
+        checks = await composing.checks_of(workspace, confirmation, request, tree, [target.path], uncommitted)
+        record = composing.of_recheck(tree, RecordedFunction(target.path, target.name, parsed.function.digest), checks)
+        await notes.append(repo, head, composing.as_line(workspace, record), workspace.index)
     return confirmation.outcome
 
 
-def request_from(record: Statement) -> Request:
-    """What a record may ask of a new check. It is untrusted, so an example must be plain data around a call."""
-    checks, owner = record.predicate.checks, record.predicate.function.name.split(".")
-    doctest = tuple(test for test in checks.set_aside if test == f"{record.target} (doctest)")
-    examples = tuple(example for example in checks.examples if _is_plain(example, set(owner)))
-    return Request(examples=examples, excluded=(*checks.excluded, *doctest), from_record=True)
+async def recheck_all(
+    checkout: Checkout, settings_for: Callable[[str], Settings]
+) -> AsyncIterator[tuple[Target, Outcome]]:
+    """Every function that is not current. One that cannot be judged ends as an error, and the rest go on."""
+    for evidence in await status(checkout):
+        if evidence.standing is not Standing.CURRENT:
+            try:
+                yield (
+                    evidence.target,
+                    await recheck(checkout, evidence.target, Request(), settings_for(evidence.target.path)),
+                )
+            except Blocked as refusal:
+                yield evidence.target, Outcome(Verdict.ERROR, refusal.problem)
 
 
-def _is_plain(example: str, own_names: set[str]) -> bool:
-    def allowed(node: ast.AST) -> bool:
-        if isinstance(node, ast.Name):
-            return node.id in own_names | _HARMLESS_NAMES
-        return node.attr in own_names if isinstance(node, ast.Attribute) else isinstance(node, _PLAIN_DATA)
-
-    try:
-        body = parse(example).body
-    except SyntaxError:
-        return False
-    return len(body) == 1 and isinstance(body[0], ast.Expr) and all(map(allowed, ast.walk(body[0].value)))
+async def put_on_trial(
+    workspace: Workspace, code: Revision, targets: Sequence[ParsedTarget], request: Request, also: Sequence[str] = ()
+) -> Confirmation:
+    """Find the tests of code that is already written, and run them and the project's checks on it, all cold."""
+    planner = workspace.cold_planner(code, targets, request, on_trial=True)
+    planner = dataclasses.replace(planner, learned=(*planner.learned, *map(LearnedTest, also)))
+    plan = await planner.plan(planner.about_targets)
+    confirmation = await confirm_relevant(planner.runner, plan, code)
+    outcome = confirmation.outcome
+    # Against stubs, so that a check's complaints about these very functions are no excuse.
+    for command in await CheckCommand.measure_all(
+        planner.runner, with_stubs(code, planner.target_names), workspace.command_folder
+    ):
+        outcome = outcome if outcome.problem else await command.applied_to(outcome, planner.runner, code)
+    outcome = flakiness.against_earlier(planner.cache, plan, code, outcome, confirmation.traced.outside)
+    return dataclasses.replace(confirmation, outcome=outcome)

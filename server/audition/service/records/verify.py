@@ -1,25 +1,21 @@
 """Hold commits against their records."""
 
-import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from audition.errors import Refusal
 from audition.model import digest
-from audition.model.code import Change, Target
-from audition.repo import blobs, notes
+from audition.model.problems import Code, Problem
+from audition.repo import notes
 from audition.repo.git import Repository
-from audition.service.bench import open_bench
-from audition.service.checkout import Checkout, subject_in
-from audition.service.confirm import confirm
-from audition.service.records.recheck import request_from
+from audition.service.checkout import Checkout
+from audition.service.records.index import function_at
+from audition.service.records.rerun import rerun
 from audition.settings import Settings
 from audition.storage.record import trailers
-from audition.storage.record.statement import Statement, from_line
-from audition.testing.finding.relevance import NoTests
-from audition.testing.subject import Subject
+from audition.storage.record.statement import RecordedFunction, Statement, from_line
 
 
 class Status(StrEnum):
@@ -34,17 +30,17 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class RecordFinding:
     status: Status
     record: Statement | None = None
-    reason: str | None = None
+    problem: Problem | None = None
 
 
 @dataclass(frozen=True)
 class Verification:
     commit: str
     subject: str
-    findings: tuple[Finding, ...]  # a squash can hold several accepts
+    findings: tuple[RecordFinding, ...]  # a squash can hold several accepts
 
     @property
     def status(self) -> Status:
@@ -55,25 +51,31 @@ def is_range(revisions: str) -> bool:
     return ".." in revisions or revisions.endswith("^!")
 
 
-async def verify(checkout: Checkout, revisions: str, rerun: Callable[[str], Settings] | None) -> list[Verification]:
-    """`rerun` gives the user's own settings for a path. Nothing in a record chooses a command or an option."""
-    repo, shelf, verified = checkout.repo, Shelf(checkout.repo), []
-    for commit, tree, message in await _commits(repo, revisions):
-        findings: dict[str, Finding] = {}
-        for name in trailers.records(message):
-            record = await shelf.find(name, commit)
-            finding = await _compare(checkout, record, tree, message, rerun) if record else Finding(Status.MISSING)
-            # Where a squash holds two accepts of one function, the one that names its final text decides.
-            key = record.target if record else name
-            findings[key] = min(finding, findings.get(key, finding), key=lambda f: f.status is Status.CHANGED)
-        unbacked = {target for target, _ in trailers.functions(message)} - set(map(trailers.one_line, findings))
-        if unbacked and all(finding.record for finding in findings.values()):
-            findings[""] = Finding(Status.MISSING)
-        verified.append(Verification(commit, message.partition("\n")[0], tuple(findings.values())))
+async def verify(
+    checkout: Checkout, revisions: str, settings_for: Callable[[str], Settings] | None
+) -> list[Verification]:
+    """With `settings_for`, the checks run again under the user's own settings: a record chooses no command."""
+    by_digest, verified = _ByDigest(checkout.repo), []
+    for commit, tree, message in await _commits(checkout.repo, revisions):
+        found = [await by_digest.find(name, commit) for name in trailers.records(message)]
+        records = [(record, await _intact(checkout.repo, record, tree)) for record in found if record]
+        # Where a squash holds two accepts of one function, the one that names its final text decides.
+        final = {function.target for _, intact in records for function in intact}
+        findings = []
+        for record, intact in records:
+            functions = record.predicate.functions
+            if any(function.target not in final for function in functions):
+                findings.append(RecordFinding(Status.CHANGED, record))
+            elif intact or not functions:
+                findings.append(await _finding(checkout, record, intact, tree, message, settings_for))
+        backed = {trailers.one_line(str(f.target)) for record, _ in records for f in record.predicate.functions}
+        if None in found or {target for target, _ in trailers.functions(message)} - backed:
+            findings.append(RecordFinding(Status.MISSING))
+        verified.append(Verification(commit, message.partition("\n")[0], tuple(findings)))
     return verified
 
 
-class Shelf:
+class _ByDigest:
     """Finds a record by its digest, since an amend or a rebase leaves notes behind or copies them onto other code."""
 
     def __init__(self, repo: Repository) -> None:
@@ -96,34 +98,26 @@ async def _commits(repo: Repository, revisions: str) -> list[list[str]]:
     return [row.split(" ", 2) for row in os.fsdecode(answer.stdout).split("\0")[:-1]]
 
 
-async def _compare(
-    checkout: Checkout, record: Statement, tree: str, message: str, rerun: Callable[[str], Settings] | None
-) -> Finding:
-    function = record.predicate.function
-    subject = await _subject_at(checkout.repo, tree, Target(function.path, function.name))
-    if subject is None or subject.function.digest != function.sha256:
-        return Finding(Status.CHANGED, record)
-    if (trailers.one_line(record.target), function.sha256) not in trailers.functions(message):
-        return Finding(Status.CHANGED, record, "the trailer names another function than its record does")
-    if not record.is_a_pass:
-        return Finding(Status.FAILED, record, "its record is not of a pass")
-    if rerun and (reason := await _rerun(checkout, record, tree, subject, rerun(function.path))):
-        return Finding(Status.FAILED, record, reason)
-    return Finding(Status.VERIFIED if record.tree == tree else Status.REBASED, record)
+async def _intact(repo: Repository, record: Statement, tree: str) -> list[RecordedFunction]:
+    """The record's functions that this tree has with the recorded text."""
+    found = [(recorded, await function_at(repo, tree, recorded.target)) for recorded in record.predicate.functions]
+    return [recorded for recorded, function in found if function and function.digest == recorded.sha256]
 
 
-async def _subject_at(repo: Repository, tree: str, target: Target) -> Subject | None:
-    with contextlib.suppress(Refusal, KeyError):
-        entry = (await repo.entries(tree, target.path))[target.path]
-        return subject_in(await blobs.read(repo, entry.blob, target.path), target, on_trial=True)
-    return None
-
-
-async def _rerun(checkout: Checkout, record: Statement, tree: str, subject: Subject, settings: Settings) -> str | None:
-    """Why the checks no longer pass, if they do not."""
-    async with open_bench(checkout, subject.module.path, settings) as bench:
-        try:
-            confirmation = await confirm(bench, tree, subject, Change(subject.function.text), request_from(record))
-        except NoTests as refusal:
-            return str(refusal)
-    return None if confirmation.passed else confirmation.outcome.reason
+async def _finding(
+    checkout: Checkout,
+    record: Statement,
+    intact: Sequence[RecordedFunction],
+    tree: str,
+    message: str,
+    settings_for: Callable[[str], Settings] | None,
+) -> RecordFinding:
+    if not {(trailers.one_line(str(f.target)), f.sha256) for f in intact} <= trailers.functions(message):
+        return RecordFinding(Status.CHANGED, record, Problem(Code.TRAILER_DISAGREES))
+    if not record.predicate.checks.is_a_pass:
+        return RecordFinding(Status.FAILED, record, Problem(Code.RECORD_IS_NO_PASS))
+    targets = [function.target for function in intact]
+    path = targets[0].path if targets else record.predicate.files[0]
+    if settings_for and (problem := await rerun(checkout, record, tree, targets, path, settings_for(path))):
+        return RecordFinding(Status.FAILED, record, problem)
+    return RecordFinding(Status.VERIFIED if record.tree == tree else Status.REBASED, record)

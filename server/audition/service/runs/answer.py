@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -11,11 +10,13 @@ from audition.errors import Refusal
 from audition.model.agreement import Agreement, Answer, Check, Disagreement
 from audition.model.run import Run, State
 from audition.python.text import parse
-from audition.repo.transaction import FileEdit
 from audition.service.checkout import Checkout
+from audition.service.editor import Editor
 from audition.service.runs import user_tests
-from audition.service.runs.audition import Order, keep
-from audition.service.runs.child import checking_again, child_of, require_current
+from audition.service.runs.check import RunSession
+from audition.service.runs.child import check_again, child_of, spec_for_child
+from audition.service.runs.progress import Publish
+from audition.service.runs.user_tests import Answered
 from audition.settings import Settings
 
 NEITHER, ANY = "neither", "any"
@@ -27,43 +28,40 @@ class Choice:
     expected: str | None = None  # with NEITHER: a Python expression, or `raises Name`
 
 
-def edit_for(checkout: Checkout, run: Run, choice: Choice) -> FileEdit | None:
-    """The user's test file with the answer appended; None if it does not matter. Nothing is written."""
-    require_current(checkout, run)
-    _, question = _asked(run, choice)
-    if choice.pick == ANY:
-        return None
+async def answer(
+    checkout: Checkout, run: Run, choice: Choice, settings: Settings, editor: Editor, publish: Publish
+) -> Answered:
+    spec = spec_for_child(checkout, run, settings)
+    agreement, question = _asked(run, choice)
+    given = _as_answer(agreement, question, choice)
+    if choice.pick == ANY:  # no test is new, so the evidence carries over
+        child = child_of(run, spec, publish, given)
+        own = {name: getattr(child.run, name) for name in ("id", "started", "parent", "answers")}
+        child.run = replace(run, agreement=replace(agreement, disagreements=agreement.disagreements[1:]), **own)
+        return Answered(child.finish(State.DONE, checkout.store), None)
+
+    tests = run.selection.tests if run.selection else ()
+    edit = user_tests.adding(checkout, run.target, tests, [_as_test(question, choice)])
+    spec = spec_for_child(user_tests.seeing(checkout, edit), run, settings)
+    child = child_of(run, spec, publish, given)
+
+    async def note_a_test_without_effect(session: RunSession) -> None:
+        if {c.id for c in (await session.verdicts()).passing} >= {c.id for c in run.passing}:
+            child.notice(f"The new test in {edit.path} rejected no candidate. Check that pytest collects it.")
+
+    checked = await check_again(run, spec, child, then=note_a_test_without_effect)
+    await user_tests.write(checkout, edit, editor)  # only now, so that a refusal or a cancel leaves the file as it was
+    return Answered(checked, edit.path)
+
+
+def _as_test(question: Disagreement, choice: Choice) -> Check:
     check = _none_of(question, choice.expected) if choice.pick == NEITHER else question.checks.get(choice.pick)
     if check is None:
         raise Refusal(
             f"That answer about {question.call} cannot be written as a test. "
             "Write one yourself, or accept the candidate that you want."
         )
-    return user_tests.adding(checkout, run.target, run.selection.tests if run.selection else (), [check])
-
-
-async def rerun(
-    checkout: Checkout,
-    run: Run,
-    choice: Choice,
-    edit: FileEdit | None,
-    settings: Settings,
-    publish: Callable[[Run], None],
-) -> Run:
-    """The child run. It sees `edit`, which `edit_for` gave, whether or not that has reached the file or a buffer."""
-    agreement, question = _asked(run, choice)
-    order = Order(user_tests.seeing(checkout, edit) if edit else checkout, run.target, run.request, settings, ())
-    child = child_of(run, order, publish, _as_answer(agreement, question, choice))
-    if edit is None:  # no test is new, so the evidence carries over
-        rest = replace(agreement, disagreements=agreement.disagreements[1:])
-        own = {name: getattr(child.run, name) for name in ("id", "started", "parent", "answers")}
-        child.run = replace(run, agreement=rest, **own)
-        keep(checkout, child, State.DONE)
-        return child.run
-    async with checking_again(run, order, child) as audition:
-        if {c.id for c in (await audition.verdicts()).passing} >= {c.id for c in run.passing}:
-            child.notice(f"The new test in {edit.path} rejected no candidate. Check that pytest collects it.")
-    return child.run
+    return check
 
 
 def _asked(run: Run, choice: Choice) -> tuple[Agreement, Disagreement]:

@@ -1,34 +1,69 @@
-"""A child run: an earlier run's candidates, checked again. The earlier run and its figures stay as they were."""
+"""Child runs: an earlier run's replies, read and checked again. The earlier run and its figures stay as they were."""
 
-import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.model.agreement import Answer
+from audition.model.code import Scope
 from audition.model.run import Run, State
+from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
-from audition.service.runs.audition import Audition, Order, auditioning, new_run
-from audition.service.runs.progress import Progress
+from audition.service.runs.check import RunSession, check
+from audition.service.runs.progress import Progress, Publish
+from audition.service.runs.spec import RunSpec
+from audition.settings import Settings
 
 
-def child_of(run: Run, order: Order, publish: Callable[[Run], None], *answers: Answer) -> Progress:
-    require_current(order.checkout, run)
-    fresh = new_run(order, order.checkout.subject(run.target), (*run.answers, *answers))
+async def retry(checkout: Checkout, run: Run, scope: Scope | None, settings: Settings, publish: Publish) -> Run:
+    """Without sampling. By default, in the narrowest scope that keeps what was dropped from the replies."""
+    spec = spec_for_child(checkout, replace(run, scope=scope or run.wider_scope or run.scope), settings)
+    return await check_again(run, spec, child_of(run, spec, publish))
+
+
+async def refine(
+    checkout: Checkout, run: Run, name: str, words: str, sampler: Sampler, publish: Publish, count: int = 1
+) -> Run:
+    """The same candidates, and then `count` revisions of the one called `name`, made to the user's own words.
+
+    The others are checked again while the model writes, since the project may have changed since their verdicts.
+    """
+    parent = run.candidate(name)
+    if not words.strip():
+        raise Refusal(f"Say what should change in {name}.")
+    if error := parent.origin.reply.error:
+        raise Refusal(f"{name} holds no reply to refine: {error}")
+    spec = spec_for_child(checkout, run, sampler.settings, sampler)
+    child = child_of(run, spec, publish)
+    return await check_again(run, spec, child, then=lambda session: session.revise(parent, words.strip(), count))
+
+
+def spec_for_child(checkout: Checkout, run: Run, settings: Settings, sampler: Sampler | None = None) -> RunSpec:
+    require_current(checkout, run)
+    return RunSpec(checkout, run.targets, run.request, replace(settings, scope=run.scope), sampler or ())
+
+
+def child_of(run: Run, spec: RunSpec, publish: Publish, *answers: Answer) -> Progress:
+    fresh = spec.new_run((*run.answers, *answers))
     return Progress(replace(fresh, parent=run.id, n=run.n, provider=run.provider, prompt=run.prompt), publish)
 
 
-@contextlib.asynccontextmanager
-async def checking_again(run: Run, order: Order, child: Progress) -> AsyncIterator[Audition]:
-    async with auditioning(order, order.checkout.subject(run.target), child) as audition:
+async def check_again(
+    run: Run, spec: RunSpec, child: Progress, then: Callable[[RunSession], Awaitable[None]] | None = None
+) -> Run:
+    async def supply(session: RunSession) -> None:
         for candidate in run.candidates:
-            audition.hear(candidate.reply, candidate.parent, candidate.words)
-        yield audition
+            await session.add_reply(candidate.origin)
+        if then:
+            await then(session)
+
+    return await check(spec, child, supply)
 
 
 def require_current(checkout: Checkout, run: Run) -> None:
     if run.state is not State.DONE:
         raise Refusal(f"Run {run.id} did not finish. Generate again.")
-    if checkout.subject(run.target).function.text != run.function:
-        raise Refusal(f"Run {run.id} is out of date: {run.target} has changed since. Generate again.")
+    for original, parsed in zip(run.originals, checkout.parsed(run.targets), strict=True):
+        if parsed.function.text != original.text:
+            raise Refusal(f"Run {run.id} is out of date: {original.target} has changed since. Generate again.")

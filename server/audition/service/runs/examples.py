@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
@@ -9,20 +10,24 @@ from msgspec.structs import replace
 from audition.errors import Refusal
 from audition.model import Value
 from audition.model.agreement import Answer, Check, Finding
-from audition.model.code import Change, Target
-from audition.model.run import Request, Run
+from audition.model.code import Change, Scope, Target
+from audition.model.run import Origin, Request
 from audition.model.samples import Activity, Prompt, Reply
 from audition.platform.tasks import together
 from audition.python.calls import calls_in
-from audition.repo.transaction import FileEdit
+from audition.python.changes.impact import as_change
 from audition.sampling.prompt import build_prompt, inputs_prompt
-from audition.service.bench import open_bench
 from audition.service.checkout import Checkout
-from audition.service.runs import user_tests
-from audition.service.runs.audition import Order, auditioning, brief_for, candidate_from, new_run, require_visible
-from audition.service.runs.progress import Progress
+from audition.service.editor import Editor
+from audition.service.runs import prompts, user_tests
+from audition.service.runs.candidates import ReplyReader
+from audition.service.runs.check import RunSession, check
+from audition.service.runs.comparison import evaluate
+from audition.service.runs.progress import Progress, Publish
+from audition.service.runs.spec import RunSpec
+from audition.service.runs.user_tests import Answered
+from audition.service.workspace import open_workspace
 from audition.settings import Settings
-from audition.testing import behaviour
 
 _INPUT_REPLIES = 2
 _MAX_CALLS = 8
@@ -48,40 +53,39 @@ class Proposal(Value, frozen=True):
     examples: tuple[Example, ...]  # by call, the commonest result first
 
 
-async def propose(order: Order, on_activity: Callable[[Activity], None], on_notice: Callable[[str], None]) -> Proposal:
-    """Nothing is written, and no example counts until a person approves it. `order.source` must be a model."""
-    checkout, settings, sampler = order.checkout, order.settings, order.source
-    assert not isinstance(sampler, Sequence)
-    subject = checkout.subject(order.target)
+async def propose(spec: RunSpec, on_activity: Callable[[Activity], None], on_notice: Callable[[str], None]) -> Proposal:
+    """For one target's body. Nothing is written, and no example counts until a person approves it."""
+    spec = dataclasses.replace(spec, settings=replace(spec.settings, scope=Scope.BODY))
+    settings, (target,) = spec.settings, spec.parsed
+    function, name = target.function, target.function.node.name
 
     async def draw(prompt: Prompt, count: int) -> list[Reply]:
-        async with contextlib.aclosing(sampler.sample(prompt, count, on_activity, on_notice)) as replies:
+        async with contextlib.aclosing(spec.sampler.sample(prompt, count, on_activity, on_notice)) as replies:
             return [reply async for reply in replies]
 
-    async with open_bench(checkout, order.target.path, settings) as bench:
-        await require_visible(bench, order.target)
-        brief = brief_for(bench, subject, order.request, None)
-        prompt = await asyncio.to_thread(build_prompt, brief, settings)
+    async with open_workspace(spec.checkout, spec.path, settings) as workspace:
+        await workspace.require_visible(spec.parsed)
+        inputs = prompts.inputs_for(spec, workspace, None)
+        prompt = await asyncio.to_thread(build_prompt, inputs, settings)
         on_activity(Activity("Asking for inputs and candidates"))
         async with together() as group:
-            inputs = group.create_task(draw(inputs_prompt(brief, settings), _INPUT_REPLIES))
+            suggested = group.create_task(draw(inputs_prompt(inputs, settings), _INPUT_REPLIES))
             replies = await draw(prompt, settings.samples)
-        name = subject.function.node.name
-        calls = calls_in("\n".join(reply.text for reply in inputs.result()), name)[:_MAX_CALLS]
-        changes = [change for reply in replies if (change := candidate_from(subject, "", reply).change)]
-        programs = changes if subject.function.is_stub else [*changes, Change(subject.function.text)]
+        calls = calls_in("\n".join(reply.text for reply in suggested.result()), name)[:_MAX_CALLS]
+        reader = ReplyReader(spec, workspace.snapshot.paths)
+        edits = [edit for reply in replies for edit in (await reader.candidate(Origin(reply))).edits]
+        changes = [change for edit in edits if (change := as_change(edit, function.name))]
+        programs = changes if function.is_stub else [*changes, Change(function.text)]
         if not (calls and programs):
-            why = next((f": {reply.error}" for reply in (*inputs.result(), *replies) if reply.error), "")
+            why = next((f": {reply.error}" for reply in (*suggested.result(), *replies) if reply.error), "")
             raise _no_examples(name, f"the model gave no usable {'candidate' if calls else 'call'}{why}")
         on_activity(Activity("Running the candidates"))
-        seen = await behaviour.evaluate(await bench.runner(bench.snapshot.tree), subject, programs, calls)
+        seen = await evaluate(workspace.cold_runner(), await workspace.revision(spec.parsed), target, programs, calls)
     examples = tuple(example for finding in seen.findings for example in _examples(finding, len(changes)))
     if not examples:
         raise _no_examples(name, seen.obstacle or "no call gave a result that a test can state")
-    proposal = Proposal(
-        order.target, subject.function.text, order.request, settings.provider, prompt, tuple(replies), examples
-    )
-    checkout.store.remember(f"examples/{order.target}", proposal)
+    proposal = Proposal(target.target, function.text, spec.request, settings.provider, prompt, tuple(replies), examples)
+    spec.checkout.store.remember(f"examples/{target.target}", proposal)
     return proposal
 
 
@@ -91,35 +95,41 @@ def latest(checkout: Checkout, target: Target) -> Proposal:
     raise Refusal(f"No examples have been proposed for {target}. Run `audition examples {target}` first.")
 
 
-def edit_for(checkout: Checkout, proposal: Proposal, approved: Sequence[Example]) -> FileEdit:
-    """A test file with a test for each approved example; `before` is empty if it is new. Nothing is written."""
-    if not checkout.holds(proposal.target, proposal.function):
+async def approve(
+    checkout: Checkout,
+    proposal: Proposal,
+    approved: Sequence[Example],
+    settings: Settings,
+    editor: Editor,
+    publish: Publish,
+    earlier: Sequence[Example] = (),
+) -> Answered:
+    """Make a test of each example, and check the candidates that gave the outputs. `earlier` have their tests."""
+    _require_approvable(checkout, proposal, approved)
+    edit = user_tests.adding(checkout, proposal.target, (), [example.check for example in approved])
+    settings = replace(settings, scope=Scope.BODY)
+    spec = RunSpec(user_tests.seeing(checkout, edit), (proposal.target,), proposal.request, settings, proposal.replies)
+    run = spec.new_run(tuple(Answer("example", example.call, example.result) for example in (*earlier, *approved)))
+
+    async def supply(session: RunSession) -> None:
+        for reply in proposal.replies:
+            await session.add_reply(Origin(reply))
+
+    checked = await check(
+        spec, Progress(replace(run, provider=proposal.provider, prompt=proposal.prompt), publish), supply
+    )
+    await user_tests.write(checkout, edit, editor)
+    return Answered(checked, edit.path)
+
+
+def _require_approvable(checkout: Checkout, proposal: Proposal, approved: Sequence[Example]) -> None:
+    if checkout.parsed([proposal.target])[0].function.text != proposal.function:
         raise Refusal(f"{proposal.target} has changed since these examples were proposed. Propose them again.")
     if not approved:
         raise Refusal("No example was approved, so nothing was changed.")
     calls = [example.call for example in approved]
     if twice := next((call for call in calls if calls.count(call) > 1), None):
         raise Refusal(f"{twice} can have only one result. Approve one of them.")
-    return user_tests.adding(checkout, proposal.target, (), [example.check for example in approved])
-
-
-async def check(
-    checkout: Checkout,
-    proposal: Proposal,
-    approved: Sequence[Example],
-    edit: FileEdit,
-    settings: Settings,
-    publish: Callable[[Run], None],
-) -> Run:
-    """A run of the candidates that gave the outputs. It sees `edit` whether or not that has been applied."""
-    order = Order(user_tests.seeing(checkout, edit), proposal.target, proposal.request, settings, proposal.replies)
-    subject = order.checkout.subject(proposal.target)
-    run = new_run(order, subject, tuple(Answer("example", example.call, example.result) for example in approved))
-    progress = Progress(replace(run, provider=proposal.provider, prompt=proposal.prompt), publish)
-    async with auditioning(order, subject, progress) as audition:
-        for reply in proposal.replies:
-            audition.hear(reply)
-    return progress.run
 
 
 def _examples(finding: Finding, candidates: int) -> list[Example]:

@@ -4,13 +4,20 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from audition.model.checks import Outcome
-from audition.model.run import Candidate, Run
+from audition.behaviour.groups import agree
+from audition.behaviour.ranking import recommend
+from audition.model.agreement import Observation
+from audition.model.checks import Outcome, Verdict
+from audition.model.problems import Code, Problem
+from audition.model.run import Candidate, Run, State
 from audition.model.samples import Activity
+from audition.storage.store import Store
+
+Publish = Callable[[Run], None]  # gets the run anew each time that it changes
 
 
 class Progress:
-    def __init__(self, run: Run, publish: Callable[[Run], None]) -> None:
+    def __init__(self, run: Run, publish: Publish) -> None:
         self.run, self._publish = run, publish
         publish(run)
 
@@ -25,17 +32,30 @@ class Progress:
         if text not in self.run.notices:
             self.update(notices=(*self.run.notices, text))
 
-    def add(self, candidate: Candidate) -> None:
+    def add(self, candidate: Candidate) -> Candidate:
+        """Returns it with its id."""
+        candidate = replace(candidate, id=f"c{len(self.run.candidates) + 1}")
         self.update(candidates=(*self.run.candidates, candidate), activity=None)
+        return candidate
 
-    def count(self, program: str, passed: int, ended: int) -> None:
+    def count(self, program: str | None, passed: int, ended: int) -> None:
         if ended:
-            self._change(
-                lambda candidate: candidate.program == program and not candidate.outcome, so_far=(passed, ended)
-            )
+            self._change(lambda c: c.program == program and not c.outcome, so_far=(passed, ended))
 
     def judge(self, name: str, outcome: Outcome) -> None:
         self._change(lambda candidate: candidate.id == name, outcome=outcome, so_far=None)
+
+    def finish(self, state: State, store: Store) -> Run:
+        """Settle whatever a cancel left open, recommend a candidate, and keep the run."""
+        self._change(
+            lambda c: not c.outcome, outcome=Outcome(Verdict.ERROR, Problem(Code.CANCELLED, "cancel")), so_far=None
+        )
+        if self.run.passing and self.run.agreement is None:
+            self.update(agreement=agree(self.run, Observation(obstacle="the run was cancelled")))
+        self.update(state=state, activity=None, recommended=recommend(self.run))
+        if self.run.candidates:
+            store.save(self.run)
+        return self.run
 
     def _change(self, is_meant: Callable[[Candidate], bool], **fields: object) -> None:
         self.update(candidates=tuple(replace(c, **fields) if is_meant(c) else c for c in self.run.candidates))

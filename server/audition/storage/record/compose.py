@@ -1,40 +1,67 @@
 """A run and its confirmation, as the parts of a record."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import msgspec
 
 from audition.model import digest
 from audition.model.agreement import Answer
-from audition.model.checks import Environment, Outcome, Selection, Verdict
+from audition.model.checks import Environment, Outcome, Selection, SuiteRun, Verdict
 from audition.model.run import Candidate, Request, Run
-from audition.storage.record.statement import Action, Attempt, Checks, EarlierRun, Generation
+from audition.storage.parts import StoredEnvironment
+from audition.storage.record.statement import (
+    Action,
+    Checks,
+    EarlierRun,
+    Generation,
+    RecordedAttempt,
+    RecordedChoice,
+    Suite,
+)
+
+
+@dataclass(frozen=True)
+class FileDigests:
+    """The project's files that the relevant tests depended on."""
+
+    loaded: dict[str, str]
+    used: dict[str, dict[str, str]]
+    uncommitted: dict[str, str]
 
 
 def checks(
     outcome: Outcome,
     selection: Selection,
+    suite: SuiteRun | None,
     environment: Environment,
     request: Request,
     tree: str,
-    loaded: dict[str, str],
-    uncommitted: dict[str, str],
+    files: FileDigests,
 ) -> Checks:
     return Checks(
-        verdict=outcome.verdict,
+        verdict=outcome.verdict.value,
         rejected_by=outcome.check,
         tree=tree,
-        uncommitted=uncommitted,
-        environment=environment,
-        tests={result.test: result.ending for result in outcome.results},
+        uncommitted=files.uncommitted,
+        environment=msgspec.convert(environment, StoredEnvironment, from_attributes=True),
+        tests={result.test: result.ending.value for result in outcome.results},
         chosen_by="control run: the tests that reach the function, or that fail when it raises",
         collected=selection.collected,
         unprobed=selection.unprobed,
         excluded=selection.excluded,
         set_aside=tuple(selection.set_aside),
         examples=request.examples,
-        loaded=loaded,
+        loaded=files.loaded,
+        used=files.used,
+        must_pass=request.must_pass,
+        suite=msgspec.convert(suite, Suite, from_attributes=True) if suite else None,
     )
+
+
+def choice(run: Run, accepted: str, rule: str, reformatted: bool) -> RecordedChoice:
+    groups, inputs = (run.agreement.groups, run.agreement.inputs) if run.agreement else ({}, 0)
+    return RecordedChoice(accepted, run.recommended, rule, groups, inputs, reformatted)
 
 
 def generation(run: Run) -> Generation:
@@ -48,10 +75,11 @@ def generation(run: Run) -> Generation:
         prompt=digest(msgspec.json.encode(run.prompt.messages)) if run.prompt else None,
         context=run.prompt.context if run.prompt else {},
         failed_confirmations=run.refused,
+        scope=run.scope.value,
     )
 
 
-def attempts(run: Run) -> tuple[Attempt, ...]:
+def attempts(run: Run) -> tuple[RecordedAttempt, ...]:
     return tuple(map(_attempt, run.candidates))
 
 
@@ -65,8 +93,11 @@ def actions(run: Run, earlier: Sequence[Run], chosen: str, included: Sequence[st
         yield Action("changed the instruction" if changed else "gave an instruction", instruction)
     yield from (Action("gave an example", example) for example in run.request.examples)
     yield from (Action("excluded", test) for test in run.request.excluded)
+    yield from (Action("required", test) for test in run.request.must_pass)
     yield from map(_answered, run.answers)
-    yield from (Action(f"refined {c.parent} into {c.id}", c.words) for c in run.candidates if c.words)
+    yield from (
+        Action(f"refined {c.origin.parent} into {c.id}", c.origin.words) for c in run.candidates if c.origin.words
+    )
     yield from (Action("included a file", path) for path in included)
     yield Action("chose the recommended candidate" if chosen == run.recommended else "chose another candidate", chosen)
 
@@ -81,17 +112,17 @@ def _answered(answer: Answer) -> Action:
     return Action(did, f"{answer.call}: {answer.result}" if answer.result else answer.call)
 
 
-def _attempt(candidate: Candidate) -> Attempt:
-    outcome, reply = candidate.outcome or Outcome(Verdict.ERROR), candidate.reply
-    return Attempt(
+def _attempt(candidate: Candidate) -> RecordedAttempt:
+    outcome, reply = candidate.outcome or Outcome(Verdict.ERROR), candidate.origin.reply
+    return RecordedAttempt(
         id=candidate.id,
-        verdict=outcome.verdict,
+        verdict=outcome.verdict.value,
         rejected_by=outcome.check,
         passed=outcome.passed,
         total=outcome.total,
-        sha256=digest(candidate.change.function) if candidate.change else None,
+        sha256=digest(candidate.texts[0]) if candidate.texts else None,
         reply=digest(reply.text),
-        parent=candidate.parent,
+        parent=candidate.origin.parent,
         model=reply.model,
         settings=reply.sent,
         input_tokens=reply.input_tokens,

@@ -1,14 +1,18 @@
-"""Version 1 of the record. It is a stored format: docs/record.schema.json is generated from these types."""
+"""The record: version 1 for a commit of one function, and version 2 for any other.
+
+It is a stored format, so a field may only be added, with a default. docs/record.schema.json is generated from here.
+"""
 
 import re
-from collections.abc import Mapping
-from typing import Annotated, Literal
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Final, Literal
 
 import msgspec
 from msgspec import Meta
 
 from audition.model import Value, digest
-from audition.model.checks import Ending, Environment, Verdict
+from audition.model.code import Target
+from audition.storage.parts import EndingName, StoredEnvironment, VerdictName
 
 MAX_RECORD_BYTES = 16 * 2**20
 Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}$")]
@@ -18,22 +22,37 @@ RelativePath = Annotated[str, Meta(pattern=r"^(?!/)(?!([\s\S]*/)?\.\.(/|$))[^\x0
 Time = Annotated[str, Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z$")]
 
 
-class Function(Value, frozen=True):
+class RecordedFunction(Value, frozen=True):
     path: RelativePath
     name: str
     sha256: Sha256
     replaced: Sha256 | None = None  # its text in the parent commit
+    tested: bool = True  # False if the commit changed it along with others, and no test ran it
+
+    @property
+    def target(self) -> Target:
+        return Target(self.path, self.name)
+
+
+class Suite(Value, frozen=True):
+    """The project's other tests, when its whole suite ran on the commit's tree."""
+
+    ran: int
+    not_run: int
+    already_failing: tuple[str, ...]
+    flaky: tuple[str, ...]
+    excluded: tuple[str, ...]
 
 
 class Checks(Value, frozen=True):
     """The cold run that this record vouches for."""
 
-    verdict: Verdict
+    verdict: VerdictName
     rejected_by: str | None
     tree: GitId  # the subject's tree, with any uncommitted tests laid over it
     uncommitted: dict[RelativePath, Sha256]
-    environment: Environment
-    tests: dict[str, Ending]
+    environment: StoredEnvironment
+    tests: dict[str, EndingName]
     chosen_by: str
     collected: int
     unprobed: int
@@ -41,19 +60,26 @@ class Checks(Value, frozen=True):
     set_aside: tuple[str, ...]
     examples: tuple[str, ...]
     loaded: dict[RelativePath, Sha256]  # over each file's bytes, with CRLF read as LF
+    used: dict[RelativePath, dict[str, str]] | None = None  # digests of the parts of those files that the tests used
+    must_pass: tuple[str, ...] = ()
+    suite: Suite | None = None
 
     @property
     def passed(self) -> int:
-        return sum(ending is Ending.PASSED for ending in self.tests.values())
+        return sum(ending == "passed" for ending in self.tests.values())
+
+    @property
+    def is_a_pass(self) -> bool:
+        return self.verdict == "passed" and 0 < self.passed == len(self.tests)
 
 
-class Attempt(Value, frozen=True):
+class RecordedAttempt(Value, frozen=True):
     id: str
-    verdict: Verdict
+    verdict: VerdictName
     rejected_by: str | None
     passed: int
     total: int
-    sha256: Sha256 | None  # of the function's text
+    sha256: Sha256 | None  # of the first target's text
     reply: Sha256
     parent: str | None
     model: str | None
@@ -72,14 +98,15 @@ class Generation(Value, frozen=True):
     prompt: Sha256 | None
     context: dict[RelativePath, Sha256]
     failed_confirmations: tuple[tuple[str, str], ...]  # candidate, and the check that rejected it
+    scope: str = "body"
 
 
 class EarlierRun(Value, frozen=True):
     generation: Generation
-    candidates: tuple[Attempt, ...]
+    candidates: tuple[RecordedAttempt, ...]
 
 
-class Choice(Value, frozen=True):
+class RecordedChoice(Value, frozen=True):
     accepted: str
     recommended: str | None
     rule: str
@@ -95,17 +122,33 @@ class Action(Value, frozen=True):
     what: str
 
 
-class Predicate(Value, frozen=True):
+class _Predicate(Value, frozen=True, kw_only=True):
     event: Literal["accept", "recheck"]
     created: Time
     audition: str
-    function: Function
     checks: Checks
     generation: Generation | None = None
-    candidates: tuple[Attempt, ...] = ()
-    choice: Choice | None = None
+    candidates: tuple[RecordedAttempt, ...] = ()
+    choice: RecordedChoice | None = None
     earlier_runs: tuple[EarlierRun, ...] = ()
     person: tuple[Action, ...] = ()
+
+
+class PredicateV1(_Predicate, frozen=True, kw_only=True):
+    function: RecordedFunction
+
+    @property
+    def functions(self) -> tuple[RecordedFunction, ...]:
+        return (self.function,)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.function.path,)
+
+
+class PredicateV2(_Predicate, frozen=True, kw_only=True):
+    functions: tuple[RecordedFunction, ...]
+    files: Annotated[tuple[RelativePath, ...], Meta(min_length=1)]  # all that the candidate changed
 
 
 class Subject(Value, frozen=True):
@@ -113,35 +156,39 @@ class Subject(Value, frozen=True):
     digest: dict[str, str]
 
 
-class Statement(Value, frozen=True, rename={"type": "_type", "predicate_type": "predicateType"}):
-    """An in-toto Statement."""
-
+class _Statement(Value, frozen=True, rename={"type": "_type"}, tag_field="predicateType"):
     type: Literal["https://in-toto.io/Statement/v1"]
     subject: Annotated[tuple[Subject, ...], Meta(min_length=1)]
-    predicate_type: Literal["urn:audition:record:v1"]
-    predicate: Predicate
-
-    @property
-    def target(self) -> str:
-        return f"{self.predicate.function.path}::{self.predicate.function.name}"
 
     @property
     def tree(self) -> str | None:
         return next((subject.digest["gitTree"] for subject in self.subject if "gitTree" in subject.digest), None)
 
-    @property
-    def is_a_pass(self) -> bool:
-        checks = self.predicate.checks
-        return checks.verdict is Verdict.PASSED and 0 < checks.passed == len(checks.tests)
+
+class StatementV1(_Statement, frozen=True, tag="urn:audition:record:v1"):
+    """An in-toto Statement about a commit of one function."""
+
+    predicate: PredicateV1
 
 
-def about(tree: str, predicate: Predicate) -> Statement:
-    function = predicate.function
-    subjects = (
-        Subject("tree", {"gitTree": tree}),
-        Subject(f"{function.path}::{function.name}", {"sha256": function.sha256}),
-    )
-    return Statement("https://in-toto.io/Statement/v1", subjects, "urn:audition:record:v1", predicate)
+class StatementV2(_Statement, frozen=True, tag="urn:audition:record:v2"):
+    """An in-toto Statement about any other commit."""
+
+    predicate: PredicateV2
+
+
+Statement = StatementV1 | StatementV2
+_decoder = msgspec.json.Decoder(Statement)
+
+
+def about(tree: str, functions: Sequence[RecordedFunction], files: Sequence[str], **evidence: Any) -> Statement:
+    """`evidence` has the predicate's other fields."""
+    kind: Final = "https://in-toto.io/Statement/v1"
+    named = (Subject(str(function.target), {"sha256": function.sha256}) for function in functions)
+    subjects = (Subject("tree", {"gitTree": tree}), *named)
+    if len(functions) == len(files) == 1:
+        return StatementV1(kind, subjects, PredicateV1(function=functions[0], **evidence))
+    return StatementV2(kind, subjects, PredicateV2(functions=tuple(functions), files=tuple(files), **evidence))
 
 
 def to_line(statement: Statement, private: Mapping[str, str]) -> bytes:
@@ -155,9 +202,10 @@ def to_line(statement: Statement, private: Mapping[str, str]) -> bytes:
 def from_line(line: bytes) -> Statement | None:
     """None for anything that is not a valid record."""
     try:
-        return msgspec.json.decode(line, type=Statement) if len(line) <= MAX_RECORD_BYTES else None
+        record: Statement | None = _decoder.decode(line) if len(line) <= MAX_RECORD_BYTES else None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
+    return record
 
 
 def file_digest(content: bytes) -> str:

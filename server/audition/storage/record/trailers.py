@@ -3,7 +3,6 @@
 import re
 
 from audition.model import digest
-from audition.model.checks import Verdict
 from audition.storage.record.statement import Statement
 
 # Anywhere in the message, and perhaps indented: a squash buries them in its body.
@@ -13,7 +12,7 @@ _FUNCTION = re.compile(r"^[ \t]*Audition-Function: (.+) sha256:([0-9a-f]{64})[ \
 
 def write(statement: Statement, line: bytes) -> str:
     predicate, checks = statement.predicate, statement.predicate.checks
-    passing = sum(candidate.verdict is Verdict.PASSED for candidate in predicate.candidates)
+    passing = sum(candidate.verdict == "passed" for candidate in predicate.candidates)
     parts = [
         f"{checks.passed}/{len(checks.tests)} tests"
         + (f", {len(checks.excluded)} excluded" if checks.excluded else ""),
@@ -23,11 +22,10 @@ def write(statement: Statement, line: bytes) -> str:
         parts.append(f"with {count} uncommitted test file{'s' * (count > 1)}")
     if checks.unprobed:
         parts.append(f"{checks.unprobed} not probed")
-    return (
-        f"Audition-Function: {one_line(statement.target)} sha256:{predicate.function.sha256}\n"
-        f"Audition-Checks: {'; '.join(parts)}\n"
-        f"Audition-Record: sha256:{digest(line)}\n"
-    )
+    if checks.suite and checks.suite.not_run:
+        parts.append(f"{checks.suite.not_run} not run")
+    named = (f"Audition-Function: {one_line(str(f.target))} sha256:{f.sha256}\n" for f in predicate.functions)
+    return "".join(named) + (f"Audition-Checks: {'; '.join(parts)}\nAudition-Record: sha256:{digest(line)}\n")
 
 
 def append(message: str, trailers: str) -> str:

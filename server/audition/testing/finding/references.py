@@ -1,13 +1,14 @@
-"""Guess from names which test files are near a function. The guess orders the probing; it never decides relevance."""
+"""Guess from names which test files are near some code. The guess orders the probing; it never decides relevance."""
 
 import ast
 import functools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from audition.errors import Refusal
-from audition.python.locate import Function, FunctionNode, Module, read_module
+from audition.model.code import Target
+from audition.python.locate import FunctionNode, read_module
 from audition.python.paths import is_test_file
 from audition.python.text import end_line
 
@@ -17,13 +18,49 @@ _MAX_CALLERS = 200
 
 
 class References:
-    def __init__(self, module: Module, paths: Sequence[str], read: Callable[[str], str | None]) -> None:
-        self._module, self._read = module, functools.cache(lambda path: read(path) or "")
-        self._paths = paths
+    def __init__(self, near: str, paths: Sequence[str], read: Callable[[str], str | None]) -> None:
+        """In a huge repository, only the files whose paths are most like `near` are read."""
+        self._near, self._paths = near, paths
+        self._read = functools.cache(lambda path: read(path) or "")
+
+    @property
+    def test_files(self) -> int:
+        return len(self._tests)
+
+    def likeliest_tests(self, functions: Sequence[Target]) -> tuple[str, ...]:
+        """Test files that name the functions, then those that name their callers, and so on outward."""
+        names = set(map(_name_in_use, functions))
+        seen, found = set(names), [target.path for target in functions]
+        for step in range(_STEPS):
+            if not 0 < len(names) <= _MAX_CALLERS:
+                break
+            pattern = _any_of(names)
+            found += [path for path in self._tests if pattern.search(self._read(path))]
+            if step + 1 == _STEPS or len(set(found)) > len(self._tests):
+                break
+            names = {name for path in self._sources for name in self._callers(path, pattern)} - seen
+            seen |= names
+        return tuple(dict.fromkeys(found))
+
+    def tests_of_modules(self, paths: Sequence[str]) -> set[str]:
+        """Files that name one of these modules, or anything that it defines."""
+        defined = {
+            name for path in paths for name in re.findall(r"(?m)^(?:async def|def|class) (\w+)", self._read(path))
+        }
+        pattern = _any_of({*map(_module_name, paths), *defined})
+        return {*paths, *(path for path in self._tests if pattern.search(self._read(path)))}
+
+    def is_own_module(self, name: str) -> bool:
+        """Whether an import of this name may load a file of the project's."""
+        return name.startswith(".") or name.partition(".")[0] in self._own_names
+
+    @functools.cached_property
+    def _own_names(self) -> set[str]:
+        return {part for path in self._nearest_first for part in path.removesuffix(".py").split("/")}
 
     @functools.cached_property
     def _nearest_first(self) -> list[str]:
-        folders = set(PurePosixPath(self._module.path).with_suffix("").parts)
+        folders = set(self._near.removesuffix(".py").split("/"))
         sources = (path for path in self._paths if path.endswith(".py"))
         return sorted(sources, key=lambda path: -len(folders.intersection(re.split(r"/test_|/|\.", path))))
 
@@ -34,36 +71,6 @@ class References:
     @functools.cached_property
     def _sources(self) -> list[str]:
         return [path for path in self._nearest_first if not is_test_file(path)][:_MAX_FILES_READ]
-
-    @property
-    def test_files(self) -> int:
-        return len(self._tests)
-
-    def likeliest_tests(self, function: Function) -> tuple[str, ...]:
-        """Test files that name the function, then those that name its callers, and so on outward."""
-        names = {
-            function.classes[-1].name
-            if function.node.name.startswith("__") and function.classes
-            else function.node.name
-        }
-        seen, found = set(names), [self._module.path]
-        for step in range(_STEPS):
-            pattern = _any_of(names)
-            found += [path for path in self._tests if pattern.search(self._read(path))]
-            if step + 1 == _STEPS or len(set(found)) > len(self._tests):
-                break
-            names = {name for path in self._sources for name in self._callers(path, pattern)} - seen
-            seen |= names
-            if not 0 < len(names) <= _MAX_CALLERS:
-                break
-        return tuple(dict.fromkeys(found))
-
-    def tests_of_module(self) -> set[str]:
-        """Files that name the module or anything that it defines."""
-        path = PurePosixPath(self._module.path)
-        defined = {node.name for node in self._module.tree.body if isinstance(node, FunctionNode | ast.ClassDef)}
-        pattern = _any_of({path.parent.name if path.stem == "__init__" else path.stem, *defined})
-        return {self._module.path, *(path for path in self._tests if pattern.search(self._read(path)))}
 
     def _callers(self, path: str, pattern: re.Pattern[str]) -> Iterator[str]:
         if not pattern.search(text := self._read(path)):
@@ -79,5 +86,16 @@ class References:
                 yield node.name
 
 
-def _any_of(names: set[str]) -> re.Pattern[str]:
+def _name_in_use(target: Target) -> str:
+    """Nobody writes `__init__` to call it: they write the name of its class."""
+    parts = [part for part in target.name.partition("#")[0].split(".") if part not in ("setter", "deleter")] or [""]
+    return parts[-2] if parts[-1].startswith("__") and len(parts) > 1 else parts[-1]
+
+
+def _module_name(path: str) -> str:
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem == "__init__" else file.stem
+
+
+def _any_of(names: Iterable[str]) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b")

@@ -3,34 +3,42 @@
 import tempfile
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
-from msgspec.structs import replace
-
+from audition.guest.audition_guest.messages import MARKER, Budget, Finished, Job, Probe, Uncollected
 from audition.model.checks import Ending
+from audition.model.test_id import TestId
+from audition.platform.launch import Limit
+from audition.platform.sandbox import Sandbox
 from audition.platform.tasks import together
-from audition.testing.running.job import MARKER, Job, Patience, Probe, Version
-from audition.testing.running.report import Finished, Report, Uncollected
+from audition.testing.running.channel import GRACE_SECONDS
+from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
+from audition.testing.running.version import Timeout, Version
 
+_TEST_SECONDS = 60
 _RESTARTING_SECONDS = 60
 
 
-async def survey(runner: Runner, version: Version, job: Job) -> Report:
+async def survey(runner: Runner, version: Version, job: Job, timeout: Timeout | None = None) -> Report:
     """Start again past any test that hangs or kills its process."""
-    timeout = runner.project.settings.timeout
-    patience = Patience(max(timeout, 10) if timeout else 60, renewed=True)
-    give_up = time.monotonic() + (job.probe.seconds if job.probe else _RESTARTING_SECONDS)
-    whole = last = await runner.tests(version, job, patience)
-    while last.running:
-        said = "did not finish" if last.exit.limit else "ended its process"
-        whole.finished[last.running] = Finished(
-            last.running, Ending.INTERRUPTED, hit=last.hits > last.hits_before, message=said
-        )
-        if (left := give_up - time.monotonic()) <= 0 or len(whole.finished) >= len(whole.collected or ()):
+    seconds = runner.project.settings.timeout
+    timeout = timeout or Timeout(max(seconds, 10) if seconds else _TEST_SECONDS, renewed=True)
+    started = time.monotonic()
+    whole = last = await runner.tests(version, job, timeout)
+    give_up = started + job.probe.seconds if job.probe else time.monotonic() + _RESTARTING_SECONDS
+    while stuck := last.running:
+        is_out_of_budget = stuck.seconds_left is not None and stuck.seconds_left + GRACE_SECONDS < timeout.seconds
+        if last.exit.limit is Limit.TIME and is_out_of_budget:
+            whole.cut_short = stuck
+        else:
+            said = "did not finish" if last.exit.limit else "ended its process"
+            whole.finished[stuck.test] = Finished(
+                stuck.test, Ending.INTERRUPTED, hit=last.hits > stuck.hits, message=said
+            )
+        if (rest := _rest(job, whole, give_up - time.monotonic())) is None:
             break
-        probe = replace(job.probe, seconds=left) if job.probe else None
-        rest = replace(job, done=tuple(whole.finished), known=job.known or tuple(whole.collected or ()), probe=probe)
-        whole.absorb(last := await runner.tests(version, rest, patience))
+        whole.absorb(last := await runner.tests(version, rest, timeout))
     if whole.collected is None:  # a conftest.py or a plugin failed, which takes every test with it
         marked = bool(whole.hits) or MARKER in whole.exit.output
         whole.uncollected[""] = Uncollected("", message=whole.last_words, detail=whole.exit.output, marked=marked)
@@ -39,28 +47,52 @@ async def survey(runner: Runner, version: Version, job: Job) -> Report:
 
 async def survey_suite(runner: Runner, version: Version, job: Job, probe: Probe, lanes: int) -> Report:
     """The whole suite, with its files shared out among `lanes` processes."""
-    probe = replace(probe, claims=tempfile.mkdtemp(dir=runner.scratches.shared))
-    jobs = (replace(job, first=probe.likely, probe=replace(probe, lane=str(lane))) for lane in range(lanes))
+    lanes = 1 if runner.takes_turns else lanes
+    claiming = replace(probe, claims=tempfile.mkdtemp(dir=runner.scratches.shared))
+    jobs = (replace(job, probe=replace(claiming, lane=str(lane))) for lane in range(lanes))
     async with together() as group:
         tasks = [group.create_task(survey(runner, version, own)) for own in jobs]
-    return _merged([task.result() for task in tasks])
+    whole = _merged([task.result() for task in tasks])
+    if whole.service_used and runner.project.sandbox is not Sandbox.BUBBLEWRAP:  # which has a network of its own
+        runner.takes_turns = True
+        if lanes > 1 and any(not (whole.finished[test].hit or whole.finished[test].marked) for test in whole.broken):
+            return await survey_suite(runner, version, job, probe, 1)  # the lanes may have disturbed each other
+    return whole
+
+
+def _rest(job: Job, so_far: Report, seconds: float) -> Job | None:
+    """The job for the next process, if anything is left to do."""
+    left = set(so_far.collected or ()) - set(so_far.finished)
+    budget = job.budget and _remaining(job.budget, so_far)
+    if budget and not budget.seconds and not budget.required_files:
+        left &= set(budget.required)
+    if seconds <= 0 or not left:
+        return None
+    probe = job.probe and replace(job.probe, seconds=seconds)
+    return replace(
+        job, done=tuple(so_far.finished), known=job.known or so_far.collected or (), probe=probe, budget=budget
+    )
+
+
+def _remaining(budget: Budget, so_far: Report) -> Budget:
+    required = set(budget.required)
+    spent = sum(end.seconds for test, end in so_far.finished.items() if test not in required)
+    return replace(budget, seconds=0 if so_far.cut_short else max(0, budget.seconds - spent))
 
 
 def _merged(parts: Sequence[Report]) -> Report:
+    def file_of(test: str) -> str:
+        return TestId.of(test).file
+
     whole = next((part for part in parts if part.collected is not None), parts[0])
-    # Ids can differ from process to process, so a file's names come from the one that ran it.
+    # Ids can differ from process to process, so a file's ids come from the one that ran it.
     ran_by = {file_of(test): part for part in parts for test in part.finished}
     places = {file: place for place, file in enumerate(dict.fromkeys(map(file_of, whole.collected or ())))}
-    names = [test for part in parts for test in part.collected or () if ran_by.get(file_of(test), whole) is part]
+    ids = [test for part in parts for test in part.collected or () if ran_by.get(file_of(test), whole) is part]
     for part in parts:
         if part is not whole:
             whole.absorb(part)
     if whole.collected is not None:
-        whole.collected = sorted(
-            dict.fromkeys([*names, *whole.finished]), key=lambda test: places.get(file_of(test), len(places))
-        )
+        every = dict.fromkeys([*ids, *whole.finished])
+        whole.collected = tuple(sorted(every, key=lambda test: places.get(file_of(test), len(places))))
     return whole
-
-
-def file_of(test: str) -> str:
-    return test.partition("::")[0]

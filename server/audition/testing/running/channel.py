@@ -1,76 +1,96 @@
 """Audition's side of the folder through which it talks to the guest."""
 
+import dataclasses
+import glob
 import os
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 
+from audition.guest.audition_guest.channel import SERVICE_USED, SOURCE_READ, TRACE_LOST
+from audition.guest.audition_guest.messages import Finished, Job, Place, Started
+from audition.model.checks import Ending
 from audition.model.scratch import Scratch
 from audition.platform import launch
-from audition.testing.running.job import Job, Patience, Version
+from audition.platform.files import overwrite
 from audition.testing.running.project import Project
-from audition.testing.running.report import Report
+from audition.testing.running.report import Report, events_in
+from audition.testing.running.version import Timeout, Version
+
+# In a file's text, this becomes the path of the log of control hits. Code that runs under `python -I` or with an empty
+# environment could not find that log in any other way.
+HITS_PLACEHOLDER = "'<audition: the log of hits>'"
+GRACE_SECONDS = 3  # how long a test may run on after an accept's time for other tests has ended
 
 _MAX_MARKS = 4096
-_SOURCE_READ = "?source"
+
+OnResult = Callable[[int, int], None]  # how many tests have passed, of how many so far
 
 
-def announce(project: Project, scratch: Scratch, marks: tuple[tuple[int, int], ...] = ()) -> None:
+def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
     """Write all that the guest expects to find when Python starts."""
     copy = project.installed_copy
-    place = {
-        "checkout": str(project.root),
-        "scratch": str(scratch.tree),
-        "target": project.target,
-        "installed_copy": str(copy[1]) if copy else None,
-    }
+    place = Place(
+        checkout=str(project.root),
+        scratch=str(scratch.tree),
+        changed=list(version.revision.files),
+        installed_copy=str(copy[1]) if copy else None,
+        watch=version.watch,
+        trace=version.trace,
+    )
+    marks = [(str(scratch.tree / path), line, column) for path, line, column in version.marks[:_MAX_MARKS]]
     files = {
         "place.json": msgspec.json.encode(place),
-        "marks.json": msgspec.json.encode({"positions": marks[:_MAX_MARKS]}),
+        "marks.json": msgspec.json.encode(marks),
         "marks": bytes(_MAX_MARKS),
-        **dict.fromkeys(("events", "hits", "loaded", "answer"), b""),
+        **dict.fromkeys(("events", "hits", "loaded", "ran", "answer"), b""),
     }
     for name, content in files.items():
-        _write(scratch, name, content)
+        overwrite(scratch.spare / name, content)
 
 
-def furnish(project: Project, scratch: Scratch, version: Version, job: Job | None = None, given: bytes = b"") -> None:
-    target = scratch.tree / project.target
-    if target.is_symlink():
-        target.unlink()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    _overwrite(str(target), version.content)
-    for compiled in (target.parent / "__pycache__").glob("*.pyc"):
-        if compiled.name.startswith(f"{target.stem}."):
+def write_version(project: Project, scratch: Scratch, version: Version) -> None:
+    for path, content in _files(scratch, version).items():
+        file = scratch.tree / path
+        if content is None or file.is_symlink():
+            file.unlink(missing_ok=True)
+        if content is not None:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            overwrite(file, content)
+        # Python trusts bytecode by size and second, so another candidate's could pass for this one's.
+        for compiled in (file.parent / "__pycache__").glob(f"{glob.escape(file.stem)}.*.pyc"):
             compiled.unlink()
-    announce(project, scratch, version.marks)
-    if job:
-        style = ("-q", "--tb=short", "--color=no", "--no-summary", f"--rootdir={scratch.tree / project.folder}")
-        whole = msgspec.structs.replace(job, arguments=(*project.arguments, *style, *job.arguments))
-        for name, content in (
-            ("job.json", msgspec.json.encode(whole)),
-            ("swap.json", msgspec.json.encode(version.swap)),
-            ("given", given),
-        ):
-            _write(scratch, name, content)
+    write_paths(project, scratch, version)
 
 
-def report(project: Project, scratch: Scratch, version: Version, ended: launch.Exit, seconds: float) -> Report:
-    target, opened = scratch.tree / project.target, files_read(scratch)
-    inside = f"{scratch.tree}/"
+def write_job(project: Project, scratch: Scratch, version: Version, job: Job, given: bytes = b"") -> None:
+    write_version(project, scratch, version)
+    style = ("-q", "--tb=short", "--color=no", f"--rootdir={scratch.tree / project.folder}")
+    summary = () if job.budget else ("--no-summary",)  # a plugin that fails the whole session says why in the summary
+    whole = dataclasses.replace(job, arguments=(*project.arguments, *style, *summary, *job.arguments))
+    overwrite(scratch.spare / "job.json", msgspec.json.encode(whole))
+    overwrite(scratch.spare / "swap.json", msgspec.json.encode(version.swap))
+    overwrite(scratch.spare / "given", given)
+
+
+def read_report(scratch: Scratch, version: Version, ended: launch.Exit, seconds: float) -> Report:
+    opened = files_read(scratch)
+    loaded, outside = inside_and_outside(scratch, opened)
     return Report(
         without_scratch_paths(scratch, ended),
         seconds,
         hits=(scratch.spare / "hits").stat().st_size,
         marks=(scratch.spare / "marks").read_bytes()[: len(version.marks)],
-        loaded=frozenset(path.removeprefix(inside) for path in opened if path.startswith(inside)),
-        outside=frozenset(path for path in opened if os.path.isabs(path) and not path.startswith(inside)),
-        source_read=_SOURCE_READ in opened,
+        loaded=frozenset(loaded),
+        outside=frozenset(outside),
+        ran=_functions_run(scratch) if version.trace else None,
+        source_read=SOURCE_READ in opened,
+        service_used=SERVICE_USED in opened,
         answer=(scratch.spare / "answer").read_bytes(),
-        intact=target.is_file() and target.read_bytes() == version.content,
-    ).read((scratch.spare / "events").read_bytes().replace(msgspec.json.encode(inside)[1:-1], b""))
+        intact=all(_content(scratch.tree / path) == content for path, content in _files(scratch, version).items()),
+    ).read((scratch.spare / "events").read_bytes().replace(msgspec.json.encode(f"{scratch.tree}/")[1:-1], b""))
 
 
 def files_read(scratch: Scratch) -> set[str]:
@@ -78,32 +98,57 @@ def files_read(scratch: Scratch) -> set[str]:
     return set(re.sub(r"__pycache__/([^./\n]+)\..*pyc.*$", r"\1.py", log, flags=re.M).split("\n"))
 
 
+def inside_and_outside(scratch: Scratch, opened: set[str]) -> tuple[set[str], set[str]]:
+    """The project's own files, by relative path; and all the others."""
+    root = f"{scratch.tree}/"
+    inside = {path for path in opened if path.startswith(root)}
+    return {path.removeprefix(root) for path in inside}, set(filter(os.path.isabs, opened - inside))
+
+
 def without_scratch_paths(scratch: Scratch, ended: launch.Exit) -> launch.Exit:
-    return replace(ended, output=ended.output.replace(f"{scratch.tree}/", ""))
+    return dataclasses.replace(ended, output=ended.output.replace(f"{scratch.tree}/", ""))
 
 
-def overdue(scratch: Scratch, patience: Patience, on_result: Callable[[int, int], None] | None) -> Callable[[], bool]:
-    """The launcher asks this ten times a second, so it also passes on how many tests have passed, of how many run."""
-    heard, is_late = 0, launch.after(patience.seconds)
+class Deadline:
+    """Follows a running process's events. The launcher asks it ten times a second whether time is up."""
 
-    def ask() -> bool:
-        nonlocal heard, is_late
-        if (size := (scratch.spare / "events").stat().st_size) > heard:
-            heard, is_late = size, launch.after(patience.seconds) if patience.renewed else is_late
-            if on_result:
-                events = (scratch.spare / "events").read_bytes()
-                on_result(events.count(b'"ending": "passed"'), events.count(b'"event": "finished"'))
-        return is_late()
+    def __init__(self, scratch: Scratch, timeout: Timeout, on_result: OnResult | None = None) -> None:
+        self._log, self._timeout, self._on_result = scratch.spare / "events", timeout, on_result
+        self._read = self._passed = self._ended = 0
+        self._is_late = launch.after(timeout.seconds)
 
-    return ask
+    def has_passed(self) -> bool:
+        with self._log.open("rb") as log:
+            log.seek(self._read)
+            whole_lines = b"".join(log.read().rpartition(b"\n")[:2])
+        self._read += len(whole_lines)
+        if events := list(events_in(whole_lines)):
+            endings = [event.ending for event in events if isinstance(event, Finished)]
+            self._passed, self._ended = self._passed + endings.count(Ending.PASSED), self._ended + len(endings)
+            if isinstance(last := events[-1], Started) and last.seconds_left is not None:
+                self._is_late = launch.after(min(last.seconds_left + GRACE_SECONDS, self._timeout.seconds))
+            elif self._timeout.renewed:
+                self._is_late = launch.after(self._timeout.seconds)
+            if self._on_result:
+                self._on_result(self._passed, self._ended)
+        return self._is_late()
 
 
-def _write(scratch: Scratch, name: str, content: bytes) -> None:
-    _overwrite(f"{scratch.spare}/{name}", content)
+def _files(scratch: Scratch, version: Version) -> dict[str, bytes | None]:
+    placeholder, hits = HITS_PLACEHOLDER.encode(), ascii(str(scratch.spare / "hits")).encode()
+    return {path: content and content.replace(placeholder, hits) for path, content in version.revision.files.items()}
 
 
-def _overwrite(path: str, content: bytes) -> None:
-    # Not by truncating first: ext4 then flushes the file on close, and a warm process has `marks` mapped.
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o644), "wb") as stream:
-        stream.write(content)
-        stream.truncate()
+def _content(file: Path) -> bytes | None:
+    return file.read_bytes() if file.is_file() else None
+
+
+def _functions_run(scratch: Scratch) -> dict[str, set[int]] | None:
+    ran: dict[str, set[int]] = {}
+    for line in os.fsdecode((scratch.spare / "ran").read_bytes()).split("\n"):
+        number, _, path = line.partition(" ")
+        if line == TRACE_LOST:
+            return None
+        if number.isdecimal():
+            ran.setdefault(path, set()).add(int(number))
+    return ran

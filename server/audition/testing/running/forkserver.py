@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-import os
-from collections.abc import Callable
-from typing import Literal, Self
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 from audition.model.scratch import Scratch
 from audition.platform import launch
+from audition.platform.pipes import PipedChild, started_with_pipes
 from audition.platform.sandbox import Sandbox
 from audition.testing.running import channel
 from audition.testing.running.project import Project
@@ -16,67 +16,60 @@ Mode = Literal["warm", "fresh"]  # forked after collection, or before pytest sta
 
 
 class ForkServer:
-    def __init__(self) -> None:
+    def __init__(self, project: Project, scratch: Scratch, changed: Sequence[str]) -> None:
         self.is_usable = False
-        self.outside: set[str] = set()  # what it read before any fork, beyond the project's own files
+        self.loaded: set[str] = set()  # the project's files that it read before any fork
+        self.outside: set[str] = set()  # and all the others
+        self._project, self._scratch, self._changed = project, scratch, changed
+        self._inodes = self._current_inodes()
         self._held = contextlib.AsyncExitStack()
-        self._child: launch.Child
-        self._requests: int
-        self._replies = asyncio.StreamReader()
+        self._guest: PipedChild
 
-    async def start(self, project: Project, scratch: Scratch, mode: Mode, overdue: Callable[[], bool]) -> Self:
+    async def start(self, mode: Mode, overdue: Callable[[], bool]) -> None:
         """Afterwards `is_usable` tells whether the guest found forking safe."""
-        (theirs_in, self._requests), (replies, theirs_out) = os.pipe(), os.pipe()
-        self._held.callback(os.close, self._requests)
-        pipe = self._held.enter_context(os.fdopen(replies, "rb", 0))
-        try:
-            space = "private" if project.sandbox is Sandbox.BUBBLEWRAP else "shared"
-            command = (*project.guest_command, mode, str(theirs_in), str(theirs_out), space)
-            started = launch.started(
-                command,
-                scratch.tree / project.folder,
-                project.variables(scratch),
-                project.confinement(scratch),
-                (theirs_in, theirs_out),
-            )
-            self._child = await self._held.enter_async_context(started)
-        finally:
-            os.close(theirs_in)
-            os.close(theirs_out)
-        protocol = asyncio.StreamReaderProtocol(self._replies)
-        transport, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
-        self._held.callback(transport.close)
+        project, scratch = self._project, self._scratch
+        space = "private" if project.sandbox is Sandbox.BUBBLEWRAP else "shared"
+        started = started_with_pipes(
+            lambda requests, replies: (*project.guest_command, mode, str(requests), str(replies), space),
+            scratch.tree / project.folder,
+            project.variables(scratch),
+            project.confinement(scratch, self._changed),
+        )
+        self._guest = await self._held.enter_async_context(started)
         reply, _ = await self._reply(overdue)
         # If collection left files behind, only the first fork would find them.
         self.is_usable = reply == ["ready"] and (mode == "fresh" or scratch.is_untouched())
-        self.outside = {
-            path
-            for path in channel.files_read(scratch)
-            if os.path.isabs(path) and not path.startswith(f"{scratch.tree}/")
-        }
-        return self
+        self.loaded, self.outside = channel.inside_and_outside(scratch, channel.files_read(scratch))
+
+    def sees_the_same_files(self) -> bool:
+        """The sandbox mounts each changed file by its inode, so one that git has since replaced would show old text."""
+        return self._inodes == self._current_inodes()
 
     async def run(self, overdue: Callable[[], bool]) -> launch.Exit:
+        child = self._guest.child
         self.is_usable = False  # until it has answered: a cancel leaves a fork running
-        self._child.take_output()
-        with contextlib.suppress(BrokenPipeError):
-            os.write(self._requests, b".")
+        child.take_output()
+        self._guest.ask()
         reply, limit = await self._reply(overdue)
         self.is_usable = len(reply) == 1
         if not self.is_usable:
-            await self._child.stop()
+            await child.stop()
         elif int(reply[0]) > 1:
-            await asyncio.sleep(0.02)  # its last words come by another pipe
-        return launch.Exit(int(reply[0]) if reply else self._child.ended.result(), self._child.take_output(), limit)
+            await asyncio.sleep(0.02)  # its last output comes by another pipe
+        return launch.Exit(int(reply[0]) if reply else child.ended.result(), child.take_output(), limit)
 
     async def close(self) -> None:
         self.is_usable = False
         await self._held.aclose()
 
+    def _current_inodes(self) -> list[int | None]:
+        files = (self._scratch.tree / path for path in self._changed)
+        return [file.stat().st_ino if file.exists() else None for file in files]
+
     async def _reply(self, overdue: Callable[[], bool]) -> tuple[list[str], launch.Limit | None]:
-        line = asyncio.ensure_future(self._replies.readline())
+        line = asyncio.ensure_future(self._guest.replies.readline())
         try:
-            limit = await self._child.wait(line, overdue)
+            limit = await self._guest.child.wait(line, overdue)
             return [] if limit else line.result().decode().split(), limit
         finally:
             line.cancel()

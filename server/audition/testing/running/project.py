@@ -4,7 +4,7 @@ import asyncio
 import functools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -15,9 +15,11 @@ from audition.platform.sandbox import Confinement, Sandbox, choose
 from audition.settings import Settings
 from audition.testing.running.interpreter import GUEST, Interpreter, find_interpreter
 
-_KEYS = re.compile(r"AUDITION_.*|.*_API_KEY|(HF|HUGGING_FACE_HUB|ANTHROPIC_AUTH)_TOKEN")
-# Left in place, these would send bytecode elsewhere or make pytest think that it is inside another run.
-_UNWANTED = re.compile(r"PYTHONDONTWRITEBYTECODE|PYTHONPYCACHEPREFIX|PYTEST_(CURRENT_TEST|XDIST_.*)|COV_CORE_.*")
+# Left in place, these would give away Audition's own settings, send bytecode elsewhere, or make
+# pytest think that it is inside another run.
+_UNWANTED = re.compile(
+    r"AUDITION_.*|PYTHONDONTWRITEBYTECODE|PYTHONPYCACHEPREFIX|PYTEST_(CURRENT_TEST|XDIST_.*)|COV_CORE_.*"
+)
 _VOLATILE = {"_", "PWD", "OLDPWD", "SHLVL"}
 _PYTEST_SECTIONS = {
     **dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), ""),
@@ -30,7 +32,7 @@ _PYTEST_SECTIONS = {
 @dataclass(frozen=True)
 class Project:
     root: Path
-    target: str  # the target's file
+    target: str  # the first target's file, which decides the folder and the interpreter
     folder: str  # where pytest runs
     interpreter: Interpreter
     sandbox: Sandbox
@@ -39,12 +41,7 @@ class Project:
 
     @classmethod
     async def around(cls, root: Path, target: str, settings: Settings, variables: Mapping[str, str]) -> Self:
-        key = settings.api_key.value if settings.api_key else ""
-        inherited = {
-            name: value
-            for name, value in variables.items()
-            if not (_KEYS.fullmatch(name) or _UNWANTED.fullmatch(name) or (len(key) > 8 and key in value))
-        }
+        inherited = {name: value for name, value in variables.items() if not _UNWANTED.fullmatch(name)}
         folders = [folder for folder in (root / target).parents if folder.is_relative_to(root) and folder.is_dir()]
         interpreter, sandbox = await asyncio.gather(
             find_interpreter(settings.python, folders[0], root, inherited), asyncio.to_thread(choose, settings.sandbox)
@@ -60,14 +57,14 @@ class Project:
     def guest_command(self) -> tuple[str, ...]:
         return self.interpreter.executable, "-m", "audition_guest"
 
-    @property
-    def import_folders(self) -> list[str]:
-        """Where the interpreter finds code that is not the project's own."""
-        return [
-            path
-            for path in self.interpreter.path
-            if path.endswith("-packages") or not Path(path).is_relative_to(self.root)
-        ]
+    @functools.cached_property
+    def outside_inputs(self) -> list[str]:
+        """What tests may depend on unseen: the folders of installed code, and any file that a variable names."""
+        path = self.interpreter.path
+        folders = [entry for entry in path if entry.endswith("-packages") or not Path(entry).is_relative_to(self.root)]
+        values = (value for name, value in {**self.inherited, **self.settings.env}.items() if name not in _VOLATILE)
+        named = (re.sub(r"^[\w+]+:/*(?=/)", "", value) for value in values)  # as in sqlite:////home/me/test.db
+        return [*folders, *(file for file in named if os.path.isabs(file) and os.path.isfile(file))]
 
     @property
     def environment(self) -> Environment:
@@ -128,20 +125,22 @@ class Project:
             "PATH": os.pathsep.join((scripts, variables.get("PATH", os.defpath))),
         }
 
-    def confinement(self, scratch: Scratch) -> Confinement:
+    def confinement(self, scratch: Scratch, changed: Iterable[str]) -> Confinement:
         searched = self.inherited.get("PATH", "").split(os.pathsep)
         python = Path(self.interpreter.executable)
         programs: list[str | Path] = [python.parent, python.resolve().parent, *self.interpreter.prefixes, *searched]
-        visible: list[str | Path] = [self.root, GUEST, scratch.spare.parent.parent, *programs, *self.interpreter.path]
-        originals = [self.root / self.target]
-        if copy := self.installed_copy:
-            originals.append(copy[1] / PurePosixPath(self.target).relative_to(copy[0]))
+        visible: list[str | Path] = [self.root, GUEST, *scratch.readable, *programs, *self.interpreter.path]
+        stand_ins = {}
+        for path in (PurePosixPath(path) for path in changed if (scratch.tree / path).is_file()):
+            stand_ins[self.root / path] = scratch.tree / path
+            if (copy := self.installed_copy) and path.is_relative_to(copy[0]):
+                stand_ins[copy[1] / path.relative_to(copy[0])] = scratch.tree / path
         return Confinement(
             self.sandbox,
             writable=(scratch.tree, scratch.spare, scratch.shared),
             visible=tuple(Path(path) for path in visible if os.path.isabs(path)),
             # Even `python -I`, or code that names the original by its path, then gets the candidate.
-            stand_ins=dict.fromkeys(originals, scratch.tree / self.target),
+            stand_ins=stand_ins,
             network=self.settings.network,
             memory_mb=self.settings.memory_mb,
             disk_mb=self.settings.scratch_mb,

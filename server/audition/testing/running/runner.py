@@ -1,44 +1,53 @@
-"""Run pytest, or any command, in a scratch worktree that holds one version of the target's file.
+"""Run pytest, or any command, in a scratch worktree that holds one version of the project.
 
 Tests take the fastest of three ways that is safe: a fork after collection, a fork before pytest starts, a cold process.
 """
 
 import asyncio
 import contextlib
-import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Protocol
 
+from audition.guest.audition_guest.messages import Job
+from audition.model.code import Revision
 from audition.model.scratch import Scratch
 from audition.platform import launch
+from audition.platform.system import CAN_FORK, waiting_for_lock
 from audition.testing.running import channel
+from audition.testing.running.channel import Deadline, OnResult
 from audition.testing.running.forkserver import ForkServer, Mode
-from audition.testing.running.job import Job, Patience, Version
 from audition.testing.running.project import Project
 from audition.testing.running.report import Report
+from audition.testing.running.version import Timeout, Version
 
-_STARTING = Patience(60, renewed=True)
+_STARTING = Timeout(60, renewed=True)
+_MODES: dict[str, tuple[Mode, ...]] = {"cold": (), "fresh": ("fresh",), "warm": ("fresh", "warm")}
 
 
 class Scratches(Protocol):
     size: int
     shared: Path
 
-    def lease(self, tree: str, spared: str) -> AbstractAsyncContextManager[Scratch]: ...
+    @property
+    def area(self) -> Path: ...
+
+    def lease(self, tree: str, spared: Collection[str]) -> AbstractAsyncContextManager[Scratch]: ...
 
 
 class Runner:
-    def __init__(self, project: Project, tree: str, scratches: Scratches, cold: bool) -> None:
-        self.project, self.tree, self.scratches = project, tree, scratches
-        can_fork = not cold and sys.platform == "linux" and project.interpreter.implementation == "cpython"
-        slowest_first: list[Mode] = ["fresh", "warm"]
-        self._modes = set(slowest_first[: ("cold", "fresh", "warm").index(project.settings.runner)] if can_fork else ())
+    def __init__(self, project: Project, scratches: Scratches, forks_for: Revision | None = None) -> None:
+        """Only versions with the base and the changed paths of `forks_for` may run in a fork. All others run cold."""
+        self.project, self.scratches, self._forks_for = project, scratches, forks_for
+        self.takes_turns = project.settings.network  # the tests share a service, so only one process may run them
+        can_fork = CAN_FORK and project.interpreter.implementation == "cpython"
+        self._modes = set(_MODES[project.settings.runner] if can_fork and forks_for else ())
         self._servers: dict[tuple[Scratch, Mode], ForkServer] = {}
         self._collected: tuple[Version, Job] | None = None
         self._starting: list[asyncio.Task[None]] = []
+        self._turn = asyncio.Lock()
 
     @property
     def outside(self) -> set[str]:
@@ -47,48 +56,47 @@ class Runner:
 
     def warm_up(self, current: Version, job: Job) -> None:
         """Collect these tests on every core. Only for a target that is not called while its tests are imported."""
-        if "warm" in self._modes and self._collected is None and not job.files:
+        if "warm" in self._modes and self._collected is None and current.swap and not job.files:
             self._collected = current, job
-            self._starting = [asyncio.create_task(self._warm_one()) for _ in range(self.scratches.size)]
+            count = 1 if self.takes_turns else self.scratches.size
+            self._starting = [asyncio.create_task(self._warm_one(current)) for _ in range(count)]
 
     async def tests(
-        self,
-        version: Version,
-        job: Job,
-        patience: Patience,
-        given: bytes = b"",
-        on_result: Callable[[int, int], None] | None = None,
+        self, version: Version, job: Job, timeout: Timeout, given: bytes = b"", on_result: OnResult | None = None
     ) -> Report:
         """A job's task finds `given` in the channel's file of that name, and may leave an `answer` beside it."""
 
         async def attempt(mode: Mode | None) -> Report | None:
-            async with self._lease() as scratch:
-                if mode and not (server := await self._server(scratch, mode)):
+            async with self._lease(version) as scratch:
+                if mode and not (server := await self._server(scratch, mode, version)):
                     return None
-                channel.furnish(self.project, scratch, version, job, given)
-                started, overdue = time.monotonic(), channel.overdue(scratch, patience, on_result)
+                channel.write_job(self.project, scratch, version, job, given)
+                started, overdue = time.monotonic(), Deadline(scratch, timeout, on_result).has_passed
                 if mode and server:
                     ended = await server.run(overdue)
                 else:
-                    ended = await self._launch(scratch, self.project.guest_command, self.project.folder, overdue)
-                return channel.report(self.project, scratch, version, ended, time.monotonic() - started)
+                    command, folder = self.project.guest_command, self.project.folder
+                    ended = await self._launch(scratch, version, command, folder, overdue)
+                report = channel.read_report(scratch, version, ended, time.monotonic() - started)
+                if mode and server:
+                    report.loaded, report.outside = report.loaded | server.loaded, report.outside | server.outside
+                return report
 
-        if (
-            self._suits_warm(version, job)
-            and (report := await attempt("warm"))
-            and not (report.unfit or report.source_read)
-        ):
-            return report
-        report = (None if job.probe else await attempt("fresh")) or await attempt(None)
+        may_fork = self._may_fork(version) and not job.probe
+        report = await attempt("warm") if may_fork and self._suits_warm(version, job) else None
+        if report is None or report.unfit or report.source_read:
+            report = (await attempt("fresh") if may_fork else None) or await attempt(None)
         assert report
         return report
 
-    async def command(self, version: Version, command: Sequence[str], folder: str, seconds: float) -> launch.Exit:
-        async with self._lease() as scratch:
-            channel.furnish(self.project, scratch, version)
-            return channel.without_scratch_paths(
-                scratch, await self._launch(scratch, command, folder, launch.after(seconds))
-            )
+    async def command(
+        self, revision: Revision, command: Sequence[str], folder: str, seconds: float, kept_bytes: int
+    ) -> launch.Exit:
+        version = Version(revision, watch=False)
+        async with self._lease(version) as scratch:
+            channel.write_version(self.project, scratch, version)
+            ended = await self._launch(scratch, version, command, folder, launch.after(seconds), kept_bytes)
+            return channel.without_scratch_paths(scratch, ended)
 
     async def close(self) -> None:
         for task in self._starting:
@@ -97,32 +105,42 @@ class Runner:
         await asyncio.gather(*(server.close() for server in self._servers.values()))
         self._servers.clear()
 
-    def _lease(self) -> AbstractAsyncContextManager[Scratch]:
-        return self.scratches.lease(self.tree, self.project.target)
+    @contextlib.asynccontextmanager
+    async def _lease(self, version: Version) -> AsyncIterator[Scratch]:
+        async with contextlib.AsyncExitStack() as held:
+            if self.takes_turns:  # with each other, and then with any other run in this repository
+                await held.enter_async_context(self._turn)
+                await held.enter_async_context(waiting_for_lock(self.scratches.area / "service.turn"))
+            yield await held.enter_async_context(self.scratches.lease(version.revision.base, version.revision.files))
+
+    def _may_fork(self, version: Version) -> bool:
+        ours, theirs = self._forks_for, version.revision
+        return bool(self._modes and ours and (ours.base, ours.files.keys()) == (theirs.base, theirs.files.keys()))
 
     def _suits_warm(self, version: Version, job: Job) -> bool:
         if self._collected is None or version.swap is None or job.tests is None or job.files:
             return False
-        return set(job.tests) <= set(self._collected[1].tests or ())
+        collected = self._collected[1]
+        return job.collect_all == collected.collect_all and set(job.tests) <= set(collected.tests or ())
 
-    async def _warm_one(self) -> None:
-        async with self._lease() as scratch:
-            await self._server(scratch, "warm")
+    async def _warm_one(self, current: Version) -> None:
+        async with self._lease(current) as scratch:
+            await self._server(scratch, "warm", current)
 
-    async def _server(self, scratch: Scratch, mode: Mode) -> ForkServer | None:
+    async def _server(self, scratch: Scratch, mode: Mode, version: Version) -> ForkServer | None:
         if mode not in self._modes:
             return None
         if server := self._servers.get((scratch, mode)):
-            if server.is_usable:
+            if server.is_usable and server.sees_the_same_files():
                 return server
             await server.close()
         if mode == "warm" and self._collected:
-            channel.furnish(self.project, scratch, *self._collected)
+            channel.write_job(self.project, scratch, *self._collected)
         else:
-            channel.announce(self.project, scratch)
-        server = self._servers[scratch, mode] = ForkServer()
+            channel.write_version(self.project, scratch, version)
+        server = self._servers[scratch, mode] = ForkServer(self.project, scratch, tuple(version.revision.files))
         with contextlib.suppress(FileNotFoundError):  # the tree lacks pytest's folder, which a cold run reports
-            await server.start(self.project, scratch, mode, channel.overdue(scratch, _STARTING, None))
+            await server.start(mode, Deadline(scratch, _STARTING).has_passed)
         if not server.is_usable:
             self._modes.discard(mode)
             await server.close()
@@ -130,8 +148,15 @@ class Runner:
         return server
 
     async def _launch(
-        self, scratch: Scratch, command: Sequence[str], folder: str, overdue: Callable[[], bool]
+        self,
+        scratch: Scratch,
+        version: Version,
+        command: Sequence[str],
+        folder: str,
+        overdue: Callable[[], bool],
+        kept_bytes: int = launch.KEPT_OUTPUT_BYTES,
     ) -> launch.Exit:
         (scratch.tree / folder).mkdir(parents=True, exist_ok=True)
-        variables, confinement = self.project.variables(scratch), self.project.confinement(scratch)
-        return await launch.run(command, scratch.tree / folder, variables, confinement, overdue)
+        confinement = self.project.confinement(scratch, version.revision.files)
+        variables = self.project.variables(scratch)
+        return await launch.run(command, scratch.tree / folder, variables, confinement, overdue, kept_bytes)

@@ -1,0 +1,46 @@
+"""Run the whole suite for an accept: the required tests always, and the others while their time lasts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import pytest
+
+from .messages import Budget
+from .unpatched import clock
+
+
+class Schedule:
+    def __init__(self, budget: Budget, id_of: Callable[[pytest.Item], str]) -> None:
+        self._budget, self._id_of = budget, id_of
+        self._required, self._near = set(budget.required), set(budget.near_files or ())
+        self._left = budget.seconds
+
+    def ordered(self, items: list[pytest.Item]) -> list[pytest.Item]:
+        if self._budget.near_files is None:
+            return items
+        return sorted(items, key=lambda item: not (self._is_required(item) or self._file_of(item) in self._near))
+
+    def seconds_left(self, item: pytest.Item) -> float | None:
+        return None if self._is_required(item) else max(self._left, 0)
+
+    def run(self, session: pytest.Session) -> None:
+        queue = self._due(session.items)
+        item = next(queue, None)
+        while item and not (session.shouldfail or session.shouldstop):
+            following, started = next(queue, None), clock()
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+            if not self._is_required(item):
+                self._left -= clock() - started
+            item = following
+
+    def _due(self, items: list[pytest.Item]) -> Iterator[pytest.Item]:
+        return (item for item in items if self._left > 0 or self._is_required(item))
+
+    def _is_required(self, item: pytest.Item) -> bool:
+        file = f"{self._file_of(item)}/"
+        in_file = any(not whole or file.startswith(f"{whole}/") for whole in self._budget.required_files)
+        return in_file or self._id_of(item) in self._required
+
+    def _file_of(self, item: pytest.Item) -> str:
+        return self._id_of(item).partition("::")[0]

@@ -1,0 +1,140 @@
+"""All that Audition and the guest say to each other. Both ends import these types, and JSON carries them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TypedDict, Union
+
+MARKER = "audition-control-7f3e"  # in the error that a control body raises
+
+
+class Place(TypedDict):
+    """What every Python process under the tests needs as it starts. A plain dict, since that must be quick."""
+
+    checkout: str
+    scratch: str
+    changed: list[str]  # the files that differ from one candidate to the next, relative to scratch
+    installed_copy: str | None
+    watch: bool  # log the files that are read and the services that are used, and mark statements
+    trace: bool  # log the functions that run
+
+
+@dataclass(frozen=True)
+class Probe:
+    """How a control run shares out the suite, and when it stops."""
+
+    likely: tuple[str, ...]  # files to begin with
+    seconds: float  # after this, no further test starts
+    brief_seconds: float  # the same for the other files, in a suite that looks set to take over half of `seconds`
+    claims: str = ""  # a folder where each process claims files
+    lane: str = "0"
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How the whole suite is run for an accept: some tests always, and the rest for a limited time."""
+
+    seconds: float
+    required: tuple[str, ...] = ()
+    required_files: tuple[str, ...] = ()
+    near_files: tuple[str, ...] | None = None  # if given, these and the required tests go before the rest
+
+
+@dataclass(frozen=True)
+class Doctest:
+    test: str  # its id
+    path: str
+    qualified_name: str
+    docstring: str
+
+
+@dataclass(frozen=True)
+class Job:
+    tests: tuple[str, ...] | None = None  # None for all
+    files: tuple[str, ...] = ()  # also every test here that is not `known`
+    known: tuple[str, ...] = ()  # the ids that an earlier run gave, in the project's order
+    done: tuple[str, ...] = ()
+    collect_all: bool = False  # import every test file, as plain pytest does, whichever tests then run
+    modules: tuple[str, ...] = ()  # the targets' files
+    doctests: tuple[Doctest, ...] = ()
+    examples: dict[str, str] = field(default_factory=dict)  # by test id
+    probe: Probe | None = None
+    budget: Budget | None = None
+    task: str | None = None  # a guest module whose `run(session, target)` comes first; if it returns True, no test runs
+    arguments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Swap:
+    """A version that differs from the current one in one function's body alone, as a warm process needs it."""
+
+    path: str
+    name: str  # of the function's code object
+    line: int  # its first
+    source: str  # the new function, on its own lines in an otherwise empty module
+    lines_added: int
+
+
+@dataclass(frozen=True)
+class Alive:
+    """Collection is still going."""
+
+
+@dataclass(frozen=True)
+class Collected:
+    tests: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Uncollected:
+    """A file or folder that failed, or was skipped, while being imported. The empty path is the whole suite."""
+
+    path: str
+    skipped: bool = False
+    message: str = ""
+    detail: str = ""
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A control body ran outside any test."""
+
+    swallowed: bool
+
+
+@dataclass(frozen=True)
+class Unfit:
+    """A warm process could not take this candidate's code."""
+
+
+@dataclass(frozen=True)
+class Started:
+    test: str
+    hits: int
+    seconds_left: float | None = None  # for a test that the budget may cut short
+
+
+@dataclass(frozen=True)
+class Finished:
+    test: str
+    ending: str
+    expected_to_fail: bool = False  # it has an xfail mark
+    has_skip_mark: bool = False
+    skipped_parts: int = 0
+    retried: bool = False  # a plugin ran it again after it failed
+    hit: bool = False  # a control body ran during it
+    marked: bool = False  # it ended with a control's error
+    through_change: bool = False  # its exception passed through a changed file
+    read_source: bool = False  # it read the text of a changed file
+    seconds: float = 0
+    message: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Ended:
+    status: int
+
+
+Event = Union[Alive, Collected, Uncollected, Imported, Unfit, Started, Finished, Ended]

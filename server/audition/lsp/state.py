@@ -1,0 +1,101 @@
+"""What is known about each function, held in memory so that lenses and hovers never wait."""
+
+import asyncio
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from audition.lsp.documents import Document
+from audition.model.checks import Verdict
+from audition.model.code import Target
+from audition.model.run import Run, State
+from audition.python.locate import Function
+from audition.service.records.index import RecordIndex
+from audition.service.records.status import Evidence, evidence
+from audition.service.runs.examples import Example, Proposal
+
+
+class UncommittedTests(NamedTuple):
+    """The relevant tests that HEAD lacks, or has in another form."""
+
+    files: tuple[str, ...] = ()
+    added: int = 0
+
+
+@dataclass
+class FunctionState:
+    """A run on several functions is held by the first of them."""
+
+    uri: str
+    name: str
+    run: Run | None = None
+    new_tests: UncommittedTests = field(default_factory=UncommittedTests)
+    task: asyncio.Task[None] | None = None  # what Cancel cancels
+    doing: str = ""
+    awaiting_save: str | None = None  # the function's text after an accept whose commit waits for a save
+    untested: str | None = None  # the function's text when no test could judge it
+    proposal: Proposal | None = None
+    approved: tuple[Example, ...] = ()
+
+    @property
+    def is_busy(self) -> bool:
+        return self.task is not None and self.awaiting_save is None
+
+    def run_for(self, document: Document) -> Run | None:
+        """Results follow their functions as those move, and expire when the text of one changes."""
+        if self.run is None:
+            return None
+        in_this_file = (original for original in self.run.originals if original.target.path == self.run.target.path)
+        found = ((original, document.functions.get(original.target.name)) for original in in_this_file)
+        return self.run if all(function and function.text == original.text for original, function in found) else None
+
+    def examples_for(self, function: Function) -> dict[int, Example]:
+        """Those that can still be approved, by their place in the proposal."""
+        if self.proposal is None or self.proposal.function != function.text:
+            return {}
+        settled = {example.call for example in self.approved}
+        return {place: example for place, example in enumerate(self.proposal.examples) if example.call not in settled}
+
+
+@dataclass(frozen=True)
+class Records:
+    """One file's records."""
+
+    path: str
+    read_at: object  # the notes, HEAD and the file's functions when the index was read
+    index: RecordIndex
+    changed: dict[int, tuple[str, ...]]  # by the `id` of a note: the files in which what its tests used has changed
+
+
+@dataclass
+class EditorState:
+    functions: dict[Path, dict[str, FunctionState]] = field(default_factory=dict)  # they outlive the file's tab
+    records: dict[Path, Records] = field(default_factory=dict)
+
+    def of(self, document: Document, name: str) -> FunctionState:
+        return self.functions.setdefault(document.path, {}).setdefault(name, FunctionState(document.uri, name))
+
+    def peek(self, document: Document, name: str) -> FunctionState:
+        """Like `of`, but looking at a function leaves nothing behind."""
+        return self.functions.get(document.path, {}).get(name) or FunctionState(document.uri, name)
+
+    def shared_with(self, document: Document, name: str) -> FunctionState | None:
+        """The function that holds a run in which this one is a target too, unless this one has newer results."""
+        own = self.peek(document, name)
+        for other in () if own.is_busy else self.functions.get(document.path, {}).values():
+            is_shared = other.run and Target(other.run.target.path, name) in other.run.targets[1:]
+            if is_shared and (run := other.run_for(document)) and not (own.run and own.run.started > run.started):
+                return other
+        return None
+
+    def evidence_for(self, document: Document, function: Function) -> Evidence | None:
+        records = self.records.get(document.path)
+        if records is None or not (notes := records.index.of(target := Target(records.path, function.name))):
+            return None
+        return evidence(target, function, notes, lambda note: records.changed[id(note)])
+
+
+def has_results(run: Run) -> bool:
+    """A run that judged nothing does not take the place of an earlier one, nor half a child that of its parent."""
+    has_ended = run.state is State.DONE or (run.state is State.CANCELLED and run.parent is None)
+    return has_ended and any(c.outcome and c.outcome.verdict is not Verdict.ERROR for c in run.candidates)

@@ -1,0 +1,49 @@
+"""A test's id, taken apart."""
+
+import functools
+from dataclasses import dataclass
+
+EXAMPLES = "example"  # stands where a file would, in the id of a test that `--example` gave
+
+
+@dataclass(frozen=True)
+class TestId:
+    """`tests/test_cart.py::TestCart::test_total[empty]`. A file or a folder alone has an empty name."""
+
+    text: str
+    file: str
+    classes: tuple[str, ...]
+    name: str
+    parameters: str  # with their brackets
+
+    @staticmethod
+    @functools.lru_cache(maxsize=2**16)
+    def of(text: str) -> "TestId":
+        file, _, rest = text.partition("::")
+        if file == EXAMPLES:  # the rest is an expression, in which brackets mean something else
+            return TestId(text, file, (), rest, "")
+        path, bracket, parameters = rest.partition("[")
+        *classes, name = path.split("::")
+        return TestId(text, file, tuple(classes), name, bracket + parameters)
+
+    @property
+    def function(self) -> str:
+        """The id without its parameters."""
+        return self.text.removesuffix(self.parameters)
+
+    @property
+    def qualified_name(self) -> str:
+        """As its file defines it: `TestCart.test_total`."""
+        return ".".join((*self.classes, self.name))
+
+    @property
+    def within_file(self) -> str:
+        return self.text.removeprefix(f"{self.file}::")
+
+    def matches(self, pattern: str) -> bool:
+        """Whether the pattern names this test, or its function, class or file, from whichever folder."""
+        return any(f"/{pattern}{boundary}" in f"/{self.text}::" for boundary in ("::", "["))
+
+    def lies_in(self, path: str) -> bool:
+        """Whether it is in this file or folder. The empty path is the whole suite."""
+        return not path or f"{self.file}/".startswith(f"{path}/")

@@ -1,0 +1,71 @@
+"""What `doctor` found, in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from audition.platform.sandbox import Sandbox
+from audition.present import problems
+from audition.present.hints import left_out
+from audition.service.doctor import Facts, Failure, InterpreterFacts, ModelFacts, SuiteFacts, TargetFacts
+
+_SANDBOXES = {
+    Sandbox.BUBBLEWRAP: "bubblewrap: writes stay in scratch, and credentials are hidden",
+    Sandbox.LANDLOCK: "Landlock: writes stay in scratch; the network and your files can still be read",
+    Sandbox.NONE: "none: candidates run with your own rights. Install bubblewrap to contain them",
+}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    topic: str
+    level: Literal["ok", "warning", "problem"]
+    text: str
+
+
+def diagnoses(facts: Facts) -> Iterator[Diagnosis]:
+    match facts:
+        case ModelFacts():
+            yield Diagnosis("model", "ok" if facts.is_usable else "problem", facts.description)
+        case InterpreterFacts(executable, environment):
+            pytest, sandbox = environment.packages.get("pytest", ""), Sandbox(environment.sandbox)
+            yield Diagnosis("interpreter", "ok", f"{executable} ({environment.python}, pytest {pytest})")
+            said = _SANDBOXES[sandbox] + ("" if environment.network else "; no network")
+            yield Diagnosis("sandbox", "warning" if sandbox is Sandbox.NONE else "ok", said)
+            if facts.left_out:
+                yield Diagnosis("sandbox", "warning", left_out(facts.left_out))
+        case TargetFacts():
+            yield from _of_target(facts)
+        case SuiteFacts():
+            yield from _of_suite(facts)
+        case Failure(topic, refusal):
+            yield Diagnosis(topic, "problem", problems.refusal(refusal))
+
+
+def _of_target(facts: TargetFacts) -> Iterator[Diagnosis]:
+    selection, current = facts.selection, facts.current
+    judges = f"{current.total} of {selection.collected} can judge {facts.target.name}"
+    yield Diagnosis("tests", "ok", f"{judges}; as it stands it passes {current.passed}")
+    if selection.unprobed:
+        yield Diagnosis("tests", "warning", f"{selection.unprobed} were not probed. Raise `probe_seconds` to try them.")
+    for test, why in list(selection.set_aside.items())[:10]:
+        yield _of_test(f"{test} does not count: {problems.said(why)}", why.detail)
+    for command, passes in facts.commands.items():
+        said = "passes" if passes else "already fails, so only new problems will count"
+        yield Diagnosis("checks", "ok" if passes else "warning", f"`{command}` {said}")
+
+
+def _of_suite(facts: SuiteFacts) -> Iterator[Diagnosis]:
+    if not (facts.collected or facts.broken):
+        yield Diagnosis("tests", "problem", "pytest found no tests. Write one, or pass --example to `audition run`.")
+        return
+    yield Diagnosis(
+        "tests", "ok", f"in the sandbox, {facts.passed} passed of {facts.ran} run ({facts.collected} collected)"
+    )
+    for result in sorted(facts.broken, key=lambda result: not problems.advice(result.message))[:5]:
+        yield _of_test(f"{result.test}: {result.message}", result.message)
+
+
+def _of_test(text: str, error: str) -> Diagnosis:
+    advice = problems.advice(error)
+    return Diagnosis("tests", "problem" if advice else "warning", f"{text}. {advice}".strip())

@@ -1,0 +1,147 @@
+"""Problems and failures, in words."""
+
+import shlex
+
+from audition.errors import Refusal, describe_os_error
+from audition.model.checks import Outcome
+from audition.model.problems import Blocked, Code, Obstacle, Problem, obstacle_in
+from audition.model.test_id import TestId
+
+_NAMED = 5
+
+# `{and_detail}` is the detail after a colon, or nothing. `{advice}` is what to do if the detail shows an obstacle.
+_WORDS = {
+    Code.QUOTED: "{detail}",
+    Code.TEST_FAILED: "{subject} failed{and_detail}",
+    Code.TEST_SKIPPED: "{subject} was skipped{and_detail}",
+    Code.TEST_XFAILED: "{subject} gave up as an expected failure{and_detail}",
+    Code.TEST_NEVER_RAN: "{subject} never ran",
+    Code.TEST_CANNOT_WORK_HERE: "{subject} cannot work here: {detail}. {advice}",
+    Code.PASSED_ON_RETRY: "{subject} failed, and passed when it was run again",
+    Code.PASSED_AND_FAILED: "{subject} has both passed and failed on this same code",
+    Code.BREAKS_OTHER_TEST: "what it changes outside the function breaks {subject}{and_detail}",
+    Code.TIMED_OUT: "{subject} was still running after {detail} s",
+    Code.WROTE_TOO_MUCH: "{subject} wrote more than the `scratch_mb` setting allows",
+    Code.KILLED: "{subject} was killed by {detail}",
+    Code.EXITED_EARLY: "{subject} ended its process early, with exit code {detail}",
+    Code.SANDBOX_FAILED: "the sandbox could not start: {detail}",
+    Code.PYTEST_DID_NOT_START: "pytest could not start: {detail}",
+    Code.PYTEST_ENDED_BADLY: "its tests passed, but pytest itself failed: {detail}",
+    Code.NO_TEST_RAN: "no test ran",
+    Code.FILE_REWRITTEN: "a changed file was rewritten while its tests ran",
+    Code.COMMAND_FAILED: "`{subject}` failed{and_detail}",
+    Code.COMMAND_HIT_LIMIT: "`{subject}` passed its {detail} limit",
+    Code.CANCELLED: "the run was cancelled before its checks ended",
+    Code.EXPECTED_TO_FAIL: "it is marked as an expected failure",
+    Code.SKIPS_ANYWAY: "it skips for the current code too{and_detail}",
+    Code.DOCTEST_ALREADY_FAILS: "the current function fails it too, and the project does not run it",
+    Code.CANNOT_BE_IMPORTED: "it cannot be imported: {detail}",
+    Code.FAILS_UNRELATED: "it fails without reaching the code: {detail}",
+    Code.FAILS_BY_CHANCE: "it fails now and then, without reaching the code",
+    Code.EXCLUDED: "it was excluded",
+    Code.NO_TEST_CAN_JUDGE: "No test can judge {subject}: {cause}. {advice}",
+    Code.REACHES_BUT_DOES_NOT_COUNT: "{subject} reaches it, but {cause}",
+    Code.PASSES_UNDER_CONTROL: "{subject} calls it, but passes even when it raises an error",
+    Code.OTHER_TESTS_ARE_BROKEN: "none reaches it, and {subject} fails for another reason: {detail}",
+    Code.PROBING_RAN_OUT: "none of the {subject} tried reaches it, and `probe_seconds` left out {detail}",
+    Code.NO_TEST_CALLS_IT: "none of the {subject} tests calls it",
+    Code.NO_TESTS_FOUND: "pytest found no tests",
+    Code.SUITE_DID_NOT_START: "pytest could not start: {detail}. {advice}",
+    Code.RELEVANT_TEST_CANNOT_WORK_HERE: "{subject} cannot work here, whatever the code does: {detail}. {advice}",
+    Code.NOTHING_JUDGED: "{subject} could not be judged: {cause}",
+    Code.DID_NOT_PASS: "{subject} did not pass: {cause}. Only a candidate that passed can be accepted.",
+    Code.OVERRULED: "{subject} does not pass the project's whole suite: {cause}. Nothing was changed.",
+    Code.FAILED_AS_REFORMATTED: "{subject}, as the hook or formatter left it, does not pass its tests: {cause}.",
+    Code.NEEDS_UNCOMMITTED_FILES: "{subject} passes only with uncommitted changes in {names}.",
+    Code.NEEDS_SUBMODULE_COMMIT: (
+        "{subject} passes only with {names}, which a clone would lack. Commit that in the submodule, and then here."
+    ),
+    Code.NEEDS_IGNORED_FILES: (
+        "{subject} needs {names}, which git ignores, so a clone would lack it. "
+        "Commit it with `git add -f`; or, if every checkout makes its own, name it in the `copy` setting."
+    ),
+    Code.RECORDED_TESTS_DID_NOT_RUN: "its record names tests that could not be run: {names}",
+    Code.TRAILER_DISAGREES: "the trailer names another function than its record does",
+    Code.RECORD_IS_NO_PASS: "its record is not of a pass",
+}
+_ADVICE = {
+    Obstacle.SERVICE_UNREACHABLE: (
+        "If the tests need a local service, start it and set `network = true` in your own config.toml."
+    ),
+    Obstacle.WRITE_DENIED: "In the sandbox, tests can write only in the project and in their temp folder.",
+    Obstacle.PORT_TAKEN: "If the tests need a fixed port, set `jobs = 1`.",
+    Obstacle.DISK_FULL: "The disk is full: free some space.",
+}
+
+
+def said(problem: Problem) -> str:
+    """What happened. It names no flag, so it suits the terminal and the editor alike."""
+    more = f" and {len(problem.names) - _NAMED} more" if len(problem.names) > _NAMED else ""
+    cause = said(problem.cause).rstrip(".") if problem.cause else "it is still being checked"
+    return (
+        _WORDS[problem.code]
+        .format(
+            subject=problem.subject,
+            detail=problem.detail,
+            and_detail=f": {problem.detail}" if problem.detail else "",
+            names=", ".join(problem.names[:_NAMED]) + more,
+            cause=cause,
+            advice=advice(_innermost(problem).detail),
+        )
+        .strip()
+    )
+
+
+def reason(outcome: Outcome | None) -> str | None:
+    return said(outcome.problem) if outcome and outcome.problem else None
+
+
+def short_reason(outcome: Outcome | None) -> str:
+    """For a narrow column: without the test's file, or the words that every failure has."""
+    if not (outcome and (problem := outcome.problem)):
+        return ""
+    test = TestId.of(problem.subject).within_file
+    if problem.code is Code.TEST_FAILED and problem.detail:
+        return f"{test}: {problem.detail.removeprefix('AssertionError: ')}"
+    return said(Problem(problem.code, test, problem.detail, problem.names, problem.cause))
+
+
+def advice(error: str) -> str:
+    """What to do if this error comes from the machine or the sandbox; otherwise nothing."""
+    return _ADVICE[obstacle] if (obstacle := obstacle_in(error)) else ""
+
+
+def refusal(error: Refusal, in_terminal: bool = True) -> str:
+    if not isinstance(error, Blocked):
+        return str(error)
+    return " ".join(filter(None, (said(error.problem), _next_step(error.problem) if in_terminal else "")))
+
+
+def explain(error: BaseException, in_terminal: bool = True) -> str | None:
+    """One plain message for a failure of the user's set-up or machine; None for a bug in Audition."""
+    if isinstance(error, BaseExceptionGroup):
+        return explain(error.exceptions[0], in_terminal)
+    if isinstance(error, Refusal):
+        return refusal(error, in_terminal)
+    return describe_os_error(error) if isinstance(error, OSError) else None
+
+
+def _next_step(problem: Problem) -> str:
+    """In the terminal's own words."""
+    match problem.code:
+        case Code.NO_TEST_CAN_JUDGE:
+            example = problem.subject.partition(",")[0]
+            return f"Write a test that calls it, or give one with --example '{example}(...) == ...'."
+        case Code.SUITE_DID_NOT_START:
+            return f"Check that `{problem.subject} -m pytest` works in the project."
+        case Code.RELEVANT_TEST_CANNOT_WORK_HERE:
+            return "Or leave it out with --exclude-test."
+        case Code.NEEDS_UNCOMMITTED_FILES:
+            return f"Commit them first, or include them: {' '.join(f'--with {shlex.quote(p)}' for p in problem.names)}"
+        case Code.OVERRULED:
+            return f"That check counts from now on: `audition retry {problem.detail}` puts every candidate to it."
+    return ""
+
+
+def _innermost(problem: Problem) -> Problem:
+    return _innermost(problem.cause) if problem.cause else problem

@@ -1,0 +1,46 @@
+"""What a commit says about itself: its record and its subject."""
+
+from collections.abc import Sequence
+
+from audition.model.checks import Verdict
+from audition.model.run import Run
+from audition.service.commits.builder import CommitBuilder
+from audition.service.commits.last_word import LastWord
+from audition.service.commits.trees import ConfirmedCommit
+from audition.service.records import composing
+from audition.storage.record.statement import RecordedFunction, Statement
+
+_NAMED = 3
+
+
+async def record_of(
+    last_word: LastWord, builder: CommitBuilder, confirmed: ConfirmedCommit, tree: str, included: Sequence[str]
+) -> Statement:
+    workspace, run, candidate = last_word.workspace, last_word.run, last_word.candidate
+    edits = {edit.path: edit for edit in candidate.edits}
+    unreached = candidate.outcome.unreached if candidate.outcome else ()
+    functions = []
+    for target in last_word.planner.functions_changed_by(candidate):
+        new, old = builder.function(target, edits[target.path])
+        if new and ((len(run.targets) == 1 and target == run.target) or not old or old.text != new.text):
+            replaced = old.digest if old else None
+            functions.append(RecordedFunction(target.path, new.name, new.digest, replaced, target not in unreached))
+    confirmation, sources = confirmed.confirmation, edits.keys() - set(candidate.impact.test_files)
+    checks = await composing.checks_of(
+        workspace, confirmation, run.request, confirmed.tree, sources, confirmed.laid_over
+    )
+    return composing.of_accept(
+        workspace, run, candidate.id, tree, functions, checks, included, last_word.is_reformatted
+    )
+
+
+def subject_of(run: Run, record: Statement) -> str:
+    changed = [function.name for function in record.predicate.functions]
+    names = [target.name for target in run.targets if target.name in changed] or changed or list(record.predicate.files)
+    owners = {name.rpartition(".")[0] for name in names}
+    if len(names) > 1 and len(owners) == 1 and "" not in owners:
+        names = list(owners)
+    listed = ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+    is_broken = run.current is not None and run.current.verdict is not Verdict.PASSED
+    is_new = any(original.is_stub for original in run.originals)
+    return f"{'Implement' if is_new else 'Fix' if is_broken else 'Rewrite'} {listed}"

@@ -1,0 +1,140 @@
+"""Put a commit to the project's own suite. If the suite objects, find out whose fault that is, and say so."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from audition.behaviour.groups import without_failed
+from audition.behaviour.ranking import recommend
+from audition.model.checks import Ending, Outcome, Verdict
+from audition.model.code import FileEdit, Revision
+from audition.model.problems import Blocked, Code, NeedsFiles, Problem
+from audition.model.run import Candidate, LearnedTest, Run
+from audition.model.test_id import TestId
+from audition.python.changes.picking import imported_modules
+from audition.python.paths import is_test_file
+from audition.service.commits.new_tests import is_imported
+from audition.service.workspace import Workspace
+from audition.testing import flakiness
+from audition.testing.commands import CheckCommand
+from audition.testing.confirming.confirm import Confirmation, confirm_commit, relevant_and
+from audition.testing.confirming.proposed import ProposedCommit
+from audition.testing.finding.plan import Plan
+from audition.testing.finding.planner import Planner
+from audition.testing.running.report import Report
+from audition.testing.verdict import result_of
+
+_MODULES = (".py", ".so", ".pyd")
+
+
+@dataclass(frozen=True)
+class LastWord:
+    workspace: Workspace
+    run: Run
+    candidate: Candidate  # its edits are to the checkout as it is now
+    planner: Planner
+    plan: Plan
+    is_reformatted: bool = False
+
+    async def given_on(self, proposed: ProposedCommit, without_change: Revision) -> Confirmation:
+        """Returns only a pass. The project's `checks` are held against `without_change`."""
+        runner = self.planner.runner
+        runner.takes_turns |= self.plan.uses_service
+        confirmation = await confirm_commit(runner, self.plan, proposed)
+        outcome = confirmation.outcome
+        if confirmation.passed:
+            for command in await CheckCommand.measure_all(runner, without_change, self.workspace.command_folder):
+                outcome = outcome if outcome.problem else await command.applied_to(outcome, runner, proposed.commit)
+        if outcome.problem:
+            raise await self._refusal(proposed, outcome)
+        self._require_no_ignored_code(confirmation.traced)
+        self._require_no_code_among_tests(proposed.overlay, confirmation.traced)
+        return confirmation
+
+    async def _refusal(self, proposed: ProposedCommit, outcome: Outcome) -> Blocked:
+        name, test = self.candidate.id, outcome.check or ""
+        self._update_run(refused=test)
+        if failure := next((result for result in outcome.failures if result.test == test), None):
+            # As a quick verdict would run it: on the commit, and then with all of the user's uncommitted work.
+            tree = proposed.with_tests if self._is_uncommitted(test, outcome, proposed) else proposed.commit
+            alone = await relevant_and(self.planner.runner, self.plan, tree, test)
+            fails_alone = result_of(test, alone).ending is failure.ending
+            if fails_alone and proposed.uncommitted and (needs := await self._missing(proposed, test, failure.ending)):
+                return needs
+            if outcome.verdict is not Verdict.ERROR and not self.is_reformatted:
+                outcome = self._learn(outcome, test, fails_alone, alone)
+        if self.is_reformatted:
+            return Blocked(Problem(Code.FAILED_AS_REFORMATTED, name, cause=outcome.problem))
+        if outcome.verdict is Verdict.ERROR:
+            return Blocked(Problem(Code.NOTHING_JUDGED, name, cause=outcome.problem))
+        self._update_run(outcome=outcome)
+        return Blocked(Problem(Code.OVERRULED, name, self.run.id, cause=outcome.problem))
+
+    def _is_uncommitted(self, test: str, outcome: Outcome, proposed: ProposedCommit) -> bool:
+        """Whether it was the checkout's version of this test that failed. The commit's own are judged last."""
+        is_relevant = test in self.plan.selection.tests and sum(result.test == test for result in outcome.results) == 1
+        return is_relevant and (self.plan.is_our_own(test) or TestId.of(test).file in proposed.overlay)
+
+    async def _missing(self, proposed: ProposedCommit, test: str, ending: Ending) -> Blocked | None:
+        """The uncommitted files that the commit lacks, if this test ends otherwise with them."""
+        in_checkout = await relevant_and(
+            self.planner.runner, self.plan, self.planner.base.after(self.candidate.edits), test
+        )
+        if result_of(test, in_checkout).ending is ending:
+            return None
+        own_file = TestId.of(test).file
+        others = [path for path in proposed.uncommitted if path not in proposed.overlay]
+        used = [path for path in others if path in in_checkout.loaded or path == own_file]
+        laid_over = [path for path in proposed.overlay if path in in_checkout.loaded or path == own_file]
+        paths = used or laid_over or others
+        submodules = tuple(f"{path}/" for path in self.workspace.snapshot.submodules)
+        if inside := tuple(path for path in paths if f"{path}/".startswith(submodules)):
+            return Blocked(Problem(Code.NEEDS_SUBMODULE_COMMIT, self.candidate.id, names=inside))
+        return NeedsFiles(Problem(Code.NEEDS_UNCOMMITTED_FILES, self.candidate.id, test, tuple(paths)))
+
+    def _learn(self, outcome: Outcome, test: str, fails_alone: bool, alone: Report) -> Outcome:
+        if fails_alone and test in self.plan.selection.tests:  # the quick verdict ran this very test, in this very way
+            revision = self.planner.base.after(self.candidate.edits)
+            return flakiness.against_earlier(self.planner.cache, self.plan, revision, outcome, alone.outside)
+        self.workspace.checkout.store.learn(self.run.targets, LearnedTest(test, in_order=not fails_alone))
+        return outcome
+
+    def _update_run(self, refused: str | None = None, outcome: Outcome | None = None) -> None:
+        store, name = self.workspace.checkout.store, self.candidate.id
+        run = store.find(self.run.id) or self.run
+        if refused is not None:
+            run = replace(run, refused=(*run.refused, (name, refused)))
+        if outcome:
+            run = replace(
+                run, candidates=tuple(replace(c, outcome=outcome) if c.id == name else c for c in run.candidates)
+            )
+            run = replace(run, agreement=without_failed(run))
+        store.save(replace(run, recommended=recommend(run)))
+
+    def _require_no_ignored_code(self, traced: Report) -> None:
+        """Scratch has the ignored files, as the checkout does. A clone has none, so the change may need no new one."""
+        new = (traced.loaded & self.workspace.extras.ignored) - self.plan.baseline.loaded
+        if needed := tuple(sorted(path for path in new if _is_newly_named(path, self.candidate.edits))):
+            raise Blocked(Problem(Code.NEEDS_IGNORED_FILES, self.candidate.id, names=needed))
+
+    def _require_no_code_among_tests(self, overlay: Collection[str], traced: Report) -> None:
+        """What the project's own code imports is no test, wherever it lies: the commit would be broken without it."""
+        if not (laid_over := [path for path in overlay if path in traced.loaded and path.endswith(".py")]):
+            return
+        checkout, edited = self.workspace.checkout, {edit.path: edit.after for edit in self.candidate.edits}
+        sources = (
+            path for path in traced.loaded if path.endswith(".py") and (path in edited or not is_test_file(path))
+        )
+        contents = {path: edited.get(path) or checkout.content_if_any(path) for path in sources if path not in overlay}
+        imported = {name for path, content in contents.items() for name in imported_modules(content or b"", path)}
+        if needed := tuple(path for path in laid_over if is_imported(path, imported)):
+            raise NeedsFiles(Problem(Code.NEEDS_UNCOMMITTED_FILES, self.candidate.id, names=needed))
+
+
+def _is_newly_named(path: str, edits: Sequence[FileEdit]) -> bool:
+    """Otherwise it is the tests that asked for the file, and they did so before."""
+    folder, _, name = path.rpartition("/")
+    if name.endswith(_MODULES):
+        name = folder.rpartition("/")[2] if name == "__init__.py" else name.partition(".")[0]
+    return any((edit.after or b"").count(name.encode()) > (edit.before or b"").count(name.encode()) for edit in edits)

@@ -1,0 +1,103 @@
+"""The relevant tests that HEAD lacks, or has in another form. They go into the commit, or are laid over it."""
+
+import posixpath
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+from audition.model.code import FileEdit
+from audition.model.test_id import TestId
+from audition.python.changes.conflict import Conflict
+from audition.python.changes.picking import imported_modules, needed_fixtures, with_only
+from audition.python.paths import is_test_file
+from audition.repo import blobs
+from audition.service.commits.builder import CommitBuilder
+from audition.testing.finding.plan import Plan
+
+
+@dataclass(frozen=True)
+class NewTests:
+    parts: dict[str, bytes]  # by file: HEAD's content with those tests and what they need, and no other edit
+    names: dict[str, set[str]]  # by file, the relevant tests in it
+    edits: dict[str, FileEdit]  # from HEAD to the checkout, for those files and for every changed helper of tests
+
+    @classmethod
+    async def find(cls, builder: CommitBuilder, plan: Plan) -> Self:
+        workspace, repo = builder.workspace, builder.workspace.pool.repo
+        names: dict[str, set[str]] = {}
+        for test in (TestId.of(test) for test in plan.selection.tests if not plan.is_our_own(test)):
+            names.setdefault(test.file, set()).add(test.qualified_name)
+        whole_files = {*plan.selection.files}
+        hold_tests = {TestId.of(test).file for test in plan.job.known}
+        head = builder.parent or await workspace.tree_with(None, {})
+        dirty = await repo.fields("diff-tree", "-r", "--name-only", head, workspace.snapshot.tree)
+        paths = [
+            path
+            for path in dirty
+            if path not in builder.files and (path in names or path in whole_files or _supports(path, hold_tests))
+        ]
+        edits = {}
+        for path in paths:
+            entries = [(await repo.entries(tree, path)).get(path) for tree in (head, workspace.snapshot.tree)]
+            edits[path] = FileEdit(path, *[entry and await blobs.read(repo, entry.blob, path) for entry in entries])
+        wanted = (path for path in paths if path in names or path in whole_files)
+        parts = {path: _part(edits[path], None if path in whole_files else names[path]) for path in wanted}
+        return cls({path: part for path, part in parts.items() if part != edits[path].before}, names, edits)
+
+    @property
+    def overlay(self) -> list[str]:
+        """The files to lay over the commit so that those tests can run. With no such tests, the commit stands alone."""
+        return [path for path in self.edits if path in self.parts or path not in self.names] if self.parts else []
+
+    async def committed_with(self, builder: CommitBuilder) -> CommitBuilder:
+        for path, part in (self.parts | self._fixtures()).items():
+            builder = await builder.with_part(path, part, self.edits[path].after or b"")
+        for path in self._new_helpers(builder.files):
+            builder = await builder.with_whole(path)
+        return builder
+
+    def _fixtures(self) -> dict[str, bytes]:
+        """Each changed conftest.py above those tests, with only the fixtures that they ask for."""
+        found = {}
+        conftests = [
+            path for path in self.edits if posixpath.basename(path) == "conftest.py" and self.edits[path].after
+        ]
+        asked = {path: needed_fixtures(part, path, self.names.get(path, ())) for path, part in self._modules().items()}
+        for conftest in sorted(conftests, key=len, reverse=True):  # a nearer one may ask for a farther one's fixtures
+            below = [names for path, names in asked.items() if TestId.of(path).lies_in(posixpath.dirname(conftest))]
+            edit, names = self.edits[conftest], {name for names in below for name in names}
+            if below and (part := _part(edit, names)) != (edit.before or b""):
+                found[conftest], asked[conftest] = part, needed_fixtures(part, conftest, names)
+        return found
+
+    def _new_helpers(self, taken: Collection[str]) -> list[str]:
+        """Files that git lacks altogether, and that those tests import or lie in. Any other that they need is named."""
+        modules = self._modules() | self._fixtures()
+        imported = {name for path, part in modules.items() for name in imported_modules(part, path)}
+        packages = {f"{posixpath.dirname(path)}/__init__.py" for path in self.parts}
+        new = (path for path, edit in self.edits.items() if edit.before is None and path not in taken)
+        return [path for path in new if path in packages or is_imported(path, imported)]
+
+    def _modules(self) -> dict[str, bytes]:
+        return {path: part for path, part in self.parts.items() if path.endswith(".py")}
+
+
+def is_imported(path: str, imported: Collection[str]) -> bool:
+    """From whichever folder is on Python's path."""
+    module = "." + path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    return path.endswith(".py") and any(module.endswith(f".{name}") for name in imported)
+
+
+def _supports(path: str, hold_tests: Collection[str]) -> bool:
+    """A conftest.py, or a helper or data in a folder of tests. A name like `ab_test.py` alone makes nothing a test."""
+    is_in_test_folder = is_test_file(f"{posixpath.dirname(path)}/")
+    return path not in hold_tests and (is_in_test_folder or posixpath.basename(path) == "conftest.py")
+
+
+def _part(edit: FileEdit, names: Collection[str] | None) -> bytes:
+    if names is not None and edit.path.endswith(".py"):
+        try:
+            return with_only(edit, names)
+        except Conflict:  # HEAD's version does not parse, so no part of it can be kept
+            pass
+    return edit.after or b""

@@ -1,0 +1,164 @@
+"""Get a candidate ready to commit: build its tree, run the hooks and the suite, and write the commit object.
+
+Nothing here changes the user's files, index or refs.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from audition.errors import Refusal
+from audition.model import digest
+from audition.model.run import Candidate, Run
+from audition.repo import hooks, transaction
+from audition.repo.transaction import CommitTransaction
+from audition.service.checkout import Checkout
+from audition.service.commits.builder import CommitBuilder
+from audition.service.commits.describing import record_of, subject_of
+from audition.service.commits.early import EarlyConfirmations
+from audition.service.commits.last_word import LastWord
+from audition.service.commits.new_tests import NewTests
+from audition.service.commits.trees import confirm_commit_of
+from audition.service.commits.working import WorkingEdit
+from audition.service.records import composing
+from audition.service.workspace import Workspace, open_workspace
+from audition.settings import Settings
+from audition.storage.record import trailers
+from audition.testing.confirming.confirm import Confirmation
+from audition.testing.confirming.proposed import ProposedCommit
+from audition.testing.parsed_target import ParsedTarget
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """What the user asked for."""
+
+    run: Run
+    candidate: Candidate
+    commit: bool = True
+    include: tuple[str, ...] = ()  # files to commit whole
+    with_tests: bool = False  # commit the relevant tests that are uncommitted too
+    message: str | None = None
+    is_reformatted: bool = False  # saving it in an editor changed its text
+
+
+@dataclass(frozen=True)
+class Prepared:
+    working: tuple[WorkingEdit, ...]  # the change to the user's files, as the hooks left it
+    confirmation: Confirmation
+    transaction: CommitTransaction | None = None  # None if nothing is to be committed
+    whole_files: tuple[str, ...] = ()  # the user's files that are new to git, and so go in whole
+    uncommitted_tests: tuple[str, ...] = ()
+
+
+async def prepare(
+    checkout: Checkout,
+    acceptance: Acceptance,
+    working: tuple[WorkingEdit, ...],
+    settings: Settings,
+    early: EarlyConfirmations | None = None,
+) -> Prepared:
+    async with open_workspace(checkout, _anchor(acceptance), settings) as workspace:
+        if not acceptance.commit:
+            return Prepared(working, await _confirm_in_checkout(await _last_word(workspace, acceptance, working)))
+        builder = await CommitBuilder.start(workspace, working, acceptance.include)
+        await _require_a_difference(builder, acceptance.run)
+        last_word = await _last_word(workspace, acceptance, working)
+        if acceptance.with_tests:
+            builder = await (await NewTests.find(builder, last_word.plan)).committed_with(builder)
+
+        async with hooks.open_hooks(
+            checkout.repo, workspace.pool, workspace.extras, workspace.hook_variables
+        ) as hooked:
+            unformatted, builder = builder, await _through_pre_commit(hooked, builder)
+            is_reformatted = acceptance.is_reformatted or builder.working != unformatted.working
+            last_word = dataclasses.replace(last_word, is_reformatted=is_reformatted)
+            confirmed = await confirm_commit_of(last_word, builder, early)
+            tree = await builder.tree(checkout.repo)
+            record = await record_of(last_word, builder, confirmed, tree, acceptance.include)
+            line = composing.as_line(workspace, record)
+            ours = trailers.write(record, line)
+            text = await hooked.message(trailers.append(acceptance.message or subject_of(acceptance.run, record), ours))
+
+        text = text if digest(line) in trailers.records(text) else trailers.append(text, ours)
+        commit = await transaction.make_commit(checkout.repo, tree, builder.parent, text)
+        ready = CommitTransaction(
+            builder.branch, builder.parent, commit, line, builder.index_entries, await builder.restaged()
+        )
+    return Prepared(
+        builder.working, confirmed.confirmation, ready, _new_to_git(builder, acceptance), confirmed.left_behind
+    )
+
+
+async def confirm_early(
+    checkout: Checkout,
+    acceptance: Acceptance,
+    working: tuple[WorkingEdit, ...],
+    settings: Settings,
+    early: EarlyConfirmations,
+) -> None:
+    """Run the suite now, so that an accept of the same tree need not wait for it. No hook runs."""
+    async with open_workspace(checkout, _anchor(acceptance), settings) as workspace:
+        builder = await CommitBuilder.start(workspace, working, ())
+        last_word = await _last_word(workspace, acceptance, working)
+        if not last_word.plan.uses_service:  # the user did not ask for this, and may be using that service
+            await confirm_commit_of(last_word, builder, early)
+
+
+async def _last_word(workspace: Workspace, acceptance: Acceptance, working: Sequence[WorkingEdit]) -> LastWord:
+    """The relevant tests are those of the checkout as it is now, which may have gained some since the run."""
+    run, before = acceptance.run, {own.edit.path: own.edit.before or b"" for own in working}
+    targets = [ParsedTarget.within(before[target.path], target) for target in run.targets]
+    # A test that the user named may have been renamed or removed since the run, which is no mistake.
+    planner = workspace.cold_planner(await workspace.revision(targets), targets, replace(run.request, from_record=True))
+    candidate = replace(acceptance.candidate, edits=tuple(own.edit for own in working))
+    return LastWord(workspace, run, candidate, planner, await planner.plan_for(candidate), acceptance.is_reformatted)
+
+
+async def _confirm_in_checkout(last_word: LastWord) -> Confirmation:
+    planner, candidate = last_word.planner, last_word.candidate
+    before, after = planner.base.before(candidate.edits), planner.base.after(candidate.edits)
+    functions = planner.functions_changed_by(candidate)
+    return await last_word.given_on(
+        ProposedCommit(after, before, after, (), (), functions, planner.request.excluded), before
+    )
+
+
+async def _through_pre_commit(hooked: hooks.Hooks, builder: CommitBuilder) -> CommitBuilder:
+    """If a formatter changes the candidate, take its text and try once more."""
+    for may_retry in (True, False):
+        if (
+            ran := await hooked.pre_commit(await builder.tree(builder.workspace.pool.repo), list(builder.files))
+        ) is None:
+            break
+        ended, files = ran
+        formatted = builder.reformatted(files)
+        if formatted is not builder and may_retry:
+            builder = formatted
+        elif ended.code:
+            raise hooks.refusal("pre-commit", ended)
+        elif formatted is not builder:
+            raise Refusal("The pre-commit hook changes the code every time that it runs. Apply only, with --no-commit.")
+        else:
+            break
+    return builder
+
+
+async def _require_a_difference(builder: CommitBuilder, run: Run) -> None:
+    parent_tree = builder.parent and await builder.workspace.checkout.repo.resolve(f"{builder.parent}^{{tree}}")
+    if parent_tree == await builder.tree(builder.workspace.pool.repo):
+        what = ", ".join(target.name for target in run.targets) or "the code"
+        raise Refusal(f"HEAD already holds this version of {what}. To put it in your files alone, use --no-commit.")
+
+
+def _anchor(acceptance: Acceptance) -> str:
+    candidate = acceptance.candidate
+    paths = (target.path for target in (*acceptance.run.targets, *candidate.impact.changed))
+    return next(paths, candidate.edits[0].path)
+
+
+def _new_to_git(builder: CommitBuilder, acceptance: Acceptance) -> tuple[str, ...]:
+    own = (edit.path for edit in acceptance.candidate.edits if edit.before is not None)
+    return tuple(path for path in own if builder.files[path].is_whole and path not in acceptance.include)

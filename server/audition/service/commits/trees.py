@@ -1,0 +1,82 @@
+"""The trees on which a commit is confirmed: its own, its parent's, and its own under the user's uncommitted tests."""
+
+from dataclasses import dataclass
+
+from audition.model.code import FileEdit, Revision, Target
+from audition.python.changes.carry import carry
+from audition.service.commits.builder import CommitBuilder
+from audition.service.commits.conflicts import refusing_conflicts
+from audition.service.commits.early import EarlyConfirmations
+from audition.service.commits.last_word import LastWord
+from audition.service.commits.new_tests import NewTests
+from audition.testing.confirming.confirm import Confirmation
+from audition.testing.confirming.proposed import ProposedCommit
+
+
+@dataclass(frozen=True)
+class ConfirmedCommit:
+    confirmation: Confirmation
+    tree: str  # the commit's, with the uncommitted tests laid over it
+    laid_over: tuple[str, ...]
+    left_behind: tuple[str, ...]  # the files of the relevant tests that the commit lacks
+
+
+async def confirm_commit_of(
+    last_word: LastWord, builder: CommitBuilder, early: EarlyConfirmations | None
+) -> ConfirmedCommit:
+    workspace, repo = builder.workspace, builder.workspace.pool.repo
+    tree, new_tests = await builder.tree(repo), await NewTests.find(builder, last_word.plan)
+    overlay = new_tests.overlay
+    found = await repo.entries(workspace.snapshot.tree, *overlay) if overlay else {}
+    tree_with_tests = await workspace.tree_with(tree, {path: found.get(path) for path in overlay})
+    parent_tree = await repo.resolve(f"{builder.parent}^{{tree}}") if builder.parent else None
+
+    # The changed files are named in each, so that every route to them leads to scratch.
+    edits = [builder.files[own.edit.path].committed for own in builder.working]
+    proposed = ProposedCommit(
+        commit=(commit := (await workspace.revision((), tree)).after(edits)),
+        parent=(await workspace.revision((), parent_tree or await workspace.tree_with(None, {}))).before(edits),
+        with_tests=(await workspace.revision((), tree_with_tests)).after(edits),
+        overlay=tuple(overlay),
+        uncommitted=await _uncommitted(builder, tree),
+        functions=_changed_functions(last_word, builder),
+        excluded=last_word.run.request.excluded,
+    )
+    key = proposed.commit, proposed.parent, proposed.with_tests, last_word.plan.selection, workspace.project.conditions
+    if (confirmation := early.recall(key) if early else None) is None:
+        confirmation = await last_word.given_on(proposed, _without_the_change(builder, commit))
+        if early and not last_word.plan.uses_service:
+            early.remember(key, confirmation, (*confirmation.traced.outside, *workspace.project.outside_inputs))
+    laid_over = tuple(path for path in overlay if path in confirmation.traced.loaded or path in new_tests.parts)
+    return ConfirmedCommit(confirmation, tree_with_tests, laid_over, tuple(new_tests.parts))
+
+
+async def _uncommitted(builder: CommitBuilder, tree: str) -> tuple[str, ...]:
+    """The files that, after the accept, the checkout will have in another form than the commit."""
+    workspace, own = builder.workspace, {working.edit.path: working.edit for working in builder.working}
+    differing = await workspace.pool.repo.fields("diff-tree", "-r", "--name-only", tree, workspace.snapshot.tree)
+
+    def has_other_work(edit: FileEdit) -> bool:
+        return (edit.after or b"").splitlines() != (builder.files[edit.path].committed.after or b"").splitlines()
+
+    paths = [*(path for path in differing if path not in own), *(path for path in own if has_other_work(own[path]))]
+    return tuple(sorted({*paths, *await workspace.extras.uncommitted(tree)} - {p for p in own if p not in paths}))
+
+
+def _changed_functions(last_word: LastWord, builder: CommitBuilder) -> tuple[Target, ...]:
+    """Under the names that they have in the commit, which may hold fewer namesakes than the checkout."""
+    edits = {edit.path: edit for edit in last_word.candidate.edits}
+    changed = last_word.planner.functions_changed_by(last_word.candidate)
+    found = ((target.path, builder.function(target, edits[target.path])[0]) for target in changed)
+    return tuple(Target(path, function.name) for path, function in found if function)
+
+
+def _without_the_change(builder: CommitBuilder, commit: Revision) -> Revision:
+    """A linter's complaints about the user's own stub, or a file that goes in whole, are not the candidate's doing."""
+    if not builder.workspace.project.settings.checks:
+        return commit
+    with refusing_conflicts("committed"):
+        undone = {
+            own.edit.path: carry(own.edit.undone, commit.files[own.edit.path], replace=True) for own in builder.working
+        }
+    return commit.with_files(undone)

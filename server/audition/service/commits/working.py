@@ -1,0 +1,52 @@
+"""A candidate's change to the user's own files, which may have been edited elsewhere since the run."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from audition.errors import Refusal
+from audition.model.code import FileEdit
+from audition.model.run import Candidate, Run
+from audition.python.changes.carry import carry, counterpart
+from audition.python.changes.conflict import Conflict
+from audition.service.checkout import Checkout
+
+
+@dataclass(frozen=True)
+class WorkingEdit:
+    edit: FileEdit  # from the file without the change, to the file with it
+    targets: tuple[str, ...]  # these count as changed even where the candidate repeats them
+
+    def onto(self, content: bytes | None) -> Self:
+        """The same change, to the file as it is now. That may hold it already. Raises Conflict."""
+        after = carry(self.edit, content, whole=self.targets)
+        before = carry(self.edit.undone, content) if after == content else content
+        return type(self)(FileEdit(self.edit.path, before, after), self.targets)
+
+    def then(self, change: FileEdit) -> Self:
+        return type(self)(FileEdit(self.edit.path, self.edit.before, carry(change, self.edit.after)), self.targets)
+
+
+def working_edits(run: Run, candidate: Candidate) -> tuple[WorkingEdit, ...]:
+    return tuple(
+        WorkingEdit(edit, tuple(target.name for target in run.targets if target.path == edit.path))
+        for edit in candidate.edits
+    )
+
+
+def up_to_date(checkout: Checkout, run: Run, working: tuple[WorkingEdit, ...]) -> tuple[WorkingEdit, ...]:
+    """Each edit, from the file as it is now. It refuses if the user has changed what the candidate changes."""
+    try:
+        return tuple(own.onto(checkout.content_if_any(own.edit.path)) for own in working)
+    except Conflict as conflict:
+        if conflict.kind == "unreadable":
+            checkout.module(conflict.path)  # which refuses, with the line of the syntax error
+        where = f"{conflict.path}::{conflict.name}" if conflict.name else conflict.path
+        what = "already holds one of its candidates" if _holds_a_candidate(checkout, run) else "has been edited since"
+        raise Refusal(f"Run {run.id} is out of date: {where} {what}. Generate again to replace it.") from None
+
+
+def _holds_a_candidate(checkout: Checkout, run: Run) -> bool:
+    edits = {edit.path: edit for candidate in run.candidates for edit in candidate.edits}
+    now = (counterpart(edits[t.path].undone, t.name, checkout.content_if_any(t.path)) for t in run.targets)
+    texts = tuple(function and function.text for function in now)
+    return any(texts == candidate.texts and not candidate.unchanged for candidate in run.candidates if run.targets)

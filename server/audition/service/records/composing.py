@@ -1,0 +1,103 @@
+"""From a confirmation to its record."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from audition import __version__
+from audition.behaviour.ranking import RULE
+from audition.errors import Refusal
+from audition.model import now
+from audition.model.run import Request, Run
+from audition.model.test_id import TestId
+from audition.python.changes.fingerprints import fingerprint
+from audition.repo.git import SYMLINK
+from audition.service.workspace import Workspace
+from audition.storage.record import compose, statement
+from audition.storage.record.compose import FileDigests
+from audition.storage.record.statement import (
+    MAX_RECORD_BYTES,
+    Checks,
+    RecordedFunction,
+    Statement,
+    file_digest,
+    to_line,
+)
+from audition.testing.confirming.confirm import Confirmation
+
+_EARLIER_RUNS = 20
+
+
+async def checks_of(
+    workspace: Workspace,
+    confirmation: Confirmation,
+    request: Request,
+    tree: str,
+    changed: Collection[str],
+    uncommitted: Collection[str],
+) -> Checks:
+    """`tree` holds exactly the files that the relevant tests ran on."""
+    traced, plan_tests = confirmation.traced, (result.test for result in confirmation.outcome.results)
+    entries = await workspace.pool.repo.entries(tree)
+    # A link's blob holds only its name. The file that it leads to is listed if it was loaded under its own.
+    tracked = {path for path, entry in entries.items() if entry.mode != SYMLINK} - workspace.extras.paths
+    loaded = sorted(tracked & {*traced.loaded, *changed})
+    paths = sorted(tracked & {*loaded, *uncommitted})
+    contents = dict(zip(paths, await workspace.pool.repo.contents([entries[path].blob for path in paths]), strict=True))
+    # A source file may hold its own doctests. Those lie in the functions that ran, so the rest of it need not count.
+    test_files = {TestId.of(test).file for test in plan_tests} - {*changed}
+
+    def ran_in(path: str) -> Collection[int] | None:
+        return None if traced.ran is None or path in test_files else traced.ran.get(path, ())
+
+    files = FileDigests(
+        loaded={path: file_digest(contents[path]) for path in loaded},
+        used={path: fingerprint(path, contents[path], ran_in(path)) for path in loaded},
+        uncommitted={path: file_digest(contents[path]) for path in paths if path in uncommitted},
+    )
+    outcome, selection, environment = confirmation.outcome, confirmation.selection, workspace.project.environment
+    return compose.checks(outcome, selection, confirmation.suite, environment, request, tree, files)
+
+
+def of_accept(
+    workspace: Workspace,
+    run: Run,
+    chosen: str,
+    tree: str,
+    functions: Sequence[RecordedFunction],
+    checks: Checks,
+    included: Sequence[str],
+    is_reformatted: bool,
+) -> Statement:
+    store = workspace.checkout.store
+    run = store.find(run.id) or run  # with the confirmations that have failed since it was read
+    others = [entry.id for entry in store.entries() if entry.target in run.targets and entry.id != run.id]
+    earlier = [found for name in reversed(others[:_EARLIER_RUNS]) if (found := store.find(name))]
+    return statement.about(
+        tree,
+        functions,
+        [edit.path for edit in run.candidate(chosen).edits],
+        event="accept",
+        created=now(),
+        audition=__version__,
+        checks=checks,
+        generation=compose.generation(run),
+        candidates=compose.attempts(run),
+        choice=compose.choice(run, chosen, RULE, is_reformatted),
+        earlier_runs=compose.earlier_runs(earlier),
+        person=tuple(compose.actions(run, earlier, chosen, included)),
+    )
+
+
+def of_recheck(tree: str, function: RecordedFunction, checks: Checks) -> Statement:
+    return statement.about(
+        tree, [function], [function.path], event="recheck", created=now(), audition=__version__, checks=checks
+    )
+
+
+def as_line(workspace: Workspace, record: Statement) -> bytes:
+    key = workspace.project.settings.api_key
+    private = {str(workspace.checkout.root): ".", str(Path.home()): "~", key.value if key else "": "[key]"}
+    line = to_line(record, {text: instead for text, instead in private.items() if len(text) > 4})
+    if len(line) > MAX_RECORD_BYTES:  # nobody could read it back
+        raise Refusal(f"The record would be over {MAX_RECORD_BYTES // 2**20} MB. Narrow the tests with `pytest_args`.")
+    return line

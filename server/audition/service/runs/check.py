@@ -1,0 +1,126 @@
+"""The one operation behind every run: candidates come in, each is checked, and those that pass are compared."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+
+from audition.model.checks import Outcome, Verdict
+from audition.model.code import FileEdit
+from audition.model.run import Candidate, Origin, Run, State
+from audition.model.samples import Prompt, Reply
+from audition.platform.tasks import together
+from audition.sampling.prompt import build_prompt
+from audition.service.runs import prompts
+from audition.service.runs.candidates import ReplyReader, candidate_of
+from audition.service.runs.comparison import Comparison
+from audition.service.runs.progress import Progress
+from audition.service.runs.spec import RunSpec
+from audition.service.workspace import Workspace, open_workspace
+from audition.testing.checker import Checker
+from audition.testing.relevant import RelevantTests
+from audition.testing.verdict import judge
+
+_WAIT_FOR_FAILURES = 5  # seconds that sampling waits for the current code's errors, which improve the prompt
+
+
+async def check(spec: RunSpec, progress: Progress, supply: Callable[["RunSession"], Awaitable[None]]) -> Run:
+    """`supply` adds the candidates, while the relevant tests are being found. The run is kept, even if cancelled."""
+    try:
+        async with open_workspace(spec.checkout, spec.path, spec.settings, keep_warm=True) as workspace:
+            await workspace.require_visible(spec.parsed)
+            environment, left_out = workspace.project.environment, workspace.extras.left_out
+            progress.update(tree=workspace.snapshot.tree, environment=environment, left_out=left_out)
+            checker = await workspace.checker(spec.parsed, spec.request)
+            async with contextlib.aclosing(Comparison(spec)) as comparison, together() as group:
+                session = RunSession(spec, workspace, checker, comparison, progress, group)
+                await supply(session)
+                if (run := await session.verdicts()).passing:
+                    progress.update(agreement=await comparison.agreement(run))
+    except asyncio.CancelledError:
+        progress.finish(State.CANCELLED, spec.checkout.store)
+        raise
+    return progress.finish(State.DONE, spec.checkout.store)
+
+
+class RunSession:
+    """A run that is taking candidates. Each is checked as soon as it is added."""
+
+    def __init__(
+        self,
+        spec: RunSpec,
+        workspace: Workspace,
+        checker: Checker,
+        comparison: Comparison,
+        progress: Progress,
+        group: asyncio.TaskGroup,
+    ) -> None:
+        self._spec, self._workspace, self._checker, self._comparison = spec, workspace, checker, comparison
+        self._progress, self._group = progress, group
+        self._reader = ReplyReader(spec, workspace.snapshot.paths)
+        self._targets_tests = group.create_task(self._find_tests())
+        self._checks: dict[tuple[FileEdit, ...], asyncio.Task[Outcome]] = {}
+        self._reports: list[asyncio.Task[None]] = []
+
+    async def add_reply(self, origin: Origin) -> None:
+        self._add(await self._reader.candidate(origin))
+
+    def add_change(self, edits: Sequence[FileEdit]) -> None:
+        """A candidate that no model wrote. Each edit must start from the file as the checkout has it."""
+        self._add(candidate_of(Origin(), edits, self._spec.targets))
+
+    async def sample(self, count: int) -> None:
+        await self._draw(await self._prompt(), count, Origin)
+
+    async def revise(self, parent: Candidate, words: str | None, count: int) -> None:
+        prompt = prompts.for_revision(await self._prompt(), parent, self._spec.targets, words)
+        await self._draw(prompt, count, lambda reply: Origin(reply, parent.id, words))
+
+    async def verdicts(self) -> Run:
+        """The run, once every candidate so far has been judged."""
+        await asyncio.gather(self._targets_tests, *self._reports)
+        return self._progress.run
+
+    def _add(self, candidate: Candidate) -> None:
+        candidate = self._progress.add(candidate)
+        if candidate.edits:
+            if candidate.edits not in self._checks:  # the same bytes are checked once
+                self._checks[candidate.edits] = self._group.create_task(self._check(candidate))
+            self._reports.append(self._group.create_task(self._report(candidate.id, self._checks[candidate.edits])))
+
+    async def _prompt(self) -> Prompt:
+        if prompt := self._progress.run.prompt:
+            return prompt
+        if not self._progress.run.stub or self._spec.request.must_pass:
+            await asyncio.wait([self._targets_tests], timeout=_WAIT_FOR_FAILURES)
+        relevant = self._targets_tests.result() if self._targets_tests.done() else None
+        inputs = prompts.inputs_for(self._spec, self._workspace, relevant.plan if relevant else None)
+        prompt = await asyncio.to_thread(build_prompt, inputs, self._spec.settings)
+        self._progress.update(prompt=prompt)
+        return prompt
+
+    async def _draw(self, prompt: Prompt, count: int, origin_of: Callable[[Reply], Origin]) -> None:
+        progress = self._progress
+        replies: AsyncGenerator[Reply, None] = self._spec.sampler.sample(prompt, count, progress.doing, progress.notice)
+        async with contextlib.aclosing(replies):
+            async for reply in replies:
+                await self.add_reply(origin_of(reply))
+
+    async def _find_tests(self) -> RelevantTests | None:
+        if not self._spec.targets:
+            return None
+        relevant = await self._checker.prepare()
+        current = None if self._progress.run.stub else judge(relevant.plan, relevant.plan.baseline)
+        self._progress.update(selection=relevant.plan.selection, current=current)
+        self._comparison.start_from(relevant, self._checker.planner, current)
+        return relevant
+
+    async def _check(self, candidate: Candidate) -> Outcome:
+        await asyncio.shield(self._targets_tests)
+        outcome = await self._checker.check(candidate, functools.partial(self._progress.count, candidate.program))
+        if outcome.verdict is Verdict.PASSED:
+            self._comparison.learn_from(candidate)
+        return outcome
+
+    async def _report(self, name: str, check: asyncio.Task[Outcome]) -> None:
+        self._progress.judge(name, await asyncio.shield(check))

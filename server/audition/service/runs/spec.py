@@ -1,0 +1,61 @@
+"""One request for a run."""
+
+import functools
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from audition.model import now
+from audition.model.agreement import Answer
+from audition.model.code import FileEdit, Target
+from audition.model.run import Original, Request, Run
+from audition.model.samples import Activity, Reply
+from audition.python.comments import comment_instructions
+from audition.sampling.sampler import Sampler
+from audition.service.checkout import Checkout
+from audition.settings import Settings
+from audition.testing.parsed_target import ParsedTarget
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    checkout: Checkout
+    targets: tuple[Target, ...]
+    request: Request
+    settings: Settings
+    source: Sampler | Sequence[Reply] = ()  # a model, or replies that the user already has
+    notices: tuple[str, ...] = ()
+    read: Callable[[str, ParsedTarget], FileEdit] | None = None  # another way to take a reply's text
+    compare: bool = True  # without it, only candidates with the same syntax trees share a group
+    near: str = ""  # with no targets, a changed file that decides the interpreter
+
+    @functools.cached_property
+    def parsed(self) -> tuple[ParsedTarget, ...]:
+        """The targets, read once, so that an edit during the run changes nothing of it."""
+        return self.checkout.parsed(self.targets)
+
+    @property
+    def path(self) -> str:
+        return self.targets[0].path if self.targets else self.near
+
+    @property
+    def sampler(self) -> Sampler:
+        assert isinstance(self.source, Sampler)
+        return self.source
+
+    def new_run(self, answers: tuple[Answer, ...] = ()) -> Run:
+        given = self.source if isinstance(self.source, Sequence) else None
+        return Run(
+            id=f"r-{secrets.token_hex(3)}",
+            started=now(),
+            root=str(self.checkout.root),
+            originals=tuple(Original(p.target, p.function.text, p.function.is_stub) for p in self.parsed),
+            request=self.request,
+            n=self.settings.samples if given is None else len(given),
+            provider=self.settings.provider if given is None else None,
+            scope=self.settings.scope,
+            activity=Activity("Starting"),
+            notices=self.notices,
+            answers=answers,
+            comments=tuple(text for p in self.parsed for text in comment_instructions(p.module, p.function)),
+        )

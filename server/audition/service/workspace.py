@@ -1,0 +1,126 @@
+"""What every check starts from: a snapshot of the checkout, scratch space, and the project's interpreter."""
+
+import contextlib
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from audition.errors import Refusal
+from audition.model.code import Revision
+from audition.model.run import Request
+from audition.model.scratch import Scratch
+from audition.platform.system import cores
+from audition.platform.tasks import together
+from audition.repo import snapshot
+from audition.repo.extras import Extras
+from audition.repo.git import Entry, environment
+from audition.repo.scratch import ScratchPool
+from audition.repo.snapshot import Snapshot, is_ignored
+from audition.sampling.keys import without_model_keys
+from audition.service.checkout import Checkout
+from audition.service.warm_pool import TestProcesses
+from audition.settings import Settings
+from audition.testing.cache import ResultCache
+from audition.testing.checker import Checker
+from audition.testing.finding.planner import Planner
+from audition.testing.finding.references import References
+from audition.testing.parsed_target import ParsedTarget
+from audition.testing.running import channel
+from audition.testing.running.project import Project
+from audition.testing.running.runner import Runner
+from audition.testing.running.version import Version
+
+
+@dataclass(frozen=True)
+class Workspace:
+    checkout: Checkout
+    project: Project
+    processes: TestProcesses
+    snapshot: Snapshot
+    extras: Extras
+
+    @property
+    def pool(self) -> ScratchPool:
+        return self.processes.pool
+
+    @property
+    def index(self) -> Path:
+        """A path for git to build trees in."""
+        return self.pool.folder / "index"
+
+    @property
+    def command_folder(self) -> str:
+        """Where the project's `checks` run: beside the pyproject.toml that lists them."""
+        settings_file = self.checkout.settings_file(self.project.target)
+        return self.checkout.relative(settings_file.parent) if settings_file else "."
+
+    async def checker(self, targets: Sequence[ParsedTarget], request: Request) -> Checker:
+        """For quick verdicts on changes to the snapshot, by the fastest way that is safe."""
+        base = await self.revision(targets)
+        purpose = base, [parsed.target for parsed in targets], request.examples, request.excluded, request.must_pass
+        runner = await self.processes.runner(self.project, base, purpose)
+        return Checker(self._planner(runner, base, targets, request), self.command_folder)
+
+    def cold_planner(
+        self, base: Revision, targets: Sequence[ParsedTarget], request: Request, on_trial: bool = False
+    ) -> Planner:
+        return self._planner(self.cold_runner(), base, targets, request, on_trial)
+
+    def cold_runner(self) -> Runner:
+        return Runner(self.project, self.pool)
+
+    async def revision(self, targets: Sequence[ParsedTarget], commit_tree: str | None = None) -> Revision:
+        """The snapshot, or a commit's tree as a fresh clone would have it, with all that git lacks and tests need."""
+        tree = await self.extras.laid_over(commit_tree or self.snapshot.tree, committed=bool(commit_tree))
+        return Revision(tree, {parsed.module.path: parsed.content for parsed in targets})
+
+    async def tree_with(self, base: str | None, entries: Mapping[str, Entry | None]) -> str:
+        return base if base and not entries else await self.pool.repo.tree_with(base, entries, self.index)
+
+    async def require_visible(self, targets: Sequence[ParsedTarget]) -> None:
+        for path in {parsed.module.path for parsed in targets} - set(self.snapshot.paths):
+            why = "git ignores it" if await is_ignored(self.checkout.repo, path) else "it lies in an environment"
+            raise Refusal(f"{path} is not part of this repository: {why}. Add it with `git add -f` first.")
+
+    def hook_variables(self, scratch: Scratch) -> dict[str, str]:
+        """A hook that runs the tests must import the candidate too, and not the installed original."""
+        channel.write_paths(self.project, scratch, Version(Revision(self.snapshot.tree), watch=False))
+        variables = self.project.variables(scratch)
+        return {name: variables[name] for name in ("AUDITION_GUEST", "PYTHONPATH")}
+
+    def _planner(
+        self, runner: Runner, base: Revision, targets: Sequence[ParsedTarget], request: Request, on_trial: bool = False
+    ) -> Planner:
+        store = self.checkout.store
+        references = References(self.project.target, self.snapshot.paths, self.checkout.text)
+        learned = store.learned([parsed.target for parsed in targets])
+        cache = ResultCache(store, self.project, base.base)
+        return Planner(runner, base, targets, references, cache, request, learned, on_trial)
+
+
+@contextlib.asynccontextmanager
+async def open_workspace(
+    checkout: Checkout, path: str, settings: Settings, keep_warm: bool = False
+) -> AsyncIterator[Workspace]:
+    """`path` decides the interpreter, and the folder where pytest runs."""
+    size, warm_pool = settings.jobs or min(cores(), max(settings.samples, 2)), checkout.warm_pool if keep_warm else None
+    head = await checkout.repo.resolve("HEAD")
+    key = checkout.root, head, size
+    processes = await warm_pool.take(key) if warm_pool else None
+    try:
+        async with together() as group:
+            variables = without_model_keys(environment(), settings)
+            project = group.create_task(Project.around(checkout.root, path, settings, variables))
+            if processes is None:
+                processes = TestProcesses()
+                await processes.open(checkout.repo, head, size, settings.scratch_mb)
+            pool = processes.pool
+            frozen = await snapshot.take(pool.repo, checkout.unsaved, pool.folder / "index")
+            extras = await Extras.find(pool, checkout.repo, frozen, settings.copy, checkout.unsaved)
+        yield Workspace(checkout, project.result(), processes, frozen, extras)
+        if warm_pool:  # only after a clean end: a cancelled or failed run leaves no process behind
+            warm_pool.put(key, processes)
+            processes = None
+    finally:
+        if processes:
+            await processes.close()

@@ -1,0 +1,121 @@
+"""Version 2 of the kept run, in which a candidate is a change to any files. A field added later needs a default."""
+
+from typing import Literal
+
+from audition.model import Value
+from audition.storage.parts import StoredEnvironment, StoredReply, StoredTarget, VerdictName
+from audition.storage.runs.v1 import AgreementV1, AnswerV1, CaseResultV1, PromptV1, RequestV1
+
+ScopeName = Literal["body", "function", "file", "project"]
+
+
+class RequestV2(RequestV1, frozen=True):
+    must_pass: tuple[str, ...] = ()
+
+
+class OriginalV2(Value, frozen=True):
+    target: StoredTarget
+    text: str
+    is_stub: bool
+
+
+class ProblemV2(Value, frozen=True):
+    code: str
+    subject: str = ""
+    detail: str = ""
+    names: tuple[str, ...] = ()
+    cause: "ProblemV2 | None" = None
+
+
+class SelectionV2(Value, frozen=True):
+    tests: tuple[str, ...]
+    files: tuple[str, ...]
+    collected: int
+    unprobed: int
+    excluded: tuple[str, ...]
+    set_aside: dict[str, ProblemV2]
+
+
+class OutcomeV2(Value, frozen=True):
+    verdict: VerdictName
+    problem: ProblemV2 | None
+    results: tuple[CaseResultV1, ...]
+    output: str
+    untested: tuple[str, ...]
+    unreached: tuple[StoredTarget, ...]
+    seconds: float
+
+
+class OriginV2(Value, frozen=True):
+    reply: StoredReply
+    parent: str | None
+    words: str | None
+
+
+class EditV2(Value, frozen=True):
+    """One file's new content, as the part of its old content that is replaced, which is mostly small."""
+
+    path: str
+    before: int | None  # a place in the run's `sources`; None for a new file
+    start: int
+    end: int
+    text: bytes | None  # None for a file that is removed
+
+
+class ImpactV2(Value, frozen=True):
+    changed: tuple[StoredTarget, ...]
+    added: tuple[StoredTarget, ...]
+    removed: tuple[StoredTarget, ...]
+    readers: tuple[StoredTarget, ...]
+    extended: tuple[str, ...]
+    rewritten: tuple[str, ...]
+    imports: tuple[str, ...]
+    test_files: tuple[str, ...]
+    tests: tuple[StoredTarget, ...]
+    other_files: tuple[str, ...]
+
+
+class DroppedV2(Value, frozen=True):
+    part: str
+    path: str
+    name: str
+    scope: ScopeName | None
+
+
+class CandidateV2(Value, frozen=True):
+    id: str
+    origin: OriginV2
+    edits: tuple[EditV2, ...]
+    texts: tuple[str, ...]
+    impact: ImpactV2
+    program: str | None
+    dropped: tuple[DroppedV2, ...]
+    outcome: OutcomeV2 | None
+
+
+class RunV2(Value, frozen=True):
+    format: Literal[2]
+    id: str
+    started: str
+    root: str
+    originals: tuple[OriginalV2, ...]
+    request: RequestV2
+    n: int
+    provider: str | None
+    scope: ScopeName
+    state: Literal["running", "done", "cancelled"]
+    tree: str | None
+    prompt: PromptV1 | None
+    environment: StoredEnvironment | None
+    selection: SelectionV2 | None
+    current: OutcomeV2 | None
+    sources: tuple[bytes, ...]  # each file that a candidate edits, as the run found it
+    candidates: tuple[CandidateV2, ...]
+    agreement: AgreementV1 | None
+    recommended: str | None
+    notices: tuple[str, ...]
+    left_out: tuple[str, ...]
+    refused: tuple[tuple[str, str], ...]
+    parent: str | None
+    answers: tuple[AnswerV1, ...]
+    comments: tuple[str, ...]

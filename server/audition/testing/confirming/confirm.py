@@ -1,0 +1,90 @@
+"""Confirm a change in cold processes. Records rest on this alone."""
+
+import dataclasses
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from audition.model.checks import Outcome, Selection, SuiteRun, Verdict
+from audition.model.code import Revision
+from audition.model.test_id import TestId
+from audition.platform.tasks import together
+from audition.testing.confirming.other_tests import OtherTests
+from audition.testing.confirming.proposed import ProposedCommit
+from audition.testing.confirming.suite import run_suite
+from audition.testing.finding.plan import Plan
+from audition.testing.finding.survey import survey
+from audition.testing.relevant import RelevantTests
+from audition.testing.running.report import Report
+from audition.testing.running.runner import Runner
+from audition.testing.running.version import Version
+from audition.testing.verdict import failure_among, judge, outcome_of, relevant_results
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    outcome: Outcome
+    selection: Selection
+    traced: Report  # the relevant tests alone: what they read, and which functions they ran
+    suite: SuiteRun | None = None  # None where there is no commit, and so only the relevant tests ran
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome.verdict is Verdict.PASSED
+
+
+async def confirm_relevant(runner: Runner, plan: Plan, revision: Revision) -> Confirmation:
+    report = await RelevantTests(runner, plan).run(Version(revision, trace=True))
+    outcome = judge(plan, report)
+    # A test that stopped early has not shown all that it uses.
+    traced = report if outcome.verdict is Verdict.PASSED else dataclasses.replace(report, ran=None)
+    return Confirmation(outcome, plan.selection, traced)
+
+
+async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -> Confirmation:
+    """The whole suite judges every test that the commit holds. A second process judges those that it lacks."""
+    committed, uncommitted = _split(plan, proposed.overlay)
+    async with together() as group:
+        whole = group.create_task(run_suite(runner, committed, proposed.commit, proposed.excluded))
+        alone = group.create_task(confirm_relevant(runner, plan, proposed.with_tests))
+    (job, suite), traced = whole.result(), alone.result().traced
+
+    results = tuple(relevant_results(committed, suite))
+    outcome = outcome_of(results, failure_among(results, suite), suite)
+    if uncommitted.selection.tests or uncommitted.selection.files:
+        beside = judge(uncommitted, traced)
+        outcome = replace(outcome if outcome.problem else beside, results=(*results, *beside.results))
+    if outcome.problem:
+        return Confirmation(outcome, plan.selection, traced)
+
+    others = OtherTests(runner, proposed, job, suite, relevant={result.test for result in results})
+    outcome, account = await others.judged(outcome, expected=_expected(plan, proposed))
+    unprobed = min(plan.selection.unprobed, account.not_run)  # any test that has now run has been heard
+    return Confirmation(outcome, replace(plan.selection, unprobed=unprobed), traced, account)
+
+
+def _split(plan: Plan, overlay: Collection[str]) -> tuple[Plan, Plan]:
+    """The plan for the tests that the commit holds; and that for uncommitted tests, examples and our doctests."""
+
+    def part(is_committed: bool) -> Plan:
+        def belongs(test: str) -> bool:
+            return is_committed == (TestId.of(test).file not in overlay and not plan.is_our_own(test))
+
+        selection = plan.selection
+        tests, files = tuple(filter(belongs, selection.tests)), tuple(filter(belongs, selection.files))
+        return dataclasses.replace(plan, selection=replace(selection, tests=tests, files=files), watched=())
+
+    return part(True), part(False)
+
+
+def _expected(plan: Plan, proposed: ProposedCommit) -> list[str]:
+    """The tests that the checkout is known to have, in files that the commit has too."""
+    known = (test for test in plan.job.known if not plan.is_our_own(test))
+    return [test for test in known if TestId.of(test).file not in proposed.uncommitted]
+
+
+async def relevant_and(runner: Runner, plan: Plan, revision: Revision, test: str) -> Report:
+    """Run one more test, or test file, among the relevant ones: as a quick verdict would if it counted."""
+    job = dataclasses.replace(plan.job, tests=(*(plan.job.tests or ()), test))
+    return await survey(runner, Version(revision), job)

@@ -1,0 +1,137 @@
+"""The tests beyond the relevant ones: each blocks a commit if it ends worse than on the parent."""
+
+import dataclasses
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from audition.guest.audition_guest.messages import Finished, Job
+from audition.model.checks import Ending, Outcome, SuiteRun, Verdict
+from audition.model.code import Revision
+from audition.model.problems import Code, Problem
+from audition.platform.tasks import together
+from audition.testing.confirming.proposed import ProposedCommit
+from audition.testing.finding.control import with_controls
+from audition.testing.finding.plan import matches_any
+from audition.testing.finding.survey import survey
+from audition.testing.running.channel import GRACE_SECONDS
+from audition.testing.running.report import BROKEN, Report
+from audition.testing.running.runner import Runner
+from audition.testing.running.version import Timeout, Version
+from audition.testing.verdict import failure_among, is_worse, rejected, result_of
+
+_UNLIMITED_SECONDS = 10**9
+_GOOD_STATUSES = (0, 5)  # with 5, pytest says that it found no tests
+_HANG_FACTOR = 4  # a test that was cut short counts as hung if the parent ends it this many times sooner
+
+
+@dataclass(frozen=True)
+class OtherTests:
+    runner: Runner
+    proposed: ProposedCommit
+    job: Job
+    suite: Report  # that job's results on the commit
+    relevant: Collection[str]
+
+    async def judged(self, outcome: Outcome, expected: Sequence[str]) -> tuple[Outcome, SuiteRun]:
+        """`outcome` is that of the relevant tests, which passed. If all the rest plainly pass, nothing more is run."""
+        suite = self.suite
+        await self._note_a_hang()
+        failed = self._others([*suite.errors, *suite.broken])
+        lapsed = await self._passing_before(self._others(self._skipped_or_gone(expected)))
+        blocking, already_failing, flaky = await self._compared(failed, lapsed) if failed or lapsed else ([], [], [])
+        ran = len(self._others(list(suite.finished)))
+        not_run = len(self._others([test for test in suite.collected or () if test not in suite.finished]))
+        account = SuiteRun(ran, not_run, tuple(already_failing), tuple(flaky), self.job.done)
+        if results := tuple(result_of(test, suite) for test in blocking):
+            verdict, problem = failure_among(results, suite) or (Verdict.FAILED, None)
+            return replace(outcome, verdict=verdict, problem=problem, results=(*outcome.results, *results)), account
+        is_whole_and_green = not (not_run or self.job.done or suite.errors or suite.broken)
+        if is_whole_and_green and _ends_badly(suite):
+            if not await self._parent_ends_badly():
+                problem = Problem(Code.PYTEST_ENDED_BADLY, "pytest", suite.last_words)
+                return rejected(outcome, Verdict.FAILED, problem, suite.exit.output), account
+            account = replace(account, already_failing=("pytest",))
+        return outcome, account
+
+    async def _compared(self, failed: list[str], lapsed: list[str]) -> tuple[list[str], list[str], list[str]]:
+        """Which of them block the commit, which failed already, and which failed by chance."""
+        proposed, job = self.proposed, self._as_far_as([*failed, *lapsed])
+        async with together() as group:
+            on_parent = group.create_task(self._run(proposed.parent, job))
+            reaching = group.create_task(self._reaching(failed, job))
+        parent = on_parent.result()
+        # A stub's tests all fail on the parent. One that reaches the change is relevant, whatever it did before.
+        if reaching.result():
+            return reaching.result(), [], []
+        worse = [test for test in (*failed, *lapsed) if is_worse(test, self.suite, parent)]
+        again = await self._run(proposed.commit, self._as_far_as(worse)) if worse else self.suite
+        blocking = [test for test in worse if is_worse(test, again, parent)]
+        return (
+            blocking,
+            [test for test in failed if test not in worse],
+            [test for test in worse if test not in blocking],
+        )
+
+    async def _reaching(self, failed: list[str], job: Job) -> list[str]:
+        if not (failed and self.proposed.functions):
+            return []
+        control = await self._run(with_controls(self.proposed.commit, self.proposed.functions), job)
+
+        def reaches(test: str) -> bool:
+            end, error = control.finished.get(test), control.import_error(test)
+            return (end.hit or end.marked) if end else bool(error and error.marked)
+
+        return list(filter(reaches, failed))
+
+    def _skipped_or_gone(self, expected: Sequence[str]) -> list[str]:
+        suite, collected = self.suite, set(self.suite.collected or ())
+        skipped = (test for test, end in suite.finished.items() if end.ending not in (Ending.PASSED, *BROKEN))
+        return [*skipped, *(test for test in expected if test not in collected and not suite.import_error(test))]
+
+    async def _passing_before(self, tests: list[str]) -> list[str]:
+        """Most skips are the parent's too, and running them alone shows that in a moment."""
+        if not tests:
+            return []
+        alone = await self._run(self.proposed.parent, Job(tests=tuple(tests), known=self.job.known))
+        return [test for test in tests if alone.ended(test) in (Ending.PASSED, *BROKEN) or alone.import_error(test)]
+
+    async def _note_a_hang(self) -> None:
+        """A test that the time limit cut short is usually just slow, and counts as not run. But it may have hung."""
+        if cut := self.suite.cut_short:
+            enough = ((cut.seconds_left or 0) + GRACE_SECONDS) / _HANG_FACTOR
+            job, timeout = Job(tests=(cut.test,), known=self.job.known), Timeout(enough + GRACE_SECONDS, renewed=True)
+            alone = await survey(self.runner, Version(self.proposed.parent, watch=False), job, timeout)
+            if alone.ended(cut.test) is Ending.PASSED and alone.finished[cut.test].seconds < enough:
+                self.suite.finished[cut.test] = Finished(cut.test, Ending.INTERRUPTED, message="did not finish")
+
+    async def _parent_ends_badly(self) -> bool:
+        """Whether a plugin, such as a coverage threshold, fails the parent's session too, failing tests aside."""
+        job = self._unlimited(self.job)
+        parent = await self._run(self.proposed.parent, job)
+        if parent.broken:
+            parent = await self._run(self.proposed.parent, dataclasses.replace(job, done=tuple(parent.broken)))
+        return _ends_badly(parent) and not parent.errors
+
+    def _as_far_as(self, doubted: Sequence[str]) -> Job:
+        """The same tests in the same order, up to the last of these, since any earlier one may be what it needs."""
+        wanted = set(doubted)
+        order = [test for test in self.suite.collected or () if test in self.suite.finished]
+        end = max((place + 1 for place, test in enumerate(order) if test in wanted), default=0)
+        return dataclasses.replace(self._unlimited(self.job), tests=(*order[:end], *doubted), collect_all=True)
+
+    def _unlimited(self, job: Job) -> Job:
+        return dataclasses.replace(
+            job, budget=job.budget and dataclasses.replace(job.budget, seconds=_UNLIMITED_SECONDS)
+        )
+
+    def _others(self, tests: Sequence[str]) -> list[str]:
+        return [test for test in tests if test not in self.relevant and not matches_any(test, self.proposed.excluded)]
+
+    async def _run(self, revision: Revision, job: Job) -> Report:
+        return await survey(self.runner, Version(revision, watch=False), job)
+
+
+def _ends_badly(report: Report) -> bool:
+    return report.running is None and (report.status not in _GOOD_STATUSES or report.status != report.exit.code)

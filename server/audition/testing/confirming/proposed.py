@@ -1,0 +1,17 @@
+"""The trees that an accept is judged on."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from audition.model.code import Revision, Target
+
+
+@dataclass(frozen=True)
+class ProposedCommit:
+    commit: Revision  # exactly the tree to be committed
+    parent: Revision
+    with_tests: Revision  # the commit, with the user's uncommitted tests laid over it
+    overlay: Collection[str]  # the files that were laid over it
+    uncommitted: Collection[str]  # every file that the checkout has in another form than the commit
+    functions: tuple[Target, ...]  # those that it changes
+    excluded: tuple[str, ...] = ()

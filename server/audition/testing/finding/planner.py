@@ -1,0 +1,95 @@
+"""Decide which question to ask about a change, and answer it from the cache or by a search."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from audition.model.code import Revision, Target
+from audition.model.run import Candidate, LearnedTest, Request
+from audition.testing import marking
+from audition.testing.cache import ResultCache
+from audition.testing.finding.control import with_controls
+from audition.testing.finding.plan import Plan
+from audition.testing.finding.question import Question
+from audition.testing.finding.references import References
+from audition.testing.finding.search import Search
+from audition.testing.parsed_target import ParsedTarget
+from audition.testing.running.runner import Runner
+from audition.testing.running.version import Version
+
+
+@dataclass(frozen=True)
+class Planner:
+    runner: Runner
+    base: Revision  # the current code, with the targets' files as its own
+    targets: Sequence[ParsedTarget]
+    references: References
+    cache: ResultCache
+    request: Request
+    learned: Sequence[LearnedTest] = ()
+    on_trial: bool = False  # the current code is to be judged for a record, so the search is thorough and never cached
+
+    @property
+    def target_names(self) -> tuple[Target, ...]:
+        return tuple(parsed.target for parsed in self.targets)
+
+    async def plan_for(self, candidate: Candidate | None = None) -> Plan:
+        """For this candidate, or for any that changes the targets alone."""
+        own = await self.plan(self.about_targets) if self.targets else None
+        if candidate and self.goes_beyond_targets(candidate):
+            return await self.plan(self.about(candidate, own))
+        assert own
+        return own
+
+    def goes_beyond_targets(self, candidate: Candidate) -> bool:
+        return not (self.targets and candidate.impact.stays_within(self.target_names))
+
+    def functions_changed_by(self, candidate: Candidate) -> tuple[Target, ...]:
+        """The targets; and for a candidate that goes beyond them, every function that it changes or adds."""
+        others = (*candidate.impact.changed, *candidate.impact.added) if self.goes_beyond_targets(candidate) else ()
+        return tuple(dict.fromkeys((*self.target_names, *others)))
+
+    @functools.cached_property
+    def about_targets(self) -> Question:
+        current = Version(self.base, swap=marking.swap_for(self.targets, self.base))
+        return self._question(self.target_names, current, self.base, ())
+
+    def about(self, candidate: Candidate, own: Plan | None) -> Question:
+        """The control bodies go into the candidate's own files, so a test that its other changes break shows up too."""
+        impact = candidate.impact
+        new_tests = [edit for edit in candidate.edits if edit.path in impact.test_files]
+        current = Version(self.base.before(candidate.edits).after(new_tests))
+        functions = tuple(dict.fromkeys((*self.functions_changed_by(candidate), *impact.readers)))
+        changed_tests = (f"{test.path}::{test.name.replace('.', '::')}" for test in impact.tests)
+        also = (*(own.selection.tests if own else ()), *changed_tests)
+        return self._question(functions, current, self.base.after(candidate.edits), also)
+
+    def key(self, question: Question) -> str:
+        request = question.request
+        code = question.current.revision.files, question.control.files, self.target_names
+        return self.cache.key(
+            code, request.examples, request.excluded, request.must_pass, question.also, question.in_order
+        )
+
+    async def plan(self, question: Question) -> Plan:
+        if self.on_trial or (plan := self.cache.recall(self.key(question), Plan)) is None:
+            plan = await Search(self.runner, question, self.references).plan()
+            if plan.is_lasting and not self.on_trial:
+                self.cache.remember(self.key(question), plan, plan.outside)
+        if not plan.runs_at_import:
+            self.runner.warm_up(question.current, plan.job)
+        return plan
+
+    def _question(
+        self, functions: tuple[Target, ...], current: Version, changed: Revision, also: Sequence[str]
+    ) -> Question:
+        return Question(
+            self.targets,
+            functions,
+            current,
+            with_controls(changed, functions),
+            self.request,
+            also=(*also, *(learned.test for learned in self.learned)),
+            in_order=tuple(learned.test for learned in self.learned if learned.in_order),
+            on_trial=self.on_trial,
+        )

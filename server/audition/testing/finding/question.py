@@ -1,0 +1,79 @@
+"""What a search for relevant tests is asked."""
+
+import ast
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from audition.errors import Refusal
+from audition.guest.audition_guest.messages import Doctest, Job
+from audition.model.code import Revision, Target
+from audition.model.run import Request
+from audition.model.test_id import EXAMPLES, TestId
+from audition.testing.finding.plan import matches_any
+from audition.testing.parsed_target import ParsedTarget
+from audition.testing.running.version import Version
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which tests can tell whether these functions are right?"""
+
+    targets: Sequence[ParsedTarget]  # the user's own, whose doctests count and in whose modules examples run
+    functions: tuple[Target, ...]  # all that get a control body
+    current: Version
+    control: Revision
+    request: Request
+    also: tuple[str, ...] = ()  # tests that count if they exist, such as those that have overruled a verdict before
+    in_order: tuple[str, ...] = ()  # those of them that show a fault only after the tests that precede them
+    on_trial: bool = False  # the current code itself is to be judged, so its own faults excuse nothing
+
+    @property
+    def name(self) -> str:
+        names = [target.name for target in self.functions]
+        return ", ".join(names[:3]) + ", …" * (len(names) > 3) or "this change"
+
+    @functools.cached_property
+    def every_test(self) -> Job:
+        return Job(
+            modules=tuple(dict.fromkeys(parsed.module.path for parsed in self.targets)),
+            doctests=tuple(filter(None, map(_doctest, self.targets))),
+            examples={f"{EXAMPLES}::{text}": text for text in map(_expression, self.request.examples)},
+        )
+
+    def is_excluded(self, test: str) -> bool:
+        return matches_any(test, self.request.excluded)
+
+    def is_named(self, test: str) -> bool:
+        """Whether it counts whatever the control shows."""
+        return test in self._also or TestId.of(test).function in self._also or self.must_pass(test)
+
+    def must_pass(self, test: str) -> bool:
+        return matches_any(test, self.request.must_pass)
+
+    @functools.cached_property
+    def _also(self) -> frozenset[str]:
+        return frozenset(self.also)
+
+
+def doctest_id(target: Target) -> str:
+    return f"{target} (doctest)"
+
+
+def _doctest(parsed: ParsedTarget) -> Doctest | None:
+    function = parsed.function
+    docstring = ast.get_docstring(function.node, clean=False) or ""
+    qualified_name = ".".join(node.name for node in (*function.classes, function.node))
+    return (
+        Doctest(doctest_id(parsed.target), parsed.module.path, qualified_name, docstring)
+        if ">>>" in docstring
+        else None
+    )
+
+
+def _expression(example: str) -> str:
+    try:
+        ast.parse(example.strip(), mode="eval")
+    except (SyntaxError, ValueError):
+        raise Refusal(f"The example `{example}` is not a Python expression. Write it like `f(1) == 2`.") from None
+    return example.strip()

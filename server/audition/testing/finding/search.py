@@ -1,0 +1,187 @@
+"""Find the tests whose outcome can depend on some functions, by breaking those and seeing which tests notice."""
+
+import asyncio
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from audition.guest.audition_guest.messages import Finished, Job, Probe
+from audition.model.checks import Ending, Selection
+from audition.model.problems import Code, Problem
+from audition.model.test_id import TestId
+from audition.testing.finding import refusals
+from audition.testing.finding.plan import Plan
+from audition.testing.finding.prerequisites import Durations, after_earlier_tests, with_prerequisites
+from audition.testing.finding.question import Question
+from audition.testing.finding.references import References
+from audition.testing.finding.set_aside import failing_by_chance, failing_unrelated, never_counting
+from audition.testing.finding.survey import survey, survey_suite
+from audition.testing.running.report import BROKEN, Report
+from audition.testing.running.runner import Runner
+from audition.testing.running.version import Version
+
+_PROBE_SECONDS = 60
+_BRIEF_PROBE_SECONDS = 5  # for the files that name nothing near the functions
+_MANY_FILES = 100
+_FOLLOWING_SECONDS = 0.05  # of the tests that follow the relevant ones in their files, and are watched
+
+
+@dataclass(frozen=True)
+class Search:
+    runner: Runner
+    question: Question
+    references: References
+
+    async def plan(self) -> Plan:
+        question = self.question
+        near_files = await asyncio.to_thread(self.references.likeliest_tests, question.functions)
+        probed = await self._probe(near_files)
+        reached = [test for test, end in probed.finished.items() if end.hit or end.marked]
+        named = [test for test in probed.collected or () if question.is_named(test)]
+        swallowed = any(event.swallowed for event in probed.imported)
+        suspects = [test for test, end in probed.finished.items() if _is_suspect(end, swallowed) and test not in named]
+        if not (reached or named or probed.errors or probed.hits):
+            raise refusals.nothing_judges(question, probed, {})
+
+        durations = self._durations(probed)
+        watched = self._allowed(_worth_watching(probed, {*reached, *named}))
+        wanted = self._allowed((*reached, *named, *suspects, *watched))
+        job = replace(question.every_test, tests=wanted, files=tuple(probed.errors), known=probed.collected or ())
+        job = after_earlier_tests(job, question.in_order, durations) if question.in_order else job
+        if not probed.imported:
+            self.runner.warm_up(question.current, job)
+        prerequisites, job, baseline = await self._baseline(job, durations, reached, watched)
+
+        probed_ids = set(job.known)
+        aside = never_counting(question, probed, baseline)
+        aside |= await failing_unrelated(self._under_control, suspects, baseline, job, prerequisites)
+        aside |= await failing_by_chance(self._under_control, suspects, probed, baseline, job)
+        imported_now = [test for test in baseline.collected or () if test not in probed_ids]
+        found = dict.fromkeys((*reached, *named, *suspects, *imported_now))
+        known = tuple(dict.fromkeys((*job.known, *found)))
+        tests = self._allowed([test for test in known if test in found and test not in aside])
+        files = self._allowed([path for path in job.files if path not in aside])
+        refusals.require_known(question, [*known, *probed.errors], may_be_unknown=bool(baseline.errors))
+        if not (files or any(_can_judge(question, test, probed, baseline) for test in tests)):
+            raise refusals.nothing_judges(question, probed, aside, reached)
+        refusals.require_sound_set_up(question, tests, baseline)
+
+        watched = tuple(test for test in (*watched, *_may_get_worse(aside, [*reached, *named])) if test not in tests)
+        dropped = {*aside} - {*watched, *prerequisites}
+        worth_naming = {*reached, *named, *imported_now, *probed.broken, *job.files}
+        selection = Selection(
+            tests,
+            files,
+            collected=len(known),
+            unprobed=len(set(probed.collected or ()) - set(probed.finished) - set(tests)),
+            excluded=self._exclusions([*found], may_be_unknown=bool(baseline.errors)),
+            set_aside={test: why for test, why in aside.items() if test in worth_naming},
+        )
+        return Plan(
+            selection,
+            replace(job, tests=_without((*(job.tests or ()), *tests), dropped), files=files, known=known),
+            baseline,
+            watched,
+            unrelated=tuple(
+                test for test in probed.finished if probed.ended(test) is Ending.PASSED and test not in found
+            ),
+            durations=tuple(durations),
+            near_files=near_files,
+            runs_at_import=bool(probed.imported or files),
+            uses_service=self.runner.takes_turns,
+            outside=probed.outside | baseline.outside,
+        )
+
+    async def _probe(self, near_files: Sequence[str]) -> Report:
+        seconds = self.runner.project.settings.probe_seconds
+        brief_seconds = _PROBE_SECONDS if self.question.on_trial else _BRIEF_PROBE_SECONDS
+        named_files = (TestId.of(test).file for test in (*self.question.every_test.examples, *self.question.also))
+        probe = Probe((*named_files, *near_files), seconds or _PROBE_SECONDS, seconds or brief_seconds)
+        lanes = max(1, min(self.runner.scratches.size, self.references.test_files))
+        arguments = ["--tb=native"]  # the quickest style that shows every cause
+        if self.references.test_files > _MANY_FILES:  # rewriting their assertions takes most of the first import
+            arguments.append("--assert=plain")
+        job = replace(self.question.every_test, arguments=tuple(arguments))
+        probed = await survey_suite(self.runner, Version(self.question.control), job, probe, lanes)
+        refusals.require_a_start(probed, self.runner.project.interpreter.executable)
+        return probed
+
+    async def _baseline(
+        self, job: Job, durations: Durations, reached: Sequence[str], watched: Sequence[str]
+    ) -> tuple[set[str], Job, Report]:
+        """The current code's results; and before them, the tests that were added to set things up, and the new job."""
+        run = functools.partial(survey, self.runner, self.question.current)
+        baseline = await run(job)
+        # A stub fails every test that reaches it, which says nothing of set-up. For those, `RelevantTests` sees to it.
+        is_stub = any(parsed.function.is_stub for parsed in self.question.targets)
+        excused = {*watched, *(reached if is_stub else ())}
+        stuck = [test for test in job.tests or () if test not in excused and _has_failed(baseline, test)]
+        if stuck and (better := await with_prerequisites(run, job, baseline, stuck, durations)):
+            return set(better[0].tests or ()) - set(job.tests or ()), *better
+        return set(), job, baseline
+
+    async def _under_control(self, job: Job) -> Report:
+        return await survey(self.runner, Version(self.question.control), job)
+
+    def _durations(self, probed: Report) -> Durations:
+        """A test that was not probed is taken to be like the average."""
+        seconds = {test: end.seconds for test, end in probed.finished.items()}
+        average = sum(seconds.values()) / max(len(seconds), 1)
+        tests = (test for test in probed.collected or () if probed.ended(test) is not Ending.INTERRUPTED)
+        return [(test, seconds.get(test, average)) for test in self._allowed([*tests])]
+
+    def _allowed(self, tests: Sequence[str]) -> tuple[str, ...]:
+        return tuple(test for test in dict.fromkeys(tests) if not self.question.is_excluded(test))
+
+    def _exclusions(self, relevant: Sequence[str], may_be_unknown: bool) -> tuple[str, ...]:
+        found = [test for test in relevant if self.question.is_excluded(test)]
+        # A test's file may not import until a candidate works, and then only the user's words can name it.
+        patterns = self.question.request.excluded if may_be_unknown else ()
+        return (*found, *(pattern for pattern in patterns if not any(TestId.of(t).matches(pattern) for t in found)))
+
+
+def _is_suspect(end: Finished, swallowed_at_import: bool) -> bool:
+    """A cached caller, a fixture or a failed step can carry the control's damage to a test that never calls it."""
+    if end.hit or end.marked:
+        return False
+    if end.ending == Ending.SKIPPED:
+        return swallowed_at_import or not end.has_skip_mark
+    if end.ending == Ending.XFAILED:
+        return not end.expected_to_fail
+    return end.ending in BROKEN or (swallowed_at_import and end.ending == Ending.PASSED)
+
+
+def _has_failed(report: Report, test: str) -> bool:
+    return report.ended(test) is Ending.FAILED or report.import_error(test) is not None
+
+
+def _worth_watching(probed: Report, relevant: set[str]) -> list[str]:
+    """Tests that never call the functions, yet may notice a candidate by its text, or by state that it left."""
+    watched = [test for test, end in probed.finished.items() if end.read_source and test not in relevant]
+    files_so_far, left = set(), _FOLLOWING_SECONDS
+    for test in probed.collected or ():
+        if test in relevant:
+            files_so_far.add(TestId.of(test).file)
+        elif TestId.of(test).file in files_so_far:
+            # No gaps: the test that is left out might be the one that cleans up.
+            if test not in probed.finished or (left := left - probed.finished[test].seconds) < 0:
+                break
+            watched.append(test)
+    return watched
+
+
+def _may_get_worse(aside: dict[str, Problem], relevant: Sequence[str]) -> list[str]:
+    """A test that skips or is expected to fail can still turn the suite red."""
+    files = {TestId.of(test).file for test in relevant}
+    excused = (test for test, why in aside.items() if why.code in (Code.EXPECTED_TO_FAIL, Code.SKIPS_ANYWAY))
+    return [test for test in excused if TestId.of(test).file in files]
+
+
+def _can_judge(question: Question, test: str, probed: Report, baseline: Report) -> bool:
+    if question.is_named(test) and (baseline.ended(test) is not Ending.PASSED or not question.functions):
+        return True
+    return probed.ended(test) in BROKEN
+
+
+def _without(tests: Sequence[str], dropped: set[str]) -> tuple[str, ...]:
+    return tuple(test for test in dict.fromkeys(tests) if test not in dropped)
