@@ -83,6 +83,7 @@ class SuiteRun(Value, frozen=True):
     already_failing: tuple[str, ...] = ()  # on the parent commit too, without reaching the change
     flaky: tuple[str, ...] = ()  # failed once, and not when the suite was run again
     excluded: tuple[str, ...] = ()
+    skipped: int = 0  # of those that ran. They skip on the parent too
 
 
 class Environment(Value, frozen=True):

@@ -44,6 +44,6 @@ class TestId:
         """Whether the pattern names this test, or its function, class or file, from whichever folder."""
         return any(f"/{pattern}{boundary}" in f"/{self.text}::" for boundary in ("::", "["))
 
-    def lies_in(self, path: str) -> bool:
-        """Whether it is in this file or folder. The empty path is the whole suite."""
-        return not path or f"{self.file}/".startswith(f"{path}/")
+    def lies_in(self, place: str) -> bool:
+        """Whether it is in this folder, file or class. The empty place is the whole suite."""
+        return not place or self.text == place or self.text.startswith((f"{place}/", f"{place}::"))

@@ -28,7 +28,7 @@ class ModelFacts:
 class InterpreterFacts:
     executable: str
     environment: Environment
-    left_out: tuple[str, ...]  # ignored files and folders that are too large for scratch
+    left_out: tuple[str, ...]  # the checkout's files that scratch lacks
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ async def examine(checkout: Checkout, folder: str, target: Target | None, settin
     try:
         async with open_workspace(checkout, target.path if target else f"{folder}/any.py", settings) as workspace:
             project, topic = workspace.project, "tests"
-            yield InterpreterFacts(project.interpreter.executable, project.environment, workspace.extras.left_out)
+            yield InterpreterFacts(project.interpreter.executable, project.environment, workspace.left_out)
             facts: Facts = await (_of_target(workspace, target) if target else _of_suite(workspace))
     except Refusal as refusal:
         facts = Failure(topic, refusal)

@@ -1,6 +1,7 @@
 """What every check starts from: a snapshot of the checkout, scratch space, and the project's interpreter."""
 
 import contextlib
+import functools
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,18 @@ class Workspace:
         settings_file = self.checkout.settings_file(self.project.target)
         return self.checkout.relative(settings_file.parent) if settings_file else "."
 
+    @functools.cached_property
+    def left_out(self) -> tuple[str, ...]:
+        """What the checkout has and scratch lacks: ignored data that is too large, and `.env` files."""
+        folders = {self.checkout.root, self.checkout.root / self.project.folder}
+        secrets = {
+            file.relative_to(self.checkout.root).as_posix()
+            for folder in folders
+            for file in folder.glob(".env*")
+            if file.is_file()
+        }
+        return (*sorted(secrets - {*self.snapshot.paths, *self.extras.paths} if secrets else ()), *self.extras.left_out)
+
     async def checker(self, targets: Sequence[ParsedTarget], request: Request) -> Checker:
         """For quick verdicts on changes to the snapshot, by the fastest way that is safe."""
         base = await self.revision(targets)
@@ -95,7 +108,7 @@ class Workspace:
         references = References(self.project.target, self.snapshot.paths, self.checkout.text)
         learned = store.learned([parsed.target for parsed in targets])
         cache = ResultCache(store, self.project, base.base)
-        return Planner(runner, base, targets, references, cache, request, learned, on_trial)
+        return Planner(runner, base, targets, references, cache, request, learned, bool(self.left_out), on_trial)
 
 
 @contextlib.asynccontextmanager

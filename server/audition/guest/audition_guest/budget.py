@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import pytest
 
-from .messages import Budget
+from .messages import Budget, lies_in
 from .unpatched import clock
 
 
@@ -38,9 +38,7 @@ class Schedule:
         return (item for item in items if self._left > 0 or self._is_required(item))
 
     def _is_required(self, item: pytest.Item) -> bool:
-        file = f"{self._file_of(item)}/"
-        in_file = any(not whole or file.startswith(f"{whole}/") for whole in self._budget.required_files)
-        return in_file or self._id_of(item) in self._required
+        return self._id_of(item) in self._required or lies_in(self._id_of(item), self._budget.required_files)
 
     def _file_of(self, item: pytest.Item) -> str:
         return self._id_of(item).partition("::")[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypedDict, Union
 
@@ -87,7 +88,7 @@ class Collected:
 
 @dataclass(frozen=True)
 class Uncollected:
-    """A file or folder that failed, or was skipped, while being imported. The empty path is the whole suite."""
+    """A folder, file or class that failed, or was skipped, while being collected. The empty path is the whole suite."""
 
     path: str
     skipped: bool = False
@@ -138,3 +139,8 @@ class Ended:
 
 
 Event = Union[Alive, Collected, Uncollected, Imported, Unfit, Started, Finished, Ended]
+
+
+def lies_in(test: str, places: Iterable[str]) -> bool:
+    """Whether this test or path is in one of these folders, files or classes. The empty place is the whole suite."""
+    return any(not place or test == place or test.startswith((f"{place}/", f"{place}::")) for place in places)

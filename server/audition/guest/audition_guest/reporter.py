@@ -33,7 +33,8 @@ class Reporter:
         self._note_import_hits(failed=False)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        path = self._selector.relative(self._root / report.nodeid.partition("::")[0])
+        file, separator, inside = report.nodeid.partition("::")
+        path = self._selector.relative(self._root / file) + separator + inside
         self._note_import_hits(report.failed)
         if report.passed:
             channel.emit(Alive())

@@ -12,7 +12,7 @@ import pytest
 
 from . import channel, own_tests, probing
 from .budget import Schedule
-from .messages import Collected, Job
+from .messages import Collected, Job, lies_in
 
 _MAX_NAME = 300
 # These options stop at the first failure, or choose tests by what an earlier run or git's status says.
@@ -24,7 +24,7 @@ class Selector:
         self._scratch = scratch
         self._ids: dict[str, str] = {}  # by node id
         self._take(job)
-        files = {scratch / name.partition("::")[0] for name in self._tests} | {scratch / name for name in job.files}
+        files = {scratch / name.partition("::")[0] for name in (*self._tests, *job.files)}
         self._passed_over = set(map(_member_of, self._known)) - set(map(_member_of, self._tests))
         self._on_the_way = {folder for file in files for folder in (file, *file.parents)}
 
@@ -138,10 +138,10 @@ class Selector:
         if self._job.tests is None or name in self._tests:
             return True
         is_new = name not in self._known
-        return is_new and (_function_of(name) in self._functions or self._in_whole_file(name.partition("::")[0]))
+        return is_new and (_function_of(name) in self._functions or lies_in(name, self._job.files))
 
     def _in_whole_file(self, path: str) -> bool:
-        return any(not whole or f"{path}/".startswith(f"{whole}/") for whole in self._job.files)
+        return lies_in(path, (place.partition("::")[0] for place in self._job.files))
 
 
 def _function_of(name: str) -> str:

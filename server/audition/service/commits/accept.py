@@ -65,7 +65,7 @@ async def accept(
     run = acceptance.run
     working = up_to_date(checkout, run, working_edits(run, acceptance.candidate))
     prepared = await prepare(checkout, acceptance, working, settings, early)
-    kept = keep(run.original_text)
+    kept = keep(_replaced_text(run, acceptance.candidate, working))
     checkout.store.archive(checkout.store.find(run.id) or run)
 
     checkout = checkout.refreshed()  # the user may have gone on typing
@@ -92,6 +92,13 @@ async def confirm_ahead(checkout: Checkout, run: Run, settings: Settings, early:
     await confirm_early(
         checkout, acceptance, up_to_date(checkout, run, working_edits(run, acceptance.candidate)), settings, early
     )
+
+
+def _replaced_text(run: Run, candidate: Candidate, working: Sequence[WorkingEdit]) -> str:
+    """A wider candidate may replace other uncommitted text than the targets', so its files are kept whole."""
+    if candidate.impact.stays_within(run.targets):
+        return run.original_text
+    return "\n".join(f"# {own.edit.path}\n{(own.edit.before or b'').decode(errors='replace')}" for own in working)
 
 
 def _still_to_make(checkout: Checkout, working: Sequence[WorkingEdit]) -> list[FileEdit]:

@@ -47,17 +47,17 @@ class LastWord:
             for command in await CheckCommand.measure_all(runner, without_change, self.workspace.command_folder):
                 outcome = outcome if outcome.problem else await command.applied_to(outcome, runner, proposed.commit)
         if outcome.problem:
-            raise await self._refusal(proposed, outcome)
+            raise await self._refusal(proposed, outcome, confirmation.failed_uncommitted)
         self._require_no_ignored_code(confirmation.traced)
         self._require_no_code_among_tests(proposed.overlay, confirmation.traced)
         return confirmation
 
-    async def _refusal(self, proposed: ProposedCommit, outcome: Outcome) -> Blocked:
+    async def _refusal(self, proposed: ProposedCommit, outcome: Outcome, failed_uncommitted: bool) -> Blocked:
         name, test = self.candidate.id, outcome.check or ""
         self._update_run(refused=test)
         if failure := next((result for result in outcome.failures if result.test == test), None):
             # As a quick verdict would run it: on the commit, and then with all of the user's uncommitted work.
-            tree = proposed.with_tests if self._is_uncommitted(test, outcome, proposed) else proposed.commit
+            tree = proposed.with_tests if failed_uncommitted else proposed.commit
             alone = await relevant_and(self.planner.runner, self.plan, tree, test)
             fails_alone = result_of(test, alone).ending is failure.ending
             if fails_alone and proposed.uncommitted and (needs := await self._missing(proposed, test, failure.ending)):
@@ -70,11 +70,6 @@ class LastWord:
             return Blocked(Problem(Code.NOTHING_JUDGED, name, cause=outcome.problem))
         self._update_run(outcome=outcome)
         return Blocked(Problem(Code.OVERRULED, name, self.run.id, cause=outcome.problem))
-
-    def _is_uncommitted(self, test: str, outcome: Outcome, proposed: ProposedCommit) -> bool:
-        """Whether it was the checkout's version of this test that failed. The commit's own are judged last."""
-        is_relevant = test in self.plan.selection.tests and sum(result.test == test for result in outcome.results) == 1
-        return is_relevant and (self.plan.is_our_own(test) or TestId.of(test).file in proposed.overlay)
 
     async def _missing(self, proposed: ProposedCommit, test: str, ending: Ending) -> Blocked | None:
         """The uncommitted files that the commit lacks, if this test ends otherwise with them."""
@@ -107,10 +102,18 @@ class LastWord:
             run = replace(run, refused=(*run.refused, (name, refused)))
         if outcome:
             run = replace(
-                run, candidates=tuple(replace(c, outcome=outcome) if c.id == name else c for c in run.candidates)
+                run,
+                candidates=tuple(
+                    replace(c, outcome=outcome) if self._shares_the_fault(c, outcome) else c for c in run.candidates
+                ),
             )
             run = replace(run, agreement=without_failed(run))
         store.save(replace(run, recommended=recommend(run)))
+
+    def _shares_the_fault(self, other: Candidate, outcome: Outcome) -> bool:
+        """A test fails every candidate with the same syntax trees. A linter may mind the text alone."""
+        own = self.run.candidate(self.candidate.id)
+        return other.passed and (other.program == own.program if outcome.failures else other.edits == own.edits)
 
     def _require_no_ignored_code(self, traced: Report) -> None:
         """Scratch has the ignored files, as the checkout does. A clone has none, so the change may need no new one."""

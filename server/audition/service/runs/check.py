@@ -29,8 +29,9 @@ async def check(spec: RunSpec, progress: Progress, supply: Callable[["RunSession
     try:
         async with open_workspace(spec.checkout, spec.path, spec.settings, keep_warm=True) as workspace:
             await workspace.require_visible(spec.parsed)
-            environment, left_out = workspace.project.environment, workspace.extras.left_out
-            progress.update(tree=workspace.snapshot.tree, environment=environment, left_out=left_out)
+            progress.update(
+                tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out
+            )
             checker = await workspace.checker(spec.parsed, spec.request)
             async with contextlib.aclosing(Comparison(spec)) as comparison, together() as group:
                 session = RunSession(spec, workspace, checker, comparison, progress, group)

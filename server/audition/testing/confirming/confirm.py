@@ -28,6 +28,7 @@ class Confirmation:
     selection: Selection
     traced: Report  # the relevant tests alone: what they read, and which functions they ran
     suite: SuiteRun | None = None  # None where there is no commit, and so only the relevant tests ran
+    failed_uncommitted: bool = False  # what rejected it is a test that the commit does not hold
 
     @property
     def passed(self) -> bool:
@@ -52,11 +53,13 @@ async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -
 
     results = tuple(relevant_results(committed, suite))
     outcome = outcome_of(results, failure_among(results, suite), suite)
-    if uncommitted.selection.tests or uncommitted.selection.files:
-        beside = judge(uncommitted, traced)
-        outcome = replace(outcome if outcome.problem else beside, results=(*results, *beside.results))
     if outcome.problem:
         return Confirmation(outcome, plan.selection, traced)
+    if uncommitted.selection.tests or uncommitted.selection.files:
+        beside = judge(uncommitted, traced)
+        outcome = replace(beside, results=(*results, *beside.results))
+        if outcome.problem:
+            return Confirmation(outcome, plan.selection, traced, failed_uncommitted=True)
 
     others = OtherTests(runner, proposed, job, suite, relevant={result.test for result in results})
     outcome, account = await others.judged(outcome, expected=_expected(plan, proposed))

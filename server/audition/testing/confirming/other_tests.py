@@ -43,7 +43,8 @@ class OtherTests:
         blocking, already_failing, flaky = await self._compared(failed, lapsed) if failed or lapsed else ([], [], [])
         ran = len(self._others(list(suite.finished)))
         not_run = len(self._others([test for test in suite.collected or () if test not in suite.finished]))
-        account = SuiteRun(ran, not_run, tuple(already_failing), tuple(flaky), self.job.done)
+        skipped = sum(end.ending == Ending.SKIPPED for end in suite.finished.values())
+        account = SuiteRun(ran, not_run, tuple(already_failing), tuple(flaky), self.job.done, skipped)
         if results := tuple(result_of(test, suite) for test in blocking):
             verdict, problem = failure_among(results, suite) or (Verdict.FAILED, None)
             return replace(outcome, verdict=verdict, problem=problem, results=(*outcome.results, *results)), account
@@ -66,7 +67,7 @@ class OtherTests:
         if reaching.result():
             return reaching.result(), [], []
         worse = [test for test in (*failed, *lapsed) if is_worse(test, self.suite, parent)]
-        again = await self._run(proposed.commit, self._as_far_as(worse)) if worse else self.suite
+        again = await self._run(proposed.commit, self._in_the_projects_order(worse)) if worse else self.suite
         blocking = [test for test in worse if is_worse(test, again, parent)]
         return (
             blocking,
@@ -120,6 +121,11 @@ class OtherTests:
         order = [test for test in self.suite.collected or () if test in self.suite.finished]
         end = max((place + 1 for place, test in enumerate(order) if test in wanted), default=0)
         return dataclasses.replace(self._unlimited(self.job), tests=(*order[:end], *doubted), collect_all=True)
+
+    def _in_the_projects_order(self, doubted: Sequence[str]) -> Job:
+        """Where the nearest files went first, a test may have met state that plain pytest would not have shown it."""
+        job = self._as_far_as(doubted)
+        return dataclasses.replace(job, budget=job.budget and dataclasses.replace(job.budget, near_files=None))
 
     def _unlimited(self, job: Job) -> Job:
         return dataclasses.replace(

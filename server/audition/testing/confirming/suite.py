@@ -1,10 +1,13 @@
 """Run the whole suite once: cold, in the project's order, with nothing of ours but a reporter."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from audition.guest.audition_guest.messages import Budget, Job
+from audition.model.checks import Ending
 from audition.model.code import Revision
 from audition.testing.finding.plan import Plan, matches_any
+from audition.testing.finding.prerequisites import after_earlier_tests
 from audition.testing.finding.survey import survey
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
@@ -24,4 +27,12 @@ async def run_suite(runner: Runner, plan: Plan, commit: Revision, excluded: Sequ
     budget = Budget(seconds, plan.job.tests or (), plan.selection.files, None if will_fit else plan.near_files)
     left_out = tuple(test for test in plan.job.known if matches_any(test, excluded)) if excluded else ()
     job = Job(known=plan.job.known, done=left_out, budget=budget)
-    return job, await survey(runner, Version(commit, watch=False), job)
+    report = await survey(runner, Version(commit, watch=False), job)
+
+    failing = [test for test in plan.selection.tests if report.ended(test) is Ending.FAILED]
+    if failing and (not will_fit or len(report.finished) < len(report.collected or ())):
+        # The tests that set these up may have been put off or left out, which plain pytest would not have done.
+        required_too = after_earlier_tests(plan.job, failing, plan.durations).tests or ()
+        job = replace(job, budget=replace(budget, required=required_too, near_files=None))
+        report = await survey(runner, Version(commit, watch=False), job)
+    return job, report

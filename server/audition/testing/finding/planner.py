@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from audition.model.code import Revision, Target
 from audition.model.run import Candidate, LearnedTest, Request
+from audition.python.locate import read_module
+from audition.python.text import decode
 from audition.testing import marking
 from audition.testing.cache import ResultCache
 from audition.testing.finding.control import with_controls
@@ -27,6 +29,7 @@ class Planner:
     cache: ResultCache
     request: Request
     learned: Sequence[LearnedTest] = ()
+    lacks_files: bool = False
     on_trial: bool = False  # the current code is to be judged for a record, so the search is thorough and never cached
 
     @property
@@ -59,7 +62,9 @@ class Planner:
         impact = candidate.impact
         new_tests = [edit for edit in candidate.edits if edit.path in impact.test_files]
         current = Version(self.base.before(candidate.edits).after(new_tests))
-        functions = tuple(dict.fromkeys((*self.functions_changed_by(candidate), *impact.readers)))
+        functions = tuple(dict.fromkeys((*self.functions_changed_by(candidate), *impact.readers))) or _every_function(
+            candidate
+        )
         changed_tests = (f"{test.path}::{test.name.replace('.', '::')}" for test in impact.tests)
         also = (*(own.selection.tests if own else ()), *changed_tests)
         return self._question(functions, current, self.base.after(candidate.edits), also)
@@ -91,5 +96,14 @@ class Planner:
             self.request,
             also=(*also, *(learned.test for learned in self.learned)),
             in_order=tuple(learned.test for learned in self.learned if learned.in_order),
+            lacks_files=self.lacks_files,
+            is_wide=changed != current.revision,
             on_trial=self.on_trial,
         )
+
+
+def _every_function(candidate: Candidate) -> tuple[Target, ...]:
+    """Where only imports or definitions have changed, the tests that use those modules at all are the judges."""
+    paths = {*candidate.impact.extended, *candidate.impact.rewritten, *(gone.path for gone in candidate.impact.removed)}
+    modules = (read_module(e.path, decode(e.after, e.path)) for e in candidate.edits if e.path in paths and e.after)
+    return tuple(Target(module.path, name) for module in modules for name in module.functions)

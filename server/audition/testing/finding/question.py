@@ -26,6 +26,8 @@ class Question:
     request: Request
     also: tuple[str, ...] = ()  # tests that count if they exist, such as those that have overruled a verdict before
     in_order: tuple[str, ...] = ()  # those of them that show a fault only after the tests that precede them
+    lacks_files: bool = False  # scratch lacks ignored files of the checkout's, so a test may skip for want of one
+    is_wide: bool = False  # the control differs from the current code in more than those functions' bodies
     on_trial: bool = False  # the current code itself is to be judged, so its own faults excuse nothing
 
     @property
@@ -46,7 +48,8 @@ class Question:
 
     def is_named(self, test: str) -> bool:
         """Whether it counts whatever the control shows."""
-        return test in self._also or TestId.of(test).function in self._also or self.must_pass(test)
+        parsed = TestId.of(test)
+        return not self._also.isdisjoint((test, parsed.function, parsed.file)) or self.must_pass(test)
 
     def must_pass(self, test: str) -> bool:
         return matches_any(test, self.request.must_pass)

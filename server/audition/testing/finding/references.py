@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from audition.errors import Refusal
 from audition.model.code import Target
+from audition.model.test_id import TestId
 from audition.python.locate import FunctionNode, read_module
 from audition.python.paths import is_test_file
 from audition.python.text import end_line
@@ -49,6 +50,13 @@ class References:
         }
         pattern = _any_of({*map(_module_name, paths), *defined})
         return {*paths, *(path for path in self._tests if pattern.search(self._read(path)))}
+
+    def names_any(self, test: TestId, functions: Sequence[Target]) -> bool:
+        """Whether the test's own text names one of the functions."""
+        definition = re.search(
+            rf"(?ms)def {re.escape(test.name)}\(.*?(?=^ *(?:async def|def|class|@)\b|\Z)", self._read(test.file)
+        )
+        return bool(definition and _any_of(map(_name_in_use, functions)).search(definition[0]))
 
     def is_own_module(self, name: str) -> bool:
         """Whether an import of this name may load a file of the project's."""

@@ -40,20 +40,21 @@ class Search:
         named = [test for test in probed.collected or () if question.is_named(test)]
         swallowed = any(event.swallowed for event in probed.imported)
         suspects = [test for test, end in probed.finished.items() if _is_suspect(end, swallowed) and test not in named]
-        if not (reached or named or probed.errors or probed.hits):
+        unimported = tuple(path for path in probed.errors if _may_be_our_doing(question, probed, path))
+        if not (reached or named or unimported or probed.hits):
             raise refusals.nothing_judges(question, probed, {})
 
         durations = self._durations(probed)
         watched = self._allowed(_worth_watching(probed, {*reached, *named}))
         wanted = self._allowed((*reached, *named, *suspects, *watched))
-        job = replace(question.every_test, tests=wanted, files=tuple(probed.errors), known=probed.collected or ())
+        job = replace(question.every_test, tests=wanted, files=unimported, known=probed.collected or ())
         job = after_earlier_tests(job, question.in_order, durations) if question.in_order else job
         if not probed.imported:
             self.runner.warm_up(question.current, job)
         prerequisites, job, baseline = await self._baseline(job, durations, reached, watched)
 
         probed_ids = set(job.known)
-        aside = never_counting(question, probed, baseline)
+        aside = never_counting(question, probed, baseline, unimported)
         aside |= await failing_unrelated(self._under_control, suspects, baseline, job, prerequisites)
         aside |= await failing_by_chance(self._under_control, suspects, probed, baseline, job)
         imported_now = [test for test in baseline.collected or () if test not in probed_ids]
@@ -68,7 +69,9 @@ class Search:
 
         watched = tuple(test for test in (*watched, *_may_get_worse(aside, [*reached, *named])) if test not in tests)
         dropped = {*aside} - {*watched, *prerequisites}
-        worth_naming = {*reached, *named, *imported_now, *probed.broken, *job.files}
+        skipped = self._skipped_nearby(probed, near_files, but={*reached, *named, *tests})
+        aside |= skipped
+        worth_naming = {*skipped, *reached, *named, *imported_now, *probed.broken, *probed.errors}
         selection = Selection(
             tests,
             files,
@@ -123,6 +126,21 @@ class Search:
     async def _under_control(self, job: Job) -> Report:
         return await survey(self.runner, Version(self.question.control), job)
 
+    def _skipped_nearby(self, probed: Report, near_files: Sequence[str], but: set[str]) -> dict[str, Problem]:
+        """Tests that skip here, and that look as if they would judge the functions on a machine where they do not."""
+        question, near = self.question, set(near_files)
+        skipped = [end for end in probed.finished.values() if end.ending == Ending.SKIPPED and end.test not in but]
+        found = {
+            end.test: end.message
+            for end in skipped
+            if TestId.of(end.test).file in near
+            and (question.lacks_files or self.references.names_any(TestId.of(end.test), question.functions))
+        }
+        found |= {path: event.message for path, event in probed.uncollected.items() if event.skipped and path in near}
+        return {
+            test: Problem(Code.SKIPS_ANYWAY, test, why) for test, why in found.items() if not question.is_excluded(test)
+        }
+
     def _durations(self, probed: Report) -> Durations:
         """A test that was not probed is taken to be like the average."""
         seconds = {test: end.seconds for test, end in probed.finished.items()}
@@ -149,6 +167,13 @@ def _is_suspect(end: Finished, swallowed_at_import: bool) -> bool:
     if end.ending == Ending.XFAILED:
         return not end.expected_to_fail
     return end.ending in BROKEN or (swallowed_at_import and end.ending == Ending.PASSED)
+
+
+def _may_be_our_doing(question: Question, probed: Report, path: str) -> bool:
+    """Whether a file or class that could not be collected under the control may be collected for some version."""
+    error = probed.errors[path]
+    is_in_changed_code = any(f"{changed}:" in error.detail for changed in question.control.files)
+    return bool(error.marked or probed.imported or is_in_changed_code or question.is_wide or question.must_pass(path))
 
 
 def _has_failed(report: Report, test: str) -> bool:

@@ -14,7 +14,9 @@ UnderControl = Callable[[Job], Awaitable[Report]]
 _RETRIALS = 3
 
 
-def never_counting(question: Question, probed: Report, baseline: Report) -> dict[str, Problem]:
+def never_counting(
+    question: Question, probed: Report, baseline: Report, retried: Collection[str]
+) -> dict[str, Problem]:
     """Skips, expected failures, doctests that the project itself does not keep true, and files that do not import."""
     is_working_code = not (question.on_trial or any(parsed.function.is_stub for parsed in question.targets))
     doctests = {doctest.test for doctest in question.every_test.doctests if is_working_code}
@@ -28,7 +30,8 @@ def never_counting(question: Question, probed: Report, baseline: Report) -> dict
             aside[test] = Problem(Code.SKIPS_ANYWAY, test, end.message)
         elif test in doctests and end.ending in BROKEN:
             aside[test] = Problem(Code.DOCTEST_ALREADY_FAILS, test)
-    for path, error in baseline.errors.items():
+    errors = {path: error for path, error in probed.errors.items() if path not in retried} | baseline.errors
+    for path, error in errors.items():
         is_tied = path not in probed.errors or probed.errors[path].marked or question.must_pass(path)
         is_in_changed_code = any(f"{changed}:" in error.detail for changed in question.control.files)
         if path and not (is_tied or is_in_changed_code):
