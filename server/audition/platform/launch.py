@@ -23,7 +23,7 @@ _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 
 @dataclass(frozen=True)
-class Answer:
+class Completed:
     code: int
     stdout: bytes
     stderr: str
@@ -31,7 +31,7 @@ class Answer:
 
 async def call(
     command: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, stdin: bytes | None = None
-) -> Answer:
+) -> Completed:
     """Run a trusted tool, such as git, and keep all that it prints."""
     process = await asyncio.create_subprocess_exec(
         *command, cwd=cwd, env=env, stdin=DEVNULL if stdin is None else PIPE, stdout=PIPE, stderr=PIPE
@@ -43,7 +43,7 @@ async def call(
             process.terminate()  # not kill: git must get to remove its lock files
         await process.communicate()
         raise
-    return Answer(await process.wait(), stdout, stderr.decode(errors="replace"))
+    return Completed(await process.wait(), stdout, stderr.decode(errors="replace"))
 
 
 class Limit(Enum):

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 from audition.errors import Refusal
 from audition.platform.files import is_executable
-from audition.platform.launch import Answer, call
+from audition.platform.launch import Completed, call
 
 # Inherited from a hook or a rebase, these would point every command at the wrong repository.
 LOCATION_VARIABLES = frozenset(
@@ -97,7 +97,7 @@ class Repository:
         """The same repository, with new objects going to another folder."""
         return self.using(GIT_OBJECT_DIRECTORY=objects)
 
-    async def attempt(self, *arguments: str, stdin: bytes | None = None, hooks: bool = False) -> Answer:
+    async def attempt(self, *arguments: str, stdin: bytes | None = None, hooks: bool = False) -> Completed:
         options = _OPTIONS if hooks else (*_OPTIONS, *_NO_HOOKS)
         command = ["git", *(word for option in options for word in ("-c", option)), *arguments]
         return await call(command, self.root, {**environment(), "GIT_OPTIONAL_LOCKS": "0", **self.variables}, stdin)

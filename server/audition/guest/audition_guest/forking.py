@@ -31,7 +31,7 @@ class Server:
         self._known |= _open_files()
 
     def shared_state(self) -> str | None:
-        """Whatever the forks would share with each other, or lack, unlike processes of their own."""
+        """What forks would share or lack, unlike separate processes. None if there is nothing."""
         if len(sys._current_frames()) > 1 or _has_children():
             return "a thread or a process is running"
         if _open_files() - self._known or os.listdir(self._temp):
@@ -39,7 +39,8 @@ class Server:
         with open("/proc/self/maps") as maps:
             if any(line.split()[1] == "rw-s" and not line.endswith("/marks\n") for line in maps):
                 return "memory is shared"
-        if _native_threads() > 1:  # some pools, such as OpenBLAS's, stop by themselves when a fork comes
+        # Some native thread pools, such as OpenBLAS's, stop by themselves when the process forks. So try one fork.
+        if _native_threads() > 1:
             os.waitpid(_fork() or os._exit(0), 0)
         return "a native thread is running" if _native_threads() > 1 else None
 
@@ -59,13 +60,13 @@ class Server:
                 os.close(self._replies)
                 os.setsid()
                 os.chdir(folder)
-                random.setstate(chance)  # a fork reseeds it, undoing a conftest.py's seed
+                random.setstate(chance)  # forking reseeds `random`, which would undo a seed that a conftest.py set
                 return
             code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
             for name in os.listdir(self._temp):
                 _discard(os.path.join(self._temp, name))
-            is_spoilt = _has_children() or self._leftovers() != leftovers
-            os.write(self._replies, f"{code if code >= 0 else 128 - code}{' spoilt' * is_spoilt}\n".encode())
+            has_leftovers = _has_children() or self._leftovers() != leftovers
+            os.write(self._replies, f"{code if code >= 0 else 128 - code}{' leftovers' * has_leftovers}\n".encode())
         os._exit(0)
 
     def _leftovers(self) -> object:

@@ -43,7 +43,7 @@ class Selector:
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        if hasattr(config, "cache"):  # out of the tree, which then needs no cleaning for the next candidate
+        if hasattr(config, "cache"):  # keep it out of the tree, so that the next candidate finds that clean
             config.cache._cachedir = Path(os.environ["TMPDIR"], "pytest-cache")
 
     @pytest.hookimpl(hookwrapper=True)
@@ -56,7 +56,7 @@ class Selector:
             args.append("-n0")
         yield
 
-    @pytest.hookimpl(tryfirst=True)  # or a conftest.py that answers False has every file imported
+    @pytest.hookimpl(tryfirst=True)  # otherwise, a conftest.py that answers False gets every file imported
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         if self._collects_all or collection_path in self._on_the_way or collection_path.name == "__init__.py":
             return None

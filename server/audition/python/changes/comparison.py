@@ -11,13 +11,13 @@ from audition.python.changes.mentions import root_name
 ImportIn = tuple[Definition, ImportedName]
 
 
-def compare(edit: FileEdit) -> "Comparison | None":
+def compare(edit: FileEdit) -> "FileComparison | None":
     """None unless both sides can be read as Python."""
     before, after = outline_if_python(edit.path, edit.before), outline_if_python(edit.path, edit.after)
-    return Comparison(edit, before, after) if before and after else None
+    return FileComparison(edit, before, after) if before and after else None
 
 
-class Comparison:
+class FileComparison:
     def __init__(self, edit: FileEdit, before: Outline, after: Outline) -> None:
         self.path, self.before, self.after = edit.path, before, after
         self.new: list[Definition] = []  # of any kind but imports, and without their members

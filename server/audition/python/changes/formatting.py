@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from audition.python.changes.definitions import Definition, Kind, Lines, text_of
 from audition.python.changes.matching import Matches, match
-from audition.python.changes.rows import Row, as_new, rewritten
+from audition.python.changes.rows import TextRow, as_new, rewritten
 
 Block = Sequence[Definition]
 
@@ -15,7 +15,7 @@ def formatted_where_touched(before: Block, after: Block, formatted: Block) -> Li
     for new in after:
         old, tidy = old_of.get(new), tidy_of.get(new)
         lines = _definition(old, new, tidy) if tidy else new.lines
-        rows.append(Row(new, new.blank, lines, tidy, is_placed=old is None))
+        rows.append(TextRow(new, new.blank, lines, tidy, is_placed=old is None))
     if _import_lines(before) != _import_lines(after):
         rows = _with_formatted_imports(rows, formatted, tidy_of)
     # The blank lines around a new definition came with the edit, so they are the formatter's to set.
@@ -56,7 +56,7 @@ def _import_block(block: Block) -> set[Definition]:
     return found
 
 
-def _with_formatted_imports(rows: list[Row], formatted: Block, tidy_of: Matches) -> list[Row]:
+def _with_formatted_imports(rows: list[TextRow], formatted: Block, tidy_of: Matches) -> list[TextRow]:
     own, theirs = _import_block([row.definition for row in rows]), _import_block(formatted)
     theirs |= {tidy_of[found] for found in own if found in tidy_of}
     row_of = {row.after: row for row in rows}
@@ -66,7 +66,7 @@ def _with_formatted_imports(rows: list[Row], formatted: Block, tidy_of: Matches)
         if tidy in theirs:
             known = row_of.get(tidy)
             lines = rewritten(known.definition.lines, tidy.lines) if known else as_new(tidy.lines)
-            result.insert(at, Row(tidy, known.blank if known else (), lines, tidy, is_placed=True))
+            result.insert(at, TextRow(tidy, known.blank if known else (), lines, tidy, is_placed=True))
             at += 1
         elif tidy in row_of:
             at = result.index(row_of[tidy]) + 1

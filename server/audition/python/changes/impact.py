@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from audition.model import digest
 from audition.model.code import Change, FileEdit, Impact, Target
 from audition.python.changes.canonical import canonical
-from audition.python.changes.comparison import Comparison, compare
+from audition.python.changes.comparison import FileComparison, compare
 from audition.python.changes.definitions import Definition, Kind, outline_if_python, text_of
 from audition.python.changes.mentions import attributes, mentioned, root_name
 from audition.python.paths import is_test_file
@@ -15,7 +15,7 @@ from audition.python.paths import is_test_file
 
 def impact(edits: Iterable[FileEdit], sources: Collection[str] = ()) -> Impact:
     """`sources` are paths that hold source even if they are named like tests."""
-    source_files: list[Comparison] = []
+    source_files: list[FileComparison] = []
     test_files: list[str] = []
     tests: list[Target] = []
     other_files: list[str] = []
@@ -137,7 +137,7 @@ class _ChangedNames:
         return bool(plain & mentioned(*definition.nodes) or self.after_a_dot & attributes(*definition.nodes))
 
 
-def _readers(files: Sequence[Comparison]) -> Iterator[Target]:
+def _readers(files: Sequence[FileComparison]) -> Iterator[Target]:
     changed = {file.path: _changed_names(file) for file in files}
     for file in files:
         own = changed[file.path]
@@ -152,7 +152,7 @@ def _readers(files: Sequence[Comparison]) -> Iterator[Target]:
                 yield Target(file.path, found.name)
 
 
-def _changed_names(file: Comparison) -> _ChangedNames:
+def _changed_names(file: FileComparison) -> _ChangedNames:
     """The constants, imports and class attributes that changed, and those that are computed from them."""
     names = _ChangedNames()
     for statement, imported in (*file.new_imports, *file.lost_imports):

@@ -8,7 +8,7 @@ from audition.python.changes.conflict import Conflict
 from audition.python.changes.definitions import Definition, Kind, Lines, text_of
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.matching import Matches, differences, match, moved, shares_its_name
-from audition.python.changes.rows import Row, as_new, importing, insert, remove, rewritten, three_way
+from audition.python.changes.rows import TextRow, as_new, importing, insert, remove, rewritten, three_way
 
 Block = Sequence[Definition]
 
@@ -89,7 +89,7 @@ class _BlockMerge:
         known.update(self.own_of.values())
         self.unknown = [own for own in onto if own not in known]  # neither side of the edit has these
         new_of = {own: new for new, own in self.own_of.items()}
-        self.row_of = {own: Row(own, own.blank, own.lines, new_of.get(own)) for own in onto}
+        self.row_of = {own: TextRow(own, own.blank, own.lines, new_of.get(own)) for own in onto}
         self.rows = list(self.row_of.values())
         self.names = self._imported_names()
 
@@ -161,7 +161,7 @@ class _BlockMerge:
             if new in moving:
                 insert(self.rows, moving[new], self.after)
             elif new not in self.own_of and (lines := self._added(new)):
-                insert(self.rows, Row(new, (), as_new(lines), new), self.after)
+                insert(self.rows, TextRow(new, (), as_new(lines), new), self.after)
 
     def _is_in_order(self) -> bool:
         present = [row.after for row in self.rows if row.after]

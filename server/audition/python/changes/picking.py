@@ -10,7 +10,7 @@ from audition.python.changes.definitions import Definition, Kind, Lines, Outline
 from audition.python.changes.imports import ImportedName, imported_names
 from audition.python.changes.matching import match, match_all
 from audition.python.changes.needs import Needs
-from audition.python.changes.rows import Row, as_new, importing_with_comments, insert, remove, rewritten
+from audition.python.changes.rows import TextRow, as_new, importing_with_comments, insert, remove, rewritten
 from audition.python.names import Import
 
 Block = Sequence[Definition]
@@ -73,7 +73,7 @@ class _Picker:
     def merged(self, working: Block, committed: Block) -> Lines:
         own_of = match(working, committed)
         new_of = {own: new for new, own in own_of.items()}
-        row_of = {own: Row(own, own.blank, own.lines, new_of.get(own)) for own in committed}
+        row_of = {own: TextRow(own, own.blank, own.lines, new_of.get(own)) for own in committed}
         rows = list(row_of.values())
         imported = {name for own in committed for name in own.imported}
         still_imported = {name for new in working for name in new.imported}
@@ -94,7 +94,7 @@ class _Picker:
                 remove(rows, row, was_first=own is committed[0])
         for new in (new for new in working if new not in own_of):
             if lines := self._added(new, imported):
-                insert(rows, Row(new, (), as_new(lines), new), working)
+                insert(rows, TextRow(new, (), as_new(lines), new), working)
         return tuple(line for row in rows for line in row.blank + row.lines)
 
     def _updated(self, new: Definition, own: Definition) -> Lines:
@@ -122,7 +122,7 @@ class _Picker:
 
     def _picked(self, block: Block, also: Block = ()) -> Lines:
         """The needed members of a block that is not committed."""
-        rows = [Row(found, found.blank, found.lines if found in also else self._added(found)) for found in block]
+        rows = [TextRow(found, found.blank, found.lines if found in also else self._added(found)) for found in block]
         for row in reversed(rows[:]):
             if row.definition.lines and not row.lines:
                 remove(rows, row, was_first=False)

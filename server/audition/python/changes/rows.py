@@ -14,7 +14,7 @@ _ENDINGS = "\r\n"
 
 
 @dataclass(eq=False)
-class Row:
+class TextRow:
     """Lines that the file already had keep their endings. New lines have none until `joined` gives them one."""
 
     definition: Definition
@@ -63,7 +63,7 @@ def joined(lines: Sequence[str], last_newline: bool) -> str:
     return "".join(result)
 
 
-def remove(rows: list[Row], row: Row, was_first: bool) -> None:
+def remove(rows: list[TextRow], row: TextRow, was_first: bool) -> None:
     """Take a row out, with the blank lines that `insert` would have brought with it."""
     at = rows.index(row)
     del rows[at]
@@ -72,7 +72,7 @@ def remove(rows: list[Row], row: Row, was_first: bool) -> None:
         following.blank = row.blank
 
 
-def insert(rows: list[Row], row: Row, siblings: Sequence[Definition]) -> None:
+def insert(rows: list[TextRow], row: TextRow, siblings: Sequence[Definition]) -> None:
     """Put a row among the neighbours that it has in `siblings`, its block in the edit's result."""
     new = row.after
     assert new is not None
@@ -91,16 +91,16 @@ def insert(rows: list[Row], row: Row, siblings: Sequence[Definition]) -> None:
     rows.insert(at, row)
 
 
-def _around(rows: Sequence[Row], at: int) -> tuple[Row | None, Row | None]:
+def _around(rows: Sequence[TextRow], at: int) -> tuple[TextRow | None, TextRow | None]:
     has_following = at < len(rows) and rows[at].definition.kind is not Kind.END
     return rows[at - 1] if at else None, rows[at] if has_following else None
 
 
-def _section(row: Row | None) -> int | None:
+def _section(row: TextRow | None) -> int | None:
     return row.definition.imported[0].order[0] if row and row.definition.imported else None
 
 
-def _leads(previous: Row | None, row: Row, following: Row, is_first: bool) -> bool:
+def _leads(previous: TextRow | None, row: TextRow, following: TextRow, is_first: bool) -> bool:
     """Whether the blank lines that come and go with a row are those below it. Usually they are those above."""
     if _section(row) is not None and _section(previous) is not None:
         return _section(previous) != _section(row) == _section(following)
@@ -109,7 +109,7 @@ def _leads(previous: Row | None, row: Row, following: Row, is_first: bool) -> bo
     return previous is None or is_first
 
 
-def _between(upper: Row, lower: Row, in_the_edit: Lines) -> Lines:
+def _between(upper: TextRow, lower: TextRow, in_the_edit: Lines) -> Lines:
     """The blank lines between a row that is being placed and its neighbour."""
     if _section(upper) is not None and _section(lower) is not None:
         return ("",) * (_section(upper) != _section(lower))
@@ -125,7 +125,7 @@ def _usual_blank_lines(definition: Definition) -> int:
     return 1 if definition.nodes[0].col_offset else 2
 
 
-def _position(rows: Sequence[Row], new: Definition, above: int | None, below: int | None) -> int:
+def _position(rows: Sequence[TextRow], new: Definition, above: int | None, below: int | None) -> int:
     """Between the two neighbours stand only rows that the edit knows nothing of; any place among those would do."""
     end = sum(row.definition.kind is not Kind.END for row in rows)
     first, last = 0 if above is None else above + 1, end if below is None else below

@@ -140,7 +140,7 @@ async def _through_pre_commit(hooked: hooks.Hooks, builder: CommitBuilder) -> Co
         elif ended.code:
             raise hooks.refusal("pre-commit", ended)
         elif formatted is not builder:
-            raise Refusal("The pre-commit hook changes the code every time that it runs. Apply only, with --no-commit.")
+            raise Refusal("The pre-commit hook changes the code every time that it runs. Apply it with no commit.")
         else:
             break
     return builder
@@ -150,7 +150,9 @@ async def _require_a_difference(builder: CommitBuilder, run: Run) -> None:
     parent_tree = builder.parent and await builder.workspace.checkout.repo.resolve(f"{builder.parent}^{{tree}}")
     if parent_tree == await builder.tree(builder.workspace.pool.repo):
         what = ", ".join(target.name for target in run.targets) or "the code"
-        raise Refusal(f"HEAD already holds this version of {what}. To put it in your files alone, use --no-commit.")
+        raise Refusal(
+            f"HEAD already holds this version of {what}. You can still apply it with no commit (--no-commit)."
+        )
 
 
 def _anchor(acceptance: Acceptance) -> str:

@@ -16,6 +16,7 @@ from audition.platform.launch import call
 
 GUEST = Path(guest.__file__).parent
 _ASKING_SECONDS = 30
+_HOW = "with --python or the `python` setting."
 
 
 class Interpreter(Value, frozen=True):
@@ -41,15 +42,13 @@ async def find_interpreter(chosen: str | None, folder: Path, root: Path, env: Ma
         interpreter = msgspec.json.decode(answer.stdout.strip().rpartition(b"\n")[2], type=Interpreter)
     except (OSError, msgspec.DecodeError) as error:
         said = answer.stderr.strip()[-300:] if isinstance(error, msgspec.DecodeError) else error.strerror
-        raise Refusal(
-            f"{python} does not run as Python 3: {said or 'no answer'}. Name another with --python."
-        ) from None
+        raise Refusal(f"{python} does not run as Python 3: {said or 'no answer'}. Name another {_HOW}") from None
     if interpreter.version < (3, 9):
-        raise Refusal(f"{python} is {interpreter.name}, and tests need 3.9 or newer. Name another with --python.")
+        raise Refusal(f"{python} is {interpreter.name}, and tests need 3.9 or newer. Name another {_HOW}")
     if not interpreter.has_pytest:
         raise Refusal(
             f"pytest is not installed for {python}. Install it there (`python -m pip install pytest`), "
-            "or name the project's interpreter with --python."
+            f"or name the project's interpreter {_HOW}"
         )
     if re.match(r"[0-6]\.", version := interpreter.packages.get("pytest", "")):
         raise Refusal(f"{python} has pytest {version}, and Audition needs 7 or newer. Upgrade it.")
@@ -61,7 +60,7 @@ def _chosen(name: str, root: Path) -> str:
     path = root / os.path.expanduser(name)
     found = shutil.which(path / "bin/python" if path.is_dir() else path) or shutil.which(name)
     if not found:
-        raise Refusal(f"There is no Python at {name}. Name the project's interpreter with --python.")
+        raise Refusal(f"There is no Python at {name}. Name the project's interpreter {_HOW}")
     return os.path.abspath(found)
 
 
@@ -78,7 +77,7 @@ async def _discovered(folder: Path, root: Path, env: Mapping[str, str]) -> str:
             return f"{prefix}/bin/python"
     if found := shutil.which("python3"):
         return os.path.abspath(found)
-    raise Refusal("No Python was found for the tests. Make a .venv in the project, or name one with --python.")
+    raise Refusal(f"No Python was found for the tests. Make a .venv in the project, or name one {_HOW}")
 
 
 async def _poetry_environment(folder: Path, env: Mapping[str, str]) -> str | None:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .copies import Case, thaw
-from .programs import Ending, Programs
+from .normal_forms import ITEMS, alike, normal_form, tabular
+from .programs import CallResult, Programs
 from .search import Witness
-from .shapes import ITEMS, alike, shape, tabular
 from .shrinking import is_default
 from .trials import Behaviour, Partition, partition
-from .writing import Writer
+from .writing import SourceWriter
 
 Document = dict[str, Any]
 _MAX_SHOWN = 300
@@ -27,7 +27,7 @@ def of_witness(programs: Programs, witness: Witness, seen: Sequence[Behaviour]) 
     before = thaw(witness.frozen)
     changed = [name for name in before if witness.by_effects and any(_changes(each, before, name) for each in seen)]
 
-    def call(writer: Writer, watched: Sequence[str]) -> tuple[str, dict[str, str]]:
+    def call(writer: SourceWriter, watched: Sequence[str]) -> tuple[str, dict[str, str]]:
         variables = {}
         for name in watched:
             is_self = programs.classes and name == programs.parameters[0]
@@ -39,7 +39,7 @@ def of_witness(programs: Programs, witness: Witness, seen: Sequence[Behaviour]) 
 
 
 def of_expression(programs: Programs, text: str, by_place: dict[int, Behaviour]) -> Document:
-    def call(writer: Writer, _: Sequence[str]) -> tuple[str, dict[str, str]]:
+    def call(writer: SourceWriter, _: Sequence[str]) -> tuple[str, dict[str, str]]:
         for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.Name) and node.id in vars(programs.module):
                 writer.member(programs.module.__name__, node.id)
@@ -54,7 +54,7 @@ def of_expression(programs: Programs, text: str, by_place: dict[int, Behaviour])
 
 def _finding(
     programs: Programs,
-    call: Callable[[Writer, Sequence[str]], tuple[str, dict[str, str]]],
+    call: Callable[[SourceWriter, Sequence[str]], tuple[str, dict[str, str]]],
     changed: list[str],
     by_effects: bool,
     seen: Sequence[Behaviour],
@@ -65,7 +65,7 @@ def _finding(
     prints = by_effects and any(ending.printed and ending.value is None for ending in endings)
     results: list[Document] = []
     for first in dict.fromkeys(sides):
-        writer = Writer(programs.named, statements=True)
+        writer = SourceWriter(programs.named, statements=True)
         text, variables = call(writer, changed)
         lines = _assertions(_finished(text, endings, writer), seen[first], variables, prints, writer)
         body = "\n".join((*writer.setup, *lines))
@@ -83,15 +83,15 @@ def _finding(
                 "check": {"body": body, "imports": sorted(writer.imports)} if is_usable else None,
             }
         )
-    writer = Writer(programs.named)
+    writer = SourceWriter(programs.named)
     return {"call": _finished(call(writer, ())[0], endings, writer)[:_MAX_TEST], "results": results}
 
 
 def _changes(seen: Behaviour, before: Case, name: str) -> bool:
-    return seen.effects is not None and not alike(shape(seen.after[name]), shape(before[name]))
+    return seen.effects is not None and not alike(normal_form(seen.after[name]), normal_form(before[name]))
 
 
-def _call(programs: Programs, case: Case, variables: dict[str, str], writer: Writer) -> str:
+def _call(programs: Programs, case: Case, variables: dict[str, str], writer: SourceWriter) -> str:
     def written(name: str) -> str:
         return variables.get(name) or writer.value(case[name])
 
@@ -121,7 +121,7 @@ def _call(programs: Programs, case: Case, variables: dict[str, str], writer: Wri
     return f"{callee}({', '.join(arguments)})"
 
 
-def _finished(call: str, endings: Sequence[Ending], writer: Writer) -> str:
+def _finished(call: str, endings: Sequence[CallResult], writer: SourceWriter) -> str:
     """The call, with what it takes to get a value from it."""
     kinds = {ending.listed for ending in endings}
     if any(ending.awaited for ending in endings):
@@ -141,12 +141,12 @@ def _finished(call: str, endings: Sequence[Ending], writer: Writer) -> str:
 def _shown(programs: Programs, seen: Behaviour, changed: Sequence[str], prints: bool) -> str:
     if seen.ending.error is not None:
         return f"raises {type(seen.ending.error).__name__}"
-    writer = Writer(programs.named)
+    writer = SourceWriter(programs.named)
     effects = [f"leaving {name} as {writer.value(seen.after[name])}" for name in changed]
     return ", ".join((writer.value(seen.ending.value), *effects, *[f"printing {seen.ending.printed!r}"] * prints))
 
 
-def _assertions(call: str, seen: Behaviour, variables: dict[str, str], prints: bool, writer: Writer) -> list[str]:
+def _assertions(call: str, seen: Behaviour, variables: dict[str, str], prints: bool, writer: SourceWriter) -> list[str]:
     if (error := seen.ending.error) is not None:
         writer.imports.add("import pytest")
         # A class that only a candidate defines cannot be imported while another stands in its place.
@@ -158,12 +158,12 @@ def _assertions(call: str, seen: Behaviour, variables: dict[str, str], prints: b
 
 
 def _is_importable(kind: type) -> bool:
-    writer = Writer({})
+    writer = SourceWriter({})
     writer.name(kind)
     return writer.exact
 
 
-def _equality(subject: str, value: Any, writer: Writer) -> str:
+def _equality(subject: str, value: Any, writer: SourceWriter) -> str:
     if value is None:
         return f"assert {subject} is None"
     if table := tabular(value):

@@ -18,14 +18,14 @@ from typing import Any, NamedTuple
 
 from .copies import Case, sentinels
 from .limits import Guard
+from .normal_forms import ITEMS
 from .recording import parameters
-from .shapes import ITEMS
 
 _BLOCKS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.If, ast.For, ast.AsyncFor, ast.While, ast.ExceptHandler)
 _STEP, _ACTIVE, _FILE = "__audition_step__", "__audition_active__", "<candidate>"
 
 
-class Ending(NamedTuple):
+class CallResult(NamedTuple):
     value: Any = None
     error: BaseException | None = None
     printed: str = ""
@@ -78,7 +78,7 @@ class Programs:
         written = self._live.__annotations__.get(name)
         return eval(written, vars(self.module)) if type(written) is str else written
 
-    def call(self, place: int, case: Case) -> Ending:
+    def call(self, place: int, case: Case) -> CallResult:
         code = self._code
         values = [case[name] for name in self.parameters]
         args, rest = values[: code.co_argcount], values[code.co_argcount + code.co_kwonlyargcount :]
@@ -89,10 +89,10 @@ class Programs:
             named.update(rest[-1])
         return self._run(place, lambda: self._functions[place](*args, **named))
 
-    def evaluate(self, place: int, expression: str) -> Ending:
+    def evaluate(self, place: int, expression: str) -> CallResult:
         return self._run(place, lambda: eval(expression, dict(vars(self.module))))
 
-    def _run(self, place: int, work: Any) -> Ending:
+    def _run(self, place: int, work: Any) -> CallResult:
         vars(self.module)[_ACTIVE] = self._functions[place]
         for name, method in self._methods[place].items():
             setattr(self.owner, name, method)
@@ -109,11 +109,11 @@ class Programs:
             elif isinstance(value, AsyncIterator):
                 listed = "async"
                 value = self._wait(_first_items(value))
-            return Ending(value, None, printed.getvalue(), awaited, listed)
+            return CallResult(value, None, printed.getvalue(), awaited, listed)
         except MemoryError:
             raise
         except (Exception, SystemExit) as error:
-            return Ending(None, error, "", awaited, listed)
+            return CallResult(None, error, "", awaited, listed)
         finally:
             sys.stdout, sys.stderr = streams
 

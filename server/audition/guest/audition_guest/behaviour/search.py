@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from .copies import Case, freeze, thaw
 from .limits import Guard
-from .shapes import alike, shape
+from .normal_forms import alike, normal_form
 from .shrinking import effort, steps_from
 from .traits import RULED_OUT, Plausibility
 from .trials import Behaviour, Partition, Trials, partition
@@ -23,8 +23,8 @@ _LEAST_INPUTS = 30
 _MOST_SECONDS = 2.0  # by the clock, for functions that are slow or that wait
 _REPEATS = 6
 _SHRINKS = (120, 40, 30, 20, 20)  # inputs to try for each finding, by its rank
-_ODD = 2  # an input with this much doubt is asked about last
-_MOST_DOUBT = 3
+_ODD = 2  # an input with this much implausibility is asked about last
+_MOST_IMPLAUSIBILITY = 3
 
 
 class Witness(NamedTuple):
@@ -32,7 +32,7 @@ class Witness(NamedTuple):
 
     frozen: bytes
     sides: Partition
-    doubt: float
+    implausibility: float
     raises: bool
     by_effects: bool  # the results alone would part them less
     effort: float
@@ -40,10 +40,10 @@ class Witness(NamedTuple):
 
     @property
     def cost(self) -> tuple[float, ...]:
-        return self.raises, self.doubt, self.effort
+        return self.raises, self.implausibility, self.effort
 
 
-class Search:
+class WitnessSearch:
     def __init__(self, trials: Trials, guard: Guard, plausibility: Plausibility, has_current: bool) -> None:
         self._trials, self._guard, self._plausibility = trials, guard, plausibility
         self._programs, self._has_current = trials.programs, has_current
@@ -70,7 +70,7 @@ class Search:
             varied = self._safely(functools.partial(variation.of, variation.random.choice(pool)))
             if varied and self._try(varied):
                 is_new = reached != (len(self._programs.reached), len(self._best))
-                if is_new or (variation.random.random() < 0.2 and self._doubt(varied) < 1):
+                if is_new or (variation.random.random() < 0.2 and self._implausibility(varied) < 1):
                     pool += [varied] * (1 + is_new)
 
     def shrink(self) -> None:
@@ -90,7 +90,7 @@ class Search:
         def rank(witness: Witness) -> tuple[float, ...]:
             voters = witness.sides[self._has_current :]
             parted = sum(a != b for a, b in itertools.combinations(voters, 2))
-            is_odd = witness.doubt >= _ODD
+            is_odd = witness.implausibility >= _ODD
             return (
                 not parted,
                 witness.raises and is_odd,
@@ -113,15 +113,19 @@ class Search:
     def _try(self, case: Case, is_known: bool = False) -> bool:
         """Whether it was a new input for which some program returned."""
         frozen = self._safely(lambda: freeze(case, self._programs.named))
-        if frozen is None or frozen in self._tried or (doubt := self._doubt(case)) > _MOST_DOUBT:
+        if (
+            frozen is None
+            or frozen in self._tried
+            or (implausibility := self._implausibility(case)) > _MOST_IMPLAUSIBILITY
+        ):
             return False
         self._tried.add(frozen)
         seen = self._trials.run(frozen, is_known)
-        return bool(seen and self._safely(lambda: self._note(frozen, doubt, seen)))
+        return bool(seen and self._safely(lambda: self._note(frozen, implausibility, seen)))
 
-    def _note(self, frozen: bytes, doubt: float, seen: list[Behaviour]) -> bool:
+    def _note(self, frozen: bytes, implausibility: float, seen: list[Behaviour]) -> bool:
         errors = [each.ending.error is not None for each in seen]
-        if any(errors) and not self._is_meant_for(seen, doubt):
+        if any(errors) and not self._is_meant_for(seen, implausibility):
             return False
         by_result, whole = partition([each.result for each in seen]), partition([each[2:] for each in seen])
         for sides, by_effects in {whole: True, by_result: False}.items():
@@ -130,7 +134,7 @@ class Search:
                 witness = Witness(
                     frozen,
                     sides,
-                    doubt,
+                    implausibility,
                     any(errors),
                     by_effects,
                     effort(thaw(frozen), self._programs.defaults),
@@ -148,20 +152,22 @@ class Search:
         self._shows_something = self._shows_something or _shows_something(seen[0], thaw(frozen))
         return True
 
-    def _is_meant_for(self, seen: list[Behaviour], doubt: float) -> bool:
+    def _is_meant_for(self, seen: list[Behaviour], implausibility: float) -> bool:
         """How versions break on an input that nobody had in mind is no question worth asking."""
         foreseen = [not each.ending.is_accident for each in seen]
         if self._has_current and foreseen[0]:
             return True
-        return doubt < _MOST_DOUBT and (sum(foreseen) > 1 or any(each.ending.error is None for each in seen))
+        return implausibility < _MOST_IMPLAUSIBILITY and (
+            sum(foreseen) > 1 or any(each.ending.error is None for each in seen)
+        )
 
     def _unstable(self, frozen: bytes, seen: list[Behaviour], repeats: int) -> frozenset[int]:
         again = (self._trials.unguarded(frozen) for _ in range(repeats))
         return frozenset(p for rerun in again for p, each in enumerate(rerun) if not alike(each[2:], seen[p][2:]))
 
-    def _doubt(self, case: Case) -> float:
-        doubt = self._safely(lambda: self._plausibility.doubt(case))
-        return RULED_OUT if doubt is None else doubt
+    def _implausibility(self, case: Case) -> float:
+        implausibility = self._safely(lambda: self._plausibility.implausibility(case))
+        return RULED_OUT if implausibility is None else implausibility
 
     def _simpler(self, case: Case, most: int) -> Iterable[Case]:
         return self._safely(lambda: list(itertools.islice(steps_from(case, self._programs.defaults), most))) or ()
@@ -186,5 +192,7 @@ def _shows_something(seen: Behaviour, before: Case) -> bool:
         return False
     arguments, printed = seen.effects
     return (
-        seen.result is not None or printed or any(not alike(shape(before[n]), after) for n, after in arguments.items())
+        seen.result is not None
+        or printed
+        or any(not alike(normal_form(before[n]), after) for n, after in arguments.items())
     )

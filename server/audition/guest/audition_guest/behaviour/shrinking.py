@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from .constructor_calls import constructor_call_for
 from .copies import Case
-from .recipes import recipe_for
-from .shapes import alike, shape
+from .normal_forms import alike, normal_form
 
 
 def effort(case: Case, defaults: Case) -> float:
@@ -34,7 +34,7 @@ def steps_from(case: Case, defaults: Case) -> Iterator[Case]:
 def is_default(name: str, case: Case, defaults: Case) -> bool:
     if name not in defaults or type(case[name]) is not type(defaults[name]):
         return False
-    return alike(shape(case[name]), shape(defaults[name]))
+    return alike(normal_form(case[name]), normal_form(defaults[name]))
 
 
 def _replaced(value: Any, old: Any, new: Any) -> Any:
@@ -54,8 +54,13 @@ def size(value: Any, depth: int = 0) -> float:
         return 1
     if kind in (list, tuple, set, frozenset, dict):
         return 1 + sum(2 + size(part, depth + 1) for part in (value.values() if kind is dict else value))
-    recipe = recipe_for(value)
-    return 20 if recipe is None else 3 + size([*recipe.args, *recipe.named.values(), *recipe.state.values()], depth + 1)
+    constructor_call = constructor_call_for(value)
+    return (
+        20
+        if constructor_call is None
+        else 3
+        + size([*constructor_call.args, *constructor_call.named.values(), *constructor_call.state.values()], depth + 1)
+    )
 
 
 def simpler(value: Any, depth: int = 0) -> Iterator[Any]:
@@ -78,11 +83,11 @@ def simpler(value: Any, depth: int = 0) -> Iterator[Any]:
     elif kind is dict:
         yield from map(dict, _shorter(list(value.items())))
         yield from _simpler_values(value, depth + 1)
-    elif recipe := recipe_for(value):
-        for key, part in recipe.parts.items():
+    elif constructor_call := constructor_call_for(value):
+        for key, part in constructor_call.parts.items():
             for step in simpler(part, depth + 1):
                 with contextlib.suppress(Exception):
-                    yield recipe.with_part(key, step)
+                    yield constructor_call.with_part(key, step)
 
 
 def _simpler_values(mapping: dict[Any, Any], depth: int = 0) -> Iterator[dict[Any, Any]]:

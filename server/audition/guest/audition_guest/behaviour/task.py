@@ -20,9 +20,9 @@ from . import findings
 from .copies import Case, thaw
 from .findings import Document
 from .limits import Guard, supervise
+from .normal_forms import alike
 from .programs import Programs
-from .search import Search, Witness
-from .shapes import alike
+from .search import Witness, WitnessSearch
 from .traits import Plausibility
 from .trials import Behaviour, Trials, behaviour, partition
 from .variation import Variation, allowed_by
@@ -88,7 +88,7 @@ def _compared(programs: Programs, task: Document, guard: Guard) -> Document:
     plausibility = guard.attempt(
         lambda: Plausibility(text, [*examples, {**examples[0], **programs.defaults}]), 2
     ) or Plausibility(text, ())
-    search = Search(trials, guard, plausibility, task["has_current"])
+    search = WitnessSearch(trials, guard, plausibility, task["has_current"])
     if variation := guard.attempt(lambda: Variation(examples, constants, offered), 2):
         search.explore(examples, variation)
     search.shrink()

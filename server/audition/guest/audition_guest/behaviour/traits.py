@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .bounds import bounds
+from .constructor_calls import constructor_call_for
 from .copies import Case
-from .recipes import recipe_for
-from .shapes import ATOMS
+from .normal_forms import ATOMS
 
 Trait = tuple[str, str]  # where in the input, and what
 RULED_OUT = 100
@@ -33,7 +33,7 @@ _FORBIDS = {
     "unsorted": r"(?<!un)sorted|ascending|increasing",
     "repeats": r"distinct|unique",
 }
-_DOUBT = {
+_IMPLAUSIBILITY = {
     0: ("repeats",),
     0.5: ("one", "single", "over 9", "over 99", "over 999"),
     1: ("zero", "equal", "less", "unsorted", "upper", "lower"),
@@ -59,12 +59,14 @@ class Plausibility:
         stated = (bound for case in examples[:1] for name in case for bound in bounds(docstring, name))
         self._bounds = [bound for bound in stated if all(map(bound.holds, examples))]
         text = docstring.lower()
-        self._doubt = {trait: doubt for doubt, named in _DOUBT.items() for trait in named}
-        self._doubt.update({trait: 0 for trait, words in _ALLOWS.items() if re.search(words, text)})
-        self._doubt.update({trait: RULED_OUT for trait, words in _FORBIDS.items() if re.search(words, text)})
-        self._doubt.update(dict.fromkeys(re.findall(r"['\"`](.)['\"`]", docstring), 0))
+        self._implausibility = {
+            trait: implausibility for implausibility, named in _IMPLAUSIBILITY.items() for trait in named
+        }
+        self._implausibility.update({trait: 0 for trait, words in _ALLOWS.items() if re.search(words, text)})
+        self._implausibility.update({trait: RULED_OUT for trait, words in _FORBIDS.items() if re.search(words, text)})
+        self._implausibility.update(dict.fromkeys(re.findall(r"['\"`](.)['\"`]", docstring), 0))
 
-    def doubt(self, case: Case) -> float:
+    def implausibility(self, case: Case) -> float:
         """0 for an input that is just like the tests' own."""
         if not all(bound.holds(case) for bound in self._bounds):
             return RULED_OUT
@@ -72,8 +74,8 @@ class Plausibility:
 
     def _of(self, where: str, what: str) -> float:
         if len(what) == 1 and where in self._codes:
-            return self._doubt.get(what, RULED_OUT)
-        return self._doubt.get(what, 0 if len(what) == 1 and (what.isalnum() or what == " ") else _OTHER)
+            return self._implausibility.get(what, RULED_OUT)
+        return self._implausibility.get(what, 0 if len(what) == 1 and (what.isalnum() or what == " ") else _OTHER)
 
 
 def _of_case(case: Case) -> Iterator[Trait]:
@@ -118,10 +120,10 @@ def _of(value: Any, where: str, depth: int = 0) -> Iterator[Trait]:
             yield from _of(part, f"{where}[]", depth + 1)
         for part in value.values() if kind is dict else ():
             yield from _of(part, f"{where}{{}}", depth + 1)
-    elif recipe := recipe_for(value):
-        for key, part in recipe.parts.items():
+    elif constructor_call := constructor_call_for(value):
+        for key, part in constructor_call.parts.items():
             yield from _of(part, f"{where}.{key}", depth + 1)
-        yield from _between(recipe.parts, where)
+        yield from _between(constructor_call.parts, where)
 
 
 def _of_text(text: str) -> Iterator[str]:

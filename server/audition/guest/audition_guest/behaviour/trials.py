@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from .copies import Case, thaw
 from .limits import Guard
-from .programs import Ending, Programs
-from .shapes import ATOMS, alike, shape
+from .normal_forms import ATOMS, alike, normal_form
+from .programs import CallResult, Programs
 
 Partition = tuple[int, ...]  # for each program, the place of the first one that it matches
 _LEAST_FUEL = 3_000
@@ -19,9 +19,9 @@ _FIRST_SECONDS = 0.5  # for the tests' own inputs, from which the limits for the
 
 
 class Behaviour(NamedTuple):
-    ending: Ending
+    ending: CallResult
     after: Case  # the arguments, as the call left them
-    result: Any  # a shape, as is the next
+    result: Any  # a normal form, as is the next
     effects: Any
 
 
@@ -52,22 +52,22 @@ class Trials:
         return behaviour(ending, case)
 
 
-def behaviour(ending: Ending, after: Case) -> Behaviour:
+def behaviour(ending: CallResult, after: Case) -> Behaviour:
     if ending.error is not None:
         return Behaviour(ending, after, ("raises", type(ending.error).__qualname__), None)
     # Printing is taken as a function's purpose only where it returns nothing.
     printed = ending.printed if ending.value is None else ""
-    changeable = {name: shape(value) for name, value in after.items() if type(value) not in ATOMS}
-    return Behaviour(ending, after, shape(ending.value, is_result=True), (changeable, printed))
+    changeable = {name: normal_form(value) for name, value in after.items() if type(value) not in ATOMS}
+    return Behaviour(ending, after, normal_form(ending.value, is_result=True), (changeable, printed))
 
 
-def partition(shapes: Sequence[Any]) -> Partition:
+def partition(forms: Sequence[Any]) -> Partition:
     """The members of a class all match each other, which a tolerance does not give by itself."""
     classes: list[list[int]] = []
     firsts = []
-    for place, own in enumerate(shapes):
+    for place, own in enumerate(forms):
         for members in classes:
-            if own == shapes[members[0]] or all(alike(own, shapes[member]) for member in members):
+            if own == forms[members[0]] or all(alike(own, forms[member]) for member in members):
                 break
         else:
             classes.append(members := [])

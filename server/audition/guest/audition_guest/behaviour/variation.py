@@ -12,9 +12,9 @@ import typing
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .constructor_calls import constructor_call_for
 from .copies import Case
-from .recipes import recipe_for
-from .shapes import ATOMS
+from .normal_forms import ATOMS
 
 _SAMPLES: dict[Any, Any] = {type(None): None, bool: True, int: 2, float: 1.5, str: "ab", bytes: b"ab"}
 _ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789")
@@ -57,8 +57,8 @@ class Variation:
                     self._learn(part, f"{where}[]", depth + 1)
                 for key, part in value.items() if type(value) is dict else ():
                     self._learn(part, f"{where}.{key}", depth + 1)
-            elif type(value) not in ATOMS and depth < 4 and (recipe := recipe_for(value)):
-                for key, part in recipe.parts.items():
+            elif type(value) not in ATOMS and depth < 4 and (constructor_call := constructor_call_for(value)):
+                for key, part in constructor_call.parts.items():
                     self._learn(part, f"{where}.{key}", depth + 1)
 
     def _chance(self, probability: float) -> bool:
@@ -90,9 +90,9 @@ class Variation:
             return self._mapping(value, where)
         if isinstance(value, enum.Enum):
             return self.random.choice(list(type(value)))
-        if (recipe := recipe_for(value)) and recipe.parts:
-            key, part = self.random.choice(list(recipe.parts.items()))
-            return recipe.with_part(key, self._value(part, f"{where}.{key}"))
+        if (constructor_call := constructor_call_for(value)) and constructor_call.parts:
+            key, part = self.random.choice(list(constructor_call.parts.items()))
+            return constructor_call.with_part(key, self._value(part, f"{where}.{key}"))
         return value
 
     def _related(self, value: Any) -> Any:

@@ -13,14 +13,14 @@ import sys
 from types import CodeType, FunctionType
 from typing import Any
 
-from .recipes import recipe_for
-from .shapes import ATOMS
+from .constructor_calls import constructor_call_for
+from .normal_forms import ATOMS
 
 _ALIASES = {"numpy": "np", "pandas": "pd"}
 _MAX_DEPTH = 12
 
 
-class Writer:
+class SourceWriter:
     """With `statements`, an object that no expression can build is put together in `setup`."""
 
     def __init__(self, named: dict[int, tuple[str, str]], statements: bool = False) -> None:
@@ -57,11 +57,14 @@ class Writer:
             return self._lambda(value.__code__)
         if callable(value) and hasattr(value, "__qualname__"):
             return self.name(value)
-        if (recipe := recipe_for(value)) is None:
+        if (constructor_call := constructor_call_for(value)) is None:
             return self._roughly(re.sub(r" at 0x[0-9a-f]+", "", repr(value)))
-        named = map("=".join, zip(recipe.named, each(recipe.named.values())))
-        arguments, state = [*each(recipe.args), *named], list(zip(recipe.state, each(recipe.state.values())))
-        made = f"{self.name(recipe.maker)}({', '.join(arguments)})"
+        named = map("=".join, zip(constructor_call.named, each(constructor_call.named.values())))
+        arguments, state = (
+            [*each(constructor_call.args), *named],
+            list(zip(constructor_call.state, each(constructor_call.state.values()))),
+        )
+        made = f"{self.name(constructor_call.maker)}({', '.join(arguments)})"
         if not state:
             return made
         if not self._statements:

@@ -26,7 +26,7 @@ class _Object:
         self.value, self.parts = value, parts
 
 
-def shape(value: Any, is_result: bool = False) -> Any:
+def normal_form(value: Any, is_result: bool = False) -> Any:
     """Only a result's iterators are read: how far an argument's has been consumed is not held against anyone."""
     if type(value) in ATOMS:
         if type(value) in (str, bytes) and len(value) > _MAX_TEXT:
@@ -34,10 +34,10 @@ def shape(value: Any, is_result: bool = False) -> Any:
         return value
     if type(value) is list and len(value) <= _MAX_PARTS and ATOMS.issuperset(map(type, value)):
         return value[:]
-    return _nested_shape(value, is_result)
+    return _nested_form(value, is_result)
 
 
-def _nested_shape(value: Any, is_result: bool) -> Any:
+def _nested_form(value: Any, is_result: bool) -> Any:
     left = _MAX_PARTS
     path: list[int] = []  # the containers that are being read, to notice a cycle
 
@@ -115,16 +115,16 @@ def _state(value: object) -> list[object]:
     return [list(part) if isinstance(part, Iterator) else part for part in reduced[1:]]
 
 
-def _plain(shaped: Any) -> Any:
-    if isinstance(shaped, _Object):
-        return _plain(shaped.parts)
-    if isinstance(shaped, dict):
-        return sorted(repr((key, _plain(part))) for key, part in shaped.items())
-    return [_plain(part) for part in shaped] if isinstance(shaped, (list, tuple)) else shaped
+def _plain(form: Any) -> Any:
+    if isinstance(form, _Object):
+        return _plain(form.parts)
+    if isinstance(form, dict):
+        return sorted(repr((key, _plain(part))) for key, part in form.items())
+    return [_plain(part) for part in form] if isinstance(form, (list, tuple)) else form
 
 
 def alike(one: Any, other: Any) -> bool:
-    """For shapes. 2 is like 2.0, NaN like NaN, and a float like one that differs only by rounding."""
+    """For forms. 2 is like 2.0, NaN like NaN, and a float like one that differs only by rounding."""
     if one == other:
         return True
     if isinstance(one, (float, complex)) or isinstance(other, (float, complex)):

@@ -16,14 +16,14 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from .shapes import alike, shape
+from .normal_forms import alike, normal_form
 
 _CLOCK = ("year", "month", "day", "hour", "minute", "second", "microsecond")
 _ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())), type(iter("")), type(iter(range(0))))
 
 
 @dataclasses.dataclass(frozen=True)
-class Recipe:
+class ConstructorCall:
     maker: Callable[..., Any]
     args: tuple[Any, ...] = ()
     named: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -50,18 +50,18 @@ class Recipe:
         return dataclasses.replace(self, named={**self.named, key: value}).make()
 
 
-def recipe_for(value: Any) -> Recipe | None:
+def constructor_call_for(value: Any) -> ConstructorCall | None:
     """Each guess is tried, and kept only if it builds the like of the value."""
     with contextlib.suppress(Exception):
-        wanted = shape(value)
+        wanted = normal_form(value)
         for guess in _guesses(value):
             with contextlib.suppress(Exception):
-                if type(made := guess.make()) is type(value) and alike(shape(made), wanted):
+                if type(made := guess.make()) is type(value) and alike(normal_form(made), wanted):
                     return guess
     return None
 
 
-def _guesses(value: Any) -> Iterator[Recipe]:
+def _guesses(value: Any) -> Iterator[ConstructorCall]:
     kind = type(value)
     if kind.__module__.partition(".")[0] in ("numpy", "pandas"):
         yield from _tables(value)
@@ -70,48 +70,50 @@ def _guesses(value: Any) -> Iterator[Recipe]:
         while len(fields) > 3 and not fields[-1]:
             fields.pop()
         zone = getattr(value, "tzinfo", None)
-        yield Recipe(kind, tuple(fields), {"tzinfo": zone} if zone else {})
+        yield ConstructorCall(kind, tuple(fields), {"tzinfo": zone} if zone else {})
     elif isinstance(value, datetime.timedelta):
         amounts = {name: getattr(value, name) for name in ("days", "seconds", "microseconds")}
-        yield Recipe(kind, (), {name: amount for name, amount in amounts.items() if amount} or {"seconds": 0})
+        yield ConstructorCall(kind, (), {name: amount for name, amount in amounts.items() if amount} or {"seconds": 0})
     elif isinstance(value, (decimal.Decimal, pathlib.PurePath, uuid.UUID)):
-        yield Recipe(pathlib.Path if isinstance(value, pathlib.Path) else kind, (str(value),))
+        yield ConstructorCall(pathlib.Path if isinstance(value, pathlib.Path) else kind, (str(value),))
     elif isinstance(value, fractions.Fraction):
-        yield Recipe(kind, (value.numerator, value.denominator))
+        yield ConstructorCall(kind, (value.numerator, value.denominator))
     elif kind is range:
-        yield from (Recipe(range, ends) for ends in ((value.stop,), (value.start, value.stop), value.__reduce__()[1]))
+        yield from (
+            ConstructorCall(range, ends) for ends in ((value.stop,), (value.start, value.stop), value.__reduce__()[1])
+        )
     elif kind in _ITERATORS:
         _, (source,), *position = value.__reduce__()
-        yield Recipe(iter, (source[position[0] or 0 if position else 0 :],))
+        yield ConstructorCall(iter, (source[position[0] or 0 if position else 0 :],))
     elif isinstance(value, tuple) and hasattr(value, "_asdict"):
-        yield Recipe(kind, (), value._asdict())
+        yield ConstructorCall(kind, (), value._asdict())
     elif isinstance(value, collections.defaultdict):
-        yield Recipe(kind, (value.default_factory, dict(value)))
+        yield ConstructorCall(kind, (value.default_factory, dict(value)))
     else:
         if isinstance(value, (Mapping, list, tuple, set, frozenset, collections.deque, bytearray)):
-            yield Recipe(kind, (dict(value) if isinstance(value, Mapping) else list(value),))
+            yield ConstructorCall(kind, (dict(value) if isinstance(value, Mapping) else list(value),))
         if not callable(value) or kind.__module__ != "builtins":
             yield from _constructions(value)
 
 
-def _tables(value: Any) -> Iterator[Recipe]:
+def _tables(value: Any) -> Iterator[ConstructorCall]:
     kind = type(value)
     if kind.__name__ == "DataFrame":  # by rows, so that the columns stay equally long
         rows, columns = list(value.itertuples(index=False, name=None)), list(value.columns)
-        yield Recipe(kind, ([dict(zip(columns, row)) for row in rows],))
-        yield Recipe(kind, (rows,), {"columns": columns, "index": list(value.index)})
+        yield ConstructorCall(kind, ([dict(zip(columns, row)) for row in rows],))
+        yield ConstructorCall(kind, (rows,), {"columns": columns, "index": list(value.index)})
     elif kind.__name__ == "Series":
-        yield Recipe(kind, (value.tolist(),))
-        yield Recipe(kind, (value.tolist(),), {"index": list(value.index)})
+        yield ConstructorCall(kind, (value.tolist(),))
+        yield ConstructorCall(kind, (value.tolist(),), {"index": list(value.index)})
     elif kind.__name__ == "ndarray":
         array = sys.modules["numpy"].array
         is_usual = array(value.tolist()).dtype == value.dtype
-        yield Recipe(array, (value.tolist(),), {} if is_usual else {"dtype": str(value.dtype)})
+        yield ConstructorCall(array, (value.tolist(),), {} if is_usual else {"dtype": str(value.dtype)})
     else:
-        yield Recipe(kind, (value.item() if hasattr(value, "item") else str(value),))
+        yield ConstructorCall(kind, (value.item() if hasattr(value, "item") else str(value),))
 
 
-def _constructions(value: Any) -> Iterator[Recipe]:
+def _constructions(value: Any) -> Iterator[ConstructorCall]:
     """Most constructors keep each argument in an attribute of the same name."""
     own = dict(getattr(value, "__dict__", {}))
     own.update({name: getattr(value, name) for name in _slots(type(value)) if hasattr(value, name)})
@@ -123,10 +125,12 @@ def _constructions(value: Any) -> Iterator[Recipe]:
                 if own[attribute] is not parameter.default:
                     named[name] = own[attribute]
                 break
-    yield Recipe(kind, (), named)
+    yield ConstructorCall(kind, (), named)
     fresh = kind(**named)
-    changed = {name: part for name, part in own.items() if not alike(shape(part), shape(getattr(fresh, name, ...)))}
-    yield Recipe(kind, (), named, changed)
+    changed = {
+        name: part for name, part in own.items() if not alike(normal_form(part), normal_form(getattr(fresh, name, ...)))
+    }
+    yield ConstructorCall(kind, (), named, changed)
 
 
 def _slots(kind: type) -> list[str]:
