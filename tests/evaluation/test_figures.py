@@ -3,27 +3,28 @@ from html.parser import HTMLParser
 import msgspec
 import pytest
 
-from audition.cli.arguments import parse
 from audition.errors import Refusal
 from audition.evaluation.command.screen import print_evaluation
 from audition.evaluation.document import conclude, load, measurement
 from audition.evaluation.procedure import Description
 from audition.evaluation.report.page import page
-from audition.evaluation.results import Attempt, Result
+from audition.evaluation.results import Attempt, TaskResult
 from audition.evaluation.task import LeftOut
-from audition.model.checks import Verdict
+from audition.main import build_parser
 
 
 def measured(*rows, text="text", **described):
     """Each row is one task's samples: `+` for a right one, and `-` for a wrong one."""
 
     def attempt(number, mark):
-        verdict, rejected_by, failed = (Verdict.PASSED, None, ()) if mark == "+" else (Verdict.FAILED, text, (text,))
+        verdict, rejected_by, failed = ("passed", None, ()) if mark == "+" else ("failed", text, (text,))
         return Attempt(f"c{number}", None, verdict, rejected_by, text, failed, text, "p", "A", text, 5, 5)
 
     def result(place, row):
         attempts = tuple(attempt(number, mark) for number, mark in enumerate(row))
-        return Result(f"{text}{place}", "d", "", True, attempts, f"c{row.index('+')}" if "+" in row else None, True, 1)
+        return TaskResult(
+            f"{text}{place}", "d", "", True, attempts, f"c{row.index('+')}" if "+" in row else None, True, 1
+        )
 
     return measurement(
         Description("agreement", 1, temperature=0.8, **described), [result(*pair) for pair in enumerate(rows)]
@@ -102,4 +103,4 @@ def test_text_from_models_and_tasks_stays_text(capsys):
 @pytest.mark.parametrize("flags", ["--fail-under 0.8", "--fail-under nan", "--hold-out 1", "--count 0"])
 def test_a_number_that_cannot_be_meant_is_refused(flags):
     with pytest.raises(Refusal, match=flags.split()[0]):
-        parse(["eval", *flags.split()])
+        build_parser().parse_args(["eval", *flags.split()])

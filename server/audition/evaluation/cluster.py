@@ -17,7 +17,7 @@ from audition.errors import Refusal
 from audition.evaluation.journal import Journal
 from audition.evaluation.local import KEEP_LOADED
 from audition.evaluation.replay import Drawn, Replay
-from audition.evaluation.results import Result
+from audition.evaluation.results import TaskResult
 from audition.evaluation.task import LeftOut
 from audition.evaluation.trial import Trial, run_trial
 from audition.platform.tasks import together
@@ -30,7 +30,7 @@ async def run_on_cluster(
     address: str,
     trials: Sequence[Trial],
     journal: Journal,
-    finish: Callable[[Trial, Result | LeftOut], None],
+    finish: Callable[[Trial, TaskResult | LeftOut], None],
     on_notice: Callable[[str], None],
 ) -> None:
     try:
@@ -42,7 +42,8 @@ async def run_on_cluster(
     session = secrets.token_hex(4)
 
     async def submit(client: Any, trial: Trial) -> None:
-        # Each reply is an event on the scheduler: this side journals it, and whoever takes over the trial reads it.
+        # A worker logs each reply as an event on the scheduler. This process writes those to the journal, and if the
+        # worker dies, the one that takes over its trial reads them instead of sampling again.
         topic = f"audition-{session}-{trial.key[:16]}"
         client.subscribe_topic(topic, functools.partial(_journal_event, journal, trial.key))
         work = functools.partial(_work, __version__, trial, tuple(journal.drawn[trial.key]), topic)
@@ -57,7 +58,7 @@ async def run_on_cluster(
         raise Refusal(f"No Dask scheduler answers at {address}: {error}. Check the address.") from None
     try:
         async with client, together() as group:
-            await client.run_on_scheduler(importlib.metadata.version, "audition")  # it, too, unpickles the trials
+            await client.run_on_scheduler(importlib.metadata.version, "audition")  # the scheduler needs Audition too
             if not await client.nthreads():
                 on_notice(f"Waiting for workers. Start them with `dask worker {address}`.")
             for trial in trials:
@@ -72,7 +73,7 @@ def _journal_event(journal: Journal, trial: str, event: tuple[float, str]) -> No
     journal.note_reply(trial, msgspec.json.decode(event[1], type=Drawn))
 
 
-def _work(version: str, trial: Trial, earlier: Sequence[Drawn], topic: str) -> Result | LeftOut:
+def _work(version: str, trial: Trial, earlier: Sequence[Drawn], topic: str) -> TaskResult | LeftOut:
     """This runs on a worker, in one of its threads."""
     import distributed
 
@@ -86,7 +87,7 @@ def _work(version: str, trial: Trial, earlier: Sequence[Drawn], topic: str) -> R
     def log(drawn: Drawn) -> None:
         worker.log_event(topic, msgspec.json.encode(drawn).decode())
 
-    async def work() -> Result | LeftOut:
+    async def work() -> TaskResult | LeftOut:
         sampler = Sampler(replace(trial.settings, api_key=settings.load(None)[0].api_key), KEEP_LOADED)
         try:
             return await run_trial(trial, Replay(sampler, (*earlier, *logged), log), lambda run: None)

@@ -8,14 +8,13 @@ import msgspec
 
 from audition import __version__
 from audition.errors import Refusal
-from audition.evaluation.comparison import Comparison, compare
+from audition.evaluation.comparison import PairedComparison, compare
 from audition.evaluation.figures import Figures, measure
 from audition.evaluation.procedure import Description
-from audition.evaluation.results import Result
+from audition.evaluation.results import TaskResult
 from audition.evaluation.suspects import Suspect, suspects
 from audition.evaluation.task import LeftOut
 from audition.model import Value, now
-from audition.model.checks import Verdict
 from audition.service.rows import read_text
 
 _ENOUGH_TASKS = 20
@@ -26,11 +25,11 @@ class Measurement(Value, frozen=True):
     procedure: Description
     measured: str  # ISO 8601, UTC
     figures: Figures
-    results: tuple[Result, ...]
+    results: tuple[TaskResult, ...]
 
     @property
     def models(self) -> list[str]:
-        """As the servers reported them."""
+        """The names of the models that answered, as the servers reported them."""
         return sorted({attempt.model for result in self.results for attempt in result.attempts if attempt.model})
 
 
@@ -38,17 +37,17 @@ class Evaluation(Value, frozen=True):
     format: Literal[1]
     audition: str
     source: str  # the name of the repository or the task file
-    tasks: int  # this and the next two are the first procedure's
+    tasks: int  # like `pass_at_k` and `pass_hat_k`, this describes the first procedure
     pass_at_k: dict[int, float]
     pass_hat_k: dict[int, float]
     warnings: tuple[str, ...]
-    comparison: Comparison | None
+    comparison: PairedComparison | None
     suspects: tuple[Suspect, ...]
     left_out: tuple[LeftOut, ...]
     procedures: tuple[Measurement, ...]  # the one that was asked for, then any that it is compared with
 
 
-def measurement(procedure: Description, results: Sequence[Result]) -> Measurement:
+def measurement(procedure: Description, results: Sequence[TaskResult]) -> Measurement:
     figures = measure(results, repairs=procedure.repair > 0)
     return Measurement(msgspec.structs.replace(procedure, n=len(figures.pass_at_k)), now(), figures, tuple(results))
 
@@ -58,7 +57,8 @@ def conclude(source: str, procedures: Sequence[Measurement], left_out: Sequence[
     own = {result.task for result in first.results}
     is_paired = len(procedures) > 1 and any(result.task in own for result in last.results)
     comparison = compare(first.procedure, first.results, last.procedure, last.results) if is_paired else None
-    if comparison and "model" not in comparison.differs and first.models != last.models:  # one name, other weights
+    if comparison and "model" not in comparison.differs and first.models != last.models:
+        # Both asked for the same model, but the server reported different ones.
         comparison.differs["model"] = ", ".join(first.models), ", ".join(last.models)
     return Evaluation(
         format=1,
@@ -100,5 +100,5 @@ def _warnings(measured: Measurement) -> Iterator[str]:
     if any(len(result.samples) > n for result in measured.results):
         yield f"Some tasks have more samples than others, so k stops at the smallest number, {n}."
     samples = [sample for result in measured.results for sample in result.samples]
-    if lost := [sample for sample in samples if sample.verdict is Verdict.ERROR]:
+    if lost := [sample for sample in samples if sample.verdict == "error"]:
         yield f"{len(lost)} of {len(samples)} samples were lost, and count as failures. The first: {lost[0].reason}"

@@ -7,19 +7,21 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from audition import __version__
 from audition.errors import Refusal
 from audition.evaluation.cluster import run_on_cluster
 from audition.evaluation.document import Evaluation, Measurement, conclude, measurement
 from audition.evaluation.journal import open_journal
 from audition.evaluation.local import run_locally
 from audition.evaluation.procedure import Procedure
-from audition.evaluation.results import Result
+from audition.evaluation.results import TaskResult
 from audition.evaluation.task import LeftOut, Task
 from audition.evaluation.trial import Trial
 from audition.model import digest
 from audition.model.run import Run
 from audition.model.samples import Activity
+
+# Part of each journal's name: the release that introduced its format. A later release must find the same journal.
+_JOURNAL_SINCE = "0.1.0"
 
 
 class Watcher(Protocol):
@@ -27,22 +29,22 @@ class Watcher(Protocol):
 
     def notice(self, text: str) -> None: ...
 
-    def advance(self, done: int, total: int, latest: Result | None) -> None: ...
+    def advance(self, done: int, total: int, latest: TaskResult | None) -> None: ...
 
 
 @dataclass(frozen=True)
-class Suite:
+class TaskSet:
     """The tasks, and where they came from."""
 
     name: str
-    revision: str  # work done under another one is not taken up again
+    revision: str  # the repository's commit; an evaluation is resumed only on the same one
     tasks: Sequence[Task]
     left_out: Sequence[LeftOut]
 
 
 @contextlib.asynccontextmanager
 async def evaluate(
-    suite: Suite,
+    task_set: TaskSet,
     procedures: Sequence[Procedure],
     watcher: Watcher,
     baseline: Measurement | None = None,
@@ -50,15 +52,17 @@ async def evaluate(
     restart: bool = False,
 ) -> AsyncIterator[Evaluation]:
     """The journal is kept until the block ends, so a failure to save the evaluation loses no work."""
-    _require_tasks(suite.tasks, suite.left_out)
-    if baseline and not {task.id for task in suite.tasks} & {result.task for result in baseline.results}:
+    _require_tasks(task_set.tasks, task_set.left_out)
+    if baseline and not {task.id for task in task_set.tasks} & {result.task for result in baseline.results}:
         raise Refusal("The baseline has none of these tasks. Give the same paths, --count and --seed as then.")
     trials = {
-        (trial := _trial(place, each, task)).key: trial for place, each in enumerate(procedures) for task in suite.tasks
+        (trial := _trial(place, each, task)).key: trial
+        for place, each in enumerate(procedures)
+        for task in task_set.tasks
     }
-    asked = [task.id for task in suite.tasks], [each.description for each in procedures]
-    name = digest(repr((__version__, suite.name, suite.revision, asked)))[:16]
-    left_out = {unfit.task: unfit for unfit in suite.left_out}
+    asked = [task.id for task in task_set.tasks], [each.description for each in procedures]
+    name = digest(repr((_JOURNAL_SINCE, task_set.name, task_set.revision, asked)))[:16]
+    left_out = {unfit.task: unfit for unfit in task_set.left_out}
     with open_journal(name, restart) as journal:
         waiting = [trial for key, trial in trials.items() if key not in journal.results]
         done = len(trials) - len(waiting)
@@ -66,14 +70,14 @@ async def evaluate(
             watcher.notice(f"Resuming with {done} of {len(trials)} done. To start afresh, add --restart.")
         watcher.advance(done, len(trials), None)
 
-        def finish(trial: Trial, ending: Result | LeftOut) -> None:
+        def finish(trial: Trial, ending: TaskResult | LeftOut) -> None:
             nonlocal done
-            if isinstance(ending, Result):
+            if isinstance(ending, TaskResult):
                 journal.note_result(trial.key, ending)
             else:
                 left_out[ending.task] = ending
             done += 1
-            watcher.advance(done, len(trials), ending if isinstance(ending, Result) else None)
+            watcher.advance(done, len(trials), ending if isinstance(ending, TaskResult) else None)
 
         def publish(run: Run) -> None:
             for notice in run.notices:
@@ -91,7 +95,7 @@ async def evaluate(
             measurement(each.description, [journal.results[key] for key, trial in kept.items() if trial.place == place])
             for place, each in enumerate(procedures)
         ]
-        yield conclude(suite.name, [*measured, *filter(None, [baseline])], list(left_out.values()))
+        yield conclude(task_set.name, [*measured, *filter(None, [baseline])], list(left_out.values()))
 
 
 def _trial(place: int, procedure: Procedure, task: Task) -> Trial:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from audition.evaluation.results import Attempt, Result
+from audition.evaluation.results import Attempt, TaskResult
 from audition.model import Value, estimates
-from audition.model.checks import Verdict
 
 
 class Estimate(Value, frozen=True):
@@ -18,7 +17,7 @@ class Estimate(Value, frozen=True):
 
 
 class Figures(Value, frozen=True):
-    """None marks one that could not be measured."""
+    """A figure is None if it could not be measured."""
 
     pass_at_k: dict[int, Estimate]
     pass_hat_k: dict[int, Estimate]
@@ -36,12 +35,15 @@ class Figures(Value, frozen=True):
 
     @property
     def success(self) -> Estimate:
-        """With no held-out tests, the selection would be its own judge; a single sample's rate is all there is."""
+        """How often the selected candidate is right.
+
+        Without held-out tests, the tests that selected it would also judge it, so pass@1 is used instead.
+        """
         return self.selected or self.pass_at_k[1]
 
 
-def measure(results: Sequence[Result], repairs: bool) -> Figures:
-    def share(test: Callable[[Result], float], among: Sequence[Result]) -> Estimate | None:
+def measure(results: Sequence[TaskResult], repairs: bool) -> Figures:
+    def share(test: Callable[[TaskResult], float], among: Sequence[TaskResult]) -> Estimate | None:
         return rate([test(result) for result in among]) if among else None
 
     judged = [result for result in results if result.has_held_out]
@@ -75,37 +77,40 @@ def rate(values: Sequence[float]) -> Estimate:
     return mean(values)
 
 
-def _curve(results: Sequence[Result], estimator: Callable[[int, int, int], float], rises: bool) -> dict[int, Estimate]:
+def _curve(
+    results: Sequence[TaskResult], estimator: Callable[[int, int, int], float], rises: bool
+) -> dict[int, Estimate]:
     counts = [(len(result.samples), result.right) for result in results]
     curve: dict[int, Estimate] = {}
     for k in range(1, min(counts)[0] + 1):
         point = rate([estimator(n, right, k) for n, right in counts])
-        last = curve.get(k - 1, point)  # the curve never turns back, so a bound on one k holds for the next
+        # pass@k never falls as k grows, and pass^k never rises, so a bound for one k also holds for the next.
+        last = curve.get(k - 1, point)
         curve[k] = (
             replace(point, low=max(point.low, last.low)) if rises else replace(point, high=min(point.high, last.high))
         )
     return curve
 
 
-def _passing(result: Result) -> list[Attempt]:
-    return [sample for sample in result.samples if sample.verdict is Verdict.PASSED]
+def _passing(result: TaskResult) -> list[Attempt]:
+    return [sample for sample in result.samples if sample.verdict == "passed"]
 
 
-def _agreement(result: Result, kind: Callable[[Attempt], object]) -> float:
+def _agreement(result: TaskResult, kind: Callable[[Attempt], object]) -> float:
     return estimates.pair_agreement(Counter(map(kind, _passing(result))).values())
 
 
-def _rejections(results: Sequence[Result]) -> dict[str, Estimate]:
+def _rejections(results: Sequence[TaskResult]) -> dict[str, Estimate]:
     counts = [(Counter(sample.rejected_by for sample in result.samples), len(result.samples)) for result in results]
     checks = sorted({check for counted, _ in counts for check in counted if check})
     shares = {check: rate([counted[check] / n for counted, n in counts]) for check in checks}
     return dict(sorted(shares.items(), key=lambda pair: -pair[1].value))
 
 
-def _per_million(results: Sequence[Result]) -> Estimate:
+def _per_million(results: Sequence[TaskResult]) -> Estimate:
     successes, millions = [result.is_delivered for result in results], [result.tokens / 1e6 for result in results]
     low, high = estimates.bootstrap_interval(successes, per=millions)
-    if len(set(successes)) == 1:  # as in `rate`
+    if len(set(successes)) == 1:  # every task ended alike, so resampling would give too narrow an interval
         share, each = rate(successes), sum(millions) / len(results)
         low, high = min(low, share.low / each), max(high, share.high / each)
     return Estimate(sum(successes) / sum(millions), low, high, len(results))

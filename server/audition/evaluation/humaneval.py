@@ -104,7 +104,8 @@ def _stub(module: Module, function: Function) -> str:
     strings = [part for part in body if isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant)]
     if not strings or strings[0] is body[0]:
         return with_stub(module, function)
-    node = copy.copy(function.node)  # its description stands below an import, where it is no docstring
+    # The description stands below an import, so Python does not see it as a docstring. Move it to the top.
+    node = copy.copy(function.node)
     node.body = [strings[0], *parse("raise NotImplementedError").body]
     return "".join(module.lines[: function.start]) + ast.unparse(node) + "\n"
 

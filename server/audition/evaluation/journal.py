@@ -9,7 +9,7 @@ import msgspec
 
 from audition.errors import Refusal
 from audition.evaluation.replay import Drawn
-from audition.evaluation.results import Result
+from audition.evaluation.results import TaskResult
 from audition.folders import cache_folder
 from audition.model import Value
 from audition.platform.files import locked
@@ -19,24 +19,25 @@ class _Entry(Value, frozen=True):
     format: Literal[1]
     trial: str
     drawn: Drawn | None = None
-    result: Result | None = None
+    result: TaskResult | None = None
 
 
 class Journal:
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
-        self.drawn: dict[str, list[Drawn]] = defaultdict(list)  # by trial, as is the next
-        self.results: dict[str, Result] = {}
+        self.drawn: dict[str, list[Drawn]] = defaultdict(list)  # by trial key
+        self.results: dict[str, TaskResult] = {}  # by trial key
         stream.seek(0)
         for line in stream:
-            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):  # cut by a kill, or of another format
+            # Skip a line that was cut short when the process was killed, or that is in another format.
+            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
                 self._take(msgspec.json.decode(line, type=_Entry))
-        stream.write(b"\n")  # so that nothing is joined to a line that was cut
+        stream.write(b"\n")  # if the last line was cut short, the next entry must not continue it
 
     def note_reply(self, trial: str, drawn: Drawn) -> None:
         self._write(_Entry(1, trial, drawn=drawn))
 
-    def note_result(self, trial: str, result: Result) -> None:
+    def note_result(self, trial: str, result: TaskResult) -> None:
         self._write(_Entry(1, trial, result=result))
 
     def _write(self, entry: _Entry) -> None:
@@ -53,7 +54,7 @@ class Journal:
 
 @contextlib.contextmanager
 def open_journal(name: str, restart: bool) -> Iterator[Journal]:
-    """It is deleted when the block ends well, so that the same command then measures afresh."""
+    """The file is deleted if the block ends without an error, so that the same command then starts from nothing."""
     file = cache_folder("evaluations") / f"{name}.jsonl"
     with contextlib.ExitStack() as held:
         try:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from audition.evaluation.journal import Journal
 from audition.evaluation.replay import Replay
-from audition.evaluation.results import Result
+from audition.evaluation.results import TaskResult
 from audition.evaluation.task import LeftOut
 from audition.evaluation.trial import Trial, run_trial
 from audition.model.run import Run
@@ -24,7 +24,7 @@ async def run_locally(
     trials: Sequence[Trial],
     key: Secret | None,
     journal: Journal,
-    finish: Callable[[Trial, Result | LeftOut], None],
+    finish: Callable[[Trial, TaskResult | LeftOut], None],
     publish: Callable[[Run], None],
 ) -> None:
     async def lane(waiting: Iterator[Trial], sampler: Sampler, jobs: int) -> None:
@@ -37,7 +37,7 @@ async def run_locally(
         own = list(found)
         settings = own[0].settings
         jobs = settings.jobs or cores()
-        # The embedded model takes every core for one task, and a second would only be timed waiting for it.
+        # The embedded model uses every core for one task. A second task would wait for it, and so be timed wrongly.
         lanes = 1 if own[0].completions is None and settings.provider == "embedded" else min(jobs, len(own))
         waiting, sampler = iter(own), Sampler(replace(settings, api_key=key), KEEP_LOADED)
         try:

@@ -35,7 +35,7 @@ class Picker:
     async def pick(
         self, places: Sequence[str | Target], count: int, on_activity: Callable[[Activity], None]
     ) -> tuple[list[Task], list[LeftOut]]:
-        """`places` are files, folders and functions. Those that were tried and will not do come second."""
+        """Give the tasks, and the functions that turned out unsuitable. `places` are files, folders and functions."""
         targets = {str(target): target for target in await self._targets(places)}
         if not targets:
             where = ", ".join(map(str, places))
@@ -111,7 +111,7 @@ class Picker:
         )
 
     def _names_to_hold_out(self, target: Target, tests: Sequence[str]) -> set[str]:
-        """Whole functions, since the text of one gives away all its parameters and each class that inherits it."""
+        """Test functions are held out whole: showing one would reveal all its parametrised and inherited cases."""
         names = set(map(_function_name, tests))
         in_docstrings = {_function_name(test) for test in tests if _is_doctest(test, target)}
         if not self.hold_out or names == in_docstrings:

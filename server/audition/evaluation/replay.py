@@ -3,14 +3,19 @@
 import contextlib
 from collections.abc import AsyncGenerator, Callable, Iterable
 
+import msgspec
+
 from audition.model import Value, digest
 from audition.model.samples import Activity, Prompt, Reply
 from audition.sampling.sampler import Sampler
+from audition.storage.parts import StoredReply
 
 
 class Drawn(Value, frozen=True):
-    turn: str  # which question of the task it answers
-    reply: Reply
+    """A reply as the journal stores it."""
+
+    turn: str  # tells the task's prompts apart: the first one, and one for each repair
+    reply: StoredReply
 
 
 class Replay(Sampler):
@@ -21,14 +26,15 @@ class Replay(Sampler):
     async def sample(
         self, prompt: Prompt, n: int, on_activity: Callable[[Activity], None], on_notice: Callable[[str], None]
     ) -> AsyncGenerator[Reply, None]:
-        # Only the code under repair names a turn: the failures quoted with it can hold addresses and times.
+        # A prompt is recognised by the code that it asks to repair, and by nothing else in it. The test failures that
+        # it quotes can hold memory addresses and times, which differ when the evaluation is resumed.
         turn = digest(repr([message.content for message in prompt.messages if message.role == "assistant"]))
         kept = [drawn for drawn in self._unused if drawn.turn == turn][:n]
         for drawn in kept:
             self._unused.remove(drawn)
-            yield drawn.reply
+            yield msgspec.convert(drawn.reply, Reply, from_attributes=True)
         if len(kept) < n:
             async with contextlib.aclosing(self._live.sample(prompt, n - len(kept), on_activity, on_notice)) as replies:
                 async for reply in replies:
-                    self._on_drawn(Drawn(turn, reply))
+                    self._on_drawn(Drawn(turn, msgspec.convert(reply, StoredReply, from_attributes=True)))
                     yield reply

@@ -1,13 +1,13 @@
-"""What came of one task under one procedure."""
+"""What came of one task under one procedure. Results and journals store it, so a new field needs a default."""
 
 from audition.model import Value
-from audition.model.checks import Verdict
+from audition.storage.parts import VerdictName
 
 
 class Attempt(Value, frozen=True):
     id: str
     parent: str | None  # the attempt that this one repairs
-    verdict: Verdict  # of the checks that the procedure could see
+    verdict: VerdictName  # from the shown tests and checks alone, without the held-out tests
     rejected_by: str | None  # None if it passed everything, the held-out tests included
     reason: str | None
     failed_tests: tuple[str, ...]
@@ -23,19 +23,19 @@ class Attempt(Value, frozen=True):
         return self.rejected_by is None
 
 
-class Result(Value, frozen=True):
+class TaskResult(Value, frozen=True):
     task: str
     digest: str  # of the task
     reference: str
     has_held_out: bool
     attempts: tuple[Attempt, ...]
     selected: str | None
-    compared: bool  # whether the groups rest on behaviour
+    compared: bool  # whether the attempts were grouped by running them, and not only by their text
     seconds: float
 
     @property
     def samples(self) -> tuple[Attempt, ...]:
-        """The first round: the only independent trials."""
+        """The attempts that are not repairs. Only these are independent, so only these count towards pass@k."""
         return tuple(attempt for attempt in self.attempts if attempt.parent is None)
 
     @property

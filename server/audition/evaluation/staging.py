@@ -24,18 +24,18 @@ from audition.storage.store import Store
 T = TypeVar("T")
 
 
-class _Unlisted(Store):
-    """Remembers which tests are relevant, but no run: `audition accept` must never take one for the latest."""
+class _StoreWithoutRuns(Store):
+    """Caches which tests are relevant, but saves no run, or `audition accept` would take it for the user's latest."""
 
     def save(self, run: Run) -> None:
         pass
 
     def learned(self, targets: Collection[Target]) -> tuple[LearnedTest, ...]:
-        """What this user's accepts have shown must not make an evaluation differ from another's."""
+        """Ignore the tests that this user's accepts have added, so that everyone gets the same evaluation."""
         return ()
 
 
-class _Forgetful(_Unlisted):
+class _StoreWithoutCache(_StoreWithoutRuns):
     """For projects so small that asking the cache takes longer than running their tests."""
 
     def remember(self, key: str, value: object) -> None:
@@ -52,10 +52,10 @@ class Staged(Checkout):
 
     @property
     def store(self) -> Store:
-        return _Forgetful(self.root) if self.is_standalone else _Unlisted(self.root)
+        return _StoreWithoutCache(self.root) if self.is_standalone else _StoreWithoutRuns(self.root)
 
     def text(self, path: str) -> str | None:
-        """Prompts read through this, so a hidden test is not quoted by any route, such as its class or its file."""
+        """The file without its hidden tests. Prompts read every file through this, so they can never quote one."""
         text = super().text(path)
         if text and path.endswith(".py") and any(name in text for name in self.hidden):
             with contextlib.suppress(Refusal):
@@ -73,7 +73,7 @@ async def staged(root: str | None, stage: Stage) -> Staged:
 
 
 async def _empty_repository() -> Repository:
-    """Always the same one, so that its scratch worktrees are used again."""
+    """For tasks that bring their own files. It is always the same one, so that its scratch worktrees are reused."""
     root = cache_folder("standalone").resolve()
     repo = Repository(root, root / ".git", root / ".git", "sha1")
     async with AsyncFileLock(root.with_suffix(".lock")):

@@ -12,7 +12,7 @@ from audition.settings import Settings
 MODULE = "solution.py"
 _TESTS = "test_solution.py"
 _CPU_SECONDS = 1
-_WALL_FACTOR = 10  # for code that waits, and so uses no processor time
+_WALL_FACTOR = 10  # code that waits uses no processor time, so it is stopped after this many times as long
 _MEMORY_MB = 512  # a loop that never ends can fill gigabytes within its time
 # The tests expect to share the solution's namespace. Some draw random inputs, which must be the same for every sample.
 _PREAMBLE = """\
@@ -23,7 +23,8 @@ globals().update({name: value for name, value in vars(_solution).items() if not 
 _random.seed(0)
 
 """
-# Processor time gives the same verdicts on a busy machine as on an idle one. The signal ends only the sample's fork.
+# The limit is on processor time, so that a busy machine gives the same verdicts as an idle one.
+# When it is reached, SIGPROF ends only the process that is testing that sample.
 _CONFTEST = """\
 import os
 import signal
@@ -59,7 +60,7 @@ def adapted(settings: Settings) -> Settings:
 
 
 def explained(outcome: Outcome) -> Outcome:
-    """With the timer's signal read as a timeout, and each failure named by its statement, as there is one test."""
+    """Report SIGPROF as a timeout. And name each failure by its statement, since a task has only one test."""
     if (problem := outcome.problem) and problem.code is Code.KILLED and problem.detail == "SIGPROF":
         return Outcome(Verdict.TIMEOUT, Problem(Code.QUOTED, problem.subject, "it used up its processor time"))
     return replace(outcome, results=tuple(map(_by_statement, outcome.results)))

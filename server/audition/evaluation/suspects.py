@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from audition.evaluation.results import Attempt, Result
+from audition.evaluation.results import Attempt, TaskResult
 from audition.model import Value
 
 
@@ -14,7 +14,7 @@ class Suspect(Value, frozen=True):
     tested: int  # how many got as far as a test
 
 
-def suspects(results: Iterable[Result]) -> tuple[Suspect, ...]:
+def suspects(results: Iterable[TaskResult]) -> tuple[Suspect, ...]:
     """The likeliest faults first: those where the most attempts stumble on one test alone."""
     attempts: dict[str, list[Attempt]] = {}
     for result in results:

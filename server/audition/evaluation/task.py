@@ -6,14 +6,19 @@ import msgspec
 
 from audition.model import Value, digest
 from audition.model.code import Target
+from audition.storage.identity import identifying_fields
 
 
 class Stage(Value, frozen=True):
-    """One view of the project."""
+    """The project as it looks at one step of a task: with or without the held-out tests."""
 
     files: dict[str, bytes]  # laid over the checkout, as unsaved buffers are
     excluded: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()  # the names of test functions that no prompt may quote
+
+    @property
+    def identity(self) -> dict[str, object]:
+        return identifying_fields(self, "files excluded hidden")
 
 
 class Task(Value, frozen=True):
@@ -28,9 +33,19 @@ class Task(Value, frozen=True):
     opening: str = ""  # the text that a recorded completion continues
 
     @property
+    def identity(self) -> dict[str, object]:
+        """What tells it from other tasks, in a form that stays the same from one release to the next."""
+        released = "id target reference shown whole held_out root sources opening"
+        return identifying_fields(self, released) | {
+            "target": identifying_fields(self.target, "path name"),
+            "shown": self.shown.identity,
+            "whole": self.whole and self.whole.identity,
+        }
+
+    @property
     def digest(self) -> str:
-        """The same in every clone."""
-        return digest(msgspec.json.encode(msgspec.structs.replace(self, root=None)))
+        """The same in every clone. Saved evaluations hold it, so that a comparison can tell which tasks changed."""
+        return digest(msgspec.json.encode(self.identity | {"root": None}))
 
 
 class LeftOut(Value, frozen=True):
@@ -41,7 +56,7 @@ class LeftOut(Value, frozen=True):
 
 
 def shuffled(names: Iterable[str], seed: object) -> list[str]:
-    """By hash, so that the others keep their order when a name comes or goes."""
+    """Ordered by each name's hash, so that adding or removing one name leaves the others in the same order."""
     return sorted(names, key=lambda name: digest(f"{seed} {name}"))
 
 

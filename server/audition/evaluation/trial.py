@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from audition.errors import Refusal
 from audition.evaluation import standalone
 from audition.evaluation.procedure import Rule, selected
-from audition.evaluation.results import Attempt, Result
+from audition.evaluation.results import Attempt, TaskResult
 from audition.evaluation.staging import staged
 from audition.evaluation.task import LeftOut, Stage, Task
 from audition.model import Value, digest
 from audition.model.checks import Outcome, Verdict
-from audition.model.code import Change, FileEdit, Scope, Target
+from audition.model.code import Change, FileEdit, Target
 from audition.model.problems import NoTests
 from audition.model.run import Candidate, Request, Run, State
 from audition.model.samples import Reply
@@ -35,8 +35,13 @@ from audition.service.runs.generate import generate
 from audition.service.runs.progress import Progress
 from audition.service.runs.spec import RunSpec
 from audition.settings import Settings
+from audition.storage.identity import identifying_fields
 from audition.testing.parsed_target import ParsedTarget
 
+_RELEASED_SETTINGS = (
+    "provider base_url model api_key samples repair temperature max_tokens context_tokens concurrency python "
+    "pytest_args env checks copy jobs timeout probe_seconds runner sandbox network memory_mb scratch_mb"
+)
 _REJECTIONS = {
     Verdict.FAILED: "tests",
     Verdict.TIMEOUT: "timeout",
@@ -50,7 +55,7 @@ _REJECTIONS = {
 class Trial(Value, frozen=True):
     """All that another machine needs to run it. The settings hold no key."""
 
-    place: int  # of its procedure
+    place: int  # its procedure's position among those being compared
     task: Task
     settings: Settings
     request: Request
@@ -59,12 +64,13 @@ class Trial(Value, frozen=True):
 
     @property
     def key(self) -> str:
-        """The same for two trials only if one's result can stand for the other's."""
-        fields = msgspec.to_builtins(replace(self, settings=replace(self.settings, jobs=None, concurrency=1)))
-        # A journal names its trials by this key, so a field that came later must leave the key as it was.
-        del fields["settings"]["confirm_seconds"], fields["request"]["must_pass"]
-        if self.settings.scope is Scope.BODY:
-            del fields["settings"]["scope"]
+        """Its name in the journal. Two trials share a key only if one's result can stand for the other's."""
+        settings = replace(self.settings, jobs=None, concurrency=1, confirm_seconds=None)  # these change no result
+        fields = identifying_fields(self, "place task settings request select completions") | {
+            "task": self.task.identity,
+            "settings": identifying_fields(settings, _RELEASED_SETTINGS),
+            "request": identifying_fields(self.request, "instruction examples excluded context from_record"),
+        }
         return digest(msgspec.json.encode(fields))
 
 
@@ -85,8 +91,8 @@ class _LostTest(Exception):
     """A held-out test no longer counts, so the task cannot be scored."""
 
 
-async def run_trial(trial: Trial, sampler: Sampler, publish: Callable[[Run], None]) -> Result | LeftOut:
-    # With the key, so that it is kept out of prompts and out of the tests' environment.
+async def run_trial(trial: Trial, sampler: Sampler, publish: Callable[[Run], None]) -> TaskResult | LeftOut:
+    # The settings get the API key back: it must be known, to be kept out of prompts and the tests' environment.
     task, settings = trial.task, replace(trial.settings, api_key=sampler.settings.api_key)
     settings = settings if task.root else standalone.adapted(settings)
     await _require_unchanged(task)
@@ -101,7 +107,7 @@ async def run_trial(trial: Trial, sampler: Sampler, publish: Callable[[Run], Non
         return LeftOut(task.id, str(why))
     agreement = run.agreement
     programs = {candidate.program for candidate in run.passing}
-    return Result(
+    return TaskResult(
         task.id,
         task.digest,
         task.reference,
@@ -149,7 +155,10 @@ async def _generate(trial: Trial, settings: Settings, sampler: Sampler, publish:
 
 
 async def _hold_against(task: Task, whole: Stage, settings: Settings, run: Run) -> dict[str, Outcome]:
-    """By candidate. Those that failed a shown test run too, so that a test which every one fails comes to light."""
+    """Run the held-out tests too, and give the outcomes by candidate id.
+
+    Candidates that already failed are included, so that the report can point out a test which all of them fail.
+    """
     judged = [
         c for c in run.candidates if c.edits and c.outcome and c.outcome.verdict in (Verdict.PASSED, Verdict.FAILED)
     ]
@@ -184,7 +193,7 @@ def _attempt(task: Task, run: Run, candidate: Candidate, final: Outcome | None) 
     return Attempt(
         candidate.id,
         candidate.origin.parent,
-        shown.verdict,
+        shown.verdict.value,
         rejected_by,
         reason,
         tuple(failure.test for failure in (final or shown).failures),

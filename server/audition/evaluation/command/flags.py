@@ -55,6 +55,7 @@ def _share(text: str) -> float:
 
 def _percent(text: str) -> float:
     number = _number(text.removesuffix("%"), lambda number: 0 <= number <= 100, "a percentage from 0 to 100")
-    if 0 < number < 1 and not text.endswith("%"):  # a gate that was meant as a share would never close
+    # Someone who types 0.8 means 80%. Read as 0.8%, it would let nearly every evaluation pass.
+    if 0 < number < 1 and not text.endswith("%"):
         raise argparse.ArgumentTypeError(f"`{text}` is ambiguous: write {number * 100:g}% or {text}%")
     return number

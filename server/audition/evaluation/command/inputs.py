@@ -9,7 +9,7 @@ from typing import Any, get_args
 from audition import settings
 from audition.errors import Refusal
 from audition.evaluation import humaneval
-from audition.evaluation.evaluate import Suite, Watcher
+from audition.evaluation.evaluate import TaskSet, Watcher
 from audition.evaluation.picking import Picker
 from audition.evaluation.procedure import Procedure, Recording, Rule
 from audition.evaluation.task import LeftOut, Task, shuffled
@@ -24,7 +24,7 @@ _VARIABLE = (*_MODEL_SETTINGS, "n", "instruction", "context", "select", "samples
 Choices = dict[str, Any]
 
 
-async def from_repository(arguments: Namespace, watcher: Watcher) -> tuple[Suite, list[Procedure]]:
+async def from_repository(arguments: Namespace, watcher: Watcher) -> tuple[TaskSet, list[Procedure]]:
     choices = _choices(arguments)
     if any(own["samples"] for own in choices):
         raise Refusal("Recorded samples belong to a task file. Name that file with --tasks.")
@@ -40,10 +40,10 @@ async def from_repository(arguments: Namespace, watcher: Watcher) -> tuple[Suite
     tasks, unfit = await picker.pick(places, arguments.count or _COUNT, watcher.doing)
     if arguments.count and 0 < len(tasks) < arguments.count:
         watcher.notice(f"Only {len(tasks)} of the functions there can be tasks.")
-    return Suite(checkout.root.name, await checkout.repo.resolve("HEAD") or "", tasks, unfit), procedures
+    return TaskSet(checkout.root.name, await checkout.repo.resolve("HEAD") or "", tasks, unfit), procedures
 
 
-def from_file(arguments: Namespace, watcher: Watcher) -> tuple[Suite, list[Procedure]]:
+def from_file(arguments: Namespace, watcher: Watcher) -> tuple[TaskSet, list[Procedure]]:
     choices = _choices(arguments)
     if arguments.paths or any(own["context"] for own in choices):
         raise Refusal("Paths and --context belong to a repository, so they cannot go with --tasks. Leave one out.")
@@ -60,7 +60,7 @@ def from_file(arguments: Namespace, watcher: Watcher) -> tuple[Suite, list[Proce
     picked = set(shuffled(usable, arguments.seed)[: arguments.count])
     tasks = [task for name, task in usable.items() if name in picked]
     unfit = [task for task in read.values() if isinstance(task, LeftOut)]
-    return Suite(arguments.tasks.name, "", tasks, unfit), procedures
+    return TaskSet(arguments.tasks.name, "", tasks, unfit), procedures
 
 
 def _choices(arguments: Namespace) -> list[Choices]:

@@ -8,7 +8,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Column
 from rich.text import Text
 
-from audition.evaluation.results import Result
+from audition.evaluation.results import TaskResult
 from audition.model.samples import Activity
 from audition.present.escape import one_line, plain
 from audition.present.terminal import warn
@@ -29,7 +29,7 @@ class Display:
             self._told.add(text)
             self._bar.console.print(Text(plain(text), "yellow"), soft_wrap=True)
 
-    def advance(self, done: int, total: int, latest: Result | None) -> None:
+    def advance(self, done: int, total: int, latest: TaskResult | None) -> None:
         said = one_line(f"{latest.task}: {latest.right} of {len(latest.samples)} samples right") if latest else ""
         if latest is None and not self._bar.tasks[0].total:  # so that resumed work does not count as speed
             self._bar.reset(self._row, total=total, completed=done)

@@ -24,10 +24,12 @@ async def run(arguments: Namespace) -> int:
     baseline = document.load(arguments.baseline).procedures[0] if arguments.baseline else None
     with watching() as watcher:
         if arguments.tasks:
-            suite, procedures = inputs.from_file(arguments, watcher)
+            task_set, procedures = inputs.from_file(arguments, watcher)
         else:
-            suite, procedures = await inputs.from_repository(arguments, watcher)
-        async with evaluate(suite, procedures, watcher, baseline, arguments.scheduler, arguments.restart) as evaluation:
+            task_set, procedures = await inputs.from_repository(arguments, watcher)
+        async with evaluate(
+            task_set, procedures, watcher, baseline, arguments.scheduler, arguments.restart
+        ) as evaluation:
             content = msgspec.json.format(msgspec.json.encode(evaluation)) + b"\n"
             if arguments.output:
                 write_whole(arguments.output.resolve(), content)
@@ -49,6 +51,6 @@ async def run(arguments: Namespace) -> int:
 
 
 def _require_writable(file: Path) -> None:
-    """Now, and not after an hour of sampling."""
+    """Checked at the start, so that a bad path is not found only after an hour of sampling."""
     if (file.exists() and not file.is_file()) or not os.access(file.resolve().parent, os.W_OK):
         raise Refusal(f"{file} cannot be written. Name a file in a folder that exists and that you can write to.")

@@ -9,14 +9,14 @@ from markupsafe import Markup
 
 from audition.evaluation.document import Evaluation
 from audition.evaluation.report import plots, tables, words
-from audition.evaluation.results import Attempt, Result
+from audition.evaluation.results import Attempt, TaskResult
 from audition.present.escape import plain
 
 _LINE_KINDS = {"+": "added", "-": "removed", "@": "gap"}
 
 
-class _Version(NamedTuple):
-    """The attempts that came out as one text."""
+class _DistinctText(NamedTuple):
+    """One text, and all the attempts that produced it."""
 
     attempt: Attempt
     ids: list[str]
@@ -33,7 +33,7 @@ def page(evaluation: Evaluation) -> str:
         lstrip_blocks=True,
     )
     labelled = list(zip(words.labels(evaluation), evaluation.procedures, strict=True))
-    tasks: dict[str, list[tuple[str, Result]]] = {result.task: [] for result in evaluation.procedures[0].results}
+    tasks: dict[str, list[tuple[str, TaskResult]]] = {result.task: [] for result in evaluation.procedures[0].results}
     for label, measured in labelled:
         for result in measured.results:
             tasks.get(result.task, []).append((label, result))
@@ -48,13 +48,13 @@ def page(evaluation: Evaluation) -> str:
     )
 
 
-def _versions(result: Result) -> Iterator[_Version]:
+def _versions(result: TaskResult) -> Iterator[_DistinctText]:
     """The selected one first, then the others that are right."""
     alike: dict[tuple[str, str | None], list[Attempt]] = {}
     for attempt in sorted(result.attempts, key=lambda attempt: (attempt.id != result.selected, not attempt.is_right)):
         alike.setdefault((attempt.source, attempt.rejected_by), []).append(attempt)
     for same in alike.values():
-        yield _Version(same[0], [attempt.id for attempt in same], _lines(result.reference, same[0]))
+        yield _DistinctText(same[0], [attempt.id for attempt in same], _lines(result.reference, same[0]))
 
 
 def _lines(reference: str, attempt: Attempt) -> list[tuple[str, str]]:

@@ -13,7 +13,7 @@ from audition.evaluation.document import Evaluation, Measurement
 from audition.evaluation.report import words
 from audition.present.escape import one_line
 
-_COLOURS = ("#1f62b8", "#d1690a")  # told apart with any colour vision
+_COLOURS = ("#1f62b8", "#d1690a")  # colour-blind readers can tell these apart
 _MOST_NAMED_TASKS = 40
 _WIDTH = 10
 

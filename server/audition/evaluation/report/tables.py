@@ -15,14 +15,14 @@ class Cell(NamedTuple):
     interval: str = ""
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     label: str
     cells: list[Cell]  # none, for a heading
 
 
 class Table(NamedTuple):
     heads: list[str]
-    rows: list[Row]
+    rows: list[TableRow]
     note: str
 
 
@@ -47,7 +47,7 @@ def curves(evaluation: Evaluation) -> Table:
     return Table(
         ["  k", *heads],
         [
-            Row(str(k), [percent(curve.get(k)) for own in each for curve in (own.pass_at_k, own.pass_hat_k)])
+            TableRow(str(k), [percent(curve.get(k)) for own in each for curve in (own.pass_at_k, own.pass_hat_k)])
             for k in draws
         ],
         "Use pass@k (any of k is right) where you can check and retry, and pass^k (all k are) where it must work "
@@ -59,9 +59,11 @@ def figures(evaluation: Evaluation) -> Table:
     each = [measured.figures for measured in evaluation.procedures]
     Figure = Callable[[Figures], Estimate | None]
 
-    def rows(heading: str, lines: dict[str, Figure], show: Callable[[Estimate | None], Cell]) -> Iterator[Row]:
-        found = [Row(label, [show(get(own)) for own in each]) for label, get in lines.items() if any(map(get, each))]
-        yield from [Row(heading, []), *found] if found else ()
+    def rows(heading: str, lines: dict[str, Figure], show: Callable[[Estimate | None], Cell]) -> Iterator[TableRow]:
+        found = [
+            TableRow(label, [show(get(own)) for own in each]) for label, get in lines.items() if any(map(get, each))
+        ]
+        yield from [TableRow(heading, []), *found] if found else ()
 
     def rejection(check: str) -> Figure:
         return lambda own: own.rejected_by.get(check)

@@ -1,6 +1,6 @@
 """The sentences that the terminal and the report share."""
 
-from audition.evaluation.comparison import Comparison, Difference
+from audition.evaluation.comparison import PairedComparison, PairedDifference
 from audition.evaluation.document import Evaluation, Measurement
 from audition.evaluation.figures import Figures
 from audition.evaluation.suspects import Suspect
@@ -44,7 +44,7 @@ def shortfall(figures: Figures, percent: float) -> str:
     return f"Failed: {success(figures)} {figures.success.value:.2%} of the time, which is under {percent:g}%."
 
 
-def comparison(compared: Comparison) -> list[str]:
+def comparison(compared: PairedComparison) -> list[str]:
     differs = [f"{name} ({_shown(ours)} against {_shown(theirs)})" for name, (ours, theirs) in compared.differs.items()]
     lines = [
         *([f"Selected candidate: {_difference(compared.selected)}"] if compared.selected else []),
@@ -66,7 +66,7 @@ def suspect(found: Suspect) -> str:
     return f"{found.task}: {who} `{found.test}`"
 
 
-def _difference(difference: Difference) -> str:
+def _difference(difference: PairedDifference) -> str:
     gap = difference.estimate
     verdict = difference.verdict if difference.verdict == "too close to call" else f"A is {difference.verdict}"
     interval = f"{100 * gap.low:+.1f} to {100 * gap.high:+.1f}"
