@@ -1,37 +1,65 @@
-"""What users have stored must open in every later release."""
+"""What users have stored must open in every later release. The files here stand for it: never edit them."""
 
 import json
 from pathlib import Path
 
+import jsonschema
 import msgspec
 import pytest
 
-from audition.evaluation.document import Evaluation
-from audition.model.run import Run
-from audition.repo.transaction import Landing
-from audition.storage.record.statement import Statement
+from audition.evaluation.document import load
+from audition.model.code import Target
+from audition.model.run import LearnedTest
+from audition.present.records import record_markdown
+from audition.repo import journal
+from audition.storage import learned
+from audition.storage.record.statement import Statement, from_line
+from formats.stored import HERE, as_json, holds, stored
 
-HERE = Path(__file__).parent
+SCHEMA = json.loads((Path(__file__).parents[2] / "docs/record.schema.json").read_text())
 
 
 def test_the_published_schema_is_the_records():
-    published = json.loads((HERE.parents[1] / "docs/record.schema.json").read_text())
-    del published["$schema"]
-    assert published == json.loads(json.dumps(msgspec.json.schema(Statement)))
-
-
-def holds(now, stored):
-    """Fields may have been added since."""
-    if isinstance(stored, dict):
-        return all(name in now and holds(now[name], value) for name, value in stored.items())
-    if isinstance(stored, list):
-        return len(now) == len(stored) and all(map(holds, now, stored))
-    return now == stored
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    assert dialect | json.loads(json.dumps(msgspec.json.schema(Statement))) == SCHEMA
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), {"record": Statement, "run": Run, "journal": Landing, "evaluation": Evaluation}.items()
+    ("name", "functions", "files"),
+    [
+        ("record-v1", ["discount"], ["prices.py"]),
+        ("record-v1-extended", ["discount"], ["prices.py"]),
+        ("record-v2", ["discount", "share", "with_tax"], ["maths.py", "prices.py", "rates.py"]),
+    ],
 )
-def test_version_1_opens_whole(name, kind):
-    stored = (HERE / f"{name}-v1.json").read_bytes()
-    assert holds(json.loads(msgspec.json.encode(msgspec.json.decode(stored, type=kind))), json.loads(stored))
+def test_a_record_opens_whole_and_fits_the_schema(name, functions, files):
+    record = from_line((HERE / f"{name}.json").read_bytes())
+    assert holds(as_json(record), stored(name))
+    assert sorted(function.name for function in record.predicate.functions) == functions
+    assert sorted(record.predicate.files) == files
+    assert "discount" in record_markdown(record)
+    jsonschema.validate(stored(name), SCHEMA)
+
+
+def test_an_accepts_journal_of_version_1_opens_whole():
+    old = stored("journal-v1")
+    assert holds(as_json(msgspec.convert(old, journal.JournalV1)), old)
+    # Recovery needs no copy of the record, since the commit and its note are published together.
+    expected = {name: value for name, value in old.items() if name not in ("format", "record", "edit")}
+    assert holds(as_json(journal.read(HERE / "journal-v1.json")), expected | {"edits": [old["edit"]]})
+
+
+def test_an_accepts_journal_of_version_2_opens_whole():
+    assert holds(as_json(journal.read(HERE / "journal-v2.json")), stored("journal-v2"))
+
+
+def test_an_evaluation_opens_whole():
+    assert holds(as_json(load(HERE / "evaluation-v1.json")), stored("evaluation-v1"))
+
+
+def test_the_learned_tests_open_and_outlast_an_addition(tmp_path):
+    (file := tmp_path / "learned.json").write_bytes((HERE / "learned-v1.json").read_bytes())
+    target, new = Target("prices.py", "discount"), LearnedTest("tests/test_new.py::test_new", in_order=True)
+    learned.add(file, [target], new)
+    assert learned.read(file, [target]) == (LearnedTest("tests/test_state.py::test_no_trace"), new)
+    assert learned.read(file, [Target("prices.py", "other")]) == ()

@@ -6,12 +6,11 @@ import os
 import shutil
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from audition.errors import Refusal
 from audition.model.code import FileEdit
-from audition.repo import edits, journal, transaction
+from audition.repo import edits, transaction
 from audition.repo.git import Entry, Repository
 from audition.repo.transaction import CommitTransaction, Moved
 
@@ -120,11 +119,6 @@ async def test_a_journal_of_version_1_is_recovered(user):
     user.write({"a.py": "new", ".git/audition/journal": stored.replace("1" * 40, user.head)})
     assert "Undid" in await transaction.recover(await Repository.containing(user.root))
     assert user.read("a.py") == "old"
-
-
-def test_a_journal_of_version_2_opens_whole():
-    file = HERE / "journal-v2.json"
-    assert msgspec.json.encode(journal.read(file)) == file.read_bytes().strip()
 
 
 async def test_an_unreadable_journal_is_named(user):

@@ -41,7 +41,7 @@ class _PlainDisk(diskcache.Disk):  # type: ignore[misc]
 
 
 class Store:
-    """One repository's share of the cache. Anything damaged in it reads as absent."""
+    """What is stored for one repository. A damaged entry in the cache is treated as missing."""
 
     def __init__(self, root: Path) -> None:
         self._root = root

@@ -17,7 +17,7 @@ from audition.storage.record.statement import (
     Generation,
     RecordedAttempt,
     RecordedChoice,
-    Suite,
+    RecordedSuite,
 )
 
 
@@ -55,7 +55,7 @@ def checks(
         loaded=files.loaded,
         used=files.used,
         must_pass=request.must_pass,
-        suite=msgspec.convert(suite, Suite, from_attributes=True) if suite else None,
+        suite=msgspec.convert(suite, RecordedSuite, from_attributes=True) if suite else None,
     )
 
 

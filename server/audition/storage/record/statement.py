@@ -34,7 +34,7 @@ class RecordedFunction(Value, frozen=True):
         return Target(self.path, self.name)
 
 
-class Suite(Value, frozen=True):
+class RecordedSuite(Value, frozen=True):
     """The project's other tests, when its whole suite ran on the commit's tree."""
 
     ran: int
@@ -62,7 +62,7 @@ class Checks(Value, frozen=True):
     loaded: dict[RelativePath, Sha256]  # over each file's bytes, with CRLF read as LF
     used: dict[RelativePath, dict[str, str]] | None = None  # digests of the parts of those files that the tests used
     must_pass: tuple[str, ...] = ()
-    suite: Suite | None = None
+    suite: RecordedSuite | None = None
 
     @property
     def passed(self) -> int:

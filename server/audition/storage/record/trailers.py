@@ -1,11 +1,11 @@
-"""The commit's trailers. They stand alone, since clones do not fetch notes."""
+"""The commit's trailers. They must make sense without the record, since clones do not fetch notes."""
 
 import re
 
 from audition.model import digest
 from audition.storage.record.statement import Statement
 
-# Anywhere in the message, and perhaps indented: a squash buries them in its body.
+# These match anywhere in the message, even indented, since a squash moves trailers into the message's body.
 _RECORD = re.compile(r"^[ \t]*Audition-Record: sha256:([0-9a-f]{64})[ \t\r]*$", re.M)
 _FUNCTION = re.compile(r"^[ \t]*Audition-Function: (.+) sha256:([0-9a-f]{64})[ \t\r]*$", re.M)
 

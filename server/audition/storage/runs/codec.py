@@ -1,4 +1,4 @@
-"""Between a live run and the bytes that are kept. Fields of the same name carry over, and the rest are spelled out."""
+"""Convert between a live run and its stored bytes. Fields are copied by name; only the edits change their form."""
 
 import bisect
 from typing import Any
@@ -11,10 +11,10 @@ from audition.model.code import FileEdit
 from audition.model.run import Run
 from audition.storage.runs.migration import from_version_1
 from audition.storage.runs.v1 import RunV1
-from audition.storage.runs.v2 import EditV2, RunV2
+from audition.storage.runs.v2 import PackedEditV2, RunV2
 
 
-class _Version(Value, frozen=True):
+class _RunFormat(Value, frozen=True):
     format: int = 1
 
 
@@ -28,7 +28,7 @@ def encode(run: Run) -> bytes:
 
 def decode(content: bytes) -> Run:
     """Raises msgspec.DecodeError for anything but a run of a known version."""
-    if msgspec.json.decode(content, type=_Version).format == 1:
+    if msgspec.json.decode(content, type=_RunFormat).format == 1:
         return from_version_1(msgspec.json.decode(content, type=RunV1))
     kept = msgspec.json.decode(content, type=RunV2)
     fields = _without_edits(replace(kept, sources=()))
@@ -41,16 +41,16 @@ def _without_edits(run: Run | RunV2) -> Any:
     return msgspec.to_builtins(replace(run, candidates=tuple(replace(c, edits=()) for c in run.candidates)))
 
 
-def _packed(edit: FileEdit, sources: list[bytes]) -> EditV2:
+def _packed(edit: FileEdit, sources: list[bytes]) -> PackedEditV2:
     before, after = edit.before or b"", edit.after or b""
     start = _same_start(before, after)
     same_end = _same_start(before[start:][::-1], after[start:][::-1])
     text = None if edit.after is None else after[start : len(after) - same_end]
     place = None if edit.before is None else sources.index(edit.before)
-    return EditV2(edit.path, place, start, len(before) - same_end, text)
+    return PackedEditV2(edit.path, place, start, len(before) - same_end, text)
 
 
-def _unpacked(edit: EditV2, sources: tuple[bytes, ...]) -> FileEdit:
+def _unpacked(edit: PackedEditV2, sources: tuple[bytes, ...]) -> FileEdit:
     before = None if edit.before is None else sources[edit.before]
     old = before or b""
     return FileEdit(edit.path, before, None if edit.text is None else old[: edit.start] + edit.text + old[edit.end :])

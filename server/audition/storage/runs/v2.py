@@ -52,7 +52,7 @@ class OriginV2(Value, frozen=True):
     words: str | None
 
 
-class EditV2(Value, frozen=True):
+class PackedEditV2(Value, frozen=True):
     """One file's new content, as the part of its old content that is replaced, which is mostly small."""
 
     path: str
@@ -85,7 +85,7 @@ class DroppedV2(Value, frozen=True):
 class CandidateV2(Value, frozen=True):
     id: str
     origin: OriginV2
-    edits: tuple[EditV2, ...]
+    edits: tuple[PackedEditV2, ...]
     texts: tuple[str, ...]
     impact: ImpactV2
     program: str | None

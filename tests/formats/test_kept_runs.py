@@ -1,0 +1,136 @@
+"""A kept run opens with nothing lost, whichever release wrote it."""
+
+import base64
+import itertools
+import json
+
+import msgspec
+import pytest
+from msgspec import inspect
+from msgspec.structs import replace
+
+from audition.model import digest
+from audition.model.code import Dropped, FileEdit, Scope
+from audition.model.problems import Code
+from audition.model.run import Run
+from audition.present.problems import reason
+from audition.storage.runs import codec
+from formats.stored import HERE, as_json, holds, stored
+from projects import SOLVED, WEAK_TESTS
+
+
+def opened(name):
+    return codec.decode((HERE / f"{name}.json").read_bytes())
+
+
+def outcome_in_version_1(outcome):
+    return as_json(outcome) | {"check": outcome.check, "reason": reason(outcome) if outcome.problem else None}
+
+
+def candidate_in_version_1(candidate):
+    (edit,) = candidate.edits
+    assert (edit.path, edit.after.decode()) == ("prices.py", candidate.texts[0])  # the file holds nothing else
+    return {
+        **as_json(candidate),
+        **as_json(candidate.origin),
+        "change": {"function": candidate.texts[0], "imports": [], "helpers": [], "methods": []},
+        "unchanged": candidate.unchanged,
+        "outcome": outcome_in_version_1(candidate.outcome),
+    }
+
+
+def test_version_1_opens_whole():
+    run = opened("run-v1")
+    (module,) = {edit.before.decode() for candidate in run.candidates for edit in candidate.edits}
+    moved = {
+        "format": 1,
+        "target": as_json(run.target),
+        "module": module,
+        "function": run.original_text,
+        "stub": run.stub,
+        "current": outcome_in_version_1(run.current),
+        "candidates": list(map(candidate_in_version_1, run.candidates)),
+    }
+    assert holds(as_json(run) | moved, stored("run-v1"))
+    assert codec.decode(codec.encode(run)) == run
+
+
+def test_version_1_can_be_shown_and_accepted(make):
+    old = stored("run-v1")
+    project = make({"prices.py": old["module"], "tests/test_prices.py": WEAK_TESTS})
+    name = digest(f"{digest(str(project.root))[:16]}/{old['id']}")
+    kept = json.dumps(old | {"root": str(project.root)})
+    project.write({project.home / f".local/share/audition/runs/{name}.json": kept})
+
+    shown = project.audition("show", old["id"])
+    assert (shown.verdicts, shown["recommended"]) == (["passed", "passed", "failed"], "c1")
+    assert shown["candidates"][2]["reason"] == old["candidates"][2]["outcome"]["reason"]
+    assert "+    return 0" in project.audition("show", old["id"], "c3", as_json=False).stdout
+    assert project.audition("accept", old["id"]).code == 0
+    assert project.git("show", "HEAD:prices.py") == project.read("prices.py") == SOLVED
+    assert project.audition("verify").code == 0
+
+
+def test_version_2_opens_whole():
+    run = opened("run-v2")
+    assert holds(json.loads(codec.encode(run)), stored("run-v2"))
+    assert ([target.name for target in run.targets], run.scope) == (["discount", "with_tax"], Scope.PROJECT)
+    wide = run.candidate("c1")
+    edits = {edit.path: edit for edit in wide.edits}
+    assert edits["rates.py"] == FileEdit("rates.py", b"TAX = 0\n", b"TAX = 20\n")
+    assert edits["maths.py"].before is None and edits["maths.py"].after.startswith(b"def share(")
+    assert all(text.encode() in edits["prices.py"].after for text in wide.texts)
+    assert wide.dropped == (Dropped("file", "tests/test_prices.py"),)
+
+
+def example_of(kind, choice, numbers, within=()):
+    """JSON for this type, with every field filled in. Where it has alternatives, `choice` picks one."""
+
+    def part(inner, within=within):
+        return example_of(inner, choice, numbers, within)
+
+    def one_of(options):
+        return options[choice % len(options)]
+
+    match kind:
+        case inspect.StructType() | inspect.DataclassType():
+            fields = kind.fields if within.count(kind.cls) < 2 else [field for field in kind.fields if field.required]
+            return {field.encode_name: part(field.type, (*within, kind.cls)) for field in fields}
+        case inspect.UnionType():
+            return part(one_of([inner for inner in kind.types if not isinstance(inner, inspect.NoneType)]))
+        case inspect.VarTupleType():
+            return [part(kind.item_type), part(kind.item_type)]
+        case inspect.TupleType():
+            return list(map(part, kind.item_types))
+        case inspect.DictType():
+            return {part(kind.key_type): part(kind.value_type)}
+        case inspect.EnumType():
+            return one_of(list(kind.cls)).value
+        case inspect.LiteralType():
+            return one_of(kind.values)
+        case inspect.BoolType():
+            return one_of([True, False])
+        case inspect.IntType() | inspect.FloatType():
+            return next(numbers)
+        case inspect.StrType():
+            return f"text {next(numbers)}"
+        case inspect.BytesType():
+            return base64.b64encode(b"\xff start %d end" % next(numbers)).decode()
+    raise AssertionError(f"this test cannot make a {kind} yet")
+
+
+def test_every_field_of_a_live_run_is_kept():
+    """If this fails after a field was added to a live type, add it to `storage/runs/v2.py` too, with a default."""
+    for choice in range(len(Code)):  # the longest list of alternatives
+        run = msgspec.convert(example_of(inspect.type_info(Run), choice, itertools.count(1)), Run)
+        at_rest = tuple(replace(candidate, so_far=None) for candidate in run.candidates)
+        assert codec.decode(codec.encode(run)) == replace(run, activity=None, candidates=at_rest)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), list(itertools.product([None, b"", b"aa", b"aaa", b"aba", b"b"], repeat=2))
+)
+def test_any_edit_is_kept(before, after):
+    run = opened("run-v2")
+    run = replace(run, candidates=(replace(run.candidates[0], edits=(FileEdit("a.py", before, after),)),))
+    assert codec.decode(codec.encode(run)) == run
