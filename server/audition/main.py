@@ -17,7 +17,7 @@ from audition.errors import Refusal
 from audition.evaluation.command.flags import add_evaluation_flags
 
 REFUSED, INTERRUPTED = 2, 130
-_NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports and syntax trees make many, and hardly any garbage
+_NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports and syntax trees make many objects but little garbage
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -26,9 +26,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main() -> NoReturn:
     gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # spares the last collection
+    atexit.register(gc.freeze)  # skips the garbage collection at exit, which only costs time
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8 must not cost the result
+        sys.stdout.reconfigure(errors="replace")  # or printing could fail on a terminal that is not UTF-8
     try:
         if os.name != "posix":
             raise Refusal("Audition does not run on Windows itself. Use it inside WSL.")

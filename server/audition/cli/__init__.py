@@ -1,1 +1,1 @@
-"""The terminal's face."""
+"""The commands, as used from a terminal."""

@@ -66,7 +66,7 @@ async def _approve(checkout: Checkout, proposal: Proposal, numbers: str, setting
 
 
 async def _typed_line() -> str:
-    """Through the loop, which a blocking read would keep from seeing Ctrl-C."""
+    """Wait for input in the event loop. A blocking read would keep the loop from noticing Ctrl-C."""
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(sys.stdin, ready.set)
     try:

@@ -1,4 +1,4 @@
-"""From the command line's words to the values that workflows take."""
+"""Turn command-line arguments into the values that `service` takes."""
 
 import re
 from argparse import Namespace

@@ -58,7 +58,7 @@ def _lines(content: bytes | None, path: str) -> list[str]:
 
 
 def _reach(edit: FileEdit, targets: Collection[str], untested: Collection[str]) -> int:
-    """The lines of context that bring every untested statement of the targets into view."""
+    """How many lines of context the diff needs, to show every untested statement of the targets."""
     if not untested:
         return _CONTEXT
     old, new = _lines(edit.before, edit.path), _lines(edit.after, edit.path)

@@ -1,4 +1,4 @@
-"""Text from users, tests and models stays text, wherever it is written."""
+"""Escape text from users, tests and models, so that it cannot act as markup or as terminal commands."""
 
 import re
 
@@ -23,7 +23,7 @@ def unlinked(text: str) -> str:
 def markdown_code(text: str, limit: int = 300, in_table: bool = False) -> str:
     """A code span: the one place in Markdown where no link, tag or emphasis can form, not even from a bare URL."""
     line = one_line(text, limit) or " "
-    if in_table:  # renderers disagree on how a backslash before a bar is read, so no bar goes in
+    if in_table:  # Markdown renderers disagree about an escaped bar, so use a character that looks like one
         line = line.replace("|", "\N{BOX DRAWINGS LIGHT VERTICAL}")
     fence = "`" * (_longest_fence(line) + 1)
     return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"

@@ -127,7 +127,7 @@ def explain(error: BaseException, in_terminal: bool = True) -> str | None:
 
 
 def _next_step(problem: Problem) -> str:
-    """In the terminal's own words."""
+    """What to do about the problem, in terms of commands and flags."""
     match problem.code:
         case Code.NO_TEST_CAN_JUDGE:
             example = problem.subject.partition(",")[0]

@@ -77,7 +77,7 @@ def difference(found: Difference) -> str:
 
 
 def measure(run: Run) -> str | None:
-    """What the groups rest on. Text agreement is told apart from behaviour."""
+    """How the groups were formed: by running the candidates, or only by comparing their text."""
     if (agreement := run.agreement) is None or (len(run.passing) < 2 and run.stub):
         return None
     programs = counted(len({candidate.program for candidate in run.passing}), "distinct program")

@@ -23,7 +23,7 @@ MEANINGS = {
 
 
 def about(record: Statement) -> str:
-    """What it vouches for."""
+    """The functions that the record vouches for, or its files if it names no function."""
     return ", ".join(str(function.target) for function in record.predicate.functions) or ", ".join(
         record.predicate.files
     )

@@ -94,7 +94,8 @@ def against_current(run: Run, candidate: Candidate) -> tuple[int, int] | None:
     if not (run.current and candidate.outcome and candidate.outcome.total):
         return None
     before = {result.test: result.ending is Ending.PASSED for result in run.current.results}
-    # A test that the current code was not run on is one of a wider change's, unless its file could not be imported.
+    # A wider change faces tests that the current code was not run on. Assume that those passed before, unless the
+    # current code left a whole file unable to be imported, which may be why they have no result.
     unknown = run.current.verdict is Verdict.PASSED or not any(
         TestId.of(r.test).name == "" for r in run.current.failures
     )
@@ -123,7 +124,7 @@ def remarks(run: Run, candidate: Candidate) -> list[str]:
 
 
 def estimates(run: Run) -> list[str]:
-    """Nothing unless the first round is complete."""
+    """The pass rate, pass@k and pass^k. A run that is unfinished or cancelled has none."""
     if run.state is not State.DONE:
         return []
     n, passed = len(run.samples), sum(candidate.passed for candidate in run.samples)
