@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from audition.cli.arguments import build
+from audition.main import build_parser
 from audition.settings import USER_ONLY, Settings
 
 ROOT = Path(__file__).parents[1]
@@ -20,7 +20,7 @@ def test_every_setting_is_described_and_marked():
 
 def test_every_command_and_option_is_described():
     manual = "".join(page.read_text() for page in PAGES)
-    commands = next(action for action in build()._actions if isinstance(action, argparse._SubParsersAction))
+    commands = next(action for action in build_parser()._actions if isinstance(action, argparse._SubParsersAction))
     for name, parser in commands.choices.items():
         assert f"| `audition {name}" in manual
         for action in parser._actions:

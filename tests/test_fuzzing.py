@@ -6,27 +6,31 @@ import os
 import random
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import msgspec
 import pytest
 
 from audition.errors import InvalidReply, Refusal
+from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Selection, Verdict
+from audition.model.code import Scope, Target
+from audition.model.run import Origin
 from audition.model.samples import Message, Prompt
 from audition.platform.launch import Exit
 from audition.present.records import record_markdown
-from audition.python.extract import extract, is_unchanged, program_digest
 from audition.python.locate import read_module
-from audition.python.splice import splice
+from audition.python.replies import read_reply
+from audition.python.text import decode
 from audition.sampling.client.connection import Connection
 from audition.sampling.client.faults import Fault
 from audition.sampling.endpoint import remote_endpoint
-from audition.service.records.recheck import request_from
+from audition.service.records.requests import request_from
+from audition.service.runs.candidates import candidate_of
 from audition.settings import Settings
 from audition.storage.record.statement import from_line
 from audition.testing.finding.plan import Plan
-from audition.testing.running.job import Job
 from audition.testing.running.report import Report
 from audition.testing.verdict import judge
 from fake_model import stream
@@ -74,13 +78,14 @@ def as_bytes(text):
     return text.encode(errors="surrogatepass")
 
 
-def put_in(reply, source):
-    module = read_module("m.py", source)
-    change = extract(reply, module, function := module.named("C.f"))
-    text = splice(module, function, change)
-    compile(text, "m.py", "exec")
-    assert read_module("m.py", text).named("C.f").text == change.function
-    assert program_digest(change) and is_unchanged(change, function) in (True, False)
+def put_in(reply, source, scope=Scope.BODY):
+    read_module("m.py", decode(source.encode(), "m.py")).named("C.f")  # as a run does first
+    files, targets = SimpleNamespace(paths=["m.py"], read={"m.py": source.encode()}.get), [Target("m.py", "C.f")]
+    candidate = candidate_of(Origin(), read_reply(reply, targets, scope, files).edits, targets)
+    (edit,) = candidate.edits
+    compile(edit.after, "m.py", "exec")
+    assert (read_module("m.py", decode(edit.after, "m.py")).named("C.f").text,) == candidate.texts
+    assert candidate.program and candidate.unchanged in (True, False)
 
 
 def test_a_last_line_that_ends_in_a_backslash():
@@ -89,10 +94,11 @@ def test_a_last_line_that_ends_in_a_backslash():
 
 
 @pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
-def test_a_reply_is_invalid_or_lands_whole():
+@pytest.mark.parametrize("scope", Scope)
+def test_a_reply_is_invalid_or_lands_whole(scope):
     for reply in mutations(REPLIES, PYTHON):
         with contextlib.suppress(InvalidReply):
-            put_in(reply, MODULE)
+            put_in(reply, MODULE, scope)
 
 
 @pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
@@ -137,17 +143,19 @@ async def test_a_stream_is_a_fault_or_a_reply_that_can_be_stored(provider, monke
     await connection.aclose()
 
 
-def test_a_record_is_passed_over_or_can_be_shown_and_rerun():
-    for line in mutations([(Path(__file__).parent / "formats/record-v1.json").read_text()], JSON):
+@pytest.mark.parametrize("name", ["record-v1", "record-v1-extended", "record-v2"])
+def test_a_record_is_passed_over_or_can_be_shown_and_rerun(name):
+    for line in mutations([(Path(__file__).parent / f"formats/{name}.json").read_text()], JSON):
         if record := from_line(as_bytes(line)):
             assert record_markdown(record) and request_from(record).from_record
 
 
 def test_damaged_events_never_turn_a_failure_into_a_pass():
-    events = [{"event": "collected", "tests": ["a", "b"]}]
+    events = [("Collected", {"tests": ["a", "b"]})]
     for test, ending in (("a", "passed"), ("b", "failed")):
-        events += [{"event": "started", "test": test, "hits": 0}, {"event": "finished", "test": test, "ending": ending}]
-    text = "\n".join(map(json.dumps, [*events, {"event": "ended", "status": 1}]))
-    plan = Plan(Selection(("a", "b")), Job(known=("a", "b")), Report(Exit(0, ""), 0), (), False, frozenset())
+        events += [("Started", {"test": test, "hits": 0}), ("Finished", {"test": test, "ending": ending})]
+    text = "\n".join(f"{name} {json.dumps(fields)}" for name, fields in [*events, ("Ended", {"status": 1})])
+    plan = Plan(Selection(("a", "b")), Job(known=("a", "b")), Report(Exit(0, ""), 0))
+    assert judge(plan, Report(Exit(1, ""), 0).read(as_bytes(text))).passed == 1  # undamaged, they are understood
     for damaged in mutations([text], JSON, [JSON[-2]]):
         assert judge(plan, Report(Exit(1, ""), 0).read(as_bytes(damaged))).verdict is not Verdict.PASSED, damaged

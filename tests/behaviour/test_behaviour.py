@@ -6,7 +6,7 @@ import functools
 import json
 import sys
 import textwrap
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import msgspec
 import pytest
@@ -14,9 +14,11 @@ import pytest
 from audition.guest.audition_guest.behaviour import limits, task
 from audition.guest.audition_guest.behaviour.copies import freeze, sentinels
 from audition.model.agreement import Observation
+from audition.model.code import Scope, Target
 from audition.python.calls import calls_in
-from audition.python.extract import extract
+from audition.python.changes.impact import as_change
 from audition.python.locate import read_module
+from audition.python.replies import read_reply
 from audition.python.splice import splice
 
 
@@ -39,7 +41,9 @@ def compare(tmp_path, monkeypatch):
         replies = (
             body if f"def {name}" in body else f"def {name}():\n{textwrap.indent(body, '    ')}" for body in bodies
         )
-        changes = [extract(text, parsed, function) for text in replies]
+        files = SimpleNamespace(paths=["shop.py"], read={"shop.py": source.encode()}.get)
+        readings = (read_reply(text, [Target("shop.py", function.name)], Scope.BODY, files) for text in replies)
+        changes = [as_change(reading.edits[0], function.name) for reading in readings]
         given = {
             "classes": [owner.name for owner in function.classes],
             "name": name,

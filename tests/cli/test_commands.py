@@ -47,7 +47,8 @@ def test_text_from_a_test_or_a_model_cannot_drive_the_terminal(make):
     [
         ("prices.py::dicsount", "Did you mean prices.py::discount?"),
         ("prices.py:99", "not inside a function"),
-        ("prices.py", "does not name a function"),
+        ("discount", "does not name a function"),
+        ("tests/test_prices.py", "has no stubs"),
         ("missing.py::f", "no file missing.py"),
         ("broken.py::f", "line 2"),
         ("ignored.py::f", "git ignores it"),
@@ -84,8 +85,9 @@ def test_a_file_of_replies_as_people_save_it(make):
 @pytest.mark.skipif(choose("auto") is not Sandbox.BUBBLEWRAP, reason="bubblewrap makes the small disk")
 def test_a_full_disk_is_explained_and_nothing_changes(make):
     project = make({"big.txt": "x" * 3_000_000})
-    before, cache = project.state(), project.home / ".cache"
+    before, cache = project.state(), project.home / "cache"
     cache.mkdir()
+    project.env["XDG_CACHE_HOME"] = str(cache)  # scratch is made in the cache only if its path has no hidden folder
     small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "1000000", "--tmpfs", str(cache)]
     command = project.command("run", TARGET, "--candidates", project.candidates(RIGHT))
     done = subprocess.run([*small_disk, *command], cwd=project.root, env=project.env, capture_output=True, text=True)

@@ -224,8 +224,8 @@ def test_a_test_does_not_drop_out_for_want_of_an_uncommitted_file(make):
 
 
 @pytest.mark.slow
-def test_the_record_admits_that_a_committed_test_was_hidden(make):
+def test_an_uncommitted_edit_cannot_hide_a_committed_test(make):
     project = make({"tests/test_prices.py": WEAK_TESTS, "tests/test_strict.py": TESTS})
     project.write({"tests/test_strict.py": ""})
-    assert project.accept(WRONG).code == 0
-    assert "with 1 uncommitted test file" in project.git("log", "-1")
+    assert project.run(WRONG).verdicts == ["passed"]
+    assert "only with uncommitted changes in tests/test_strict.py" in refusal(project)

@@ -12,12 +12,15 @@ from projects import RIGHT, SOLVED, STUB
 
 pytestmark = pytest.mark.slow
 
-# Prepares once, then lands in a fork that dies before its nth write, rename, removal or git command.
+# Prepares once, then commits in a fork that dies before its nth write, rename, removal or git command.
 KILLER = """
-import asyncio, os, signal, sys
+import asyncio, dataclasses, os, signal, sys
 from pathlib import Path
 from audition.settings import Settings
-from audition.service.commits import accept
+from audition.repo import hooks, transaction
+from audition.service.commits.accept import choose
+from audition.service.commits.prepare import Acceptance, prepare
+from audition.service.commits.working import up_to_date, working_edits
 from audition.service.checkout import Checkout
 
 def die_before(step):
@@ -31,8 +34,10 @@ def die_before(step):
 
 checkout = asyncio.run(Checkout.open(Path.cwd()))
 run = checkout.store.load(None)
-prepared = asyncio.run(accept.prepare(checkout, accept.Acceptance(run, accept.choose(run, None)), Settings(jobs=1)))
-edit = accept.edited(checkout, prepared)
+candidate = choose(run, None)
+working = up_to_date(checkout, run, working_edits(run, candidate))
+prepared = asyncio.run(prepare(checkout, Acceptance(run, candidate), working, Settings(jobs=1)))
+ready = dataclasses.replace(prepared.transaction, edits=tuple(own.edit for own in prepared.working))
 print("ready", flush=True)
 for line in sys.stdin:
     if os.fork() == 0:
@@ -40,7 +45,8 @@ for line in sys.stdin:
             asyncio.run(Checkout.open(Path.cwd()))
         else:
             die_before(int(line))
-            asyncio.run(accept.finish(checkout, prepared, edit))
+            asyncio.run(transaction.commit(checkout.repo, ready))
+            asyncio.run(hooks.post_commit(checkout.repo))
         os._exit(0)
     print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """

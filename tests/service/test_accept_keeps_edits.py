@@ -10,8 +10,9 @@ from audition.model.run import Request
 from audition.model.samples import Reply
 from audition.service.checkout import Checkout
 from audition.service.commits import accept
-from audition.service.runs.audition import Order
+from audition.service.commits.prepare import Acceptance
 from audition.service.runs.generate import generate
+from audition.service.runs.spec import RunSpec
 from audition.settings import Settings
 from projects import RIGHT_BODY, STUB, TARGET, reply
 
@@ -37,6 +38,19 @@ def texts(files, newline, solved=False):
     return {name: "".join(lines).replace(STUB, function).replace("\n", newline) for name, lines in files.items()}
 
 
+class SavingEditor:
+    """It has every file open, and saves those that it is asked to edit."""
+
+    def __init__(self, root, unsaved):
+        self.root, self.buffers = root, {root / name: text for name, text in unsaved.items()}
+
+    async def apply(self, edits):
+        for edit in edits:
+            self.buffers[self.root / edit.path] = edit.after.decode()
+            (self.root / edit.path).write_bytes(edit.after)
+        return True
+
+
 @pytest.mark.parametrize("seed", range(24))
 async def test_random_edits_stay_where_they_were(make, monkeypatch, seed):
     chance = random.Random(seed)
@@ -52,12 +66,12 @@ async def test_random_edits_stay_where_they_were(make, monkeypatch, seed):
     monkeypatch.setattr(os, "environ", project.env)
     file, settings = project.root / "prices.py", Settings(jobs=1)
 
-    checkout = await Checkout.open(file, {project.root / name: text for name, text in texts(buffers, newline).items()})
+    editor = SavingEditor(project.root, texts(buffers, newline))
+    checkout = await Checkout.open(file, lambda: editor.buffers)
     replies = [Reply(reply(BODY, above=HELPER)), Reply(reply(RIGHT_BODY))]
-    run = await generate(Order(checkout, Target(*TARGET.split("::")), Request(), settings, replies), lambda _: None)
-    prepared = await accept.prepare(checkout, accept.Acceptance(run, accept.choose(run, "c1")), settings)
-    file.write_bytes(accept.edited(checkout, prepared).after)  # as an editor applies the edit and saves
-    await accept.finish(await Checkout.open(file), prepared, None)
+    spec = RunSpec(checkout, (Target(*TARGET.split("::")),), Request(), settings, replies)
+    run = await generate(spec, lambda _: None)
+    assert (await accept.accept(checkout, Acceptance(run, accept.choose(run, "c1")), settings, editor)).commit
 
     assert {name: project.git("show", f"HEAD:{name}") for name in head} == texts(head, newline, solved=True)
     assert {name: project.git("show", f":{name}") for name in head} == texts(staged, newline, solved=True)

@@ -71,16 +71,17 @@ from vendor import rates
 
 def test_sees():
     assert discount(1, 0) == rates.RATE
-    assert open("big.bin").read() == "real" and open("asked.cfg").read() and open("quiet.txt").read() == "edited"
+    assert open("big.bin").read() == "real" and open("asked.log").read() and open("quiet.txt").read() == "edited"
     assert os.environ["MODE"] == "test"
-    assert not any(map(os.path.exists, [".env", "shop/.env", "build", "gone.txt"]))
+    assert not any(map(os.path.exists, [".env", "shop/.env", "gone.txt"]))
+    assert os.path.exists("build/x.py")
 """
     project = packaged(
         make,
         "shop",
         {
-            ".gitignore": ".venv\n_version.py\nbuild\nasked.cfg\nshop/.env\n",
-            "pyproject.toml": '[tool.audition]\ncopy = ["*.cfg"]\nenv = {MODE = "test"}\npytest_args = ["-k", "not half"]\n',
+            ".gitignore": ".venv\n_version.py\nbuild\nasked.log\nshop/.env\n",
+            "pyproject.toml": '[tool.audition]\ncopy = ["*.log"]\nenv = {MODE = "test"}\npytest_args = ["-k", "not half"]\n',
             "tests/test_prices.py": SHOP_TESTS + sees,
             "quiet.txt": "old",
             "gone.txt": "",
@@ -91,7 +92,7 @@ def test_sees():
         project.git("config", f"filter.store.{direction}", "tr a-z n-za-m")
     project.commit({".gitattributes": "*.bin filter=store\n", "big.bin": "real"})
     project.git("update-index", "--assume-unchanged", "quiet.txt")
-    project.write({"quiet.txt": "edited", "gone.txt": None, "shop/_version.py": "", "build/x.py": "", "asked.cfg": "x"})
+    project.write({"quiet.txt": "edited", "gone.txt": None, "shop/_version.py": "", "build/x.py": "", "asked.log": "x"})
     project.write({".env": "KEY=1", "shop/.env": "KEY=1"})
     run = project.run(WRONG, ALSO_RIGHT, target="shop/prices.py::discount")
     assert (run.verdicts, len(run["tests"])) == (["failed", "passed"], 3)

@@ -1,8 +1,8 @@
-"""A remembered result is used only while all that it depended on is the same."""
+"""Nothing that is remembered from an earlier run may hide a change since then."""
 
 import pytest
 
-from audition.testing.memory import stamps
+from audition.testing.cache import stamps
 from projects import RIGHT, TESTS, WEAK_TESTS, WRONG
 
 pytestmark = pytest.mark.slow

@@ -210,13 +210,14 @@ def test_checks_reject_only_what_is_newly_broken(make):
 
 
 def test_a_candidate_meets_only_the_files_that_hold_its_tests(make):
-    note = "import os\nos.environ['SEEN'] = 'yes'\ndef test_other(): pass\n"
-    check = "\n\ndef test_alone():\n    import os\n    assert discount(1, 0) and 'SEEN' not in os.environ\n"
+    # The candidate fails on purpose, to report the test files that its process imported.
+    imported = "' '.join(name for name in sys.modules if name.startswith('test_'))"
     project = make(
         {
             "tests/conftest.py": "def pytest_ignore_collect():\n    return False\n",
-            "tests/test_other.py": note,
-            "tests/test_prices.py": TESTS + check,
+            "tests/test_other.py": "def test_other(): pass\n",
         }
     )
-    assert project.run(RIGHT).verdicts == ["passed"]
+    run = project.run(reply("import sys", f"raise ValueError({imported})"), RIGHT)
+    assert run.verdicts == ["failed", "passed"]
+    assert run["candidates"][0]["reason"].endswith("ValueError: test_prices")
