@@ -13,11 +13,12 @@ import time
 from pathlib import Path
 
 from audition.model.code import Target
-from audition.model.run import Request
+from audition.model.run import Origin, Request
 from audition.model.samples import Reply
 from audition.service.checkout import Checkout
-from audition.service.runs.audition import Order, auditioning, new_run
+from audition.service.runs.check import check
 from audition.service.runs.progress import Progress
+from audition.service.runs.spec import RunSpec
 from audition.settings import load
 
 FILES = {
@@ -39,17 +40,20 @@ RESULTS = (
 async def wait_for_groups(root):
     checkout, target = await Checkout.open(root), Target("stats.py", "median")
     replies = [Reply(f"def median(values):\n    s, n = sorted(values), len(values)\n    return {r}") for r in RESULTS]
-    order = Order(checkout, target, Request(), load(None, {"python": sys.executable})[0], replies)
-    subject, grouped = checkout.subject(target), []
-    progress = Progress(new_run(order, subject), lambda run: run.agreement and grouped.append(time.monotonic()))
-    async with auditioning(order, subject, progress) as audition:
+    spec = RunSpec(checkout, (target,), Request(), load(None, {"python": sys.executable})[0], replies)
+    judged, grouped = [], []
+    progress = Progress(spec.new_run(), lambda run: run.agreement and grouped.append(time.monotonic()))
+
+    async def supply(session):
         for reply in replies:
             await asyncio.sleep(0.2)
-            audition.hear(reply)
-            await audition.verdicts()
-        judged = time.monotonic()
+            await session.add_reply(Origin(reply))
+            await session.verdicts()
+        judged.append(time.monotonic())
+
+    await check(spec, progress, supply)
     assert len(progress.run.agreement.groups) == 4
-    return grouped[0] - judged
+    return grouped[0] - judged[0]
 
 
 def main():

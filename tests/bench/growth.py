@@ -17,16 +17,17 @@ from pathlib import Path
 from subjects import fetch, repeat_seconds, run_seconds, timed, variants
 
 from audition.lsp import stored
-from audition.lsp.board import Board
 from audition.lsp.documents import Document
+from audition.lsp.state import EditorState
 from audition.model.code import Target
 from audition.model.run import Request
 from audition.model.samples import Reply
 from audition.platform.files import size_of
+from audition.platform.scratch_root import scratch_root
 from audition.service.checkout import Checkout
-from audition.service.room import Keeper
-from audition.service.runs.audition import Order
 from audition.service.runs.generate import generate
+from audition.service.runs.spec import RunSpec
+from audition.service.warm_pool import WarmPool
 from audition.settings import Settings
 
 from projects import RIGHT, SOLVED, TARGET, Project  # isort: skip
@@ -86,12 +87,12 @@ def records(folder, count=5_000):
     project.git("commit", "--quiet", "--amend", "--no-edit", "--date", "2020-01-01")  # so it has to be searched for
     seconds, answer = timed(lambda: project.audition("verify"))
     assert answer.code == 0
-    file, board = project.root / "prices.py", Board()
+    file, state = project.root / "prices.py", EditorState()
     document = Document(file.as_uri(), file, SOLVED, 1)
 
     async def load():
-        await stored.load(board, await Checkout.open(file), document)
-        assert board.evidence_for(document, document.functions["discount"])
+        await stored.load(state, await Checkout.open(file), document)
+        assert state.evidence_for(document, document.functions["discount"])
 
     print(f"{count:,} records: verify {seconds:.2f} s, one file's lenses {timed(lambda: asyncio.run(load()))[0]:.2f} s")
 
@@ -99,26 +100,26 @@ def records(folder, count=5_000):
 def runs(folder, count=200):
     """In one process that keeps its test processes warm, as the language server does."""
     project = small_project(folder)
-    os.environ.update(project.env)
+    os.environ.update(project.env, XDG_CACHE_HOME=str(folder / "cache"))  # so that no other scratch is measured
 
     def footprint():
         children = sum(len(file.read_text().split()) for file in Path("/proc/self/task").glob("*/children"))
         memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        scratch = size_of(project.home / ".cache/audition/scratch") / 2**20
+        scratch = size_of(scratch_root()) / 2**20
         return f"{children} children, {len(os.listdir('/proc/self/fd'))} handles, {memory:.0f} MB peak, {scratch:.1f} MB of scratch"
 
     async def repeat():
-        keeper, started = Keeper(60), time.monotonic()
+        warm_pool, started = WarmPool(60), time.monotonic()
         for number in range(1, count + 1):
             replies = list(map(Reply, variants(project, TARGET, range(8 * number, 8 * number + 8))))
-            checkout = await Checkout.open(project.root, keeper=keeper)
+            checkout = await Checkout.open(project.root, warm_pool=warm_pool)
             run = await generate(
-                Order(checkout, Target(*TARGET.split("::")), Request(), Settings(), replies), lambda _: None
+                RunSpec(checkout, (Target(*TARGET.split("::")),), Request(), Settings(), replies), lambda _: None
             )
             assert len(run.passing) == 8
             if number in (10, count):
                 print(f"after {number} runs ({(time.monotonic() - started) / number:.2f} s each): {footprint()}")
-        await keeper.aclose()
+        await warm_pool.aclose()
         print(f"after closing: {footprint()}")
 
     asyncio.run(repeat())
