@@ -12,12 +12,13 @@ from audition.present.words import counted, dropped
 _NAMED = 3
 
 
-def hints(run: Run) -> list[str]:
+def hints(run: Run, in_terminal: bool = True) -> list[str]:
+    """Outside the terminal they name the editor's actions, and no command or flag."""
     return [
         *run.notices,
-        *_about_tests(run),
-        *(_about_results(run) if run.state is State.DONE else ()),
-        *_about_scope(run),
+        *_about_tests(run, in_terminal),
+        *(_about_results(run, in_terminal) if run.state is State.DONE else ()),
+        *_about_scope(run, in_terminal),
     ]
 
 
@@ -26,7 +27,7 @@ def left_out(paths: Sequence[str]) -> str:
     return f"Git ignores {listed}, which is too large to copy. If tests need it, name it in the `copy` setting."
 
 
-def _about_scope(run: Run) -> Iterator[str]:
+def _about_scope(run: Run, in_terminal: bool) -> Iterator[str]:
     """Whatever a reply changed and its candidate lacks, with the scope that would keep it."""
     by_scope: dict[Scope | None, dict[str, list[str]]] = {}
     for candidate in run.candidates:
@@ -36,13 +37,14 @@ def _about_scope(run: Run) -> Iterator[str]:
         named = [f"{what} ({', '.join(ids[:_NAMED])}{', …' * (len(ids) > _NAMED)})" for what, ids in parts.items()]
         listed = "; ".join(named[:_NAMED]) + (f" and {len(named) - _NAMED} more" if len(named) > _NAMED else "")
         if scope:
-            retry = f"`audition retry {run.id} --scope {scope}` keeps that, with no new samples."
-            yield f"Dropped, as outside the scope: {listed}. {retry}"
+            command, lens = f"`audition retry {run.id} --scope {scope}`", f"“Retry with scope: {run.wider_scope}”"
+            retry = command if in_terminal else lens
+            yield f"Dropped, as outside the scope: {listed}. {retry} keeps that, with no new samples."
         else:
             yield f"Dropped, since no reply may change a test or leave the repository: {listed}."
 
 
-def _about_tests(run: Run) -> Iterator[str]:
+def _about_tests(run: Run, in_terminal: bool) -> Iterator[str]:
     if run.environment and run.environment.sandbox == "none":
         yield "There is no sandbox here, so candidates ran with your own rights. Install bubblewrap to contain them."
     if run.selection is None:
@@ -55,10 +57,11 @@ def _about_tests(run: Run) -> Iterator[str]:
     for test, why in list(aside.items())[:_NAMED]:
         yield f"`{test}` does not count: {said(why)}."
     if len(aside) > _NAMED:
-        yield f"{len(aside) - _NAMED} more do not count; `audition show {run.id} --json` lists them."
+        where = f"; `audition show {run.id} --json` lists them" if in_terminal else ""
+        yield f"{len(aside) - _NAMED} more do not count{where}."
 
 
-def _about_results(run: Run) -> Iterator[str]:
+def _about_results(run: Run, in_terminal: bool) -> Iterator[str]:
     if run.current and run.current.verdict is Verdict.PASSED:
         yield "The current function already passes every relevant test, so no test shows a fault in it."
     if shaping := [answer for answer in run.answers if answer.kind != "any"]:
@@ -75,7 +78,8 @@ def _about_results(run: Run) -> Iterator[str]:
     common = [result.test for result in tested[0].failures if all(result.test in tests for tests in failed)]
     if common and (len(common) <= _NAMED or len(common) < tested[0].total):
         more = f" and {len(common) - _NAMED} more" if len(common) > _NAMED else ""
+        exclude = f", or leave it out with `--exclude-test {shlex.quote(common[0])}`" if in_terminal else ""
         yield (
             f"Every candidate failed {', '.join(f'`{test}`' for test in common[:_NAMED])}{more}. "
-            f"If a test is the fault, correct it, or leave it out with `--exclude-test {shlex.quote(common[0])}`."
+            f"If a test is the fault, correct it{exclude}."
         )

@@ -27,12 +27,13 @@ def hover(run: Run, links: Links | None = None) -> str:
     asked = [_question(run, place) for place in range(len(run.agreement.disagreements))] if run.agreement else []
     hidden = len(run.candidates) - _MAX_ROWS
     about = filter(None, (*words.estimates(run), questions.measure(run), f"{run.id} · {words.source(run)}"))
+    advice = map(markdown_text, hints(run, in_terminal=False))
     sections = (
         f"**{words.pass_count(run)}** · {headline}",
         *asked[:1],  # a hover is cut off after a few lines, and this matters most
         _table(run, links),
         f"{hidden} more: `audition show {run.id}`" if hidden > 0 else "",
-        _list([*asked[1:_MAX_QUESTIONS], *list(_notes(run))[:_MAX_NOTES], *map(markdown_text, hints(run))]),
+        _list([*asked[1:_MAX_QUESTIONS], *list(_notes(run))[:_MAX_NOTES], *advice]),
         "  \n".join(map(markdown_text, about)),
     )
     return "\n\n".join(filter(None, sections))
