@@ -1,6 +1,8 @@
 """A test's id, taken apart."""
 
 import functools
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 EXAMPLES = "example"  # stands where a file would, in the id of a test that `--example` gave
@@ -47,3 +49,15 @@ class TestId:
     def lies_in(self, place: str) -> bool:
         """Whether it is in this folder, file or class. The empty place is the whole suite."""
         return not place or self.text == place or self.text.startswith((f"{place}/", f"{place}::"))
+
+
+def missing_from(expected: Collection[str], found: Collection[str]) -> list[str]:
+    """An id that differs on every run is matched by an unexpected one of the same test function."""
+    wanted, present = set(expected), set(found)
+    spare = Counter(TestId.of(test).function for test in present - wanted)
+    missing = []
+    for test in (test for test in expected if test not in present):
+        spare[TestId.of(test).function] -= 1
+        if spare[TestId.of(test).function] < 0:
+            missing.append(test)
+    return missing

@@ -1,12 +1,13 @@
 """Run one plan's tests on each version, and make sure that a failure is the version's own."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Ending, Verdict
 from audition.testing.finding.plan import Plan
-from audition.testing.finding.prerequisites import with_prerequisites
+from audition.testing.finding.prerequisites import leaves_tests_out, with_prerequisites
 from audition.testing.running.channel import OnResult
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
@@ -14,6 +15,7 @@ from audition.testing.running.version import Timeout, Version
 from audition.testing.verdict import judge
 
 _LEAST_SECONDS = 30  # a stub fails fast, so its time says little about a working function's
+_WAITING_SECONDS = 2
 _WATCHED_RETRIES = 2
 
 
@@ -40,7 +42,7 @@ class RelevantTests:
         finally:
             self._first_runs.discard(done)
             done.set_result(None)
-        if self._may_lack_set_up(report):
+        if leaves_tests_out(job, self.plan.durations) and self._may_lack_set_up(report):
             report = await self._with_set_up(run_job, job, report)
         for _ in range(_WATCHED_RETRIES):  # harm to a watched test shows every time, and its own flakiness does not
             failing = self._failing(report)
@@ -50,9 +52,13 @@ class RelevantTests:
         return report
 
     async def _with_set_up(self, run_job: Callable[[Job], Awaitable[Report]], job: Job, report: Report) -> Report:
-        """This is slow, so it waits to see whether another version passes these tests as they are run now."""
-        if self._first_runs:
-            await asyncio.wait(self._first_runs)
+        """This is slow, so it waits a moment to see whether another version passes these tests as they are run now."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_WAITING_SECONDS):
+                while self._first_runs and self._may_lack_set_up(report):
+                    await asyncio.wait(self._first_runs, return_when=asyncio.FIRST_COMPLETED)
+        if not self._may_lack_set_up(report):
+            return report
         async with self._retrying:
             if self.job != job:
                 report = await run_job(self.job)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 
 import pytest
 
-from .messages import Budget, lies_in
+from . import channel
+from .messages import Budget, OutOfTime, lies_in
 from .unpatched import clock
 
 
@@ -33,9 +34,19 @@ class Schedule:
             if not self._is_required(item):
                 self._left -= clock() - started
             item = following
+        if session.shouldfail:  # as pytest's own loop ends
+            raise session.Failed(session.shouldfail)
+        if session.shouldstop:
+            raise session.Interrupted(session.shouldstop)
 
     def _due(self, items: list[pytest.Item]) -> Iterator[pytest.Item]:
-        return (item for item in items if self._left > 0 or self._is_required(item))
+        is_reported = False
+        for item in items:
+            if self._left > 0 or self._is_required(item):
+                yield item
+            elif not is_reported:
+                is_reported = True
+                channel.emit(OutOfTime())
 
     def _is_required(self, item: pytest.Item) -> bool:
         return self._id_of(item) in self._required or lies_in(self._id_of(item), self._budget.required_files)

@@ -134,11 +134,16 @@ class Finished:
 
 
 @dataclass(frozen=True)
+class OutOfTime:
+    """A budget is spent, so from now on only the required tests run."""
+
+
+@dataclass(frozen=True)
 class Ended:
     status: int
 
 
-Event = Union[Alive, Collected, Uncollected, Imported, Unfit, Started, Finished, Ended]
+Event = Union[Alive, Collected, Uncollected, Imported, Unfit, Started, Finished, OutOfTime, Ended]
 
 
 def lies_in(test: str, places: Iterable[str]) -> bool:

@@ -71,6 +71,7 @@ class CommitBuilder:
         builder, found = await self._reading(path)
         if path in self.workspace.checkout.unsaved:
             raise Refusal(f"{path} has unsaved changes. Save it, then accept again.")
+        _require_no_staged_removal(found)
         staged = found.staged.before
         with refusing_conflicts("staged"):
             if staged in (None, b"", found.committed.before):
@@ -114,10 +115,8 @@ class CommitBuilder:
     async def _with_candidates(self, own: WorkingEdit, is_included: bool) -> Self:
         builder, found = await self._reading(own.edit.path)
         edit, head, staged = own.edit, found.committed.before, found.staged.before
-        if head is not None and staged is None and edit.after is not None:
-            raise Refusal(
-                f"The removal of {edit.path} is staged. Unstage it with `git restore --staged`, then accept again."
-            )
+        if edit.after is not None:
+            _require_no_staged_removal(found)
         if is_included or head is None:
             return await builder._with_whole(found, edit)
         with refusing_conflicts("committed"):
@@ -169,6 +168,12 @@ class CommitBuilder:
 
 async def _entry(repo: Repository, edit: FileEdit, mode: str, from_checkout: bool) -> Entry | None:
     return None if edit.after is None else Entry(mode, await blobs.write(repo, edit.after, edit.path, from_checkout))
+
+
+def _require_no_staged_removal(found: FileVersions) -> None:
+    if found.committed.before is not None and found.staged.before is None:
+        path = found.staged.path
+        raise Refusal(f"The removal of {path} is staged. Unstage it with `git restore --staged`, then accept again.")
 
 
 def _has_lines_of_its_own(content: bytes | None, others: Sequence[bytes | None]) -> bool:

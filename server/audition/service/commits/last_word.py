@@ -1,6 +1,5 @@
 """Put a commit to the project's own suite. If the suite objects, find out whose fault that is, and say so."""
 
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -8,13 +7,11 @@ from msgspec.structs import replace
 from audition.behaviour.groups import without_failed
 from audition.behaviour.ranking import recommend
 from audition.model.checks import Ending, Outcome, Verdict
-from audition.model.code import FileEdit, Revision
+from audition.model.code import Revision
 from audition.model.problems import Blocked, Code, NeedsFiles, Problem
 from audition.model.run import Candidate, LearnedTest, Run
 from audition.model.test_id import TestId
-from audition.python.changes.picking import imported_modules
-from audition.python.paths import is_test_file
-from audition.service.commits.new_tests import is_imported
+from audition.service.commits.standing_alone import code_among_tests, ignored_files_needed
 from audition.service.workspace import Workspace
 from audition.testing import flakiness
 from audition.testing.commands import CheckCommand
@@ -24,8 +21,6 @@ from audition.testing.finding.plan import Plan
 from audition.testing.finding.planner import Planner
 from audition.testing.running.report import Report
 from audition.testing.verdict import result_of
-
-_MODULES = (".py", ".so", ".pyd")
 
 
 @dataclass(frozen=True)
@@ -48,9 +43,16 @@ class LastWord:
                 outcome = outcome if outcome.problem else await command.applied_to(outcome, runner, proposed.commit)
         if outcome.problem:
             raise await self._refusal(proposed, outcome, confirmation.failed_uncommitted)
-        self._require_no_ignored_code(confirmation.traced)
-        self._require_no_code_among_tests(proposed.overlay, confirmation.traced)
+        await self._require_standing_alone(proposed, confirmation.traced.loaded)
         return confirmation
+
+    async def _require_standing_alone(self, proposed: ProposedCommit, loaded: frozenset[str]) -> None:
+        name, edits = self.candidate.id, self.candidate.edits
+        ignored = loaded & self.workspace.extras.ignored if proposed.is_for_clones else ()
+        if needed := await ignored_files_needed(self.planner.runner, self.plan, proposed, edits, ignored):
+            raise Blocked(Problem(Code.NEEDS_IGNORED_FILES, name, names=needed))
+        if needed := code_among_tests(self.workspace.checkout, proposed.overlay, edits, loaded):
+            raise NeedsFiles(Problem(Code.NEEDS_UNCOMMITTED_FILES, name, names=needed))
 
     async def _refusal(self, proposed: ProposedCommit, outcome: Outcome, failed_uncommitted: bool) -> Blocked:
         name, test = self.candidate.id, outcome.check or ""
@@ -114,30 +116,3 @@ class LastWord:
         """A test fails every candidate with the same syntax trees. A linter may mind the text alone."""
         own = self.run.candidate(self.candidate.id)
         return other.passed and (other.program == own.program if outcome.failures else other.edits == own.edits)
-
-    def _require_no_ignored_code(self, traced: Report) -> None:
-        """Scratch has the ignored files, as the checkout does. A clone has none, so the change may need no new one."""
-        new = (traced.loaded & self.workspace.extras.ignored) - self.plan.baseline.loaded
-        if needed := tuple(sorted(path for path in new if _is_newly_named(path, self.candidate.edits))):
-            raise Blocked(Problem(Code.NEEDS_IGNORED_FILES, self.candidate.id, names=needed))
-
-    def _require_no_code_among_tests(self, overlay: Collection[str], traced: Report) -> None:
-        """What the project's own code imports is no test, wherever it lies: the commit would be broken without it."""
-        if not (laid_over := [path for path in overlay if path in traced.loaded and path.endswith(".py")]):
-            return
-        checkout, edited = self.workspace.checkout, {edit.path: edit.after for edit in self.candidate.edits}
-        sources = (
-            path for path in traced.loaded if path.endswith(".py") and (path in edited or not is_test_file(path))
-        )
-        contents = {path: edited.get(path) or checkout.content_if_any(path) for path in sources if path not in overlay}
-        imported = {name for path, content in contents.items() for name in imported_modules(content or b"", path)}
-        if needed := tuple(path for path in laid_over if is_imported(path, imported)):
-            raise NeedsFiles(Problem(Code.NEEDS_UNCOMMITTED_FILES, self.candidate.id, names=needed))
-
-
-def _is_newly_named(path: str, edits: Sequence[FileEdit]) -> bool:
-    """Otherwise it is the tests that asked for the file, and they did so before."""
-    folder, _, name = path.rpartition("/")
-    if name.endswith(_MODULES):
-        name = folder.rpartition("/")[2] if name == "__init__.py" else name.partition(".")[0]
-    return any((edit.after or b"").count(name.encode()) > (edit.before or b"").count(name.encode()) for edit in edits)

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Self
 
 from audition.model.code import FileEdit
@@ -72,11 +73,16 @@ class NewTests:
 
     def _new_helpers(self, taken: Collection[str]) -> list[str]:
         """Files that git lacks altogether, and that those tests import or lie in. Any other that they need is named."""
-        modules = self._modules() | self._fixtures()
-        imported = {name for path, part in modules.items() for name in imported_modules(part, path)}
-        packages = {f"{posixpath.dirname(path)}/__init__.py" for path in self.parts}
-        new = (path for path, edit in self.edits.items() if edit.before is None and path not in taken)
-        return [path for path in new if path in packages or is_imported(path, imported)]
+        new = {
+            path: edit.after or b"" for path, edit in self.edits.items() if edit.before is None and path not in taken
+        }
+        users, found = self._modules() | self._fixtures(), list[str]()
+        while users:
+            imported = {name for path, content in users.items() for name in imported_modules(content, path)}
+            packages = {f"{folder}/__init__.py" for path in users for folder in PurePosixPath(path).parents}
+            users = {path: new.pop(path) for path in list(new) if path in packages or is_imported(path, imported)}
+            found += users
+        return found
 
     def _modules(self) -> dict[str, bytes]:
         return {path: part for path, part in self.parts.items() if path.endswith(".py")}

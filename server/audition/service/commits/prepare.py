@@ -120,10 +120,18 @@ async def _last_word(workspace: Workspace, acceptance: Acceptance, working: Sequ
 async def _confirm_in_checkout(last_word: LastWord) -> Confirmation:
     planner, candidate = last_word.planner, last_word.candidate
     before, after = planner.base.before(candidate.edits), planner.base.after(candidate.edits)
-    functions = planner.functions_changed_by(candidate)
-    return await last_word.given_on(
-        ProposedCommit(after, before, after, (), (), functions, planner.request.excluded), before
+    proposed = ProposedCommit(
+        commit=after,
+        parent=before,
+        with_tests=after,
+        overlay=(),
+        uncommitted=(),
+        functions=planner.functions_changed_by(candidate),
+        changed_files=tuple(after.files),
+        is_for_clones=False,
+        excluded=planner.request.excluded,
     )
+    return await last_word.given_on(proposed, before)
 
 
 async def _through_pre_commit(hooked: hooks.Hooks, builder: CommitBuilder) -> CommitBuilder:

@@ -40,6 +40,7 @@ async def confirm_commit_of(
         overlay=tuple(overlay),
         uncommitted=await _uncommitted(builder, tree),
         functions=_changed_functions(last_word, builder),
+        changed_files=tuple(builder.files),
         excluded=last_word.run.request.excluded,
     )
     key = proposed.commit, proposed.parent, proposed.with_tests, last_word.plan.selection, workspace.project.conditions

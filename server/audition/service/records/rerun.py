@@ -1,11 +1,10 @@
 """Run a record's checks again, on the tree of the commit that carries it."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from audition.model.code import Target
 from audition.model.problems import Code, NoTests, Problem
-from audition.model.test_id import TestId
+from audition.model.test_id import TestId, missing_from
 from audition.repo import blobs
 from audition.repo.git import Entry, Repository, literal
 from audition.service.checkout import Checkout
@@ -38,7 +37,7 @@ async def rerun(
         except NoTests as refusal:
             lost = [path for path, entry in found.items() if not entry]
             return Problem(Code.RECORDED_TESTS_DID_NOT_RUN, names=tuple(lost)) if lost else refusal.problem
-    missing = _not_among(checks.tests, {result.test for result in outcome.results})
+    missing = missing_from(checks.tests, {result.test for result in outcome.results})
     # A test of that name may have run. But if no commit has its recorded text, it was another test.
     never_committed = [test for test in checks.tests if found.get(TestId.of(test).file, True) is None]
     not_run = tuple(dict.fromkeys((*missing, *never_committed)))
@@ -52,14 +51,3 @@ async def _committed_since(repo: Repository, path: str, wanted: str) -> Entry | 
         if entry and file_digest((await repo.contents([entry.blob]))[0]) == wanted:
             return entry
     return None
-
-
-def _not_among(recorded: Collection[str], ran: Collection[str]) -> list[str]:
-    """An id that differs on every run is matched by one of the same test function that the record lacks."""
-    spare = Counter(TestId.of(test).function for test in ran if test not in recorded)
-    missing = []
-    for test in (test for test in recorded if test not in ran):
-        spare[TestId.of(test).function] -= 1
-        if spare[TestId.of(test).function] < 0:
-            missing.append(test)
-    return missing

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from audition.guest.audition_guest.messages import Budget, Job
 from audition.model.checks import Outcome, Selection, SuiteRun, Verdict
 from audition.model.code import Revision
 from audition.model.test_id import TestId
@@ -49,6 +50,7 @@ async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -
     async with together() as group:
         whole = group.create_task(run_suite(runner, committed, proposed.commit, proposed.excluded))
         alone = group.create_task(confirm_relevant(runner, plan, proposed.with_tests))
+        expected = group.create_task(_expected(runner, plan, proposed))
     (job, suite), traced = whole.result(), alone.result().traced
 
     results = tuple(relevant_results(committed, suite))
@@ -62,7 +64,7 @@ async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -
             return Confirmation(outcome, plan.selection, traced, failed_uncommitted=True)
 
     others = OtherTests(runner, proposed, job, suite, relevant={result.test for result in results})
-    outcome, account = await others.judged(outcome, expected=_expected(plan, proposed))
+    outcome, account = await others.judged(outcome, expected.result())
     unprobed = min(plan.selection.unprobed, account.not_run)  # any test that has now run has been heard
     return Confirmation(outcome, replace(plan.selection, unprobed=unprobed), traced, account)
 
@@ -81,10 +83,11 @@ def _split(plan: Plan, overlay: Collection[str]) -> tuple[Plan, Plan]:
     return part(True), part(False)
 
 
-def _expected(plan: Plan, proposed: ProposedCommit) -> list[str]:
-    """The tests that the checkout is known to have, in files that the commit has too."""
-    known = (test for test in plan.job.known if not plan.is_our_own(test))
-    return [test for test in known if TestId.of(test).file not in proposed.uncommitted]
+async def _expected(runner: Runner, plan: Plan, proposed: ProposedCommit) -> list[str]:
+    """The parent's tests, which the commit must still have unless it changes their files. They are only collected."""
+    job = Job(known=plan.job.known, budget=Budget(0))
+    parent = await survey(runner, Version(proposed.parent, watch=False), job)
+    return [test for test in parent.collected or () if TestId.of(test).file not in proposed.changed_files]
 
 
 async def relevant_and(runner: Runner, plan: Plan, revision: Revision, test: str) -> Report:

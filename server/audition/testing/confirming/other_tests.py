@@ -10,6 +10,7 @@ from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.checks import Ending, Outcome, SuiteRun, Verdict
 from audition.model.code import Revision
 from audition.model.problems import Code, Problem
+from audition.model.test_id import missing_from
 from audition.platform.tasks import together
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.finding.control import with_controls
@@ -87,9 +88,12 @@ class OtherTests:
         return list(filter(reaches, failed))
 
     def _skipped_or_gone(self, expected: Sequence[str]) -> list[str]:
-        suite, collected = self.suite, set(self.suite.collected or ())
+        suite = self.suite
         skipped = (test for test, end in suite.finished.items() if end.ending not in (Ending.PASSED, *BROKEN))
-        return [*skipped, *(test for test in expected if test not in collected and not suite.import_error(test))]
+        gone = (test for test in missing_from(expected, suite.collected or ()) if not suite.import_error(test))
+        # Something other than the time limit ended the session before these, such as a plugin.
+        abandoned = (test for test in suite.collected or () if test not in suite.finished and not suite.out_of_time)
+        return [*skipped, *gone, *abandoned]
 
     async def _passing_before(self, tests: list[str]) -> list[str]:
         """Most skips are the parent's too, and running them alone shows that in a moment."""

@@ -14,4 +14,6 @@ class ProposedCommit:
     overlay: Collection[str]  # the files that were laid over it
     uncommitted: Collection[str]  # every file that the checkout has in another form than the commit
     functions: tuple[Target, ...]  # those that it changes
+    changed_files: Collection[str]  # between the parent and the commit
+    is_for_clones: bool = True  # False if the change is only to be applied, so that no clone will ever see it
     excluded: tuple[str, ...] = ()

@@ -18,7 +18,7 @@ async def with_prerequisites(
     run: Callable[[Job], Awaitable[Report]], job: Job, report: Report, failing: Collection[str], durations: Durations
 ) -> tuple[Job, Report] | None:
     """Try the failing tests again after those that precede them. If that changes how one ends: the job that does so."""
-    if {test for test, _ in durations} <= set(job.tests or ()):
+    if not leaves_tests_out(job, durations):
         return None
     fullest = after_earlier_tests(job, failing, durations)
     if fullest == job or _endings(in_place := await run(fullest), failing) == _endings(report, failing):
@@ -31,6 +31,10 @@ async def with_prerequisites(
         if _endings(in_own_files, failing) == _endings(in_place, failing):
             return smaller, in_own_files
     return fullest, in_place
+
+
+def leaves_tests_out(job: Job, durations: Durations) -> bool:
+    return not {test for test, _ in durations} <= set(job.tests or ())
 
 
 def after_earlier_tests(job: Job, tests: Collection[str], durations: Durations) -> Job:

@@ -30,7 +30,7 @@ async def survey(runner: Runner, version: Version, job: Job, timeout: Timeout | 
     while stuck := last.running:
         is_out_of_budget = stuck.seconds_left is not None and stuck.seconds_left + GRACE_SECONDS < timeout.seconds
         if last.exit.limit is Limit.TIME and is_out_of_budget:
-            whole.cut_short = stuck
+            whole.cut_short, whole.out_of_time = stuck, True
         else:
             said = "did not finish" if last.exit.limit else "ended its process"
             whole.finished[stuck.test] = Finished(
@@ -65,6 +65,7 @@ def _rest(job: Job, so_far: Report, seconds: float) -> Job | None:
     left = set(so_far.collected or ()) - set(so_far.finished)
     budget = job.budget and _remaining(job.budget, so_far)
     if budget and not budget.seconds and not budget.required_files:
+        so_far.out_of_time = True
         left &= set(budget.required)
     if seconds <= 0 or not left:
         return None

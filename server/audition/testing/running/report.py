@@ -14,6 +14,7 @@ from audition.guest.audition_guest.messages import (
     Event,
     Finished,
     Imported,
+    OutOfTime,
     Started,
     Uncollected,
     Unfit,
@@ -53,6 +54,7 @@ class Report:
     imported: list[Imported] = field(default_factory=list)
     finished: dict[str, Finished] = field(default_factory=dict)
     running: Started | None = None  # the test that started and never finished
+    out_of_time: bool = False  # an accept's time for other tests ended before they did
     cut_short: Started | None = None  # the test that was running when an accept's time for other tests ended
     status: int | None = None  # pytest's own, if it reached its end
 
@@ -77,6 +79,8 @@ class Report:
                 self.running = None
                 if self.ended(event.test) in (Ending.MISSING, Ending.PASSED):  # of two runs of a test, the worse stands
                     self.finished[event.test] = event
+            case OutOfTime():
+                self.out_of_time = True
             case Ended():
                 self.status = event.status
 
@@ -93,6 +97,7 @@ class Report:
         self.hits += other.hits
         self.outside |= other.outside
         self.service_used |= other.service_used
+        self.out_of_time |= other.out_of_time
 
     @property
     def broken(self) -> list[str]:
