@@ -39,6 +39,9 @@ class Client:
         return self
 
     def __exit__(self, *error):
+        print(
+            *(logged["message"] for logged in self.heard["window/logMessage"]), sep="\n"
+        )  # pytest shows it on failure
         with contextlib.suppress(BrokenPipeError), self._writing:
             self.process.stdin.close()
         try:
@@ -55,20 +58,24 @@ class Client:
     def execute(self, command, *arguments):
         self.request("workspace/executeCommand", command=command, arguments=arguments)
 
-    def told(self, words):
+    def told(self, words, by="window/showMessage"):
         """Wait for a message that holds these words."""
-        messages = self.heard["window/showMessage"]
+        messages = self.heard[by]
         return eventually(lambda: next((m["message"] for m in messages if words in m["message"]), None))
 
+    def logged(self, words):
+        return self.told(words, by="window/logMessage")
+
     def apply(self, asked):
-        (change,) = asked["edit"]["documentChanges"]
-        buffer = self.buffers[change["textDocument"]["uri"]]
-        if is_current := change["textDocument"]["version"] == buffer.version:
+        changes = [(self.buffers[one["textDocument"]["uri"]], one) for one in asked["edit"]["documentChanges"]]
+        if any(change["textDocument"]["version"] != buffer.version for buffer, change in changes):
+            return {"applied": False}
+        for buffer, change in changes:
             lines = lines_of(buffer.text)
             for edit in reversed(change["edits"]):
                 lines[edit["range"]["start"]["line"] : edit["range"]["end"]["line"]] = [edit["newText"]]
             buffer.type("".join(lines))
-        return {"applied": is_current}
+        return {"applied": True}
 
     def request(self, method, **params):
         number = next(self._numbers)
@@ -126,8 +133,8 @@ class Buffer:
     def titles(self):
         return [lens["title"] for lens in self.lenses()]
 
-    def actions(self, at="def "):
-        where = {"start": self.position(at), "end": self.position(at)}
+    def actions(self, at="def ", to=None):
+        where = {"start": self.position(at), "end": self.position(to or at)}
         found = self.client.request(
             "textDocument/codeAction", textDocument={"uri": self.uri}, range=where, context={"diagnostics": []}
         )
@@ -147,6 +154,10 @@ class Buffer:
     def choose(self, title, at="def ", **more):
         action = self.action(title, at)
         self.client.execute(action["command"], action["arguments"][0] | more)
+
+    def click(self, title):
+        lens = self.lens(title)
+        self.client.execute(lens["command"], *lens["arguments"])
 
     def position(self, needle):
         before = self.text[: self.text.index(needle)]

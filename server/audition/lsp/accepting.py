@@ -5,10 +5,11 @@ import dataclasses
 
 from lsprotocol import types
 
-from audition.lsp import showing
+from audition.lsp import confirming
 from audition.lsp.buffers import Buffers, Saving
 from audition.lsp.call import Call, argument_for
-from audition.model.problems import Blocked, NeedsFiles
+from audition.lsp.names import Name
+from audition.model.problems import Blocked, Code, NeedsFiles
 from audition.present import commits, problems
 from audition.service.commits import accept as service
 from audition.service.commits.accept import Accepted
@@ -26,25 +27,34 @@ def accept(call: Call) -> None:
 
 
 async def _accept(call: Call, acceptance: Acceptance) -> None:
-    session, name = call.session, acceptance.candidate.id
-    await session.background.settle(acceptance.run.id, name)
+    session, run, name = call.session, acceptance.run, acceptance.candidate.id
+    if not acceptance.commit or acceptance.include or acceptance.with_tests:
+        session.background.cancel()  # it is testing another tree than this accept will
+    await session.background.settle(run.id, name)
+    if call.state.run and not call.state.run.candidate(name).passed:
+        return  # the suite overruled it just now, and the user has been told
     try:
         accepted = await _offering_to_include(call, acceptance)
-    except Blocked:
-        session.reload_soon()  # the suite may have overruled a verdict
-        raise
-    if accepted is None:
+    except Blocked as refusal:
+        if refusal.problem.code is not Code.OVERRULED:
+            raise
+        await confirming.overruled(call, run, refusal.problem)
+        return
+    if accepted is None:  # the user undid the change before saving
         return
     session.client.log(f"The text that {name} replaced is kept in {accepted.kept}")
     message = " ".join((commits.headline(name, accepted), *commits.caveats(accepted)))
     if accepted.commit:
         await session.reload()
         session.start(_report(call, message))
+    elif others := [edit.path for edit in acceptance.candidate.edits if edit.path != run.target.path]:
+        session.client.tell(f"{message} It also changed {', '.join(others)}.")
     elif next(commits.caveats(accepted), None):
         session.client.tell(message)
 
 
 async def _offering_to_include(call: Call, acceptance: Acceptance) -> Accepted | None:
+    """If the commit would need other uncommitted files to pass, ask whether to take them too."""
     checkout, settings = await call.checkout_and_settings()
     saving = Saving.WAIT if acceptance.commit else Saving.NEVER
     buffers = Buffers(call, checkout, f"Accept {acceptance.candidate.id}", saving)
@@ -62,4 +72,4 @@ async def _offering_to_include(call: Call, acceptance: Acceptance) -> Accepted |
 
 async def _report(call: Call, message: str) -> None:
     if await call.session.client.offer(message, "Show record"):
-        showing.record(Call.of(call.session, (argument_for(call.state),)))
+        call.session.execute(Name.SHOW_RECORD, (argument_for(call.state),))

@@ -1,7 +1,7 @@
 """Change the user's open files through the editor. An open file is never written under its buffer."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -11,8 +11,10 @@ from audition.errors import Refusal
 from audition.lsp.call import Call
 from audition.lsp.documents import Document
 from audition.model.code import FileEdit
+from audition.python.changes.carry import carry, differing
+from audition.python.changes.conflict import Conflict
 from audition.python.text import decode
-from audition.repo.edits import write_files
+from audition.repo.edits import EditPlan, write_files
 from audition.service.checkout import Checkout
 
 _EDIT_SECONDS = 10
@@ -26,6 +28,8 @@ class Saving(Enum):
 
 @dataclass(frozen=True)
 class Buffers:
+    """The service's `Editor`."""
+
     call: Call
     checkout: Checkout
     label: str  # names the step in the editor's undo history
@@ -36,32 +40,62 @@ class Buffers:
         in_buffers = [edit for edit in edits if edit.after is not None and root / edit.path in session.documents]
         if not in_buffers:
             return False
+        on_disk = [edit for edit in edits if edit not in in_buffers]
+        EditPlan.checked(root, on_disk)  # if one of those cannot be written, refuse before any buffer changes
         unsaved = self.checkout.refreshed().unsaved
         await self._edit(in_buffers)
-        write_files(root, [edit for edit in edits if edit not in in_buffers])
         if self.saving is Saving.WAIT:
-            await self._until_saved(in_buffers)
-        elif self.saving is Saving.IF_NOTHING_ELSE_IS_UNSAVED:
+            await self._write_after_save(in_buffers, on_disk)
+            return True
+        write_files(root, on_disk)
+        if self.saving is Saving.IF_NOTHING_ELSE_IS_UNSAVED:
             for edit in (edit for edit in in_buffers if edit.path not in unsaved):
                 await session.client.save(self._document(edit).uri)
         return True
 
+    async def _write_after_save(self, in_buffers: Sequence[FileEdit], on_disk: Sequence[FileEdit]) -> None:
+        """Undo cannot reach a closed file, so none is written until the user has kept the change by saving it."""
+        try:
+            await self._until_saved(in_buffers)
+        except asyncio.CancelledError:
+            if on_disk and _holds(in_buffers, self.checkout.refreshed().content_if_any):
+                self.call.session.client.tell(
+                    f"Nothing was committed, and the change to {_paths(on_disk)} was not made. "
+                    f"Undo takes the rest of it out of {_paths(in_buffers)}.",
+                    types.MessageType.Warning,
+                )
+            raise
+        if on_disk and _holds(in_buffers, self.checkout.saved_content):
+            on_disk = [self._as_of_now(edit) for edit in on_disk]
+            if not await self.apply(on_disk):  # the user may have opened one of them while we waited
+                write_files(self.checkout.root, on_disk)
+
+    def _as_of_now(self, edit: FileEdit) -> FileEdit:
+        """The same change, to a file that may have been edited elsewhere since."""
+        now = self.checkout.refreshed().content_if_any(edit.path)
+        try:
+            return FileEdit(edit.path, now, carry(edit, now))
+        except Conflict:
+            raise Refusal(
+                f"{edit.path} was edited meanwhile, so it was left as it is and nothing was committed. "
+                "Undo the rest of the change, and generate again."
+            ) from None
+
     async def _edit(self, edits: Sequence[FileEdit]) -> None:
-        """As one step to undo. It waits until every buffer has been seen to change."""
+        """Edit the buffers, as one step to undo, and wait until each has been seen to change."""
         pending = [(self._document(edit), decode(edit.after or b"", edit.path)) for edit in edits]
         for edit, (document, _) in zip(edits, pending, strict=True):
             if document.text != decode(edit.before or b"", edit.path):
                 raise Refusal(f"{edit.path} was changed meanwhile, so it was left as it is. Try again.")
         whole = types.WorkspaceEdit(document_changes=[document.edit_to(text) for document, text in pending])
-        # A yes proves nothing: it comes before the change, and some editors give it for an edit that they skipped.
-        if (
-            await self.call.session.client.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(whole, self.label))
-        ).applied:
+        asked = types.ApplyWorkspaceEditParams(whole, self.label)
+        # `applied` is not enough: it arrives before the new text, and some editors say it of an edit that they skipped.
+        if (await self.call.session.client.workspace_apply_edit_async(asked)).applied:
             for _ in range(_EDIT_SECONDS * 50):
                 if all(self._has_become(document, text) for document, text in pending):
                     return
                 await asyncio.sleep(0.02)
-        raise Refusal(f"The editor did not apply the edit to {', '.join(edit.path for edit in edits)}. Try again.")
+        raise Refusal(f"The editor did not apply the edit to {_paths(edits)}. Try again.")
 
     def _has_become(self, earlier: Document, text: str) -> bool:
         """The user may be typing too, so it is enough that the new lines are there."""
@@ -74,15 +108,13 @@ class Buffers:
         unsaved = self.checkout.refreshed().unsaved
         documents = [self._document(edit) for edit in edits if edit.path in unsaved]
         saves = [session.next_save(document) for document in documents]
-        function = session.documents[self.call.document.path].functions.get(state.name)
+        function = session.documents.get(self.call.document.path, self.call.document).functions.get(state.name)
         state.awaiting_save = function.text if function else ""
         try:
             for document in documents:
                 await session.client.save(document.uri)
             if documents and not session.client.is_extension:
-                session.client.tell(
-                    f"The change is in {', '.join(document.path.name for document in documents)}. Save to commit."
-                )
+                session.client.tell(f"The change is in {_paths(edits)}. Save to commit.")
             session.announce()
             await asyncio.gather(*saves)
         finally:
@@ -94,3 +126,12 @@ class Buffers:
         if document := self.call.session.documents.get(self.checkout.root / edit.path):
             return document
         raise Refusal(f"{edit.path} was closed meanwhile. Try again.")
+
+
+def _holds(edits: Sequence[FileEdit], content_of: Callable[[str], bytes | None]) -> bool:
+    """Whether the user has undone none of these edits."""
+    return all(differing(edit, edit.before, content_of(edit.path)) for edit in edits)
+
+
+def _paths(edits: Sequence[FileEdit]) -> str:
+    return ", ".join(edit.path for edit in edits)

@@ -35,8 +35,8 @@ class Argument(Value, frozen=True, rename="camel"):
     candidate: str | None = None
     instruction: str | None = None
     commit: bool = True
-    with_tests: bool = False  # the files of its uncommitted tests, whole
-    with_new_tests: bool = False  # those tests, and no other edit in their files
+    with_tests: bool = False  # also commit the files that hold its uncommitted tests, whole
+    with_new_tests: bool = False  # also commit those tests, but no other edit in their files
     answer: str | None = None
     expected: str | None = None
     examples: tuple[int, ...] = ()
@@ -61,15 +61,18 @@ class Call:
             functions = [document.functions.get(name) or document.parsed().named(name) for name in names]
         else:
             functions = document.within(argument.line, max(argument.line, argument.end_line))
-            functions = functions if argument.whole_selection else functions[:1]
+            if argument.whole_selection:
+                functions = functions or document.classes_of_stubs.get(argument.line, [])
+            else:
+                functions = functions[:1]
         if not functions:
             document.parsed()  # a syntax error is the better explanation
             raise Refusal("Put the cursor inside a function first.")
         return cls(session, document, tuple(functions), argument)
 
     def for_results(self) -> Self:
-        """If the function shares a run that another holds: the same call, about that other."""
-        holder = self.session.known.shared_with(self.document, self.function.name)
+        """A run on several functions is held by the first. A command on any of the others is redirected to it."""
+        holder = self.session.editor_state.shared_with(self.document, self.function.name)
         return dataclasses.replace(self, functions=(self.document.functions[holder.name],)) if holder else self
 
     @property
@@ -78,7 +81,7 @@ class Call:
 
     @property
     def state(self) -> FunctionState:
-        return self.session.known.of(self.document, self.function.name)
+        return self.session.editor_state.of(self.document, self.function.name)
 
     @property
     def run(self) -> Run:
@@ -106,25 +109,17 @@ class Call:
         """A request for a run, from the buffers and settings as they are now."""
         checkout = await self.session.checkout(self.document.path)
         settings, warnings = await self.session.settings(checkout, self.document)
-        request, sampler = (
-            Request(self.argument.instruction, must_pass=self.argument.must_pass),
-            await self.session.sampler(settings),
-        )
-        return RunSpec(
-            checkout,
-            self.targets(checkout),
-            request,
-            replace(settings, scope=scope or settings.scope),
-            sampler,
-            warnings,
-        )
+        request = Request(self.argument.instruction, must_pass=self.argument.must_pass)
+        sampler = await self.session.sampler(settings)  # before the scope changes, which needs no other sampler
+        settings = replace(settings, scope=scope or settings.scope)
+        return RunSpec(checkout, self.targets(checkout), request, settings, sampler, warnings)
 
     def require_idle(self) -> None:
-        """A commit that still waits for a save is given up: the user has moved on."""
-        state = self.state
-        if state.is_busy:
-            raise Refusal(f"Audition is already working on {self.function.name}. Wait for it, or cancel it.")
-        if state.task:
+        """Refuse while there is other work on these functions. A commit that only waits for a save is given up."""
+        for function in self.functions:
+            if self.session.editor_state.is_working_on(self.document, function.name):
+                raise Refusal(f"Audition is already working on {function.name}. Wait for it, or cancel it.")
+        if (state := self.state).task:
             state.task.cancel()
             state.task = state.awaiting_save = None
 

@@ -51,7 +51,7 @@ class Client(LanguageServer):
         self.window_log_message(types.LogMessageParams(kind, unlinked(message)))
 
     async def offer(self, message: str, button: str, kind: types.MessageType = types.MessageType.Info) -> bool:
-        """A message that can be ignored. Only the extension gets the button: most editors would wait for an answer."""
+        """A message that can be ignored. Only the extension gets the button, since other editors would block on it."""
         if not self.is_extension:
             self.tell(message, kind)
             return False

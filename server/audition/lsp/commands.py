@@ -24,6 +24,7 @@ def _dismiss(call: Call) -> None:
 
     async def job() -> None:
         if state.run:
+            session.background.cancel_for(state.run.id)
             stored.dismiss((await session.checkout(call.document.path)).store, state.run)
         state.run = state.proposal = state.untested = None
 
@@ -35,6 +36,7 @@ def _recheck(call: Call) -> None:
     session = call.session
 
     async def job() -> None:
+        session.background.cancel()
         checkout, settings = await call.checkout_and_settings()
         target = call.targets(checkout)[0]
         outcome = await recheck(checkout, target, Request(), settings)
@@ -64,5 +66,5 @@ COMMANDS: dict[Name, Callable[[Call], None]] = {
 }
 
 
-# The other commands are about a function's results, which another target of the same run may hold.
+# These act on the function that is named. The rest act on its results, which another target of the same run may hold.
 ABOUT_THE_FUNCTION = {Name.GENERATE, Name.PROPOSE_EXAMPLES, Name.APPROVE_EXAMPLES, Name.RECHECK, Name.SHOW_RECORD}

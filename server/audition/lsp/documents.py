@@ -30,7 +30,7 @@ class Label(NamedTuple):
 
 @dataclass
 class Document:
-    uri: str  # as the client spells it
+    uri: str  # as the editor spells it
     path: Path  # resolved, which is how files are told apart
     text: str
     version: int
@@ -56,14 +56,9 @@ class Document:
         """While one function is half typed, those above and below it keep their lenses, so the text does not jump."""
         if self.module or not self.earlier:
             return self.module.functions if self.module else {}
-        old, new = self.earlier.lines, split_lines(self.text)
-        same_above, same_below = _alike(old, new), _alike(old[::-1], new[::-1])
         found = {}
         for name, function in self.earlier.functions.items():
-            if function.end <= same_above:
-                found[name] = function
-            elif function.start >= len(old) - same_below:
-                shift = len(new) - len(old)
+            if (shift := self._shift(function.start, function.end)) is not None:
                 found[name] = dataclasses.replace(function, start=function.start + shift, end=function.end + shift)
         return found
 
@@ -73,15 +68,17 @@ class Document:
 
     @functools.cached_property
     def classes_of_stubs(self) -> dict[int, list[Function]]:
-        """By a class's first line, its stubs, where it has several."""
+        """The stubs of each class that has several, by the class's first line."""
         found: dict[int, list[Function]] = {}
-        for function in self.module.functions.values() if self.module else ():
+        for function in self.functions.values():
             if function.classes and function.wants_a_body:
-                found.setdefault(first_line(function.classes[-1]), []).append(function)
+                line = first_line(function.classes[-1])
+                if (shift := self._shift(line, line + 1)) is not None:
+                    found.setdefault(line + shift, []).append(function)
         return {line: stubs for line, stubs in found.items() if len(stubs) > 1}
 
     def edit_to(self, text: str) -> types.TextDocumentEdit:
-        """Whole lines only, since clients count columns in different units."""
+        """Whole lines only, since editors count columns in different units."""
         old, new = split_lines(self.text), split_lines(text)
         edits = [
             types.TextEdit(types.Range(types.Position(start, 0), types.Position(end, 0)), "".join(new[first:last]))
@@ -90,6 +87,19 @@ class Document:
         ]
         document = types.OptionalVersionedTextDocumentIdentifier(uri=self.uri, version=self.version)
         return types.TextDocumentEdit(document, list(edits))
+
+    def _shift(self, start: int, end: int) -> int | None:
+        """How far these lines have moved since the text last parsed. None if they are among those edited since."""
+        if self.module or not self.earlier:
+            return 0
+        first_edited, after_edited, growth = self._edited
+        return 0 if end <= first_edited else growth if start >= after_edited else None
+
+    @functools.cached_property
+    def _edited(self) -> tuple[int, int, int]:
+        """Where the edited lines begin and end in the last text that parsed, and how many lines were added."""
+        old, new = self.earlier.lines if self.earlier else [], split_lines(self.text)
+        return _alike(old, new), len(old) - _alike(old[::-1], new[::-1]), len(new) - len(old)
 
 
 def label_of(function: Function) -> Label:

@@ -19,6 +19,8 @@ Look = Literal["busy", "run", "group", "question", "recommended", "passed", "fai
 class TextView:
     name: str
     text: str
+    acceptable: bool = False
+    argument: dict[str, object] | None = None  # the candidate that it shows, for the buttons in the title bar
     kind: str = "text"
 
 

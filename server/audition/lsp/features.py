@@ -9,6 +9,7 @@ from urllib.parse import quote
 from lsprotocol import types
 
 from audition.lsp import extension
+from audition.lsp.advice import explain
 from audition.lsp.call import Call, argument_for
 from audition.lsp.client import ACTION_KIND, Client, as_settings
 from audition.lsp.commands import ABOUT_THE_FUNCTION, COMMANDS
@@ -19,7 +20,6 @@ from audition.lsp.rows import rows
 from audition.lsp.session import Session
 from audition.present import records
 from audition.present.hover import Links, hover
-from audition.present.problems import explain
 from audition.python.locate import Function
 
 _BURST_SECONDS = 0.1
@@ -28,13 +28,13 @@ _BURST_SECONDS = 0.1
 class Features:
     def __init__(self, client: Client) -> None:
         self.client = client
-        self.session = Session(client, self._announce_soon)
+        self.session = Session(client, self._announce_soon, self.execute)
         self._timer: asyncio.TimerHandle | None = None
         self._are_lenses_stale = False
         self._published: dict[Path, list[types.Diagnostic]] = {}
 
     def configured(self, params: types.DidChangeConfigurationParams) -> None:
-        self.session.pushed = as_settings(as_settings(params.settings).get("audition"))
+        self.session.pushed_settings = as_settings(as_settings(params.settings).get("audition"))
         self._announce_soon()
 
     def opened(self, params: types.DidOpenTextDocumentParams) -> None:
@@ -42,7 +42,7 @@ class Features:
         if path := path_of(item.uri):
             document = Document(item.uri, path, item.text.removeprefix("\ufeff"), item.version)
             self.session.documents[path] = document
-            for state in self.session.known.functions.get(path, {}).values():
+            for state in self.session.editor_state.functions.get(path, {}).values():
                 state.uri = item.uri
             self.session.start(self.session.reload(document))
 
@@ -50,7 +50,7 @@ class Features:
         if (document := self.session.document(params.text_document.uri)) and params.content_changes:
             text = params.content_changes[-1].text.removeprefix("\ufeff")
             self.session.documents[document.path] = document.changed_to(text, params.text_document.version)
-            self._announce_soon(lenses=False)  # after an edit, the editor asks for those by itself
+            self._announce_soon(lenses=False)  # after an edit, the editor asks for lenses by itself
 
     def saved(self, params: types.DidSaveTextDocumentParams) -> None:
         if document := self.session.document(params.text_document.uri):
@@ -65,9 +65,13 @@ class Features:
         document = self.session.document(params.text_document.uri)
         if document is None or document.path.suffix == ".pyi":
             return []
-        setting = self.session.pushed.get("lenses") or self.client.options.get("lenses")
+        setting = self.session.pushed_settings.get("lenses") or self.client.options.get("lenses")
         classes = document.classes_of_stubs if setting != "results" else {}
-        placed = [(line, generate_all(document, stubs, "stub")) for line, stubs in classes.items()]
+        placed = [
+            (line, generate_all(document, stubs, "stub"))
+            for line, stubs in classes.items()
+            if self._are_idle(document, stubs)
+        ]
         for function in document.functions.values():
             placed += [(function.start, command) for command in self._offers(document, function).lenses(setting)]
         return [types.CodeLens(types.Range(*[types.Position(line, 0)] * 2), command) for line, command in placed]
@@ -110,22 +114,24 @@ class Features:
             call = Call.of(self.session, arguments)
             COMMANDS[name](call if name in ABOUT_THE_FUNCTION else call.for_results())
         except Exception as error:
-            if (message := explain(error, in_terminal=False)) is None:
+            if (message := explain(error)) is None:
                 raise
             self.client.tell(message, types.MessageType.Warning)
 
     def _offers(self, document: Document, function: Function) -> Offers:
-        known = self.session.known
-        holder = known.shared_with(document, function.name)
-        state, evidence = holder or known.peek(document, function.name), known.evidence_for(document, function)
-        return Offers(function, state, state.run_for(document), evidence)
+        editor_state = self.session.editor_state
+        state = editor_state.shared_with(document, function.name) or editor_state.peek(document, function.name)
+        return Offers(function, state, state.run_for(document), editor_state.evidence_for(document, function))
+
+    def _are_idle(self, document: Document, functions: list[Function]) -> bool:
+        return not any(self.session.editor_state.is_working_on(document, function.name) for function in functions)
 
     def _name_range(self, function: Function) -> types.Range:
         line, before, name = label_of(function)
         return types.Range(*(types.Position(line, self.client.column(text)) for text in (before, before + name)))
 
     def _announce_soon(self, lenses: bool = True) -> None:
-        """Once for any burst of changes."""
+        """Tell the editor to redraw, once for a whole burst of changes."""
         self._are_lenses_stale |= lenses
         self._timer = self._timer or asyncio.get_running_loop().call_later(_BURST_SECONDS, self._announce)
 
@@ -140,9 +146,9 @@ class Features:
             self._publish(document, list(self._diagnostics(document)))
 
     def _diagnostics(self, document: Document) -> Iterator[types.Diagnostic]:
-        records = self.session.known.records.get(document.path)
-        if document.path not in self.session.known.functions and not (records and records.index.notes):
-            return  # and the file need not be parsed
+        records = self.session.editor_state.records.get(document.path)
+        if document.path not in self.session.editor_state.functions and not (records and records.index.notes):
+            return  # nothing to show, so the file need not be parsed
         for function in document.functions.values():
             if summary := self._offers(document, function).summary():
                 severity = types.DiagnosticSeverity.Information

@@ -1,14 +1,15 @@
-"""The commands that make candidates: generate, refine, and retry in a wider scope."""
+"""The commands that make candidates: generate, refine, and retry, which reads the same replies again."""
 
 from lsprotocol import types
 
 from audition.errors import Refusal
 from audition.lsp import answering
+from audition.lsp.advice import explain
 from audition.lsp.call import Call
 from audition.lsp.watching import watching
 from audition.model.code import Scope
 from audition.model.problems import NoTests
-from audition.present import problems, words
+from audition.present import words
 from audition.python.comments import comment_instructions
 from audition.service.runs import child as children
 from audition.service.runs import generate as generation
@@ -80,6 +81,5 @@ def _from_comments(call: Call) -> str:
 
 
 async def _offer_examples(call: Call, refusal: NoTests) -> None:
-    message = f"{problems.said(refusal.problem)} Write a test that calls it, or choose “Propose examples”."
-    if await call.session.client.offer(message, "Propose examples", types.MessageType.Warning):
+    if await call.session.client.offer(explain(refusal) or "", "Propose examples", types.MessageType.Warning):
         answering.propose(call)

@@ -9,6 +9,7 @@ from audition.lsp.call import argument_for
 from audition.lsp.documents import Document
 from audition.lsp.names import Name
 from audition.lsp.state import FunctionState
+from audition.model.code import Scope
 from audition.model.run import Candidate, Run, State
 from audition.present import questions, records, words
 from audition.present.escape import one_line
@@ -22,7 +23,7 @@ _MAX_LISTED = 8
 @dataclass(frozen=True)
 class Offers:
     function: Function
-    state: FunctionState  # its own, or that of the function which holds the run that it shares
+    state: FunctionState  # in a run on several functions, that of the first
     run: Run | None
     evidence: Evidence | None
 
@@ -42,8 +43,8 @@ class Offers:
             yield self._command("Cancel the commit", Name.CANCEL)
         elif run:
             yield from self._result_lenses(run)
-            names = [target.name for target in run.targets if target.path == run.target.path]
-            yield self._command(_GENERATE, Name.GENERATE, functions=names, scope=run.scope.value)
+            wider = "" if run.scope is Scope.BODY else f" (scope: {run.scope})"
+            yield self._command(_GENERATE + wider, Name.GENERATE, **same_request(run))
         elif examples := state.examples_for(self.function):
             yield self._command(f"Review {words.counted(len(examples), 'example')}", Name.APPROVE_EXAMPLES)
             yield self._command(_GENERATE, Name.GENERATE)
@@ -70,10 +71,8 @@ class Offers:
             yield from self._result_actions(run)
         for place, example in self.state.examples_for(self.function).items():
             yield self._command(f"Approve: {questions.example(example)}", Name.APPROVE_EXAMPLES, examples=[place])
-        yield self._command(f"{_GENERATE} {name}", Name.GENERATE, function=name)
-        yield self._command(
-            f"Choose how much may change, and generate {name}…", Name.GENERATE, function=name, chooseScope=True
-        )
+        yield self._command(f"{_GENERATE} {name}", Name.GENERATE)
+        yield self._command(f"Choose how much may change, and generate {name}…", Name.GENERATE, chooseScope=True)
         if self.state.untested == self.function.text:
             yield self._command("Propose examples", Name.PROPOSE_EXAMPLES)
         if self.evidence:
@@ -110,6 +109,12 @@ class Offers:
         yield from self._retry(run)
 
     def _retry(self, run: Run) -> Iterator[types.Command]:
+        """After the whole suite has overruled a verdict, or where a reply changed more than its scope allows."""
+        if run.state is not State.DONE:
+            return
+        if run.passing and any(not run.candidate(name).passed for name, _ in run.refused):
+            title = f"Retry with the check that {run.refused[-1][0]} failed"
+            yield self._command(title, Name.RETRY, run=run.id, scope=run.scope.value)
         if scope := run.wider_scope:
             yield self._command(f"Retry with scope: {scope}", Name.RETRY, run=run.id, scope=scope.value)
 
@@ -139,7 +144,18 @@ class Offers:
             yield self._command(title, Name.ACCEPT, run=run.id, candidate=name, withNewTests=True)
 
     def _command(self, title: str, name: Name, **more: object) -> types.Command:
-        return types.Command(title=title, command=name.value, arguments=[argument_for(self.state, **more)])
+        argument = argument_for(self.state, function=self.function.name, **more)
+        return types.Command(title=title, command=name.value, arguments=[argument])
+
+
+def same_request(run: Run) -> dict[str, object]:
+    """The fields with which Generate repeats this run. The default scope is left to the settings, which may change."""
+    fields: dict[str, object] = {"functions": [target.name for target in run.targets if target.path == run.target.path]}
+    if run.scope is not Scope.BODY:
+        fields["scope"] = run.scope.value
+    if run.request.must_pass:
+        fields["mustPass"] = list(run.request.must_pass)
+    return fields
 
 
 def generate_all(document: Document, functions: Sequence[Function], noun: str) -> types.Command:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from audition.lsp.call import argument_for
 from audition.lsp.extension import Look, Row
 from audition.lsp.names import Name
+from audition.lsp.offers import same_request
 from audition.lsp.session import Session
 from audition.lsp.state import FunctionState
 from audition.model.checks import Ending, Verdict
@@ -19,7 +20,7 @@ _MAX_TESTS = 30
 def rows(session: Session) -> list[Row]:
     """The newest run first. A closed file's runs stay, since a diff may have taken its tab."""
     current = []
-    for path, states in session.known.functions.items():
+    for path, states in session.editor_state.functions.items():
         document = session.documents.get(path)
         for state in states.values():
             if state.run and (state.is_busy or document is None or state.run_for(document)):
@@ -34,9 +35,11 @@ def _run(state: FunctionState, run: Run) -> Row:
         ", ".join(target.name for target in run.targets),
         f"{said} · {run.target.path}",
         "busy" if state.is_busy else "run",
+        role="running" if state.is_busy else "run",
         expanded=True,
+        command=Name.SHOW_RUN,
+        argument=argument_for(state, **same_request(run)),  # the row's Generate button uses it too
     )
-    row.role, row.command, row.argument = "running" if state.is_busy else "run", Name.SHOW_RUN, argument_for(state)
     if question := questions.asked(run):
         argument = argument_for(state, run=run.id)
         row.children.append(

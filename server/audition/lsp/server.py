@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 async def serve(_: Namespace) -> int:
-    logging.basicConfig(level=logging.ERROR)  # below that, pygls logs each late cancel, and then every message
+    logging.basicConfig(level=logging.ERROR)  # pygls logs each late cancel as a warning, and every message as info
     reader, writer = stdio.take_over()
     client = Client()
     client.protocol.set_writer(writer)
@@ -36,7 +36,7 @@ async def serve(_: Namespace) -> int:
 
 
 class _Routes:
-    """The editor is greeted first. The rest of Audition is imported when a message needs it."""
+    """`initialize` is answered at once: the rest of Audition is imported only when a later message needs it."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -71,5 +71,6 @@ class _Routes:
     def _features(self) -> "Features":
         from audition.lsp.features import Features
 
-        gc.freeze()  # or each full collection walks every imported class, and delays a reply
+        # Without this, each full garbage collection walks every imported class, and delays a reply.
+        gc.freeze()
         return Features(self._client)

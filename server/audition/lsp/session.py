@@ -13,28 +13,34 @@ from audition import settings
 from audition.errors import Refusal
 from audition.folders import config_file
 from audition.lsp import stored
+from audition.lsp.advice import explain
 from audition.lsp.background import Background
 from audition.lsp.client import Client
 from audition.lsp.documents import Document, path_of
+from audition.lsp.names import Name
 from audition.lsp.state import EditorState, FunctionState
-from audition.present.problems import explain
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
 from audition.service.warm_pool import WarmPool
 from audition.settings import Settings
 
-_KEEP_WARM_SECONDS = 300  # the embedded model, and the test processes
+_KEEP_WARM_SECONDS = 300  # how long the embedded model and the test processes wait for another run
 _BURST_SECONDS = 0.2  # a checkout or a "save all" changes many files at once
 _log = logging.getLogger(__name__)
 
 
 class Session:
-    def __init__(self, client: Client, announce: Callable[[], None]) -> None:
-        """`announce` is called whenever what the editor shows may have changed."""
-        self.client, self.announce = client, announce
+    def __init__(
+        self, client: Client, announce: Callable[[], None], execute: Callable[[Name, tuple[object, ...]], None]
+    ) -> None:
+        """`announce` is called whenever what the editor shows may have changed.
+
+        `execute` carries out a command as if the editor had sent it, for the buttons on messages.
+        """
+        self.client, self.announce, self.execute = client, announce, execute
         self.documents: dict[Path, Document] = {}
-        self.known = EditorState()
-        self.pushed: dict[str, object] = {}  # the settings from `didChangeConfiguration`
+        self.editor_state = EditorState()
+        self.pushed_settings: dict[str, object] = {}  # from `didChangeConfiguration`
         self.background = Background()
         self._saves: dict[Path, asyncio.Future[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -58,8 +64,9 @@ class Session:
 
     async def settings(self, checkout: Checkout, document: Document) -> tuple[Settings, tuple[str, ...]]:
         """Asked for anew each time, and for this file, since each folder of a workspace may have its own."""
-        theirs = {**self.pushed, **await self.client.settings_for(document.uri)}
-        # Most editors mix a repository's own files into these. The extension does not.
+        theirs = {**self.pushed_settings, **await self.client.settings_for(document.uri)}
+        # Most editors let a repository's own files add to these, so the sensitive ones cannot be trusted.
+        # The extension reads those from the user's own settings alone.
         barred = [] if self.client.is_extension else [name for name in theirs if name in settings.USER_ONLY]
         allowed = {**self.client.options, **{name: value for name, value in theirs.items() if name not in barred}}
         allowed.pop("lenses", None)
@@ -70,8 +77,9 @@ class Session:
     async def sampler(self, chosen: Settings) -> Sampler:
         """Kept between runs, so that the embedded model stays loaded."""
         key = repr((chosen, chosen.api_key and chosen.api_key.value))
-        busy = [state for states in self.known.functions.values() for state in states.values() if state.task]
-        if key not in self._samplers and len(busy) <= 1:  # or a changed setting would load the model twice
+        busy = [state for states in self.editor_state.functions.values() for state in states.values() if state.is_busy]
+        # After a change of settings, free the old model unless another run may still be using it.
+        if key not in self._samplers and len(busy) <= 1:
             await self._close_samplers()
         return self._samplers.setdefault(key, Sampler(chosen, keep_loaded=_KEEP_WARM_SECONDS))
 
@@ -88,7 +96,7 @@ class Session:
         return task
 
     def next_save(self, document: Document) -> asyncio.Future[None]:
-        """It is cancelled if the file is closed instead."""
+        """Ends when the file is next saved. It is cancelled if the file is closed instead."""
         return asyncio.shield(self._saves.setdefault(document.path, asyncio.get_running_loop().create_future()))
 
     def note_save(self, document: Document) -> None:
@@ -98,19 +106,20 @@ class Session:
 
     def note_close(self, document: Document) -> None:
         del self.documents[document.path]
-        self.known.records.pop(document.path, None)
+        self.editor_state.records.pop(document.path, None)
         if save := self._saves.pop(document.path, None):
             save.cancel()
 
     async def reload(self, only: Document | None = None) -> None:
-        async with self._reloading:  # or an older reading could finish last
+        """Read the stored runs and records of the open files again."""
+        async with self._reloading:  # one at a time, so that an older reading never replaces a newer one
             checkouts: dict[Path, Checkout] = {}
             for path in [only.path] if only else list(self.documents):
                 with contextlib.suppress(Refusal, OSError):  # a file outside any repository simply has no results
                     if path.parent not in checkouts:
                         checkouts[path.parent] = await self.checkout(path)
                     if document := self.documents.get(path):
-                        await stored.load(self.known, checkouts[path.parent], document)
+                        await stored.load(self.editor_state, checkouts[path.parent], document)
         self.announce()
 
     def reload_soon(self) -> None:
@@ -142,7 +151,7 @@ class Session:
             state.task = None
             self.announce()
         if not task.cancelled() and (error := task.exception()):
-            if (message := explain(error, in_terminal=False)) is None:
+            if (message := explain(error)) is None:
                 _log.error("A command failed", exc_info=error)
             message = message or f"Audition met a bug ({error!r}). Its log has the details."
             self.client.tell(message, types.MessageType.Error)

@@ -30,7 +30,7 @@ def run(call: Call) -> None:
         label = label_of(call.function)
         client.protocol.notify(extension.SHOW, HoverView(call.document.uri, label.line, client.column(label.before)))
     else:
-        _show(call.session, f"{shown.id}.md", hover(shown))
+        _show(call.session, _text_view(f"{shown.id}.md", hover(shown)))
 
 
 def diff(call: Call) -> None:
@@ -41,32 +41,27 @@ def diff(call: Call) -> None:
         call.session.client.protocol.notify(extension.SHOW, _diff_view(call, shown, candidate))
     else:
         heading = "\n".join(f"# {one_line(line)}" for line in _findings(shown, candidate))
-        _show(
-            call.session,
-            f"{shown.id}-{candidate.id}.diff",
-            heading,
-            annotated(candidate),
-            test_output(candidate),
-        )
+        view = _text_view(f"{shown.id}-{candidate.id}.diff", heading, annotated(candidate), test_output(candidate))
+        view.acceptable = candidate.passed and not candidate.unchanged
+        view.argument = argument_for(call.state, run=shown.id, candidate=candidate.id)
+        _show(call.session, view)
 
 
 def output(call: Call) -> None:
     shown, candidate = call.run, call.candidate
-    reply = (
-        f"The model's reply:\n\n{candidate.origin.reply.text}"
-        if candidate.origin.reply.text and not candidate.edits
-        else ""
-    )
+    text = candidate.origin.reply.text
+    reply = f"The model's reply:\n\n{text}" if text and not candidate.edits else ""
     findings = "\n".join((*_findings(shown, candidate), *(f"no test ran: {line}" for line in _untested(candidate))))
-    _show(call.session, f"{shown.id}-{candidate.id}.log", findings, test_output(candidate), reply)
+    _show(call.session, _text_view(f"{shown.id}-{candidate.id}.log", findings, test_output(candidate), reply))
 
 
 def record(call: Call) -> None:
-    if (evidence := call.session.known.evidence_for(call.document, call.function)) is None:
+    if (evidence := call.session.editor_state.evidence_for(call.document, call.function)) is None:
         raise Refusal(f"{call.function.name} has no record. Accept a candidate, or recheck it.")
     facts = "\n".join(f"{label:<13} {one_line(text)}" for label, text in records.facts(evidence.note.record))
     changed = f"Changed since: {', '.join(evidence.changed)}" if evidence.changed else ""
-    _show(call.session, f"record-{evidence.note.commit[:7]}.txt", records.standing(evidence), facts, changed)
+    name = f"record-{evidence.note.commit[:7]}.txt"
+    _show(call.session, _text_view(name, records.standing(evidence), facts, changed))
 
 
 def _findings(shown: Run, candidate: Candidate) -> Iterator[str]:
@@ -93,9 +88,10 @@ def _diff_view(call: Call, shown: Run, candidate: Candidate) -> DiffView:
     changed = [
         functions[t.name] for t in dict.fromkeys((*shown.targets, *candidate.impact.changed)) if t.name in functions
     ]
+    subject = call.function.name if len(changed) <= 1 else call.document.path.name
     return DiffView(
         name=call.document.path.name,
-        title=f"{call.function.name} ↔ {candidate.id} ({result_of(candidate)})",
+        title=f"{subject} ↔ {candidate.id} ({result_of(candidate)})",
         before=before,
         after=after,
         line=min((function.start for function in changed), default=0),
@@ -120,13 +116,17 @@ def _remarks(shown: Run, candidate: Candidate, functions: list[Function]) -> Ite
             yield Remark(number, "no test ran this" if is_certain else "no test ran one of these")
 
 
-def _show(session: Session, name: str, *sections: str) -> None:
-    client, text = session.client, plain("\n\n".join(section.rstrip("\n") for section in sections if section)) + "\n"
+def _text_view(name: str, *sections: str) -> TextView:
+    return TextView(name, plain("\n\n".join(section.rstrip("\n") for section in sections if section)) + "\n")
+
+
+def _show(session: Session, view: TextView) -> None:
+    client = session.client
     if client.is_extension:
-        client.protocol.notify(extension.SHOW, TextView(name, text))
+        client.protocol.notify(extension.SHOW, view)
         return
-    file = cache_folder("views") / name
-    write_whole(file, text.encode())
+    file = cache_folder("views") / view.name
+    write_whole(file, view.text.encode())
     if client.supports("window.show_document.support"):
         client.window_show_document(types.ShowDocumentParams(file.as_uri(), take_focus=True))
     else:

@@ -24,7 +24,7 @@ class UncommittedTests(NamedTuple):
 
 @dataclass
 class FunctionState:
-    """A run on several functions is held by the first of them."""
+    """One function's results and work in progress. A run on several functions is held by the first of them."""
 
     uri: str
     name: str
@@ -50,7 +50,7 @@ class FunctionState:
         return self.run if all(function and function.text == original.text for original, function in found) else None
 
     def examples_for(self, function: Function) -> dict[int, Example]:
-        """Those that can still be approved, by their place in the proposal."""
+        """The proposed examples that can still be approved, by their place in the proposal."""
         if self.proposal is None or self.proposal.function != function.text:
             return {}
         settled = {example.call for example in self.approved}
@@ -69,14 +69,14 @@ class Records:
 
 @dataclass
 class EditorState:
-    functions: dict[Path, dict[str, FunctionState]] = field(default_factory=dict)  # they outlive the file's tab
+    functions: dict[Path, dict[str, FunctionState]] = field(default_factory=dict)  # kept after the file is closed
     records: dict[Path, Records] = field(default_factory=dict)
 
     def of(self, document: Document, name: str) -> FunctionState:
         return self.functions.setdefault(document.path, {}).setdefault(name, FunctionState(document.uri, name))
 
     def peek(self, document: Document, name: str) -> FunctionState:
-        """Like `of`, but looking at a function leaves nothing behind."""
+        """Like `of`, but stores nothing for a function that has no state yet."""
         return self.functions.get(document.path, {}).get(name) or FunctionState(document.uri, name)
 
     def shared_with(self, document: Document, name: str) -> FunctionState | None:
@@ -88,6 +88,10 @@ class EditorState:
                 return other
         return None
 
+    def is_working_on(self, document: Document, name: str) -> bool:
+        """On this function alone, or in a run that it shares."""
+        return (self.shared_with(document, name) or self.peek(document, name)).is_busy
+
     def evidence_for(self, document: Document, function: Function) -> Evidence | None:
         records = self.records.get(document.path)
         if records is None or not (notes := records.index.of(target := Target(records.path, function.name))):
@@ -96,6 +100,9 @@ class EditorState:
 
 
 def has_results(run: Run) -> bool:
-    """A run that judged nothing does not take the place of an earlier one, nor half a child that of its parent."""
+    """Whether this run should replace the one that is shown.
+
+    One that judged no candidate should not. Nor should a cancelled retry, refine or answer, whose parent is complete.
+    """
     has_ended = run.state is State.DONE or (run.state is State.CANCELLED and run.parent is None)
     return has_ended and any(c.outcome and c.outcome.verdict is not Verdict.ERROR for c in run.candidates)

@@ -14,16 +14,18 @@ from audition.service.records.status import changes_in
 from audition.storage.store import Store
 
 
-async def load(known: EditorState, checkout: Checkout, document: Document) -> None:
+async def load(editor_state: EditorState, checkout: Checkout, document: Document) -> None:
     path = checkout.relative(document.path)
     digests = {name: function.digest for name, function in document.functions.items()}
-    held = {name: state.run for name, state in known.functions.get(document.path, {}).items()}
+    held = {name: state.run for name, state in editor_state.functions.get(document.path, {}).items()}
     for run in await asyncio.to_thread(_newest_runs, checkout.store, path, digests):
-        found, state = await new_tests(checkout, run), known.of(document, run.target.name)
-        if state.task is None and state.run is held.get(state.name):  # or else something newer came meanwhile
-            state.run, state.new_tests = state.run if state.run == run else run, found
+        found, state = await new_tests(checkout, run), editor_state.of(document, run.target.name)
+        if state.task is None and state.run is held.get(state.name):  # no newer run came during the reading
+            state.run, state.new_tests = run, found
     if document.module:  # while it does not parse, the records stay as they were
-        known.records[document.path] = await _records(checkout, path, list(digests), known.records.get(document.path))
+        editor_state.records[document.path] = await _records(
+            checkout, path, list(digests), editor_state.records.get(document.path)
+        )
 
 
 def dismiss(store: Store, run: Run) -> None:

@@ -1,0 +1,51 @@
+"""Run the whole suite ahead of an accept, and tell the user when it overrules a verdict."""
+
+from lsprotocol import types
+
+from audition.errors import Refusal
+from audition.lsp.advice import explain
+from audition.lsp.call import Call, argument_for
+from audition.lsp.names import Name
+from audition.model.problems import Blocked, Code, Problem
+from audition.model.run import Run
+from audition.present import problems
+from audition.service.commits.accept import confirm_ahead
+
+
+def in_background(call: Call, run: Run, is_quiet: bool = False) -> None:
+    session = call.session
+
+    async def job() -> None:
+        try:
+            checkout, settings = await call.checkout_and_settings()
+            await confirm_ahead(checkout, run, settings, session.background.confirmations)
+        except (Refusal, OSError) as error:  # an accept will say the same, if the user asks for one
+            session.client.log(f"Not confirmed ahead of an accept: {explain(error)}")
+            if isinstance(error, Blocked) and error.problem.code is Code.OVERRULED:
+                await overruled(call, run, error.problem, is_quiet)
+        else:
+            session.client.log(f"Confirmed ahead of an accept: {run.recommended} of {run.id}")
+
+    if run.recommended:
+        session.background.replace_with(run.id, run.recommended, session.start(job()))
+
+
+async def overruled(call: Call, run: Run, problem: Problem, is_quiet: bool = False) -> None:
+    """Show the run as the service has corrected it, and go on to the candidate that is recommended now."""
+    session, state = call.session, call.state
+    checkout = await session.checkout(call.document.path)
+    if state.run is None or state.run.id != run.id:  # it was dismissed or replaced meanwhile
+        return
+    state.run = corrected = checkout.store.load(run.id)
+    session.announce()
+    if state.is_busy or not is_quiet:  # one message is enough, unless an accept is waiting for this verdict
+        session.start(_report(call, corrected, problem))
+    in_background(call, corrected, is_quiet=True)
+
+
+async def _report(call: Call, corrected: Run, problem: Problem) -> None:
+    client, said = call.session.client, f"{problems.said(problem)} That check counts from now on."
+    if not corrected.passing:
+        client.tell(f"{said} Refine {problem.subject}, or generate again.", types.MessageType.Warning)
+    elif await client.offer(f"{said} “Retry” puts every candidate to it.", "Retry", types.MessageType.Warning):
+        call.session.execute(Name.RETRY, (argument_for(call.state, run=corrected.id, scope=corrected.scope.value),))

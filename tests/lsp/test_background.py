@@ -1,0 +1,52 @@
+"""The whole suite is run with the recommended candidate while the user reads."""
+
+from lsp.client import EXTENSION
+from projects import RIGHT, RIGHT_BODY, STUB, eventually, reply
+
+# This test never calls the function, so only the whole suite sees what these replies leave behind.
+TIDY = {"tests/test_tidy.py": "import os\n\ndef test_tidy():\n    assert 'PRICE' not in os.environ\n"}
+LEAKS, ALSO_LEAKS = (reply(f"os.environ['PRICE'] = '{n}'", RIGHT_BODY, above="import os\n") for n in (1, 2))
+
+
+def test_an_accept_uses_that_run_unless_the_tree_has_changed(make, edit, tmp_path):
+    # With no sandbox, an unrelated test can count its own runs outside the project.
+    tally = tmp_path / "tally"
+    counts = f"def test_unrelated():\n    with open({str(tally)!r}, 'a') as file:\n        file.write('.')\n"
+    project = make({"tests/test_unrelated.py": counts})
+    buffer = edit(project, options={"sandbox": "none"})
+    buffer.choose("Generate and verify")
+    buffer.client.logged("Confirmed ahead")
+
+    def runs_in_an_accept():
+        before = len(tally.read_text())
+        buffer.click("Accept c1")
+        buffer.click("Cancel the commit")
+        buffer.type(STUB)
+        return len(tally.read_text()) - before
+
+    assert runs_in_an_accept() == 0
+    project.commit({"tests/test_new.py": "def test_new(): pass\n"})
+    assert runs_in_an_accept() > 0
+
+
+def test_an_edit_after_that_run_is_judged_anew(make, edit):
+    project = make()
+    head, buffer = project.head, edit(project, LEAKS)
+    buffer.choose("Generate and verify")
+    buffer.client.logged("Confirmed ahead")
+    project.commit(TIDY)
+    buffer.click("Accept c1")
+    assert "generate again" in buffer.client.told("does not pass the project's whole suite")
+    assert (buffer.titles()[0], buffer.text, project.git("rev-parse", "HEAD^").strip()) == ("0/1 pass", STUB, head)
+
+
+def test_it_overrules_a_verdict_and_retry_puts_the_others_to_that_test(make, edit):
+    project = make(TIDY)
+    before, buffer = project.state(), edit(project, LEAKS, ALSO_LEAKS, RIGHT, capabilities=EXTENSION)
+    buffer.client.answers["window/showMessageRequest"] = lambda asked: asked["actions"][0]
+    buffer.choose("Generate and verify")
+    message = buffer.client.told("whole suite", by="window/showMessageRequest")
+    assert "test_tidy" in message and "audition retry" not in message
+    buffer.lens("Accept c3")
+    eventually(lambda: buffer.titles()[0] == "1/3 pass" and not any("Retry" in title for title in buffer.titles()))
+    assert project.state() == before
