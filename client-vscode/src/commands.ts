@@ -8,16 +8,18 @@ import type { Views } from "./views";
 type Adjust = (argument: Argument) => Argument | Promise<Argument | undefined>;
 
 const FORWARDED: Record<string, [command: string, adjust?: Adjust]> = {
-  generate: ["generate"],
-  generateWithInstruction: ["generate", instructed],
+  generate: ["generate", everySelected],
+  generateWithInstruction: ["generate", (argument) => instructed(everySelected(argument))],
+  generateWithScope: ["generate", (argument) => ({ ...everySelected(argument), chooseScope: true })],
   cancel: ["cancel"],
   showDiff: ["showDiff"],
   showOutput: ["showOutput"],
   accept: ["accept"],
   acceptShown: ["accept"],
-  acceptWithTests: ["accept", (argument) => ({ ...argument, withTests: true })],
+  acceptWithTests: ["accept", (argument) => ({ ...argument, withNewTests: true })],
   applyOnly: ["accept", (argument) => ({ ...argument, commit: false })],
   refine: ["refine"],
+  retry: ["retry"],
   proposeExamples: ["proposeExamples"],
   dismiss: ["dismiss"],
   recheck: ["recheck"],
@@ -45,10 +47,17 @@ function subjectOf(source: Row | vscode.Uri | undefined, views: Views): Argument
   const uri = source instanceof vscode.Uri ? source : editor?.document.uri;
   const shown = uri && views.argumentOf(uri);
   if (shown || editor?.document.languageId !== "python") return shown;
-  return { uri: editor.document.uri.toString(), line: editor.selection.start.line, endLine: editor.selection.end.line };
+  const { start, end } = editor.selection;
+  // A selection of whole lines ends at the start of the next one, which may begin another function.
+  const endLine = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;
+  return { uri: editor.document.uri.toString(), line: start.line, endLine };
+}
+
+function everySelected(argument: Argument): Argument {
+  return { ...argument, wholeSelection: true };
 }
 
 async function instructed(argument: Argument): Promise<Argument | undefined> {
-  const instruction = await ask({ prompt: "Tell the model what you want of this function." });
+  const instruction = await ask({ prompt: "Tell the model what you want of this code." });
   return instruction === null ? undefined : { ...argument, instruction: instruction || undefined };
 }

@@ -8,16 +8,21 @@ export interface Argument {
   function?: string;
   line?: number;
   endLine?: number;
+  wholeSelection?: boolean;
+  chooseScope?: boolean;
   candidate?: string;
   instruction?: string;
   commit?: boolean;
-  withTests?: boolean;
+  withNewTests?: boolean;
 }
 
 export interface TextView {
   kind: "text";
   name: string;
   text: string;
+  acceptable: boolean;
+  /** The candidate, where the text is its diff. */
+  argument: Argument | null;
 }
 
 export interface DiffView {

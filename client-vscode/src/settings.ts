@@ -49,7 +49,9 @@ export async function settingsFor(
   return {
     samples: withoutDefault("samples", file),
     repair: withoutDefault("repair", file),
+    scope: withoutDefault("scope", file),
     timeout: withoutDefault("timeout", file),
+    confirm_seconds: withoutDefault("confirmSeconds", file),
     python: chosen("python") ?? (await activeInterpreter(file)),
     sandbox: chosen("sandbox"),
     network: chosen("network"),

@@ -2,7 +2,7 @@
 
 import { createHash } from "node:crypto";
 import * as vscode from "vscode";
-import type { Argument, DiffView, View } from "./protocol";
+import type { Argument, DiffView, TextView, View } from "./protocol";
 
 // Menus tell the views apart by these.
 const PLAIN = "audition";
@@ -10,7 +10,7 @@ const ACCEPTABLE = "audition-acceptable";
 const UNACCEPTABLE = "audition-unacceptable";
 
 export class Views implements vscode.Disposable {
-  private readonly shown = new Map<string, { text: string; diff?: DiffView }>();
+  private readonly shown = new Map<string, { text: string; view?: DiffView | TextView }>();
   private readonly remark = vscode.window.createTextEditorDecorationType({
     // The words may lie beyond the edge of a narrow pane.
     textDecoration: "underline wavy var(--vscode-editorWarning-foreground)",
@@ -33,7 +33,7 @@ export class Views implements vscode.Disposable {
 
   async show(view: View): Promise<void> {
     if (view.kind === "text") {
-      await vscode.window.showTextDocument(this.uri(PLAIN, view.name, view.text), { preview: true });
+      await vscode.window.showTextDocument(this.uri(view.name, view.text, view), { preview: true });
     } else if (view.kind === "hover") {
       const selection = new vscode.Range(view.line, view.character, view.line, view.character);
       await vscode.window.showTextDocument(vscode.Uri.parse(view.uri), { selection });
@@ -41,8 +41,8 @@ export class Views implements vscode.Disposable {
     } else {
       await vscode.commands.executeCommand(
         "vscode.diff",
-        this.uri(PLAIN, view.name, view.before),
-        this.uri(view.acceptable ? ACCEPTABLE : UNACCEPTABLE, view.name, view.after, view),
+        this.uri(view.name, view.before),
+        this.uri(view.name, view.after, view),
         view.title,
         { preview: true, selection: new vscode.Range(view.line, 0, view.line, 0) },
       );
@@ -52,16 +52,15 @@ export class Views implements vscode.Disposable {
 
   /** The candidate that a diff shows. */
   argumentOf(uri: vscode.Uri): Argument | undefined {
-    return this.shown.get(uri.query)?.diff?.argument;
+    return this.shown.get(uri.query)?.view?.argument ?? undefined;
   }
 
   async closeDiffs({ uri }: Argument): Promise<void> {
     const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-    await vscode.window.tabGroups.close(
-      tabs.filter(
-        ({ input }) => input instanceof vscode.TabInputTextDiff && this.argumentOf(input.modified)?.uri === uri,
-      ),
-    );
+    const showsCandidate = ({ input }: vscode.Tab) =>
+      (input instanceof vscode.TabInputTextDiff && this.argumentOf(input.modified)?.uri === uri) ||
+      (input instanceof vscode.TabInputText && this.argumentOf(input.uri)?.uri === uri);
+    await vscode.window.tabGroups.close(tabs.filter(showsCandidate));
   }
 
   dispose(): void {
@@ -69,18 +68,21 @@ export class Views implements vscode.Disposable {
   }
 
   /** Named by content, so that showing a thing again finds its tab, and no tab ever holds an older text. */
-  private uri(scheme: string, name: string, text: string, diff?: DiffView): vscode.Uri {
+  private uri(name: string, text: string, view?: DiffView | TextView): vscode.Uri {
+    const scheme = !view?.argument ? PLAIN : view.acceptable ? ACCEPTABLE : UNACCEPTABLE;
     const query = createHash("sha256")
-      .update(JSON.stringify([text, diff?.argument]))
+      .update(JSON.stringify([text, view?.argument]))
       .digest("hex")
       .slice(0, 16);
-    this.shown.set(query, { text, diff });
+    this.shown.set(query, { text, view });
     return vscode.Uri.from({ scheme, path: `/${name}`, query });
   }
 
   private decorate(): void {
     for (const editor of vscode.window.visibleTextEditors) {
-      const remarks = this.shown.get(editor.document.uri.query)?.diff?.remarks.map(({ line, text }) => {
+      const view = this.shown.get(editor.document.uri.query)?.view;
+      if (view?.kind !== "diff") continue;
+      const remarks = view.remarks.map(({ line, text }) => {
         const { range, firstNonWhitespaceCharacterIndex } = editor.document.lineAt(line);
         return {
           range: range.with(new vscode.Position(line, firstNonWhitespaceCharacterIndex)),
@@ -88,7 +90,7 @@ export class Views implements vscode.Disposable {
           renderOptions: { after: { contentText: text } },
         };
       });
-      if (remarks) editor.setDecorations(this.remark, remarks);
+      editor.setDecorations(this.remark, remarks);
     }
   }
 }

@@ -7,7 +7,11 @@ const settings = Object.entries(manifest.contributes.configuration.properties);
 
 test("a repository can set only what is harmless", () => {
   const open = settings.filter(([, { scope }]) => scope !== "machine").map(([name]) => name);
-  assert.deepEqual(open, ["audition.samples", "audition.repair", "audition.timeout", "audition.lenses"]);
+  const harmless = ["samples", "repair", "scope", "timeout", "confirmSeconds", "lenses"];
+  assert.deepEqual(
+    open,
+    harmless.map((name) => `audition.${name}`),
+  );
   assert.equal(manifest.capabilities.untrustedWorkspaces.supported, false);
 });
 
