@@ -15,7 +15,7 @@ import pytest
 import plain_pytest
 from projects import HEADER, RIGHT_BODY, SOLVED, STUB, WEAK_TESTS, fenced, reply
 
-FIRST, _, LAST = os.environ.get("SEEDS", "0-2").partition("-")
+FIRST, _, LAST = os.environ.get("SEEDS", "0-3").partition("-")
 SOURCE, TEST_FILE = "prices.py", "tests/test_prices.py"
 SCOPES = ("body", "function", "file", "project")
 
