@@ -19,7 +19,8 @@ const FORWARDED: Record<string, [command: string, adjust?: Adjust]> = {
   acceptWithTests: ["accept", (argument) => ({ ...argument, withNewTests: true })],
   applyOnly: ["accept", (argument) => ({ ...argument, commit: false })],
   refine: ["refine"],
-  retry: ["retry"],
+  // A row carries its run's scope, for Generate. Without one, a retry widens as far as the replies need.
+  retry: ["retry", (argument) => ({ ...argument, scope: undefined })],
   proposeExamples: ["proposeExamples"],
   dismiss: ["dismiss"],
   recheck: ["recheck"],

@@ -9,6 +9,7 @@ export interface Argument {
   line?: number;
   endLine?: number;
   wholeSelection?: boolean;
+  scope?: string;
   chooseScope?: boolean;
   candidate?: string;
   instruction?: string;

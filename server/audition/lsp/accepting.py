@@ -43,13 +43,14 @@ async def _accept(call: Call, acceptance: Acceptance) -> None:
     if accepted is None:  # the user undid the change before saving
         return
     session.client.log(f"The text that {name} replaced is kept in {accepted.kept}")
-    message = " ".join((commits.headline(name, accepted), *commits.caveats(accepted)))
+    remarks = list(commits.caveats(accepted))
+    if others := [edit.path for edit in acceptance.candidate.edits if edit.path != run.target.path]:
+        remarks.insert(0, f"It also changed {', '.join(others)}.")
+    message = " ".join((commits.headline(name, accepted), *remarks))
     if accepted.commit:
         await session.reload()
         session.start(_report(call, message))
-    elif others := [edit.path for edit in acceptance.candidate.edits if edit.path != run.target.path]:
-        session.client.tell(f"{message} It also changed {', '.join(others)}.")
-    elif next(commits.caveats(accepted), None):
+    elif remarks:
         session.client.tell(message)
 
 

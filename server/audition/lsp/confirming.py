@@ -9,6 +9,7 @@ from audition.lsp.names import Name
 from audition.model.problems import Blocked, Code, Problem
 from audition.model.run import Run
 from audition.present import problems
+from audition.present.escape import one_line
 from audition.service.commits.accept import confirm_ahead
 
 
@@ -44,8 +45,11 @@ async def overruled(call: Call, run: Run, problem: Problem, is_quiet: bool = Fal
 
 
 async def _report(call: Call, corrected: Run, problem: Problem) -> None:
-    client, said = call.session.client, f"{problems.said(problem)} That check counts from now on."
+    """It may come unasked, so it names the function, and leaves a long failure to the candidate's output."""
+    client, name = call.session.client, problem.subject
+    reason = one_line(problems.short_reason(corrected.candidate(name).outcome), 100).rstrip(".")
+    said = f"{name} for {call.state.name} does not pass the project's whole suite ({reason})."
     if not corrected.passing:
-        client.tell(f"{said} Refine {problem.subject}, or generate again.", types.MessageType.Warning)
-    elif await client.offer(f"{said} “Retry” puts every candidate to it.", "Retry", types.MessageType.Warning):
+        client.tell(f"{said} Refine it, or generate again.", types.MessageType.Warning)
+    elif await client.offer(f"{said} “Retry” puts every candidate to that check.", "Retry", types.MessageType.Warning):
         call.session.execute(Name.RETRY, (argument_for(call.state, run=corrected.id, scope=corrected.scope.value),))

@@ -67,11 +67,7 @@ class Features:
             return []
         setting = self.session.pushed_settings.get("lenses") or self.client.options.get("lenses")
         classes = document.classes_of_stubs if setting != "results" else {}
-        placed = [
-            (line, generate_all(document, stubs, "stub"))
-            for line, stubs in classes.items()
-            if self._are_idle(document, stubs)
-        ]
+        placed = [(line, self._class_lens(document, stubs)) for line, stubs in classes.items()]
         for function in document.functions.values():
             placed += [(function.start, command) for command in self._offers(document, function).lenses(setting)]
         return [types.CodeLens(types.Range(*[types.Position(line, 0)] * 2), command) for line, command in placed]
@@ -123,8 +119,10 @@ class Features:
         state = editor_state.shared_with(document, function.name) or editor_state.peek(document, function.name)
         return Offers(function, state, state.run_for(document), editor_state.evidence_for(document, function))
 
-    def _are_idle(self, document: Document, functions: list[Function]) -> bool:
-        return not any(self.session.editor_state.is_working_on(document, function.name) for function in functions)
+    def _class_lens(self, document: Document, stubs: list[Function]) -> types.Command:
+        if any(self.session.editor_state.is_working_on(document, stub.name) for stub in stubs):
+            return types.Command(title="Working…", command="")  # removing the lens would make the text jump
+        return generate_all(document, stubs, "stub")
 
     def _name_range(self, function: Function) -> types.Range:
         line, before, name = label_of(function)

@@ -43,8 +43,10 @@ class Offers:
             yield self._command("Cancel the commit", Name.CANCEL)
         elif run:
             yield from self._result_lenses(run)
+            count = sum(target.path == run.target.path for target in run.targets)
+            several = f" {count} functions" if count > 1 else ""
             wider = "" if run.scope is Scope.BODY else f" (scope: {run.scope})"
-            yield self._command(_GENERATE + wider, Name.GENERATE, **same_request(run))
+            yield self._command(_GENERATE + several + wider, Name.GENERATE, **same_request(run))
         elif examples := state.examples_for(self.function):
             yield self._command(f"Review {words.counted(len(examples), 'example')}", Name.APPROVE_EXAMPLES)
             yield self._command(_GENERATE, Name.GENERATE)
