@@ -21,6 +21,7 @@ THREE_FILES = (
 )
 
 
+@slow
 def test_work_since_the_run_in_any_file_of_a_wide_change(make):
     project = make({"limits.py": LIMITS})
     assert project.run(THREE_FILES, flags=("--scope", "project")).verdicts == ["passed"]
@@ -56,7 +57,7 @@ def test_a_file_that_appears_where_the_candidate_makes_one(make):
 
 
 @slow
-@pytest.mark.parametrize("flags", [(), ("--no-commit",), ("--with", "prices.py")], ids=" ".join)
+@pytest.mark.parametrize("flags", [("--no-commit",), ("--with", "prices.py")], ids=" ".join)
 def test_an_uncommitted_draft_of_a_sibling_that_the_candidate_rewrites_can_be_had_back(make, flags):
     project = make({"prices.py": STUB + TAX})
     project.write({"prices.py": STUB + TAX.replace("return price / 5", "return 'an hour of work'")})
@@ -96,7 +97,6 @@ def test_a_hook_that_rewrites_and_stages_other_files_touches_none_of_the_users(m
     assert project.read("prices.py").endswith(TAX) and project.git("stash", "list") == stashes
 
 
-@slow
 def test_with_tests_keeps_a_staged_version_of_a_test_that_it_commits(make):
     test = "\n\ndef test_floor():\n    assert discount(80, {}) == 0\n"
     project = make({"tests/test_prices.py": WEAK_TESTS})

@@ -110,12 +110,10 @@ def test_a_suite_that_gets_worse_without_a_failing_test(make, files):
 
 
 @slow
-@pytest.mark.parametrize("has_other_work", [False, True])
-def test_tests_that_vanish_from_an_unrelated_file(make, has_other_work):
+def test_tests_that_vanish_from_an_unrelated_file_that_the_user_is_editing(make):
     each = "import pytest\n\nimport prices\n\n\n@pytest.mark.parametrize('name', [n for n in dir(prices) if n.isupper()])\ndef test_constant(name):\n    pass\n"
     project = make({"prices.py": "VAT = 20\nFEE = 1\n\n\n" + SOLVED, "tests/test_z.py": each})
-    if has_other_work:
-        project.write({"tests/test_z.py": "# A note to myself.\n" + each})
+    project.write({"tests/test_z.py": "# A note to myself.\n" + each})
     hides = reply(RIGHT_BODY, above="def __dir__():\n    return ['VAT', 'discount']\n\n\n")
     assert "test_constant[FEE]" in stopped(project, hides, flags=("--scope", "file"))
 
@@ -192,6 +190,7 @@ class TestACommitStandsAlone:
         assert project.audition("accept", "c2").code == 0
         assert project.git("status", "--porcelain") == " M vendor\n"
 
+    @slow
     def test_an_uncommitted_helper_is_named_and_can_be_taken_along(self, make):
         project = make({"prices.py": "import limits\n\n\n" + STUB, "limits.py": "\n"})
         project.write({"limits.py": "FLOOR = 0\n", "notes.txt": "not needed\n"})

@@ -109,6 +109,7 @@ def test_each_route_by_which_the_tests_used_something(make):
     assert found == dict.fromkeys(matter, "stale") | dict.fromkeys(do_not, "current")
 
 
+@slow
 def test_a_wide_record_outlives_an_amend_and_a_squash(make):
     project = accept_both(make)
     project.write({"README": "Prices\n"})

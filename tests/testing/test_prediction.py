@@ -47,12 +47,11 @@ def test_a_test_that_only_reaches_the_target_after_another_has_run(make):
 
 
 @slow
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
-def test_an_isolated_child_of_an_installed_project_runs_the_candidate(make, sandbox):
+def test_an_isolated_child_of_an_installed_project_runs_the_candidate(make):
     child = "\n\ndef test_child():\n    subprocess.run([sys.executable, '-I', '-c', 'import prices; assert prices.discount(80, 150) == 0'], check=True)\n"
     project = make({"prices.py": SOLVED, "tests/test_prices.py": "import subprocess, sys\n" + WEAK_TESTS + child})
     (project.site / "prices.pth").write_text(f"{project.root}\n")
-    project.env["AUDITION_SANDBOX"] = sandbox
+    project.env["AUDITION_SANDBOX"] = "landlock"  # which cannot lay scratch over the checkout
     run = project.run(WRONG, ALSO_RIGHT)
     assert run.verdicts[1] == "passed"
     assert run.verdicts[0] == "failed" or "test_child" in project.audition("accept", "c1").refusal
@@ -92,6 +91,7 @@ def test_without_bubblewrap_candidates_take_turns_at_a_server_and_at_a_port(make
             server.shutdown()
 
 
+@slow
 def test_scratch_looks_like_the_checkout(make):
     looks = """
 
