@@ -10,7 +10,8 @@ _NAMED = 3
 
 def headline(name: str, accepted: Accepted) -> str:
     suite = accepted.suite
-    others = f"; {counted(suite.ran, 'other test')} ended no worse" if suite.ran else ""
+    skipped = f" ({suite.skipped:,} skipped)" if suite.skipped else ""
+    others = f"; {counted(suite.ran, 'other test')} ended no worse{skipped}" if suite.ran else ""
     not_run = f"; {suite.not_run:,} not run" if suite.not_run else ""
     done = f"Committed {name} as {accepted.commit[:7]}" if accepted.commit else f"Applied {name}"
     return f"{done}: {counted(accepted.tests, 'test')} passed{others}{not_run}."
@@ -19,6 +20,8 @@ def headline(name: str, accepted: Accepted) -> str:
 def caveats(accepted: Accepted) -> Iterator[str]:
     """Whatever was not run, did not count or was not committed."""
     suite = accepted.suite
+    if accepted.unreached:
+        yield f"No test ran {_some([target.name for target in accepted.unreached])}."
     if suite.not_run:
         yield f"{counted(suite.not_run, 'test')} did not run in the time. Raise `confirm_seconds` to run them all."
     if suite.already_failing:

@@ -16,15 +16,15 @@ def hints(run: Run, in_terminal: bool = True) -> list[str]:
     """Outside the terminal they name the editor's actions, and no command or flag."""
     return [
         *run.notices,
+        *_about_scope(run, in_terminal),
         *_about_tests(run, in_terminal),
         *(_about_results(run, in_terminal) if run.state is State.DONE else ()),
-        *_about_scope(run, in_terminal),
     ]
 
 
 def left_out(paths: Sequence[str]) -> str:
     listed = ", ".join(f"`{path}`" for path in paths[:_NAMED]) + " and more" * (len(paths) > _NAMED)
-    return f"Git ignores {listed}, which is too large to copy. If tests need it, name it in the `copy` setting."
+    return f"Scratch lacks {listed}, as secret or too large. If tests need that, name it in the `copy` setting."
 
 
 def _about_scope(run: Run, in_terminal: bool) -> Iterator[str]:
@@ -55,7 +55,7 @@ def _about_tests(run: Run, in_terminal: bool) -> Iterator[str]:
     if run.left_out and (aside or (run.state is State.DONE and not run.passing)):
         yield left_out(run.left_out)
     for test, why in list(aside.items())[:_NAMED]:
-        yield f"`{test}` does not count: {said(why)}."
+        yield f"`{test}` does not count: {said(why).rstrip('.')}."
     if len(aside) > _NAMED:
         where = f"; `audition show {run.id} --json` lists them" if in_terminal else ""
         yield f"{len(aside) - _NAMED} more do not count{where}."
@@ -72,7 +72,7 @@ def _about_results(run: Run, in_terminal: bool) -> Iterator[str]:
     if run.passing and run.recommended is None:
         yield "Every passing candidate only repeats the current function."
     tested = [c.outcome for c in run.candidates if c.outcome and c.outcome.total]
-    if len(tested) < 2 or run.passing:
+    if len(tested) < 2 or run.passing or all(c.dropped for c in run.candidates):  # then the scope is the likelier fault
         return
     failed = [{r.test for r in outcome.failures if r.ending is not Ending.MISSING} for outcome in tested]
     common = [result.test for result in tested[0].failures if all(result.test in tests for tests in failed)]

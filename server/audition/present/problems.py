@@ -35,7 +35,7 @@ _WORDS = {
     Code.EXPECTED_TO_FAIL: "it is marked as an expected failure",
     Code.SKIPS_ANYWAY: "it skips for the current code too{and_detail}",
     Code.DOCTEST_ALREADY_FAILS: "the current function fails it too, and the project does not run it",
-    Code.CANNOT_BE_IMPORTED: "it cannot be imported: {detail}",
+    Code.CANNOT_BE_IMPORTED: "it cannot be collected: {detail}",
     Code.FAILS_UNRELATED: "it fails without reaching the code: {detail}",
     Code.FAILS_BY_CHANCE: "it fails now and then, without reaching the code",
     Code.EXCLUDED: "it was excluded",
@@ -52,7 +52,7 @@ _WORDS = {
     Code.DID_NOT_PASS: "{subject} did not pass: {cause}. Only a candidate that passed can be accepted.",
     Code.OVERRULED: "{subject} does not pass the project's whole suite: {cause}. Nothing was changed.",
     Code.FAILED_AS_REFORMATTED: "{subject}, as the hook or formatter left it, does not pass its tests: {cause}.",
-    Code.NEEDS_UNCOMMITTED_FILES: "{subject} passes only with uncommitted changes in {names}.",
+    Code.NEEDS_UNCOMMITTED_FILES: "{subject} passes only with uncommitted changes in {names}{without_them}.",
     Code.NEEDS_SUBMODULE_COMMIT: (
         "{subject} passes only with {names}, which a clone would lack. Commit that in the submodule, and then here."
     ),
@@ -85,6 +85,7 @@ def said(problem: Problem) -> str:
             detail=problem.detail,
             and_detail=f": {problem.detail}" if problem.detail else "",
             names=", ".join(problem.names[:_NAMED]) + more,
+            without_them=f": without them, {problem.detail} does not pass" if problem.detail else "",
             cause=cause,
             advice=advice(_innermost(problem).detail),
         )

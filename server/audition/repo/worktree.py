@@ -180,6 +180,8 @@ class Worktree:
         staged = {row.path: row.entry for row in rows}
         skipped = {row.path for row in rows if row.skip_worktree or row.path in contents.state.absent}
         assumed = {row.path for row in rows if row.assume_unchanged or row.path in layout.filtered}
+        # To a test that asks git whether anything is out of date, a candidate must look as it will once committed.
+        assumed |= contents.spared & staged.keys()
         differences: dict[str, Entry | None] = dict.fromkeys(checked_out.keys() - staged.keys())
         differences |= {path: entry for path, entry in staged.items() if checked_out.get(path) != entry}
         shutil.copy2(self._git.git_dir / "index", self._public_index)

@@ -14,7 +14,7 @@ class Place(TypedDict):
 
     checkout: str
     scratch: str
-    changed: list[str]  # the files that differ from one candidate to the next, relative to scratch
+    changed: list[str]  # the source files that differ from one candidate to the next, relative to scratch
     installed_copy: str | None
     watch: bool  # log the files that are read and the services that are used, and mark statements
     trace: bool  # log the functions that run

@@ -68,7 +68,7 @@ class Reporter:
             test,
             ending="xfailed" if is_xfail and ending == "passed" else ending,
             expected_to_fail=is_xfail,
-            has_skip_mark=any(mark.name in ("skip", "skipif") for mark in item.iter_markers()),
+            has_skip_mark=_has_skip_mark(item),
             skipped_parts=sum(report.skipped for report in self._reports if _is_part(report)),
             retried=any(report.outcome not in ("passed", "failed", "skipped") for report in self._reports),
             hit=channel.hits() > hits,
@@ -119,6 +119,13 @@ def _ending(reports: list[pytest.TestReport]) -> tuple[str, pytest.TestReport | 
             return "skipped", report
     ran = any(report.when == "call" and not _is_part(report) for report in reports)
     return "passed" if ran else "missing", None
+
+
+def _has_skip_mark(item: pytest.Item) -> bool:
+    """Of pytest's, or of unittest's."""
+    holders = getattr(item, "function", None), getattr(item, "cls", None)
+    by_unittest = any(getattr(holder, "__unittest_skip__", False) for holder in holders)
+    return by_unittest or any(mark.name in ("skip", "skipif") for mark in item.iter_markers())
 
 
 def _is_part(report: pytest.TestReport) -> bool:

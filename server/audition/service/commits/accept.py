@@ -10,7 +10,7 @@ from pathlib import Path
 
 from audition.errors import Refusal
 from audition.model.checks import SuiteRun
-from audition.model.code import FileEdit
+from audition.model.code import FileEdit, Target
 from audition.model.problems import Blocked, Code, Problem
 from audition.model.run import Candidate, Run
 from audition.platform.tasks import uninterrupted
@@ -39,6 +39,7 @@ class Accepted:
     kept: Path  # where the replaced text can be had back
     whole_files: tuple[str, ...]
     uncommitted_tests: tuple[str, ...]
+    unreached: tuple[Target, ...]  # changed functions that no test ran
 
 
 def choose(run: Run, name: str | None) -> Candidate:
@@ -83,7 +84,10 @@ async def accept(
         return None
     confirmation, commit = prepared.confirmation, prepared.transaction.commit if prepared.transaction else None
     suite = confirmation.suite or SuiteRun()
-    return Accepted(commit, confirmation.outcome.total, suite, kept, prepared.whole_files, prepared.uncommitted_tests)
+    unreached = acceptance.candidate.outcome.unreached if acceptance.candidate.outcome else ()
+    return Accepted(
+        commit, confirmation.outcome.total, suite, kept, prepared.whole_files, prepared.uncommitted_tests, unreached
+    )
 
 
 async def confirm_ahead(checkout: Checkout, run: Run, settings: Settings, early: EarlyConfirmations) -> None:

@@ -19,7 +19,7 @@ from audition.testing.confirming.confirm import Confirmation, confirm_commit, re
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.finding.plan import Plan
 from audition.testing.finding.planner import Planner
-from audition.testing.running.report import Report
+from audition.testing.running.report import BROKEN, Report
 from audition.testing.verdict import result_of
 
 
@@ -49,7 +49,9 @@ class LastWord:
     async def _require_standing_alone(self, proposed: ProposedCommit, loaded: frozenset[str]) -> None:
         name, edits = self.candidate.id, self.candidate.edits
         ignored = loaded & self.workspace.extras.ignored if proposed.is_for_clones else ()
-        if needed := await ignored_files_needed(self.planner.runner, self.plan, proposed, edits, ignored):
+        if needed := await ignored_files_needed(
+            self.workspace.checkout, self.planner.runner, self.plan, proposed, edits, ignored
+        ):
             raise Blocked(Problem(Code.NEEDS_IGNORED_FILES, name, names=needed))
         if needed := code_among_tests(self.workspace.checkout, proposed.overlay, edits, loaded):
             raise NeedsFiles(Problem(Code.NEEDS_UNCOMMITTED_FILES, name, names=needed))
@@ -78,9 +80,12 @@ class LastWord:
         in_checkout = await relevant_and(
             self.planner.runner, self.plan, self.planner.base.after(self.candidate.edits), test
         )
-        if result_of(test, in_checkout).ending is ending:
+        own_file, there = TestId.of(test).file, result_of(test, in_checkout).ending
+        if there in (ending, *BROKEN) or in_checkout.import_error(test):
             return None
-        own_file = TestId.of(test).file
+        if there is Ending.MISSING and TestId.of(test).name:  # the user has removed it, but not in the commit
+            problem = Problem(Code.NEEDS_UNCOMMITTED_FILES, self.candidate.id, test, (own_file,))
+            return NeedsFiles(problem) if own_file in proposed.uncommitted else None
         others = [path for path in proposed.uncommitted if path not in proposed.overlay]
         used = [path for path in others if path in in_checkout.loaded or path == own_file]
         laid_over = [path for path in proposed.overlay if path in in_checkout.loaded or path == own_file]

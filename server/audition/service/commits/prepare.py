@@ -5,6 +5,7 @@ Nothing here changes the user's files, index or refs.
 
 import dataclasses
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -60,7 +61,7 @@ async def prepare(
     settings: Settings,
     early: EarlyConfirmations | None = None,
 ) -> Prepared:
-    async with open_workspace(checkout, _anchor(acceptance), settings) as workspace:
+    async with _workspace_for(checkout, acceptance, settings) as workspace:
         if not acceptance.commit:
             return Prepared(working, await _confirm_in_checkout(await _last_word(workspace, acceptance, working)))
         builder = await CommitBuilder.start(workspace, working, acceptance.include)
@@ -100,7 +101,7 @@ async def confirm_early(
     early: EarlyConfirmations,
 ) -> None:
     """Run the suite now, so that an accept of the same tree need not wait for it. No hook runs."""
-    async with open_workspace(checkout, _anchor(acceptance), settings) as workspace:
+    async with _workspace_for(checkout, acceptance, settings) as workspace:
         builder = await CommitBuilder.start(workspace, working, ())
         last_word = await _last_word(workspace, acceptance, working)
         if not last_word.plan.uses_service:  # the user did not ask for this, and may be using that service
@@ -163,10 +164,12 @@ async def _require_a_difference(builder: CommitBuilder, run: Run) -> None:
         )
 
 
-def _anchor(acceptance: Acceptance) -> str:
-    candidate = acceptance.candidate
-    paths = (target.path for target in (*acceptance.run.targets, *candidate.impact.changed))
-    return next(paths, candidate.edits[0].path)
+def _workspace_for(
+    checkout: Checkout, acceptance: Acceptance, settings: Settings
+) -> AbstractAsyncContextManager[Workspace]:
+    run, candidate = acceptance.run, acceptance.candidate
+    paths = (target.path for target in (*run.targets, *candidate.impact.changed))
+    return open_workspace(checkout, next(paths, candidate.edits[0].path), replace(settings, scope=run.scope))
 
 
 def _new_to_git(builder: CommitBuilder, acceptance: Acceptance) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from audition.model.checks import Ending
 from audition.model.code import FileEdit, Revision
+from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.python.changes.picking import imported_modules
 from audition.python.paths import is_test_file
@@ -20,7 +21,12 @@ _MODULES = (".py", ".so", ".pyd")
 
 
 async def ignored_files_needed(
-    runner: Runner, plan: Plan, proposed: ProposedCommit, edits: Sequence[FileEdit], loaded: Collection[str]
+    checkout: Checkout,
+    runner: Runner,
+    plan: Plan,
+    proposed: ProposedCommit,
+    edits: Sequence[FileEdit],
+    loaded: Collection[str],
 ) -> tuple[str, ...]:
     """Of the ignored files that the relevant tests `loaded`, those that only the change makes them need."""
     if not loaded:
@@ -37,7 +43,15 @@ async def ignored_files_needed(
     if any(before.ended(test) is Ending.PASSED for test in broken):
         return named or tuple(sorted(set(loaded) - plan.baseline.loaded or loaded))
     if any(not before.import_error(test) for test in broken):  # they fail on the parent too, as a stub's tests do
-        return named
+        in_the_change = [test for test in broken if test in after.finished and after.finished[test].through_change]
+        tests_text = "".join(checkout.text(TestId.of(test).file) or "" for test in in_the_change)
+        # A file that the test itself hands to the function is one that the test needed all along.
+        own = (
+            path
+            for path in set(loaded) - plan.baseline.loaded
+            if not any(part in tests_text for part in path.split("/"))
+        )
+        return named or tuple(sorted(own) if in_the_change else ())
     # The project does not even import without some of them, so every clone must make those.
     return tuple(path for path in named if broken and path not in plan.baseline.loaded)
 

@@ -18,6 +18,8 @@ class WorkingEdit:
 
     def onto(self, content: bytes | None) -> Self:
         """The same change, to the file as it is now. That may hold it already. Raises Conflict."""
+        if self.edit.before is None and content not in (None, self.edit.after):  # the user has made such a file since
+            raise Conflict(self.edit.path, "", "edited")
         after = carry(self.edit, content, whole=self.targets)
         before = carry(self.edit.undone, content) if after == content else content
         return type(self)(FileEdit(self.edit.path, before, after), self.targets)

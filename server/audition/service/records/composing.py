@@ -1,7 +1,7 @@
 """From a confirmation to its record."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from audition import __version__
 from audition.behaviour.ranking import RULE
@@ -46,6 +46,12 @@ async def checks_of(
     # A source file may hold its own doctests. Those lie in the functions that ran, so the rest of it need not count.
     test_files = {TestId.of(test).file for test in plan_tests} - {*changed}
 
+    conftests = {
+        (folder / "conftest.py").as_posix()
+        for path in test_files & entries.keys()
+        for folder in PurePosixPath(path).parents
+    }
+
     def ran_in(path: str) -> Collection[int] | None:
         return None if traced.ran is None or path in test_files else traced.ran.get(path, ())
 
@@ -53,6 +59,7 @@ async def checks_of(
         loaded={path: file_digest(contents[path]) for path in loaded},
         used={path: fingerprint(path, contents[path], ran_in(path)) for path in loaded},
         uncommitted={path: file_digest(contents[path]) for path in paths if path in uncommitted},
+        absent=tuple(sorted(conftests - entries.keys() - workspace.extras.paths - {*workspace.snapshot.paths})),
     )
     outcome, selection, environment = confirmation.outcome, confirmation.selection, workspace.project.environment
     return compose.checks(outcome, selection, confirmation.suite, environment, request, tree, files)

@@ -63,8 +63,7 @@ def changes_in(checkout: Checkout) -> ChangedSince:
         differing = (path for path, was in checks.loaded.items() if digest_of(path) != was)
         # An older record does not say which parts its tests used, so for it any change to a file counts.
         used = checks.used or {}
-        return tuple(
-            path for path in differing if not (path in used and still_holds(path, content_of(path), used[path]))
-        )
+        changed = (path for path in differing if not (path in used and still_holds(path, content_of(path), used[path])))
+        return (*changed, *(path for path in checks.absent if content_of(path)))
 
     return changed_since

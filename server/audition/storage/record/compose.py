@@ -28,6 +28,7 @@ class FileDigests:
     loaded: dict[str, str]
     used: dict[str, dict[str, str]]
     uncommitted: dict[str, str]
+    absent: tuple[str, ...]
 
 
 def checks(
@@ -54,6 +55,7 @@ def checks(
         examples=request.examples,
         loaded=files.loaded,
         used=files.used,
+        absent=files.absent,
         must_pass=request.must_pass,
         suite=msgspec.convert(suite, RecordedSuite, from_attributes=True) if suite else None,
     )

@@ -42,6 +42,7 @@ class RecordedSuite(Value, frozen=True):
     already_failing: tuple[str, ...]
     flaky: tuple[str, ...]
     excluded: tuple[str, ...]
+    skipped: int = 0
 
 
 class Checks(Value, frozen=True):
@@ -61,6 +62,7 @@ class Checks(Value, frozen=True):
     examples: tuple[str, ...]
     loaded: dict[RelativePath, Sha256]  # over each file's bytes, with CRLF read as LF
     used: dict[RelativePath, dict[str, str]] | None = None  # digests of the parts of those files that the tests used
+    absent: tuple[RelativePath, ...] = ()  # each conftest.py that would have applied to the tests, had it existed
     must_pass: tuple[str, ...] = ()
     suite: RecordedSuite | None = None
 

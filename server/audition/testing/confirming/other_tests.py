@@ -40,7 +40,7 @@ class OtherTests:
         suite = self.suite
         await self._note_a_hang()
         failed = self._others([*suite.errors, *suite.broken])
-        lapsed = await self._passing_before(self._others(self._skipped_or_gone(expected)))
+        lapsed = await self._perhaps_passing_before(self._others(self._skipped_or_gone(expected)))
         blocking, already_failing, flaky = await self._compared(failed, lapsed) if failed or lapsed else ([], [], [])
         ran = len(self._others(list(suite.finished)))
         not_run = len(self._others([test for test in suite.collected or () if test not in suite.finished]))
@@ -95,12 +95,18 @@ class OtherTests:
         abandoned = (test for test in suite.collected or () if test not in suite.finished and not suite.out_of_time)
         return [*skipped, *gone, *abandoned]
 
-    async def _passing_before(self, tests: list[str]) -> list[str]:
-        """Most skips are the parent's too, and running them alone shows that in a moment."""
-        if not tests:
-            return []
-        alone = await self._run(self.proposed.parent, Job(tests=tuple(tests), known=self.job.known))
-        return [test for test in tests if alone.ended(test) in (Ending.PASSED, *BROKEN) or alone.import_error(test)]
+    async def _perhaps_passing_before(self, tests: list[str]) -> list[str]:
+        """Most skips are the parent's too. Where no earlier test can be the cause, running them alone shows that."""
+        simple = tuple(test for test in tests if _ignores_earlier_tests(self.suite.finished.get(test)))
+        if not simple:
+            return tests
+        alone = await self._run(self.proposed.parent, Job(tests=simple, known=self.job.known))
+        as_before = {
+            test
+            for test in simple
+            if alone.ended(test) not in (Ending.PASSED, *BROKEN) and not alone.import_error(test)
+        }
+        return [test for test in tests if test not in as_before]
 
     async def _note_a_hang(self) -> None:
         """A test that the time limit cut short is usually just slow, and counts as not run. But it may have hung."""
@@ -122,7 +128,7 @@ class OtherTests:
     def _as_far_as(self, doubted: Sequence[str]) -> Job:
         """The same tests in the same order, up to the last of these, since any earlier one may be what it needs."""
         wanted = set(doubted)
-        order = [test for test in self.suite.collected or () if test in self.suite.finished]
+        order = [test for test in self.suite.collected or () if test in self.suite.finished or test in wanted]
         end = max((place + 1 for place, test in enumerate(order) if test in wanted), default=0)
         return dataclasses.replace(self._unlimited(self.job), tests=(*order[:end], *doubted), collect_all=True)
 
@@ -141,6 +147,11 @@ class OtherTests:
 
     async def _run(self, revision: Revision, job: Job) -> Report:
         return await survey(self.runner, Version(revision, watch=False), job)
+
+
+def _ignores_earlier_tests(end: Finished | None) -> bool:
+    """A mark, or `importorskip`, decides before the test has done anything."""
+    return end is not None and (end.has_skip_mark or end.expected_to_fail or "could not import" in end.message)
 
 
 def _ends_badly(report: Report) -> bool:

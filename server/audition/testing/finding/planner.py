@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from audition.model.code import Revision, Target
+from audition.model.code import Revision, Scope, Target
 from audition.model.run import Candidate, LearnedTest, Request
 from audition.python.locate import read_module
 from audition.python.text import decode
@@ -71,7 +71,7 @@ class Planner:
 
     def key(self, question: Question) -> str:
         request = question.request
-        code = question.current.revision.files, question.control.files, self.target_names
+        code = question.current.revision.files, question.control.files, self.target_names, question.scope
         return self.cache.key(
             code, request.examples, request.excluded, request.must_pass, question.also, question.in_order
         )
@@ -96,6 +96,7 @@ class Planner:
             self.request,
             also=(*also, *(learned.test for learned in self.learned)),
             in_order=tuple(learned.test for learned in self.learned if learned.in_order),
+            scope=Scope.BODY if self.on_trial else self.runner.project.settings.scope,
             lacks_files=self.lacks_files,
             is_wide=changed != current.revision,
             on_trial=self.on_trial,

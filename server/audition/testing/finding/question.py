@@ -2,12 +2,13 @@
 
 import ast
 import functools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from audition.errors import Refusal
 from audition.guest.audition_guest.messages import Doctest, Job
-from audition.model.code import Revision, Target
+from audition.model.code import Revision, Scope, Target
 from audition.model.run import Request
 from audition.model.test_id import EXAMPLES, TestId
 from audition.testing.finding.plan import matches_any
@@ -26,6 +27,7 @@ class Question:
     request: Request
     also: tuple[str, ...] = ()  # tests that count if they exist, such as those that have overruled a verdict before
     in_order: tuple[str, ...] = ()  # those of them that show a fault only after the tests that precede them
+    scope: Scope = Scope.BODY  # how much a candidate may change
     lacks_files: bool = False  # scratch lacks ignored files of the checkout's, so a test may skip for want of one
     is_wide: bool = False  # the control differs from the current code in more than those functions' bodies
     on_trial: bool = False  # the current code itself is to be judged, so its own faults excuse nothing
@@ -50,6 +52,16 @@ class Question:
         """Whether it counts whatever the control shows."""
         parsed = TestId.of(test)
         return not self._also.isdisjoint((test, parsed.function, parsed.file)) or self.must_pass(test)
+
+    def wants_another_signature(self, message: str) -> bool:
+        """Whether a test failed in calling a target, with arguments that a candidate is free to start taking."""
+        names = "|".join(re.escape(parsed.function.node.name) for parsed in self.targets)
+        return bool(names and self.scope is not Scope.BODY and re.match(rf"TypeError: (\S+\.)?({names})\(\) ", message))
+
+    def wants_a_new_name(self, message: str) -> bool:
+        """Whether a test file imports something from a target's file that a candidate is free to add."""
+        is_from_target = any(f"({parsed.module.path})" in message for parsed in self.targets)
+        return self.scope in (Scope.FILE, Scope.PROJECT) and "cannot import name" in message and is_from_target
 
     def must_pass(self, test: str) -> bool:
         return matches_any(test, self.request.must_pass)

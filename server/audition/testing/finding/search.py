@@ -36,10 +36,14 @@ class Search:
         question = self.question
         near_files = await asyncio.to_thread(self.references.likeliest_tests, question.functions)
         probed = await self._probe(near_files)
-        reached = [test for test, end in probed.finished.items() if end.hit or end.marked]
+        reached = [test for test, end in probed.finished.items() if _reaches(question, end)]
         named = [test for test in probed.collected or () if question.is_named(test)]
         swallowed = any(event.swallowed for event in probed.imported)
-        suspects = [test for test, end in probed.finished.items() if _is_suspect(end, swallowed) and test not in named]
+        suspects = [
+            test
+            for test, end in probed.finished.items()
+            if _is_suspect(end, swallowed) and test not in named and not _reaches(question, end)
+        ]
         unimported = tuple(path for path in probed.errors if _may_be_our_doing(question, probed, path))
         if not (reached or named or unimported or probed.hits):
             raise refusals.nothing_judges(question, probed, {})
@@ -158,6 +162,10 @@ class Search:
         return (*found, *(pattern for pattern in patterns if not any(TestId.of(t).matches(pattern) for t in found)))
 
 
+def _reaches(question: Question, end: Finished) -> bool:
+    return end.hit or end.marked or question.wants_another_signature(end.message)
+
+
 def _is_suspect(end: Finished, swallowed_at_import: bool) -> bool:
     """A cached caller, a fixture or a failed step can carry the control's damage to a test that never calls it."""
     if end.hit or end.marked:
@@ -173,7 +181,14 @@ def _may_be_our_doing(question: Question, probed: Report, path: str) -> bool:
     """Whether a file or class that could not be collected under the control may be collected for some version."""
     error = probed.errors[path]
     is_in_changed_code = any(f"{changed}:" in error.detail for changed in question.control.files)
-    return bool(error.marked or probed.imported or is_in_changed_code or question.is_wide or question.must_pass(path))
+    return bool(
+        error.marked
+        or probed.imported
+        or is_in_changed_code
+        or question.is_wide
+        or question.must_pass(path)
+        or question.wants_a_new_name(error.message)
+    )
 
 
 def _has_failed(report: Report, test: str) -> bool:

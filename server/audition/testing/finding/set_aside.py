@@ -34,7 +34,7 @@ def never_counting(
     for path, error in errors.items():
         is_tied = path not in probed.errors or probed.errors[path].marked or question.must_pass(path)
         is_in_changed_code = any(f"{changed}:" in error.detail for changed in question.control.files)
-        if path and not (is_tied or is_in_changed_code):
+        if path and not (is_tied or is_in_changed_code or question.wants_a_new_name(error.message)):
             aside[path] = Problem(Code.CANNOT_BE_IMPORTED, path, error.message)
     return aside
 

@@ -15,6 +15,7 @@ from audition.model.checks import Ending
 from audition.model.scratch import Scratch
 from audition.platform import launch
 from audition.platform.files import overwrite
+from audition.python.paths import is_test_file
 from audition.testing.running.project import Project
 from audition.testing.running.report import Report, events_in
 from audition.testing.running.version import Timeout, Version
@@ -35,7 +36,7 @@ def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
     place = Place(
         checkout=str(project.root),
         scratch=str(scratch.tree),
-        changed=list(version.revision.files),
+        changed=[path for path in version.revision.files if path == project.target or not is_test_file(path)],
         installed_copy=str(copy[1]) if copy else None,
         watch=version.watch,
         trace=version.trace,

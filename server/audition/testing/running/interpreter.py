@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -69,15 +69,23 @@ async def _discovered(folder: Path, root: Path, env: Mapping[str, str]) -> str:
     inside = [parent for parent in upward if parent.is_relative_to(root)]
     # Conda's base environment is active in every shell, so it says nothing about this project.
     conda = env.get("CONDA_PREFIX") if env.get("CONDA_DEFAULT_ENV") != "base" else None
-    for prefix in (*(parent / name for parent in upward for name in (".venv", "venv")), env.get("VIRTUAL_ENV"), conda):
-        if prefix and os.path.lexists(python := Path(prefix, "bin/python")):
-            return str(python)
+    if python := _first_python([*_environments_in(inside), env.get("VIRTUAL_ENV"), conda]):
+        return python
     for parent in inside:
         if prefix := await _poetry_environment(parent, env) or _conda_environment(parent, env):
             return f"{prefix}/bin/python"
-    if found := shutil.which("python3"):
+    # One above the repository may be shared by several, but it says less than the project's own files do.
+    if found := _first_python(_environments_in(upward)) or shutil.which("python3"):
         return os.path.abspath(found)
     raise Refusal(f"No Python was found for the tests. Make a .venv in the project, or name one {_HOW}")
+
+
+def _environments_in(folders: Sequence[Path]) -> list[Path]:
+    return [folder / name for folder in folders for name in (".venv", "venv")]
+
+
+def _first_python(prefixes: Sequence[Path | str | None]) -> str | None:
+    return next(filter(os.path.lexists, (f"{prefix}/bin/python" for prefix in prefixes if prefix)), None)
 
 
 async def _poetry_environment(folder: Path, env: Mapping[str, str]) -> str | None:
