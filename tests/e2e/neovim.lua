@@ -69,4 +69,4 @@ act("Accept c3")
 await_lens("Save to commit")
 assert(vim.bo.modified and not vim.fn.readfile("prices.py")[1]:find("unsaved"))
 vim.cmd.write()
-await_lens("code changed since checked") -- the comment is in the file, and not in the commit
+await_lens("✓ 3/3 tests") -- the comment is not in the commit, but no test depends on it

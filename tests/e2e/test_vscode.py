@@ -9,6 +9,7 @@ import pytest
 
 from e2e.vscode import open_vscode
 from fake_model import KEY, NAME, FakeModel
+from lsp.test_wider_changes import RATES_SOLVED, TWO_FILE_REPLY, TWO_FILES
 from projects import ALSO_RIGHT, RIGHT, SOLVED, STUB, WRONG, eventually, reply
 
 pytestmark = pytest.mark.slow
@@ -66,7 +67,7 @@ def test_from_an_unsaved_buffer_through_hover_and_diff_to_a_commit(make):
             assert project.audition("verify").code == 0
 
             window.find(".tab", "prices.py").click()
-            window.lens("since checked")  # the note is in the file, and not in the commit
+            window.lens("✓ 3/3 tests")  # the note is not in the commit, but no test depends on it
             window.line("unsaved").click()
             window.page.keyboard.press("Control+z")
             window.command("Save without Formatting")
@@ -104,6 +105,27 @@ def test_the_first_minutes_with_no_server_and_a_model_of_the_editors(make, tmp_p
         window.toast("Committed c3")
     assert project.git("show", "HEAD:prices.py") == SOLVED
     assert "scripted/one" in project.git("notes", "--ref=audition", "show")
+
+
+def test_a_dropped_change_is_retried_and_accepted_into_two_open_files(make):
+    project = make(TWO_FILES)
+    settings = {"audition.samples": 1, "audition.repair": 0, "audition.scope": "file", "audition.confirmSeconds": 30}
+    with FakeModel([TWO_FILE_REPLY]) as model, open_vscode(project, "rates.py", settings, model.variables) as window:
+        window.line("return percent").click()
+        window.page.keyboard.press("Control+End")
+        window.page.keyboard.type(note := "# unsaved")
+        window.find(".explorer-item", "prices.py").dblclick()
+        window.lens("Generate and verify").click()
+        window.lens("(scope: file)")
+        window.line("NotImplementedError").click()
+        window.command("Audition: Retry")
+        window.lens("Accept c1")
+        window.hover("discount").locator("a", has_text="c1").click()
+        window.line("b/rates.py")
+        window.find(".editor-actions a", "Accept").click()
+        window.toast("It also changed rates.py")
+    assert project.git("show", "HEAD:rates.py") == RATES_SOLVED
+    assert project.read("rates.py").startswith(RATES_SOLVED) and project.read("rates.py").endswith(note)
 
 
 def _scripted_provider(folder):

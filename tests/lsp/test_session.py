@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from audition.model import digest
 from fake_model import FakeModel
 from lsp.client import Client
 from projects import RIGHT, SOLVED, STUB, TESTS, eventually
@@ -20,7 +21,8 @@ def parse(text: str): ...
 
 def processes_in(project):
     """Every process that works in this project's scratch space."""
-    wanted = ["-maxdepth", "2", "-name", "cwd", "-lname", f"{project.home}/*"]
+    area = digest(str(project.root))[:12]
+    wanted = ["-maxdepth", "2", "-name", "cwd", "-lname", f"*/{area}/*"]
     return set(subprocess.run(["find", "/proc", *wanted], capture_output=True).stdout.split())
 
 
@@ -100,6 +102,8 @@ def test_a_second_run_finds_its_processes_warm_until_the_project_changes(make, e
         buffer.choose("Generate and verify")
         eventually(lambda: project.audition("show").get("run") != earlier)
         buffer.lens(count)
+        if count == "1/1 pass":  # the suite in the background has processes of its own
+            buffer.client.logged(f"Confirmed ahead of an accept: c1 of {project.audition('show')['run']}")
         return processes_in(project)
 
     warm = generate("1/1 pass")
