@@ -39,9 +39,6 @@ class Client:
         return self
 
     def __exit__(self, *error):
-        print(
-            *(logged["message"] for logged in self.heard["window/logMessage"]), sep="\n"
-        )  # pytest shows it on failure
         with contextlib.suppress(BrokenPipeError), self._writing:
             self.process.stdin.close()
         try:
