@@ -1,7 +1,6 @@
 """Prepare a candidate's files for a run: which statements to watch, and how a warm process can take them."""
 
 import ast
-import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,9 +10,9 @@ from audition.guest.audition_guest.messages import Swap
 from audition.model.checks import Outcome
 from audition.model.code import Revision, Target
 from audition.python import layout
-from audition.python.isolate import isolated
+from audition.python.isolate import replacement_in
 from audition.python.locate import Function, FunctionNode, Module, read_module, statements
-from audition.python.text import decode, parse, split_at, split_lines, with_lf
+from audition.python.text import decode, split_at, split_lines
 from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running.version import Position
 
@@ -29,16 +28,12 @@ def swap_for(targets: Sequence[ParsedTarget], revision: Revision) -> Swap | None
     """None unless there is one target, and the revision differs from it in that function's body alone."""
     if len(targets) != 1 or list(revision.files) != [path := targets[0].module.path]:
         return None
-    module, function, text = targets[0].module, targets[0].function, decode(revision.files[path] or b"", path)
-    above, below = "".join(module.lines[: function.start]), "".join(module.lines[function.end :])
-    middle = with_lf(text[len(above) : len(text) - len(below)]).removesuffix("\n") + "\n"
-    if not (text.startswith(above) and text.endswith(below) and middle.startswith(layout.header(module, function))):
+    module, function = targets[0].module, targets[0].function
+    source = replacement_in(decode(revision.files[path] or b"", path), module, function)
+    lines = split_lines(source or "")[function.start :]
+    if source is None or not "".join(lines).startswith(layout.header(module, function)):
         return None
-    with contextlib.suppress(SyntaxError):
-        if (source := isolated(module, function, middle)) and _holds_one_definition(source, len(function.classes)):
-            lines_added = len(split_lines(middle)) - (function.end - function.start)
-            return Swap(path, function.node.name, function.start + 1, source, lines_added)
-    return None
+    return Swap(path, function.node.name, function.start + 1, source, len(lines) - (function.end - function.start))
 
 
 def statements_of(functions: Sequence[Target], revision: Revision, swap: Swap | None) -> list[Statement]:
@@ -66,13 +61,6 @@ def with_untested(outcome: Outcome, watched: Sequence[Statement], marks: bytes) 
             dict.fromkeys(statement.function for statement, _ in seen if statement.function not in reached)
         ),
     )
-
-
-def _holds_one_definition(source: str, depth: int) -> bool:
-    body = parse(source).body
-    for _ in range(depth):
-        body = getattr(body[-1], "body", [])
-    return sum(not isinstance(node, ast.ImportFrom) for node in body) == 1
 
 
 def _statements(target: Target, module: Module, function: Function) -> Iterator[Statement]:

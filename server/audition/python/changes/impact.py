@@ -10,6 +10,7 @@ from audition.python.changes.canonical import canonical
 from audition.python.changes.comparison import FileComparison, compare
 from audition.python.changes.definitions import Definition, Kind, outline_if_python, text_of
 from audition.python.changes.mentions import attributes, mentioned, root_name
+from audition.python.changes.narrowing import narrowed
 from audition.python.paths import is_test_file
 
 
@@ -19,7 +20,8 @@ def impact(edits: Iterable[FileEdit], sources: Collection[str] = ()) -> Impact:
     test_files: list[str] = []
     tests: list[Target] = []
     other_files: list[str] = []
-    for edit in sorted((edit for edit in edits if edit.before != edit.after), key=lambda edit: edit.path):
+    real = sorted((edit for edit in edits if edit.before != edit.after), key=lambda edit: edit.path)
+    for edit in map(narrowed, real) if len(real) == 1 else real:  # one file may read what another changes
         comparison, is_test = compare(edit), is_test_file(edit.path) and edit.path not in sources
         if comparison is None:
             other_files.append(edit.path)
@@ -46,7 +48,7 @@ def impact(edits: Iterable[FileEdit], sources: Collection[str] = ()) -> Impact:
 
 def as_change(edit: FileEdit, name: str) -> Change | None:
     """The edit as a new body for one function, with what it adds for it; None if it does anything else."""
-    comparison = compare(edit) if edit.before is not None else None
+    comparison = compare(narrowed(edit)) if edit.before is not None else None
     function = comparison.after.function(name) if comparison else None
     if not comparison or not function or function not in comparison.former:
         return None
@@ -77,7 +79,11 @@ def as_change(edit: FileEdit, name: str) -> Change | None:
 
 def program_digest(edits: Iterable[FileEdit]) -> str:
     """Equal for two candidates on one base exactly when their files' syntax trees are, or for other files the bytes."""
-    parts = (f"{edit.path}\0{part}\0" for edit in sorted(edits, key=lambda edit: edit.path) if (part := _program(edit)))
+    parts = (
+        f"{edit.path}\0{part}\0"
+        for edit in sorted(edits, key=lambda edit: edit.path)
+        if (part := _program(narrowed(edit)))
+    )
     return digest("".join(parts))
 
 
@@ -93,6 +99,9 @@ def _program(edit: FileEdit) -> str:
     before = outline_if_python(edit.path, edit.before) if edit.before is not None else None
     if before is None:
         return "new " + digest(canonical(after.module.tree))
+    files = FileComparison(edit, before, after)
+    if len(files.changed) == 1 and not (files.removed or files.is_extended or files.is_rewritten):
+        return f"{files.changed[0].name} {digest(files.changed[0].syntax)}"  # the same whether or not it was narrowed
     # Only what lies between the statements that both begin and end with: a large file's whole tree is slow to write.
     old, new = _statements(before.members), _statements(after.members)
     shorter = min(len(old), len(new))

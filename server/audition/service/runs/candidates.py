@@ -9,6 +9,7 @@ from audition.model.problems import Code, Problem
 from audition.model.run import Candidate, Origin
 from audition.python.changes.carry import counterpart
 from audition.python.changes.impact import impact, program_digest
+from audition.python.changes.narrowing import narrowed
 from audition.python.replies import OutOfScope, Reading, read_reply
 from audition.repo.snapshot import is_ignored
 from audition.service.runs.spec import RunSpec
@@ -19,11 +20,15 @@ def candidate_of(
 ) -> Candidate:
     """It gets its id when it joins a run."""
     by_path = {edit.path: edit for edit in edits}
-    own = ((by_path.get(target.path), target.name) for target in targets)
-    functions = (edit and counterpart(edit.undone, name, edit.after) for edit, name in own)
-    texts = tuple(function.text if function else "" for function in functions)
+    texts = tuple(_new_text(by_path[target.path], target.name) for target in targets)
     changes = impact(edits, sources={target.path for target in targets})
     return Candidate("", origin, tuple(edits), texts, changes, program_digest(edits), dropped)
+
+
+def _new_text(edit: FileEdit, name: str) -> str:
+    """Empty if the edit removes the function."""
+    found = (counterpart(own.undone, name, own.after) for own in (narrowed(edit), edit))
+    return next((function.text for function in found if function), "")
 
 
 class ReplyReader:

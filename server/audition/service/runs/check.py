@@ -65,9 +65,10 @@ class RunSession:
 
     async def add_reply(self, origin: Origin) -> None:
         self._add(await self._reader.candidate(origin))
+        await asyncio.sleep(0)  # reading one takes a while in a large file, and an editor may be waiting for an answer
 
     def add_change(self, edits: Sequence[FileEdit]) -> None:
-        """A candidate that no model wrote. Each edit must start from the file as the checkout has it."""
+        """A candidate that no model wrote. It needs an edit for each target's file, from the checkout's content."""
         self._add(candidate_of(Origin(), edits, self._spec.targets))
 
     async def sample(self, count: int) -> None:
