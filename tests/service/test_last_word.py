@@ -32,13 +32,13 @@ def test_a_test_that_overrules_corrects_the_run_and_counts_from_then_on(make):
 @slow
 def test_broken_flaky_and_excluded_tests_are_named_and_block_nothing(make):
     # It fails once: the first time that it meets the candidate's text.
-    flaky = "marker = os.environ['ONCE']\n    if 'reduced' in open('prices.py').read() and not os.path.exists(marker):\n        os.mkdir(marker)\n        assert False"
+    flaky = "marker = os.environ['ONCE']\n    if 'reduced' in prices.discount.__code__.co_varnames and not os.path.exists(marker):\n        os.mkdir(marker)\n        assert False"
     project = make(
         {
             "prices.py": SOLVED,
             "tests/test_old.py": "def test_red():\n    assert False\n\n\ndef test_unwanted():\n    assert False\n",
             "tests/test_gone.py": "import not_installed\n",
-            "tests/test_z.py": later(flaky.replace("open('prices.py').read()", "prices.discount.__code__.co_varnames")),
+            "tests/test_z.py": later(flaky),
         }
     )
     (project.home / "state").mkdir()
@@ -57,11 +57,10 @@ def test_broken_flaky_and_excluded_tests_are_named_and_block_nothing(make):
 
 @slow
 def test_tests_beyond_the_time_are_counted_and_a_slow_one_is_not_blamed(make):
-    sleeps = "if 'reduced' in prices.discount.__code__.co_varnames or os.environ.get('SLOW'):\n        time.sleep(600)"
     others = "import pytest\n\n\n@pytest.mark.parametrize('n', range(3))\ndef test_far(n):\n    pass\n"
-    project = make({"tests/test_y.py": later(sleeps), "tests/test_z.py": others})
+    project = make({"tests/test_y.py": later("time.sleep(5)"), "tests/test_z.py": others})
+    project.env["AUDITION_CONFIRM_SECONDS"] = "0.5"
     assert project.run(RIGHT).verdicts == ["passed"]
-    project.env |= {"SLOW": "1", "AUDITION_CONFIRM_SECONDS": "0.5", "AUDITION_PROBE_SECONDS": "2"}
     accepted = project.audition("accept", as_json=False)
     assert accepted.code == 0, accepted.text
     suite = record(project)["predicate"]["checks"]["suite"]
@@ -72,9 +71,9 @@ def test_tests_beyond_the_time_are_counted_and_a_slow_one_is_not_blamed(make):
 
 @slow
 def test_a_hang_that_the_candidate_causes_is_not_taken_for_a_slow_test(make):
-    source = "import threading\n\nLOCK = threading.RLock()\nTILL = threading.Semaphore(3)\n\n\n" + SOLVED
+    source = "import threading\n\nTILL = threading.Semaphore(3)\n\n\n" + SOLVED
     project = make({"prices.py": source, "tests/test_z.py": later("with prices.TILL:\n        pass")})
-    project.env["AUDITION_CONFIRM_SECONDS"] = "1"
+    project.env |= {"AUDITION_CONFIRM_SECONDS": "1", "AUDITION_TIMEOUT": "10"}
     assert "test_later" in stopped(project, reply("TILL.acquire(blocking=False)", RIGHT_BODY))
 
 
