@@ -146,7 +146,14 @@ class OtherTests:
         return [test for test in tests if test not in self.relevant and not matches_any(test, self.proposed.excluded)]
 
     async def _run(self, revision: Revision, job: Job) -> Report:
-        return await survey(self.runner, Version(revision, watch=False), job)
+        return await survey(self.runner, Version(revision, watch=False), job, self._timeout_after_a_cut())
+
+    def _timeout_after_a_cut(self) -> Timeout | None:
+        """If the time limit cut a test short, it may hang in each further run, and must not hold those up for long."""
+        if (cut := self.suite.cut_short) is None:
+            return None
+        slowest = max((end.seconds for end in self.suite.finished.values()), default=0)
+        return Timeout(max(cut.seconds_left or 0, _HANG_FACTOR * slowest) + 2 * GRACE_SECONDS, renewed=True)
 
 
 def _ignores_earlier_tests(end: Finished | None) -> bool:
