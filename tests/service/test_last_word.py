@@ -73,7 +73,7 @@ def test_tests_beyond_the_time_are_counted_and_a_slow_one_is_not_blamed(make):
 def test_a_hang_that_the_candidate_causes_is_not_taken_for_a_slow_test(make):
     source = "import threading\n\nTILL = threading.Semaphore(3)\n\n\n" + SOLVED
     project = make({"prices.py": source, "tests/test_z.py": later("with prices.TILL:\n        pass")})
-    project.env |= {"AUDITION_CONFIRM_SECONDS": "1", "AUDITION_TIMEOUT": "10"}
+    project.env["AUDITION_CONFIRM_SECONDS"] = "1"
     assert "test_later" in stopped(project, reply("TILL.acquire(blocking=False)", RIGHT_BODY))
 
 

@@ -139,7 +139,7 @@ def _next_step(problem: Problem) -> str:
             return "Or leave it out with --exclude-test."
         case Code.NEEDS_UNCOMMITTED_FILES:
             return f"Commit them first, or include them: {' '.join(f'--with {shlex.quote(p)}' for p in problem.names)}"
-        case Code.OVERRULED:
+        case Code.OVERRULED if problem.cause and problem.cause.code is not Code.PYTEST_ENDED_BADLY:
             return f"That check counts from now on: `audition retry {problem.detail}` puts every candidate to it."
     return ""
 
