@@ -37,3 +37,11 @@ def test_a_test_that_skips_for_want_of_a_secret_is_named_with_the_remedy(make):
     run = make(files).run(RIGHT)
     assert "no key" in run["selection"]["set_aside"]["tests/test_prices.py::test_live"]
     assert any("`.env`" in hint and "`copy`" in hint for hint in run["hints"])
+
+
+def test_a_wide_candidate_that_keeps_pytest_from_starting_fails_alone(make):
+    project = make({"rates.py": "RATE = 1\n", "conftest.py": "import rates\n"})
+    breaks = f"rates.py\n{fenced('RATE = 1 / 0')}\nprices.py\n{RIGHT}"
+    run = project.run(breaks, RIGHT, flags=["--scope", "project"])
+    assert run.verdicts == ["failed", "passed"]
+    assert "ZeroDivisionError" in run["candidates"][0]["reason"]

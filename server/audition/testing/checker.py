@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from audition.model.checks import Outcome, Verdict
 from audition.model.code import Target
-from audition.model.problems import Code, NoTests, Problem
+from audition.model.problems import Blocked, Code, Problem
 from audition.model.run import Candidate
 from audition.platform.tasks import together
 from audition.python.changes.impact import as_change
@@ -42,7 +42,9 @@ class Checker:
     async def check(self, candidate: Candidate, on_result: OnResult | None = None) -> Outcome:
         try:
             relevant = await self._tests_for(candidate)
-        except NoTests as refusal:
+        except Blocked as refusal:  # in the search for this candidate's own tests, which must not end the others'
+            if refusal.problem.code is Code.SUITE_DID_NOT_START:
+                return Outcome(Verdict.FAILED, Problem(Code.PYTEST_DID_NOT_START, "collection", refusal.problem.detail))
             return Outcome(Verdict.ERROR, refusal.problem)
         planner, revision = self.planner, self.planner.base.after(candidate.edits)
         swap = marking.swap_for(planner.targets, revision)
@@ -95,7 +97,7 @@ class Checker:
             promise = self._shared[key] = asyncio.get_running_loop().create_future()
             try:
                 promise.set_result(await work())
-            except NoTests as refusal:
+            except Blocked as refusal:
                 promise.set_exception(refusal)
             finally:
                 promise.cancel()  # any other failure ends the whole run

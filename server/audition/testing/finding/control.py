@@ -30,6 +30,14 @@ def with_controls(revision: Revision, functions: Iterable[Target]) -> Revision:
     return _with_each(revision, functions, _control)
 
 
+def failing_on_import(revision: Revision, paths: Iterable[str]) -> Revision:
+    """The control for modules that have no function: every test that imports one depends on it."""
+    last_line = f"\nraise RuntimeError('{MARKER}')\n".encode()
+    return revision.with_files(
+        {path: content + last_line for path in paths if (content := revision.files[path]) is not None}
+    )
+
+
 def with_stubs(revision: Revision, functions: Iterable[Target]) -> Revision:
     return _with_each(revision, functions, _stub)
 

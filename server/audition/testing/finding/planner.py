@@ -1,5 +1,6 @@
 """Decide which question to ask about a change, and answer it from the cache or by a search."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +8,11 @@ from dataclasses import dataclass
 from audition.model.code import Revision, Scope, Target
 from audition.model.run import Candidate, LearnedTest, Request
 from audition.python.locate import read_module
+from audition.python.paths import is_test_file
 from audition.python.text import decode
 from audition.testing import marking
 from audition.testing.cache import ResultCache
-from audition.testing.finding.control import with_controls
+from audition.testing.finding.control import failing_on_import, with_controls
 from audition.testing.finding.plan import Plan
 from audition.testing.finding.question import Question
 from audition.testing.finding.references import References
@@ -67,7 +69,10 @@ class Planner:
         )
         changed_tests = (f"{test.path}::{test.name.replace('.', '::')}" for test in impact.tests)
         also = (*(own.selection.tests if own else ()), *changed_tests)
-        return self._question(functions, current, self.base.after(candidate.edits), also)
+        question = self._question(functions, current, self.base.after(candidate.edits), also)
+        if functions:
+            return question
+        return dataclasses.replace(question, control=failing_on_import(question.control, _modules(candidate)))
 
     def key(self, question: Question) -> str:
         request = question.request
@@ -105,6 +110,12 @@ class Planner:
 
 def _every_function(candidate: Candidate) -> tuple[Target, ...]:
     """Where only imports or definitions have changed, the tests that use those modules at all are the judges."""
-    paths = {*candidate.impact.extended, *candidate.impact.rewritten, *(gone.path for gone in candidate.impact.removed)}
-    modules = (read_module(e.path, decode(e.after, e.path)) for e in candidate.edits if e.path in paths and e.after)
+    modules = (read_module(path, decode(content, path)) for path, content in _modules(candidate).items())
     return tuple(Target(module.path, name) for module in modules for name in module.functions)
+
+
+def _modules(candidate: Candidate) -> dict[str, bytes]:
+    """The Python source that it changes, as it leaves it."""
+    others = {*candidate.impact.test_files, *candidate.impact.other_files}
+    edits = (edit for edit in candidate.edits if edit.before != edit.after and edit.path not in others)
+    return {edit.path: edit.after for edit in edits if edit.after is not None and not is_test_file(edit.path)}

@@ -20,7 +20,9 @@ def require_a_start(probed: Report, python: str) -> None:
 def require_known(question: Question, known: Sequence[str], may_be_unknown: bool) -> None:
     """A test that the user named must exist, unless it may lie in a file that cannot be imported yet."""
     request = question.request
-    for pattern in () if may_be_unknown or request.from_record else (*request.excluded, *request.must_pass):
+    for pattern in (
+        () if may_be_unknown or request.from_record or question.is_wide else (*request.excluded, *request.must_pass)
+    ):
         if not any(TestId.of(test).matches(pattern) for test in known):
             nearest = difflib.get_close_matches(pattern, known, n=1, cutoff=0)[0]
             raise Refusal(f"There is no test {pattern}. Did you mean {nearest}?")
