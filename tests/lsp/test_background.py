@@ -1,5 +1,7 @@
 """The whole suite is run with the recommended candidate while the user reads."""
 
+import pytest
+
 from lsp.client import EXTENSION
 from projects import RIGHT, RIGHT_BODY, STUB, eventually, reply
 
@@ -8,6 +10,7 @@ TIDY = {"tests/test_tidy.py": "import os\n\ndef test_tidy():\n    assert 'PRICE'
 LEAKS, ALSO_LEAKS = (reply(f"os.environ['PRICE'] = '{n}'", RIGHT_BODY, above="import os\n") for n in (1, 2))
 
 
+@pytest.mark.slow
 def test_an_accept_uses_that_run_unless_the_tree_has_changed(make, edit, tmp_path):
     # With no sandbox, an unrelated test can count its own runs outside the project.
     tally = tmp_path / "tally"
@@ -29,6 +32,7 @@ def test_an_accept_uses_that_run_unless_the_tree_has_changed(make, edit, tmp_pat
     assert runs_in_an_accept() > 0
 
 
+@pytest.mark.slow
 def test_an_edit_after_that_run_is_judged_anew(make, edit):
     project = make()
     head, buffer = project.head, edit(project, LEAKS)

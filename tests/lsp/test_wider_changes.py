@@ -1,5 +1,7 @@
 """Several functions in one run, replies that change more than a body, and commits of several files."""
 
+import pytest
+
 from projects import RIGHT, SOLVED, STUB, TESTS, eventually, fenced, reply
 
 CART = """\
@@ -57,6 +59,7 @@ def test_a_selection_means_every_function_in_it_only_if_asked(make, edit):
     eventually(lambda: not any(title.startswith(("With Cart.add", "Accept")) for title in buffer.titles()))
 
 
+@pytest.mark.slow
 def test_a_dropped_change_is_retried_and_a_closed_file_is_written_only_after_the_save(make, edit):
     project = make(TWO_FILES)
     project.write({"rates.py": RATES + PRECIOUS})
@@ -86,6 +89,7 @@ def test_a_dropped_change_is_retried_and_a_closed_file_is_written_only_after_the
     assert project.git("status", "--porcelain") == " M rates.py\n"
 
 
+@pytest.mark.slow
 def test_a_file_that_is_opened_before_the_save_is_changed_in_its_buffer(make, edit):
     project = make(TWO_FILES)
     buffer = edit(project, TWO_FILE_REPLY)
@@ -104,6 +108,7 @@ def test_a_file_that_is_opened_before_the_save_is_changed_in_its_buffer(make, ed
     assert project.read("rates.py") == RATES_SOLVED + PRECIOUS
 
 
+@pytest.mark.slow
 def test_new_tests_are_committed_without_the_other_work_in_their_file(make, edit):
     committed = TESTS.partition("\n\ndef test_nothing_off")[0]
     project = make({"tests/test_prices.py": committed})

@@ -2,7 +2,7 @@
 
 Each seed draws all three. For a long run:
 
-    SEEDS=0-500 pytest tests/service/test_any_repository.py
+    SEEDS=0-500 pytest -m slow tests/service/test_any_repository.py
 """
 
 import os
@@ -297,6 +297,7 @@ def hidden(project):
 
 
 @pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
+@pytest.mark.slow
 def test_the_suite_gets_no_worse_and_no_work_is_lost(make, seed):
     story = Story(random.Random(seed))
     project = story.build(make)
