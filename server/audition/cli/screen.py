@@ -53,11 +53,18 @@ def print_run(run: Run, next_step: bool = True, notices: bool = True) -> None:
         _print_differences(console, run, run.candidate(run.recommended))
         _print_diff(console, run.candidate(run.recommended))
     if next_step:
-        verb, name = ("accept", run.recommended) if run.recommended else ("show", run.candidates[0].id)
-        console.print(Text.assemble("\nNext: ", (f"audition {verb} {run.id} {name}", "bold")))
+        console.print(Text.assemble("\nNext: ", (f"audition {_next_command(run)}", "bold")))
         if asked := questions.asked(run):
             picks = "|".join((*(side.groups[0] for side in questions.sides(run, asked)), "neither", "any"))
             console.print(Text.assemble("  or: ", (f"audition answer {run.id} {picks}", "bold")))
+
+
+def _next_command(run: Run) -> str:
+    if run.recommended:
+        return f"accept {run.id} {run.recommended}"
+    if scope := run.wider_scope:
+        return f"retry {run.id} --scope {scope}"
+    return f"show {run.id} {run.candidates[0].id}"
 
 
 def print_candidate(run: Run, candidate: Candidate) -> None:
