@@ -132,7 +132,8 @@ async def test_a_private_edit_stays_hidden(user, flag):
     user.git("update-index", flag, "a.py")
     before = user.git("ls-files", "-v")
     repo, work = await prepared(user, {"a.py": "A = 2\n"})
-    assert await repo.hidden_from_status(["a.py", "pkg/b.py"]) == {"a.py"}
+    rows = await repo.index_rows("a.py", "pkg/b.py")
+    assert {row.path for row in rows if row.skip_worktree or row.assume_unchanged} == {"a.py"}
     await transaction.commit(repo, work)
     assert user.git("ls-files", "-v") == before
 

@@ -158,11 +158,6 @@ class Repository:
         rows = await self.fields("ls-files", "-v", "--stage", "--", *map(literal, paths))
         return [IndexRow.parse(row) for row in rows]
 
-    async def hidden_from_status(self, paths: Collection[str]) -> set[str]:
-        """Those of the files whose edits git is told to overlook, by skip-worktree or assume-unchanged."""
-        rows = await self.index_rows(*paths) if paths else []
-        return {row.path for row in rows if row.skip_worktree or row.assume_unchanged}
-
     async def mode_for(self, path: str, tracked: Entry | None) -> str:
         """The mode that `git add` would give the file, whose entry in the index is `tracked`."""
         file, known = self.root / path, tracked.mode if tracked else REGULAR

@@ -17,7 +17,7 @@ _USUAL_KEYS = {
     "generativelanguage.googleapis.com": "GEMINI_API_KEY",
     "openai.azure.com": "AZURE_OPENAI_API_KEY",
 }
-_SHORTEST_REAL_KEY = 8  # hiding a placeholder such as "x" or "none" would garble code
+SHORTEST_REAL_KEY = 8  # hiding a placeholder such as "x" or "none" would garble code
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Endpoint:
 
     def without_key(self, text: str) -> str:
         for secret in (self.key.value if self.key else "", self.base.password or ""):
-            if len(secret) >= _SHORTEST_REAL_KEY:
+            if len(secret) >= SHORTEST_REAL_KEY:
                 text = text.replace(secret, "[key]")
         return text
 

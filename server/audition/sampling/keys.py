@@ -4,11 +4,10 @@ import contextlib
 from collections.abc import Mapping
 
 from audition.errors import Refusal
-from audition.sampling.endpoint import remote_endpoint
+from audition.sampling.endpoint import SHORTEST_REAL_KEY, remote_endpoint
 from audition.settings import Settings
 
 _HUB_TOKENS = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN")  # read when the embedded model's weights are downloaded
-_SHORTEST_REAL_KEY = 8
 
 
 def without_model_keys(variables: Mapping[str, str], settings: Settings) -> dict[str, str]:
@@ -16,7 +15,7 @@ def without_model_keys(variables: Mapping[str, str], settings: Settings) -> dict
     key, is_embedded = settings.api_key, settings.provider == "embedded"
     with contextlib.suppress(Refusal):  # sampling reports a bad address, and then reads no key
         key = key if is_embedded else remote_endpoint(settings).key
-    secret = key.value if key and len(key.value) >= _SHORTEST_REAL_KEY else None
+    secret = key.value if key and len(key.value) >= SHORTEST_REAL_KEY else None
     return {
         name: value
         for name, value in variables.items()
