@@ -52,6 +52,7 @@ export async function settingsFor(
     scope: withoutDefault("scope", file),
     timeout: withoutDefault("timeout", file),
     confirm_seconds: withoutDefault("confirmSeconds", file),
+    compare_seconds: withoutDefault("compareSeconds", file),
     python: chosen("python") ?? (await activeInterpreter(file)),
     sandbox: chosen("sandbox"),
     network: chosen("network"),

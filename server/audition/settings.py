@@ -54,16 +54,20 @@ class Settings(msgspec.Struct, frozen=True):
     timeout: Seconds | None = None
     probe_seconds: Seconds | None = None
     confirm_seconds: Annotated[float, Meta(ge=0, le=86_400)] | None = None
+    compare_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 5
     runner: Literal["warm", "fresh", "cold"] = "warm"
 
     sandbox: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
     network: bool = False
+    invented_inputs: Literal["contained", "anywhere"] = "contained"
     memory_mb: Count = 4096
     scratch_mb: Count = 4096
 
 
 # A repository must not be able to send the key elsewhere, weaken the sandbox, or name a program to run outside it.
-USER_ONLY = frozenset({"provider", "base_url", "api_key", "python", "sandbox", "network", "memory_mb", "scratch_mb"})
+USER_ONLY = frozenset(
+    {"provider", "base_url", "api_key", "python", "sandbox", "network", "invented_inputs", "memory_mb", "scratch_mb"}
+)
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 
 

@@ -16,7 +16,9 @@ def groups(run):
 
 @pytest.fixture
 def weak(make):
-    return make({TESTS: WEAK_TESTS})
+    project = make({TESTS: WEAK_TESTS})
+    project.env["AUDITION_COMPARE_SECONDS"] = "120"  # it ends once the versions have been told apart
+    return project
 
 
 def test_an_answer_becomes_a_test_and_reaches_the_record(weak):
@@ -52,17 +54,28 @@ def test_the_other_answers_and_refusals(weak):
 
 
 def test_a_rewrite_is_held_against_the_current_function(make):
-    run = make({TESTS: WEAK_TESTS, "prices.py": SOLVED}).run(WRONG, WRONG, RIGHT, ALSO_RIGHT)
+    project = make({TESTS: WEAK_TESTS, "prices.py": SOLVED})
+    run = project.run(WRONG, WRONG, RIGHT, ALSO_RIGHT, flags=("--try", "discount(1, 200)"))
     assert [bool(c["differs_from_current"]) for c in run["candidates"]] == [True, True, False, False]
     assert run["recommended"] == "c4"
 
 
-def test_arguments_that_cannot_be_copied_are_not_measured(make):
-    tests = "import threading\nfrom prices import discount\ndef test_it():\n    assert discount(threading.Lock(), 0)\n"
-    project = make({TESTS: tests})
-    run = project.run(reply("return 1"), reply("return 2"), reply("return 1  # again"))
-    assert groups(run) == ["A", "B", "A"] and run["agreement"]["inputs"] == 0
-    assert "not measured" in project.audition("show", as_json=False).text
+def test_an_example_asserts_what_the_call_changes(small):
+    source = "class Cart:\n    def __init__(self):\n        self._items = []\n    def count(self):\n        return len(self._items)\n    def add(self, item):\n        ..."
+    project, bodies = small(source, "pass").project, iter(["self._items.append(item)", "self._items += [item] * 2"])
+
+    def answer(request):
+        wants_inputs = "different calls" in request["messages"][-1]["content"]
+        return fenced("Cart().add('tea')" if wants_inputs else f"def add(self, item):\n    {next(bodies)}")
+
+    with FakeModel(answer) as model:
+        project.env.update(model.variables)
+        proposed = project.audition("examples", "m.py::Cart.add", "-n", "2")["examples"]
+    number = next(row["number"] for row in proposed if row["result"] == "None, leaving cart.count() as 1")
+    assert sorted(project.audition("examples", "m.py::Cart.add", "--approve", number).verdicts) == ["failed", "passed"]
+    assert "assert cart.count() == 1" in project.read("tests/test_m.py") and "None" not in project.read(
+        "tests/test_m.py"
+    )
 
 
 def test_a_refinement_is_checked_and_stays_out_of_the_estimates(make):
@@ -103,6 +116,6 @@ def test_only_approved_examples_become_tests(make):
 
 def test_an_instruction_in_a_comment_frees_the_ranking_and_reaches_the_record(make):
     project = make({"prices.py": f"# audition: allow a refund\n{SOLVED}", "tests/test_prices.py": WEAK_TESTS})
-    assert project.run(ALSO_RIGHT, WRONG, WRONG)["recommended"] == "c2"
+    assert project.run(ALSO_RIGHT, WRONG, WRONG, flags=("--try", "discount(1, 200)"))["recommended"] == "c2"
     assert project.audition("accept").code == 0
     assert project.audition("record")["records"][0]["predicate"]["generation"]["instruction"] == "allow a refund"

@@ -1,11 +1,12 @@
 """From what the programs were seen to do, to groups, questions and differences from the current function."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_uppercase
 
 from msgspec.structs import replace
 
-from audition.model.agreement import Agreement, Answer, Difference, Disagreement, Finding, Observation, Result, Split
+from audition.model.agreement import Agreement, Answer, Difference, Disagreement, Finding, Observation, Split
 from audition.model.run import Candidate, Run
 
 _QUESTIONS = 5
@@ -36,23 +37,58 @@ def without_failed(run: Run) -> Agreement | None:
     return replace(run.agreement, groups=groups, disagreements=still_open)
 
 
-def agree(run: Run, seen: Observation) -> Agreement:
-    """Where nothing was seen, only candidates with the same syntax tree share a group."""
+def agree(run: Run, seen: Observation, shown: Agreement | None = None) -> Agreement:
+    """Where nothing was seen, only candidates with the same syntax tree share a group.
+
+    A person may be reading what is `shown`, so its first question stays first and its groups keep their names.
+    """
     places = {candidate.id: place for candidate, place in zip(run.passing, _places(run), strict=True)}
-    alike: dict[int, list[str]] = {}
-    for name, place in places.items():
-        alike.setdefault(seen.classes[place] if seen.classes else place, []).append(name)
-    ordered = sorted(alike.values(), key=len, reverse=True)
-    groups = {_group_name(number): tuple(members) for number, members in enumerate(ordered)}
-    speakers = {group: places[members[0]] for group, members in groups.items()}
+    groups = _named(sorted(_alike(places, seen), key=len, reverse=True), shown.groups if shown else {})
+    members = {group: [places[name] for name in names] for group, names in groups.items()}
+    questions = [_question(finding, members) for finding in seen.findings]
+    if shown and shown.disagreements:
+        questions.insert(0, _with_new_groups(shown.disagreements[0], shown, groups))
     differences = {name: tuple(_differences(seen, place))[:_DIFFERENCES] for name, place in places.items()}
-    questions = _new(Agreement(groups, seen.inputs), (_question(f, speakers) for f in seen.findings), run.answers)
     return Agreement(
         groups,
         seen.inputs,
-        tuple(questions)[:_QUESTIONS],
+        tuple(_new(Agreement(groups, seen.inputs), questions, run.answers))[:_QUESTIONS],
         {} if run.stub else {name: found for name, found in differences.items() if found},
         seen.obstacle,
+        seen.calls,
+        seen.limits,
+        tuple(finding.trial for finding in seen.findings if finding.trial),
+    )
+
+
+def _alike(places: dict[str, int], seen: Observation) -> list[tuple[str, ...]]:
+    def are_alike(one: int, other: int) -> bool:
+        return one == other or (seen.inputs > 0 and not any(finding.parts(one, other) for finding in seen.findings))
+
+    found: list[list[str]] = []
+    for name, place in places.items():
+        if group := next((names for names in found if all(are_alike(place, places[n]) for n in names)), None):
+            group.append(name)
+        else:
+            found.append([name])
+    return list(map(tuple, found))
+
+
+def _named(groups: list[tuple[str, ...]], earlier: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    unused = (name for name in map(_group_name, itertools.count()) if name not in earlier)
+    named: dict[str, tuple[str, ...]] = {}
+    for members in groups:
+        former = next((name for name, names in earlier.items() if members[0] in names and name not in named), None)
+        named[former or next(unused)] = members
+    return named
+
+
+def _with_new_groups(question: Disagreement, shown: Agreement, groups: dict[str, tuple[str, ...]]) -> Disagreement:
+    former = {group: shown.group_of(members[0]) or "" for group, members in groups.items()}
+    return Disagreement(
+        question.call,
+        {group: question.results[was] for group, was in former.items() if was in question.results},
+        {group: question.checks[was] for group, was in former.items() if was in question.checks},
     )
 
 
@@ -69,12 +105,9 @@ def _group_name(number: int) -> str:
     return (_group_name(above - 1) if above else "") + ascii_uppercase[letter]
 
 
-def _result(finding: Finding, place: int) -> Result:
-    return next(result for result in finding.results if place in result.programs)
-
-
-def _question(finding: Finding, speakers: dict[str, int]) -> Disagreement:
-    results = {group: _result(finding, place) for group, place in speakers.items()}
+def _question(finding: Finding, members: dict[str, list[int]]) -> Disagreement:
+    seen = ((group, next(filter(None, map(finding.result_of, places)), None)) for group, places in members.items())
+    results = {group: result for group, result in seen if result}
     checks = {group: result.check for group, result in results.items() if result.check}
     return Disagreement(finding.call, {group: result.shown for group, result in results.items()}, checks)
 
@@ -95,6 +128,6 @@ def _new(agreement: Agreement, questions: Iterable[Disagreement], answers: Seque
 
 def _differences(seen: Observation, place: int) -> Iterator[Difference]:
     for finding in seen.findings:
-        current, own = _result(finding, _CURRENT), _result(finding, place)
-        if own is not current:
+        current, own = finding.result_of(_CURRENT), finding.result_of(place)
+        if current and own and own is not current:
             yield Difference(finding.call, current.shown, own.shown)

@@ -1,6 +1,5 @@
 """Which passing candidate to recommend."""
 
-from audition.model.checks import Verdict
 from audition.model.run import Candidate, Run
 
 RULE = (
@@ -12,13 +11,12 @@ RULE = (
 
 def recommend(run: Run) -> str | None:
     agreement = run.agreement
-    keeps_behaviour = bool(run.current and run.current.verdict is Verdict.PASSED and not run.instruction)
 
     def rank(candidate: Candidate) -> tuple[bool, int]:
         if agreement is None:
             return False, 0
         group = agreement.groups.get(agreement.group_of(candidate.id) or "", ())
-        return keeps_behaviour and bool(agreement.differences.get(candidate.id)), -len(group)
+        return run.keeps_behaviour and bool(agreement.differences.get(candidate.id)), -len(group)
 
     eligible = [candidate for candidate in run.passing if not candidate.unchanged]
     refined = [candidate for candidate in eligible if candidate.origin.words]

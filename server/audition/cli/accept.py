@@ -49,7 +49,7 @@ async def accept(arguments: Namespace) -> int:
 
 async def carry_out(checkout: Checkout, acceptance: Acceptance, settings: Settings, as_json: bool = False) -> None:
     name, run = acceptance.candidate.id, acceptance.run
-    warn(f"Running the project's whole suite with {name}")
+    warn(*commits.differences(run, acceptance.candidate), f"Running the project's whole suite with {name}")
     accepted = await service.accept(checkout, acceptance, settings, NoOpenFiles())
     assert accepted  # only in an editor can the change be undone before it is committed
     if as_json:

@@ -53,6 +53,9 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
     _model_options(run)
     _test_options(run)
     run.add_argument(
+        "--try", dest="tries", metavar="CODE", action="append", default=[], help="compare the versions on this too"
+    )
+    run.add_argument(
         "--context", metavar="PATH", type=Path, action="append", default=[], help="show the model this file too"
     )
     run.add_argument("--show-prompt", action="store_true", help="print the prompt, and sample nothing")

@@ -12,6 +12,7 @@ from audition.model.code import Target
 from audition.model.run import Request, Run
 from audition.model.samples import Reply
 from audition.present.terminal import warn
+from audition.python.calls import code_to_try
 from audition.service import targets
 from audition.service.checkout import Checkout
 from audition.service.rows import read_rows
@@ -50,6 +51,7 @@ def request_from(checkout: Checkout, arguments: Namespace) -> Request:
         excluded=tuple(arguments.exclude_test),
         context=tuple(map(checkout.relative, getattr(arguments, "context", ()))),
         must_pass=tuple(arguments.must_pass),
+        tries=tuple(map(code_to_try, getattr(arguments, "tries", ()))),
     )
 
 

@@ -34,7 +34,9 @@ def live_table() -> Iterator[Callable[[Run], None]]:
             spinner.update(text=Text(one_line(words.activity(run))))
             fraction = run.activity.fraction if run.activity else None
             bar = [ProgressBar(1, fraction, width=60)] if fraction is not None else []
-            live.update(Group(_heading(run), *([_table(run)] if run.candidates else []), spinner, *bar))
+            asked = questions.asked(run)
+            found = [Text(one_line(f"They differ at {questions.question(run, asked)}"), "yellow")] if asked else []
+            live.update(Group(_heading(run), *([_table(run)] if run.candidates else []), *found, spinner, *bar))
 
         yield show
 
@@ -49,7 +51,7 @@ def print_run(run: Run, next_step: bool = True, notices: bool = True) -> None:
     console.print(Group(*parts))
     _print_questions(console, run)
     if run.recommended:
-        console.print(Text(f"\nRecommended: {run.recommended}", "bold"))
+        console.print(Text(f"\nRecommended: {run.recommended}{questions.reservation(run)}", "bold"))
         _print_differences(console, run, run.candidate(run.recommended))
         _print_diff(console, run.candidate(run.recommended))
     if next_step:
@@ -87,7 +89,10 @@ def print_candidate(run: Run, candidate: Candidate) -> None:
 def _print_questions(console: Console, run: Run) -> None:
     if not (run.agreement and (asked := questions.asked(run))):
         return
-    console.print(Text.assemble("\nThey pass, but differ. Which is right for ", (one_line(asked.call), "bold"), "?"))
+    if "\n" in asked.call:
+        console.print("\nThey pass, but differ. Which is right for the last line?", _code(asked.call), sep="\n")
+    else:
+        console.print(Text.assemble("\nThey pass, but differ. Which is right for ", (plain(asked.call), "bold"), "?"))
     for side in questions.sides(run, asked):
         count = f"  ({words.counted(side.candidates, 'candidate')})"
         console.print(Text.assemble((f"  {', '.join(side.groups)}  ", "bold"), one_line(side.result), (count, "dim")))
@@ -97,7 +102,15 @@ def _print_questions(console: Console, run: Run) -> None:
 
 def _print_differences(console: Console, run: Run, candidate: Candidate) -> None:
     for found in questions.differences(run, candidate):
-        console.print(Text(f"It {one_line(questions.difference(found), 600)}", "yellow"))
+        if "\n" in found.call:
+            console.print(Text("It differs from current at", "yellow"), _code(found.call), sep="\n")
+            console.print(Text(one_line(f"  which gives `{found.candidate}`, not `{found.current}`", 700), "yellow"))
+        else:
+            console.print(Text(f"It {one_line(questions.difference(found), 1_000)}", "yellow"))
+
+
+def _code(lines: str) -> RenderableType:
+    return Padding(Text(plain(lines), "bold"), (0, 0, 0, 4), expand=False)
 
 
 def _heading(run: Run) -> Text:
@@ -128,7 +141,7 @@ def _table(run: Run) -> RenderableType:
             Text(f"{candidate.id} ★", "bold") if candidate.id == run.recommended else candidate.id,
             _verdict(candidate),
             words.tally(candidate),
-            (run.agreement and run.agreement.group_of(candidate.id)) or "",
+            (run.agreement.group_of(candidate.id) if run.agreement and run.agreement.inputs else None) or "",
             Text(one_line(notes, 120 if run.state is not State.RUNNING else 60)),
         )
     return Padding(table, (1, 0, 1, 2), expand=False)

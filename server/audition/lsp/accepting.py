@@ -43,7 +43,7 @@ async def _accept(call: Call, acceptance: Acceptance) -> None:
     if accepted is None:  # the user undid the change before saving
         return
     session.client.log(f"The text that {name} replaced is kept in {accepted.kept}")
-    remarks = list(commits.caveats(accepted))
+    remarks = [*commits.differences(run, acceptance.candidate), *commits.caveats(accepted)]
     if others := [edit.path for edit in acceptance.candidate.edits if edit.path != run.target.path]:
         remarks.insert(0, f"It also changed {', '.join(others)}.")
     message = " ".join((commits.headline(name, accepted), *remarks))

@@ -69,7 +69,9 @@ async def _choice(call: Call, run: Run) -> answers.Choice | None:
             return None
         pick = options[chosen[0]].choice.pick
     if pick == answers.NEITHER and argument.expected is None and client.is_extension:
-        typed = await client.ask(f"What should {question.call} give? A value, `raises Name`, or nothing.")
+        typed = await client.ask(
+            f"What should {questions.inline(question.call)} give? A value, `raises Name`, or nothing."
+        )
         return None if typed is None else answers.Choice(pick, typed.strip() or None)
     return answers.Choice(pick, argument.expected)
 

@@ -1,4 +1,4 @@
-"""While the user reads a run's results, the whole suite is already being run with the recommended candidate."""
+"""While the user reads a run's results, the whole suite is already being run, and the search for differences goes on."""
 
 import asyncio
 from typing import NamedTuple
@@ -13,28 +13,44 @@ class _SuiteRun(NamedTuple):
 
 
 class Background:
-    """There is at most one such suite run, however many functions have results."""
+    """There is at most one such suite run and one such search, however many functions have results."""
 
     def __init__(self) -> None:
         self.confirmations = EarlyConfirmations()
         self._latest: _SuiteRun | None = None
+        self._search: tuple[str, asyncio.Task[None]] | None = None
 
     def replace_with(self, run: str, candidate: str, task: asyncio.Task[None]) -> None:
-        self.cancel()
+        self._cancel_suite()
         self._latest = _SuiteRun(run, candidate, task)
+
+    def look_with(self, run: str, task: asyncio.Task[None]) -> None:
+        self._stop_looking()
+        self._search = run, task
 
     def cancel(self) -> None:
         """Make way for work that the user asked for."""
-        if self._latest and self._latest.task is not asyncio.current_task():
-            self._latest.task.cancel()
+        self._cancel_suite()
+        self._stop_looking()
 
     def cancel_for(self, run: str) -> None:
         if self._latest and self._latest.run == run:
-            self.cancel()
+            self._cancel_suite()
+        if self._search and self._search[0] == run:
+            self._stop_looking()
 
     async def settle(self, run: str, candidate: str) -> None:
         """Wait for the suite if it is running with this candidate, and otherwise stop it."""
+        self._stop_looking()
         if latest := self._latest:
             if (latest.run, latest.candidate) != (run, candidate):
                 self.cancel()
             await asyncio.wait([latest.task])
+
+    def _cancel_suite(self) -> None:
+        if self._latest and self._latest.task is not asyncio.current_task():
+            self._latest.task.cancel()
+
+    def _stop_looking(self) -> None:
+        if self._search:
+            self._search[1].cancel()

@@ -93,7 +93,7 @@ class Offers:
             return "Save to commit"
         if run := self.run:
             question = questions.question(run, asked) if (asked := questions.asked(run)) else None
-            advice = run.recommended and f"{run.recommended} is recommended"
+            advice = run.recommended and f"{run.recommended} is recommended{questions.reservation(run)}"
             return one_line(" · ".join(filter(None, (words.pass_count(run), words.agreement(run), advice, question))))
         is_doubtful = self.evidence and self.evidence.standing is not Standing.CURRENT
         return records.standing(self.evidence) if self.evidence and is_doubtful else None
@@ -101,8 +101,10 @@ class Offers:
     def _result_lenses(self, run: Run) -> Iterator[types.Command]:
         for title in filter(None, (words.pass_count(run), words.agreement(run))):
             yield self._command(title, Name.SHOW_RUN)
+        if self.state.looking_at == run.id:
+            yield self._command("still comparing", Name.SHOW_RUN)
         if question := questions.asked(run):
-            yield self._command(f"Decide {one_line(question.call, 40)}", Name.ANSWER, run=run.id)
+            yield self._command(f"Decide {questions.inline(question.call, 40)}", Name.ANSWER, run=run.id)
         if best := run.recommended:
             if questions.differences(run, run.candidate(best)):
                 yield self._command(f"{best} differs from current", Name.SHOW_DIFF, run=run.id, candidate=best)
@@ -124,7 +126,11 @@ class Offers:
         listed = _distinct(run)
         for candidate in listed:
             if candidate.passed and not candidate.unchanged:
-                note = " (recommended)" if candidate.id == run.recommended else ""
+                notes = ["recommended"] * (candidate.id == run.recommended)
+                notes += ["but differs from current" if notes else "differs from current"] * bool(
+                    questions.unasked_differences(run, candidate)
+                )
+                note = f" ({', '.join(notes)})" if notes else ""
                 yield self._command(f"Accept {candidate.id}{note}", Name.ACCEPT, run=run.id, candidate=candidate.id)
         if best := run.recommended:
             yield from self._with_tests(run, best)

@@ -43,7 +43,14 @@ def _run(state: FunctionState, run: Run) -> Row:
     if question := questions.asked(run):
         argument = argument_for(state, run=run.id)
         row.children.append(
-            Row(f"{run.id}/?", "Decide", one_line(question.call), "question", command=Name.ANSWER, argument=argument)
+            Row(
+                f"{run.id}/?",
+                "Decide",
+                questions.inline(question.call),
+                "question",
+                command=Name.ANSWER,
+                argument=argument,
+            )
         )
     groups = run.agreement.groups if run.agreement and run.agreement.inputs else {}
     for name, members in groups.items():

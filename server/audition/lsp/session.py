@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
+from msgspec.structs import replace
 
 from audition import settings
 from audition.errors import Refusal
@@ -25,6 +26,8 @@ from audition.service.warm_pool import WarmPool
 from audition.settings import Settings
 
 _KEEP_WARM_SECONDS = 300  # how long the embedded model and the test processes wait for another run
+# Results are shown after a short search for differences, which then goes on for several times `compare_seconds`.
+_FIRST_LOOK_SECONDS, _READING_FACTOR = 1, 6
 _BURST_SECONDS = 0.2  # a checkout or a "save all" changes many files at once
 _log = logging.getLogger(__name__)
 
@@ -62,7 +65,9 @@ class Session:
             self.client.tell(notice)
         return checkout
 
-    async def settings(self, checkout: Checkout, document: Document) -> tuple[Settings, tuple[str, ...]]:
+    async def settings(
+        self, checkout: Checkout, document: Document, while_reading: bool = False
+    ) -> tuple[Settings, tuple[str, ...]]:
         """Asked for anew each time, and for this file, since each folder of a workspace may have its own."""
         theirs = {**self.pushed_settings, **await self.client.settings_for(document.uri)}
         # Most editors let a repository's own files add to these, so the sensitive ones cannot be trusted.
@@ -71,6 +76,10 @@ class Session:
         allowed = {**self.client.options, **{name: value for name, value in theirs.items() if name not in barred}}
         allowed.pop("lenses", None)
         chosen, warnings = settings.load(checkout.settings_file(checkout.relative(document.path)), editor=allowed)
+        seconds = chosen.compare_seconds
+        chosen = replace(
+            chosen, compare_seconds=_READING_FACTOR * seconds if while_reading else min(seconds, _FIRST_LOOK_SECONDS)
+        )
         advice = f"which a repository can write. Set it in the initialization options, or in {config_file()}."
         return chosen, (*warnings, *(f"Ignored `{name}` in the workspace settings, {advice}" for name in barred))
 

@@ -32,6 +32,7 @@ class FunctionState:
     new_tests: UncommittedTests = field(default_factory=UncommittedTests)
     task: asyncio.Task[None] | None = None  # what Cancel cancels
     doing: str = ""
+    looking_at: str | None = None  # the run in which differences are still being looked for
     awaiting_save: str | None = None  # the function's text after an accept whose commit waits for a save
     untested: str | None = None  # the function's text when no test could judge it
     proposal: Proposal | None = None

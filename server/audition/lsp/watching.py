@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 
 from lsprotocol import types
 
-from audition.lsp import confirming, stored
+from audition.lsp import confirming, looking, stored
 from audition.lsp.call import Call
 from audition.lsp.state import has_results
 from audition.model.run import Run
@@ -39,3 +39,4 @@ async def watching(call: Call) -> AsyncIterator[Publish]:
         for notice in run.notices:
             session.client.tell(notice, types.MessageType.Warning)
         confirming.in_background(call, run)
+        looking.in_background(call, run)

@@ -12,10 +12,20 @@ class Check(Value, frozen=True):
 
     body: str
     imports: tuple[str, ...] = ()
+    file: str | None = None  # the test file whose names it uses, and where it must therefore go
+    like: str | None = None  # the test in that file whose class, decorators and fixtures it needs
+
+
+class Trial(Value, frozen=True):
+    """An input, as a few lines of code that every version can run."""
+
+    steps: tuple[str, ...]
+    home: str  # the id of the test, or the path of the module, whose names it uses
+    in_test: bool = False  # it needs that test's fixtures
 
 
 class Disagreement(Value, frozen=True):
-    call: str
+    call: str  # code, whose last line gives the results
     results: dict[str, str]  # by group
     checks: dict[str, Check] = {}  # by group, for the results that can be written as a test
 
@@ -34,6 +44,9 @@ class Agreement(Value, frozen=True):
     disagreements: tuple[Disagreement, ...] = ()  # the one most worth asking about comes first
     differences: dict[str, tuple[Difference, ...]] = {}  # by candidate id
     obstacle: str | None = None  # why behaviour was not measured; None if there was only one program
+    calls: int = 0  # how many of the inputs are the tests' own calls
+    limits: tuple[str, ...] = ()  # what was left uncompared, and why
+    witnesses: tuple[Trial, ...] = ()  # the inputs that showed a difference, from which a child run starts
 
     def group_of(self, candidate: str) -> str | None:
         return next((name for name, members in self.groups.items() if candidate in members), None)
@@ -64,13 +77,22 @@ class Result(Value, frozen=True):
 
 class Finding(Value, frozen=True):
     call: str
-    results: tuple[Result, ...]
+    results: tuple[Result, ...]  # a program that never got this input is in none of them
+    trial: Trial | None = None
+
+    def result_of(self, program: int) -> Result | None:
+        return next((result for result in self.results if program in result.programs), None)
+
+    def parts(self, one: int, other: int) -> bool:
+        results = self.result_of(one), self.result_of(other)
+        return None not in results and results[0] is not results[1]
 
 
 class Observation(Value, frozen=True):
-    """What running several programs on the same inputs showed. The guest writes this."""
+    """What running several programs on the same inputs showed."""
 
     inputs: int = 0
+    calls: int = 0
     findings: tuple[Finding, ...] = ()  # the most telling first
-    classes: tuple[int, ...] = ()  # for each program, a number shared by those that matched it on every input
     obstacle: str | None = None
+    limits: tuple[str, ...] = ()

@@ -19,6 +19,7 @@ class Request(Value, frozen=True):
     context: tuple[str, ...] = ()  # files to show the model, relative to the repository
     from_record: bool = False  # then a test that it names may have gone since, which is no mistake
     must_pass: tuple[str, ...] = ()  # tests, classes or files that count whether or not they reach a target
+    tries: tuple[str, ...] = ()  # code on which the versions are to be compared as well
 
 
 class LearnedTest(Value, frozen=True):
@@ -121,6 +122,11 @@ class Run(Value, frozen=True):
     def instruction(self) -> str | None:
         """All that the user asked for in words."""
         return "\n".join(filter(None, (*self.comments, self.request.instruction))) or None
+
+    @property
+    def keeps_behaviour(self) -> bool:
+        """Whether nobody asked for a change of behaviour, either in words or with a failing test."""
+        return bool(self.current and self.current.verdict is Verdict.PASSED and not self.instruction)
 
     @property
     def samples(self) -> tuple[Candidate, ...]:

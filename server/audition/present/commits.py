@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from audition.model.run import Candidate, Run
+from audition.present import questions
 from audition.present.words import counted
 from audition.service.commits.accept import Accepted
 
@@ -15,6 +17,11 @@ def headline(name: str, accepted: Accepted) -> str:
     not_run = f"; {suite.not_run:,} not run" if suite.not_run else ""
     done = f"Committed {name} as {accepted.commit[:7]}" if accepted.commit else f"Applied {name}"
     return f"{done}: {counted(accepted.tests, 'test')} passed{others}{not_run}."
+
+
+def differences(run: Run, candidate: Candidate) -> list[str]:
+    """Where nobody asked for a change of behaviour, one that was found is said again at the accept."""
+    return [f"{candidate.id} {questions.difference(found)}." for found in questions.unasked_differences(run, candidate)]
 
 
 def caveats(accepted: Accepted) -> Iterator[str]:

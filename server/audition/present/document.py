@@ -33,7 +33,13 @@ def run_document(run: Run) -> dict[str, object]:
         "candidates": [_candidate(run, candidate) for candidate in run.candidates],
         "recommended": run.recommended,
         "disagreements": [{"call": found.call, "results": found.results} for found in agreement.disagreements],
-        "agreement": {"groups": agreement.groups, "inputs": agreement.inputs, "obstacle": agreement.obstacle},
+        "agreement": {
+            "groups": agreement.groups,
+            "inputs": agreement.inputs,
+            "calls": agreement.calls,
+            "obstacle": agreement.obstacle,
+            "limits": agreement.limits,
+        },
         "hints": hints(run),
         "stats": _stats(run),
     }

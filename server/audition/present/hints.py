@@ -18,6 +18,7 @@ def hints(run: Run, in_terminal: bool = True) -> list[str]:
         *run.notices,
         *_about_scope(run, in_terminal),
         *_about_tests(run, in_terminal),
+        *(f"In comparing behaviour, {limit}." for limit in (run.agreement.limits if run.agreement else ())),
         *(_about_results(run, in_terminal) if run.state is State.DONE else ()),
     ]
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from audition.model.run import Candidate, Run, State
 from audition.present import problems, questions, words
-from audition.present.escape import markdown_code, markdown_text
+from audition.present.escape import markdown_code, markdown_text, plain
 from audition.present.hints import hints
+from audition.python.text import fenced
 
 _MAX_ROWS = 24
 _MAX_QUESTIONS = 3
@@ -45,7 +46,10 @@ def _question(run: Run, place: int) -> str:
     sides = (
         f"{'+'.join(side.groups)} → {markdown_code(side.result, 60)}" for side in questions.sides(run, disagreement)
     )
-    return f"They {'also ' * bool(place)}differ at {markdown_code(disagreement.call, 100)}: {', '.join(sides)}"
+    if "\n" in disagreement.call and not place:
+        return f"They differ at\n\n{fenced(plain(disagreement.call))}\n\n{', '.join(sides)}"
+    call = markdown_code(questions.inline(disagreement.call, 100))
+    return f"They {'also ' * bool(place)}differ at {call}: {', '.join(sides)}"
 
 
 def _table(run: Run, links: Links | None) -> str:
@@ -83,7 +87,7 @@ def _notes(run: Run) -> Iterator[str]:
     shared: dict[str, list[str]] = {}
     for candidate in sorted(run.passing, key=lambda candidate: candidate.id != run.recommended):
         said = [
-            f"differs from current at {markdown_code(found.call, 100)}: "
+            f"differs from current at {markdown_code(questions.inline(found.call, 100))}: "
             f"{markdown_code(found.candidate, 60)}, not {markdown_code(found.current, 60)}"
             for found in questions.differences(run, candidate)[:1]
         ]

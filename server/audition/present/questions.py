@@ -1,5 +1,6 @@
 """Disagreements and examples in words. All of it is plain text that quotes code: escape it where it is written."""
 
+import re
 from dataclasses import dataclass
 
 from audition.model.agreement import Difference, Disagreement
@@ -27,6 +28,12 @@ class Option:
     choice: Choice
 
 
+def inline(call: str, limit: int = 300) -> str:
+    """Code of several lines on one. If it must be cut, its end stays, since that gives the result."""
+    line = one_line(re.sub(r"(?<!:)\n *", "; ", call).replace(":\n", ": "), len(call) * 6)
+    return line if len(line) <= limit else f"…{line[1 - limit :]}" if "\n" in call else one_line(line, limit)
+
+
 def asked(run: Run) -> Disagreement | None:
     """The disagreement that an answer settles."""
     return run.agreement.disagreements[0] if run.agreement and run.agreement.disagreements else None
@@ -47,14 +54,14 @@ def question(run: Run, disagreement: Disagreement) -> str:
     first, *rest = sides(run, disagreement)
     parts = [f"{counted(first.candidates, 'candidate')} {_gives(first.result, first.candidates, '`')}"]
     parts += [f"{side.candidates} {_gives(side.result, side.candidates, '`')}" for side in rest]
-    return f"`{disagreement.call}`: {', '.join(parts)}"
+    return f"`{inline(disagreement.call)}`: {', '.join(parts)}"
 
 
 def options(run: Run) -> list[Option]:
     """The answers that can be given to the run's question; none if it has no question."""
     if (disagreement := asked(run)) is None:
         return []
-    call = one_line(disagreement.call, _IN_A_TITLE)
+    call = inline(disagreement.call, _IN_A_TITLE)
     found = [
         Option(
             f"Answer: {call} {_gives(one_line(side.result, _IN_A_TITLE))} ({counted(side.candidates, 'candidate')})",
@@ -71,9 +78,19 @@ def differences(run: Run, candidate: Candidate) -> tuple[Difference, ...]:
     return run.agreement.differences.get(candidate.id, ()) if run.agreement else ()
 
 
+def unasked_differences(run: Run, candidate: Candidate) -> tuple[Difference, ...]:
+    return differences(run, candidate) if run.keeps_behaviour else ()
+
+
+def reservation(run: Run) -> str:
+    """What must follow the word "recommended"."""
+    is_changed = run.recommended and unasked_differences(run, run.candidate(run.recommended))
+    return ", but it differs from the current function" if is_changed else ""
+
+
 def difference(found: Difference) -> str:
     """differs from current at `tidy([1, 1])`: `[1, 1]`, not `[1]`"""
-    return f"differs from current at `{found.call}`: `{found.candidate}`, not `{found.current}`"
+    return f"differs from current at `{inline(found.call)}`: `{found.candidate}`, not `{found.current}`"
 
 
 def measure(run: Run) -> str | None:
@@ -81,10 +98,18 @@ def measure(run: Run) -> str | None:
     if (agreement := run.agreement) is None or (len(run.passing) < 2 and run.stub):
         return None
     programs = counted(len({candidate.program for candidate in run.passing}), "distinct program")
-    if agreement.inputs:
-        groups = counted(len(agreement.groups), "group")
-        return f"{programs} passed, in {groups} by behaviour on {counted(agreement.inputs, 'input')}"
-    return f"{programs} passed" + (f"; behaviour not measured: {agreement.obstacle}" if agreement.obstacle else "")
+    if not agreement.inputs:
+        return f"{programs} passed" + (f"; behaviour not measured: {agreement.obstacle}" if agreement.obstacle else "")
+    more = agreement.inputs - agreement.calls
+    compared = f"the tests' {counted(agreement.calls, 'call')}" + f" and {more:,} more" * bool(more)
+    compared = compared if agreement.calls else counted(more, "input")
+    if len(agreement.groups) > 1:
+        return f"{programs} passed, in {len(agreement.groups)} groups by behaviour on {compared}"
+    if run.stub:
+        return f"{programs} passed, alike on {compared}"
+    return (
+        f"{programs} passed, {'compared with' if agreement.differences else 'like'} the current function on {compared}"
+    )
 
 
 def example(proposed: Example) -> str:

@@ -50,7 +50,9 @@ def activity(run: Run) -> str:
         return "Finding the relevant tests"
     checked = sum(candidate.outcome is not None for candidate in run.candidates)
     if checked == len(run.candidates) and run.passing:
-        return "Comparing behaviour"
+        return "Comparing behaviour" + (
+            f": {counted(run.agreement.inputs, 'input')}" if run.agreement and run.agreement.inputs else ""
+        )
     slow = next((f" ({c.id}: {tally(c)})" for c in run.candidates if c.so_far), "")
     return f"Checking {checked}/{len(run.candidates)}{slow}"
 

@@ -1,11 +1,13 @@
-"""Find calls of one function in prose, such as a docstring or a model's reply."""
+"""Find calls in prose, such as a docstring or a model's reply."""
 
 import ast
 import contextlib
 import re
+import textwrap
 from collections.abc import Iterator
 
-from audition.python.text import parse
+from audition.errors import Refusal
+from audition.python.text import parse, with_lf
 
 _MAX_CHARACTERS = 500
 _MAX_MENTIONS = 200
@@ -34,3 +36,33 @@ def _as_use(text: str, name: str) -> str | None:
             case [ast.Expr(ast.Call(ast.Name(used) | ast.Attribute(attr=used)) | ast.Attribute(attr=used)) as use]:
                 return ast.unparse(use) if used == name else None
     return None
+
+
+def code_to_try(text: str) -> str:
+    """The user's own lines, as they would run."""
+    code = textwrap.dedent(with_lf(text.removeprefix("\ufeff"))).strip()
+    try:
+        if parse(code).body:
+            return code
+    except SyntaxError as error:
+        raise Refusal(
+            f"`{text}` cannot be tried: {error.msg}. Write an expression such as `f(1)`, or lines of code."
+        ) from None
+    raise Refusal("There is nothing to try in that. Write an expression such as `f(1)`, or lines of code.")
+
+
+def snippets_in(reply: str) -> list[str]:
+    """The pieces of code in a reply's blocks, which blank lines part. One that only defines things is no input."""
+    blocks = re.findall(r"^ *(`{3,})[^\n`]*\n(.*?)^ *\1", with_lf(reply), re.M | re.S)
+    found: list[str] = []
+    for piece in (piece for _, block in blocks for piece in re.split(r"\n\s*\n", textwrap.dedent(block))):
+        with contextlib.suppress(SyntaxError):
+            statements = parse(piece[: 4 * _MAX_CHARACTERS]).body
+            if all(isinstance(statement, ast.Expr) for statement in statements):  # a list of calls, and not one program
+                found += map(ast.unparse, statements)
+            elif not any(
+                isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+                for statement in statements[-1:]
+            ):
+                found.append(piece)
+    return list(dict.fromkeys(found))

@@ -1,4 +1,4 @@
-"""Add tests to the end of a test file. All that it holds already stays, byte for byte."""
+"""Add tests to the end of a test file, or of the class whose set-up they need. All that it holds already stays, byte for byte."""
 
 import ast
 import itertools
@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 from audition.errors import Refusal
 from audition.model.agreement import Check
-from audition.python.locate import read_module
+from audition.python.locate import Function, Module, last_name, read_module
 from audition.python.names import bindings
-from audition.python.text import decode, encode, indent_of, parse
+from audition.python.splice import apply_edits
+from audition.python.text import decode, encode, end_line, indent_of, parse
 
 
 def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) -> bytes:
@@ -22,27 +23,51 @@ def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) ->
     stem = f"test_{name.strip('_')}_example"
     names = (f"{stem}_{number}" for number in itertools.count(1) if f"{stem}_{number}" not in module.text)
     parts = []
+    if like := checks[0].like and module.functions.get(checks[0].like):
+        if like.classes:
+            return _in_class(content, module, like, _test(next(names), checks[0], present, unit, like))
+    elif checks[0].like:
+        raise Refusal(
+            f"The test would need the set-up of {checks[0].like}, which {path} does not define. Write it yourself."
+        )
     if not module.tree.body:
         present = {line for check in checks for line in check.imports}
         parts.append(_imports(present))
     # In a file that has code, an import goes inside the test, where it cannot change what another test's name means.
-    parts += [_test(next(names), check, present, unit) for check in checks]
+    parts += [_test(next(names), check, present, unit, like or None) for check in checks]
     newline = (re.findall(r"\r\n|\r|\n", module.text) or ["\n"])[-1]
     ends = len(re.findall(r"\r\n|\r|\n", module.text[len(module.text.rstrip("\r\n")) :]))
     gap = "\n" * (3 - ends) if module.text else ""
     added = (gap + "\n\n".join(filter(None, parts))).replace("\n", newline)
-    read_module(path, module.text + added)
+    return content + _encoded(added, module.text + added, content, path).removeprefix(encode("", like=content))
+
+
+def _in_class(content: bytes, module: Module, like: Function, test: str) -> bytes:
+    end = end_line(like.classes[-1])
+    text = apply_edits(module.lines, [(end, end, "\n" + textwrap.indent(test, indent_of(like.text)))])
+    return _encoded(text, text, content, module.path)
+
+
+def _encoded(part: str, whole: str, like: bytes, path: str) -> bytes:
+    read_module(path, whole)
     try:
-        return content + encode(added, like=content).removeprefix(encode("", like=content))
+        return encode(part, like)
     except UnicodeEncodeError as error:
         raise Refusal(f"The encoding of {path}, {error.encoding}, cannot hold the test. Save it as UTF-8.") from None
 
 
-def _test(name: str, check: Check, present: set[str], unit: str) -> str:
+def _test(name: str, check: Check, present: set[str], unit: str, like: Function | None) -> str:
+    """It has the decorators and the fixtures of the test that it is `like`, but is run once."""
     imports = _imports(set(check.imports) - present)
-    body = re.sub(r"(?m)^    ", unit, _tidied(check.body))
-    fixture = "capsys" if re.search(r"(?m)^assert capsys\.", body) else ""
-    return f"def {name}({fixture}):\n" + textwrap.indent(f"{imports}\n{body}".lstrip("\n"), unit)
+    body = re.sub(r"(?m)^(    )+", lambda found: unit * (len(found[0]) // 4), _tidied(check.body))
+    decorators = like.node.decorator_list if like else []
+    cases = [mark for mark in decorators if last_name(mark) == "parametrize" and isinstance(mark, ast.Call)]
+    varied = {word for mark in cases for names in mark.args[:1] for word in re.findall(r"\w+", ast.unparse(names))}
+    fixtures = [given.arg for given in like.node.args.args if given.arg not in varied] if like else []
+    fixtures += ["capsys"] * ("capsys.readouterr()" in body and "capsys" not in fixtures)
+    above = "".join(f"@{ast.unparse(mark)}\n" for mark in decorators if mark not in cases)
+    kind = "async def" if like and isinstance(like.node, ast.AsyncFunctionDef) else "def"
+    return f"{above}{kind} {name}({', '.join(fixtures)}):\n" + textwrap.indent(f"{imports}\n{body}".lstrip("\n"), unit)
 
 
 def _imports(lines: set[str]) -> str:

@@ -33,6 +33,7 @@ class ScratchPool:
         self._head, self._held = head, held
         self._borrowed: list[Path] = []
         self._free: list[Worktree] = []
+        self._free_beyond: list[Worktree] = []
         self._turns = asyncio.Semaphore(size)
         self._state: GitState | None = None
         self._layouts: dict[str, Layout] = {}
@@ -48,6 +49,16 @@ class ScratchPool:
                 yield worktree.scratch
             finally:
                 self._free.append(worktree)
+
+    @contextlib.asynccontextmanager
+    async def lease_at_once(self, tree: str, spared: Collection[str]) -> AsyncIterator[Scratch]:
+        """Like `lease`, but beyond `size`: for processes that must all be alive together, and mostly wait."""
+        worktree = self._free_beyond.pop() if self._free_beyond else self.new_worktree("version")
+        try:
+            await worktree.restore(await self.contents(tree, spared))
+            yield worktree.scratch
+        finally:
+            self._free_beyond.append(worktree)
 
     async def contents(self, tree: str, spared: Collection[str] = ()) -> Contents:
         state = self._state or await self.read_git_state()

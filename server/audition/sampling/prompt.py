@@ -1,6 +1,7 @@
 """Put a prompt together: the task, and as much of the project as its budget allows."""
 
 import dataclasses
+import difflib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import zip_longest
 from typing import TypeVar
@@ -9,11 +10,11 @@ from msgspec.structs import replace
 
 from audition.model import digest
 from audition.model.checks import CaseResult
-from audition.model.code import Scope
+from audition.model.code import Scope, Target
 from audition.model.run import Request
 from audition.model.samples import Message, Prompt
 from audition.python.locate import Function, Module
-from audition.python.text import fenced, with_lf
+from audition.python.text import fenced, split_lines, with_lf
 from audition.sampling import wording
 from audition.sampling.budget import Excerpt, clipped, context_tokens, fit, tokens_in
 from audition.sampling.context.cases import describe_failures, find_tests, likely_ids, with_fixtures
@@ -28,6 +29,7 @@ _FEEDBACK_TOKENS = 300
 _ANSWER_TOKENS = 8000  # of a candidate that is shown back to the model
 _STUB_TOKENS = 150  # allowed for each further target, since a stub's length says little about its body's
 _OTHER_DEFINITIONS_TOKENS = 500  # allowed for what a reply changes beside its targets
+_SUGGESTION_TOKENS = 600
 _Item = TypeVar("_Item")
 
 
@@ -101,6 +103,25 @@ def inputs_prompt(inputs: PromptInputs, settings: Settings) -> Prompt:
     prompt = _compose(first, settings, context_tokens(settings) // 2, opening, closing, "Its tests:")
     start = "" if function.classes else name
     return replace(prompt, prefill=f"```python\n{start}".rstrip() if settings.provider == "embedded" else "")
+
+
+def differences_prompt(
+    targets: Sequence[Target], current: Sequence[str], candidates: Sequence[Sequence[str]], settings: Settings
+) -> Prompt:
+    """Ask for inputs on which the versions differ. Each version is given as the text of each target."""
+    share = context_tokens(settings) // (2 + len(candidates))
+    before = split_lines("\n".join(current))
+    diffs = ("".join(list(difflib.unified_diff(before, split_lines("\n".join(texts))))[2:]) for texts in candidates)
+    parts = [
+        f"Here is {', '.join(map(str, targets))}:",
+        fenced(clipped("".join(before), 2 * share)),
+        "Each of these changes to it passes the project's tests:",
+        *(fenced(clipped(diff, share), "diff") for diff in diffs if diff),
+        "Write up to ten short pieces of Python that a real caller might run, and for which two of these versions may "
+        "behave differently. Each may use the names in that module, and ends with the expression to compare. Reply with "
+        "one code block, with a blank line between pieces. Give no results, assertions or comments.",
+    ]
+    return Prompt((Message("user", redact("\n\n".join(parts))),), reply_tokens=_SUGGESTION_TOKENS)
 
 
 def _reply_tokens(inputs: PromptInputs) -> int:

@@ -32,7 +32,7 @@ class Checker:
         """Find the targets' tests, and see how the current code fares in them and in the project's checks."""
         async with together() as group:
             group.create_task(self.commands())
-            tests = group.create_task(self._tests_for(None))
+            tests = group.create_task(self.tests_for(None))
         return tests.result()
 
     async def commands(self) -> list[CheckCommand]:
@@ -41,7 +41,7 @@ class Checker:
 
     async def check(self, candidate: Candidate, on_result: OnResult | None = None) -> Outcome:
         try:
-            relevant = await self._tests_for(candidate)
+            relevant = await self.tests_for(candidate)
         except Blocked as refusal:  # in the search for this candidate's own tests, which must not end the others'
             if refusal.problem.code is Code.SUITE_DID_NOT_START:
                 return Outcome(Verdict.FAILED, Problem(Code.PYTEST_DID_NOT_START, "collection", refusal.problem.detail))
@@ -62,14 +62,15 @@ class Checker:
                 outcome = await command.applied_to(outcome, planner.runner, revision)
         return flakiness.against_earlier(planner.cache, relevant.plan, revision, outcome, report.outside)
 
-    async def _tests_for(self, candidate: Candidate | None) -> RelevantTests:
+    async def tests_for(self, candidate: Candidate | None) -> RelevantTests:
+        """With None, those of any candidate that changes the targets alone."""
         planner = self.planner
 
         async def find() -> RelevantTests:
             return RelevantTests(planner.runner, await planner.plan(question))
 
         if candidate and planner.goes_beyond_targets(candidate):
-            question = planner.about(candidate, (await self._tests_for(None)).plan if planner.targets else None)
+            question = planner.about(candidate, (await self.tests_for(None)).plan if planner.targets else None)
             return await self._once(planner.key(question), find)
         question = planner.about_targets
         return await self._once("the targets' tests", find)

@@ -1,6 +1,6 @@
 """Run a job's tests: one job in this process, or each of many in a fork of it.
 
-Usage: python -m audition_guest [fresh|warm REQUESTS_FD REPLIES_FD private|shared]
+Usage: python -m audition_guest [fresh|warm REQUESTS_FD REPLIES_FD private|shared] or [worker REQUESTS_FD REPLIES_FD]
 """
 
 from __future__ import annotations
@@ -23,7 +23,9 @@ def main(mode: str = "cold", requests: str = "", replies: str = "", space: str =
     if "audition_guest.startup" not in sys.modules:
         sys.exit("This interpreter skipped sitecustomize, so its tests could reach the original code.")
     children.keep_redirected()
-    server = None if mode == "cold" else Server(int(requests), int(replies), space == "private")
+    server = Server(int(requests), int(replies), space == "private") if mode in ("fresh", "warm") else None
+    if mode == "worker":
+        channel.pipes = int(requests), int(replies)
     place = channel.place()
     if server and mode == "fresh":
         if why := server.shared_state() or _project_code_loaded(place["scratch"]):

@@ -19,6 +19,8 @@ SOURCE_READ = "?source"  # a changed file was read as text, or imported by a loa
 SERVICE_USED = "?service"  # a test used a port or a server that other processes share
 TRACE_LOST = "?lost"  # in the log of functions that ran: something replaced our tracer
 
+pipes = (0, 0)  # a worker's: the one that wakes it, and the one on which it says that it has answered
+
 _decode, _encode = JSONDecoder().decode, JSONEncoder(ensure_ascii=False).encode
 
 

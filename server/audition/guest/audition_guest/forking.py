@@ -41,7 +41,7 @@ class Server:
                 return "memory is shared"
         # Some native thread pools, such as OpenBLAS's, stop by themselves when the process forks. So try one fork.
         if _native_threads() > 1:
-            os.waitpid(_fork() or os._exit(0), 0)
+            os.waitpid(fork() or os._exit(0), 0)
         return "a native thread is running" if _native_threads() > 1 else None
 
     def decline(self, why: str) -> NoReturn:
@@ -54,7 +54,7 @@ class Server:
         folder, chance, leftovers = os.getcwd(), random.getstate(), self._leftovers()
         os.write(self._replies, b"ready\n")
         while os.read(self._requests, 1):
-            if (child := _fork()) == 0:
+            if (child := fork()) == 0:
                 self.is_fork = True
                 os.close(self._requests)
                 os.close(self._replies)
@@ -89,7 +89,7 @@ def end_fork(status: int) -> NoReturn:
     os._exit(status)
 
 
-def _fork() -> int:
+def fork() -> int:
     import warnings
 
     with warnings.catch_warnings():

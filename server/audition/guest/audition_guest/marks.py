@@ -31,6 +31,14 @@ def install(changed: set[str]) -> None:
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
+def take() -> int:
+    """A number that stands for the statements that have run since the last time; 0 if none has."""
+    marks = getattr(builtins, _NAME)
+    ran = marks[:].rstrip(b"\0")
+    marks[: len(ran)] = bytes(len(ran))
+    return int.from_bytes(ran, "little")
+
+
 def compiled(source: str | bytes, path: str) -> CodeType:
     positions = enumerate(channel.read("marks.json"))
     numbers = {(line, column): number for number, (file, line, column) in positions if file == path}

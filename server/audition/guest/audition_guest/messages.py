@@ -61,7 +61,7 @@ class Job:
     examples: dict[str, str] = field(default_factory=dict)  # by test id
     probe: Probe | None = None
     budget: Budget | None = None
-    task: str | None = None  # a guest module whose `run(session, target)` comes first; if it returns True, no test runs
+    task: str | None = None  # a guest module whose `run(session, modules)` takes the place of pytest's loop
     arguments: tuple[str, ...] = ()
 
 

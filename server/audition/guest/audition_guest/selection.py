@@ -20,6 +20,8 @@ _PARTIAL_RUNS = ("stepwise", "stepwise_skip", "stepwise_reset", "lf", "testmon",
 
 
 class Selector:
+    __name__ = "audition-selector"  # pytest registers a plugin under this, and a task finds it so
+
     def __init__(self, job: Job, scratch: Path) -> None:
         self._scratch = scratch
         self._ids: dict[str, str] = {}  # by node id
@@ -95,7 +97,7 @@ class Selector:
             self.schedule.run(session)
         elif self._job.task:
             task = importlib.import_module(f"{__package__}.{self._job.task}")
-            return task.run(session, self._scratch / self._job.modules[0]) or None
+            return bool(task.run(session, [self._scratch / path for path in self._job.modules]))
         else:
             return None
         return True

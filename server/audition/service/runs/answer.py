@@ -2,6 +2,8 @@
 
 import ast
 import contextlib
+import re
+import textwrap
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -9,7 +11,7 @@ from msgspec.structs import replace
 from audition.errors import Refusal
 from audition.model.agreement import Agreement, Answer, Check, Disagreement
 from audition.model.run import Run, State
-from audition.python.text import parse
+from audition.python.text import indent_of, parse
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
 from audition.service.runs import user_tests
@@ -85,29 +87,34 @@ def _as_answer(agreement: Agreement, question: Disagreement, choice: Choice) -> 
 
 
 def _none_of(question: Disagreement, expected: str | None) -> Check | None:
-    if not question.checks or any(check.body.startswith("async def") for check in question.checks.values()):
-        return None  # the call alone, without its set-up, would not run
-    imports = tuple(sorted({line for check in question.checks.values() for line in check.imports}))
-    needed = tuple(line for line in imports if line != "import pytest")
-    if expected and expected.startswith("raises "):
-        error = _expression(expected.removeprefix("raises "))
-        return Check(f"with pytest.raises({error}):\n    {question.call}", (*needed, "import pytest"))
-    if expected:
-        value = _expression(expected)
-        return Check(f"assert {question.call} == ({value})", (*needed, *["import pytest"] * ("pytest." in value)))
-    denials = dict.fromkeys(_denial(question.checks.get(group), question.call) for group in question.results)
-    body = "\n".join(line for line in denials if line != question.call) or question.call
-    return Check(body, imports if "pytest." in body else needed)
+    """A test with the call's own set-up, whose last line says something else."""
+    if not question.checks:
+        return None
+    *set_up, last = question.call.split("\n")
+    code, checks = last.lstrip(), list(question.checks.values())
+    if expected and re.fullmatch(r"raises .*|[\w.]*(Error|Exception)", expected.strip()):
+        ending = f"with pytest.raises({_expression(expected.strip().removeprefix('raises '))}):\n    {code}"
+    elif expected:
+        ending = f"assert ({_expression(code)}) == ({_expression(expected)})"
+    else:
+        denials = dict.fromkeys(_denial(question.checks.get(group), code) for group in question.results)
+        ending = "\n".join((f"result = {code}", *filter(None, denials))) if any(denials) else code
+    body = "\n".join((*set_up, textwrap.indent(ending, indent_of(last))))
+    imports = {line for check in checks for line in check.imports} - {"import pytest"}
+    return replace(checks[0], body=body, imports=(*sorted(imports), *["import pytest"] * ("pytest." in body)))
 
 
-def _denial(check: Check | None, call: str) -> str:
-    match parse(check.body).body if check else None:
-        case [ast.With()]:  # it raised, so merely returning denies it
-            return call
-        case [ast.Assert(ast.Compare(left, [operator], right))]:
-            opposite = ast.IsNot() if isinstance(operator, ast.Is) else ast.NotEq()
-            return f"assert {ast.unparse(ast.Compare(left, [opposite], right))}"
-    raise Refusal(f"Say what {call} should give instead, as a Python expression or `raises Name`.")
+def _denial(check: Check | None, code: str) -> str:
+    """An assertion that `result` is not what the check holds it to. Empty for an error, which returning denies."""
+    body = check.body if check else ""
+    if "with pytest.raises(" in body:
+        return ""
+    last = body.rpartition("\n")[2].strip()
+    for subject in (code, f"({code})", f"repr({code})", "result"):
+        for operator, opposite in (("==", "!="), ("is", "is not")):
+            if last.startswith(start := f"assert {subject} {operator} "):
+                return f"assert {'repr(result)' if subject == f'repr({code})' else 'result'} {opposite} {last.removeprefix(start)}"
+    raise Refusal(f"Say what {code} should give instead, as a Python expression or `raises Name`.")
 
 
 def _expression(text: str) -> str:

@@ -5,15 +5,16 @@ import contextlib
 import functools
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 
-from audition.model.checks import Outcome, Verdict
+from audition.behaviour.groups import agree
+from audition.model.checks import Outcome
 from audition.model.code import FileEdit
 from audition.model.run import Candidate, Origin, Run, State
 from audition.model.samples import Prompt, Reply
 from audition.platform.tasks import together
 from audition.sampling.prompt import build_prompt
+from audition.service.comparing.comparison import compare
 from audition.service.runs import prompts
 from audition.service.runs.candidates import ReplyReader, candidate_of
-from audition.service.runs.comparison import Comparison
 from audition.service.runs.progress import Progress
 from audition.service.runs.spec import RunSpec
 from audition.service.workspace import Workspace, open_workspace
@@ -26,6 +27,7 @@ _WAIT_FOR_FAILURES = 5  # seconds that sampling waits for the current code's err
 
 async def check(spec: RunSpec, progress: Progress, supply: Callable[["RunSession"], Awaitable[None]]) -> Run:
     """`supply` adds the candidates, while the relevant tests are being found. The run is kept, even if cancelled."""
+    is_judged = False
     try:
         async with open_workspace(spec.checkout, spec.path, spec.settings, keep_warm=True) as workspace:
             await workspace.require_visible(spec.parsed)
@@ -33,13 +35,16 @@ async def check(spec: RunSpec, progress: Progress, supply: Callable[["RunSession
                 tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out
             )
             checker = await workspace.checker(spec.parsed, spec.request)
-            async with contextlib.aclosing(Comparison(spec)) as comparison, together() as group:
-                session = RunSession(spec, workspace, checker, comparison, progress, group)
+            async with together() as group:
+                session = RunSession(spec, workspace, checker, progress, group)
                 await supply(session)
-                if (run := await session.verdicts()).passing:
-                    progress.update(agreement=await comparison.agreement(run))
+                run = await session.verdicts()
+            is_judged = not (run.parent or run.answers)  # those still have a test to write, or a complete parent
+            if run.passing:
+                await compare(spec, checker, run, lambda seen: progress.update(agreement=agree(run, seen)))
     except asyncio.CancelledError:
-        progress.finish(State.CANCELLED, spec.checkout.store)
+        # Stopping the comparison loses no verdict, so the run can be used with what was found so far.
+        progress.finish(State.DONE if is_judged else State.CANCELLED, spec.checkout.store)
         raise
     return progress.finish(State.DONE, spec.checkout.store)
 
@@ -52,11 +57,10 @@ class RunSession:
         spec: RunSpec,
         workspace: Workspace,
         checker: Checker,
-        comparison: Comparison,
         progress: Progress,
         group: asyncio.TaskGroup,
     ) -> None:
-        self._spec, self._workspace, self._checker, self._comparison = spec, workspace, checker, comparison
+        self._spec, self._workspace, self._checker = spec, workspace, checker
         self._progress, self._group = progress, group
         self._reader = ReplyReader(spec, workspace.snapshot.paths)
         self._targets_tests = group.create_task(self._find_tests())
@@ -114,15 +118,11 @@ class RunSession:
         relevant = await self._checker.prepare()
         current = None if self._progress.run.stub else judge(relevant.plan, relevant.plan.baseline)
         self._progress.update(selection=relevant.plan.selection, current=current)
-        self._comparison.start_from(relevant, self._checker.planner, current)
         return relevant
 
     async def _check(self, candidate: Candidate) -> Outcome:
         await asyncio.shield(self._targets_tests)
-        outcome = await self._checker.check(candidate, functools.partial(self._progress.count, candidate.program))
-        if outcome.verdict is Verdict.PASSED:
-            self._comparison.learn_from(candidate)
-        return outcome
+        return await self._checker.check(candidate, functools.partial(self._progress.count, candidate.program))
 
     async def _report(self, name: str, check: asyncio.Task[Outcome]) -> None:
         self._progress.judge(name, await asyncio.shield(check))

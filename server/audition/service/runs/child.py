@@ -41,7 +41,8 @@ async def refine(
 
 def spec_for_child(checkout: Checkout, run: Run, settings: Settings, sampler: Sampler | None = None) -> RunSpec:
     require_current(checkout, run)
-    return RunSpec(checkout, run.targets, run.request, replace(settings, scope=run.scope), sampler or ())
+    settings, witnesses = replace(settings, scope=run.scope), run.agreement.witnesses if run.agreement else ()
+    return RunSpec(checkout, run.targets, run.request, settings, sampler or (), witnesses=witnesses)
 
 
 def child_of(run: Run, spec: RunSpec, publish: Publish, *answers: Answer) -> Progress:

@@ -3,31 +3,38 @@
 import asyncio
 import contextlib
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from audition.behaviour.examples import evaluate
+from audition.behaviour.search.seeds import Seeds
 from audition.errors import Refusal
+from audition.guest.audition_guest.messages import Job
 from audition.model import Value
-from audition.model.agreement import Answer, Check, Finding
-from audition.model.code import Change, Scope, Target
+from audition.model.agreement import Answer, Check
+from audition.model.code import FileEdit, Revision, Scope, Target
 from audition.model.run import Origin, Request
 from audition.model.samples import Activity, Prompt, Reply
 from audition.platform.tasks import together
 from audition.python.calls import calls_in
-from audition.python.changes.impact import as_change
 from audition.sampling.prompt import build_prompt, inputs_prompt
 from audition.service.checkout import Checkout
+from audition.service.comparing.comparison import MAX_SEARCHED
+from audition.service.comparing.limits import ALLOW, may_invent
+from audition.service.comparing.versions import Versions
+from audition.service.comparing.workers import Workers
 from audition.service.editor import Editor
 from audition.service.runs import prompts, user_tests
 from audition.service.runs.candidates import ReplyReader
 from audition.service.runs.check import RunSession, check
-from audition.service.runs.comparison import evaluate
 from audition.service.runs.progress import Progress, Publish
 from audition.service.runs.spec import RunSpec
 from audition.service.runs.user_tests import Answered
 from audition.service.workspace import open_workspace
 from audition.settings import Settings
+from audition.testing.running.runner import Runner
 
 _INPUT_REPLIES = 2
 _MAX_CALLS = 8
@@ -65,6 +72,10 @@ async def propose(spec: RunSpec, on_activity: Callable[[Activity], None], on_not
 
     async with open_workspace(spec.checkout, spec.path, settings) as workspace:
         await workspace.require_visible(spec.parsed)
+        if not may_invent(runner := workspace.cold_runner()):
+            raise Refusal(
+                f"No examples for {name}: a model's inputs are run only in a sandbox, and never against a shared service. To run them anyway, {ALLOW}."
+            )
         inputs = prompts.inputs_for(spec, workspace, None)
         prompt = await asyncio.to_thread(build_prompt, inputs, settings)
         on_activity(Activity("Asking for inputs and candidates"))
@@ -73,17 +84,14 @@ async def propose(spec: RunSpec, on_activity: Callable[[Activity], None], on_not
             replies = await draw(prompt, settings.samples)
         calls = calls_in("\n".join(reply.text for reply in suggested.result()), name)[:_MAX_CALLS]
         reader = ReplyReader(spec, workspace.snapshot.paths)
-        edits = [edit for reply in replies for edit in (await reader.candidate(Origin(reply))).edits]
-        changes = [change for edit in edits if (change := as_change(edit, function.name))]
-        programs = changes if function.is_stub else [*changes, Change(function.text)]
-        if not (calls and programs):
+        changes = [edits for reply in replies if (edits := (await reader.candidate(Origin(reply))).edits)]
+        if not (calls and (changes or not function.is_stub)):
             why = next((f": {reply.error}" for reply in (*suggested.result(), *replies) if reply.error), "")
             raise _no_examples(name, f"the model gave no usable {'candidate' if calls else 'call'}{why}")
         on_activity(Activity("Running the candidates"))
-        seen = await evaluate(workspace.cold_runner(), await workspace.revision(spec.parsed), target, programs, calls)
-    examples = tuple(example for finding in seen.findings for example in _examples(finding, len(changes)))
+        examples = await _evaluated(spec, runner, await workspace.revision(spec.parsed), changes, calls)
     if not examples:
-        raise _no_examples(name, seen.obstacle or "no call gave a result that a test can state")
+        raise _no_examples(name, "no call gave a result that a test can state")
     proposal = Proposal(target.target, function.text, spec.request, settings.provider, prompt, tuple(replies), examples)
     spec.checkout.store.remember(f"examples/{target.target}", proposal)
     return proposal
@@ -132,14 +140,29 @@ def _require_approvable(checkout: Checkout, proposal: Proposal, approved: Sequen
         raise Refusal(f"{twice} can have only one result. Approve one of them.")
 
 
-def _examples(finding: Finding, candidates: int) -> list[Example]:
-    """The current function, if it ran, has the place after the candidates."""
-    found = [
-        Example(finding.call, r.shown, sum(p < candidates for p in r.programs), candidates in r.programs, r.check)
-        for r in finding.results
-        if r.check
-    ]
-    return sorted(found, key=lambda example: -example.candidates)
+async def _evaluated(
+    spec: RunSpec, runner: Runner, base: Revision, changes: Sequence[tuple[FileEdit, ...]], calls: Sequence[str]
+) -> tuple[Example, ...]:
+    """By call, the commonest result first."""
+    has_current = not spec.parsed[0].function.is_stub
+    distinct = dict(Counter(changes).most_common(MAX_SEARCHED - has_current))
+    versions, votes = (
+        Versions.of(base, list(distinct), spec.targets, has_current),
+        [*[0] * has_current, *distinct.values()],
+    )
+    places = range(len(votes))
+    workers = Workers(
+        runner, list(map(versions.marked, places)), Job(tests=(), modules=versions.paths), True, may_fail=places
+    )
+    async with contextlib.aclosing(workers):
+        findings = await evaluate(workers, Seeds(versions.compared, await workers.describe(), may_invent=True), calls)
+    examples = []
+    for finding in findings:
+        results = ((sum(votes[place] for place in result.programs), result) for result in finding.results)
+        for count, result in sorted(results, key=lambda pair: -pair[0]):
+            is_current = has_current and 0 in result.programs
+            examples += [Example(finding.call, result.shown, count, is_current, result.check)] if result.check else []
+    return tuple(examples)
 
 
 def _no_examples(name: str, why: str) -> Refusal:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from audition.model import now
-from audition.model.agreement import Answer
+from audition.model.agreement import Answer, Trial
 from audition.model.code import FileEdit, Target
 from audition.model.run import Original, Request, Run
 from audition.model.samples import Activity, Reply
@@ -27,6 +27,7 @@ class RunSpec:
     notices: tuple[str, ...] = ()
     read: Callable[[str, ParsedTarget], FileEdit] | None = None  # another way to take a reply's text
     compare: bool = True  # without it, only candidates with the same syntax trees share a group
+    witnesses: tuple[Trial, ...] = ()  # an earlier run's, from which the search for differences starts
     near: str = ""  # with no targets, a changed file that decides the interpreter
 
     @functools.cached_property

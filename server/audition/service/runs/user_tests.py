@@ -27,8 +27,8 @@ class Answered:
 
 
 def adding(checkout: Checkout, target: Target, tests: Iterable[str], checks: Sequence[Check]) -> FileEdit:
-    """Append to the file that holds most of `tests`, or to a new one. Nothing is written yet."""
-    path = checkout.relative(checkout.root / _file_for(checkout, target, tests))
+    """Add to the file whose names they use, or that holds most of `tests`, or to a new one. Nothing is written yet."""
+    path = checkout.relative(checkout.root / (checks[0].file or _file_for(checkout, target, tests)))
     file, before = checkout.root / path, checkout.content_if_any(path)
     if not os.access(file if file.exists() else file.parent, os.W_OK):
         raise Refusal(f"{path} is read-only. Make it writable, and try again.")

@@ -4,13 +4,14 @@ from typing import Literal
 
 from audition.model import Value
 from audition.storage.parts import StoredEnvironment, StoredReply, StoredTarget, VerdictName
-from audition.storage.runs.v1 import AgreementV1, AnswerV1, CaseResultV1, PromptV1, RequestV1
+from audition.storage.runs.v1 import AnswerV1, CaseResultV1, CheckV1, DifferenceV1, PromptV1, RequestV1
 
 ScopeName = Literal["body", "function", "file", "project"]
 
 
 class RequestV2(RequestV1, frozen=True):
     must_pass: tuple[str, ...] = ()
+    tries: tuple[str, ...] = ()
 
 
 class OriginalV2(Value, frozen=True):
@@ -93,6 +94,34 @@ class CandidateV2(Value, frozen=True):
     outcome: OutcomeV2 | None
 
 
+class CheckV2(CheckV1, frozen=True):
+    file: str | None = None
+    like: str | None = None
+
+
+class DisagreementV2(Value, frozen=True):
+    call: str
+    results: dict[str, str]
+    checks: dict[str, CheckV2] = {}
+
+
+class TrialV2(Value, frozen=True):
+    steps: tuple[str, ...]
+    home: str
+    in_test: bool
+
+
+class AgreementV2(Value, frozen=True):
+    groups: dict[str, tuple[str, ...]]
+    inputs: int
+    disagreements: tuple[DisagreementV2, ...] = ()
+    differences: dict[str, tuple[DifferenceV1, ...]] = {}
+    obstacle: str | None = None
+    calls: int = 0
+    limits: tuple[str, ...] = ()
+    witnesses: tuple[TrialV2, ...] = ()
+
+
 class RunV2(Value, frozen=True):
     format: Literal[2]
     id: str
@@ -111,7 +140,7 @@ class RunV2(Value, frozen=True):
     current: OutcomeV2 | None
     sources: tuple[bytes, ...]  # each file that a candidate edits, as the run found it
     candidates: tuple[CandidateV2, ...]
-    agreement: AgreementV1 | None
+    agreement: AgreementV2 | None
     recommended: str | None
     notices: tuple[str, ...]
     left_out: tuple[str, ...]

@@ -112,8 +112,8 @@ class Project:
                     return source, site
         return None
 
-    def variables(self, scratch: Scratch) -> dict[str, str]:
-        variables = {**self.inherited, **self.settings.env}
+    def variables(self, scratch: Scratch, is_repeatable: bool = False) -> dict[str, str]:
+        variables = {**self.inherited, **({"PYTHONHASHSEED": "0"} if is_repeatable else {}), **self.settings.env}
         sources = [folder for folder in PurePosixPath(self.target).parents if folder.name == "src"]
         sources = [folder for folder in sources[:1] if not (self.root / folder / "__init__.py").exists()]
         roots = [scratch.tree / folder for folder in (*(self.installed_copy or ())[:1], *sources)]

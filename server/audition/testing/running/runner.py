@@ -22,6 +22,7 @@ from audition.testing.running.forkserver import ForkServer, Mode
 from audition.testing.running.project import Project
 from audition.testing.running.report import Report
 from audition.testing.running.version import Timeout, Version
+from audition.testing.running.worker import Worker
 
 _STARTING = Timeout(60, renewed=True)
 _MODES: dict[str, tuple[Mode, ...]] = {"cold": (), "fresh": ("fresh",), "warm": ("fresh", "warm")}
@@ -35,6 +36,8 @@ class Scratches(Protocol):
     def area(self) -> Path: ...
 
     def lease(self, tree: str, spared: Collection[str]) -> AbstractAsyncContextManager[Scratch]: ...
+
+    def lease_at_once(self, tree: str, spared: Collection[str]) -> AbstractAsyncContextManager[Scratch]: ...
 
 
 class Runner:
@@ -82,7 +85,7 @@ class Runner:
                     report.loaded, report.outside = report.loaded | server.loaded, report.outside | server.outside
                 return report
 
-        may_fork = self._may_fork(version) and not job.probe
+        may_fork = self._may_fork(version) and not (job.probe or version.is_repeatable)
         report = await attempt("warm") if may_fork and self._suits_warm(version, job) else None
         if report is None or report.unfit or report.source_read:
             report = (await attempt("fresh") if may_fork else None) or await attempt(None)
@@ -98,6 +101,12 @@ class Runner:
             ended = await self._launch(scratch, version, command, folder, launch.after(seconds), kept_bytes)
             return channel.without_scratch_paths(scratch, ended)
 
+    @contextlib.asynccontextmanager
+    async def worker(self, version: Version, job: Job) -> AsyncIterator[Worker]:
+        """A process of its own for this version, in a worktree of its own, for the length of the block."""
+        async with self._lease(version, at_once=True) as scratch, contextlib.AsyncExitStack() as held:
+            yield Worker(self.project, scratch, version, job, held)
+
     async def close(self) -> None:
         for task in self._starting:
             task.cancel()
@@ -106,12 +115,13 @@ class Runner:
         self._servers.clear()
 
     @contextlib.asynccontextmanager
-    async def _lease(self, version: Version) -> AsyncIterator[Scratch]:
+    async def _lease(self, version: Version, at_once: bool = False) -> AsyncIterator[Scratch]:
         async with contextlib.AsyncExitStack() as held:
             if self.takes_turns:  # with each other, and then with any other run in this repository
                 await held.enter_async_context(self._turn)
                 await held.enter_async_context(waiting_for_lock(self.scratches.area / "service.turn"))
-            yield await held.enter_async_context(self.scratches.lease(version.revision.base, version.revision.files))
+            lease = self.scratches.lease_at_once if at_once else self.scratches.lease
+            yield await held.enter_async_context(lease(version.revision.base, version.revision.files))
 
     def _may_fork(self, version: Version) -> bool:
         ours, theirs = self._forks_for, version.revision
@@ -158,5 +168,5 @@ class Runner:
     ) -> launch.Exit:
         (scratch.tree / folder).mkdir(parents=True, exist_ok=True)
         confinement = self.project.confinement(scratch, version.revision.files)
-        variables = self.project.variables(scratch)
+        variables = self.project.variables(scratch, version.is_repeatable)
         return await launch.run(command, scratch.tree / folder, variables, confinement, overdue, kept_bytes)

@@ -15,6 +15,7 @@ class Version:
     swap: Swap | None = None  # how a warm process can take it, if one can
     watch: bool = True  # False leaves nothing of ours in the process but the import redirect and the reporter
     trace: bool = False  # note which of the project's functions run
+    is_repeatable: bool = False  # run it cold, and with the same hashes for text as every other such process
 
 
 @dataclass(frozen=True)

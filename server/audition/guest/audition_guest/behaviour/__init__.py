@@ -1,1 +1,1 @@
-"""Record the calls that the tests make, vary them, and find where several versions of the function part ways."""
+"""Observe what one version of the code does. Audition compares the observations; nothing here sees two versions."""

@@ -1,4 +1,4 @@
-"""How an object could be built from plainer values. That is how it is varied, made smaller, and written in a test."""
+"""How a caller could build an object from plainer values, through its constructor alone."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from .normal_forms import alike, normal_form
+from . import kinds
+from .views import Viewer
 
 _CLOCK = ("year", "month", "day", "hour", "minute", "second", "microsecond")
 _ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())), type(iter("")), type(iter(range(0))))
@@ -27,36 +28,19 @@ class ConstructorCall:
     maker: Callable[..., Any]
     args: tuple[Any, ...] = ()
     named: dict[str, Any] = dataclasses.field(default_factory=dict)
-    state: dict[str, Any] = dataclasses.field(default_factory=dict)  # attributes that are set afterwards
-
-    def make(self) -> Any:
-        made = self.maker(*self.args, **self.named)
-        for name, value in self.state.items():
-            object.__setattr__(made, name, value)
-        return made
-
-    @property
-    def parts(self) -> dict[Any, Any]:
-        """What may be changed. Several attributes may have to fit each other, in ways that nothing here can know."""
-        if self.state:
-            return self.state if len(self.state) == 1 else {}
-        return {key: part for key, part in (*enumerate(self.args), *self.named.items()) if key != "dtype"}
-
-    def with_part(self, key: int | str, value: Any) -> Any:
-        if isinstance(key, int):
-            return dataclasses.replace(self, args=(*self.args[:key], value, *self.args[key + 1 :])).make()
-        if self.state:
-            return dataclasses.replace(self, state={key: value}).make()
-        return dataclasses.replace(self, named={**self.named, key: value}).make()
 
 
-def constructor_call_for(value: Any) -> ConstructorCall | None:
-    """Each guess is tried, and kept only if it builds the like of the value."""
-    with contextlib.suppress(Exception):
-        wanted = normal_form(value)
-        for guess in _guesses(value):
+def constructor_call_for(value: Any, may_build: bool) -> ConstructorCall | None:
+    """Each guess is tried, and kept only if it builds the like of the value, private state and all."""
+    if not (may_build or kinds.is_told_by_repr(type(value))):
+        return None
+    viewer = Viewer(parts=2_000, private=True)
+    wanted = viewer.of(value)
+    with contextlib.suppress(Exception):  # a guess reads attributes and signatures, which any class may refuse
+        for guess in () if viewer.is_cut else _guesses(value):
             with contextlib.suppress(Exception):
-                if type(made := guess.make()) is type(value) and alike(normal_form(made), wanted):
+                made = guess.maker(*guess.args, **guess.named)
+                if type(made) is type(value) and viewer.of(made) == wanted:
                     return guess
     return None
 
@@ -92,7 +76,7 @@ def _guesses(value: Any) -> Iterator[ConstructorCall]:
     else:
         if isinstance(value, (Mapping, list, tuple, set, frozenset, collections.deque, bytearray)):
             yield ConstructorCall(kind, (dict(value) if isinstance(value, Mapping) else list(value),))
-        if not callable(value) or kind.__module__ != "builtins":
+        if kinds.own_classes(kind) or dataclasses.is_dataclass(kind):
             yield from _constructions(value)
 
 
@@ -115,26 +99,16 @@ def _tables(value: Any) -> Iterator[ConstructorCall]:
 
 def _constructions(value: Any) -> Iterator[ConstructorCall]:
     """Most constructors keep each argument in an attribute of the same name."""
-    own = dict(getattr(value, "__dict__", {}))
-    own.update({name: getattr(value, name) for name in _slots(type(value)) if hasattr(value, name)})
+    stored, named = kinds.attributes(value), {}
     kind: Any = type(value)
-    named = {}
     for name, parameter in _parameters(kind).items():
-        for attribute in (name, f"_{name}"):
-            if attribute in own and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-                if own[attribute] is not parameter.default:
-                    named[name] = own[attribute]
-                break
+        attribute = next((attribute for attribute in (name, f"_{name}") if attribute in stored), None)
+        is_starred = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if attribute and not is_starred and stored[attribute] is not parameter.default:
+            named[name] = stored[attribute]
     yield ConstructorCall(kind, (), named)
-    fresh = kind(**named)
-    changed = {
-        name: part for name, part in own.items() if not alike(normal_form(part), normal_form(getattr(fresh, name, ...)))
-    }
-    yield ConstructorCall(kind, (), named, changed)
-
-
-def _slots(kind: type) -> list[str]:
-    return [name for base in kind.__mro__ for name in vars(base).get("__slots__", ()) if not name.startswith("__")]
+    if kinds.own_classes(kind) and kinds.overrides(kind, "__str__"):  # such as a URL or a version
+        yield ConstructorCall(kind, (str(value),))
 
 
 @functools.cache

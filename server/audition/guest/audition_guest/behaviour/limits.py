@@ -1,131 +1,98 @@
-"""Keep a hang, a crash, a huge value or a side effect from costing more than the input that caused it."""
+"""Keep a hang, a huge value or a side effect from costing more than the trial that caused it."""
 
 from __future__ import annotations
 
 import contextlib
-import gc
 import mmap
-import os
 import resource
-import select
 import signal
-import struct
 import sys
-import time
-import warnings
-from collections.abc import Callable, Collection
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
-from .. import channel
+from .. import channel, unpatched
+from ..unpatched import os
+from .effects import WRITING
+from .masks import SCRATCH, TEMP
 
-T = TypeVar("T")
-_SILENCE = 1.0  # seconds on one input, after which the worker is killed
-_RESTARTS = 12
-_MORE_MEMORY = 512 * 2**20
-_EFFECTS = frozenset(
+_MORE_MEMORY = 1024 * 2**20
+_LEAST_WAIT = 1.0  # seconds by the clock, for code that sleeps or waits for a lock
+_OUTSIDE = frozenset(
     (
-        *("socket.connect", "socket.bind", "socket.sendto", "socket.getaddrinfo", "subprocess.Popen"),
-        *("os.system", "os.exec", "os.fork", "os.posix_spawn", "os.kill", "os.killpg", "os.chdir", "os.putenv"),
-        *("os.remove", "os.rename", "os.rmdir", "os.mkdir", "os.chmod", "os.chown", "os.link", "os.symlink"),
-        *("os.truncate", "os.utime", "shutil.rmtree"),
+        *("socket.connect", "socket.bind", "socket.sendto", "socket.sendmsg", "socket.getaddrinfo"),
+        *("socket.gethostbyname", "socket.gethostbyaddr", "subprocess.Popen", "os.system", "os.exec", "os.fork"),
+        *("os.forkpty", "os.posix_spawn", "os.kill", "os.killpg"),
     )
 )
-_WRITING = os.O_WRONLY | os.O_RDWR
+# By event, how many of its first arguments are paths that it changes.
+_ON_PATHS = {
+    **dict.fromkeys(("os.remove", "os.rmdir", "os.mkdir", "os.chmod", "os.chown", "os.truncate", "os.utime"), 1),
+    **dict.fromkeys(("os.rename", "os.link", "os.symlink"), 2),
+    "shutil.rmtree": 1,
+}
 
 
-class GaveUp(BaseException):
+class Stopped(BaseException):
     """Not an Exception, so that the code being tried seldom catches it."""
 
 
 class Guard:
-    """Numbers each attempt where the parent can see it, so that a restart can pass over the one that was fatal."""
+    """Installs itself for good, so it belongs in a fork."""
 
-    def __init__(self, fatal: Collection[int], shared: mmap.mmap, is_last: bool) -> None:
-        self._fatal, self._shared, self._is_last = fatal, shared, is_last
-        self._number = 0
-        self._active = self._spoilt = False
-
-    @property
-    def may_go_on(self) -> bool:
-        """With no restart left, new inputs are tried only as far as they are known to be safe."""
-        return not self._is_last or self._number < max(self._fatal)
-
-    def attempt(self, work: Callable[[], T], seconds: float) -> T | None:
-        """None if it failed in any way. The time is the processor's, so a busy machine changes nothing."""
-        self._number += 1
-        if self._number in self._fatal:
-            return None
-        struct.pack_into("Q", self._shared, 0, self._number)
-        try:
-            try:
-                self._active, self._spoilt = True, False
-                signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
-                result = work()
-            finally:
-                self._active = False
-                signal.setitimer(signal.ITIMER_PROF, 0)
-        except BaseException:
-            return None
-        return None if self._spoilt else result
-
-    def give_up(self, *_: object) -> None:
-        if self._active:
-            self._spoilt = True
-            raise GaveUp
-
-    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        writes = event == "open" and arguments[2] & _WRITING and not _is_ours(str(arguments[0]))
-        if writes or event in _EFFECTS:
-            self.give_up()
-
-
-def supervise(work: Callable[[Guard], None], seconds: float) -> None:
-    """Do the work in a fork. Since it is seeded, it takes the same steps when it has to start again."""
-    fatal: list[int] = []
-    started = time.monotonic()
-    with mmap.mmap(-1, 8) as shared, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        while (spent := time.monotonic() - started) < seconds and len(fatal) < 2 * _RESTARTS:
-            is_last = len(fatal) >= _RESTARTS or spent > seconds / 3
-            reader, writer = os.pipe()
-            if (worker := os.fork()) == 0:
-                _work(work, Guard(fatal, shared, is_last), writer)
-            os.close(writer)
-            finished = _watch(reader, shared, started + seconds)
-            os.close(reader)
-            os.kill(worker, signal.SIGKILL)
-            os.waitpid(worker, 0)
-            if finished:
-                return
-            fatal.append(struct.unpack("Q", shared)[0])
-
-
-def _watch(reader: int, shared: mmap.mmap, deadline: float) -> bool:
-    number = None
-    while number != (number := shared[:]) and time.monotonic() < deadline:
-        if select.select([reader], [], [], _SILENCE)[0]:
-            return bool(os.read(reader, 1))
-    return False
-
-
-def _work(work: Callable[[Guard], None], guard: Guard, writer: int) -> NoReturn:
-    try:
-        gc.freeze()  # or a collection would copy every page of the parent
-        sys.dont_write_bytecode = True  # a late import must not look like a side effect
-        sys.setrecursionlimit(2 * sys.getrecursionlimit())  # each recursive call passes through one frame of ours
-        signal.signal(signal.SIGPROF, guard.give_up)
-        sys.addaudithook(guard.audit)
+    def __init__(self) -> None:
+        self.hung = self.was_stopped = False
+        self._is_active = self._is_invented = False
+        self._modules = 0
+        signal.signal(signal.SIGPROF, self._out_of_time)
+        signal.signal(signal.SIGALRM, self._stop)
+        sys.addaudithook(self._audit)
         with contextlib.suppress(OSError, ValueError), open("/proc/self/statm") as sizes:
             most = int(sizes.read().split()[0]) * mmap.PAGESIZE + _MORE_MEMORY
-            resource.setrlimit(resource.RLIMIT_AS, (most, most))
-        work(guard)
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-    finally:
-        os.write(writer, b".")
-        os._exit(0)
+            resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+
+    @contextlib.contextmanager
+    def limited(self, seconds: float, is_invented: bool) -> Iterator[None]:
+        """`seconds` are the processor's, so a busy machine changes nothing."""
+        self.hung = self.was_stopped = False
+        self._is_active, self._is_invented, self._modules = True, is_invented, len(sys.modules)
+        signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
+        signal.setitimer(signal.ITIMER_REAL, wait_for(seconds))
+        try:
+            with contextlib.suppress(Stopped):
+                try:
+                    yield
+                finally:
+                    self._is_active = False
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+
+    def _out_of_time(self, *_: object) -> None:
+        # A late import takes long, and one that is interrupted would leave half a module behind.
+        is_importing, self._modules = len(sys.modules) != self._modules, len(sys.modules)
+        if self._is_active and not is_importing:
+            self.hung = True
+            raise Stopped
+
+    def _stop(self, *_: object) -> None:
+        if self._is_active:
+            self.was_stopped = True
+            raise Stopped
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if self._is_active and self._is_invented:
+            paths = arguments[: bool(arguments[2] & WRITING) if event == "open" else _ON_PATHS.get(event, 0)]
+            if event in _OUTSIDE or not all(map(_is_disposable, paths)):
+                self._stop()
 
 
-def _is_ours(path: str) -> bool:
-    """Merely reading a file makes the guest write to its log of reads."""
-    return bool(channel.FOLDER) and path.startswith(f"{channel.FOLDER}/")
+def wait_for(seconds: float) -> float:
+    """How long a trial with that much of the processor's time may take by the clock."""
+    return _LEAST_WAIT + 4 * seconds
+
+
+def _is_disposable(name: object) -> bool:
+    if not isinstance(name, (str, bytes, os.PathLike)):  # a descriptor, which is open already
+        return True
+    path = unpatched.path.realpath(os.fsdecode(name))
+    return path.startswith((f"{TEMP}/", f"{SCRATCH}/", f"{channel.FOLDER}/", "/dev/null"))

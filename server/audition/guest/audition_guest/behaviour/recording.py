@@ -1,63 +1,227 @@
-"""Note the arguments that the tests give. A call to `note` is put first in the function's body."""
+"""Watch the calls that the tests make. Audition has moved each compared function's body into an inner function, which
+it hands to `call`, `awaited` or `iterated`.
+"""
 
 from __future__ import annotations
 
-import base64
+import atexit
 import contextlib
-import inspect
-import os
+import contextvars
+import functools
+import random
 import sys
-import time
-from types import CodeType, FrameType
-
-import pytest
+from collections.abc import Callable, Iterator, Sequence
+from json import JSONEncoder
+from typing import Any
 
 from .. import channel
-from .copies import freeze, sentinels
+from ..unpatched import clock
+from . import chance, effects
+from .messages import RESULT, Call, Outcome, Watch, WrittenCall
+from .views import ATOMS, Viewer
+from .writing import SourceWriter
 
-_clock = time.monotonic  # taken now, because tests freeze it
-_SECONDS = 0.3
-_MAX_CALLS = 2_000
-_MAX_KEPT = 300
-_MAX_BYTES = 20_000
-_kept: set[bytes] = set()
-_calls = iter(range(_MAX_CALLS))
-_named: dict[int, tuple[str, str]] = {}
+_MAX_CHARACTERS = 100_000_000  # of all that one process reports
+_WRITING_SECONDS = 1.0
+_WRITTEN_PER_TEST = 40
+_LAZY = ("builtins", "itertools")  # the modules of iterators for which a generator can stand in
+_encode = JSONEncoder(check_circular=False).encode
+_is_inside = contextvars.ContextVar("is_inside", default=False)
+_unfinished: list[_Watched] = []  # those whose result is an iterator, which the test may go on reading
 
 
-def run(session: pytest.Session, target: object) -> bool:
-    """Run tests only until there are calls enough to start from, since the comparison waits for this."""
-    deadline, answer = _clock() + _SECONDS, os.path.join(channel.FOLDER, "answer")
-    for item, following in zip(session.items, [*session.items[1:], None]):
+class _Log:
+    def __init__(self) -> None:
+        self.job: Watch = channel.read("given")
+        self.characters_left, self.written_in_test = _MAX_CHARACTERS, 0
+        self.shows_something = False
+        self._written: set[str] = set()
+        atexit.register(_finish_all)
+
+    def add(self, line: object) -> None:
+        text = _encode(line)
+        if self.characters_left > 0 and not (self.job["as_code"] and text in self._written):
+            self.characters_left -= len(text)
+            self._written.update([text] * self.job["as_code"])
+            channel.append("answer", text if self.characters_left > 0 else "null")
+
+
+_log = functools.cache(_Log)
+
+
+def run(session: Any, modules: object) -> bool:
+    log, started = _log(), clock()
+    sys.setrecursionlimit(3 * sys.getrecursionlimit())  # a recursive call passes through two frames of ours
+    items = session.items
+    for item, following in zip(items, [*items[1:], None]):
+        log.add(session.config.pluginmanager.get_plugin("audition-selector").id_of(item))
+        log.written_in_test = 0
+        chance.seed(log.job["seed"])
         item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
-        if _clock() > deadline and os.path.getsize(answer):
+        _finish_all()
+        if log.job["as_code"] and clock() > started + _WRITING_SECONDS:
             break
     return True
 
 
-def note() -> None:
-    frame = sys._getframe(1)
-    if len(_kept) >= _MAX_KEPT or _is_inner(frame) or (number := next(_calls, None)) is None:
-        return
-    with contextlib.suppress(Exception):  # an argument that cannot be copied costs this call alone
-        if number == 0:
-            _named.update(sentinels(frame.f_globals))
-        frozen = freeze({name: frame.f_locals[name] for name in parameters(frame.f_code)}, _named)
-        if len(frozen) <= _MAX_BYTES and frozen not in _kept:
-            _kept.add(frozen)
-            channel.append("answer", base64.b64encode(frozen).decode())
+def call(body: Callable[..., Any], arguments: Sequence[Any], function: str, variables: Sequence[str]) -> Any:
+    """`function` is empty for one that is not compared itself. Calls from inside any of them are not the tests' own."""
+    if _is_inside.get():
+        return body(*arguments)
+    watched = _Watched(body, arguments, function, variables)
+    with watched.running():
+        result = body(*arguments)
+    return watched.returned(result)
 
 
-def parameters(code: CodeType) -> tuple[str, ...]:
-    starred = bool(code.co_flags & inspect.CO_VARARGS) + bool(code.co_flags & inspect.CO_VARKEYWORDS)
-    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
+async def awaited(body: Callable[..., Any], arguments: Sequence[Any], function: str, variables: Sequence[str]) -> Any:
+    if _is_inside.get():
+        return await body(*arguments)
+    watched = _Watched(body, arguments, function, variables)
+    with watched.running():
+        result = await body(*arguments)
+    return watched.returned(result)
 
 
-def _is_inner(frame: FrameType) -> bool:
-    """A function may call itself with arguments that no caller is allowed to give."""
-    caller = frame.f_back
-    for _ in range(4):
-        if caller is None or caller.f_code is frame.f_code:
-            return caller is not None
-        caller = caller.f_back
-    return False
+class iterated:
+    """The asynchronous generator's. Its caller passes on whatever is sent or thrown."""
+
+    def __init__(self, body: Callable[..., Any], arguments: Sequence[Any], function: str, variables: Sequence[str]):
+        self._inner: Any = body(*arguments)
+        self._watched = _Watched(body, arguments, "" if _is_inside.get() else function, variables)
+        self._watched.expect_items()
+
+    async def resume(self, sent: object, thrown: BaseException | None) -> Any:
+        with self._watched.running():
+            item = await (self._inner.athrow(thrown) if thrown else self._inner.asend(sent))
+        return self._watched.yielded(item)
+
+
+class _Watched:
+    """One outermost call."""
+
+    def __init__(self, body: Any, arguments: Sequence[Any], function: str, variables: Sequence[str]) -> None:
+        self._arguments = dict(zip(body.__code__.co_varnames, arguments))
+        self._names, self._variables = body.__globals__, variables
+        self._viewer, self._outcome = Viewer(), Outcome()
+        self._by_chance = self._is_lazy = False
+        log = _log()
+        self._function = "" if log.job["as_code"] or log.characters_left <= 0 else function
+        if function and log.job["as_code"] and log.written_in_test < _WRITTEN_PER_TEST:
+            log.written_in_test += 1
+            self._write(function)
+        if self._function:
+            self._given = {name: self._viewer.of(value) for name, value in self._arguments.items()}
+            self._state_before = None if log.shows_something else self._whole_state()
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        if not self._function:
+            with _inside():
+                yield
+            return
+        state = random.getstate()
+        try:
+            with _inside(), effects.recorded(self._outcome, {}):
+                yield
+        except (StopIteration, StopAsyncIteration, GeneratorExit):
+            if not self._is_lazy:
+                self._raised()
+            raise
+        except BaseException:
+            self._raised()
+            raise
+        finally:
+            self._by_chance |= random.getstate() != state
+
+    def returned(self, result: Any) -> Any:
+        if self._function and hasattr(type(result), "__next__") and type(result).__module__ in _LAZY:
+            self.expect_items()
+            return self._passing_on(result)
+        if self._function:
+            self._outcome[RESULT] = self._viewer.of(result)
+            self._note_state()
+            self.finish()
+        return result
+
+    def expect_items(self) -> None:
+        self._is_lazy, self._outcome[RESULT] = True, ["items", "iterator", []]
+        _unfinished.extend([self] * bool(self._function))
+
+    def yielded(self, item: Any) -> Any:
+        if self._function and self._outcome[RESULT][0] == "items":
+            self._outcome[RESULT][2].append(self._viewer.of(item))
+        return item
+
+    def finish(self) -> None:
+        log, outcome = _log(), {RESULT: self._outcome.pop(RESULT), **self._outcome}
+        if not log.shows_something:
+            has_effect = any(not subject.isidentifier() for subject in list(outcome)[1:])
+            log.shows_something = outcome[RESULT] is not None or has_effect or self._whole_state() != self._state_before
+        by_chance, is_cut = self._by_chance, self._viewer.is_cut
+        shows = log.shows_something
+        log.add(
+            Call(
+                function=self._function,
+                given=self._given,
+                outcome=outcome,
+                by_chance=by_chance,
+                shows=shows,
+                is_cut=is_cut,
+            )
+        )
+
+    def _passing_on(self, iterator: Any) -> Iterator[Any]:
+        resume = iterator.__next__
+        while True:
+            try:
+                with self.running():
+                    item = resume()
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            try:
+                sent = yield self.yielded(item)
+                resume = iterator.__next__ if sent is None else functools.partial(iterator.send, sent)
+            except BaseException as thrown:
+                if not hasattr(iterator, "throw"):
+                    raise
+                resume = functools.partial(iterator.throw, thrown)
+
+    def _raised(self) -> None:
+        self._outcome[RESULT] = self._viewer.of_error(sys.exc_info()[1] or Exception())
+        if not self._is_lazy:
+            self._note_state()
+            self.finish()
+
+    def _note_state(self) -> None:
+        changeable = {name: value for name, value in self._arguments.items() if type(value) not in ATOMS}
+        changeable.update({name: self._names[name] for name in self._variables if name in self._names})
+        self._outcome.update({name: self._viewer.of(value) for name, value in changeable.items()})
+
+    def _whole_state(self) -> object:
+        return Viewer(parts=2_000, private=True).of([self._arguments, list(map(self._names.get, self._variables))])
+
+    def _write(self, function: str) -> None:
+        writer, arguments = SourceWriter(self._names), dict(self._arguments)
+        if function.endswith(".__init__"):  # the object is not built yet, so its class stands for it
+            first = next(iter(arguments))
+            arguments[first] = type(arguments[first])
+        with _inside():
+            written = {name: writer.value(value) for name, value in arguments.items()}
+        if writer.is_exact:
+            _log().add(WrittenCall(function=function, arguments=written, imports=sorted(writer.imports)))
+
+
+@contextlib.contextmanager
+def _inside() -> Iterator[None]:
+    was_inside = _is_inside.get()
+    _is_inside.set(True)
+    try:
+        yield
+    finally:
+        _is_inside.set(was_inside)
+
+
+def _finish_all() -> None:
+    while _unfinished:
+        _unfinished.pop(0).finish()

@@ -1,76 +1,129 @@
-"""Give one input to every program, and see which of them behave alike."""
+"""Run a trial's steps one by one, and see what each gives and what they leave behind."""
 
 from __future__ import annotations
 
-import sys
-import time
-from collections.abc import Sequence
+import ast
+import builtins
+import contextlib
+import functools
+import inspect
+import random
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from types import CodeType
 from typing import Any, NamedTuple
 
-from .copies import Case, thaw
-from .limits import Guard
-from .normal_forms import ATOMS, alike, normal_form
-from .programs import CallResult, Programs
+from .. import marks
+from . import chance, effects, kinds
+from .limits import Guard, Stopped
+from .messages import END_OF_BLOCK, HANGS, Attempt, Outcome, Seen
+from .views import Viewer
 
-Partition = tuple[int, ...]  # for each program, the place of the first one that it matches
-_LEAST_FUEL = 3_000
-_LEAST_SECONDS = 0.03
-_FIRST_SECONDS = 0.5  # for the tests' own inputs, from which the limits for the others are taken
+_VIEWED_PARTS = 5_000
 
 
-class Behaviour(NamedTuple):
-    ending: CallResult
-    after: Case  # the arguments, as the call left them
-    result: Any  # a normal form, as is the next
-    effects: Any
+class _Step(NamedTuple):
+    code: CodeType
+    is_expression: bool
+    opens_block: bool  # then `code` gives the context manager
+    binding: CodeType | None  # and this binds what that gives
+    names: tuple[str, ...]
 
 
-class Trials:
-    def __init__(self, programs: Programs, guard: Guard) -> None:
-        self.programs, self._guard = programs, guard
-        self._fuel, self._seconds = [_LEAST_FUEL] * len(programs), _LEAST_SECONDS
+async def run(
+    attempt: Attempt,
+    home: Mapping[str, Any],
+    given: Mapping[str, Any],
+    shared: Mapping[str, Any],
+    readers: list[str],
+    guard: Guard,
+) -> Seen | None:
+    """`given` are the test's arguments. `shared` holds, by their names, the modules whose variables are watched."""
+    names, outcome, reaching = {**home, **given}, Outcome(), []
+    viewer, ran = Viewer(readers, _VIEWED_PARTS), 0
+    variables: dict[str, Any] = {}
+    chance.seed(attempt["seed"])
+    state = random.getstate()
+    marks.take()
+    with warnings.catch_warnings(), guard.limited(attempt["seconds"], attempt["is_invented"]):
+        warnings.simplefilter("ignore")
+        async with contextlib.AsyncExitStack() as all_blocks:
+            blocks: list[contextlib.AsyncExitStack] = []
+            with effects.recorded(done := Outcome(), names):
+                for number, text in enumerate(attempt["steps"]):
+                    outcome[str(number)] = HANGS  # unless it ends
+                    try:
+                        outcome[str(number)] = viewer.of(await _take(text, names, blocks, all_blocks))
+                    except (Stopped, MemoryError):
+                        raise Stopped from None
+                    except BaseException as error:
+                        outcome[str(number)] = viewer.of_error(error)
+                    finally:
+                        if just_ran := marks.take():
+                            reaching.append(number)
+                            ran |= just_ran
+            variables = dict(_variables(attempt["steps"], names, home, given))
+            for name, value in variables.items():
+                outcome[name] = viewer.of(value)
+            for name, module in shared.items():
+                outcome[name] = viewer.of(vars(module).get(name))
+            outcome.update(done)
+    if guard.was_stopped or (HANGS in outcome.values()) != guard.hung:
+        return None
+    types = {name: [own.__name__ for own in kinds.own_classes(type(value))] for name, value in variables.items()}
+    by_chance = random.getstate() != state
+    return Seen(outcome=outcome, marks=f"{ran:x}", reaching=reaching, types=types, by_chance=by_chance, seconds=0)
 
-    def run(self, frozen: bytes, is_known: bool = False) -> list[Behaviour] | None:
-        """None if any program could not be watched to its end."""
-        seconds = _FIRST_SECONDS if is_known else self._seconds
-        started, places = time.process_time(), range(len(self.programs))
-        seen = self._guard.attempt(lambda: [self._one(place, frozen, is_known) for place in places], seconds)
-        if seen and is_known:
-            self._seconds = max(self._seconds, 4 * (time.process_time() - started))
-        return seen
 
-    def unguarded(self, frozen: bytes) -> list[Behaviour]:
-        """For use inside an attempt."""
-        return [self._one(place, frozen, is_known=False) for place in range(len(self.programs))]
-
-    def _one(self, place: int, frozen: bytes, is_known: bool) -> Behaviour:
-        case, programs = thaw(frozen), self.programs
-        programs.fuel = sys.maxsize if is_known else self._fuel[place]
-        ending = programs.call(place, case)
-        if is_known:
-            self._fuel[place] = max(self._fuel[place], 3 * (sys.maxsize - programs.fuel))
-        return behaviour(ending, case)
-
-
-def behaviour(ending: CallResult, after: Case) -> Behaviour:
-    if ending.error is not None:
-        return Behaviour(ending, after, ("raises", type(ending.error).__qualname__), None)
-    # Printing is taken as a function's purpose only where it returns nothing.
-    printed = ending.printed if ending.value is None else ""
-    changeable = {name: normal_form(value) for name, value in after.items() if type(value) not in ATOMS}
-    return Behaviour(ending, after, normal_form(ending.value, is_result=True), (changeable, printed))
+async def _take(
+    text: str, names: dict[str, Any], blocks: list[contextlib.AsyncExitStack], all_blocks: contextlib.AsyncExitStack
+) -> object:
+    if text == END_OF_BLOCK:
+        if blocks:
+            await blocks.pop().aclose()
+        return None
+    step = _compiled(text)
+    if step.opens_block:
+        blocks.append(await all_blocks.enter_async_context(contextlib.AsyncExitStack()))
+    value = eval(step.code, names)
+    if step.code.co_flags & inspect.CO_COROUTINE:
+        value = await value
+    if step.opens_block:
+        entered = await blocks[-1].enter_async_context(value) if text[0] == "a" else blocks[-1].enter_context(value)
+        if step.binding:
+            names["__entered__"] = entered
+            exec(step.binding, names)
+    return value if step.is_expression else None
 
 
-def partition(forms: Sequence[Any]) -> Partition:
-    """The members of a class all match each other, which a tolerance does not give by itself."""
-    classes: list[list[int]] = []
-    firsts = []
-    for place, own in enumerate(forms):
-        for members in classes:
-            if own == forms[members[0]] or all(alike(own, forms[member]) for member in members):
-                break
-        else:
-            classes.append(members := [])
-        members.append(place)
-        firsts.append(members[0])
-    return tuple(firsts)
+@functools.lru_cache(maxsize=4096)
+def _compiled(text: str) -> _Step:
+    def compiled(source: str, mode: str) -> CodeType:
+        code: CodeType = compile(source, "<trial>", mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        return code
+
+    names = tuple(dict.fromkeys(re.findall(r"(?<![\w.])(?:self\.)?[^\W\d]\w*", text)))
+    if text.startswith(("with ", "async with ")) and text.endswith(":"):
+        item = ast.parse(f"{text.removeprefix('async ')} pass").body[0].items[0]  # type: ignore[attr-defined]
+        binding = compiled(f"{ast.unparse(item.optional_vars)} = __entered__", "exec") if item.optional_vars else None
+        return _Step(compiled(ast.unparse(item.context_expr), "eval"), False, True, binding, names)
+    try:
+        return _Step(compiled(text, "eval"), True, False, None, names)
+    except SyntaxError:
+        return _Step(compiled(text, "exec"), False, False, None, names)
+
+
+def _variables(
+    steps: tuple[str, ...], names: dict[str, Any], home: Mapping[str, Any], given: Mapping[str, Any]
+) -> Iterator[tuple[str, Any]]:
+    """What the steps bound, and those of the test's arguments and attributes that they name."""
+    for text in steps:
+        with contextlib.suppress(SyntaxError, ValueError):
+            for name in _compiled(text).names if text != END_OF_BLOCK else ():
+                if name.startswith("self.") and name[5:] in (stored := kinds.attributes(given.get("self"))):
+                    yield name, stored[name[5:]]
+                elif (
+                    name in names and names[name] is not home.get(name, builtins) and name[0] != "_" and name != "self"
+                ):
+                    yield name, names[name]

@@ -1,4 +1,4 @@
-"""Values as source code. An object's own `repr` is shown at most, and never becomes part of a test."""
+"""Values as code that a user of the project could type. No private state is ever set, and no `repr` is trusted."""
 
 from __future__ import annotations
 
@@ -6,40 +6,46 @@ import ast
 import builtins
 import contextlib
 import enum
+import itertools
 import linecache
 import math
 import re
 import sys
-from types import CodeType, FunctionType
+from collections.abc import Mapping
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorType
 from typing import Any
 
+from . import kinds
 from .constructor_calls import constructor_call_for
-from .normal_forms import ATOMS
+from .masks import masked
+from .views import ATOMS
 
 _ALIASES = {"numpy": "np", "pandas": "pd"}
 _MAX_DEPTH = 12
+_MAX_PARTS = 300
 
 
 class SourceWriter:
-    """With `statements`, an object that no expression can build is put together in `setup`."""
+    """`names` are those of the module in which the code will run. Only `may_build` lets it try constructors."""
 
-    def __init__(self, named: dict[int, tuple[str, str]], statements: bool = False) -> None:
+    def __init__(self, names: Mapping[str, Any], may_build: bool = True) -> None:
         self.imports: set[str] = set()
-        self.setup: list[str] = []
-        self.exact = True  # whether all that was written is real code
-        self._named, self._statements = named, statements
+        self.is_exact = True  # whether all that was written is real code
+        self._names, self._may_build, self._parts_left = names, may_build, _MAX_PARTS
 
     def value(self, value: Any, depth: int = 0) -> str:
         def each(parts: Any) -> list[str]:
-            return [self.value(part, depth + 1) for part in parts]
+            return [self.value(part, depth + 1) for part in itertools.islice(parts, _MAX_PARTS)]
 
         kind = type(value)
+        self._parts_left -= 1 + (len(value) // 20 if kind in (str, bytes) else 0)
+        if depth > _MAX_DEPTH or self._parts_left < 0 or not self.is_exact:
+            return self._not_code()
         if kind is float and not math.isfinite(value):
             return f"float('{value}')"
         if kind in ATOMS:
-            return repr(value)
-        if depth > _MAX_DEPTH:
-            return self._roughly("...")
+            is_usable = value.bit_length() < 10_000 if kind is int else kind is not str or masked(value) == value
+            return repr(value) if is_usable else self._not_code()
         if kind is list:
             return f"[{', '.join(each(value))}]"
         if kind is tuple:
@@ -48,72 +54,51 @@ class SourceWriter:
             return f"{{{', '.join(map(': '.join, zip(each(value), each(value.values()))))}}}"
         if kind is set:
             return f"{{{', '.join(sorted(each(value)))}}}" if value else "set()"
-        if id(value) in self._named:
-            return self.member(*self._named[id(value)])
-        if isinstance(value, enum.Enum):
+        if issubclass(kind, enum.Enum):
             is_single = value.name in type(value).__members__
-            return self.name(kind) + (f".{value.name}" if is_single else f"({self.value(value.value)})")
-        if isinstance(value, FunctionType) and value.__name__ == "<lambda>":
+            return self._name(kind) + (f".{value.name}" if is_single else f"({self.value(value.value)})")
+        if kind is FunctionType and value.__name__ == "<lambda>":
             return self._lambda(value.__code__)
-        if callable(value) and hasattr(value, "__qualname__"):
-            return self.name(value)
-        if (constructor_call := constructor_call_for(value)) is None:
-            return self._roughly(re.sub(r" at 0x[0-9a-f]+", "", repr(value)))
-        named = map("=".join, zip(constructor_call.named, each(constructor_call.named.values())))
-        arguments, state = (
-            [*each(constructor_call.args), *named],
-            list(zip(constructor_call.state, each(constructor_call.state.values()))),
-        )
-        made = f"{self.name(constructor_call.maker)}({', '.join(arguments)})"
-        if not state:
-            return made
-        if not self._statements:
-            return self._roughly(f"<{made} with {', '.join(map('='.join, state))}>")
-        variable = self.bind(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower(), made)
-        self.setup += [f"{variable}.{name} = {text}" for name, text in state]
-        return variable
+        if issubclass(kind, (type, FunctionType, BuiltinFunctionType, MethodDescriptorType)):
+            return self._name(value)
+        if not kinds.is_told_by_repr(kind) and (name := self._name_in_module(value)):  # such as a sentinel
+            return name
+        if (call := constructor_call_for(value, self._may_build)) is None:
+            return self._not_code()
+        named = map("=".join, zip(call.named, each(call.named.values())))
+        return f"{self._name(call.maker)}({', '.join((*each(call.args), *named))})"
 
-    def bind(self, name: str, text: str) -> str:
-        """A variable for the expression, under a name that nothing else here has."""
-        if any(line.startswith(f"{text} = ") for line in self.setup):
-            return text
-        taken = {*re.findall(r"[\w]+(?!\w*=[^=])", " ".join((*self.imports, *self.setup))), *vars(builtins), "result"}
-        while name in taken:
-            name += "_"
-        self.setup.append(f"{name} = {text}")
-        return name
+    def _name_in_module(self, value: object) -> str | None:
+        return next((name for name, known in self._names.items() if known is value and name.isidentifier()), None)
 
-    def name(self, named: Any) -> str:
+    def _name(self, named: Any) -> str:
         """Of a class or a function."""
-        owner = getattr(named, "__objclass__", named)
-        return self.member(getattr(owner, "__module__", None) or "builtins", named.__qualname__)
-
-    def member(self, module: str, path: str) -> str:
-        top, packages = path.partition(".")[0], module.split(".")
-        found = getattr(sys.modules.get(module), top, None)
-        if found is None or "<" in path or not all(map(str.isidentifier, packages)):
-            return self._roughly(path.rpartition("<locals>.")[2])
-        if module == "builtins":
-            return path
-        # From the outermost package that offers it, as its users would.
-        homes = (".".join(packages[:length]) for length in range(1, len(packages) + 1))
-        home = next(name for name in homes if getattr(sys.modules.get(name), top, None) is found)
+        module = getattr(getattr(named, "__objclass__", named), "__module__", None) or "builtins"
+        path: str = named.__qualname__
+        if name := self._name_in_module(named):
+            return name
+        top = path.partition(".")[0]
+        if "<" in path or (home := kinds.home_of(module, top)) is None:
+            return self._not_code()
         if home in _ALIASES:
             self.imports.add(f"import {home} as {_ALIASES[home]}")
             return f"{_ALIASES[home]}.{path}"
-        self.imports.add(f"from {home} import {top}")
+        if top in self._names and self._names[top] is not getattr(sys.modules[home], top):  # as in `import datetime`
+            self.imports.add(f"import {home}")
+            return f"{home}.{path}"
+        self.imports.update([f"from {home} import {top}"] * (home != "builtins"))
         return path
 
     def _lambda(self, code: CodeType) -> str:
         if (node := _source_of(code)) is None:
-            return self._roughly("<lambda>")
+            return self._not_code()
         names = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-        needs_more = names.intersection(code.co_names) - vars(builtins).keys()
-        return self._roughly(ast.unparse(node)) if needs_more else ast.unparse(node)
+        needs_more = names.intersection((*code.co_names, *code.co_freevars)) - vars(builtins).keys()
+        return self._not_code() if needs_more else ast.unparse(node)
 
-    def _roughly(self, text: str) -> str:
-        self.exact = False
-        return text
+    def _not_code(self) -> str:
+        self.is_exact = False
+        return "..."
 
 
 def _source_of(code: CodeType) -> ast.expr | None:

@@ -1,7 +1,5 @@
 """Limits that a docstring puts on a number, such as `0 <= n < 100` or "size is at most 8"."""
 
-from __future__ import annotations
-
 import operator
 import re
 from collections.abc import Callable, Iterator
@@ -19,12 +17,11 @@ _PHRASES = {
 
 
 class Bound(NamedTuple):
-    name: str
     compare: Callable[[Any, Any], Any]
     limit: float
 
-    def holds(self, case: dict[str, Any]) -> bool:
-        return type(case[self.name]) not in (int, float) or bool(self.compare(case[self.name], self.limit))
+    def holds(self, value: Any) -> bool:
+        return type(value) not in (int, float) or bool(self.compare(value, self.limit))
 
 
 def bounds(docstring: str, name: str) -> Iterator[Bound]:
@@ -35,9 +32,9 @@ def bounds(docstring: str, name: str) -> Iterator[Bound]:
         if re.search(r"\b(if|when|unless|raises?|otherwise)\b", clause, re.I):  # a case to handle, and not a limit
             continue
         for sign, limit in re.findall(rf"{word}\s*([<>]=?)\s*{_NUMBER}", clause):
-            yield Bound(name, _SIGNS[sign], float(limit))
+            yield Bound(_SIGNS[sign], float(limit))
         for limit, sign in re.findall(rf"{_NUMBER}\s*([<>]=?)\s*{word}", clause):
-            yield Bound(name, _SIGNS[_FLIPPED[sign]], float(limit))
+            yield Bound(_SIGNS[_FLIPPED[sign]], float(limit))
         for sign, phrase in _PHRASES.items():
             for limit in re.findall(rf"{word}(?: \w+)? (?:is|are|be) (?:{phrase}) {_NUMBER}", clause):
-                yield Bound(name, _SIGNS[sign], float(limit))
+                yield Bound(_SIGNS[sign], float(limit))

@@ -1,17 +1,14 @@
 """How plausible an input is: which of its traits no test's input has, and what the docstring says about those."""
 
-from __future__ import annotations
-
-import datetime
 import itertools
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from .bounds import bounds
-from .constructor_calls import constructor_call_for
-from .copies import Case
-from .normal_forms import ATOMS
+from audition.behaviour.search.bounds import bounds
+from audition.behaviour.search.hints import Hints
+from audition.behaviour.search.places import NOT_LITERAL, Converted, Places
+from audition.behaviour.steps import Steps
 
 Trait = tuple[str, str]  # where in the input, and what
 RULED_OUT = 100
@@ -36,17 +33,29 @@ _FORBIDS = {
 _IMPLAUSIBILITY = {
     0: ("repeats",),
     0.5: ("one", "single", "over 9", "over 99", "over 999"),
-    1: ("zero", "equal", "less", "unsorted", "upper", "lower"),
+    1: ("zero", "equal", "less", "unsorted", "upper", "lower", "fraction"),
     2: ("empty", "negative", "greater", "past the end"),
     3: ("unequal lengths", "ragged", "unbalanced", "digit", "space", "loose space"),
 }
+_TYPE = "type "
 _OTHER = 3  # such as a mark that no test has
 _CODE_SIGNS = 4  # text that repeats so few digits or marks is a code, such as bits or brackets
 
 
+class Distance(NamedTuple):
+    """How far a trial is from the tests' own."""
+
+    implausibility: float
+    has_other_types: bool  # it gives a value of a type that the tests never give there
+    has_larger_numbers: bool
+
+
 class Plausibility:
-    def __init__(self, docstring: str, examples: Sequence[Case]) -> None:
-        traits = [trait for case in examples for trait in _of_case(case)]
+    def __init__(self, hints: Hints, seeds: Iterable[Steps], places: Places) -> None:
+        self._places, docstring = places, hints.docstring
+        given = [self._literals(steps) for steps in seeds]
+        given += ([(where, value)] for where, values in hints.offered.items() for value in values)
+        traits = [trait for literals in given for trait in _of_trial(literals)]
         self._seen = set(traits)
         letters: dict[str, list[str]] = {}
         for where, what in traits:
@@ -56,8 +65,12 @@ class Plausibility:
             for where, used in letters.items()
             if 1 < len(set(used) - {" "}) <= min(_CODE_SIGNS, len(used) / 4) and not any(map(str.isalpha, used))
         }
-        stated = (bound for case in examples[:1] for name in case for bound in bounds(docstring, name))
-        self._bounds = [bound for bound in stated if all(map(bound.holds, examples))]
+        values = [literal for literals in given for literal in literals]
+        self._bounds = {
+            where: [bound for bound in stated if all(bound.holds(value) for at, value in values if at == where)]
+            for where in {where for where, _ in values}
+            if (stated := list(bounds(docstring, where.partition(":")[2] or where[1:])))
+        }
         text = docstring.lower()
         self._implausibility = {
             trait: implausibility for implausibility, named in _IMPLAUSIBILITY.items() for trait in named
@@ -66,11 +79,21 @@ class Plausibility:
         self._implausibility.update({trait: RULED_OUT for trait, words in _FORBIDS.items() if re.search(words, text)})
         self._implausibility.update(dict.fromkeys(re.findall(r"['\"`](.)['\"`]", docstring), 0))
 
-    def implausibility(self, case: Case) -> float:
-        """0 for an input that is just like the tests' own."""
-        if not all(bound.holds(case) for bound in self._bounds):
-            return RULED_OUT
-        return sum(self._of(where, what) for where, what in set(_of_case(case)) - self._seen)
+    def distance(self, steps: Steps) -> Distance:
+        """Its implausibility is 0 for a trial that is just like the tests' own."""
+        literals = self._literals(steps)
+        new = set(_of_trial(literals)) - self._seen
+        is_allowed = all(bound.holds(value) for where, value in literals for bound in self._bounds.get(where, ()))
+        return Distance(
+            sum(self._of(where, what) for where, what in new) if is_allowed else RULED_OUT,
+            any(what.startswith(_TYPE) for _, what in new),
+            any(what.startswith("over ") for _, what in new),
+        )
+
+    def _literals(self, steps: Steps) -> list[tuple[str, Any]]:
+        return [
+            (place.where, place.value) for _, place in self._places.of_trial(steps) if place.value is not NOT_LITERAL
+        ]
 
     def _of(self, where: str, what: str) -> float:
         if len(what) == 1 and where in self._codes:
@@ -78,10 +101,13 @@ class Plausibility:
         return self._implausibility.get(what, 0 if len(what) == 1 and (what.isalnum() or what == " ") else _OTHER)
 
 
-def _of_case(case: Case) -> Iterator[Trait]:
-    for name, value in case.items():
-        yield from _of(value, name)
-    yield from _between(case, "")
+def _of_trial(literals: Sequence[tuple[str, Any]]) -> Iterator[Trait]:
+    for where, value in literals:
+        yield from _of(value, where)
+    for callee, given in itertools.groupby(
+        sorted(literals, key=lambda literal: literal[0]), lambda literal: literal[0].partition(":")[0]
+    ):
+        yield from _between(dict(given), callee)
 
 
 def _between(parts: dict[Any, Any], where: str) -> Iterator[Trait]:
@@ -97,33 +123,27 @@ def _between(parts: dict[Any, Any], where: str) -> Iterator[Trait]:
 
 def _of(value: Any, where: str, depth: int = 0) -> Iterator[Trait]:
     kind = type(value)
+    yield where, _TYPE + (value.name if kind is Converted else "int" if kind is float else kind.__name__)
     if kind in (int, float):
         if value <= 0 or value == 1:
             yield where, "negative" if value < 0 else "one" if value else "zero"
-        yield from ((where, f"over {limit}") for limit in (9, 99, 999) if abs(value) > limit)
+        yield from [(where, "fraction")] * (kind is float)
+        yield from ((where, f"over {limit}") for limit in (9, 99, 999, 10**9) if abs(value) > limit)
     elif kind is str:
         yield from ((where, what) for what in _of_text(value))
-    elif value is None:
-        yield from [(where, "None")] * where.endswith("[]")
-    elif isinstance(value, datetime.date):
-        yield where, f"century {value.year // 100}"
-    elif kind in ATOMS or depth > 4:
+    elif depth > 4:
         return
     elif kind is tuple and 0 < len(value) <= 4 and depth < 3:  # more often a record than a sequence
         yield where, "other length" if len(value) != 2 else "pair"
         yield from _between(dict(enumerate(value)), where)
         for part in value:
             yield from _of(part, f"{where}[]", depth + 1)
-    elif kind in (list, tuple, set, frozenset, dict):
+    elif kind in (list, tuple, set, dict):
         yield from ((where, what) for what in _of_items(list(value)))
         for part in value:
             yield from _of(part, f"{where}[]", depth + 1)
         for part in value.values() if kind is dict else ():
             yield from _of(part, f"{where}{{}}", depth + 1)
-    elif constructor_call := constructor_call_for(value):
-        for key, part in constructor_call.parts.items():
-            yield from _of(part, f"{where}.{key}", depth + 1)
-        yield from _between(constructor_call.parts, where)
 
 
 def _of_text(text: str) -> Iterator[str]:

@@ -1,0 +1,159 @@
+"""The functions that are compared, in each version, and how a call of one is written."""
+
+import ast
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from audition.model.code import Target
+from audition.python.locate import Function, FunctionNode, Module, last_name
+
+# Behind any other decorator, a caller may not get what the function itself returns.
+_TRANSPARENT = {"staticmethod", "classmethod", "cache", "lru_cache", "override", "final", "abstractmethod", "setter"}
+_PROPERTIES = {"property", "cached_property"}
+_CHANGING = {"append", "add", "update", "extend", "insert", "pop", "remove", "discard", "clear", "setdefault", "sort"}
+_OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+", "sub": "-", "mul": "*"}
+_OPERATORS |= {"truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|", "xor": "^"}
+_SPECIAL_METHODS = {
+    **{f"__{name}__": f"{{0}} {sign} {{1}}" for name, sign in _OPERATORS.items()},
+    **{
+        f"__{name}__": f"{name}({{0}})"
+        for name in ("len", "hash", "str", "repr", "bool", "int", "float", "next", "abs")
+    },
+    "__iter__": "list({0})",
+    "__reversed__": "list(reversed({0}))",
+    "__contains__": "{1} in {0}",
+    "__getitem__": "{0}[{1}]",
+    "__setitem__": "{0}[{1}] = {2}",
+    "__delitem__": "del {0}[{1}]",
+}
+_LISTED = "async def listed(items):\n    return [item async for item in items]"
+
+
+@dataclass(frozen=True)
+class Compared:
+    """The versions that are compared. If there is a current one, it comes first."""
+
+    modules: Sequence[Mapping[str, Module]]  # for each version, by path, the files in which any of them differ
+    targets: Sequence[Target]  # the functions that differ, or that read something that does
+    has_current: bool
+
+    def functions(self, version: int) -> dict[Target, Function]:
+        """A function that only some versions have is missing from the others."""
+        found = ((target, self.modules[version].get(target.path)) for target in self.targets)
+        return {t: module.functions[t.name] for t, module in found if module and t.name in module.functions}
+
+    @functools.cached_property
+    def shared(self) -> dict[str, Function]:
+        """The first version's, of those that every version has. They go by `path::name`."""
+        others = [self.functions(version) for version in range(1, len(self.modules))]
+        return {str(t): function for t, function in self.functions(0).items() if all(t in own for own in others)}
+
+    @functools.cached_property
+    def variables(self) -> dict[str, list[str]]:
+        """By path, the module's public variables that some version's functions may change."""
+        found: dict[str, set[str]] = {}
+        for version in range(len(self.modules)):
+            for target, function in self.functions(version).items():
+                found.setdefault(target.path, set()).update(_changed_names(function.node))
+        for path, names in found.items():
+            names.intersection_update(*(_assigned(own[path]) if path in own else () for own in self.modules))
+        return {path: sorted(name for name in names if name[0] != "_") for path, names in found.items()}
+
+
+def parameters(node: FunctionNode) -> list[ast.arg]:
+    given = node.args
+    return [*given.posonlyargs, *given.args, *filter(None, (given.vararg, *given.kwonlyargs, given.kwarg))]
+
+
+def defaults(node: FunctionNode) -> dict[str, ast.expr]:
+    given = node.args
+    in_order = zip(reversed([*given.posonlyargs, *given.args]), reversed(given.defaults), strict=False)
+    named = zip(given.kwonlyargs, given.kw_defaults, strict=True)
+    return {parameter.arg: default for parameter, default in (*in_order, *named) if default}
+
+
+def decorators(function: Function) -> set[str]:
+    return set(map(last_name, function.node.decorator_list))
+
+
+def takes_receiver(function: Function) -> bool:
+    return bool(function.classes and parameters(function.node)) and "staticmethod" not in decorators(function)
+
+
+def is_called_directly(function: Function) -> bool:
+    return decorators(function) <= _TRANSPARENT | _PROPERTIES
+
+
+def is_public_method(function: Function) -> bool:
+    """One that a caller can use on an object, by its name or through an operator."""
+    name = function.node.name
+    return (
+        takes_receiver(function)
+        and "#" not in function.name
+        and (name[0] != "_" or name in (*_SPECIAL_METHODS, "__call__"))
+    )
+
+
+def is_generator(node: ast.AST) -> bool:
+    inside = (child for child in ast.iter_child_nodes(node) if not isinstance(child, FunctionNode | ast.Lambda))
+    return any(isinstance(child, ast.Yield | ast.YieldFrom) or is_generator(child) for child in inside)
+
+
+def call_of(function: Function, arguments: Mapping[str, str]) -> list[str]:
+    """Steps that call it. `arguments` holds code for its parameters, and for `__init__` the class stands for `self`."""
+    node, name, marks = function.node, function.node.name, decorators(function)
+    own = [parameter.arg for parameter in parameters(node) if parameter.arg in arguments]
+    receiver = arguments[own.pop(0)] if takes_receiver(function) else ".".join(c.name for c in function.classes)
+    values = [arguments[parameter] for parameter in own]
+    if marks & _PROPERTIES:
+        return [f"{receiver}.{name}"]
+    if "setter" in marks and values:
+        return [f"{receiver}.{name} = {values[0]}"]
+    if name in _SPECIAL_METHODS and _SPECIAL_METHODS[name].count("{") == 1 + len(values):
+        return [_SPECIAL_METHODS[name].format(receiver, *values)]
+    callee = receiver if name in ("__init__", "__new__", "__call__") else f"{receiver}.{name}" if receiver else name
+    call = f"{callee}({', '.join(_written_arguments(node, dict(zip(own, values, strict=True))))})"
+    if not isinstance(node, ast.AsyncFunctionDef):
+        return [call]
+    return [
+        "import asyncio",
+        *([_LISTED, f"asyncio.run(listed({call}))"] if is_generator(node) else [f"asyncio.run({call})"]),
+    ]
+
+
+def _written_arguments(node: FunctionNode, arguments: dict[str, str]) -> Iterator[str]:
+    given, usual = node.args, {name: ast.unparse(default) for name, default in defaults(node).items()}
+    extra = arguments.get(given.vararg.arg, "()") if given.vararg else "()"
+    for parameter in parameters(node):
+        if (code := arguments.get(parameter.arg)) is None:
+            continue
+        if parameter is given.vararg:
+            yield from [code[1:-1].rstrip(",") if code.startswith("(") else f"*{code}"] * (code != "()")
+        elif parameter is given.kwarg:
+            yield from [f"**{code}"] * (code != "{}")
+        elif parameter in given.posonlyargs or (
+            parameter in given.args and (extra != "()" or parameter.arg not in usual)
+        ):
+            yield code
+        elif code != usual.get(parameter.arg):
+            yield f"{parameter.arg}={code}"
+
+
+def _changed_names(node: FunctionNode) -> Iterator[str]:
+    for part in ast.walk(node):
+        match part:
+            case ast.Global(names):
+                yield from names
+            case ast.Subscript(ast.Name(name), ctx=ast.Store() | ast.Del()) | ast.Attribute(
+                ast.Name(name), ctx=ast.Store()
+            ):
+                yield name
+            case ast.Call(ast.Attribute(ast.Name(name), method)) if method in _CHANGING:
+                yield name
+
+
+def _assigned(module: Module) -> set[str]:
+    assignments = (node for node in module.tree.body if isinstance(node, ast.Assign | ast.AnnAssign))
+    names = (part for node in assignments for part in ast.walk(node) if isinstance(part, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}

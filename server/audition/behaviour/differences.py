@@ -1,0 +1,191 @@
+"""Where two versions' views of a value differ, leaving out whatever also differs from one run of a version to the next."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from audition.guest.audition_guest.behaviour.messages import MASK, OPTIONAL, UNKNOWN, View
+
+Runs = Sequence[View]  # one version's view of the same thing, in each of its runs
+Sides = tuple[int | None, ...]  # for each version, the first one that it matches; None if it has no view
+
+LONG_TEXT = 160
+_CONTEXT = 20  # characters on each side of where two long texts part
+_TOKENS = re.compile(r"[\w+/=-]+|.", re.S)  # an id, a time's field or a Base64 key stays in one piece
+
+
+class Access(NamedTuple):
+    """One way to get from a value to a smaller one."""
+
+    how: Literal["item", "key", "part", "length", "has key", "has part", "contains"]
+    what: int | str = ""
+
+
+Path = tuple[Access, ...]
+
+
+def kind_of(view: View) -> str:
+    if isinstance(view, list):
+        return f"{view[0]} {view[1]}".strip()
+    return "none" if view is None else "text" if isinstance(view, str) else "number"
+
+
+def at(view: View, path: Path) -> View:
+    """UNKNOWN if the view has no such place."""
+    for how, what in path:
+        content = view[2] if isinstance(view, list) else view
+        match how, content:
+            case "item", list() if isinstance(what, int) and what < len(content):
+                view = content[what]
+            case "key" | "part", dict() if what in content:
+                view = content[what]
+            case "length", list() | dict():
+                view = len(content)
+            case ("has key" | "has part", dict()) | ("contains", str()):
+                view = what in content
+            case _:
+                return UNKNOWN
+    return view
+
+
+def is_steady(runs: Runs) -> bool:
+    return all(_are_alike(runs[0], other) for other in runs[1:])
+
+
+def sides(versions: Sequence[Runs]) -> Sides:
+    """The members of a side all match each other, which a tolerance does not give by itself."""
+    classes: list[list[int]] = []
+    firsts: list[int | None] = []
+    for place, runs in enumerate(versions):
+        if not runs or UNKNOWN in runs:
+            firsts.append(None)
+            continue
+        members = next((each for each in classes if not any(differ(runs, versions[m]) for m in each)), None)
+        if members is None:
+            classes.append(members := [])
+        members.append(place)
+        firsts.append(members[0])
+    return tuple(firsts)
+
+
+def parted_pairs(found: Sides) -> set[tuple[int, int]]:
+    present = [(place, side) for place, side in enumerate(found) if side is not None]
+    return {(one, other) for (one, a), (other, b) in itertools.combinations(present, 2) if a != b}
+
+
+def differ(ours: Runs, theirs: Runs) -> bool:
+    return next(differences(ours, theirs), None) is not None
+
+
+def differences(ours: Runs, theirs: Runs) -> Iterator[Path]:
+    """A place counts if the two never showed the same there, and at least one always showed the same."""
+    if any(view in theirs for view in ours):
+        return
+    our_kinds, their_kinds = set(map(kind_of, ours)), set(map(kind_of, theirs))
+    if "unknown" in our_kinds | their_kinds:
+        return
+    if len(our_kinds | their_kinds) > 1:
+        yield from [()] * _are_apart(our_kinds, their_kinds)
+    elif not isinstance(ours[0], list):
+        yield from _in_texts(ours, theirs) if isinstance(ours[0], str) else [()] * _numbers_differ(ours, theirs)
+    elif ours[0][0] == "value":
+        yield from [()] * any(True for _ in _in_texts(_contents(ours), _contents(theirs)))
+    elif ours[0][0] == "items":
+        found = _in_items(_contents(ours), _contents(theirs))
+        yield from [()] * any(True for _ in found) if ours[0][1] == "set" else found
+    else:
+        yield from _in_parts(_contents(ours), _contents(theirs), ours[0][0] == "dict")
+
+
+def _contents(runs: Runs) -> list[View]:
+    return [view[2] for view in runs]
+
+
+def _are_alike(one: View, other: View) -> bool:
+    return bool(one == other) or not differ([one], [other])
+
+
+def _are_apart(ours: set[str] | set[int], theirs: set[str] | set[int]) -> bool:
+    return ours.isdisjoint(theirs) and min(len(ours), len(theirs)) == 1
+
+
+def _numbers_differ(ours: Sequence[float], theirs: Sequence[float]) -> bool:
+    if any(_are_close(one, other) for one in ours for other in theirs):
+        return False
+    steady = [all(_are_close(runs[0], other) for other in runs) for runs in (ours, theirs)]
+    if all(steady):
+        return True
+    # A whole number that varies, such as a count of milliseconds, can well be the same a few times by luck.
+    if any(steady) and any(isinstance(number, float) for number in (theirs if steady[0] else ours)):
+        return True
+    # Both vary, as two readings of a clock do, and yet one is far ahead of the other.
+    spread = max(max(runs) - min(runs) for runs in (ours, theirs))
+    return min(len(ours), len(theirs)) > 2 and abs(ours[0] - theirs[0]) > 100 * spread
+
+
+def _are_close(one: float, other: float) -> bool:
+    """2 is like 2.0, NaN like NaN, and a float like one that differs only by rounding."""
+    if one == other or (isinstance(one, int) and isinstance(other, int)):
+        return one == other
+    if any(isinstance(number, int) and number.bit_length() > 1_000 for number in (one, other)):
+        return False
+    return math.isclose(one, other, rel_tol=1e-9, abs_tol=1e-9) or (math.isnan(one) and math.isnan(other))
+
+
+def _in_items(ours: list[list[View]], theirs: list[list[View]]) -> Iterator[Path]:
+    our_lengths, their_lengths = set(map(len, ours)), set(map(len, theirs))
+    if len(our_lengths | their_lengths) > 1:
+        yield from [(Access("length"),)] * (len(our_lengths) == len(their_lengths) == 1)
+        return
+    for place, (our_items, their_items) in enumerate(zip(zip(*ours), zip(*theirs))):  # noqa: B905
+        yield from ((Access("item", place), *path) for path in differences(our_items, their_items))
+
+
+def _in_parts(ours: list[dict[str, View]], theirs: list[dict[str, View]], is_dict: bool) -> Iterator[Path]:
+    is_in_one_only = False
+    for name in {**ours[0], **theirs[0]}:
+        held = [{name in parts for parts in runs} for runs in (ours, theirs)]
+        if held == [{True}, {True}]:
+            found = differences([parts[name] for parts in ours], [parts[name] for parts in theirs])
+            yield from ((Access("key" if is_dict else "part", name), *path) for path in found)
+        elif held[0].isdisjoint(held[1]) and (is_dict or name.startswith("{}.")) and not name.startswith(OPTIONAL):
+            is_in_one_only = True
+            yield (Access("has key" if is_dict else "has part", name),)
+    if is_dict and not is_in_one_only and _are_apart(set(map(len, ours)), set(map(len, theirs))):  # the keys are noise
+        yield (Access("length"),)
+
+
+def _in_texts(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[Path]:
+    if not set(ours).isdisjoint(theirs):
+        return
+    one, other = _without_noise(ours, theirs)
+    if one == other:
+        return
+    if MASK in one + other or max(len(one), len(other)) > LONG_TEXT:
+        parting = next(
+            (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]),
+            min(len(one), len(other)),
+        )
+        for text, rivals in ((one, theirs), (other, ours)):
+            before = re.split(f"{MASK}\\w*\u203a", text[:parting])[-1][-_CONTEXT:]
+            fragment = before + text[parting : parting + _CONTEXT].partition(MASK)[0]
+            if not any(fragment in rival for rival in rivals):
+                yield (Access("contains", fragment),)
+                return
+    yield ()
+
+
+def _without_noise(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, str]:
+    """Each version's text, with a mask for each word that varies. Both are empty if nothing can be said."""
+    if len(set(ours)) == len(set(theirs)) == 1:
+        return ours[0], theirs[0]
+    mask, words = f"{MASK}\u203a", [[_TOKENS.findall(text) for text in runs] for runs in (ours, theirs)]
+    if any(len(set(map(len, runs))) > 1 for runs in words):
+        return "", ""
+    one, other = ([seen[0] if len(set(seen)) == 1 else mask for seen in zip(*runs, strict=True)] for runs in words)
+    if len(one) == len(other):  # a slow clock may have moved on in one version's runs alone
+        pairs = [(mask, mask) if mask in pair else pair for pair in zip(one, other, strict=True)]
+        one, other = [a for a, _ in pairs], [b for _, b in pairs]
+    return "".join(one), "".join(other)

@@ -1,0 +1,166 @@
+"""A parting as words to read and as tests to keep."""
+
+import ast
+import math
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from audition.behaviour import steps as program
+from audition.behaviour.differences import Access, Path, at, differences, is_steady, kind_of
+from audition.behaviour.literals import is_plain, shown
+from audition.behaviour.partings import Parting
+from audition.guest.audition_guest.behaviour.messages import MASK, MAX_ITEMS, MESSAGE, OPTIONAL, View
+from audition.model.agreement import Check, Finding, Result
+
+_MAX_SHOWN = 300
+_MAX_TEST = 6_000
+_ISLICE = "from itertools import islice"
+
+
+def finding(steps: Sequence[str], parting: Parting, frame: Check | None, raising: Collection[int] = ()) -> Finding:
+    """The last step is the code of the parting's subject. The `raising` steps before it raise in every version.
+
+    `frame` holds what a test would need besides its body, and is None if no test can be written.
+    """
+    *before, last = steps
+    imports = {step for step in before if program.is_import(step)}
+    before = [
+        program.suppressed(step) if place in raising else step
+        for place, step in enumerate(before)
+        if step not in imports
+    ]
+    imports.update(["import contextlib"] * bool(raising))
+    is_expression, frame = program.is_expression(last), None if program.is_description(last) else frame
+    code = _reading(last, parting.path, [runs[0] for runs in parting.runs if runs], imports) if is_expression else last
+    views, results = parting.views, list[Result]()
+    for first in dict.fromkeys(side for side in parting.sides if side is not None):
+        view, needed = views[first], set(imports)
+        rivals = [views[side] for side in set(parting.sides) if side is not None and side != first]
+        is_usable = is_steady([at(run, parting.path) for run in parting.runs[first]])
+        lines = list(_assertions(code, view, rivals, is_usable, is_expression, needed)) if frame else []
+        body = program.joined([*before, *lines])
+        is_testable = lines and len(body) <= _MAX_TEST and MASK not in body
+        check = replace(frame, body=body, imports=tuple(sorted({*frame.imports, *needed}))) if frame else None
+        text = _said(view, rivals, is_usable) if is_expression or view is not None else "no error"
+        twins = sum(result.shown.partition(" (variant ")[0] == text for result in results)
+        members = tuple(place for place, side in enumerate(parting.sides) if side == first)
+        results.append(Result(text + f" (variant {twins + 1})" * bool(twins), members, check if is_testable else None))
+    return Finding(program.joined([*before, code])[:_MAX_TEST], tuple(results))
+
+
+def _reading(code: str, path: Path, views: list[View], imports: set[str]) -> str:
+    """Code for what is at `path` in the value of `code`."""
+    for access in (*path, None):
+        lengths = [len(view[2]) for view in views if kind_of(view) == "items iterator"]
+        if lengths and all(
+            kind_of(view).startswith(("items iterator", "raises", "hangs", "unknown")) for view in views
+        ):
+            imports.update([_ISLICE] * (MAX_ITEMS in lengths))
+            code = f"list(islice({code}, {MAX_ITEMS}))" if MAX_ITEMS in lengths else f"list({code})"
+        if access:
+            code, views = _accessed(code, access), [at(view, (access,)) for view in views]
+    return code
+
+
+def _accessed(code: str, access: Access) -> str:
+    value, what = code if program.is_tight(code) else f"({code})", str(access.what).removeprefix(OPTIONAL)
+    return {
+        "item": f"{value}[{what}]",
+        "key": f"{value}[{what}]",
+        "part": what.replace("{}", value if "{}." in what else code, 1),
+        "length": f"len({code})",
+        "has key": f"{what} in {value}",
+        "has part": f"hasattr({code}, {what[3:]!r})",
+        "contains": f"{access.what!r} in {value}",
+    }[access.how]
+
+
+def _said(view: View, rivals: list[View], is_usable: bool) -> str:
+    kind, text = kind_of(view), shown(view)
+    if kind.startswith("raises") and (detail := _telling_part(view, rivals)):
+        name = (
+            "" if detail[0].what == MESSAGE else _reading("error", detail, [view], set()).removeprefix("error.") + "="
+        )
+        text += f"({name}{shown(at(view, detail[:1] if not name else detail))})"
+    elif kind == "items iterator" and any(kind_of(rival).startswith(("items l", "items t")) for rival in rivals):
+        text = f"an iterator of {text}"
+    elif not is_usable and any(kind_of(rival) == kind for rival in rivals):
+        text = f"{text}, which varies from call to call"
+    return text if len(text) <= _MAX_SHOWN else f"{text[:_MAX_SHOWN]}..."
+
+
+def _telling_part(error: View, rivals: list[View]) -> Path:
+    """What tells an exception from another of the same type."""
+    paths = (path for rival in rivals if kind_of(rival) == kind_of(error) for path in differences([error], [rival]))
+    return next((path for path in paths if is_plain(at(error, path))), ())
+
+
+def _assertions(
+    code: str, view: View, rivals: list[View], is_usable: bool, is_expression: bool, imports: set[str]
+) -> Iterator[str]:
+    """Lines that pass for this view, and fail for its rivals. None if there are no such lines."""
+    kind = kind_of(view)
+    others = [kind_of(rival) for rival in rivals if not kind_of(rival).startswith(("raises", "hangs"))]
+    if kind.startswith("raises"):
+        yield from _raising(code, view, rivals, imports)
+    elif kind in ("hangs", "unchanged"):
+        return
+    elif not is_expression:
+        yield code
+    elif is_plain(view) and is_usable and not (kind == "items iterator" and set(others) - {kind}):
+        # A Decimal equals a float, and an OrderedDict a dict.
+        if view is not None and any(other.startswith(("value", "object")) and other != kind for other in others):
+            yield from (f"result = {code}", f"assert type(result).__name__ in {_type_names(view)}")
+            code = "result"
+        yield _equality(code, view, imports)
+    elif kind.startswith("value") and is_usable and view[1] not in ("class", "digest", "cycle"):
+        yield f"assert repr({code}) == {view[2]!r}"
+    elif kind == "value class":
+        yield f"assert ({code}).__name__ == {view[2]!r}"
+    elif kind in others:
+        return
+    elif kind.endswith("iterator"):
+        imports.add("from collections.abc import Iterator")
+        yield f"assert isinstance({code}, Iterator)"
+    else:
+        yield (
+            f"assert callable({code})"
+            if kind == "object function"
+            else f"assert type({code}).__name__ in {_type_names(view)}"
+        )
+
+
+def _type_names(view: View) -> tuple[str, ...]:
+    name = view[1] if isinstance(view, list) else type(view).__name__
+    numbers = ("bool", "int", "float")
+    kin = {**dict.fromkeys(numbers, numbers), "dict": ("dict", "defaultdict", "Counter"), "set": ("set", "frozenset")}
+    return kin.get(name, (name,))
+
+
+def _raising(code: str, error: View, rivals: list[View], imports: set[str]) -> Iterator[str]:
+    name, statement = error[4]
+    imports.update(filter(None, ("import pytest", statement)))
+    detail = _telling_part(error, rivals)
+    # A rival's exception may be a subclass of this one.
+    is_exact = any(kind_of(rival).startswith("raises") and rival[1] != error[1] for rival in rivals)
+    yield f"with pytest.raises({name}){' as caught' * bool(detail or is_exact)}:\n    {program.indented(code)}"
+    if is_exact:
+        yield f"assert caught.type is {name}" if name == error[1] else f"assert caught.typename == {error[1]!r}"
+    if detail:
+        yield _equality(_reading("caught.value", detail, [error], imports), at(error, detail), imports)
+
+
+def _equality(code: str, view: View, imports: set[str]) -> str:
+    if isinstance(view, bool) and isinstance(getattr(program.parsed(code), "value", None), ast.Compare):
+        return f"assert {code}" if view else f"assert not ({code})"
+    code = code if program.is_tight(code) else f"({code})"
+    if view is None:
+        return f"assert {code} is None"
+    content = view[2] if isinstance(view, list) and view[0] != "value" and view[1] != "set" else [view]
+    parts = list(content.values() if isinstance(content, dict) else content)
+    is_rough = any(isinstance(part, float) and (math.isnan(part) or float(f"{part:.6g}") != part) for part in parts)
+    if is_rough and not any(isinstance(part, list) for part in parts):
+        imports.add("import pytest")
+        return f"assert {code} == pytest.approx({shown(view)}, rel=1e-9, abs=1e-9{', nan_ok=True' * ('nan' in shown(view))})"
+    return f"assert {code} == {shown(view)}"

@@ -1,0 +1,57 @@
+"""Views as text: exactly, where Python has a literal for one, and otherwise roughly."""
+
+import math
+
+from audition.behaviour.differences import LONG_TEXT
+from audition.guest.audition_guest.behaviour.messages import MASK, OPTIONAL, View
+
+_BRACKETS = {"list": "[]", "iterator": "[]", "tuple": "()", "set": "{}"}
+_PARTS_SHOWN = 3
+
+
+def is_plain(view: View, is_outermost: bool = True) -> bool:
+    """Whether `shown` gives a literal that equals the value, or for an outermost iterator the list of its items."""
+    match view:
+        case ["items", name, items]:
+            return (name != "iterator" or is_outermost) and all(is_plain(item, False) for item in items)
+        case ["dict", _, parts]:
+            return all(MASK not in key and is_plain(part, False) for key, part in parts.items())
+        case ["value", "bytes" | "complex", str(text)] | str(text):
+            return MASK not in text
+        case float():
+            return is_outermost or not math.isnan(view)
+    return not isinstance(view, list)
+
+
+def is_short_and_plain(view: View) -> bool:
+    return is_plain(view) and len(shown(view)) <= LONG_TEXT
+
+
+def shown(view: View) -> str:
+    match view:
+        case ["items", name, items]:
+            opening, closing = tuple(_BRACKETS[name])
+            comma = "," * (name == "tuple" and len(items) == 1)
+            return f"{opening}{', '.join(map(shown, items))}{comma}{closing}" if items or name != "set" else "set()"
+        case ["dict", _, parts]:
+            return f"{{{', '.join(f'{key}: {shown(part)}' for key, part in parts.items())}}}"
+        case ["value", _, text]:
+            return str(text)
+        case ["object", name, parts]:
+            return _object(name, parts)
+        case ["raises", name, *_]:
+            return f"raises {name}"
+        case [kind, *_]:
+            return {"hangs": "does not end", "unchanged": "no change"}.get(kind, "...")
+        case float() if not math.isfinite(view):
+            return f"float('{view}')"
+    return repr(view)
+
+
+def _object(name: str, parts: dict[str, View]) -> str:
+    if isinstance(text := parts.get("repr({})"), str) and MASK not in text:
+        return text
+    named = [(code.removeprefix(OPTIONAL), part) for code, part in parts.items() if is_short_and_plain(part)]
+    if content := [shown(part) for code, part in named if not code.startswith("{}.")]:
+        return f"{name}({content[0]})"
+    return f"<{' '.join((name, *(f'{code[3:]}={shown(part)}' for code, part in named[:_PARTS_SHOWN])))}>"

@@ -1,0 +1,186 @@
+"""Run trials on every version, and keep the best witness of each kind once it has been confirmed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from audition.behaviour.differences import kind_of, parted_pairs
+from audition.behaviour.partings import partings
+from audition.behaviour.search import witnesses
+from audition.behaviour.search.panel import Panel
+from audition.behaviour.search.places import Places
+from audition.behaviour.search.plausibility import Distance, Plausibility
+from audition.behaviour.search.shrinking import effort
+from audition.behaviour.search.witnesses import Source, Witness
+from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch, Seen
+from audition.model.agreement import Trial
+
+LONG_SECONDS = 5.0  # of the processor's time, for a trial whose own time is not known
+_CONFIRMED_AT_ONCE = 4
+_CONFIRMING_SECONDS = 1.0  # a version that takes this long where another takes a hundredth of it does not end
+# The seeds of each round of confirming. Rounds follow each other, so a clock that stands still in one version's runs
+# has stood still in the others' too. The last is only for trials that drew on chance.
+_ROUNDS = ((2,), (3,), (4,), (5, 6, 7, 8, 9))
+
+
+@dataclass
+class Entry:
+    """A trial on its way through the examiner."""
+
+    trial: Trial
+    source: Source
+    seconds: float = LONG_SECONDS
+    is_invented: bool = True
+    runs: list[Sequence[Seen | None]] = field(default_factory=list)  # each holds what every version saw
+
+    @property
+    def first(self) -> list[Seen]:
+        """What was seen in the first run, by the versions that saw anything."""
+        return list(filter(None, self.runs[0])) if self.runs else []
+
+    @property
+    def reaches(self) -> bool:
+        return any(seen["reaching"] for seen in self.first)
+
+    @property
+    def why_not_compared(self) -> str | None:
+        if not all(self.runs[0]):
+            return "it crashed, or waited too long"
+        errors = [view for view in self.first[0]["outcome"].values() if kind_of(view).startswith("raises")]
+        return (
+            None
+            if self.reaches
+            else f"it {kind_of(errors[0])} before it reaches the change"
+            if errors
+            else "it never reaches the change"
+        )
+
+
+class Examiner:
+    def __init__(self, panel: Panel, places: Places, readers: Sequence[str]) -> None:
+        self.best: dict[tuple[object, ...], Witness] = {}
+        self.inputs = 0  # how many trials reached the compared code, and ended in every version
+        self.plausibility: Plausibility | None = None  # once the seeds are known
+        self._panel, self._places, self._readers, self._compared = panel, places, list(readers), places.compared
+        self._versions = len(places.compared.modules)
+        self._is_noisy = self._must_start_over = False
+
+    async def run(self, entries: Sequence[Entry], seconds: float) -> None:
+        """The first run of each. Those that do not get their turn in `seconds` are left with nothing seen."""
+        await self._run([(entry, 0) for entry in entries], seconds)
+
+    async def judge(self, entries: Sequence[Entry], seconds: float) -> bool:
+        """After their first run. Gives whether a better witness was found."""
+        self.inputs += sum(
+            entry.reaches and self._is_whole(entry) for entry in entries if entry.source is not Source.TESTS
+        )
+        suspects = [entry for entry in entries if _differs(entry) and (self._is_noisy or any(self._better(entry)))]
+        await self._run([(entry, 1) for entry in suspects if not _hangs(entry)], seconds)
+        self._is_noisy |= any(map(_varies, suspects))
+        hopeful = [(witness, entry) for entry in suspects for witness in self._better(entry)]
+        hopeful.sort(key=lambda pair: (pair[0].source, pair[0].cost))
+        firsts = {witness.key: (witness, entry) for witness, entry in reversed(hopeful)}
+        chosen = sorted(firsts.values(), key=lambda pair: (pair[0].source, pair[0].cost))
+        most = _CONFIRMED_AT_ONCE + sum(witness.source is not Source.SEARCH for witness, _ in chosen)
+        again = {
+            w.trial: Entry(w.trial, e.source, max(e.seconds, _CONFIRMING_SECONDS), e.is_invented)
+            for w, e in chosen[:most]
+        }
+        return await self._confirm(list(again.values()))
+
+    async def _confirm(self, entries: list[Entry]) -> bool:
+        """Anew, each in a fork of its own, since what earlier trials left in memory may be the cause."""
+        count = len(entries)
+        for number, seeds in enumerate(_ROUNDS):
+            due = [
+                entry
+                for entry in entries
+                if not (number and _hangs(entry)) and (len(seeds) == 1 or _is_by_chance(entry))
+            ]
+            await self._run([(entry, seed) for entry in due for seed in seeds], LONG_SECONDS * 60, is_isolated=True)
+            # One run cannot tell the twin's noise from the clock's, which would hide all the text around it.
+            entries = [entry for entry in entries if any(self._better(entry, with_twin=number > 1 or _hangs(entry)))]
+        self._must_start_over |= len(entries) < count
+        for entry in entries:
+            self.best |= {witness.key: witness for witness in self._better(entry, with_twin=True)}
+        return bool(entries)
+
+    async def _run(self, due: Sequence[tuple[Entry, int]], seconds: float, is_isolated: bool = False) -> None:
+        if not due:
+            return
+        attempts = [
+            Attempt(
+                steps=entry.trial.steps,
+                home=entry.trial.home,
+                in_test=entry.trial.in_test,
+                is_invented=entry.is_invented,
+                is_isolated=is_isolated,
+                seed=seed,
+                seconds=entry.seconds,
+            )
+            for entry, seed in due
+        ]
+        start_over, self._must_start_over = self._must_start_over, False
+        variables = self._compared.variables
+        batch = Batch(
+            attempts=attempts, readers=self._readers, variables=variables, seconds=seconds, start_over=start_over
+        )
+        for (entry, _), seen in zip(due, await self._panel.run(batch, with_twin=is_isolated), strict=True):
+            entry.runs.append(seen)
+
+    def _is_whole(self, entry: Entry) -> bool:
+        present = [seen for seen in entry.runs[0][self._compared.has_current :] if seen]
+        return len(present) == self._versions - self._compared.has_current and len(entry.first) > 1
+
+    def _better(self, entry: Entry, with_twin: bool = False) -> Iterator[Witness]:
+        for witness in self._witnesses(entry, with_twin):
+            if (earlier := self.best.get(witness.key)) is None or witness.cost < earlier.cost:
+                yield witness
+
+    def _witnesses(self, entry: Entry, with_twin: bool) -> Iterator[Witness]:
+        # A version that missed a run is left out, since fewer runs would make its noise look steady.
+        seen = [list(runs) if all(runs) else [] for runs in zip(*entry.runs, strict=True)]
+        outcomes = [[each["outcome"] for each in runs if each] for runs in seen]
+        twin = outcomes[self._versions] if with_twin and len(outcomes) > self._versions else []
+        if _hangs(entry) and not _is_far_quicker(entry):
+            return
+        for parting in partings(outcomes[: self._versions], self._compared.has_current, twin):
+            if not (pairs := parted_pairs(parting.sides)):
+                continue
+            earlier = witnesses.steps_before(parting, outcomes[min(pairs)[0]][0])
+            steps = entry.trial.steps[: len(earlier) + parting.subject.isdecimal()]
+            distance = self.plausibility.distance(steps) if self.plausibility else Distance(0, False, False)
+            if entry.source is not Source.SEARCH or witnesses.counts(
+                parting, earlier, distance, self._compared.has_current
+            ):
+                yield Witness(
+                    Trial(steps, entry.trial.home, entry.trial.in_test),
+                    entry.source,
+                    parting,
+                    frozenset(number for number, view in enumerate(earlier) if kind_of(view).startswith("raises")),
+                    distance.implausibility + witnesses.oddity(steps, parting, earlier),
+                    effort(steps, self._places),
+                )
+
+
+def _differs(entry: Entry) -> bool:
+    return any(seen["outcome"] != entry.first[0]["outcome"] for seen in entry.first[1:])
+
+
+def _varies(entry: Entry) -> bool:
+    return any(
+        one and other and one["outcome"] != other["outcome"]
+        for one, other in zip(entry.runs[0], entry.runs[-1], strict=True)
+    )
+
+
+def _is_by_chance(entry: Entry) -> bool:
+    return _varies(entry) or any(seen["by_chance"] for seen in entry.first)
+
+
+def _hangs(entry: Entry) -> bool:
+    return any(HANGS in seen["outcome"].values() for seen in entry.first)
+
+
+def _is_far_quicker(entry: Entry) -> bool:
+    ending = [seen["seconds"] for seen in entry.first if HANGS not in seen["outcome"].values()]
+    return bool(ending) and max(ending) < max(entry.seconds, _CONFIRMING_SECONDS) / 25

@@ -1,0 +1,173 @@
+"""The first trials: the tests' own code, the calls that they make, and the docstrings' examples."""
+
+import ast
+import contextlib
+import doctest
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from audition.behaviour import steps as program
+from audition.behaviour.compared import Compared, call_of, decorators, parameters
+from audition.behaviour.search.flattening import Flattener, feeding
+from audition.behaviour.steps import Steps
+from audition.guest.audition_guest.behaviour.messages import Ready, TestCode, WrittenCall
+from audition.model.agreement import Check, Trial
+from audition.model.test_id import TestId
+from audition.python.calls import calls_in
+from audition.python.locate import Function, FunctionNode, statements
+from audition.python.text import parse, parse_statement
+
+T = TypeVar("T")
+_MAX_TESTS = 120
+_MAX_CALLS = 150
+_MAX_SLICES = 24  # of one test
+_COMPARISONS = {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__contains__"}
+# Looking at an object must leave it as it was.
+_CHANGES = re.compile(
+    r"pop|next|read|get$|close|clear|delete|remove|save|commit|flush|reset|run|start|stop|send|sort$|reverse$|acquire|release|wait|join|bump|incr"
+)
+
+
+def spread(items: Sequence[T], most: int) -> list[T]:
+    """At most that many, taken evenly from the first to the last."""
+    return list(items) if len(items) <= most else [items[place * len(items) // most] for place in range(most)]
+
+
+def tests_to_vary(first: Sequence[str], others: Sequence[str]) -> list[str]:
+    """Some of `first`, and then of as many different test functions as there is room for."""
+    by_function: dict[str, list[str]] = {}
+    for test in filter(None, others):
+        by_function.setdefault(TestId.of(test).function, []).append(test)
+    functions = spread(list(by_function.values()), _MAX_TESTS)
+    chosen = (test for cases in functions for test in spread(cases, _MAX_TESTS // len(functions)))
+    return list(dict.fromkeys((*spread(list(filter(None, first)), _MAX_TESTS // 4), *chosen)))
+
+
+class Seeds:
+    def __init__(self, compared: Compared, ready: Ready, may_invent: bool) -> None:
+        self._compared, self._ready = compared, ready
+        names = {function.node.name for function in compared.shared.values()}
+        self._flattener = Flattener(may_invent, bool(names & _COMPARISONS))
+        self._tests = {test: node for test, code in ready["tests"].items() if (node := _function_in(code))}
+        self.of_tests = [self._of_test(test, may_invent) for test in self._tests]
+        self.of_docstrings = list(self._of_docstrings()) if may_invent else []
+        self.readers = sorted(set(self._readers(with_methods=may_invent)))
+
+    def of_calls(self, recorded: bytes) -> list[Trial]:
+        """Each call that the guest could write as code. An argument that can be changed gets a variable, to be seen."""
+        lines = [line for line in recorded.split(b"\n")[:-1] if line.startswith(b"{")]
+        found = []
+        for line in spread(lines, _MAX_CALLS):
+            call: WrittenCall = json.loads(line)
+            function, arguments, set_up = self._compared.shared[call["function"]], dict(call["arguments"]), []
+            starred = {
+                parameter.arg for parameter in (function.node.args.vararg, function.node.args.kwarg) if parameter
+            }
+            for name, code in call["arguments"].items():
+                if name not in starred and (code[0] in "[{" or (code[0].isalpha() and code.endswith(")"))):
+                    arguments[name] = {"self": variable_for(code), function.node.name: f"{name}_"}.get(name, name)
+                    set_up.append(f"{arguments[name]} = {code}")
+            with contextlib.suppress(SyntaxError):  # its names differ from the first version's, or cannot be written
+                steps = self._flattener.steps(parse("\n".join((*set_up, *call_of(function, arguments)))).body)
+                found.append(Trial((*call["imports"], *steps), call["function"].partition("::")[0]))
+        return found
+
+    def of_code(self, code: str) -> Trial:
+        """For what a person or a model suggests. Raises SyntaxError."""
+        steps = self._flattener.steps(parse(code).body)
+        unknown = program.free_names(steps)
+        homes = sorted(self._ready["imports"], key=lambda path: -len(unknown & self._ready["imports"][path].keys()))
+        return Trial(steps, next(iter(homes), ""))
+
+    def parts_of(self, trial: Trial, reaching: Sequence[int]) -> list[Trial]:
+        """For each step that reaches the compared code, a trial of that step and of those that feed it."""
+        test = self._tests.get(trial.home)
+        given = frozenset(parameter.arg for parameter in parameters(test)) if test else frozenset[str]()
+        slices = (
+            feeding(trial.steps, place, self._flattener.readings, given) for place in spread(reaching, _MAX_SLICES)
+        )
+        return [Trial(steps, trial.home, trial.in_test) for steps in dict.fromkeys(slices)]
+
+    def expects_errors(self, trial: Trial) -> bool:
+        return trial.home in self._tests and "aises" in self._ready["tests"][trial.home]["source"]
+
+    def frame_for(self, trial: Trial, steps: Steps) -> Check | None:
+        """What a test with these steps would need besides. None if no test could have what they use."""
+        free = program.free_names(step for step in steps if not program.is_description(step))
+        if (code := self._ready["tests"].get(trial.home)) is None:
+            imports = self._ready["imports"].get(trial.home, {})
+            return Check("", tuple(sorted(imports[name] for name in free if name in imports)))
+        test = TestId.of(trial.home)
+        return (
+            None
+            if free & code["parameters"].keys()
+            else Check("", (), test.file, test.qualified_name if trial.in_test else None)
+        )
+
+    def _of_test(self, test: str, may_stand_alone: bool) -> Trial:
+        node, code = self._tests[test], self._ready["tests"][test]
+        given = (f"{name} = {text}" for name, text in code["parameters"].items() if text)
+        steps = (*dict.fromkeys(code["imports"]), *given, *self._flattener.steps(node.body))
+        fixtures = program.free_names(steps) & {parameter.arg for parameter in parameters(node)}
+        return Trial(steps, test, bool(fixtures) or isinstance(node, ast.AsyncFunctionDef) or not may_stand_alone)
+
+    def _of_docstrings(self) -> Iterator[Trial]:
+        for target, function in self._compared.shared.items():
+            path, own = target.partition("::")[0], ast.get_docstring(function.node) or ""
+            module = self._compared.modules[0][path].tree
+            around = [*(ast.get_docstring(owner) or "" for owner in function.classes), ast.get_docstring(module) or ""]
+            examples = ["".join(_examples_in(text)) for text in (own, *around)]
+            for code in (*examples, *(() if function.classes else calls_in(own, function.node.name))):
+                with contextlib.suppress(SyntaxError):
+                    yield from (Trial(steps, path) for steps in [self._flattener.steps(parse(code).body)] if steps)
+
+    def _readers(self, with_methods: bool) -> Iterator[str]:
+        """How the tests' assertions look at objects, and the compared classes' own methods that only look."""
+        owners = {function.classes for function in self._compared.shared.values()}
+        for module in self._compared.modules[0].values() if with_methods else ():
+            members = (function for function in module.functions.values() if function.classes in owners)
+            names = (function.node.name for function in members if _only_looks(function))
+            yield from (f"{name}()" for name in names if not _CHANGES.match(name))
+        for node in (node for step in self._flattener.readings for node in ast.walk(program.parsed(step))):
+            match node:
+                case ast.Call(ast.Attribute(attr=name), [], []) if (
+                    with_methods and name[0] != "_" and not _CHANGES.match(name)
+                ):
+                    yield f"{name}()"
+                case ast.Attribute(attr=name) if name[0] != "_":
+                    yield name
+
+
+def _function_in(code: TestCode) -> FunctionNode | None:
+    with contextlib.suppress(SyntaxError):  # it is a lambda, or is written for a newer Python than Audition's
+        if isinstance(node := parse_statement(code["source"]), FunctionNode):
+            return node
+    return None
+
+
+def _only_looks(function: Function) -> bool:
+    """Whether it is a public method with no arguments, which returns something and plainly changes nothing."""
+    parts = [part for statement in statements(function.node) for part in ast.walk(statement)]
+    stores = (
+        part for part in parts if isinstance(part, ast.Attribute | ast.Subscript) and not isinstance(part.ctx, ast.Load)
+    )
+    acts = any(stores) or any(isinstance(part, ast.Expr) and isinstance(part.value, ast.Call) for part in parts)
+    is_plain = (
+        len(parameters(function.node)) == 1 and isinstance(function.node, ast.FunctionDef) and not decorators(function)
+    )
+    returns = any(isinstance(part, ast.Return | ast.Yield) and part.value for part in parts)
+    return bool(function.classes) and function.node.name[0] != "_" and is_plain and returns and not acts
+
+
+def _examples_in(docstring: str) -> list[str]:
+    try:
+        return [example.source for example in doctest.DocTestParser().get_examples(docstring)]
+    except ValueError:  # it only looks like a doctest
+        return []
+
+
+def variable_for(construction: str) -> str:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", construction.partition("(")[0].rpartition(".")[2]).lower()
+    return name if name.isidentifier() and name != construction.partition("(")[0] else "subject"

@@ -1,0 +1,185 @@
+"""Which rows a piece of code changes: in any SQLite database, and in any other that Django or SQLAlchemy writes to.
+
+Rows are compared, and never statements, since two ways of writing the same row are no difference.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+_MAX_ROWS = 2_000  # of one table
+_WRITE = re.compile(r"\s*(?:insert\s+(?:\w+\s+)*?into|update|delete\s+from)\s+([\w.\"`]+)", re.I)
+_Table = list[dict[str, Any]]
+_connections: list[Any] = []  # to SQLite
+_recording: list[Rows] = []
+_hooked: set[str] = set()
+
+
+class Rows:
+    def __init__(self) -> None:
+        self._before: dict[tuple[int, str], tuple[_Table | None, Any, Callable[[], _Table | None]]] = {}
+
+    @contextlib.contextmanager
+    def recorded(self) -> Iterator[None]:
+        _hook_libraries()
+        _forget_unused()
+        for connection in _connections:
+            self.watch_sqlite(connection)
+        _recording.append(self)
+        try:
+            yield
+        finally:
+            _recording.remove(self)
+
+    def watch(self, database: object, table: str, read: Callable[[], _Table | None]) -> None:
+        if (key := (hash(database), table)) not in self._before:
+            self._before[key] = read(), database, read
+
+    def watch_sqlite(self, connection: Any) -> None:
+        for table in _tables_in(connection):
+            self.watch(connection, table, functools.partial(_rows_in, connection, f'"{table}"'))
+
+    def watch_sqlite_file(self, path: str) -> None:
+        """For a connection that may be closed again by the time that the code returns."""
+        for table in _in_file(path, _tables_in) or ():
+            self.watch(path, table, functools.partial(_in_file, path, functools.partial(_rows_in, table=f'"{table}"')))
+
+    def changed(self, names: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
+        """For each table that changed, code that reads it if there is any, and the rows that came and went."""
+        for (_, table), (before, database, read) in self._before.items():
+            if before is not None and (after := read()) is not None and after != before:
+                rows = {"added": _only_in(after, before), "removed": _only_in(before, after)}
+                yield f"{_reading(table, database, names)}\n<the changed rows of {table}>".lstrip(), rows
+
+
+def _only_in(rows: _Table, others: _Table) -> _Table:
+    known = Counter(map(repr, others))
+    found = []
+    for row in rows:
+        known[repr(row)] -= 1
+        found += [row] * (known[repr(row)] < 0)
+    return found
+
+
+def _reading(table: str, database: object, names: Mapping[str, Any]) -> str:
+    query = repr(f"select * from {table}")
+    apps = getattr(sys.modules.get("django.apps"), "apps", None)
+    for model in apps.get_models(include_auto_created=True) if apps and apps.ready else ():
+        if model._meta.db_table == table:
+            return f"from django.apps import apps\nlist(apps.get_model({model._meta.label!r})._base_manager.values())"
+    for name, value in names.items():
+        if value is database and type(value).__name__ == "Connection":
+            return f"{name}.execute({query}).fetchall()"
+        session = {"Session": name, "scoped_session": name, "SQLAlchemy": f"{name}.session"}.get(type(value).__name__)
+        if session and "sqlalchemy" in sys.modules and not type(value).__module__.startswith(("requests", "_pytest")):
+            rows = f"{session}.execute(text({query})).mappings()"
+            return f"from sqlalchemy import text\n[dict(row) for row in {rows}]"
+    return ""
+
+
+def _rows_in(connection: Any, table: str) -> _Table | None:
+    """None if they cannot be read now, as when the connection is closed or is another thread's."""
+    try:
+        with contextlib.closing(_cursor(connection)) as cursor:
+            cursor.execute(f"select * from {table} limit {_MAX_ROWS}")
+            columns = [column[0] for column in cursor.description]
+            return [dict(zip(columns, row)) for row in cursor.fetchall()]
+    except Exception:
+        return None
+
+
+def _cursor(connection: Any) -> Any:
+    cursor = connection.cursor()
+    if type(cursor).__module__ == "sqlite3":
+        cursor.row_factory = None
+    return cursor
+
+
+def _tables_in(connection: Any) -> list[str]:
+    listed = _rows_in(connection, "(select name from sqlite_master where type = 'table')") or ()
+    return [row["name"] for row in listed if not row["name"].startswith("sqlite_")]
+
+
+def _in_file(path: str, read: Callable[[Any], Any]) -> Any:
+    sqlite = sys.modules["_sqlite3"]
+    try:
+        with contextlib.closing(sqlite.connect(f"file:{path}?mode=ro", uri=True, timeout=0)) as connection:
+            return read(connection)
+    except sqlite.Error:  # there is no such file yet, or a writer has locked it
+        return None
+
+
+def _forget_unused() -> None:
+    """A connection cannot be held weakly, and one that only we hold would keep its locks."""
+    _connections[:] = [_connections[at] for at in range(len(_connections)) if sys.getrefcount(_connections[at]) > 2]
+
+
+def _hook_libraries() -> None:
+    for module, hook in (
+        ("_sqlite3", _hook_sqlite),
+        ("django.db.backends.utils", _hook_django),
+        ("sqlalchemy", _hook_sqlalchemy),
+    ):
+        if module in sys.modules and module not in _hooked:
+            _hooked.add(module)
+            hook(sys.modules[module])
+
+
+def _hook_sqlite(sqlite: Any) -> None:
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "sqlite3.connect" and not str(arguments[0]).startswith(("file:", ":memory:")):
+            _forget_unused()
+            for rows in _recording:
+                rows.watch_sqlite_file(str(arguments[0]))
+        elif event == "sqlite3.connect/handle" and sys._getframe(1).f_globals is not globals():
+            _connections.append(arguments[0])
+
+    gc.unfreeze()  # what a fork inherits is frozen, and so is not listed
+    _connections.extend(thing for thing in gc.get_objects() if issubclass(type(thing), sqlite.Connection))
+    sys.addaudithook(audit)
+
+
+def _hook_django(utils: Any) -> None:
+    execute = utils.CursorWrapper._execute_with_wrappers
+
+    def note_and_execute(self: Any, sql: Any, *rest: Any, **named: Any) -> Any:
+        if self.db.vendor != "sqlite":
+            _before_statement(self.db.connection, sql)
+        return execute(self, sql, *rest, **named)
+
+    utils.CursorWrapper._execute_with_wrappers = note_and_execute
+
+
+def _hook_sqlalchemy(sqlalchemy: Any) -> None:
+    def note(connection: Any, cursor: Any, statement: str, *_: Any) -> None:
+        if connection.dialect.name != "sqlite" and not connection.dialect.is_async:
+            _before_statement(
+                connection.connection.connection
+                if sqlalchemy.__version__ < "2"
+                else connection.connection.dbapi_connection,
+                statement,
+            )
+
+    sqlalchemy.event.listen(sqlalchemy.engine.Engine, "before_cursor_execute", note)
+
+
+def _before_statement(connection: Any, statement: object) -> None:
+    if _recording and isinstance(statement, str) and (written := _WRITE.match(statement)):
+        for rows in _recording:
+            rows.watch(connection, written[1].strip('"`'), functools.partial(_rows_in_passing, connection, written[1]))
+
+
+def _rows_in_passing(connection: Any, table: str) -> _Table | None:
+    """A read must leave no transaction open where there was none, or the tests' own clean-up would wait for its lock."""
+    was_idle = getattr(getattr(connection, "info", None), "transaction_status", None) == 0
+    rows = _rows_in(connection, table)
+    if was_idle and not connection.autocommit:
+        connection.rollback()
+    return rows

@@ -1,0 +1,158 @@
+"""What a piece of code does beyond returning: files written, rows changed, calls on mocks, and text printed."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .. import channel, unpatched
+from ..unpatched import os
+from . import databases
+from .masks import masked
+from .messages import EFFECT, PRINTED, Outcome
+from .views import Viewer
+
+WRITING = os.O_WRONLY | os.O_RDWR
+_MAX_FILES = 200
+_MAX_BYTES = 2_000_000
+_UNIQUE_NAME = re.compile(r"[0-9a-f]{8}[0-9a-f-]{8,}|\d{8,}|(?<=tmp)[a-z0-9_]{8}")
+_recordings: list[_Recording] = []  # several at once only where threads or tasks overlap
+_is_listening = False
+
+
+class _Recording:
+    def __init__(self) -> None:
+        self.files: dict[str, bytes | None] = {}  # as each was before it was first touched
+        self.mock_calls: dict[int, tuple[Any, list[Any]]] = {}
+        self.printed: list[str] = []
+        self.rows = databases.Rows()
+
+
+@contextlib.contextmanager
+def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[None]:
+    """Add the block's effects to `outcome`. Each is named by code that reads it, through `names` where that can be."""
+    _listen()
+    recording = _Recording()
+    _recordings.append(recording)
+    try:
+        with _copying_output(recording.printed), recording.rows.recorded():
+            yield
+    finally:
+        _recordings.remove(recording)
+        viewer = Viewer(parts=5_000)
+        for path, before in list(recording.files.items()):
+            if (after := _content(path)) != before:
+                code, shown = _as_read(path, after, names)
+                outcome[EFFECT + code] = viewer.of(shown)
+        for code, rows in recording.rows.changed(names):
+            outcome[EFFECT + code] = viewer.of(rows)
+        for mock, calls in recording.mock_calls.values():
+            earlier = outcome.setdefault(EFFECT + _calls_on(mock, names), ["items", "list", []])
+            earlier[2] += calls
+        if recording.printed:
+            outcome[PRINTED] = outcome.get(PRINTED, "") + masked("".join(recording.printed))
+
+
+def _listen() -> None:
+    global _is_listening
+    if not _is_listening:
+        _is_listening = True
+        sys.addaudithook(_audit)
+    mixin = getattr(sys.modules.get("unittest.mock"), "CallableMixin", None)
+    if mixin and mixin._increment_mock_call.__module__ != __name__:
+        count = mixin._increment_mock_call
+
+        def count_and_note(self: Any, /, *args: Any, **named: Any) -> None:
+            for recording in _recordings:
+                recording.mock_calls.setdefault(id(self), (self, []))[1].append(Viewer(parts=500).of((args, named)))
+            count(self, *args, **named)
+
+        mixin._increment_mock_call = count_and_note
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if not _recordings:
+        return
+    if event == "open":
+        touched = arguments[:1] if arguments[2] & WRITING else ()
+    else:
+        touched = arguments[: {"os.remove": 1, "os.truncate": 1, "os.mkdir": 1, "os.rename": 2}.get(event, 0)]
+    for name in touched:
+        if isinstance(name, (str, bytes, os.PathLike)):
+            path = unpatched.path.abspath(os.fsdecode(name))
+            if not (path.startswith(("/dev/", f"{channel.FOLDER}/")) or "__pycache__" in path or path.endswith(".log")):
+                for recording in _recordings:
+                    if path not in recording.files and len(recording.files) < _MAX_FILES:
+                        recording.files[path] = _content(path)
+
+
+def _content(path: str) -> bytes | None:
+    """None for a file that does not exist; a folder counts as an empty file."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except (OSError, ValueError):
+        return None
+    try:
+        return os.pread(descriptor, _MAX_BYTES, 0)
+    except OSError:
+        return b""
+    finally:
+        os.close(descriptor)
+
+
+def _as_read(path: str, content: bytes | None, names: Mapping[str, Any]) -> tuple[str, object]:
+    """Code that reads the file, and what that gives."""
+    file = _path_as_code(path, names)
+    if not content:
+        return f"from pathlib import Path\n{file}.exists()", content is not None
+    try:
+        return f"from pathlib import Path\n{file}.read_text()", content.decode()
+    except UnicodeDecodeError:
+        return f"from pathlib import Path\n{file}.read_bytes()", content
+
+
+def _path_as_code(path: str, names: Mapping[str, Any]) -> str:
+    is_path = (name for name, value in names.items() if type(value).__name__ in ("str", "PosixPath", "LocalPath"))
+    places = sorted(((str(names[name]), name) for name in is_path if name[0] != "_"), reverse=True)
+    for place, name in places:
+        if len(place) > 1 and f"{path}/".startswith(f"{place}/"):
+            rest = _UNIQUE_NAME.sub("*", path[len(place) + 1 :])
+            return f"Path({name}, {rest!r})" if rest else f"Path({name})"
+    return f"Path({_UNIQUE_NAME.sub('*', masked(path.removeprefix(f'{os.getcwd()}/')))!r})"
+
+
+def _calls_on(mock: Any, names: Mapping[str, Any]) -> str:
+    """Code that lists them, if a variable holds the mock."""
+    top, label = mock, mock._extract_mock_name()
+    while top._mock_new_parent is not None:
+        top = top._mock_new_parent
+    name = next((name for name, value in names.items() if value is top), None)
+    below = label.removeprefix(top._extract_mock_name())
+    if name is None or "()" in below:
+        return f"<the calls on the mock {label}>"
+    return f"[(call.args, call.kwargs) for call in {name}{below}.call_args_list]"
+
+
+@contextlib.contextmanager
+def _copying_output(printed: list[str]) -> Iterator[None]:
+    """The stream stays the same object, since tests compare and replace it."""
+    stream: Any = sys.stdout
+    own = getattr(stream, "__dict__", None)
+    if own is None or "write" in own:
+        yield
+        return
+    write = stream.write
+
+    def write_and_note(text: str) -> Any:
+        written = write(text)
+        printed.append(text if isinstance(text, str) else "")
+        return written
+
+    own["write"] = write_and_note
+    try:
+        yield
+    finally:
+        own.pop("write", None)

@@ -1,0 +1,99 @@
+"""Run a trial in place of a test's body, so that it has the test's fixtures, decorators and set-up."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+from collections.abc import Callable, Coroutine, Iterator
+from types import CodeType, FunctionType
+from typing import Any, TypeVar
+
+from _pytest.runner import runtestprotocol
+
+from .messages import TestCode
+from .writing import SourceWriter
+
+T = TypeVar("T")
+Body = Callable[[dict[str, Any]], Coroutine[Any, Any, T]]
+_NAME = "__audition_body__"
+
+
+def function_of(item: Any) -> FunctionType | None:
+    """The test as it was written, behind its decorators. None for a doctest or the like."""
+    function = inspect.unwrap(getattr(item, "function", None) or len)
+    return function if isinstance(function, FunctionType) and not hasattr(function, "hypothesis") else None
+
+
+def code_of(item: Any, function: FunctionType, may_build: bool) -> TestCode | None:
+    try:
+        source = inspect.getsource(function.__code__)
+    except OSError:  # it was generated
+        return None
+    code = TestCode(source=source, imports=[], parameters={})
+    for name, value in getattr(getattr(item, "callspec", None), "params", {}).items():
+        writer = SourceWriter(function.__globals__, may_build)
+        text = writer.value(value)
+        if _is_given_directly(item, name):
+            code["parameters"][name] = text if writer.is_exact else None
+            code["imports"] += sorted(writer.imports) * writer.is_exact
+    return code
+
+
+def run(item: Any, function: FunctionType, body: Body[T]) -> T | None:
+    """None if the test's set-up failed, or skipped it."""
+    results: list[T] = []
+
+    async def run_body(given: dict[str, Any]) -> None:
+        results.append(await body(given))
+
+    item.session._setupstate.teardown_exact(item)  # of the last trial's module and class, if they are others
+    with _replaced(function, run_body):
+        runtestprotocol(item, log=False, nextitem=item.parent)  # which keeps all but the test's own fixtures
+    item._report_sections.clear()
+    return results[0] if results else None
+
+
+def finished(work: Coroutine[Any, Any, T]) -> T:
+    """For a coroutine that never waits. With no event loop running, its steps may start one of their own."""
+    try:
+        work.send(None)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+    work.close()
+    raise RuntimeError("a step waited outside an asynchronous test")
+
+
+@contextlib.contextmanager
+def _replaced(function: FunctionType, body: Body[None]) -> Iterator[None]:
+    original = function.__code__
+    is_async = inspect.iscoroutinefunction(function)
+    function.__globals__[_NAME] = body if is_async else lambda given: finished(body(given))
+    function.__code__ = _stand_in(original, is_async)
+    try:
+        yield
+    finally:
+        function.__code__ = original
+
+
+def _stand_in(original: CodeType, is_async: bool) -> CodeType:
+    """Code with the same parameters and the same free variables, which hands all of them to the trial."""
+    count = original.co_argcount + original.co_kwonlyargcount
+    names, free = original.co_varnames[:count], original.co_freevars
+    given = ", ".join(f"{name!r}: {name}" for name in (*names, *free))
+    source = (
+        f"def outer({', '.join(free)}):\n"
+        f"    {'async ' * is_async}def test({', '.join((*names, '*_', '**__'))}):\n"
+        f"        {'await ' * is_async}{_NAME}({{{given}}})\n"
+        "    return test"
+    )
+    made: dict[str, Any] = {}
+    exec(source, made)
+    code: CodeType = made["outer"](*free).__code__
+    return code
+
+
+def _is_given_directly(item: Any, name: str) -> bool:
+    """An indirect parameter goes to a fixture, and the test gets whatever that makes of it."""
+    fixtures = item._fixtureinfo.name2fixturedefs.get(name, ())
+    return all(fixture.func.__name__ == "get_direct_param_fixture_func" for fixture in fixtures[-1:])

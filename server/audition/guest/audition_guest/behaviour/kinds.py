@@ -1,0 +1,112 @@
+"""What kind of thing a value or an exception is, found without running any of its code."""
+
+from __future__ import annotations
+
+import dis
+import functools
+import sys
+from collections.abc import Callable
+from types import TracebackType
+from typing import TypeVar
+
+from .masks import SCRATCH
+
+_VALUE_MODULES = frozenset(
+    ("builtins", "array", "collections", "datetime", "decimal", "fractions", "ipaddress", "pathlib", "re", "uuid")
+)
+_RAISE = dis.opmap["RAISE_VARARGS"]
+T = TypeVar("T")
+
+
+def _once_per_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    return functools.cache(function)  # whose own type says that a class cannot be hashed
+
+
+@_once_per_class
+def own_classes(kind: type) -> tuple[type, ...]:
+    """Those among its bases, itself included, that the project defines."""
+    return tuple(
+        base for base in kind.__mro__ if _is_projects(getattr(sys.modules.get(base.__module__), "__file__", ""))
+    )
+
+
+@_once_per_class
+def is_told_by_repr(kind: type) -> bool:
+    """A date, a Decimal, a path or the like."""
+    is_standard = str(kind.__module__).partition(".")[0] in _VALUE_MODULES or kind.__name__ == "ZoneInfo"
+    return is_standard and overrides(kind, "__repr__")
+
+
+def overrides(kind: type, name: str) -> bool:
+    return any(name in vars(base) for base in kind.__mro__[:-1])
+
+
+def attributes(value: object) -> dict[str, object]:
+    """What it has stored. No property runs, and no proxy is set off."""
+    try:
+        found = dict(object.__getattribute__(value, "__dict__"))
+    except (AttributeError, TypeError):
+        found = {}
+    for name, slot in _slots(type(value)):
+        try:
+            found[name] = slot.__get__(value)  # type: ignore[attr-defined]
+        except AttributeError:
+            continue
+    return {name: part for name, part in found.items() if type(name) is str}
+
+
+@_once_per_class
+def _slots(kind: type) -> list[tuple[str, object]]:
+    members = (item for base in kind.__mro__ if "__slots__" in vars(base) for item in vars(base).items())
+    return [(name, member) for name, member in members if type(member).__name__ == "member_descriptor"]
+
+
+@_once_per_class
+def properties(kind: type) -> tuple[str, ...]:
+    """The public ones that the project defines."""
+    members = (item for base in own_classes(kind) for item in vars(base).items())
+    found = (name for name, member in members if "property" in type(member).__name__.lower() and name[0] != "_")
+    return tuple(dict.fromkeys(found))
+
+
+def is_raised_by_project(error: BaseException) -> bool:
+    """By a `raise` or an `assert` in the project's code."""
+    last: TracebackType | None = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None:
+        return False
+    code = last.tb_frame.f_code
+    return _is_projects(code.co_filename) and code.co_code[last.tb_lasti] == _RAISE
+
+
+def is_on_purpose(error: BaseException) -> bool:
+    """A framework's own exception, such as a 404, is meant even where one of its helpers raises it."""
+    is_standard = type(error).__module__.partition(".")[0] in getattr(sys, "stdlib_module_names", _VALUE_MODULES)
+    return not is_standard or isinstance(error, SystemExit) or is_raised_by_project(error)
+
+
+def import_of(kind: type) -> tuple[str, str]:
+    """The name and the import of the nearest class that a test can name."""
+    for base in kind.__mro__:
+        if base.__module__ == "builtins":
+            return base.__name__, ""
+        if (home := home_of(base.__module__, base.__name__)) and getattr(sys.modules[home], base.__name__) is base:
+            return base.__name__, f"from {home} import {base.__name__}"
+    raise AssertionError("every class derives from a built-in one")
+
+
+def home_of(module: str, name: str) -> str | None:
+    """The outermost package that offers what the module calls `name`, which is where its users would import it from."""
+    packages, missing = module.split("."), object()
+    found = getattr(sys.modules.get(module), name, missing)
+    if found is missing or not all(map(str.isidentifier, packages)):
+        return None
+    homes = (".".join(packages[:length]) for length in range(1, len(packages) + 1))
+    return next(
+        home for home in homes if home == module or vars(sys.modules.get(home, sys)).get(name, missing) is found
+    )
+
+
+def _is_projects(file: object) -> bool:
+    return isinstance(file, str) and file.startswith(f"{SCRATCH}/") and "-packages/" not in file

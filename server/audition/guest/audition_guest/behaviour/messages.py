@@ -1,0 +1,107 @@
+"""What Audition and the guest say to each other about behaviour.
+
+These are plain dicts, carried by the standard `json`, since a view may hold NaN, a huge number or a lone surrogate.
+
+A view is what a caller can see of a value: None, a bool, a number or a text as itself, or else `[kind, name, content]`.
+
+| kind | name | content |
+|---|---|---|
+| items | list, tuple, set or iterator | the items' views |
+| dict | dict | the values' views, by their key as code |
+| value | its type | its `repr`, which says all there is to it |
+| object | its type | its parts' views, by the code that reads each, in which `{}` stands for the object |
+| raises | the exception's type | its parts; and then whether it was raised on purpose, and how to import the type |
+| hangs, unknown, unchanged | empty | None |
+"""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+View = Any
+Outcome = dict[str, View]  # by subject: RESULT, a step's number, a variable's name, or an effect
+
+RESULT = "<result>"
+EFFECT = "!"  # begins the subject of an effect. Lines of code that read it follow; a last line in <> only describes it
+PRINTED = f"{EFFECT}capsys.readouterr().out"
+OPTIONAL = "?"  # begins a part that may be absent without that being a difference, such as a cached property
+MESSAGE = f"{OPTIONAL}str({{}})"  # an exception's
+MASK = "\u2039"  # begins whatever stands in a text for a temporary path or an address
+END_OF_BLOCK = "# end"  # the step that ends the last `with` step
+MAX_ITEMS = 100  # that are read from an iterator, which may have no end
+
+UNKNOWN: View = ["unknown", "", None]
+HANGS: View = ["hangs", "", None]
+UNCHANGED: View = ["unchanged", "", None]
+
+
+class Watch(TypedDict):
+    """The job of watching the tests' own calls."""
+
+    seed: int
+    as_code: bool  # write the arguments as code, instead of observing the calls. That runs their constructors
+
+
+class Call(TypedDict):
+    """One call that a test made. It follows a line that holds the test's id."""
+
+    function: str
+    given: dict[str, View]
+    outcome: Outcome
+    by_chance: bool  # it drew on `random`
+    shows: bool  # False while no call has been seen to return or to change anything
+    is_cut: bool  # some value was too large to be seen whole
+
+
+class WrittenCall(TypedDict):
+    function: str
+    arguments: dict[str, str]  # as code, by parameter
+    imports: list[str]
+
+
+class Start(TypedDict):
+    """The job of a worker, which waits to run trials."""
+
+    may_build: bool  # constructors may be run, to write the tests' parameters as code
+
+
+class TestCode(TypedDict):
+    source: str
+    imports: list[str]
+    parameters: dict[str, str | None]  # as code; None for one that cannot be written so
+
+
+class Ready(TypedDict):
+    tests: dict[str, TestCode]  # by id
+    imports: dict[str, dict[str, str]]  # by module path and then by name, the statement that imports it
+
+
+class Attempt(TypedDict):
+    """A trial, and how to run it."""
+
+    steps: tuple[str, ...]
+    home: str  # the id of the test, or the path of the module, whose names it uses
+    in_test: bool  # run it in place of that test's body, with the test's fixtures
+    is_invented: bool  # so it may not start a process, connect, or write outside scratch
+    is_isolated: bool  # run it in a fork that has run nothing else
+    seed: int
+    seconds: float  # of the processor's time
+
+
+class Batch(TypedDict):
+    attempts: list[Attempt]
+    readers: list[str]  # the attributes, and with `()` the methods, through which the tests look at objects
+    variables: dict[str, list[str]]  # by module path, those that the compared functions may change
+    seconds: float  # by the clock. No attempt starts after that
+    start_over: bool  # forget whatever earlier attempts left in memory
+
+
+class Seen(TypedDict):
+    """What one attempt showed. One that crashed, waited or was stopped has None instead."""
+
+    outcome: Outcome
+    marks: str  # which of the compared statements ran
+    reaching: list[int]  # the steps that ran any
+    types: dict[str, list[str]]  # each variable's classes, if they are the project's
+    by_chance: bool
+    seconds: float

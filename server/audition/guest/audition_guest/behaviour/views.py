@@ -1,0 +1,230 @@
+"""What a caller can see of a value, as data that can be compared across processes. `messages` gives the format."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import io
+import itertools
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType
+from typing import Any
+
+from . import kinds
+from .masks import ADDRESS, is_address, masked
+from .messages import MAX_ITEMS, MESSAGE, OPTIONAL, UNKNOWN, View
+
+ATOMS = frozenset((type(None), bool, int, float, str, bytes, complex))
+_MAX_TEXT = 200_000
+_MAX_DEPTH = 40
+_MAX_OBJECTS_DEEP = 4
+_NAMED = (type, FunctionType, BuiltinFunctionType, MethodType, ModuleType)
+_DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+_BUILT_IN: dict[Any, tuple[str, Callable[[Any], object]]] = {
+    collections.OrderedDict: ("list({}.items())", lambda value: list(collections.OrderedDict.items(value))),
+    dict: ("dict({})", lambda value: dict(dict.items(value))),
+    list: ("list({})", lambda value: list(list.__iter__(value))),
+    tuple: ("list({})", lambda value: list(tuple.__iter__(value))),
+    set: ("set({})", lambda value: set(set.__iter__(value))),
+    str: ("str({})", str.__str__),
+    int: ("int({})", int.__int__),
+    float: ("float({})", float.__float__),
+    io.StringIO: ("{}.getvalue()", io.StringIO.getvalue),
+    io.BytesIO: ("{}.getvalue()", io.BytesIO.getvalue),
+}
+_RESPONSE = ("status_code", "content", "data", "body", "location", "content_type")  # however a framework names them
+
+
+class Viewer:
+    """Without `readers` it runs none of the project's code, so it is safe in the middle of a test.
+
+    With them it uses the value as a caller would: it consumes iterators, and reads properties, `repr` and `readers`.
+    """
+
+    def __init__(self, readers: Sequence[str] | None = None, parts: int = 50_000, private: bool = False) -> None:
+        self.is_cut = False
+        self._readers, self._parts, self._private = readers, parts, private
+        self._left = self._objects_deep = 0
+        self._path: list[int] = []  # the containers that are being read, to notice a cycle
+
+    def of(self, value: object) -> View:
+        self._left, self._objects_deep, self._path = self._parts, 0, []
+        return self._view(value)
+
+    def of_error(self, error: BaseException) -> View:
+        parts: dict[str, View] = {}
+        if type(error).__module__ != "builtins":
+            own = kinds.attributes(error).items()
+            parts = {f"{OPTIONAL}{{}}.{name}": Viewer(parts=500).of(part) for name, part in own if name[0] != "_"}
+        if kinds.is_raised_by_project(error) and (self._readers is not None or not parts):
+            parts[MESSAGE] = self._read(lambda: str(error))
+        if isinstance(error, SystemExit):
+            parts["{}.code"] = Viewer().of(error.code)
+        return ["raises", type(error).__name__, parts, kinds.is_on_purpose(error), kinds.import_of(type(error))]
+
+    def _view(self, value: Any) -> View:
+        kind = type(value)
+        if kind in ATOMS:
+            return _atom(value)
+        if id(value) in self._path:
+            return ["value", "cycle", "..."]
+        if self._left < 0 or len(self._path) > _MAX_DEPTH:
+            self.is_cut = True
+            return UNKNOWN
+        self._path.append(id(value))
+        try:
+            return self._inside(value, kind)
+        finally:
+            self._path.pop()
+
+    def _inside(self, value: Any, kind: type) -> View:
+        if kind is list or kind is tuple or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
+            return ["items", "list" if kind is list else "tuple", self._each(value)]
+        if kind in (dict, collections.defaultdict, collections.Counter, MappingProxyType):
+            return self._mapping(value)
+        if kind is set or kind is frozenset:
+            return ["items", "set", sorted(self._each(value), key=repr)]
+        if issubclass(kind, _NAMED):
+            is_class = issubclass(kind, type)
+            return ["value", "class", value.__name__] if is_class else ["object", "function", {}]
+        if issubclass(kind, enum.Enum):
+            return ["value", kind.__name__, enum.Enum.__repr__(value)]
+        if kind in _DICT_VIEWS:
+            return ["object", kind.__name__, {"list({})": self._view(list(value))}]
+        if hasattr(kind, "__next__") and not (issubclass(kind, io.IOBase) or kinds.own_classes(kind)):
+            return self._iterator(value)
+        if kind is not collections.OrderedDict and kinds.is_told_by_repr(kind) and kind is not collections.deque:
+            return ["value", kind.__name__, _atom(repr(value))]
+        if kind.__module__.partition(".")[0] in ("numpy", "pandas") and hasattr(kind, "ndim"):
+            return self._table(value, kind)
+        self._objects_deep += 1
+        try:
+            is_too_deep = self._objects_deep > _MAX_OBJECTS_DEEP
+            return UNKNOWN if is_too_deep else ["object", kind.__name__, dict(self._parts_of(value, kind))]
+        finally:
+            self._objects_deep -= 1
+
+    def _each(self, items: Iterable[Any]) -> list[View]:
+        items = list(items)
+        self._left -= len(items)
+        if self._left < 0 and ATOMS.issuperset(map(type, items)) and len(items) > MAX_ITEMS:
+            return [*map(_atom, items[:MAX_ITEMS]), _digest(repr(items))]
+        return [self._view(item) for item in items]
+
+    def _mapping(self, mapping: Mapping[Any, Any]) -> View:
+        if not all(map(_is_literal, mapping)):
+            return ["items", "set", sorted(self._each(mapping.items()), key=repr)]
+        self._left -= len(mapping)
+        return ["dict", "dict", {masked(repr(key)): self._view(part) for key, part in list(mapping.items())}]
+
+    def _iterator(self, iterator: Iterator[Any]) -> View:
+        if self._readers is None:
+            return ["object", "iterator", {}]
+        items: list[Any] = []
+        try:
+            items.extend(itertools.islice(iterator, MAX_ITEMS))
+        except Exception as error:
+            return self.of_error(error)
+        return ["items", "iterator", self._each(items)]
+
+    def _table(self, value: Any, kind: type) -> View:
+        if not value.ndim:
+            return self._view(value.item())
+        method, arguments = {"DataFrame": ("to_dict", ("split",)), "Series": ("to_dict", ())}.get(
+            kind.__name__, ("tolist", ())
+        )
+        if value.size > self._parts:
+            self.is_cut = True
+            return ["object", kind.__name__, {"{}.shape": self._view(value.shape)}]
+        code = f"{{}}.{method}({', '.join(map(repr, arguments))})"
+        return ["object", kind.__name__, {code: self._read(lambda: getattr(value, method)(*arguments))}]
+
+    def _parts_of(self, value: Any, kind: type) -> Iterator[tuple[str, View]]:
+        """Those that a person would look at first come first."""
+        if hasattr(kind, "mock_calls") or "unittest.mock" in kind.__module__:
+            return  # what is called on it is an effect
+        is_own, stored = bool(kinds.own_classes(kind)), kinds.attributes(value)
+        is_used = self._readers is not None and self._objects_deep == 1
+        if is_used:
+            yield from self._as_tests_read_it(value, kind, stored)
+        yield from self._content(value, kind)
+        if self._readers is not None:
+            for function in (str, repr) if is_used else (repr,):
+                if kinds.overrides(kind, f"__{function.__name__}__"):
+                    yield f"{function.__name__}({{}})", self._read(lambda: function(value))  # noqa: B023
+        for name in kinds.properties(kind) if is_used else ():
+            yield f"{OPTIONAL}{{}}.{name}", self._read(lambda: getattr(value, name))  # noqa: B023
+        for name, part in stored.items():
+            # A library's object is followed only to plain data: beyond that lie the whole application and its caches.
+            if self._private or (name[0] != "_" and (is_own or _is_data(part))):
+                yield f"{OPTIONAL * hasattr(kind, name)}{{}}.{name}", self._view(part)
+
+    def _as_tests_read_it(self, value: Any, kind: type, stored: dict[str, object]) -> Iterator[tuple[str, View]]:
+        is_response = "status_code" in stored or hasattr(kind, "status_code")
+        for reader in dict.fromkeys((*(_RESPONSE if is_response else ()), *(self._readers or ()))):
+            name = reader.removesuffix("()")
+            if hasattr(kind, name) and (name != reader) == callable(getattr(kind, name)):
+                read = (lambda: getattr(value, name)()) if name != reader else (lambda: getattr(value, name))  # noqa: B023
+                yield f"{OPTIONAL}{{}}.{reader}", self._read(read)
+
+    def _content(self, value: Any, kind: type) -> Iterator[tuple[str, View]]:
+        base = next((base for base in _BUILT_IN if issubclass(kind, base)), None)
+        is_container = (
+            hasattr(kind, "__iter__") and hasattr(kind, "__len__") and base not in (str, collections.OrderedDict)
+        )
+        if kind is collections.deque or (self._readers is not None and is_container):
+            if hasattr(kind, "keys"):
+                yield "dict({})", self._read(lambda: {key: value[key] for key in value.keys()})  # noqa: SIM118
+            elif base is set or hasattr(kind, "isdisjoint") > hasattr(kind, "__getitem__"):
+                yield "set({})", self._read(lambda: set(value))
+            else:
+                yield "list({})", self._read(lambda: list(value))
+        elif self._readers is not None and hasattr(kind, "__next__") and kinds.own_classes(kind):
+            yield "list({})", self._read(lambda: list(itertools.islice(value, MAX_ITEMS)))
+        elif base:
+            code, read = _BUILT_IN[base]
+            yield code, self._read(lambda: read(value))
+
+    def _read(self, read: Callable[[], object]) -> View:
+        try:
+            part = read()
+        except Exception as error:
+            return ["raises", type(error).__name__, {}, kinds.is_on_purpose(error), kinds.import_of(type(error))]
+        return self._view(part)
+
+
+def _atom(value: Any) -> View:
+    kind = type(value)
+    if kind is str:
+        return masked(value) if len(value) <= _MAX_TEXT else _digest(masked(value))
+    if kind is int:
+        return _digest(hex(value)) if value.bit_length() > 10_000 else ADDRESS if is_address(value) else value
+    if kind is bytes or kind is complex:
+        return (
+            ["value", kind.__name__, masked(repr(value))]
+            if kind is complex or len(value) <= _MAX_TEXT
+            else _digest(value)
+        )
+    return value
+
+
+def _digest(content: str | bytes) -> View:
+    encoded = content if isinstance(content, bytes) else content.encode("utf-8", "surrogatepass")
+    return ["value", "digest", f"<a large value, with checksum {zlib.crc32(encoded):08x}>"]
+
+
+def _is_literal(value: object) -> bool:
+    return type(value) in ATOMS or (type(value) is tuple and all(map(_is_literal, value)))
+
+
+def _is_data(value: object) -> bool:
+    kind = type(value)
+    if kind in (list, tuple, set, dict):
+        items: Any = value.values() if isinstance(value, dict) else value
+        return all(type(item) in ATOMS or kinds.own_classes(type(item)) or _is_flat(item) for item in items)
+    return kind in ATOMS or (kinds.is_told_by_repr(kind) and kind.__module__ != "builtins")
+
+
+def _is_flat(value: object) -> bool:
+    return type(value) in (list, tuple, set, dict) or kinds.is_told_by_repr(type(value))

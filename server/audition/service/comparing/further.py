@@ -1,0 +1,55 @@
+"""Go on looking for differences in a run that has finished, while a person reads it."""
+
+import itertools
+import time
+
+from msgspec.structs import replace
+
+from audition.behaviour.groups import agree, distinct_programs
+from audition.behaviour.ranking import recommend
+from audition.model.agreement import Observation
+from audition.model.run import Run, State
+from audition.sampling.sampler import Sampler
+from audition.service.checkout import Checkout
+from audition.service.comparing.comparison import compare
+from audition.service.comparing.limits import may_invent
+from audition.service.runs.child import spec_for_child
+from audition.service.runs.progress import Publish
+from audition.service.workspace import open_workspace
+from audition.settings import Settings
+
+
+def could_find_more(run: Run) -> bool:
+    """Whether some two versions have not been told apart."""
+    if run.state is not State.DONE or not (run.agreement and run.agreement.inputs):
+        return False
+    programs = [candidate.id for candidate in distinct_programs(run)]
+    groups = [run.agreement.group_of(name) for name in programs]
+    is_like_current = not run.stub and not all(map(run.agreement.differences.get, programs))
+    return is_like_current or any(one == other for one, other in itertools.combinations(groups, 2))
+
+
+async def look_further(checkout: Checkout, run: Run, settings: Settings, sampler: Sampler, publish: Publish) -> None:
+    """The kept run gains what is found. Nothing is done if the project has changed since, or the run's verdicts."""
+    spec, store = spec_for_child(checkout, run, settings, sampler), checkout.store
+
+    def tell(seen: Observation) -> None:
+        kept = store.find(run.id)
+        if not (kept and kept.agreement and _passing(kept) == _passing(run) and seen.inputs > kept.agreement.inputs):
+            return
+        shown, found = kept.agreement, agree(kept, seen, kept.agreement)
+        # The earlier witnesses are tried again first. Until they have been, less is known than is on the screen.
+        is_finer = all(len({shown.group_of(name) for name in members}) == 1 for members in found.groups.values())
+        if is_finer and found.differences.keys() >= shown.differences.keys():
+            kept = replace(kept, agreement=found)
+            store.save(kept := replace(kept, recommended=recommend(kept)))
+            publish(kept)
+
+    async with open_workspace(checkout, spec.path, spec.settings) as workspace:
+        checker = await workspace.checker(spec.parsed, spec.request)
+        if workspace.snapshot.tree == run.tree and may_invent((await checker.tests_for(None)).runner):
+            await compare(spec, checker, run, tell, seed=time.time_ns())
+
+
+def _passing(run: Run) -> list[str]:
+    return [candidate.id for candidate in run.passing]

@@ -1,0 +1,35 @@
+"""What keeps a comparison from being whole, and what would remove each obstacle."""
+
+from enum import StrEnum
+
+from audition.platform.sandbox import Sandbox
+from audition.testing.running.runner import Runner
+
+ALLOW = 'set `invented_inputs = "anywhere"` in your own settings'
+
+
+class Limit(StrEnum):
+    NO_SANDBOX = f"no other inputs were tried, since there is no sandbox. Install bubblewrap, or {ALLOW}"
+    SHARED_SERVICE = f"no other inputs were tried, since the tests share a service. If its data is disposable, {ALLOW}"
+    TOO_MANY = "no other inputs were tried, since more than {} versions pass. Draw fewer samples"
+    NOTHING_TO_VARY = (
+        "no other inputs were tried, since no test's own code could be run again to reach it. Give some with `--try`"
+    )
+    NO_CALLS = (
+        "no test was seen to make the same call to every version. Add a test that calls it, or give a call with `--try`"
+    )
+    NOTHING_SHOWS = "no call returned anything or changed anything that Audition can see. Give code that shows its effect with `--try`"
+    DISTURBED = "`{}` did not pass while its calls were being watched, so its later calls were not compared"
+    TOO_LARGE = "some values were too large to be compared whole"
+    NOT_TRIED = "`{}` was not compared: {}"
+    FAULT = "Audition's own comparison failed, which is a fault to report ({})"
+
+
+def may_invent(runner: Runner) -> bool:
+    """Whether inputs that no test gave may be run."""
+    is_contained = runner.project.sandbox is not Sandbox.NONE and not runner.takes_turns
+    return is_contained or runner.project.settings.invented_inputs == "anywhere"
+
+
+def why_not_invented(runner: Runner) -> str:
+    return (Limit.NO_SANDBOX if runner.project.sandbox is Sandbox.NONE else Limit.SHARED_SERVICE).value

@@ -1,0 +1,56 @@
+"""Inputs that a model suggests from the candidates' diffs. They are only tried: what it says of them counts for nothing."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Sequence
+
+from audition.errors import Refusal
+from audition.model.run import Candidate
+from audition.python.calls import snippets_in
+from audition.sampling.prompt import differences_prompt
+from audition.sampling.sampler import Sampler
+from audition.service.runs.spec import RunSpec
+
+_MAX_SUGGESTIONS = 20
+_LEAST_SECONDS = 2  # a shorter search would end before any reply came, and the reply would be paid for in vain
+
+
+class Suggestions:
+    """The model writes while the search runs, and the search never waits for it."""
+
+    def __init__(
+        self, spec: RunSpec, candidates: Sequence[Candidate], is_wanted: bool, on_failure: Callable[[str], None]
+    ) -> None:
+        self._arrived: list[str] = []
+        self._on_failure = on_failure
+        # The embedded model would take the cores that the search needs, for longer than the search lasts.
+        has_model = isinstance(spec.source, Sampler) and spec.settings.provider != "embedded"
+        is_wanted &= spec.settings.compare_seconds >= _LEAST_SECONDS
+        self._asking = (
+            asyncio.create_task(self._ask(spec, candidates)) if is_wanted and has_model and spec.targets else None
+        )
+
+    def take(self) -> list[str]:
+        """Those that have arrived since the last time."""
+        arrived, self._arrived = self._arrived, []
+        return arrived
+
+    async def aclose(self) -> None:
+        if self._asking:
+            self._asking.cancel()
+            await asyncio.wait([self._asking])
+            if not self._asking.cancelled():
+                self._asking.result()
+
+    async def _ask(self, spec: RunSpec, candidates: Sequence[Candidate]) -> None:
+        current = [parsed.function.text for parsed in spec.parsed]
+        prompt = differences_prompt(spec.targets, current, [candidate.texts for candidate in candidates], spec.settings)
+        try:
+            async with contextlib.aclosing(spec.sampler.sample(prompt, 1, lambda _: None, lambda _: None)) as replies:
+                reply = await anext(replies)
+        except Refusal as refusal:
+            self._on_failure(f"the model suggested no inputs: {refusal}")
+            return
+        if reply.error:
+            self._on_failure(f"the model suggested no inputs: {reply.error}")
+        self._arrived += snippets_in(reply.text)[:_MAX_SUGGESTIONS]

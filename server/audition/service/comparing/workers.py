@@ -1,0 +1,85 @@
+"""A process for each version, all of which run the same trials."""
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Sequence
+
+from audition.guest.audition_guest.behaviour.messages import Batch, Ready, Seen, Start
+from audition.guest.audition_guest.messages import Job
+from audition.platform.tasks import together
+from audition.testing.running.runner import Runner
+from audition.testing.running.version import Version
+from audition.testing.running.worker import Worker, WorkerEnded
+
+_TASK = "behaviour.worker"  # the guest's module
+_STARTING_SECONDS = 120
+_ANSWERING_SECONDS = 600  # the worker keeps its own time, so this is only for one that is itself stuck
+
+
+class GuestFault(Exception):
+    """Our own code in the guest raised. The text is its traceback."""
+
+
+class Workers:
+    """Where the tests share a service, only one process lives at a time, so each batch starts them anew."""
+
+    def __init__(
+        self, runner: Runner, versions: Sequence[Version], job: Job, may_invent: bool, may_fail: Sequence[int] = ()
+    ) -> None:
+        """A version that `may_fail` is left out if it cannot start. Any other's failure raises WorkerEnded."""
+        self._runner, self._versions, self._may_fail = runner, [*versions, versions[0]], set(may_fail)
+        self._job, self._start = dataclasses.replace(job, task=_TASK), json.dumps(Start(may_build=may_invent)).encode()
+        self._held = contextlib.AsyncExitStack()
+        self._alive: dict[int, Worker] = {}
+        self._failed: set[int] = set()
+        self._ready: dict[int, Ready] = {}
+        self._may_fail.update([len(versions)] * (0 in may_fail))  # the twin
+
+    async def describe(self) -> Ready:
+        places = range(len(self._versions) - 1)
+        if self._runner.takes_turns:
+            for place in places:
+                await self._ask(place, None) if not self._ready else None
+        else:
+            await self._ask_each(places, None)
+        return self._ready[min(self._ready)] if self._ready else Ready(tests={}, imports={})
+
+    async def run(self, batch: Batch, with_twin: bool = False) -> Sequence[Sequence[Seen | None]]:
+        answers = await self._ask_each(range(len(self._versions) - (not with_twin)), json.dumps(batch).encode())
+        nothing = [b"null"] * len(batch["attempts"])
+        return [
+            list(map(_seen, lines)) for lines in zip(*(a.split(b"\n") if a else nothing for a in answers), strict=True)
+        ]
+
+    async def aclose(self) -> None:
+        await self._held.aclose()
+
+    async def _ask_each(self, places: range, request: bytes | None) -> list[bytes | None]:
+        async with together() as group:
+            asked = [group.create_task(self._ask(place, request)) for place in places]
+        return [task.result() for task in asked]
+
+    async def _ask(self, place: int, request: bytes | None) -> bytes | None:
+        if place in self._failed:
+            return None
+        try:
+            async with contextlib.AsyncExitStack() as for_this_request:
+                if (worker := self._alive.get(place)) is None:
+                    held = for_this_request if self._runner.takes_turns else self._held
+                    worker = await held.enter_async_context(self._runner.worker(self._versions[place], self._job))
+                    self._ready[place] = json.loads(await worker.start(self._start, _STARTING_SECONDS))
+                    self._alive |= {} if self._runner.takes_turns else {place: worker}
+                return await worker.ask(request, _ANSWERING_SECONDS) if request else None
+        except WorkerEnded:
+            if place not in self._may_fail:
+                raise
+            self._failed.add(place)
+            return None
+
+
+def _seen(line: bytes) -> Seen | None:
+    seen = json.loads(line)
+    if seen and "fault" in seen:
+        raise GuestFault(seen["fault"])
+    return seen  # type: ignore[no-any-return]

@@ -1,0 +1,96 @@
+"""What counts as a difference between two views, and what is noise."""
+
+import collections
+import datetime
+import decimal
+
+import numpy
+import pytest
+
+from audition.behaviour.differences import differ
+from audition.behaviour.literals import is_plain, shown
+from audition.guest.audition_guest.behaviour.views import Viewer
+
+NAN = float("nan")
+
+
+def views(*values):
+    return [Viewer(readers=()).of(value) for value in values]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (2, 2.0),
+        (0.1 + 0.2, 0.3),
+        ([NAN], [float("nan")]),
+        ({"a": 1, "b": 2}, collections.defaultdict(int, b=2, a=1)),
+        ((n for n in (1, 2)), iter([1, 2])),
+        (numpy.float64(1.5), 1.5),
+        (f"{object()}", f"{object()} "[:-1]),
+    ],
+)
+def test_alike(one, other):
+    assert not differ(views(one), views(other))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (10**20, 10**20 + 1),
+        (10**5000, 10**5000 + 1),
+        (1.5, decimal.Decimal("1.5")),
+        ([1], (1,)),
+        ([1], iter([1])),
+        ({"a": None}, {}),
+        (collections.OrderedDict(a=1, b=2), collections.OrderedDict(b=2, a=1)),
+        (numpy.array([1, 2]), numpy.array([1, 3])),
+        (list(range(80_000)), [*range(79_999), 0]),
+        ("a" * 300_000, "a" * 299_999 + "b"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_different(one, other):
+    assert differ(views(one), views(other))
+
+
+def at(hour, microsecond):
+    return datetime.datetime(2030, 1, 1, hour, 1, 1, microsecond)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_difference"),
+    [
+        ((1.1, 1.4, 1.7), (1.2, 1.5, 1.8), False),
+        ((1.1, 1.4, 1.7), (3601.2, 3601.5, 3601.8), True),
+        ((1, 1, 1), (1.2, 1.5, 1.8), True),
+        ((3, 3, 3), (4, 5, 4), False),
+        ((True, False, True), (False, False, False), False),
+        (("id 7f by bo", "id 8a by bo"), ("id 9c by bo", "id 1d by bo"), False),
+        (("id 7f by bo", "id 8a by bo"), ("id 9c by al", "id 1d by al"), True),
+        ((at(1, 5), at(1, 7)), (at(1, 6), at(1, 8)), False),
+        ((at(1, 5), at(1, 7)), (at(2, 6), at(2, 8)), True),
+        (({"k1": 1}, {"k2": 1}), ({"k3": 1}, {"k4": 1}), False),
+        (({"k1": 1}, {"k2": 1}), ({}, {}), True),
+    ],
+)
+def test_noise_is_masked_value_by_value(ours, theirs, is_difference):
+    assert differ(views(*ours), views(*theirs)) == differ(views(*theirs), views(*ours)) == is_difference
+
+
+@pytest.mark.parametrize("value", [(1,), set(), {(1, "a"): [b"x", None]}, "\ud800'\"\n", float("inf"), {2, 1}])
+def test_a_plain_view_is_shown_as_its_literal(value):
+    (view,) = views(value)
+    assert is_plain(view) and eval(shown(view)) == value
+
+
+def test_watching_a_call_runs_none_of_an_objects_code():
+    class Touchy:
+        def __getattribute__(self, name):
+            raise SystemExit(name)
+
+        __repr__ = __len__ = __iter__ = property(__getattribute__)
+
+    items = iter([1])
+    assert Viewer().of([Touchy(), items]) == ["items", "list", [["object", "Touchy", {}], ["object", "iterator", {}]]]
+    assert list(items) == [1]

@@ -1,0 +1,176 @@
+"""The calls that the tests make are compared in place, with no search and no sandbox."""
+
+import pytest
+
+
+def groups(run):
+    assert run["agreement"]["inputs"], run["agreement"]
+    return "".join(candidate["group"] for candidate in run["candidates"])
+
+
+COUNTER = """
+    import threading
+    class Counter:
+        def __init__(self):
+            self.lock, self.n, self.seen, self._spare = threading.Lock(), 0, 0, 0
+        @property
+        def spare(self):
+            return self._spare
+    def f(counter):
+        ...
+"""
+DATABASE = "import sqlite3\nDB = sqlite3.connect(':memory:')\nDB.execute('create table users(name, admin)')\ndef f(name):\n    ..."
+# The source, the test, two bodies that behave alike, and one that does not.
+CASES = {
+    "an argument that cannot be copied": (
+        COUNTER,
+        "counter = Counter()\nf(counter)\nassert counter.n == 1",
+        (
+            "counter.n += 1",
+            "with counter.lock:\n    counter.n += 1\ncounter._cache = 1",
+            "counter.n = counter.seen = 1",
+        ),
+    ),
+    "private state that a property shows": (
+        COUNTER,
+        "counter = Counter()\nf(counter)\nassert counter.n == 1",
+        ("counter.n += 1", "counter.n = 1", "counter.n = counter._spare = 1"),
+    ),
+    "a file": (
+        "def f(path, lines):\n    ...",
+        "f(tmp_path / 'a', ['x', 'y'])\nassert (tmp_path / 'a').exists()",
+        (
+            "path.write_text('\\n'.join(lines))",
+            "spare = path.with_name('b')\nspare.write_text('\\n'.join(lines))\nspare.rename(path)",
+            "path.write_text(' '.join(lines))",
+        ),
+    ),
+    "a mock": (
+        "def f(mailer, name):\n    ...",
+        "from unittest.mock import Mock\nmailer = Mock()\nf(mailer, 'bo')\nassert mailer.send.called",
+        ("mailer.send('Hi ' + name)", "mailer.send(f'Hi {name}')", "mailer.send('Hi')"),
+    ),
+    "printed text": ("def f(n):\n    ...", "assert f(2) == 2", ("return n", "return +n", "print(n)\nreturn n")),
+    "a module's variable": (
+        "SEEN = []\ndef f(n):\n    ...",
+        "f(2)\nassert SEEN",
+        ("SEEN.append(n)", "SEEN.extend([n])", "SEEN.append(0)"),
+    ),
+    "a Decimal for a float": (
+        "from decimal import Decimal\ndef f(n):\n    ...",
+        "assert f(3) == 1.5",
+        ("return n / 2", "return n * 0.5", "return Decimal(n) / 2"),
+    ),
+    "an ordered result's order": (
+        "from collections import OrderedDict\ndef f(d):\n    ...",
+        "assert f({'a': 2, 'b': 1}) == {'a': 2, 'b': 1}",
+        ("return OrderedDict(d)", "return OrderedDict(d.items())", "return OrderedDict(reversed(d.items()))"),
+    ),
+    "a generator": (
+        "def f(n):\n    ...",
+        "assert len(list(f(2))) == 2",
+        ("yield from range(n)", "return iter(list(range(n)))", "yield from range(1, n + 1)"),
+    ),
+    "a coroutine": (
+        "async def f(n):\n    ...",
+        "import asyncio\nassert asyncio.run(f(2))",
+        ("return n", "return +n", "return -n"),
+    ),
+    "one field beside noise": (
+        "import time, uuid\ndef f(name):\n    ...",
+        "assert f('bo')['name'] == 'bo'",
+        [f"return dict(id=uuid.uuid4(), at=time.time(), name=name, active={x})" for x in ("True", "not 0", "False")],
+    ),
+    "one word beside noise": (
+        "import uuid\ndef f(name):\n    ...",
+        "assert 'bo' in f('bo')",
+        [f"return f'ticket {{uuid.uuid4()}} for {{name}} is ' + {x}" for x in ("'open'", "'op' + 'en'", "'closed'")],
+    ),
+}
+QUICK = ("an argument that cannot be copied", "a file", "a mock", "one field beside noise", "a generator")
+
+
+@pytest.mark.parametrize(
+    "case", [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in CASES]
+)
+def test_a_difference_is_found_and_its_answer_is_a_test(small, case):
+    source, test, bodies = CASES[case]
+    project = small(source, test)
+    project.project.env["AUDITION_SANDBOX"] = "none"
+    run = project.compare("f", *bodies)
+    assert groups(run) == "AAB"
+    assert project.answer(run, 0) == [True, True, False]
+
+
+def test_rows_are_compared_and_not_statements(small):
+    project = small(DATABASE, "f('bo')\nassert DB.execute('select name from users').fetchall()")
+    insert = "DB.execute('insert into users values (?, {})', [name])"
+    run = project.compare(
+        "f", insert.format(0), insert.format(5) + "\nDB.execute('update users set admin = 0')", insert.format(1)
+    )
+    assert groups(run) == "AAB" and "users" in run["disagreements"][0]["call"]
+
+
+def test_each_version_has_its_own_memo(small):
+    project = small("KNOWN = {}\ndef f(n):\n    return KNOWN.setdefault(n, n // 2)", "assert f(5) > 1")
+    (changed,) = project.compare("f", "return KNOWN.setdefault(n, (n + 1) // 2)")["candidates"]
+    assert changed["differs_from_current"] == [{"call": "f(5)", "current": "2", "candidate": "3"}]
+
+
+def test_noise_of_every_kind_is_no_difference(small):
+    result = (
+        "[random.random() < 0.5, uuid.uuid4(), time.time(), int(time.time()), tempfile.mkdtemp(), repr(object()), "
+        "list(repr(Thing())), id(n), os.getpid(), __file__, STARTED, list({'a', 'b', 'c'}), secrets.token_urlsafe()]"
+    )
+    source = f"import os, random, secrets, tempfile, time, uuid\nSTARTED = time.time()\nclass Thing: ...\ndef f(n):\n    return {result}"
+    run = small(source, "assert f(1)").compare("f", f"found = {result}\nreturn found", seconds=1)
+    assert run["agreement"]["calls"] == 1 and run["candidates"][0]["differs_from_current"] == []
+
+
+def test_several_functions_are_compared_by_what_their_callers_see(small):
+    source = "def _half(n):\n    return n // 2\n\ndef f(n):\n    return _half(n) + 1"
+    moved, changed = (
+        f"def _half(n):\n    return n // 2 + 1\n\ndef f(n):\n    return _half(n){more}" for more in ("", " + 1")
+    )
+    run = small(source, "assert f(4) > 2").compare("f", moved, changed, flags=("--scope", "file"))
+    assert [bool(candidate["differs_from_current"]) for candidate in run["candidates"]] == [False, True]
+
+
+def test_where_nothing_shows_nothing_is_said_to_agree(small):
+    project = small("import logging\ndef f(n):\n    ...", "f(1)")
+    run = project.compare("f", "logging.info('a')", "logging.info('b')")
+    assert run["agreement"]["inputs"] == 0 and "--try" in run["agreement"]["obstacle"]
+    screen = project.project.audition("show", as_json=False).stdout
+    assert "not measured" in screen and not any(line.rstrip().endswith((" A", " B")) for line in screen.splitlines())
+
+
+def test_a_fault_in_the_comparison_is_reported(small):
+    breaks_us = "import sys\nif 'audition_guest.behaviour.trials' in sys.modules:\n    sys.modules['audition_guest.behaviour.trials'].chance = None\nreturn n"
+    project = small("def f(n):\n    return n", "assert f(1) == 1").project
+    project.env["AUDITION_COMPARE_SECONDS"] = "1"
+    reply = "```python\ndef f(n):\n" + "".join(f"    {line}\n" for line in breaks_us.split("\n")) + "```"
+    run = project.run(reply, target="m.py::f")
+    assert run.verdicts == ["passed"] and any(
+        "fault to report" in hint and "AttributeError" in hint for hint in run["hints"]
+    )
+
+
+@pytest.mark.slow
+def test_a_web_view_with_a_database(small):
+    source = """
+        import sqlalchemy as sa
+        from flask import Flask, request
+        app, engine = Flask('m'), sa.create_engine('sqlite://', poolclass=sa.pool.StaticPool)
+        with engine.begin() as db:
+            db.execute(sa.text('create table users(name, admin)'))
+        @app.post('/users')
+        def f():
+            ...
+    """
+    project = small(source, "assert app.test_client().post('/users', json={'name': 'bo'}).status_code == 201")
+    project.install("flask", "sqlalchemy")
+    body = "with engine.begin() as db:\n    db.execute(sa.text('insert into users values (:name, {})'), request.json)\nreturn {}, 201"
+    run = project.compare(
+        "f", body.format(0, "{}"), body.format(0, "dict()"), body.format(0, "{'ok': 1}"), body.format(1, "{}")
+    )
+    assert groups(run) == "AABC"

@@ -1,0 +1,191 @@
+"""The search for inputs beyond the tests' own."""
+
+import pytest
+
+from fake_model import FakeModel
+from projects import fenced
+
+TESTS = "tests/test_m.py"
+HIDDEN = (
+    "import zlib\ndef f(text):\n    return len(text)",
+    "return -1 if zlib.crc32(text.encode()) == 907060870 else len(text)",
+)
+
+
+def first_difference(run):
+    return tuple(run["candidates"][0]["differs_from_current"][0].values())
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(
+    ("source", "claim", "body", "shows"),
+    [
+        ("def f(n):\n    return n", "f(3) == 3", "return 0 if n == 86400 else n", "f(86400)"),
+        (
+            "def f(text, most=None):\n    return text.split(',', -1 if most is None else most)",
+            "f('a,b')",
+            "return text.split(',', most or -1)",
+            "most=",
+        ),
+        slow("def f(items):\n    return len(list(items))", "f([1, 3]) == 2", "return len(items)", "iter("),
+        slow(
+            "def f(items):\n    return len(items)",
+            "f([1, 3]) == 2",
+            "return sum(item is not None for item in items)",
+            "None",
+        ),
+        slow(
+            "import re\ndef f(t):\n    return bool(re.fullmatch(r'v(-rc\\d)?', t))",
+            "f('v')",
+            "return bool(re.fullmatch(r'v(-rc\\d+)?', t))",
+            "-rc",
+        ),
+        slow(
+            "def f(x):\n    '''\n    >>> f((7, 'k'))\n    0\n    '''\n    return 0",
+            "f(1) == 0",
+            "return int(type(x) is tuple and len(x) > 2)",
+            "f((",
+        ),
+    ],
+    ids=["a constant", "an option", "an iterator", "an item that is None", "a pattern", "a docstring's example"],
+)
+def test_the_search_is_aimed(small, source, claim, body, shows):
+    assert shows in first_difference(small(source, f"assert {claim}").search("f", body))[0]
+
+
+def test_a_version_that_does_not_end_differs(small):
+    loop = "while n {} 1:\n    n //= 2\nreturn 1"
+    source = "def f(n):\n    " + loop.format(">").replace("\n", "\n    ")
+    assert first_difference(small(source, "assert f(8) == 1").search("f", loop.format("!=")))[1:] == (
+        "1",
+        "does not end",
+    )
+
+
+def test_a_private_helper_is_reached_through_its_object(small):
+    source = """
+        import threading
+        class Cart:
+            def __init__(self):
+                self._lock, self._prices = threading.Lock(), {}
+            def add(self, name, price):
+                self._prices[name] = price
+            def dearest(self):
+                return self._pick()
+            def _pick(self):
+                ...
+    """
+    tests = """
+        import pytest
+        @pytest.fixture
+        def cart():
+            return Cart()
+        class TestCart:
+            @pytest.mark.parametrize('price', [5, 6])
+            def test_dearest(self, cart, price):
+                cart.add('tea', 3)
+                cart.add('jam', price)
+                assert cart.dearest() == 'jam'
+
+        def test_other():
+            pass
+    """
+    project = small(source, tests)
+    run = project.search(
+        "Cart._pick", "return max(self._prices, key=self._prices.get)", "return list(self._prices)[-1]"
+    )
+    *set_up, last = run["disagreements"][0]["call"].splitlines()
+    assert last == "cart.dearest()" and len(set_up) == 2 and "._" not in "".join(set_up)
+    assert project.answer(run, 0) == [True, False]
+    assert "    def test_pick_example_1(self, cart):" in project.project.read(TESTS)
+
+
+@pytest.mark.parametrize(
+    ("docstring", "given", "other"),
+    [
+        ("Takes a non-empty list.", "[4, 2]", "return x or None"),
+        slow("Here 0 <= x <= 9.", "4", "return min(abs(x), 9)"),
+        slow("Takes bits.", "'0110100110'", "return x.replace('2', '')"),
+        slow("Takes a number.", "4", "return x + 0"),
+    ],
+)
+def test_inputs_that_nobody_had_in_mind_raise_no_question(small, docstring, given, other):
+    run = small(f"def f(x):\n    {docstring!r}", f"assert f({given})").compare("f", "return x", other, seconds=1)
+    assert run["agreement"]["inputs"] > run["agreement"]["calls"] and not run["disagreements"]
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "open(PRECIOUS, 'w').close()",
+        "import os; os._exit(0)",
+        slow("sum(range(10**15))"),
+        slow("import time; time.sleep(600)"),
+        slow("[0] * 10**10"),
+    ],
+)
+def test_a_fault_costs_its_input_alone(small, fault, tmp_path):
+    (precious := tmp_path / "precious").write_text("kept")
+    project = small(f"PRECIOUS = {str(precious)!r}\ndef f(n):\n    return n", "assert f(3) == 3")
+    run = project.search("f", f"if n == 2:\n    {fault}\nreturn min(n, 5)")
+    assert "6" in {found["current"] for found in run["candidates"][0]["differs_from_current"]}
+    assert precious.read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    "setting", [{"AUDITION_SANDBOX": "none"}, {"AUDITION_NETWORK": "true"}], ids=["no sandbox", "a shared service"]
+)
+def test_nothing_is_invented_where_it_could_do_harm(small, setting):
+    project = small("def f(n):\n    return n", "assert f(3) == 3")
+    project.project.env |= setting
+    run = project.compare("f", "return min(n, 5)", seconds=5)
+    assert (run["agreement"]["inputs"], run["candidates"][0]["differs_from_current"]) == (1, [])
+    assert "invented_inputs" in run["agreement"]["limits"][0]
+    assert "invented_inputs" in project.project.audition("examples", "m.py::f").refusal
+
+
+@pytest.mark.slow
+def test_only_the_user_can_allow_that(small):
+    project = small(
+        "def f(n):\n    return n",
+        "assert f(3) == 3",
+        **{"pyproject.toml": '[tool.audition]\ninvented_inputs = "anywhere"\n'},
+    )
+    project.project.env["AUDITION_SANDBOX"] = "none"
+    assert project.compare("f", "return min(n, 5)", seconds=5)["agreement"]["inputs"] == 1
+    project.project.env["AUDITION_INVENTED_INPUTS"] = "anywhere"
+    assert first_difference(project.search("f", "return min(n, 5)"))[0] == "f(6)"
+
+
+def test_what_the_user_gives_is_tried_first_and_stands_up_to_the_accept(small):
+    project = small(HIDDEN[0], "assert f('ab') == 2")
+    run = project.compare("f", HIDDEN[1], flags=("--try", "word = 'hello'\r\nf(word)", "--try", "g(1)"))
+    assert first_difference(run) == ("word = 'hello'\nf(word)", "5", "-1")
+    assert any("`g(1)` was not compared: it raises NameError" in hint for hint in run["hints"])
+    assert "Recommended: c1, but it differs" in project.project.audition("show", as_json=False).stdout
+    assert "cannot be tried" in project.project.run(HIDDEN[1], target="m.py::f", flags=("--try", "f(")).refusal
+    assert "differs from current at `word = 'hello'; f(word)`" in project.project.audition("accept", as_json=False).text
+
+
+def test_a_model_suggests_inputs_and_only_what_runs_counts(small):
+    project = small(HIDDEN[0], "assert f('ab') == 2").project
+
+    def answer(request):
+        wants_inputs = "behave differently" in request["messages"][-1]["content"]
+        return fenced("f('xyz')  # differs\n\nf('hello')\n\nf(" if wants_inputs else f"def f(text):\n    {HIDDEN[1]}")
+
+    with FakeModel(answer) as model:
+        project.env |= {**model.variables, "AUDITION_COMPARE_SECONDS": "120"}
+        run = project.audition("run", "m.py::f", "-n", "1")
+    assert [found["call"] for found in run["candidates"][0]["differs_from_current"]] == ["f('hello')"]
+
+
+def test_an_answer_keeps_the_other_differences(small):
+    project = small("def f(n):\n    ...", "assert f(5) == 5")
+    run = project.search("f", "return n", "return 0 if n == 7 else n", "return 0 if n == 3 else n")
+    project.project.env["AUDITION_COMPARE_SECONDS"] = "0"
+    child = project.project.audition("answer", run["candidates"][0]["group"])
+    assert child.verdicts.count("passed") == 2 and len(child["agreement"]["groups"]) == 2 and child["disagreements"]
