@@ -27,7 +27,7 @@ def views(*values):
         ({"a": 1, "b": 2}, collections.defaultdict(int, b=2, a=1)),
         ((n for n in (1, 2)), iter([1, 2])),
         (numpy.float64(1.5), 1.5),
-        (f"{object()}", f"{object()} "[:-1]),
+        ([repr(NAN.__add__)], [repr((1.5).__add__)]),
     ],
 )
 def test_alike(one, other):

@@ -52,9 +52,9 @@ CASES = {
     ),
     "printed text": ("def f(n):\n    ...", "assert f(2) == 2", ("return n", "return +n", "print(n)\nreturn n")),
     "a module's variable": (
-        "SEEN = []\ndef f(n):\n    ...",
+        "SEEN = {}\ndef f(n):\n    ...",
         "f(2)\nassert SEEN",
-        ("SEEN.append(n)", "SEEN.extend([n])", "SEEN.append(0)"),
+        ("SEEN[n] = 1", "SEEN.update({n: 1})", "SEEN[n] = 0"),
     ),
     "a Decimal for a float": (
         "from decimal import Decimal\ndef f(n):\n    ...",
@@ -108,7 +108,7 @@ def test_rows_are_compared_and_not_statements(small):
     run = project.compare(
         "f", insert.format(0), insert.format(5) + "\nDB.execute('update users set admin = 0')", insert.format(1)
     )
-    assert groups(run) == "AAB" and "users" in run["disagreements"][0]["call"]
+    assert groups(run) == "AAB" and project.answer(run, 0) == [True, True, False]
 
 
 def test_each_version_has_its_own_memo(small):
@@ -150,9 +150,8 @@ def test_a_fault_in_the_comparison_is_reported(small):
     project.env["AUDITION_COMPARE_SECONDS"] = "1"
     reply = "```python\ndef f(n):\n" + "".join(f"    {line}\n" for line in breaks_us.split("\n")) + "```"
     run = project.run(reply, target="m.py::f")
-    assert run.verdicts == ["passed"] and any(
-        "fault to report" in hint and "AttributeError" in hint for hint in run["hints"]
-    )
+    obstacle = run["agreement"]["obstacle"]
+    assert run.verdicts == ["passed"] and "fault to report" in obstacle and "AttributeError" in obstacle
 
 
 @pytest.mark.slow

@@ -119,3 +119,10 @@ def test_an_instruction_in_a_comment_frees_the_ranking_and_reaches_the_record(ma
     assert project.run(ALSO_RIGHT, WRONG, WRONG, flags=("--try", "discount(1, 200)"))["recommended"] == "c2"
     assert project.audition("accept").code == 0
     assert project.audition("record")["records"][0]["predicate"]["generation"]["instruction"] == "allow a refund"
+
+
+def test_a_test_that_the_chosen_group_would_fail_is_not_added(small):
+    project = small("SEEN = []\ndef f(n):\n    ...", "f(2)\nassert SEEN")
+    project.compare("f", "SEEN.append(n)", "SEEN.append(0)")
+    before = project.project.state()
+    assert "itself fails" in project.project.audition("answer", "A").refusal and project.project.state() == before

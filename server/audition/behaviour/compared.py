@@ -14,7 +14,7 @@ _PROPERTIES = {"property", "cached_property"}
 _CHANGING = {"append", "add", "update", "extend", "insert", "pop", "remove", "discard", "clear", "setdefault", "sort"}
 _OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+", "sub": "-", "mul": "*"}
 _OPERATORS |= {"truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|", "xor": "^"}
-_SPECIAL_METHODS = {
+SPECIAL_METHODS = {
     **{f"__{name}__": f"{{0}} {sign} {{1}}" for name, sign in _OPERATORS.items()},
     **{
         f"__{name}__": f"{name}({{0}})"
@@ -85,16 +85,6 @@ def is_called_directly(function: Function) -> bool:
     return decorators(function) <= _TRANSPARENT | _PROPERTIES
 
 
-def is_public_method(function: Function) -> bool:
-    """One that a caller can use on an object, by its name or through an operator."""
-    name = function.node.name
-    return (
-        takes_receiver(function)
-        and "#" not in function.name
-        and (name[0] != "_" or name in (*_SPECIAL_METHODS, "__call__"))
-    )
-
-
 def is_generator(node: ast.AST) -> bool:
     inside = (child for child in ast.iter_child_nodes(node) if not isinstance(child, FunctionNode | ast.Lambda))
     return any(isinstance(child, ast.Yield | ast.YieldFrom) or is_generator(child) for child in inside)
@@ -110,8 +100,8 @@ def call_of(function: Function, arguments: Mapping[str, str]) -> list[str]:
         return [f"{receiver}.{name}"]
     if "setter" in marks and values:
         return [f"{receiver}.{name} = {values[0]}"]
-    if name in _SPECIAL_METHODS and _SPECIAL_METHODS[name].count("{") == 1 + len(values):
-        return [_SPECIAL_METHODS[name].format(receiver, *values)]
+    if name in SPECIAL_METHODS and SPECIAL_METHODS[name].count("{") == 1 + len(values):
+        return [SPECIAL_METHODS[name].format(receiver, *values)]
     callee = receiver if name in ("__init__", "__new__", "__call__") else f"{receiver}.{name}" if receiver else name
     call = f"{callee}({', '.join(_written_arguments(node, dict(zip(own, values, strict=True))))})"
     if not isinstance(node, ast.AsyncFunctionDef):

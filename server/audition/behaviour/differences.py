@@ -92,6 +92,8 @@ def differences(ours: Runs, theirs: Runs) -> Iterator[Path]:
         yield from _in_texts(ours, theirs) if isinstance(ours[0], str) else [()] * _numbers_differ(ours, theirs)
     elif ours[0][0] == "value":
         yield from [()] * any(True for _ in _in_texts(_contents(ours), _contents(theirs)))
+    elif ours[0][0] == "raises" and not (ours[0][3] or theirs[0][3]):
+        return  # Python's own wording of an accident is nobody's intention
     elif ours[0][0] == "items":
         found = _in_items(_contents(ours), _contents(theirs))
         yield from [()] * any(True for _ in found) if ours[0][1] == "set" else found

@@ -29,14 +29,15 @@ async def evaluate(panel: Panel, seeds: Seeds, calls: Sequence[str]) -> list[Fin
                 home=trial.home,
                 in_test=False,
                 is_invented=True,
-                is_isolated=True,
                 seed=seed,
                 seconds=_SECONDS,
             )
             for steps in (trial.steps[:-1], trial.steps)
             for seed in (0, 1)
         ]
-        batch = Batch(attempts=attempts, readers=seeds.readers, variables={}, seconds=60, start_over=False)
+        batch = Batch(
+            attempts=attempts, readers=seeds.readers, variables={}, seconds=60, is_isolated=True, tears_down=False
+        )
         by_version = zip(*await panel.run(batch), strict=True)
         outcomes = {
             place: [seen["outcome"] for seen in runs if seen] for place, runs in enumerate(by_version) if all(runs)

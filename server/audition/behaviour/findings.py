@@ -85,6 +85,8 @@ def _said(view: View, rivals: list[View], is_usable: bool) -> str:
         text += f"({name}{shown(at(view, detail[:1] if not name else detail))})"
     elif kind == "items iterator" and any(kind_of(rival).startswith(("items l", "items t")) for rival in rivals):
         text = f"an iterator of {text}"
+    elif kind.startswith("object") and any(shown(rival) == text and kind_of(rival) != kind for rival in rivals):
+        text = f"{text}, of type {view[1]}"
     elif not is_usable and any(kind_of(rival) == kind for rival in rivals):
         text = f"{text}, which varies from call to call"
     return text if len(text) <= _MAX_SHOWN else f"{text[:_MAX_SHOWN]}..."

@@ -17,6 +17,7 @@ from audition.guest.audition_guest.behaviour.messages import (
 )
 
 _MANY_ITEMS = 3
+_PLACES_WEIGHED = 6
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,16 @@ def partings(
         for one, other in list(pairs):
             paths = differences(runs[one], runs[other]) if (one, other) in pairs else ()
             wanted = (path for path in paths if with_messages or not any(what == MESSAGE for _, what in path))
-            if (path := next((path for path in wanted if not _lies_in(path, noise)), None)) is not None:
+            steady = itertools.islice((path for path in wanted if not _lies_in(path, noise)), _PLACES_WEIGHED)
+            if (path := min(steady, key=_awkwardness, default=None)) is not None:
                 parting = _lifted(subject, path, runs, noise, with_messages)
                 pairs = [pair for pair in pairs if pair not in parted_pairs(parting.sides)]
                 yield parting
+
+
+def _awkwardness(path: Path) -> int:
+    """A piece of a text, or a `repr`, says less than an attribute does. Otherwise the guest's order stands."""
+    return sum(2 * (how == "contains") + (what == "repr({})") for how, what in path) + len(path) // 3
 
 
 def _view(outcome: Outcome, subject: str) -> View:

@@ -22,7 +22,7 @@ _CONFIRMING_SECONDS = 1.0  # a version that takes this long where another takes 
 _ROUNDS = ((2,), (3,), (4,), (5, 6, 7, 8, 9))
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
     """A trial on its way through the examiner."""
 
@@ -40,6 +40,15 @@ class Entry:
     @property
     def reaches(self) -> bool:
         return any(seen["reaching"] for seen in self.first)
+
+    @property
+    def hangs(self) -> bool:
+        return any(HANGS in seen["outcome"].values() for seen in self.first)
+
+    @property
+    def raises(self) -> bool:
+        views = (view for subject, view in self.first[-1]["outcome"].items() if subject.isdecimal())
+        return any(kind_of(view).startswith("raises") for view in views)
 
     @property
     def why_not_compared(self) -> str | None:
@@ -62,7 +71,7 @@ class Examiner:
         self.plausibility: Plausibility | None = None  # once the seeds are known
         self._panel, self._places, self._readers, self._compared = panel, places, list(readers), places.compared
         self._versions = len(places.compared.modules)
-        self._is_noisy = self._must_start_over = False
+        self._is_noisy = False
 
     async def run(self, entries: Sequence[Entry], seconds: float) -> None:
         """The first run of each. Those that do not get their turn in `seconds` are left with nothing seen."""
@@ -74,7 +83,9 @@ class Examiner:
             entry.reaches and self._is_whole(entry) for entry in entries if entry.source is not Source.TESTS
         )
         suspects = [entry for entry in entries if _differs(entry) and (self._is_noisy or any(self._better(entry)))]
-        await self._run([(entry, 1) for entry in suspects if not _hangs(entry)], seconds)
+        await self._run(
+            [(entry, 1) for entry in suspects if not entry.hangs and entry.source is not Source.EARLIER], seconds
+        )
         self._is_noisy |= any(map(_varies, suspects))
         hopeful = [(witness, entry) for entry in suspects for witness in self._better(entry)]
         hopeful.sort(key=lambda pair: (pair[0].source, pair[0].cost))
@@ -89,17 +100,13 @@ class Examiner:
 
     async def _confirm(self, entries: list[Entry]) -> bool:
         """Anew, each in a fork of its own, since what earlier trials left in memory may be the cause."""
-        count = len(entries)
         for number, seeds in enumerate(_ROUNDS):
             due = [
-                entry
-                for entry in entries
-                if not (number and _hangs(entry)) and (len(seeds) == 1 or _is_by_chance(entry))
+                entry for entry in entries if not (number and entry.hangs) and (len(seeds) == 1 or _is_by_chance(entry))
             ]
             await self._run([(entry, seed) for entry in due for seed in seeds], LONG_SECONDS * 60, is_isolated=True)
             # One run cannot tell the twin's noise from the clock's, which would hide all the text around it.
-            entries = [entry for entry in entries if any(self._better(entry, with_twin=number > 1 or _hangs(entry)))]
-        self._must_start_over |= len(entries) < count
+            entries = [entry for entry in entries if any(self._better(entry, with_twin=number > 1 or entry.hangs))]
         for entry in entries:
             self.best |= {witness.key: witness for witness in self._better(entry, with_twin=True)}
         return bool(entries)
@@ -113,16 +120,19 @@ class Examiner:
                 home=entry.trial.home,
                 in_test=entry.trial.in_test,
                 is_invented=entry.is_invented,
-                is_isolated=is_isolated,
                 seed=seed,
                 seconds=entry.seconds,
             )
             for entry, seed in due
         ]
-        start_over, self._must_start_over = self._must_start_over, False
         variables = self._compared.variables
         batch = Batch(
-            attempts=attempts, readers=self._readers, variables=variables, seconds=seconds, start_over=start_over
+            attempts=attempts,
+            readers=self._readers,
+            variables=variables,
+            seconds=seconds,
+            is_isolated=is_isolated,
+            tears_down=False,
         )
         for (entry, _), seen in zip(due, await self._panel.run(batch, with_twin=is_isolated), strict=True):
             entry.runs.append(seen)
@@ -141,13 +151,18 @@ class Examiner:
         seen = [list(runs) if all(runs) else [] for runs in zip(*entry.runs, strict=True)]
         outcomes = [[each["outcome"] for each in runs if each] for runs in seen]
         twin = outcomes[self._versions] if with_twin and len(outcomes) > self._versions else []
-        if _hangs(entry) and not _is_far_quicker(entry):
+        if entry.hangs and not _is_far_quicker(entry):
             return
         for parting in partings(outcomes[: self._versions], self._compared.has_current, twin):
             if not (pairs := parted_pairs(parting.sides)):
                 continue
             earlier = witnesses.steps_before(parting, outcomes[min(pairs)[0]][0])
             steps = entry.trial.steps[: len(earlier) + parting.subject.isdecimal()]
+            if (
+                not any(seen["reaching"][:1] and seen["reaching"][0] < len(steps) for seen in entry.first)
+                and entry.source is Source.SEARCH
+            ):
+                continue  # the compared code had no part in it, so it is noise
             distance = self.plausibility.distance(steps) if self.plausibility else Distance(0, False, False)
             if entry.source is not Source.SEARCH or witnesses.counts(
                 parting, earlier, distance, self._compared.has_current
@@ -159,6 +174,7 @@ class Examiner:
                     frozenset(number for number, view in enumerate(earlier) if kind_of(view).startswith("raises")),
                     distance.implausibility + witnesses.oddity(steps, parting, earlier),
                     effort(steps, self._places),
+                    max(seen["seconds"] for seen in entry.first if HANGS not in seen["outcome"].values()),
                 )
 
 
@@ -175,10 +191,6 @@ def _varies(entry: Entry) -> bool:
 
 def _is_by_chance(entry: Entry) -> bool:
     return _varies(entry) or any(seen["by_chance"] for seen in entry.first)
-
-
-def _hangs(entry: Entry) -> bool:
-    return any(HANGS in seen["outcome"].values() for seen in entry.first)
 
 
 def _is_far_quicker(entry: Entry) -> bool:

@@ -1,27 +1,30 @@
 """Decide what to try next: the seeds, then variations of whatever reaches the compared code, and smaller witnesses."""
 
 import asyncio
+import contextlib
+import functools
 import itertools
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from audition.behaviour import findings
 from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared
-from audition.behaviour.differences import kind_of, parted_pairs
+from audition.behaviour.differences import parted_pairs
 from audition.behaviour.search import witnesses
 from audition.behaviour.search.examiner import Entry, Examiner
 from audition.behaviour.search.hints import hints_from
-from audition.behaviour.search.mutation import Mutator, Types
+from audition.behaviour.search.mutation import Mutator
 from audition.behaviour.search.panel import Panel
 from audition.behaviour.search.places import Places
 from audition.behaviour.search.plausibility import Plausibility
+from audition.behaviour.search.pool import Pool
 from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.shrinking import smaller
+from audition.behaviour.search.vocabulary import Vocabulary
 from audition.behaviour.search.witnesses import Source, Witness
 from audition.guest.audition_guest.behaviour.messages import EFFECT, PRINTED
 from audition.model.agreement import Finding, Trial
@@ -32,26 +35,20 @@ _MAX_BATCH = 150
 _LEAST_SECONDS = 0.02  # that a trial may take. Beyond that, it may take ten times as long as the one that it came from
 _SHRINKING_SECONDS = 1.0  # after the search has ended
 _SHRUNK = 5  # of the best witnesses
+_SHORT_TEST = 8  # steps. A longer test is varied only in parts
 _SHRINKS_AT_ONCE = 60
-_KEPT_PER_PATH = 40
-
-
-class _Known(NamedTuple):
-    trial: Trial
-    types: Types
-    seconds: float
+_PATIENCE = 1_000  # trials in which no better witness turns up
 
 
 class Explorer:
     def __init__(self, compared: Compared, panel: Panel, seeds: Seeds, may_invent: bool, chance: random.Random) -> None:
         self._compared, self._seeds, self._may_invent, self._random = compared, seeds, may_invent, chance
-        self._places, self._hints = Places(compared), hints_from(compared)
+        self._places, self._hints = Places(compared, seeds.ready["signatures"]), hints_from(compared)
         self._examiner = Examiner(panel, self._places, seeds.readers)
         self._tried: set[Trial] = set()
-        self._first: list[tuple[Trial, Types]] = []  # the seeds
-        self._pool: dict[tuple[str, ...], list[_Known]] = {}  # by the statements that they run
+        self._pool = Pool(chance)
         self._shrinking: dict[tuple[object, ...], tuple[Witness, Iterator[Trial]]] = {}
-        self._mutator: Mutator | None = None
+        self._since_better = 0  # trials
 
     @property
     def inputs(self) -> int:
@@ -59,7 +56,7 @@ class Explorer:
 
     @property
     def can_vary(self) -> bool:
-        return bool(self._pool)
+        return bool(self._pool.seeds)
 
     async def start(self, recorded: bytes) -> None:
         """Run the tests' code as it is. Where inputs may be invented, run the other seeds too."""
@@ -69,43 +66,65 @@ class Explorer:
         failed = [
             e
             for e in tests
-            if not e.trial.in_test and (not e.reaches or (_raises(e) and not seeds.expects_errors(e.trial)))
+            if not e.trial.in_test and (not e.reaches or (e.raises and not seeds.expects_errors(e.trial)))
         ]
         tests = [entry for entry in tests if entry not in failed]
         tests += await self._run([replace(e.trial, in_test=True) for e in failed], Source.TESTS, is_invented=None)
         calls = await self._run(seeds.of_calls(recorded), Source.TESTS) if self._may_invent else []
         examples = await self._run(seeds.of_docstrings, Source.SEARCH)
-        wholes = [entry for entry in (*tests, *examples) if entry.reaches] * self._may_invent
-        parts = (
-            part for e in wholes for part in seeds.parts_of(e.trial, max((s["reaching"] for s in e.first), key=len))
-        )
-        entries = [*tests, *calls, *examples, *await self._run(parts, Source.SEARCH)]
-        self._first = [(entry.trial, entry.first[-1]["types"]) for entry in entries if entry.reaches]
-        self._examiner.plausibility = Plausibility(self._hints, (trial.steps for trial, _ in self._first), self._places)
+        sliced = await self._in_parts([entry for entry in (*tests, *examples) if entry.reaches] * self._may_invent)
+        entries = [*tests, *calls, *examples, *sliced]
+        usual = [entry.trial.steps for entry in entries if entry.reaches]
+        self._examiner.plausibility = Plausibility(self._hints, usual, self._places)
+        is_sliced = {entry.trial.home for entry in sliced if entry.reaches}
         for entry in entries:
-            self._keep(entry, is_seed=True)
+            if entry in sliced or entry.trial.home not in is_sliced or len(entry.trial.steps) <= _SHORT_TEST:
+                self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
+
+    async def _in_parts(self, wholes: Sequence[Entry]) -> list[Entry]:
+        """Each call of the compared code with the steps that feed it, and with its data written in where that works."""
+        with_data = {e.trial: self._seeds.with_data_written_in(e.trial, e.first[-1]["outcome"]) for e in wholes}
+        rewritten = {
+            entry.trial: entry for entry in await self._run(with_data.values(), Source.SEARCH) if entry.reaches
+        }
+        best = (rewritten.get(with_data[entry.trial], entry) for entry in wholes)
+        parts = (self._seeds.parts_of(e.trial, max((seen["reaching"] for seen in e.first), key=len)) for e in best)
+        in_turn = (part for each in itertools.zip_longest(*parts) for part in each if part)  # in case time runs out
+        return await self._run(in_turn, Source.SEARCH, again=True)
 
     async def try_these(self, trials: Iterable[Trial], source: Source) -> list[Entry]:
         """What the user gives runs as it is, wherever it runs. Whatever else reaches the code is varied from then on."""
         entries = await self._run(trials, source, is_invented=source is not Source.USER, again=True)
         for entry in entries:
-            self._keep(entry, is_seed=True)
+            self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
         return entries
 
-    async def explore(self, deadline: float, between_batches: Callable[[], Iterable[Trial]]) -> None:
-        """Until `time.monotonic` reaches the deadline, or nothing more is to be learned."""
-        while self._pool and time.monotonic() < deadline and not self._is_settled():
+    async def read_effects(self) -> None:
+        """Where a difference lies in what the steps left behind, add the step that reads it, which invents nothing."""
+        trials = [trial for witness in self._examiner.best.values() for trial in _reading(witness)]
+        await self._examiner.judge(
+            await self._run(trials, Source.EARLIER, None if not self._may_invent else True), _SEED_SECONDS
+        )
+
+    async def explore(self, seconds: float, between_batches: Callable[[], Iterable[Trial]]) -> None:
+        """For that long, or until nothing more is to be learned."""
+        entries = await asyncio.to_thread(self._varied) if self.can_vary else []
+        deadline = time.monotonic() + seconds
+        while entries and time.monotonic() < deadline and not self._is_settled():
+            # The next are made while these run. They are only judged afterwards, so the pool has one user at a time.
+            following, _ = await asyncio.gather(
+                asyncio.to_thread(self._varied), self._examiner.run(entries, deadline - time.monotonic())
+            )
+            await self._judge(entries)
+            await self._shrink(deadline)
             if suggested := list(between_batches()):
                 await self.try_these(suggested, Source.SEARCH)
-            if not (entries := await asyncio.to_thread(self._varied)):
-                break
-            await self._examine(entries, deadline)
-            await self._examine(self._smaller(), deadline)
+            entries = following
         deadline = time.monotonic() + _SHRINKING_SECONDS
-        while time.monotonic() < deadline and (entries := self._smaller()):
-            await self._examine(entries, deadline)
+        while time.monotonic() < deadline and await self._shrink(deadline):
+            pass
 
     def findings(self) -> list[Finding]:
         """The most worth asking about first. An odd one that only repeats what those before it show is left out."""
@@ -128,7 +147,11 @@ class Explorer:
 
     def _is_settled(self) -> bool:
         """Whether every two versions are parted by a witness that no other could much improve on."""
-        convincing = (witness for witness in self._examiner.best.values() if witness.is_convincing)
+        convincing = (
+            witness
+            for witness in self._examiner.best.values()
+            if witness.is_convincing or self._since_better > _PATIENCE
+        )
         parted = {pair for witness in convincing for pair in parted_pairs(witness.parting.sides)}
         return len(parted) == len(list(itertools.combinations(self._compared.modules, 2)))
 
@@ -144,53 +167,47 @@ class Explorer:
         await self._examiner.run(entries, _SEED_SECONDS * (10 if source is Source.USER else 1))
         return entries
 
-    async def _examine(self, entries: Sequence[Entry], deadline: float) -> None:
-        await self._examiner.run(entries, max(deadline - time.monotonic(), 0.1))
+    async def _judge(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
-            self._keep(entry)
-        await self._examiner.judge(entries, _SEED_SECONDS)
+            self._pool.offer(entry)
+            self._mutator.learn(entry.trial, entry.reaches)
+        is_better = await self._examiner.judge(entries, _SEED_SECONDS)
+        self._since_better = 0 if is_better else self._since_better + len(entries)
 
-    def _keep(self, entry: Entry, is_seed: bool = False) -> None:
-        """A trial that takes a new path is varied further, and now and then one that merely works."""
-        if (
-            not entry.reaches
-            or len(entry.first) < 2
-            or any(kind_of(v) == "hangs" for s in entry.first for v in s["outcome"].values())
-        ):
-            return
-        known = _Known(entry.trial, entry.first[-1]["types"], max(seen["seconds"] for seen in entry.first))
-        alike = self._pool.setdefault(tuple(seen["marks"] for seen in entry.first), [])
-        if (
-            is_seed
-            or not alike
-            or (len(alike) < _KEPT_PER_PATH and self._random.random() < 0.15 and not _raises(entry))
-        ):
-            alike.append(known)
+    async def _shrink(self, deadline: float) -> bool:
+        """Gives whether there was anything smaller to try."""
+        await self.read_effects()
+        entries = self._smaller()
+        await self._examiner.run(entries, max(deadline - time.monotonic(), _BATCH_SECONDS))
+        await self._judge(entries)
+        return bool(entries)
 
     def _varied(self) -> list[Entry]:
-        self._mutator = self._mutator or Mutator(self._first, self._places, self._hints, self._random)
-        entries, seconds, paths = list[Entry](), 0.0, list(self._pool.values())
-        for _ in range(10 * _MAX_BATCH):
-            # Of two, the quicker: a short trial is also easier to read.
-            one, other = self._random.choices(self._random.choice(paths), k=2)
-            known = one if one.seconds < 2 * other.seconds else other
-            if self._random.random() * known.seconds > 20 * min(alike[0].seconds for alike in paths[:50]):
-                continue
-            if self._is_worth_running(trial := self._mutator.varied(known.trial, known.types)):
+        entries, seconds = list[Entry](), 0.0
+        for known in self._pool.draws(10 * _MAX_BATCH):
+            if self._is_worth_running(trial := self._mutator.varied(known.trial, known.handles)):
                 entries.append(Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * known.seconds)))
                 if (seconds := seconds + known.seconds) > _BATCH_SECONDS or len(entries) == _MAX_BATCH:
                     break
         return entries
+
+    @functools.cached_property
+    def _mutator(self) -> Mutator:
+        seeds = [(known.trial.steps, known.handles) for known in self._pool.seeds]
+        return Mutator(
+            self._places, self._hints, Vocabulary(self._places, seeds, self._seeds.ready["test_files"]), self._random
+        )
 
     def _is_worth_running(self, trial: Trial) -> bool:
         if trial in self._tried or not trial.steps:
             return False
         self._tried.add(trial)
         assert self._examiner.plausibility
-        is_bold = self._compared.has_current
-        return (
-            is_bold or self._examiner.plausibility.distance(trial.steps).implausibility <= witnesses.MOST_IMPLAUSIBILITY
-        )
+        if self._compared.has_current:
+            return True
+        with contextlib.suppress(SyntaxError):  # a variation put something where it cannot stand
+            return self._examiner.plausibility.distance(trial.steps).implausibility <= witnesses.MOST_IMPLAUSIBILITY
+        return False
 
     def _smaller(self) -> list[Entry]:
         entries = []
@@ -198,23 +215,22 @@ class Explorer:
             if self._shrinking.get(witness.key, (None,))[0] is not witness:
                 self._shrinking[witness.key] = witness, filter(self._is_worth_running, self._shrinks(witness))
             trials = itertools.islice(
-                self._shrinking[witness.key][1], _SHRINKS_AT_ONCE // (1 + 3 * witness.trial.in_test)
+                self._shrinking[witness.key][1],
+                min(_SHRINKS_AT_ONCE, 3 + int(_BATCH_SECONDS / (witness.seconds + 1e-4))),
             )
-            entries += [Entry(trial, Source.SEARCH, 5 * _LEAST_SECONDS) for trial in trials]
+            entries += [Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * witness.seconds)) for trial in trials]
         return entries
 
     def _shrinks(self, witness: Witness) -> Iterator[Trial]:
-        trial, subject = witness.trial, witness.parting.subject
-        if not witness.is_by_step and subject != PRINTED:  # a step that reads it shows it in every version
-            reading = [line for line in subject.removeprefix(EFFECT).split("\n") if not program.is_description(line)]
-            yield replace(trial, steps=(*trial.steps, *reading))
+        trial = witness.trial
         yield replace(trial, in_test=False)
+        yield from self._seeds.parts_of(trial, [len(trial.steps) - 1])
         yield from (replace(trial, steps=steps) for steps in smaller(trial.steps, self._places))
 
 
-def _raises(entry: Entry) -> bool:
-    return any(
-        kind_of(view).startswith("raises")
-        for subject, view in entry.first[-1]["outcome"].items()
-        if subject.isdecimal()
-    )
+def _reading(witness: Witness) -> Iterator[Trial]:
+    """Its trial, with a step that shows the variable or the effect in every version. There may be no such step."""
+    subject, trial = witness.parting.subject, witness.trial
+    lines = [line for line in subject.removeprefix(EFFECT).split("\n") if not program.is_description(line)]
+    if lines and not witness.is_by_step and subject != PRINTED:
+        yield replace(trial, steps=(*trial.steps, *lines))

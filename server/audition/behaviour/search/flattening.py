@@ -99,7 +99,7 @@ class Flattener:
             case ast.Call(ast.Name("all" | "any"), [ast.GeneratorExp(item, loops)]):
                 calls = isinstance(item, ast.Compare) and isinstance(item.left, ast.Call) and not self.keeps_comparisons
                 yield from self._shown(ast.ListComp(item.left if calls else item, loops))  # type: ignore[attr-defined]
-            case ast.Starred():
+            case _ if isinstance(node, ast.Starred) or not any(isinstance(part, ast.Name) for part in ast.walk(node)):
                 return
             case _ if any(
                 isinstance(part, ast.Call | ast.Attribute | ast.Subscript | ast.BinOp | ast.Compare)
@@ -142,8 +142,12 @@ def feeding(steps: Steps, place: int, readings: set[str], given: frozenset[str])
     needed, dropped = set(program.names_in(steps[place]).read), []
     for earlier in reversed(range(place)):
         step, (read, bound) = steps[earlier], program.names_in(steps[earlier])
-        if program.opens_block(step) or step == END_OF_BLOCK:
-            needed |= read
+        if step == END_OF_BLOCK:
+            continue
+        if program.opens_block(step):  # such as a patch, which works unseen, or a file that is only opened
+            is_needed = bool(bound & needed) or "open(" not in step
+            needed |= read if is_needed else set()
+            dropped += [earlier] * (not is_needed)
         elif bound:
             is_needed = bool(bound & needed) or bool(read & needed & given)
             needed = (needed - bound | read) if is_needed else needed

@@ -43,18 +43,17 @@ def hints_from(compared: Compared) -> Hints:
         for text in constants
         if isinstance(text, str | bytes)
     ]
+    names = {
+        last_name(part) for node in differing for part in ast.walk(node) if isinstance(part, ast.Name | ast.Attribute)
+    }
+    texts += ["__doc__", "__class__"] * _AIMED * bool(names & {"getattr", "hasattr"})  # which any object has
     functions = {callee_of(f): f for module in compared.modules[0].values() for f in module.functions.values()}
     functions |= {callee_of(function): function for function in compared.shared.values()}
     return Hints(
         [number for number in constants if type(number) in (int, float) and abs(number) < 1e30] or [1],
         [text for text in texts if 0 < len(text) <= _LONGEST_TEXT] or ["a"],
         [text for text in texts if _PATTERN.search(text) and " a " not in text],
-        {
-            last_name(part)
-            for node in differing
-            for part in ast.walk(node)
-            if isinstance(part, ast.Name | ast.Attribute)
-        },
+        names,
         any(constant is None for constant in aimed),
         {f"{callee}:{name}": values for callee, f in functions.items() for name, values in _offered(f) if values},
         docstring,

@@ -2,18 +2,21 @@
 
 import ast
 import functools
+import math
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from audition.behaviour import steps as program
-from audition.behaviour.compared import Compared, decorators, defaults, is_public_method, parameters, takes_receiver
+from audition.behaviour.compared import Compared
+from audition.guest.audition_guest.behaviour.messages import Signature
 from audition.python.locate import Function, last_name
 
 NOT_LITERAL = object()
 # A call of one of these only changes the type of a value that is meant for the call around it.
 CONVERSIONS = {"iter": "", "Decimal": "from decimal import Decimal", "Path": "from pathlib import Path"}
-_MAX_LITERAL = 3_000
+_GAP = "__gap__"
+MAX_LITERAL = 3_000
 
 
 class Converted(NamedTuple):
@@ -28,31 +31,22 @@ class Place(NamedTuple):
     code: str
     value: Any  # NOT_LITERAL unless it is one
 
-
-@dataclass(frozen=True)
-class Signature:
-    in_order: tuple[str, ...]  # the parameters that can be given by position, without `self`
-    options: tuple[str, ...]  # those that have a default and can be given by name
-    takes_more: bool = False  # `*args`
-    takes_any_name: bool = False  # `**kwargs`
+    @property
+    def is_literal(self) -> bool:
+        return self.value is not NOT_LITERAL and not isinstance(self.value, Converted)
 
 
-@dataclass(eq=False)
 class Places:
-    """Knows the parameters of whatever the compared modules define, so that `f(1)` and `f(n=1)` are the same place."""
+    """Knows the parameters of what the project defines, so that `f(1)` and `f(n=1)` are the same place."""
 
-    compared: Compared
-    functions: dict[str, Function] = field(default_factory=dict)  # by the name that calls it: a class's is `__init__`
-
-    def __post_init__(self) -> None:
-        everything = [
-            function for module in self.compared.modules[0].values() for function in module.functions.values()
-        ]
-        for function in (*everything, *self.compared.shared.values()):
-            self.functions[callee_of(function)] = function
-        self.methods = list(filter(is_public_method, everything))
+    def __init__(self, compared: Compared, signatures: dict[str, Signature]) -> None:
+        self.compared, self.signatures = compared, dict(signatures)
+        self.callees = {callee_of(function) for function in compared.shared.values()}
+        for function in compared.shared.values():  # where several methods share a name, the compared one has it
+            if function.classes and (own := signatures.get(f"{function.classes[-1].name}.{function.node.name}")):
+                self.signatures[callee_of(function)] = own
         self.of = functools.lru_cache(maxsize=8192)(self._of)
-        self.signature = functools.cache(self._signature)
+        self._with_gap = functools.lru_cache(maxsize=8192)(self._gapped)
 
     def of_trial(self, steps: Sequence[str]) -> Iterator[tuple[int, Place]]:
         """With the step of each. A variable's value is named for the first call that it is passed to."""
@@ -64,37 +58,25 @@ class Places:
                 place._replace(where=passed.get(place.where[1:], place.where)) if place.where[0] == "=" else place,
             )
 
-    def replaced(self, step: str, number: int, code: str) -> str:
-        """Raises SyntaxError if the code cannot stand there."""
+    def replaced(self, step: str, place: Place, code: str) -> str:
+        is_loose = place.where == "operator:operand" and not re.fullmatch(r"[\w.]+|'[^']*'", code)
+        return self._with_gap(step, place.number).replace(_GAP, f"({code})" if is_loose else code)
+
+    def _gapped(self, step: str, number: int) -> str:
         statement = program.freshly_parsed(step)
         old = [node for node, _ in self._nodes(statement, "")][number]
-        new = ast.Name(code)  # which is unparsed as it stands, so the whole step is read again to tidy it
-        statement = program.freshly_parsed(program.unparsed(_Replacing(old, new).visit(statement), like=step))
-        return program.unparsed(statement, like=step)
+        return program.unparsed(_Replacing(old, ast.Name(_GAP)).visit(statement), like=step)
 
     def _of(self, step: str) -> tuple[Place, ...]:
         nodes = enumerate(self._nodes(program.parsed(step), ""))
         return tuple(Place(number, where, ast.unparse(node), _value_of(node)) for number, (node, where) in nodes)
 
-    def _signature(self, callee: str) -> Signature | None:
-        if (function := self.functions.get(callee)) is None or "property" in decorators(function):
-            return None
-        given = function.node.args
-        in_order = [parameter.arg for parameter in (*given.posonlyargs, *given.args)][takes_receiver(function) :]
-        options = [
-            p.arg for p in parameters(function.node) if p.arg in defaults(function.node) and p not in given.posonlyargs
-        ]
-        bases = function.classes[-1].bases if given.kwarg and function.node.name == "__init__" else ()
-        inherited = (self.signature(name) for name in map(last_name, bases) if name != callee)
-        options += (name for base in inherited if base for name in base.options)
-        return Signature(tuple(in_order), tuple(dict.fromkeys(options)), bool(given.vararg), bool(given.kwarg))
-
     def _nodes(self, node: ast.AST, where: str) -> Iterator[tuple[ast.expr, str]]:
         if where and isinstance(node, ast.expr) and not isinstance(node, ast.Starred):
             yield node, where
-        if isinstance(node, ast.JoinedStr) or (
-            where and _value_of(node) is not NOT_LITERAL and not isinstance(node, ast.Call)
-        ):
+        value = _value_of(node) if where else NOT_LITERAL
+        is_whole = value is not NOT_LITERAL and not (isinstance(value, Converted) and isinstance(node, ast.Call))
+        if is_whole or isinstance(node, ast.JoinedStr):
             return
         named = dict(self._children(node, where))
         for child in ast.iter_child_nodes(node):
@@ -106,7 +88,7 @@ class Places:
                 yield argument, where
             case ast.Call(callee, arguments, keywords):
                 name = "__call__" if isinstance(callee, ast.Call) else last_name(callee)
-                known = signature.in_order if (signature := self.signature(name)) else ()
+                known = signature["in_order"] if (signature := self.signatures.get(name)) else ()
                 yield from ((a, f"{name}:{known[at] if at < len(known) else at}") for at, a in enumerate(arguments))
                 yield from ((keyword, f"{name}:{keyword.arg or '**'}") for keyword in keywords)
             case ast.keyword(_, value) | ast.Starred(value) | ast.Await(value):
@@ -137,25 +119,31 @@ def callee_of(function: Function) -> str:
 
 def written(value: Any) -> str:
     """A literal's value as code."""
-    return (
-        ast.unparse(ast.Constant(value))
-        if type(value) is not set
-        else f"{{{', '.join(sorted(map(written, value)))}}}"
-        if value
-        else "set()"
-    )
+    match value:
+        case float() if not math.isfinite(value):
+            return f"float('{value}')"
+        case list():
+            return f"[{', '.join(map(written, value))}]"
+        case dict():
+            return f"{{{', '.join(f'{written(key)}: {written(part)}' for key, part in value.items())}}}"
+        case set() if value:
+            return f"{{{', '.join(sorted(map(written, value)))}}}"
+    return repr(value)
 
 
 def _value_of(node: ast.AST) -> Any:
-    if isinstance(node, ast.Call):
-        return (
-            Converted(node.func.id) if isinstance(node.func, ast.Name) and node.func.id in CONVERSIONS else NOT_LITERAL
-        )
+    match node:
+        case ast.Call(ast.Name("float"), [ast.Constant("nan" | "inf" | "-inf" as text)]):
+            return float(text)
+        case ast.Call(ast.Name(name)) if name in CONVERSIONS:
+            return Converted(name)
+        case ast.Name() | ast.Attribute() | ast.Subscript() | ast.Call():
+            return NOT_LITERAL
     try:
         value = ast.literal_eval(node)
     except (ValueError, TypeError):
         return NOT_LITERAL
-    return value if value is not ... and len(repr(value)) <= _MAX_LITERAL else Converted("large")
+    return value if value is not ... and len(repr(value)) <= MAX_LITERAL else Converted("large")
 
 
 class _Replacing(ast.NodeTransformer):

@@ -1,6 +1,7 @@
 """How plausible an input is: which of its traits no test's input has, and what the docstring says about those."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -127,7 +128,7 @@ def _of(value: Any, where: str, depth: int = 0) -> Iterator[Trait]:
     if kind in (int, float):
         if value <= 0 or value == 1:
             yield where, "negative" if value < 0 else "one" if value else "zero"
-        yield from [(where, "fraction")] * (kind is float)
+        yield from [(where, "fraction" if math.isfinite(value) else "unbounded")] if kind is float else ()
         yield from ((where, f"over {limit}") for limit in (9, 99, 999, 10**9) if abs(value) > limit)
     elif kind is str:
         yield from ((where, what) for what in _of_text(value))

@@ -7,18 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from audition.behaviour import steps as program
-from audition.behaviour.search.places import NOT_LITERAL, Converted, Places, written
+from audition.behaviour.search.places import Places, written
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import END_OF_BLOCK
 
 
 def effort(steps: Steps, places: Places) -> float:
     """Roughly how much there is to read."""
-    literals = [
-        place
-        for _, place in places.of_trial(steps)
-        if place.value is not NOT_LITERAL and not isinstance(place.value, Converted)
-    ]
+    literals = [place for _, place in places.of_trial(steps) if place.is_literal]
     code = sum(map(len, steps)) - sum(len(place.code) for place in literals)
     return code / 4 + 5 * len(steps) + sum(size(place.value) for place in literals)
 
@@ -30,15 +26,15 @@ def smaller(steps: Steps, places: Places) -> Iterator[Steps]:
     for number, step in enumerate(steps):
         yield from _inlined(steps, number)
         yield from ((*steps[:number], plainer, *steps[number + 1 :]) for plainer in _plainer(step))
-    found = [(number, place) for number, place in places.of_trial(steps) if not isinstance(place.value, Converted)]
+    found = [(number, place) for number, place in places.of_trial(steps) if place.is_literal]
     for number, place in found:
         twins = [(at, twin) for at, twin in found if twin.code == place.code]
-        for value in simpler(place.value) if place.value is not NOT_LITERAL else ():
+        for value in simpler(place.value):
             # Values that must stay equal can only shrink together.
             for group in ([(number, place)], *[twins] * (len(twins) > 1 and twins[0] == (number, place))):
                 changed = list(steps)
                 for at, twin in group:
-                    changed[at] = places.replaced(changed[at], twin.number, written(value))
+                    changed[at] = places.replaced(changed[at], twin, written(value))
                 yield tuple(changed)
 
 
@@ -99,12 +95,14 @@ def size(value: Any) -> float:
         return 1 + len(value)
     if kind in (list, tuple, set, dict):
         return 1 + sum(2 + size(part) for part in ((*value, *value.values()) if kind is dict else value))
-    return 1
+    return 2 if kind is bool else 1
 
 
 def simpler(value: Any) -> Iterator[Any]:
     kind = type(value)
-    if kind in (int, float) and abs(value) < 1e300:
+    if kind is bool:
+        yield int(value)
+    elif kind in (int, float) and abs(value) < 1e300:
         near = (0, 1, 2, 3, -1, -value, int(value / 10), int(value / 2), int(value), value - math.copysign(1, value))
         steps = (*near, round(value, 1), round(value, 2), value % 1 and 0.5)
         yield from (step for step in dict.fromkeys(map(kind, steps)) if size(step) < size(value))

@@ -10,6 +10,7 @@ from audition.behaviour.search.hints import Hints
 from audition.behaviour.search.texts import Texts, rearranged
 
 _ANY = (None, True, False, 0, 1, 2, -1, 1.5, "", "a", "ab")
+_ANY_ITEM: tuple[Any, ...] = (None, None, math.nan, [], {}, *_ANY)
 _KEPT_PER_PLACE = 200
 _CONTAINERS = (list, tuple, set, dict)
 
@@ -20,13 +21,17 @@ class Values:
         self._hints, self._random, self._is_bold = hints, chance, is_bold
         self._texts = Texts(hints, chance, is_bold)
         self._known: dict[str, list[Any]] = {}
+        self._by_parameter: dict[str, list[Any]] = {}
         self._nearby: Any = None  # another value in the trial, which this one may be meant to hold or to lie in
         offered = ((where, value) for where, values in hints.offered.items() for value in values)
         for where, value in (*known, *offered):
             self._learn(value, where)
+            self._by_parameter.setdefault(where.partition(":")[2], []).append(value)
 
     def varied(self, value: Any, where: str, nearby: Any = None) -> Any:
         self._nearby = nearby
+        if type(value) is type(nearby) is str and self._chance(0.12):  # two texts that are all but the same
+            return self._text(nearby, where)
         return (
             nearby
             if type(value) is type(nearby) is not type(None) and self._chance(0.12)
@@ -36,10 +41,21 @@ class Values:
     def invented(self, where: str, nearby: Any = None) -> Any:
         """For a place where the trial gives nothing yet."""
         pick = self._random.choice
-        if known := [value for value in self._known.get(where, ()) if value is not None]:
+        if (known := [value for value in self._known.get(where, ()) if value is not None]) and self._chance(0.85):
             return self.varied(pick(known), where, nearby) if self._chance(0.6) else pick(known)
-        namesakes = [values for other, values in self._known.items() if other.endswith(where[where.find(":") :])]
-        return pick(pick([_ANY, _ANY, self._hints.numbers, self._hints.texts, [nearby], *namesakes[:4]]))
+        namesakes = [self._by_parameter.get(where.partition(":")[2]) or _ANY] * 2
+        return pick(
+            pick(
+                [
+                    _ANY,
+                    _ANY_ITEM if self._is_bold else _ANY,
+                    self._hints.numbers,
+                    self._hints.texts,
+                    [nearby],
+                    *namesakes,
+                ]
+            )
+        )
 
     def _learn(self, value: Any, where: str, depth: int = 0) -> None:
         if len(known := self._known.setdefault(where, [])) < _KEPT_PER_PLACE:
@@ -63,7 +79,7 @@ class Values:
         if (value is None and self._is_bold) or (is_item and len(set(map(type, known))) > 2 and self._chance(0.3)):
             return self.invented(where) if value is None else self._random.choice(_ANY)
         if is_item and self._chance(0.1 if self._hints.minds_none else 0.03 * self._is_bold):
-            return self._random.choice((None, None, *_ANY)) if self._is_bold else None
+            return self._random.choice(_ANY_ITEM) if self._is_bold else None
         if kind is bool:
             return not value
         if kind in (int, float):
@@ -114,7 +130,7 @@ class Values:
             choices += [pick((1, named, 10 ** between(-3, 6))) * pick((0.9995, 0.99999, 1.0001))] * self._is_bold
         if self._is_bold and self._chance(0.08):  # where rounding and the width of a float show
             edge = pick((10 ** between(1, 24), 2 ** pick((8, 10, 16, 31, 32, 53, 64)), named * pick((named, 1000))))
-            return edge + pick((-1, 0, 1))
+            return (edge + pick((-1, 0, 1))) * pick((1, 1, -1))
         return pick(choices)
 
     def _text(self, text: Any, where: str) -> Any:

@@ -24,7 +24,7 @@ class Source(IntEnum):
 
     USER = 0
     TESTS = 1
-    EARLIER = 2  # a witness of the parent run
+    EARLIER = 2  # a witness of the parent run, or one that a further step only makes visible
     SEARCH = 3
 
 
@@ -38,6 +38,7 @@ class Witness:
     raising: frozenset[int]  # the earlier steps that raise in every version
     implausibility: float
     effort: float
+    seconds: float
 
     @property
     def is_by_step(self) -> bool:
@@ -129,4 +130,4 @@ def _returns(view: View) -> bool:
 
 def handles(view: View) -> bool:
     """It returns, or raises on purpose."""
-    return _returns(view) or (view[0] == "raises" and view[3])
+    return _returns(view) or (view[0] == "raises" and view[3] and view[1] != "NotImplementedError")

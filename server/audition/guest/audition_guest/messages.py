@@ -16,7 +16,8 @@ class Place(TypedDict):
     scratch: str
     changed: list[str]  # the source files that differ from one candidate to the next, relative to scratch
     installed_copy: str | None
-    watch: bool  # log the files that are read and the services that are used, and mark statements
+    watch: bool  # log the files that are read and the services that are used
+    mark: bool  # note which statements run
     trace: bool  # log the functions that run
 
 

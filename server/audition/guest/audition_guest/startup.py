@@ -9,8 +9,9 @@ def prepare() -> None:
     place = channel.place()
     changed = {f"{place['scratch']}/{path}" for path in place["changed"] if path.endswith(".py")}
     redirect.install(place["checkout"], place["scratch"], place["installed_copy"])
-    if place["watch"]:
+    if place["mark"]:
         marks.install(changed)
+    if place["watch"]:
         reads.install(changed)
         services.install(place["scratch"])
     if place["trace"]:

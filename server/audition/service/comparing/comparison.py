@@ -15,7 +15,7 @@ from audition.behaviour.own_calls import Log, OwnCalls
 from audition.behaviour.search.explorer import Explorer
 from audition.behaviour.search.seeds import Seeds, tests_to_vary
 from audition.behaviour.search.witnesses import Source
-from audition.guest.audition_guest.behaviour.messages import Ready, Watch
+from audition.guest.audition_guest.behaviour.messages import NOTHING_READY, Watch
 from audition.guest.audition_guest.messages import Job
 from audition.model.agreement import Finding, Observation, Trial
 from audition.model.checks import Ending, Verdict
@@ -50,7 +50,7 @@ async def compare(
     except Exception as error:
         logging.getLogger(__name__).debug("The comparison failed", exc_info=True)
         cause = (str(error).strip().splitlines() or [""])[-1][:300]
-        comparison.limit(Limit.FAULT.format(f"{type(error).__name__}: {cause}"))
+        comparison.fault = Limit.FAULT.format(f"{type(error).__name__}: {cause}")
     comparison.tell()
 
 
@@ -68,10 +68,11 @@ class _Comparison:
         self._tell, self._seed = tell, seed
         self._runner = checker.planner.runner
         self._inherited = spec.witnesses * may_invent(self._runner)
+        self.fault: str | None = None
         self._limits: list[str] = []
         self._own: OwnCalls | None = None
         self._explorer: Explorer | None = None
-        self._ready = Ready(tests={}, imports={})
+        self._ready = NOTHING_READY
         self._told_at, self._tried = 0.0, 0
 
     async def make(self) -> None:
@@ -81,7 +82,7 @@ class _Comparison:
             Versions.of, self._checker.planner.base, edits, functions, not self._run.stub
         )
         self._job, self._timeout = await self._tests_of_all()
-        self._seconds = self._spec.settings.compare_seconds * len(self._versions.compared.shared) ** 0.5
+        self._seconds = self._spec.settings.compare_seconds * len(self._versions.compared.shared)
         self._may_invent = self._seconds > 0 and may_invent(self._runner)
         if self._seconds > 0 and not self._may_invent:
             self.limit(why_not_invented(self._runner))
@@ -107,12 +108,16 @@ class _Comparison:
             findings += [found] * _parts_more(found, findings)
         calls, more = own.count if own else 0, explorer.inputs if explorer else 0
         limits = tuple(dict.fromkeys(self._limits))
-        if (calls or more) and (findings or self._tried or (own and own.shows_something)):
-            self._tell(Observation(calls + more, calls, tuple(findings), None, limits))
+        shows_something = bool(self._tried or (own and own.shows_something))
+        # After a fault, a difference that was seen still stands, but nothing can be called alike.
+        if (calls or more) and (findings or (shows_something and not self.fault)):
+            self._tell(Observation(calls + more, calls, tuple(findings), None, (*limits, *filter(None, [self.fault]))))
         else:
-            fault = next((text for text in limits if text.startswith(Limit.FAULT.partition("{")[0])), None)
-            obstacle = fault or (Limit.NOTHING_SHOWS if calls else Limit.NO_CALLS).value
-            self._tell(Observation(obstacle=obstacle, limits=tuple(text for text in limits if text != fault)))
+            self._tell(
+                Observation(
+                    obstacle=self.fault or (Limit.NOTHING_SHOWS if calls else Limit.NO_CALLS).value, limits=limits
+                )
+            )
 
     async def _tests_of_all(self) -> tuple[Job, Timeout]:
         """A candidate that goes beyond the targets has relevant tests of its own."""
@@ -164,12 +169,13 @@ class _Comparison:
                 recording = self._watch(len(may_fail), Watch(seed=0, as_code=True)) if self._may_invent else None
                 recorded = group.create_task(recording) if recording else None
                 self._ready = await workers.describe()
-            started, seeds = time.monotonic(), await asyncio.to_thread(Seeds, compared, self._ready, self._may_invent)
+            seeds = await asyncio.to_thread(Seeds, compared, self._ready, self._may_invent)
             self._explorer = explorer = Explorer(compared, workers, seeds, self._may_invent, random.Random(self._seed))
             await explorer.start(recorded.result().answer if recorded else b"")
             await self._try_the_users(explorer, seeds)
             await explorer.try_these(self._inherited, Source.EARLIER)
             if not self._may_invent:
+                await explorer.read_effects()
                 return
             if not explorer.can_vary:
                 self.limit(Limit.NOTHING_TO_VARY.value)
@@ -179,10 +185,7 @@ class _Comparison:
                     self.tell()
                 return list(map(seeds.of_code, suggestions.take()))
 
-            # A slow start, such as a database's, must leave time to search.
-            await explorer.explore(
-                max(started + self._seconds, time.monotonic() + self._seconds * 0.6), between_batches
-            )
+            await explorer.explore(self._seconds, between_batches)
 
     async def _try_the_users(self, explorer: Explorer, seeds: Seeds) -> None:
         codes = {seeds.of_code(code): code for code in self._run.request.tries}

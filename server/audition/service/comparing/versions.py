@@ -46,7 +46,7 @@ class Versions:
     def marked(self, place: int) -> Version:
         """One that notes which of the compared functions' statements run."""
         statements = marking.statements_of(list(self.compared.functions(place)), self.revisions[place], None)
-        return Version(self.revisions[place], tuple(statement.position for statement in statements))
+        return Version(self.revisions[place], tuple(statement.position for statement in statements), is_repeatable=True)
 
 
 def functions_in(targets: Sequence[Target], impacts: Sequence[Impact]) -> list[Target]:

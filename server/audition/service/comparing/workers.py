@@ -5,7 +5,7 @@ import dataclasses
 import json
 from collections.abc import Sequence
 
-from audition.guest.audition_guest.behaviour.messages import Batch, Ready, Seen, Start
+from audition.guest.audition_guest.behaviour.messages import NOTHING_READY, Batch, Ready, Seen, Start
 from audition.guest.audition_guest.messages import Job
 from audition.platform.tasks import together
 from audition.testing.running.runner import Runner
@@ -43,9 +43,10 @@ class Workers:
                 await self._ask(place, None) if not self._ready else None
         else:
             await self._ask_each(places, None)
-        return self._ready[min(self._ready)] if self._ready else Ready(tests={}, imports={})
+        return self._ready[min(self._ready)] if self._ready else NOTHING_READY
 
     async def run(self, batch: Batch, with_twin: bool = False) -> Sequence[Sequence[Seen | None]]:
+        batch = {**batch, "tears_down": self._runner.takes_turns}
         answers = await self._ask_each(range(len(self._versions) - (not with_twin)), json.dumps(batch).encode())
         nothing = [b"null"] * len(batch["attempts"])
         return [

@@ -47,11 +47,17 @@ async def answer(
     spec = spec_for_child(user_tests.seeing(checkout, edit), run, settings)
     child = child_of(run, spec, publish, given)
 
-    async def note_a_test_without_effect(session: RunSession) -> None:
-        if {c.id for c in (await session.verdicts()).passing} >= {c.id for c in run.passing}:
+    async def hold_the_test_to_its_purpose(session: RunSession) -> None:
+        passing = {candidate.id for candidate in (await session.verdicts()).passing}
+        if choice.pick in agreement.groups and passing.isdisjoint(agreement.groups[choice.pick]):
+            raise Refusal(
+                f"Group {choice.pick} itself fails the test made from that answer, so it was not added. "
+                "The result may depend on what earlier tests leave behind. Write the test yourself."
+            )
+        if passing >= {candidate.id for candidate in run.passing}:
             child.notice(f"The new test in {edit.path} rejected no candidate. Check that pytest collects it.")
 
-    checked = await check_again(run, spec, child, then=note_a_test_without_effect)
+    checked = await check_again(run, spec, child, then=hold_the_test_to_its_purpose)
     await user_tests.write(checkout, edit, editor)  # only now, so that a refusal or a cancel leaves the file as it was
     return Answered(checked, edit.path)
 
@@ -60,7 +66,7 @@ def _as_test(question: Disagreement, choice: Choice) -> Check:
     check = _none_of(question, choice.expected) if choice.pick == NEITHER else question.checks.get(choice.pick)
     if check is None:
         raise Refusal(
-            f"That answer about {question.call} cannot be written as a test. "
+            f"That answer about {question.call.splitlines()[-1].strip()} cannot be written as a test. "
             "Write one yourself, or accept the candidate that you want."
         )
     return check

@@ -38,7 +38,8 @@ def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
         scratch=str(scratch.tree),
         changed=[path for path in version.revision.files if path == project.target or not is_test_file(path)],
         installed_copy=str(copy[1]) if copy else None,
-        watch=version.watch,
+        watch=version.watch and not version.is_repeatable,  # nothing is cached or forked on the strength of that
+        mark=version.watch,
         trace=version.trace,
     )
     marks = [(str(scratch.tree / path), line, column) for path, line, column in version.marks[:_MAX_MARKS]]

@@ -32,7 +32,7 @@ class Worker:
         started = started_with_pipes(
             lambda requests, replies: (*project.guest_command, "worker", str(requests), str(replies)),
             scratch.tree / project.folder,
-            project.variables(scratch, is_repeatable=True),
+            project.variables(scratch, self._version.is_repeatable),
             project.confinement(scratch, self._version.revision.files),
         )
         self._guest = await self._held.enter_async_context(started)

@@ -28,7 +28,6 @@ class Rows:
 
     @contextlib.contextmanager
     def recorded(self) -> Iterator[None]:
-        _hook_libraries()
         _forget_unused()
         for connection in _connections:
             self.watch_sqlite(connection)
@@ -121,29 +120,30 @@ def _forget_unused() -> None:
     _connections[:] = [_connections[at] for at in range(len(_connections)) if sys.getrefcount(_connections[at]) > 2]
 
 
-def _hook_libraries() -> None:
-    for module, hook in (
-        ("_sqlite3", _hook_sqlite),
-        ("django.db.backends.utils", _hook_django),
-        ("sqlalchemy", _hook_sqlalchemy),
-    ):
+def find_open_connections() -> None:
+    if sqlite := sys.modules.get("_sqlite3"):
+        gc.unfreeze()  # what a fork inherits is frozen, and so is not listed
+        _connections.extend(thing for thing in gc.get_objects() if issubclass(type(thing), sqlite.Connection))
+        gc.freeze()
+
+
+def note_connection(event: str, subject: Any) -> None:
+    """For SQLite's two audit events, which give first the database's name and then the connection."""
+    if sys._getframe(2).f_globals is globals():  # one of our own
+        return
+    if event == "sqlite3.connect/handle":
+        _connections.append(subject)
+    elif not str(subject).startswith(("file:", ":memory:")):
+        _forget_unused()
+        for rows in _recording:
+            rows.watch_sqlite_file(str(subject))
+
+
+def hook_libraries() -> None:
+    for module, hook in (("django.db.backends.utils", _hook_django), ("sqlalchemy", _hook_sqlalchemy)):
         if module in sys.modules and module not in _hooked:
             _hooked.add(module)
             hook(sys.modules[module])
-
-
-def _hook_sqlite(sqlite: Any) -> None:
-    def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "sqlite3.connect" and not str(arguments[0]).startswith(("file:", ":memory:")):
-            _forget_unused()
-            for rows in _recording:
-                rows.watch_sqlite_file(str(arguments[0]))
-        elif event == "sqlite3.connect/handle" and sys._getframe(1).f_globals is not globals():
-            _connections.append(arguments[0])
-
-    gc.unfreeze()  # what a fork inherits is frozen, and so is not listed
-    _connections.extend(thing for thing in gc.get_objects() if issubclass(type(thing), sqlite.Connection))
-    sys.addaudithook(audit)
 
 
 def _hook_django(utils: Any) -> None:

@@ -34,7 +34,7 @@ class _Recording:
 @contextlib.contextmanager
 def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[None]:
     """Add the block's effects to `outcome`. Each is named by code that reads it, through `names` where that can be."""
-    _listen()
+    listen()
     recording = _Recording()
     _recordings.append(recording)
     try:
@@ -56,11 +56,14 @@ def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[None]:
             outcome[PRINTED] = outcome.get(PRINTED, "") + masked("".join(recording.printed))
 
 
-def _listen() -> None:
+def listen() -> None:
+    """Hook into the libraries that have been imported by now."""
     global _is_listening
     if not _is_listening:
         _is_listening = True
         sys.addaudithook(_audit)
+        databases.find_open_connections()
+    databases.hook_libraries()
     mixin = getattr(sys.modules.get("unittest.mock"), "CallableMixin", None)
     if mixin and mixin._increment_mock_call.__module__ != __name__:
         count = mixin._increment_mock_call
@@ -74,6 +77,8 @@ def _listen() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event.startswith("sqlite3.connect"):
+        databases.note_connection(event, arguments[0])
     if not _recordings:
         return
     if event == "open":

@@ -53,6 +53,10 @@ def run(item: Any, function: FunctionType, body: Body[T]) -> T | None:
     return results[0] if results else None
 
 
+def tear_down(session: Any) -> None:
+    session._setupstate.teardown_exact(None)
+
+
 def finished(work: Coroutine[Any, Any, T]) -> T:
     """For a coroutine that never waits. With no event loop running, its steps may start one of their own."""
     try:

@@ -69,7 +69,7 @@ def properties(kind: type) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def is_raised_by_project(error: BaseException) -> bool:
+def _is_raised_by_project(error: BaseException) -> bool:
     """By a `raise` or an `assert` in the project's code."""
     last: TracebackType | None = error.__traceback__
     while last and last.tb_next:
@@ -83,7 +83,7 @@ def is_raised_by_project(error: BaseException) -> bool:
 def is_on_purpose(error: BaseException) -> bool:
     """A framework's own exception, such as a 404, is meant even where one of its helpers raises it."""
     is_standard = type(error).__module__.partition(".")[0] in getattr(sys, "stdlib_module_names", _VALUE_MODULES)
-    return not is_standard or isinstance(error, SystemExit) or is_raised_by_project(error)
+    return not is_standard or isinstance(error, SystemExit) or _is_raised_by_project(error)
 
 
 def import_of(kind: type) -> tuple[str, str]:
@@ -106,6 +106,10 @@ def home_of(module: str, name: str) -> str | None:
     return next(
         home for home in homes if home == module or vars(sys.modules.get(home, sys)).get(name, missing) is found
     )
+
+
+def is_own_module(module: object) -> bool:
+    return _is_projects(vars(module).get("__file__"))
 
 
 def _is_projects(file: object) -> bool:

@@ -71,9 +71,21 @@ class TestCode(TypedDict):
     parameters: dict[str, str | None]  # as code; None for one that cannot be written so
 
 
+class Signature(TypedDict):
+    in_order: list[str]  # the parameters that can be given by position, without `self`
+    options: dict[str, Any]  # those that have a default, with that if it is a number or a text
+    takes_more: bool  # `*args`
+    takes_any_name: bool  # `**kwargs`
+
+
 class Ready(TypedDict):
     tests: dict[str, TestCode]  # by id
     imports: dict[str, dict[str, str]]  # by module path and then by name, the statement that imports it
+    signatures: dict[str, Signature]
+    test_files: list[str]  # the text of some of those tests' files
+
+
+NOTHING_READY = Ready(tests={}, imports={}, signatures={}, test_files=[])
 
 
 class Attempt(TypedDict):
@@ -83,7 +95,6 @@ class Attempt(TypedDict):
     home: str  # the id of the test, or the path of the module, whose names it uses
     in_test: bool  # run it in place of that test's body, with the test's fixtures
     is_invented: bool  # so it may not start a process, connect, or write outside scratch
-    is_isolated: bool  # run it in a fork that has run nothing else
     seed: int
     seconds: float  # of the processor's time
 
@@ -93,7 +104,8 @@ class Batch(TypedDict):
     readers: list[str]  # the attributes, and with `()` the methods, through which the tests look at objects
     variables: dict[str, list[str]]  # by module path, those that the compared functions may change
     seconds: float  # by the clock. No attempt starts after that
-    start_over: bool  # forget whatever earlier attempts left in memory
+    is_isolated: bool  # run each in a fork that has run nothing else, unless its fixtures are slow to make
+    tears_down: bool  # afterwards, undo the fixtures that tests share, since they may have built things in a service
 
 
 class Seen(TypedDict):
@@ -102,6 +114,5 @@ class Seen(TypedDict):
     outcome: Outcome
     marks: str  # which of the compared statements ran
     reaching: list[int]  # the steps that ran any
-    types: dict[str, list[str]]  # each variable's classes, if they are the project's
     by_chance: bool
     seconds: float

@@ -22,6 +22,8 @@ from .views import ATOMS, Viewer
 from .writing import SourceWriter
 
 _MAX_CHARACTERS = 100_000_000  # of all that one process reports
+# A test may make thousands of calls on one huge object. After this many parts, only its small parts are seen.
+_STATE_PARTS = 1_000_000
 _WRITING_SECONDS = 1.0
 _WRITTEN_PER_TEST = 40
 _LAZY = ("builtins", "itertools")  # the modules of iterators for which a generator can stand in
@@ -34,7 +36,7 @@ class _Log:
     def __init__(self) -> None:
         self.job: Watch = channel.read("given")
         self.characters_left, self.written_in_test = _MAX_CHARACTERS, 0
-        self.shows_something = False
+        self.shows_something, self.parts_left = False, _STATE_PARTS
         self._written: set[str] = set()
         atexit.register(_finish_all)
 
@@ -55,7 +57,7 @@ def run(session: Any, modules: object) -> bool:
     items = session.items
     for item, following in zip(items, [*items[1:], None]):
         log.add(session.config.pluginmanager.get_plugin("audition-selector").id_of(item))
-        log.written_in_test = 0
+        log.written_in_test, log.parts_left = 0, _STATE_PARTS
         chance.seed(log.job["seed"])
         item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
         _finish_all()
@@ -106,12 +108,13 @@ class _Watched:
         self._viewer, self._outcome = Viewer(), Outcome()
         self._by_chance = self._is_lazy = False
         log = _log()
+        self._of_state = Viewer(parts=5_000) if log.parts_left > 0 else Viewer(parts=100, sums_up=False)
         self._function = "" if log.job["as_code"] or log.characters_left <= 0 else function
         if function and log.job["as_code"] and log.written_in_test < _WRITTEN_PER_TEST:
             log.written_in_test += 1
             self._write(function)
         if self._function:
-            self._given = {name: self._viewer.of(value) for name, value in self._arguments.items()}
+            self._given = {name: self._of_state.of(value) for name, value in self._arguments.items()}
             self._state_before = None if log.shows_something else self._whole_state()
 
     @contextlib.contextmanager
@@ -158,7 +161,8 @@ class _Watched:
         if not log.shows_something:
             has_effect = any(not subject.isidentifier() for subject in list(outcome)[1:])
             log.shows_something = outcome[RESULT] is not None or has_effect or self._whole_state() != self._state_before
-        by_chance, is_cut = self._by_chance, self._viewer.is_cut
+        by_chance, is_cut = self._by_chance, self._viewer.is_cut or self._of_state.is_cut
+        log.parts_left -= self._of_state.parts_seen
         shows = log.shows_something
         log.add(
             Call(
@@ -196,10 +200,12 @@ class _Watched:
     def _note_state(self) -> None:
         changeable = {name: value for name, value in self._arguments.items() if type(value) not in ATOMS}
         changeable.update({name: self._names[name] for name in self._variables if name in self._names})
-        self._outcome.update({name: self._viewer.of(value) for name, value in changeable.items()})
+        self._outcome.update({name: self._of_state.of(value) for name, value in changeable.items()})
 
     def _whole_state(self) -> object:
-        return Viewer(parts=2_000, private=True).of([self._arguments, list(map(self._names.get, self._variables))])
+        return Viewer(parts=2_000, private=True, sums_up=False).of(
+            [self._arguments, list(map(self._names.get, self._variables))]
+        )
 
     def _write(self, function: str) -> None:
         writer, arguments = SourceWriter(self._names), dict(self._arguments)

@@ -11,7 +11,7 @@ import random
 import re
 import warnings
 from collections.abc import Iterator, Mapping
-from types import CodeType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from .. import marks
@@ -21,12 +21,13 @@ from .messages import END_OF_BLOCK, HANGS, Attempt, Outcome, Seen
 from .views import Viewer
 
 _VIEWED_PARTS = 5_000
+_DEFINITIONS = (type, FunctionType, ModuleType)
 
 
 class _Step(NamedTuple):
     code: CodeType
     is_expression: bool
-    opens_block: bool  # then `code` gives the context manager
+    opens_block: str  # "async", "with" or empty. If it does, `code` gives the context manager
     binding: CodeType | None  # and this binds what that gives
     names: tuple[str, ...]
 
@@ -40,9 +41,12 @@ async def run(
     guard: Guard,
 ) -> Seen | None:
     """`given` are the test's arguments. `shared` holds, by their names, the modules whose variables are watched."""
+    try:
+        steps = [None if text == END_OF_BLOCK else _compiled(text) for text in attempt["steps"]]
+    except (SyntaxError, ValueError):  # a variation put something where it cannot stand
+        return None
     names, outcome, reaching = {**home, **given}, Outcome(), []
     viewer, ran = Viewer(readers, _VIEWED_PARTS), 0
-    variables: dict[str, Any] = {}
     chance.seed(attempt["seed"])
     state = random.getstate()
     marks.take()
@@ -51,10 +55,11 @@ async def run(
         async with contextlib.AsyncExitStack() as all_blocks:
             blocks: list[contextlib.AsyncExitStack] = []
             with effects.recorded(done := Outcome(), names):
-                for number, text in enumerate(attempt["steps"]):
+                for number, step in enumerate(steps):
+                    effects.listen()
                     outcome[str(number)] = HANGS  # unless it ends
                     try:
-                        outcome[str(number)] = viewer.of(await _take(text, names, blocks, all_blocks))
+                        outcome[str(number)] = viewer.of(await _take(step, names, blocks, all_blocks))
                     except (Stopped, MemoryError):
                         raise Stopped from None
                     except BaseException as error:
@@ -63,34 +68,38 @@ async def run(
                         if just_ran := marks.take():
                             reaching.append(number)
                             ran |= just_ran
-            variables = dict(_variables(attempt["steps"], names, home, given))
-            for name, value in variables.items():
+            for name, value in dict(_variables(steps, names, home, given)).items():
                 outcome[name] = viewer.of(value)
             for name, module in shared.items():
                 outcome[name] = viewer.of(vars(module).get(name))
             outcome.update(done)
     if guard.was_stopped or (HANGS in outcome.values()) != guard.hung:
         return None
-    types = {name: [own.__name__ for own in kinds.own_classes(type(value))] for name, value in variables.items()}
     by_chance = random.getstate() != state
-    return Seen(outcome=outcome, marks=f"{ran:x}", reaching=reaching, types=types, by_chance=by_chance, seconds=0)
+    return Seen(outcome=outcome, marks=f"{ran:x}", reaching=reaching, by_chance=by_chance, seconds=0)
 
 
 async def _take(
-    text: str, names: dict[str, Any], blocks: list[contextlib.AsyncExitStack], all_blocks: contextlib.AsyncExitStack
+    step: _Step | None,
+    names: dict[str, Any],
+    blocks: list[contextlib.AsyncExitStack],
+    all_blocks: contextlib.AsyncExitStack,
 ) -> object:
-    if text == END_OF_BLOCK:
+    if step is None:
         if blocks:
             await blocks.pop().aclose()
         return None
-    step = _compiled(text)
     if step.opens_block:
         blocks.append(await all_blocks.enter_async_context(contextlib.AsyncExitStack()))
     value = eval(step.code, names)
     if step.code.co_flags & inspect.CO_COROUTINE:
         value = await value
     if step.opens_block:
-        entered = await blocks[-1].enter_async_context(value) if text[0] == "a" else blocks[-1].enter_context(value)
+        entered = (
+            await blocks[-1].enter_async_context(value)
+            if step.opens_block == "async"
+            else blocks[-1].enter_context(value)
+        )
         if step.binding:
             names["__entered__"] = entered
             exec(step.binding, names)
@@ -107,23 +116,19 @@ def _compiled(text: str) -> _Step:
     if text.startswith(("with ", "async with ")) and text.endswith(":"):
         item = ast.parse(f"{text.removeprefix('async ')} pass").body[0].items[0]  # type: ignore[attr-defined]
         binding = compiled(f"{ast.unparse(item.optional_vars)} = __entered__", "exec") if item.optional_vars else None
-        return _Step(compiled(ast.unparse(item.context_expr), "eval"), False, True, binding, names)
+        return _Step(compiled(ast.unparse(item.context_expr), "eval"), False, text.partition(" ")[0], binding, names)
     try:
-        return _Step(compiled(text, "eval"), True, False, None, names)
+        return _Step(compiled(text, "eval"), True, "", None, names)
     except SyntaxError:
-        return _Step(compiled(text, "exec"), False, False, None, names)
+        return _Step(compiled(text, "exec"), False, "", None, names)
 
 
 def _variables(
-    steps: tuple[str, ...], names: dict[str, Any], home: Mapping[str, Any], given: Mapping[str, Any]
+    steps: list[_Step | None], names: dict[str, Any], home: Mapping[str, Any], given: Mapping[str, Any]
 ) -> Iterator[tuple[str, Any]]:
     """What the steps bound, and those of the test's arguments and attributes that they name."""
-    for text in steps:
-        with contextlib.suppress(SyntaxError, ValueError):
-            for name in _compiled(text).names if text != END_OF_BLOCK else ():
-                if name.startswith("self.") and name[5:] in (stored := kinds.attributes(given.get("self"))):
-                    yield name, stored[name[5:]]
-                elif (
-                    name in names and names[name] is not home.get(name, builtins) and name[0] != "_" and name != "self"
-                ):
-                    yield name, names[name]
+    for name in (name for step in steps if step for name in step.names):
+        if name.startswith("self.") and name[5:] in (stored := kinds.attributes(given.get("self"))):
+            yield name, stored[name[5:]]
+        elif name in names and names[name] is not home.get(name, builtins) and name[0] != "_" and name != "self":
+            yield from [(name, names[name])] * (type(names[name]) not in _DEFINITIONS)

@@ -6,8 +6,9 @@ import collections
 import enum
 import io
 import itertools
+import marshal
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
@@ -17,8 +18,10 @@ from .messages import MAX_ITEMS, MESSAGE, OPTIONAL, UNKNOWN, View
 
 ATOMS = frozenset((type(None), bool, int, float, str, bytes, complex))
 _MAX_TEXT = 200_000
+_FIRST_ITEMS = 20
 _MAX_DEPTH = 40
 _MAX_OBJECTS_DEEP = 4
+_ATTRIBUTES_DEEP = 2
 _NAMED = (type, FunctionType, BuiltinFunctionType, MethodType, ModuleType)
 _DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 _BUILT_IN: dict[Any, tuple[str, Callable[[Any], object]]] = {
@@ -42,11 +45,15 @@ class Viewer:
     With them it uses the value as a caller would: it consumes iterators, and reads properties, `repr` and `readers`.
     """
 
-    def __init__(self, readers: Sequence[str] | None = None, parts: int = 50_000, private: bool = False) -> None:
-        self.is_cut = False
+    def __init__(
+        self, readers: Sequence[str] | None = None, parts: int = 50_000, private: bool = False, sums_up: bool = True
+    ) -> None:
+        """Past `parts` of one value, a long list of plain items is seen by its checksum, if it `sums_up`."""
+        self.is_cut, self.parts_seen, self._sums_up = False, 0, sums_up
         self._readers, self._parts, self._private = readers, parts, private
         self._left = self._objects_deep = 0
-        self._path: list[int] = []  # the containers that are being read, to notice a cycle
+        # The containers that are being read, to notice a cycle. Not their ids, since `id` sets off every audit hook.
+        self._path: list[object] = []
 
     def of(self, value: object) -> View:
         self._left, self._objects_deep, self._path = self._parts, 0, []
@@ -57,7 +64,7 @@ class Viewer:
         if type(error).__module__ != "builtins":
             own = kinds.attributes(error).items()
             parts = {f"{OPTIONAL}{{}}.{name}": Viewer(parts=500).of(part) for name, part in own if name[0] != "_"}
-        if kinds.is_raised_by_project(error) and (self._readers is not None or not parts):
+        if self._readers is not None or not parts:
             parts[MESSAGE] = self._read(lambda: str(error))
         if isinstance(error, SystemExit):
             parts["{}.code"] = Viewer().of(error.code)
@@ -67,12 +74,12 @@ class Viewer:
         kind = type(value)
         if kind in ATOMS:
             return _atom(value)
-        if id(value) in self._path:
+        if any(value is outer for outer in self._path):
             return ["value", "cycle", "..."]
         if self._left < 0 or len(self._path) > _MAX_DEPTH:
             self.is_cut = True
             return UNKNOWN
-        self._path.append(id(value))
+        self._path.append(value)
         try:
             return self._inside(value, kind)
         finally:
@@ -84,7 +91,7 @@ class Viewer:
         if kind in (dict, collections.defaultdict, collections.Counter, MappingProxyType):
             return self._mapping(value)
         if kind is set or kind is frozenset:
-            return ["items", "set", sorted(self._each(value), key=repr)]
+            return ["items", "set", self._unordered(value)]
         if issubclass(kind, _NAMED):
             is_class = issubclass(kind, type)
             return ["value", "class", value.__name__] if is_class else ["object", "function", {}]
@@ -99,23 +106,40 @@ class Viewer:
         if kind.__module__.partition(".")[0] in ("numpy", "pandas") and hasattr(kind, "ndim"):
             return self._table(value, kind)
         self._objects_deep += 1
+        self.parts_seen += 10
         try:
             is_too_deep = self._objects_deep > _MAX_OBJECTS_DEEP
             return UNKNOWN if is_too_deep else ["object", kind.__name__, dict(self._parts_of(value, kind))]
         finally:
             self._objects_deep -= 1
 
-    def _each(self, items: Iterable[Any]) -> list[View]:
-        items = list(items)
+    def _each(self, items: Collection[Any]) -> list[View]:
         self._left -= len(items)
-        if self._left < 0 and ATOMS.issuperset(map(type, items)) and len(items) > MAX_ITEMS:
-            return [*map(_atom, items[:MAX_ITEMS]), _digest(repr(items))]
-        return [self._view(item) for item in items]
+        if self._left >= 0 or len(items) <= MAX_ITEMS:
+            self.parts_seen += len(items)
+            return [self._view(item) for item in list(items)]
+        first = [self._view(item) for item in list(itertools.islice(items, _FIRST_ITEMS))]
+        self.parts_seen += len(items) // 10 * self._sums_up
+        if self._sums_up and (types := set(map(type, items))) <= ATOMS:
+            rounded = (
+                [f"{item:.9g}" if type(item) is float else item for item in items] if float in types else list(items)
+            )
+            return [*first, _digest(marshal.dumps(rounded, 2))]
+        self.is_cut = True
+        return [*first, len(items)]
+
+    def _unordered(self, items: Collection[Any]) -> list[View]:
+        is_large = len(items) > max(self._left, MAX_ITEMS)  # then which items come first must not be left to chance
+        if is_large and not (self._sums_up and ATOMS.issuperset(map(type, items))):
+            self.is_cut = True
+            return [len(items)]
+        return self._each(sorted(items, key=repr)) if is_large else sorted(self._each(items), key=repr)
 
     def _mapping(self, mapping: Mapping[Any, Any]) -> View:
-        if not all(map(_is_literal, mapping)):
-            return ["items", "set", sorted(self._each(mapping.items()), key=repr)]
+        if len(mapping) > max(self._left, MAX_ITEMS) or not all(map(_is_literal, mapping)):
+            return ["items", "set", self._unordered(mapping.items())]
         self._left -= len(mapping)
+        self.parts_seen += len(mapping)
         return ["dict", "dict", {masked(repr(key)): self._view(part) for key, part in list(mapping.items())}]
 
     def _iterator(self, iterator: Iterator[Any]) -> View:
@@ -148,14 +172,17 @@ class Viewer:
         is_used = self._readers is not None and self._objects_deep == 1
         if is_used:
             yield from self._as_tests_read_it(value, kind, stored)
-        yield from self._content(value, kind)
+        content = list(self._content(value, kind))
+        yield from content
+        is_container = any(code.startswith(("dict", "list", "set")) for code, _ in content)
         if self._readers is not None:
-            for function in (str, repr) if is_used else (repr,):
+            for function in (str, repr) if is_used else () if is_container else (repr,):
                 if kinds.overrides(kind, f"__{function.__name__}__"):
                     yield f"{function.__name__}({{}})", self._read(lambda: function(value))  # noqa: B023
         for name in kinds.properties(kind) if is_used else ():
             yield f"{OPTIONAL}{{}}.{name}", self._read(lambda: getattr(value, name))  # noqa: B023
-        for name, part in stored.items():
+        # Each step of a trial pays for this, and an object's `repr` or its items mostly show what lies deeper.
+        for name, part in stored.items() if self._readers is None or self._objects_deep <= _ATTRIBUTES_DEEP else ():
             # A library's object is followed only to plain data: beyond that lie the whole application and its caches.
             if self._private or (name[0] != "_" and (is_own or _is_data(part))):
                 yield f"{OPTIONAL * hasattr(kind, name)}{{}}.{name}", self._view(part)

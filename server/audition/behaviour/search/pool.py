@@ -1,0 +1,49 @@
+"""The trials that are varied: the seeds, and whatever took a new path through the compared code."""
+
+import random
+import statistics
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from audition.behaviour.search.examiner import Entry
+from audition.behaviour.search.handles import Handle, handles_in
+from audition.model.agreement import Trial
+
+_KEPT_PER_PATH = 40
+
+
+class Known(NamedTuple):
+    trial: Trial
+    handles: list[Handle]
+    seconds: float
+
+
+class Pool:
+    def __init__(self, chance: random.Random) -> None:
+        self.seeds: list[Known] = []
+        self._chance = chance
+        self._by_path: dict[tuple[str, ...], list[Known]] = {}
+        self._working: list[Known] = []  # those in which no step raises
+
+    def offer(self, entry: Entry, is_seed: bool = False) -> None:
+        """Now and then one that merely works is kept too, so that changes can add up."""
+        if not entry.reaches or len(entry.first) < 2 or entry.hangs:
+            return
+        alike = self._by_path.setdefault(tuple(seen["marks"] for seen in entry.first), [])
+        is_lucky = len(alike) < _KEPT_PER_PATH and self._chance.random() < 0.15 and not entry.raises
+        if is_seed or not alike or is_lucky:
+            known = Known(
+                entry.trial, handles_in(entry.first[-1]["outcome"]), max(seen["seconds"] for seen in entry.first)
+            )
+            alike.append(known)
+            self.seeds += [known] * is_seed
+            self._working += [known] * (not entry.raises)
+
+    def draws(self, count: int) -> Iterator[Known]:
+        """Up to that many. A slow one is drawn the less often, so that each gets about the same time."""
+        paths = list(self._by_path.values())
+        usual = statistics.median_low(known.seconds for known in self.seeds)
+        for _ in range(count):
+            source = self._chance.choice((self.seeds, self._working or self.seeds, self._chance.choice(paths)))
+            if (known := self._chance.choice(source)).seconds * self._chance.random() <= usual:
+                yield known
