@@ -26,6 +26,7 @@ from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.shrinking import smaller
 from audition.behaviour.search.vocabulary import Vocabulary
 from audition.behaviour.search.witnesses import Source, Witness
+from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import EFFECT, PRINTED
 from audition.model.agreement import Finding, Trial
 
@@ -103,10 +104,12 @@ class Explorer:
 
     async def read_effects(self) -> None:
         """Where a difference lies in what the steps left behind, add the step that reads it, which invents nothing."""
-        trials = [trial for witness in self._examiner.best.values() for trial in _reading(witness)]
-        await self._examiner.judge(
-            await self._run(trials, Source.EARLIER, None if not self._may_invent else True), _SEED_SECONDS
-        )
+        trials = []
+        for witness in self._examiner.best.values():
+            if (reading := _reading(witness)) and self._examiner.plausibility:
+                self._examiner.plausibility.allow(reading)
+                trials.append(replace(witness.trial, steps=(*witness.trial.steps, *reading)))
+        await self._examiner.judge(await self._run(trials, Source.EARLIER, self._may_invent), _SEED_SECONDS)
 
     async def explore(self, seconds: float, between_batches: Callable[[], Iterable[Trial]]) -> None:
         """For that long, or until nothing more is to be learned."""
@@ -126,21 +129,26 @@ class Explorer:
         while time.monotonic() < deadline and await self._shrink(deadline):
             pass
 
-    def findings(self) -> list[Finding]:
-        """The most worth asking about first. An odd one that only repeats what those before it show is left out."""
-        found, shown = list[Finding](), set[tuple[int, int]]()
-        for witness in self._in_order():
+    def findings(self) -> tuple[list[Finding], list[Finding]]:
+        """Those that count, the most worth asking about first; and those that are only worth a mention.
+
+        With no current function, nothing says which inputs are meant, so a far-fetched one parts no group.
+        """
+        counting, mentioned, shown = list[Finding](), list[Finding](), set[tuple[int, int]]()
+        for witness in sorted(self._in_order(), key=self._is_only_mentioned):
             pairs = parted_pairs(witness.parting.sides)
-            if pairs - shown or witness.source is Source.USER or (witness.implausibility < 1 and len(found) < _SHRUNK):
+            is_wanted = witness.source is Source.USER or (witness.implausibility < 1 and len(counting) < _SHRUNK)
+            if pairs - shown or is_wanted:
                 shown |= pairs
                 frame = self._seeds.frame_for(witness.trial, witness.shown_steps)
-                found.append(
-                    replace(
-                        findings.finding(witness.shown_steps, witness.parting, frame, witness.raising),
-                        trial=witness.trial,
-                    )
+                found = findings.finding(witness.shown_steps, witness.parting, frame, witness.raising)
+                (mentioned if self._is_only_mentioned(witness) else counting).append(
+                    replace(found, trial=witness.trial)
                 )
-        return found
+        return counting, mentioned
+
+    def _is_only_mentioned(self, witness: Witness) -> bool:
+        return witness.is_far_fetched and not self._compared.has_current
 
     def _in_order(self) -> list[Witness]:
         return witnesses.in_order(list(self._examiner.best.values()), self._compared.has_current)
@@ -228,9 +236,8 @@ class Explorer:
         yield from (replace(trial, steps=steps) for steps in smaller(trial.steps, self._places))
 
 
-def _reading(witness: Witness) -> Iterator[Trial]:
-    """Its trial, with a step that shows the variable or the effect in every version. There may be no such step."""
-    subject, trial = witness.parting.subject, witness.trial
-    lines = [line for line in subject.removeprefix(EFFECT).split("\n") if not program.is_description(line)]
-    if lines and not witness.is_by_step and subject != PRINTED:
-        yield replace(trial, steps=(*trial.steps, *lines))
+def _reading(witness: Witness) -> Steps:
+    """Steps that show its variable or its effect in every version. There may be none."""
+    subject = witness.parting.subject
+    lines = subject.removeprefix(EFFECT).split("\n") if not witness.is_by_step and subject != PRINTED else []
+    return tuple(line for line in lines if not program.is_description(line))

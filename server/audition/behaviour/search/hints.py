@@ -13,6 +13,7 @@ from audition.python.locate import Function, Module, last_name, statements
 _AIMED = 4  # how many times over
 _LONGEST_TEXT = 40
 _SAMPLES: dict[str, Any] = {"None": None, "bool": True, "int": 2, "float": 1.5, "str": "ab", "bytes": b"ab"}
+_SIGN = re.compile(r"\babs\(|< 0\b|>= 0\b|max\(0,|, 0\)")
 _PATTERN = re.compile(r"\\[dwsb.AZ]|\[.+\]|\(.+\)[?*+]?|[\w.)\]][*+?{]|^\^|\$$")
 
 
@@ -23,6 +24,7 @@ class Hints:
     patterns: list[str]
     names: set[str]  # of the variables, functions and types in the statements that differ
     minds_none: bool
+    minds_sign: bool  # some version has negative numbers in mind
     offered: dict[str, list[Any]]  # by place, the values that a parameter's default and annotation allow
     docstring: str
 
@@ -55,6 +57,7 @@ def hints_from(compared: Compared) -> Hints:
         [text for text in texts if _PATTERN.search(text) and " a " not in text],
         names,
         any(constant is None for constant in aimed),
+        any(_SIGN.search(ast.unparse(node)) for node in differing),
         {f"{callee}:{name}": values for callee, f in functions.items() for name, values in _offered(f) if values},
         docstring,
     )

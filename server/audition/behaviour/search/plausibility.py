@@ -15,17 +15,19 @@ Trait = tuple[str, str]  # where in the input, and what
 RULED_OUT = 100
 _SIZED = (str, bytes, list, tuple)
 _ALLOWS = {
+    "no items": r"empty|\[\]",
     "empty": r"empty|\[\]|''|\"\"",
-    "negative": r"negative|(?<![\w)])-\d",
+    **dict.fromkeys(("negative", "negative item"), r"negative|(?<![\w)])-\d"),
     "zero": r"\bzero|\b0\b(?!\.)|non-?negative",
     "upper": r"upper|capital|\bcase\b",
     "lower": r"lower|\bcase\b",
+    "letter": r"letter|\bwords?\b|\bnames?\b",
     "digit": r"digit|number",
     "space": r"space|\bwords\b|sentence",
 }
 _FORBIDS = {
-    "empty": r"non-?\s?empty|(not|never)( be)? empty|at least (one|two|\d)",
-    "negative": r"non-?\s?negative|(positive|natural|whole)(?![^.]*negative)",
+    **dict.fromkeys(("empty", "no items"), r"non-?\s?empty|(not|never)( be)? empty|at least (one|two|\d)"),
+    **dict.fromkeys(("negative", "negative item"), r"non-?\s?negative|(positive|natural|whole)(?![^.]*negative)"),
     "zero": r"non-?zero|(positive|natural)(?![^.]*(negative|zero))",
     "upper": r"lower-?\s?case(?![^.]*upper)",
     "unsorted": r"(?<!un)sorted|ascending|increasing",
@@ -34,10 +36,13 @@ _FORBIDS = {
 _IMPLAUSIBILITY = {
     0: ("repeats",),
     0.5: ("one", "single", "over 9", "over 99", "over 999"),
-    1: ("zero", "equal", "less", "unsorted", "upper", "lower", "fraction"),
-    2: ("empty", "negative", "greater", "past the end"),
-    3: ("unequal lengths", "ragged", "unbalanced", "digit", "space", "loose space"),
+    0.75: ("no items",),
+    1: ("zero", "unsorted", "upper", "lower", "fraction", "space"),
+    1.5: ("negative item",),
+    2: ("empty", "negative", "past the end"),
+    3: ("unequal lengths", "ragged", "unbalanced", "letter", "digit", "loose space"),
 }
+_ORDERS = ("less", "equal", "greater")  # of two numbers. However many pairs are in a new order, that counts as 1
 _TYPE = "type "
 _OTHER = 3  # such as a mark that no test has
 _CODE_SIGNS = 4  # text that repeats so few digits or marks is a code, such as bits or brackets
@@ -55,16 +60,17 @@ class Plausibility:
     def __init__(self, hints: Hints, seeds: Iterable[Steps], places: Places) -> None:
         self._places, docstring = places, hints.docstring
         given = [self._literals(steps) for steps in seeds]
-        given += ([(where, value)] for where, values in hints.offered.items() for value in values)
         traits = [trait for literals in given for trait in _of_trial(literals)]
-        self._seen = set(traits)
+        offered = (trait for where, values in hints.offered.items() for value in values for trait in _of(value, where))
+        # An annotation allows a type, and says nothing of which texts or numbers are meant.
+        self._seen = {*traits, *(trait for trait in offered if trait[1].startswith((_TYPE, "fraction")))}
         letters: dict[str, list[str]] = {}
         for where, what in traits:
             letters.setdefault(where, []).extend(what * (len(what) == 1))
         self._codes = {
             where
             for where, used in letters.items()
-            if 1 < len(set(used) - {" "}) <= min(_CODE_SIGNS, len(used) / 4) and not any(map(str.isalpha, used))
+            if 1 < len(set(used) - {" "}) <= min(_CODE_SIGNS, len(used) / 2) and not any(map(str.isalpha, used))
         }
         values = [literal for literals in given for literal in literals]
         self._bounds = {
@@ -76,9 +82,14 @@ class Plausibility:
         self._implausibility = {
             trait: implausibility for implausibility, named in _IMPLAUSIBILITY.items() for trait in named
         }
+        self._implausibility.update({"negative": 1} if hints.minds_sign else {})
         self._implausibility.update({trait: 0 for trait, words in _ALLOWS.items() if re.search(words, text)})
         self._implausibility.update({trait: RULED_OUT for trait, words in _FORBIDS.items() if re.search(words, text)})
         self._implausibility.update(dict.fromkeys(re.findall(r"['\"`](.)['\"`]", docstring), 0))
+
+    def allow(self, steps: Steps) -> None:
+        """For steps of our own, which only read what the others left behind."""
+        self._seen.update(_of_trial(self._literals(steps)))
 
     def distance(self, steps: Steps) -> Distance:
         """Its implausibility is 0 for a trial that is just like the tests' own."""
@@ -86,7 +97,9 @@ class Plausibility:
         new = set(_of_trial(literals)) - self._seen
         is_allowed = all(bound.holds(value) for where, value in literals for bound in self._bounds.get(where, ()))
         return Distance(
-            sum(self._of(where, what) for where, what in new) if is_allowed else RULED_OUT,
+            sum(self._of(*trait) for trait in new if trait[1] not in _ORDERS) + any(what in _ORDERS for _, what in new)
+            if is_allowed
+            else RULED_OUT,
             any(what.startswith(_TYPE) for _, what in new),
             any(what.startswith("over ") for _, what in new),
         )
@@ -127,7 +140,7 @@ def _of(value: Any, where: str, depth: int = 0) -> Iterator[Trait]:
     yield where, _TYPE + (value.name if kind is Converted else "int" if kind is float else kind.__name__)
     if kind in (int, float):
         if value <= 0 or value == 1:
-            yield where, "negative" if value < 0 else "one" if value else "zero"
+            yield where, ("negative item" if depth else "negative") if value < 0 else "one" if value else "zero"
         yield from [(where, "fraction" if math.isfinite(value) else "unbounded")] if kind is float else ()
         yield from ((where, f"over {limit}") for limit in (9, 99, 999, 10**9) if abs(value) > limit)
     elif kind is str:
@@ -153,7 +166,7 @@ def _of_text(text: str) -> Iterator[str]:
     yield from text  # each character is a trait of its own
     for character in set(text):
         if character.isalnum():
-            yield "digit" if character.isdigit() else "upper" if character.isupper() else "lower"
+            yield from ["digit"] if character.isdigit() else ["letter", "upper" if character.isupper() else "lower"]
         elif character == " ":
             yield "space"
     if "  " in text or text != text.strip(" "):
@@ -170,7 +183,7 @@ def _balanced(text: str, opening: str, closing: str) -> bool:
 def _of_items(items: list[Any]) -> Iterator[str]:
     kinds = set(map(type, items))
     if len(items) < 2:
-        yield "single" if items else "empty"
+        yield "single" if items else "no items"
     elif kinds <= {int, float} or kinds == {str}:
         yield from ["unsorted"] * (items != sorted(items)) + ["repeats"] * (len(set(items)) < len(items))
     elif kinds <= {list, tuple, dict} and len(set(map(len, items))) > 1:

@@ -14,7 +14,7 @@ from audition.guest.audition_guest.behaviour.messages import EFFECT, MESSAGE, Ou
 from audition.model.agreement import Trial
 
 MOST_IMPLAUSIBILITY = 3  # where there is no current function
-_ODD = 2  # a witness with this much implausibility is asked about last
+_ODD = 2  # a witness with this much implausibility is asked about last, and with no current function only mentioned
 _MISUSE = ("raises TypeError", "raises AttributeError", "raises NameError")
 _PRIVATE = re.compile(r"(?<![\w'\"])_(?!_)[A-Za-z]\w*")
 
@@ -63,6 +63,12 @@ class Witness:
     @property
     def raises(self) -> bool:
         return any(not _returns(view) for view in self.parting.views)
+
+    @property
+    def is_far_fetched(self) -> bool:
+        # An `assert` is a version's own word that the input lies outside its task.
+        objection = 1.5 if "raises AssertionError" in map(kind_of, self.parting.views) else 0.5 * self.raises
+        return self.source is Source.SEARCH and self.implausibility + objection >= _ODD
 
     @property
     def is_convincing(self) -> bool:

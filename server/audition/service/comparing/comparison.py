@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import itertools
 import json
 import logging
 import random
@@ -103,11 +104,16 @@ class _Comparison:
 
     def tell(self) -> None:
         own, explorer, self._told_at = self._own, self._explorer, time.monotonic()
-        findings = explorer.findings() if explorer else []
+        findings, mentioned = explorer.findings() if explorer else ([], [])
         for found in own.findings(self._ready["imports"], may_test=not self._may_invent) if own else ():
             findings += [found] * _parts_more(found, findings)
         calls, more = own.count if own else 0, explorer.inputs if explorer else 0
-        limits = tuple(dict.fromkeys(self._limits))
+        asides = (
+            Limit.FAR_FETCHED.format(f.call, ", ".join(r.shown for r in f.results))
+            for f in mentioned
+            if _parts_more(f, findings)
+        )
+        limits = (*dict.fromkeys(self._limits), *itertools.islice(asides, 1))
         shows_something = bool(self._tried or (own and own.shows_something))
         # After a fault, a difference that was seen still stands, but nothing can be called alike.
         if (calls or more) and (findings or (shows_something and not self.fault)):
