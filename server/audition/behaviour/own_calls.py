@@ -102,11 +102,9 @@ class OwnCalls:
         function, given = self._compared.shared[call["function"]], call["given"]
         arguments = {name: shown(view) for name, view in given.items()}
         if not all(is_plain(view, False) for view in given.values()):
-            described = f"{function.name}({', '.join(list(arguments.values())[takes_receiver(function) :])})"
-            looked_at = "result" if subject == RESULT else steps.showing(subject)[-1]
-            where = f"# {parted.test or 'An import'} calls {described[:300]}. Afterwards:"
-            found = findings.finding([looked_at], parted.parting, None)
-            return Finding(f"{where}\n{found.call}", found.results)
+            shown_call = f"{function.name}({', '.join(list(arguments.values())[takes_receiver(function) :])[:200]})"
+            what = "the result of" if subject == RESULT else f"{steps.showing(subject)[-1].strip('<>')} after"
+            return findings.finding([f"<{what} {shown_call}, in {parted.test or 'an import'}>"], parted.parting, None)
         set_up = [f"{subject} = {arguments[subject]}"] if subject in given else []
         lines = [*set_up, *call_of(function, arguments | ({subject: subject} if set_up else {}))]
         lines += [] if subject == RESULT else steps.showing(subject)

@@ -85,11 +85,9 @@ class Explorer:
 
     async def _in_parts(self, wholes: Sequence[Entry]) -> list[Entry]:
         """Each call of the compared code with the steps that feed it, and with its data written in where that works."""
-        with_data = {e.trial: self._seeds.with_data_written_in(e.trial, e.first[-1]["outcome"]) for e in wholes}
-        rewritten = {
-            entry.trial: entry for entry in await self._run(with_data.values(), Source.SEARCH) if entry.reaches
-        }
-        best = (rewritten.get(with_data[entry.trial], entry) for entry in wholes)
+        inlined = {e.trial: self._seeds.inlined(e.trial, e.first[-1]["outcome"]) for e in wholes}
+        rewritten = {entry.trial: entry for entry in await self._run(inlined.values(), Source.SEARCH) if entry.reaches}
+        best = (rewritten.get(inlined[entry.trial], entry) for entry in wholes)
         parts = (self._seeds.parts_of(e.trial, max((seen["reaching"] for seen in e.first), key=len)) for e in best)
         in_turn = (part for each in itertools.zip_longest(*parts) for part in each if part)  # in case time runs out
         return await self._run(in_turn, Source.SEARCH, again=True)
@@ -203,7 +201,10 @@ class Explorer:
     def _mutator(self) -> Mutator:
         seeds = [(known.trial.steps, known.handles) for known in self._pool.seeds]
         return Mutator(
-            self._places, self._hints, Vocabulary(self._places, seeds, self._seeds.ready["test_files"]), self._random
+            self._places,
+            self._hints,
+            Vocabulary(self._places, seeds, self._seeds.ready["test_files"].values()),
+            self._random,
         )
 
     def _is_worth_running(self, trial: Trial) -> bool:

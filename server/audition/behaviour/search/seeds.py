@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import doctest
+import functools
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -10,9 +11,8 @@ from typing import TypeVar
 
 from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared, call_of, decorators, parameters
-from audition.behaviour.literals import is_plain, shown
+from audition.behaviour.search import inlining
 from audition.behaviour.search.flattening import Flattener, feeding
-from audition.behaviour.search.places import MAX_LITERAL
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import Outcome, Ready, TestCode, WrittenCall
 from audition.model.agreement import Check, Trial
@@ -25,7 +25,6 @@ T = TypeVar("T")
 _MAX_TESTS = 120
 _MAX_CALLS = 150
 _MAX_SLICES = 24  # of one test
-_LOADS = re.compile(r"\.read(_text|_bytes)?\(\)|dedent\(")
 _COMPARISONS = {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__contains__"}
 # Looking at an object must leave it as it was.
 _CHANGES = re.compile(
@@ -93,22 +92,19 @@ class Seeds:
         )
         return [Trial(steps, trial.home, trial.in_test) for steps in dict.fromkeys(slices)]
 
-    def with_data_written_in(self, trial: Trial, outcome: Outcome) -> Trial:
-        """Plain data that a fixture or a file supplied cannot be varied until it stands in the code."""
-        test, names = self._tests.get(trial.home), [program.names_in(step) for step in trial.steps]
-        given = {parameter.arg for parameter in parameters(test)} if test else set[str]()
-        data = {name: shown(view) for name, view in outcome.items() if view and is_plain(view, False)}
-        data = {name: code for name, code in data.items() if name.isidentifier() and len(code) <= MAX_LITERAL}
-        steps = [f"{name} = {data[name]}" for name in sorted(given & program.free_names(trial.steps) & data.keys())]
-        for step, (read, bound) in zip(trial.steps, names, strict=True):
-            name = min(bound, default="")
-            is_loaded = step.startswith(f"{name} = ") and name in data and (read & given or _LOADS.search(step))
-            steps.append(
-                f"{name} = {data[name]}" if is_loaded and sum(name in own.bound for own in names) == 1 else step
-            )
-        is_async = isinstance(test, ast.AsyncFunctionDef)
-        has_fixtures = bool(given & program.free_names(steps)) or is_async
-        return trial if steps == list(trial.steps) else Trial(tuple(steps), trial.home, has_fixtures)
+    def inlined(self, trial: Trial, outcome: Outcome) -> Trial:
+        """With the data and the helpers that its test takes from elsewhere. It may then need no fixture."""
+        if (test := self._tests.get(trial.home)) is None:
+            return trial
+        fixtures = {parameter.arg for parameter in parameters(test)}
+        steps = inlining.with_data(trial.steps, outcome, fixtures)
+        is_freed = bool(fixtures & program.free_names(trial.steps)) > bool(fixtures & program.free_names(steps))
+        steps = inlining.with_definitions(steps, self._definitions.get(TestId.of(trial.home).file, {}))
+        return Trial(steps, trial.home, trial.in_test and not (is_freed and isinstance(test, ast.FunctionDef)))
+
+    @functools.cached_property
+    def _definitions(self) -> dict[str, dict[str, str]]:
+        return {path: inlining.definitions_in(text) for path, text in self.ready["test_files"].items()}
 
     def expects_errors(self, trial: Trial) -> bool:
         return trial.home in self._tests and "aises" in self.ready["tests"][trial.home]["source"]
@@ -129,7 +125,7 @@ class Seeds:
     def _of_test(self, test: str, may_stand_alone: bool) -> Trial:
         node, code = self._tests[test], self.ready["tests"][test]
         given = (f"{name} = {text}" for name, text in code["parameters"].items() if text)
-        steps = (*dict.fromkeys(code["imports"]), *given, *self._flattener.steps(list(_with_loads_named(node))))
+        steps = (*dict.fromkeys(code["imports"]), *given, *self._flattener.steps(list(inlining.with_loads_named(node))))
         fixtures = program.free_names(steps) & {parameter.arg for parameter in parameters(node)}
         return Trial(steps, test, bool(fixtures) or isinstance(node, ast.AsyncFunctionDef) or not may_stand_alone)
 
@@ -165,20 +161,6 @@ def _function_in(code: TestCode) -> FunctionNode | None:
         if isinstance(node := parse_statement(code["source"]), FunctionNode):
             return node
     return None
-
-
-def _with_loads_named(test: FunctionNode) -> Iterator[ast.stmt]:
-    """Its statements. Where one passes `fixture("name")` to a call, that is first put into a variable."""
-    fixtures = {parameter.arg for parameter in parameters(test)}
-    for number, statement in enumerate(test.body):
-        is_simple = isinstance(statement, ast.Assign | ast.Expr | ast.Assert)
-        for call in [node for node in ast.walk(statement) if isinstance(node, ast.Call)] if is_simple else ():
-            match call.args:
-                case [ast.Call(ast.Name(name), [ast.Constant()], []) as load, *_] if name in fixtures:
-                    yield parse_statement(f"{name}_{number} = {ast.unparse(load)}")
-                    call.args[0] = ast.Name(f"{name}_{number}")
-                    break
-        yield statement
 
 
 def _only_looks(function: Function) -> bool:

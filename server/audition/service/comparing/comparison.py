@@ -3,205 +3,125 @@
 import asyncio
 import contextlib
 import dataclasses
-import itertools
-import json
 import logging
 import random
 import time
 from collections.abc import Callable, Sequence
 
-from audition.behaviour import watching
 from audition.behaviour.groups import distinct_programs
-from audition.behaviour.own_calls import Log, OwnCalls
 from audition.behaviour.search.explorer import Explorer
 from audition.behaviour.search.seeds import Seeds, tests_to_vary
 from audition.behaviour.search.witnesses import Source
-from audition.guest.audition_guest.behaviour.messages import NOTHING_READY, Watch
-from audition.guest.audition_guest.messages import Job
-from audition.model.agreement import Finding, Observation, Trial
-from audition.model.checks import Ending, Verdict
+from audition.model.agreement import Observation, Trial
+from audition.model.checks import Verdict
 from audition.model.run import Candidate, Run
 from audition.platform.tasks import together
+from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import Limit, may_invent, why_not_invented
 from audition.service.comparing.suggestions import Suggestions
 from audition.service.comparing.versions import Versions, functions_in
+from audition.service.comparing.watcher import Watcher
 from audition.service.comparing.workers import Workers
 from audition.service.runs.spec import RunSpec
 from audition.testing.checker import Checker
-from audition.testing.running.report import Report
-from audition.testing.running.version import Timeout
 
 MAX_SEARCHED = 16  # versions, each of which needs a process and a worktree at the same time
-_REPEATS, _REPEATS_BY_CHANCE = 2, 7
-_WATCHING_SLOWS = 4  # times as long as the tests may take unwatched
 _TELL_SECONDS = 0.5
 
 
 async def compare(
     spec: RunSpec, checker: Checker, run: Run, tell: Callable[[Observation], None], seed: int = 0
 ) -> None:
-    """`tell` gets all that has been seen, each time that grows. A fault of ours is told too, and ends the comparison."""
+    """`tell` gets all that has been seen, each time that grows. A fault of ours is told too, and ends the search."""
     candidates = distinct_programs(run)
     if not spec.compare or len(candidates) + (not run.stub) < 2:
         tell(Observation())
         return
-    comparison = _Comparison(spec, checker, run, candidates, tell, seed)
+    evidence = Evidence(spec.settings.compare_seconds > 0 and may_invent(checker.planner.runner))
     try:
-        await comparison.make()
-    except Exception as error:
+        await _Comparison(spec, checker, run, evidence, tell, random.Random(seed)).make(candidates)
+        tell(evidence.observation())
+    except Exception as error:  # no verdict rests on the comparison, so the run must not be lost with it
         logging.getLogger(__name__).debug("The comparison failed", exc_info=True)
         cause = (str(error).strip().splitlines() or [""])[-1][:300]
-        comparison.fault = Limit.FAULT.format(f"{type(error).__name__}: {cause}")
-    comparison.tell()
+        evidence.fault = Limit.FAULT.format(f"{type(error).__name__}: {cause}")
+        try:
+            tell(evidence.observation())
+        except Exception:  # the fault lies in wording what was found
+            tell(Observation(obstacle=evidence.fault))
 
 
+@dataclasses.dataclass(frozen=True)
 class _Comparison:
-    def __init__(
-        self,
-        spec: RunSpec,
-        checker: Checker,
-        run: Run,
-        candidates: Sequence[Candidate],
-        tell: Callable[[Observation], None],
-        seed: int,
-    ) -> None:
-        self._spec, self._checker, self._run, self._candidates = spec, checker, run, candidates
-        self._tell, self._seed = tell, seed
-        self._runner = checker.planner.runner
-        self._inherited = spec.witnesses * may_invent(self._runner)
-        self.fault: str | None = None
-        self._limits: list[str] = []
-        self._own: OwnCalls | None = None
-        self._explorer: Explorer | None = None
-        self._ready = NOTHING_READY
-        self._told_at, self._tried = 0.0, 0
+    spec: RunSpec
+    checker: Checker
+    run: Run
+    evidence: Evidence
+    tell: Callable[[Observation], None]
+    chance: random.Random
 
-    async def make(self) -> None:
-        functions = functions_in(self._spec.targets, [candidate.impact for candidate in self._candidates])
-        edits = [candidate.edits for candidate in self._candidates]
-        self._versions = await asyncio.to_thread(
-            Versions.of, self._checker.planner.base, edits, functions, not self._run.stub
-        )
-        self._job, self._timeout = await self._tests_of_all()
-        self._seconds = self._spec.settings.compare_seconds * len(self._versions.compared.shared)
-        self._may_invent = self._seconds > 0 and may_invent(self._runner)
-        if self._seconds > 0 and not self._may_invent:
-            self.limit(why_not_invented(self._runner))
-        async with contextlib.aclosing(
-            Suggestions(self._spec, self._candidates, self._may_invent, self.limit)
-        ) as suggestions:
-            self._own = own = await self._compare_own_calls()
-            self.tell()
+    async def make(self, candidates: Sequence[Candidate]) -> None:
+        evidence, planner, limit = self.evidence, self.checker.planner, self.evidence.limits.append
+        functions = functions_in(self.spec.targets, [candidate.impact for candidate in candidates])
+        edits = [candidate.edits for candidate in candidates]
+        versions = await asyncio.to_thread(Versions.of, planner.base, edits, functions, not self.run.stub)
+        watcher = await Watcher.of(self.checker, versions, candidates)
+        if self.spec.settings.compare_seconds and not evidence.may_invent:
+            limit(why_not_invented(planner.runner))
+        async with contextlib.aclosing(Suggestions(self.spec, candidates, evidence.may_invent, limit)) as suggestions:
+            evidence.own = own = await watcher.own_calls(limit)
+            self.tell(evidence.observation())
+            # An object's state may show only through its methods, which cannot be called in the middle of a test.
             first = [*(trial.home for trial in self._inherited if "::" in trial.home), *own.unsettled]
-            wanted = [*first, *(own.tests if self._may_invent else own.tests_with_objects)]
-            if len(self._versions.revisions) > MAX_SEARCHED:
-                self.limit(Limit.TOO_MANY.format(MAX_SEARCHED))
-            elif wanted or self._may_invent or self._run.request.tries or self._inherited:
-                await self._search(tests_to_vary(first, wanted), suggestions)
+            tests = tests_to_vary(first, own.tests if evidence.may_invent else own.tests_with_objects)
+            if not (tests or evidence.may_invent or self.run.request.tries or self._inherited):
+                return
+            if len(versions.revisions) > MAX_SEARCHED:
+                limit(Limit.TOO_MANY.format(MAX_SEARCHED))
+            else:
+                await self._run_trials(watcher, tests, suggestions)
 
-    def limit(self, text: str) -> None:
-        self._limits.append(text)
+    @property
+    def _inherited(self) -> tuple[Trial, ...]:
+        return self.spec.witnesses * may_invent(self.checker.planner.runner)
 
-    def tell(self) -> None:
-        own, explorer, self._told_at = self._own, self._explorer, time.monotonic()
-        findings, mentioned = explorer.findings() if explorer else ([], [])
-        for found in own.findings(self._ready["imports"], may_test=not self._may_invent) if own else ():
-            findings += [found] * _parts_more(found, findings)
-        calls, more = own.count if own else 0, explorer.inputs if explorer else 0
-        asides = (
-            Limit.FAR_FETCHED.format(f.call, ", ".join(r.shown for r in f.results))
-            for f in mentioned
-            if _parts_more(f, findings)
-        )
-        limits = (*dict.fromkeys(self._limits), *itertools.islice(asides, 1))
-        shows_something = bool(self._tried or (own and own.shows_something))
-        # After a fault, a difference that was seen still stands, but nothing can be called alike.
-        if (calls or more) and (findings or (shows_something and not self.fault)):
-            self._tell(Observation(calls + more, calls, tuple(findings), None, (*limits, *filter(None, [self.fault]))))
-        else:
-            self._tell(
-                Observation(
-                    obstacle=self.fault or (Limit.NOTHING_SHOWS if calls else Limit.NO_CALLS).value, limits=limits
-                )
-            )
-
-    async def _tests_of_all(self) -> tuple[Job, Timeout]:
-        """A candidate that goes beyond the targets has relevant tests of its own."""
-        relevant = [await self._checker.tests_for(candidate) for candidate in self._candidates]
-        tests = tuple(dict.fromkeys(test for own in relevant for test in own.job.tests or ()))
-        files = tuple(dict.fromkeys(file for own in relevant for file in own.job.files))
-        modules = tuple(dict.fromkeys((*relevant[0].job.modules, *self._versions.paths)))
-        job = dataclasses.replace(relevant[0].job, tests=tests, files=files, modules=modules)
-        return job, Timeout(_WATCHING_SLOWS * max(own.timeout.seconds for own in relevant))
-
-    async def _compare_own_calls(self) -> OwnCalls:
-        """Noise shows only in a repeat. The later ones are cold, since forks of one process share some of it."""
-        reports = await self._watch_all(0)
-        for candidate, report in zip(self._candidates, reports[-len(self._candidates) :], strict=True):
-            passed = [result.test for result in candidate.outcome.results] if candidate.outcome else []
-            if disturbed := [test for test in passed if report.ended(test) is not Ending.PASSED]:
-                self.limit(Limit.DISTURBED.format(disturbed[0]))
-        own = await asyncio.to_thread(OwnCalls, self._versions.compared, [Log.read(r.answer) for r in reports])
-        for repeat in range(1, _REPEATS_BY_CHANCE + 1):
-            if own.unsettled and (repeat <= _REPEATS or own.by_chance):
-                logs = [Log.read(report.answer) for report in await self._watch_all(repeat)]
-                await asyncio.to_thread(own.add_repeats, logs)
-        if not own.is_whole:
-            self.limit(Limit.TOO_LARGE.value)
-        return own
-
-    async def _watch_all(self, repeat: int) -> list[Report]:
-        async with together() as group:
-            places = range(len(self._versions.revisions))
-            watched = [group.create_task(self._watch(place, Watch(seed=repeat, as_code=False))) for place in places]
-        return [task.result() for task in watched]
-
-    async def _watch(self, place: int, watch: Watch) -> Report:
-        version = await asyncio.to_thread(
-            self._versions.watched, place, self._checker.planner.targets, watch["seed"] == _REPEATS
-        )
-        job = dataclasses.replace(self._job, task=watching.TASK)
-        return await self._runner.tests(version, job, self._timeout, json.dumps(watch).encode())
-
-    async def _search(self, tests: Sequence[str], suggestions: Suggestions) -> None:
-        compared, current = self._versions.compared, self._run.current
-        marked = await asyncio.to_thread(
-            lambda: [self._versions.marked(place) for place in range(len(compared.modules))]
-        )
-        job = dataclasses.replace(self._job, tests=tuple(tests), files=(), doctests=(), examples={})
-        may_fail = [0] * bool(current and current.verdict is not Verdict.PASSED)
-        async with contextlib.aclosing(Workers(self._runner, marked, job, self._may_invent, may_fail)) as workers:
+    async def _run_trials(self, watcher: Watcher, tests: Sequence[str], suggestions: Suggestions) -> None:
+        evidence, versions, current = self.evidence, watcher.versions, self.run.current
+        marked = await asyncio.to_thread(list, map(versions.marked, range(len(versions.revisions))))
+        job = dataclasses.replace(watcher.job, tests=tuple(tests), files=(), doctests=(), examples={})
+        failing = [0] * bool(current and current.verdict is not Verdict.PASSED)  # it may not even get through import
+        workers = Workers(self.checker.planner.runner, marked, job, evidence.may_invent, failing)
+        async with contextlib.aclosing(workers):
             async with together() as group:
-                recording = self._watch(len(may_fail), Watch(seed=0, as_code=True)) if self._may_invent else None
-                recorded = group.create_task(recording) if recording else None
-                self._ready = await workers.describe()
-            seeds = await asyncio.to_thread(Seeds, compared, self._ready, self._may_invent)
-            self._explorer = explorer = Explorer(compared, workers, seeds, self._may_invent, random.Random(self._seed))
-            await explorer.start(recorded.result().answer if recorded else b"")
+                recorded = group.create_task(watcher.calls_as_code(len(failing))) if evidence.may_invent else None
+                ready = await workers.describe()
+            seeds = await asyncio.to_thread(Seeds, versions.compared, ready, evidence.may_invent)
+            explorer = Explorer(versions.compared, workers, seeds, evidence.may_invent, self.chance)
+            evidence.explorer, evidence.imports = explorer, ready["imports"]
+            await explorer.start(recorded.result() if recorded else b"")
             await self._try_the_users(explorer, seeds)
             await explorer.try_these(self._inherited, Source.EARLIER)
-            if not self._may_invent:
-                await explorer.read_effects()
-                return
-            if not explorer.can_vary:
-                self.limit(Limit.NOTHING_TO_VARY.value)
-
-            def between_batches() -> list[Trial]:
-                if time.monotonic() > self._told_at + _TELL_SECONDS:
-                    self.tell()
-                return list(map(seeds.of_code, suggestions.take()))
-
-            await explorer.explore(self._seconds, between_batches)
+            await explorer.read_effects()
+            if evidence.may_invent:
+                await self._explore(explorer, seeds, suggestions, len(versions.compared.shared))
 
     async def _try_the_users(self, explorer: Explorer, seeds: Seeds) -> None:
-        codes = {seeds.of_code(code): code for code in self._run.request.tries}
+        codes = {seeds.of_code(code): code for code in self.run.request.tries}
         for entry in await explorer.try_these(codes, Source.USER):
             if why := entry.why_not_compared:
-                self.limit(Limit.NOT_TRIED.format(codes[entry.trial], why))
-            self._tried += not why
+                self.evidence.limits.append(Limit.NOT_TRIED.format(codes[entry.trial], why))
+            self.evidence.users_inputs += not why
 
+    async def _explore(self, explorer: Explorer, seeds: Seeds, suggestions: Suggestions, functions: int) -> None:
+        told_at = 0.0
 
-def _parts_more(finding: Finding, others: Sequence[Finding]) -> bool:
-    places = [place for result in finding.results for place in result.programs]
-    pairs = ((one, other) for one in places for other in places if finding.parts(one, other))
-    return any(not any(earlier.parts(*pair) for earlier in others) for pair in pairs)
+        def between_batches() -> list[Trial]:
+            nonlocal told_at
+            if time.monotonic() > told_at + _TELL_SECONDS:
+                told_at = time.monotonic()
+                self.tell(self.evidence.observation())
+            return list(map(seeds.of_code, suggestions.take()))
+
+        if not explorer.can_vary:
+            self.evidence.limits.append(Limit.NOTHING_TO_VARY.value)
+        await explorer.explore(self.spec.settings.compare_seconds * functions, between_batches)

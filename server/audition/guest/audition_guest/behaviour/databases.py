@@ -54,7 +54,8 @@ class Rows:
         """For each table that changed, code that reads it if there is any, and the rows that came and went."""
         for (_, table), (before, database, read) in self._before.items():
             if before is not None and (after := read()) is not None and after != before:
-                rows = {"added": _only_in(after, before), "removed": _only_in(before, after)}
+                rows: dict[str, object] = {"added": _only_in(after, before), "removed": _only_in(before, after)}
+                rows["uncommitted"] = getattr(database, "in_transaction", False) is True
                 yield f"{_reading(table, database, names)}\n<the changed rows of {table}>".lstrip(), rows
 
 
@@ -72,7 +73,8 @@ def _reading(table: str, database: object, names: Mapping[str, Any]) -> str:
     apps = getattr(sys.modules.get("django.apps"), "apps", None)
     for model in apps.get_models(include_auto_created=True) if apps and apps.ready else ():
         if model._meta.db_table == table:
-            return f"from django.apps import apps\nlist(apps.get_model({model._meta.label!r})._base_manager.values())"
+            rows = f"apps.get_model({model._meta.label!r}).{model._default_manager.name}.values()"
+            return f"from django.apps import apps\nlist({rows})"
     for name, value in names.items():
         if value is database and type(value).__name__ == "Connection":
             return f"{name}.execute({query}).fetchall()"

@@ -82,10 +82,10 @@ class Ready(TypedDict):
     tests: dict[str, TestCode]  # by id
     imports: dict[str, dict[str, str]]  # by module path and then by name, the statement that imports it
     signatures: dict[str, Signature]
-    test_files: list[str]  # the text of some of those tests' files
+    test_files: dict[str, str]  # by path, the text of some of those tests' files
 
 
-NOTHING_READY = Ready(tests={}, imports={}, signatures={}, test_files=[])
+NOTHING_READY = Ready(tests={}, imports={}, signatures={}, test_files={})
 
 
 class Attempt(TypedDict):

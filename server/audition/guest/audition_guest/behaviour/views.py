@@ -36,7 +36,8 @@ _BUILT_IN: dict[Any, tuple[str, Callable[[Any], object]]] = {
     io.StringIO: ("{}.getvalue()", io.StringIO.getvalue),
     io.BytesIO: ("{}.getvalue()", io.BytesIO.getvalue),
 }
-_RESPONSE = ("status_code", "content", "data", "body", "location", "content_type")  # however a framework names them
+# What a client gets from a web view, however a framework names it.
+_RESPONSE = ("status_code", "content", "data", "body", "location", "headers", "cookies")
 
 
 class Viewer:
@@ -191,7 +192,7 @@ class Viewer:
         is_response = "status_code" in stored or hasattr(kind, "status_code")
         for reader in dict.fromkeys((*(_RESPONSE if is_response else ()), *(self._readers or ()))):
             name = reader.removesuffix("()")
-            if hasattr(kind, name) and (name != reader) == callable(getattr(kind, name)):
+            if reader in stored or (hasattr(kind, name) and (name != reader) == callable(getattr(kind, name))):
                 read = (lambda: getattr(value, name)()) if name != reader else (lambda: getattr(value, name))  # noqa: B023
                 yield f"{OPTIONAL}{{}}.{reader}", self._read(read)
 

@@ -70,7 +70,7 @@ class _Project:
         written = {name: code for name, code in tests.items() if code}
         names = {name for code in written.values() for name in re.findall(r"\w+", code["source"])}
         files = list(dict.fromkeys(function.__code__.co_filename for _, function in self._tests.values()))
-        texts = ["".join(linecache.getlines(file)) for file in files[:_MAX_FILES]]
+        texts = {os.path.relpath(file, SCRATCH): "".join(linecache.getlines(file)) for file in files[:_MAX_FILES]}
         found = signatures(self._modules.values(), names)
         self.ready = Ready(tests=written, imports=imports, signatures=found, test_files=texts)
 
