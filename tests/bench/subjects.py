@@ -31,7 +31,7 @@ def fetch(name, home):
     """The project as a git checkout with its own environment, and its target."""
     version, target, packages = SUBJECTS[name]
     project = Checkout(CACHE / name, home)
-    del project.env["AUDITION_JOBS"]
+    del project.env["AUDITION_JOBS"]  # `compare_seconds` stays at 0, since the search has a budget of its own
     if not (project.root / ".git").exists():
         with tempfile.TemporaryDirectory() as folder:
             download = ["download", "-qq", "--no-deps", "--no-binary", name, "-d", folder, f"{name}=={version}"]

@@ -1,9 +1,13 @@
 """The whole suite is run with the recommended candidate while the user reads."""
 
+import threading
+import zlib
+
 import pytest
 
+from fake_model import FakeModel
 from lsp.client import EXTENSION
-from projects import RIGHT, RIGHT_BODY, STUB, eventually, reply
+from projects import RIGHT, RIGHT_BODY, STUB, eventually, fenced, reply
 
 # This test never calls the function, so only the whole suite sees what these replies leave behind.
 TIDY = {"tests/test_tidy.py": "import os\n\ndef test_tidy():\n    assert 'PRICE' not in os.environ\n"}
@@ -54,3 +58,31 @@ def test_it_overrules_a_verdict_and_retry_puts_the_others_to_that_test(make, edi
     buffer.lens("Accept c3")
     eventually(lambda: buffer.titles()[0] == "1/3 pass" and not any("Retry" in title for title in buffer.titles()))
     assert project.state() == before
+
+
+@pytest.mark.slow
+def test_the_search_goes_on_while_the_user_reads(make, edit):
+    project = make()
+    project.env["AUDITION_COMPARE_SECONDS"] = "20"
+    has_been_shown = threading.Event()
+
+    def answer(request):
+        if "behave differently" not in request["messages"][-1]["content"]:
+            return next(replies)
+        has_been_shown.wait(60)
+        return fenced("discount(8317, 47)")
+
+    hidden = reply(
+        "import zlib",
+        f"if zlib.crc32(repr((price, percent)).encode()) == {zlib.crc32(b'(8317, 47)')}:",
+        "    return -1",
+        RIGHT_BODY,
+    )
+    replies = iter([RIGHT, hidden])
+    buffer = edit(project, RIGHT, hidden, model=FakeModel(answer))
+    buffer.choose("Generate and verify")
+    buffer.lens("still comparing")
+    assert "2 agree" in buffer.titles()
+    has_been_shown.set()
+    buffer.lens("Decide discount(")
+    assert project.audition("show")["disagreements"]

@@ -41,6 +41,7 @@ def test_no_text_of_a_model_or_a_test_becomes_a_link(make, edit):
 
 def test_an_answer_becomes_a_test_in_the_open_buffer(make, edit):
     project = make({"tests/test_prices.py": WEAK_TESTS})
+    project.env["AUDITION_COMPARE_SECONDS"] = "20"
     buffer = edit(project, WRONG, WRONG, RIGHT)
     tests = buffer.client.open(project.root / "tests/test_prices.py", unsaved := f"# precious\n{WEAK_TESTS}")
     buffer.choose("Generate and verify")
@@ -56,7 +57,9 @@ def test_an_answer_becomes_a_test_in_the_open_buffer(make, edit):
 
 
 def test_a_rewrite_says_where_it_differs_from_the_current_function(make, edit):
-    buffer = edit(make({"prices.py": SOLVED, "tests/test_prices.py": WEAK_TESTS}), WRONG)
+    project = make({"prices.py": SOLVED, "tests/test_prices.py": WEAK_TESTS})
+    project.env["AUDITION_COMPARE_SECONDS"] = "20"
+    buffer = edit(project, WRONG)
     assert buffer.titles() == []
     buffer.choose("Generate and verify")
     buffer.lens("c1 differs from current")

@@ -16,6 +16,7 @@ from audition.model.agreement import Trial
 
 LONG_SECONDS = 5.0  # of the processor's time, for a trial whose own time is not known
 _CONFIRMED_AT_ONCE = 4
+_SLOW_SECONDS = 0.1
 _CONFIRMING_SECONDS = 1.0  # a version that takes this long where another takes a hundredth of it does not end
 # The seeds of each round of confirming. Rounds follow each other, so a clock that stands still in one version's runs
 # has stood still in the others' too. The last is only for trials that drew on chance.
@@ -87,16 +88,21 @@ class Examiner:
             [(entry, 1) for entry in suspects if not entry.hangs and entry.source is not Source.EARLIER], seconds
         )
         self._is_noisy |= any(map(_varies, suspects))
+        return await self._confirm(self._worth_confirming(suspects))
+
+    def _worth_confirming(self, suspects: Sequence[Entry]) -> list[Entry]:
+        """The best of each kind. Once they would take long, only those that part versions which the others do not."""
         hopeful = [(witness, entry) for entry in suspects for witness in self._better(entry)]
-        hopeful.sort(key=lambda pair: (pair[0].source, pair[0].cost))
-        firsts = {witness.key: (witness, entry) for witness, entry in reversed(hopeful)}
-        chosen = sorted(firsts.values(), key=lambda pair: (pair[0].source, pair[0].cost))
-        most = _CONFIRMED_AT_ONCE + sum(witness.source is not Source.SEARCH for witness, _ in chosen)
-        again = {
-            w.trial: Entry(w.trial, e.source, max(e.seconds, _CONFIRMING_SECONDS), e.is_invented)
-            for w, e in chosen[:most]
-        }
-        return await self._confirm(list(again.values()))
+        chosen, keys, parted, seconds = dict[Trial, Entry](), set[object](), set[tuple[int, int]](), 0.0
+        for witness, entry in sorted(hopeful, key=lambda pair: (pair[0].source, pair[0].cost)):
+            pairs = parted_pairs(witness.parting.sides)
+            has_room = len(chosen) < _CONFIRMED_AT_ONCE and seconds < _SLOW_SECONDS
+            if witness.key not in keys and (has_room or pairs - parted or witness.source is Source.USER):
+                limit = max(entry.seconds, _CONFIRMING_SECONDS)
+                chosen[witness.trial] = Entry(witness.trial, entry.source, limit, entry.is_invented)
+                keys.add(witness.key)
+                parted, seconds = parted | pairs, seconds + witness.seconds
+        return list(chosen.values())
 
     async def _confirm(self, entries: list[Entry]) -> bool:
         """Anew, each in a fork of its own, since what earlier trials left in memory may be the cause."""
@@ -190,7 +196,9 @@ def _varies(entry: Entry) -> bool:
 
 
 def _is_by_chance(entry: Entry) -> bool:
-    return _varies(entry) or any(seen["by_chance"] for seen in entry.first)
+    """Other noise than that of `random` is seldom a coin toss, so it gets the last round only where that is cheap."""
+    is_cheap = all(seen["seconds"] < _SLOW_SECONDS for seen in entry.first)
+    return (is_cheap and _varies(entry)) or any(seen["by_chance"] for seen in entry.first)
 
 
 def _is_far_quicker(entry: Entry) -> bool:

@@ -30,7 +30,7 @@ from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import EFFECT, PRINTED
 from audition.model.agreement import Finding, Trial
 
-_SEED_SECONDS = 2.0  # by the clock, for each pass over the seeds
+_SEED_SECONDS = 1.0  # by the clock, for each pass over the seeds
 _BATCH_SECONDS = 0.12  # of the processor's time, in one version
 _MAX_BATCH = 150
 _LEAST_SECONDS = 0.02  # that a trial may take. Beyond that, it may take ten times as long as the one that it came from
@@ -170,7 +170,7 @@ class Explorer:
         entries = [
             Entry(trial, source, is_invented=not trial.in_test if is_invented is None else is_invented) for trial in new
         ]
-        await self._examiner.run(entries, _SEED_SECONDS * (10 if source is Source.USER else 1))
+        await self._examiner.run(entries, _SEED_SECONDS * {Source.USER: 60, Source.TESTS: 2}.get(source, 1))
         return entries
 
     async def _judge(self, entries: Sequence[Entry]) -> None:

@@ -20,8 +20,8 @@ from audition.settings import Settings
 
 
 def could_find_more(run: Run) -> bool:
-    """Whether some two versions have not been told apart."""
-    if run.state is not State.DONE or not (run.agreement and run.agreement.inputs):
+    """Whether a search was made, and some two versions have not been told apart."""
+    if run.state is not State.DONE or not (run.agreement and run.agreement.inputs > run.agreement.calls):
         return False
     programs = [candidate.id for candidate in distinct_programs(run)]
     groups = [run.agreement.group_of(name) for name in programs]
