@@ -3,6 +3,8 @@
 import collections
 import datetime
 import decimal
+import re
+from xml.etree import ElementTree
 
 import numpy
 import pytest
@@ -40,6 +42,8 @@ def test_alike(one, other):
         (10**20, 10**20 + 1),
         (10**5000, 10**5000 + 1),
         (1.5, decimal.Decimal("1.5")),
+        (re.compile("a" * 300), re.compile("a" * 301)),
+        (ElementTree.fromstring("<a><b c='1'/></a>"), ElementTree.fromstring("<a><b c='2'/></a>")),
         ([1], (1,)),
         ([1], iter([1])),
         ({"a": None}, {}),

@@ -1,4 +1,4 @@
-"""Where two versions' views of a value differ, leaving out whatever also differs from one run of a version to the next."""
+"""Where two versions' views of a value differ, leaving out whatever also differs between one version's runs."""
 
 import itertools
 import math

@@ -164,5 +164,6 @@ def _equality(code: str, view: View, imports: set[str]) -> str:
     is_rough = any(isinstance(part, float) and (math.isnan(part) or float(f"{part:.6g}") != part) for part in parts)
     if is_rough and not any(isinstance(part, list) for part in parts):
         imports.add("import pytest")
-        return f"assert {code} == pytest.approx({shown(view)}, rel=1e-9, abs=1e-9{', nan_ok=True' * ('nan' in shown(view))})"
+        with_nan = ", nan_ok=True" * ("nan" in shown(view))
+        return f"assert {code} == pytest.approx({shown(view)}, rel=1e-9, abs=1e-9{with_nan})"
     return f"assert {code} == {shown(view)}"

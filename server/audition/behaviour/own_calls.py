@@ -1,6 +1,7 @@
 """Compare the calls that the tests make, as each version's process saw them."""
 
 import json
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from audition.behaviour.partings import Parting, partings
 from audition.guest.audition_guest.behaviour.messages import RESULT, Call
 from audition.model.agreement import Check, Finding
 
+_OPAQUE_RESULT = re.compile(rb'"%s": \["object", "(\w+)", \{\}\]' % RESULT.encode())
 _PARTINGS_PER_SPLIT = 20  # kept, so that the smallest of them can be shown
 
 
@@ -50,6 +52,7 @@ class OwnCalls:
         lines = [line for log in logs for calls in log.calls.values() for line in calls]
         self.is_whole = all(log.is_whole for log in logs)
         self.shows_something = any(b'"shows": true' in line for line in lines)
+        self.opaque_types = {found[1].decode() for line in lines if (found := _OPAQUE_RESULT.search(line))}
         self.tests = list(dict.fromkeys(test for log in logs for test, calls in log.calls.items() if calls))
         self.tests_with_objects = [test for test in self.tests if any(map(_has_object, logs[-1].calls.get(test, ())))]
         self.parted: list[PartedCall] = []

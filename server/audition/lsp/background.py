@@ -1,4 +1,4 @@
-"""While the user reads a run's results, the whole suite is already being run, and the search for differences goes on."""
+"""While the user reads a run's results, the whole suite is already running, and the search for differences goes on."""
 
 import asyncio
 from typing import NamedTuple

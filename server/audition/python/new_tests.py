@@ -1,4 +1,4 @@
-"""Add tests to the end of a test file, or of the class whose set-up they need. All that it holds already stays, byte for byte."""
+"""Add tests to the end of a test file, or of the class whose set-up they need. All else stays, byte for byte."""
 
 import ast
 import itertools

@@ -118,8 +118,8 @@ def differences_prompt(
         "Each of these changes to it passes the project's tests:",
         *(fenced(clipped(diff, share), "diff") for diff in diffs if diff),
         "Write up to ten short pieces of Python that a real caller might run, and for which two of these versions may "
-        "behave differently. Each may use the names in that module, and ends with the expression to compare. Reply with "
-        "one code block, with a blank line between pieces. Give no results, assertions or comments.",
+        "behave differently. Each may use the names in that module, and ends with the expression to compare. Reply "
+        "with one code block, with a blank line between pieces. Give no results, assertions or comments.",
     ]
     return Prompt((Message("user", redact("\n\n".join(parts))),), reply_tokens=_SUGGESTION_TOKENS)
 

@@ -69,6 +69,7 @@ class Examiner:
     def __init__(self, panel: Panel, places: Places, readers: Sequence[str]) -> None:
         self.best: dict[tuple[object, ...], Witness] = {}
         self.inputs = 0  # how many trials reached the compared code, and ended in every version
+        self.readable_types: set[str] = set()  # of the objects in which the tests' own code showed something
         self.plausibility: Plausibility | None = None  # once the seeds are known
         self._panel, self._places, self._readers, self._compared = panel, places, list(readers), places.compared
         self._versions = len(places.compared.modules)
@@ -83,6 +84,10 @@ class Examiner:
         self.inputs += sum(
             entry.reaches and self._is_whole(entry) for entry in entries if entry.source is not Source.TESTS
         )
+        views = (
+            view for e in entries if e.source is Source.TESTS for seen in e.first for view in seen["outcome"].values()
+        )
+        self.readable_types.update(view[1] for view in views if kind_of(view).startswith("object") and view[2])
         suspects = [entry for entry in entries if _differs(entry) and (self._is_noisy or any(self._better(entry)))]
         await self._run(
             [(entry, 1) for entry in suspects if not entry.hangs and entry.source is not Source.EARLIER], seconds

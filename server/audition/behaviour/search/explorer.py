@@ -56,13 +56,17 @@ class Explorer:
         return self._examiner.inputs
 
     @property
+    def readable_types(self) -> set[str]:
+        return self._examiner.readable_types
+
+    @property
     def can_vary(self) -> bool:
         return bool(self._pool.seeds)
 
     async def start(self, recorded: bytes) -> None:
         """Run the tests' code as it is. Where inputs may be invented, run the other seeds too."""
         seeds = self._seeds
-        tests = await self._run(seeds.of_tests, Source.TESTS, is_invented=None)
+        tests = await self._run(seeds.of_tests, Source.TESTS, is_as_tested=True)
         # What looked as if it needed no fixture may need one that pytest supplies unasked.
         failed = [
             e
@@ -70,7 +74,7 @@ class Explorer:
             if not e.trial.in_test and (not e.reaches or (e.raises and not seeds.expects_errors(e.trial)))
         ]
         tests = [entry for entry in tests if entry not in failed]
-        tests += await self._run([replace(e.trial, in_test=True) for e in failed], Source.TESTS, is_invented=None)
+        tests += await self._run([replace(e.trial, in_test=True) for e in failed], Source.TESTS, is_as_tested=True)
         calls = await self._run(seeds.of_calls(recorded), Source.TESTS) if self._may_invent else []
         examples = await self._run(seeds.of_docstrings, Source.SEARCH)
         sliced = await self._in_parts([entry for entry in (*tests, *examples) if entry.reaches] * self._may_invent)
@@ -93,8 +97,8 @@ class Explorer:
         return await self._run(in_turn, Source.SEARCH, again=True)
 
     async def try_these(self, trials: Iterable[Trial], source: Source) -> list[Entry]:
-        """What the user gives runs as it is, wherever it runs. Whatever else reaches the code is varied from then on."""
-        entries = await self._run(trials, source, is_invented=source is not Source.USER, again=True)
+        """Those that reach the compared code are varied from then on."""
+        entries = await self._run(trials, source, again=True)
         for entry in entries:
             self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
@@ -107,7 +111,7 @@ class Explorer:
             if (reading := _reading(witness)) and self._examiner.plausibility:
                 self._examiner.plausibility.allow(reading)
                 trials.append(replace(witness.trial, steps=(*witness.trial.steps, *reading)))
-        await self._examiner.judge(await self._run(trials, Source.EARLIER, self._may_invent), _SEED_SECONDS)
+        await self._examiner.judge(await self._run(trials, Source.EARLIER, not self._may_invent), _SEED_SECONDS)
 
     async def explore(self, seconds: float, between_batches: Callable[[], Iterable[Trial]]) -> None:
         """For that long, or until nothing more is to be learned."""
@@ -162,13 +166,14 @@ class Explorer:
         return len(parted) == len(list(itertools.combinations(self._compared.modules, 2)))
 
     async def _run(
-        self, trials: Iterable[Trial], source: Source, is_invented: bool | None = True, again: bool = False
+        self, trials: Iterable[Trial], source: Source, is_as_tested: bool = False, again: bool = False
     ) -> list[Entry]:
-        """With None, only a trial that runs outside its test is invented."""
+        """`is_as_tested` says that they are the tests' own code, which invents nothing when run in its test."""
         new = [trial for trial in dict.fromkeys(trials) if trial.steps and (again or trial not in self._tried)]
         self._tried.update(new)
         entries = [
-            Entry(trial, source, is_invented=not trial.in_test if is_invented is None else is_invented) for trial in new
+            Entry(trial, source, is_invented=source is not Source.USER and not (is_as_tested and trial.in_test))
+            for trial in new
         ]
         await self._examiner.run(entries, _SEED_SECONDS * {Source.USER: 60, Source.TESTS: 2}.get(source, 1))
         return entries

@@ -27,7 +27,8 @@ class Evidence:
         for found in own.findings(self.imports, may_test=not self.may_invent) if own else ():
             findings += [found] * _parts_more(found, findings)
         asides = (_aside(found) for found in far_fetched if _parts_more(found, findings))
-        limits = (*dict.fromkeys(self.limits), *itertools.islice(asides, 1))
+        opaque = sorted(own.opaque_types - (explorer.readable_types if explorer else set())) if own else []
+        limits = (*dict.fromkeys(self.limits), *map(Limit.OPAQUE.format, opaque[:1]), *itertools.islice(asides, 1))
         calls, more = own.count if own else 0, explorer.inputs if explorer else 0
         shows_something = bool(self.users_inputs or (own and own.shows_something))
         # After a fault, a difference that was seen still stands, but nothing can be called alike.

@@ -18,8 +18,14 @@ class Limit(StrEnum):
     NO_CALLS = (
         "no test was seen to make the same call to every version. Add a test that calls it, or give a call with `--try`"
     )
-    NOTHING_SHOWS = "no call returned anything or changed anything that Audition can see. Give code that shows its effect with `--try`"
-    FAR_FETCHED = "an input unlike any of the tests' was not counted, though some differ on it: `{}` gives {}. Give it with `--try` if it matters"
+    NOTHING_SHOWS = (
+        "no call returned or changed anything that Audition can see. Give code that shows its effect with `--try`"
+    )
+    FAR_FETCHED = (
+        "an input unlike any of the tests' was not counted, though some differ on it: `{}` gives {}. "
+        "Give it with `--try` if it matters"
+    )
+    OPAQUE = "a `{}` that it returns shows nothing by itself, so it was compared only as the tests use it"
     DISTURBED = "`{}` did not pass while its calls were being watched, so its later calls were not compared"
     TOO_LARGE = "some values were too large to be compared whole"
     NOT_TRIED = "`{}` was not compared: {}"

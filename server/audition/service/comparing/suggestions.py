@@ -1,4 +1,4 @@
-"""Inputs that a model suggests from the candidates' diffs. They are only tried: what it says of them counts for nothing."""
+"""Inputs that a model suggests from the candidates' diffs. What it says of them counts for nothing."""
 
 import asyncio
 import contextlib

@@ -119,7 +119,8 @@ def _denial(check: Check | None, code: str) -> str:
     for subject in (code, f"({code})", f"repr({code})", "result"):
         for operator, opposite in (("==", "!="), ("is", "is not")):
             if last.startswith(start := f"assert {subject} {operator} "):
-                return f"assert {'repr(result)' if subject == f'repr({code})' else 'result'} {opposite} {last.removeprefix(start)}"
+                result = "repr(result)" if subject == f"repr({code})" else "result"
+                return f"assert {result} {opposite} {last.removeprefix(start)}"
     raise Refusal(f"Say what {code} should give instead, as a Python expression or `raises Name`.")
 
 

@@ -74,7 +74,8 @@ async def propose(spec: RunSpec, on_activity: Callable[[Activity], None], on_not
         await workspace.require_visible(spec.parsed)
         if not may_invent(runner := workspace.cold_runner()):
             raise Refusal(
-                f"No examples for {name}: a model's inputs are run only in a sandbox, and never against a shared service. To run them anyway, {ALLOW}."
+                f"No examples for {name}: a model's inputs run only in a sandbox, and not against a shared service. "
+                f"To run them anyway, {ALLOW}."
             )
         inputs = prompts.inputs_for(spec, workspace, None)
         prompt = await asyncio.to_thread(build_prompt, inputs, settings)

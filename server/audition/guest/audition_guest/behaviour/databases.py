@@ -179,7 +179,7 @@ def _before_statement(connection: Any, statement: object) -> None:
 
 
 def _rows_in_passing(connection: Any, table: str) -> _Table | None:
-    """A read must leave no transaction open where there was none, or the tests' own clean-up would wait for its lock."""
+    """A read must leave no new transaction open, or the tests' own clean-up would wait for its lock."""
     was_idle = getattr(getattr(connection, "info", None), "transaction_status", None) == 0
     rows = _rows_in(connection, table)
     if was_idle and not connection.autocommit:

@@ -37,6 +37,14 @@ def is_told_by_repr(kind: type) -> bool:
     return is_standard and overrides(kind, "__repr__")
 
 
+def is_xml(kind: type) -> bool:
+    return kind.__module__ in ("xml.etree.ElementTree", "lxml.etree") and kind.__name__.endswith("Element")
+
+
+def is_container(kind: type) -> bool:
+    return hasattr(kind, "__len__") and (hasattr(kind, "__iter__") or hasattr(kind, "__getitem__"))
+
+
 def overrides(kind: type, name: str) -> bool:
     return any(name in vars(base) for base in kind.__mro__[:-1])
 
@@ -57,6 +65,9 @@ def attributes(value: object) -> dict[str, object]:
 
 @_once_per_class
 def _slots(kind: type) -> list[tuple[str, object]]:
+    """And the fields of an XML element, which is written in C and has no other way to show them."""
+    if is_xml(kind):
+        return [(name, getattr(kind, name)) for name in ("tag", "attrib", "text", "tail") if hasattr(kind, name)]
     members = (item for base in kind.__mro__ if "__slots__" in vars(base) for item in vars(base).items())
     return [(name, member) for name, member in members if type(member).__name__ == "member_descriptor"]
 

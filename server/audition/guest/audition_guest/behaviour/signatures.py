@@ -1,4 +1,4 @@
-"""How the project's functions, classes and methods can be called, so that a trial can give options that no test gives."""
+"""How the project's functions, classes and methods can be called, which shows the options that no test gives."""
 
 from __future__ import annotations
 

@@ -59,11 +59,13 @@ async def run(
                     effects.listen()
                     outcome[str(number)] = HANGS  # unless it ends
                     try:
-                        outcome[str(number)] = viewer.of(await _take(step, names, blocks, all_blocks))
+                        value = await _take(step, names, blocks, all_blocks)
                     except (Stopped, MemoryError):
                         raise Stopped from None
                     except BaseException as error:
                         outcome[str(number)] = viewer.of_error(error)
+                    else:
+                        outcome[str(number)] = viewer.of(value)
                     finally:
                         if just_ran := marks.take():
                             reaching.append(number)

@@ -7,6 +7,7 @@ import enum
 import io
 import itertools
 import marshal
+import re
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType
@@ -98,6 +99,8 @@ class Viewer:
             return ["value", "class", value.__name__] if is_class else ["object", "function", {}]
         if issubclass(kind, enum.Enum):
             return ["value", kind.__name__, enum.Enum.__repr__(value)]
+        if kind is re.Pattern:  # its `repr` cuts a long one short
+            return ["object", "Pattern", {"{}.pattern": _atom(value.pattern), "{}.flags": value.flags}]
         if kind in _DICT_VIEWS:
             return ["object", kind.__name__, {"list({})": self._view(list(value))}]
         if hasattr(kind, "__next__") and not (issubclass(kind, io.IOBase) or kinds.own_classes(kind)):
@@ -198,11 +201,9 @@ class Viewer:
 
     def _content(self, value: Any, kind: type) -> Iterator[tuple[str, View]]:
         base = next((base for base in _BUILT_IN if issubclass(kind, base)), None)
-        is_container = (
-            hasattr(kind, "__iter__") and hasattr(kind, "__len__") and base not in (str, collections.OrderedDict)
-        )
+        is_container = kinds.is_container(kind) and base not in (str, collections.OrderedDict)
         if kind is collections.deque or (self._readers is not None and is_container):
-            if hasattr(kind, "keys"):
+            if hasattr(kind, "keys") and not kinds.is_xml(kind):
                 yield "dict({})", self._read(lambda: {key: value[key] for key in value.keys()})  # noqa: SIM118
             elif base is set or hasattr(kind, "isdisjoint") > hasattr(kind, "__getitem__"):
                 yield "set({})", self._read(lambda: set(value))
