@@ -88,6 +88,17 @@ def test_a_plain_view_is_shown_as_its_literal(value):
     assert is_plain(view) and eval(shown(view)) == value
 
 
+def test_a_slot_that_a_subclass_hides_is_not_read():
+    class Base:
+        __slots__ = ("size",)
+
+    class Hiding(Base):
+        size = None
+
+    Base.size.__set__(value := Hiding(), 3)
+    assert Viewer().of(value) == ["object", "Hiding", {}]
+
+
 def test_watching_a_call_runs_none_of_an_objects_code():
     class Touchy:
         def __getattribute__(self, name):

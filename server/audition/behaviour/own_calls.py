@@ -34,7 +34,7 @@ class Log:
                 own.append(line)
             elif line.startswith(b'"'):
                 own = calls.setdefault(json.loads(line), [])
-        return cls(calls, not answer.endswith(b"null\n") and b'"is_cut": true' not in answer)
+        return cls(calls, b"\nnull\n" not in answer and b'"is_cut": true' not in answer)
 
 
 @dataclass(frozen=True)

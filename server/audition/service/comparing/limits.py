@@ -26,8 +26,8 @@ class Limit(StrEnum):
         "Give it with `--try` if it matters"
     )
     OPAQUE = "a `{}` that it returns shows nothing by itself, so it was compared only as the tests use it"
-    DISTURBED = "`{}` did not pass while its calls were being watched, so its later calls were not compared"
-    TOO_LARGE = "some values were too large to be compared whole"
+    DISTURBED = "`{}` did not pass while it was watched ({}), so its later calls were not compared"
+    TOO_LARGE = "some values were too large, or the tests' calls too many, to be compared whole"
     NOT_TRIED = "`{}` was not compared: {}"
     FAULT = "Audition's own comparison failed, which is a fault to report ({})"
 

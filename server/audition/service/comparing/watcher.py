@@ -50,7 +50,8 @@ class Watcher:
         for candidate, report in zip(self.candidates, reports[-len(self.candidates) :], strict=True):
             passed = [result.test for result in candidate.outcome.results] if candidate.outcome else []
             if disturbed := [test for test in passed if report.ended(test) is not Ending.PASSED]:
-                on_limit(Limit.DISTURBED.format(disturbed[0]))
+                end = report.finished.get(disturbed[0])
+                on_limit(Limit.DISTURBED.format(disturbed[0], end.message if end else report.last_words))
         own = await asyncio.to_thread(OwnCalls, self.versions.compared, [Log.read(each.answer) for each in reports])
         for repeat in range(1, _REPEATS_BY_CHANCE + 1):
             if own.unsettled and (repeat <= _REPEATS or own.by_chance):

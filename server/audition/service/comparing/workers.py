@@ -13,6 +13,7 @@ from audition.testing.running.version import Version
 from audition.testing.running.worker import Worker, WorkerEnded
 
 _TASK = "behaviour.worker"  # the guest's module
+_NO_ATTEMPTS = Batch(attempts=[], readers=[], variables={}, seconds=0, is_isolated=False, tears_down=True)
 _STARTING_SECONDS = 120
 _ANSWERING_SECONDS = 600  # the worker keeps its own time, so this is only for one that is itself stuck
 
@@ -40,7 +41,7 @@ class Workers:
         places = range(len(self._versions) - 1)
         if self._runner.takes_turns:
             for place in places:
-                await self._ask(place, None) if not self._ready else None
+                await self._ask(place, json.dumps(_NO_ATTEMPTS).encode()) if not self._ready else None
         else:
             await self._ask_each(places, None)
         return self._ready[min(self._ready)] if self._ready else NOTHING_READY

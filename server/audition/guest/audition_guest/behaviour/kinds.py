@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import functools
+import inspect
 import sys
 from collections.abc import Callable
 from types import TracebackType
@@ -34,6 +35,7 @@ def own_classes(kind: type) -> tuple[type, ...]:
 def is_told_by_repr(kind: type) -> bool:
     """A date, a Decimal, a path or the like."""
     is_standard = str(kind.__module__).partition(".")[0] in _VALUE_MODULES or kind.__name__ == "ZoneInfo"
+    is_standard |= any(base.__module__ == "uuid" for base in kind.__mro__)  # as a database driver's own is
     return is_standard and overrides(kind, "__repr__")
 
 
@@ -69,7 +71,9 @@ def _slots(kind: type) -> list[tuple[str, object]]:
     if is_xml(kind):
         return [(name, getattr(kind, name)) for name in ("tag", "attrib", "text", "tail") if hasattr(kind, name)]
     members = (item for base in kind.__mro__ if "__slots__" in vars(base) for item in vars(base).items())
-    return [(name, member) for name, member in members if type(member).__name__ == "member_descriptor"]
+    slots = ((name, member) for name, member in members if type(member).__name__ == "member_descriptor")
+    # A subclass that is written in C may hide a slot and lack its memory. Reading it would then crash Python.
+    return [(name, slot) for name, slot in slots if inspect.getattr_static(kind, name) is slot]
 
 
 @_once_per_class

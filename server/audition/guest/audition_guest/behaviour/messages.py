@@ -105,7 +105,7 @@ class Batch(TypedDict):
     variables: dict[str, list[str]]  # by module path, those that the compared functions may change
     seconds: float  # by the clock. No attempt starts after that
     is_isolated: bool  # run each in a fork that has run nothing else, unless its fixtures are slow to make
-    tears_down: bool  # afterwards, undo the fixtures that tests share, since they may have built things in a service
+    tears_down: bool  # afterwards, end as pytest would, since the tests' set-up may have built things in a service
 
 
 class Seen(TypedDict):

@@ -22,6 +22,7 @@ from .views import ATOMS, Viewer
 from .writing import SourceWriter
 
 _MAX_CHARACTERS = 100_000_000  # of all that one process reports
+_LEAST_CHARACTERS = 1_000  # that a call counts for, which keeps their number to what can be watched in half a minute
 # A test may make thousands of calls on one huge object. After this many parts, only its small parts are seen.
 _STATE_PARTS = 1_000_000
 _WRITING_SECONDS = 1.0
@@ -43,7 +44,7 @@ class _Log:
     def add(self, line: object) -> None:
         text = _encode(line)
         if self.characters_left > 0 and not (self.job["as_code"] and text in self._written):
-            self.characters_left -= len(text)
+            self.characters_left -= max(len(text), _LEAST_CHARACTERS)
             self._written.update([text] * self.job["as_code"])
             channel.append("answer", text if self.characters_left > 0 else "null")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import gc
 import json
@@ -12,7 +13,7 @@ import time
 from collections.abc import Coroutine
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
 from .. import channel
 from ..own_tests import import_target
@@ -27,19 +28,23 @@ _MAX_FILES = 3
 _processor_time = time.process_time
 
 
-def run(session: Any, modules: list[Path]) -> NoReturn:
+def run(session: Any, modules: list[Path]) -> bool:
     requests, replies = channel.pipes
     project = _Project(session, modules, channel.read("given"))
     tear_down = functools.partial(in_test.tear_down, session)
     forks = {needs_test: Fork(project.attempt, tear_down) for needs_test in (False, True)}
-    answer = json.dumps(project.ready)
+    answer, is_last = json.dumps(project.ready), False
     gc.freeze()  # or a collection in a fork would copy every page
     while True:
         Path(channel.FOLDER, "answer").write_text(answer)
+        if is_last:  # Audition ends this process once it has the answer, so pytest must finish first
+            atexit.register(os.write, replies, b"done\n")
+            return True
         os.write(replies, b"done\n")
         if not os.read(requests, 1):
             os._exit(0)
-        answer = "\n".join(_run_batch(channel.read("given"), forks))
+        batch: Batch = channel.read("given")
+        answer, is_last = "\n".join(_run_batch(batch, forks)), batch["tears_down"]
 
 
 def _run_batch(batch: Batch, forks: dict[bool, Fork]) -> list[str]:
