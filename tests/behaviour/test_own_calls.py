@@ -71,6 +71,11 @@ CASES = {
         "assert len(list(f(2))) == 2",
         ("yield from range(n)", "return iter(list(range(n)))", "yield from range(1, n + 1)"),
     ),
+    "an asynchronous generator": (
+        "async def f(n):\n    yield",
+        "import asyncio\nasync def listed():\n    return [item async for item in f(2)]\nassert asyncio.run(listed()) != [None]",
+        ("yield n", "yield +n", "yield -n"),
+    ),
     "a coroutine": (
         "async def f(n):\n    ...",
         "import asyncio\nassert asyncio.run(f(2))",

@@ -189,3 +189,55 @@ def test_an_answer_keeps_the_other_differences(small):
     project.project.env["AUDITION_COMPARE_SECONDS"] = "0"
     child = project.project.audition("answer", run["candidates"][0]["group"])
     assert child.verdicts.count("passed") == 2 and len(child["agreement"]["groups"]) == 2 and child["disagreements"]
+
+
+@pytest.mark.slow
+def test_a_unittest_case_is_varied_with_its_set_up_and_its_patches(small):
+    source = "import os\nclass Store:\n    def __init__(self):\n        self.root = os.getlogin\n    def path(self, name):\n        return f'{self.root()}/{name}'"
+    tests = """
+        import unittest
+        from unittest import mock
+        class StoreTests(unittest.TestCase):
+            def setUp(self):
+                self.store = Store()
+            @mock.patch.dict('os.environ', {'WHO': 'bo'})
+            def test_path(self):
+                self.store.root = lambda: os.environ['WHO']
+                self.assertEqual(self.store.path('a b'), 'bo/a b')
+    """
+    project = small(source, tests)
+    run = project.search(
+        "Store.path",
+        "return f'{self.root()}/{name.lower()}'",
+        "return f'{self.root()}/{name.upper() if name == \"zz\" else name}'",
+    )
+    assert project.answer(run, 1) == [False, True] and project.project.read(TESTS).count("@mock.patch.dict") == 2
+
+
+@pytest.mark.slow
+def test_an_asynchronous_test_is_varied(small):
+    tests = "import pytest\n@pytest.mark.asyncio\nasync def test_it():\n    assert await f(3) == 3"
+    project = small("async def f(n):\n    ...", tests)
+    project.install("pytest-asyncio")
+    run = project.search("f", "return n", "return min(n, 5)")
+    assert project.answer(run, 0) == [True, False]
+
+
+@pytest.mark.slow
+def test_what_tests_build_in_a_shared_service_is_torn_down(small, tmp_path):
+    (service := tmp_path / "service").mkdir()
+    conftest = f"""
+import os, pathlib, pytest
+def pytest_sessionstart():
+    pathlib.Path({str(service)!r}, 'schema').touch()
+def pytest_sessionfinish():
+    pathlib.Path({str(service)!r}, 'schema').unlink(missing_ok=True)
+@pytest.fixture(scope='session', autouse=True)
+def rows():
+    (file := pathlib.Path({str(service)!r}, str(os.getpid()))).touch()
+    yield
+    file.unlink()
+"""
+    project = small("def f(n):\n    ...", "assert f(3)", **{"conftest.py": conftest})
+    project.project.env |= {"AUDITION_SANDBOX": "none", "AUDITION_NETWORK": "true"}
+    assert project.compare("f", "return n", "return -n")["disagreements"] and not list(service.iterdir())
