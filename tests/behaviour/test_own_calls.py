@@ -92,7 +92,7 @@ CASES = {
         [f"return f'ticket {{uuid.uuid4()}} for {{name}} is ' + {x}" for x in ("'open'", "'op' + 'en'", "'closed'")],
     ),
 }
-QUICK = ("an argument that cannot be copied", "a file", "a mock", "one field beside noise", "a generator")
+QUICK = ("an argument that cannot be copied", "one field beside noise")
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,9 @@ def test_a_difference_is_found_and_its_answer_is_a_test(small, case):
 
 
 def test_rows_are_compared_and_not_statements(small):
-    project = small(DATABASE, "f('bo')\nassert DB.execute('select name from users').fetchall()")
+    project = small(
+        DATABASE, "DB.execute('delete from users')\nf('bo')\nassert DB.execute('select name from users').fetchall()"
+    )
     insert = "DB.execute('insert into users values (?, {})', [name])"
     run = project.compare(
         "f", insert.format(0), insert.format(5) + "\nDB.execute('update users set admin = 0')", insert.format(1)
@@ -132,6 +134,7 @@ def test_noise_of_every_kind_is_no_difference(small):
     assert run["agreement"]["calls"] == 1 and run["candidates"][0]["differs_from_current"] == []
 
 
+@pytest.mark.slow
 def test_several_functions_are_compared_by_what_their_callers_see(small):
     source = "def _half(n):\n    return n // 2\n\ndef f(n):\n    return _half(n) + 1"
     moved, changed = (

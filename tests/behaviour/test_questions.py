@@ -8,6 +8,7 @@ from fake_model import FakeModel
 from projects import ALSO_RIGHT, RIGHT, SOLVED, TARGET, WEAK_TESTS, WRONG, fenced, reply
 
 TESTS = "tests/test_prices.py"
+OVER_ALL = "--try", "discount(1, 200)"
 
 
 def groups(run):
@@ -16,13 +17,11 @@ def groups(run):
 
 @pytest.fixture
 def weak(make):
-    project = make({TESTS: WEAK_TESTS})
-    project.env["AUDITION_COMPARE_SECONDS"] = "120"  # it ends once the versions have been told apart
-    return project
+    return make({TESTS: WEAK_TESTS})
 
 
 def test_an_answer_becomes_a_test_and_reaches_the_record(weak):
-    first = weak.run(WRONG, WRONG, RIGHT)
+    first = weak.run(WRONG, WRONG, RIGHT, flags=OVER_ALL)
     assert groups(first) == ["A", "A", "B"] and first["recommended"] == "c1"
     assert "Which is right for discount(" in weak.audition("show", as_json=False).text
 
@@ -37,7 +36,7 @@ def test_an_answer_becomes_a_test_and_reaches_the_record(weak):
 
 
 def test_the_other_answers_and_refusals(weak):
-    first, before = weak.run(WRONG, RIGHT)["run"], weak.state()
+    first, before = weak.run(WRONG, RIGHT, flags=OVER_ALL)["run"], weak.state()
     assert "no group C" in weak.audition("answer", "C").refusal
     assert "not a Python expression" in weak.audition("answer", "neither", "--expected", "1\nimport os").refusal
     waived = weak.audition("answer", "any")
@@ -55,7 +54,7 @@ def test_the_other_answers_and_refusals(weak):
 
 def test_a_rewrite_is_held_against_the_current_function(make):
     project = make({TESTS: WEAK_TESTS, "prices.py": SOLVED})
-    run = project.run(WRONG, WRONG, RIGHT, ALSO_RIGHT, flags=("--try", "discount(1, 200)"))
+    run = project.run(WRONG, WRONG, RIGHT, ALSO_RIGHT, flags=OVER_ALL)
     assert [bool(c["differs_from_current"]) for c in run["candidates"]] == [True, True, False, False]
     assert run["recommended"] == "c4"
 
@@ -116,11 +115,12 @@ def test_only_approved_examples_become_tests(make):
 
 def test_an_instruction_in_a_comment_frees_the_ranking_and_reaches_the_record(make):
     project = make({"prices.py": f"# audition: allow a refund\n{SOLVED}", "tests/test_prices.py": WEAK_TESTS})
-    assert project.run(ALSO_RIGHT, WRONG, WRONG, flags=("--try", "discount(1, 200)"))["recommended"] == "c2"
+    assert project.run(ALSO_RIGHT, WRONG, WRONG, flags=OVER_ALL)["recommended"] == "c2"
     assert project.audition("accept").code == 0
     assert project.audition("record")["records"][0]["predicate"]["generation"]["instruction"] == "allow a refund"
 
 
+@pytest.mark.slow
 def test_a_test_that_the_chosen_group_would_fail_is_not_added(small):
     project = small("SEEN = []\ndef f(n):\n    ...", "f(2)\nassert SEEN")
     project.compare("f", "SEEN.append(n)", "SEEN.append(0)")

@@ -56,6 +56,7 @@ def test_the_search_is_aimed(small, source, claim, body, shows):
     assert shows in first_difference(small(source, f"assert {claim}").search("f", body))[0]
 
 
+@pytest.mark.slow
 def test_a_version_that_does_not_end_differs(small):
     loop = "while n {} 1:\n    n //= 2\nreturn 1"
     source = "def f(n):\n    " + loop.format(">").replace("\n", "\n    ")

@@ -15,6 +15,7 @@ from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared
 from audition.behaviour.differences import parted_pairs
 from audition.behaviour.search import witnesses
+from audition.behaviour.search.edges import edge_cases
 from audition.behaviour.search.examiner import Entry, Examiner
 from audition.behaviour.search.hints import hints_from
 from audition.behaviour.search.mutation import Mutator
@@ -35,6 +36,7 @@ _BATCH_SECONDS = 0.12  # of the processor's time, in one version
 _MAX_BATCH = 150
 _LEAST_SECONDS = 0.02  # that a trial may take. Beyond that, it may take ten times as long as the one that it came from
 _SHRINKING_SECONDS = 1.0  # after the search has ended
+_EDGE_SEEDS = 6
 _SHRUNK = 5  # of the best witnesses
 _SHORT_TEST = 8  # steps. A longer test is varied only in parts
 _SHRINKS_AT_ONCE = 60
@@ -195,12 +197,17 @@ class Explorer:
 
     def _varied(self) -> list[Entry]:
         entries, seconds = list[Entry](), 0.0
-        for known in self._pool.draws(10 * _MAX_BATCH):
-            if self._is_worth_running(trial := self._mutator.varied(known.trial, known.handles)):
+        for number, known in enumerate(self._pool.draws(10 * _MAX_BATCH)):
+            edge = next(self._edge_cases, None) if number % 3 == 0 else None
+            if self._is_worth_running(trial := edge or self._mutator.varied(known.trial, known.handles)):
                 entries.append(Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * known.seconds)))
                 if (seconds := seconds + known.seconds) > _BATCH_SECONDS or len(entries) == _MAX_BATCH:
                     break
         return entries
+
+    @functools.cached_property
+    def _edge_cases(self) -> Iterator[Trial]:
+        return edge_cases(self._pool.simplest(_EDGE_SEEDS), self._places, self._hints)
 
     @functools.cached_property
     def _mutator(self) -> Mutator:

@@ -1,5 +1,6 @@
 """The trials that are varied: the seeds, and whatever took a new path through the compared code."""
 
+import itertools
 import random
 import statistics
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ class Known(NamedTuple):
     trial: Trial
     handles: list[Handle]
     seconds: float
+    works: bool  # no step raises
 
 
 class Pool:
@@ -33,11 +35,21 @@ class Pool:
         is_lucky = len(alike) < _KEPT_PER_PATH and self._chance.random() < 0.15 and not entry.raises
         if is_seed or not alike or is_lucky:
             known = Known(
-                entry.trial, handles_in(entry.first[-1]["outcome"]), max(seen["seconds"] for seen in entry.first)
+                entry.trial,
+                handles_in(entry.first[-1]["outcome"]),
+                max(seen["seconds"] for seen in entry.first),
+                not entry.raises,
             )
             alike.append(known)
             self.seeds += [known] * is_seed
             self._working += [known] * (not entry.raises)
+
+    def simplest(self, count: int) -> list[Known]:
+        """Of different paths where there are several, since most tests of a check may be of what it refuses."""
+        ranked = (sorted(alike, key=_simplicity) for alike in self._by_path.values())
+        rows = (sorted(filter(None, row), key=_simplicity) for row in itertools.zip_longest(*ranked))
+        firsts = [known for row in itertools.islice(rows, count) for known in row][: count // 2]
+        return firsts + self.seeds[:: len(self.seeds) // (count - len(firsts)) + 1]
 
     def draws(self, count: int) -> Iterator[Known]:
         """Up to that many. A slow one is drawn the less often, so that each gets about the same time."""
@@ -47,3 +59,7 @@ class Pool:
             source = self._chance.choice((self.seeds, self._working or self.seeds, self._chance.choice(paths)))
             if (known := self._chance.choice(source)).seconds * self._chance.random() <= usual:
                 yield known
+
+
+def _simplicity(known: Known) -> tuple[bool, int, float]:
+    return not known.works, len(known.trial.steps), known.seconds

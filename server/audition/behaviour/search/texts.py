@@ -10,7 +10,7 @@ from audition.behaviour.search.hints import Hints
 
 _ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789")
 # Where the methods of `str` and the classes of `re` part ways: blanks, line ends, signs, and other scripts.
-_AWKWARD = (*" \n\t_-+.,:/\\\"'=#%*0", "\r\n", "\r", "\x0c", "\u00e9", "\u00df", "\u00b2", "\u0663", "\u4e2d")
+AWKWARD = (*" \n\t_-+.,:/\\\"'=#%*0", "\r\n", "\r", "\x0c", "\u00e9", "\u00df", "\u00b2", "\u0663", "\u4e2d")
 _PIECES = re.compile(r"[^\W_]+|.", re.S)
 _LONGEST = 2_000
 
@@ -53,7 +53,7 @@ class Texts:
         if self._hints.patterns and roll() < 0.2:
             return self._put(text, patterns.sample(pick(self._hints.patterns), self._chance), whole=0.6)
         if self._is_bold and roll() < 0.25:
-            return self._put(text, pick(_AWKWARD)) if roll() < 0.8 else self._stretched(text)
+            return self._put(text, pick(AWKWARD)) if roll() < 0.8 else self._stretched(text)
         if roll() < 0.2:
             return self._put(text, pick(self._hints.texts), whole=0.25)
         if roll() < 0.1:

@@ -12,9 +12,12 @@ from typing import TypeVar
 
 from .masks import SCRATCH
 
+# No container is among these, since its `repr` would run that of whatever it holds.
 _VALUE_MODULES = frozenset(
-    ("builtins", "array", "collections", "datetime", "decimal", "fractions", "ipaddress", "pathlib", "re", "uuid")
+    ("array", "datetime", "decimal", "fractions", "ipaddress", "pathlib", "re", "uuid", "zoneinfo")
 )
+_BUILT_IN_VALUES = (range, slice, bytearray, type(...), type(NotImplemented))
+_STANDARD_MODULES = getattr(sys, "stdlib_module_names", {"builtins", "json", *_VALUE_MODULES})  # Python 3.9 has no list
 _RAISE = dis.opmap["RAISE_VARARGS"]
 T = TypeVar("T")
 
@@ -34,7 +37,7 @@ def own_classes(kind: type) -> tuple[type, ...]:
 @_once_per_class
 def is_told_by_repr(kind: type) -> bool:
     """A date, a Decimal, a path or the like."""
-    is_standard = str(kind.__module__).partition(".")[0] in _VALUE_MODULES or kind.__name__ == "ZoneInfo"
+    is_standard = str(kind.__module__).partition(".")[0] in _VALUE_MODULES or kind in _BUILT_IN_VALUES
     is_standard |= any(base.__module__ == "uuid" for base in kind.__mro__)  # as a database driver's own is
     return is_standard and overrides(kind, "__repr__")
 
@@ -97,7 +100,7 @@ def _is_raised_by_project(error: BaseException) -> bool:
 
 def is_on_purpose(error: BaseException) -> bool:
     """A framework's own exception, such as a 404, is meant even where one of its helpers raises it."""
-    is_standard = type(error).__module__.partition(".")[0] in getattr(sys, "stdlib_module_names", _VALUE_MODULES)
+    is_standard = type(error).__module__.partition(".")[0] in _STANDARD_MODULES
     return not is_standard or isinstance(error, SystemExit) or _is_raised_by_project(error)
 
 

@@ -34,6 +34,7 @@ _BUILT_IN: dict[Any, tuple[str, Callable[[Any], object]]] = {
     str: ("str({})", str.__str__),
     int: ("int({})", int.__int__),
     float: ("float({})", float.__float__),
+    BaseException: ("{}.args", lambda value: value.args),
     io.StringIO: ("{}.getvalue()", io.StringIO.getvalue),
     io.BytesIO: ("{}.getvalue()", io.BytesIO.getvalue),
 }
@@ -105,7 +106,7 @@ class Viewer:
             return ["object", kind.__name__, {"list({})": self._view(list(value))}]
         if hasattr(kind, "__next__") and not (issubclass(kind, io.IOBase) or kinds.own_classes(kind)):
             return self._iterator(value)
-        if kind is not collections.OrderedDict and kinds.is_told_by_repr(kind) and kind is not collections.deque:
+        if kinds.is_told_by_repr(kind):
             return ["value", kind.__name__, _atom(repr(value))]
         if kind.__module__.partition(".")[0] in ("numpy", "pandas") and hasattr(kind, "ndim"):
             return self._table(value, kind)
@@ -252,7 +253,7 @@ def _is_data(value: object) -> bool:
     if kind in (list, tuple, set, dict):
         items: Any = value.values() if isinstance(value, dict) else value
         return all(type(item) in ATOMS or kinds.own_classes(type(item)) or _is_flat(item) for item in items)
-    return kind in ATOMS or (kinds.is_told_by_repr(kind) and kind.__module__ != "builtins")
+    return kind in ATOMS or kinds.is_told_by_repr(kind)
 
 
 def _is_flat(value: object) -> bool:

@@ -1,0 +1,47 @@
+"""The edge values that a tester would try in each place, one at a time. Chance would take far longer to cover them."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from audition.behaviour.search.hints import Hints
+from audition.behaviour.search.places import Places, written
+from audition.behaviour.search.pool import Known
+from audition.behaviour.search.texts import AWKWARD
+from audition.model.agreement import Trial
+
+_PLACES, _CONSTANTS = 3, 8
+
+
+def edge_cases(seeds: Sequence[Known], places: Places, hints: Hints) -> Iterator[Trial]:
+    """The seeds and their places take turns, so that each gets some if time runs out."""
+    each = [trials for known in seeds for trials in _by_place(known.trial, places, hints)]
+    return (trial for row in itertools.zip_longest(*each) for trial in row if trial)
+
+
+def _by_place(trial: Trial, places: Places, hints: Hints) -> Iterator[list[Trial]]:
+    literals = [(number, place) for number, place in places.of_trial(trial.steps) if place.is_literal]
+    literals.sort(key=lambda found: found[1].where.partition(":")[0] not in places.callees)
+    for number, place in literals[:_PLACES]:
+        steps = (places.replaced(trial.steps[number], place, written(value)) for value in _edges(place.value, hints))
+        yield [replace(trial, steps=(*trial.steps[:number], step, *trial.steps[number + 1 :])) for step in steps]
+
+
+def _edges(value: Any, hints: Hints) -> Iterator[Any]:
+    match value:
+        case str():
+            pieces = (*AWKWARD, *list(dict.fromkeys(hints.texts))[:_CONSTANTS])
+            yield from ("", value.upper(), value.lower(), value[:-1], value * 2, *(value + piece for piece in pieces))
+            yield from (piece + value for piece in pieces[:6])
+            yield from (value[:-1] + character for character in "09azAZ")
+        case bool():
+            yield not value
+        case int() | float() if abs(value) < 1e300:
+            named = list(dict.fromkeys(hints.numbers))[:_CONSTANTS]
+            yield from map(type(value), (0, 1, -1, -value, *(number + step for number in named for step in (0, 1, -1))))
+        case list([first, *_]):
+            yield from ([], [first], [first, first], [*value, first], value[::-1], [None, *value])
+        case dict():
+            yield from ({}, *({key: part for key, part in value.items() if key != left} for left in list(value)[:4]))
