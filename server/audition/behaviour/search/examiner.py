@@ -89,29 +89,43 @@ class Examiner:
         )
         self.readable_types.update(view[1] for view in views if kind_of(view).startswith("object") and view[2])
         suspects = [entry for entry in entries if _differs(entry) and (self._is_noisy or any(self._better(entry)))]
-        await self._run(
-            [(entry, 1) for entry in suspects if not entry.hangs and entry.source is not Source.EARLIER], seconds
-        )
+        # A second run sorts out most noise cheaply. But it follows the first in memory, which can hide an effect, so a
+        # few quick trials that are likely to matter go straight on.
+        likely = [entry for entry in suspects if entry.source is not Source.SEARCH and _is_quick(entry)]
+        direct = [*likely[:_CONFIRMED_AT_ONCE], *(entry for entry in suspects if entry.source is Source.EARLIER)]
+        await self._run([(entry, 1) for entry in suspects if not entry.hangs and entry not in direct], seconds)
         self._is_noisy |= any(map(_varies, suspects))
-        return await self._confirm(self._worth_confirming(suspects))
+        is_better = False
+        # One that proves to be noise must not take the place of a true one among the tests' own.
+        for _ in range(_CONFIRMED_AT_ONCE + 1 if likely else 1):
+            chosen = self._worth_confirming(suspects)
+            is_better |= await self._confirm(list(chosen.values()))
+            suspects = [entry for entry in suspects if entry not in chosen]
+        return is_better
 
-    def _worth_confirming(self, suspects: Sequence[Entry]) -> list[Entry]:
-        """The best of each kind. Once they would take long, only those that part versions which the others do not."""
+    def _worth_confirming(self, suspects: Sequence[Entry]) -> dict[Entry, Entry]:
+        """The best of each kind, each with a new entry for the steps that show it.
+
+        Once they would take long, only those that part versions which the others do not.
+        """
         hopeful = [(witness, entry) for entry in suspects for witness in self._better(entry)]
-        chosen, keys, parted, seconds = dict[Trial, Entry](), set[object](), set[tuple[int, int]](), 0.0
+        chosen, keys, parted, seconds = dict[Entry, Entry](), set[object](), set[tuple[int, int]](), 0.0
         for witness, entry in sorted(hopeful, key=lambda pair: (pair[0].source, pair[0].cost)):
             pairs = parted_pairs(witness.parting.sides)
             has_room = len(chosen) < _CONFIRMED_AT_ONCE and seconds < _SLOW_SECONDS
             if witness.key not in keys and (has_room or pairs - parted or witness.source is Source.USER):
                 limit = max(entry.seconds, _CONFIRMING_SECONDS)
-                chosen[witness.trial] = Entry(witness.trial, entry.source, limit, entry.is_invented)
+                chosen[entry] = Entry(
+                    witness.trial if entry not in chosen else entry.trial, entry.source, limit, entry.is_invented
+                )
                 keys.add(witness.key)
                 parted, seconds = parted | pairs, seconds + witness.seconds
-        return list(chosen.values())
+        return chosen
 
     async def _confirm(self, entries: list[Entry]) -> bool:
         """Anew, each in a fork of its own, since what earlier trials left in memory may be the cause."""
         for number, seeds in enumerate(_ROUNDS):
+            self._is_noisy |= any(len(entry.runs) > 1 and _varies(entry) for entry in entries)
             due = [
                 entry for entry in entries if not (number and entry.hangs) and (len(seeds) == 1 or _is_by_chance(entry))
             ]
@@ -202,8 +216,11 @@ def _varies(entry: Entry) -> bool:
 
 def _is_by_chance(entry: Entry) -> bool:
     """Other noise than that of `random` is seldom a coin toss, so it gets the last round only where that is cheap."""
-    is_cheap = all(seen["seconds"] < _SLOW_SECONDS for seen in entry.first)
-    return (is_cheap and _varies(entry)) or any(seen["by_chance"] for seen in entry.first)
+    return (_is_quick(entry) and _varies(entry)) or any(seen["by_chance"] for seen in entry.first)
+
+
+def _is_quick(entry: Entry) -> bool:
+    return all(seen["seconds"] < _SLOW_SECONDS for seen in entry.first)
 
 
 def _is_far_quicker(entry: Entry) -> bool:

@@ -45,6 +45,9 @@ async def run(
         steps = [None if text == END_OF_BLOCK else _compiled(text) for text in attempt["steps"]]
     except (SyntaxError, ValueError):  # a variation put something where it cannot stand
         return None
+    waits = (step.code.co_flags & inspect.CO_COROUTINE or step.opens_block == "async" for step in steps if step)
+    if not attempt["in_test"] and any(waits):  # only an asynchronous test has a loop to wait in
+        return None
     names, outcome, reaching = {**home, **given}, Outcome(), []
     viewer, ran = Viewer(readers, _VIEWED_PARTS), 0
     chance.seed(attempt["seed"])
