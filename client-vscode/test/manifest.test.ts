@@ -7,7 +7,7 @@ const settings = Object.entries(manifest.contributes.configuration.properties);
 
 test("a repository can set only what is harmless", () => {
   const open = settings.filter(([, { scope }]) => scope !== "machine").map(([name]) => name);
-  const harmless = ["samples", "repair", "scope", "timeout", "confirmSeconds", "lenses"];
+  const harmless = ["samples", "repair", "scope", "timeout", "confirmSeconds", "compareSeconds", "lenses"];
   assert.deepEqual(
     open,
     harmless.map((name) => `audition.${name}`),

@@ -26,6 +26,7 @@ def raises_a_question(task, replies):
         (file := Path(folder, "replies")).write_text("".join(json.dumps({"text": text}) + "\n" for text in replies))
         command = ["run", f"task.py::{task['entry_point']}", "--candidates", file, "--python", sys.executable, "--json"]
         variables = {"HOME": folder, "PATH": os.environ["PATH"], "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        variables["AUDITION_COMPARE_SECONDS"] = os.environ.get("AUDITION_COMPARE_SECONDS", "")
         done = subprocess.run(
             [sys.executable, "-m", "audition", *command], cwd=root, env=variables, capture_output=True
         )
