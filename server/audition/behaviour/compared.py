@@ -3,7 +3,8 @@
 import ast
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from audition.model.code import Target
 from audition.python.locate import Function, FunctionNode, Module, last_name
@@ -37,11 +38,26 @@ class Compared:
     modules: Sequence[Mapping[str, Module]]  # for each version, by path, the files in which any of them differ
     targets: Sequence[Target]  # the functions that differ, or that read something that does
     has_current: bool
+    moved_from: Mapping[Target, str] = field(default_factory=dict)  # the file in which the other versions have it
+    unshared_names: frozenset[str] = frozenset()  # only some versions define them, so using one shows nothing new
+    is_part: bool = False  # the versions differ in other functions too, which are compared apart
+
+    def only(self, target: Target) -> Self:
+        homes = (self.home_of(target, version) for version in range(len(self.modules)))
+        return replace(self, modules=[{m.path: m} if m else {} for m in homes], targets=[target], is_part=True)
+
+    def home_of(self, target: Target, version: int) -> Module | None:
+        modules = (self.modules[version].get(path) for path in (target.path, self.moved_from.get(target, "")))
+        return next((module for module in modules if module and target.name in module.functions), None)
+
+    def located(self, version: int) -> Iterator[tuple[Target, Module, Function]]:
+        """A function that only some versions have is missing from the others."""
+        for target in self.targets:
+            if module := self.home_of(target, version):
+                yield target, module, module.functions[target.name]
 
     def functions(self, version: int) -> dict[Target, Function]:
-        """A function that only some versions have is missing from the others."""
-        found = ((target, self.modules[version].get(target.path)) for target in self.targets)
-        return {t: module.functions[t.name] for t, module in found if module and t.name in module.functions}
+        return {target: function for target, _, function in self.located(version)}
 
     @functools.cached_property
     def shared(self) -> dict[str, Function]:

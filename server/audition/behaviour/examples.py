@@ -36,7 +36,13 @@ async def evaluate(panel: Panel, seeds: Seeds, calls: Sequence[str]) -> list[Fin
             for seed in (0, 1)
         ]
         batch = Batch(
-            attempts=attempts, readers=seeds.readers, variables={}, seconds=60, is_isolated=True, tears_down=False
+            attempts=attempts,
+            readers=seeds.readers,
+            variables={},
+            seconds=60,
+            is_isolated=True,
+            tears_down=False,
+            focus=None,
         )
         by_version = zip(*await panel.run(batch), strict=True)
         outcomes = {

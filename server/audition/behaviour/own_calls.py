@@ -36,6 +36,11 @@ class Log:
                 own = calls.setdefault(json.loads(line), [])
         return cls(calls, b"\nnull\n" not in answer and b'"is_cut": true' not in answer)
 
+    def only(self, function: str) -> "Log":
+        start = json.dumps({"function": function}).encode()[:-1]
+        calls = {test: [line for line in lines if line.startswith(start)] for test, lines in self.calls.items()}
+        return Log({test: lines for test, lines in calls.items() if lines}, self.is_whole)
+
 
 @dataclass(frozen=True)
 class PartedCall:
@@ -48,9 +53,9 @@ class OwnCalls:
     def __init__(self, compared: Compared, logs: Sequence[Log]) -> None:
         """`logs` holds one for each version."""
         self._compared = compared
+        logs = self._own_parts(logs)
         self._runs = [[log] for log in logs]
         lines = [line for log in logs for calls in log.calls.values() for line in calls]
-        self.is_whole = all(log.is_whole for log in logs)
         self.shows_something = any(b'"shows": true' in line for line in lines)
         self.opaque_types = {found[1].decode() for line in lines if (found := _OPAQUE_RESULT.search(line))}
         self.tests = list(dict.fromkeys(test for log in logs for test, calls in log.calls.items() if calls))
@@ -62,7 +67,7 @@ class OwnCalls:
 
     def add_repeats(self, logs: Sequence[Log]) -> None:
         """Each version's log of the unsettled tests, run once more."""
-        for runs, log in zip(self._runs, logs, strict=True):
+        for runs, log in zip(self._runs, self._own_parts(logs), strict=True):
             runs.append(log)
         self._compare(self.unsettled)
 
@@ -73,6 +78,9 @@ class OwnCalls:
             found, earlier = self._finding(parted, imports, may_test), best.get(parted.parting.sides)
             best[parted.parting.sides] = found if not earlier or len(found.call) < len(earlier.call) else earlier
         return [best[sides] for sides in sorted(best, key=lambda sides: -len(parted_pairs(sides)))]
+
+    def _own_parts(self, logs: Sequence[Log]) -> Sequence[Log]:
+        return [log.only(str(self._compared.targets[0])) for log in logs] if self._compared.is_part else logs
 
     def _compare(self, tests: Sequence[str]) -> int:
         """Gives the number of calls that every candidate was seen on."""

@@ -9,16 +9,23 @@ RULE = (
 )
 
 
+REVIEW_RULE = (
+    "passed; then nothing left to decide; then the fewest failures in the others' new tests; "
+    "then the largest group; then the earliest"
+)
+
+
 def recommend(run: Run) -> str | None:
     agreement = run.agreement
 
-    def rank(candidate: Candidate) -> tuple[bool, int]:
-        if agreement is None:
-            return False, 0
-        group = agreement.groups.get(agreement.group_of(candidate.id) or "", ())
-        return run.keeps_behaviour and bool(agreement.differences.get(candidate.id)), -len(group)
+    def rank(candidate: Candidate) -> tuple[int, ...]:
+        group = agreement.groups.get(agreement.group_of(candidate.id) or "", ()) if agreement else ()
+        if review := candidate.review:
+            failed = sum(total - passed for passed, total in review.on_others_tests.values())
+            return not review.is_clear(strict=False), failed, -len(group)
+        return run.keeps_behaviour and bool(agreement and agreement.differences.get(candidate.id)), -len(group)
 
-    eligible = [candidate for candidate in run.passing if not candidate.unchanged]
+    eligible = [candidate for candidate in run.passing if candidate.review or not candidate.unchanged]
     refined = [candidate for candidate in eligible if candidate.origin.words]
     best = min(refined[-1:] or eligible, key=rank, default=None)
     return best.id if best else None

@@ -29,10 +29,10 @@ while True:
 def watched(compared: Compared, version: int) -> dict[str, str]:
     """The text of each file that holds a compared function, by its path."""
     edits: dict[str, list[Edit]] = {}
-    for target, function in compared.functions(version).items():
+    for target, module, function in compared.located(version):
         name = str(target) if str(target) in compared.shared else ""
-        text = _watched(compared.modules[version][target.path], function, name, compared.variables[target.path])
-        edits.setdefault(target.path, []).append((function.start, function.end, text))
+        text = _watched(module, function, name, compared.variables[target.path])
+        edits.setdefault(module.path, []).append((function.start, function.end, text))
     return {path: apply_edits(compared.modules[version][path].lines, own) for path, own in edits.items()}
 
 

@@ -33,7 +33,7 @@ async def accept(arguments: Namespace) -> int:
         with_tests=arguments.with_tests,
         message=arguments.message,
     )
-    settings = inputs.settings_with_warnings_shown(checkout, run.target.path, arguments)
+    settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
     try:
         await carry_out(checkout, acceptance, settings, arguments.json)
     except NeedsFiles as needs:
@@ -67,5 +67,5 @@ async def carry_out(checkout: Checkout, acceptance: Acceptance, settings: Settin
     say(commits.headline(name, accepted), *commits.caveats(accepted))
     if accepted.uncommitted_tests:
         say("Another time, `audition accept --with-tests` commits them with the change.")
-    if not run.stub:
+    if not (run.stub or run.baseline):
         say(f"To see the text that it replaced: audition show {run.id} c0")

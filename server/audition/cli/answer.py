@@ -3,9 +3,10 @@
 import re
 from argparse import Namespace
 
-from audition.cli import inputs
+from audition.cli import inputs, review
 from audition.cli.run import report, sampler_for, watching
 from audition.errors import Refusal
+from audition.model.review import CANDIDATE, CURRENT
 from audition.model.run import Run
 from audition.present.terminal import warn
 from audition.service.checkout import Checkout
@@ -18,9 +19,11 @@ from audition.settings import MAX_SAMPLES
 async def answer(arguments: Namespace) -> int:
     checkout = await inputs.checkout_at()
     run, pick = _run(checkout, arguments.run, arguments.group), arguments.group
-    pick = pick.lower() if pick.lower() in (answering.NEITHER, answering.ANY) else pick.upper()
+    pick = pick.lower() if pick.lower() in (answering.NEITHER, answering.ANY, CURRENT, CANDIDATE) else pick.upper()
     choice = answering.Choice(pick, arguments.expected)
-    settings = inputs.settings_with_warnings_shown(checkout, run.target.path, arguments)
+    if run.baseline:
+        return await review.answer(checkout, run, choice, arguments)
+    settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
     with watching(arguments.json) as show_progress:
         answered = await answering.answer(checkout, run, choice, settings, NoOpenFiles(), show_progress)
     if answered.test_file:
@@ -33,7 +36,7 @@ async def refine(arguments: Namespace) -> int:
     run = checkout.store.load(arguments.run)
     if not 0 < arguments.count <= MAX_SAMPLES:
         raise Refusal(f"-n must be from 1 to {MAX_SAMPLES}.")
-    settings = inputs.settings_with_warnings_shown(checkout, run.target.path, arguments)
+    settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
     async with sampler_for(settings) as sampler:
         with watching(arguments.json) as show_progress:
             name, words = arguments.candidate, arguments.words
@@ -45,7 +48,7 @@ async def refine(arguments: Namespace) -> int:
 async def retry(arguments: Namespace) -> int:
     checkout = await inputs.checkout_at()
     run = checkout.store.load(arguments.run)
-    settings = inputs.settings_with_warnings_shown(checkout, run.target.path, arguments)
+    settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
     with watching(arguments.json) as show_progress:
         child = await children.retry(
             checkout, run, settings.scope if arguments.scope else None, settings, show_progress

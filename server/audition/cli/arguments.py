@@ -21,7 +21,7 @@ class _Parser(argparse.ArgumentParser):
 def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> argparse.ArgumentParser:
     parser = _Parser(
         prog="audition",
-        description="Sample several versions of a function, test each one, and commit the one you accept.",
+        description="Review a change, or sample versions of a function, and see where behaviour differs.",
         epilog="To see it work, run `audition demo`.",
         allow_abbrev=False,
     )
@@ -52,9 +52,7 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
     run.add_argument("--repair", metavar="ROUNDS", help="rounds of repair while nothing passes (default: 1)")
     _model_options(run)
     _test_options(run)
-    run.add_argument(
-        "--try", dest="tries", metavar="CODE", action="append", default=[], help="compare the versions on this too"
-    )
+    _try_option(run)
     run.add_argument(
         "--context", metavar="PATH", type=Path, action="append", default=[], help="show the model this file too"
     )
@@ -63,12 +61,30 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
         "--candidates", metavar="FILE", type=Path, help='check these replies instead: JSON Lines of {"text": ...}'
     )
 
+    review = command("review", "cli.review:review", "show what a change does to behaviour, with no model", tests=True)
+    review.add_argument(
+        "sources",
+        metavar="SOURCE",
+        nargs="*",
+        help="a revision, another worktree or a patch (default: the working tree)",
+    )
+    review.add_argument("--base", metavar="REV", help="compare with the merge base of this (default: HEAD)")
+    review.add_argument("--strict", action="store_true", help="exit 1 on any difference, or any function not compared")
+    _try_option(review)
+    _exclude_option(review)
+    review.add_argument("--markdown", action="store_true", help="print a summary for a pull request")
+    review.add_argument("--github", action="store_true", help="print annotations for a GitHub workflow")
+
     show = command("show", "cli.run:show", "show a run, or one candidate's diff and test output")
     _run_and_candidate(show, "c0 is the function as the run found it")
 
     answer = command("answer", "cli.answer:answer", "settle a run's first disagreement with a new test", tests=True)
     answer.add_argument("run", metavar="RUN", nargs="?", help=_LATEST)
-    answer.add_argument("group", metavar="GROUP", help="the group that is right; `neither`; or `any` if any will do")
+    answer.add_argument(
+        "group",
+        metavar="GROUP",
+        help="the group that is right, `neither` or `any`; in a review, `current` or `candidate`",
+    )
     answer.add_argument("--expected", metavar="RESULT", help="with `neither`: an expression, or 'raises Name'")
 
     refine = command("refine", "cli.answer:refine", "have the model revise one candidate", tests=True)
@@ -112,10 +128,11 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
     status = command("status", "cli.records:status", "say whether each recorded function's evidence still holds")
     status.add_argument("--check", action="store_true", help="exit 1 unless all are current")
 
-    recheck = command("recheck", "cli.records:recheck", "check a function as it stands, and record that", tests=True)
+    recheck = command("recheck", "cli.recheck:recheck", "check a function as it stands, and record that", tests=True)
     which = recheck.add_mutually_exclusive_group(required=True)
     which.add_argument("target", metavar="TARGET", nargs="?", help=_TARGET)
     which.add_argument("--all", action="store_true", help="every recorded function that is not current")
+    recheck.add_argument("--strict", action="store_true", help="record nothing if it differs from its recorded version")
     _test_options(recheck)
 
     sync = command("sync", "cli.records:sync", "fetch, merge and push records")
@@ -150,13 +167,23 @@ def _model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="NAME", help="a model, or several with commas between")
 
 
+def _try_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--try", dest="tries", metavar="CODE", action="append", default=[], help="compare the versions on this too"
+    )
+
+
+def _exclude_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--exclude-test", metavar="ID", action="append", default=[], help="leave out a test, on the record"
+    )
+
+
 def _test_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--example", metavar="EXPRESSION", action="append", default=[], help="one more test, such as 'f(1) == 2'"
     )
-    parser.add_argument(
-        "--exclude-test", metavar="ID", action="append", default=[], help="leave out a test, on the record"
-    )
+    _exclude_option(parser)
     parser.add_argument(
         "--must-pass", metavar="ID", action="append", default=[], help="this test, class or file counts in any case"
     )

@@ -47,10 +47,10 @@ async def locate_one(text: str) -> tuple[Checkout, Target]:
 def request_from(checkout: Checkout, arguments: Namespace) -> Request:
     return Request(
         instruction=getattr(arguments, "instruction", None),
-        examples=tuple(arguments.example),
+        examples=tuple(getattr(arguments, "example", ())),
         excluded=tuple(arguments.exclude_test),
         context=tuple(map(checkout.relative, getattr(arguments, "context", ()))),
-        must_pass=tuple(arguments.must_pass),
+        must_pass=tuple(getattr(arguments, "must_pass", ())),
         tries=tuple(map(code_to_try, getattr(arguments, "tries", ()))),
     )
 

@@ -1,4 +1,4 @@
-"""The commands that deal in records: `verify`, `record`, `status`, `recheck` and `sync`."""
+"""The commands that deal in records: `verify`, `record`, `status` and `sync`."""
 
 import functools
 from argparse import Namespace
@@ -7,16 +7,11 @@ import msgspec
 
 from audition.cli import inputs
 from audition.errors import Refusal
-from audition.model.checks import Outcome, Verdict
-from audition.model.code import Target
-from audition.model.run import Request
 from audition.present import problems
 from audition.present import records as wording
-from audition.present.document import outcome_document
 from audition.present.escape import one_line
 from audition.present.terminal import print_json, say
-from audition.present.words import counted, score
-from audition.service.records import recheck as rechecking
+from audition.present.words import counted
 from audition.service.records import status as standing
 from audition.service.records import sync as syncing
 from audition.service.records import verify as verifying
@@ -73,46 +68,6 @@ async def status(arguments: Namespace) -> int:
         if not found:
             say("No function here has a record. In a new clone, fetch them with `audition sync`.")
     return int(arguments.check and any(evidence.standing is not standing.Standing.CURRENT for evidence in found))
-
-
-async def recheck(arguments: Namespace) -> int:
-    if arguments.all:
-        return await _recheck_all(arguments)
-    checkout, target = await inputs.locate_one(arguments.target)
-    settings = inputs.settings_with_warnings_shown(checkout, target.path, arguments)
-    outcome = await rechecking.recheck(checkout, target, inputs.request_from(checkout, arguments), settings)
-    if arguments.json:
-        print_json({"target": str(target), **outcome_document(outcome)})
-    else:
-        _say_rechecked(target, outcome)
-    return int(outcome.verdict is not Verdict.PASSED)
-
-
-async def _recheck_all(arguments: Namespace) -> int:
-    checkout, outcomes = await inputs.checkout_at(), {}
-    if inputs.request_from(checkout, arguments) != Request():
-        raise Refusal("With --all, each function keeps its own examples and tests. To change those, recheck it alone.")
-    settings_for = functools.partial(inputs.settings_with_warnings_shown, checkout, arguments=arguments)
-    async for target, outcome in rechecking.recheck_all(checkout, settings_for):
-        outcomes[target] = outcome
-        if not arguments.json:
-            _say_rechecked(target, outcome)
-    if arguments.json:
-        print_json(
-            {"functions": [{"target": str(target), **outcome_document(own)} for target, own in outcomes.items()]}
-        )
-    elif not outcomes:
-        say("Every recorded function is current.")
-    return int(any(outcome.verdict is not Verdict.PASSED for outcome in outcomes.values()))
-
-
-def _say_rechecked(target: Target, outcome: Outcome) -> None:
-    result = (
-        "was not checked."
-        if outcome.verdict is Verdict.ERROR
-        else f"{outcome.verdict}, {score(outcome)} tests. Recorded on HEAD."
-    )
-    say(f"{target} {result}", *filter(None, [problems.reason(outcome)]))
 
 
 async def sync(arguments: Namespace) -> int:

@@ -57,7 +57,7 @@ def _print_prompt(prompt: Prompt, as_json: bool) -> None:
 
 async def show(arguments: Namespace) -> int:
     found, name = inputs.run_and_candidate(await inputs.checkout_at(), arguments)
-    if name == "c0":
+    if name == "c0" and not found.baseline:
         if arguments.json:
             print_json({**run_document(found), "candidate": {"id": name, "source": found.original_text}})
         else:
@@ -71,10 +71,18 @@ async def show(arguments: Namespace) -> int:
                 "output": diff.test_output(candidate),
             }
             print_json({**run_document(found), "candidate": {"id": name, **texts}})
+        elif found.baseline:
+            from audition.cli.review_screen import print_reviewed
+
+            print_reviewed(candidate)
         else:
             from audition.cli.screen import print_candidate
 
             print_candidate(found, candidate)
+    elif found.baseline:
+        from audition.cli import review
+
+        review.report(found, arguments.json)
     else:
         report(found, arguments.json, notices=True)
     return 0

@@ -49,11 +49,11 @@ def print_run(run: Run, next_step: bool = True, notices: bool = True) -> None:
     parts += [Text(one_line(line), "dim") for line in facts if line]
     parts += [Text(plain(hint), "yellow") for hint in hints(run) if notices or hint not in run.notices]
     console.print(Group(*parts))
-    _print_questions(console, run)
+    print_questions(console, run)
     if run.recommended:
         console.print(Text(f"\nRecommended: {run.recommended}{questions.reservation(run)}", "bold"))
         _print_differences(console, run, run.candidate(run.recommended))
-        _print_diff(console, run.candidate(run.recommended))
+        print_diff(console, run.candidate(run.recommended))
     if next_step:
         console.print(Text.assemble("\nNext: ", (f"audition {_next_command(run)}", "bold")))
         if asked := questions.asked(run):
@@ -71,7 +71,7 @@ def _next_command(run: Run) -> str:
 
 def print_candidate(run: Run, candidate: Candidate) -> None:
     console, outcome = Console(), candidate.outcome
-    console.print(Text.assemble((f"{candidate.id} ", "bold"), _verdict(candidate), f" {words.score(outcome)}"))
+    console.print(Text.assemble((f"{candidate.id} ", "bold"), verdict_of(candidate), f" {words.score(outcome)}"))
     for line in filter(None, (problems.reason(outcome), "; ".join(words.remarks(run, candidate)))):
         console.print(Text(plain(line)))
     for part in candidate.dropped:
@@ -79,14 +79,14 @@ def print_candidate(run: Run, candidate: Candidate) -> None:
     _print_differences(console, run, candidate)
     console.print()
     if candidate.edits:
-        _print_diff(console, candidate)
+        print_diff(console, candidate)
     else:
         console.print(Text(plain(candidate.origin.reply.text)), soft_wrap=True)
     if output := diff.test_output(candidate):
         console.print(Text(f"\n{plain(output)}"), soft_wrap=True)
 
 
-def _print_questions(console: Console, run: Run) -> None:
+def print_questions(console: Console, run: Run) -> None:
     if not (run.agreement and (asked := questions.asked(run))):
         return
     if "\n" in asked.call:
@@ -139,7 +139,7 @@ def _table(run: Run) -> RenderableType:
         notes = "; ".join(filter(None, (*words.remarks(run, candidate), problems.short_reason(candidate.outcome))))
         table.add_row(
             Text(f"{candidate.id} ★", "bold") if candidate.id == run.recommended else candidate.id,
-            _verdict(candidate),
+            verdict_of(candidate),
             words.tally(candidate),
             (run.agreement.group_of(candidate.id) if run.agreement and run.agreement.inputs else None) or "",
             Text(one_line(notes, 120 if run.state is not State.RUNNING else 60)),
@@ -147,13 +147,13 @@ def _table(run: Run) -> RenderableType:
     return Padding(table, (1, 0, 1, 2), expand=False)
 
 
-def _verdict(candidate: Candidate) -> Text:
+def verdict_of(candidate: Candidate) -> Text:
     if candidate.outcome is None:
         return Text("checking", "dim")
     return Text(candidate.outcome.verdict, _COLOURS.get(candidate.outcome.verdict, "yellow"))
 
 
-def _print_diff(console: Console, candidate: Candidate) -> None:
+def print_diff(console: Console, candidate: Candidate) -> None:
     for line, is_untested in diff.marked_lines(candidate):
         line = plain(line).removesuffix("\n")
         text = Text(line, "bold" if line.startswith(("+++ ", "--- ")) else _DIFF_COLOURS.get(line[:1], ""))

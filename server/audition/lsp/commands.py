@@ -9,7 +9,7 @@ from audition.lsp.call import Call
 from audition.lsp.names import Name
 from audition.model.checks import Verdict
 from audition.model.run import Request
-from audition.present import problems
+from audition.present import problems, reviews
 from audition.service.records.recheck import recheck
 
 
@@ -39,10 +39,13 @@ def _recheck(call: Call) -> None:
         session.background.cancel()
         checkout, settings = await call.checkout_and_settings()
         target = call.targets(checkout)[0]
-        outcome = await recheck(checkout, target, Request(), settings)
+        rechecked = await recheck(checkout, target, Request(), settings)
         await session.reload()
-        if outcome.verdict is not Verdict.PASSED:
+        if (outcome := rechecked.outcome).verdict is not Verdict.PASSED:
             session.client.tell(f"{target.name} does not pass: {problems.reason(outcome)}", types.MessageType.Warning)
+        elif rechecked.compared and rechecked.compared.differences:
+            difference = reviews.since_its_record(rechecked.compared)[0]
+            session.client.tell(f"{target.name} passes. {difference}", types.MessageType.Warning)
 
     call.require_idle()
     session.start(job(), call.state, "Rechecking")

@@ -79,6 +79,7 @@ class Finding(Value, frozen=True):
     call: str
     results: tuple[Result, ...]  # a program that never got this input is in none of them
     trial: Trial | None = None
+    beyond_focus: bool = False  # it ran other changed functions than the one that was being compared
 
     def result_of(self, program: int) -> Result | None:
         return next((result for result in self.results if program in result.programs), None)

@@ -14,6 +14,16 @@ class Target(Value, frozen=True):
     def __str__(self) -> str:
         return f"{self.path}::{self.name}"
 
+    @property
+    def plain_name(self) -> str:
+        """As its `def` has it."""
+        parts = self.name.partition("#")[0].split(".")
+        return parts[-2] if len(parts) > 2 and parts[-1] in ("setter", "deleter") else parts[-1]
+
+    @property
+    def is_private(self) -> bool:
+        return any(part.startswith("_") and not part.endswith("__") for part in self.name.split("."))
+
 
 class Change(Value, frozen=True):
     """A function's new text and what it needs beside it, all in the file's indentation and with LF line ends."""

@@ -63,6 +63,16 @@ class Code(StrEnum):
     NEEDS_SUBMODULE_COMMIT = auto()
     NEEDS_IGNORED_FILES = auto()
 
+    # What a review cannot cover. The names are files.
+    NO_CHANGE = auto()
+    SYNTAX_ERROR = auto()
+    UNREADABLE_FILES = auto()
+    DEPENDENCIES_CHANGED = auto()
+    BINARY_FILES = auto()
+    FILES_LEFT_OUT = auto()
+    MODULE_CODE_CHANGED = auto()
+    OTHER_PROJECT = auto()
+
     # Why a record does not hold.
     RECORDED_TESTS_DID_NOT_RUN = auto()
     TRAILER_DISAGREES = auto()

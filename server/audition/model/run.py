@@ -1,4 +1,4 @@
-"""One "generate and verify": what was asked, its candidates, and their results."""
+"""One "generate and verify", or one review: what was asked, its candidates, and their results."""
 
 from enum import StrEnum
 
@@ -7,6 +7,7 @@ from audition.model import Value
 from audition.model.agreement import Agreement, Answer
 from audition.model.checks import Environment, Outcome, Selection, Verdict
 from audition.model.code import Dropped, FileEdit, Impact, Scope, Target
+from audition.model.review import Baseline, Review
 from audition.model.samples import Activity, Prompt, Reply
 
 
@@ -57,6 +58,7 @@ class Candidate(Value, frozen=True):
     dropped: tuple[Dropped, ...] = ()
     outcome: Outcome | None = None  # None until it has been checked
     so_far: tuple[int, int] | None = None  # while slow tests run: how many have passed, of how many
+    review: Review | None = None
 
     @property
     def passed(self) -> bool:
@@ -99,6 +101,7 @@ class Run(Value, frozen=True):
     parent: str | None = None  # the run whose candidates this one checks again
     answers: tuple[Answer, ...] = ()  # all that led here, the earliest first
     comments: tuple[str, ...] = ()  # the `# audition:` comments at the targets
+    baseline: Baseline | None = None  # only a review has one, and it has no targets
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -106,8 +109,12 @@ class Run(Value, frozen=True):
 
     @property
     def target(self) -> Target:
-        """The first, whose folder decides the settings and the interpreter."""
         return self.originals[0].target
+
+    @property
+    def path(self) -> str:
+        """The file whose folder decides the settings and the interpreter."""
+        return self.baseline.path if self.baseline else self.target.path
 
     @property
     def stub(self) -> bool:
@@ -142,6 +149,13 @@ class Run(Value, frozen=True):
         """The narrowest scope that would keep all that was dropped from the replies and that any scope can keep."""
         wanted = {dropped.scope for candidate in self.candidates for dropped in candidate.dropped}
         return next((scope for scope in reversed(Scope) if scope in wanted), None)
+
+    @property
+    def clear(self) -> tuple[Candidate, ...]:
+        """A review's candidates that need no decision."""
+        strict = bool(self.baseline and self.baseline.request.strict)
+        is_empty = not any(c.edits or (c.review and c.review.left_out) for c in self.candidates)
+        return tuple(c for c in self.candidates if c.review and c.review.is_clear(strict) and (c.passed or is_empty))
 
     def candidate(self, name: str) -> Candidate:
         for candidate in self.candidates:

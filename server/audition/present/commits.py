@@ -1,13 +1,11 @@
 """An accept's result, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from audition.model.run import Candidate, Run
-from audition.present import questions
-from audition.present.words import counted
+from audition.present import questions, reviews
+from audition.present.words import counted, some
 from audition.service.commits.accept import Accepted
-
-_NAMED = 3
 
 
 def headline(name: str, accepted: Accepted) -> str:
@@ -21,6 +19,8 @@ def headline(name: str, accepted: Accepted) -> str:
 
 def differences(run: Run, candidate: Candidate) -> list[str]:
     """Where nobody asked for a change of behaviour, one that was found is said again at the accept."""
+    if candidate.review:
+        return [f"{item.title}." for item in reviews.decisions(candidate)]
     return [f"{candidate.id} {questions.difference(found)}." for found in questions.unasked_differences(run, candidate)]
 
 
@@ -28,20 +28,16 @@ def caveats(accepted: Accepted) -> Iterator[str]:
     """Whatever was not run, did not count or was not committed."""
     suite = accepted.suite
     if accepted.unreached:
-        yield f"No test ran {_some([target.name for target in accepted.unreached])}."
+        yield f"No test ran {some([target.name for target in accepted.unreached])}."
     if suite.not_run:
         yield f"{counted(suite.not_run, 'test')} did not run in the time. Raise `confirm_seconds` to run them all."
     if suite.already_failing:
-        yield f"Failing before this change too: {_some(suite.already_failing)}."
+        yield f"Failing before this change too: {some(suite.already_failing)}."
     if suite.flaky:
-        yield f"Failed once, but not when the suite was run again: {_some(suite.flaky)}."
+        yield f"Failed once, but not when the suite was run again: {some(suite.flaky)}."
     if suite.excluded:
-        yield f"Excluded, and not run: {_some(suite.excluded)}."
+        yield f"Excluded, and not run: {some(suite.excluded)}."
     for path in accepted.whole_files:
         yield f"{path} was new to git, so the whole file went into the commit."
     if accepted.uncommitted_tests:
-        yield f"Its tests in {_some(accepted.uncommitted_tests)} are not committed yet, so nobody else can run them."
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+        yield f"Its tests in {some(accepted.uncommitted_tests)} are not committed yet, so nobody else can run them."

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Collection
 
+from audition.model import digest
 from audition.model.code import FileEdit
 from audition.model.run import Candidate
 from audition.python.text import decode, split_lines, with_lf
@@ -54,6 +55,8 @@ def _unified(edit: FileEdit, context: int) -> list[str]:
 
 
 def _lines(content: bytes | None, path: str) -> list[str]:
+    if content and b"\0" in content[:8_000] and not path.endswith(".py"):
+        return [f"(binary, {len(content):,} bytes, sha256:{digest(content)[:12]})\n"]
     return split_lines(with_lf(text_of(content, path)).removesuffix("\n") + "\n") if content else []
 
 

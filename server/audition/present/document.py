@@ -5,18 +5,22 @@ import msgspec
 from audition.model import estimates
 from audition.model.agreement import Agreement
 from audition.model.checks import Outcome, Selection, Verdict
+from audition.model.code import Impact
+from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run, State
-from audition.present import problems, words
+from audition.present import problems, reviews, words
 from audition.present.hints import hints
 
 
 def run_document(run: Run) -> dict[str, object]:
     selection, agreement = run.selection or Selection(()), run.agreement or Agreement({}, 0)
     ran = (result.test for candidate in run.passing if candidate.outcome for result in candidate.outcome.results)
+    changed = (function.target for c in run.candidates if c.review for function in c.review.functions)
+    targets = list(map(str, dict.fromkeys((*run.targets, *changed))))
     return {
         "run": run.id,
-        "target": str(run.target),
-        "targets": list(map(str, run.targets)),
+        "target": next(iter(targets), None),
+        "targets": targets,
         "scope": run.scope,
         "state": run.state,
         "parent": run.parent,
@@ -41,7 +45,7 @@ def run_document(run: Run) -> dict[str, object]:
             "limits": agreement.limits,
         },
         "hints": hints(run),
-        "stats": _stats(run),
+        **({"base": run.baseline.commit} if run.baseline else {"stats": _stats(run)}),
     }
 
 
@@ -51,6 +55,35 @@ def outcome_document(outcome: Outcome) -> dict[str, object]:
         "passed": outcome.passed,
         "total": outcome.total,
         "reason": problems.reason(outcome),
+    }
+
+
+def function_document(function: ReviewedFunction) -> dict[str, object]:
+    return {
+        "target": str(function.target),
+        "line": function.line or None,
+        "behaviour": function.behaviour,
+        "inputs": function.inputs,
+        "obstacle": reviews.obstacle(function),
+        "limits": function.limits,
+        "shown_by": function.shown_by,
+        "differences": [{"call": found.call, **found.results} for found in function.differences],
+        "untested": [statement.text for statement in function.untested],
+    }
+
+
+def _reviewed(run: Run, candidate: Candidate) -> dict[str, object]:
+    if (review := candidate.review) is None:
+        return {}
+    return {
+        "source": review.source,
+        "clear": candidate in run.clear,
+        "unchanged": candidate.impact == Impact() and not review.left_out,
+        "differs_from_current": [
+            {"call": found.call, **found.results} for own in review.functions for found in own.differences[:1]
+        ],
+        "functions": list(map(function_document, review.functions)),
+        "test_changes": [{"test": t.test, "change": t.change, "as_it_was": t.as_it_was} for t in review.test_changes],
     }
 
 
@@ -69,6 +102,7 @@ def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
         "dropped": list(map(words.dropped, candidate.dropped)),
         "unchanged": candidate.unchanged,
         "differs_from_current": msgspec.to_builtins(agreement.differences.get(candidate.id, ())) if agreement else [],
+        **_reviewed(run, candidate),
     }
 
 

@@ -7,7 +7,7 @@ from audition.model.checks import Ending, Verdict
 from audition.model.code import Scope
 from audition.model.run import Run, State
 from audition.present.problems import said
-from audition.present.words import counted, dropped
+from audition.present.words import counted, dropped, some
 
 _NAMED = 3
 
@@ -16,16 +16,27 @@ def hints(run: Run, in_terminal: bool = True) -> list[str]:
     """Outside the terminal they name the editor's actions, and no command or flag."""
     return [
         *run.notices,
+        *_about_reviews(run),
         *_about_scope(run, in_terminal),
         *_about_tests(run, in_terminal),
         *(f"In comparing behaviour, {limit}." for limit in (run.agreement.limits if run.agreement else ())),
-        *(_about_results(run, in_terminal) if run.state is State.DONE else ()),
+        *(_about_results(run, in_terminal) if run.state is State.DONE and not run.baseline else ()),
     ]
 
 
 def left_out(paths: Sequence[str]) -> str:
     listed = ", ".join(f"`{path}`" for path in paths[:_NAMED]) + " and more" * (len(paths) > _NAMED)
     return f"Scratch lacks {listed}, as secret or too large. If tests need that, name it in the `copy` setting."
+
+
+def _about_reviews(run: Run) -> Iterator[str]:
+    for candidate, review in ((own, own.review) for own in run.candidates if own.review):
+        said_of_it = list(map(said, review.remarks))
+        if review.already_failing:
+            said_of_it.append(f"Failing on the base too: {some(review.already_failing)}.")
+        if review.flaky:
+            said_of_it.append(f"Failed once, but not when run again: {some(review.flaky)}.")
+        yield from (f"{candidate.id}: " * (len(run.candidates) > 1) + sentence for sentence in said_of_it)
 
 
 def _about_scope(run: Run, in_terminal: bool) -> Iterator[str]:
@@ -53,7 +64,11 @@ def _about_tests(run: Run, in_terminal: bool) -> Iterator[str]:
     if unprobed := run.selection.unprobed:
         yield f"{counted(unprobed, 'test')} went unprobed and may be relevant. Raise `probe_seconds` to try them."
     aside = run.selection.set_aside
-    if run.left_out and (aside or (run.state is State.DONE and not run.passing)):
+    if run.left_out and (
+        aside
+        or any(c.review and c.review.already_failing for c in run.candidates)
+        or (run.state is State.DONE and not run.passing)
+    ):
         yield left_out(run.left_out)
     for test, why in list(aside.items())[:_NAMED]:
         yield f"`{test}` does not count: {said(why).rstrip('.')}."

@@ -60,6 +60,18 @@ _WORDS = {
         "{subject} needs {names}, which git ignores, so a clone would lack it. "
         "Commit it with `git add -f`; or, if every checkout makes its own, name it in the `copy` setting."
     ),
+    Code.NO_CHANGE: "it changes nothing",
+    Code.SYNTAX_ERROR: "{detail}",
+    Code.UNREADABLE_FILES: "Audition cannot read {names} as Python, so no function there was compared.",
+    Code.DEPENDENCIES_CHANGED: (
+        "The dependencies changed in {names}, but both sides ran on the packages that are installed now."
+    ),
+    Code.BINARY_FILES: "Binary, so only the tests could judge the change: {names}.",
+    Code.FILES_LEFT_OUT: (
+        "The tests saw the change to {names}, but Audition reads no link, submodule, filtered file or file over 10 MB."
+    ),
+    Code.MODULE_CODE_CHANGED: "Code outside any function changed in {names}, and only the tests could judge that.",
+    Code.OTHER_PROJECT: "Only the tests in {subject} were run, and the change also touches {names}.",
     Code.RECORDED_TESTS_DID_NOT_RUN: "its record names tests that could not be run: {names}",
     Code.TRAILER_DISAGREES: "the trailer names another function than its record does",
     Code.RECORD_IS_NO_PASS: "its record is not of a pass",

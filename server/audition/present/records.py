@@ -7,6 +7,7 @@ from audition.model.checks import Verdict
 from audition.model.test_id import TestId
 from audition.present.escape import markdown_code, markdown_text
 from audition.present.problems import said
+from audition.present.questions import inline
 from audition.present.words import counted
 from audition.service.records.status import Evidence, Standing
 from audition.service.records.verify import Status, Verification
@@ -87,7 +88,10 @@ def facts(record: Statement) -> Iterator[tuple[str, str]]:
             yield label, ", ".join(items)
     if generation:
         models = dict.fromkeys(attempt.model for attempt in predicate.candidates if attempt.model)
-        yield "Model", ", ".join(models) or "none: the replies came from a file"
+        if sources := [f"{attempt.id} {attempt.source}" for attempt in predicate.candidates if attempt.source]:
+            yield "Reviewed", ", ".join(sources)
+        else:
+            yield "Model", ", ".join(models) or "none: the replies came from a file"
         yield "Candidates", _tally(predicate.candidates)
     for attempt in predicate.candidates:
         if attempt.rejected_by:
@@ -95,6 +99,11 @@ def facts(record: Statement) -> Iterator[tuple[str, str]]:
     if (choice := predicate.choice) and choice.inputs_compared:
         groups = "; ".join(f"{name}: {', '.join(members)}" for name, members in choice.groups.items())
         yield "Groups", f"{groups} (on {counted(choice.inputs_compared, 'input')})"
+    for found in predicate.differences:
+        shown = f", as {found.shown_by[0]} shows" if found.shown_by else ""
+        yield "Differs", f"{inline(found.call)} gives {found.after}, not {found.before}{shown}"
+    for changed in predicate.test_changes:
+        yield f"Test {changed.change}", f"{changed.test}, which as it was: {changed.as_it_was}"
     for earlier in predicate.earlier_runs:
         yield "Earlier run", f"{earlier.generation.run}: {_tally(earlier.candidates)}"
     for action in predicate.person:

@@ -1,11 +1,14 @@
 """A run in short phrases."""
 
+from collections.abc import Sequence
+
 from audition.model.checks import Ending, Outcome, Verdict
 from audition.model.code import Dropped, Scope
 from audition.model.estimates import pass_at_k, pass_hat_k, pass_rate_interval
 from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
 
+_NAMED = 3
 SCOPES = {
     Scope.BODY: "The body alone",
     Scope.FUNCTION: "The signature, decorators and docstring too",
@@ -16,6 +19,10 @@ SCOPES = {
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
 
 
 def pass_count(run: Run) -> str:

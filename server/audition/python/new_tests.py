@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from audition.errors import Refusal
 from audition.model.agreement import Check
 from audition.python.locate import Function, Module, last_name, read_module
-from audition.python.names import bindings
+from audition.python.names import Import, bindings
 from audition.python.splice import apply_edits
 from audition.python.text import decode, encode, end_line, indent_of, parse
 
@@ -42,6 +42,13 @@ def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) ->
     return content + _encoded(added, module.text + added, content, path).removeprefix(encode("", like=content))
 
 
+def imports_for(body: str, content: bytes, path: str) -> list[str]:
+    """The file's own statements that import the names in this test's body, so that it can stand in another file."""
+    words = {*re.findall(r"\w+", body), "*"}
+    found = bindings(read_module(path, decode(content, path)).tree)
+    return [ast.unparse(node) for name, node in found if name in words and isinstance(node, Import)]
+
+
 def _in_class(content: bytes, module: Module, like: Function, test: str) -> bytes:
     end = end_line(like.classes[-1])
     text = apply_edits(module.lines, [(end, end, "\n" + textwrap.indent(test, indent_of(like.text)))])
@@ -58,7 +65,7 @@ def _encoded(part: str, whole: str, like: bytes, path: str) -> bytes:
 
 def _test(name: str, check: Check, present: set[str], unit: str, like: Function | None) -> str:
     """It has the decorators and the fixtures of the test that it is `like`, but is run once."""
-    imports = _imports(set(check.imports) - present)
+    imports = _imports({line for line in check.imports if line not in present and not line.endswith("*")})
     body = re.sub(r"(?m)^(    )+", lambda found: unit * (len(found[0]) // 4), _tidied(check.body))
     decorators = like.node.decorator_list if like else []
     cases = [mark for mark in decorators if last_name(mark) == "parametrize" and isinstance(mark, ast.Call)]

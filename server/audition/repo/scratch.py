@@ -26,10 +26,10 @@ class ScratchPool:
         self.folder = self._area.claim("run")  # this run's own, and removed when it ends
         remove(self.folder)
         held.callback(remove, self.folder)
-        self._objects, self.shared = self.folder / "objects", self.folder / "shared"
+        self.objects, self.shared = self.folder / "objects", self.folder / "shared"
         self.shared.mkdir(parents=True)
-        (self._objects / "info").mkdir(parents=True)
-        self.repo = repo.writing_to(self._objects)  # the user's repository, with its new objects kept here
+        (self.objects / "info").mkdir(parents=True)
+        self.repo = repo.writing_to(self.objects)  # the user's repository, with its new objects kept here
         self._head, self._held = head, held
         self._borrowed: list[Path] = []
         self._free: list[Worktree] = []
@@ -76,7 +76,7 @@ class ScratchPool:
         """Make the objects in that folder readable through `repo` and in the worktrees."""
         if folder not in self._borrowed:
             self._borrowed.append(folder)
-            with (self._objects / "info/alternates").open("ab") as alternates:
+            with (self.objects / "info/alternates").open("ab") as alternates:
                 alternates.write(os.fsencode(f"{folder}\n"))
 
     @functools.cached_property
@@ -87,7 +87,7 @@ class ScratchPool:
 
     def new_worktree(self, kind: str) -> Worktree:
         readable = (self._area.slots, *_with_alternates(self.repo.common_dir / "objects"))
-        worktree = Worktree(self._area.claim(kind), self.repo, self._objects, self.shared, readable)
+        worktree = Worktree(self._area.claim(kind), self.repo, self.objects, self.shared, readable)
         self._held.callback(worktree.close)
         return worktree
 

@@ -55,6 +55,12 @@ class Store:
             if entry not in entries:
                 cache[self._key("runs")] = msgspec.json.encode([entry, *entries][:_RUNS_LISTED])
 
+    def forget(self, run: Run) -> None:
+        with self._cache() as cache, cache.transact():
+            cache.delete(self._key(f"run/{run.id}"))
+            entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
+            cache[self._key("runs")] = msgspec.json.encode([entry for entry in entries if entry.id != run.id])
+
     def entries(self) -> list[RunEntry]:
         """The newest first."""
         return self.recall("runs", list[RunEntry]) or []

@@ -40,12 +40,13 @@ def statements_of(functions: Sequence[Target], revision: Revision, swap: Swap | 
     """With a swap, only that one function is parsed, which is much quicker than its file."""
     if swap:
         alone = read_module(swap.path, swap.source)
-        return list(_statements(functions[0], alone, next(iter(alone.functions.values()))))
+        return list(statements_in(functions[0], alone, next(iter(alone.functions.values()))))
     found: list[Statement] = []
-    for target in functions:
-        module = read_module(target.path, decode(revision.files[target.path] or b"", target.path))
-        if function := module.functions.get(target.name):
-            found += _statements(target, module, function)
+    for path in dict.fromkeys(target.path for target in functions):
+        module = read_module(path, decode(revision.files[path] or b"", path))
+        for target in functions:
+            if target.path == path and (function := module.functions.get(target.name)):
+                found += statements_in(target, module, function)
     return found
 
 
@@ -63,7 +64,7 @@ def with_untested(outcome: Outcome, watched: Sequence[Statement], marks: bytes) 
     )
 
 
-def _statements(target: Target, module: Module, function: Function) -> Iterator[Statement]:
+def statements_in(target: Target, module: Module, function: Function) -> Iterator[Statement]:
     decorators = " ".join(map(ast.unparse, function.node.decorator_list))
     if "jit" in decorators or "vectorize" in decorators:  # compilers such as Numba reject the marks
         return
@@ -71,4 +72,4 @@ def _statements(target: Target, module: Module, function: Function) -> Iterator[
     holders = [part for part in parts if isinstance(part, FunctionNode | ast.ClassDef)]
     docstrings = [holder.body[0] for holder in holders if len(statements(holder)) < len(holder.body)]
     for line, column in sorted((part.lineno, part.col_offset) for part in parts[1:] if part not in docstrings):
-        yield Statement(target, (target.path, line, column), split_at(module.lines[line - 1], column)[1].strip())
+        yield Statement(target, (module.path, line, column), split_at(module.lines[line - 1], column)[1].strip())

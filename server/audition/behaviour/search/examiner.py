@@ -1,8 +1,10 @@
 """Run trials on every version, and keep the best witness of each kind once it has been confirmed."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from audition.behaviour import steps as program
 from audition.behaviour.differences import kind_of, parted_pairs
 from audition.behaviour.partings import partings
 from audition.behaviour.search import witnesses
@@ -158,6 +160,7 @@ class Examiner:
             seconds=seconds,
             is_isolated=is_isolated,
             tears_down=False,
+            focus=None,
         )
         for (entry, _), seen in zip(due, await self._panel.run(batch, with_twin=is_isolated), strict=True):
             entry.runs.append(seen)
@@ -183,11 +186,11 @@ class Examiner:
                 continue
             earlier = witnesses.steps_before(parting, outcomes[min(pairs)[0]][0])
             steps = entry.trial.steps[: len(earlier) + parting.subject.isdecimal()]
-            if (
-                not any(seen["reaching"][:1] and seen["reaching"][0] < len(steps) for seen in entry.first)
-                and entry.source is Source.SEARCH
-            ):
-                continue  # the compared code had no part in it, so it is noise
+            reaches = any(seen["reaching"][:1] and seen["reaching"][0] < len(steps) for seen in entry.first)
+            if not reaches and (entry.source is Source.SEARCH or self._compared.is_part):
+                continue  # the compared code had no part in it
+            if (unshared := self._compared.unshared_names) and not unshared.isdisjoint(_words_in(steps)):
+                continue
             distance = self.plausibility.distance(steps) if self.plausibility else Distance(0, False, False)
             if entry.source is not Source.SEARCH or witnesses.counts(
                 parting, earlier, distance, self._compared.has_current
@@ -200,7 +203,18 @@ class Examiner:
                     distance.implausibility + witnesses.oddity(steps, parting, earlier),
                     effort(steps, self._places),
                     max(seen["seconds"] for seen in entry.first if HANGS not in seen["outcome"].values()),
+                    any(seen["beyond_focus"] for seen in entry.first),
                 )
+
+
+def _words_in(steps: Sequence[str]) -> list[str]:
+    """The names that they read, and the attributes."""
+    attributes = (name for step in steps for name in re.findall(r"\.(\w+)", step))
+    return [
+        *program.free_names(steps),
+        *attributes,
+        *(name for step in steps if program.is_import(step) for name in re.findall(r"\w+", step)),
+    ]
 
 
 def _differs(entry: Entry) -> bool:

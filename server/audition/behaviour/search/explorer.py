@@ -31,6 +31,7 @@ from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import EFFECT, PRINTED
 from audition.model.agreement import Finding, Trial
 
+Pairs = frozenset[tuple[int, int]]  # of versions
 _SEED_SECONDS = 1.0  # by the clock, for each pass over the seeds
 _BATCH_SECONDS = 0.12  # of the processor's time, in one version
 _MAX_BATCH = 150
@@ -115,11 +116,11 @@ class Explorer:
                 trials.append(replace(witness.trial, steps=(*witness.trial.steps, *reading)))
         await self._examiner.judge(await self._run(trials, Source.EARLIER, not self._may_invent), _SEED_SECONDS)
 
-    async def explore(self, seconds: float, between_batches: Callable[[], Iterable[Trial]]) -> None:
-        """For that long, or until nothing more is to be learned."""
+    async def explore(self, seconds: float, between_batches: Callable[[], Iterable[Trial]], goal: Pairs) -> None:
+        """For that long, or until nothing more is to be learned, as when one witness parts all of the `goal`."""
         entries = await asyncio.to_thread(self._varied) if self.can_vary else []
         deadline = time.monotonic() + seconds
-        while entries and time.monotonic() < deadline and not self._is_settled():
+        while entries and time.monotonic() < deadline and not self._is_settled(goal):
             # The next are made while these run. They are only judged afterwards, so the pool has one user at a time.
             following, _ = await asyncio.gather(
                 asyncio.to_thread(self._varied), self._examiner.run(entries, deadline - time.monotonic())
@@ -147,7 +148,7 @@ class Explorer:
                 frame = self._seeds.frame_for(witness.trial, witness.shown_steps)
                 found = findings.finding(witness.shown_steps, witness.parting, frame, witness.raising)
                 (mentioned if self._is_only_mentioned(witness) else counting).append(
-                    replace(found, trial=witness.trial)
+                    replace(found, trial=witness.trial, beyond_focus=witness.beyond_focus)
                 )
         return counting, mentioned
 
@@ -157,14 +158,16 @@ class Explorer:
     def _in_order(self) -> list[Witness]:
         return witnesses.in_order(list(self._examiner.best.values()), self._compared.has_current)
 
-    def _is_settled(self) -> bool:
-        """Whether every two versions are parted by a witness that no other could much improve on."""
-        convincing = (
-            witness
+    def _is_settled(self, goal: Pairs) -> bool:
+        """With no goal: whether every two versions are parted by a witness that no other could much improve on."""
+        convincing = [
+            parted_pairs(witness.parting.sides)
             for witness in self._examiner.best.values()
             if witness.is_convincing or self._since_better > _PATIENCE
-        )
-        parted = {pair for witness in convincing for pair in parted_pairs(witness.parting.sides)}
+        ]
+        if goal:
+            return any(goal <= pairs for pairs in convincing)
+        parted = {pair for pairs in convincing for pair in pairs}
         return len(parted) == len(list(itertools.combinations(self._compared.modules, 2)))
 
     async def _run(
@@ -215,7 +218,7 @@ class Explorer:
         return Mutator(
             self._places,
             self._hints,
-            Vocabulary(self._places, seeds, self._seeds.ready["test_files"].values()),
+            Vocabulary(self._places, seeds, self._seeds.test_files.values()),
             self._random,
         )
 

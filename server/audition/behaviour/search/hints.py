@@ -65,11 +65,8 @@ def hints_from(compared: Compared) -> Hints:
 
 def _parts_of(compared: Compared, version: int) -> Iterator[tuple[str, ast.AST]]:
     """Each simple statement and each condition, of the functions and of the module's definitions that they name."""
-    for target, function in compared.functions(version).items():
-        pending: list[ast.AST] = [
-            *statements(function.node),
-            *_named_by(function, compared.modules[version][target.path]),
-        ]
+    for _, module, function in compared.located(version):
+        pending: list[ast.AST] = [*statements(function.node), *_named_by(function, module)]
         while pending:
             node = pending.pop()
             if hasattr(node, "body") and isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case):

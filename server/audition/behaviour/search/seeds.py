@@ -4,6 +4,7 @@ import ast
 import contextlib
 import doctest
 import functools
+import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,7 @@ from audition.python.text import parse, parse_statement
 T = TypeVar("T")
 _MAX_TESTS = 120
 _MAX_CALLS = 150
+_MAX_FILES = 3
 _MAX_SLICES = 24  # of one test
 _COMPARISONS = {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__contains__"}
 # Looking at an object must leave it as it was.
@@ -55,14 +57,15 @@ class Seeds:
         self._tests = {test: node for test, code in ready["tests"].items() if (node := _function_in(code))}
         self.of_tests = [self._of_test(test, may_invent) for test in self._tests]
         self.of_docstrings = list(self._of_docstrings()) if may_invent else []
+        self.test_files = dict(itertools.islice(ready["test_files"].items(), _MAX_FILES))
         self.readers = sorted(set(self._readers(with_methods=may_invent)))
 
     def of_calls(self, recorded: bytes) -> list[Trial]:
         """Each call that the guest could write as code. An argument that can be changed gets a variable, to be seen."""
         lines = [line for line in recorded.split(b"\n")[:-1] if line.startswith(b"{")]
         found = []
-        for line in spread(lines, _MAX_CALLS):
-            call: WrittenCall = json.loads(line)
+        calls: Iterator[WrittenCall] = map(json.loads, lines)
+        for call in spread([call for call in calls if call["function"] in self._compared.shared], _MAX_CALLS):
             function, arguments, set_up = self._compared.shared[call["function"]], dict(call["arguments"]), []
             starred = {
                 parameter.arg for parameter in (function.node.args.vararg, function.node.args.kwarg) if parameter
@@ -104,7 +107,7 @@ class Seeds:
 
     @functools.cached_property
     def _definitions(self) -> dict[str, dict[str, str]]:
-        return {path: inlining.definitions_in(text) for path, text in self.ready["test_files"].items()}
+        return {path: inlining.definitions_in(text) for path, text in self.test_files.items()}
 
     def expects_errors(self, trial: Trial) -> bool:
         return trial.home in self._tests and "aises" in self.ready["tests"][trial.home]["source"]
@@ -130,9 +133,10 @@ class Seeds:
         return Trial(steps, test, bool(fixtures) or isinstance(node, ast.AsyncFunctionDef) or not may_stand_alone)
 
     def _of_docstrings(self) -> Iterator[Trial]:
-        for target, function in self._compared.shared.items():
-            path, own = target.partition("::")[0], ast.get_docstring(function.node) or ""
-            module = self._compared.modules[0][path].tree
+        for target, home, function in self._compared.located(0):
+            if str(target) not in self._compared.shared:
+                continue
+            path, module, own = target.path, home.tree, ast.get_docstring(function.node) or ""
             around = [*(ast.get_docstring(owner) or "" for owner in function.classes), ast.get_docstring(module) or ""]
             examples = ["".join(_examples_in(text)) for text in (own, *around)]
             for code in (*examples, *(() if function.classes else calls_in(own, function.node.name))):

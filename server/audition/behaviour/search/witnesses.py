@@ -39,6 +39,7 @@ class Witness:
     implausibility: float
     effort: float
     seconds: float
+    beyond_focus: bool  # it ran other changed functions too, which may be the cause
 
     @property
     def is_by_step(self) -> bool:

@@ -33,10 +33,18 @@ def install(changed: set[str]) -> None:
 
 def take() -> int:
     """A number that stands for the statements that have run since the last time; 0 if none has."""
+    return int.from_bytes(_cleared(), "little")
+
+
+def take_places() -> tuple[int, ...]:
+    return tuple(place for place, ran in enumerate(_cleared()) if ran)
+
+
+def _cleared() -> bytes:
     marks = getattr(builtins, _NAME)
-    ran = marks[:].rstrip(b"\0")
+    ran: bytes = marks[:].rstrip(b"\0")
     marks[: len(ran)] = bytes(len(ran))
-    return int.from_bytes(ran, "little")
+    return ran
 
 
 def compiled(source: str | bytes, path: str) -> CodeType:

@@ -64,6 +64,7 @@ class Job:
     budget: Budget | None = None
     task: str | None = None  # a guest module whose `run(session, modules)` takes the place of pytest's loop
     arguments: tuple[str, ...] = ()
+    marks_by_test: bool = False  # say with each test which of the marked statements it ran
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ class Finished:
     seconds: float = 0
     message: str = ""
     detail: str = ""
+    marks: tuple[int, ...] = ()  # by their places. What ran during import goes to the first test
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 from _pytest.skipping import xfailed_key
 
-from . import channel, reads, services, tracing
+from . import channel, marks, reads, services, tracing
 from .messages import MARKER, Alive, Finished, Imported, Started, Uncollected
 from .selection import Selector
 from .unpatched import clock, os
@@ -75,6 +75,7 @@ class Reporter:
             through_change=self._through_change,
             read_source=reads.source_reads > source_reads,
             seconds=clock() - started,
+            marks=marks.take_places() if self._selector.job.marks_by_test else (),
             **(self._described(worst) if worst else {}),
         )
         channel.emit(finished)

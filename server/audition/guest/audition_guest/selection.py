@@ -31,7 +31,7 @@ class Selector:
         self._on_the_way = {folder for file in files for folder in (file, *file.parents)}
 
     def _take(self, job: Job) -> None:
-        self._job = job
+        self.job = job
         self._collects_all = job.tests is None or job.collect_all
         self.schedule = Schedule(job.budget, self.id_of) if job.budget else None
         self._tests, self._known = set(job.tests or ()), set(job.known)
@@ -74,9 +74,9 @@ class Selector:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        session.items += own_tests.make(session, self._scratch, self._job)  # last, so that they disturb no other test
+        session.items += own_tests.make(session, self._scratch, self.job)  # last, so that they disturb no other test
         self._name(session.items)
-        self.narrow(session, self._job)
+        self.narrow(session, self.job)
 
     def narrow(self, session: pytest.Session, job: Job) -> None:
         self._take(job)
@@ -91,20 +91,20 @@ class Selector:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        if self._job.probe:
-            probing.run(session, self._job.probe, self._file_of)
+        if self.job.probe:
+            probing.run(session, self.job.probe, self._file_of)
         elif self.schedule:
             self.schedule.run(session)
-        elif self._job.task:
-            task = importlib.import_module(f"{__package__}.{self._job.task}")
-            return bool(task.run(session, [self._scratch / path for path in self._job.modules]))
+        elif self.job.task:
+            task = importlib.import_module(f"{__package__}.{self.job.task}")
+            return bool(task.run(session, [self._scratch / path for path in self.job.modules]))
         else:
             return None
         return True
 
     @property
     def is_probing(self) -> bool:
-        return self._job.probe is not None
+        return self.job.probe is not None
 
     def id_of(self, item: pytest.Item) -> str:
         return self._ids.get(item.nodeid, item.nodeid)
@@ -120,7 +120,7 @@ class Selector:
         names = [self._plain_name(item) for item in items]
         present = set(names)
         unclaimed: dict[str, list[str]] = {}
-        for name in reversed(self._job.known):
+        for name in reversed(self.job.known):
             if name not in present:
                 unclaimed.setdefault(_function_of(name), []).append(name)
         for item, name in zip(items, names):
@@ -137,13 +137,13 @@ class Selector:
         return f"{name[:_MAX_NAME]}...{hashlib.sha256(name.encode()).hexdigest()[:8]}]"
 
     def _wants(self, name: str) -> bool:
-        if self._job.tests is None or name in self._tests:
+        if self.job.tests is None or name in self._tests:
             return True
         is_new = name not in self._known
-        return is_new and (_function_of(name) in self._functions or lies_in(name, self._job.files))
+        return is_new and (_function_of(name) in self._functions or lies_in(name, self.job.files))
 
     def _in_whole_file(self, path: str) -> bool:
-        return lies_in(path, (place.partition("::")[0] for place in self._job.files))
+        return lies_in(path, (place.partition("::")[0] for place in self.job.files))
 
 
 def _function_of(name: str) -> str:

@@ -1,16 +1,15 @@
 """What a set of edits changes, in terms of functions and the code around them."""
 
 import ast
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
 
 from audition.model import digest
 from audition.model.code import Change, FileEdit, Impact, Target
 from audition.python.changes.canonical import canonical
 from audition.python.changes.comparison import FileComparison, compare
 from audition.python.changes.definitions import Definition, Kind, outline_if_python, text_of
-from audition.python.changes.mentions import attributes, mentioned, root_name
 from audition.python.changes.narrowing import narrowed
+from audition.python.changes.readers import readers
 from audition.python.paths import is_test_file
 
 
@@ -36,7 +35,7 @@ def impact(edits: Iterable[FileEdit], sources: Collection[str] = ()) -> Impact:
         changed=tuple(Target(file.path, found.name) for file in source_files for found in file.changed),
         added=tuple(Target(file.path, found.name) for file in source_files for found in file.added),
         removed=tuple(Target(file.path, found.name) for file in source_files for found in file.removed),
-        readers=tuple(_readers(source_files)),
+        readers=tuple(readers(source_files)),
         extended=tuple(file.path for file in source_files if file.is_extended),
         rewritten=tuple(file.path for file in source_files if file.is_rewritten),
         imports=tuple(dict.fromkeys(name.module for file in source_files for _, name in file.new_imports)),
@@ -128,54 +127,3 @@ def _header(function: Definition) -> str:
     assert node is not None
     type_parameters = getattr(node, "type_params", ())
     return canonical(type(node).__name__, *node.decorator_list, *type_parameters, node.args, node.returns)
-
-
-@dataclass
-class _ChangedNames:
-    in_module: set[str] = field(default_factory=set)
-    after_a_dot: set[str] = field(default_factory=set)
-
-    def add(self, owner: str, names: Iterable[str]) -> None:
-        (self.after_a_dot if owner else self.in_module).update(names)
-
-    def are_read_by(self, definition: Definition) -> bool:
-        # In a class's body, as in a method's defaults, the class's attributes need no dot.
-        plain = self.in_module | self.after_a_dot if definition.owner else self.in_module
-        if not any(name in definition.text for name in plain | self.after_a_dot):
-            return False
-        return bool(plain & mentioned(*definition.nodes) or self.after_a_dot & attributes(*definition.nodes))
-
-
-def _readers(files: Sequence[FileComparison]) -> Iterator[Target]:
-    changed = {file.path: _changed_names(file) for file in files}
-    for file in files:
-        own = changed[file.path]
-        names = _ChangedNames(set(own.in_module), set(own.after_a_dot))
-        imported = [name for found in file.after.walk() for name in found.imported]
-        for other in (changed[path] for path in changed if path != file.path):
-            names.after_a_dot |= other.after_a_dot | other.in_module
-            names.in_module |= {name.bound for name in imported if name.source and name.name in other.in_module}
-        touched = {*file.changed, *file.added}
-        for found in file.after.walk():
-            if found.kind is Kind.FUNCTION and found not in touched and names.are_read_by(found):
-                yield Target(file.path, found.name)
-
-
-def _changed_names(file: FileComparison) -> _ChangedNames:
-    """The constants, imports and class attributes that changed, and those that are computed from them."""
-    names = _ChangedNames()
-    for statement, imported in (*file.new_imports, *file.lost_imports):
-        names.add(statement.owner, [imported.bound])
-    for part in (part for whole in (*file.new, *file.edited) for part in whole.walk()):
-        if part.kind not in (Kind.FUNCTION, Kind.CLASS, Kind.IMPORT) and not part.members:
-            names.add(part.owner, part.bound | _mutated(part))
-    assignments = [found for found in file.after.walk() if found.kind is Kind.ASSIGNMENT]
-    while derived := [found for found in assignments if names.are_read_by(found)]:
-        for found in derived:
-            names.add(found.owner, found.bound)
-            assignments.remove(found)
-    return names
-
-
-def _mutated(statement: Definition) -> set[str]:
-    return {name for node in statement.nodes if (name := root_name(node))}

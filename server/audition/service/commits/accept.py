@@ -20,6 +20,7 @@ from audition.python.changes.impact import impact
 from audition.repo import hooks, transaction
 from audition.repo.edits import Moved, write_files
 from audition.service.checkout import Checkout
+from audition.service.commits import reviewed
 from audition.service.commits.early import EarlyConfirmations
 from audition.service.commits.prepare import Acceptance, Prepared, confirm_early, prepare
 from audition.service.commits.working import WorkingEdit, up_to_date, working_edits
@@ -50,7 +51,7 @@ def choose(run: Run, name: str | None) -> Candidate:
     candidate = run.candidate(name)
     if not candidate.passed:
         raise Blocked(Problem(Code.DID_NOT_PASS, name, cause=candidate.outcome.problem if candidate.outcome else None))
-    if all(edit.before == edit.after for edit in candidate.edits):
+    if all(edit.before == edit.after for edit in candidate.edits) and not candidate.review:
         raise Refusal(f"{name} is the current function, so there is nothing to accept.")
     return candidate
 
@@ -64,6 +65,9 @@ async def accept(
 ) -> Accepted | None:
     """For a commit, `editor` must return only once it has saved. None if the user undid the change before that."""
     run = acceptance.run
+    if run.baseline:
+        candidate = await reviewed.for_this_checkout(checkout, run.baseline, acceptance.candidate, acceptance.include)
+        acceptance = dataclasses.replace(acceptance, candidate=candidate)
     working = up_to_date(checkout, run, working_edits(run, acceptance.candidate))
     prepared = await prepare(checkout, acceptance, working, settings, early)
     kept = keep(_replaced_text(run, acceptance.candidate, working))
@@ -82,6 +86,7 @@ async def accept(
         prepared = await _commit_saved(checkout, acceptance, settings, prepared, saved, is_reformatted=saved != working)
     else:
         return None
+    reviewed.set_modes(checkout.root, {own.edit.path: own.mode for own in working if own.mode})
     confirmation, commit = prepared.confirmation, prepared.transaction.commit if prepared.transaction else None
     suite = confirmation.suite or SuiteRun()
     unreached = acceptance.candidate.outcome.unreached if acceptance.candidate.outcome else ()
@@ -159,7 +164,7 @@ def _as_saved(
             formatted = own_formatting(edit, content or b"")
             since = impact([FileEdit(edit.path, edit.after, formatted)], sources=[edit.path])
             if not (since.changed or since.removed or since.readers):
-                found.append(WorkingEdit(FileEdit(edit.path, edit.before, formatted), own.targets))
+                found.append(dataclasses.replace(own, edit=FileEdit(edit.path, edit.before, formatted)))
                 continue
         name = acceptance.candidate.id
         raise Refusal(f"{edit.path} was edited after {name} was checked, so it is saved but not committed.")

@@ -117,6 +117,10 @@ class CommitBuilder:
         edit, head, staged = own.edit, found.committed.before, found.staged.before
         if edit.after is not None:
             _require_no_staged_removal(found)
+        if own.mode:
+            found = dataclasses.replace(found, mode=own.mode, staged_mode=own.mode)
+        if own.is_reviewed and (head is None or head.splitlines() == (edit.before or b"").splitlines()):
+            return await builder._with_whole(found, edit, found.mode)
         if is_included or head is None:
             return await builder._with_whole(found, edit)
         with refusing_conflicts("committed"):
@@ -129,12 +133,12 @@ class CommitBuilder:
                 raise Conflict(edit.path, third_versions[0], "edited")
             return builder._with(found, committed, carry(edit, staged, replace=True, whole=own.targets))
 
-    async def _with_whole(self, found: FileVersions, edit: FileEdit) -> Self:
+    async def _with_whole(self, found: FileVersions, edit: FileEdit, mode: str | None = None) -> Self:
         """The index must then hold the same, or the user's next commit would revert this one."""
         repo, path = self.workspace.checkout.repo, edit.path
         if _has_lines_of_its_own(found.staged.before, (found.committed.before, edit.before, edit.after)):
             raise Refusal(f"{path} has staged changes that the file itself lacks. Commit or unstage them first.")
-        mode = await repo.mode_for(path, self.index_entries[path])
+        mode = mode or await repo.mode_for(path, self.index_entries[path])
         return self._with(
             dataclasses.replace(found, mode=mode, staged_mode=mode, is_whole=True), edit.after, edit.after
         )

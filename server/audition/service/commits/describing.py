@@ -29,9 +29,7 @@ async def record_of(
     checks = await composing.checks_of(
         workspace, confirmation, run.request, confirmed.tree, sources, confirmed.laid_over
     )
-    return composing.of_accept(
-        workspace, run, candidate.id, tree, functions, checks, included, last_word.is_reformatted
-    )
+    return composing.of_accept(workspace, run, candidate, tree, functions, checks, included, last_word.is_reformatted)
 
 
 def subject_of(run: Run, record: Statement) -> str:
@@ -43,4 +41,4 @@ def subject_of(run: Run, record: Statement) -> str:
     listed = ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
     is_broken = run.current is not None and run.current.verdict is not Verdict.PASSED
     is_new = any(original.is_stub for original in run.originals)
-    return f"{'Implement' if is_new else 'Fix' if is_broken else 'Rewrite'} {listed}"
+    return f"{'Change' if run.baseline else 'Implement' if is_new else 'Fix' if is_broken else 'Rewrite'} {listed}"

@@ -169,9 +169,10 @@ def _workspace_for(
 ) -> AbstractAsyncContextManager[Workspace]:
     run, candidate = acceptance.run, acceptance.candidate
     paths = (target.path for target in (*run.targets, *candidate.impact.changed))
-    return open_workspace(checkout, next(paths, candidate.edits[0].path), replace(settings, scope=run.scope))
+    path = run.baseline.path if run.baseline else next(paths, candidate.edits[0].path)
+    return open_workspace(checkout, path, replace(settings, scope=run.scope))
 
 
 def _new_to_git(builder: CommitBuilder, acceptance: Acceptance) -> tuple[str, ...]:
-    own = (edit.path for edit in acceptance.candidate.edits if edit.before is not None)
+    own = (edit.path for edit in acceptance.candidate.edits if edit.before is not None and not acceptance.run.baseline)
     return tuple(path for path in own if builder.files[path].is_whole and path not in acceptance.include)

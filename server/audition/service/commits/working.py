@@ -1,6 +1,6 @@
 """A candidate's change to the user's own files, which may have been edited elsewhere since the run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from audition.errors import Refusal
@@ -15,6 +15,8 @@ from audition.service.checkout import Checkout
 class WorkingEdit:
     edit: FileEdit  # from the file without the change, to the file with it
     targets: tuple[str, ...]  # these count as changed even where the candidate repeats them
+    is_reviewed: bool = False  # it is all of a change to this file, whatever kind of file that is
+    mode: str | None = None  # git's, if it changes
 
     def onto(self, content: bytes | None) -> Self:
         """The same change, to the file as it is now. That may hold it already. Raises Conflict."""
@@ -22,13 +24,15 @@ class WorkingEdit:
             raise Conflict(self.edit.path, "", "edited")
         after = carry(self.edit, content, whole=self.targets)
         before = carry(self.edit.undone, content) if after == content else content
-        return type(self)(FileEdit(self.edit.path, before, after), self.targets)
+        return replace(self, edit=FileEdit(self.edit.path, before, after))
 
     def then(self, change: FileEdit) -> Self:
-        return type(self)(FileEdit(self.edit.path, self.edit.before, carry(change, self.edit.after)), self.targets)
+        return replace(self, edit=FileEdit(self.edit.path, self.edit.before, carry(change, self.edit.after)))
 
 
 def working_edits(run: Run, candidate: Candidate) -> tuple[WorkingEdit, ...]:
+    if review := candidate.review:
+        return tuple(WorkingEdit(edit, (), True, review.modes.get(edit.path)) for edit in candidate.edits)
     return tuple(
         WorkingEdit(edit, tuple(target.name for target in run.targets if target.path == edit.path))
         for edit in candidate.edits
@@ -43,6 +47,10 @@ def up_to_date(checkout: Checkout, run: Run, working: tuple[WorkingEdit, ...]) -
         if conflict.kind == "unreadable":
             checkout.module(conflict.path)  # which refuses, with the line of the syntax error
         where = f"{conflict.path}::{conflict.name}" if conflict.name else conflict.path
+        if run.baseline:
+            raise Refusal(
+                f"{where} is not as review {run.id} found it. Bring the change up to date, and review it again."
+            ) from None
         what = "already holds one of its candidates" if _holds_a_candidate(checkout, run) else "has been edited since"
         raise Refusal(f"Run {run.id} is out of date: {where} {what}. Generate again to replace it.") from None
 

@@ -6,12 +6,14 @@ from audition.platform.sandbox import Sandbox
 from audition.testing.running.runner import Runner
 
 ALLOW = 'set `invented_inputs = "anywhere"` in your own settings'
+MAX_SEARCHED = 16  # versions, each of which needs a process and a worktree at the same time
 
 
 class Limit(StrEnum):
     NO_SANDBOX = f"no other inputs were tried, since there is no sandbox. Install bubblewrap, or {ALLOW}"
     SHARED_SERVICE = f"no other inputs were tried, since the tests share a service. If its data is disposable, {ALLOW}"
     TOO_MANY = "no other inputs were tried, since more than {} versions pass. Draw fewer samples"
+    OUT_OF_TIME = "no other inputs were tried, since the riskier functions took all the time. Review a smaller change"
     NOTHING_TO_VARY = (
         "no other inputs were tried, since no test's own code could be run again to reach it. Give some with `--try`"
     )

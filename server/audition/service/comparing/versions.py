@@ -1,13 +1,17 @@
 """The versions that are compared, as trees that a test process can run."""
 
-from collections.abc import Sequence
+import dataclasses
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from audition.behaviour import watching
 from audition.behaviour.compared import Compared
-from audition.model.code import FileEdit, Impact, Revision, Target
-from audition.python.locate import read_module
+from audition.guest.audition_guest.behaviour.messages import Focus
+from audition.model.code import Impact, Revision, Target
+from audition.python.changes.defined import unshared_names
+from audition.python.locate import Module, read_module
 from audition.python.text import decode, encode
 from audition.testing import marking
 from audition.testing.parsed_target import ParsedTarget
@@ -20,20 +24,31 @@ class Versions:
     revisions: Sequence[Revision]
 
     @classmethod
-    def of(
-        cls, base: Revision, changes: Sequence[Sequence[FileEdit]], functions: Sequence[Target], has_current: bool
-    ) -> Self:
-        """With `has_current`, the code as it is comes first, and then each change."""
-        current = base.before(edit for edits in changes for edit in edits)
-        revisions = [*[current] * has_current, *map(current.after, changes)]
-        paths = dict.fromkeys(function.path for function in functions)
-        contents = ({path: content for path in paths if (content := own.files.get(path))} for own in revisions)
-        modules = [{path: read_module(path, decode(text, path)) for path, text in own.items()} for own in contents]
+    def of(cls, revisions: Sequence[Revision], functions: Sequence[Target], has_current: bool) -> Self:
+        """With `has_current`, the first is the code as it is."""
+        modules = [_modules(revision, (function.path for function in functions)) for revision in revisions]
         return cls(Compared(modules, functions, has_current), revisions)
 
-    @property
-    def paths(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(function.path for function in self.compared.targets))
+    @classmethod
+    def of_wide_change(
+        cls,
+        revisions: Sequence[Revision],
+        functions: Sequence[Target],
+        has_current: bool,
+        sources: Sequence[str],
+        moved_from: Mapping[Target, str],
+    ) -> Self:
+        """For versions that may add, remove and move definitions anywhere in these `sources`."""
+        modules = [_modules(revision, sources) for revision in revisions]
+        unshared = unshared_names([own.values() for own in modules])
+        return cls(Compared(modules, functions, has_current, moved_from, unshared), revisions)
+
+    def only(self, target: Target) -> Self:
+        return dataclasses.replace(self, compared=self.compared.only(target))
+
+    def paths_of(self, targets: Iterable[Target]) -> tuple[str, ...]:
+        paths = (path for target in targets for path in (target.path, self.compared.moved_from.get(target)))
+        return tuple(dict.fromkeys(filter(None, paths)))
 
     def watched(self, place: int, targets: Sequence[ParsedTarget], is_repeatable: bool = False) -> Version:
         """One that reports each call of the compared functions."""
@@ -43,13 +58,35 @@ class Versions:
         )
         return Version(revision, swap=marking.swap_for(targets, revision), is_repeatable=is_repeatable)
 
-    def marked(self, place: int) -> Version:
-        """One that notes which of the compared functions' statements run."""
-        statements = marking.statements_of(list(self.compared.functions(place)), self.revisions[place], None)
-        return Version(self.revisions[place], tuple(statement.position for statement in statements), is_repeatable=True)
+    def marked(self) -> list[Version]:
+        """Each, noting which of the compared functions' statements run."""
+        return [
+            Version(revision, tuple(statement.position for statement in statements), is_repeatable=True)
+            for revision, statements in zip(self.revisions, self._statements, strict=True)
+        ]
+
+    def focus_on(self, target: Target) -> list[Focus]:
+        """For each of the marked versions."""
+        found = []
+        for version, statements in enumerate(self._statements):
+            marks = bytes(statement.function == target for statement in statements)
+            home = self.compared.home_of(target, version)
+            homes = {target.path: home.path} if home else {}
+            found.append(Focus(marks=f"{int.from_bytes(marks, 'little'):x}", homes=homes))
+        return found
+
+    @functools.cached_property
+    def _statements(self) -> list[list[marking.Statement]]:
+        located = map(self.compared.located, range(len(self.revisions)))
+        return [[statement for each in own for statement in marking.statements_in(*each)] for own in located]
 
 
 def functions_in(targets: Sequence[Target], impacts: Sequence[Impact]) -> list[Target]:
     """The targets, and every other function whose behaviour a change may have altered directly."""
     others = (each for impact in impacts for each in (*impact.changed, *impact.readers, *impact.added, *impact.removed))
     return list(dict.fromkeys((*targets, *others)))
+
+
+def _modules(revision: Revision, paths: Iterable[str]) -> dict[str, Module]:
+    contents = {path: content for path in paths if (content := revision.files.get(path))}
+    return {path: read_module(path, decode(content, path)) for path, content in contents.items()}

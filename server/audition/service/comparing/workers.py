@@ -5,7 +5,7 @@ import dataclasses
 import json
 from collections.abc import Sequence
 
-from audition.guest.audition_guest.behaviour.messages import NOTHING_READY, Batch, Ready, Seen, Start
+from audition.guest.audition_guest.behaviour.messages import NOTHING_READY, Batch, Focus, Ready, Seen, Start
 from audition.guest.audition_guest.messages import Job
 from audition.platform.tasks import together
 from audition.testing.running.runner import Runner
@@ -13,7 +13,7 @@ from audition.testing.running.version import Version
 from audition.testing.running.worker import Worker, WorkerEnded
 
 _TASK = "behaviour.worker"  # the guest's module
-_NO_ATTEMPTS = Batch(attempts=[], readers=[], variables={}, seconds=0, is_isolated=False, tears_down=True)
+_NO_ATTEMPTS = Batch(attempts=[], readers=[], variables={}, seconds=0, is_isolated=False, tears_down=True, focus=None)
 _STARTING_SECONDS = 120
 _ANSWERING_SECONDS = 600  # the worker keeps its own time, so this is only for one that is itself stuck
 
@@ -26,11 +26,19 @@ class Workers:
     """Where the tests share a service, only one process lives at a time, so each batch starts them anew."""
 
     def __init__(
-        self, runner: Runner, versions: Sequence[Version], job: Job, may_invent: bool, may_fail: Sequence[int] = ()
+        self,
+        runner: Runner,
+        versions: Sequence[Version],
+        job: Job,
+        may_invent: bool,
+        may_fail: Sequence[int] = (),
+        optional_modules: Sequence[str] = (),
     ) -> None:
         """A version that `may_fail` is left out if it cannot start. Any other's failure raises WorkerEnded."""
         self._runner, self._versions, self._may_fail = runner, [*versions, versions[0]], set(may_fail)
-        self._job, self._start = dataclasses.replace(job, task=_TASK), json.dumps(Start(may_build=may_invent)).encode()
+        self.focus: Sequence[Focus] = ()  # for each version, while one of several compared functions is searched
+        self._job = dataclasses.replace(job, task=_TASK)
+        self._start = json.dumps(Start(may_build=may_invent, optional_modules=list(optional_modules))).encode()
         self._held = contextlib.AsyncExitStack()
         self._alive: dict[int, Worker] = {}
         self._failed: set[int] = set()
@@ -43,12 +51,16 @@ class Workers:
             for place in places:
                 await self._ask(place, json.dumps(_NO_ATTEMPTS).encode()) if not self._ready else None
         else:
-            await self._ask_each(places, None)
-        return self._ready[min(self._ready)] if self._ready else NOTHING_READY
+            await self._ask_each([None] * len(places))
+        first, *others = [self._ready[place] for place in sorted(self._ready)] or [NOTHING_READY]
+        imports = {path: names for ready in (*others, first) for path, names in ready["imports"].items()}
+        return {**first, "imports": imports}
 
     async def run(self, batch: Batch, with_twin: bool = False) -> Sequence[Sequence[Seen | None]]:
         batch = {**batch, "tears_down": self._runner.takes_turns}
-        answers = await self._ask_each(range(len(self._versions) - (not with_twin)), json.dumps(batch).encode())
+        focus = [*self.focus, self.focus[0]] if self.focus else [None] * len(self._versions)
+        batches = ({**batch, "focus": own} for own in focus[: len(self._versions) - (not with_twin)])
+        answers = await self._ask_each([json.dumps(own).encode() for own in batches])
         nothing = [b"null"] * len(batch["attempts"])
         return [
             list(map(_seen, lines)) for lines in zip(*(a.split(b"\n") if a else nothing for a in answers), strict=True)
@@ -57,9 +69,9 @@ class Workers:
     async def aclose(self) -> None:
         await self._held.aclose()
 
-    async def _ask_each(self, places: range, request: bytes | None) -> list[bytes | None]:
+    async def _ask_each(self, requests: Sequence[bytes | None]) -> list[bytes | None]:
         async with together() as group:
-            asked = [group.create_task(self._ask(place, request)) for place in places]
+            asked = [group.create_task(self._ask(place, request)) for place, request in enumerate(requests)]
         return [task.result() for task in asked]
 
     async def _ask(self, place: int, request: bytes | None) -> bytes | None:

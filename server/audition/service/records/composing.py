@@ -4,10 +4,11 @@ from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
 from audition import __version__
-from audition.behaviour.ranking import RULE
+from audition.behaviour.ranking import REVIEW_RULE, RULE
 from audition.errors import Refusal
 from audition.model import now
-from audition.model.run import Request, Run
+from audition.model.review import Review, ReviewedFunction
+from audition.model.run import Candidate, Request, Run
 from audition.model.test_id import TestId
 from audition.python.changes.fingerprints import fingerprint
 from audition.repo.git import SYMLINK
@@ -68,36 +69,45 @@ async def checks_of(
 def of_accept(
     workspace: Workspace,
     run: Run,
-    chosen: str,
+    candidate: Candidate,
     tree: str,
     functions: Sequence[RecordedFunction],
     checks: Checks,
     included: Sequence[str],
     is_reformatted: bool,
 ) -> Statement:
-    store = workspace.checkout.store
+    store, chosen, review = workspace.checkout.store, candidate.id, candidate.review or Review("")
     run = store.find(run.id) or run  # with the confirmations that have failed since it was read
     others = [entry.id for entry in store.entries() if entry.target in run.targets and entry.id != run.id]
     earlier = [found for name in reversed(others[:_EARLIER_RUNS]) if (found := store.find(name))]
     return statement.about(
         tree,
         functions,
-        [edit.path for edit in run.candidate(chosen).edits],
+        [edit.path for edit in candidate.edits],
         event="accept",
         created=now(),
         audition=__version__,
         checks=checks,
         generation=compose.generation(run),
         candidates=compose.attempts(run),
-        choice=compose.choice(run, chosen, RULE, is_reformatted),
+        choice=compose.choice(run, chosen, REVIEW_RULE if run.baseline else RULE, is_reformatted),
         earlier_runs=compose.earlier_runs(earlier),
         person=tuple(compose.actions(run, earlier, chosen, included)),
+        differences=compose.differences(review.functions),
+        test_changes=compose.test_changes(review.test_changes),
     )
 
 
-def of_recheck(tree: str, function: RecordedFunction, checks: Checks) -> Statement:
+def of_recheck(tree: str, function: RecordedFunction, checks: Checks, compared: ReviewedFunction | None) -> Statement:
     return statement.about(
-        tree, [function], [function.path], event="recheck", created=now(), audition=__version__, checks=checks
+        tree,
+        [function],
+        [function.path],
+        event="recheck",
+        created=now(),
+        audition=__version__,
+        checks=checks,
+        differences=compose.differences([compared] if compared else []),
     )
 
 

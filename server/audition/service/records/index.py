@@ -70,20 +70,31 @@ class RecordIndex:
 
 
 async def function_at(repo: Repository, revision: str, target: Target) -> Function | None:
+    found = await _file_and_function_at(repo, revision, target)
+    return found[1] if found else None
+
+
+async def file_holding(repo: Repository, commit: str, function: RecordedFunction) -> bytes | None:
+    """The function's file, in this commit or in the first later one that has the recorded text."""
+    later = await repo.optional("rev-list", "--reverse", f"{commit}..HEAD", "--", literal(function.path))
+    for revision in (commit, *(later or "").split()):
+        found = await _file_and_function_at(repo, revision, function.target)
+        if found and found[1].digest == function.sha256:
+            return found[0]
+    return None
+
+
+async def _file_and_function_at(repo: Repository, revision: str, target: Target) -> tuple[bytes, Function] | None:
     with contextlib.suppress(Refusal, KeyError):  # there is no such commit, file or function, or it does not parse
         content = await blobs.read(repo, (await repo.entries(revision, target.path))[target.path].blob, target.path)
-        return read_module(target.path, decode(content, target.path)).functions[target.name]
+        return content, read_module(target.path, decode(content, target.path)).functions[target.name]
     return None
 
 
 async def _was_committed(repo: Repository, commit: str, record: Statement, function: RecordedFunction) -> bool:
     if record.predicate.event == "accept" or function.path not in record.predicate.checks.uncommitted:
         return True
-    later = await repo.optional("rev-list", f"{commit}..HEAD", "--", literal(function.path))
-    for revision in (commit, *(later or "").split()):
-        if (found := await function_at(repo, revision, function.target)) and found.digest == function.sha256:
-            return True
-    return False
+    return await file_holding(repo, commit, function) is not None
 
 
 async def _moved_to(checkout: Checkout, note: Note) -> Target | None:

@@ -7,12 +7,14 @@ from audition.errors import Refusal
 from audition.model.checks import Outcome, Verdict
 from audition.model.code import Revision, Target
 from audition.model.problems import Blocked, Code, Problem
+from audition.model.review import ReviewedFunction
 from audition.model.run import LearnedTest, Request
 from audition.repo import notes
 from audition.service.checkout import Checkout
 from audition.service.records import composing
 from audition.service.records.index import RecordIndex
 from audition.service.records.requests import request_from
+from audition.service.records.since_record import compare_with_record
 from audition.service.records.status import Standing, status
 from audition.service.workspace import Workspace, open_workspace
 from audition.settings import Settings
@@ -24,8 +26,20 @@ from audition.testing.finding.control import with_stubs
 from audition.testing.parsed_target import ParsedTarget
 
 
-async def recheck(checkout: Checkout, target: Target, request: Request, settings: Settings) -> Outcome:
-    """Examples, exclusions and named tests carry over from the newest record, unless `request` has its own."""
+@dataclasses.dataclass(frozen=True)
+class Rechecked:
+    outcome: Outcome
+    compared: ReviewedFunction | None = None  # with its recorded version, if it has been edited since
+    is_recorded: bool = False
+
+
+async def recheck(
+    checkout: Checkout, target: Target, request: Request, settings: Settings, strict: bool = False
+) -> Rechecked:
+    """Examples, exclusions and named tests carry over from the newest record, unless `request` has its own.
+
+    With `strict`, a function that passes and differs from its recorded version gets no new record.
+    """
     repo = checkout.repo
     if (head := await repo.resolve("HEAD")) is None:
         raise Refusal("A record is attached to HEAD, and this repository has no commit yet. Commit first.")
@@ -34,31 +48,38 @@ async def recheck(checkout: Checkout, target: Target, request: Request, settings
         request = request_from(earlier[-1].record)
     async with open_workspace(checkout, target.path, settings) as workspace:
         await workspace.require_visible([parsed])
-        confirmation = await put_on_trial(workspace, await workspace.revision([parsed]), [parsed], request)
+        code = await workspace.revision([parsed])
+        confirmation = await put_on_trial(workspace, code, [parsed], request)
         if confirmation.outcome.verdict is Verdict.ERROR:
             raise Blocked(Problem(Code.NOTHING_JUDGED, target.name, cause=confirmation.outcome.problem))
+        compared = None
+        if confirmation.passed:
+            compared = await compare_with_record(workspace, code, parsed, earlier, confirmation)
+        if strict and compared and compared.differences:
+            return Rechecked(confirmation.outcome, compared)
         tree = workspace.snapshot.tree
         dirty = await workspace.pool.repo.fields("diff-tree", "-r", "--name-only", head, tree)
         uncommitted = [path for path in dirty if path in confirmation.traced.loaded or path == target.path]
         checks = await composing.checks_of(workspace, confirmation, request, tree, [target.path], uncommitted)
-        record = composing.of_recheck(tree, RecordedFunction(target.path, target.name, parsed.function.digest), checks)
+        function = RecordedFunction(target.path, target.name, parsed.function.digest)
+        record = composing.of_recheck(tree, function, checks, compared)
         await notes.append(repo, head, composing.as_line(workspace, record), workspace.index)
-    return confirmation.outcome
+    return Rechecked(confirmation.outcome, compared, is_recorded=True)
 
 
 async def recheck_all(
-    checkout: Checkout, settings_for: Callable[[str], Settings]
-) -> AsyncIterator[tuple[Target, Outcome]]:
+    checkout: Checkout, settings_for: Callable[[str], Settings], strict: bool
+) -> AsyncIterator[tuple[Target, Rechecked]]:
     """Every function that is not current. One that cannot be judged ends as an error, and the rest go on."""
     for evidence in await status(checkout):
         if evidence.standing is not Standing.CURRENT:
             try:
                 yield (
                     evidence.target,
-                    await recheck(checkout, evidence.target, Request(), settings_for(evidence.target.path)),
+                    await recheck(checkout, evidence.target, Request(), settings_for(evidence.target.path), strict),
                 )
             except Blocked as refusal:
-                yield evidence.target, Outcome(Verdict.ERROR, refusal.problem)
+                yield evidence.target, Rechecked(Outcome(Verdict.ERROR, refusal.problem))
 
 
 async def put_on_trial(

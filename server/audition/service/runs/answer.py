@@ -26,7 +26,7 @@ NEITHER, ANY = "neither", "any"
 
 @dataclass(frozen=True)
 class Choice:
-    pick: str  # a group's name, NEITHER, or ANY for "it does not matter"
+    pick: str  # a group's name, NEITHER, or ANY for "it does not matter"; in a review also CURRENT or CANDIDATE
     expected: str | None = None  # with NEITHER: a Python expression, or `raises Name`
 
 
@@ -34,8 +34,8 @@ async def answer(
     checkout: Checkout, run: Run, choice: Choice, settings: Settings, editor: Editor, publish: Publish
 ) -> Answered:
     spec = spec_for_child(checkout, run, settings)
-    agreement, question = _asked(run, choice)
-    given = _as_answer(agreement, question, choice)
+    agreement, question = asked(run, choice)
+    given = as_answer(agreement, question, choice)
     if choice.pick == ANY:  # no test is new, so the evidence carries over
         child = child_of(run, spec, publish, given)
         own = {name: getattr(child.run, name) for name in ("id", "started", "parent", "answers")}
@@ -43,7 +43,7 @@ async def answer(
         return Answered(child.finish(State.DONE, checkout.store), None)
 
     tests = run.selection.tests if run.selection else ()
-    edit = user_tests.adding(checkout, run.target, tests, [_as_test(question, choice)])
+    edit = user_tests.adding(checkout, run.target, tests, [as_test(question, choice)])
     spec = spec_for_child(user_tests.seeing(checkout, edit), run, settings)
     child = child_of(run, spec, publish, given)
 
@@ -62,7 +62,7 @@ async def answer(
     return Answered(checked, edit.path)
 
 
-def _as_test(question: Disagreement, choice: Choice) -> Check:
+def as_test(question: Disagreement, choice: Choice) -> Check:
     check = _none_of(question, choice.expected) if choice.pick == NEITHER else question.checks.get(choice.pick)
     if check is None:
         raise Refusal(
@@ -72,7 +72,7 @@ def _as_test(question: Disagreement, choice: Choice) -> Check:
     return check
 
 
-def _asked(run: Run, choice: Choice) -> tuple[Agreement, Disagreement]:
+def asked(run: Run, choice: Choice) -> tuple[Agreement, Disagreement]:
     if not (run.agreement and run.agreement.disagreements):
         raise Refusal(f"Run {run.id} has no question to answer. See `audition show {run.id}`.")
     question = run.agreement.disagreements[0]
@@ -84,7 +84,7 @@ def _asked(run: Run, choice: Choice) -> tuple[Agreement, Disagreement]:
     return run.agreement, question
 
 
-def _as_answer(agreement: Agreement, question: Disagreement, choice: Choice) -> Answer:
+def as_answer(agreement: Agreement, question: Disagreement, choice: Choice) -> Answer:
     if choice.pick == ANY:
         return Answer("any", question.call, split=agreement.split(question))
     if choice.pick == NEITHER:

@@ -63,6 +63,8 @@ async def check_again(
 
 
 def require_current(checkout: Checkout, run: Run) -> None:
+    if run.baseline:
+        raise Refusal(f"Run {run.id} is a review, so it has no replies. Change the code, and review it again.")
     if run.state is not State.DONE:
         raise Refusal(f"Run {run.id} did not finish. Generate again.")
     for original, parsed in zip(run.originals, checkout.parsed(run.targets), strict=True):

@@ -21,8 +21,7 @@ from audition.platform.tasks import together
 from audition.python.calls import calls_in
 from audition.sampling.prompt import build_prompt, inputs_prompt
 from audition.service.checkout import Checkout
-from audition.service.comparing.comparison import MAX_SEARCHED
-from audition.service.comparing.limits import ALLOW, may_invent
+from audition.service.comparing.limits import ALLOW, MAX_SEARCHED, may_invent
 from audition.service.comparing.versions import Versions
 from audition.service.comparing.workers import Workers
 from audition.service.editor import Editor
@@ -147,14 +146,10 @@ async def _evaluated(
     """By call, the commonest result first."""
     has_current = not spec.parsed[0].function.is_stub
     distinct = dict(Counter(changes).most_common(MAX_SEARCHED - has_current))
-    versions, votes = (
-        Versions.of(base, list(distinct), spec.targets, has_current),
-        [*[0] * has_current, *distinct.values()],
-    )
-    places = range(len(votes))
-    workers = Workers(
-        runner, list(map(versions.marked, places)), Job(tests=(), modules=versions.paths), True, may_fail=places
-    )
+    current = base.before(edit for edits in distinct for edit in edits)
+    versions = Versions.of([*[current] * has_current, *map(current.after, distinct)], spec.targets, has_current)
+    votes, job = [*[0] * has_current, *distinct.values()], Job(tests=(), modules=versions.paths_of(spec.targets))
+    workers = Workers(runner, versions.marked(), job, True, may_fail=range(len(votes)))
     async with contextlib.aclosing(workers):
         findings = await evaluate(workers, Seeds(versions.compared, await workers.describe(), may_invent=True), calls)
     examples = []

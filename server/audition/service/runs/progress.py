@@ -43,7 +43,10 @@ class Progress:
             self._change(lambda c: c.program == program and not c.outcome, so_far=(passed, ended))
 
     def judge(self, name: str, outcome: Outcome) -> None:
-        self._change(lambda candidate: candidate.id == name, outcome=outcome, so_far=None)
+        self.change(name, outcome=outcome, so_far=None)
+
+    def change(self, name: str, **fields: object) -> None:
+        self._change(lambda candidate: candidate.id == name, **fields)
 
     def finish(self, state: State, store: Store) -> Run:
         """Settle whatever a cancel left open, recommend a candidate, and keep the run."""

@@ -28,12 +28,11 @@ class Answered:
 
 def adding(checkout: Checkout, target: Target, tests: Iterable[str], checks: Sequence[Check]) -> FileEdit:
     """Add to the file whose names they use, or that holds most of `tests`, or to a new one. Nothing is written yet."""
-    path = checkout.relative(checkout.root / (checks[0].file or _file_for(checkout, target, tests)))
+    path = checkout.relative(checkout.root / (checks[0].file or file_for(checkout, target, tests)))
     file, before = checkout.root / path, checkout.content_if_any(path)
     if not os.access(file if file.exists() else file.parent, os.W_OK):
         raise Refusal(f"{path} is read-only. Make it writable, and try again.")
-    name = checkout.parsed([target])[0].function.node.name
-    return FileEdit(path, before, with_tests(before or b"", path, name, checks))
+    return FileEdit(path, before, with_tests(before or b"", path, target.plain_name, checks))
 
 
 def seeing(checkout: Checkout, edit: FileEdit) -> Checkout:
@@ -52,7 +51,7 @@ async def write(checkout: Checkout, edit: FileEdit, editor: Editor) -> None:
         write_files(checkout.root, edits)
 
 
-def _file_for(checkout: Checkout, target: Target, tests: Iterable[str]) -> str:
+def file_for(checkout: Checkout, target: Target, tests: Iterable[str]) -> str:
     module = PurePosixPath(target.path)
     stem = (module.parent.name if module.stem == "__init__" else module.stem).strip("_")
     files = Counter(TestId.of(test).file for test in tests)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import msgspec
 
 from audition.model import digest
 from audition.model.agreement import Answer
 from audition.model.checks import Environment, Outcome, Selection, SuiteRun, Verdict
+from audition.model.review import CANDIDATE, CURRENT, ReviewedFunction, TestChange
 from audition.model.run import Candidate, Request, Run
 from audition.storage.parts import StoredEnvironment
 from audition.storage.record.statement import (
@@ -17,7 +19,9 @@ from audition.storage.record.statement import (
     Generation,
     RecordedAttempt,
     RecordedChoice,
+    RecordedDifference,
     RecordedSuite,
+    RecordedTestChange,
 )
 
 
@@ -104,6 +108,18 @@ def actions(run: Run, earlier: Sequence[Run], chosen: str, included: Sequence[st
     yield Action("chose the recommended candidate" if chosen == run.recommended else "chose another candidate", chosen)
 
 
+def differences(functions: Sequence[ReviewedFunction]) -> tuple[RecordedDifference, ...]:
+    return tuple(
+        RecordedDifference(str(own.target), found.call, found.results[CURRENT], found.results[CANDIDATE], own.shown_by)
+        for own in functions
+        for found in own.differences[:1]
+    )
+
+
+def test_changes(changes: Sequence[TestChange]) -> tuple[RecordedTestChange, ...]:
+    return tuple(RecordedTestChange(own.test, own.change, own.as_it_was.value) for own in changes)
+
+
 def _answered(answer: Answer) -> Action:
     did = {
         "group": "answered a question",
@@ -116,6 +132,7 @@ def _answered(answer: Answer) -> Action:
 
 def _attempt(candidate: Candidate) -> RecordedAttempt:
     outcome, reply = candidate.outcome or Outcome(Verdict.ERROR), candidate.origin.reply
+    source = candidate.review.source if candidate.review else None
     return RecordedAttempt(
         id=candidate.id,
         verdict=outcome.verdict.value,
@@ -129,4 +146,5 @@ def _attempt(candidate: Candidate) -> RecordedAttempt:
         settings=reply.sent,
         input_tokens=reply.input_tokens,
         output_tokens=reply.output_tokens,
+        source=PurePath(source).name if source and source.startswith(("/", ".")) else source,
     )

@@ -88,6 +88,7 @@ class RecordedAttempt(Value, frozen=True):
     settings: dict[str, float | int | str]
     input_tokens: int
     output_tokens: int
+    source: str | None = None  # in a review: the working tree, a revision, or the name of a folder or a patch
 
 
 class Generation(Value, frozen=True):
@@ -124,6 +125,22 @@ class Action(Value, frozen=True):
     what: str
 
 
+class RecordedDifference(Value, frozen=True):
+    """A call on which a function behaves otherwise than it did: on a review's base, or in its last record."""
+
+    function: str
+    call: str
+    before: str
+    after: str
+    shown_by: tuple[str, ...]
+
+
+class RecordedTestChange(Value, frozen=True):
+    test: str
+    change: Literal["edited", "skipped", "removed"]
+    as_it_was: EndingName
+
+
 class _Predicate(Value, frozen=True, kw_only=True):
     event: Literal["accept", "recheck"]
     created: Time
@@ -134,6 +151,8 @@ class _Predicate(Value, frozen=True, kw_only=True):
     choice: RecordedChoice | None = None
     earlier_runs: tuple[EarlierRun, ...] = ()
     person: tuple[Action, ...] = ()
+    differences: tuple[RecordedDifference, ...] = ()
+    test_changes: tuple[RecordedTestChange, ...] = ()
 
 
 class PredicateV1(_Predicate, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from audition.model import Value
-from audition.storage.parts import StoredEnvironment, StoredReply, StoredTarget, VerdictName
+from audition.storage.parts import EndingName, StoredEnvironment, StoredReply, StoredTarget, VerdictName
 from audition.storage.runs.v1 import AnswerV1, CaseResultV1, CheckV1, DifferenceV1, PromptV1, RequestV1
 
 ScopeName = Literal["body", "function", "file", "project"]
@@ -83,17 +83,6 @@ class DroppedV2(Value, frozen=True):
     scope: ScopeName | None
 
 
-class CandidateV2(Value, frozen=True):
-    id: str
-    origin: OriginV2
-    edits: tuple[PackedEditV2, ...]
-    texts: tuple[str, ...]
-    impact: ImpactV2
-    program: str | None
-    dropped: tuple[DroppedV2, ...]
-    outcome: OutcomeV2 | None
-
-
 class CheckV2(CheckV1, frozen=True):
     file: str | None = None
     like: str | None = None
@@ -103,6 +92,83 @@ class DisagreementV2(Value, frozen=True):
     call: str
     results: dict[str, str]
     checks: dict[str, CheckV2] = {}
+
+
+class UntestedStatementV2(Value, frozen=True):
+    line: int
+    text: str
+
+
+class ReviewedFunctionV2(Value, frozen=True):
+    target: StoredTarget
+    behaviour: Literal["differs", "same", "not measured", "untested", "new", "removed"]
+    line: int
+    digest: str
+    cause: Literal["code", "wording", "reads"]
+    moved_from: str | None
+    inputs: int
+    calls: int
+    obstacle: str | None
+    limits: tuple[str, ...]
+    differences: tuple[DisagreementV2, ...]
+    is_indirect: bool
+    shown_by: tuple[str, ...]
+    caught_by: tuple[str, ...]
+    untested: tuple[UntestedStatementV2, ...]
+
+
+class TestChangeV2(Value, frozen=True):
+    test: str
+    change: Literal["edited", "skipped", "removed"]
+    as_it_was: EndingName
+    message: str
+    hides_a_failure: bool
+
+
+class ReviewV2(Value, frozen=True):
+    source: str
+    functions: tuple[ReviewedFunctionV2, ...]
+    test_changes: tuple[TestChangeV2, ...]
+    already_failing: tuple[str, ...]
+    flaky: tuple[str, ...]
+    failing_on_base: tuple[str, ...]
+    on_others_tests: dict[str, tuple[int, int]]
+    remarks: tuple[ProblemV2, ...]
+    modes: dict[str, str]
+    left_out: tuple[str, ...]
+
+
+class AddedTestV2(Value, frozen=True):
+    path: str
+    function: str
+    check: CheckV2
+
+
+class ReviewRequestV2(Value, frozen=True):
+    sources: tuple[str, ...]
+    folder: str
+    base: str | None
+    strict: bool
+    added_tests: tuple[AddedTestV2, ...]
+
+
+class BaselineV2(Value, frozen=True):
+    request: ReviewRequestV2
+    commit: str
+    head: str
+    path: str
+
+
+class CandidateV2(Value, frozen=True):
+    id: str
+    origin: OriginV2
+    edits: tuple[PackedEditV2, ...]
+    texts: tuple[str, ...]
+    impact: ImpactV2
+    program: str | None
+    dropped: tuple[DroppedV2, ...]
+    outcome: OutcomeV2 | None
+    review: ReviewV2 | None = None
 
 
 class TrialV2(Value, frozen=True):
@@ -148,3 +214,4 @@ class RunV2(Value, frozen=True):
     parent: str | None
     answers: tuple[AnswerV1, ...]
     comments: tuple[str, ...]
+    baseline: BaselineV2 | None = None

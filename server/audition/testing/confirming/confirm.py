@@ -30,6 +30,7 @@ class Confirmation:
     traced: Report  # the relevant tests alone: what they read, and which functions they ran
     suite: SuiteRun | None = None  # None where there is no commit, and so only the relevant tests ran
     failed_uncommitted: bool = False  # what rejected it is a test that the commit does not hold
+    uses_service: bool = False
 
     @property
     def passed(self) -> bool:
@@ -41,7 +42,7 @@ async def confirm_relevant(runner: Runner, plan: Plan, revision: Revision) -> Co
     outcome = judge(plan, report)
     # A test that stopped early has not shown all that it uses.
     traced = report if outcome.verdict is Verdict.PASSED else dataclasses.replace(report, ran=None)
-    return Confirmation(outcome, plan.selection, traced)
+    return Confirmation(outcome, plan.selection, traced, uses_service=plan.uses_service)
 
 
 async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -> Confirmation:

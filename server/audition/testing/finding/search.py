@@ -20,7 +20,7 @@ from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
 
-_PROBE_SECONDS = 60
+PROBE_SECONDS = 60
 _BRIEF_PROBE_SECONDS = 5  # for the files that name nothing near the functions
 _MANY_FILES = 100
 _FOLLOWING_SECONDS = 0.05  # of the tests that follow the relevant ones in their files, and are watched
@@ -101,9 +101,9 @@ class Search:
 
     async def _probe(self, near_files: Sequence[str]) -> Report:
         seconds = self.runner.project.settings.probe_seconds
-        brief_seconds = _PROBE_SECONDS if self.question.on_trial else _BRIEF_PROBE_SECONDS
+        brief_seconds = PROBE_SECONDS if self.question.on_trial else _BRIEF_PROBE_SECONDS
         named_files = (TestId.of(test).file for test in (*self.question.every_test.examples, *self.question.also))
-        probe = Probe((*named_files, *near_files), seconds or _PROBE_SECONDS, seconds or brief_seconds)
+        probe = Probe((*named_files, *near_files), seconds or PROBE_SECONDS, seconds or brief_seconds)
         lanes = max(1, min(self.runner.scratches.size, self.references.test_files))
         arguments = ["--tb=native"]  # the quickest style that shows every cause
         if self.references.test_files > _MANY_FILES:  # rewriting their assertions takes most of the first import

@@ -18,35 +18,33 @@ from audition.platform.files import overwrite
 from audition.python.paths import is_test_file
 from audition.testing.running.project import Project
 from audition.testing.running.report import Report, events_in
-from audition.testing.running.version import Timeout, Version
+from audition.testing.running.version import MARKS_IN_A_FORK, Timeout, Version
 
 # In a file's text, this becomes the path of the log of control hits. Code that runs under `python -I` or with an empty
 # environment could not find that log in any other way.
 HITS_PLACEHOLDER = "'<audition: the log of hits>'"
 GRACE_SECONDS = 3  # how long a test may run on after an accept's time for other tests has ended
 
-_MAX_MARKS = 4096
-
 OnResult = Callable[[int, int], None]  # how many tests have passed, of how many so far
 
 
 def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
     """Write all that the guest expects to find when Python starts."""
-    copy = project.installed_copy
+    copy, sources = project.installed_copy, {project.target, *(path for path, _, _ in version.marks)}
     place = Place(
         checkout=str(project.root),
         scratch=str(scratch.tree),
-        changed=[path for path in version.revision.files if path == project.target or not is_test_file(path)],
+        changed=[path for path in version.revision.files if path in sources or not is_test_file(path)],
         installed_copy=str(copy[1]) if copy else None,
         watch=version.watch and not version.is_repeatable,  # nothing is cached or forked on the strength of that
         mark=version.watch,
         trace=version.trace,
     )
-    marks = [(str(scratch.tree / path), line, column) for path, line, column in version.marks[:_MAX_MARKS]]
+    marks = [(str(scratch.tree / path), line, column) for path, line, column in version.marks]
     files = {
         "place.json": msgspec.json.encode(place),
         "marks.json": msgspec.json.encode(marks),
-        "marks": bytes(_MAX_MARKS),
+        "marks": bytes(max(len(marks), MARKS_IN_A_FORK)),
         **dict.fromkeys(("events", "hits", "loaded", "ran", "answer"), b""),
     }
     for name, content in files.items():

@@ -21,7 +21,7 @@ from audition.testing.running.channel import Deadline, OnResult
 from audition.testing.running.forkserver import ForkServer, Mode
 from audition.testing.running.project import Project
 from audition.testing.running.report import Report
-from audition.testing.running.version import Timeout, Version
+from audition.testing.running.version import MARKS_IN_A_FORK, Timeout, Version
 from audition.testing.running.worker import Worker
 
 _STARTING = Timeout(60, renewed=True)
@@ -125,7 +125,8 @@ class Runner:
 
     def _may_fork(self, version: Version) -> bool:
         ours, theirs = self._forks_for, version.revision
-        return bool(self._modes and ours and (ours.base, ours.files.keys()) == (theirs.base, theirs.files.keys()))
+        is_alike = ours is not None and (ours.base, ours.files.keys()) == (theirs.base, theirs.files.keys())
+        return bool(self._modes) and is_alike and len(version.marks) <= MARKS_IN_A_FORK
 
     def _suits_warm(self, version: Version, job: Job) -> bool:
         if self._collected is None or version.swap is None or job.tests is None or job.files:

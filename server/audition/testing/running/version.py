@@ -6,6 +6,7 @@ from audition.guest.audition_guest.messages import Swap
 from audition.model.code import Revision
 
 Position = tuple[str, int, int]  # a statement's file, line and column
+MARKS_IN_A_FORK = 4096  # a process that waits to fork has made room for this many
 
 
 @dataclass(frozen=True)

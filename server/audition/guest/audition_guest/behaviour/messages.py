@@ -49,7 +49,7 @@ class Call(TypedDict):
     given: dict[str, View]
     outcome: Outcome
     by_chance: bool  # it drew on `random`
-    shows: bool  # False while no call has been seen to return or to change anything
+    shows: bool  # False while no call of this function has been seen to return or to change anything
     is_cut: bool  # some value was too large to be seen whole
 
 
@@ -63,6 +63,7 @@ class Start(TypedDict):
     """The job of a worker, which waits to run trials."""
 
     may_build: bool  # constructors may be run, to write the tests' parameters as code
+    optional_modules: list[str]  # to import beside the job's own. No test imports them, so that may fail
 
 
 class TestCode(TypedDict):
@@ -82,7 +83,7 @@ class Ready(TypedDict):
     tests: dict[str, TestCode]  # by id
     imports: dict[str, dict[str, str]]  # by module path and then by name, the statement that imports it
     signatures: dict[str, Signature]
-    test_files: dict[str, str]  # by path, the text of some of those tests' files
+    test_files: dict[str, str]  # by path, the text of those tests' files
 
 
 NOTHING_READY = Ready(tests={}, imports={}, signatures={}, test_files={})
@@ -99,6 +100,13 @@ class Attempt(TypedDict):
     seconds: float  # of the processor's time
 
 
+class Focus(TypedDict):
+    """One of several compared functions, as one version has it."""
+
+    marks: str  # its own statements, as a number in hex with a byte for each mark
+    homes: dict[str, str]  # if this version has it in another module than the attempts name: that module's path
+
+
 class Batch(TypedDict):
     attempts: list[Attempt]
     readers: list[str]  # the attributes, and with `()` the methods, through which the tests look at objects
@@ -106,6 +114,7 @@ class Batch(TypedDict):
     seconds: float  # by the clock. No attempt starts after that
     is_isolated: bool  # run each in a fork that has run nothing else, unless its fixtures are slow to make
     tears_down: bool  # afterwards, end as pytest would, since the tests' set-up may have built things in a service
+    focus: Focus | None  # with one, only that function's statements count as compared
 
 
 class Seen(TypedDict):
@@ -114,5 +123,6 @@ class Seen(TypedDict):
     outcome: Outcome
     marks: str  # which of the compared statements ran
     reaching: list[int]  # the steps that ran any
+    beyond_focus: bool  # marked statements of other functions ran too
     by_chance: bool
     seconds: float

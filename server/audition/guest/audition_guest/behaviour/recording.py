@@ -37,7 +37,8 @@ class _Log:
     def __init__(self) -> None:
         self.job: Watch = channel.read("given")
         self.characters_left, self.written_in_test = _MAX_CHARACTERS, 0
-        self.shows_something, self.parts_left = False, _STATE_PARTS
+        self.parts_left = _STATE_PARTS
+        self.showing: set[str] = set()  # the functions that have been seen to return or to change something
         self._written: set[str] = set()
         atexit.register(_finish_all)
 
@@ -116,7 +117,7 @@ class _Watched:
             self._write(function)
         if self._function:
             self._given = {name: self._of_state.of(value) for name, value in self._arguments.items()}
-            self._state_before = None if log.shows_something else self._whole_state()
+            self._state_before = None if function in log.showing else self._whole_state()
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -159,12 +160,13 @@ class _Watched:
 
     def finish(self) -> None:
         log, outcome = _log(), {RESULT: self._outcome.pop(RESULT), **self._outcome}
-        if not log.shows_something:
+        if self._function not in log.showing:
             has_effect = any(not subject.isidentifier() for subject in list(outcome)[1:])
-            log.shows_something = outcome[RESULT] is not None or has_effect or self._whole_state() != self._state_before
+            if outcome[RESULT] is not None or has_effect or self._whole_state() != self._state_before:
+                log.showing.add(self._function)
         by_chance, is_cut = self._by_chance, self._viewer.is_cut or self._of_state.is_cut
         log.parts_left -= self._of_state.parts_seen
-        shows = log.shows_something
+        shows = self._function in log.showing
         log.add(
             Call(
                 function=self._function,

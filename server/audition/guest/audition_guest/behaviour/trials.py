@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from .. import marks
 from . import chance, effects, kinds
 from .limits import Guard, Stopped
-from .messages import END_OF_BLOCK, HANGS, Attempt, Outcome, Seen
+from .messages import END_OF_BLOCK, HANGS, Attempt, Batch, Outcome, Seen
 from .views import Viewer
 
 _VIEWED_PARTS = 5_000
@@ -37,7 +37,7 @@ async def run(
     home: Mapping[str, Any],
     given: Mapping[str, Any],
     shared: Mapping[str, Any],
-    readers: list[str],
+    batch: Batch,
     guard: Guard,
 ) -> Seen | None:
     """`given` are the test's arguments. `shared` holds, by their names, the modules whose variables are watched."""
@@ -49,7 +49,8 @@ async def run(
     if not attempt["in_test"] and any(waits):  # only an asynchronous test has a loop to wait in
         return None
     names, outcome, reaching = {**home, **given}, Outcome(), []
-    viewer, ran = Viewer(readers, _VIEWED_PARTS), 0
+    viewer, ran = Viewer(batch["readers"], _VIEWED_PARTS), 0
+    focus = int(batch["focus"]["marks"], 16) if batch["focus"] else -1
     chance.seed(attempt["seed"])
     state = random.getstate()
     marks.take()
@@ -70,9 +71,8 @@ async def run(
                     else:
                         outcome[str(number)] = viewer.of(value)
                     finally:
-                        if just_ran := marks.take():
-                            reaching.append(number)
-                            ran |= just_ran
+                        ran |= (just_ran := marks.take())
+                        reaching += [number] * bool(just_ran & focus)
             for name, value in dict(_variables(steps, names, home, given)).items():
                 outcome[name] = viewer.of(value)
             for name, module in shared.items():
@@ -81,7 +81,14 @@ async def run(
     if guard.was_stopped or (HANGS in outcome.values()) != guard.hung:
         return None
     by_chance = random.getstate() != state
-    return Seen(outcome=outcome, marks=f"{ran:x}", reaching=reaching, by_chance=by_chance, seconds=0)
+    return Seen(
+        outcome=outcome,
+        marks=f"{ran & focus:x}",
+        reaching=reaching,
+        beyond_focus=bool(ran & ~focus),
+        by_chance=by_chance,
+        seconds=0,
+    )
 
 
 async def _take(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import functools
 import gc
 import json
@@ -24,7 +25,6 @@ from .masks import SCRATCH
 from .messages import Attempt, Batch, Ready, Seen, Start
 from .signatures import signatures
 
-_MAX_FILES = 3
 _processor_time = time.process_time
 
 
@@ -70,17 +70,21 @@ class _Project:
         functions = ((item, in_test.function_of(item)) for item in session.items)
         self._tests = {id_of(item): (item, function) for item, function in functions if function}
         self._modules = {str(path.relative_to(SCRATCH)): import_target(path) for path in paths if path.exists()}
+        for path in (path for path in start["optional_modules"] if Path(SCRATCH, path).exists()):
+            with contextlib.suppress(Exception, SystemExit):  # its functions then get no input, and are reported so
+                self._modules[path] = import_target(Path(SCRATCH, path))
         tests = {name: in_test.code_of(*test, start["may_build"]) for name, test in self._tests.items()}
         imports = {path: _imports(module) for path, module in self._modules.items()}
         written = {name: code for name, code in tests.items() if code}
         names = {name for code in written.values() for name in re.findall(r"\w+", code["source"])}
         files = list(dict.fromkeys(function.__code__.co_filename for _, function in self._tests.values()))
-        texts = {os.path.relpath(file, SCRATCH): "".join(linecache.getlines(file)) for file in files[:_MAX_FILES]}
+        texts = {os.path.relpath(file, SCRATCH): "".join(linecache.getlines(file)) for file in files}
         found = signatures(self._modules.values(), names)
         self.ready = Ready(tests=written, imports=imports, signatures=found, test_files=texts)
 
     def attempt(self, attempt: Attempt, batch: Batch, guard: Guard) -> Seen | None:
-        test, module = self._tests.get(attempt["home"]), self._modules.get(attempt["home"])
+        homes = batch["focus"]["homes"] if batch["focus"] else {}
+        test, module = self._tests.get(attempt["home"]), self._modules.get(homes.get(attempt["home"], attempt["home"]))
         if not (test or module):
             return None
         home = test[1].__globals__ if test else vars(module)
@@ -91,7 +95,7 @@ class _Project:
         def body(given: dict[str, Any]) -> Coroutine[Any, Any, Seen | None]:
             # A parameter that has a step must come from that step, or the trial could not stand alone as a test.
             fixtures = {name: value for name, value in given.items() if not (code and code["parameters"].get(name))}
-            return trials.run(attempt, home, fixtures, shared, batch["readers"], guard)
+            return trials.run(attempt, home, fixtures, shared, batch, guard)
 
         started = _processor_time()
         seen = in_test.run(*test, body) if test and attempt["in_test"] else in_test.finished(body({}))

@@ -1,0 +1,125 @@
+"""What a review finds out about a change that anyone may have made."""
+
+from enum import StrEnum
+from typing import Literal
+
+from audition.model import Value
+from audition.model.agreement import Check, Disagreement
+from audition.model.checks import Ending
+from audition.model.code import Target
+from audition.model.problems import Problem
+
+WORKING_TREE = "working tree"
+CURRENT, CANDIDATE = "current", "candidate"  # the two sides of a difference
+
+
+class AddedTest(Value, frozen=True):
+    """One that an answer made, and that every candidate of the review therefore has."""
+
+    path: str
+    function: str  # the name of what it tests
+    check: Check
+
+
+class ReviewRequest(Value, frozen=True):
+    sources: tuple[str, ...] = ()  # revisions, folders and patch files, as the user wrote them
+    folder: str = "."  # from which those paths start
+    base: str | None = None
+    strict: bool = False
+    added_tests: tuple[AddedTest, ...] = ()
+
+
+class Baseline(Value, frozen=True):
+    """What a review's candidates are held against."""
+
+    request: ReviewRequest
+    commit: str
+    head: str  # as it was then
+    path: str  # a changed file, whose folder decides the settings and the interpreter
+
+
+class Behaviour(StrEnum):
+    DIFFERS = "differs"
+    SAME = "same"
+    NOT_MEASURED = "not measured"
+    UNTESTED = "untested"
+    NEW = "new"
+    REMOVED = "removed"
+
+
+class Cause(StrEnum):
+    """Why a function is listed."""
+
+    CODE = "code"
+    WORDING = "wording"  # only its docstring changed, or it is a stub on both sides, so there is nothing to run
+    READS = "reads"  # it is unchanged, but reads a changed constant, import or class attribute
+
+
+class UntestedStatement(Value, frozen=True):
+    line: int
+    text: str
+
+
+class ReviewedFunction(Value, frozen=True):
+    target: Target
+    behaviour: Behaviour  # NOT_MEASURED with no obstacle until it has been compared
+    line: int = 0  # of its `def`, from 1; 0 if it was removed
+    digest: str = ""  # of its text
+    cause: Cause = Cause.CODE
+    moved_from: str | None = None
+    inputs: int = 0
+    calls: int = 0  # how many of the inputs are the tests' own calls
+    obstacle: str | None = None
+    limits: tuple[str, ...] = ()
+    differences: tuple[Disagreement, ...] = ()  # between CURRENT and CANDIDATE
+    is_indirect: bool = False  # they come of another function's change, and remain if this one's is taken back
+    shown_by: tuple[str, ...] = ()  # tests that pass with its change, and fail without it
+    caught_by: tuple[str, ...] = ()  # failing tests that run it
+    untested: tuple[UntestedStatement, ...] = ()  # the changed statements that no test ran
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.behaviour is Behaviour.NOT_MEASURED and self.obstacle is None
+
+    @property
+    def is_unexplained(self) -> bool:
+        """It differs, and nothing says that this was meant."""
+        return self.behaviour is Behaviour.DIFFERS and not (self.shown_by or self.is_indirect)
+
+    @property
+    def is_open(self) -> bool:
+        """It needs an answer."""
+        return self.is_unexplained and not self.caught_by
+
+
+class TestChange(Value, frozen=True):
+    """One of the base's tests that no longer runs as it did."""
+
+    test: str
+    change: Literal["edited", "skipped", "removed"]
+    as_it_was: Ending  # how the base's version ends on the candidate's code
+    message: str = ""
+    hides_a_failure: bool = False  # it passed on the base, would fail now, and nothing explains that
+
+
+class Review(Value, frozen=True):
+    """One candidate's."""
+
+    source: str
+    functions: tuple[ReviewedFunction, ...] = ()
+    test_changes: tuple[TestChange, ...] = ()
+    already_failing: tuple[str, ...] = ()  # on the base too
+    flaky: tuple[str, ...] = ()
+    failing_on_base: tuple[str, ...] = ()  # of its new and edited tests
+    on_others_tests: dict[str, tuple[int, int]] = {}  # by candidate: how many of its new tests this passes, of how many
+    remarks: tuple[Problem, ...] = ()  # on what no test or comparison can cover
+    modes: dict[str, str] = {}  # git's, for each file that it makes executable, or no longer so
+    left_out: tuple[str, ...] = ()  # changed paths that its edits lack: links, submodules, filtered and huge files
+
+    def is_clear(self, strict: bool) -> bool:
+        """Its tests' verdict aside."""
+        doubtful = (Behaviour.DIFFERS, Behaviour.NOT_MEASURED, Behaviour.UNTESTED) if strict else ()
+        return not (
+            any(function.is_unexplained or function.behaviour in doubtful for function in self.functions)
+            or any(change.hides_a_failure for change in self.test_changes)
+        )

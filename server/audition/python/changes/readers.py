@@ -1,0 +1,101 @@
+"""The unchanged functions that read a changed constant, import or class attribute."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from audition.model.code import Target
+from audition.python.changes.comparison import FileComparison
+from audition.python.changes.definitions import Definition, Kind, Outline, outline_if_python
+from audition.python.changes.mentions import attributes, mentioned, root_name
+
+
+@dataclass
+class _ChangedNames:
+    in_module: set[str] = field(default_factory=set)
+    after_a_dot: set[str] = field(default_factory=set)
+
+    def add(self, owner: str, names: Iterable[str]) -> None:
+        (self.after_a_dot if owner else self.in_module).update(names)
+
+    def are_read_by(self, definition: Definition) -> bool:
+        # In a class's body, as in a method's defaults, the class's attributes need no dot.
+        plain = self.in_module | self.after_a_dot if definition.owner else self.in_module
+        if not any(name in definition.text for name in plain | self.after_a_dot):
+            return False
+        return bool(plain & mentioned(*definition.nodes) or self.after_a_dot & attributes(*definition.nodes))
+
+    def add_derived(self, outline: Outline) -> None:
+        """The names that are computed from these."""
+        assignments = [found for found in outline.walk() if found.kind is Kind.ASSIGNMENT]
+        while derived := [found for found in assignments if self.are_read_by(found)]:
+            for found in derived:
+                self.add(found.owner, found.bound)
+                assignments.remove(found)
+
+
+def readers(files: Sequence[FileComparison]) -> Iterator[Target]:
+    """In the changed files themselves."""
+    changed = {file.path: _changed_names(file) for file in files}
+    for file in files:
+        touched = {*file.changed, *file.added}
+        yield from (Target(file.path, found.name) for found in _reading(file.after, changed) if found not in touched)
+
+
+def altered_names(files: Sequence[FileComparison]) -> set[str]:
+    """An unchanged file can hold a reader only if its text has one of these."""
+    return {name for names in _altered(files).values() for name in names.in_module | names.after_a_dot}
+
+
+def readers_elsewhere(files: Sequence[FileComparison], unchanged: Mapping[str, bytes]) -> Iterator[Target]:
+    altered = _altered(files)
+    for path, content in unchanged.items():
+        if outline := outline_if_python(path, content):
+            # Any object may have an attribute of the same name, so the file must at least name the changed class.
+            words = set(re.findall(r"\w+", outline.module.text))
+            known = {file.path for file in files if any(old.owner[:-1] in words for old in file.edited)}
+            changed = {p: names if p in known else _ChangedNames(names.in_module) for p, names in altered.items()}
+            yield from (Target(path, found.name) for found in _reading(outline, changed))
+
+
+def _reading(outline: Outline, changed: Mapping[str, _ChangedNames]) -> Iterator[Definition]:
+    own = changed.get(outline.module.path, _ChangedNames())
+    names = _ChangedNames(set(own.in_module), set(own.after_a_dot))
+    statements = [*outline.walk()]
+    imported = [name for found in statements for name in found.imported]
+    for path, other in changed.items():
+        if other is not own:
+            homes = {"", *path.removesuffix(".py").split("/")}  # a package may pass on its modules' names
+            direct = [name for name in imported if name.source and name.source.rpartition(".")[2] in homes]
+            names.in_module |= {name.bound for name in direct if name.name in other.in_module}
+            names.in_module |= other.in_module if any(name.name == "*" for name in direct) else set()
+            is_imported = any(name.name.rpartition(".")[2] in homes for name in imported)
+            names.after_a_dot |= other.after_a_dot | (other.in_module if is_imported else set())
+    if names != own:
+        names.add_derived(outline)
+    return (found for found in statements if found.kind is Kind.FUNCTION and names.are_read_by(found))
+
+
+def _altered(files: Sequence[FileComparison]) -> dict[str, _ChangedNames]:
+    """The names that had a value before, and now have another. No unchanged file can rely on a new one."""
+    found = {}
+    for file in (file for file in files if file.is_rewritten):
+        names, existing = _changed_names(file), {name for old in file.before.walk() for name in old.bound}
+        found[file.path] = _ChangedNames(names.in_module & existing, names.after_a_dot & existing)
+    return found
+
+
+def _changed_names(file: FileComparison) -> _ChangedNames:
+    """The constants, imports and class attributes that changed, and those that are computed from them."""
+    names = _ChangedNames()
+    for statement, imported in (*file.new_imports, *file.lost_imports):
+        names.add(statement.owner, [imported.bound])
+    for part in (part for whole in (*file.new, *file.edited) for part in whole.walk()):
+        if part.kind not in (Kind.FUNCTION, Kind.CLASS, Kind.IMPORT) and not part.members:
+            names.add(part.owner, part.bound | _mutated(part))
+    names.add_derived(file.after)
+    return names
+
+
+def _mutated(statement: Definition) -> set[str]:
+    return {name for node in statement.nodes if (name := root_name(node))}

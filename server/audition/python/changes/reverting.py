@@ -1,0 +1,35 @@
+"""Put some functions back as they were, and leave the rest of a change in place."""
+
+from collections.abc import Collection
+
+from audition.model.code import FileEdit
+from audition.python.changes.carry import carry
+from audition.python.changes.conflict import Conflict
+from audition.python.changes.contents import encoded, read
+from audition.python.changes.definitions import Kind
+from audition.python.changes.mentions import attributes, mentioned
+
+
+def with_former(edit: FileEdit, names: Collection[str]) -> bytes | None:
+    """The edit's result, with these functions as it found them, and what it removed that they need. None if unclear."""
+    try:
+        before, after = read(edit.path, edit.before), read(edit.path, edit.after)
+        bound = {name for member in after.members for name in member.bound}
+        kinds = (Kind.ASSIGNMENT, Kind.CLASS)
+        lost = [member for member in before.members if member.kind in kinds and member.bound.isdisjoint(bound)]
+        removed = [own for name, own in before.module.functions.items() if name not in after.module.functions]
+        needed = [own for name, own in before.module.functions.items() if name in names]
+        used = set[str]()
+        for function in needed:  # which grows
+            used |= mentioned(function.node) | attributes(function.node)
+            needed += [own for own in removed if own.node.name in used and own not in needed]
+        in_lost_class = {name for member in lost for name in member.bound}
+        whole = [own.name for own in needed if own.name in names or own.name.partition(".")[0] not in in_lost_class]
+        content = carry(FileEdit(edit.path, edit.before, edit.before), edit.after or b"", replace=True, whole=whole)
+        reverted = read(edit.path, content)
+        bound = {name for member in reverted.members for name in member.bound}
+        # At the end of the file, since a function's body looks its names up only when it runs.
+        restored = [line for member in lost if member.bound & used - bound for line in ("\n", *member.lines)]
+        return encoded([*reverted.module.lines, *restored], reverted, content, True) if restored else content
+    except Conflict:
+        return None

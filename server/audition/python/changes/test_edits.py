@@ -1,0 +1,66 @@
+"""What some edits do to the text of a project's tests."""
+
+import ast
+import re
+from collections.abc import Sequence
+
+from audition.model.code import FileEdit
+from audition.model.test_id import TestId
+from audition.python.changes.canonical import canonical
+from audition.python.changes.comparison import compare
+from audition.python.changes.reverting import with_former
+from audition.python.locate import Function, statements
+
+
+class TestEdits:
+    def __init__(self, edits: Sequence[FileEdit]) -> None:
+        """`edits` are to test files, their helpers and data, and pytest's settings."""
+        self._edits = {edit.path: edit for edit in edits}
+        self._files = {edit.path: compare(edit) for edit in edits}
+
+    def before(self, test: TestId) -> Function | None:
+        """None unless its file is edited, and defined it."""
+        file = self._files.get(test.file)
+        return file.before.module.functions.get(test.qualified_name) if file else None
+
+    def after(self, test: TestId) -> Function | None:
+        file = self._files.get(test.file)
+        return file.after.module.functions.get(test.qualified_name) if file else None
+
+    def is_edited(self, test: TestId) -> bool:
+        old, new = self.before(test), self.after(test)
+        return bool(old and new and essence(old) != essence(new))
+
+    def still_defines(self, test: TestId) -> bool:
+        if test.file not in self._files:
+            return True
+        return bool(self.after(test)) or (not self.before(test) and self._edits[test.file].after is not None)
+
+    def with_changed_support(self) -> set[str]:
+        """The files in which more than tests changed: a helper, a fixture, a constant or data."""
+        found = set()
+        for path, file in self._files.items():
+            helpers = [own for own in (*file.changed, *file.removed) if not _is_test(own.name)] if file else []
+            if (
+                not file
+                or file.is_rewritten
+                or helpers
+                or any(re.search("autouse|setUp|setup_|pytest_", new.text) for new in file.new)
+            ):
+                found.add(path)
+        return found
+
+    def with_former_tests(self, path: str, tests: Sequence[TestId]) -> bytes | None:
+        """The file as it is now, with these tests as they were. None if that cannot be made."""
+        edit = self._edits.get(path)
+        return with_former(edit, {test.qualified_name for test in tests}) if edit and edit.after else None
+
+
+def essence(test: Function) -> str:
+    """Equal for a test that only moved, was renamed, or has another docstring."""
+    node = test.node
+    return canonical(type(node).__name__, *node.decorator_list, node.args, ast.Module(statements(node), []))
+
+
+def _is_test(name: str) -> bool:
+    return name.rpartition(".")[2].startswith("test")

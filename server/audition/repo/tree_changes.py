@@ -1,0 +1,77 @@
+"""What differs between two trees, as edits to files."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from audition.errors import Refusal
+from audition.model.code import FileEdit
+from audition.repo.git import EXECUTABLE, REGULAR, Entry, Repository, nul_joined
+
+MAX_FILES = 2_000
+_MAX_FILE_BYTES = 10 * 2**20
+_ABSENT = "000000"
+
+
+@dataclass(frozen=True)
+class TreeChange:
+    edits: tuple[FileEdit, ...]
+    modes: dict[str, str]  # the new mode of each file that becomes executable, or stops being so
+    left_out: tuple[str, ...]  # links, submodules, huge files, and files that git stores in another form
+    entries: dict[str, Entry | None]  # for the paths in those two, which a file's content alone cannot describe
+
+
+class _Row(NamedTuple):
+    path: str
+    before: Entry | None
+    after: Entry | None
+
+    @property
+    def sides(self) -> list[Entry]:
+        return [entry for entry in (self.before, self.after) if entry]
+
+
+async def change_between(repo: Repository, old: str, new: str) -> TreeChange:
+    cells = await repo.fields("diff-tree", "-r", "--no-renames", "--no-abbrev", old, new)
+    rows = [_row(about, path) for about, path in zip(cells[::2], cells[1::2], strict=True)]
+    if len(rows) > MAX_FILES:
+        raise Refusal(
+            f"The change touches {len(rows):,} files, and a review takes at most {MAX_FILES:,}. "
+            "Check the base, or have git ignore the files that are generated."
+        )
+    plain = await _plain(repo, rows)
+    blobs = list(dict.fromkeys(entry.blob for row in plain for entry in row.sides))
+    contents = dict(zip(blobs, await repo.contents(blobs), strict=True))
+    edits = tuple(
+        FileEdit(path, before and contents[before.blob], after and contents[after.blob])
+        for path, before, after in plain
+    )
+    modes = {path: new.mode for path, old, new in plain if new and new.mode != (old.mode if old else REGULAR)}
+    left_out = tuple(row.path for row in rows if row not in plain)
+    return TreeChange(edits, modes, left_out, {row.path: row.after for row in rows if row.path in (*modes, *left_out)})
+
+
+def _row(about: str, path: str) -> _Row:
+    old_mode, new_mode, old_blob, new_blob, _ = about.lstrip(":").split()
+    before, after = Entry(old_mode, old_blob), Entry(new_mode, new_blob)
+    return _Row(path, None if old_mode == _ABSENT else before, None if new_mode == _ABSENT else after)
+
+
+async def _plain(repo: Repository, rows: Sequence[_Row]) -> list[_Row]:
+    folders = {row.path.rsplit("/", depth)[0] for row in rows for depth in range(1, row.path.count("/") + 1)}
+    replaced = tuple(f"{row.path}/" for row in rows if row.path in folders)  # a file on one side, a folder on the other
+    files = [row for row in rows if all(entry.mode in (REGULAR, EXECUTABLE) for entry in row.sides)]
+    if not (files := [row for row in files if not f"{row.path}/".startswith(replaced)]):
+        return []
+    blobs = [entry.blob for row in files for entry in row.sides]
+    listing = await repo.text("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs).encode())
+    sizes = zip(blobs, listing.split("\n"), strict=True)
+    unfit = {blob for blob, size in sizes if not size.isdecimal() or int(size) > _MAX_FILE_BYTES}
+    paths = nul_joined(row.path for row in files)
+    answer = await repo.output("check-attr", "-z", "--stdin", "filter", "working-tree-encoding", stdin=paths)
+    cells = os.fsdecode(answer).split("\0")[:-1]
+    filtered = {
+        path for path, value in zip(cells[::3], cells[2::3], strict=True) if value not in ("unspecified", "unset")
+    }
+    return [row for row in files if row.path not in filtered and unfit.isdisjoint(entry.blob for entry in row.sides)]

@@ -1,0 +1,63 @@
+"""One search for differences, on processes that are already waiting."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from audition.behaviour.compared import Compared
+from audition.behaviour.search.explorer import Explorer, Pairs
+from audition.behaviour.search.panel import Panel
+from audition.behaviour.search.seeds import Seeds
+from audition.behaviour.search.witnesses import Source
+from audition.guest.audition_guest.behaviour.messages import Ready
+from audition.model.agreement import Trial
+from audition.service.comparing.evidence import Evidence
+from audition.service.comparing.limits import Limit
+
+_TELL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Search:
+    compared: Compared
+    evidence: Evidence  # gains all that is found
+    seconds: float
+    tries: Sequence[str] = ()  # the user's own code
+    inherited: Sequence[Trial] = ()  # the witnesses of an earlier search
+    suggested: Callable[[], Sequence[str]] = tuple  # gives the code that has been suggested since it was last asked
+    goal: Pairs = frozenset()
+    seed: int = 0
+
+    async def run(self, panel: Panel, ready: Ready, recorded: bytes) -> None:
+        """`recorded` holds the tests' calls, written as code."""
+        evidence = self.evidence
+        seeds = await asyncio.to_thread(Seeds, self.compared, ready, evidence.may_invent)
+        explorer = Explorer(self.compared, panel, seeds, evidence.may_invent, random.Random(self.seed))
+        evidence.explorer, evidence.imports = explorer, ready["imports"]
+        await explorer.start(recorded)
+        await self._try_the_users(explorer, seeds)
+        await explorer.try_these(self.inherited, Source.EARLIER)
+        await explorer.read_effects()
+        if evidence.may_invent:
+            await self._explore(explorer, seeds)
+
+    async def _try_the_users(self, explorer: Explorer, seeds: Seeds) -> None:
+        codes = {seeds.of_code(code): code for code in self.tries}
+        for entry in await explorer.try_these(codes, Source.USER):
+            self.evidence.tries[codes[entry.trial]] = entry.why_not_compared
+
+    async def _explore(self, explorer: Explorer, seeds: Seeds) -> None:
+        told_at = 0.0
+
+        def between_batches() -> list[Trial]:
+            nonlocal told_at
+            if time.monotonic() > told_at + _TELL_SECONDS:
+                told_at = time.monotonic()
+                self.evidence.tell()
+            return list(map(seeds.of_code, self.suggested()))
+
+        if not explorer.can_vary:
+            self.evidence.limits.append(Limit.NOTHING_TO_VARY.value)
+        await explorer.explore(self.seconds, between_batches, self.goal)

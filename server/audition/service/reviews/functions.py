@@ -1,0 +1,61 @@
+"""Which functions a change touches."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from audition.model.code import Impact, Target
+from audition.model.review import Behaviour, Cause, ReviewedFunction
+from audition.python.changes.canonical import canonical
+from audition.python.locate import Function, Module, statements
+
+Modules = Mapping[str, Module]  # by path
+
+
+def listed(impact: Impact, readers: Sequence[Target], before: Modules, after: Modules) -> list[ReviewedFunction]:
+    """In the order of their files. Those that are to be compared are NOT_MEASURED so far."""
+    # Where a name is defined more often than before, the base may have no function that goes by it.
+    added = [*impact.added, *(target for target in impact.changed if not function_in(before, target))]
+    moved_from = dict(_moves(added, impact.removed))
+    found = []
+    for target in dict.fromkeys((*impact.changed, *added, *impact.readers, *readers)):
+        new, home = after[target.path].functions[target.name], moved_from.get(target)
+        old = function_in(before, Target(home or target.path, target.name))
+        if old is None or (target in added and not home):
+            behaviour, cause = Behaviour.NEW, Cause.CODE
+        elif target not in (*impact.changed, *added):
+            behaviour, cause = Behaviour.NOT_MEASURED, Cause.READS
+        elif _has_nothing_to_run(old, new) or (not home and _runs_alike(old, new)):
+            behaviour, cause = Behaviour.SAME, Cause.WORDING
+        else:
+            behaviour, cause = Behaviour.NOT_MEASURED, Cause.CODE
+        found.append(ReviewedFunction(target, behaviour, new.node.lineno, new.digest, cause, home))
+    moved = {Target(path, target.name) for target, path in moved_from.items()}
+    found += (ReviewedFunction(target, Behaviour.REMOVED) for target in impact.removed if target not in moved)
+    return sorted(found, key=lambda function: (function.target.path, not function.line, function.line))
+
+
+def function_in(modules: Modules, target: Target) -> Function | None:
+    return modules[target.path].functions.get(target.name) if target.path in modules else None
+
+
+def _moves(added: Sequence[Target], removed: Sequence[Target]) -> Iterator[tuple[Target, str]]:
+    """A name that leaves one file, and turns up in one other."""
+    arrivals, departures = (Counter(target.name for target in targets) for targets in (added, removed))
+    homes = {target.name: target.path for target in removed}
+    for target in added:
+        if arrivals[target.name] == departures[target.name] == 1 and homes[target.name] != target.path:
+            yield target, homes[target.name]
+
+
+def _has_nothing_to_run(old: Function, new: Function) -> bool:
+    return all(function.is_stub and not function.wants_a_body for function in (old, new))
+
+
+def _runs_alike(old: Function, new: Function) -> bool:
+    def code(function: Function) -> str:
+        node = function.node
+        body = ast.Module(statements(node), [])
+        return canonical(type(node).__name__, *node.decorator_list, node.args, node.returns, body)
+
+    return code(old) == code(new)

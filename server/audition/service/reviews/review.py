@@ -1,0 +1,174 @@
+"""Review some changes: test each, compare their functions with the base's, and say which differences are meant."""
+
+import asyncio
+import secrets
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from audition.behaviour.groups import without_failed
+from audition.errors import Refusal
+from audition.model import now
+from audition.model.agreement import Answer
+from audition.model.code import Revision
+from audition.model.problems import Code, Problem
+from audition.model.review import WORKING_TREE, Baseline, ReviewRequest
+from audition.model.run import Request, Run, State
+from audition.model.samples import Activity
+from audition.model.test_id import TestId
+from audition.repo.scratch import ScratchPool, open_pool
+from audition.repo.sources import SourceReader
+from audition.service.checkout import Checkout
+from audition.service.reviews.attempt import Attempt
+from audition.service.reviews.causes import settle_causes
+from audition.service.reviews.changes import Change
+from audition.service.reviews.comparing import ReviewComparison
+from audition.service.reviews.intent import read_intent
+from audition.service.reviews.testing import ReviewTests
+from audition.service.runs.progress import Progress, Publish
+from audition.service.workspace import Workspace, open_workspace
+from audition.settings import Settings
+from audition.testing.reviewing.trees import ReviewedTrees
+
+MAX_SOURCES = 15
+
+
+@dataclass(frozen=True)
+class ReviewSpec:
+    checkout: Checkout
+    sources: ReviewRequest
+    request: Request
+    settings_for: Callable[[str], tuple[Settings, tuple[str, ...]]]  # by a file's path; with warnings
+    earlier: Run | None = None  # what it found is kept for as long as only the tests have changed
+    answers: tuple[Answer, ...] = ()
+
+
+async def review(spec: ReviewSpec, publish: Publish) -> Run:
+    """The run is kept, even if it is cancelled, unless there is no change."""
+    checkout = spec.checkout
+    if len(spec.sources.sources) > MAX_SOURCES:
+        raise Refusal(f"That is {len(spec.sources.sources)} changes, and a review takes at most {MAX_SOURCES}.")
+    if (head := await checkout.repo.resolve("HEAD")) is None:
+        raise Refusal("This repository has no commit yet, so there is nothing to compare with. Commit first.")
+    # The settings depend on which files have changed, so those are read before there is a workspace.
+    async with open_pool(checkout.repo, head, 1, spec.settings_for("")[0].scratch_mb) as pool:
+        baseline, changes = await _read(spec, pool, head)
+        settings, warnings = spec.settings_for(baseline.path)
+        progress = Progress(_new_run(spec, baseline, len(changes), warnings), publish)
+        waiting = {own.id: change for change in changes if not (own := progress.add(change.candidate)).outcome}
+        if progress.run.clear:
+            progress.update(state=State.DONE)
+            return progress.run
+        try:
+            if waiting:
+                async with open_workspace(checkout, baseline.path, settings) as workspace:
+                    workspace.pool.borrow_objects(pool.objects)
+                    await _examine(spec, workspace, progress, baseline, waiting)
+        except asyncio.CancelledError:
+            progress.finish(State.CANCELLED, checkout.store)
+            raise
+    return progress.finish(State.DONE, checkout.store)
+
+
+async def _examine(
+    spec: ReviewSpec, workspace: Workspace, progress: Progress, baseline: Baseline, changes: dict[str, Change]
+) -> None:
+    progress.update(
+        tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out
+    )
+    attempts = await _attempts(workspace, progress, baseline, changes)
+    runner = await workspace.processes.runner(workspace.project, attempts[0].trees.base, baseline)
+    tests = ReviewTests(workspace, runner, attempts)
+
+    progress.doing(Activity("Running the tests"))
+    await tests.test_each()
+    cross_failures = await tests.try_on_each_other()
+    progress.update(activity=None)
+    if not (spec.earlier and _take_over(spec.earlier, attempts, progress)):
+        comparison = ReviewComparison(runner, attempts, cross_failures)
+        await comparison.compare()
+        if len(progress.run.candidates) == 1:
+            await settle_causes(attempts[0], comparison)
+    for attempt in attempts:
+        await read_intent(runner, attempt)
+
+
+async def _read(spec: ReviewSpec, pool: ScratchPool, head: str) -> tuple[Baseline, list[Change]]:
+    request = spec.sources
+    reader = SourceReader(pool, spec.checkout.unsaved, head)
+    base, sources = await reader.read(request.sources, Path(request.folder), request.base)
+    changes = []
+    for name, source in zip(request.sources or [WORKING_TREE], sources, strict=True):
+        # An answer writes its test into the checkout, so the working tree has it already.
+        label, added = (WORKING_TREE, ()) if source.is_working_tree else (name, request.added_tests)
+        changes.append(await Change.between(pool.repo, base, source.tree, label, added))
+    return Baseline(request, base, head, _leading_file(changes)), changes
+
+
+def _leading_file(changes: Sequence[Change]) -> str:
+    """The file with the most changed functions, or else any Python file, or else any file."""
+    reviews = filter(None, (change.candidate.review for change in changes))
+    paths = Counter(function.target.path for own in reviews for function in own.functions)
+    edited = [edit.path for change in changes for edit in change.candidate.edits]
+    return max(edited, key=lambda path: (paths[path], path.endswith(".py")), default="pyproject.toml")
+
+
+def _new_run(spec: ReviewSpec, baseline: Baseline, count: int, warnings: tuple[str, ...]) -> Run:
+    return Run(
+        id=f"r-{secrets.token_hex(3)}",
+        started=now(),
+        root=str(spec.checkout.root),
+        originals=(),
+        request=spec.request,
+        n=count,
+        provider=None,
+        notices=warnings,
+        parent=spec.earlier.id if spec.earlier else None,
+        answers=spec.answers,
+        baseline=baseline,
+    )
+
+
+async def _attempts(
+    workspace: Workspace, progress: Progress, baseline: Baseline, changes: dict[str, Change]
+) -> list[Attempt]:
+    """Every tree names all the files that any of them changes, so that each route to those leads to scratch."""
+    is_checkout = baseline.request.sources == ()
+
+    async def tree_with(change: Change | None) -> str:
+        tree = await workspace.tree_with(f"{baseline.commit}^{{tree}}", change.entries if change else {})
+        return await workspace.extras.laid_over(await workspace.pool.repo.text("rev-parse", tree), not is_checkout)
+
+    base = Revision(await tree_with(None))
+    for change in changes.values():
+        base = base.with_files(change.unchanged).before(change.candidate.edits)
+    attempts, folder = [], workspace.project.folder
+    for name, change in changes.items():
+        tree = await tree_with(change) if change.entries else base.base
+        trees = ReviewedTrees(base, Revision(tree, base.files).after(change.candidate.edits), change.test_edits)
+        attempts.append(attempt := Attempt(name, change, trees, progress))
+        if outside := tuple(path for path in change.after if folder != "." and not TestId.of(path).lies_in(folder)):
+            attempt.update(remarks=(*attempt.review.remarks, Problem(Code.OTHER_PROJECT, folder, names=outside)))
+    return attempts
+
+
+def _take_over(earlier: Run, attempts: Sequence[Attempt], progress: Progress) -> bool:
+    """Keep the earlier comparison, if it was of the same code. Gives whether it was."""
+
+    def code(run: Run) -> list[object]:
+        edits = ([edit for edit in c.edits if edit.path not in c.impact.test_files] for c in run.candidates)
+        return [run.baseline and run.baseline.commit, *edits]
+
+    if code(earlier) != code(progress.run):
+        return False
+    for attempt in attempts:
+        found, fresh = earlier.candidate(attempt.id).review, attempt.functions
+        kept = (function for function in (found.functions if found else ()) if function.target in fresh)
+        attempt.update_functions(
+            [replace(f, caught_by=fresh[f.target].caught_by, untested=fresh[f.target].untested) for f in kept]
+        )
+    progress.update(agreement=without_failed(replace(progress.run, agreement=earlier.agreement)))
+    return True

@@ -1,0 +1,142 @@
+"""Run the tests for a review: the suite on each candidate, and each one's new tests on the others."""
+
+import asyncio
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from audition.model.checks import Ending, Outcome, Selection, Verdict
+from audition.model.code import Target
+from audition.model.review import Behaviour, Cause, ReviewedFunction, UntestedStatement
+from audition.model.test_id import TestId
+from audition.platform.tasks import together
+from audition.python.changes.defined import defined_names
+from audition.python.text import split_lines
+from audition.service.reviews.attempt import Attempt
+from audition.service.reviews.functions import function_in
+from audition.service.workspace import Workspace
+from audition.testing import marking
+from audition.testing.commands import CheckCommand
+from audition.testing.finding.references import References
+from audition.testing.marking import Statement
+from audition.testing.reviewing.change_tests import run_these, tested
+from audition.testing.reviewing.suite import MarkedRun, collect, run_marked
+from audition.testing.running.report import BROKEN, Report
+from audition.testing.running.runner import Runner
+
+# A test that ends so has met another interface, which says nothing of behaviour.
+OTHER_INTERFACE = re.compile(r"(Attribute|Name|Import|ModuleNotFound|Type)Error\b")
+
+
+@dataclass(frozen=True)
+class CrossFailure:
+    """One candidate's new test, which another ran and failed."""
+
+    test: str
+    owner: str
+    failed_by: str
+    message: str
+
+
+@dataclass(frozen=True)
+class ReviewTests:
+    workspace: Workspace
+    runner: Runner
+    attempts: Sequence[Attempt]
+
+    async def test_each(self) -> None:
+        base = self.attempts[0].trees.base
+        async with together() as group:
+            collected = group.create_task(collect(self.runner, base))
+            commands = group.create_task(CheckCommand.measure_all(self.runner, base, self.workspace.command_folder))
+            for attempt in self.attempts:
+                # One at a time, since a suite's time limit runs from when it is asked for.
+                run = await self._run_suite(attempt)
+                await self._judge(attempt, run, await collected, await commands)
+
+    async def try_on_each_other(self) -> list[CrossFailure]:
+        pairs = list(itertools.permutations([attempt for attempt in self.attempts if attempt.candidate.passed], 2))
+        async with together() as group:
+            tasks = [group.create_task(self._try(owner, other)) for owner, other in pairs if owner.trees.test_edits]
+        return [failure for task in tasks for failure in task.result()]
+
+    async def _run_suite(self, attempt: Attempt) -> MarkedRun:
+        workspace, after = self.workspace, attempt.change.after
+        running = [f.target for f in attempt.review.functions if f.line and f.cause is not Cause.WORDING]
+        located = ((target, after[target.path], after[target.path].functions[target.name]) for target in running)
+        statements = [statement for each in located for statement in marking.statements_in(*each)]
+        references = References(workspace.project.target, workspace.snapshot.paths, workspace.checkout.text)
+        near = await asyncio.to_thread(references.likeliest_tests, running)
+        likely = dict.fromkeys((*(edit.path for edit in attempt.trees.test_edits), *near))
+        lanes = max(1, min(self.runner.scratches.size, references.test_files))
+        return await run_marked(self.runner, attempt.trees.candidate, statements, list(likely), lanes)
+
+    async def _judge(self, attempt: Attempt, run: MarkedRun, base: Report, commands: Sequence[CheckCommand]) -> None:
+        change, progress = attempt.change, attempt.progress
+        lost = defined_names(change.before.values()) - defined_names(change.after.values())
+        excluded = progress.run.request.excluded
+        attempt.tested = result = await tested(self.runner, attempt.trees, run, base, lost, excluded)
+        attempt.reaching, outcome = run.reaching(), result.outcome
+        for command in commands:
+            if outcome.verdict is Verdict.PASSED:
+                outcome = await command.applied_to(outcome, self.runner, attempt.trees.candidate)
+        unrun = run.unrun()
+        functions = tuple(_with_tests(attempt, function, unrun) for function in attempt.review.functions)
+        attempt.update(
+            functions=functions,
+            test_changes=tuple(result.test_changes),
+            already_failing=tuple(result.failures.already_failing),
+            flaky=tuple(result.failures.flaky),
+            failing_on_base=tuple(result.on_base.broken if result.on_base else ()),
+        )
+        progress.judge(attempt.id, _with_untested(outcome, functions, attempt))
+        earlier = progress.run.selection or Selection(())
+        relevant = (*earlier.tests, *itertools.chain(*attempt.reaching.values()), *result.new_tests)
+        counts = max(earlier.collected, len(run.tests)), max(earlier.unprobed, len(run.not_run) * run.is_late)
+        progress.update(selection=Selection(tuple(dict.fromkeys(relevant)), (), *counts, excluded))
+
+    async def _try(self, owner: Attempt, other: Attempt) -> list[CrossFailure]:
+        tests = [test for test in owner.tested.new_tests if owner.tested.run.report.ended(test) is Ending.PASSED]
+        revision = other.trees.with_old_tests.after(owner.trees.test_edits)
+        report = await run_these(self.runner, revision, tests, owner.tested.run.tests)
+        if not all(map(owner.tested.run.report.import_error, report.errors)):
+            other.unfit_tests.add(owner.id)
+        if tests:
+            passed = sum(report.ended(test) is Ending.PASSED for test in tests)
+            other.update(on_others_tests={**other.review.on_others_tests, owner.id: (passed, len(tests))})
+        failed = (report.finished[test] for test in tests if report.ended(test) in BROKEN)
+        return [
+            CrossFailure(end.test, owner.id, other.id, end.message)
+            for end in failed
+            if not OTHER_INTERFACE.match(end.message)
+        ]
+
+
+def _with_tests(attempt: Attempt, function: ReviewedFunction, unrun: Sequence[Statement]) -> ReviewedFunction:
+    tests, failing = attempt.reaching.get(function.target, ()), attempt.tested.failures.counting
+    caught_by = dict.fromkeys(TestId.of(test).function for test in failing if test in tests)
+    return replace(function, caught_by=tuple(caught_by), untested=tuple(_changed(attempt, function, unrun)))
+
+
+def _changed(
+    attempt: Attempt, function: ReviewedFunction, statements: Sequence[Statement]
+) -> Iterator[UntestedStatement]:
+    old = function_in(attempt.change.before, Target(function.moved_from or function.target.path, function.target.name))
+    old_lines = (
+        {line.strip() for line in split_lines(old.text)} if old and function.behaviour is not Behaviour.NEW else ()
+    )
+    for statement in statements:
+        if statement.function == function.target and statement.first_line not in old_lines:
+            yield UntestedStatement(statement.position[1], statement.first_line)
+
+
+def _with_untested(outcome: Outcome, functions: Sequence[ReviewedFunction], attempt: Attempt) -> Outcome:
+    changed = (function.target for function in functions if function.line and function.cause is Cause.CODE)
+    return replace(
+        outcome,
+        untested=tuple(statement.text for function in functions for statement in function.untested),
+        unreached=tuple(target for target in changed if target not in attempt.reaching),
+    )

@@ -1,0 +1,132 @@
+"""The base's tests that a change edits, skips or removes, each run as it was on the new code."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from audition.guest.audition_guest.messages import Job
+from audition.model.checks import Ending
+from audition.model.code import Revision
+from audition.model.review import TestChange
+from audition.model.test_id import TestId, missing_from
+from audition.platform.tasks import together
+from audition.python.changes.test_edits import TestEdits, essence
+from audition.testing.finding.survey import survey
+from audition.testing.reviewing.suite import MarkedRun
+from audition.testing.reviewing.trees import ReviewedTrees
+from audition.testing.running.report import BROKEN, Report
+from audition.testing.running.runner import Runner
+from audition.testing.running.version import Version
+from audition.testing.verdict import result_of
+
+Change = Literal["edited", "skipped", "removed"]
+_LAPSED = (Ending.SKIPPED, Ending.XFAILED)
+_WORST_FIRST = (*BROKEN, *_LAPSED, Ending.PASSED, Ending.MISSING)
+
+
+@dataclass(frozen=True)
+class FormerTests:
+    runner: Runner
+    trees: ReviewedTrees
+    edits: TestEdits
+    base: Report  # which has only collected its tests
+    run: MarkedRun
+    lost_names: Collection[str]  # what the base's source defines, and the candidate's does not
+
+    async def changes(self, showing: Collection[str]) -> tuple[list[TestChange], bool]:
+        """Also gives whether the base's test files can all be imported with the new code.
+
+        `showing` are the candidate's tests that fail on the base. Editing a test into one of those hides nothing.
+        """
+        changed, indirect = self._changed(), self._with_changed_support()
+        lapsed = [test for test in self._old if self.run.report.ended(test) in _LAPSED]
+        wanted = [test for test in self._old if test in changed or test in indirect or test in lapsed]
+        if not (wanted or self.trees.test_edits):
+            return [], True
+        async with together() as group:
+            on_new_code = group.create_task(self._on_new_code(wanted))
+            on_base = group.create_task(self._run(self.trees.base, [*changed, *lapsed]))
+        (now, fits), before = on_new_code.result(), on_base.result()
+        changed |= {test: "skipped" for test in lapsed if before.ended(test) not in (*_LAPSED, Ending.MISSING)}
+        passing = (test for test in indirect if self.run.report.ended(test) is Ending.PASSED)
+        if excused := [test for test in passing if test not in changed and now.ended(test) in BROKEN]:
+            before.absorb(await self._run(self.trees.base, excused))
+            changed |= {test: "edited" for test in excused if before.ended(test) is Ending.PASSED}
+        by_function: dict[str, list[str]] = {}
+        for test in changed:
+            by_function.setdefault(TestId.of(test).function, []).append(test)
+        shown = {TestId.of(test).function for test in showing}
+        found = (self._change(cases, changed, now, before, name in shown) for name, cases in by_function.items())
+        return list(found), fits
+
+    @property
+    def _old(self) -> tuple[str, ...]:
+        return self.base.collected or ()
+
+    def _changed(self) -> dict[str, Change]:
+        if not self.trees.test_edits:  # then a test that is gone was made from the source, as a doctest is
+            return {}
+        report, old = self.run.report, set(self._old)
+        present = {TestId.of(test).function for test in self.run.tests}
+        arrived = (TestId.of(test) for test in self.run.tests if test not in old and report.ended(test) not in _LAPSED)
+        moved = {essence(found) for test in arrived if (found := self.edits.after(test))}
+        changed: dict[str, Change] = {test: "edited" for test in self._old if self.edits.is_edited(TestId.of(test))}
+        for test in map(TestId.of, missing_from(self._old, self.run.tests)):
+            if report.import_error(test.text) or ((was := self.edits.before(test)) and essence(was) in moved):
+                continue
+            is_kept = self.edits.still_defines(test)
+            changed[test.text] = "edited" if test.function in present else "skipped" if is_kept else "removed"
+        return changed
+
+    def _with_changed_support(self) -> set[str]:
+        """A test can be weakened through a helper, a fixture or its data."""
+        files = self.edits.with_changed_support()
+        is_shared = bool(files - {TestId.of(test).file for test in self._old})
+        reaching = {test for tests in self.run.reaching().values() for test in tests} if is_shared else set()
+        return {test for test in self._old if TestId.of(test).file in files or test in reaching}
+
+    async def _on_new_code(self, tests: Sequence[str]) -> tuple[Report, bool]:
+        if not self.trees.test_edits:
+            return self.run.report, True
+        report = await self._run(self.trees.with_old_tests, tests, collect_all=True)
+        unimported = [path for path in report.errors if not self.base.import_error(path)]
+        # One name that is gone must not keep a whole file's tests from being heard.
+        unheard = [
+            test for test in map(TestId.of, tests) if test.file in unimported and not self._lost_its_subject(test)
+        ]
+        files = {test.file: [other for other in unheard if other.file == test.file] for test in unheard}
+        mended = {path: text for path, own in files.items() if (text := self.edits.with_former_tests(path, own))}
+        if mended:
+            report.absorb(await self._run(self.trees.candidate.with_files(mended), [test.text for test in unheard]))
+        return report, not unimported
+
+    async def _run(self, revision: Revision, tests: Iterable[str], collect_all: bool = False) -> Report:
+        job = Job(tests=tuple(tests), known=self._old, collect_all=collect_all)
+        if not (job.tests or collect_all):
+            return Report(self.base.exit, 0)
+        return await survey(self.runner, Version(revision, watch=False), job)
+
+    def _change(
+        self, cases: Sequence[str], changed: dict[str, Change], now: Report, before: Report, is_shown: bool
+    ) -> TestChange:
+        """For one test function, by its worst case."""
+        test = min(
+            cases, key=lambda test: (before.ended(test) is not Ending.PASSED, _WORST_FIRST.index(now.ended(test)))
+        )
+        result, error = result_of(test, now), None if test in now.finished else now.import_error(test)
+        fails_now = before.ended(test) is Ending.PASSED and now.ended(test) in (*BROKEN, *_LAPSED)
+        is_explained = self._lost_its_subject(TestId.of(test), result.message) or (
+            changed[test] == "edited" and is_shown
+        )
+        is_heard = self.run.report.ended(test) in BROKEN
+        ending, message = (Ending.FAILED, error.message) if error else (result.ending, result.message)
+        return TestChange(
+            TestId.of(test).function, changed[test], ending, message, fails_now and not (is_explained or is_heard)
+        )
+
+    def _lost_its_subject(self, test: TestId, message: str = "") -> bool:
+        was = self.edits.before(test)
+        missing = re.findall(r"'(\w+)'", message)[-1:] if re.match(r"(Attribute|Name|Import)Error", message) else []
+        used = re.findall(r"\w+", was.text.partition("(")[2]) if was and not message else []
+        return any(word in self.lost_names for word in (*missing, *used))
