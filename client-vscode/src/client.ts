@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { type InitializeParams, LanguageClient, type LanguageClientOptions } from "vscode-languageclient/node";
 import { type Argument, VERSION, type View } from "./protocol";
-import { lenses } from "./settings";
+import { pushed } from "./settings";
 import type { Views } from "./views";
 
 export interface Surroundings {
@@ -22,7 +22,7 @@ export class Client extends LanguageClient {
   constructor(command: string, { log, views, files, settingsFor, changed }: Surroundings) {
     const options: LanguageClientOptions = {
       documentSelector: [{ language: "python", scheme: "file" }],
-      initializationOptions: lenses,
+      initializationOptions: pushed,
       outputChannel: log,
       markdown: { isTrusted: { enabledCommands: LINKABLE } },
       synchronize: { fileEvents: files },
@@ -54,6 +54,7 @@ export class Client extends LanguageClient {
 
 /** Do the editor's part ahead of a command. */
 async function prepare(command: string, argument: Argument, views: Views): Promise<void> {
+  if (/review$/i.test(command)) return; // those are about a whole repository
   // The server knows only open files, and a diff may have taken the place of this one's tab.
   const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(argument.uri));
   if (command === "audition.accept" || command === "audition.refine") {

@@ -5,6 +5,7 @@ import { ask } from "./client";
 import type { Argument, Row } from "./protocol";
 import type { Views } from "./views";
 
+type Source = Row | vscode.Uri | vscode.SourceControl | undefined;
 type Adjust = (argument: Argument) => Argument | Promise<Argument | undefined>;
 
 const FORWARDED: Record<string, [command: string, adjust?: Adjust]> = {
@@ -28,11 +29,34 @@ const FORWARDED: Record<string, [command: string, adjust?: Adjust]> = {
 };
 
 export function forwardedCommands(views: Views, isReady: () => Promise<boolean>): vscode.Disposable[] {
-  return Object.entries(FORWARDED).map(([name, [command, adjust]]) =>
-    vscode.commands.registerCommand(`audition.ui.${name}`, async (source?: Row | vscode.Uri) => {
-      const subject = subjectOf(source, views);
+  const subjectFor = (source: Source) => subjectOf(source, views);
+  return registered(FORWARDED, subjectFor, "Put the cursor inside a Python function first.", isReady);
+}
+
+const REVIEWING: Record<string, [command: string, adjust?: Adjust]> = {
+  review: ["review"],
+  reviewBranch: ["review", againstABase],
+  showReview: ["showReview"],
+  acceptReview: ["acceptReview"],
+  cancelReview: ["cancelReview"],
+  closeReview: ["closeReview"],
+};
+
+export function reviewCommands(isReady: () => Promise<boolean>): vscode.Disposable[] {
+  return registered(REVIEWING, repositoryOf, "Open a folder that is a git repository first.", isReady);
+}
+
+function registered(
+  commands: Record<string, [command: string, adjust?: Adjust]>,
+  subjectFor: (source: Source) => Argument | undefined,
+  withNoSubject: string,
+  isReady: () => Promise<boolean>,
+): vscode.Disposable[] {
+  return Object.entries(commands).map(([name, [command, adjust]]) =>
+    vscode.commands.registerCommand(`audition.ui.${name}`, async (source: Source) => {
+      const subject = subjectFor(source);
       if (!subject) {
-        void vscode.window.showWarningMessage("Put the cursor inside a Python function first.");
+        void vscode.window.showWarningMessage(withNoSubject);
       } else if (await isReady()) {
         const argument = adjust ? await adjust(subject) : subject;
         if (argument) await vscode.commands.executeCommand(`audition.${command}`, argument);
@@ -41,8 +65,25 @@ export function forwardedCommands(views: Views, isReady: () => Promise<boolean>)
   );
 }
 
+/** A row of the side view, else the repository in the Source Control view, else the open file's, else the first. */
+function repositoryOf(source: Source): Argument | undefined {
+  if (source && "argument" in source) return source.argument ?? undefined;
+  const places = [
+    source && "rootUri" in source ? source.rootUri : undefined,
+    vscode.window.activeTextEditor?.document.uri,
+    vscode.workspace.workspaceFolders?.[0]?.uri,
+  ];
+  const uri = places.find((place) => place?.scheme === "file");
+  return uri && { uri: uri.toString() };
+}
+
+async function againstABase(argument: Argument): Promise<Argument | undefined> {
+  const base = (await ask({ prompt: "The branch that this one will be merged into, such as main." }))?.trim();
+  return base ? { ...argument, base } : undefined;
+}
+
 /** A row of the side view, else the candidate in a diff, else the function at the cursor. */
-function subjectOf(source: Row | vscode.Uri | undefined, views: Views): Argument | undefined {
+function subjectOf(source: Source, views: Views): Argument | undefined {
   if (source && "argument" in source) return source.argument ?? undefined;
   const editor = vscode.window.activeTextEditor;
   const uri = source instanceof vscode.Uri ? source : editor?.document.uri;

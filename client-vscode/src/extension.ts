@@ -4,11 +4,11 @@ import * as vscode from "vscode";
 import { DidChangeConfigurationNotification } from "vscode-languageclient/node";
 import { chooseModel } from "./chooseModel";
 import { Client } from "./client";
-import { forwardedCommands } from "./commands";
+import { forwardedCommands, reviewCommands } from "./commands";
 import { EditorModels } from "./editorModels";
 import type { Row } from "./protocol";
 import { Runs } from "./runs";
-import { lenses, settingsFor } from "./settings";
+import { pushed, settingsFor } from "./settings";
 import { Setup } from "./setup";
 import { statusItem } from "./status";
 import { Views } from "./views";
@@ -66,6 +66,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     ...[log, files, views, editorModels, status, runs.changed],
     ...forwardedCommands(views, isReady),
+    ...reviewCommands(isReady),
     vscode.window.registerTreeDataProvider("audition.runs", runs),
     vscode.commands.registerCommand("audition.ui.chooseModel", () => chooseModel(context.secrets)),
     vscode.commands.registerCommand("audition.ui.install", () => restart(() => setup.install())),
@@ -73,9 +74,8 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.commands.registerCommand("audition.ui.showLog", () => log.show()),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("audition.path")) void restart();
-      else if (change.affectsConfiguration("audition.lenses")) {
-        // The server asks for the other settings whenever it needs them.
-        void running()?.sendNotification(DidChangeConfigurationNotification.type, { settings: { audition: lenses() } });
+      else if (change.affectsConfiguration("audition")) {
+        void running()?.sendNotification(DidChangeConfigurationNotification.type, { settings: { audition: pushed() } });
       }
     }),
   );

@@ -15,6 +15,7 @@ export interface Argument {
   instruction?: string;
   commit?: boolean;
   withNewTests?: boolean;
+  base?: string;
 }
 
 export interface TextView {

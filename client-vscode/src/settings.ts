@@ -36,8 +36,12 @@ export function secretName(baseUrl: string): string {
   return `key for ${baseUrl}`;
 }
 
-export function lenses(): Values {
-  return { lenses: vscode.workspace.getConfiguration("audition").get("lenses") };
+/** The server asks for the other settings whenever it needs them. */
+export function pushed(): Values {
+  return {
+    lenses: vscode.workspace.getConfiguration("audition").get("lenses"),
+    review_on_save: chosen("reviewOnSave") ?? false,
+  };
 }
 
 export async function settingsFor(

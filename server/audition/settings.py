@@ -4,7 +4,7 @@ import difflib
 import os
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -69,6 +69,9 @@ USER_ONLY = frozenset(
     {"provider", "base_url", "api_key", "python", "sandbox", "network", "invented_inputs", "memory_mb", "scratch_mb"}
 )
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+
+
+SettingsFor = Callable[[str], tuple[Settings, tuple[str, ...]]]  # by a file's path; with any warnings
 
 
 def load(

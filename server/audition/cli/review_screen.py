@@ -40,7 +40,7 @@ def live_review() -> Iterator[Callable[[Run], None]]:
 
 def print_review(run: Run) -> None:
     console = Console()
-    if not any(own.edits or (own.review and own.review.left_out) for own in run.candidates):
+    if not run.has_change:
         console.print(Text(f"{reviews.conclusion(run)} To review a branch, name its base: audition review --base main"))
         return
     console.print(_heading(run))

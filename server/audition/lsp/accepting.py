@@ -1,7 +1,9 @@
 """Accept in an editor: the buffers are edited, and the commit follows their save."""
 
 import asyncio
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 
 from lsprotocol import types
 
@@ -58,7 +60,7 @@ async def _offering_to_include(call: Call, acceptance: Acceptance) -> Accepted |
     """If the commit would need other uncommitted files to pass, ask whether to take them too."""
     checkout, settings = await call.checkout_and_settings()
     saving = Saving.WAIT if acceptance.commit else Saving.NEVER
-    buffers = Buffers(call, checkout, f"Accept {acceptance.candidate.id}", saving)
+    buffers = Buffers(call.session, checkout, f"Accept {acceptance.candidate.id}", saving, lambda: _awaiting_save(call))
     try:
         return await service.accept(checkout, acceptance, settings, buffers, call.session.background.confirmations)
     except NeedsFiles as needs:
@@ -69,6 +71,18 @@ async def _offering_to_include(call: Call, acceptance: Acceptance) -> Accepted |
         if await call.session.client.confirm(problems.said(needs.problem), [button], types.MessageType.Warning) is None:
             raise asyncio.CancelledError from None
         return await _offering_to_include(call, dataclasses.replace(acceptance, include=(*acceptance.include, *paths)))
+
+
+@contextlib.contextmanager
+def _awaiting_save(call: Call) -> Iterator[None]:
+    state = call.state
+    function = call.session.documents.get(call.document.path, call.document).functions.get(state.name)
+    state.awaiting_save = function.text if function else ""
+    try:
+        yield
+    finally:
+        state.awaiting_save = None
+    state.doing = "Committing"
 
 
 async def _report(call: Call, message: str) -> None:

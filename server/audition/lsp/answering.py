@@ -104,7 +104,7 @@ def _approve(call: Call, places: Sequence[int]) -> None:
 
 
 def _for_tests(call: Call, checkout: Checkout) -> Buffers:
-    return Buffers(call, checkout, "Add tests", Saving.IF_NOTHING_ELSE_IS_UNSAVED)
+    return Buffers(call.session, checkout, "Add tests", Saving.IF_NOTHING_ELSE_IS_UNSAVED)
 
 
 def _tell(call: Call, answered: Answered) -> None:

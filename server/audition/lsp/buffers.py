@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from lsprotocol import types
 
 from audition.errors import Refusal
-from audition.lsp.call import Call
 from audition.lsp.documents import Document
+from audition.lsp.session import Session
 from audition.model.code import FileEdit
 from audition.python.changes.carry import carry, differing
 from audition.python.changes.conflict import Conflict
@@ -30,13 +31,14 @@ class Saving(Enum):
 class Buffers:
     """The service's `Editor`."""
 
-    call: Call
+    session: Session
     checkout: Checkout
     label: str  # names the step in the editor's undo history
     saving: Saving
+    awaiting_save: Callable[[], AbstractContextManager[None]] = nullcontext  # entered for that wait
 
     async def apply(self, edits: Sequence[FileEdit]) -> bool:
-        session, root = self.call.session, self.checkout.root
+        session, root = self.session, self.checkout.root
         in_buffers = [edit for edit in edits if edit.after is not None and root / edit.path in session.documents]
         if not in_buffers:
             return False
@@ -59,7 +61,7 @@ class Buffers:
             await self._until_saved(in_buffers)
         except asyncio.CancelledError:
             if on_disk and _holds(in_buffers, self.checkout.refreshed().content_if_any):
-                self.call.session.client.tell(
+                self.session.client.tell(
                     f"Nothing was committed, and the change to {_paths(on_disk)} was not made. "
                     f"Undo takes the rest of it out of {_paths(in_buffers)}.",
                     types.MessageType.Warning,
@@ -90,7 +92,7 @@ class Buffers:
         whole = types.WorkspaceEdit(document_changes=[document.edit_to(text) for document, text in pending])
         asked = types.ApplyWorkspaceEditParams(whole, self.label)
         # `applied` is not enough: it arrives before the new text, and some editors say it of an edit that they skipped.
-        if (await self.call.session.client.workspace_apply_edit_async(asked)).applied:
+        if (await self.session.client.workspace_apply_edit_async(asked)).applied:
             for _ in range(_EDIT_SECONDS * 50):
                 if all(self._has_become(document, text) for document, text in pending):
                     return
@@ -99,31 +101,26 @@ class Buffers:
 
     def _has_become(self, earlier: Document, text: str) -> bool:
         """The user may be typing too, so it is enough that the new lines are there."""
-        now = self.call.session.documents.get(earlier.path, earlier)
+        now = self.session.documents.get(earlier.path, earlier)
         new_lines = set(text.splitlines()) - set(earlier.text.splitlines())
         return now is not earlier and new_lines <= set(now.text.splitlines())
 
     async def _until_saved(self, edits: Sequence[FileEdit]) -> None:
-        session, state = self.call.session, self.call.state
+        session = self.session
         unsaved = self.checkout.refreshed().unsaved
         documents = [self._document(edit) for edit in edits if edit.path in unsaved]
         saves = [session.next_save(document) for document in documents]
-        function = session.documents.get(self.call.document.path, self.call.document).functions.get(state.name)
-        state.awaiting_save = function.text if function else ""
-        try:
+        with self.awaiting_save():
             for document in documents:
                 await session.client.save(document.uri)
             if documents and not session.client.is_extension:
                 session.client.tell(f"The change is in {_paths(edits)}. Save to commit.")
             session.announce()
             await asyncio.gather(*saves)
-        finally:
-            state.awaiting_save = None
-        state.doing = "Committing"
         session.announce()
 
     def _document(self, edit: FileEdit) -> Document:
-        if document := self.call.session.documents.get(self.checkout.root / edit.path):
+        if document := self.session.documents.get(self.checkout.root / edit.path):
             return document
         raise Refusal(f"{edit.path} was closed meanwhile. Try again.")
 

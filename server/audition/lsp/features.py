@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from urllib.parse import quote
 
 from lsprotocol import types
@@ -16,6 +15,9 @@ from audition.lsp.commands import ABOUT_THE_FUNCTION, COMMANDS
 from audition.lsp.documents import Document, label_of, path_of
 from audition.lsp.names import Name
 from audition.lsp.offers import Offers, generate_all
+from audition.lsp.reviews import commands as reviewing
+from audition.lsp.reviews.call import Argument, ReviewCall
+from audition.lsp.reviews.offers import ReviewOffers, in_a_closed_file
 from audition.lsp.rows import rows
 from audition.lsp.session import Session
 from audition.present import records
@@ -31,7 +33,7 @@ class Features:
         self.session = Session(client, self._announce_soon, self.execute)
         self._timer: asyncio.TimerHandle | None = None
         self._are_lenses_stale = False
-        self._published: dict[Path, list[types.Diagnostic]] = {}
+        self._published: dict[str, list[types.Diagnostic]] = {}  # by URI
 
     def configured(self, params: types.DidChangeConfigurationParams) -> None:
         self.session.pushed_settings = as_settings(as_settings(params.settings).get("audition"))
@@ -44,22 +46,33 @@ class Features:
             self.session.documents[path] = document
             for state in self.session.editor_state.functions.get(path, {}).values():
                 state.uri = item.uri
+            if review := self.session.editor_state.review_of(path):
+                review.note_open(path, document.text)
             self.session.start(self.session.reload(document))
 
     def changed(self, params: types.DidChangeTextDocumentParams) -> None:
         if (document := self.session.document(params.text_document.uri)) and params.content_changes:
             text = params.content_changes[-1].text.removeprefix("\ufeff")
             self.session.documents[document.path] = document.changed_to(text, params.text_document.version)
-            self._announce_soon(lenses=False)  # after an edit, the editor asks for lenses by itself
+            if review := self.session.editor_state.review_of(document.path):
+                review.note_text(document.path, text)
+            # After an edit, the editor asks for this file's lenses by itself. A review's are in other files too.
+            self._announce_soon(lenses=bool(review and review.functions))
 
     def saved(self, params: types.DidSaveTextDocumentParams) -> None:
         if document := self.session.document(params.text_document.uri):
             self.session.note_save(document)
+            self._review_on_save(document)
+
+    def files_changed(self, params: types.DidChangeWatchedFilesParams) -> None:
+        for path in filter(None, (path_of(change.uri) for change in params.changes)):
+            self.session.note_change_on_disk(path)
+        self.session.reload_soon()
 
     def closed(self, params: types.DidCloseTextDocumentParams) -> None:
         if document := self.session.document(params.text_document.uri):
             self.session.note_close(document)
-            self._publish(document, [])
+            self._announce_soon(lenses=False)
 
     def lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
         document = self.session.document(params.text_document.uri)
@@ -69,7 +82,11 @@ class Features:
         classes = document.classes_of_stubs if setting != "results" else {}
         placed = [(line, self._class_lens(document, stubs)) for line, stubs in classes.items()]
         for function in document.functions.values():
-            placed += [(function.start, command) for command in self._offers(document, function).lenses(setting)]
+            commands = (
+                *self._review_offers(document, function).lenses(),
+                *self._offers(document, function).lenses(setting),
+            )
+            placed += [(function.start, command) for command in commands]
         return [types.CodeLens(types.Range(*[types.Position(line, 0)] * 2), command) for line, command in placed]
 
     def actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
@@ -79,7 +96,10 @@ class Features:
         first, end = params.range.start.line, params.range.end
         # A selection of whole lines ends at the start of the next one.
         functions = document.within(first, end.line - (end.character == 0 and end.line > first))
-        commands = list(self._offers(document, functions[0]).actions()) if functions else []
+        commands: list[types.Command] = []
+        if functions:
+            review = self._review_offers(document, functions[0])
+            commands += (*review.answers(), *self._offers(document, functions[0]).actions(), *review.actions())
         if len(functions) > 1:
             commands.insert(0, generate_all(document, functions, "function"))
         elif stubs := document.classes_of_stubs.get(first):
@@ -94,21 +114,24 @@ class Features:
         name, offers = self._name_range(function), self._offers(document, function)
         if at.line != name.start.line or at.character > name.end.character:  # the parameters have hovers of their own
             return None
+        parts = [self._review_offers(document, function).hover()]
         if run := offers.run:
-            text = hover(run, _links(argument_for(offers.state, run=run.id)) if self.client.is_extension else None)
+            parts += [hover(run, _links(argument_for(offers.state, run=run.id)) if self.client.is_extension else None)]
         elif evidence := offers.evidence:
-            text = f"{records.standing(evidence)}\n\n{records.record_markdown(evidence.note.record)}"
-        else:
-            return None
-        return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), name)
+            parts += [f"{records.standing(evidence)}\n\n{records.record_markdown(evidence.note.record)}"]
+        text = "\n\n---\n\n".join(filter(None, parts))
+        return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), name) if text else None
 
     def runs(self) -> list[extension.Row]:
         return rows(self.session)
 
     def execute(self, name: Name, arguments: tuple[object, ...]) -> None:
         try:
-            call = Call.of(self.session, arguments)
-            COMMANDS[name](call if name in ABOUT_THE_FUNCTION else call.for_results())
+            if name in reviewing.COMMANDS:
+                reviewing.COMMANDS[name](ReviewCall.of(self.session, arguments))
+            else:
+                call = Call.of(self.session, arguments)
+                COMMANDS[name](call if name in ABOUT_THE_FUNCTION else call.for_results())
         except Exception as error:
             if (message := explain(error)) is None:
                 raise
@@ -118,6 +141,16 @@ class Features:
         editor_state = self.session.editor_state
         state = editor_state.shared_with(document, function.name) or editor_state.peek(document, function.name)
         return Offers(function, state, state.run_for(document), editor_state.evidence_for(document, function))
+
+    def _review_offers(self, document: Document, function: Function) -> ReviewOffers:
+        return ReviewOffers(self.session.editor_state.review_of(document.path), document, function)
+
+    def _review_on_save(self, document: Document) -> None:
+        review = self.session.editor_state.review_of(document.path)
+        last = review.run.baseline if review and review.run else None
+        if self.session.reviews_on_save and not (review and last and not review.edited):
+            argument = Argument(document.uri, base=last.request.base if last else None)
+            reviewing.review(ReviewCall(self.session, document.path, argument), is_asked_for=False)
 
     def _class_lens(self, document: Document, stubs: list[Function]) -> types.Command:
         if any(self.session.editor_state.is_working_on(document, stub.name) for stub in stubs):
@@ -137,13 +170,25 @@ class Features:
         if self._are_lenses_stale and self.client.supports("workspace.code_lens.refresh_support"):
             self.client.workspace_code_lens_refresh(None)
         self._timer, self._are_lenses_stale = None, False
-        if self.client.is_extension:  # it has lenses and a side view, and a diagnostic would only repeat them
+        if self.client.is_extension:
             self.client.protocol.notify(extension.CHANGED, {})
-            return
-        for document in self.session.documents.values():
-            self._publish(document, list(self._diagnostics(document)))
+        documents = self.session.documents
+        wanted = {document.uri: list(self._diagnostics(document)) for document in documents.values()}
+        for review in self.session.editor_state.reviews.values():
+            wanted |= {
+                path.as_uri(): list(in_a_closed_file(review, path)) for path in review.functions.keys() - documents
+            }
+        for uri in wanted.keys() | self._published.keys():
+            if (diagnostics := wanted.get(uri, [])) != self._published.get(uri, []):
+                self.client.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics))
+        self._published = wanted
 
     def _diagnostics(self, document: Document) -> Iterator[types.Diagnostic]:
+        if (review := self.session.editor_state.review_of(document.path)) and document.path in review.functions:
+            for function in document.functions.values():
+                yield from self._review_offers(document, function).diagnostics(self._name_range(function))
+        if self.client.is_extension:  # it has lenses and a side view, which the rest would only repeat
+            return
         records = self.session.editor_state.records.get(document.path)
         if document.path not in self.session.editor_state.functions and not (records and records.index.notes):
             return  # nothing to show, so the file need not be parsed
@@ -151,11 +196,6 @@ class Features:
             if summary := self._offers(document, function).summary():
                 severity = types.DiagnosticSeverity.Information
                 yield types.Diagnostic(self._name_range(function), summary, severity, source="audition")
-
-    def _publish(self, document: Document, diagnostics: list[types.Diagnostic]) -> None:
-        if diagnostics != self._published.get(document.path, []):
-            self._published[document.path] = diagnostics
-            self.client.text_document_publish_diagnostics(types.PublishDiagnosticsParams(document.uri, diagnostics))
 
 
 def _links(argument: dict[str, object]) -> Links:

@@ -6,6 +6,7 @@ from audition.lsp.call import argument_for
 from audition.lsp.extension import Look, Row
 from audition.lsp.names import Name
 from audition.lsp.offers import same_request
+from audition.lsp.reviews.rows import review_row
 from audition.lsp.session import Session
 from audition.lsp.state import FunctionState
 from audition.model.checks import Ending, Verdict
@@ -18,14 +19,17 @@ _MAX_TESTS = 30
 
 
 def rows(session: Session) -> list[Row]:
-    """The newest run first. A closed file's runs stay, since a diff may have taken its tab."""
+    """Reviews first, then the newest run. A closed file's runs stay, since a diff may have taken its tab."""
     current = []
     for path, states in session.editor_state.functions.items():
         document = session.documents.get(path)
         for state in states.values():
             if state.run and (state.is_busy or document is None or state.run_for(document)):
                 current.append((state, state.run))
-    return [_run(state, run) for state, run in sorted(current, key=lambda pair: pair[1].started, reverse=True)]
+    reviews = (
+        review_row(own, own.run) for own in session.editor_state.reviews.values() if own.run and own.run.has_change
+    )
+    return [*reviews, *(_run(*pair) for pair in sorted(current, key=lambda pair: pair[1].started, reverse=True))]
 
 
 def _run(state: FunctionState, run: Run) -> Row:

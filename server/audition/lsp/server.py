@@ -43,7 +43,7 @@ class _Routes:
         on = client.feature
         on(types.INITIALIZE)(lambda params: client.greeted(params))
         on(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(lambda params: self._features.configured(params))
-        on(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda _: self._features.session.reload_soon())
+        on(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)(lambda params: self._features.files_changed(params))
         on(types.TEXT_DOCUMENT_DID_OPEN)(lambda params: self._features.opened(params))
         on(types.TEXT_DOCUMENT_DID_CHANGE)(lambda params: self._features.changed(params))
         on(types.TEXT_DOCUMENT_DID_SAVE)(lambda params: self._features.saved(params))

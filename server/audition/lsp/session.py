@@ -19,11 +19,13 @@ from audition.lsp.background import Background
 from audition.lsp.client import Client
 from audition.lsp.documents import Document, path_of
 from audition.lsp.names import Name
-from audition.lsp.state import EditorState, FunctionState
+from audition.lsp.state import EditorState
+from audition.lsp.work import Work
+from audition.python.text import decode
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
 from audition.service.warm_pool import WarmPool
-from audition.settings import Settings
+from audition.settings import Settings, SettingsFor
 
 _KEEP_WARM_SECONDS = 300  # how long the embedded model and the test processes wait for another run
 # Results are shown after a short search for differences, which then goes on for several times `compare_seconds`.
@@ -56,11 +58,11 @@ class Session:
         path = path_of(uri)
         return self.documents.get(path) if path else None
 
-    async def checkout(self, path: Path) -> Checkout:
-        def buffers() -> dict[Path, str]:
-            return {document.path: document.text for document in self.documents.values()}
+    def buffers(self) -> dict[Path, str]:
+        return {document.path: document.text for document in self.documents.values()}
 
-        checkout = await Checkout.open(path, buffers, self._warm_pool)
+    async def checkout(self, path: Path) -> Checkout:
+        checkout = await Checkout.open(path, self.buffers, self._warm_pool)
         for notice in checkout.notices:
             self.client.tell(notice)
         return checkout
@@ -68,20 +70,32 @@ class Session:
     async def settings(
         self, checkout: Checkout, document: Document, while_reading: bool = False
     ) -> tuple[Settings, tuple[str, ...]]:
-        """Asked for anew each time, and for this file, since each folder of a workspace may have its own."""
-        theirs = {**self.pushed_settings, **await self.client.settings_for(document.uri)}
+        chosen, warnings = (await self.settings_by_path(checkout, document.uri))(checkout.relative(document.path))
+        seconds = chosen.compare_seconds
+        seconds = _READING_FACTOR * seconds if while_reading else min(seconds, _FIRST_LOOK_SECONDS)
+        return replace(chosen, compare_seconds=seconds), warnings
+
+    async def settings_by_path(self, checkout: Checkout, uri: str) -> SettingsFor:
+        """The editor is asked anew each time, and about `uri`, since each folder of a workspace may have its own."""
+        theirs = {**self.pushed_settings, **await self.client.settings_for(uri)}
         # Most editors let a repository's own files add to these, so the sensitive ones cannot be trusted.
         # The extension reads those from the user's own settings alone.
         barred = [] if self.client.is_extension else [name for name in theirs if name in settings.USER_ONLY]
         allowed = {**self.client.options, **{name: value for name, value in theirs.items() if name not in barred}}
-        allowed.pop("lenses", None)
-        chosen, warnings = settings.load(checkout.settings_file(checkout.relative(document.path)), editor=allowed)
-        seconds = chosen.compare_seconds
-        chosen = replace(
-            chosen, compare_seconds=_READING_FACTOR * seconds if while_reading else min(seconds, _FIRST_LOOK_SECONDS)
-        )
+        allowed = {name: value for name, value in allowed.items() if name not in ("lenses", "review_on_save")}
         advice = f"which a repository can write. Set it in the initialization options, or in {config_file()}."
-        return chosen, (*warnings, *(f"Ignored `{name}` in the workspace settings, {advice}" for name in barred))
+
+        def settings_for(path: str) -> tuple[Settings, tuple[str, ...]]:
+            chosen, warnings = settings.load(checkout.settings_file(path), editor=allowed)
+            return chosen, (*warnings, *(f"Ignored `{name}` in the workspace settings, {advice}" for name in barred))
+
+        return settings_for
+
+    @property
+    def reviews_on_save(self) -> bool:
+        """It runs the project's code unasked, so settings that a repository can write have no say."""
+        trusted = self.client.options | (self.pushed_settings if self.client.is_extension else {})
+        return trusted.get("review_on_save") is True
 
     async def sampler(self, chosen: Settings) -> Sampler:
         """Kept between runs, so that the embedded model stays loaded."""
@@ -93,7 +107,7 @@ class Session:
         return self._samplers.setdefault(key, Sampler(chosen, keep_loaded=_KEEP_WARM_SECONDS))
 
     def start(
-        self, job: Coroutine[Any, Any, None], state: FunctionState | None = None, doing: str = "Starting"
+        self, job: Coroutine[Any, Any, None], state: Work | None = None, doing: str = "Starting"
     ) -> asyncio.Task[None]:
         """Commands return at once: pygls cannot cancel one that is running, so the session owns the task."""
         task = asyncio.create_task(job)
@@ -118,6 +132,15 @@ class Session:
         self.editor_state.records.pop(document.path, None)
         if save := self._saves.pop(document.path, None):
             save.cancel()
+        self.note_change_on_disk(document.path)  # its unsaved text is gone
+
+    def note_change_on_disk(self, path: Path) -> None:
+        if (review := self.editor_state.review_of(path)) and path not in self.documents:
+            try:
+                review.note_text(path, decode(path.read_bytes(), path.name))
+            except (Refusal, OSError):  # it was deleted, or is no longer text
+                review.edited.add(path)
+            self.announce()
 
     async def reload(self, only: Document | None = None) -> None:
         """Read the stored runs and records of the open files again."""
@@ -129,6 +152,8 @@ class Session:
                         checkouts[path.parent] = await self.checkout(path)
                     if document := self.documents.get(path):
                         await stored.load(self.editor_state, checkouts[path.parent], document)
+            for checkout in {checkout.root: checkout for checkout in checkouts.values()}.values():
+                await stored.drop_committed_review(self.editor_state, checkout)
         self.announce()
 
     def reload_soon(self) -> None:
@@ -154,7 +179,7 @@ class Session:
         for sampler in samplers.values():
             await sampler.close()
 
-    def _finished(self, task: asyncio.Task[None], state: FunctionState | None) -> None:
+    def _finished(self, task: asyncio.Task[None], state: Work | None) -> None:
         self._tasks.discard(task)
         if state and state.task is task:
             state.task = None

@@ -30,7 +30,7 @@ def run(call: Call) -> None:
         label = label_of(call.function)
         client.protocol.notify(extension.SHOW, HoverView(call.document.uri, label.line, client.column(label.before)))
     else:
-        _show(call.session, _text_view(f"{shown.id}.md", hover(shown)))
+        show(call.session, text_view(f"{shown.id}.md", hover(shown)))
 
 
 def diff(call: Call) -> None:
@@ -41,10 +41,10 @@ def diff(call: Call) -> None:
         call.session.client.protocol.notify(extension.SHOW, _diff_view(call, shown, candidate))
     else:
         heading = "\n".join(f"# {one_line(line)}" for line in _findings(shown, candidate))
-        view = _text_view(f"{shown.id}-{candidate.id}.diff", heading, annotated(candidate), test_output(candidate))
+        view = text_view(f"{shown.id}-{candidate.id}.diff", heading, annotated(candidate), test_output(candidate))
         view.acceptable = candidate.passed and not candidate.unchanged
         view.argument = argument_for(call.state, run=shown.id, candidate=candidate.id)
-        _show(call.session, view)
+        show(call.session, view)
 
 
 def output(call: Call) -> None:
@@ -52,7 +52,7 @@ def output(call: Call) -> None:
     text = candidate.origin.reply.text
     reply = f"The model's reply:\n\n{text}" if text and not candidate.edits else ""
     findings = "\n".join((*_findings(shown, candidate), *(f"no test ran: {line}" for line in _untested(candidate))))
-    _show(call.session, _text_view(f"{shown.id}-{candidate.id}.log", findings, test_output(candidate), reply))
+    show(call.session, text_view(f"{shown.id}-{candidate.id}.log", findings, test_output(candidate), reply))
 
 
 def record(call: Call) -> None:
@@ -61,7 +61,7 @@ def record(call: Call) -> None:
     facts = "\n".join(f"{label:<13} {one_line(text)}" for label, text in records.facts(evidence.note.record))
     changed = f"Changed since: {', '.join(evidence.changed)}" if evidence.changed else ""
     name = f"record-{evidence.note.commit[:7]}.txt"
-    _show(call.session, _text_view(name, records.standing(evidence), facts, changed))
+    show(call.session, text_view(name, records.standing(evidence), facts, changed))
 
 
 def _findings(shown: Run, candidate: Candidate) -> Iterator[str]:
@@ -116,11 +116,11 @@ def _remarks(shown: Run, candidate: Candidate, functions: list[Function]) -> Ite
             yield Remark(number, "no test ran this" if is_certain else "no test ran one of these")
 
 
-def _text_view(name: str, *sections: str) -> TextView:
+def text_view(name: str, *sections: str) -> TextView:
     return TextView(name, plain("\n\n".join(section.rstrip("\n") for section in sections if section)) + "\n")
 
 
-def _show(session: Session, view: TextView) -> None:
+def show(session: Session, view: TextView) -> None:
     client = session.client
     if client.is_extension:
         client.protocol.notify(extension.SHOW, view)

@@ -1,11 +1,12 @@
 """What is known about each function, held in memory so that lenses and hovers never wait."""
 
-import asyncio
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from audition.lsp.documents import Document
+from audition.lsp.reviews.state import ReviewState
+from audition.lsp.work import Work
 from audition.model.checks import Verdict
 from audition.model.code import Target
 from audition.model.run import Run, State
@@ -23,15 +24,13 @@ class UncommittedTests(NamedTuple):
 
 
 @dataclass
-class FunctionState:
+class FunctionState(Work):
     """One function's results and work in progress. A run on several functions is held by the first of them."""
 
     uri: str
     name: str
     run: Run | None = None
     new_tests: UncommittedTests = field(default_factory=UncommittedTests)
-    task: asyncio.Task[None] | None = None  # what Cancel cancels
-    doing: str = ""
     looking_at: str | None = None  # the run in which differences are still being looked for
     awaiting_save: str | None = None  # the function's text after an accept whose commit waits for a save
     untested: str | None = None  # the function's text when no test could judge it
@@ -72,6 +71,10 @@ class Records:
 class EditorState:
     functions: dict[Path, dict[str, FunctionState]] = field(default_factory=dict)  # kept after the file is closed
     records: dict[Path, Records] = field(default_factory=dict)
+    reviews: dict[Path, ReviewState] = field(default_factory=dict)  # by the repository's root
+
+    def review_of(self, path: Path) -> ReviewState | None:
+        return next((self.reviews[root] for root in (path, *path.parents) if root in self.reviews), None)
 
     def of(self, document: Document, name: str) -> FunctionState:
         return self.functions.setdefault(document.path, {}).setdefault(name, FunctionState(document.uri, name))

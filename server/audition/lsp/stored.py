@@ -28,6 +28,15 @@ async def load(editor_state: EditorState, checkout: Checkout, document: Document
         )
 
 
+async def drop_committed_review(editor_state: EditorState, checkout: Checkout) -> None:
+    """Once HEAD has moved, a review no longer says what is uncommitted."""
+    review = editor_state.reviews.get(checkout.root)
+    if review and (run := review.run) and run.baseline and not review.task:
+        has_moved = run.baseline.head != await checkout.repo.resolve("HEAD")
+        if has_moved and review.run is run:
+            review.show(None)
+
+
 def dismiss(store: Store, run: Run) -> None:
     store.remember(f"dismissed/{run.id}", True)
 

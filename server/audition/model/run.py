@@ -151,11 +151,18 @@ class Run(Value, frozen=True):
         return next((scope for scope in reversed(Scope) if scope in wanted), None)
 
     @property
+    def has_change(self) -> bool:
+        """Whether a review found anything to review."""
+        return any(c.edits or (c.review and c.review.left_out) for c in self.candidates)
+
+    @property
     def clear(self) -> tuple[Candidate, ...]:
         """A review's candidates that need no decision."""
         strict = bool(self.baseline and self.baseline.request.strict)
-        is_empty = not any(c.edits or (c.review and c.review.left_out) for c in self.candidates)
-        return tuple(c for c in self.candidates if c.review and c.review.is_clear(strict) and (c.passed or is_empty))
+        if not self.has_change:
+            return self.candidates
+        is_done = self.state is State.DONE
+        return tuple(c for c in self.passing if c.review and c.review.is_clear(strict) and is_done)
 
     def candidate(self, name: str) -> Candidate:
         for candidate in self.candidates:

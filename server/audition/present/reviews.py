@@ -1,6 +1,7 @@
 """A review in words. All of it is plain text that quotes code: escape it where it is written."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from audition.model.agreement import Disagreement
@@ -9,6 +10,8 @@ from audition.model.review import CANDIDATE, CURRENT, WORKING_TREE, Behaviour, C
 from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
 from audition.present import problems
+from audition.present.escape import one_line
+from audition.present.hints import hints
 from audition.present.questions import inline
 from audition.present.words import counted, some
 from audition.testing.verdict import problem_of
@@ -62,7 +65,7 @@ def decisions(candidate: Candidate) -> list[Item]:
     differing = sorted((own for own in _functions(candidate) if own.is_unexplained), key=lambda own: not own.is_open)
     return [
         *(Item(problems.said(failure).rstrip("."), TestId.of(failure.subject).file) for failure in failures),
-        *map(_about_function, differing),
+        *map(about_function, differing),
         *(_about_test(change) for change in changes if change.hides_a_failure),
     ]
 
@@ -74,8 +77,8 @@ def notes(candidate: Candidate) -> dict[str, list[Item]]:
     partly_run = (own for own in functions if own.behaviour is not Behaviour.UNTESTED)
     unreached = candidate.outcome.unreached if candidate.outcome else ()
     found = {
-        "Taken as meant": [_about_function(own) for own in functions if own.differences and not own.is_unexplained],
-        "Not compared": [_about_function(own) for own in functions if own.behaviour in unknown],
+        "Taken as meant": [about_function(own) for own in functions if own.differences and not own.is_unexplained],
+        "Not compared": [about_function(own) for own in functions if own.behaviour in unknown],
         "Compared in part": [
             Item(f"{own.target.name}: {limit}", own.target.path, own.line)
             for own in functions
@@ -102,7 +105,7 @@ def notes(candidate: Candidate) -> dict[str, list[Item]]:
 def the_rest(candidate: Candidate) -> list[Item]:
     """The functions that are otherwise only counted."""
     quiet = (Behaviour.SAME, Behaviour.NEW, Behaviour.REMOVED)
-    return [_about_function(function) for function in _functions(candidate) if function.behaviour in quiet]
+    return [about_function(function) for function in _functions(candidate) if function.behaviour in quiet]
 
 
 def tally(candidate: Candidate) -> str:
@@ -120,7 +123,7 @@ def tally(candidate: Candidate) -> str:
 
 
 def conclusion(run: Run) -> str:
-    if not any(candidate.edits or (candidate.review and candidate.review.left_out) for candidate in run.candidates):
+    if not run.has_change:
         return "There is no change to review."
     if run.state is State.CANCELLED:
         return "Cancelled, with what had been found so far."
@@ -134,7 +137,7 @@ def conclusion(run: Run) -> str:
 
 
 def state(function: ReviewedFunction) -> str:
-    """What follows its name; also its lens."""
+    """What follows its name."""
     match function.behaviour:
         case Behaviour.DIFFERS if function.shown_by:
             return f"differs, as {some([TestId.of(test).within_file for test in function.shown_by])} shows"
@@ -157,6 +160,31 @@ def state(function: ReviewedFunction) -> str:
     return function.behaviour
 
 
+def in_brief(function: ReviewedFunction) -> str:
+    """For a lens."""
+    return f"differs: {outcomes(function.differences[0])}".replace("`", "") if function.is_open else state(function)
+
+
+def in_full(run: Run) -> Iterator[str]:
+    """A review of one change, as paragraphs."""
+
+    def listed(title: str, items: list[Item]) -> str:
+        return "\n".join((title, *(f"  {item.place} {one_line(item.sentence, 2_000)}" for item in items)))
+
+    (candidate,) = run.candidates
+    lists = {"To decide": decisions(candidate), **notes(candidate), "The other functions": the_rest(candidate)}
+    yield "\n".join((heading(run), f"{conclusion(run)} {tally(candidate)}.", *hints(run, in_terminal=False)))
+    yield from (listed(title, items) for title, items in lists.items() if items)
+
+
+def question(difference: Disagreement) -> str:
+    return f"What should {inline(difference.call)} give? Your answer becomes a test."
+
+
+def answer_title(difference: Disagreement, side: str) -> str:
+    return f"Add a test of the {'old' if side == CURRENT else 'new'} outcome: {one_line(difference.results[side], 60)}"
+
+
 def obstacle(function: ReviewedFunction) -> str | None:
     return "the review ended before it was compared" if function.is_waiting else function.obstacle
 
@@ -175,7 +203,7 @@ def _functions(candidate: Candidate) -> tuple[ReviewedFunction, ...]:
     return candidate.review.functions if candidate.review else ()
 
 
-def _about_function(function: ReviewedFunction) -> Item:
+def about_function(function: ReviewedFunction) -> Item:
     why = " (it reads a changed value)" if function.cause is Cause.READS else ""
     why = f" (moved from {function.moved_from})" if function.moved_from else why
     name = function.target.name if function.line else str(function.target)

@@ -1,7 +1,6 @@
 """Answer a review's question: the answer becomes a test, and the same changes are reviewed with it."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -21,7 +20,7 @@ from audition.service.runs import user_tests
 from audition.service.runs.answer import ANY, NEITHER, Choice, as_answer, as_test, asked
 from audition.service.runs.progress import Publish
 from audition.service.runs.user_tests import Answered
-from audition.settings import Settings
+from audition.settings import SettingsFor
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ async def answer(
     checkout: Checkout,
     run: Run,
     choice: Choice,
-    settings_for: Callable[[str], tuple[Settings, tuple[str, ...]]],
+    settings_for: SettingsFor,
     editor: Editor,
     publish: Publish,
     about: Target | None = None,
@@ -76,6 +75,13 @@ def open_differences(run: Run) -> list[tuple[Candidate, ReviewedFunction]]:
     return [(c, function) for c in candidates if c.review for function in c.review.functions if function.is_open]
 
 
+def first_open(run: Run, about: Target | None) -> tuple[Candidate, ReviewedFunction]:
+    for candidate, function in open_differences(run):
+        if about in (None, function.target):
+            return candidate, function
+    raise Refusal(f"Review {run.id} has no open difference to answer. See `audition show {run.id}`.")
+
+
 def _question(run: Run, choice: Choice, about: Target | None) -> _Question:
     if run.state is State.RUNNING:
         raise Refusal("The review is still running. Wait for it, or cancel it.")
@@ -87,13 +93,11 @@ def _question(run: Run, choice: Choice, about: Target | None) -> _Question:
         return _Question(
             target, question, as_answer(agreement, question, choice), agreement.groups.get(choice.pick, ())
         )
-    if not (found := [each for each in open_differences(run) if about in (None, each[1].target)]):
-        raise Refusal(f"Review {run.id} has no open difference to answer. See `audition show {run.id}`.")
+    candidate, function = first_open(run, about)
     if choice.pick not in (CURRENT, CANDIDATE, NEITHER):
         raise Refusal(f"Answer `{CURRENT}` to keep the old outcome, `{CANDIDATE}` for the new one, or `{NEITHER}`.")
     if choice.expected is not None and choice.pick != NEITHER:
         raise Refusal(f"An expected result goes only with the answer `{NEITHER}`.")
-    candidate, function = found[0]
     difference = next((own for own in function.differences if choice.pick in own.checks), function.differences[0])
     if choice.pick == NEITHER:
         return _Question(function.target, difference, Answer("neither", difference.call, choice.expected))

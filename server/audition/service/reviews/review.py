@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +30,7 @@ from audition.service.reviews.intent import read_intent
 from audition.service.reviews.testing import ReviewTests
 from audition.service.runs.progress import Progress, Publish
 from audition.service.workspace import Workspace, open_workspace
-from audition.settings import Settings
+from audition.settings import SettingsFor
 from audition.testing.reviewing.trees import ReviewedTrees
 
 MAX_SOURCES = 15
@@ -41,7 +41,7 @@ class ReviewSpec:
     checkout: Checkout
     sources: ReviewRequest
     request: Request
-    settings_for: Callable[[str], tuple[Settings, tuple[str, ...]]]  # by a file's path; with warnings
+    settings_for: SettingsFor
     earlier: Run | None = None  # what it found is kept for as long as only the tests have changed
     answers: tuple[Answer, ...] = ()
 
@@ -59,7 +59,7 @@ async def review(spec: ReviewSpec, publish: Publish) -> Run:
         settings, warnings = spec.settings_for(baseline.path)
         progress = Progress(_new_run(spec, baseline, len(changes), warnings), publish)
         waiting = {own.id: change for change in changes if not (own := progress.add(change.candidate)).outcome}
-        if progress.run.clear:
+        if not progress.run.has_change:
             progress.update(state=State.DONE)
             return progress.run
         try:

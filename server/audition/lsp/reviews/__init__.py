@@ -1,0 +1,1 @@
+"""A review of the uncommitted changes, in an editor."""

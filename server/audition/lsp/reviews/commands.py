@@ -1,0 +1,191 @@
+"""The commands of a review. Each returns at once, or raises a Refusal."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Iterator
+
+from lsprotocol import types
+
+from audition.errors import Refusal
+from audition.lsp import extension, showing
+from audition.lsp.advice import explain
+from audition.lsp.buffers import Buffers, Saving
+from audition.lsp.names import Name
+from audition.lsp.reviews.call import ReviewCall
+from audition.lsp.reviews.state import ReviewState
+from audition.model.review import CANDIDATE, CURRENT, ReviewRequest
+from audition.model.run import Request, Run, State
+from audition.present import commits, diff, reviews
+from audition.service.checkout import Checkout
+from audition.service.commits import accept as accepting
+from audition.service.commits.prepare import Acceptance
+from audition.service.reviews import answer as answering
+from audition.service.reviews import review as reviewing
+from audition.service.runs.answer import Choice
+from audition.service.runs.progress import Publish
+
+
+def review(call: ReviewCall, is_asked_for: bool = True) -> None:
+    """One that a save began says nothing, and leaves its findings to the lenses and diagnostics."""
+    session = call.session
+
+    async def job(checkout: Checkout, state: ReviewState) -> None:
+        settings_for = await session.settings_by_path(checkout, state.uri)
+        sources = ReviewRequest(folder=str(checkout.root), base=call.argument.base)
+        state.begin(session.buffers())
+        try:
+            async with _watching(call, state) as publish:
+                spec = reviewing.ReviewSpec(checkout.refreshed(), sources, Request(), settings_for)
+                run = await reviewing.review(spec, publish)
+        except (Refusal, OSError) as error:
+            if is_asked_for:
+                raise
+            session.client.log(f"Not reviewed: {explain(error)}")
+        else:
+            if is_asked_for:
+                session.start(_report(call, run))
+
+    async def replace_the_last() -> None:
+        checkout = await session.checkout(call.path)
+        state = session.editor_state.reviews.setdefault(checkout.root, ReviewState(checkout.root, call.argument.uri))
+        while state.task and not state.task.done():
+            if not state.is_changing_files:
+                state.task.cancel()
+            await asyncio.wait([state.task])
+        session.background.cancel()
+        session.start(job(checkout, state), state, "Reviewing")
+
+    session.start(replace_the_last())
+
+
+def _cancel(call: ReviewCall) -> None:
+    if task := call.state.task:
+        task.cancel()
+
+
+def _close(call: ReviewCall) -> None:
+    _cancel(call)
+    del call.session.editor_state.reviews[call.state.root]
+    call.session.announce()
+
+
+def _show(call: ReviewCall) -> None:
+    client, run, line = call.session.client, call.run, call.argument.line
+    if line is not None and client.is_extension:
+        client.protocol.notify(extension.SHOW, extension.HoverView(call.argument.uri, line, 0))
+    else:
+        sections = (*reviews.in_full(run), *map(diff.test_output, run.candidates))
+        showing.show(call.session, showing.text_view(f"{run.id}.txt", *sections))
+
+
+def _answer(call: ReviewCall) -> None:
+    session, state, run = call.session, call.state, call.settled_run()
+
+    async def job(choice: Choice) -> None:
+        checkout = await session.checkout(call.path)
+        settings_for = await session.settings_by_path(checkout, state.uri)
+        buffers = Buffers(session, checkout, "Add a test", Saving.IF_NOTHING_ELSE_IS_UNSAVED)
+        with _changing_files(state):
+            try:
+                async with _watching(call, state) as publish:
+                    answered = await answering.answer(
+                        checkout, run, choice, settings_for, buffers, publish, call.target
+                    )
+            except BaseException:
+                state.show(run)  # the review with the test is of files that were never written
+                raise
+        session.start(_report(call, answered.run, f"Added a test to {answered.test_file}. "))
+
+    async def ask() -> None:
+        _, function = answering.first_open(run, call.target)
+        sides, difference = (CURRENT, CANDIDATE), function.differences[0]
+        titles = [reviews.answer_title(difference, side) for side in sides]
+        if chosen := await session.client.choose(reviews.question(difference), titles):
+            call.settled_run()
+            session.start(job(Choice(sides[chosen[0]])), state, "Adding a test")
+
+    if call.argument.answer:
+        session.start(job(Choice(call.argument.answer, call.argument.expected)), state, "Adding a test")
+    else:
+        session.start(ask())
+
+
+def _accept(call: ReviewCall) -> None:
+    session, state, run = call.session, call.state, call.settled_run()
+    candidate = accepting.choose(run, run.candidates[0].id)
+
+    async def job(message: str | None) -> None:
+        with _changing_files(state):
+            unsaved = (await session.checkout(call.path)).unsaved
+            for path in (state.root / edit.path for edit in candidate.edits if edit.path in unsaved):
+                await session.client.save(session.documents[path].uri)
+            checkout = await session.checkout(call.path)
+            settings, _ = (await session.settings_by_path(checkout, state.uri))(run.path)
+            buffers = Buffers(session, checkout, "Commit the changes", Saving.WAIT)
+            accepted = await accepting.accept(checkout, Acceptance(run, candidate, message=message), settings, buffers)
+        if accepted:
+            session.client.tell(" ".join((commits.headline("the changes", accepted), *commits.caveats(accepted))))
+            state.show(None)
+            await session.reload()
+
+    async def ask() -> None:
+        message = call.argument.message
+        if message is None and session.client.is_extension:
+            if (message := await session.client.ask("The commit's message, or nothing for one of Audition's.")) is None:
+                return
+            call.settled_run()
+        session.start(job(message or None), state, "Running the whole suite")
+
+    session.start(ask())
+
+
+@contextlib.contextmanager
+def _changing_files(state: ReviewState) -> Iterator[None]:
+    state.is_changing_files = True
+    try:
+        yield
+    finally:
+        state.is_changing_files = False
+
+
+@contextlib.asynccontextmanager
+async def _watching(call: ReviewCall, state: ReviewState) -> AsyncIterator[Publish]:
+    session, earlier = call.session, state.run
+    async with session.client.working("Reviewing") as report:
+
+        def publish(run: Run) -> None:
+            if run.candidates:  # until then the last review's lenses stay, so that the text does not jump
+                state.show(run)
+            if (doing := reviews.activity(run)) != state.doing:
+                state.doing = doing
+                report(doing)
+            session.announce()
+
+        try:
+            yield publish
+        except BaseException:
+            if state.run is earlier or (state.run and state.run.state is State.RUNNING):
+                state.show(None)  # it no longer speaks of the files as they are
+            raise
+
+
+async def _report(call: ReviewCall, run: Run, prefix: str = "") -> None:
+    client, (candidate,) = call.session.client, run.candidates
+    for notice in run.notices:
+        client.tell(notice, types.MessageType.Warning)
+    if not run.has_change:
+        client.tell(reviews.conclusion(run))
+        return
+    kind = types.MessageType.Info if run.clear else types.MessageType.Warning
+    if await client.offer(f"{prefix}{reviews.conclusion(run)} {reviews.tally(candidate)}.", "Show", kind):
+        call.session.execute(Name.SHOW_REVIEW, ({"uri": call.argument.uri},))
+
+
+COMMANDS: dict[Name, Callable[[ReviewCall], None]] = {
+    Name.REVIEW: review,
+    Name.SHOW_REVIEW: _show,
+    Name.ANSWER_REVIEW: _answer,
+    Name.ACCEPT_REVIEW: _accept,
+    Name.CANCEL_REVIEW: _cancel,
+    Name.CLOSE_REVIEW: _close,
+}

@@ -1,0 +1,118 @@
+"""What the editor shows of a review at one function: lenses, actions, a hover and diagnostics."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsprotocol import types
+
+from audition.lsp.documents import Document, label_of
+from audition.lsp.names import Name
+from audition.lsp.reviews.state import ReviewState
+from audition.model.review import CANDIDATE, CURRENT, ReviewedFunction
+from audition.present import questions, review_markup, reviews
+from audition.present.escape import one_line
+from audition.python.locate import Function
+
+_LENS_WIDTH = 90
+_OUT_OF_DATE = "before the latest edit"
+
+
+@dataclass(frozen=True)
+class ReviewOffers:
+    state: ReviewState | None
+    document: Document
+    function: Function
+
+    @property
+    def listed(self) -> ReviewedFunction | None:
+        return self.state.functions.get(self.document.path, {}).get(self.function.name) if self.state else None
+
+    @property
+    def reviewed(self) -> ReviewedFunction | None:
+        """A result belongs to the function's text as it was reviewed."""
+        return self.listed if self.listed and self.listed.digest == self.function.digest else None
+
+    def lenses(self) -> Iterator[types.Command]:
+        state, reviewed = self.state, self.reviewed
+        if not (state and self.listed):
+            return
+        if state.task and not (reviewed and not reviewed.is_waiting):
+            yield types.Command(title=one_line(state.doing), command="")
+            yield self._command("Cancel", Name.CANCEL_REVIEW)
+        elif reviewed is None:
+            yield self._command("Edited since its review: review again", Name.REVIEW)
+        else:
+            title = one_line(reviews.in_brief(reviewed), _LENS_WIDTH) + f" ({_OUT_OF_DATE})" * bool(state.edited)
+            yield self._command(title, Name.SHOW_REVIEW, line=label_of(self.function).line)
+            if self._can_be_answered:
+                yield self._command("Keep the old outcome", Name.ANSWER_REVIEW, answer=CURRENT)
+                yield self._command("The new one is meant", Name.ANSWER_REVIEW, answer=CANDIDATE)
+            elif state.edited and not state.task:
+                yield self._command("Review again", Name.REVIEW)
+
+    def answers(self) -> Iterator[types.Command]:
+        if self.reviewed and self._can_be_answered:
+            difference = self.reviewed.differences[0]
+            for side in (CURRENT, CANDIDATE):
+                title = f"{reviews.answer_title(difference, side)}, for {questions.inline(difference.call, 40)}"
+                yield self._command(title, Name.ANSWER_REVIEW, answer=side)
+
+    def actions(self) -> Iterator[types.Command]:
+        state = self.state
+        if state and state.task:
+            yield self._command("Cancel the review", Name.CANCEL_REVIEW)
+            return
+        yield self._command("Review changes", Name.REVIEW)
+        if state and state.run and state.run.has_change:
+            yield self._command("Show the review", Name.SHOW_REVIEW)
+            if state.run.passing and not state.edited:
+                despite = "" if state.run.clear else ", though something is undecided"
+                yield self._command(f"Commit the reviewed changes{despite}", Name.ACCEPT_REVIEW)
+            yield self._command("Close the review", Name.CLOSE_REVIEW)
+
+    def hover(self) -> str | None:
+        if not (self.state and self.reviewed) or (self.reviewed.is_waiting and self.state.task):
+            return None
+        return review_markup.function_markdown(self.reviewed) + f"\n\nAs reviewed {_OUT_OF_DATE}." * bool(
+            self.state.edited
+        )
+
+    def diagnostics(self, name: types.Range) -> Iterator[types.Diagnostic]:
+        if reviewed := self.reviewed:
+            yield from _diagnostics(reviewed, name)
+
+    @property
+    def _can_be_answered(self) -> bool:
+        is_settled = self.state and not (self.state.task or self.state.edited)
+        return bool(is_settled and self.reviewed and self.reviewed.is_open and self.reviewed.differences[0].checks)
+
+    def _command(self, title: str, name: Name, **more: object) -> types.Command:
+        argument: dict[str, object] = {"uri": self.document.uri, **more}
+        if (run := self.state and self.state.run) and run.baseline:
+            argument |= {"run": run.id, "function": self.function.name, "base": run.baseline.request.base}
+        return types.Command(title=title, command=name.value, arguments=[argument])
+
+
+def in_a_closed_file(state: ReviewState, path: Path) -> Iterator[types.Diagnostic]:
+    """So that the editor's list of problems leads to every difference."""
+    for function in () if path in state.edited else state.functions[path].values():
+        if function.is_unexplained:
+            yield _difference(function, _whole_line(function.line - 1))
+
+
+def _diagnostics(function: ReviewedFunction, name: types.Range) -> Iterator[types.Diagnostic]:
+    if function.is_unexplained:
+        yield _difference(function, name)
+    for statement in function.untested:
+        place = _whole_line(name.start.line + statement.line - function.line)
+        yield types.Diagnostic(place, "No test runs this change.", types.DiagnosticSeverity.Hint, source="audition")
+
+
+def _difference(function: ReviewedFunction, place: types.Range) -> types.Diagnostic:
+    said = one_line(reviews.about_function(function).sentence, 400)
+    return types.Diagnostic(place, said, types.DiagnosticSeverity.Warning, source="audition")
+
+
+def _whole_line(line: int) -> types.Range:
+    return types.Range(types.Position(line, 0), types.Position(line + 1, 0))

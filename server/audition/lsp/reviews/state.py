@@ -1,0 +1,46 @@
+"""One repository's latest review, and whether its files still hold what was reviewed."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from audition.lsp.work import Work
+from audition.model.review import ReviewedFunction
+from audition.model.run import Run
+from audition.python.text import decode
+
+
+@dataclass
+class ReviewState(Work):
+    root: Path
+    uri: str  # what it was asked for on, which decides the editor's settings
+    run: Run | None = None
+    is_changing_files: bool = False  # an answer or an accept, which a newer review must not cut short
+    functions: dict[Path, dict[str, ReviewedFunction]] = field(default_factory=dict)
+    edited: set[Path] = field(default_factory=set)  # the files that no longer hold what was reviewed
+    _texts: dict[Path, str] = field(default_factory=dict)
+
+    def begin(self, buffers: dict[Path, str]) -> None:
+        self._texts, self.edited = buffers, set()
+
+    def show(self, run: Run | None) -> None:
+        """An editor reviews the working tree alone, so there is one candidate."""
+        is_new = run and run.candidates and not (self.run and self.run.id == run.id and self.run.candidates)
+        self.run, self.functions = run, {}
+        for candidate in run.candidates if run else ():
+            for function in candidate.review.functions if candidate.review else ():
+                self.functions.setdefault(self.root / function.target.path, {})[function.target.name] = function
+            if is_new:
+                readable = (edit for edit in candidate.edits if edit.path not in candidate.impact.other_files)
+                self._texts |= {self.root / edit.path: decode(edit.after or b"", edit.path) for edit in readable}
+
+    def note_open(self, path: Path, text: str) -> None:
+        if path not in self.edited:
+            self._texts.setdefault(path, text)
+        self.note_text(path, text)
+
+    def note_text(self, path: Path, text: str) -> None:
+        """git may have stored the file with other line ends."""
+        if path in self._texts and self._texts[path].splitlines() == text.splitlines():
+            self.edited.discard(path)
+        else:
+            self.edited.add(path)
