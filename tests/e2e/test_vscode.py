@@ -11,6 +11,7 @@ from e2e.vscode import open_vscode
 from fake_model import KEY, NAME, FakeModel
 from lsp.test_wider_changes import RATES_SOLVED, TWO_FILE_REPLY, TWO_FILES
 from projects import ALSO_RIGHT, RIGHT, SOLVED, STUB, WRONG, eventually, reply
+from review import bags
 
 pytestmark = pytest.mark.slow
 
@@ -136,3 +137,22 @@ def _scripted_provider(folder):
         archive.writestr("extension/package.json", json.dumps(manifest))
         archive.writestr("extension/main.js", f"const [RIGHT, WRONG] = {json.dumps([RIGHT, WRONG])};{PROVIDER}")
     return file
+
+
+def test_a_review_by_one_key_an_answer_and_a_commit(make):
+    project = make(bags.FILES)
+    with open_vscode(project, "bag.py") as window:
+        window.find(".statusbar-item", "Audition")
+        window.line("sorted(set").click()
+        window.page.keyboard.press("End")
+        window.page.keyboard.type(" * (1 + (len(items) == 2))")
+        window.page.keyboard.press("Control+Alt+r")
+        window.lens("differs: tidy([2, 2])")
+        window.find(".squiggly-warning")
+        window.lens("The new one is meant").click()
+        window.lens("differs, as test_tidy_example_1 shows")
+
+        window.command("Audition: Commit the Reviewed Changes")
+        window.enter("message", "Keep a pair")
+        window.toast("Committed the changes")
+        assert not project.git("status", "--porcelain") and project.audition("verify").code == 0

@@ -1,6 +1,7 @@
 """A review drawn in the terminal: first what needs a decision, then what is worth knowing, and the rest as a count."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterator, Sequence
 
 from rich.console import Console, Group, RenderableType
@@ -19,6 +20,7 @@ from audition.present.hints import hints
 from audition.present.reviews import Item
 from audition.service.reviews.answer import open_differences
 
+_UNFOLDED = 1_000  # columns
 _DECISIONS, _NOTES = 6, 3  # that are shown of each kind, unless a candidate is asked for by name
 
 
@@ -39,7 +41,28 @@ def live_review() -> Iterator[Callable[[Run], None]]:
 
 
 def print_review(run: Run) -> None:
-    console = Console()
+    with _page() as console:
+        _print_review(console, run)
+
+
+def print_reviewed(candidate: Candidate) -> None:
+    print_diff(Console(), candidate)
+    with _page() as console:
+        if output := diff.test_output(candidate):
+            console.print(Text(f"\n{plain(output)}"), soft_wrap=True)
+        _print_findings(console, candidate)
+
+
+@contextlib.contextmanager
+def _page() -> Iterator[Console]:
+    """In a log or a pipe, as a build or a coding agent reads it, no line is folded or padded."""
+    console = Console(width=None if sys.stdout.isatty() else _UNFOLDED)
+    with console.capture() as page:
+        yield console
+    sys.stdout.writelines(f"{line.rstrip(' ')}\n" for line in page.get().splitlines())
+
+
+def _print_review(console: Console, run: Run) -> None:
     if not run.has_change:
         console.print(Text(f"{reviews.conclusion(run)} To review a branch, name its base: audition review --base main"))
         return
@@ -58,14 +81,6 @@ def print_review(run: Run) -> None:
     for place, (command, meaning) in enumerate(steps):
         grid.add_row("  or:" if place else "Next:", Text(f"audition {command}", "bold"), Text(meaning, "dim"))
     console.print(*(["", grid] if steps else []), sep="\n", end="\n" * bool(steps))
-
-
-def print_reviewed(candidate: Candidate) -> None:
-    console = Console()
-    print_diff(console, candidate)
-    if output := diff.test_output(candidate):
-        console.print(Text(f"\n{plain(output)}"), soft_wrap=True)
-    _print_findings(console, candidate)
 
 
 def _print_findings(

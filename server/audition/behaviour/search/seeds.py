@@ -118,12 +118,11 @@ class Seeds:
         if (code := self.ready["tests"].get(trial.home)) is None:
             imports = self.ready["imports"].get(trial.home, {})
             return Check("", tuple(sorted(imports[name] for name in free if name in imports)))
-        test = TestId.of(trial.home)
-        return (
-            None
-            if free & code["parameters"].keys()
-            else Check("", (), test.file, test.qualified_name if trial.in_test else None)
-        )
+        if free & code["parameters"].keys():
+            return None
+        test, node = TestId.of(trial.home), self._tests.get(trial.home)
+        is_bare = isinstance(node, ast.FunctionDef) and not (node.decorator_list or parameters(node))
+        return Check("", (), test.file, test.qualified_name if trial.in_test and not is_bare else None)
 
     def _of_test(self, test: str, may_stand_alone: bool) -> Trial:
         node, code = self._tests[test], self.ready["tests"][test]

@@ -40,7 +40,7 @@ class Watcher:
 
         Noise shows only in a repeat, so the tests are run again for as long as the versions seem to differ.
         """
-        reports = await self._watch_all(0)
+        reports = await self._watch_all(0, None)
         for passed, report in zip(reversed(self.passing), reversed(reports), strict=False):
             if disturbed := [test for test in passed if report.ended(test) is not Ending.PASSED]:
                 end = report.finished.get(disturbed[0])
@@ -51,18 +51,19 @@ class Watcher:
             on_limit(Limit.TOO_LARGE.value)
         for repeat in range(1, _REPEATS_BY_CHANCE + 1):
             if unsettled := [own for own in found if own.unsettled and (repeat <= _REPEATS or own.by_chance)]:
-                logs = [Log.read(report.answer) for report in await self._watch_all(repeat)]
+                tests = list({test: None for own in unsettled for test in own.unsettled})
+                logs = [Log.read(report.answer) for report in await self._watch_all(repeat, tests)]
                 for own in unsettled:
                     await asyncio.to_thread(own.add_repeats, logs)
         return found, reports
 
     async def calls_as_code(self, place: int) -> bytes:
-        return (await self._watch(place, Watch(seed=0, as_code=True))).answer
+        return (await self._watch(place, Watch(seed=0, as_code=True, only=None))).answer
 
-    async def _watch_all(self, repeat: int) -> list[Report]:
+    async def _watch_all(self, repeat: int, only: list[str] | None) -> list[Report]:
+        watch, places = Watch(seed=repeat, as_code=False, only=only), range(len(self.versions.revisions))
         async with together() as group:
-            places = range(len(self.versions.revisions))
-            watched = [group.create_task(self._watch(place, Watch(seed=repeat, as_code=False))) for place in places]
+            watched = [group.create_task(self._watch(place, watch)) for place in places]
         return [task.result() for task in watched]
 
     async def _watch(self, place: int, watch: Watch) -> Report:

@@ -40,6 +40,7 @@ class Watch(TypedDict):
 
     seed: int
     as_code: bool  # write the arguments as code, instead of observing the calls. That runs their constructors
+    only: list[str] | None  # observe the calls of these tests alone. The rest still run, for the state that they leave
 
 
 class Call(TypedDict):

@@ -37,7 +37,7 @@ class _Log:
     def __init__(self) -> None:
         self.job: Watch = channel.read("given")
         self.characters_left, self.written_in_test = _MAX_CHARACTERS, 0
-        self.parts_left = _STATE_PARTS
+        self.parts_left, self.is_observing = _STATE_PARTS, not self.job["as_code"]
         self.showing: set[str] = set()  # the functions that have been seen to return or to change something
         self._written: set[str] = set()
         atexit.register(_finish_all)
@@ -56,9 +56,10 @@ _log = functools.cache(_Log)
 def run(session: Any, modules: object) -> bool:
     log, started = _log(), clock()
     sys.setrecursionlimit(3 * sys.getrecursionlimit())  # a recursive call passes through two frames of ours
-    items = session.items
+    items, only = session.items, None if log.job["only"] is None else set(log.job["only"])
     for item, following in zip(items, [*items[1:], None]):
-        log.add(session.config.pluginmanager.get_plugin("audition-selector").id_of(item))
+        log.add(test := session.config.pluginmanager.get_plugin("audition-selector").id_of(item))
+        log.is_observing = not log.job["as_code"] and (only is None or test in only)
         log.written_in_test, log.parts_left = 0, _STATE_PARTS
         chance.seed(log.job["seed"])
         item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -111,7 +112,7 @@ class _Watched:
         self._by_chance = self._is_lazy = False
         log = _log()
         self._of_state = Viewer(parts=5_000) if log.parts_left > 0 else Viewer(parts=100, sums_up=False)
-        self._function = "" if log.job["as_code"] or log.characters_left <= 0 else function
+        self._function = function if log.is_observing and log.characters_left > 0 else ""
         if function and log.job["as_code"] and log.written_in_test < _WRITTEN_PER_TEST:
             log.written_in_test += 1
             self._write(function)

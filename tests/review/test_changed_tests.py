@@ -1,0 +1,78 @@
+"""A change cannot hide a failure by changing the tests."""
+
+import pytest
+
+from review.bags import BAG, BROKEN, FAITHFUL, KEEPS_REPEATS, ORDER, TEST_FILE, TESTS, review
+
+slow = pytest.mark.slow
+TEST = f"{TEST_FILE}::test_order"
+SKIP_ALL = "import pytest\n\ndef pytest_runtest_setup(item):\n    if 'order' in item.name:\n        pytest.skip()\n"
+
+
+def changes(answer):
+    return [(own["test"], own["change"], own["as_it_was"]) for own in answer["candidates"][0]["test_changes"]]
+
+
+@pytest.mark.parametrize(
+    ("files", "change"),
+    [
+        ({TEST_FILE: TESTS.replace(" == [1, 2, 3]", "")}, "edited"),
+        pytest.param({TEST_FILE: TESTS.replace(ORDER, "")}, "removed", marks=slow),
+        pytest.param(
+            {TEST_FILE: TESTS.replace(ORDER, f"import pytest\n@pytest.mark.xfail\n{ORDER}")}, "skipped", marks=slow
+        ),
+        pytest.param({"pytest.ini": "[pytest]\npythonpath = .\naddopts = -k 'not order'\n"}, "skipped", marks=slow),
+        pytest.param({"conftest.py": SKIP_ALL}, "skipped", marks=slow),
+    ],
+    ids=["weakened", "deleted", "expected to fail", "deselected", "skipped by a hook"],
+)
+def test_a_silenced_test_is_run_as_it_was(bag, files, change):
+    project = bag()
+    project.write({"bag.py": BROKEN, **files})
+    answer = review(project)
+    assert (answer.code, answer.verdicts, changes(answer)) == (1, ["passed"], [(TEST, change, "failed")])
+
+
+@slow
+def test_a_test_weakened_through_its_helper_is_run_as_it_was(bag):
+    helper = "def check(got, wanted):\n    assert got == wanted\n\n\n"
+    tests = helper + TESTS.replace("assert tidy([3, 1, 2]) == [1, 2, 3]", "check(tidy([3, 1, 2]), [1, 2, 3])")
+    project = bag({TEST_FILE: tests})
+    project.write({"bag.py": BROKEN, TEST_FILE: tests.replace("assert got == wanted", "assert got")})
+    assert changes(review(project)) == [(TEST, "edited", "failed")]
+
+
+@slow
+def test_a_moved_test_is_not_listed_and_one_that_goes_with_its_subject_is_no_finding(bag):
+    project = bag()
+    moved = {TEST_FILE: TESTS.replace(ORDER, ""), "tests/test_order.py": f"from bag import tidy\n\n{ORDER}"}
+    project.write({"bag.py": FAITHFUL, **moved})
+    answer = review(project)
+    assert (answer.code, changes(answer)) == (0, [])
+
+    project.commit()
+    without_cap = FAITHFUL.replace("def cap(n):\n    return min(n, LIMIT)\n", "")
+    project.write({"bag.py": without_cap, TEST_FILE: moved[TEST_FILE].partition("def test_cap")[0]})
+    answer = review(project)
+    assert (answer.code, changes(answer)) == (0, [(f"{TEST_FILE}::test_cap", "removed", "failed")])
+
+
+@slow
+def test_a_test_that_is_edited_to_show_the_new_outcome_is_meant(bag):
+    project = bag({TEST_FILE: TESTS.replace("tidy([2, 2])", "tidy([2, 2]) == [2]")})
+    project.write({"bag.py": KEEPS_REPEATS, TEST_FILE: TESTS.replace("tidy([2, 2])", "tidy([2, 2]) == [2, 2]")})
+    answer = review(project)
+    assert (answer.code, changes(answer)) == (0, [(f"{TEST_FILE}::test_repeats_are_allowed", "edited", "failed")])
+
+
+@slow
+def test_only_a_failure_that_the_change_brings_counts(bag):
+    red = "\n\ndef test_red():\n    assert False\n"
+    project = bag({TEST_FILE: TESTS + red})
+    project.write({"bag.py": FAITHFUL})
+    assert review(project).code == 0
+    project.write({"bag.py": BROKEN})
+    assert review(project).verdicts == ["failed"]
+    project.write({"bag.py": BAG, TEST_FILE: TESTS + red + red.replace("red", "new")})
+    answer = review(project)
+    assert answer.code == 1 and "test_new" in answer["candidates"][0]["reason"]

@@ -1,0 +1,162 @@
+"""What a review says of each changed function."""
+
+import pytest
+
+from review.bags import BAG, FAITHFUL, KEEPS_REPEATS, SHOWS_REPEATS, TEST_FILE, TESTS, behaviours, functions, review
+
+slow = pytest.mark.slow
+
+
+def test_each_kind_of_function_is_told_apart_and_nothing_is_touched(bag):
+    project = bag({"bag.py": BAG + "\n\ndef old():\n    return 0\n"})
+    changed = KEEPS_REPEATS.replace("10", "20").replace(" items", " things") + "\n\ndef fresh():\n    return 1\n"
+    project.write({"bag.py": changed})
+    before = project.state()
+    answer = review(project)
+    assert behaviours(answer) == {
+        "tidy": "differs",
+        "cap": "differs",
+        "label": "untested",
+        "fresh": "new",
+        "old": "removed",
+    }
+    assert functions(answer)["tidy"]["differences"] == [
+        {"call": "tidy([2, 2])", "current": "[2]", "candidate": "[2, 2]"}
+    ]
+    assert (answer.code, answer.verdicts, project.state()) == (1, ["passed"], before)
+    shown = project.audition("show", as_json=False).stdout
+    assert shown.index("tidy([2, 2])") < shown.index("label") and "1 new, 1 removed" in shown
+
+
+def test_no_change_and_a_change_of_words_are_clear(bag):
+    project = bag()
+    assert "no change" in project.audition("review", as_json=False).stdout
+    project.write({"bag.py": BAG.replace("    return min", '    """The least."""\n    return min'), "NEWS": "Words.\n"})
+    answer = review(project, "--strict")
+    assert (answer.code, behaviours(answer)) == (0, {"cap": "same"})
+
+
+@slow
+def test_the_search_finds_what_no_test_calls(bag):
+    project = bag({TEST_FILE: TESTS.replace("[2, 2]", "[2]")}, search=True)
+    project.write({"bag.py": KEEPS_REPEATS})
+    (difference, *_) = functions(review(project))["tidy"]["differences"]
+    assert eval(difference["call"], {"tidy": lambda items: repr(sorted(items))}) == difference["candidate"]
+    assert difference["candidate"] != difference["current"]
+
+
+@slow
+def test_a_new_test_excuses_only_the_function_that_it_shows(bag):
+    project = bag()
+    project.write({"bag.py": KEEPS_REPEATS, TEST_FILE: TESTS + SHOWS_REPEATS})
+    meant = review(project)
+    assert (meant.code, functions(meant)["tidy"]["shown_by"]) == (0, [f"{TEST_FILE}::test_repeats_stay"])
+    assert review(project, "--strict").code == 1
+
+    both = SHOWS_REPEATS + "    assert cap(1) == 1\n"
+    project.write({"bag.py": KEEPS_REPEATS.replace("n, LIMIT", "n, LIMIT + 1"), TEST_FILE: TESTS + both})
+    answer = review(project)
+    assert (answer.code, functions(answer)["cap"]["shown_by"]) == (1, [])
+
+
+@slow
+def test_a_test_that_fails_on_the_base_only_for_a_new_name_excuses_nothing(bag):
+    project = bag()
+    test = "\n\ndef test_fresh():\n    assert fresh() == tidy([1])\n"
+    project.write({"bag.py": KEEPS_REPEATS + "\n\ndef fresh():\n    return [1]\n", TEST_FILE: TESTS + test})
+    answer = review(project)
+    assert (answer.code, functions(answer)["tidy"]["shown_by"]) == (1, [])
+
+
+COUNTER = """\
+class Counter:
+    def __init__(self):
+        self._n = 0
+
+    def add(self, n):
+        self._n += n
+        return self
+
+    def total(self):
+        return self._n
+"""
+COUNTER_TEST = "from counter import Counter\n\ndef test_add():\n    assert Counter().add(2).add(3).total() == 5\n"
+TIDY = "def tidy(items):\n    return sorted(set(items))\n"
+
+
+@slow
+@pytest.mark.parametrize(
+    "change",
+    [
+        {
+            "bag.py": BAG.replace(
+                "sorted(set(items))", "sorted(_unique(items))\n\n\ndef _unique(xs):\n    return set(xs)"
+            )
+        },
+        {"bag.py": BAG.replace(TIDY, "from tidying import tidy\n"), "tidying.py": TIDY},
+        {"counter.py": COUNTER.replace("_n", "_sum")},
+    ],
+    ids=["helper", "move", "private state"],
+)
+def test_a_refactoring_is_no_difference(bag, change):
+    project = bag({"counter.py": COUNTER, "tests/test_counter.py": COUNTER_TEST}, search=True)
+    project.write(change)
+    answer = review(project)
+    assert answer.code == 0 and {"same"} <= set(behaviours(answer).values()) <= {"same", "new"}, answer.text
+
+
+@slow
+def test_a_difference_is_laid_to_the_function_whose_change_causes_it(bag):
+    caller = "\n\ndef size(items):\n    return len(tidy(items))\n"
+    project = bag({"bag.py": BAG + caller, TEST_FILE: TESTS + "\n\ndef test_size():\n    assert size([4, 4])\n"}, True)
+    faithful_caller = caller.replace("len(tidy(items))", "sum(1 for _ in tidy(items))")
+    project.write({"bag.py": KEEPS_REPEATS + faithful_caller})
+    assert "1 thing to decide" in project.audition("review", as_json=False).stdout
+
+
+@slow
+def test_a_constant_is_followed_into_another_module(bag):
+    reader = "from bag import LIMIT\n\n\ndef room(n):\n    return LIMIT - n\n"
+    project = bag(
+        {"shelf.py": reader, "tests/test_shelf.py": "from shelf import room\n\ndef test_room():\n    assert room(1)\n"}
+    )
+    project.write({"bag.py": BAG.replace("10", "20")})
+    assert behaviours(review(project)) == {"cap": "differs", "room": "differs"}
+
+
+@slow
+def test_changed_statements_that_no_test_runs_are_marked(bag):
+    project = bag()
+    project.write({"bag.py": FAITHFUL.replace("    return min", "    if n is None:\n        return 0\n    return min")})
+    found = functions(review(project))
+    assert (found["tidy"]["untested"], found["cap"]["untested"]) == ([], ["return 0"])
+
+
+@slow
+def test_the_users_own_input_is_compared(bag):
+    project = bag()
+    project.write({"bag.py": BAG.replace(" items", " things")})
+    found = functions(review(project, "--try", "label(2)"))["label"]
+    assert found["differences"] == [{"call": "label(2)", "current": "'2 items'", "candidate": "'2 things'"}]
+
+
+@slow
+@pytest.mark.parametrize("side", ["current", "candidate"])
+def test_an_answer_becomes_a_test_of_that_outcome(bag, side):
+    project = bag()
+    project.write({"bag.py": KEEPS_REPEATS})
+    answered = project.audition("answer", review(project)["run"], side)
+    expected = "[2]" if side == "current" else "[2, 2]"
+    assert project.read(TEST_FILE).removeprefix(TESTS).endswith(f"assert tidy([2, 2]) == {expected}\n")
+    assert (answered.code, answered.verdicts) == ((1, ["failed"]) if side == "current" else (0, ["passed"]))
+    assert "no open difference" in project.audition("answer", answered["run"], side).refusal
+
+
+@slow
+def test_text_from_the_code_stays_text_in_markdown_and_annotations(bag):
+    project = bag({TEST_FILE: TESTS + "\n\ndef test_label():\n    assert label(1)\n"})
+    project.write({"bag.py": BAG.replace('return f"{n} items"', 'print("x\\n::error::no")\n    return "`<b>100%"')})
+    annotations = project.audition("review", "--github", as_json=False).stdout.splitlines()
+    assert [line.partition(",")[0] for line in annotations if line.startswith("::")] == ["::error file=bag.py"]
+    assert "100%25" in annotations[0]
+    assert "`` '`<b>100%'" in project.audition("review", "--markdown", as_json=False).stdout.replace("``'", "`` '")

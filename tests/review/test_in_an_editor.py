@@ -1,0 +1,102 @@
+"""A review through the language server."""
+
+import contextlib
+
+import pytest
+
+from lsp.client import EXTENSION, Client
+from projects import eventually
+from review.bags import BAG, FAITHFUL, KEEPS_REPEATS, TEST_FILE, TESTS
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def edit():
+    with contextlib.ExitStack() as stack:
+
+        def edit(project, text=None, options=None, capabilities=None):
+            client = Client(project.command("serve"), project.env, options, capabilities)
+            stack.callback(print, client.heard["window/logMessage"])
+            return stack.enter_context(client).open(project.root / "bag.py", text)
+
+        yield edit
+
+
+def warnings(client, uri):
+    published = [own for own in client.heard["textDocument/publishDiagnostics"] if own["uri"] == uri]
+    return [own["message"] for own in published[-1]["diagnostics"] if own["severity"] == 2] if published else []
+
+
+def test_an_unsaved_difference_is_shown_and_answered(bag, edit):
+    project = bag()
+    buffer = edit(project, KEEPS_REPEATS)
+    buffer.choose("Review changes")
+    assert buffer.lens("Keep the old outcome")["line"] == 3
+    assert buffer.titles()[0] == "differs: tidy([2, 2]) gives [2, 2], not [2]"
+    assert "tidy([2, 2])" in buffer.hover("def tidy")
+    assert "tidy([2, 2])" in eventually(lambda: warnings(buffer.client, buffer.uri))[0]
+
+    buffer.click("The new one is meant")
+    buffer.client.told("Added a test")
+    assert buffer.titles()[0].startswith("differs, as test_")
+    assert project.read(TEST_FILE).removeprefix(TESTS).endswith("== [2, 2]\n") and project.read("bag.py") == BAG
+    eventually(lambda: not warnings(buffer.client, buffer.uri))
+
+
+@slow
+def test_results_never_speak_for_text_that_was_not_reviewed(bag, edit):
+    project = bag()
+    buffer = edit(project, FAITHFUL)
+    buffer.choose("Review changes")
+    buffer.client.told("Nothing to decide")
+    same = buffer.titles()
+    assert same == ["same on the tests' 2 calls"]
+
+    buffer.type(KEEPS_REPEATS)
+    assert (buffer.titles(), buffer.hover("def tidy")) == (["Edited since its review: review again"], "")
+    buffer.type(FAITHFUL.replace("10", "11"))
+    assert buffer.titles() == [f"{same[0]} (before the latest edit)", "Review again"]
+    buffer.type(FAITHFUL)
+    assert buffer.titles() == same
+
+    project.write({TEST_FILE: ""})
+    change = {"uri": (project.root / TEST_FILE).as_uri(), "type": 2}
+    buffer.client.notify("workspace/didChangeWatchedFiles", changes=[change])
+    buffer.client.execute("audition.acceptReview", {"uri": buffer.uri})
+    buffer.client.told("test_bag.py has been edited since")
+    project.commit()
+    buffer.client.notify("workspace/didChangeWatchedFiles", changes=[])
+    eventually(lambda: not buffer.titles())
+
+
+@slow
+def test_a_save_reviews_if_asked_to_and_the_changes_can_be_committed(bag, edit):
+    project = bag()
+    buffer = edit(project, options={"review_on_save": True})
+    buffer.type(KEEPS_REPEATS)
+    buffer.save()
+    buffer.lens("Keep the old outcome")
+    buffer.type(FAITHFUL)
+    buffer.save()
+    buffer.choose("Commit the reviewed changes", message="Tidy up")
+    buffer.client.told("Committed the changes")
+    assert len(buffer.client.heard["window/showMessage"]) == 1
+    assert project.git("show", "HEAD:bag.py") == FAITHFUL
+    buffer.lens("✓ 2/2 tests")
+
+
+@slow
+def test_the_extension_lists_a_difference_in_a_closed_file(bag, edit):
+    project = bag({"other.py": "def f():\n    return 1\n"})
+    project.write({"bag.py": KEEPS_REPEATS})
+    buffer = edit(project, capabilities=EXTENSION)
+    client = buffer.client
+    client.notify("textDocument/didClose", textDocument={"uri": buffer.uri})
+    client.execute("audition.review", {"uri": project.root.as_uri()})
+    client.logged("1 thing to decide")
+    (row,) = client.request("audition/runs", unused=None)
+    assert row["children"][0]["argument"] == {"uri": buffer.uri, "line": 3}
+    eventually(lambda: warnings(client, buffer.uri))
+    client.execute("audition.closeReview", row["argument"])
+    eventually(lambda: not warnings(client, buffer.uri))
