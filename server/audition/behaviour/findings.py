@@ -23,7 +23,7 @@ def finding(steps: Sequence[str], parting: Parting, frame: Check | None, raising
 
     `frame` holds what a test would need besides its body, and is None if no test can be written.
     """
-    *before, last = steps
+    *before, last = map(program.with_arguments_spread, steps)
     imports = {step for step in before if program.is_import(step)}
     before = [
         program.suppressed(step) if place in raising else step

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import keyword
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -105,6 +106,32 @@ def without(steps: Sequence[str], places: Iterable[int]) -> Steps:
         elif is_kept and is_kept.pop():
             kept[-1:] = [] if opens_block(kept[-1]) else [kept[-1], step]
     return tuple(kept)
+
+
+def with_arguments_spread(step: str) -> str:
+    """`f(*[1], **{"b": 2})`, as a parametrised test leaves it, becomes `f(1, b=2)`."""
+    if "*" not in step or is_description(step):
+        return step
+    statement = freshly_parsed(step)
+    for call in (node for node in ast.walk(statement) if isinstance(node, ast.Call)):
+        call.args = [own for argument in call.args for own in _positional(argument)]
+        call.keywords = [own for argument in call.keywords for own in _named(argument)]
+    return unparsed(statement, like=step)
+
+
+def _positional(argument: ast.expr) -> list[ast.expr]:
+    match argument:
+        case ast.Starred(ast.List(items) | ast.Tuple(items)):
+            return items
+    return [argument]
+
+
+def _named(argument: ast.keyword) -> list[ast.keyword]:
+    if argument.arg is None and isinstance(argument.value, ast.Dict):
+        names = [str(key.value) if isinstance(key, ast.Constant) else "" for key in argument.value.keys]
+        if all(name.isidentifier() and not keyword.iskeyword(name) for name in names):
+            return list(map(ast.keyword, names, argument.value.values))
+    return [argument]
 
 
 def indented(code: str) -> str:

@@ -3,6 +3,7 @@
 import ast
 import io
 import re
+import threading
 import tokenize
 import warnings
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ MAX_DEPTH = 200
 Edit = tuple[int, int, str]  # replace the lines from start to end with this text
 # Not str.splitlines, which also splits at form feeds and U+2028.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+# Two threads must not parse at once: the warning filters are shared, and so is Python 3.11's count of a tree's depth.
+_COMPILING = threading.RLock()
 
 
 def split_lines(text: str) -> list[str]:
@@ -54,7 +57,7 @@ def _encoding(content: bytes) -> str:
 @contextmanager
 def compiling() -> Iterator[None]:
     """Silence the compiler's warnings, and make every way that it rejects text a SyntaxError."""
-    with warnings.catch_warnings():
+    with _COMPILING, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             yield

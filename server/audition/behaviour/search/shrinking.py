@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import keyword
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -24,7 +23,6 @@ def smaller(steps: Steps, places: Places) -> Iterator[Steps]:
     """The boldest first."""
     earlier = [place for place, step in enumerate(steps) if step != END_OF_BLOCK]
     yield from (program.without(steps, set(earlier) - set(kept)) for kept in _shorter(earlier) if kept)
-    yield tuple(map(_with_arguments_spread, steps))
     for number, step in enumerate(steps):
         yield from _inlined(steps, number)
         yield from ((*steps[:number], plainer, *steps[number + 1 :]) for plainer in _plainer(step))
@@ -38,30 +36,6 @@ def smaller(steps: Steps, places: Places) -> Iterator[Steps]:
                 for at, twin in group:
                     changed[at] = places.replaced(changed[at], twin, written(value))
                 yield tuple(changed)
-
-
-def _with_arguments_spread(step: str) -> str:
-    """`f(*[1], **{"b": 2})`, as a parametrised test leaves it, becomes `f(1, b=2)`."""
-    statement = program.freshly_parsed(step)
-    for call in (node for node in ast.walk(statement) if isinstance(node, ast.Call)):
-        call.args = [own for argument in call.args for own in _positional(argument)]
-        call.keywords = [own for argument in call.keywords for own in _named(argument)]
-    return program.unparsed(statement, like=step) if "*" in step else step
-
-
-def _positional(argument: ast.expr) -> list[ast.expr]:
-    match argument:
-        case ast.Starred(ast.List(items) | ast.Tuple(items)):
-            return items
-    return [argument]
-
-
-def _named(argument: ast.keyword) -> list[ast.keyword]:
-    if argument.arg is None and isinstance(argument.value, ast.Dict):
-        names = [str(key.value) if isinstance(key, ast.Constant) else "" for key in argument.value.keys]
-        if all(name.isidentifier() and not keyword.iskeyword(name) for name in names):
-            return list(map(ast.keyword, names, argument.value.values))
-    return [argument]
 
 
 def _inlined(steps: Steps, number: int) -> Iterator[Steps]:
