@@ -181,3 +181,22 @@ def test_a_web_view_with_a_database(small):
         "f", body.format(0, "{}"), body.format(0, "dict()"), body.format(0, "{'ok': 1}"), body.format(1, "{}")
     )
     assert groups(run) == "AABC"
+
+
+def test_looking_at_an_object_sets_off_no_descriptor(small):
+    source = """
+        class Once:
+            def __get__(self, owner, kind):
+                return owner.__dict__.setdefault('size', 1)
+        class Box:
+            size = Once()
+        def f(box):
+            return box.size
+    """
+    run = small(source, "assert f(Box())").compare("f", "return box.size + 0", "return box.size + 1")
+    assert groups(run) == "AB"
+
+
+def test_a_difference_inside_an_iterator_of_an_object_that_cannot_be_written(small):
+    project = small("def f(lock):\n    yield 1", "import threading\nassert list(f(threading.Lock()))")
+    assert groups(project.compare("f", "yield [1]", "yield [2]")) == "AB"

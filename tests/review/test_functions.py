@@ -160,3 +160,19 @@ def test_text_from_the_code_stays_text_in_markdown_and_annotations(bag):
     assert [line.partition(",")[0] for line in annotations if line.startswith("::")] == ["::error file=bag.py"]
     assert "100%25" in annotations[0]
     assert "`` '`<b>100%'" in project.audition("review", "--markdown", as_json=False).stdout.replace("``'", "`` '")
+
+
+@slow
+def test_a_value_that_is_read_once_is_not_called_the_same_against_a_tests_word(bag):
+    module = "WORDS = ['a']\n_known = set()\n\ndef load():\n    _known.update(WORDS)\n    return True\n\ndef knows(word):\n    return word in _known\n"
+    tests = "from words import *\n\ndef test_load():\n    assert load() and knows('a')\n"
+    project = bag(
+        {
+            "words.py": module.replace("_known.update(WORDS)", "globals()['_known'].update(WORDS)"),
+            "tests/test_words.py": tests,
+        }
+    )
+    project.write({"words.py": project.read("words.py").replace("['a']", "['a', 'b']")})
+    assert "A changed value, which no call showed" in project.audition("review", as_json=False).stdout
+    project.write({"tests/test_words.py": tests + "\ndef test_b():\n    assert knows('b')\n"})
+    assert behaviours(review(project)) != {"load": "same"}

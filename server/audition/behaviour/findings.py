@@ -51,6 +51,8 @@ def finding(steps: Sequence[str], parting: Parting, frame: Check | None, raising
 
 def _reading(code: str, path: Path, views: list[View], imports: set[str]) -> str:
     """Code for what is at `path` in the value of `code`."""
+    if program.is_description(code):  # which cannot be parsed
+        return _reading("_described", path, views, imports).replace("_described", code, 1)
     for access in (*path, None):
         lengths = [len(view[2]) for view in views if kind_of(view) == "items iterator"]
         if lengths and all(

@@ -38,7 +38,7 @@ def is_description(step: str) -> bool:
 def is_tight(code: str) -> bool:
     """Whether an attribute or a comparison can follow this expression without brackets around it."""
     tight = ast.Name | ast.Call | ast.Attribute | ast.Subscript | ast.ListComp
-    return is_description(code) or isinstance(getattr(parsed(code), "value", None), tight)
+    return isinstance(getattr(parsed(code), "value", None), tight)
 
 
 def showing(subject: str) -> list[str]:

@@ -79,6 +79,10 @@ def notes(candidate: Candidate) -> dict[str, list[Item]]:
     found = {
         "Taken as meant": [about_function(own) for own in functions if own.differences and not own.is_unexplained],
         "Not compared": [about_function(own) for own in functions if own.behaviour in unknown],
+        "A changed value, which no call showed": [
+            about_function(own) for own in functions if own.behaviour is Behaviour.SAME and own.cause is Cause.READS
+        ]
+        * (not any(own.differences for own in functions if own.cause is Cause.READS)),
         "Compared in part": [
             Item(f"{own.target.name}: {limit}", own.target.path, own.line)
             for own in functions

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.agreement import Disagreement
-from audition.model.review import CANDIDATE, CURRENT, Behaviour, ReviewedFunction
+from audition.model.review import CANDIDATE, CURRENT, Behaviour, Cause, ReviewedFunction
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.service.reviews.attempt import Attempt
@@ -26,15 +26,34 @@ async def read_intent(runner: Runner, attempt: Attempt) -> None:
     )
     async with together() as group:
         for function in attempt.compared:
-            group.create_task(_read(runner, attempt, function, showing))
+            # A test may depend on a function without running it, through a cache or a constant.
+            is_different = function.behaviour is Behaviour.DIFFERS
+            reaching = [test for test in showing if test in attempt.reaching.get(function.target, ())]
+            group.create_task(_read(runner, attempt, function, reaching or showing * is_different))
+    await _account_for_the_rest(runner, attempt, showing)
 
 
-async def _read(runner: Runner, attempt: Attempt, function: ReviewedFunction, showing: Sequence[str]) -> None:
+async def _account_for_the_rest(runner: Runner, attempt: Attempt, showing: Sequence[str]) -> None:
+    """A test that fails on the base proves a difference. If no function has it yet, none may simply be the same."""
+    shown = {test for function in attempt.review.functions for test in function.shown_by}
+    on_base = attempt.tested.on_base.finished if attempt.tested.on_base else {}
+    telling = (test for test in showing if test in on_base and not OTHER_INTERFACE.match(on_base[test].message))
+    if not (left := [test for test in telling if TestId.of(test).function not in shown]):
+        return
+    alike = [function for function in attempt.compared if function.behaviour is Behaviour.SAME]
+    async with together() as group:
+        for function in (function for function in alike if function.cause is Cause.CODE):
+            group.create_task(_read(runner, attempt, function, left))
+    if not any(attempt.functions[function.target].shown_by for function in alike):
+        obstacle = f"{TestId.of(left[0]).function} shows a difference that no call of it did"
+        readers = (function for function in alike if function.cause is Cause.READS)
+        attempt.update_functions([replace(f, behaviour=Behaviour.NOT_MEASURED, obstacle=obstacle) for f in readers])
+
+
+async def _read(runner: Runner, attempt: Attempt, function: ReviewedFunction, tests: Sequence[str]) -> None:
     """A test that fails on the base for some other reason, such as a name that it lacks, excuses nothing."""
-    reaching = [test for test in showing if test in attempt.reaching.get(function.target, ())]
     reverted, is_different = attempt.without_change_to(function), function.behaviour is Behaviour.DIFFERS
-    # A test may depend on a function without running it, through a cache or a constant.
-    if not (tests := reaching or (showing if is_different and reverted else ())):
+    if not (tests := [test for test in tests if reverted or test in attempt.reaching.get(function.target, ())]):
         return
     job = Job(tests=tuple(tests), known=attempt.tested.run.tests)
     report = await survey(runner, Version(reverted or attempt.trees.base_with_new_tests, watch=False), job)

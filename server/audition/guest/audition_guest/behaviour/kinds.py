@@ -50,6 +50,16 @@ def is_container(kind: type) -> bool:
     return hasattr(kind, "__len__") and (hasattr(kind, "__iter__") or hasattr(kind, "__getitem__"))
 
 
+def defines(kind: type, name: str) -> bool:
+    """Unlike `hasattr`, this sets off no descriptor."""
+    return name in _members(kind)
+
+
+@_once_per_class
+def _members(kind: type) -> frozenset[str]:
+    return frozenset(name for base in kind.__mro__ for name in vars(base))
+
+
 def overrides(kind: type, name: str) -> bool:
     return any(name in vars(base) for base in kind.__mro__[:-1])
 

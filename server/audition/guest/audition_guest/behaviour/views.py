@@ -190,13 +190,14 @@ class Viewer:
         for name, part in stored.items() if self._readers is None or self._objects_deep <= _ATTRIBUTES_DEEP else ():
             # A library's object is followed only to plain data: beyond that lie the whole application and its caches.
             if self._private or (name[0] != "_" and (is_own or _is_data(part))):
-                yield f"{OPTIONAL * hasattr(kind, name)}{{}}.{name}", self._view(part)
+                yield f"{OPTIONAL * kinds.defines(kind, name)}{{}}.{name}", self._view(part)
 
     def _as_tests_read_it(self, value: Any, kind: type, stored: dict[str, object]) -> Iterator[tuple[str, View]]:
-        is_response = "status_code" in stored or hasattr(kind, "status_code")
+        is_response = "status_code" in stored or kinds.defines(kind, "status_code")
         for reader in dict.fromkeys((*(_RESPONSE if is_response else ()), *(self._readers or ()))):
             name = reader.removesuffix("()")
-            if reader in stored or (hasattr(kind, name) and (name != reader) == callable(getattr(kind, name))):
+            is_method = self._read(lambda: callable(getattr(kind, name))) if kinds.defines(kind, name) else None  # noqa: B023
+            if reader in stored or is_method is (name != reader):
                 read = (lambda: getattr(value, name)()) if name != reader else (lambda: getattr(value, name))  # noqa: B023
                 yield f"{OPTIONAL}{{}}.{reader}", self._read(read)
 
@@ -204,7 +205,7 @@ class Viewer:
         base = next((base for base in _BUILT_IN if issubclass(kind, base)), None)
         is_container = kinds.is_container(kind) and base not in (str, collections.OrderedDict)
         if kind is collections.deque or (self._readers is not None and is_container):
-            if hasattr(kind, "keys") and not kinds.is_xml(kind):
+            if kinds.defines(kind, "keys") and not kinds.is_xml(kind):
                 yield "dict({})", self._read(lambda: {key: value[key] for key in value.keys()})  # noqa: SIM118
             elif base is set or hasattr(kind, "isdisjoint") > hasattr(kind, "__getitem__"):
                 yield "set({})", self._read(lambda: set(value))
