@@ -176,3 +176,17 @@ def test_a_value_that_is_read_once_is_not_called_the_same_against_a_tests_word(b
     assert "A changed value, which no call showed" in project.audition("review", as_json=False).stdout
     project.write({"tests/test_words.py": tests + "\ndef test_b():\n    assert knows('b')\n"})
     assert behaviours(review(project)) != {"load": "same"}
+
+
+@slow
+def test_a_wide_change_is_searched_riskiest_first_and_says_what_it_left(bag):
+    def module(term):
+        return "".join(f"def f{n}(x):\n    return x{term}\n" for n in range(56))
+
+    tests = "import wide\n" + "".join(f"def test_{n}():\n    assert wide.f{n}(1) == 1\n" for n in range(56))
+    project = bag({"wide.py": module(""), "tests/test_wide.py": tests})
+    project.env["AUDITION_COMPARE_SECONDS"] = "0.001"
+    project.write({"wide.py": module(" + 0").replace("f55(x):\n", "f55(x):\n    if x == 7:\n        return 0\n")})
+    found = functions(review(project))
+    left = [name for name, own in found.items() if "took all the time" in str(own["limits"])]
+    assert len(left) == 6 and "f55" not in left and all(own["inputs"] for own in found.values())

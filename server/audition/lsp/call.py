@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -19,6 +19,8 @@ from audition.service.checkout import Checkout
 from audition.service.runs.spec import RunSpec
 from audition.service.targets import limited
 from audition.settings import Settings
+
+T = TypeVar("T")
 
 
 class Argument(Value, frozen=True, rename="camel"):
@@ -51,10 +53,7 @@ class Call:
 
     @classmethod
     def of(cls, session: Session, arguments: tuple[object, ...]) -> Self:
-        try:
-            (argument,) = msgspec.convert(arguments, tuple[Argument])
-        except msgspec.ValidationError as error:
-            raise Refusal(f"An Audition command takes one object with `uri` and `function`: {error}.") from None
+        argument = only_argument(arguments, Argument)
         if (document := session.document(argument.uri)) is None:
             raise Refusal("Audition works on open files that have a place on disk. Save the file first.")
         if names := argument.functions or tuple(filter(None, [argument.function])):
@@ -122,6 +121,14 @@ class Call:
         if (state := self.state).task:
             state.task.cancel()
             state.task = state.awaiting_save = None
+
+
+def only_argument(arguments: tuple[object, ...], kind: type[T]) -> T:
+    try:
+        (argument,) = msgspec.convert(arguments, tuple[object])
+        return msgspec.convert(argument, kind)
+    except msgspec.ValidationError as error:
+        raise Refusal(f"An Audition command takes one object, with at least a `uri`: {error}.") from None
 
 
 def argument_for(state: FunctionState, **more: object) -> dict[str, object]:

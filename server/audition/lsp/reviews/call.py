@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import msgspec
-
 from audition.errors import Refusal
+from audition.lsp.call import only_argument
 from audition.lsp.documents import path_of
 from audition.lsp.reviews.state import ReviewState
 from audition.lsp.session import Session
@@ -34,10 +33,7 @@ class ReviewCall:
 
     @classmethod
     def of(cls, session: Session, arguments: tuple[object, ...]) -> Self:
-        try:
-            (argument,) = msgspec.convert(arguments, tuple[Argument])
-        except msgspec.ValidationError as error:
-            raise Refusal(f"A review command takes one object with a `uri`: {error}.") from None
+        argument = only_argument(arguments, Argument)
         if (path := path_of(argument.uri)) is None:
             raise Refusal("Audition reviews a git repository on disk. Open one of its files first.")
         return cls(session, path, argument)
