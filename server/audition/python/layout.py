@@ -40,7 +40,7 @@ def heading(lines: Sequence[str], node: FunctionNode | ast.ClassDef) -> str:
     if starts_its_line(lines, first):
         return with_lf("".join(lines[first_line(node) : _lead_in(lines, first, node.lineno)]))
     text = "".join(lines[first_line(node) : first.lineno - 1]) + split_at(lines[first.lineno - 1], first.col_offset)[0]
-    # The body shares the line, so a comment after it, such as `# noqa`, speaks of the whole definition.
+    # The body shares the line, so a comment after it, such as a linter's, speaks of the whole definition.
     return with_lf(text).rstrip() + comment_after(lines, node) + "\n"
 
 
