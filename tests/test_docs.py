@@ -32,5 +32,7 @@ def test_every_command_and_option_is_described():
 def test_every_link_leads_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
         content = (page.parent / file).read_bytes().decode(errors="replace")
-        headings = [heading.lower().replace(" ", "-") for heading in re.findall(r"^#+ (.+)", content, re.M)]
+        headings = [
+            re.sub(r"[^\w-]", "", each.replace(" ", "-")) for each in re.findall(r"(?m)^#+ (.+)", content.lower())
+        ]
         assert not anchor or anchor in headings
