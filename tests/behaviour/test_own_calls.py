@@ -107,6 +107,7 @@ def test_a_difference_is_found_and_its_answer_is_a_test(small, case):
     assert project.answer(run, 0) == [True, True, False]
 
 
+@pytest.mark.slow
 def test_rows_are_compared_and_not_statements(small):
     project = small(
         DATABASE, "DB.execute('delete from users')\nf('bo')\nassert DB.execute('select name from users').fetchall()"

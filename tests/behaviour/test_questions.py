@@ -35,6 +35,7 @@ def test_an_answer_becomes_a_test_and_reaches_the_record(weak):
     assert "answered a question" in [action["did"] for action in person]
 
 
+@pytest.mark.slow
 def test_the_other_answers_and_refusals(weak):
     first, before = weak.run(WRONG, RIGHT, flags=OVER_ALL)["run"], weak.state()
     assert "no group C" in weak.audition("answer", "C").refusal
@@ -88,6 +89,7 @@ def test_a_refinement_is_checked_and_stays_out_of_the_estimates(make):
     assert child["stats"] == first["stats"] and child["recommended"] == "c3"
 
 
+@pytest.mark.slow
 def test_only_approved_examples_become_tests(make):
     project = make({TESTS: None})
     assert "audition examples" in project.run(RIGHT).refusal
@@ -113,6 +115,7 @@ def test_only_approved_examples_become_tests(make):
     ]
 
 
+@pytest.mark.slow
 def test_an_instruction_in_a_comment_frees_the_ranking_and_reaches_the_record(make):
     project = make({"prices.py": f"# audition: allow a refund\n{SOLVED}", "tests/test_prices.py": WEAK_TESTS})
     assert project.run(ALSO_RIGHT, WRONG, WRONG, flags=OVER_ALL)["recommended"] == "c2"

@@ -66,6 +66,7 @@ def test_a_version_that_does_not_end_differs(small):
     )
 
 
+@pytest.mark.slow
 def test_a_private_helper_is_reached_through_its_object(small):
     source = """
         import threading
@@ -161,6 +162,7 @@ def test_only_the_user_can_allow_that(small):
     assert first_difference(project.search("f", "return min(n, 5)"))[0] == "f(6)"
 
 
+@pytest.mark.slow
 def test_what_the_user_gives_is_tried_first_and_stands_up_to_the_accept(small):
     project = small(HIDDEN[0], "assert f('ab') == 2")
     run = project.compare("f", HIDDEN[1], flags=("--try", "word = 'hello'\r\nf(word)", "--try", "g(1)"))
@@ -184,6 +186,7 @@ def test_a_model_suggests_inputs_and_only_what_runs_counts(small):
     assert [found["call"] for found in run["candidates"][0]["differs_from_current"]] == ["f('hello')"]
 
 
+@pytest.mark.slow
 def test_an_answer_keeps_the_other_differences(small):
     project = small("def f(n):\n    ...", "assert f(5) == 5")
     run = project.search("f", "return n", "return 0 if n == 7 else n", "return 0 if n == 3 else n")

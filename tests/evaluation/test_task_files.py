@@ -43,6 +43,7 @@ def test_recorded_samples_are_scored_as_written_and_every_fault_is_a_failed_tria
     assert "18.75% of the time, which is under 18.8%" in answer.text
 
 
+@pytest.mark.slow
 def test_held_out_assertions_judge_the_selection_against_a_saved_evaluation(desk):
     desk.env["AUDITION_COMPARE_SECONDS"] = "1"
     (held,) = {2, 3} - {x for x in (2, 3) if f"candidate({x})" in shown_test(desk)}

@@ -1,5 +1,7 @@
 """Accept goes through the buffer, and the commit follows the save."""
 
+import pytest
+
 from projects import RIGHT_BODY, SOLVED, STUB, TESTS, WEAK_TESTS, eventually
 
 NOTE = "# a thought that is not for the commit\x0c\U0001f600\n"
@@ -38,6 +40,7 @@ def test_from_an_unsaved_buffer_to_a_commit_and_a_record_that_ages(make, edit):
     buffer.lens("✓ 2/2 tests")
 
 
+@pytest.mark.slow
 def test_apply_only_undo_and_an_edit_before_the_save_commit_nothing(make, edit):
     project = make()
     head, buffer = project.head, generated(edit, project)
@@ -75,6 +78,7 @@ def test_typing_that_crosses_the_edit_is_kept(make, edit):
     assert (buffer.text, project.state()) == (mine, before)
 
 
+@pytest.mark.slow
 def test_new_tests_go_in_too_and_a_formatter_on_save_is_checked_again(make, edit):
     project = make({"tests/test_prices.py": TESTS.partition("\n\ndef test_nothing_off")[0]})
     project.write({"tests/test_prices.py": TESTS})

@@ -48,6 +48,7 @@ def test_an_edit_after_that_run_is_judged_anew(make, edit):
     assert (buffer.titles()[0], buffer.text, project.git("rev-parse", "HEAD^").strip()) == ("0/1 pass", STUB, head)
 
 
+@pytest.mark.slow
 def test_it_overrules_a_verdict_and_retry_puts_the_others_to_that_test(make, edit):
     project = make(TIDY)
     before, buffer = project.state(), edit(project, LEAKS, ALSO_LEAKS, RIGHT, capabilities=EXTENSION)

@@ -93,6 +93,7 @@ def test_ending_in_mid_run_leaves_no_process(make, edit, how):
     eventually(lambda: not processes_in(project))
 
 
+@pytest.mark.slow
 def test_a_second_run_finds_its_processes_warm_until_the_project_changes(make, edit):
     project = make()
     buffer = edit(project)

@@ -32,6 +32,7 @@ def test_one_commit_and_only_once(make):
     assert "already holds" in refusal(project)
 
 
+@pytest.mark.slow
 def test_each_obstacle_is_named_and_nothing_changes(make):
     project = make({"a.txt": "base"})
     project.run(WRONG, RIGHT)
@@ -119,6 +120,7 @@ def test_a_linked_worktree_with_a_detached_head(make):
     assert (project.head, project.read("prices.py"), linked.git("status", "--porcelain")) == (main, STUB, "")
 
 
+@pytest.mark.slow
 def test_apply_only_keeps_the_replaced_text_for_good(make):
     project = make()
     mine = SOLVED.replace(RIGHT_BODY, "return 'never committed'")
@@ -178,6 +180,7 @@ def test_a_formatters_text_is_what_gets_tested_and_committed(make):
     assert project.audition("verify").code == 0
 
 
+@pytest.mark.slow
 def test_work_that_appears_during_the_confirmation_is_not_lost(make):
     project = make()
     project.run(RIGHT)

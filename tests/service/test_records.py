@@ -148,6 +148,7 @@ def test_a_record_chooses_nothing_that_a_rerun_executes(accepted):
     assert not mark.exists()
 
 
+@pytest.mark.slow
 def test_evidence_goes_stale_and_is_renewed(accepted):
     accepted.commit({"README": "unrelated"})
     assert (states(accepted), accepted.audition("status", "--check").code) == (["current"], 0)

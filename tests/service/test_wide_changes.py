@@ -14,6 +14,7 @@ def states(project):
     return {entry["target"]: entry["state"] for entry in project.audition("status")["functions"]}
 
 
+@pytest.mark.slow
 def test_targets_in_several_files_of_which_no_test_runs_one(make):
     till = "from prices import discount\n\n\ndef total(prices):\n    ...\n\n\ndef receipt(prices):\n    ...\n"
     test = "from till import total\n\n\ndef test_total():\n    assert total([80, 20]) == 50\n"

@@ -141,6 +141,7 @@ def test_calls_then_skips():
     assert [(c["verdict"], c["fixes"], c["breaks"]) for c in run["candidates"]] == [("passed", 1, 0), ("failed", 1, 2)]
 
 
+@pytest.mark.slow
 def test_a_test_that_everything_fails_is_named_and_can_be_excluded(make):
     project = make({"tests/test_prices.py": TESTS + "\n\ndef test_mistaken():\n    assert discount(1, 1) == 7\n"})
     run = project.run(RIGHT, ALSO_RIGHT)

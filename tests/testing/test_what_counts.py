@@ -5,6 +5,7 @@ import pytest
 from projects import ALSO_RIGHT, FILES, RIGHT, RIGHT_BODY, SOLVED, TESTS, WEAK_TESTS, fenced
 
 
+@pytest.mark.slow
 def test_a_class_that_cannot_be_collected_does_not_fail_its_file(make):
     odd = "\n\nclass TestHelper:\n    def __init__(self): ...\n"
     ini = FILES["pytest.ini"] + "filterwarnings = error\n"
