@@ -83,6 +83,15 @@ def test_version_2_opens_whole():
     assert wide.dropped == (Dropped("file", "tests/test_prices.py"),)
 
 
+def test_a_review_of_version_2_opens_whole():
+    run = opened("run-v2-review")
+    assert holds(json.loads(codec.encode(run)), stored("run-v2-review"))
+    review = run.candidate("c1").review
+    assert [function.target.name for function in review.functions if function.is_open] == ["cap"]
+    assert [(change.change, change.as_it_was) for change in review.test_changes] == [("removed", "passed")]
+    assert [test.function for test in run.baseline.request.added_tests] == ["tidy"]
+
+
 def example_of(kind, choice, numbers, within=()):
     """JSON for this type, with every field filled in. Where it has alternatives, `choice` picks one."""
 
