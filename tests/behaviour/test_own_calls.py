@@ -184,6 +184,7 @@ def test_a_web_view_with_a_database(small):
     assert groups(run) == "AABC"
 
 
+@pytest.mark.slow
 def test_looking_at_an_object_sets_off_no_descriptor(small):
     source = """
         class Once:
@@ -198,6 +199,7 @@ def test_looking_at_an_object_sets_off_no_descriptor(small):
     assert groups(run) == "AB"
 
 
+@pytest.mark.slow
 def test_a_difference_inside_an_iterator_of_an_object_that_cannot_be_written(small):
     project = small("def f(lock):\n    yield 1", "import threading\nassert list(f(threading.Lock()))")
     assert groups(project.compare("f", "yield [1]", "yield [2]")) == "AB"

@@ -107,6 +107,7 @@ def test_the_doctor_names_what_is_missing(make):
     assert (ailing.code, "test_db" in ailing.stdout, "`network = true`" in ailing.stdout) == (1, True, True)
 
 
+@pytest.mark.slow
 def test_a_diff_reaches_as_far_as_an_untested_statement_and_no_further(make):
     body = ["if price < 0:", "    raise ValueError", *["price += 0"] * 6]
     below = "".join(f"\nAFTER_{number} = 1" for number in range(12))

@@ -55,6 +55,7 @@ def test_the_same_command_resumes_it(desk):
     slow = "    import time\n    time.sleep(0.2)\n    return x + x\n"
     flags = desk.recorded({"first": ["    return 2 * x\n", "    return x\n"], "second": [slow] * 2})
     desk.write({desk.home / ".cache/audition/evaluations/9eb5d734dd060c79.jsonl": WITH_RESULT})
+    del desk.env["AUDITION_COMPARE_SECONDS"]  # with another setting, it is another evaluation
     answer = desk.audition(*flags)
     assert "Resuming with 1 of 2 done" in answer.text
     assert holds(answer["procedures"][0]["results"][0], entries(WITH_RESULT)[0]["result"])

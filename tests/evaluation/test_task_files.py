@@ -10,6 +10,7 @@ from audition.evaluation.task import LeftOut
 RIGHT = "    return 2 * x\n"
 
 
+@pytest.mark.slow
 def test_recorded_samples_are_scored_as_written_and_every_fault_is_a_failed_trial(desk):
     endings = {
         RIGHT: None,

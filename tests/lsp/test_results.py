@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import pytest
+
 from fake_model import FakeModel
 from lsp.client import EXTENSION
 from projects import HEADER, RIGHT, SOLVED, WEAK_TESTS, WRONG, eventually, reply
@@ -39,6 +41,7 @@ def test_no_text_of_a_model_or_a_test_becomes_a_link(make, edit):
     assert "](" not in buffer.client.told("did not pass")
 
 
+@pytest.mark.slow
 def test_an_answer_becomes_a_test_in_the_open_buffer(make, edit):
     project = make({"tests/test_prices.py": WEAK_TESTS})
     project.env["AUDITION_COMPARE_SECONDS"] = "20"
@@ -56,6 +59,7 @@ def test_an_answer_becomes_a_test_in_the_open_buffer(make, edit):
     assert project.read("tests/test_prices.py") == WEAK_TESTS
 
 
+@pytest.mark.slow
 def test_a_rewrite_says_where_it_differs_from_the_current_function(make, edit):
     project = make({"prices.py": SOLVED, "tests/test_prices.py": WEAK_TESTS})
     project.env["AUDITION_COMPARE_SECONDS"] = "20"

@@ -28,6 +28,7 @@ TWO_FILE_REPLY = f"{reply('return max(0, price - price * share(percent))')}\nrat
 PRECIOUS = "\n\ndef unfinished():\n    return 'precious'\n"
 
 
+@pytest.mark.slow
 def test_a_class_of_stubs_has_a_lens_and_its_methods_share_the_run(make, edit):
     project = make(CART_FILES)
     buffer = edit(project, fenced(CART_SOLVED))

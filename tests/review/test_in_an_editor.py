@@ -28,7 +28,7 @@ def warnings(client, uri):
     return [own["message"] for own in published[-1]["diagnostics"] if own["severity"] == 2] if published else []
 
 
-@pytest.mark.slow
+@slow
 def test_an_unsaved_difference_is_shown_and_answered(bag, edit):
     project = bag()
     buffer = edit(project, KEEPS_REPEATS)

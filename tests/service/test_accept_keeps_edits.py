@@ -64,7 +64,7 @@ async def test_random_edits_stay_where_they_were(make, monkeypatch, seed):
     project.git("add", "--all")
     project.write(texts(on_disk, newline))
     monkeypatch.setattr(os, "environ", project.env)
-    file, settings = project.root / "prices.py", Settings(jobs=1)
+    file, settings = project.root / "prices.py", Settings(jobs=1, compare_seconds=0)
 
     editor = SavingEditor(project.root, texts(buffers, newline))
     checkout = await Checkout.open(file, lambda: editor.buffers)

@@ -16,7 +16,7 @@ def later(body, above=""):
     return f"import os\nimport time\n\nimport pytest\n\nimport prices\n\n\n{above}def test_later():\n    {body}\n"
 
 
-@pytest.mark.slow
+@slow
 def test_a_test_that_overrules_corrects_the_run_and_counts_from_then_on(make):
     project = make({"prices.py": REMEMBERING, "tests/test_z.py": later("assert not prices.SEEN")})
     run, before = project.run(LEAKS, ALSO_RIGHT), project.state()

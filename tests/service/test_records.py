@@ -89,6 +89,7 @@ def test_it_can_be_read_by_a_person(accepted):
     )
 
 
+@pytest.mark.slow
 def test_commits_and_ranges(accepted):
     assert verify(accepted) == verify(accepted, "--rerun", "--strict") == (0, "verified")
     assert verify(accepted, "HEAD^") == (1, "none")

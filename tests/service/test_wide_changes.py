@@ -14,7 +14,7 @@ def states(project):
     return {entry["target"]: entry["state"] for entry in project.audition("status")["functions"]}
 
 
-@pytest.mark.slow
+@slow
 def test_targets_in_several_files_of_which_no_test_runs_one(make):
     till = "from prices import discount\n\n\ndef total(prices):\n    ...\n\n\ndef receipt(prices):\n    ...\n"
     test = "from till import total\n\n\ndef test_total():\n    assert total([80, 20]) == 50\n"
@@ -33,6 +33,7 @@ def test_targets_in_several_files_of_which_no_test_runs_one(make):
     assert "receipt" in accepted.text
 
 
+@slow
 def test_retry_keeps_what_was_dropped_and_then_faces_its_tests(make):
     test = "from prices import tax\n\n\ndef test_tax():\n    assert tax(10) == 2\n"
     project = make({"prices.py": STUB + TAX, "tests/test_tax.py": test})

@@ -43,6 +43,7 @@ def test_an_installed_original_is_not_tested(make, install):
     assert project.run(WRONG, ALSO_RIGHT, target=f"{folder}/prices.py::discount").verdicts == ["failed", "passed"]
 
 
+@pytest.mark.slow
 def test_a_workspace_member_sees_unsaved_work_in_its_sibling(make):
     project = make(
         {

@@ -186,6 +186,7 @@ def test_what_a_candidate_adds_outside_its_body_faces_the_modules_other_tests(ma
     assert "test_surface" in run["candidates"][0]["reason"]
 
 
+@pytest.mark.slow
 def test_tests_left_unprobed_are_counted(make):
     slow = "import pytest, time\n\n@pytest.mark.parametrize('n', range(30))\ndef test_slow(n):\n    time.sleep(1)\n"
     project = make({"tests/test_a_slow.py": slow, "pyproject.toml": "[tool.audition]\nprobe_seconds = 2\n"})
