@@ -119,6 +119,28 @@ def test_inputs_that_nobody_had_in_mind_raise_no_question(small, docstring, give
     assert run["agreement"]["inputs"] > run["agreement"]["calls"] and not run["disagreements"]
 
 
+@pytest.mark.slow
+def test_a_predicate_is_asked_about_malformed_input(small):
+    project = small("def f(x):\n    'Whether the brackets match.'", "assert f('(())()') is True")
+    run = project.compare("f", "return x.count('(') == x.count(')')", "return x.count('(') <= x.count(')')", seconds=3)
+    assert set(run["disagreements"][0]["results"].values()) == {"True", "False"}
+
+
+@pytest.mark.slow
+def test_minding_one_parameters_sign_says_nothing_of_anothers(small):
+    project = small("def f(x, base):\n    'Takes a number and a base.'", "assert f(12, 3) == 0")
+    bodies = "x = abs(x); return x % base", "x = max(x, -x); return x % max(base, 1 - base)"
+    run = project.compare("f", *bodies, seconds=2)
+    assert not run["disagreements"] and "was not counted" in run["agreement"]["limits"][0]
+
+
+@pytest.mark.slow
+def test_one_candidates_assert_does_not_hide_that_two_others_differ(small):
+    project = small("def f(x):\n    'Writes a number.'", "assert f(12) == '12'")
+    bodies = "return str(x)", "return str(x or '')", "assert x; return str(x)"
+    assert project.compare("f", *bodies, seconds=3)["disagreements"][0]["call"] == "f(0)"
+
+
 @pytest.mark.parametrize(
     "fault",
     [

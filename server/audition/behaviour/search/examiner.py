@@ -54,6 +54,11 @@ class Entry:
         return any(kind_of(view).startswith("raises") for view in views)
 
     @property
+    def ends_in_bool(self) -> bool:
+        last = str(len(self.trial.steps) - 1)
+        return any(isinstance(seen["outcome"].get(last), bool) for seen in self.first)
+
+    @property
     def why_not_compared(self) -> str | None:
         if not all(self.runs[0]):
             return "it crashed, or waited too long"

@@ -83,7 +83,8 @@ class Explorer:
         sliced = await self._in_parts([entry for entry in (*tests, *examples) if entry.reaches] * self._may_invent)
         entries = [*tests, *calls, *examples, *sliced]
         usual = [entry.trial.steps for entry in entries if entry.reaches]
-        self._examiner.plausibility = Plausibility(self._hints, usual, self._places)
+        is_predicate = bool(calls) and all(entry.ends_in_bool for entry in calls)
+        self._examiner.plausibility = Plausibility(self._hints, usual, self._places, is_predicate)
         is_sliced = {entry.trial.home for entry in sliced if entry.reaches}
         for entry in entries:
             if entry in sliced or entry.trial.home not in is_sliced or len(entry.trial.steps) <= _SHORT_TEST:

@@ -24,7 +24,7 @@ class Hints:
     patterns: list[str]
     names: set[str]  # of the variables, functions and types in the statements that differ
     minds_none: bool
-    minds_sign: bool  # some version has negative numbers in mind
+    signed: set[str]  # the parameters for which some version has negative numbers in mind
     offered: dict[str, list[Any]]  # by place, the values that a parameter's default and annotation allow
     docstring: str
 
@@ -45,9 +45,7 @@ def hints_from(compared: Compared) -> Hints:
         for text in constants
         if isinstance(text, str | bytes)
     ]
-    names = {
-        last_name(part) for node in differing for part in ast.walk(node) if isinstance(part, ast.Name | ast.Attribute)
-    }
+    names = _names_in(differing)
     texts += ["__doc__", "__class__"] * _AIMED * bool(names & {"getattr", "hasattr"})  # which any object has
     functions = {callee_of(f): f for module in compared.modules[0].values() for f in module.functions.values()}
     functions |= {callee_of(function): function for function in compared.shared.values()}
@@ -57,10 +55,22 @@ def hints_from(compared: Compared) -> Hints:
         [text for text in texts if _PATTERN.search(text) and " a " not in text],
         names,
         any(constant is None for constant in aimed),
-        any(_SIGN.search(ast.unparse(node)) for node in differing),
+        _signed(compared, differing),
         {f"{callee}:{name}": values for callee, f in functions.items() for name, values in _offered(f) if values},
         docstring,
     )
+
+
+def _names_in(nodes: list[ast.AST]) -> set[str]:
+    return {last_name(part) for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name | ast.Attribute)}
+
+
+def _signed(compared: Compared, differing: list[ast.AST]) -> set[str]:
+    """Where the sign of a local variable is looked at, it may come from any parameter."""
+    if not (minding := [node for node in differing if _SIGN.search(ast.unparse(node))]):
+        return set()
+    every = {parameter.arg for function in compared.shared.values() for parameter in parameters(function.node)}
+    return every & _names_in(minding) or every
 
 
 def _parts_of(compared: Compared, version: int) -> Iterator[tuple[str, ast.AST]]:
@@ -80,7 +90,7 @@ def _is_docstring(node: ast.AST) -> bool:
 
 
 def _named_by(function: Function, module: Module) -> Iterator[ast.stmt]:
-    used = {last_name(node) for node in ast.walk(function.node) if isinstance(node, ast.Name | ast.Attribute)}
+    used = _names_in([function.node])
     for node in (*module.tree.body, *(member for owner in function.classes for member in owner.body)):
         match node:
             case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)) if name in used:

@@ -33,6 +33,7 @@ _FORBIDS = {
     "unsorted": r"(?<!un)sorted|ascending|increasing",
     "repeats": r"distinct|unique",
 }
+_MALFORMED = ("unequal lengths", "ragged", "unbalanced")
 _IMPLAUSIBILITY = {
     0: ("repeats",),
     0.5: ("one", "single", "over 9", "over 99", "over 999"),
@@ -40,7 +41,7 @@ _IMPLAUSIBILITY = {
     1: ("zero", "unsorted", "upper", "lower", "fraction", "space"),
     1.5: ("negative item",),
     2: ("empty", "negative", "past the end"),
-    3: ("unequal lengths", "ragged", "unbalanced", "letter", "digit", "loose space"),
+    3: (*_MALFORMED, "letter", "digit", "loose space"),
 }
 _ORDERS = ("less", "equal", "greater")  # of two numbers. However many pairs are in a new order, that counts as 1
 _TYPE = "type "
@@ -57,7 +58,8 @@ class Distance(NamedTuple):
 
 
 class Plausibility:
-    def __init__(self, hints: Hints, seeds: Iterable[Steps], places: Places) -> None:
+    def __init__(self, hints: Hints, seeds: Iterable[Steps], places: Places, is_predicate: bool) -> None:
+        """A function that `is_predicate` only says yes or no, so a malformed input is what it is there to tell."""
         self._places, docstring = places, hints.docstring
         given = [self._literals(steps) for steps in seeds]
         traits = [trait for literals in given for trait in _of_trial(literals)]
@@ -82,7 +84,8 @@ class Plausibility:
         self._implausibility = {
             trait: implausibility for implausibility, named in _IMPLAUSIBILITY.items() for trait in named
         }
-        self._implausibility.update({"negative": 1} if hints.minds_sign else {})
+        self._signed = hints.signed
+        self._implausibility.update(dict.fromkeys(_MALFORMED, 1) if is_predicate else {})
         self._implausibility.update({trait: 0 for trait, words in _ALLOWS.items() if re.search(words, text)})
         self._implausibility.update({trait: RULED_OUT for trait, words in _FORBIDS.items() if re.search(words, text)})
         self._implausibility.update(dict.fromkeys(re.findall(r"['\"`](.)['\"`]", docstring), 0))
@@ -112,6 +115,8 @@ class Plausibility:
     def _of(self, where: str, what: str) -> float:
         if len(what) == 1 and where in self._codes:
             return self._implausibility.get(what, RULED_OUT)
+        if what == "negative" and self._implausibility[what] < RULED_OUT and where.partition(":")[2] in self._signed:
+            return min(self._implausibility[what], 1)
         return self._implausibility.get(what, 0 if len(what) == 1 and (what.isalnum() or what == " ") else _OTHER)
 
 
@@ -128,7 +133,8 @@ def _between(parts: dict[Any, Any], where: str) -> Iterator[Trait]:
     for (first, a), (second, b) in itertools.combinations(itertools.islice(parts.items(), 8), 2):
         pair = f"{where} {first} {second}"
         if type(a) in (int, float) and type(b) in (int, float):
-            yield pair, "less" if a < b else "greater" if a > b else "equal"
+            if a and b:  # a zero is a trait already, and its place in the order comes with it
+                yield pair, "less" if a < b else "greater" if a > b else "equal"
         elif isinstance(a, _SIZED) and type(a) is type(b):
             yield from [(pair, "unequal lengths")] * (len(a) != len(b))
         elif isinstance(a, _SIZED) and type(b) is int:

@@ -67,8 +67,12 @@ class Witness:
 
     @property
     def is_far_fetched(self) -> bool:
-        # An `assert` is a version's own word that the input lies outside its task.
-        objection = 1.5 if "raises AssertionError" in map(kind_of, self.parting.views) else 0.5 * self.raises
+        # An `assert` is a version's own word that the input lies outside its task. It does not speak for two others
+        # that both answer, and differently.
+        views, sides = self.parting.views, self.parting.sides
+        answers = {side for view, side in zip(views, sides, strict=True) if side is not None and _returns(view)}
+        is_rejected = "raises AssertionError" in map(kind_of, views) and len(answers) < 2
+        objection = 1.5 if is_rejected else 0.5 * self.raises
         return self.source is Source.SEARCH and self.implausibility + objection >= _ODD
 
     @property
