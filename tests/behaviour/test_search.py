@@ -129,7 +129,7 @@ def test_a_predicate_is_asked_about_malformed_input(small):
 @pytest.mark.slow
 def test_minding_one_parameters_sign_says_nothing_of_anothers(small):
     project = small("def f(x, base):\n    'Takes a number and a base.'", "assert f(12, 3) == 0")
-    bodies = "x = abs(x); return x % base", "x = max(x, -x); return x % max(base, 1 - base)"
+    bodies = "x = abs(x); return x % base", "x = max(x, -x); return x % max(base, -base)"
     run = project.compare("f", *bodies, seconds=2)
     assert not run["disagreements"] and "was not counted" in run["agreement"]["limits"][0]
 
