@@ -109,3 +109,14 @@ def test_watching_a_call_runs_none_of_an_objects_code():
     items = iter([1])
     assert Viewer().of([Touchy(), items]) == ["items", "list", [["object", "Touchy", {}], ["object", "iterator", {}]]]
     assert list(items) == [1]
+
+
+def test_an_order_that_varies_in_both_is_noise_though_an_item_kept_its_place():
+    ours, theirs = views(["a", "b", "c"], ["a", "c", "b"]), views(["b", "a", "c"], ["b", "c", "a"])
+    assert not differ(ours, theirs)
+    assert differ(ours, views(["a", "b", "d"], ["a", "d", "b"]))
+    assert differ(views(["a", "b", "c"], ["a", "b", "c"]), theirs)
+
+
+def test_a_nan_that_comes_and_goes_does_not_make_whole_numbers_a_clock():
+    assert not differ(views(3, 3, 3), views(2, NAN, 2))

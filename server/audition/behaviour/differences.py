@@ -120,7 +120,8 @@ def _numbers_differ(ours: Sequence[float], theirs: Sequence[float]) -> bool:
     if all(steady):
         return True
     # A whole number that varies, such as a count of milliseconds, can well be the same a few times by luck.
-    if any(steady) and any(isinstance(number, float) for number in (theirs if steady[0] else ours)):
+    varying = theirs if steady[0] else ours
+    if any(steady) and any(isinstance(number, float) and not math.isnan(number) for number in varying):
         return True
     # Both vary, as two readings of a clock do, and yet one is far ahead of the other.
     spread = max(max(runs) - min(runs) for runs in (ours, theirs))
@@ -141,8 +142,20 @@ def _in_items(ours: list[list[View]], theirs: list[list[View]]) -> Iterator[Path
     if len(our_lengths | their_lengths) > 1:
         yield from [(Access("length"),)] * (len(our_lengths) == len(their_lengths) == 1)
         return
+    if _is_shuffled(ours) and _is_shuffled(theirs):  # in a few runs, an item can keep its place by luck
+        yield from [()] * (_in_any_order(ours[0]) != _in_any_order(theirs[0]))
+        return
     for place, (our_items, their_items) in enumerate(zip(zip(*ours), zip(*theirs))):  # noqa: B905
         yield from ((Access("item", place), *path) for path in differences(our_items, their_items))
+
+
+def _is_shuffled(runs: list[list[View]]) -> bool:
+    """The same items in every run, in more than one order."""
+    return len(set(map(repr, runs))) > 1 and len(set(map(_in_any_order, runs))) == 1
+
+
+def _in_any_order(items: list[View]) -> tuple[str, ...]:
+    return tuple(sorted(map(repr, items)))
 
 
 def _in_parts(ours: list[dict[str, View]], theirs: list[dict[str, View]], is_dict: bool) -> Iterator[Path]:

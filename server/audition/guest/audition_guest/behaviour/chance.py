@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import sys
 
+_REUSED_FLOATS = 100  # Python hands out that many freed ones before it takes new memory
 _filler: list[object] = []
 
 
@@ -14,5 +15,13 @@ def seed(number: int) -> None:
         numpy.seed(number)
     if hypothesis := sys.modules.get("hypothesis.core"):
         hypothesis.global_force_seed = 0  # type: ignore[attr-defined]  # repeats must make the same calls
-    # A set of objects is ordered by their addresses, which a fork repeats exactly. These move them.
-    _filler[:] = [bytes(size) for size in range(2, 480, 16) for _ in range(number % 11)] if number else ()
+    _move_addresses(number)
+
+
+def _move_addresses(number: int) -> None:
+    """A set of objects, or one with a NaN, is ordered by their addresses, which a fork repeats exactly."""
+    _filler.clear()
+    if number:
+        _filler.extend(bytes(size) for size in range(2, 480, 16) for _ in range(number % 11))
+        _filler.extend(object() for _ in range(number % 11))
+        _filler.extend(map(float, range(_REUSED_FLOATS + number % 11)))
