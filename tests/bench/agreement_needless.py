@@ -18,7 +18,7 @@ def rows(path):
         return [json.loads(line) for line in file]
 
 
-def raises_a_question(task, replies):
+def questions(task, replies):
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["git", "init", "--quiet", root := Path(folder, "project")], check=True)
         (root / "task.py").write_text(task["stub"])
@@ -30,7 +30,7 @@ def raises_a_question(task, replies):
         done = subprocess.run(
             [sys.executable, "-m", "audition", *command], cwd=root, env=variables, capture_output=True
         )
-        return bool(json.loads(done.stdout)["disagreements"])
+        return json.loads(done.stdout)["disagreements"]
 
 
 def main(tasks_file, rounds_file):
@@ -38,7 +38,10 @@ def main(tasks_file, rounds_file):
     for round_ in rows(rounds_file):
         passing = [place for place, passes in enumerate(round_["passes"]) if passes]
         if len(passing) > 1 and all(round_["right"][place] for place in passing):
-            asked.append(raises_a_question(tasks[round_["task_id"]], [round_["replies"][place] for place in passing]))
+            found = questions(tasks[round_["task_id"]], [round_["replies"][place] for place in passing])
+            asked.append(bool(found))
+            if found:
+                print(round_["task_id"], found[0], flush=True)
     print(f"a question in {sum(asked)} of {len(asked)} rounds: {sum(asked) / len(asked):.1%}")
 
 

@@ -119,9 +119,10 @@ def _numbers_differ(ours: Sequence[float], theirs: Sequence[float]) -> bool:
     steady = [all(_are_close(runs[0], other) for other in runs) for runs in (ours, theirs)]
     if all(steady):
         return True
+    if any(isinstance(number, float) and math.isnan(number) for number in (*ours, *theirs)):
+        return False  # nothing says how far from the others it is
     # A whole number that varies, such as a count of milliseconds, can well be the same a few times by luck.
-    varying = theirs if steady[0] else ours
-    if any(steady) and any(isinstance(number, float) and not math.isnan(number) for number in varying):
+    if any(steady) and any(isinstance(number, float) for number in (theirs if steady[0] else ours)):
         return True
     # Both vary, as two readings of a clock do, and yet one is far ahead of the other.
     spread = max(max(runs) - min(runs) for runs in (ours, theirs))
