@@ -109,6 +109,7 @@ def test_a_private_helper_is_reached_through_its_object(small):
     ("docstring", "given", "other"),
     [
         ("Takes a non-empty list.", "[4, 2]", "return x or None"),
+        slow("Takes at least two items.", "[4, 2]", "return x if len(x) > 1 else None"),
         slow("Here 0 <= x <= 9.", "4", "return min(abs(x), 9)"),
         slow("Takes bits.", "'0110100110'", "return x.replace('2', '')"),
         slow("Takes a number.", "4", "return x + 0"),

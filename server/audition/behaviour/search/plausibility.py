@@ -28,6 +28,7 @@ _ALLOWS = {
 _FORBIDS = {
     **dict.fromkeys(("empty", "no items"), r"non-?\s?empty|(not|never)( be)? empty|at least (one|two|\d)"),
     **dict.fromkeys(("negative", "negative item"), r"non-?\s?negative|(positive|natural|whole)(?![^.]*negative)"),
+    "single": r"at least (two|three|[2-9])\b",
     "zero": r"non-?zero|(positive|natural)(?![^.]*(negative|zero))",
     "upper": r"lower-?\s?case(?![^.]*upper)",
     "unsorted": r"(?<!un)sorted|ascending|increasing",
