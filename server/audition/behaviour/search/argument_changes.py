@@ -45,9 +45,8 @@ class ArgumentChanges:
         )
         if self.chance.random() < 0.7:
             return self._with(steps, picked.step, place, written(value))
-        for at, twin in self.places.of_trial(steps):  # a name or a key means something only where it recurs
-            steps = self._with(steps, at, twin, written(value)) if twin.code == place.code else steps
-        return steps
+        # A name or a key means something only where it recurs.
+        return self.places.with_equals_replaced(steps, place, written(value))
 
     def other_type(self, steps: Steps) -> Steps | None:
         if not (picked := self._pick(steps, lambda place: not place.where.startswith("[]:index"))):

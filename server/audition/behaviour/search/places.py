@@ -62,6 +62,15 @@ class Places:
         is_loose = place.where == "operator:operand" and not re.fullmatch(r"[\w.]+|'[^']*'", code)
         return self._with_gap(step, place.number).replace(_GAP, f"({code})" if is_loose else code)
 
+    def with_equals_replaced(self, steps: Sequence[str], place: Place, code: str) -> program.Steps:
+        """At every place that holds the same as this one."""
+        changed = list(steps)
+        # The last first, since a new value can have more or fewer places in it, which renumbers those after it.
+        for number, other in reversed(list(self.of_trial(steps))):
+            if other.code == place.code:
+                changed[number] = self.replaced(changed[number], other, code)
+        return tuple(changed)
+
     def _gapped(self, step: str, number: int) -> str:
         statement = program.freshly_parsed(step)
         old = [node for node, _ in self._nodes(statement, "")][number]

@@ -28,14 +28,11 @@ def smaller(steps: Steps, places: Places) -> Iterator[Steps]:
         yield from ((*steps[:number], plainer, *steps[number + 1 :]) for plainer in _plainer(step))
     found = [(number, place) for number, place in places.of_trial(steps) if place.is_literal]
     for number, place in found:
-        twins = [(at, twin) for at, twin in found if twin.code == place.code]
-        for value in simpler(place.value):
-            # Values that must stay equal can only shrink together.
-            for group in ([(number, place)], *[twins] * (len(twins) > 1 and twins[0] == (number, place))):
-                changed = list(steps)
-                for at, twin in group:
-                    changed[at] = places.replaced(changed[at], twin, written(value))
-                yield tuple(changed)
+        equals = [(at, other) for at, other in found if other.code == place.code]
+        for code in map(written, simpler(place.value)):
+            yield (*steps[:number], places.replaced(steps[number], place, code), *steps[number + 1 :])
+            if len(equals) > 1 and equals[0] == (number, place):  # values that must stay equal can only shrink together
+                yield places.with_equals_replaced(steps, place, code)
 
 
 def _inlined(steps: Steps, number: int) -> Iterator[Steps]:

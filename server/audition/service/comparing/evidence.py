@@ -3,8 +3,10 @@
 import contextlib
 import itertools
 import logging
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from audition.behaviour.own_calls import OwnCalls
 from audition.behaviour.search.explorer import Explorer
@@ -45,7 +47,9 @@ class Evidence:
     def _note_fault(self, error: Exception) -> None:
         logging.getLogger(__name__).debug("The comparison failed", exc_info=error)
         cause = (str(error).strip().splitlines() or [""])[-1][:300]
-        self.fault = Limit.FAULT.format(f"{type(error).__name__}: {cause}")
+        raised_in = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{Path(raised_in.filename).name}:{raised_in.lineno}"
+        self.fault = Limit.FAULT.format(f"{type(error).__name__} at {where}: {cause}")
 
     def observation(self) -> Observation:
         own, explorer = self.own, self.explorer

@@ -1,0 +1,17 @@
+import pytest
+
+from audition.behaviour.compared import Compared
+from audition.behaviour.search.places import Places
+
+
+@pytest.mark.parametrize(
+    ("step", "old", "new", "expected"),
+    [
+        ("f([float('nan')], b=float('nan'))", "float('nan')", "1.5", "f([1.5], b=1.5)"),
+        ("f([1], 2, [1])", "[1]", "[float('nan')]", "f([float('nan')], 2, [float('nan')])"),
+    ],
+)
+def test_equal_values_are_replaced_together_though_that_changes_the_number_of_places(step, old, new, expected):
+    places = Places(Compared([{}], [], has_current=True), {})
+    place = next(place for place in places.of(step) if place.code == old)
+    assert places.with_equals_replaced([step], place, new) == (expected,)
