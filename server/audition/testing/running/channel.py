@@ -21,8 +21,8 @@ from audition.testing.running.report import Report, events_in
 from audition.testing.running.version import MARKS_IN_A_FORK, Timeout, Version
 
 # In a file's text, this becomes the path of the log of control hits. Code that runs under `python -I` or with an empty
-# environment could not find that log in any other way.
-HITS_PLACEHOLDER = "'<audition: the log of hits>'"
+# environment could not find that log in any other way. `repr` keeps it out of this file, which can be reviewed too.
+HITS_PLACEHOLDER = repr("<audition: the log of hits>")
 GRACE_SECONDS = 3  # how long a test may run on after an accept's time for other tests has ended
 
 OnResult = Callable[[int, int], None]  # how many tests have passed, of how many so far
