@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from audition.behaviour.groups import agree, distinct_programs
 from audition.behaviour.ranking import recommend
-from audition.model.agreement import Observation
+from audition.model.agreement import Agreement, Observation
 from audition.model.run import Run, State
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
@@ -35,12 +35,9 @@ async def look_further(checkout: Checkout, run: Run, settings: Settings, sampler
 
     def tell(seen: Observation) -> None:
         kept = store.find(run.id)
-        if not (kept and kept.agreement and _passing(kept) == _passing(run) and seen.inputs > kept.agreement.inputs):
+        if not (kept and kept.agreement and _passing(kept) == _passing(run)):
             return
-        shown, found = kept.agreement, agree(kept, seen, kept.agreement)
-        # The earlier witnesses are tried again first. Until they have been, less is known than is on the screen.
-        is_finer = all(len({shown.group_of(name) for name in members}) == 1 for members in found.groups.values())
-        if is_finer and found.differences.keys() >= shown.differences.keys():
+        if found := improved(kept.agreement, agree(kept, seen, kept.agreement)):
             kept = replace(kept, agreement=found)
             store.save(kept := replace(kept, recommended=recommend(kept)))
             publish(kept)
@@ -49,6 +46,19 @@ async def look_further(checkout: Checkout, run: Run, settings: Settings, sampler
         checker = await workspace.checker(spec.parsed, spec.request)
         if workspace.snapshot.tree == run.tree and may_invent((await checker.tests_for(None)).runner):
             await compare(spec, checker, run, tell, seed=time.time_ns())
+
+
+def improved(shown: Agreement, found: Agreement) -> Agreement | None:
+    """What to show instead, if `found` adds something. A search can end at a difference after very few inputs."""
+    # The earlier witnesses are tried again first. Until they have been, less is known than is on the screen.
+    is_as_fine = all(len({shown.group_of(name) for name in members}) == 1 for members in found.groups.values())
+    if not (found.inputs and is_as_fine and found.differences.keys() >= shown.differences.keys()):
+        return None
+    parts_more = len(found.groups) > len(shown.groups) or len(found.differences) > len(shown.differences)
+    # Later reports of such a search bring smaller witnesses.
+    has_other_witnesses = bool(found.witnesses) and found.witnesses != shown.witnesses
+    is_news = parts_more or has_other_witnesses or found.inputs > shown.inputs
+    return replace(found, inputs=max(found.inputs, shown.inputs)) if is_news else None
 
 
 def _passing(run: Run) -> list[str]:
