@@ -190,3 +190,28 @@ def test_a_wide_change_is_searched_riskiest_first_and_says_what_it_left(bag):
     found = functions(review(project))
     left = [name for name, own in found.items() if "took all the time" in str(own["limits"])]
     assert len(left) == 6 and "f55" not in left and all(own["inputs"] for own in found.values())
+
+
+BOX = "class Box:\n    def __init__(self, n):\n        self.n = n\n        self.is_big = n > 9\n"
+WITHOUT_IS_BIG = BOX.replace("        self.is_big = n > 9\n", "")
+AS_PROPERTY = WITHOUT_IS_BIG + "    @property\n    def is_big(self):\n        return self.n > 9\n"
+
+
+@slow
+@pytest.mark.parametrize(
+    ("changed", "outcomes"),
+    [
+        (AS_PROPERTY, None),
+        (AS_PROPERTY.replace("> 9", "> 0"), ("False", "True")),
+        (WITHOUT_IS_BIG, ("True", "False")),
+    ],
+    ids=["a property", "a property with another value", "gone"],
+)
+def test_an_attribute_may_become_a_property(bag, changed, outcomes):
+    tests = "from box import Box\n\ndef test_box():\n    assert Box(1).n == 1\n    assert [[Box(2)]][0][0].n == 2\n"
+    project = bag({"box.py": BOX, "test_box.py": tests}, search=True)
+    project.write({"box.py": changed})
+    found = functions(review(project))["Box.__init__"]
+    assert found["behaviour"] == ("differs" if outcomes else "same")
+    for difference in found["differences"][:1]:
+        assert "is_big" in difference["call"] and (difference["current"], difference["candidate"]) == outcomes

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from audition.guest.audition_guest.behaviour.messages import MASK, OPTIONAL, UNKNOWN, View
+from audition.guest.audition_guest.behaviour.messages import ANY_NAME, MASK, OPTIONAL, UNKNOWN, View
 
 Runs = Sequence[View]  # one version's view of the same thing, in each of its runs
 Sides = tuple[int | None, ...]  # for each version, the first one that it matches; None if it has no view
@@ -41,9 +41,13 @@ def at(view: View, path: Path) -> View:
                 view = content[what]
             case "key" | "part", dict() if what in content:
                 view = content[what]
+            case "part", dict() if f"{OPTIONAL}{what}" in content:
+                view = content[f"{OPTIONAL}{what}"]
             case "length", list() | dict():
                 view = len(content)
-            case ("has key" | "has part", dict()) | ("contains", str()):
+            case "has part", dict():
+                view = _has_part(view, str(what))
+            case ("has key", dict()) | ("contains", str()):
                 view = what in content
             case _:
                 return UNKNOWN
@@ -98,7 +102,7 @@ def differences(ours: Runs, theirs: Runs) -> Iterator[Path]:
         found = _in_items(_contents(ours), _contents(theirs))
         yield from [()] * any(True for _ in found) if ours[0][1] == "set" else found
     else:
-        yield from _in_parts(_contents(ours), _contents(theirs), ours[0][0] == "dict")
+        yield from _in_entries(_contents(ours), _contents(theirs)) if ours[0][0] == "dict" else _in_parts(ours, theirs)
 
 
 def _contents(runs: Runs) -> list[View]:
@@ -159,18 +163,37 @@ def _in_any_order(items: list[View]) -> tuple[str, ...]:
     return tuple(sorted(map(repr, items)))
 
 
-def _in_parts(ours: list[dict[str, View]], theirs: list[dict[str, View]], is_dict: bool) -> Iterator[Path]:
+def _in_entries(ours: list[dict[str, View]], theirs: list[dict[str, View]]) -> Iterator[Path]:
     is_in_one_only = False
-    for name in {**ours[0], **theirs[0]}:
-        held = [{name in parts for parts in runs} for runs in (ours, theirs)]
+    for key in {**ours[0], **theirs[0]}:
+        held = [{key in entries for entries in runs} for runs in (ours, theirs)]
         if held == [{True}, {True}]:
-            found = differences([parts[name] for parts in ours], [parts[name] for parts in theirs])
-            yield from ((Access("key" if is_dict else "part", name), *path) for path in found)
-        elif held[0].isdisjoint(held[1]) and (is_dict or name.startswith("{}.")) and not name.startswith(OPTIONAL):
+            found = differences([entries[key] for entries in ours], [entries[key] for entries in theirs])
+            yield from ((Access("key", key), *path) for path in found)
+        elif held[0].isdisjoint(held[1]):
             is_in_one_only = True
-            yield (Access("has key" if is_dict else "has part", name),)
-    if is_dict and not is_in_one_only and _are_apart(set(map(len, ours)), set(map(len, theirs))):  # the keys are noise
+            yield (Access("has key", key),)
+    if not is_in_one_only and _are_apart(set(map(len, ours)), set(map(len, theirs))):  # the keys are noise
         yield (Access("length"),)
+
+
+def _in_parts(ours: Runs, theirs: Runs) -> Iterator[Path]:
+    """To a caller, it is all the same whether an attribute is stored, computed, or its class's."""
+    for name in {**ours[0][2], **theirs[0][2]}:
+        access = Access("part", name)
+        held = [{_has_part(view, name) for view in runs} for runs in (ours, theirs)]
+        if held == [{True}, {True}]:
+            found = differences([at(view, (access,)) for view in ours], [at(view, (access,)) for view in theirs])
+            yield from ((access, *path) for path in found)
+        elif held[0].isdisjoint(held[1]) and name.startswith("{}."):
+            yield (Access("has part", name),)
+
+
+def _has_part(view: View, name: str) -> bool:
+    """It may have one whose value was not read."""
+    supplied = view[3:] if view[0] == "object" else ()
+    is_supplied = name.startswith("{}.") and (name.removeprefix("{}.") in supplied or ANY_NAME in supplied)
+    return is_supplied or name in view[2] or f"{OPTIONAL}{name}" in view[2]
 
 
 def _in_texts(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[Path]:

@@ -37,7 +37,7 @@ def shown(view: View) -> str:
             return f"{{{', '.join(f'{key}: {shown(part)}' for key, part in parts.items())}}}"
         case ["value", _, text]:
             return str(text)
-        case ["object", name, parts]:
+        case ["object", name, parts, *_]:
             return _object(name, parts)
         case ["raises", name, *_]:
             return f"raises {name}"

@@ -14,7 +14,7 @@ from audition.behaviour.partings import Parting, partings
 from audition.guest.audition_guest.behaviour.messages import RESULT, Call
 from audition.model.agreement import Check, Finding
 
-_OPAQUE_RESULT = re.compile(rb'"%s": \["object", "(\w+)", \{\}\]' % RESULT.encode())
+_OPAQUE_RESULT = re.compile(rb'"%s": \["object", "(\w+)", \{\}' % RESULT.encode())
 _PARTINGS_PER_SPLIT = 20  # kept, so that the smallest of them can be shown
 
 

@@ -29,13 +29,13 @@ def handles_in(outcome: Outcome) -> list[Handle]:
 
 def _inside(code: str, view: View) -> Iterator[Handle]:
     match view:
-        case ["object", kind, {"dict({})": ["dict", _, parts]}]:
+        case ["object", kind, {"dict({})": ["dict", _, parts]}, *_]:
             yield Handle(code, kind, tuple(islice(parts, 12)), None)
             yield from (
                 handle for key in islice(parts, _ITEMS_FOLLOWED) for handle in _inside(f"{code}[{key}]", parts[key])
             )
-        case ["object", kind, {"list({})": ["items", _, items]}]:
+        case ["object", kind, {"list({})": ["items", _, items]}, *_]:
             yield Handle(code, kind, None, len(items))
             yield from _inside(f"{code}[0]", items[0]) if items else ()
-        case ["object", kind, _] if kind not in ("function", "iterator"):
+        case ["object", kind, *_] if kind not in ("function", "iterator"):
             yield Handle(code, kind, None, None)

@@ -7,10 +7,11 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from types import TracebackType
+from types import FunctionType, MemberDescriptorType, TracebackType
 from typing import TypeVar
 
 from .masks import SCRATCH
+from .messages import ANY_NAME
 
 # No container is among these, since its `repr` would run that of whatever it holds.
 _VALUE_MODULES = frozenset(
@@ -95,6 +96,18 @@ def properties(kind: type) -> tuple[str, ...]:
     members = (item for base in own_classes(kind) for item in vars(base).items())
     found = (name for name, member in members if "property" in type(member).__name__.lower() and name[0] != "_")
     return tuple(dict.fromkeys(found))
+
+
+@_once_per_class
+def supplied_names(kind: type) -> tuple[str, ...]:
+    """The public attributes that an object has without storing them, through a class of the project."""
+    members = (item for base in own_classes(kind) for item in vars(base).items())
+    found = (
+        name
+        for name, member in members
+        if name == ANY_NAME or (name[0] != "_" and type(member) not in (FunctionType, MemberDescriptorType))
+    )
+    return tuple(sorted(set(found)))
 
 
 def _is_raised_by_project(error: BaseException) -> bool:

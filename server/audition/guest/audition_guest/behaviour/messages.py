@@ -9,7 +9,7 @@ A view is what a caller can see of a value: None, a bool, a number or a text as 
 | items | list, tuple, set or iterator | the items' views |
 | dict | dict | the values' views, by their key as code |
 | value | its type | its `repr`, which says all there is to it |
-| object | its type | its parts' views, by the code that reads each, in which `{}` stands for the object |
+| object | its type | its parts' views, by the code that reads each from `{}`; and then the names its class supplies |
 | raises | the exception's type | its parts; and then whether it was raised on purpose, and how to import the type |
 | hangs, unknown, unchanged | empty | None |
 """
@@ -25,6 +25,7 @@ RESULT = "<result>"
 EFFECT = "!"  # begins the subject of an effect. Lines of code that read it follow; a last line in <> only describes it
 PRINTED = f"{EFFECT}capsys.readouterr().out"
 OPTIONAL = "?"  # begins a part that may be absent without that being a difference, such as a cached property
+ANY_NAME = "__getattr__"  # a class that has this may supply any attribute
 MESSAGE = f"{OPTIONAL}str({{}})"  # an exception's
 MASK = "\u2039"  # begins whatever stands in a text for a temporary path or an address
 END_OF_BLOCK = "# end"  # the step that ends the last `with` step

@@ -113,8 +113,9 @@ class Viewer:
         self._objects_deep += 1
         self.parts_seen += 10
         try:
-            is_too_deep = self._objects_deep > _MAX_OBJECTS_DEEP
-            return UNKNOWN if is_too_deep else ["object", kind.__name__, dict(self._parts_of(value, kind))]
+            if self._objects_deep > _MAX_OBJECTS_DEEP:
+                return UNKNOWN
+            return ["object", kind.__name__, dict(self._parts_of(value, kind)), *kinds.supplied_names(kind)]
         finally:
             self._objects_deep -= 1
 
