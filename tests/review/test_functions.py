@@ -215,3 +215,11 @@ def test_an_attribute_may_become_a_property(bag, changed, outcomes):
     assert found["behaviour"] == ("differs" if outcomes else "same")
     for difference in found["differences"][:1]:
         assert "is_big" in difference["call"] and (difference["current"], difference["candidate"]) == outcomes
+
+
+def test_a_function_whose_own_code_changed_is_asked_about_before_a_reader(bag):
+    reader_first = "LIMIT = 10\n\ndef cap(n):\n    return min(n, LIMIT)\n\ndef tidy(items):\n    return {}\n"
+    project = bag({"bag.py": reader_first.format("sorted(set(items))")})
+    project.write({"bag.py": reader_first.format("sorted(items)").replace("10", "20")})
+    shown = project.audition("review", as_json=False).stdout
+    assert shown.index("tidy([2, 2])") < shown.index("cap(") and "tidy's old outcome" in shown

@@ -116,6 +116,20 @@ class Review(Value, frozen=True):
     modes: dict[str, str] = {}  # git's, for each file that it makes executable, or no longer so
     left_out: tuple[str, ...] = ()  # changed paths that its edits lack: links, submodules, filtered and huge files
 
+    @property
+    def unexplained(self) -> list[ReviewedFunction]:
+        """Those that need an answer first.
+
+        One cause can show through many functions. It most likely lies in one whose own code changed, and takes the
+        fewest steps to show there.
+        """
+
+        def rank(function: ReviewedFunction) -> tuple[bool, bool, int]:
+            steps = sum(found.call.count("\n") for found in function.differences[:1])
+            return not function.is_open, function.cause is Cause.READS, steps
+
+        return sorted((function for function in self.functions if function.is_unexplained), key=rank)
+
     def is_clear(self, strict: bool) -> bool:
         """Its tests' verdict aside."""
         doubtful = (Behaviour.DIFFERS, Behaviour.NOT_MEASURED, Behaviour.UNTESTED) if strict else ()

@@ -62,7 +62,7 @@ def decisions(candidate: Candidate) -> list[Item]:
     failures = [problem_of(result) for result in outcome.failures] if outcome else []
     if outcome and outcome.problem and outcome.verdict is not Verdict.INVALID:
         failures = [outcome.problem, *(own for own in failures if own.subject != outcome.problem.subject)]
-    differing = sorted((own for own in _functions(candidate) if own.is_unexplained), key=lambda own: not own.is_open)
+    differing = candidate.review.unexplained if candidate.review else []
     return [
         *(Item(problems.said(failure).rstrip("."), TestId.of(failure.subject).file) for failure in failures),
         *map(about_function, differing),

@@ -72,7 +72,7 @@ async def answer(
 def open_differences(run: Run) -> list[tuple[Candidate, ReviewedFunction]]:
     """The recommended candidate's first."""
     candidates = sorted(run.passing or run.candidates, key=lambda candidate: candidate.id != run.recommended)
-    return [(c, function) for c in candidates if c.review for function in c.review.functions if function.is_open]
+    return [(c, function) for c in candidates if c.review for function in c.review.unexplained if function.is_open]
 
 
 def first_open(run: Run, about: Target | None) -> tuple[Candidate, ReviewedFunction]:
