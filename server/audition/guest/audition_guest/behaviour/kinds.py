@@ -93,7 +93,7 @@ def _slots(kind: type) -> list[tuple[str, object]]:
 @_once_per_class
 def properties(kind: type) -> tuple[str, ...]:
     """The public ones that the project defines."""
-    members = (item for base in own_classes(kind) for item in vars(base).items())
+    members = _own_members(kind)
     found = (name for name, member in members if "property" in type(member).__name__.lower() and name[0] != "_")
     return tuple(dict.fromkeys(found))
 
@@ -101,13 +101,16 @@ def properties(kind: type) -> tuple[str, ...]:
 @_once_per_class
 def supplied_names(kind: type) -> tuple[str, ...]:
     """The public attributes that an object has without storing them, through a class of the project."""
-    members = (item for base in own_classes(kind) for item in vars(base).items())
     found = (
         name
-        for name, member in members
+        for name, member in _own_members(kind)
         if name == ANY_NAME or (name[0] != "_" and type(member) not in (FunctionType, MemberDescriptorType))
     )
     return tuple(sorted(set(found)))
+
+
+def _own_members(kind: type) -> list[tuple[str, object]]:
+    return [item for base in own_classes(kind) for item in vars(base).items()]
 
 
 def _is_raised_by_project(error: BaseException) -> bool:
