@@ -96,7 +96,7 @@ def test_a_slot_that_a_subclass_hides_is_not_read():
         size = None
 
     Base.size.__set__(value := Hiding(), 3)
-    assert Viewer().of(value) == ["object", "Hiding", {}, "size"]
+    assert Viewer().of(value) == ["object", "Hiding", {}, {"size": None}]
 
 
 def test_watching_a_call_runs_none_of_an_objects_code():

@@ -223,3 +223,36 @@ def test_a_function_whose_own_code_changed_is_asked_about_before_a_reader(bag):
     project.write({"bag.py": reader_first.format("sorted(items)").replace("10", "20")})
     shown = project.audition("review", as_json=False).stdout
     assert shown.index("tidy([2, 2])") < shown.index("cap(") and "tidy's old outcome" in shown
+
+
+@slow
+@pytest.mark.parametrize("both_have_a_default", [False, True])
+@pytest.mark.parametrize(("default", "behaviour"), [("False", "same"), ("True", "differs")])
+def test_an_attribute_may_be_left_to_its_class(bag, both_have_a_default, default, behaviour):
+    member = f"    is_big = {default}\n"
+    tests = "from box import Box\n\ndef test_box():\n    assert Box(1).n == 1\n"
+    project = bag({"box.py": BOX + member * both_have_a_default, "test_box.py": tests})
+    project.write({"box.py": WITHOUT_IS_BIG + "        if n > 9:\n            self.is_big = True\n" + member})
+    found = functions(review(project))["Box.__init__"]
+    assert found["behaviour"] == behaviour
+    for difference in found["differences"]:
+        assert "is_big" in difference["call"] and (difference["current"], difference["candidate"]) == ("False", "True")
+
+
+@slow
+def test_a_changed_class_attribute_is_not_a_difference_of_a_method_that_ignores_it(bag):
+    source = BOX + "    colour = 'red'\n    def twice(self):\n        return self.n * 2\n"
+    tests = "from box import Box\n\ndef test_box():\n    assert Box(1).twice() == 2\n"
+    project = bag({"box.py": source, "test_box.py": tests}, search=True)
+    project.write({"box.py": source.replace("red", "blue").replace("self.n * 2", "2 * self.n")})
+    assert functions(review(project))["Box.twice"]["behaviour"] == "same"
+
+
+@slow
+def test_calls_are_matched_though_their_objects_class_changed(bag):
+    source = BOX + "    sizes = (1, 2)\n    def twice(self):\n        return self.n * 2\n"
+    caller = "def try_all(kind, name):\n    for n in getattr(kind, name):\n        kind(n).twice()\n"
+    tests = "from box import Box\nfrom caller import try_all\n\ndef test_box():\n    try_all(Box, 'sizes')\n"
+    project = bag({"box.py": source, "caller.py": caller, "test_box.py": tests})
+    project.write({"box.py": source.replace("(1, 2)", "(1, 2, 3)").replace("* 2", "* 3")})
+    assert functions(review(project))["Box.twice"]["behaviour"] == "differs"

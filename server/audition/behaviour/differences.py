@@ -41,8 +41,8 @@ def at(view: View, path: Path) -> View:
                 view = content[what]
             case "key" | "part", dict() if what in content:
                 view = content[what]
-            case "part", dict() if f"{OPTIONAL}{what}" in content:
-                view = content[f"{OPTIONAL}{what}"]
+            case "part", dict():
+                view = _part_kept_otherwise(view, str(what))
             case "length", list() | dict():
                 view = len(content)
             case "has part", dict():
@@ -191,9 +191,19 @@ def _in_parts(ours: Runs, theirs: Runs) -> Iterator[Path]:
 
 def _has_part(view: View, name: str) -> bool:
     """It may have one whose value was not read."""
-    supplied = view[3:] if view[0] == "object" else ()
-    is_supplied = name.startswith("{}.") and (name.removeprefix("{}.") in supplied or ANY_NAME in supplied)
+    attribute, supplied = name.removeprefix(OPTIONAL), _supplied(view)
+    is_supplied = attribute in supplied or (attribute.startswith("{}.") and f"{{}}.{ANY_NAME}" in supplied)
     return is_supplied or name in view[2] or f"{OPTIONAL}{name}" in view[2]
+
+
+def _part_kept_otherwise(view: View, name: str) -> View:
+    """One version may store what another computes, or leaves to its class."""
+    return view[2].get(f"{OPTIONAL}{name}", _supplied(view).get(name.removeprefix(OPTIONAL), UNKNOWN))
+
+
+def _supplied(view: View) -> dict[str, View]:
+    members = view[3] if view[0] == "object" and view[3:] else {}
+    return {f"{{}}.{name}": member for name, member in members.items()}
 
 
 def _in_texts(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[Path]:

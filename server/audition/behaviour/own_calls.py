@@ -11,7 +11,7 @@ from audition.behaviour.compared import Compared, call_of, is_called_directly, t
 from audition.behaviour.differences import Sides, differ, parted_pairs
 from audition.behaviour.literals import is_plain, shown
 from audition.behaviour.partings import Parting, partings
-from audition.guest.audition_guest.behaviour.messages import RESULT, Call
+from audition.guest.audition_guest.behaviour.messages import RESULT, Call, View
 from audition.model.agreement import Check, Finding
 
 _OPAQUE_RESULT = re.compile(rb'"%s": \["object", "(\w+)", \{\}' % RESULT.encode())
@@ -144,14 +144,30 @@ def _matched(lines: list[list[list[bytes]]]) -> Iterator[list[list[Call]]]:
         yield [[own[place] for own in version if place in own] for version in aligned]
 
 
+def _inputs_of(call: Call) -> str:
+    return repr((call["function"], _without_class_members(call["given"])))
+
+
+def _without_class_members(view: View) -> View:
+    """An object is the same input in a version that changed its class."""
+    match view:
+        case ["object", name, dict(parts), *_]:
+            return ["object", name, _without_class_members(parts)]
+        case list():
+            return list(map(_without_class_members, view))
+        case dict():
+            return {key: _without_class_members(part) for key, part in view.items()}
+    return view
+
+
 def _aligned(model: list[Call], calls: list[Call]) -> dict[int, Call]:
     """By place in `model`: first those with the same inputs, and then the rest in order, if they are as many."""
     waiting: dict[str, deque[int]] = {}
     for place, call in enumerate(model):
-        waiting.setdefault(repr((call["function"], call["given"])), deque()).append(place)
+        waiting.setdefault(_inputs_of(call), deque()).append(place)
     found, others = {}, []
     for call in calls:
-        if places := waiting.get(repr((call["function"], call["given"]))):
+        if places := waiting.get(_inputs_of(call)):
             found[places.popleft()] = call
         else:
             others.append(call)

@@ -99,14 +99,14 @@ def properties(kind: type) -> tuple[str, ...]:
 
 
 @_once_per_class
-def supplied_names(kind: type) -> tuple[str, ...]:
-    """The public attributes that an object has without storing them, through a class of the project."""
+def suppliers(kind: type) -> dict[str, type]:
+    """For each public attribute that the project gives its objects without storing it, the class that holds it."""
     found = (
         name
         for name, member in _own_members(kind)
         if name == ANY_NAME or (name[0] != "_" and type(member) not in (FunctionType, MemberDescriptorType))
     )
-    return tuple(sorted(set(found)))
+    return {name: next(base for base in kind.__mro__ if name in vars(base)) for name in sorted(set(found))}
 
 
 def _own_members(kind: type) -> list[tuple[str, object]]:

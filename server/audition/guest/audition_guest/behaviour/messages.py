@@ -9,7 +9,7 @@ A view is what a caller can see of a value: None, a bool, a number or a text as 
 | items | list, tuple, set or iterator | the items' views |
 | dict | dict | the values' views, by their key as code |
 | value | its type | its `repr`, which says all there is to it |
-| object | its type | its parts' views, by the code that reads each from `{}`; and then the names its class supplies |
+| object | its type | its parts' views, by the code that reads each from `{}`; then any that its class supplies |
 | raises | the exception's type | its parts; and then whether it was raised on purpose, and how to import the type |
 | hangs, unknown, unchanged | empty | None |
 """

@@ -19,6 +19,7 @@ from .messages import MAX_ITEMS, MESSAGE, OPTIONAL, UNKNOWN, View
 
 ATOMS = frozenset((type(None), bool, int, float, str, bytes, complex))
 _MAX_TEXT = 200_000
+_MAX_CLASS_TEXT = 200
 _FIRST_ITEMS = 20
 _MAX_DEPTH = 40
 _MAX_OBJECTS_DEEP = 4
@@ -115,7 +116,7 @@ class Viewer:
         try:
             if self._objects_deep > _MAX_OBJECTS_DEEP:
                 return UNKNOWN
-            return ["object", kind.__name__, dict(self._parts_of(value, kind)), *kinds.supplied_names(kind)]
+            return ["object", kind.__name__, dict(self._parts_of(value, kind)), *_supplied_by(kind)]
         finally:
             self._objects_deep -= 1
 
@@ -226,6 +227,13 @@ class Viewer:
         return self._view(part)
 
 
+def _supplied_by(kind: type) -> list[dict[str, View]]:
+    """Every view of an object repeats these, so a class's large tables are left unread."""
+    members = {name: vars(holder).get(name) for name, holder in kinds.suppliers(kind).items()}
+    found = {name: Viewer().of(member) if _is_small_data(member) else UNKNOWN for name, member in members.items()}
+    return [found] if found else []
+
+
 def _atom(value: Any) -> View:
     kind = type(value)
     if kind is str:
@@ -256,6 +264,16 @@ def _is_data(value: object) -> bool:
         items: Any = value.values() if isinstance(value, dict) else value
         return all(type(item) in ATOMS or kinds.own_classes(type(item)) or _is_flat(item) for item in items)
     return kind in ATOMS or kinds.is_told_by_repr(kind)
+
+
+def _is_small_data(value: Any) -> bool:
+    kind = type(value)
+    if kind in (list, tuple, set, frozenset, dict):
+        items = value.items() if kind is dict else value
+        return len(value) <= _FIRST_ITEMS and all(map(_is_literal, items))
+    if kind is str or kind is bytes:
+        return len(value) <= _MAX_CLASS_TEXT
+    return kind in ATOMS or issubclass(kind, enum.Enum) or kinds.is_told_by_repr(kind)
 
 
 def _is_flat(value: object) -> bool:
