@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { nameOf } from "./editorModels";
+import type { Misconfigured } from "./protocol";
 import { chosen, remember, secretName } from "./settings";
 
 interface Choice {
@@ -20,7 +21,7 @@ const HOSTS = [
   { label: "Another OpenAI-compatible service", provider: "openai", description: "" },
 ];
 
-export async function chooseModel(secrets: vscode.SecretStorage): Promise<void> {
+export async function chooseModel(secrets: vscode.SecretStorage): Promise<boolean> {
   const ways = [
     {
       label: "$(chip) Embedded",
@@ -41,13 +42,33 @@ export async function chooseModel(secrets: vscode.SecretStorage): Promise<void> 
   ];
   const choice = await (await pick(ways, "Where should candidates come from?"))?.ask();
   if (choice) await remember({ model: undefined, baseUrl: undefined, ...choice });
+  return choice !== undefined;
+}
+
+/** Ask for the one setting that seems to be wrong, and keep the rest. Gives whether to try again. */
+export async function correct(wrong: Misconfigured, secrets: vscode.SecretStorage): Promise<boolean> {
+  if (chosen("provider") === "editor") return chooseModel(secrets);
+  const choice: Choice = { provider: wrong.provider, baseUrl: wrong.baseUrl, model: wrong.model ?? undefined };
+  const title = `Audition: ${[wrong.model, wrong.baseUrl].filter(Boolean).join(" at ")}`;
+  if (wrong.setting === "api_key") {
+    const key = await input({ title, prompt: "The API key. It goes into secret storage.", password: true });
+    if (!key) return false;
+    await secrets.store(secretName(wrong.baseUrl), key);
+  } else {
+    const isAddress = wrong.setting === "base_url";
+    const typed = isAddress ? await address(wrong.baseUrl, title) : await modelAt(wrong.baseUrl, choice.model, title);
+    if (!typed) return false;
+    choice[isAddress ? "baseUrl" : "model"] = typed;
+  }
+  // All three, since they may have come from config.toml, and a key is sent only to the address that is set here.
+  await remember({ ...choice });
+  return true;
 }
 
 async function local(): Promise<Choice | undefined> {
   const baseUrl = await address("http://localhost:11434/v1");
   if (!baseUrl) return undefined;
-  const listed = (await listedModels(baseUrl)).map((label) => ({ label }));
-  const model = listed.length ? (await pick(listed, "Which model?"))?.label : await modelName();
+  const model = await modelAt(baseUrl, chosen("model"));
   return model ? { provider: "openai", baseUrl, model } : undefined;
 }
 
@@ -72,6 +93,11 @@ async function fromEditor(): Promise<Choice | undefined> {
   return model && { provider: "editor", model: model.description };
 }
 
+async function modelAt(baseUrl: string, value: string | undefined, title = TITLE): Promise<string | undefined> {
+  const listed = (await listedModels(baseUrl)).map((label) => ({ label }));
+  return listed.length ? (await pick(listed, "Which model?"))?.label : modelName(value, title);
+}
+
 async function listedModels(baseUrl: string): Promise<string[]> {
   try {
     const response = await fetch(`${baseUrl}/models`, { signal: AbortSignal.timeout(LIST_MILLISECONDS) });
@@ -81,14 +107,14 @@ async function listedModels(baseUrl: string): Promise<string[]> {
   }
 }
 
-async function address(value: string): Promise<string | undefined> {
+async function address(value: string, title = TITLE): Promise<string | undefined> {
   const validateInput = (text: string) =>
     /^\s*https?:\/\/\S+\s*$/.test(text) ? null : "Give an http or https address.";
-  return (await input({ prompt: "The server's address.", value, validateInput }))?.replace(/\/+$/, "");
+  return (await input({ title, prompt: "The server's address.", value, validateInput }))?.replace(/\/+$/, "");
 }
 
-function modelName(): Promise<string | undefined> {
-  return input({ prompt: "The model's name, as the server spells it.", value: chosen("model") });
+function modelName(value = chosen<string>("model"), title = TITLE): Promise<string | undefined> {
+  return input({ title, prompt: "The model's name, as the server spells it.", value });
 }
 
 // Both stay open while the user fetches a name or a key from another window.

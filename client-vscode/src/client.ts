@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { type InitializeParams, LanguageClient, type LanguageClientOptions } from "vscode-languageclient/node";
-import { type Argument, VERSION, type View } from "./protocol";
+import { type Argument, type Misconfigured, VERSION, type View } from "./protocol";
 import { pushed } from "./settings";
 import type { Views } from "./views";
 
@@ -12,14 +12,15 @@ export interface Surroundings {
   views: Views;
   files: vscode.FileSystemWatcher;
   settingsFor(file: vscode.Uri | undefined): Promise<object>;
+  correct(wrong: Misconfigured): Promise<boolean>;
   changed(): void;
 }
 
 // A link in a hover can only ever show something.
-const LINKABLE = ["audition.showDiff", "audition.showOutput"];
+const LINKABLE = ["audition.showDiff", "audition.showOutput", "audition.showRun", "audition.showReview"];
 
 export class Client extends LanguageClient {
-  constructor(command: string, { log, views, files, settingsFor, changed }: Surroundings) {
+  constructor(command: string, { log, views, files, settingsFor, correct, changed }: Surroundings) {
     const options: LanguageClientOptions = {
       documentSelector: [{ language: "python", scheme: "file" }],
       initializationOptions: pushed,
@@ -42,6 +43,7 @@ export class Client extends LanguageClient {
     this.onNotification("audition/changed", changed);
     this.onRequest("audition/ask", ask);
     this.onRequest("audition/choose", choose);
+    this.onRequest<boolean, never>("audition/configure", correct);
     this.onRequest("audition/save", save);
     this.onDidChangeState(changed);
   }
@@ -58,13 +60,13 @@ async function prepare(command: string, argument: Argument, views: Views): Promi
   // The server knows only open files, and a diff may have taken the place of this one's tab.
   const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(argument.uri));
   if (command === "audition.accept" || command === "audition.refine") {
-    await vscode.window.showTextDocument(document, { preview: false });
+    await vscode.window.showTextDocument(document, { preview: false, viewColumn: views.panel.codeColumn() });
     await views.closeDiffs(argument);
   }
 }
 
-export async function ask({ prompt }: { prompt: string }): Promise<string | null> {
-  return (await vscode.window.showInputBox({ title: "Audition", prompt, ignoreFocusOut: true })) ?? null;
+export async function ask({ prompt, value }: { prompt: string; value?: string }): Promise<string | null> {
+  return (await vscode.window.showInputBox({ title: "Audition", prompt, value, ignoreFocusOut: true })) ?? null;
 }
 
 async function choose({ title, items, many }: { title: string; items: string[]; many: boolean }): Promise<number[]> {

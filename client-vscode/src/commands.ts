@@ -13,6 +13,7 @@ const FORWARDED: Record<string, [command: string, adjust?: Adjust]> = {
   generateWithInstruction: ["generate", (argument) => instructed(everySelected(argument))],
   generateWithScope: ["generate", (argument) => ({ ...everySelected(argument), chooseScope: true })],
   cancel: ["cancel"],
+  showResults: ["showRun"],
   showDiff: ["showDiff"],
   showOutput: ["showOutput"],
   accept: ["accept"],
@@ -99,7 +100,10 @@ function everySelected(argument: Argument): Argument {
   return { ...argument, wholeSelection: true };
 }
 
+let lastInstruction = "";
+
 async function instructed(argument: Argument): Promise<Argument | undefined> {
-  const instruction = await ask({ prompt: "Tell the model what you want of this code." });
+  const instruction = await ask({ prompt: "Tell the model what you want of this code.", value: lastInstruction });
+  lastInstruction = instruction ?? lastInstruction;
   return instruction === null ? undefined : { ...argument, instruction: instruction || undefined };
 }

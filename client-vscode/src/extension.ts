@@ -2,11 +2,12 @@
 
 import * as vscode from "vscode";
 import { DidChangeConfigurationNotification } from "vscode-languageclient/node";
-import { chooseModel } from "./chooseModel";
+import { chooseModel, correct } from "./chooseModel";
 import { Client } from "./client";
 import { forwardedCommands, reviewCommands } from "./commands";
 import { EditorModels } from "./editorModels";
-import type { Row } from "./protocol";
+import { Panel } from "./panel";
+import type { PageContent, PageView, Row } from "./protocol";
 import { Runs } from "./runs";
 import { pushed, settingsFor } from "./settings";
 import { Setup } from "./setup";
@@ -21,7 +22,8 @@ let client: Client | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Audition", { log: true });
   const files = vscode.workspace.createFileSystemWatcher("**/*.py");
-  const [setup, views, editorModels] = [new Setup(context, log), new Views(), new EditorModels()];
+  const panel = new Panel(vscode.Uri.joinPath(context.extensionUri, "media"), page);
+  const [setup, views, editorModels] = [new Setup(context, log), new Views(panel), new EditorModels()];
   const running = () => (client?.isRunning() ? client : undefined);
   const runs = new Runs(async () => (await running()?.sendRequest<Row[]>("audition/runs", {})) ?? []);
   const status = statusItem(() => running() !== undefined);
@@ -29,6 +31,13 @@ export function activate(context: vscode.ExtensionContext): void {
   function changed(): void {
     runs.changed.fire();
     status.update();
+    panel.refresh().catch((error) => log.error(error));
+  }
+
+  async function page(subject: PageView): Promise<PageContent | null> {
+    // The server knows only open files, and a diff may have taken the place of this one's tab.
+    if (!subject.review) await vscode.workspace.openTextDocument(vscode.Uri.parse(subject.uri));
+    return (await running()?.sendRequest<PageContent | null>("audition/page", subject)) ?? null;
   }
 
   async function start(): Promise<void> {
@@ -40,6 +49,7 @@ export function activate(context: vscode.ExtensionContext): void {
       views,
       files,
       changed,
+      correct: (wrong) => correct(wrong, context.secrets),
       settingsFor: (file) => settingsFor(file, context.secrets, editorModels),
     });
     await client.start();
@@ -64,7 +74,7 @@ export function activate(context: vscode.ExtensionContext): void {
   }
 
   context.subscriptions.push(
-    ...[log, files, views, editorModels, status, runs.changed],
+    ...[log, files, panel, views, editorModels, status, runs.changed],
     ...forwardedCommands(views, isReady),
     ...reviewCommands(isReady),
     vscode.window.registerTreeDataProvider("audition.runs", runs),

@@ -1,6 +1,6 @@
 /** What the server and this extension say to each other beyond LSP. Its other half is `lsp/extension.py`. */
 
-export const VERSION = 1;
+export const VERSION = 2;
 
 /** The one object that each of the server's commands takes. */
 export interface Argument {
@@ -33,7 +33,9 @@ export interface DiffView {
   title: string;
   before: string;
   after: string;
+  /** Where the note is, on both sides. */
   line: number;
+  height: number;
   remarks: { line: number; text: string }[];
   acceptable: boolean;
   argument: Argument;
@@ -46,14 +48,37 @@ export interface HoverView {
   character: number;
 }
 
-export type View = TextView | DiffView | HoverView;
+export interface PageView {
+  kind: "page";
+  uri: string;
+  function: string | null;
+  review: boolean;
+}
+
+export type View = TextView | DiffView | HoverView | PageView;
+
+/** A page as it stands now. */
+export interface PageContent {
+  title: string;
+  html: string;
+  /** By the `data-action` of each button. */
+  commands: { command: string; arguments: [Argument] }[];
+}
+
+/** The model's settings that are in force, and the one that seems to be wrong. */
+export interface Misconfigured {
+  setting: "api_key" | "base_url" | "model";
+  provider: string;
+  baseUrl: string;
+  model: string | null;
+}
 
 /** A row of the side view. */
 export interface Row {
   id: string;
   label: string;
   description: string;
-  look: "busy" | "run" | "group" | "question" | "recommended" | "passed" | "failed" | "other";
+  look: "busy" | "passed" | "recommended" | "question" | "failed" | "unjudged" | "plain";
   role: string;
   expanded: boolean;
   command: string | null;

@@ -7,13 +7,12 @@ const icon = (name: string, color?: string) =>
   new vscode.ThemeIcon(name, color ? new vscode.ThemeColor(color) : undefined);
 const ICONS: Record<Row["look"], vscode.ThemeIcon> = {
   busy: icon("loading~spin"),
-  run: icon("symbol-function"),
-  group: icon("layers"),
+  plain: icon("circle-small"),
   question: icon("question", "editorWarning.foreground"),
   recommended: icon("star-full", "testing.iconPassed"),
   passed: icon("pass", "testing.iconPassed"),
   failed: icon("error", "testing.iconFailed"),
-  other: icon("circle-slash", "testing.iconSkipped"),
+  unjudged: icon("circle-slash", "testing.iconSkipped"),
 };
 
 export class Runs implements vscode.TreeDataProvider<Row> {

@@ -1,7 +1,8 @@
-/** What the server asks to have shown: a diff, a text, or the hover. */
+/** What the server asks to have shown: a page, a diff, a text, or the hover. */
 
 import { createHash } from "node:crypto";
 import * as vscode from "vscode";
+import type { Panel } from "./panel";
 import type { Argument, DiffView, TextView, View } from "./protocol";
 
 // Menus tell the views apart by these.
@@ -21,8 +22,14 @@ export class Views implements vscode.Disposable {
       margin: "0 0 0 2em",
     },
   });
+  private readonly note = vscode.window.createTextEditorDecorationType({
+    isWholeLine: true,
+    color: new vscode.ThemeColor("editor.foreground"),
+    backgroundColor: new vscode.ThemeColor("editorWidget.background"),
+  });
   private readonly listeners = vscode.Disposable.from(
     this.remark,
+    this.note,
     ...[PLAIN, ACCEPTABLE, UNACCEPTABLE].map((scheme) =>
       vscode.workspace.registerTextDocumentContentProvider(scheme, {
         provideTextDocumentContent: (uri) => this.shown.get(uri.query)?.text ?? "# Open this again from the results.\n",
@@ -31,12 +38,17 @@ export class Views implements vscode.Disposable {
     vscode.window.onDidChangeVisibleTextEditors(() => this.decorate()),
   );
 
+  constructor(readonly panel: Panel) {}
+
   async show(view: View): Promise<void> {
-    if (view.kind === "text") {
-      await vscode.window.showTextDocument(this.uri(view.name, view.text, view), { preview: true });
+    const viewColumn = this.panel.codeColumn();
+    if (view.kind === "page") {
+      await this.panel.show(view);
+    } else if (view.kind === "text") {
+      await vscode.window.showTextDocument(this.uri(view.name, view.text, view), { preview: true, viewColumn });
     } else if (view.kind === "hover") {
       const selection = new vscode.Range(view.line, view.character, view.line, view.character);
-      await vscode.window.showTextDocument(vscode.Uri.parse(view.uri), { selection });
+      await vscode.window.showTextDocument(vscode.Uri.parse(view.uri), { selection, viewColumn });
       await vscode.commands.executeCommand("editor.action.showHover");
     } else {
       await vscode.commands.executeCommand(
@@ -44,8 +56,12 @@ export class Views implements vscode.Disposable {
         this.uri(view.name, view.before),
         this.uri(view.name, view.after, view),
         view.title,
-        { preview: true, selection: new vscode.Range(view.line, 0, view.line, 0) },
+        { preview: true, viewColumn, selection: new vscode.Range(view.line, 0, view.line, 0) },
       );
+      const editor = vscode.window.activeTextEditor;
+      if (editor && this.shown.get(editor.document.uri.query)?.view === view) {
+        editor.revealRange(new vscode.Range(view.line, 0, view.line, 0), vscode.TextEditorRevealType.AtTop);
+      }
       this.decorate();
     }
   }
@@ -91,6 +107,7 @@ export class Views implements vscode.Disposable {
         };
       });
       editor.setDecorations(this.remark, remarks);
+      editor.setDecorations(this.note, [new vscode.Range(view.line, 0, view.line + view.height - 1, 0)]);
     }
   }
 }

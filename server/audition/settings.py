@@ -102,6 +102,10 @@ def project_file(folder: Path, root: Path) -> Path | None:
     return next((file for file in files if _project_table(file)), None)
 
 
+def variable_for(name: str) -> str:
+    return f"AUDITION_{name.upper()}"
+
+
 def _with_absolute_python(flags: Mapping[str, object]) -> Mapping[str, object]:
     """A path in a flag is from the current folder, and one in a setting from the repository's root."""
     python = flags.get("python")
@@ -130,7 +134,7 @@ def _read_toml(file: Path) -> dict[str, Any]:
 def _from_variables() -> dict[str, object]:
     found: dict[str, object] = {}
     for name, kind in _TYPES.items():
-        if value := os.environ.get(variable := f"AUDITION_{name.upper()}"):
+        if value := os.environ.get(variable := variable_for(name)):
             try:
                 if kind == tuple[str, ...]:
                     found[name] = shlex.split(value)

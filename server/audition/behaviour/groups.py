@@ -6,7 +6,7 @@ from string import ascii_uppercase
 
 from msgspec.structs import replace
 
-from audition.model.agreement import Agreement, Answer, Difference, Disagreement, Finding, Observation, Split
+from audition.model.agreement import CURRENT, Agreement, Answer, Difference, Disagreement, Finding, Observation, Split
 from audition.model.run import Candidate, Run
 
 _QUESTIONS = 5
@@ -45,7 +45,7 @@ def agree(run: Run, seen: Observation, shown: Agreement | None = None) -> Agreem
     places = {candidate.id: place for candidate, place in zip(run.passing, _places(run), strict=True)}
     groups = _named(sorted(_alike(places, seen), key=len, reverse=True), shown.groups if shown else {})
     members = {group: [places[name] for name in names] for group, names in groups.items()}
-    questions = [_question(finding, members) for finding in seen.findings]
+    questions = [_question(finding, members, not run.stub) for finding in seen.findings]
     if shown and shown.disagreements:
         questions.insert(0, _with_new_groups(shown.disagreements[0], shown, groups))
     differences = {name: tuple(_differences(seen, place))[:_DIFFERENCES] for name, place in places.items()}
@@ -84,11 +84,12 @@ def _named(groups: list[tuple[str, ...]], earlier: dict[str, tuple[str, ...]]) -
 
 
 def _with_new_groups(question: Disagreement, shown: Agreement, groups: dict[str, tuple[str, ...]]) -> Disagreement:
-    former = {group: shown.group_of(members[0]) or "" for group, members in groups.items()}
+    former = {group: shown.group_of(members[0]) or "" for group, members in groups.items()} | {CURRENT: CURRENT}
     return Disagreement(
         question.call,
         {group: question.results[was] for group, was in former.items() if was in question.results},
         {group: question.checks[was] for group, was in former.items() if was in question.checks},
+        question.current,
     )
 
 
@@ -105,11 +106,13 @@ def _group_name(number: int) -> str:
     return (_group_name(above - 1) if above else "") + ascii_uppercase[letter]
 
 
-def _question(finding: Finding, members: dict[str, list[int]]) -> Disagreement:
+def _question(finding: Finding, members: dict[str, list[int]], has_current: bool) -> Disagreement:
     seen = ((group, next(filter(None, map(finding.result_of, places)), None)) for group, places in members.items())
     results = {group: result for group, result in seen if result}
-    checks = {group: result.check for group, result in results.items() if result.check}
-    return Disagreement(finding.call, {group: result.shown for group, result in results.items()}, checks)
+    current = finding.result_of(_CURRENT) if has_current else None
+    checks = {side: result.check for side, result in {**results, CURRENT: current}.items() if result and result.check}
+    shown = {group: result.shown for group, result in results.items()}
+    return Disagreement(finding.call, shown, checks, current.shown if current else None)
 
 
 def _new(agreement: Agreement, questions: Iterable[Disagreement], answers: Sequence[Answer]) -> Iterator[Disagreement]:

@@ -1,4 +1,4 @@
-"""Which passing candidate to recommend."""
+"""Which passing candidate to recommend, and which failing one came closest."""
 
 from audition.model.run import Candidate, Run
 
@@ -29,3 +29,13 @@ def recommend(run: Run) -> str | None:
     refined = [candidate for candidate in eligible if candidate.origin.words]
     best = min(refined[-1:] or eligible, key=rank, default=None)
     return best.id if best else None
+
+
+def most_promising(run: Run) -> list[Candidate]:
+    """One of each program, those that passed the most tests first. Among equals, a revision that the user asked for."""
+    judged = [(c, c.outcome) for c in run.candidates if c.outcome and c.is_judged]
+    judged.sort(key=lambda pair: (not pair[0].edits, pair[0].unchanged, -pair[1].passed, not pair[0].origin.words))
+    distinct: dict[str | None, Candidate] = {}
+    for candidate, _ in judged:
+        distinct.setdefault(candidate.program, candidate)
+    return [candidate for candidate in distinct.values() if candidate.edits or len(distinct) == 1]

@@ -4,9 +4,10 @@ import re
 from argparse import Namespace
 
 from audition.cli import inputs, review
-from audition.cli.run import report, sampler_for, watching
+from audition.cli.progress import watching
+from audition.cli.run import report, sampler_for
 from audition.errors import Refusal
-from audition.model.review import CANDIDATE, CURRENT
+from audition.model.agreement import CANDIDATE, CURRENT
 from audition.model.run import Run
 from audition.present.terminal import warn
 from audition.service.checkout import Checkout
@@ -24,11 +25,11 @@ async def answer(arguments: Namespace) -> int:
     if run.baseline:
         return await review.answer(checkout, run, choice, arguments)
     settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
-    with watching(arguments.json) as show_progress:
+    with watching(checkout, arguments.json) as show_progress:
         answered = await answering.answer(checkout, run, choice, settings, NoOpenFiles(), show_progress)
     if answered.test_file:
         warn(f"Added a test to {answered.test_file}.")
-    return report(answered.run, arguments.json)
+    return await report(checkout, answered.run, arguments.json)
 
 
 async def refine(arguments: Namespace) -> int:
@@ -38,10 +39,10 @@ async def refine(arguments: Namespace) -> int:
         raise Refusal(f"-n must be from 1 to {MAX_SAMPLES}.")
     settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
     async with sampler_for(settings) as sampler:
-        with watching(arguments.json) as show_progress:
+        with watching(checkout, arguments.json) as show_progress:
             name, words = arguments.candidate, arguments.words
             child = await children.refine(checkout, run, name, words, sampler, show_progress, arguments.count)
-    report(child, arguments.json)
+    await report(checkout, child, arguments.json)
     return 0 if any(candidate.passed for candidate in child.candidates[len(run.candidates) :]) else 1
 
 
@@ -49,11 +50,11 @@ async def retry(arguments: Namespace) -> int:
     checkout = await inputs.checkout_at()
     run = checkout.store.load(arguments.run)
     settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
-    with watching(arguments.json) as show_progress:
+    with watching(checkout, arguments.json) as show_progress:
         child = await children.retry(
             checkout, run, settings.scope if arguments.scope else None, settings, show_progress
         )
-    return report(child, arguments.json)
+    return await report(checkout, child, arguments.json)
 
 
 def _run(checkout: Checkout, name: str | None, group: str) -> Run:

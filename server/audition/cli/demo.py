@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from audition import settings
 from audition.cli.accept import carry_out
-from audition.cli.run import sampler_for, watching
+from audition.cli.progress import watching
+from audition.cli.run import sampler_for
 from audition.cli.screen import print_run
 from audition.errors import Refusal
 from audition.model.code import Scope, Target
@@ -37,11 +38,11 @@ async def demo(arguments: Namespace) -> int:
     model = chosen.model if chosen.provider == "embedded" else None
     chosen = replace(chosen, provider="embedded", model=model, scope=Scope.BODY, python=sys.executable)
     async with sampler_for(chosen) as sampler:
-        with watching(as_json=False) as show_progress:
+        with watching(checkout, as_json=False) as show_progress:
             run = await generate(
                 RunSpec(checkout, (Target(module.path, function.name),), Request(), chosen, sampler), show_progress
             )
-    print_run(run, next_step=False, notices=False)
+    print_run(run, None)
     command = "audition" if shutil.which("audition") else shlex.quote(os.path.abspath(sys.argv[0]))
     if not run.recommended:
         say("\nNo candidate passed this time, so nothing was committed. Run the demo again for new samples.")

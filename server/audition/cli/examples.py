@@ -7,7 +7,8 @@ import sys
 from argparse import Namespace
 
 from audition.cli import inputs
-from audition.cli.run import report, sampler_for, watching
+from audition.cli.progress import watching
+from audition.cli.run import report, sampler_for
 from audition.errors import Refusal
 from audition.model.run import Request
 from audition.model.samples import Activity
@@ -59,10 +60,10 @@ async def _approve(checkout: Checkout, proposal: Proposal, numbers: str, setting
     if unknown := [number for number in chosen if number not in known]:
         raise Refusal(f"There is no example {unknown[0]}. Give numbers from 1 to {len(known)}.")
     approved = [known[number] for number in chosen]
-    with watching(as_json) as show_progress:
+    with watching(checkout, as_json) as show_progress:
         answered = await service.approve(checkout, proposal, approved, settings, NoOpenFiles(), show_progress)
     warn(f"Added the examples to {answered.test_file}.")
-    return report(answered.run, as_json)
+    return await report(checkout, answered.run, as_json)
 
 
 async def _typed_line() -> str:

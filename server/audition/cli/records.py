@@ -63,7 +63,9 @@ async def status(arguments: Namespace) -> int:
         print_json({"functions": [{"target": str(e.target), "state": e.standing, "changed": e.changed} for e in found]})
     else:
         for evidence in found:
-            detail = f"changed: {', '.join(evidence.changed)}" if evidence.changed else wording.standing(evidence)
+            detail, files = wording.standing(evidence), ", ".join(evidence.changed)
+            if files:
+                detail = f"{detail} to {files}" if evidence.is_as_accepted else f"changed: {files}"
             say(f"{evidence.standing:8} {one_line(str(evidence.target))}  {one_line(detail)}")
         if not found:
             say("No function here has a record. In a new clone, fetch them with `audition sync`.")

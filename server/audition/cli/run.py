@@ -3,21 +3,23 @@
 import contextlib
 import dataclasses
 import shlex
-import sys
 from argparse import Namespace
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator
 
 import msgspec
 
 from audition.cli import inputs
+from audition.cli.progress import watching
 from audition.errors import Refusal
 from audition.model.problems import NoTests
 from audition.model.run import Run
 from audition.model.samples import Prompt
-from audition.present import diff, problems, words
+from audition.present import diff, problems
 from audition.present.document import run_document
-from audition.present.terminal import print_json, say, warn
+from audition.present.terminal import print_json, say
 from audition.sampling.sampler import Sampler
+from audition.service.checkout import Checkout
+from audition.service.runs.circumstances import circumstances_of
 from audition.service.runs.generate import generate, preview
 from audition.service.runs.spec import RunSpec
 from audition.service.warm_pool import WarmPool
@@ -38,13 +40,13 @@ async def run(arguments: Namespace) -> int:
     # Holding the test processes in a pool lets the result be printed before they are wound down.
     async with given or sampler_for(settings) as source, contextlib.aclosing(WarmPool(_IDLE_SECONDS)) as warm_pool:
         spec = dataclasses.replace(spec, checkout=dataclasses.replace(checkout, warm_pool=warm_pool), source=source)
-        with watching(arguments.json) as show_progress:
+        with watching(checkout, arguments.json) as show_progress:
             try:
                 finished = await generate(spec, show_progress)
             except NoTests as why:
                 propose = f"Or have some proposed: audition examples {shlex.quote(str(targets[0]))}"
                 raise Refusal(f"{problems.refusal(why)} {propose}") from None
-        return report(finished, arguments.json)
+        return await report(checkout, finished, arguments.json)
 
 
 def _print_prompt(prompt: Prompt, as_json: bool) -> None:
@@ -56,7 +58,8 @@ def _print_prompt(prompt: Prompt, as_json: bool) -> None:
 
 
 async def show(arguments: Namespace) -> int:
-    found, name = inputs.run_and_candidate(await inputs.checkout_at(), arguments)
+    checkout = await inputs.checkout_at()
+    found, name = inputs.run_and_candidate(checkout, arguments)
     if name == "c0" and not found.baseline:
         if arguments.json:
             print_json({**run_document(found), "candidate": {"id": name, "source": found.original_text}})
@@ -71,54 +74,27 @@ async def show(arguments: Namespace) -> int:
                 "output": diff.test_output(candidate),
             }
             print_json({**run_document(found), "candidate": {"id": name, **texts}})
-        elif found.baseline:
-            from audition.cli.review_screen import print_reviewed
-
-            print_reviewed(candidate)
         else:
             from audition.cli.screen import print_candidate
 
             print_candidate(found, candidate)
-    elif found.baseline:
-        from audition.cli import review
-
-        review.report(found, arguments.json)
     else:
-        report(found, arguments.json, notices=True)
+        await report(checkout, found, arguments.json)
     return 0
 
 
-def report(finished: Run, as_json: bool, notices: bool = False) -> int:
+async def report(checkout: Checkout, finished: Run, as_json: bool) -> int:
+    """Of a run or a review. Gives the exit code."""
     if as_json:
         print_json(run_document(finished))
     else:
-        from audition.cli.screen import print_run
+        from audition.cli import screen
 
-        print_run(finished, notices=notices)
-    return 0 if finished.passing else 1
-
-
-@contextlib.contextmanager
-def watching(as_json: bool) -> Iterator[Callable[[Run], None]]:
-    """Progress on stderr: a live table on a terminal, and otherwise a line for each thing that happens."""
-    if sys.stderr.isatty() and not as_json:
-        from audition.cli.screen import live_table
-
-        with live_table() as show_progress:
-            yield show_progress
-        return
-    told: set[str] = set()
-
-    def tell(progress: Run) -> None:
-        judged = (
-            f"{c.id} {c.outcome.verdict} {words.score(c.outcome)}".strip() for c in progress.candidates if c.outcome
-        )
-        for line in (*progress.notices, *([progress.activity.text] if progress.activity else []), *judged):
-            if line not in told:
-                told.add(line)
-                warn(line)
-
-    yield tell
+        if finished.baseline:
+            screen.print_review(finished)
+        else:
+            screen.print_run(finished, await circumstances_of(checkout, finished))
+    return 0 if (finished.clear if finished.baseline else finished.passing) else 1
 
 
 @contextlib.asynccontextmanager

@@ -9,19 +9,21 @@ from lsprotocol import types
 
 from audition.lsp import confirming
 from audition.lsp.buffers import Buffers, Saving
-from audition.lsp.call import Call, argument_for
+from audition.lsp.call import Call
 from audition.lsp.names import Name
 from audition.model.problems import Blocked, Code, NeedsFiles
+from audition.model.run import Run
 from audition.present import commits, problems
 from audition.service.commits import accept as service
 from audition.service.commits.accept import Accepted
 from audition.service.commits.prepare import Acceptance
+from audition.service.runs.circumstances import new_tests
 
 
 def accept(call: Call) -> None:
     call.require_idle()
     run, argument = call.run, call.argument
-    include = call.state.new_tests.files if argument.with_tests else ()
+    include = call.state.around.new_tests.files if argument.with_tests else ()
     acceptance = Acceptance(
         run, service.choose(run, argument.candidate), argument.commit, include, argument.with_new_tests
     )
@@ -35,6 +37,8 @@ async def _accept(call: Call, acceptance: Acceptance) -> None:
     await session.background.settle(run.id, name)
     if call.state.run and not call.state.run.candidate(name).passed:
         return  # the suite overruled it just now, and the user has been told
+    if acceptance.commit and (acceptance.include or acceptance.with_tests):
+        await _save_the_new_tests(call, run)
     try:
         accepted = await _offering_to_include(call, acceptance)
     except Blocked as refusal:
@@ -51,9 +55,17 @@ async def _accept(call: Call, acceptance: Acceptance) -> None:
     message = " ".join((commits.headline(name, accepted), *remarks))
     if accepted.commit:
         await session.reload()
-        session.start(_report(call, message))
+        session.offer(message, [call.command(Name.SHOW_RECORD, "Show record")])
     elif remarks:
         session.client.tell(message)
+
+
+async def _save_the_new_tests(call: Call, run: Run) -> None:
+    """Only what is on disk is committed. Where the editor cannot be asked to save, the accept refuses and says so."""
+    checkout = await call.session.checkout(call.document.path)
+    for path in (await new_tests(checkout, run)).files:
+        if path in checkout.unsaved:
+            await call.session.client.save(call.session.documents[checkout.root / path].uri)
 
 
 async def _offering_to_include(call: Call, acceptance: Acceptance) -> Accepted | None:
@@ -82,9 +94,4 @@ def _awaiting_save(call: Call) -> Iterator[None]:
         yield
     finally:
         state.awaiting_save = None
-    state.doing = "Committing"
-
-
-async def _report(call: Call, message: str) -> None:
-    if await call.session.client.offer(message, "Show record"):
-        call.session.execute(Name.SHOW_RECORD, (argument_for(call.state),))
+    state.doing.become("Committing")

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 
 from audition.errors import Refusal
+from audition.lsp import asking, showing
 from audition.lsp.buffers import Buffers, Saving
 from audition.lsp.call import Call
+from audition.lsp.failing import kept_if_it_fails
+from audition.lsp.names import Name
 from audition.lsp.watching import watching
 from audition.model.run import Run
 from audition.model.samples import Activity
 from audition.present import questions
+from audition.present.comparisons import comparisons
 from audition.service.checkout import Checkout
 from audition.service.runs import answer as answers
 from audition.service.runs import examples
@@ -26,6 +30,8 @@ def answer(call: Call) -> None:
     async def ask() -> None:
         if choice := await _choice(call, run):
             call.require_idle()
+            if call.run.id != run.id:
+                raise Refusal("That question has been settled meanwhile, so nothing was added.")
             session.start(job(choice), call.state)
 
     call.require_idle()
@@ -36,15 +42,16 @@ def propose(call: Call) -> None:
     session, state = call.session, call.state
 
     def doing(activity: Activity) -> None:
-        state.doing = activity.text
+        state.doing.become(activity.text)
         session.announce()
 
     async def job() -> None:
-        state.proposal, state.approved = await examples.propose(await call.spec(), doing, session.client.tell), ()
-        if session.client.is_extension:
-            session.start(_review(call))
-        else:
-            session.client.tell(f"Examples for {state.name} are ready. Approve the right ones from its code actions.")
+        with kept_if_it_fails(call, Name.PROPOSE_EXAMPLES):
+            state.proposal, state.approved = await examples.propose(await call.spec(), doing, session.client.tell), ()
+            if session.client.is_extension:
+                session.start(_review(call))
+            else:
+                session.client.tell(f"Examples for {state.name} are ready. Approve the right ones by code action.")
 
     call.require_idle()
     session.start(job(), state)
@@ -62,18 +69,15 @@ async def _choice(call: Call, run: Run) -> answers.Choice | None:
     client, argument = call.session.client, call.argument
     if (question := questions.asked(run)) is None:
         raise Refusal(f"No input was found on which the passing candidates for {run.target.name} differ.")
+    if argument.expected is not None and argument.answer:
+        return answers.Choice(argument.answer, argument.expected)
     if (pick := argument.answer) is None:
-        options = questions.options(run)
-        titles = [option.title.removeprefix("Answer: ") for option in options]
-        if not (chosen := await client.choose("Which is right? Your answer becomes a test.", titles)):
-            return None
-        pick = options[chosen[0]].choice.pick
-    if pick == answers.NEITHER and argument.expected is None and client.is_extension:
-        typed = await client.ask(
-            f"What should {questions.inline(question.call)} give? A value, `raises Name`, or nothing."
-        )
-        return None if typed is None else answers.Choice(pick, typed.strip() or None)
-    return answers.Choice(pick, argument.expected)
+        showing.run(call)  # a list of answers has no room for the call
+        shown = comparisons(run)[0]
+        titles = [f"{side.choose.title} ({side.who or 'the current function'})" for side in shown.sides if side.choose]
+        titles += [step.title for step in shown.other_answers]
+        pick = await asking.which(client, question.call, shown.answers, titles)
+    return await asking.completed(client, await call.session.checkout(call.document.path), run.target, question, pick)
 
 
 async def _review(call: Call) -> None:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Self, TypeVar
 
 import msgspec
+from lsprotocol import types
 from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.lsp.documents import Document
+from audition.lsp.names import Name
 from audition.lsp.session import Session
 from audition.lsp.state import FunctionState
 from audition.model import Value
@@ -90,7 +92,7 @@ class Call:
         if run is None:
             raise Refusal(f"Those results are out of date: {name} has changed since. Generate again.")
         if self.argument.run not in (None, run.id):
-            raise Refusal(f"Those results are out of date: {name} has newer ones. Choose from those.")
+            raise Refusal(f"Those results are out of date: {name} shows others now. Choose from those.")
         return run
 
     @property
@@ -100,6 +102,10 @@ class Call:
     async def checkout_and_settings(self) -> tuple[Checkout, Settings]:
         checkout = await self.session.checkout(self.document.path)
         return checkout, (await self.session.settings(checkout, self.document))[0]
+
+    def command(self, name: Name, title: str, **more: object) -> types.Command:
+        """Another command on the same function."""
+        return name.titled(title, argument_for(self.state, **more))
 
     def targets(self, checkout: Checkout) -> tuple[Target, ...]:
         return limited([Target(checkout.relative(self.document.path), function.name) for function in self.functions])

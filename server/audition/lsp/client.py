@@ -5,6 +5,7 @@ import contextlib
 import operator
 import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
@@ -50,14 +51,6 @@ class Client(LanguageServer):
     def log(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
         self.window_log_message(types.LogMessageParams(kind, unlinked(message)))
 
-    async def offer(self, message: str, button: str, kind: types.MessageType = types.MessageType.Info) -> bool:
-        """A message that can be ignored. Only the extension gets the button, since other editors would block on it."""
-        if not self.is_extension:
-            self.tell(message, kind)
-            return False
-        self.log(message, kind)
-        return await self.confirm(message, [button], kind) is not None
-
     async def confirm(self, message: str, buttons: Sequence[str], kind: types.MessageType) -> int | None:
         items = [types.MessageActionItem(button) for button in buttons]
         asked = types.ShowMessageRequestParams(kind, unlinked(message), items)
@@ -72,10 +65,17 @@ class Client(LanguageServer):
         chosen = await self.confirm(title, items, types.MessageType.Info)
         return [] if chosen is None else [chosen]
 
-    async def ask(self, prompt: str) -> str | None:
-        """A line of text, from the extension. None if the user backed out."""
-        typed = await self.protocol.send_request_async(extension.ASK, {"prompt": unlinked(one_line(prompt))})
+    async def ask(self, prompt: str, value: str = "") -> str | None:
+        """A line of text, from the extension, which begins with `value`. None if the user backed out."""
+        asked = {"prompt": unlinked(one_line(prompt)), "value": value}
+        typed = await self.protocol.send_request_async(extension.ASK, asked)
         return typed if isinstance(typed, str) else None
+
+    def open(self, file: Path) -> None:
+        if self.supports("window.show_document.support"):
+            self.window_show_document(types.ShowDocumentParams(file.as_uri(), take_focus=True))
+        else:
+            self.tell(f"Open {file}")
 
     async def save(self, uri: str) -> None:
         """LSP has no way to save, so other editors leave that to the user."""

@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 from lsprotocol import types
 
-from audition.lsp import accepting, answering, generating, showing, stored
+from audition.errors import Refusal
+from audition.lsp import accepting, answering, confirming, failing, generating, showing, stored
 from audition.lsp.call import Call
 from audition.lsp.names import Name
 from audition.model.checks import Verdict
 from audition.model.run import Request
 from audition.present import problems, reviews
 from audition.service.records.recheck import recheck
+from audition.service.runs.circumstances import circumstances_of
 
 
 def _cancel(call: Call) -> None:
@@ -26,10 +28,26 @@ def _dismiss(call: Call) -> None:
         if state.run:
             session.background.cancel_for(state.run.id)
             stored.dismiss((await session.checkout(call.document.path)).store, state.run)
-        state.run = state.proposal = state.untested = None
+        state.run = state.proposal = state.untested = state.failure = None
 
     call.require_idle()
     session.start(job(), state, "Dismissing")
+
+
+def _return_to_run(call: Call) -> None:
+    session, state = call.session, call.state
+    if (run := next((own for own in state.around.other_runs if own.id == call.argument.run), None)) is None:
+        raise Refusal(f"{state.name} has no other run {call.argument.run}. Its results list those that it has.")
+
+    async def job() -> None:
+        session.background.cancel()
+        checkout = await session.checkout(call.document.path)
+        stored.return_to(checkout.store, run)
+        state.run, state.around, state.failure = run, await circumstances_of(checkout, run), None
+        confirming.in_background(call, run)
+
+    call.require_idle()
+    session.start(job(), state, f"Going to {run.id}")
 
 
 def _recheck(call: Call) -> None:
@@ -63,6 +81,8 @@ COMMANDS: dict[Name, Callable[[Call], None]] = {
     Name.RETRY: generating.retry,
     Name.PROPOSE_EXAMPLES: answering.propose,
     Name.APPROVE_EXAMPLES: answering.approve,
+    Name.RETURN_TO_RUN: _return_to_run,
+    Name.CONFIGURE: failing.configure,
     Name.DISMISS: _dismiss,
     Name.RECHECK: _recheck,
     Name.SHOW_RECORD: showing.record,

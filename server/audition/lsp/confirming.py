@@ -4,8 +4,9 @@ from lsprotocol import types
 
 from audition.errors import Refusal
 from audition.lsp.advice import explain
-from audition.lsp.call import Call, argument_for
+from audition.lsp.call import Call
 from audition.lsp.names import Name
+from audition.lsp.state import EarlySuite
 from audition.model.problems import Blocked, Code, Problem
 from audition.model.run import Run
 from audition.present import problems
@@ -14,21 +15,26 @@ from audition.service.commits.accept import confirm_ahead
 
 
 def in_background(call: Call, run: Run, is_quiet: bool = False) -> None:
-    session = call.session
+    session, state = call.session, call.state
 
-    async def job() -> None:
+    async def job(candidate: str) -> None:
+        running = state.early_suite = EarlySuite(run.id, candidate)
         try:
             checkout, settings = await call.checkout_and_settings()
-            await confirm_ahead(checkout, run, settings, session.background.confirmations)
+            if result := await confirm_ahead(checkout, run, settings, session.background.confirmations):
+                state.early_suite = running._replace(result=result)
         except (Refusal, OSError) as error:  # an accept will say the same, if the user asks for one
             session.client.log(f"Not confirmed ahead of an accept: {explain(error)}")
             if isinstance(error, Blocked) and error.problem.code is Code.OVERRULED:
                 await overruled(call, run, error.problem, is_quiet)
         else:
             session.client.log(f"Confirmed ahead of an accept: {run.recommended} of {run.id}")
+        finally:
+            state.early_suite = None if state.early_suite is running else state.early_suite
+            session.announce()
 
     if run.recommended:
-        session.background.replace_with(run.id, run.recommended, session.start(job()))
+        session.background.replace_with(run.id, run.recommended, session.start(job(run.recommended)))
 
 
 async def overruled(call: Call, run: Run, problem: Problem, is_quiet: bool = False) -> None:
@@ -40,16 +46,17 @@ async def overruled(call: Call, run: Run, problem: Problem, is_quiet: bool = Fal
     state.run = corrected = checkout.store.load(run.id)
     session.announce()
     if state.is_busy or not is_quiet:  # one message is enough, unless an accept is waiting for this verdict
-        session.start(_report(call, corrected, problem))
+        _report(call, corrected, problem)
     in_background(call, corrected, is_quiet=True)
 
 
-async def _report(call: Call, corrected: Run, problem: Problem) -> None:
+def _report(call: Call, corrected: Run, problem: Problem) -> None:
     """It may come unasked, so it names the function, and leaves a long failure to the candidate's output."""
     client, name = call.session.client, problem.subject
     reason = one_line(problems.short_reason(corrected.candidate(name).outcome), 100).rstrip(".")
     said = f"{name} for {call.state.name} does not pass the project's whole suite ({reason})."
     if not corrected.passing:
         client.tell(f"{said} Refine it, or generate again.", types.MessageType.Warning)
-    elif await client.offer(f"{said} “Retry” puts every candidate to that check.", "Retry", types.MessageType.Warning):
-        call.session.execute(Name.RETRY, (argument_for(call.state, run=corrected.id, scope=corrected.scope.value),))
+    else:
+        retry = call.command(Name.RETRY, "Retry", run=corrected.id, scope=corrected.scope.value)
+        call.session.offer(f"{said} “Retry” puts every candidate to that check.", [retry], types.MessageType.Warning)

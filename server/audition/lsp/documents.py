@@ -5,7 +5,6 @@ import difflib
 import functools
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -15,7 +14,7 @@ from pygls.uris import to_fs_path
 
 from audition.errors import Refusal
 from audition.python.locate import Function, Module, read_module
-from audition.python.text import first_line, split_lines
+from audition.python.text import first_line, same_start, split_lines
 
 _DEFINITION = re.compile(r"\s*(?:async\s+)?def\s+(\w+)")
 
@@ -99,7 +98,7 @@ class Document:
     def _edited(self) -> tuple[int, int, int]:
         """Where the edited lines begin and end in the last text that parsed, and how many lines were added."""
         old, new = self.earlier.lines if self.earlier else [], split_lines(self.text)
-        return _alike(old, new), len(old) - _alike(old[::-1], new[::-1]), len(new) - len(old)
+        return same_start(old, new), len(old) - same_start(old[::-1], new[::-1]), len(new) - len(old)
 
 
 def label_of(function: Function) -> Label:
@@ -111,9 +110,3 @@ def label_of(function: Function) -> Label:
 def path_of(uri: str) -> Path | None:
     path = to_fs_path(uri) if uri.startswith("file:") else None
     return Path(os.path.realpath(path)) if path else None
-
-
-def _alike(old: Sequence[str], new: Sequence[str]) -> int:
-    """How many lines they begin with in common."""
-    differing = (place for place, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
-    return next(differing, min(len(old), len(new)))

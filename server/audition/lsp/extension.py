@@ -1,18 +1,21 @@
 """What the server and the VS Code extension say to each other beyond LSP. Its other half is `src/protocol.ts`."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
-VERSION = 1  # the extension gives it as the capability `experimental.audition`
+from lsprotocol import types
+
+from audition.present.page import Look
+
+VERSION = 2  # the extension gives it as the capability `experimental.audition`
 
 ASK = "audition/ask"
 CHANGED = "audition/changed"
 CHOOSE = "audition/choose"
+CONFIGURE = "audition/configure"
+PAGE = "audition/page"
 RUNS = "audition/runs"
 SAVE = "audition/save"
 SHOW = "audition/show"
-
-Look = Literal["busy", "run", "group", "question", "recommended", "passed", "failed", "other"]
 
 
 @dataclass
@@ -36,7 +39,8 @@ class DiffView:
     title: str
     before: str
     after: str
-    line: int
+    line: int  # where the note is, above the first change
+    height: int  # of that note
     remarks: list[Remark]
     acceptable: bool
     argument: dict[str, object]
@@ -49,6 +53,23 @@ class HoverView:
     line: int
     character: int
     kind: str = "hover"
+
+
+@dataclass
+class PageView:
+    """Opens the panel, which then asks for this page each time that something changes."""
+
+    uri: str
+    function: str | None
+    review: bool = False
+    kind: str = "page"
+
+
+@dataclass
+class Panel:
+    title: str
+    html: str
+    commands: list[types.Command]  # by the `data-action` of each button
 
 
 @dataclass

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from lsprotocol import types
 
+from audition.errors import Refusal
 from audition.lsp import extension
 from audition.lsp.advice import explain
 from audition.lsp.call import Call, argument_for
@@ -15,13 +16,17 @@ from audition.lsp.commands import ABOUT_THE_FUNCTION, COMMANDS
 from audition.lsp.documents import Document, label_of, path_of
 from audition.lsp.names import Name
 from audition.lsp.offers import Offers, generate_all
+from audition.lsp.pages import FunctionView, command_for
 from audition.lsp.reviews import commands as reviewing
+from audition.lsp.reviews import pages as review_pages
 from audition.lsp.reviews.call import Argument, ReviewCall
 from audition.lsp.reviews.offers import ReviewOffers, in_a_closed_file
 from audition.lsp.rows import rows
 from audition.lsp.session import Session
 from audition.present import records
-from audition.present.hover import Links, hover
+from audition.present.formats import markdown
+from audition.present.formats.html import html
+from audition.present.page import Step
 from audition.python.locate import Function
 
 _BURST_SECONDS = 0.1
@@ -111,19 +116,38 @@ class Features:
         function = next(iter(document.within(at.line, at.line)), None) if document else None
         if not (document and function):
             return None
-        name, offers = self._name_range(function), self._offers(document, function)
+        name, view = self._name_range(function), FunctionView.of(self.session.editor_state, document, function)
         if at.line != name.start.line or at.character > name.end.character:  # the parameters have hovers of their own
             return None
-        parts = [self._review_offers(document, function).hover()]
-        if run := offers.run:
-            parts += [hover(run, _links(argument_for(offers.state, run=run.id)) if self.client.is_extension else None)]
-        elif evidence := offers.evidence:
+        parts = [self._review_offers(document, function).hover(_link if self.client.is_extension else None)]
+        if (view.run or view.failure) and self.client.is_extension:
+            whole = _link(Name.SHOW_RUN.titled("", argument_for(view.state)))
+            parts += [markdown.hover(view.page(), lambda step: _link(command_for(step, view.state)), whole)]
+        elif view.run or view.failure:
+            parts += [markdown.hover(view.page())]
+        elif evidence := view.evidence:
             parts += [f"{records.standing(evidence)}\n\n{records.record_markdown(evidence.note.record)}"]
         text = "\n\n---\n\n".join(filter(None, parts))
         return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), name) if text else None
 
     def runs(self) -> list[extension.Row]:
         return rows(self.session)
+
+    def panel(self, uri: str, function: str | None, is_review: bool) -> extension.Panel | None:
+        """None once there is nothing left of what it was opened for."""
+        argument = ({"uri": uri, "function": function},)
+        try:
+            if is_review:
+                review = ReviewCall.of(self.session, argument)
+                text, actions = html(review.page())
+                return extension.Panel("Review", text, [review_pages.command_for(own, review.state) for own in actions])
+            call = Call.of(self.session, argument)
+        except Refusal:
+            return None
+        view = FunctionView.of(self.session.editor_state, call.document, call.function)
+        text, actions = html(view.page())
+        commands = [command_for(step, view.state) for step in actions if isinstance(step, Step)]
+        return extension.Panel(call.function.name, text, commands)
 
     def execute(self, name: Name, arguments: tuple[object, ...]) -> None:
         try:
@@ -138,9 +162,7 @@ class Features:
             self.client.tell(message, types.MessageType.Warning)
 
     def _offers(self, document: Document, function: Function) -> Offers:
-        editor_state = self.session.editor_state
-        state = editor_state.shared_with(document, function.name) or editor_state.peek(document, function.name)
-        return Offers(function, state, state.run_for(document), editor_state.evidence_for(document, function))
+        return Offers(FunctionView.of(self.session.editor_state, document, function), self.client.is_extension)
 
     def _review_offers(self, document: Document, function: Function) -> ReviewOffers:
         return ReviewOffers(self.session.editor_state.review_of(document.path), document, function)
@@ -198,8 +220,5 @@ class Features:
                 yield types.Diagnostic(self._name_range(function), summary, severity, source="audition")
 
 
-def _links(argument: dict[str, object]) -> Links:
-    def to(name: Name, candidate: str) -> str:
-        return f"command:{name}?{quote(json.dumps([{**argument, 'candidate': candidate}]), safe='')}"
-
-    return Links(lambda candidate: to(Name.SHOW_DIFF, candidate), lambda candidate: to(Name.SHOW_OUTPUT, candidate))
+def _link(command: types.Command) -> str:
+    return f"command:{command.command}?{quote(json.dumps(command.arguments), safe='')}"

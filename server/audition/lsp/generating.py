@@ -3,13 +3,15 @@
 from lsprotocol import types
 
 from audition.errors import Refusal
-from audition.lsp import answering
 from audition.lsp.advice import explain
 from audition.lsp.call import Call
+from audition.lsp.failing import kept_if_it_fails
+from audition.lsp.names import Name
 from audition.lsp.watching import watching
 from audition.model.code import Scope
 from audition.model.problems import NoTests
-from audition.present import words
+from audition.present import run_page, words
+from audition.present.escape import one_line
 from audition.python.comments import comment_instructions
 from audition.service.runs import child as children
 from audition.service.runs import generate as generation
@@ -20,14 +22,16 @@ def generate(call: Call) -> None:
 
     async def job(scope: Scope | None) -> None:
         state.untested = None
-        try:
-            async with watching(call) as publish:
-                await generation.generate(await call.spec(scope), publish)
-        except NoTests as refusal:
-            if len(call.functions) > 1:
-                raise
-            state.untested = call.function.text
-            session.start(_offer_examples(call, refusal))
+        with kept_if_it_fails(call, Name.GENERATE, scope=scope, choose_scope=False):
+            try:
+                async with watching(call) as publish:
+                    await generation.generate(await call.spec(scope), publish)
+            except NoTests as refusal:
+                if len(call.functions) > 1:
+                    raise
+                state.untested = call.function.text
+                propose = call.command(Name.PROPOSE_EXAMPLES, "Propose examples")
+                session.offer(explain(refusal) or "", [propose], types.MessageType.Warning)
 
     async def ask() -> None:
         if chosen := await session.client.choose("How much may a reply change?", list(words.SCOPES.values())):
@@ -42,22 +46,32 @@ def generate(call: Call) -> None:
 
 
 def refine(call: Call) -> None:
-    session, run, name = call.session, call.run, call.candidate.id
+    session, state, run = call.session, call.state, call.run
+    name = children.refinable(run, call.candidate.id).id  # any refusal comes before the user has typed
 
     async def job(instruction: str) -> None:
-        checkout, settings = await call.checkout_and_settings()
-        async with watching(call) as publish:
-            await children.refine(checkout, run, name, instruction, await session.sampler(settings), publish)
+        with kept_if_it_fails(call, Name.REFINE, instruction=instruction, run=run.id, candidate=name):
+            checkout, settings = await call.checkout_and_settings()
+            async with watching(call) as publish:
+                child = await children.refine(
+                    checkout, run, name, instruction, await session.sampler(settings), publish
+                )
+            if unmet := run_page.unmet_request(child):
+                again = call.command(Name.REFINE, f"Refine {name} again…", run=child.id, candidate=name)
+                session.offer(one_line(unmet.replace("`", ""), 200), [again], types.MessageType.Warning)
+            else:
+                state.words = ""
 
     async def ask() -> None:
         instruction = call.argument.instruction
         if instruction is None and session.client.is_extension:
-            instruction = await session.client.ask(f"What should change in {name}?")
+            instruction = await session.client.ask(f"What should change in {name}?", state.words)
         elif instruction is None and not (instruction := _from_comments(call)):
             raise Refusal(f"Say what should change in a comment above {run.target.name}: `# audition: use no loop`.")
         if instruction:
+            state.words = instruction
             call.require_idle()
-            session.start(job(instruction), call.state)
+            session.start(job(instruction), state)
 
     call.require_idle()
     session.start(ask())
@@ -78,8 +92,3 @@ def retry(call: Call) -> None:
 def _from_comments(call: Call) -> str:
     """For editors that have no input box."""
     return " ".join(comment_instructions(call.document.parsed(), call.function))
-
-
-async def _offer_examples(call: Call, refusal: NoTests) -> None:
-    if await call.session.client.offer(explain(refusal) or "", "Propose examples", types.MessageType.Warning):
-        answering.propose(call)

@@ -23,8 +23,6 @@ def in_background(call: Call, run: Run) -> None:
             checkout, usual = await call.checkout_and_settings()
             settings, _ = await session.settings(checkout, call.document, while_reading=True)
             if settings.compare_seconds:
-                state.looking_at = run.id
-                session.announce()
                 await look_further(checkout, run, settings, await session.sampler(usual), publish)
         except (Refusal, OSError) as error:  # the results that are shown still hold
             session.client.log(f"Stopped looking for differences: {explain(error)}")
@@ -33,4 +31,5 @@ def in_background(call: Call, run: Run) -> None:
             session.announce()
 
     if could_find_more(run):
+        state.looking_at = run.id
         session.background.look_with(run.id, session.start(job()))

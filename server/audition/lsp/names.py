@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from lsprotocol import types
+
 
 class Name(StrEnum):
     GENERATE = "audition.generate"
@@ -15,6 +17,8 @@ class Name(StrEnum):
     RETRY = "audition.retry"
     PROPOSE_EXAMPLES = "audition.proposeExamples"
     APPROVE_EXAMPLES = "audition.approveExamples"
+    RETURN_TO_RUN = "audition.returnToRun"
+    CONFIGURE = "audition.configure"
     DISMISS = "audition.dismiss"
     RECHECK = "audition.recheck"
     SHOW_RECORD = "audition.showRecord"
@@ -24,3 +28,6 @@ class Name(StrEnum):
     ACCEPT_REVIEW = "audition.acceptReview"
     CANCEL_REVIEW = "audition.cancelReview"
     CLOSE_REVIEW = "audition.closeReview"
+
+    def titled(self, title: str, argument: dict[str, object]) -> types.Command:
+        return types.Command(title=title, command=self.value, arguments=[argument])

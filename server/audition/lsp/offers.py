@@ -5,125 +5,124 @@ from dataclasses import dataclass
 
 from lsprotocol import types
 
+from audition.lsp import pages
 from audition.lsp.call import argument_for
 from audition.lsp.documents import Document
 from audition.lsp.names import Name
-from audition.lsp.state import FunctionState
-from audition.model.code import Scope
+from audition.lsp.pages import GENERATE, FunctionView
 from audition.model.run import Candidate, Run, State
-from audition.present import questions, records, words
+from audition.present import failures, questions, records, run_page, steps, words
+from audition.present.comparisons import comparisons
 from audition.present.escape import one_line
+from audition.present.page import Step, Verb
 from audition.python.locate import Function
-from audition.service.records.status import Evidence, Standing
+from audition.service.records.status import Standing
 
-_GENERATE = "Generate and verify"
 _MAX_LISTED = 8
+_CALL_IN_A_LENS = 30
 
 
 @dataclass(frozen=True)
 class Offers:
-    function: Function
-    state: FunctionState  # in a run on several functions, that of the first
-    run: Run | None
-    evidence: Evidence | None
+    view: FunctionView
+    has_panel: bool
 
     def lenses(self, setting: object) -> Iterator[types.Command]:
         """`setting` says which functions have a lens before they have results."""
-        run, state = self.run, self.state
-        if run and state.name != self.function.name:
+        view, run, state, evidence = self.view, self.view.run, self.view.state, self.view.evidence
+        if failure := view.failure:
+            yield self._command(f"⚠ {failure.summary.rstrip('.')}", Name.SHOW_RUN)
+            yield from pages.commands_after(failure, state)
+        if run and state.name != view.function.name:
             doing = state.doing if state.is_busy else words.pass_count(run)
-            yield self._command(one_line(f"With {state.name}: {doing}"), Name.SHOW_RUN)
+            yield self._command(f"With {state.name}: {doing}", Name.SHOW_RUN)
         elif state.is_busy:
-            yield types.Command(title=one_line(state.doing), command="")
+            # Cancel comes first, or it would move under the pointer as the text beside it changes.
+            yield self._command("Cancel", Name.CANCEL)
+            yield self._command(str(state.doing), Name.SHOW_RUN)
             if run and run.state is State.RUNNING and any(candidate.outcome for candidate in run.candidates):
                 yield self._command(f"{len(run.passing)} passed so far", Name.SHOW_RUN)
-            yield self._command("Cancel", Name.CANCEL)
-        elif state.awaiting_save == self.function.text:
+        elif view.awaits_a_save:
             yield types.Command(title="Save to commit", command="")
             yield self._command("Cancel the commit", Name.CANCEL)
         elif run:
             yield from self._result_lenses(run)
-            count = sum(target.path == run.target.path for target in run.targets)
-            several = f" {count} functions" if count > 1 else ""
-            wider = "" if run.scope is Scope.BODY else f" (scope: {run.scope})"
-            yield self._command(_GENERATE + several + wider, Name.GENERATE, **same_request(run))
-        elif examples := state.examples_for(self.function):
+        elif examples := state.examples_for(view.function):
             yield self._command(f"Review {words.counted(len(examples), 'example')}", Name.APPROVE_EXAMPLES)
-            yield self._command(_GENERATE, Name.GENERATE)
-        elif state.untested == self.function.text:
+            yield self._command(GENERATE, Name.GENERATE)
+        elif state.untested == view.function.text:
             yield self._command("Propose examples", Name.PROPOSE_EXAMPLES)
-            yield self._command(_GENERATE, Name.GENERATE)
-        else:
-            if self.evidence:
-                yield self._command(records.standing(self.evidence), Name.SHOW_RECORD)
-            if self.evidence and self.evidence.standing is not Standing.CURRENT:
+            yield self._command(GENERATE, Name.GENERATE)
+        elif not failure:
+            if evidence:
+                yield self._command(records.standing(evidence), Name.SHOW_RECORD)
+            if evidence and evidence.standing is not Standing.CURRENT:
                 yield self._command("Recheck", Name.RECHECK)
-            if setting == "all" or (setting != "results" and self.function.wants_a_body):
-                yield self._command(_GENERATE, Name.GENERATE)
+            if setting == "all" or (setting != "results" and view.function.wants_a_body):
+                yield self._command(GENERATE, Name.GENERATE)
 
     def actions(self) -> Iterator[types.Command]:
-        run, name = self.run, self.function.name
-        if self.state.is_busy:
+        view, run, state, name = self.view, self.view.run, self.view.state, self.view.function.name
+        if state.is_busy:
             yield self._command(f"Cancel Audition's work on {name}", Name.CANCEL)
             return
-        if self.state.awaiting_save == self.function.text:
+        if view.awaits_a_save:
             yield self._command("Cancel the commit that awaits a save", Name.CANCEL)
             return
+        if view.failure:
+            yield from pages.commands_after(view.failure, state)
         if run:
             yield from self._result_actions(run)
-        for place, example in self.state.examples_for(self.function).items():
+        for place, example in state.examples_for(view.function).items():
             yield self._command(f"Approve: {questions.example(example)}", Name.APPROVE_EXAMPLES, examples=[place])
-        yield self._command(f"{_GENERATE} {name}", Name.GENERATE)
+        yield self._command(f"{GENERATE} {name}", Name.GENERATE)
         yield self._command(f"Choose how much may change, and generate {name}…", Name.GENERATE, chooseScope=True)
-        if self.state.untested == self.function.text:
+        if state.untested == view.function.text:
             yield self._command("Propose examples", Name.PROPOSE_EXAMPLES)
-        if self.evidence:
-            yield self._command(f"Recheck ({records.standing(self.evidence)})", Name.RECHECK)
+        if view.evidence:
+            yield self._command(f"Recheck ({records.standing(view.evidence)})", Name.RECHECK)
             yield self._command("Show record", Name.SHOW_RECORD)
-        if run:
+        if run or view.failure:
             yield self._command("Dismiss results", Name.DISMISS)
 
     def summary(self) -> str | None:
         """For the diagnostic, which stands in for the lenses. None unless the user is waiting, or has to act."""
-        if self.state.name != self.function.name:
+        view = self.view
+        if view.state.name != view.function.name:
             return None
-        if self.state.is_busy:
-            return one_line(self.state.doing)
-        if self.state.awaiting_save == self.function.text:
+        if view.state.is_busy:
+            return one_line(str(view.state.doing))
+        if view.awaits_a_save:
             return "Save to commit"
-        if run := self.run:
-            question = questions.question(run, asked) if (asked := questions.asked(run)) else None
-            advice = run.recommended and f"{run.recommended} is recommended{questions.reservation(run)}"
-            return one_line(" · ".join(filter(None, (words.pass_count(run), words.agreement(run), advice, question))))
-        is_doubtful = self.evidence and self.evidence.standing is not Standing.CURRENT
-        return records.standing(self.evidence) if self.evidence and is_doubtful else None
+        if view.failure:
+            return view.failure.summary
+        if view.run:
+            headlines = run_page.headlines(view.run, is_comparing=view.state.looking_at == view.run.id)
+            return one_line(f"{' · '.join(headlines)}. {run_page.advice(view.run)}")
+        return records.standing(view.evidence) if view.evidence and view.evidence.needs_attention else None
 
     def _result_lenses(self, run: Run) -> Iterator[types.Command]:
-        for title in filter(None, (words.pass_count(run), words.agreement(run))):
-            yield self._command(title, Name.SHOW_RUN)
-        if self.state.looking_at == run.id:
-            yield self._command("still comparing", Name.SHOW_RUN)
-        if question := questions.asked(run):
-            yield self._command(f"Decide {questions.inline(question.call, 40)}", Name.ANSWER, run=run.id)
-        if best := run.recommended:
-            if questions.differences(run, run.candidate(best)):
-                yield self._command(f"{best} differs from current", Name.SHOW_DIFF, run=run.id, candidate=best)
-            yield self._command(f"Accept {best}", Name.ACCEPT, run=run.id, candidate=best)
-            yield from self._with_tests(run, best)
-        yield from self._retry(run)
-
-    def _retry(self, run: Run) -> Iterator[types.Command]:
-        """After the whole suite has overruled a verdict, or where a reply changed more than its scope allows."""
-        if run.state is not State.DONE:
-            return
-        if run.passing and any(not run.candidate(name).passed for name, _ in run.refused):
-            title = f"Retry with the check that {run.refused[-1][0]} failed"
-            yield self._command(title, Name.RETRY, run=run.id, scope=run.scope.value)
-        if scope := run.wider_scope:
-            yield self._command(f"Retry with scope: {scope}", Name.RETRY, run=run.id, scope=scope.value)
+        """What happened, what needs a decision, and what to do next. What comes and goes by itself is last."""
+        state = self.view.state
+        headlines = run_page.headlines(run, is_comparing=state.looking_at == run.id)
+        yield from (self._command(said.replace("`", ""), Name.SHOW_RUN) for said in headlines)
+        if run_page.unmet_request(run):
+            revision = run.requested_revisions[0]
+            yield self._command(f"{revision.id}, your revision: {failures.verdict(revision)}", Name.SHOW_RUN)
+        if asked := run.agreement.disagreements if run.agreement else ():
+            is_short = len(asked[0].call) <= _CALL_IN_A_LENS and "\n" not in asked[0].call
+            title = f"Decide {asked[0].call if is_short else 'which is right'}" + f" (1 of {len(asked)})" * (
+                len(asked) > 1
+            )
+            yield self._command(title, Name.SHOW_RUN if self.has_panel else Name.ANSWER, run=run.id)
+        if run.recommended and questions.differences(run, run.candidate(run.recommended)):
+            yield self._command(f"{run.recommended} differs from current", Name.SHOW_RUN)
+        yield from map(self._step, (*steps.next_steps(run, state.around), pages.generate_again(run)))
+        if going_on := pages.in_the_background(state, run):
+            yield self._command(f"{', '.join(going_on)}…", Name.SHOW_RUN)
 
     def _result_actions(self, run: Run) -> Iterator[types.Command]:
-        listed = _distinct(run)
+        listed, around = _distinct(run), self.view.state.around
         for candidate in listed:
             if candidate.passed and not candidate.unchanged:
                 notes = ["recommended"] * (candidate.id == run.recommended)
@@ -131,56 +130,45 @@ class Offers:
                     questions.unasked_differences(run, candidate)
                 )
                 note = f" ({', '.join(notes)})" if notes else ""
-                yield self._command(f"Accept {candidate.id}{note}", Name.ACCEPT, run=run.id, candidate=candidate.id)
+                yield self._step(Step(Verb.ACCEPT, f"Accept {candidate.id}{note}", run.id, candidate.id))
         if best := run.recommended:
-            yield from self._with_tests(run, best)
+            yield from map(self._step, steps.with_new_tests(run, best, around))
             title = f"Apply only: {best}, with no commit"
             yield self._command(title, Name.ACCEPT, run=run.id, candidate=best, commit=False)
-        yield from self._retry(run)
-        for option in questions.options(run):
-            yield self._command(option.title, Name.ANSWER, run=run.id, answer=option.choice.pick)
+        yield self._command("Show the results", Name.SHOW_RUN)
+        yield from map(self._step, steps.retries(run))
+        for question in comparisons(run)[:1]:
+            call = questions.inline(question.call, 50)
+            yield from (self._step(step, f"Answer: {step.title.rstrip('…')}, for {call}") for step in question.answers)
         for candidate in listed:
-            title = f"Show diff of {candidate.id} ({result_of(candidate)})"
-            yield self._command(title, Name.SHOW_DIFF, run=run.id, candidate=candidate.id)
-        for candidate in listed:
-            yield self._command(f"Refine {candidate.id}…", Name.REFINE, run=run.id, candidate=candidate.id)
+            title = f"Show diff of {candidate.id} ({words.result_of(candidate)})"
+            yield self._step(Step(Verb.SHOW_DIFF, title, run.id, candidate.id))
+        yield from (self._step(Step(Verb.REFINE, f"Refine {own.id}…", run.id, own.id)) for own in listed)
+        for other in around.other_runs:
+            yield self._step(Step(Verb.RETURN_TO_RUN, f"Go to run {run_page.in_one_line(other)}", other.id))
 
-    def _with_tests(self, run: Run, name: str) -> Iterator[types.Command]:
-        files, added = self.state.new_tests
-        if files:
-            title = f"Accept with its {words.counted(added, 'new test') if added else 'changed tests'}"
-            yield self._command(title, Name.ACCEPT, run=run.id, candidate=name, withNewTests=True)
+    def _step(self, step: Step, title: str | None = None) -> types.Command:
+        command = pages.command_for(step, self.view.state)
+        command.title = one_line(title or step.title)
+        return command
 
     def _command(self, title: str, name: Name, **more: object) -> types.Command:
-        argument = argument_for(self.state, function=self.function.name, **more)
-        return types.Command(title=title, command=name.value, arguments=[argument])
-
-
-def same_request(run: Run) -> dict[str, object]:
-    """The fields with which Generate repeats this run. The default scope is left to the settings, which may change."""
-    fields: dict[str, object] = {"functions": [target.name for target in run.targets if target.path == run.target.path]}
-    if run.scope is not Scope.BODY:
-        fields["scope"] = run.scope.value
-    if run.request.must_pass:
-        fields["mustPass"] = list(run.request.must_pass)
-    return fields
+        return name.titled(one_line(title), argument_for(self.view.state, function=self.view.function.name, **more))
 
 
 def generate_all(document: Document, functions: Sequence[Function], noun: str) -> types.Command:
-    argument = {"uri": document.uri, "functions": [function.name for function in functions]}
-    return types.Command(
-        f"{_GENERATE} {words.counted(len(functions), noun)}", Name.GENERATE.value, arguments=[argument]
-    )
-
-
-def result_of(candidate: Candidate) -> str:
-    return f"{candidate.outcome.verdict} {words.score(candidate.outcome)}".strip() if candidate.outcome else "checking"
+    argument: dict[str, object] = {"uri": document.uri, "functions": [function.name for function in functions]}
+    return Name.GENERATE.titled(f"{GENERATE} {words.counted(len(functions), noun)}", argument)
 
 
 def _distinct(run: Run) -> list[Candidate]:
-    """One candidate for each program: the recommended one, then those that passed, then the rest."""
+    """One candidate for each program: the recommended one, then those that passed, then the closest of the rest."""
     by_program: dict[str | None, Candidate] = {}
-    for candidate in sorted(run.candidates, key=lambda c: (c.id != run.recommended, not c.passed)):
-        if candidate.edits:
-            by_program.setdefault(candidate.program, candidate)
+    for own in sorted(run.candidates, key=lambda c: (c.id != run.recommended, not c.passed, -_passes(c))):
+        if own.edits:
+            by_program.setdefault(own.program, own)
     return list(by_program.values())[:_MAX_LISTED]
+
+
+def _passes(candidate: Candidate) -> int:
+    return candidate.outcome.passed if candidate.outcome and not candidate.passed else 0

@@ -53,6 +53,7 @@ class _Routes:
         kinds = types.CodeActionOptions(code_action_kinds=[ACTION_KIND])
         on(types.TEXT_DOCUMENT_CODE_ACTION, kinds)(lambda params: self._features.actions(params))
         on(extension.RUNS)(lambda _: self._features.runs())
+        on(extension.PAGE)(lambda asked: self._features.panel(asked.uri, asked.function, asked.review))
         for name in Name:
             self._route(name)
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from audition.lsp.documents import Document, path_of
 from audition.lsp.names import Name
 from audition.lsp.state import EditorState
 from audition.lsp.work import Work
+from audition.present.elapsed import Doing
 from audition.python.text import decode
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
@@ -38,11 +39,8 @@ class Session:
     def __init__(
         self, client: Client, announce: Callable[[], None], execute: Callable[[Name, tuple[object, ...]], None]
     ) -> None:
-        """`announce` is called whenever what the editor shows may have changed.
-
-        `execute` carries out a command as if the editor had sent it, for the buttons on messages.
-        """
-        self.client, self.announce, self.execute = client, announce, execute
+        """`announce` is called whenever what the editor shows may have changed."""
+        self.client, self.announce, self._execute = client, announce, execute
         self.documents: dict[Path, Document] = {}
         self.editor_state = EditorState()
         self.pushed_settings: dict[str, object] = {}  # from `didChangeConfiguration`
@@ -114,9 +112,29 @@ class Session:
         self._tasks.add(task)
         task.add_done_callback(lambda _: self._finished(task, state))
         if state:
-            state.task, state.doing = task, doing
-            self.announce()
+            state.task, state.doing = task, Doing()
+            state.doing.become(doing)
+            self._keep_time(task)
         return task
+
+    def offer(
+        self, message: str, buttons: Sequence[types.Command], kind: types.MessageType = types.MessageType.Info
+    ) -> None:
+        """A message that can be ignored. Only the extension gets the buttons: other editors would block on them."""
+
+        async def ask() -> None:
+            if (chosen := await self.client.confirm(message, [button.title for button in buttons], kind)) is not None:
+                self.carry_out(buttons[chosen])
+
+        if self.client.is_extension:
+            self.client.log(message, kind)
+            self.start(ask())
+        else:
+            self.client.tell(message, kind)
+
+    def carry_out(self, command: types.Command) -> None:
+        """As if the editor had sent it."""
+        self._execute(Name(command.command), tuple(command.arguments or ()))
 
     def next_save(self, document: Document) -> asyncio.Future[None]:
         """Ends when the file is next saved. It is cancelled if the file is closed instead."""
@@ -178,6 +196,12 @@ class Session:
         samplers, self._samplers = self._samplers, {}
         for sampler in samplers.values():
             await sampler.close()
+
+    def _keep_time(self, task: asyncio.Task[None]) -> None:
+        """Redraw each second, since lenses say how long the work has stood at its present step."""
+        if not task.done():
+            self.announce()
+            asyncio.get_running_loop().call_later(1, self._keep_time, task)
 
     def _finished(self, task: asyncio.Task[None], state: Work | None) -> None:
         self._tasks.discard(task)

@@ -4,23 +4,43 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from lsprotocol import types
+
+from audition.errors import ModelSetting, first_sentence
 from audition.lsp.documents import Document
 from audition.lsp.reviews.state import ReviewState
 from audition.lsp.work import Work
-from audition.model.checks import Verdict
+from audition.model.checks import SuiteRun
 from audition.model.code import Target
-from audition.model.run import Run, State
+from audition.model.run import Run
+from audition.present.escape import one_line
 from audition.python.locate import Function
 from audition.service.records.index import RecordIndex
-from audition.service.records.status import Evidence, evidence
+from audition.service.records.status import Changes, Evidence, evidence
+from audition.service.runs.circumstances import Circumstances
 from audition.service.runs.examples import Example, Proposal
 
 
-class UncommittedTests(NamedTuple):
-    """The relevant tests that HEAD lacks, or has in another form."""
+@dataclass(frozen=True)
+class Failure:
+    """A request that came to nothing. It stays in sight until the next one, since a message soon goes away."""
 
-    files: tuple[str, ...] = ()
-    added: int = 0
+    function: str  # its text at the time
+    message: str
+    setting: ModelSetting | None  # the likely fault
+    again: types.Command  # the same request, with any words that the user typed
+
+    @property
+    def summary(self) -> str:
+        return one_line(first_sentence(self.message), 90)
+
+
+class EarlySuite(NamedTuple):
+    """The whole suite, run ahead of an accept."""
+
+    run: str
+    candidate: str
+    result: SuiteRun | None = None  # None while it is running
 
 
 @dataclass
@@ -30,7 +50,10 @@ class FunctionState(Work):
     uri: str
     name: str
     run: Run | None = None
-    new_tests: UncommittedTests = field(default_factory=UncommittedTests)
+    around: Circumstances = field(default_factory=Circumstances)
+    failure: Failure | None = None
+    words: str = ""  # for Refine, until a revision that was made to them passes
+    early_suite: EarlySuite | None = None
     looking_at: str | None = None  # the run in which differences are still being looked for
     awaiting_save: str | None = None  # the function's text after an accept whose commit waits for a save
     untested: str | None = None  # the function's text when no test could judge it
@@ -49,6 +72,9 @@ class FunctionState(Work):
         found = ((original, document.functions.get(original.target.name)) for original in in_this_file)
         return self.run if all(function and function.text == original.text for original, function in found) else None
 
+    def failure_for(self, function: Function) -> Failure | None:
+        return self.failure if self.failure and self.failure.function == function.text and not self.task else None
+
     def examples_for(self, function: Function) -> dict[int, Example]:
         """The proposed examples that can still be approved, by their place in the proposal."""
         if self.proposal is None or self.proposal.function != function.text:
@@ -64,7 +90,7 @@ class Records:
     path: str
     read_at: object  # the notes, HEAD and the file's functions when the index was read
     index: RecordIndex
-    changed: dict[int, tuple[str, ...]]  # by the `id` of a note: the files in which what its tests used has changed
+    changed: dict[int, Changes]  # by the `id` of a note
 
 
 @dataclass
@@ -101,12 +127,3 @@ class EditorState:
         if records is None or not (notes := records.index.of(target := Target(records.path, function.name))):
             return None
         return evidence(target, function, notes, lambda note: records.changed[id(note)])
-
-
-def has_results(run: Run) -> bool:
-    """Whether this run should replace the one that is shown.
-
-    One that judged no candidate should not. Nor should a cancelled retry, refine or answer, whose parent is complete.
-    """
-    has_ended = run.state is State.DONE or (run.state is State.CANCELLED and run.parent is None)
-    return has_ended and any(c.outcome and c.outcome.verdict is not Verdict.ERROR for c in run.candidates)

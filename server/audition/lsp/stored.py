@@ -1,27 +1,28 @@
 """Catch up with what is stored for a file: its runs, which the terminal may have made too, and its records."""
 
 import asyncio
-import re
 
 from audition.lsp.documents import Document
-from audition.lsp.state import EditorState, Records, UncommittedTests, has_results
+from audition.lsp.state import EditorState, Records
+from audition.model.code import Target
 from audition.model.run import Run
-from audition.model.test_id import EXAMPLES, TestId
 from audition.repo import notes
 from audition.service.checkout import Checkout
 from audition.service.records.index import RecordIndex
 from audition.service.records.status import changes_in
-from audition.storage.store import Store
+from audition.service.runs import history
+from audition.service.runs.circumstances import circumstances_of
+from audition.storage.store import RunEntry, Store
 
 
 async def load(editor_state: EditorState, checkout: Checkout, document: Document) -> None:
     path = checkout.relative(document.path)
     digests = {name: function.digest for name, function in document.functions.items()}
     held = {name: state.run for name, state in editor_state.functions.get(document.path, {}).items()}
-    for run in await asyncio.to_thread(_newest_runs, checkout.store, path, digests):
-        found, state = await new_tests(checkout, run), editor_state.of(document, run.target.name)
+    for run in await asyncio.to_thread(_runs_to_show, checkout.store, path, digests):
+        found, state = await circumstances_of(checkout, run), editor_state.of(document, run.target.name)
         if state.task is None and state.run is held.get(state.name):  # no newer run came during the reading
-            state.run, state.new_tests = run, found
+            state.run, state.around = run, found
     if document.module:  # while it does not parse, the records stay as they were
         editor_state.records[document.path] = await _records(
             checkout, path, list(digests), editor_state.records.get(document.path)
@@ -41,25 +42,21 @@ def dismiss(store: Store, run: Run) -> None:
     store.remember(f"dismissed/{run.id}", True)
 
 
-async def new_tests(checkout: Checkout, run: Run) -> UncommittedTests:
-    """A quick estimate, for a lens. An accept works out exactly which tests are new."""
-    tests = [TestId.of(test) for test in (run.selection.tests if run.selection else ())]
-    paths = {test.file for test in tests} - {EXAMPLES, *(target.path for target in run.targets)}
-    files, added = tuple(sorted(await checkout.repo.differing(paths))), 0
-    for file in files:
-        committed = set(re.findall(r"def (\w+)", await checkout.repo.optional("show", f"HEAD:{file}") or ""))
-        added += sum(test.name not in committed for test in tests if test.file == file)
-    return UncommittedTests(files, added)
+def return_to(store: Store, run: Run) -> None:
+    store.make_latest(run)
+    store.remember(f"dismissed/{run.id}", False)
 
 
-def _newest_runs(store: Store, path: str, digests: dict[str, str]) -> list[Run]:
-    newest: dict[str, Run] = {}
-    for entry in store.entries():
-        name = entry.target.name if entry.target and entry.target.path == path else ""
-        is_wanted = digests.get(name) == entry.function and name not in newest
-        if is_wanted and (run := store.find(entry.id)) and has_results(run):
-            newest[name] = run
-    return [run for run in newest.values() if not store.recall(f"dismissed/{run.id}", bool)]
+def run_to_show(store: Store, target: Target, function: str, entries: list[RunEntry] | None = None) -> Run | None:
+    """The latest one for this digest of the function's text, unless the user has dismissed it."""
+    latest = next(history.runs_of(store, target, function, entries), None)
+    return None if latest is None or store.recall(f"dismissed/{latest.id}", bool) else latest
+
+
+def _runs_to_show(store: Store, path: str, digests: dict[str, str]) -> list[Run]:
+    entries = [entry for entry in store.entries() if entry.target and entry.target.path == path]
+    names = dict.fromkeys(entry.target.name for entry in entries if entry.target and entry.target.name in digests)
+    return list(filter(None, (run_to_show(store, Target(path, name), digests[name], entries) for name in names)))
 
 
 async def _records(checkout: Checkout, path: str, functions: list[str], earlier: Records | None) -> Records:

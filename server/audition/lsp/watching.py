@@ -1,4 +1,4 @@
-"""Show a run as it goes, and keep it if it comes to something."""
+"""Show a run as it goes, and afterwards whichever run is the function's latest."""
 
 import contextlib
 from collections.abc import AsyncIterator
@@ -7,36 +7,39 @@ from lsprotocol import types
 
 from audition.lsp import confirming, looking, stored
 from audition.lsp.call import Call
-from audition.lsp.state import has_results
+from audition.model import digest
 from audition.model.run import Run
 from audition.present import words
+from audition.service.runs.circumstances import Circumstances, circumstances_of
 from audition.service.runs.progress import Publish
 
 
 @contextlib.asynccontextmanager
 async def watching(call: Call) -> AsyncIterator[Publish]:
     """Yields the callback to which the service publishes each new state of the run."""
-    session, state = call.session, call.state
-    earlier = state.run
+    session, state, seen = call.session, call.state, list[Run]()
     session.background.cancel()
+    state.failure, checkout = None, await session.checkout(call.document.path)
     async with session.client.working(f"Auditioning {state.name}") as report:
 
         def publish(run: Run) -> None:
-            state.run = run
-            if (doing := words.activity(run)) != state.doing:
-                state.doing = doing
-                report(doing)
+            seen[:], state.run, state.around = [run], run, Circumstances()
+            if state.doing.become(words.activity(run)):
+                report(state.doing.text)
             session.announce()
 
         try:
             yield publish
         finally:
-            if not (state.run and has_results(state.run)):
-                state.run = earlier
-    if run := state.run:
-        state.new_tests = await stored.new_tests(await session.checkout(call.document.path), run)
-        session.client.log(f"{run.id}, {words.title(run)}: {words.pass_count(run)}; {words.source(run)}")
-        for notice in run.notices:
-            session.client.tell(notice, types.MessageType.Warning)
-        confirming.in_background(call, run)
-        looking.in_background(call, run)
+            for run in seen:  # if it came to nothing, an earlier one returns
+                state.run = stored.run_to_show(checkout.store, run.target, digest(run.originals[0].text))
+                if state.run:
+                    state.around = await circumstances_of(checkout.refreshed(), state.run)
+    (ended,) = seen
+    session.client.log(f"{ended.id}, {words.title(ended)}: {words.pass_count(ended)}; {words.source(ended)}")
+    lost = {candidate.origin.reply.error for candidate in ended.candidates}  # the results say those already
+    for notice in (notice for notice in ended.notices if notice not in lost):
+        session.client.tell(notice, types.MessageType.Warning)
+    if state.run:
+        confirming.in_background(call, state.run)
+        looking.in_background(call, state.run)

@@ -1,10 +1,12 @@
 """Something that the editor has asked for, and that may take a while."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from audition.present.elapsed import Doing
 
 
 @dataclass(kw_only=True)
 class Work:
     task: asyncio.Task[None] | None = None  # what Cancel cancels
-    doing: str = ""
+    doing: Doing = field(default_factory=Doing)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from audition.model import Value
 
+CURRENT, CANDIDATE = "current", "candidate"  # the two sides of a difference
 Split = tuple[tuple[str, ...], ...]  # candidate ids, parted by how they behave on one input
 
 
@@ -27,7 +28,8 @@ class Trial(Value, frozen=True):
 class Disagreement(Value, frozen=True):
     call: str  # code, whose last line gives the results
     results: dict[str, str]  # by group
-    checks: dict[str, Check] = {}  # by group, for the results that can be written as a test
+    checks: dict[str, Check] = {}  # by group or CURRENT, for the results that can be written as a test
+    current: str | None = None  # in a question among groups, what the current function gives
 
 
 class Difference(Value, frozen=True):

@@ -10,7 +10,6 @@ from audition.model.code import Target
 from audition.model.problems import Problem
 
 WORKING_TREE = "working tree"
-CURRENT, CANDIDATE = "current", "candidate"  # the two sides of a difference
 
 
 class AddedTest(Value, frozen=True):

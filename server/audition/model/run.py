@@ -65,6 +65,16 @@ class Candidate(Value, frozen=True):
         return self.outcome is not None and self.outcome.verdict is Verdict.PASSED
 
     @property
+    def is_judged(self) -> bool:
+        """Whether its verdict is about its reply, and not about a failure of the model's server or of the machine."""
+        return self.outcome is not None and self.outcome.verdict is not Verdict.ERROR
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether the request for it failed, so that there is no reply."""
+        return self.origin.reply.error is not None
+
+    @property
     def unchanged(self) -> bool:
         """Whether it only repeats the current code, but for comments and formatting."""
         return bool(self.edits) and self.impact == Impact()
@@ -87,6 +97,7 @@ class Run(Value, frozen=True):
     scope: Scope = Scope.BODY
     state: State = State.RUNNING
     activity: Activity | None = None
+    awaited: int = 0  # replies that the model has been asked for, and has not given yet
     tree: str | None = None  # the snapshot
     prompt: Prompt | None = None
     environment: Environment | None = None
@@ -139,6 +150,22 @@ class Run(Value, frozen=True):
     def samples(self) -> tuple[Candidate, ...]:
         """The first round: the only candidates that are independent trials."""
         return tuple(candidate for candidate in self.candidates if candidate.origin.parent is None)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every sample was drawn and judged. One that continues a cancelled run may still lack some."""
+        return self.state is State.DONE and len(self.samples) == self.n
+
+    @property
+    def has_results(self) -> bool:
+        return self.state is not State.RUNNING and any(candidate.is_judged for candidate in self.candidates)
+
+    @property
+    def requested_revisions(self) -> tuple[Candidate, ...]:
+        """The revisions that the user last asked for, if nothing has been added since."""
+        last = self.candidates[-1].origin if self.candidates else Origin()
+        same = (c for c in self.candidates if (c.origin.parent, c.origin.words) == (last.parent, last.words))
+        return tuple(same) if last.words else ()
 
     @property
     def passing(self) -> tuple[Candidate, ...]:

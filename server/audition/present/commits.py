@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from audition.model.checks import SuiteRun
 from audition.model.run import Candidate, Run
 from audition.present import questions, reviews
 from audition.present.words import counted, some
@@ -9,12 +10,22 @@ from audition.service.commits.accept import Accepted
 
 
 def headline(name: str, accepted: Accepted) -> str:
-    suite = accepted.suite
-    skipped = f" ({suite.skipped:,} skipped)" if suite.skipped else ""
-    others = f"; {counted(suite.ran, 'other test')} ended no worse{skipped}" if suite.ran else ""
-    not_run = f"; {suite.not_run:,} not run" if suite.not_run else ""
     done = f"Committed {name} as {accepted.commit[:7]}" if accepted.commit else f"Applied {name}"
-    return f"{done}: {counted(accepted.tests, 'test')} passed{others}{not_run}."
+    passed = f"{counted(accepted.tests, 'test')} passed"
+    return f"{done}: {'; '.join((passed, *_other_tests(accepted.suite)))}."
+
+
+def confirmed_early(suite: SuiteRun) -> str:
+    return f"With it, {'; '.join(_other_tests(suite)) or 'its tests passed again, and the suite has no others'}."
+
+
+def _other_tests(suite: SuiteRun) -> Iterator[str]:
+    if suite.ran:
+        yield f"{counted(suite.ran, 'other test')} ended no worse" + f" ({suite.skipped:,} skipped)" * bool(
+            suite.skipped
+        )
+    if suite.not_run:
+        yield f"{suite.not_run:,} not run"
 
 
 def differences(run: Run, candidate: Candidate) -> list[str]:

@@ -7,7 +7,7 @@ from audition.model.agreement import Agreement
 from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.code import Impact
 from audition.model.review import ReviewedFunction
-from audition.model.run import Candidate, Run, State
+from audition.model.run import Candidate, Run
 from audition.present import problems, reviews, words
 from audition.present.hints import hints
 
@@ -36,7 +36,10 @@ def run_document(run: Run) -> dict[str, object]:
         "current": outcome_document(run.current) if run.current else None,
         "candidates": [_candidate(run, candidate) for candidate in run.candidates],
         "recommended": run.recommended,
-        "disagreements": [{"call": found.call, "results": found.results} for found in agreement.disagreements],
+        "disagreements": [
+            {"call": found.call, "results": found.results, "current": found.current}
+            for found in agreement.disagreements
+        ],
         "agreement": {
             "groups": agreement.groups,
             "inputs": agreement.inputs,
@@ -109,7 +112,7 @@ def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
 def _stats(run: Run) -> dict[str, object]:
     samples = run.samples
     n, passed = len(samples), sum(candidate.passed for candidate in samples)
-    draws = range(1, n + 1) if run.state is State.DONE else ()
+    draws = range(1, n + 1) if run.is_complete else ()
     return {
         "n": n,
         "passed": passed,

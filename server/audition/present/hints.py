@@ -3,16 +3,23 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from audition.model.checks import Ending, Verdict
+from audition.model.checks import Verdict
 from audition.model.code import Scope
 from audition.model.run import Run, State
+from audition.present.failures import failed_by_all
 from audition.present.problems import said
 from audition.present.words import counted, dropped, some
 
 _NAMED = 3
 
 
-def hints(run: Run, in_terminal: bool = True) -> list[str]:
+def hints(run: Run) -> list[str]:
+    """For a script, which has no page to tell it the common cause."""
+    common = failed_by_all(run) if _none_of_several_passes(run) else []
+    return [*notes(run), *[f"Every candidate failed {some([f'`{test}`' for test in common])}."] * bool(common)]
+
+
+def notes(run: Run, in_terminal: bool = True) -> list[str]:
     """Outside the terminal they name the editor's actions, and no command or flag."""
     return [
         *run.notices,
@@ -87,15 +94,21 @@ def _about_results(run: Run, in_terminal: bool) -> Iterator[str]:
         yield "Many replies were cut off. Raise `max_tokens`, or choose a model that says less."
     if run.passing and run.recommended is None:
         yield "Every passing candidate only repeats the current function."
-    tested = [c.outcome for c in run.candidates if c.outcome and c.outcome.total]
-    if len(tested) < 2 or run.passing or all(c.dropped for c in run.candidates):  # then the scope is the likelier fault
-        return
-    failed = [{r.test for r in outcome.failures if r.ending is not Ending.MISSING} for outcome in tested]
-    common = [result.test for result in tested[0].failures if all(result.test in tests for tests in failed)]
-    if common and (len(common) <= _NAMED or len(common) < tested[0].total):
-        more = f" and {len(common) - _NAMED} more" if len(common) > _NAMED else ""
-        exclude = f", or leave it out with `--exclude-test {shlex.quote(common[0])}`" if in_terminal else ""
-        yield (
-            f"Every candidate failed {', '.join(f'`{test}`' for test in common[:_NAMED])}{more}. "
-            f"If a test is the fault, correct it{exclude}."
-        )
+    if _none_of_several_passes(run) and (test := _suspect_test(run)):
+        exclude = f", or leave it out with `--exclude-test {shlex.quote(test)}`" if in_terminal else ""
+        yield f"If `{test}` is itself the fault, correct it{exclude}."
+
+
+def _none_of_several_passes(run: Run) -> bool:
+    tested = sum(bool(candidate.outcome and candidate.outcome.total) for candidate in run.candidates)
+    return run.state is State.DONE and not (run.baseline or run.passing) and tested > 1
+
+
+def _suspect_test(run: Run) -> str | None:
+    """One that no version passes, while they do pass others. Where changes were dropped, the scope is likelier."""
+    common = failed_by_all(run)
+    has_others = any(candidate.outcome and candidate.outcome.passed for candidate in run.candidates)
+    if not has_others or run.answers or all(candidate.dropped for candidate in run.candidates):
+        return None
+    failing_now = {result.test for result in run.current.failures} if run.current else common
+    return next((test for test in common if test in failing_now), None)

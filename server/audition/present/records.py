@@ -42,6 +42,8 @@ def standing(evidence: Evidence) -> str:
     match evidence.standing:
         case Standing.CURRENT:
             return f"✓ {tests(evidence.note.record)} · {evidence.note.commit[:7]}"
+        case Standing.STALE if evidence.is_as_accepted:
+            return f"✓ {tests(evidence.note.record)} · {evidence.note.commit[:7]}, without your other edits"
         case Standing.STALE:
             own = {TestId.of(test).file for test in evidence.note.record.predicate.checks.tests} - {
                 evidence.target.path

@@ -1,21 +1,24 @@
 """A review in words. All of it is plain text that quotes code: escape it where it is written."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from audition.model.agreement import Disagreement
+from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
 from audition.model.checks import Ending, Verdict
-from audition.model.review import CANDIDATE, CURRENT, WORKING_TREE, Behaviour, Cause, ReviewedFunction, TestChange
+from audition.model.review import WORKING_TREE, Behaviour, Cause, ReviewedFunction, TestChange
 from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
 from audition.present import problems
-from audition.present.escape import one_line
-from audition.present.hints import hints
-from audition.present.questions import inline
+from audition.present.contrast import contrasted
+from audition.present.escape import one_line, quoted
+from audition.present.page import Place
+from audition.present.questions import gives, inline
 from audition.present.words import counted, some
 from audition.testing.verdict import problem_of
 
+_CALL_IN_A_LENS = 30
+_DISTINCTIVE = 16  # characters in two outcomes, from which they are unlikely to be the same by chance
 _AS_IT_WAS = {Ending.PASSED: "passes", Ending.FAILED: "fails", Ending.INTERRUPTED: "does not finish"}
 _AS_IT_WAS |= {Ending.SKIPPED: "skips", Ending.XFAILED: "is an expected failure", Ending.MISSING: "does not run"}
 
@@ -27,15 +30,25 @@ class Item:
     title: str
     path: str = ""
     line: int = 0  # from 1; 0 for the whole file
-    difference: Disagreement | None = None
+    function: ReviewedFunction | None = None
+    also_through: tuple[str, ...] = ()  # the other functions in which the same difference shows
 
     @property
-    def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else ""
+    def place(self) -> Place:
+        return Place(self.path, self.line)
+
+    @property
+    def difference(self) -> Disagreement | None:
+        return next(iter(self.function.differences), None) if self.function else None
+
+    @property
+    def remark(self) -> str:
+        return f"The same difference shows through {some(self.also_through)}." if self.also_through else ""
 
     @property
     def sentence(self) -> str:
-        return f"{self.title}: {outcomes(self.difference)}" if self.difference else self.title
+        said = f"{self.title}: {outcomes(self.difference)}" if self.difference else self.title
+        return f"{said}. {self.remark}" if self.remark else said
 
 
 def heading(run: Run) -> str:
@@ -65,7 +78,7 @@ def decisions(candidate: Candidate) -> list[Item]:
     differing = candidate.review.unexplained if candidate.review else []
     return [
         *(Item(problems.said(failure).rstrip("."), TestId.of(failure.subject).file) for failure in failures),
-        *map(about_function, differing),
+        *_by_cause(differing),
         *(_about_test(change) for change in changes if change.hides_a_failure),
     ]
 
@@ -77,7 +90,7 @@ def notes(candidate: Candidate) -> dict[str, list[Item]]:
     partly_run = (own for own in functions if own.behaviour is not Behaviour.UNTESTED)
     unreached = candidate.outcome.unreached if candidate.outcome else ()
     found = {
-        "Taken as meant": [about_function(own) for own in functions if own.differences and not own.is_unexplained],
+        "Taken as meant": _by_cause([own for own in functions if own.differences and not own.is_unexplained]),
         "Not compared": [about_function(own) for own in functions if own.behaviour in unknown],
         "A changed value, which no call showed": [
             about_function(own) for own in functions if own.behaviour is Behaviour.SAME and own.cause is Cause.READS
@@ -166,27 +179,12 @@ def state(function: ReviewedFunction) -> str:
 
 def in_brief(function: ReviewedFunction) -> str:
     """For a lens."""
-    return f"differs: {outcomes(function.differences[0])}".replace("`", "") if function.is_open else state(function)
-
-
-def in_full(run: Run) -> Iterator[str]:
-    """A review of one change, as paragraphs."""
-
-    def listed(title: str, items: list[Item]) -> str:
-        return "\n".join((title, *(f"  {item.place} {one_line(item.sentence, 2_000)}" for item in items)))
-
-    (candidate,) = run.candidates
-    lists = {"To decide": decisions(candidate), **notes(candidate), "The other functions": the_rest(candidate)}
-    yield "\n".join((heading(run), f"{conclusion(run)} {tally(candidate)}.", *hints(run, in_terminal=False)))
-    yield from (listed(title, items) for title, items in lists.items() if items)
-
-
-def question(difference: Disagreement) -> str:
-    return f"What should {inline(difference.call)} give? Your answer becomes a test."
-
-
-def answer_title(difference: Disagreement, side: str) -> str:
-    return f"Add a test of the {'old' if side == CURRENT else 'new'} outcome: {one_line(difference.results[side], 60)}"
+    if not function.is_open:
+        return state(function)
+    difference = function.differences[0]
+    new, old = (own.brief(20) for own in contrasted([difference.results[side] for side in (CANDIDATE, CURRENT)]))
+    is_short = len(difference.call) <= _CALL_IN_A_LENS and "\n" not in difference.call
+    return f"differs: {f'{one_line(difference.call)} ' * is_short}{gives(new)}, not {old}"
 
 
 def obstacle(function: ReviewedFunction) -> str | None:
@@ -194,7 +192,8 @@ def obstacle(function: ReviewedFunction) -> str | None:
 
 
 def outcomes(difference: Disagreement) -> str:
-    return f"`{inline(difference.call)}` gives `{difference.results[CANDIDATE]}`, not `{difference.results[CURRENT]}`"
+    new, old = (own.brief(120) for own in contrasted([difference.results[side] for side in (CANDIDATE, CURRENT)]))
+    return f"{quoted(inline(difference.call))} gives {quoted(new)}, not {quoted(old)}"
 
 
 def since_its_record(function: ReviewedFunction) -> list[str]:
@@ -212,12 +211,31 @@ def about_function(function: ReviewedFunction) -> Item:
     why = f" (moved from {function.moved_from})" if function.moved_from else why
     name = function.target.name if function.line else str(function.target)
     verb = " " if function.behaviour is Behaviour.DIFFERS else ": "
-    return Item(
-        f"{name}{why}{verb}{state(function)}",
-        function.target.path,
-        function.line,
-        next(iter(function.differences), None),
-    )
+    return Item(f"{name}{why}{verb}{state(function)}", function.target.path, function.line, function)
+
+
+def _by_cause(functions: Sequence[ReviewedFunction]) -> list[Item]:
+    """One change can show through many functions. The first of them speaks for the rest."""
+    folded: list[list[ReviewedFunction]] = []
+    for function in functions:
+        if same := next((own for own in folded if _show_the_same(own[0], function)), None):
+            same.append(function)
+        else:
+            folded.append([function])
+    return [
+        replace(about_function(first), also_through=tuple(own.target.name for own in rest)) for first, *rest in folded
+    ]
+
+
+def _show_the_same(one: ReviewedFunction, other: ReviewedFunction) -> bool:
+    def is_same(a: Disagreement, b: Disagreement) -> bool:
+        readings = {found.call.rpartition(")")[2] for found in (a, b)}  # such as the attribute that is read at the end
+        is_telling = len("".join(a.results.values())) >= _DISTINCTIVE and not a.results[CANDIDATE].startswith("raises ")
+        return a.results == b.results and (
+            a.call == b.call or is_telling or (len(readings) == 1 and "" not in readings)
+        )
+
+    return state(one) == state(other) and any(is_same(a, b) for a in one.differences for b in other.differences)
 
 
 def _about_test(change: TestChange) -> Item:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from audition.model.checks import Ending, Outcome, Verdict
 from audition.model.code import Dropped, Scope
 from audition.model.estimates import pass_at_k, pass_hat_k, pass_rate_interval
+from audition.model.problems import Code
 from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
+from audition.present.escape import quoted
 
 _NAMED = 3
 SCOPES = {
@@ -27,14 +29,34 @@ def some(names: Sequence[str]) -> str:
 
 def pass_count(run: Run) -> str:
     """`6/8 pass`, and whatever must be shown wherever that count is."""
-    repairs = [candidate for candidate in run.candidates if candidate.origin.parent]
-    total = len(run.samples) if run.state is State.CANCELLED else run.n
-    parts = [f"{sum(candidate.passed for candidate in run.samples)}/{total} pass"]
-    if repairs:
-        parts.append(f"{sum(repair.passed for repair in repairs)}/{counted(len(repairs), 'revision')}")
+    replies = [sample for sample in run.samples if not sample.is_lost]
+    checked = [reply for reply in replies if reply.outcome and not was_cancelled(reply)]
+    passed, lost = sum(sample.passed for sample in checked), len(run.samples) - len(replies)
+    revisions = [candidate for candidate in run.candidates if candidate.origin.parent]
+    revised = [revision.id for revision in revisions if revision.passed]
+    is_partial = len(checked) + lost < run.n
+    if revised and not passed:
+        parts = [f"{_revisions(revised)} pass{'es' * (len(revised) == 1)} ({len(run.candidates)} tried)"]
+    else:
+        parts = [f"{passed}/{len(checked)} pass{' so far' * (is_partial and run.state is State.RUNNING)}"]
+        parts += [f"and {_revisions(revised).lower()}"] * bool(revised)
+        parts += ["no revision does"] * (not revised and any(revision.is_judged for revision in revisions))
+    parts += [f"{counted(lost, 'request')} failed"] * bool(lost)
     if run.selection and run.selection.excluded:
         parts.append(f"{counted(len(run.selection.excluded), 'test')} excluded")
-    return ", ".join(parts) + (" (cancelled)" if run.state is State.CANCELLED else "")
+    if is_partial and run.state is not State.RUNNING:
+        parts.append(f"{run.n - len(checked) - lost} cancelled")
+    elif run.state is State.CANCELLED:
+        parts.append("then cancelled")
+    return ", ".join(parts)
+
+
+def was_cancelled(candidate: Candidate) -> bool:
+    return bool(candidate.outcome and candidate.outcome.problem and candidate.outcome.problem.code is Code.CANCELLED)
+
+
+def _revisions(names: Sequence[str]) -> str:
+    return f"Revision {names[0]}" if len(names) == 1 else f"{len(names)} revisions"
 
 
 def title(run: Run) -> str:
@@ -51,8 +73,9 @@ def dropped(part: Dropped) -> str:
 def activity(run: Run) -> str:
     if run.activity:
         return run.activity.text + (f" {run.activity.fraction:.0%}" if run.activity.fraction is not None else "")
-    if len(run.samples) < run.n:
-        return f"Sampling {len(run.samples)}/{run.n}"
+    if run.awaited:
+        what = "revision" if run.parent or len(run.samples) == run.n else "sample"
+        return f"Waiting for the model: {counted(run.awaited, what)} to come"
     if run.selection is None:
         return "Finding the relevant tests"
     checked = sum(candidate.outcome is not None for candidate in run.candidates)
@@ -64,14 +87,19 @@ def activity(run: Run) -> str:
     return f"Checking {checked}/{len(run.candidates)}{slow}"
 
 
-def agreement(run: Run) -> str | None:
+def agreement(run: Run, is_comparing: bool = False) -> str | None:
     """The lens. Agreement is not correctness, and is never worded so."""
     if run.agreement is None or len(run.passing) < 2:
         return None
     largest = max(map(len, run.agreement.groups.values()))
+    others = len(run.passing) - largest
+    if run.state is State.RUNNING and not (others and run.agreement.inputs):
+        return None  # the input that parts them may be the next one
     if not run.agreement.inputs:
         return f"{largest} agree: the same program" if len(run.agreement.groups) == 1 else "agreement not measured"
-    return f"{largest} agree" if largest > 1 else "none agree"
+    if largest == 1:
+        return "none agree"
+    return f"{largest} agree" + (f", {others} differ{'s' * (others == 1)}" if others else " so far" * is_comparing)
 
 
 def tests(run: Run) -> str:
@@ -98,6 +126,10 @@ def tally(candidate: Candidate) -> str:
     return "{}/{}…".format(*candidate.so_far) if candidate.so_far else score(candidate.outcome)
 
 
+def result_of(candidate: Candidate) -> str:
+    return f"{candidate.outcome.verdict} {score(candidate.outcome)}".strip() if candidate.outcome else "checking"
+
+
 def against_current(run: Run, candidate: Candidate) -> tuple[int, int] | None:
     """How many tests it fixes, and how many it breaks."""
     if not (run.current and candidate.outcome and candidate.outcome.total):
@@ -113,32 +145,32 @@ def against_current(run: Run, candidate: Candidate) -> tuple[int, int] | None:
 
 
 def remarks(run: Run, candidate: Candidate) -> list[str]:
-    """What else a candidate's row says, beside its verdict and its reason."""
+    """What else is worth saying of a candidate, beside its verdict, its reason and its behaviour."""
     said = [f"revises {candidate.origin.parent}"] if candidate.origin.parent else []
     if candidate.unchanged:
         said.append("same as the current function")
-    elif effect := against_current(run, candidate):
-        said.append(f"fixes {effect[0]}, breaks {effect[1]}")
+    elif (effect := against_current(run, candidate)) and effect[0]:
+        said.append(f"fixes {counted(effect[0], 'test')}" + f", breaks {effect[1]}" * bool(effect[1]))
     if others := _other_changes(run, candidate):
         said.append(f"also changes {others}")
     if candidate.dropped:
         said.append(f"{counted(len(candidate.dropped), 'change')} dropped")
-    if run.agreement and run.agreement.differences.get(candidate.id):
-        said.append("differs from current")
     if candidate.passed and candidate.outcome and candidate.outcome.unreached:
         said.append(f"no test runs {', '.join(target.name for target in candidate.outcome.unreached)}")
     elif candidate.passed and candidate.outcome and candidate.outcome.untested:
-        said.append(f"{counted(len(candidate.outcome.untested), 'statement')} untested")
+        first, *rest = candidate.outcome.untested
+        said.append(f"no test ran {quoted(first, 50)}" + f" and {len(rest)} more" * bool(rest))
     return said
 
 
 def estimates(run: Run) -> list[str]:
-    """The pass rate, pass@k and pass^k. A run that is unfinished or cancelled has none."""
-    if run.state is not State.DONE:
+    """The pass rate, pass@k and pass^k. A run that lacks some of its samples has none."""
+    if not run.is_complete:
         return []
     n, passed = len(run.samples), sum(candidate.passed for candidate in run.samples)
     low, high = pass_rate_interval(n, passed)
-    lines = [f"Pass rate {passed / n:.0%} (95% interval {low:.0%} to {high:.0%})"]
+    lost = f" of all {n} requests, failed ones too" * any(sample.is_lost for sample in run.samples)
+    lines = [f"Pass rate {passed / n:.0%}{lost} (95% interval {low:.0%} to {high:.0%})"]
     if (k := min(3, n)) > 1:
         lines.append(f"pass@{k} {pass_at_k(n, passed, k):.0%}: at least one of {k} samples passes")
         lines.append(f"pass^{k} {pass_hat_k(n, passed, k):.0%}: all {k} pass")

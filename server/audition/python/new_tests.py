@@ -15,12 +15,14 @@ from audition.python.text import decode, encode, end_line, indent_of, parse
 
 
 def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) -> bytes:
-    """`name` is the function that they test."""
-    module = read_module(path, decode(content, path))
+    """`name` is the function that they test. One that the file already has is not added again."""
+    module, stem = read_module(path, decode(content, path)), f"test_{name.strip('_')}_example"
+    existing = [_steps(own.node.body) for own in module.functions.values() if own.node.name.startswith(stem)]
+    if not (checks := [check for check in checks if _steps(parse(_tidied(check.body)).body) not in existing]):
+        return content
     present = {ast.unparse(node) for node in dict(bindings(module.tree)).values() if node.col_offset == 0}
     blocks = [node for node in module.tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     unit = (indent_of(module.lines[blocks[0].body[-1].lineno - 1]) if blocks else "") or "    "
-    stem = f"test_{name.strip('_')}_example"
     names = (f"{stem}_{number}" for number in itertools.count(1) if f"{stem}_{number}" not in module.text)
     parts = []
     if like := checks[0].like and module.functions.get(checks[0].like):
@@ -47,6 +49,10 @@ def imports_for(body: str, content: bytes, path: str) -> list[str]:
     words = {*re.findall(r"\w+", body), "*"}
     found = bindings(read_module(path, decode(content, path)).tree)
     return [ast.unparse(node) for name, node in found if name in words and isinstance(node, Import)]
+
+
+def _steps(body: Sequence[ast.stmt]) -> list[str]:
+    return [ast.dump(statement) for statement in body if not isinstance(statement, Import)]
 
 
 def _in_class(content: bytes, module: Module, like: Function, test: str) -> bytes:

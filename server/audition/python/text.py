@@ -6,7 +6,7 @@ import re
 import threading
 import tokenize
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from audition.errors import Refusal
@@ -86,6 +86,12 @@ def fenced(text: str, language: str = "python") -> str:
     """A Markdown code block, with a fence longer than any run of backticks inside it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
     return "\n".join((fence + language, text.rstrip("\n"), fence))
+
+
+def same_start(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many lines, or other pieces, they begin with in common."""
+    differing = (place for place, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(one), len(other)))
 
 
 def is_too_deep(node: ast.AST) -> bool:

@@ -67,7 +67,7 @@ class Endpoint:
 
 def remote_endpoint(settings: Settings) -> Endpoint:
     try:
-        base = urlsplit((settings.base_url or _USUAL_URLS[settings.provider]).strip())
+        base = urlsplit(address_of(settings))
         if base.scheme not in ("http", "https") or not base.hostname or base.port == 0:
             raise ValueError
     except ValueError:
@@ -79,6 +79,10 @@ def remote_endpoint(settings: Settings) -> Endpoint:
     if key and not (key.value.isascii() and key.value.isprintable()):
         raise Refusal("The API key holds a line break or a character that no key has. Copy it again.")
     return Endpoint(settings.provider, base._replace(path=path, fragment=""), key if key and key.value else None)
+
+
+def address_of(settings: Settings) -> str:
+    return (settings.base_url or _USUAL_URLS[settings.provider]).strip()
 
 
 def model_names(settings: Settings) -> tuple[str, ...]:

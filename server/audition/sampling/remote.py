@@ -41,7 +41,7 @@ class Remote:
         # A server with one model answers to any name. Lists also add prefixes, tags and dates to the names they accept.
         for name in wanted:
             if len(listed) > 1 and not any(name.removesuffix("-latest") in known for known in listed):
-                raise Final(f"{self._connection.endpoint} does not list `{name}`. {_advice(listed)}")
+                raise Final(f"{self._connection.endpoint} does not list `{name}`.", "model", _advice(listed))
 
     async def close(self) -> None:
         await self._connection.aclose()
@@ -49,7 +49,7 @@ class Remote:
     async def _only_model(self) -> str:
         listed = await self._connection.models()
         if len(listed) != 1:
-            raise Final(f"No model is chosen for {self._connection.endpoint}. {_advice(listed)}")
+            raise Final(f"No model is chosen for {self._connection.endpoint}.", "model", _advice(listed))
         return listed[0]
 
 

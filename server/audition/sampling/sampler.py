@@ -55,10 +55,10 @@ class Sampler:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-        finals = list(dict.fromkeys(str(fault) for _, fault in lost if isinstance(fault, Final)))
+        finals = [fault for _, fault in lost if isinstance(fault, Final)]
         if finals and not had:
-            raise Refusal(finals[0])
-        for message in finals:
+            raise finals[0].as_refusal()
+        for message in dict.fromkeys(map(str, finals)):
             on_notice(message)
         for model, fault in lost:
             yield Reply(model=model and catalogue.public_name(model), error=str(fault))
@@ -97,6 +97,8 @@ async def diagnose(settings: Settings) -> str | None:
     sampler = Sampler(settings)
     try:
         await sampler._provider().check()
+    except Final as fault:
+        return str(fault.as_refusal())
     except (Fault, Refusal) as problem:
         return str(problem)
     finally:

@@ -55,6 +55,11 @@ class Store:
             if entry not in entries:
                 cache[self._key("runs")] = msgspec.json.encode([entry, *entries][:_RUNS_LISTED])
 
+    def make_latest(self, run: Run) -> None:
+        with self._cache() as cache, cache.transact():
+            entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
+            cache[self._key("runs")] = msgspec.json.encode(sorted(entries, key=lambda entry: entry.id != run.id))
+
     def forget(self, run: Run) -> None:
         with self._cache() as cache, cache.transact():
             cache.delete(self._key(f"run/{run.id}"))
@@ -62,7 +67,7 @@ class Store:
             cache[self._key("runs")] = msgspec.json.encode([entry for entry in entries if entry.id != run.id])
 
     def entries(self) -> list[RunEntry]:
-        """The newest first."""
+        """The latest first."""
         return self.recall("runs", list[RunEntry]) or []
 
     def find(self, run_id: str) -> Run | None:

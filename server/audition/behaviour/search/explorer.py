@@ -33,6 +33,8 @@ from audition.model.agreement import Finding, Trial
 
 Pairs = frozenset[tuple[int, int]]  # of versions
 _SEED_SECONDS = 1.0  # by the clock, for each pass over the seeds
+# For the user's own code and an earlier run's witnesses. One left untried would turn a known difference into "agree".
+_PROMISED_SECONDS = 60.0
 _BATCH_SECONDS = 0.12  # of the processor's time, in one version
 _MAX_BATCH = 150
 _LEAST_SECONDS = 0.02  # that a trial may take. Beyond that, it may take ten times as long as the one that it came from
@@ -102,10 +104,11 @@ class Explorer:
 
     async def try_these(self, trials: Iterable[Trial], source: Source) -> list[Entry]:
         """Those that reach the compared code are varied from then on."""
-        entries = await self._run(trials, source, again=True)
+        seconds = _SEED_SECONDS if source is Source.SEARCH else _PROMISED_SECONDS
+        entries = await self._run(trials, source, again=True, seconds=seconds)
         for entry in entries:
             self._pool.offer(entry, is_seed=True)
-        await self._examiner.judge(entries, _SEED_SECONDS)
+        await self._examiner.judge(entries, seconds)
         return entries
 
     async def read_effects(self) -> None:
@@ -172,7 +175,12 @@ class Explorer:
         return len(parted) == len(list(itertools.combinations(self._compared.modules, 2)))
 
     async def _run(
-        self, trials: Iterable[Trial], source: Source, is_as_tested: bool = False, again: bool = False
+        self,
+        trials: Iterable[Trial],
+        source: Source,
+        is_as_tested: bool = False,
+        again: bool = False,
+        seconds: float = _SEED_SECONDS,
     ) -> list[Entry]:
         """`is_as_tested` says that they are the tests' own code, which invents nothing when run in its test."""
         new = [trial for trial in dict.fromkeys(trials) if trial.steps and (again or trial not in self._tried)]
@@ -181,7 +189,7 @@ class Explorer:
             Entry(trial, source, is_invented=source is not Source.USER and not (is_as_tested and trial.in_test))
             for trial in new
         ]
-        await self._examiner.run(entries, _SEED_SECONDS * {Source.USER: 60, Source.TESTS: 2}.get(source, 1))
+        await self._examiner.run(entries, 2 * seconds if source is Source.TESTS else seconds)
         return entries
 
     async def _judge(self, entries: Sequence[Entry]) -> None:

@@ -46,6 +46,7 @@ class Texts:
             numeral = pick(
                 (str(abs(int(number(int(found[0]))))).zfill(len(found[0]) * (found[0][0] == "0")),) * 4
                 + (f"0{found[0]}", found[0] * 2)
+                + ("0",) * 2 * self._is_bold  # where `if n` and `if n is not None` part
             )
             return text[: found.start()] + numeral + text[found.end() :]
         if "\n" in text.strip() and roll() < 0.6:

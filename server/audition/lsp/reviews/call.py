@@ -7,11 +7,13 @@ from typing import Self
 from audition.errors import Refusal
 from audition.lsp.call import only_argument
 from audition.lsp.documents import path_of
+from audition.lsp.reviews.pages import page_of
 from audition.lsp.reviews.state import ReviewState
 from audition.lsp.session import Session
 from audition.model import Value
 from audition.model.code import Target
 from audition.model.run import Run
+from audition.present.page import Page
 
 
 class Argument(Value, frozen=True):
@@ -55,6 +57,10 @@ class ReviewCall:
     def target(self) -> Target | None:
         name = self.argument.function
         return Target(self.path.relative_to(self.state.root).as_posix(), name) if name else None
+
+    def page(self) -> Page:
+        state = self.state
+        return page_of(state, state.run, state.functions.get(self.path, {}).get(self.argument.function or ""))
 
     def settled_run(self) -> Run:
         """The review, which must have ended and be of the files as they are."""

@@ -7,21 +7,21 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from lsprotocol import types
 
 from audition.errors import Refusal
-from audition.lsp import extension, showing
+from audition.lsp import asking, extension, showing
 from audition.lsp.advice import explain
 from audition.lsp.buffers import Buffers, Saving
 from audition.lsp.names import Name
 from audition.lsp.reviews.call import ReviewCall
 from audition.lsp.reviews.state import ReviewState
-from audition.model.review import CANDIDATE, CURRENT, ReviewRequest
+from audition.model.review import ReviewRequest
 from audition.model.run import Request, Run, State
-from audition.present import commits, diff, reviews
+from audition.present import commits, diff, review_page, reviews
 from audition.service.checkout import Checkout
 from audition.service.commits import accept as accepting
 from audition.service.commits.prepare import Acceptance
 from audition.service.reviews import answer as answering
 from audition.service.reviews import review as reviewing
-from audition.service.runs.answer import Choice
+from audition.service.runs.answer import NEITHER, Choice
 from audition.service.runs.progress import Publish
 
 
@@ -43,7 +43,7 @@ def review(call: ReviewCall, is_asked_for: bool = True) -> None:
             session.client.log(f"Not reviewed: {explain(error)}")
         else:
             if is_asked_for:
-                session.start(_report(call, run))
+                _report(call, run)
 
     async def replace_the_last() -> None:
         checkout = await session.checkout(call.path)
@@ -70,12 +70,16 @@ def _close(call: ReviewCall) -> None:
 
 
 def _show(call: ReviewCall) -> None:
-    client, run, line = call.session.client, call.run, call.argument.line
-    if line is not None and client.is_extension:
-        client.protocol.notify(extension.SHOW, extension.HoverView(call.argument.uri, line, 0))
+    client, run, argument = call.session.client, call.run, call.argument
+    if not client.is_extension:
+        output = "\n\n".join(filter(None, map(diff.test_output, run.candidates)))
+        showing.as_document(
+            client, run.id, call.page(), "Answer or commit with the code actions on a function.", output
+        )
+    elif argument.line is None:
+        client.protocol.notify(extension.SHOW, extension.PageView(argument.uri, argument.function, review=True))
     else:
-        sections = (*reviews.in_full(run), *map(diff.test_output, run.candidates))
-        showing.show(call.session, showing.text_view(f"{run.id}.txt", *sections))
+        client.protocol.notify(extension.SHOW, extension.HoverView(argument.uri, argument.line, 0))
 
 
 def _answer(call: ReviewCall) -> None:
@@ -94,20 +98,26 @@ def _answer(call: ReviewCall) -> None:
             except BaseException:
                 state.show(run)  # the review with the test is of files that were never written
                 raise
-        session.start(_report(call, answered.run, f"Added a test to {answered.test_file}. "))
+        _report(call, answered.run, f"Added a test to {answered.test_file}. ")
 
     async def ask() -> None:
-        _, function = answering.first_open(run, call.target)
-        sides, difference = (CURRENT, CANDIDATE), function.differences[0]
-        titles = [reviews.answer_title(difference, side) for side in sides]
-        if chosen := await session.client.choose(reviews.question(difference), titles):
+        pick, expected = call.argument.answer, call.argument.expected
+        if pick is None or (pick == NEITHER and expected is None and session.client.is_extension):
+            _, function = answering.first_open(run, call.target)
+            if pick is None:
+                _show(call)
+                steps = review_page.answers(run, function)
+                titles = [review_page.with_its_outcome(step, function) for step in steps]
+                pick = await asking.which(session.client, function.differences[0].call, steps, titles)
+            checkout = await session.checkout(call.path)
+            choice = await asking.completed(session.client, checkout, function.target, function.differences[0], pick)
+        else:
+            choice = Choice(pick, expected)
+        if choice:
             call.settled_run()
-            session.start(job(Choice(sides[chosen[0]])), state, "Adding a test")
+            session.start(job(choice), state, "Adding a test")
 
-    if call.argument.answer:
-        session.start(job(Choice(call.argument.answer, call.argument.expected)), state, "Adding a test")
-    else:
-        session.start(ask())
+    session.start(ask())
 
 
 def _accept(call: ReviewCall) -> None:
@@ -156,9 +166,8 @@ async def _watching(call: ReviewCall, state: ReviewState) -> AsyncIterator[Publi
         def publish(run: Run) -> None:
             if run.candidates:  # until then the last review's lenses stay, so that the text does not jump
                 state.show(run)
-            if (doing := reviews.activity(run)) != state.doing:
-                state.doing = doing
-                report(doing)
+            if state.doing.become(reviews.activity(run)):
+                report(state.doing.text)
             session.announce()
 
         try:
@@ -169,16 +178,16 @@ async def _watching(call: ReviewCall, state: ReviewState) -> AsyncIterator[Publi
             raise
 
 
-async def _report(call: ReviewCall, run: Run, prefix: str = "") -> None:
+def _report(call: ReviewCall, run: Run, prefix: str = "") -> None:
     client, (candidate,) = call.session.client, run.candidates
     for notice in run.notices:
         client.tell(notice, types.MessageType.Warning)
     if not run.has_change:
         client.tell(reviews.conclusion(run))
         return
+    show = Name.SHOW_REVIEW.titled("Show", {"uri": call.argument.uri})
     kind = types.MessageType.Info if run.clear else types.MessageType.Warning
-    if await client.offer(f"{prefix}{reviews.conclusion(run)} {reviews.tally(candidate)}.", "Show", kind):
-        call.session.execute(Name.SHOW_REVIEW, ({"uri": call.argument.uri},))
+    call.session.offer(f"{prefix}{reviews.conclusion(run)} {reviews.tally(candidate)}.", [show], kind)
 
 
 COMMANDS: dict[Name, Callable[[ReviewCall], None]] = {

@@ -1,17 +1,20 @@
 """What the editor shows of a review at one function: lenses, actions, a hover and diagnostics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from lsprotocol import types
 
-from audition.lsp.documents import Document, label_of
+from audition.lsp.documents import Document
 from audition.lsp.names import Name
 from audition.lsp.reviews.state import ReviewState
-from audition.model.review import CANDIDATE, CURRENT, ReviewedFunction
-from audition.present import questions, review_markup, reviews
+from audition.model.agreement import CANDIDATE, CURRENT
+from audition.model.review import ReviewedFunction
+from audition.present import questions, review_page, reviews
 from audition.present.escape import one_line
+from audition.present.formats import markdown
+from audition.present.page import Step
 from audition.python.locate import Function
 
 _LENS_WIDTH = 90
@@ -38,25 +41,23 @@ class ReviewOffers:
         if not (state and self.listed):
             return
         if state.task and not (reviewed and not reviewed.is_waiting):
-            yield types.Command(title=one_line(state.doing), command="")
             yield self._command("Cancel", Name.CANCEL_REVIEW)
+            yield types.Command(title=one_line(str(state.doing)), command="")
         elif reviewed is None:
             yield self._command("Edited since its review: review again", Name.REVIEW)
         else:
             title = one_line(reviews.in_brief(reviewed), _LENS_WIDTH) + f" ({_OUT_OF_DATE})" * bool(state.edited)
-            yield self._command(title, Name.SHOW_REVIEW, line=label_of(self.function).line)
-            if self._can_be_answered:
-                yield self._command("Keep the old outcome", Name.ANSWER_REVIEW, answer=CURRENT)
-                yield self._command("The new one is meant", Name.ANSWER_REVIEW, answer=CANDIDATE)
-            elif state.edited and not state.task:
+            yield self._command(title, Name.SHOW_REVIEW)
+            yield from (self._command(step.title, Name.ANSWER_REVIEW, answer=step.answer) for step in self._answers)
+            if state.edited and not state.task:
                 yield self._command("Review again", Name.REVIEW)
 
     def answers(self) -> Iterator[types.Command]:
-        if self.reviewed and self._can_be_answered:
-            difference = self.reviewed.differences[0]
-            for side in (CURRENT, CANDIDATE):
-                title = f"{reviews.answer_title(difference, side)}, for {questions.inline(difference.call, 40)}"
-                yield self._command(title, Name.ANSWER_REVIEW, answer=side)
+        for step in self._answers:
+            assert self.reviewed
+            call = questions.inline(self.reviewed.differences[0].call, 40)
+            title = f"{review_page.with_its_outcome(step, self.reviewed)}, for {call}"
+            yield self._command(title, Name.ANSWER_REVIEW, answer=step.answer)
 
     def actions(self) -> Iterator[types.Command]:
         state = self.state
@@ -71,27 +72,30 @@ class ReviewOffers:
                 yield self._command(f"Commit the reviewed changes{despite}", Name.ACCEPT_REVIEW)
             yield self._command("Close the review", Name.CLOSE_REVIEW)
 
-    def hover(self) -> str | None:
+    def hover(self, link: Callable[[types.Command], str] | None) -> str | None:
         if not (self.state and self.reviewed) or (self.reviewed.is_waiting and self.state.task):
             return None
-        return review_markup.function_markdown(self.reviewed) + f"\n\nAs reviewed {_OUT_OF_DATE}." * bool(
-            self.state.edited
-        )
+        whole = link(self._command("", Name.SHOW_REVIEW)) if link else None
+        text = markdown.hover(review_page.function_page(self.reviewed), whole=whole)
+        return text + f"\n\nAs reviewed {_OUT_OF_DATE}." * bool(self.state.edited)
 
     def diagnostics(self, name: types.Range) -> Iterator[types.Diagnostic]:
         if reviewed := self.reviewed:
             yield from _diagnostics(reviewed, name)
 
     @property
-    def _can_be_answered(self) -> bool:
-        is_settled = self.state and not (self.state.task or self.state.edited)
-        return bool(is_settled and self.reviewed and self.reviewed.is_open and self.reviewed.differences[0].checks)
+    def _answers(self) -> list[Step]:
+        """The two outcomes. Any other needs typing, which the page offers."""
+        state = self.state
+        if not (state and state.run and self.reviewed) or state.task or state.edited:
+            return []
+        return [step for step in review_page.answers(state.run, self.reviewed) if step.answer in (CURRENT, CANDIDATE)]
 
     def _command(self, title: str, name: Name, **more: object) -> types.Command:
         argument: dict[str, object] = {"uri": self.document.uri, **more}
         if (run := self.state and self.state.run) and run.baseline:
             argument |= {"run": run.id, "function": self.function.name, "base": run.baseline.request.base}
-        return types.Command(title=title, command=name.value, arguments=[argument])
+        return name.titled(title, argument)
 
 
 def in_a_closed_file(state: ReviewState, path: Path) -> Iterator[types.Diagnostic]:

@@ -1,6 +1,7 @@
 """Some tests from a working file, with what they need, and no other edit in that file."""
 
 import ast
+import contextlib
 from collections.abc import Collection, Sequence
 
 from audition.model.code import FileEdit
@@ -37,6 +38,14 @@ def with_only(edit: FileEdit, names: Collection[str]) -> bytes:
     if _without_blanks(lines) == _without_blanks(after.module.lines):
         return edit.after or b""
     return encoded(lines, original, like, has_last_newline(original))
+
+
+def tests_only(edit: FileEdit, names: Collection[str] | None) -> bytes:
+    """As `with_only`, but the whole file where there are no names, or no part of it can be taken."""
+    if names is not None and edit.path.endswith(".py"):
+        with contextlib.suppress(Conflict):
+            return with_only(edit, names)
+    return edit.after or b""
 
 
 def needed_fixtures(content: bytes, path: str, names: Collection[str]) -> set[str]:

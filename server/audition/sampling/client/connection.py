@@ -187,8 +187,9 @@ class Connection:
     def _transport_fault(self, error: Exception) -> Fault:
         cause = self.endpoint.without_key(str(error)).rstrip(".") or type(error).__name__
         if isinstance(error, httpx.ReadError | httpx.WriteError | httpx.RemoteProtocolError | httpx.DecodingError):
-            return Fault(f"The connection to {self.endpoint} broke: {cause}. Try again.")
-        return Unreachable(f"Cannot reach {self.endpoint}: {cause}. Check `base_url`, and that the server is running.")
+            return Fault(f"The connection to {self.endpoint} broke. {cause}. Try again.")
+        advice = "Check `base_url`, and that the server is running."
+        return Unreachable(f"Cannot reach {self.endpoint}. {cause}.", "base_url", advice)
 
 
 async def _start_of(response: httpx.Response) -> bytes:

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
+from audition.errors import first_sentence
 from audition.model.samples import Activity, Prompt, Reply
 from audition.sampling.client.connection import Connection
-from audition.sampling.client.faults import Fault, Final, RateLimit
+from audition.sampling.client.faults import Fault, Final
 
 RETRY_SECONDS = 20.0
 FIRST_PAUSE = 0.5
@@ -60,7 +61,6 @@ class Draw:
                     if isinstance(fault, Final) or (failures > 1 and self._had == had_before) or not self._had:
                         self._gave_up_on = fault
                     return [fault] * missing
-                if isinstance(fault, RateLimit):
-                    self.on_activity(Activity("Waiting out a rate limit"))
+                self.on_activity(Activity(f"{first_sentence(str(fault))} Retrying for up to {RETRY_SECONDS:g} s"))
                 await asyncio.sleep(pause)
         return []

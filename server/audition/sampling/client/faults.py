@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from audition.errors import ModelFailure, ModelSetting
 from audition.sampling.endpoint import Endpoint
 
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|insufficient credits|billing_(error|hard_limit)", re.I)
@@ -16,7 +17,7 @@ _TYPE_STATUS = {"invalid_request_error": 400, "permission_error": 403, "not_foun
 
 
 class Fault(Exception):
-    """A request failed, but trying again may work."""
+    """A request failed, but trying again may work. The message's first sentence is short, and stands by itself."""
 
     attempts = 5
 
@@ -39,6 +40,14 @@ class Final(Fault):
     """Every request will fail until the user acts."""
 
     attempts = 1
+
+    def __init__(self, message: str, setting: ModelSetting | None = None, advice: str = "") -> None:
+        """`advice` says how to change `setting` in a terminal."""
+        super().__init__(message)
+        self.setting, self.advice = setting, advice
+
+    def as_refusal(self) -> ModelFailure:
+        return ModelFailure(f"{self} {self.advice}".strip(), str(self), self.setting)
 
 
 class Unreachable(Final):
@@ -79,16 +88,19 @@ def fault_from(endpoint: Endpoint, model: str, status: int, headers: Mapping[str
         return Final(f"The account has no quota or credit left. {said} Add credit, or choose another provider.")
     if status in (401, 403) or _BAD_KEY.search(clues):
         problem = "The API key was not accepted" if endpoint.key else "No API key is set"
-        return Final(f"{problem}. {said} Set AUDITION_API_KEY to a key that may use this model.")
+        return Final(f"{problem}. {said}", "api_key", "Set AUDITION_API_KEY to a key that may use this model.")
     if status == 429:
-        return RateLimit(f"Rate limited. {said} Wait a little, or lower `concurrency`.", _wait(headers))
+        return RateLimit(
+            f"The model's server is limiting requests. {said} Wait a little, or lower `concurrency`.", _wait(headers)
+        )
     if status >= 500 or status in (408, 409):
-        return Fault(f"The server failed. {said} Try again later.", _wait(headers))
+        return Fault(f"The model's server failed with {status}. {said} Try again later.", _wait(headers))
     if status < 400:
-        return Final(f"{endpoint} redirects elsewhere, and the key must not follow. Set `base_url` to the new address.")
+        moved = f"The model's server has moved. {endpoint} redirects elsewhere, and the key must not follow."
+        return Final(moved, "base_url", "Set `base_url` to the new address.")
     if status in (404, 405):
         hint = " (it usually ends in /v1)" if endpoint.provider == "openai" else ""
-        return Final(f"The model `{model}` was not found. {said} Check `model`, and `base_url`{hint}.")
+        return Final(f"The model `{model}` was not found. {said}", "model", f"Check `model`, and `base_url`{hint}.")
     complaint = f"{fields.get('param') or ''} {words}"
     if status == 413 or _TOO_LONG.search(clues):
         complaint += " max_tokens max_completion_tokens"  # some servers count the room kept for the reply

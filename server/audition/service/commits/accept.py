@@ -25,6 +25,7 @@ from audition.service.commits.early import EarlyConfirmations
 from audition.service.commits.prepare import Acceptance, Prepared, confirm_early, prepare
 from audition.service.commits.working import WorkingEdit, up_to_date, working_edits
 from audition.service.editor import Editor
+from audition.service.records.status import note_other_edits
 from audition.settings import Settings
 from audition.storage.store import keep
 
@@ -88,6 +89,9 @@ async def accept(
         return None
     reviewed.set_modes(checkout.root, {own.edit.path: own.mode for own in working if own.mode})
     confirmation, commit = prepared.confirmation, prepared.transaction.commit if prepared.transaction else None
+    if commit and prepared.record:
+        with contextlib.suppress(Refusal):  # the commit is made, and an unusable cache must not say otherwise
+            note_other_edits(checkout.refreshed(), commit, prepared.record.predicate.checks)
     suite = confirmation.suite or SuiteRun()
     unreached = acceptance.candidate.outcome.unreached if acceptance.candidate.outcome else ()
     return Accepted(
@@ -95,10 +99,10 @@ async def accept(
     )
 
 
-async def confirm_ahead(checkout: Checkout, run: Run, settings: Settings, early: EarlyConfirmations) -> None:
+async def confirm_ahead(checkout: Checkout, run: Run, settings: Settings, early: EarlyConfirmations) -> SuiteRun | None:
     """Run the suite with the recommended candidate. If it objects, the kept run is corrected, as by an accept."""
     acceptance = Acceptance(run, choose(run, None))
-    await confirm_early(
+    return await confirm_early(
         checkout, acceptance, up_to_date(checkout, run, working_edits(run, acceptance.candidate)), settings, early
     )
 

@@ -8,8 +8,7 @@ from typing import Self
 
 from audition.model.code import FileEdit
 from audition.model.test_id import TestId
-from audition.python.changes.conflict import Conflict
-from audition.python.changes.picking import imported_modules, needed_fixtures, with_only
+from audition.python.changes.picking import imported_modules, needed_fixtures, tests_only
 from audition.python.paths import is_test_file
 from audition.repo import blobs
 from audition.service.commits.builder import CommitBuilder
@@ -42,7 +41,7 @@ class NewTests:
             entries = [(await repo.entries(tree, path)).get(path) for tree in (head, workspace.snapshot.tree)]
             edits[path] = FileEdit(path, *[entry and await blobs.read(repo, entry.blob, path) for entry in entries])
         wanted = (path for path in paths if path in names or path in whole_files)
-        parts = {path: _part(edits[path], None if path in whole_files else names[path]) for path in wanted}
+        parts = {path: tests_only(edits[path], None if path in whole_files else names[path]) for path in wanted}
         return cls({path: part for path, part in parts.items() if part != edits[path].before}, names, edits)
 
     @property
@@ -67,7 +66,7 @@ class NewTests:
         for conftest in sorted(conftests, key=len, reverse=True):  # a nearer one may ask for a farther one's fixtures
             below = [names for path, names in asked.items() if TestId.of(path).lies_in(posixpath.dirname(conftest))]
             edit, names = self.edits[conftest], {name for names in below for name in names}
-            if below and (part := _part(edit, names)) != (edit.before or b""):
+            if below and (part := tests_only(edit, names)) != (edit.before or b""):
                 found[conftest], asked[conftest] = part, needed_fixtures(part, conftest, names)
         return found
 
@@ -98,12 +97,3 @@ def _supports(path: str, hold_tests: Collection[str]) -> bool:
     """A conftest.py, or a helper or data in a folder of tests. A name like `ab_test.py` alone makes nothing a test."""
     is_in_test_folder = is_test_file(f"{posixpath.dirname(path)}/")
     return path not in hold_tests and (is_in_test_folder or posixpath.basename(path) == "conftest.py")
-
-
-def _part(edit: FileEdit, names: Collection[str] | None) -> bytes:
-    if names is not None and edit.path.endswith(".py"):
-        try:
-            return with_only(edit, names)
-        except Conflict:  # HEAD's version does not parse, so no part of it can be kept
-            pass
-    return edit.after or b""

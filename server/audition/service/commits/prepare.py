@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.model import digest
+from audition.model.checks import SuiteRun
 from audition.model.run import Candidate, Run
 from audition.repo import hooks, transaction
 from audition.repo.transaction import CommitTransaction
@@ -27,6 +28,7 @@ from audition.service.records import composing
 from audition.service.workspace import Workspace, open_workspace
 from audition.settings import Settings
 from audition.storage.record import trailers
+from audition.storage.record.statement import Statement
 from audition.testing.confirming.confirm import Confirmation
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.parsed_target import ParsedTarget
@@ -52,6 +54,7 @@ class Prepared:
     transaction: CommitTransaction | None = None  # None if nothing is to be committed
     whole_files: tuple[str, ...] = ()  # the user's files that are new to git, and so go in whole
     uncommitted_tests: tuple[str, ...] = ()
+    record: Statement | None = None
 
 
 async def prepare(
@@ -88,9 +91,8 @@ async def prepare(
         ready = CommitTransaction(
             builder.branch, builder.parent, commit, line, builder.index_entries, await builder.restaged()
         )
-    return Prepared(
-        builder.working, confirmed.confirmation, ready, _new_to_git(builder, acceptance), confirmed.left_behind
-    )
+    whole_files = _new_to_git(builder, acceptance)
+    return Prepared(builder.working, confirmed.confirmation, ready, whole_files, confirmed.left_behind, record)
 
 
 async def confirm_early(
@@ -99,13 +101,14 @@ async def confirm_early(
     working: tuple[WorkingEdit, ...],
     settings: Settings,
     early: EarlyConfirmations,
-) -> None:
+) -> SuiteRun | None:
     """Run the suite now, so that an accept of the same tree need not wait for it. No hook runs."""
     async with _workspace_for(checkout, acceptance, settings) as workspace:
         builder = await CommitBuilder.start(workspace, working, ())
         last_word = await _last_word(workspace, acceptance, working)
-        if not last_word.plan.uses_service:  # the user did not ask for this, and may be using that service
-            await confirm_commit_of(last_word, builder, early)
+        if last_word.plan.uses_service:  # the user did not ask for this, and may be using that service
+            return None
+        return (await confirm_commit_of(last_word, builder, early)).confirmation.suite or SuiteRun()
 
 
 async def _last_word(workspace: Workspace, acceptance: Acceptance, working: Sequence[WorkingEdit]) -> LastWord:

@@ -18,6 +18,8 @@ from audition.service.runs.progress import Publish
 from audition.service.workspace import open_workspace
 from audition.settings import Settings
 
+_STEADY_REPORTS = 3  # in a row, with the same first witness
+
 
 def could_find_more(run: Run) -> bool:
     """Whether a search was made, and some two versions have not been told apart."""
@@ -33,7 +35,15 @@ async def look_further(checkout: Checkout, run: Run, settings: Settings, sampler
     """The kept run gains what is found. Nothing is done if the project has changed since, or the run's verdicts."""
     spec, store = spec_for_child(checkout, run, settings, sampler), checkout.store
 
+    reports: list[Observation] = []
+
     def tell(seen: Observation) -> None:
+        """A question stays once it is on the screen, so a witness that is still being made smaller is held back."""
+        reports[:] = [*reports[1 - _STEADY_REPORTS :], seen]
+        if len({tuple(finding.call for finding in report.findings[:1]) for report in reports}) == 1:
+            keep(seen)
+
+    def keep(seen: Observation) -> None:
         kept = store.find(run.id)
         if not (kept and kept.agreement and _passing(kept) == _passing(run)):
             return
@@ -45,7 +55,11 @@ async def look_further(checkout: Checkout, run: Run, settings: Settings, sampler
     async with open_workspace(checkout, spec.path, spec.settings) as workspace:
         checker = await workspace.checker(spec.parsed, spec.request)
         if workspace.snapshot.tree == run.tree and may_invent((await checker.tests_for(None)).runner):
-            await compare(spec, checker, run, tell, seed=time.time_ns())
+            try:
+                await compare(spec, checker, run, tell, seed=time.time_ns())
+            finally:  # a difference that was held back must not be lost to a cancel
+                for last in reports[-1:]:
+                    keep(last)
 
 
 def improved(shown: Agreement, found: Agreement) -> Agreement | None:

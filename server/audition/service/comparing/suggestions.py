@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
 
-from audition.errors import Refusal
+from audition.errors import Refusal, first_sentence
 from audition.model.run import Candidate
 from audition.python.calls import snippets_in
 from audition.sampling.prompt import differences_prompt
@@ -49,8 +49,8 @@ class Suggestions:
             async with contextlib.aclosing(spec.sampler.sample(prompt, 1, lambda _: None, lambda _: None)) as replies:
                 reply = await anext(replies)
         except Refusal as refusal:
-            self._on_failure(f"the model suggested no inputs: {refusal}")
+            self._on_failure(f"the model suggested no inputs: {first_sentence(str(refusal))[:-1]}")
             return
         if reply.error:
-            self._on_failure(f"the model suggested no inputs: {reply.error}")
+            self._on_failure(f"the model suggested no inputs: {first_sentence(reply.error)[:-1]}")
         self._arrived += snippets_in(reply.text)[:_MAX_SUGGESTIONS]

@@ -4,15 +4,24 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from audition.model.code import Target
 from audition.python.changes.fingerprints import still_holds
 from audition.python.locate import Function
 from audition.service.checkout import Checkout
 from audition.service.records.index import Note, RecordIndex
-from audition.storage.record.statement import file_digest
+from audition.storage.record.statement import Checks, file_digest
 
-ChangedSince = Callable[[Note], tuple[str, ...]]
+
+class Changes(NamedTuple):
+    """Where something that a record's tests used is not as the record has it."""
+
+    files: tuple[str, ...] = ()
+    predate_it: bool = False  # they are the user's other edits, which the accept left out, and are still the same
+
+
+ChangedSince = Callable[[Note], Changes]
 
 
 class Standing(StrEnum):
@@ -28,6 +37,11 @@ class Evidence:
     standing: Standing
     note: Note
     changed: tuple[str, ...] = ()
+    is_as_accepted: bool = False  # it is stale only for edits that were there before the accept
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.standing is not Standing.CURRENT and not self.is_as_accepted
 
 
 async def status(checkout: Checkout) -> list[Evidence]:
@@ -43,8 +57,8 @@ def evidence(target: Target, function: Function, notes: Sequence[Note], changed_
     if same_text := [note for note in notes if note.function.sha256 == function.digest]:
         if not (newest := same_text[-1]).record.predicate.checks.is_a_pass:
             return Evidence(target, Standing.FAILING, newest)
-        changed = changed_since(newest)
-        return Evidence(target, Standing.STALE if changed else Standing.CURRENT, newest, changed)
+        changes = changed_since(newest)
+        return Evidence(target, Standing.STALE if changes.files else Standing.CURRENT, newest, *changes)
     # A recheck of an edit that was thrown away says nothing about the text that is here now.
     lasting = [note for note in notes if note.was_committed]
     # And if the records all lie on another branch and start from this text, nothing has been edited here.
@@ -54,16 +68,33 @@ def evidence(target: Target, function: Function, notes: Sequence[Note], changed_
 
 
 def changes_in(checkout: Checkout) -> ChangedSince:
-    """Gives the files in which something that a record's tests used is no longer the same."""
-    content_of = functools.cache(checkout.content_if_any)
-    digest_of = functools.cache(lambda path: (content := content_of(path)) is not None and file_digest(content))
+    changed_files = _changed_files_in(checkout)
 
-    def changed_since(note: Note) -> tuple[str, ...]:
-        checks = note.record.predicate.checks
+    def changed_since(note: Note) -> Changes:
+        now = changed_files(note.record.predicate.checks)
+        return Changes(
+            tuple(now), bool(now) and now == checkout.store.recall(f"left-out/{note.commit}", dict[str, str])
+        )
+
+    return changed_since
+
+
+def note_other_edits(checkout: Checkout, commit: str, checks: Checks) -> None:
+    """Right after an accept, so that the edits which it left out are not taken for changes made since."""
+    if left_out := _changed_files_in(checkout)(checks):
+        checkout.store.remember(f"left-out/{commit}", left_out)
+
+
+def _changed_files_in(checkout: Checkout) -> Callable[[Checks], dict[str, str]]:
+    """Gives the files in which something that a record's tests used is no longer the same, with their digests now."""
+    content_of = functools.cache(checkout.content_if_any)
+    digest_of = functools.cache(lambda path: "" if (content := content_of(path)) is None else file_digest(content))
+
+    def changed_files(checks: Checks) -> dict[str, str]:
         differing = (path for path, was in checks.loaded.items() if digest_of(path) != was)
         # An older record does not say which parts its tests used, so for it any change to a file counts.
         used = checks.used or {}
         changed = (path for path in differing if not (path in used and still_holds(path, content_of(path), used[path])))
-        return (*changed, *(path for path in checks.absent if content_of(path)))
+        return {path: digest_of(path) for path in (*changed, *(path for path in checks.absent if content_of(path)))}
 
-    return changed_since
+    return changed_files

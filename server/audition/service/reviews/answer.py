@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from audition.errors import Refusal
-from audition.model.agreement import Answer, Check, Disagreement
+from audition.model.agreement import CANDIDATE, CURRENT, Answer, Check, Disagreement
 from audition.model.checks import Ending
 from audition.model.code import Target
-from audition.model.review import CANDIDATE, CURRENT, AddedTest, ReviewedFunction
+from audition.model.review import AddedTest, ReviewedFunction
 from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
+from audition.platform.tasks import uninterrupted
 from audition.python.new_tests import imports_for
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
@@ -52,7 +53,8 @@ async def answer(
             await review(ReviewSpec(checkout, sources, run.request, settings_for, earlier, answers), publish), None
         )
 
-    check, tests = as_test(question.difference, choice), run.selection.tests if run.selection else ()
+    check = as_test(checkout, question.target, question.difference, choice)
+    tests = run.selection.tests if run.selection else ()
     path = check.file or user_tests.file_for(checkout, question.target, tests)
     check = _standing_alone(run, check, path) if sources.sources else check
     # A test that belongs in a file which only a branch has stays with the candidates, until one is accepted.
@@ -65,7 +67,7 @@ async def answer(
         checkout.store.forget(child)
         raise Refusal(f"The test made from that answer {why}, so it was not added. Review again, or write it yourself.")
     if edit:
-        await user_tests.write(checkout, edit, editor)
+        await uninterrupted(user_tests.write(checkout, edit, editor))
     return Answered(child, path if edit else None)
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from audition.behaviour.groups import agree, distinct_programs
-from audition.model.agreement import Disagreement, Finding, Observation, Result
+from audition.model.agreement import CANDIDATE, CURRENT, Disagreement, Finding, Observation, Result
 from audition.model.checks import Ending
 from audition.model.code import Revision, Target
-from audition.model.review import CANDIDATE, CURRENT, Behaviour, Cause, ReviewedFunction
+from audition.model.review import Behaviour, Cause, ReviewedFunction
 from audition.service.comparing.each_function import EachFunction
 from audition.service.comparing.limits import Limit
 from audition.service.comparing.versions import Versions

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Finished, Job
-from audition.model.agreement import Disagreement
-from audition.model.review import CANDIDATE, CURRENT, Behaviour, Cause, ReviewedFunction
+from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
+from audition.model.review import Behaviour, Cause, ReviewedFunction
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.service.reviews.attempt import Attempt

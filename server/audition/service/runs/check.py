@@ -13,7 +13,7 @@ from audition.model.samples import Prompt, Reply
 from audition.platform.tasks import together
 from audition.sampling.prompt import build_prompt
 from audition.service.comparing.comparison import compare
-from audition.service.runs import prompts
+from audition.service.runs import history, prompts
 from audition.service.runs.candidates import ReplyReader, candidate_of
 from audition.service.runs.progress import Progress
 from audition.service.runs.spec import RunSpec
@@ -44,7 +44,8 @@ async def check(spec: RunSpec, progress: Progress, supply: Callable[["RunSession
                 await compare(spec, checker, run, lambda seen: progress.update(agreement=agree(run, seen)))
     except asyncio.CancelledError:
         # Stopping the comparison loses no verdict, so the run can be used with what was found so far.
-        progress.finish(State.DONE if is_judged else State.CANCELLED, spec.checkout.store)
+        ended = progress.finish(State.DONE if is_judged else State.CANCELLED, spec.checkout.store)
+        history.keep_the_better_first(spec.checkout.store, ended)
         raise
     return progress.finish(State.DONE, spec.checkout.store)
 
@@ -108,9 +109,15 @@ class RunSession:
     async def _draw(self, prompt: Prompt, count: int, origin_of: Callable[[Reply], Origin]) -> None:
         progress = self._progress
         replies: AsyncGenerator[Reply, None] = self._spec.sampler.sample(prompt, count, progress.doing, progress.notice)
-        async with contextlib.aclosing(replies):
-            async for reply in replies:
-                await self.add_reply(origin_of(reply))
+        progress.await_replies(count)
+        try:
+            async with contextlib.aclosing(replies):
+                async for reply in replies:
+                    count -= 1
+                    progress.await_replies(-1)
+                    await self.add_reply(origin_of(reply))
+        finally:
+            progress.await_replies(-count)
 
     async def _find_tests(self) -> RelevantTests | None:
         if not self._spec.targets:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from audition.errors import Refusal
 from audition.model.agreement import Answer
 from audition.model.code import Scope
-from audition.model.run import Run, State
+from audition.model.run import Candidate, Run, State
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
 from audition.service.runs.check import RunSession, check
@@ -29,14 +29,18 @@ async def refine(
 
     The others are checked again while the model writes, since the project may have changed since their verdicts.
     """
-    parent = run.candidate(name)
+    parent = refinable(run, name)
     if not words.strip():
         raise Refusal(f"Say what should change in {name}.")
-    if error := parent.origin.reply.error:
-        raise Refusal(f"{name} holds no reply to refine: {error}")
     spec = spec_for_child(checkout, run, sampler.settings, sampler)
     child = child_of(run, spec, publish)
     return await check_again(run, spec, child, then=lambda session: session.revise(parent, words.strip(), count))
+
+
+def refinable(run: Run, name: str) -> Candidate:
+    if error := run.candidate(name).origin.reply.error:
+        raise Refusal(f"{name} holds no reply to refine: {error}")
+    return run.candidate(name)
 
 
 def spec_for_child(checkout: Checkout, run: Run, settings: Settings, sampler: Sampler | None = None) -> RunSpec:
@@ -65,8 +69,8 @@ async def check_again(
 def require_current(checkout: Checkout, run: Run) -> None:
     if run.baseline:
         raise Refusal(f"Run {run.id} is a review, so it has no replies. Change the code, and review it again.")
-    if run.state is not State.DONE:
-        raise Refusal(f"Run {run.id} did not finish. Generate again.")
+    if run.state is State.RUNNING:
+        raise Refusal(f"Run {run.id} is still going. Wait for it, or cancel it.")
     for original, parsed in zip(run.originals, checkout.parsed(run.targets), strict=True):
         if parsed.function.text != original.text:
             raise Refusal(f"Run {run.id} is out of date: {original.target} has changed since. Generate again.")

@@ -123,11 +123,8 @@ async def approve(
         for reply in proposal.replies:
             await session.add_reply(Origin(reply))
 
-    checked = await check(
-        spec, Progress(replace(run, provider=proposal.provider, prompt=proposal.prompt), publish), supply
-    )
-    await user_tests.write(checkout, edit, editor)
-    return Answered(checked, edit.path)
+    progress = Progress(replace(run, provider=proposal.provider, prompt=proposal.prompt), publish)
+    return await user_tests.written_after(check(spec, progress, supply), progress, checkout, edit, editor)
 
 
 def _require_approvable(checkout: Checkout, proposal: Proposal, approved: Sequence[Example]) -> None:

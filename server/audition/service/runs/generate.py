@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from audition.behaviour.ranking import most_promising
 from audition.errors import Refusal
 from audition.model.checks import Verdict
 from audition.model.problems import Blocked, Code, Problem
-from audition.model.run import Candidate, Origin, Run
+from audition.model.run import Origin, Run
 from audition.model.samples import Prompt
 from audition.platform.tasks import together
 from audition.sampling.prompt import build_prompt
@@ -49,20 +50,10 @@ async def preview(spec: RunSpec) -> Prompt:
 async def _repair(session: RunSession, progress: Progress) -> None:
     """While nothing passes, send the most promising candidates back with their failures."""
     run = await session.verdicts()
-    parents = [] if run.passing else _most_promising(run.candidates)[: min(_REPAIRED, run.n)]
+    parents = [] if run.passing else most_promising(run)[: min(_REPAIRED, run.n)]
     try:
         async with together() as group:
             for place, parent in enumerate(parents):
                 group.create_task(session.revise(parent, None, len(range(place, run.n, len(parents)))))
     except Refusal as refusal:  # the first round's results still stand
         progress.notice(f"The repair round stopped: {refusal}")
-
-
-def _most_promising(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """One of each program, those that passed the most tests first."""
-    judged = [(c, c.outcome) for c in candidates if c.outcome and c.outcome.verdict is not Verdict.ERROR]
-    judged.sort(key=lambda pair: (not pair[0].edits, pair[0].unchanged, -pair[1].passed))
-    distinct: dict[str | None, Candidate] = {}
-    for candidate, _ in judged:
-        distinct.setdefault(candidate.program, candidate)
-    return [candidate for candidate in distinct.values() if candidate.edits or len(distinct) == 1]

@@ -28,6 +28,10 @@ class Progress:
     def doing(self, activity: Activity) -> None:
         self.update(activity=activity)
 
+    def await_replies(self, more: int) -> None:
+        """A negative number is of replies that came, or that will not. Whatever the model was doing is then over."""
+        self.update(awaited=self.run.awaited + more, activity=None if more < 0 else self.run.activity)
+
     def notice(self, text: str) -> None:
         if text not in self.run.notices:
             self.update(notices=(*self.run.notices, text))
@@ -35,7 +39,7 @@ class Progress:
     def add(self, candidate: Candidate) -> Candidate:
         """Returns it with its id."""
         candidate = replace(candidate, id=f"c{len(self.run.candidates) + 1}")
-        self.update(candidates=(*self.run.candidates, candidate), activity=None)
+        self.update(candidates=(*self.run.candidates, candidate))
         return candidate
 
     def count(self, program: str | None, passed: int, ended: int) -> None:

@@ -9,7 +9,7 @@ from audition.model import now
 from audition.model.agreement import Answer, Trial
 from audition.model.code import FileEdit, Target
 from audition.model.run import Original, Request, Run
-from audition.model.samples import Activity, Reply
+from audition.model.samples import Reply
 from audition.python.comments import comment_instructions
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
@@ -55,7 +55,6 @@ class RunSpec:
             n=self.settings.samples if given is None else len(given),
             provider=self.settings.provider if given is None else None,
             scope=self.settings.scope,
-            activity=Activity("Starting"),
             notices=self.notices,
             answers=answers,
             comments=tuple(text for p in self.parsed for text in comment_instructions(p.module, p.function)),

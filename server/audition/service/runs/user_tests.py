@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from pathlib import PurePosixPath
 
 from audition.errors import Refusal
@@ -11,6 +11,7 @@ from audition.model.agreement import Check
 from audition.model.code import FileEdit, Target
 from audition.model.run import Run
 from audition.model.test_id import TestId
+from audition.platform.tasks import uninterrupted
 from audition.python.changes.carry import carry
 from audition.python.changes.conflict import Conflict
 from audition.python.new_tests import with_tests
@@ -18,6 +19,7 @@ from audition.python.paths import is_test_file
 from audition.repo.edits import write_files
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
+from audition.service.runs.progress import Progress
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,8 +42,23 @@ def seeing(checkout: Checkout, edit: FileEdit) -> Checkout:
     return dataclasses.replace(checkout, unsaved={**checkout.unsaved, edit.path: edit.after or b""})
 
 
+async def written_after(
+    checking: Awaitable[Run], progress: Progress, checkout: Checkout, edit: FileEdit, editor: Editor
+) -> Answered:
+    """Write the tests once the candidates have faced them, so that a refusal or a cancel leaves the file as it was."""
+    try:
+        checked = await checking
+        await uninterrupted(write(checkout, edit, editor))
+    except BaseException:
+        checkout.store.forget(progress.run)  # its verdicts rest on tests that the user does not have
+        raise
+    return Answered(checked, edit.path)
+
+
 async def write(checkout: Checkout, edit: FileEdit, editor: Editor) -> None:
     """The user may have gone on typing in that file while the candidates were checked."""
+    if edit.before == edit.after:  # the file has those tests already
+        return
     now = checkout.refreshed().content_if_any(edit.path)
     try:
         edits = [FileEdit(edit.path, now, carry(edit, now))]

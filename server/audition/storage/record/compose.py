@@ -7,9 +7,9 @@ from pathlib import PurePath
 import msgspec
 
 from audition.model import digest
-from audition.model.agreement import Answer
+from audition.model.agreement import CANDIDATE, CURRENT, Answer
 from audition.model.checks import Environment, Outcome, Selection, SuiteRun, Verdict
-from audition.model.review import CANDIDATE, CURRENT, ReviewedFunction, TestChange
+from audition.model.review import ReviewedFunction, TestChange
 from audition.model.run import Candidate, Request, Run
 from audition.storage.parts import StoredEnvironment
 from audition.storage.record.statement import (

@@ -92,6 +92,7 @@ class DisagreementV2(Value, frozen=True):
     call: str
     results: dict[str, str]
     checks: dict[str, CheckV2] = {}
+    current: str | None = None
 
 
 class UntestedStatementV2(Value, frozen=True):

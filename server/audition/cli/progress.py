@@ -1,0 +1,59 @@
+"""Progress, on stderr: redrawn in place on a terminal, and otherwise a line for each thing that happens."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Iterator
+
+from audition.model.run import Run
+from audition.present import failures, words
+from audition.present.escape import one_line
+from audition.present.terminal import warn
+from audition.service.checkout import Checkout
+from audition.service.runs.progress import Publish
+
+
+@contextlib.contextmanager
+def watching(checkout: Checkout, as_json: bool) -> Iterator[Publish]:
+    """After a cancel, it says what was kept."""
+    latest = list[Run]()
+    try:
+        with _display(as_json) as show:
+
+            def publish(run: Run) -> None:
+                latest[:] = [run]
+                show(run)
+
+            yield publish
+    except asyncio.CancelledError:
+        for run in (run for run in latest if run.has_results and checkout.store.find(run.id)):
+            count = "" if run.baseline else f" ({words.pass_count(run)})"
+            warn(f"What was checked{count} can still be used: audition show {run.id}")
+        raise
+
+
+def _display(as_json: bool) -> contextlib.AbstractContextManager[Publish]:
+    if sys.stderr.isatty() and not as_json:
+        from audition.cli.live import live
+
+        return live()
+    told: set[str] = set()
+
+    def tell(run: Run) -> None:
+        for line in _events(run):
+            if line not in told:
+                told.add(line)
+                warn(one_line(line, 2_000))
+
+    return contextlib.nullcontext(tell)
+
+
+def _events(run: Run) -> Iterator[str]:
+    yield from () if run.baseline else run.notices
+    if run.activity or run.awaited:
+        yield run.activity.text if run.activity else "Waiting for the model"
+    for candidate in run.candidates:
+        if candidate.outcome and (candidate.outcome.total or not run.baseline):
+            yield f"{candidate.id} {failures.verdict(candidate)} {words.score(candidate.outcome)}".strip()
+        functions = candidate.review.functions if candidate.review else ()
+        yield from (f"{candidate.id} {function.target} differs" for function in functions if function.differences)

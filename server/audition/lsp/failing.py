@@ -1,0 +1,74 @@
+"""When a request to the model comes to nothing: one short line, the setting to change, and the request kept."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+import msgspec
+from lsprotocol import types
+
+from audition.errors import ModelFailure, ModelSetting, Refusal
+from audition.folders import config_file
+from audition.lsp import extension
+from audition.lsp.advice import explain
+from audition.lsp.call import Call
+from audition.lsp.names import Name
+from audition.lsp.pages import commands_after
+from audition.lsp.state import Failure
+from audition.model.problems import Blocked, Code
+from audition.present import problems
+from audition.sampling.endpoint import address_of
+from audition.settings import Settings, variable_for
+
+
+@contextlib.contextmanager
+def kept_if_it_fails(call: Call, name: Name, **changed: object) -> Iterator[None]:
+    """`changed` has what the user was asked for after the command came, such as their words."""
+    argument = msgspec.to_builtins(msgspec.structs.replace(call.argument, **changed))
+    call.state.failure = None
+    try:
+        yield
+    except (Refusal, OSError) as error:
+        again = name.titled("Try again", argument | {"function": call.function.name})
+        setting, cause = error.setting if isinstance(error, ModelFailure) else None, _about_the_model(error)
+        failure = call.state.failure = Failure(call.function.text, cause or explain(error) or "", setting, again)
+        if cause:
+            call.session.client.log(cause, types.MessageType.Error)
+        said = failure.summary if cause else failure.message
+        call.session.offer(said, commands_after(failure, call.state), types.MessageType.Error)
+
+
+def configure(call: Call) -> None:
+    """Lead to the setting that the last failure points at, and try again once it has been changed."""
+    session, failure = call.session, call.state.failure_for(call.function)
+    if failure is None or (setting := failure.setting) is None:
+        raise Refusal(f"No setting is known to be wrong for {call.function.name}. Generate again to find out.")
+    if os.environ.get(variable := variable_for(setting)):
+        raise Refusal(
+            f"{variable} was set when this editor started, and outranks its settings. Change it, and restart."
+        )
+
+    async def job() -> None:
+        _, chosen = await call.checkout_and_settings()
+        if await session.client.protocol.send_request_async(extension.CONFIGURE, _filled_in(setting, chosen)):
+            session.carry_out(failure.again)
+
+    if session.client.is_extension:
+        session.start(job())
+    elif setting in session.client.options:
+        raise Refusal(f"Change `{setting}` in the options with which this editor starts Audition, and restart it.")
+    else:
+        config_file().parent.mkdir(parents=True, exist_ok=True)
+        session.client.open(config_file())
+        session.client.tell(f'Set {setting} = "…" in {config_file()}, and choose “Try again”.')
+
+
+def _about_the_model(error: Refusal | OSError) -> str | None:
+    if isinstance(error, ModelFailure):
+        return error.without_advice
+    cause = error.problem.cause if isinstance(error, Blocked) and error.problem.code is Code.NOTHING_JUDGED else None
+    return problems.said(cause) if cause and cause.code is Code.QUOTED else None
+
+
+def _filled_in(setting: ModelSetting, chosen: Settings) -> dict[str, object]:
+    return {"setting": setting, "provider": chosen.provider, "baseUrl": address_of(chosen), "model": chosen.model}

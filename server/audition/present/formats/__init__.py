@@ -1,0 +1,1 @@
+"""A page, written out for one kind of reader."""

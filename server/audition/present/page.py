@@ -1,0 +1,173 @@
+"""What is shown of a run or a review, apart from where: what happened, what needs a decision, and what to do next.
+
+The terminal, the hover, the panel and the side view all draw this. Its text is plain, with code in backticks, and each
+of them escapes it.
+"""
+
+from dataclasses import dataclass, replace
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple, Self
+
+from audition.model.code import Scope, Target
+from audition.present.contrast import Contrast
+from audition.present.words import some
+
+
+class Verb(Enum):
+    ACCEPT = auto()
+    ACCEPT_WITH_TESTS = auto()
+    ANSWER = auto()
+    REFINE = auto()
+    RETRY = auto()
+    GENERATE = auto()
+    RETURN_TO_RUN = auto()
+    SHOW_DIFF = auto()
+    SHOW_OUTPUT = auto()
+    # Only in an editor.
+    CANCEL = auto()
+    CONFIGURE = auto()
+    REVIEW = auto()
+    TRY_AGAIN = auto()
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something that the user can do. Each face makes a command of it."""
+
+    verb: Verb
+    title: str
+    run: str | None = None
+    candidate: str | None = None
+    answer: str | None = None
+    scope: Scope | None = None
+    target: Target | None = None  # in a review, the function that an answer is about
+
+
+class Look(StrEnum):
+    BUSY = auto()
+    PASSED = auto()
+    RECOMMENDED = auto()
+    QUESTION = auto()
+    FAILED = auto()
+    UNJUDGED = auto()
+    PLAIN = auto()
+
+
+class Place(NamedTuple):
+    path: str = ""
+    line: int = 0  # from 1; 0 for the whole file
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else ""
+
+
+NOWHERE = Place()
+
+
+@dataclass(frozen=True)
+class Side:
+    """One outcome of a call."""
+
+    label: str  # its groups, or `current` or `candidate`
+    result: Contrast
+    members: tuple[str, ...] = ()  # the candidates that gave it
+    is_current: bool = False
+    choose: Step | None = None
+
+    @property
+    def who(self) -> str:
+        return some(self.members) + ", and the current function" * self.is_current if self.members else ""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A call, and the outcomes that versions gave for it."""
+
+    title: str
+    call: str
+    sides: tuple[Side, ...]
+    is_decision: bool = True
+    other_answers: tuple[Step, ...] = ()
+    place: Place = NOWHERE
+    remark: str = ""
+
+    @property
+    def answers(self) -> tuple[Step, ...]:
+        return (*(side.choose for side in self.sides if side.choose), *self.other_answers)
+
+    def without_answers(self) -> Self:
+        return replace(self, sides=tuple(replace(side, choose=None) for side in self.sides), other_answers=())
+
+
+@dataclass(frozen=True)
+class Member:
+    """One of the candidates in a row."""
+
+    name: str
+    look: Look
+    steps: tuple[Step, ...] = ()  # the first is what a click on its name does
+
+
+@dataclass(frozen=True)
+class Row:
+    text: str
+    look: Look = Look.PLAIN
+    label: str = ""  # a verdict, with the group if there is one
+    members: tuple[Member, ...] = ()
+    score: str = ""
+    place: Place = NOWHERE
+    steps: tuple[Step, ...] = ()
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    rows: tuple[Row, ...]
+    is_minor: bool = False  # shown only on request
+
+    @property
+    def is_table(self) -> bool:
+        return any(row.label for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    subtitle: str
+    status: str  # what happened
+    look: Look = Look.PLAIN
+    advice: str = ""  # what follows from it
+    steps: tuple[Step, ...] = ()  # the likeliest first
+    problems: tuple[Row, ...] = ()  # what needs attention, and is no comparison
+    comparisons: tuple[Comparison, ...] = ()
+    sections: tuple[Section, ...] = ()
+    notes: tuple[str, ...] = ()
+    figures: tuple[str, ...] = ()
+
+    @property
+    def leading(self) -> tuple[Comparison, ...]:
+        """The comparisons that deserve the first glance: the decisions, if there are any. The rest follow them."""
+        count = max((place for place, own in enumerate(self.comparisons, 1) if own.is_decision), default=None)
+        return self.comparisons[:count]
+
+    @property
+    def further(self) -> tuple[Comparison, ...]:
+        return self.comparisons[len(self.leading) :]
+
+    def shortened(self, decisions: int, rows: int) -> Self:
+        """With a count in place of whatever goes beyond these limits. A table of candidates stays whole."""
+        sections = [
+            section if section.is_table else replace(section, rows=_first(section.rows, rows))
+            for section in self.sections
+            if not section.is_minor
+        ]
+        comparisons = self.comparisons[:decisions]
+        if more := len(self.comparisons) - decisions > 0 and self.comparisons[decisions:]:
+            listed = tuple(Row(own.title, Look.QUESTION, place=own.place) for own in more)
+            sections.insert(0, Section("Further differences", _first(listed, rows)))
+        problems = _first(self.problems, decisions)
+        return replace(self, problems=problems, comparisons=comparisons, sections=tuple(sections))
+
+
+def _first(rows: tuple[Row, ...], count: int) -> tuple[Row, ...]:
+    return (*rows[:count], Row(f"… and {len(rows) - count:,} more")) if len(rows) > count + 1 else rows

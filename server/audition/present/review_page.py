@@ -1,0 +1,137 @@
+"""A review as a page: what needs a decision, then what is worth knowing, and the rest as a count."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
+from audition.model.review import ReviewedFunction
+from audition.model.run import Candidate, Run, State
+from audition.present import failures, hints, questions, reviews, words
+from audition.present.comparisons import comparisons
+from audition.present.contrast import contrasted
+from audition.present.escape import one_line, quoted
+from audition.present.page import Comparison, Look, Member, Page, Row, Section, Side, Step, Verb
+from audition.present.reviews import Item
+from audition.service.runs.answer import NEITHER
+
+_ANSWERS = {CURRENT: "Keep the old outcome", CANDIDATE: "The new one is meant"}
+
+
+def review_page(run: Run, in_terminal: bool, first: ReviewedFunction | None = None) -> Page:
+    """Of several changes, it details the recommended one. All the differences in `first` come before any other."""
+    if not run.has_change:
+        return Page(reviews.heading(run), run.id, reviews.conclusion(run), Look.PASSED)
+    shown, is_running = run.candidate(run.recommended or "c1"), run.state is State.RUNNING
+    details = details_of(run, shown)
+    if first and first.differences:
+        item = reviews.about_function(first)
+        listed = next((own for own in details.comparisons if own.place == item.place), _comparison(item, run))
+        more = (
+            Comparison(f"{first.target.name} also differs", d.call, _sides(d), False) for d in first.differences[1:]
+        )
+        others = (own for own in details.comparisons if own is not listed)
+        details = replace(details, comparisons=(listed, *more, *others))
+    page = replace(
+        details,
+        title=reviews.heading(run),
+        subtitle=run.id,
+        status=reviews.activity(run) if is_running else reviews.conclusion(run),
+        look=Look.BUSY if is_running else Look.PASSED if run.clear else Look.QUESTION,
+        advice=details.status,
+        steps=tuple(_steps(run)),
+        notes=tuple(hints.notes(run, in_terminal)),
+    )
+    if len(run.candidates) == 1:
+        return page
+    return replace(
+        page,
+        advice=f"{shown.id}{' is recommended' * (shown.id == run.recommended)}: {page.advice}",
+        comparisons=(*(own for own in comparisons(run) if own.is_decision), *page.comparisons),
+        sections=(Section("Changes", tuple(_changes(run))), *page.sections),
+    )
+
+
+def details_of(run: Run, candidate: Candidate) -> Page:
+    """All that was found in one change."""
+    decisions = reviews.decisions(candidate)
+    sections = [
+        *(Section(title, _rows(items)) for title, items in reviews.notes(candidate).items()),
+        Section("The other functions", _rows(reviews.the_rest(candidate)), is_minor=True),
+    ]
+    # An answer goes to the question among the groups, if there is one, and otherwise to the recommended change.
+    can_be_answered = not questions.asked(run) and candidate.id == (run.recommended or "c1")
+    return Page(
+        f"{candidate.id}: {quoted(candidate.review.source)}" if candidate.review else candidate.id,
+        "",
+        reviews.tally(candidate),
+        problems=_rows([item for item in decisions if not item.difference], Look.FAILED),
+        comparisons=tuple(_comparison(item, run if can_be_answered else None) for item in decisions if item.difference),
+        sections=tuple(section for section in sections if section.rows),
+    )
+
+
+def function_page(function: ReviewedFunction) -> Page:
+    """One function's part of a review."""
+    untested = ", ".join(quoted(own.text, 60) for own in function.untested[:3])
+    return Page(
+        function.target.name,
+        "",
+        reviews.state(function),
+        comparisons=tuple(Comparison("", own.call, _sides(own), function.is_open) for own in function.differences),
+        notes=(*[f"No test runs {untested}"] * bool(untested), *(f"In comparing, {own}." for own in function.limits)),
+    )
+
+
+def answers(run: Run, function: ReviewedFunction) -> list[Step]:
+    """Those that can be written as a test."""
+    checks = function.differences[0].checks if function.is_open and run.state is not State.RUNNING else {}
+    titles = {side: title for side, title in _ANSWERS.items() if side in checks}
+    titles |= {NEITHER: "Neither is right…"} if checks else {}
+    return [Step(Verb.ANSWER, title, run.id, answer=side, target=function.target) for side, title in titles.items()]
+
+
+def with_its_outcome(answer: Step, function: ReviewedFunction) -> str:
+    """Its title, for a list in which the outcomes are not in sight."""
+    shown = (side.result.brief(48) for side in _sides(function.differences[0]) if side.label == answer.answer)
+    return ": ".join((answer.title, *shown))
+
+
+def _comparison(item: Item, answerable: Run | None) -> Comparison:
+    assert item.function and item.difference
+    steps = {step.answer: step for step in (answers(answerable, item.function) if answerable else ())}
+    sides = tuple(replace(side, choose=steps.pop(side.label, None)) for side in _sides(item.difference))
+    is_decision, others = item.function.is_unexplained, tuple(steps.values())
+    return Comparison(item.title, item.difference.call, sides, is_decision, others, item.place, item.remark)
+
+
+def _sides(difference: Disagreement) -> tuple[Side, ...]:
+    return tuple(map(Side, _ANSWERS, contrasted([difference.results[side] for side in _ANSWERS])))
+
+
+def _rows(items: list[Item], look: Look = Look.PLAIN) -> tuple[Row, ...]:
+    return tuple(Row(one_line(item.sentence, 1_000), look, place=item.place) for item in items)
+
+
+def _changes(run: Run) -> Iterator[Row]:
+    for candidate in run.candidates:
+        group = run.agreement.group_of(candidate.id) if run.agreement and run.agreement.inputs else None
+        look = Look.PASSED if candidate.passed else Look.FAILED
+        member = Member(candidate.id, Look.RECOMMENDED if candidate.id == run.recommended else look)
+        label = f"{failures.verdict(candidate)} {group or ''}".strip()
+        yield Row("; ".join(_about_change(candidate)), look, label, (member,), words.score(candidate.outcome))
+
+
+def _about_change(candidate: Candidate) -> Iterator[str]:
+    if review := candidate.review:
+        yield quoted(review.source, 40)
+        passed, total = (sum(counts[place] for counts in review.on_others_tests.values()) for place in (0, 1))
+        yield from [f"passes {passed}/{total} of the others' tests"] * bool(total)
+        yield from (one_line(item.title, 100) for item in reviews.decisions(candidate)[:1])
+
+
+def _steps(run: Run) -> Iterator[Step]:
+    assert run.baseline
+    is_committed = run.baseline.request.base and len(run.candidates) == 1
+    if run.recommended and (len(run.candidates) > 1 or run.clear) and not is_committed:
+        title = "Commit the reviewed changes" if len(run.candidates) == 1 else f"Accept {run.recommended}"
+        yield Step(Verb.ACCEPT, title, run.id, run.recommended)

@@ -1,0 +1,131 @@
+"""A run as a page: the decision first, then the groups, then the failures by their cause."""
+
+from collections.abc import Iterator, Sequence
+
+from audition.model.run import Candidate, Run, State
+from audition.present import failures, hints, problems, questions, steps, words
+from audition.present.comparisons import comparisons
+from audition.present.escape import quoted
+from audition.present.page import Comparison, Look, Member, Page, Row, Section, Side, Step, Verb
+from audition.service.runs.circumstances import Circumstances
+
+
+def run_page(run: Run, around: Circumstances, in_terminal: bool) -> Page:
+    compared, lost = comparisons(run), {candidate.origin.reply.error for candidate in run.candidates}
+    sections = (Section("Candidates", tuple(_rows(run, compared))), Section("Other runs", tuple(_other_runs(around))))
+    return Page(
+        words.title(run),
+        words.tests(run) if run.selection else "",
+        " · ".join(headlines(run)),
+        look(run),
+        advice(run),
+        tuple(steps.next_steps(run, around)),
+        tuple(Row(said, Look.FAILED) for said in filter(None, [unmet_request(run)])),
+        tuple(compared),
+        tuple(section for section in sections if section.rows),
+        tuple(note for note in hints.notes(run, in_terminal) if note not in lost),
+        tuple(filter(None, (questions.measure(run), *words.estimates(run), f"{run.id} · {words.source(run)}"))),
+    )
+
+
+def headlines(run: Run, is_comparing: bool = False) -> list[str]:
+    """What happened, in up to two short phrases."""
+    cause = failures.common_cause(run) if run.state is not State.RUNNING else None
+    return list(filter(None, (words.pass_count(run), words.agreement(run, is_comparing), cause)))
+
+
+def look(run: Run) -> Look:
+    if run.state is State.RUNNING:
+        return Look.BUSY
+    if not run.recommended:
+        return Look.FAILED
+    needs_a_look = questions.asked(run) or questions.unasked_differences(run, run.candidate(run.recommended))
+    return Look.QUESTION if needs_a_look else Look.PASSED
+
+
+def advice(run: Run) -> str:
+    if run.state is State.RUNNING:
+        return ""
+    if run.recommended:
+        best = run.candidate(run.recommended)
+        but = ", but it differs from the current function" * bool(questions.unasked_differences(run, best))
+        if run.agreement and (asked := len(run.agreement.disagreements)):
+            return f"{words.counted(asked, 'question')} to decide. For now {best.id} is recommended{but}."
+        like = ". It was like the current function on every input tried" * _is_like_current(run, best)
+        return f"{best.id} is recommended{but}{like}."
+    if run.passing:
+        return "There is nothing to accept."
+    if closest := steps.closest_to_passing(run):
+        score = words.score(closest.outcome)
+        return f"{closest.id} comes closest{f', with {score} tests' * bool(score)}. Refine it, or generate again."
+    return "No reply could be checked. Generate again."
+
+
+def unmet_request(run: Run) -> str | None:
+    """Why the revision that the user asked for came to nothing, if it did."""
+    asked = run.requested_revisions
+    if not asked or any(c.passed or c.outcome is None or words.was_cancelled(c) for c in asked):
+        return None
+    first = min(asked, key=lambda revision: revision.is_lost)
+    if first.is_lost:
+        return f"The model gave no revision of {first.origin.parent}. {first.origin.reply.error}"
+    return f"{first.id}, the revision of {first.origin.parent}, does not pass: {failures.reason(first)}"
+
+
+def _is_like_current(run: Run, candidate: Candidate) -> bool:
+    return bool(run.agreement and run.agreement.inputs and not (run.stub or questions.differences(run, candidate)))
+
+
+def _rows(run: Run, compared: Sequence[Comparison]) -> Iterator[Row]:
+    """Candidates of which the same is to be said share a row."""
+    groups = run.agreement.groups if run.agreement and run.agreement.inputs and len(run.passing) > 1 else {}
+    group_of = {name: group for group, names in groups.items() for name in names}
+    order = [group_of.get(run.recommended or ""), *groups, None]
+    passing: dict[tuple[str, str, str], list[Candidate]] = {}
+    for own in sorted(run.passing, key=lambda c: (order.index(group_of.get(c.id)), c.id != run.recommended)):
+        text = "; ".join(filter(None, (_behaviour(run, own, compared), *words.remarks(run, own))))
+        passing.setdefault((group_of.get(own.id, ""), words.score(own.outcome), text), []).append(own)
+    for (group, score, text), same in passing.items():
+        yield Row(text, Look.PASSED, f"passed {group}".strip(), _members(run, same, Look.PASSED), score)
+
+    for same in failures.by_cause(candidate for candidate in run.candidates if not candidate.passed):
+        same.sort(key=lambda own: -own.outcome.passed if own.outcome else 0)
+        first, scores = same[0], {words.tally(own) for own in same}
+        look = Look.BUSY if first.outcome is None else Look.FAILED if first.edits and first.is_judged else Look.UNJUDGED
+        shared = [said for said in words.remarks(run, first) if all(said in words.remarks(run, c) for c in same)]
+        score = f"≤{words.tally(first)}" if len(scores) > 1 and first.outcome else words.tally(first)
+        text = "; ".join(filter(None, (failures.reason(first), *shared)))
+        yield Row(text, look, failures.verdict(first), _members(run, same, look), score)
+
+    if run.current:
+        reason = problems.short_reason(run.current)
+        yield Row(reason and quoted(reason, 120), label="current", score=words.score(run.current))
+
+
+def _behaviour(run: Run, candidate: Candidate, compared: Sequence[Comparison]) -> str:
+    def parts_them(sides: Sequence[Side]) -> bool:
+        return any(s.is_current for s in sides) and any(candidate.id in s.members and not s.is_current for s in sides)
+
+    if questions.differences(run, candidate):
+        numbers = ", ".join(str(place) for place, own in enumerate(compared, 1) if parts_them(own.sides))
+        return "differs from current" + f" at {numbers}" * (len(compared) > 1 and bool(numbers))
+    is_known = run.state is not State.RUNNING and not candidate.unchanged
+    return "like the current function" if is_known and _is_like_current(run, candidate) else ""
+
+
+def _members(run: Run, candidates: Sequence[Candidate], look: Look) -> tuple[Member, ...]:
+    return tuple(
+        Member(own.id, Look.RECOMMENDED if own.id == run.recommended else look, tuple(steps.for_candidate(run, own)))
+        for own in candidates
+    )
+
+
+def _other_runs(around: Circumstances) -> Iterator[Row]:
+    for other in around.other_runs:
+        back = Step(Verb.RETURN_TO_RUN, "Go to this run", other.id)
+        yield Row(in_one_line(other), Look.PASSED if other.recommended else Look.PLAIN, steps=(back,))
+
+
+def in_one_line(run: Run) -> str:
+    asked = f" · {quoted(run.instruction, 40)}" if run.instruction else ""
+    return f"{run.id}: {' · '.join(headlines(run))}{asked}"
