@@ -24,14 +24,15 @@ from audition.settings import Settings, variable_for
 @contextlib.contextmanager
 def kept_if_it_fails(call: Call, name: Name, **changed: object) -> Iterator[None]:
     """`changed` has what the user was asked for after the command came, such as their words."""
-    argument = msgspec.to_builtins(msgspec.structs.replace(call.argument, **changed))
+    argument = msgspec.structs.replace(call.argument, function=call.function.name, **changed)
     call.state.failure = None
     try:
         yield
     except (Refusal, OSError) as error:
-        again = name.titled("Try again", argument | {"function": call.function.name})
+        again = name.titled("Try again", msgspec.to_builtins(argument))
         setting, cause = error.setting if isinstance(error, ModelFailure) else None, _about_the_model(error)
-        failure = call.state.failure = Failure(call.function.text, cause or explain(error) or "", setting, again)
+        message = cause or explain(error) or ""
+        failure = call.state.failure = Failure(call.function.text, message, setting, again, argument.instruction)
         if cause:
             call.session.client.log(cause, types.MessageType.Error)
         said = failure.summary if cause else failure.message

@@ -30,6 +30,8 @@ from audition.present.page import Step
 from audition.python.locate import Function
 
 _BURST_SECONDS = 0.1
+# VS Code redraws only once it has been left alone for a moment, so a steady stream of news would freeze the lenses.
+_BUSY_SECONDS = 0.8
 
 
 class Features:
@@ -37,6 +39,7 @@ class Features:
         self.client = client
         self.session = Session(client, self._announce_soon, self.execute)
         self._timer: asyncio.TimerHandle | None = None
+        self._announced = 0.0  # when, by the loop's clock
         self._are_lenses_stale = False
         self._published: dict[str, list[types.Diagnostic]] = {}  # by URI
 
@@ -186,12 +189,17 @@ class Features:
     def _announce_soon(self, lenses: bool = True) -> None:
         """Tell the editor to redraw, once for a whole burst of changes."""
         self._are_lenses_stale |= lenses
-        self._timer = self._timer or asyncio.get_running_loop().call_later(_BURST_SECONDS, self._announce)
+        loop = asyncio.get_running_loop()
+        due = max(loop.time() + _BURST_SECONDS, self._announced + _BUSY_SECONDS * self.session.editor_state.has_work)
+        if self._timer is None or due < self._timer.when():
+            if self._timer:
+                self._timer.cancel()
+            self._timer = loop.call_at(due, self._announce)
 
     def _announce(self) -> None:
         if self._are_lenses_stale and self.client.supports("workspace.code_lens.refresh_support"):
             self.client.workspace_code_lens_refresh(None)
-        self._timer, self._are_lenses_stale = None, False
+        self._timer, self._are_lenses_stale, self._announced = None, False, asyncio.get_running_loop().time()
         if self.client.is_extension:
             self.client.protocol.notify(extension.CHANGED, {})
         documents = self.session.documents

@@ -10,7 +10,7 @@ from audition.lsp.names import Name
 from audition.lsp.watching import watching
 from audition.model.code import Scope
 from audition.model.problems import NoTests
-from audition.present import run_page, words
+from audition.present import run_page, steps, words
 from audition.present.escape import one_line
 from audition.python.comments import comment_instructions
 from audition.service.runs import child as children
@@ -57,7 +57,9 @@ def refine(call: Call) -> None:
                     checkout, run, name, instruction, await session.sampler(settings), publish
                 )
             if unmet := run_page.unmet_request(child):
-                again = call.command(Name.REFINE, f"Refine {name} again…", run=child.id, candidate=name)
+                closest = steps.closest_to_passing(child)
+                best = closest.id if closest and closest in child.requested_revisions else name
+                again = call.command(Name.REFINE, f"Refine {best}…", run=child.id, candidate=best)
                 session.offer(one_line(unmet.replace("`", ""), 200), [again], types.MessageType.Warning)
             else:
                 state.words = ""

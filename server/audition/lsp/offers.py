@@ -11,7 +11,7 @@ from audition.lsp.documents import Document
 from audition.lsp.names import Name
 from audition.lsp.pages import GENERATE, FunctionView
 from audition.model.run import Candidate, Run, State
-from audition.present import failures, questions, records, run_page, steps, words
+from audition.present import questions, records, run_page, steps, words
 from audition.present.comparisons import comparisons
 from audition.present.escape import one_line
 from audition.present.page import Step, Verb
@@ -106,9 +106,6 @@ class Offers:
         state = self.view.state
         headlines = run_page.headlines(run, is_comparing=state.looking_at == run.id)
         yield from (self._command(said.replace("`", ""), Name.SHOW_RUN) for said in headlines)
-        if run_page.unmet_request(run):
-            revision = run.requested_revisions[0]
-            yield self._command(f"{revision.id}, your revision: {failures.verdict(revision)}", Name.SHOW_RUN)
         if asked := run.agreement.disagreements if run.agreement else ():
             is_short = len(asked[0].call) <= _CALL_IN_A_LENS and "\n" not in asked[0].call
             title = f"Decide {asked[0].call if is_short else 'which is right'}" + f" (1 of {len(asked)})" * (

@@ -13,7 +13,7 @@ from audition.lsp.state import EditorState, Failure, FunctionState
 from audition.model.code import Scope
 from audition.model.run import Run, State
 from audition.present import commits, records
-from audition.present.escape import quoted
+from audition.present.escape import one_line, quoted
 from audition.present.page import Look, Page, Row, Section, Step, Verb
 from audition.present.run_page import headlines, run_page
 from audition.python.locate import Function
@@ -67,11 +67,14 @@ class FunctionView:
             cancel = (Step(Verb.CANCEL, "Cancel"),)
             return replace(page, status=str(self.state.doing), look=Look.BUSY, advice=so_far, steps=cancel)
         if failure := self.failure:
-            kept = f" Your words are kept: {quoted(self.state.words)}" * bool(self.state.words)
-            steps = tuple(steps_after(failure))
-            if self.run:
-                return replace(page, problems=(Row(failure.message + kept, Look.FAILED, steps=steps), *page.problems))
-            return Page(page.title, "", failure.summary, Look.FAILED, failure.message.partition(". ")[2], steps)
+            kept = f" Your words are kept: {quoted(failure.words)}" if failure.words else ""
+            said, steps = failure.message.removeprefix(failure.summary) + kept, tuple(steps_after(failure))
+            if not self.run:
+                return Page(page.title, "", failure.summary, Look.FAILED, said.strip(), steps)
+            before = Row(f"The results from before: {page.status}", steps=page.steps)
+            return replace(
+                page, status=failure.summary, look=Look.FAILED, advice=said.strip(), steps=steps, problems=(before,)
+            )
         return page
 
     def _without_results(self) -> Page:
@@ -79,7 +82,9 @@ class FunctionView:
         if self.evidence is None:
             said = "It has been edited since its last run." if self.state.run else ""
             return Page(name, "", "No results", advice=said, steps=generate)
-        facts = tuple(Row(f"{label}: {quoted(text)}") for label, text in records.facts(self.evidence.note.record))
+        facts = tuple(
+            Row(f"{label.strip()}: {one_line(text)}") for label, text in records.facts(self.evidence.note.record)
+        )
         look = Look.QUESTION if self.evidence.needs_attention else Look.PASSED
         return Page(name, "", records.standing(self.evidence), look, sections=(Section("Its record", facts),))
 

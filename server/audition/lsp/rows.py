@@ -86,7 +86,7 @@ def _candidates(state: FunctionState, run: Run, row: page.Row) -> Row:
     if len(members) == 1:
         members[0].description = _plain(" · ".join(filter(None, (row.label, row.score, row.text))))
         return members[0]
-    parent = _row(f"{members[0].id}+", f"{len(members)} {row.label}", row.text, row.look)
+    parent = _row(f"{members[0].id}/{row.label}", f"{row.label} ({len(members)})", row.text, row.look)
     parent.expanded, parent.children = row.look in (Look.PASSED, Look.BUSY), members
     return parent
 

@@ -28,7 +28,8 @@ class Failure:
     function: str  # its text at the time
     message: str
     setting: ModelSetting | None  # the likely fault
-    again: types.Command  # the same request, with any words that the user typed
+    again: types.Command  # the same request
+    words: str | None  # that the user typed for it
 
     @property
     def summary(self) -> str:
@@ -98,6 +99,11 @@ class EditorState:
     functions: dict[Path, dict[str, FunctionState]] = field(default_factory=dict)  # kept after the file is closed
     records: dict[Path, Records] = field(default_factory=dict)
     reviews: dict[Path, ReviewState] = field(default_factory=dict)  # by the repository's root
+
+    @property
+    def has_work(self) -> bool:
+        functions = (state for states in self.functions.values() for state in states.values())
+        return any(state.is_busy for state in functions) or any(review.task for review in self.reviews.values())
 
     def review_of(self, path: Path) -> ReviewState | None:
         return next((self.reviews[root] for root in (path, *path.parents) if root in self.reviews), None)

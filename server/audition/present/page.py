@@ -106,6 +106,11 @@ class Member:
     name: str
     look: Look
     steps: tuple[Step, ...] = ()  # the first is what a click on its name does
+    score: str = ""  # only where the row's candidates differ in it
+
+    @property
+    def after_name(self) -> str:
+        return "\N{NO-BREAK SPACE}★" * (self.look is Look.RECOMMENDED) + f" ({self.score})" * bool(self.score)
 
 
 @dataclass(frozen=True)

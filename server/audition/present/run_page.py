@@ -78,7 +78,7 @@ def _is_like_current(run: Run, candidate: Candidate) -> bool:
 
 def _rows(run: Run, compared: Sequence[Comparison]) -> Iterator[Row]:
     """Candidates of which the same is to be said share a row."""
-    groups = run.agreement.groups if run.agreement and run.agreement.inputs and len(run.passing) > 1 else {}
+    groups = run.agreement.groups if run.agreement and run.agreement.inputs and len(run.agreement.groups) > 1 else {}
     group_of = {name: group for group, names in groups.items() for name in names}
     order = [group_of.get(run.recommended or ""), *groups, None]
     passing: dict[tuple[str, str, str], list[Candidate]] = {}
@@ -90,12 +90,11 @@ def _rows(run: Run, compared: Sequence[Comparison]) -> Iterator[Row]:
 
     for same in failures.by_cause(candidate for candidate in run.candidates if not candidate.passed):
         same.sort(key=lambda own: -own.outcome.passed if own.outcome else 0)
-        first, scores = same[0], {words.tally(own) for own in same}
+        first = same[0]
         look = Look.BUSY if first.outcome is None else Look.FAILED if first.edits and first.is_judged else Look.UNJUDGED
         shared = [said for said in words.remarks(run, first) if all(said in words.remarks(run, c) for c in same)]
-        score = f"≤{words.tally(first)}" if len(scores) > 1 and first.outcome else words.tally(first)
         text = "; ".join(filter(None, (failures.reason(first), *shared)))
-        yield Row(text, look, failures.verdict(first), _members(run, same, look), score)
+        yield Row(text, look, failures.verdict(first), _members(run, same, look), _shared_score(same))
 
     if run.current:
         reason = problems.short_reason(run.current)
@@ -115,9 +114,19 @@ def _behaviour(run: Run, candidate: Candidate, compared: Sequence[Comparison]) -
 
 def _members(run: Run, candidates: Sequence[Candidate], look: Look) -> tuple[Member, ...]:
     return tuple(
-        Member(own.id, Look.RECOMMENDED if own.id == run.recommended else look, tuple(steps.for_candidate(run, own)))
+        Member(
+            own.id,
+            Look.RECOMMENDED if own.id == run.recommended else look,
+            tuple(steps.for_candidate(run, own)),
+            "" if _shared_score(candidates) else words.tally(own),
+        )
         for own in candidates
     )
+
+
+def _shared_score(candidates: Sequence[Candidate]) -> str:
+    first, *others = dict.fromkeys(map(words.tally, candidates))
+    return "" if others else first
 
 
 def _other_runs(around: Circumstances) -> Iterator[Row]:

@@ -52,7 +52,7 @@ def for_candidate(run: Run, candidate: Candidate) -> Iterator[Step]:
     name, is_settled = candidate.id, run.state is not State.RUNNING
     if candidate.edits:
         yield Step(Verb.SHOW_DIFF, "Show diff", run.id, name)
-    if candidate.outcome and not candidate.passed:
+    if candidate.outcome and not (candidate.passed or candidate.is_lost or words.was_cancelled(candidate)):
         yield Step(Verb.SHOW_OUTPUT, "Show output", run.id, name)
     if is_settled and candidate.passed and not candidate.unchanged:
         yield Step(Verb.ACCEPT, "Accept", run.id, name)

@@ -40,8 +40,11 @@ def pass_count(run: Run) -> str:
     else:
         parts = [f"{passed}/{len(checked)} pass{' so far' * (is_partial and run.state is State.RUNNING)}"]
         parts += [f"and {_revisions(revised).lower()}"] * bool(revised)
-        parts += ["no revision does"] * (not revised and any(revision.is_judged for revision in revisions))
-    parts += [f"{counted(lost, 'request')} failed"] * bool(lost)
+        failed = [revision.id for revision in run.requested_revisions or revisions if revision.is_judged]
+        if failed and not set(failed) & set(revised):
+            parts.append(f"{_revisions(failed).lower()} fail{'s' * (len(failed) == 1)}")
+    if requests := lost + sum(revision.is_lost for revision in revisions):
+        parts.append(f"{counted(requests, 'request')} failed")
     if run.selection and run.selection.excluded:
         parts.append(f"{counted(len(run.selection.excluded), 'test')} excluded")
     if is_partial and run.state is not State.RUNNING:

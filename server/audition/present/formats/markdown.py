@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from audition.present import questions
 from audition.present.escape import markdown_code, markdown_text, plain
-from audition.present.page import Comparison, Look, Member, Page, Row, Section, Side, Step, Verb
+from audition.present.page import Comparison, Member, Page, Row, Section, Side, Step, Verb
 from audition.python.text import fenced
 
 Link = Callable[[Step], str]  # the address that carries out a step which only shows something
@@ -101,10 +101,7 @@ def _section(section: Section) -> str:
 
 
 def _members(members: Sequence[Member], link: Link | None = None) -> str:
-    names = [
-        _linked(own.name, next(iter(own.steps), None), link) + "\N{NO-BREAK SPACE}★" * (own.look is Look.RECOMMENDED)
-        for own in members[:_MEMBERS]
-    ]
+    names = [_linked(own.name, next(iter(own.steps), None), link) + own.after_name for own in members[:_MEMBERS]]
     return ", ".join(names) + f" and {len(members) - _MEMBERS} more" * (len(members) > _MEMBERS)
 
 
