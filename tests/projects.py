@@ -10,6 +10,8 @@ import time
 import venv
 from pathlib import Path
 
+import preloaded
+
 TARGET = "prices.py::discount"
 HEADER = 'def discount(price, percent):\n    """Return the price after the discount, never below zero."""\n'
 STUB = HEADER + "    raise NotImplementedError\n"
@@ -50,6 +52,11 @@ def reply(*body, above=""):
 RIGHT = reply(RIGHT_BODY)
 ALSO_RIGHT = reply("reduced = price - price * percent / 100", "return reduced if reduced > 0 else 0")
 WRONG = reply("return price - price * percent / 100")  # fails only test_never_negative
+NO_SURCHARGE = reply("return max(0, price - price * max(0, percent) / 100)")
+# These pass with RIGHT, WRONG and NO_SURCHARGE alike, and leave two questions with no need for a search.
+LOOSE_TESTS = (
+    f"{WEAK_TESTS}\n\ndef test_too_much():\n    discount(80, 150)\n\n\ndef test_negative():\n    discount(80, -10)\n"
+)
 
 
 def eventually(probe, seconds=60):
@@ -126,10 +133,12 @@ class Checkout:
         return [sys.executable, "-P", "-m", "audition", *map(str, words)]
 
     def audition(self, *words, as_json=True):
-        command = self.command(*words, *["--json"] * as_json)
-        done = subprocess.run(
-            command, cwd=self.root, env=self.env, input="", text=True, capture_output=True, timeout=280
-        )
+        words = [*map(str, words), *["--json"] * as_json]
+        if any(name.startswith(("PYTHON", "LC_")) for name in self.env):  # an interpreter reads those as it starts
+            quiet = {"input": "", "text": True, "capture_output": True, "timeout": 280}
+            done = subprocess.run(self.command(*words), cwd=self.root, env=self.env, **quiet)
+        else:
+            done = preloaded.run(words, self.root, self.env)
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         return Answer(done)
 

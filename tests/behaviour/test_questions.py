@@ -23,7 +23,7 @@ def weak(make):
 def test_an_answer_becomes_a_test_and_reaches_the_record(weak):
     first = weak.run(WRONG, WRONG, RIGHT, flags=OVER_ALL)
     assert groups(first) == ["A", "A", "B"] and first["recommended"] == "c1"
-    assert "Which is right for discount(" in weak.audition("show", as_json=False).text
+    assert "Which is right?\n    discount(" in weak.audition("show", as_json=False).text
 
     child = weak.audition("answer", "b")
     assert child.verdicts == ["failed", "failed", "passed"] and child["parent"] == first["run"]

@@ -191,7 +191,7 @@ def test_what_the_user_gives_is_tried_first_and_stands_up_to_the_accept(small):
     run = project.compare("f", HIDDEN[1], flags=("--try", "word = 'hello'\r\nf(word)", "--try", "g(1)"))
     assert first_difference(run) == ("word = 'hello'\nf(word)", "5", "-1")
     assert any("`g(1)` was not compared: it raises NameError" in hint for hint in run["hints"])
-    assert "Recommended: c1, but it differs" in project.project.audition("show", as_json=False).stdout
+    assert "c1 is recommended, but it differs" in project.project.audition("show", as_json=False).stdout
     assert "cannot be tried" in project.project.run(HIDDEN[1], target="m.py::f", flags=("--try", "f(")).refusal
     assert "differs from current at `word = 'hello'; f(word)`" in project.project.audition("accept", as_json=False).text
 

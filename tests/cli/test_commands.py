@@ -119,7 +119,7 @@ def test_a_diff_reaches_as_far_as_an_untested_statement_and_no_further(make):
 def test_a_terminal_that_knows_only_ascii(make):
     project = make()
     project.env["PYTHONIOENCODING"] = "ascii"
-    assert "Recommended: c1" in project.run(RIGHT, as_json=False).stdout
+    assert "c1 is recommended" in project.run(RIGHT, as_json=False).stdout
 
 
 def test_the_demo_keeps_out_of_a_folder_that_is_in_use(make):

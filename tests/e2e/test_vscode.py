@@ -2,15 +2,16 @@
 
 import json
 import os
+import re
 import sys
 import zipfile
 
 import pytest
 
-from e2e.vscode import open_vscode
-from fake_model import KEY, NAME, FakeModel
+from e2e.vscode import is_in_sight, open_vscode
+from fake_model import KEY, NAME, FakeModel, failure
 from lsp.test_wider_changes import RATES_SOLVED, TWO_FILE_REPLY, TWO_FILES
-from projects import ALSO_RIGHT, RIGHT, SOLVED, STUB, WRONG, eventually, reply
+from projects import ALSO_RIGHT, LOOSE_TESTS, NO_SURCHARGE, RIGHT, SOLVED, STUB, WRONG, eventually, reply
 from review import bags
 
 pytestmark = pytest.mark.slow
@@ -56,7 +57,7 @@ def test_from_an_unsaved_buffer_through_hover_and_diff_to_a_commit(make):
             window.lens("Accept c1")
             hover = window.hover("discount")
             assert "quit" in hover.inner_text()
-            assert hover.locator("a").all_inner_texts() == ["c1", "c2", "failed", "c3", "c4", "failed"]
+            assert hover.locator("a").all_inner_texts() == ["Open", "c1", "c3", "failed", "c2", "failed", "c4"]
 
             hover.locator("a", has_text="c3").click()
             window.find(".monaco-diff-editor", "reduced")
@@ -79,6 +80,46 @@ def test_from_an_unsaved_buffer_through_hover_and_diff_to_a_commit(make):
     ]
 
 
+def test_from_a_wrong_key_through_two_questions_to_a_commit_of_unsaved_tests(make):
+    long_docstring = SOLVED.replace('zero."""', "zero.\n" + "    More on that.\n" * 60 + '    """')
+    project, tests = make({"prices.py": long_docstring, "tests/test_prices.py": LOOSE_TESTS}), "tests/test_prices.py"
+    replies = [WRONG, NO_SURCHARGE, ALSO_RIGHT, reply("return price")]
+    with FakeModel(lambda _: replies.pop(0) if "authorization" in model.headers[-1] else failure(401, "No")) as model:
+        settings = {"audition.provider": "openai", "audition.baseUrl": model.url, "audition.model": NAME}
+        with open_vscode(project, tests, settings | {"audition.samples": 4}, {"AUDITION_CONCURRENCY": "1"}) as window:
+            window.line("from prices").click()
+            window.page.keyboard.press("Control+Home")
+            window.page.keyboard.type("# precious\n")
+            window.find(".explorer-item", re.compile("^prices.py")).dblclick()
+            window.find(".statusbar-item", "Audition")
+            window.line("Return the price").click()
+            window.page.keyboard.press("Control+Alt+g")
+            window.toast("No API key is set").get_by_role("button", name="Change the key").click()
+            window.find(".quick-input-title", f"{NAME} at {model.url}")
+            window.enter("API key", KEY)
+
+            window.lens("(1 of 2)")
+            hover = window.hover("discount")
+            for words in ("c3 is recommended", "discount(80, 150)", "like the current function"):
+                assert is_in_sight(hover.get_by_text(words).last, hover), words
+            window.page.keyboard.press("Escape")
+
+            window.find('.activitybar a[aria-label^="Audition"]').click()
+            window.find(".monaco-list-row", re.compile("^c1")).click()
+            diff = window.find(".monaco-diff-editor .modified")
+            for words in ("gives -40.0", "return price -"):
+                assert is_in_sight(window.find(".modified .view-line > span", words), diff), words
+
+            window.find(".monaco-list-row", "Which is right").click()
+            window.press("This is right", ".side", "the current function")
+            window.press("This is right", ".comparison:has-text('150') .side", "the current function")
+            window.press("Accept with its 2 new tests")
+            window.toast("Committed c3")
+            window.panel.get_by_text("✓ 6/6 tests").wait_for()
+    committed = project.git("show", f"HEAD:{tests}")
+    assert committed.count("_example_") == 2 and project.read(tests) == f"# precious\n{committed}"
+
+
 def test_the_first_minutes_with_no_server_and_a_model_of_the_editors(make, tmp_path):
     project = make()
     settings = {"audition.path": "", "audition.samples": 2, "audition.repair": 0}
@@ -99,6 +140,7 @@ def test_the_first_minutes_with_no_server_and_a_model_of_the_editors(make, tmp_p
         window.page.keyboard.press("Control+Alt+g")
         window.lens("0/2 pass")
         window.find('.activitybar a[aria-label^="Audition"]').click()
+        window.find(".monaco-list-row", "failed (2)").click()
         window.find(".monaco-list-row", "c2").click()
         window.find('.editor-actions a[aria-label^="Refine"]').click()
         window.enter("What should change in c2", "clamp at zero")

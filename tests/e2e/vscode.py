@@ -37,7 +37,7 @@ def open_vscode(project, file, settings=None, env=None, extensions=(), **window)
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET)
-        page = browser.new_page(**{"viewport": {"width": 1280, "height": 800}, **window})
+        page = browser.new_page(**{"viewport": {"width": 1366, "height": 800}, **window})
         page.set_default_timeout(60_000)
         payload = [["openFile", f"vscode-remote://{address}{project.root / file}"]]
         page.goto(f"http://{address}/?{urlencode({'folder': project.root, 'payload': json.dumps(payload)})}")
@@ -72,6 +72,13 @@ def _code_server(project, settings, env, extensions):
         server.wait()
 
 
+def is_in_sight(part, frame):
+    """Whether all of it can be read with no scrolling."""
+    inner, outer = eventually(part.bounding_box), frame.bounding_box()  # a line that is being redrawn has none
+    spans = (("x", "width"), ("y", "height"))
+    return all(outer[at] <= inner[at] and inner[at] + inner[size] <= outer[at] + outer[size] for at, size in spans)
+
+
 class Window:
     def __init__(self, page):
         self.page = page
@@ -96,6 +103,14 @@ class Window:
         for step in (3, 5):  # one move is not taken for a hover
             self.page.mouse.move(box["x"] + box["width"] / 2 + step, box["y"] + box["height"] / 2)
         return self.find(".monaco-hover", "pass")
+
+    @property
+    def panel(self):
+        return self.page.frame_locator("iframe.webview").frame_locator("#active-frame")
+
+    def press(self, title, within="main", text=None):
+        """A button in the panel."""
+        self.panel.locator(within, has_text=text).get_by_role("button", name=title).first.click()
 
     def command(self, title):
         self.page.keyboard.press("F1")

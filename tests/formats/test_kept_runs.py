@@ -133,7 +133,7 @@ def test_every_field_of_a_live_run_is_kept():
     for choice in range(len(Code)):  # the longest list of alternatives
         run = msgspec.convert(example_of(inspect.type_info(Run), choice, itertools.count(1)), Run)
         at_rest = tuple(replace(candidate, so_far=None) for candidate in run.candidates)
-        assert codec.decode(codec.encode(run)) == replace(run, activity=None, candidates=at_rest)
+        assert codec.decode(codec.encode(run)) == replace(run, activity=None, awaited=0, candidates=at_rest)
 
 
 @pytest.mark.parametrize(

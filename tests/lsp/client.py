@@ -8,6 +8,8 @@ import re
 import subprocess
 import threading
 from collections import defaultdict
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from projects import eventually
 
@@ -15,7 +17,7 @@ CAPABILITIES = {
     "workspace": {"applyEdit": True, "configuration": True, "codeLens": {"refreshSupport": True}},
     "window": {"workDoneProgress": True, "showDocument": {"support": True}},
 }
-EXTENSION = {"experimental": {"audition": 1}}
+EXTENSION = {"experimental": {"audition": 2}}
 
 
 def lines_of(text):
@@ -59,6 +61,11 @@ class Client:
         """Wait for a message that holds these words."""
         messages = self.heard[by]
         return eventually(lambda: next((m["message"] for m in messages if words in m["message"]), None))
+
+    def shown(self):
+        """Wait for a file that the server has opened, and give its path."""
+        asked = eventually(lambda: self.heard["window/showDocument"])[-1]
+        return Path(unquote(urlsplit(asked["uri"]).path))
 
     def logged(self, words):
         return self.told(words, by="window/logMessage")
@@ -140,6 +147,14 @@ class Buffer:
     def hover(self, at="def "):
         found = self.client.request("textDocument/hover", textDocument={"uri": self.uri}, position=self.position(at))
         return found["contents"]["value"] if found else ""
+
+    def panel(self, function="discount"):
+        return self.client.request("audition/page", uri=self.uri, function=function, review=False)
+
+    def press(self, title):
+        """Wait for that button in the extension's panel."""
+        button = eventually(lambda: next((c for c in self.panel()["commands"] if c["title"].startswith(title)), None))
+        self.client.execute(button["command"], *button["arguments"])
 
     def lens(self, title):
         """Wait for a lens whose title begins so."""

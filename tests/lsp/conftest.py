@@ -15,7 +15,7 @@ def edit():
         def edit(project, *replies, model=None, text=None, options=None, capabilities=None):
             model = stack.enter_context(model or FakeModel(replies or [RIGHT]))
             options = {"samples": len(replies) or 1, "concurrency": 1, **(options or {})}
-            client = Client(project.command("serve"), project.env | model.variables, options, capabilities)
+            client = Client(project.command("serve"), model.variables | project.env, options, capabilities)
             stack.callback(print, client.heard["window/logMessage"])  # pytest shows it if the test fails
             return stack.enter_context(client).open(project.root / "prices.py", text)
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -23,14 +22,16 @@ def test_no_text_of_a_model_or_a_test_becomes_a_link(make, edit):
     hover = buffer.hover()
     assert "press" in hover
     prose = re.sub(r"(?<![`\\])(`+)(?!`).*?(?<!`)\1(?!`)|\\.", "", hover)  # without code spans and escapes
-    links = [urlsplit(target) for target in re.findall(r"\]\((\S+)", prose)]
-    assert [(link.path, json.loads(unquote(link.query))[0]["candidate"]) for link in links] == [
-        ("audition.showDiff", "c1"),
-        ("audition.showOutput", "c1"),
+    links = [urlsplit(target) for target in re.findall(r"\]\(([^ )]+)", prose)]
+    assert [(link.path, json.loads(unquote(link.query))[0].get("candidate")) for link in links] == [
+        ("audition.showRun", None),
         ("audition.showDiff", "c2"),
-        ("audition.showOutput", "c3"),
+        ("audition.showOutput", "c1"),
+        ("audition.showDiff", "c1"),
+        *[("audition.showOutput", "c3")] * 2,
     ]
     assert not re.search("<|://|press", prose)
+    assert "press" in buffer.panel()["html"] and "<a " not in buffer.panel()["html"]
 
     buffer.choose("Show diff of c2")
     (view,) = eventually(lambda: buffer.client.heard["audition/show"])
@@ -49,10 +50,10 @@ def test_an_answer_becomes_a_test_in_the_open_buffer(make, edit):
     tests = buffer.client.open(project.root / "tests/test_prices.py", unsaved := f"# precious\n{WEAK_TESTS}")
     buffer.choose("Generate and verify")
     buffer.lens("Decide discount(")
-    assert "They differ at `discount(" in buffer.hover()
+    assert "```python\ndiscount(" in buffer.hover()
     eventually(lambda: "3/3 pass · 2 agree" in str(buffer.client.heard["textDocument/publishDiagnostics"]))
 
-    buffer.choose(next(action["title"] for action in buffer.actions() if action["title"].endswith("(1 candidate)")))
+    buffer.choose(next(action["title"] for action in buffer.actions() if action["title"].startswith("Answer: 0 is")))
     buffer.lens("Accept c3")
     assert buffer.titles()[0] == "1/3 pass"
     assert tests.text.startswith(unsaved) and "def test_discount_example" in tests.text
@@ -67,10 +68,9 @@ def test_a_rewrite_says_where_it_differs_from_the_current_function(make, edit):
     assert buffer.titles() == []
     buffer.choose("Generate and verify")
     buffer.lens("c1 differs from current")
-    assert "c1: differs from current at `discount(" in buffer.hover()
+    assert re.search(r"c1 is recommended, but it differs.*```python\ndiscount\(", buffer.hover(), re.S)
     buffer.choose("Show diff of c1")
-    (shown,) = eventually(lambda: buffer.client.heard["window/showDocument"])
-    diff = Path(unquote(urlsplit(shown["uri"]).path)).read_text()
+    diff = buffer.client.shown().read_text()
     assert "differs from current" in diff and "\n+    return price - price" in diff
 
 
@@ -83,7 +83,7 @@ def test_refine_takes_its_words_from_a_comment(make, edit):
     buffer.type(f"# audition: clamp at zero\n{buffer.text}")
     buffer.choose("Refine c1…")
     buffer.lens("Accept c2")
-    assert buffer.titles()[0] == "0/1 pass, 1/1 revision"
+    assert buffer.titles()[0] == "Revision c2 passes (2 tried)"
 
 
 def test_without_tests_approved_examples_become_them(make, edit):
@@ -105,8 +105,8 @@ def test_the_terminals_results_are_shown_outlast_a_failed_run_and_can_be_dismiss
     buffer = edit(project, model=FakeModel([RIGHT], delay=600), capabilities=EXTENSION)
     buffer.lens("1/2 pass")
     (run,) = buffer.client.request("audition/runs")
-    assert [(row["label"], row["look"]) for row in run["children"]] == [("c1", "failed"), ("c2", "recommended")]
-    assert run["children"][0]["children"][0]["label"] == "test_never_negative"
+    assert [(row["label"], row["look"]) for row in run["children"]] == [("c2", "recommended"), ("c1", "failed")]
+    assert run["children"][1]["children"][0]["label"] == "test_never_negative"
     assert buffer.hover("percent)") == ""
 
     buffer.choose("Generate and verify")

@@ -25,7 +25,7 @@ def test_each_kind_of_function_is_told_apart_and_nothing_is_touched(bag):
     ]
     assert (answer.code, answer.verdicts, project.state()) == (1, ["passed"], before)
     shown = project.audition("show", as_json=False).stdout
-    assert shown.index("tidy([2, 2])") < shown.index("label") and "1 new, 1 removed" in shown
+    assert shown.index("label") < shown.index("tidy([2, 2])") < shown.index("Next:") and "1 new, 1 removed" in shown
 
 
 def test_no_change_and_a_change_of_words_are_clear(bag):
@@ -222,7 +222,7 @@ def test_a_function_whose_own_code_changed_is_asked_about_before_a_reader(bag):
     project = bag({"bag.py": reader_first.format("sorted(set(items))")})
     project.write({"bag.py": reader_first.format("sorted(items)").replace("10", "20")})
     shown = project.audition("review", as_json=False).stdout
-    assert shown.index("tidy([2, 2])") < shown.index("cap(") and "tidy's old outcome" in shown
+    assert shown.index("tidy([2, 2])") < shown.index("cap(") and "Keep the old outcome, in tidy" in shown
 
 
 @slow

@@ -97,7 +97,11 @@ def test_the_extension_lists_a_difference_in_a_closed_file(bag, edit):
     client.execute("audition.review", {"uri": project.root.as_uri()})
     client.logged("1 thing to decide")
     (row,) = client.request("audition/runs", unused=None)
-    assert row["children"][0]["argument"] == {"uri": buffer.uri, "line": 3}
+    assert (row["children"][0]["label"], row["children"][0]["description"]) == (
+        "tidy differs, and no test shows it",
+        "tidy([2, 2])",
+    )
+    assert "[2<mark>, 2</mark>]" in client.request("audition/page", uri=buffer.uri, function=None, review=True)["html"]
     eventually(lambda: warnings(client, buffer.uri))
     client.execute("audition.closeReview", row["argument"])
     eventually(lambda: not warnings(client, buffer.uri))

@@ -159,7 +159,7 @@ async def test_lost_samples_are_counted_and_the_queue_is_given_up():
 async def test_a_wait_that_is_too_long_is_not_begun():
     with FakeModel([failure(429, "Slow down", {"retry-after": "3600"})]) as model:
         [reply] = await sample(settings_for(model))
-    assert "Rate limited" in reply.error and len(model.requests) == 1
+    assert "limiting requests" in reply.error and len(model.requests) == 1
 
 
 @pytest.mark.parametrize(

@@ -30,4 +30,4 @@ def command(step: Step) -> str:
 
 def _meaning(step: Step) -> str:
     says_no_more = step.verb is Verb.REFINE or step.title == f"Accept {step.candidate}"
-    return "" if says_no_more else step.title.removesuffix("…")
+    return "" if says_no_more else step.title.removesuffix("…") + (f", in {step.target.name}" if step.target else "")

@@ -1,7 +1,7 @@
 """A candidate's diff for the extension, with a note above its first change on what the checks found."""
 
 import difflib
-import textwrap
+import re
 from collections.abc import Iterator, Sequence
 
 from audition.errors import Refusal
@@ -16,7 +16,8 @@ from audition.python.changes.conflict import Conflict
 from audition.python.locate import Function, read_module
 from audition.python.text import decode, encode, split_lines, with_lf
 
-_WIDTH = 42  # what one side of a diff has in a small window
+_WIDTH = 38  # what one side of a diff has in a small window
+_LINE = re.compile(rf".{{1,{_WIDTH}}}(?:$|(?<=[ (,])|(?<=\))(?=\.))|.{{1,{_WIDTH}}}")  # code has few spaces to break at
 _DIFFERENCES, _STEPS = 2, 6  # that the note shows
 
 
@@ -75,7 +76,7 @@ def _note(run: Run, candidate: Candidate, side: int) -> list[str]:
     if candidate.passed and candidate.outcome and candidate.outcome.untested:
         said.append("No test ran what is underlined.")
     heading = f"{candidate.id} {words.result_of(candidate)}" + ", but differs:" * bool(differences)
-    lines = (part for text in said for part in textwrap.wrap(one_line(text), _WIDTH - 4, subsequent_indent="    "))
+    lines = ("  " * bool(n) + part.rstrip() for text in said for n, part in enumerate(_LINE.findall(one_line(text))))
     return [f"#┌ {heading}\n", *(f"#│ {part}\n" for part in lines), "#└ Audition's note, not part of the code\n"]
 
 

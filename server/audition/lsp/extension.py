@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 
 from lsprotocol import types
 
-from audition.present.page import Look
-
 VERSION = 2  # the extension gives it as the capability `experimental.audition`
 
 ASK = "audition/ask"
@@ -79,7 +77,7 @@ class Row:
     id: str
     label: str
     description: str
-    look: Look
+    look: str  # a `Look` of `present.page`, which the greeting must not wait to import
     role: str = ""  # which menu it has
     expanded: bool = False
     command: str | None = None  # for a click

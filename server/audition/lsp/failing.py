@@ -29,8 +29,10 @@ def kept_if_it_fails(call: Call, name: Name, **changed: object) -> Iterator[None
     try:
         yield
     except (Refusal, OSError) as error:
-        again = name.titled("Try again", msgspec.to_builtins(argument))
         setting, cause = error.setting if isinstance(error, ModelFailure) else None, _about_the_model(error)
+        if not (cause or argument.instruction):
+            raise  # there is nothing to keep, and a plain message says it all
+        again = name.titled("Try again", msgspec.to_builtins(argument))
         message = cause or explain(error) or ""
         failure = call.state.failure = Failure(call.function.text, message, setting, again, argument.instruction)
         if cause:

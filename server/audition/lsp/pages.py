@@ -1,10 +1,11 @@
 """One function's page as it stands now, and the commands that carry out its steps."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from lsprotocol import types
+from msgspec.structs import replace
 
 from audition.lsp.call import argument_for
 from audition.lsp.documents import Document
@@ -64,7 +65,7 @@ class FunctionView:
             return Page(page.title, "", "Save to commit", Look.BUSY, steps=(Step(Verb.CANCEL, "Cancel the commit"),))
         if self.state.is_busy:
             so_far = page.status if self.run and any(candidate.outcome for candidate in self.run.candidates) else ""
-            cancel = (Step(Verb.CANCEL, "Cancel"),)
+            page, cancel = page.without_answers(), (Step(Verb.CANCEL, "Cancel"),)
             return replace(page, status=str(self.state.doing), look=Look.BUSY, advice=so_far, steps=cancel)
         if failure := self.failure:
             kept = f" Your words are kept: {quoted(failure.words)}" if failure.words else ""

@@ -37,6 +37,8 @@ def rows(session: Session) -> list[Row]:
 def _run(state: FunctionState, run: Run) -> Row:
     shown, argument = run_page(run, state.around, in_terminal=False), argument_for(state)
     said, look = (str(state.doing), Look.BUSY) if state.is_busy else (shown.status, shown.look)
+    if state.failure and not state.task:
+        said, look = state.failure.summary, Look.FAILED
     names = ", ".join(target.name for target in run.targets)
     # The row's Generate button uses its argument too.
     root = _row(run.id, names, said, look, Name.SHOW_RUN, argument | pages.same_request(run))
@@ -76,7 +78,7 @@ def _review(state: ReviewState, run: Run) -> Row:
 def _decisions(root: Row, shown: Page, name: Name, argument: dict[str, object]) -> Iterator[Row]:
     for place, row in enumerate(shown.problems):
         yield _row(f"{root.id}/!{place}", row.text, "", row.look, name, argument)
-    for place, own in enumerate(shown.comparisons):
+    for place, own in enumerate(shown.leading):
         yield _row(f"{root.id}/?{place}", own.title, questions.inline(own.call), Look.QUESTION, name, argument)
 
 

@@ -1,7 +1,8 @@
 """The commands that only show something: in the extension's own views, or else in a file that the editor opens."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.folders import cache_folder

@@ -4,10 +4,12 @@ The terminal, the hover, the panel and the side view all draw this. Its text is 
 of them escapes it.
 """
 
-from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple, Self
 
+from msgspec.structs import replace
+
+from audition.model import Value
 from audition.model.code import Scope, Target
 from audition.present.contrast import Contrast
 from audition.present.words import some
@@ -30,8 +32,7 @@ class Verb(Enum):
     TRY_AGAIN = auto()
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Value, frozen=True):
     """Something that the user can do. Each face makes a command of it."""
 
     verb: Verb
@@ -64,8 +65,7 @@ class Place(NamedTuple):
 NOWHERE = Place()
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(Value, frozen=True):
     """One outcome of a call."""
 
     label: str  # its groups, or `current` or `candidate`
@@ -79,8 +79,7 @@ class Side:
         return some(self.members) + ", and the current function" * self.is_current if self.members else ""
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Value, frozen=True):
     """A call, and the outcomes that versions gave for it."""
 
     title: str
@@ -95,12 +94,8 @@ class Comparison:
     def answers(self) -> tuple[Step, ...]:
         return (*(side.choose for side in self.sides if side.choose), *self.other_answers)
 
-    def without_answers(self) -> Self:
-        return replace(self, sides=tuple(replace(side, choose=None) for side in self.sides), other_answers=())
 
-
-@dataclass(frozen=True)
-class Member:
+class Member(Value, frozen=True):
     """One of the candidates in a row."""
 
     name: str
@@ -113,8 +108,7 @@ class Member:
         return "\N{NO-BREAK SPACE}★" * (self.look is Look.RECOMMENDED) + f" ({self.score})" * bool(self.score)
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Value, frozen=True):
     text: str
     look: Look = Look.PLAIN
     label: str = ""  # a verdict, with the group if there is one
@@ -124,8 +118,7 @@ class Row:
     steps: tuple[Step, ...] = ()
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(Value, frozen=True):
     title: str
     rows: tuple[Row, ...]
     is_minor: bool = False  # shown only on request
@@ -135,8 +128,7 @@ class Section:
         return any(row.label for row in self.rows)
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Value, frozen=True):
     title: str
     subtitle: str
     status: str  # what happened
@@ -159,6 +151,12 @@ class Page:
     def further(self) -> tuple[Comparison, ...]:
         return self.comparisons[len(self.leading) :]
 
+    def without_answers(self) -> Self:
+        def closed(own: Comparison) -> Comparison:
+            return replace(own, sides=tuple(replace(side, choose=None) for side in own.sides), other_answers=())
+
+        return replace(self, comparisons=tuple(map(closed, self.comparisons)))
+
     def shortened(self, decisions: int, rows: int) -> Self:
         """With a count in place of whatever goes beyond these limits. A table of candidates stays whole."""
         sections = [
@@ -167,7 +165,7 @@ class Page:
             if not section.is_minor
         ]
         comparisons = self.comparisons[:decisions]
-        if more := len(self.comparisons) - decisions > 0 and self.comparisons[decisions:]:
+        if more := self.comparisons[decisions:]:
             listed = tuple(Row(own.title, Look.QUESTION, place=own.place) for own in more)
             sections.insert(0, Section("Further differences", _first(listed, rows)))
         problems = _first(self.problems, decisions)

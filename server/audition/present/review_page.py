@@ -1,7 +1,8 @@
 """A review as a page: what needs a decision, then what is worth knowing, and the rest as a count."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
 from audition.model.review import ReviewedFunction

@@ -1,8 +1,7 @@
 """A review's page as it stands now, and the commands that carry out its steps."""
 
-from dataclasses import replace
-
 from lsprotocol import types
+from msgspec.structs import replace
 
 from audition.lsp.names import Name
 from audition.lsp.reviews.state import ReviewState
@@ -25,12 +24,11 @@ def page_of(state: ReviewState, run: Run | None, first: ReviewedFunction | None 
     again = Step(Verb.REVIEW, "Review again" if run else "Review changes")
     if not (state.task or state.edited):
         return replace(page, steps=(*page.steps, again))
-    unanswerable = tuple(own.without_answers() for own in page.comparisons)
     if state.task:
         status, look, step = str(state.doing), Look.BUSY, Step(Verb.CANCEL, "Cancel")
     else:
         status, look, step = f"{min(state.edited).name} has been edited since this review", Look.QUESTION, again
-    return replace(page, status=status, look=look, steps=(step,), comparisons=unanswerable)
+    return replace(page.without_answers(), status=status, look=look, steps=(step,))
 
 
 def command_for(action: Step | Place, state: ReviewState) -> types.Command:
