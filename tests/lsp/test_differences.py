@@ -31,10 +31,10 @@ def test_two_questions_in_any_editor_and_a_commit_of_their_tests_alone(make, edi
     heads, _, outcomes = [line for line in page.read_text().splitlines() if line.startswith("|")][:3]
     assert "and the current function" in heads.split("|")[1] and outcomes.split()[1::2] == ["`88.0`", "`80.0`"]
 
-    buffer.choose("Answer: 88.0 is right")
+    buffer.choose("Answer: it should give 88.0")
     buffer.lens("Decide discount(80, 150)")
     assert buffer.titles()[:2] == ["2/6 pass", "none agree"]
-    buffer.choose("Answer: 0 is right")
+    buffer.choose("Answer: it should give 0")
     buffer.click("Accept with its 2 new tests")
     buffer.lens("Save to commit")
     buffer.save()
@@ -48,7 +48,7 @@ def test_an_answer_in_an_unsaved_file_is_never_left_out_of_the_commit(make, edit
     head, buffer = project.head, edit(project, RIGHT, WRONG)
     tests = buffer.client.open(project.root / TESTS, f"# precious\n{LOOSE_TESTS}")
     buffer.choose("Generate and verify")
-    buffer.choose("Answer: 0 is right")
+    buffer.choose("Answer: it should give 0")
     buffer.click("Accept with its 1 new test")
     buffer.client.told("has unsaved changes")
     assert project.head == head
@@ -67,13 +67,13 @@ def test_a_cancelled_answer_adds_nothing_and_a_mistyped_value_is_asked_for_again
     buffer = edit(project, RIGHT, WRONG, capabilities=EXTENSION)
     client, typed = buffer.client, iter(["free of charge", "ValueError"])
     buffer.choose("Generate and verify")
-    buffer.press("0 is right")
+    buffer.press("It should give 0")
     buffer.choose("Cancel")
     buffer.lens("Decide discount(")
     assert project.read(TESTS) == LOOSE_TESTS and project.audition("show")["answers"] == []
 
     client.answers["audition/ask"] = lambda _: next(typed)
-    buffer.press("None is right")
+    buffer.press("None of these")
     buffer.lens("Refine c")
     assert [asked["value"] for asked in client.heard["audition/ask"]] == ["", "free of charge"]
     assert project.read(TESTS).count("_example_") == 1 and "with pytest.raises(ValueError):" in project.read(TESTS)

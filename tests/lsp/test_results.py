@@ -53,7 +53,9 @@ def test_an_answer_becomes_a_test_in_the_open_buffer(make, edit):
     assert "```python\ndiscount(" in buffer.hover()
     eventually(lambda: "3/3 pass · 2 agree" in str(buffer.client.heard["textDocument/publishDiagnostics"]))
 
-    buffer.choose(next(action["title"] for action in buffer.actions() if action["title"].startswith("Answer: 0 is")))
+    buffer.choose(
+        next(action["title"] for action in buffer.actions() if action["title"].startswith("Answer: it should give 0"))
+    )
     buffer.lens("Accept c3")
     assert buffer.titles()[0] == "1/3 pass"
     assert tests.text.startswith(unsaved) and "def test_discount_example" in tests.text

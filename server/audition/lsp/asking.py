@@ -1,5 +1,6 @@
 """Ask the user for an answer to a question, where the command did not bring one."""
 
+import asyncio
 from collections.abc import Sequence
 
 from audition.errors import Refusal
@@ -11,10 +12,13 @@ from audition.present.page import Step
 from audition.service.checkout import Checkout
 from audition.service.runs.answer import NEITHER, Choice, as_test
 
+_REDRAW_SECONDS = 0.3  # for the page that was just opened, since Neovim draws nothing more once it is asking
+
 
 async def which(client: Client, call: str, answers: Sequence[Step], titles: Sequence[str]) -> str | None:
     if not answers:
         raise Refusal("No test can state those outcomes. Write one yourself.")
+    await asyncio.sleep(_REDRAW_SECONDS)
     chosen = await client.choose(f"What should {questions.inline(call, 120)} give?", titles)
     return answers[chosen[0]].answer if chosen else None
 

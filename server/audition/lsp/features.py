@@ -88,14 +88,15 @@ class Features:
             return []
         setting = self.session.pushed_settings.get("lenses") or self.client.options.get("lenses")
         classes = document.classes_of_stubs if setting != "results" else {}
-        placed = [(line, self._class_lens(document, stubs)) for line, stubs in classes.items()]
+        placed = [(types.Position(line, 0), self._class_lens(document, stubs)) for line, stubs in classes.items()]
         for function in document.functions.values():
             commands = (
                 *self._review_offers(document, function).lenses(),
                 *self._offers(document, function).lenses(setting),
             )
-            placed += [(function.start, command) for command in commands]
-        return [types.CodeLens(types.Range(*[types.Position(line, 0)] * 2), command) for line, command in placed]
+            # Neovim sorts a line's lenses by their column, and shuffles those that share one.
+            placed += [(types.Position(function.start, column), command) for column, command in enumerate(commands)]
+        return [types.CodeLens(types.Range(at, at), command) for at, command in placed]
 
     def actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         document, wanted = self.session.document(params.text_document.uri), params.context.only

@@ -136,7 +136,8 @@ class Offers:
         yield from map(self._step, steps.retries(run))
         for question in comparisons(run)[:1]:
             call = questions.inline(question.call, 50)
-            yield from (self._step(step, f"Answer: {step.title.rstrip('…')}, for {call}") for step in question.answers)
+            for step in question.answers:
+                yield self._step(step, f"Answer: {step.title[0].lower()}{step.title[1:].removesuffix('…')}, for {call}")
         for candidate in listed:
             title = f"Show diff of {candidate.id} ({words.result_of(candidate)})"
             yield self._step(Step(Verb.SHOW_DIFF, title, run.id, candidate.id))

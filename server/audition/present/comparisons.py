@@ -1,11 +1,13 @@
 """A run's questions, and its other differences from the current function, each as a call with its outcomes."""
 
+import re
 from collections.abc import Sequence
 
 from audition.model.agreement import CURRENT, Agreement, Difference, Disagreement
 from audition.model.run import Candidate, Run, State
 from audition.present.contrast import contrasted
 from audition.present.page import Comparison, Side, Step, Verb
+from audition.present.questions import gives
 from audition.service.runs.answer import ANY, NEITHER
 
 _IN_A_TITLE = 48
@@ -61,7 +63,8 @@ def _sides(run: Run, agreement: Agreement, disagreement: Disagreement, is_open: 
     results, sides = sorted(labels, key=lambda result: -len(members(labels[result]))), list[Side]()
     for result, contrast in zip(results, contrasted(results), strict=True):
         own, names = labels[result], members(labels[result])
-        step = Step(Verb.ANSWER, f"{contrast.brief(_IN_A_TITLE)} is right", run.id, answer=own[0])
+        outcome = re.sub(r"^(give|raise)s", r"\1", gives(contrast.brief(_IN_A_TITLE)))
+        step = Step(Verb.ANSWER, f"It should {outcome}", run.id, answer=own[0])
         choose = step if is_open and own[0] in disagreement.checks else None
         label = ", ".join(label for label in own if label != CURRENT) or CURRENT
         sides.append(Side(label, contrast, tuple(names), CURRENT in own, choose))
@@ -69,5 +72,5 @@ def _sides(run: Run, agreement: Agreement, disagreement: Disagreement, is_open: 
 
 
 def _other_answers(run: Run, disagreement: Disagreement) -> tuple[Step, ...]:
-    neither = [Step(Verb.ANSWER, "None is right…", run.id, answer=NEITHER)] * bool(disagreement.checks)
+    neither = [Step(Verb.ANSWER, "None of these…", run.id, answer=NEITHER)] * bool(disagreement.checks)
     return (*neither, Step(Verb.ANSWER, "It does not matter", run.id, answer=ANY))

@@ -87,7 +87,7 @@ def answers(run: Run, function: ReviewedFunction) -> list[Step]:
     """Those that can be written as a test."""
     checks = function.differences[0].checks if function.is_open and run.state is not State.RUNNING else {}
     titles = {side: title for side, title in _ANSWERS.items() if side in checks}
-    titles |= {NEITHER: "Neither is right…"} if checks else {}
+    titles |= {NEITHER: "Neither of these…"} if checks else {}
     return [Step(Verb.ANSWER, title, run.id, answer=side, target=function.target) for side, title in titles.items()]
 
 

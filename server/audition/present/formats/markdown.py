@@ -12,6 +12,7 @@ Link = Callable[[Step], str]  # the address that carries out a step which only s
 _ACROSS = 72  # characters that the outcomes of one call share
 _HOVER_DECISIONS, _HOVER_ROWS = 6, 3
 _MEMBERS = 8
+_PADDED = 48  # characters, up to which a column is lined up
 
 
 def hover(page: Page, link: Link | None = None, whole: str | None = None) -> str:
@@ -111,7 +112,7 @@ def _linked(text: str, step: Step | None, link: Link | None) -> str:
 
 def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Padded, for editors that show Markdown as it is written. A long cell makes its own row ragged."""
-    widths = [min(max(3, *map(len, column)), _ACROSS // 2 + 2) for column in zip(heads, *rows, strict=True)]
+    widths = [min(max(3, *map(len, column)), _PADDED) for column in zip(heads, *rows, strict=True)]
     cells = (heads, ["-" * width for width in widths], *rows)
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
 
