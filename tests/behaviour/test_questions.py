@@ -129,3 +129,14 @@ def test_a_test_that_the_chosen_group_would_fail_is_not_added(small):
     project.compare("f", "SEEN.append(n)", "SEEN.append(0)")
     before = project.project.state()
     assert "itself fails" in project.project.audition("answer", "A").refusal and project.project.state() == before
+
+
+@pytest.mark.slow
+def test_an_answer_about_an_inherited_test_goes_into_the_class_that_runs_it(small):
+    shared = "class Shared:\n    def test_runs(self):\n        self.subject(2)\n\n    def test_too(self):\n        assert self.subject(1)\n"
+    project = small("def f(n):\n    ...", "pass", **{"tests/shared.py": shared})
+    own = "from m import f\nfrom tests.shared import Shared\n\nclass TestF(Shared):\n    subject = staticmethod(f)\n"
+    project.project.commit({"tests/test_m.py": own})
+    run = project.compare("f", "return n", "return 1")
+    assert project.answer(run, 0) == [True, False]
+    assert "Accept with its 1 new test" in project.project.audition("show", as_json=False).stdout

@@ -30,7 +30,7 @@ def test_the_current_functions_result_can_be_the_answer_and_is_added_once(make):
 
 
 @pytest.mark.slow
-def test_a_cancel_keeps_what_was_checked_and_an_earlier_pass_stays_the_latest(make):
+def test_a_cancel_keeps_what_was_checked_and_points_to_an_earlier_pass(make):
     project, replies = make(), [WRONG]
     earlier = project.run(RIGHT)["run"]
     with FakeModel(lambda _: replies.pop() if replies else Raw("", hang=True)) as model:
@@ -42,8 +42,7 @@ def test_a_cancel_keeps_what_was_checked_and_an_earlier_pass_stays_the_latest(ma
             said = process.stderr.read()
         assert process.returncode == 130 and "(0/1 pass, 1 cancelled) can still be used" in said
         cancelled = said.split("audition show ")[1].split()[0]
-        assert project.audition("show")["run"] == earlier
-        assert f"audition show {earlier}" in project.audition("show", cancelled, as_json=False).stdout
+        assert f"or: audition show {earlier}" in project.audition("show", as_json=False).stdout
 
         replies.append(RIGHT)
         refined = project.audition("refine", cancelled, "c1", "clamp at zero")

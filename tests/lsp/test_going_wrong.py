@@ -101,7 +101,7 @@ def test_failed_requests_are_retried_in_sight_and_counted_apart(make, edit):
     model = scripted(RIGHT, RIGHT, then=failure(500, "boom"))
     buffer = edit(make(), model=model, options={"samples": 8})
     buffer.choose("Generate and verify")
-    buffer.lens("The model's server failed with 500. Retrying for up to 20 s")
+    buffer.lens("The model's server failed with 500. Retrying (")
     buffer.lens("2/2 pass, 6 requests failed")
     hover = buffer.hover()
     assert hover.count("boom") == 1 and "Pass rate 25% of all 8 requests" in hover

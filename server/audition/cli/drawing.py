@@ -50,11 +50,10 @@ def comparison(shown: Comparison) -> RenderableType:
     sides = Table.grid(padding=(0, 2))
     sides.add_column(no_wrap=True)
     sides.add_column(overflow="fold")
-    sides.add_column(style="dim")
     for side in shown.sides:
         before, differing, after = side.result
         style = "bold reverse" if before or after else "bold"
-        sides.add_row(side.label, Text.assemble(before, (differing, style), after), side.who)
+        sides.add_row(side.label, Text.assemble(before, (differing, style), after), Text(side.who, "dim"))
     title = Text.assemble(*_place(shown.place), (one_line(shown.title, 600), "yellow"))
     remark = [_prose(shown.remark, "dim")] * bool(shown.remark)
     return Group(title, _indented(Group(Text(plain(shown.call), "bold"), sides, *remark), 4))
@@ -93,4 +92,4 @@ def _prose(text: str, style: str = "") -> Text:
 
 
 def _indented(part: RenderableType, columns: int) -> Padding:
-    return Padding(part, (0, 0, 0, columns), expand=False)
+    return Padding(part, (0, 0, 0, columns))

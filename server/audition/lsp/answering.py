@@ -77,7 +77,8 @@ async def _choice(call: Call, run: Run) -> answers.Choice | None:
         titles = [f"{side.choose.title} ({side.who or 'the current function'})" for side in shown.sides if side.choose]
         titles += [step.title for step in shown.other_answers]
         pick = await asking.which(client, question.call, shown.answers, titles)
-    return await asking.completed(client, await call.session.checkout(call.document.path), run.target, question, pick)
+    checkout, target = await call.session.checkout(call.document.path), answers.subject_of(question, run.targets)
+    return await asking.completed(client, checkout, target, question, pick)
 
 
 async def _review(call: Call) -> None:

@@ -5,7 +5,7 @@ import asyncio
 from audition.lsp.documents import Document
 from audition.lsp.state import EditorState, Records
 from audition.model.code import Target
-from audition.model.run import Run
+from audition.model.run import Run, State
 from audition.repo import notes
 from audition.service.checkout import Checkout
 from audition.service.records.index import RecordIndex
@@ -45,12 +45,22 @@ def dismiss(store: Store, run: Run) -> None:
 def return_to(store: Store, run: Run) -> None:
     store.make_latest(run)
     store.remember(f"dismissed/{run.id}", False)
+    store.remember(f"returned-to/{run.id}", True)
 
 
 def run_to_show(store: Store, target: Target, function: str, entries: list[RunEntry] | None = None) -> Run | None:
     """The latest one for this digest of the function's text, unless the user has dismissed it."""
-    latest = next(history.runs_of(store, target, function, entries), None)
-    return None if latest is None or store.recall(f"dismissed/{latest.id}", bool) else latest
+    runs = history.runs_of(store, target, function, entries)
+    shown = next(runs, None)
+    while shown and shown.state is State.CANCELLED and not store.recall(f"returned-to/{shown.id}", bool):
+        if (earlier := next(runs, None)) is None or _is_dismissed(store, earlier) or history.replaces(shown, earlier):
+            break
+        shown = earlier
+    return None if shown is None or _is_dismissed(store, shown) else shown
+
+
+def _is_dismissed(store: Store, run: Run) -> bool:
+    return bool(store.recall(f"dismissed/{run.id}", bool))
 
 
 def _runs_to_show(store: Store, path: str, digests: dict[str, str]) -> list[Run]:

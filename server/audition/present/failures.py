@@ -59,7 +59,7 @@ def common_cause(run: Run) -> str | None:
     number = max(count, len(same))
     who = judged[0].id if len(judged) == 1 else f"all {number}" if number == len(judged) else str(number)
     if count >= len(same):
-        return f"{who} fail{'s' * (number == 1)} {quoted(TestId.of(test).within_file, 50)}"
+        return f"{who} fail{'s' * (number == 1)} {quoted(TestId.of(test).name or test, 40)}"
     return f"{who} {verdict(same[0])}: {one_line(first_sentence(problems.short_reason(same[0].outcome))[:-1], 60)}"
 
 

@@ -11,13 +11,13 @@ from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
 from audition.present import problems
 from audition.present.contrast import contrasted
-from audition.present.escape import one_line, quoted
+from audition.present.escape import quoted
 from audition.present.page import Place
 from audition.present.questions import gives, inline
 from audition.present.words import counted, some
 from audition.testing.verdict import problem_of
 
-_CALL_IN_A_LENS = 30
+_IN_A_LENS = 60
 _DISTINCTIVE = 16  # characters in two outcomes, from which they are unlikely to be the same by chance
 _AS_IT_WAS = {Ending.PASSED: "passes", Ending.FAILED: "fails", Ending.INTERRUPTED: "does not finish"}
 _AS_IT_WAS |= {Ending.SKIPPED: "skips", Ending.XFAILED: "is an expected failure", Ending.MISSING: "does not run"}
@@ -181,10 +181,9 @@ def in_brief(function: ReviewedFunction) -> str:
     """For a lens."""
     if not function.is_open:
         return state(function)
-    difference = function.differences[0]
-    new, old = (own.brief(20) for own in contrasted([difference.results[side] for side in (CANDIDATE, CURRENT)]))
-    is_short = len(difference.call) <= _CALL_IN_A_LENS and "\n" not in difference.call
-    return f"differs: {f'{one_line(difference.call)} ' * is_short}{gives(new)}, not {old}"
+    call, results = inline(function.differences[0].call), function.differences[0].results
+    wordings = (f"differs: {call} {gives(results[CANDIDATE])}, not {results[CURRENT]}", f"differs at {call}")
+    return next((wording for wording in wordings if len(wording) <= _IN_A_LENS), state(function))
 
 
 def obstacle(function: ReviewedFunction) -> str | None:

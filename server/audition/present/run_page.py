@@ -52,9 +52,14 @@ def advice(run: Run) -> str:
         if run.agreement and (asked := len(run.agreement.disagreements)):
             return f"{words.counted(asked, 'question')} to decide. For now {best.id} is recommended{but}."
         like = ". It was like the current function on every input tried" * _is_like_current(run, best)
-        return f"{best.id} is recommended{but}{like}."
+        has_groups = bool(run.agreement and run.agreement.inputs and len(run.agreement.groups) > 1)
+        is_waived = has_groups and any(answer.kind == "any" for answer in run.answers)
+        return f"{'You said that their difference does not matter. ' * is_waived}{best.id} is recommended{but}{like}."
     if run.passing:
         return "There is nothing to accept."
+    if steps.lacks_something(run):
+        was_cancelled = any(map(words.was_cancelled, run.candidates))
+        return "Some replies were never checked." if was_cancelled else "Some of what the model changed was dropped."
     if closest := steps.closest_to_passing(run):
         score = words.score(closest.outcome)
         return f"{closest.id} comes closest{f', with {score} tests' * bool(score)}. Refine it, or generate again."

@@ -17,12 +17,20 @@ def next_steps(run: Run, around: Circumstances) -> Iterator[Step]:
         accept = [Step(Verb.ACCEPT, f"Accept {best}", run.id, best), *with_new_tests(run, best, around)]
         # A test that the user has just vouched for should not be left behind by a habitual click.
         yield from reversed(accept) if any(answer.kind != "any" for answer in run.answers) else accept
-    yield from retries(run)
-    if not run.recommended:
-        if closest := closest_to_passing(run):
-            yield Step(Verb.REFINE, f"Refine {closest.id}…", run.id, closest.id)
-        if earlier := next((other for other in around.other_runs if other.recommended), None):
-            yield Step(Verb.RETURN_TO_RUN, f"Back to the run in which {earlier.recommended} passed", earlier.id)
+        yield from retries(run)
+        return
+    closest = closest_to_passing(run)
+    refine = [Step(Verb.REFINE, f"Refine {closest.id}…", run.id, closest.id)] if closest else []
+    yield from (*retries(run), *refine) if lacks_something(run) else (*refine, *retries(run))
+    if earlier := next((other for other in around.other_runs if other.recommended), None):
+        yield Step(Verb.RETURN_TO_RUN, f"Back to the run in which {earlier.recommended} passed", earlier.id)
+
+
+def lacks_something(run: Run) -> bool:
+    """Whether checking the same replies again is likelier to bring a pass than new words are."""
+    closest = closest_to_passing(run)
+    is_cut_down = bool(run.wider_scope) and (closest is None or bool(closest.dropped))
+    return is_cut_down or any(map(words.was_cancelled, run.candidates))
 
 
 def with_new_tests(run: Run, name: str, around: Circumstances) -> Iterator[Step]:

@@ -63,9 +63,12 @@ def _revisions(names: Sequence[str]) -> str:
 
 
 def title(run: Run) -> str:
-    """Its targets, with each file named once."""
-    files = dict.fromkeys(target.path for target in run.targets)
-    return "  ".join(f"{path}::{', '.join(t.name for t in run.targets if t.path == path)}" for path in files)
+    """Its targets, with each file and each class named once."""
+    names: dict[str, list[str]] = {}
+    for target in run.targets:
+        owner, dot, name = target.name.partition(".") if "." in target.name else ("", "", target.name)
+        names.setdefault(f"{target.path}::{owner}{dot}", []).append(name)
+    return "  ".join(place + ", ".join(own) for place, own in names.items())
 
 
 def dropped(part: Dropped) -> str:
@@ -100,8 +103,8 @@ def agreement(run: Run, is_comparing: bool = False) -> str | None:
         return None  # the input that parts them may be the next one
     if not run.agreement.inputs:
         return f"{largest} agree: the same program" if len(run.agreement.groups) == 1 else "agreement not measured"
-    if largest == 1:
-        return "none agree"
+    if largest <= others:
+        return "none agree" if largest == 1 else f"{len(run.agreement.groups)} groups disagree"
     return f"{largest} agree" + (f", {others} differ{'s' * (others == 1)}" if others else " so far" * is_comparing)
 
 

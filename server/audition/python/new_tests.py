@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from audition.errors import Refusal
 from audition.model.agreement import Check
-from audition.python.locate import Function, Module, last_name, read_module
+from audition.python.locate import FunctionNode, Module, last_name, read_module
 from audition.python.names import Import, bindings
 from audition.python.splice import apply_edits
-from audition.python.text import decode, encode, end_line, indent_of, parse
+from audition.python.text import decode, encode, end_line, first_line, indent_of, parse
 
 
 def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) -> bytes:
@@ -25,18 +25,14 @@ def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) ->
     unit = (indent_of(module.lines[blocks[0].body[-1].lineno - 1]) if blocks else "") or "    "
     names = (f"{stem}_{number}" for number in itertools.count(1) if f"{stem}_{number}" not in module.text)
     parts = []
-    if like := checks[0].like and module.functions.get(checks[0].like):
-        if like.classes:
-            return _in_class(content, module, like, _test(next(names), checks[0], present, unit, like))
-    elif checks[0].like:
-        raise Refusal(
-            f"The test would need the set-up of {checks[0].like}, which {path} does not define. Write it yourself."
-        )
+    like, owner = _set_up_like(checks[0].like, module) if checks[0].like else (None, None)
+    if owner:
+        return _in_class(content, module, owner, _test(next(names), checks[0], present, unit, like))
     if not module.tree.body:
         present = {line for check in checks for line in check.imports}
         parts.append(_imports(present))
     # In a file that has code, an import goes inside the test, where it cannot change what another test's name means.
-    parts += [_test(next(names), check, present, unit, like or None) for check in checks]
+    parts += [_test(next(names), check, present, unit, like) for check in checks]
     newline = (re.findall(r"\r\n|\r|\n", module.text) or ["\n"])[-1]
     ends = len(re.findall(r"\r\n|\r|\n", module.text[len(module.text.rstrip("\r\n")) :]))
     gap = "\n" * (3 - ends) if module.text else ""
@@ -55,9 +51,19 @@ def _steps(body: Sequence[ast.stmt]) -> list[str]:
     return [ast.dump(statement) for statement in body if not isinstance(statement, Import)]
 
 
-def _in_class(content: bytes, module: Module, like: Function, test: str) -> bytes:
-    end = end_line(like.classes[-1])
-    text = apply_edits(module.lines, [(end, end, "\n" + textwrap.indent(test, indent_of(like.text)))])
+def _set_up_like(test: str, module: Module) -> tuple[FunctionNode, ast.ClassDef | None]:
+    """That test, and its class. Of one that the class inherits, only `self` is known."""
+    if function := module.functions.get(test):
+        return function.node, next(reversed(function.classes), None)
+    match dict(bindings(module.tree)).get(test.rpartition(".")[0]), parse("def inherited(self): ...").body:
+        case ast.ClassDef() as owner, [ast.FunctionDef() as bare]:
+            return bare, owner
+    raise Refusal(f"The test would need the set-up of {test}, which {module.path} does not define. Write it yourself.")
+
+
+def _in_class(content: bytes, module: Module, owner: ast.ClassDef, test: str) -> bytes:
+    end, indent = end_line(owner), indent_of(module.lines[first_line(owner.body[0])])
+    text = apply_edits(module.lines, [(end, end, "\n" + textwrap.indent(test, indent))])
     return _encoded(text, text, content, module.path)
 
 
@@ -69,17 +75,17 @@ def _encoded(part: str, whole: str, like: bytes, path: str) -> bytes:
         raise Refusal(f"The encoding of {path}, {error.encoding}, cannot hold the test. Save it as UTF-8.") from None
 
 
-def _test(name: str, check: Check, present: set[str], unit: str, like: Function | None) -> str:
+def _test(name: str, check: Check, present: set[str], unit: str, like: FunctionNode | None) -> str:
     """It has the decorators and the fixtures of the test that it is `like`, but is run once."""
     imports = _imports({line for line in check.imports if line not in present and not line.endswith("*")})
     body = re.sub(r"(?m)^(    )+", lambda found: unit * (len(found[0]) // 4), _tidied(check.body))
-    decorators = like.node.decorator_list if like else []
+    decorators = like.decorator_list if like else []
     cases = [mark for mark in decorators if last_name(mark) == "parametrize" and isinstance(mark, ast.Call)]
     varied = {word for mark in cases for names in mark.args[:1] for word in re.findall(r"\w+", ast.unparse(names))}
-    fixtures = [given.arg for given in like.node.args.args if given.arg not in varied] if like else []
+    fixtures = [given.arg for given in like.args.args if given.arg not in varied] if like else []
     fixtures += ["capsys"] * ("capsys.readouterr()" in body and "capsys" not in fixtures)
     above = "".join(f"@{ast.unparse(mark)}\n" for mark in decorators if mark not in cases)
-    kind = "async def" if like and isinstance(like.node, ast.AsyncFunctionDef) else "def"
+    kind = "async def" if isinstance(like, ast.AsyncFunctionDef) else "def"
     return f"{above}{kind} {name}({', '.join(fixtures)}):\n" + textwrap.indent(f"{imports}\n{body}".lstrip("\n"), unit)
 
 

@@ -61,6 +61,7 @@ class Draw:
                     if isinstance(fault, Final) or (failures > 1 and self._had == had_before) or not self._had:
                         self._gave_up_on = fault
                     return [fault] * missing
-                self.on_activity(Activity(f"{first_sentence(str(fault))} Retrying for up to {RETRY_SECONDS:g} s"))
+                as_asked = f" after {fault.wait:.0f} s, as it asks" * (fault.wait >= 1)
+                self.on_activity(Activity(f"{first_sentence(str(fault))} Retrying{as_asked}"))
                 await asyncio.sleep(pause)
         return []

@@ -1,6 +1,5 @@
 """Answer a review's question: the answer becomes a test, and the same changes are reviewed with it."""
 
-import re
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -18,7 +17,7 @@ from audition.service.checkout import Checkout
 from audition.service.editor import Editor
 from audition.service.reviews.review import ReviewSpec, review
 from audition.service.runs import user_tests
-from audition.service.runs.answer import ANY, NEITHER, Choice, as_answer, as_test, asked
+from audition.service.runs.answer import ANY, NEITHER, Choice, as_answer, as_test, asked, subject_of
 from audition.service.runs.progress import Publish
 from audition.service.runs.user_tests import Answered
 from audition.settings import SettingsFor
@@ -91,7 +90,7 @@ def _question(run: Run, choice: Choice, about: Target | None) -> _Question:
     if choice.pick not in (CURRENT, CANDIDATE) and has_groups:
         agreement, question = asked(run, choice)
         functions = [function.target for c in run.passing if c.review for function in c.review.functions]
-        target = max(functions, key=lambda own: own.plain_name in re.findall(r"\w+", question.call))
+        target = subject_of(question, functions)
         return _Question(
             target, question, as_answer(agreement, question, choice), agreement.groups.get(choice.pick, ())
         )

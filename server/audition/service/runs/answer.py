@@ -1,5 +1,7 @@
 """Answer a run's first question: the answer becomes a test, and the same candidates face it in a child run."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -40,7 +42,8 @@ async def answer(
         return Answered(child.finish(State.DONE, checkout.store), None)
 
     tests = run.selection.tests if run.selection else ()
-    edit = user_tests.adding(checkout, run.target, tests, [as_test(checkout, run.target, question, choice)])
+    target = subject_of(question, run.targets)
+    edit = user_tests.adding(checkout, target, tests, [as_test(checkout, target, question, choice)])
     spec = spec_for_child(user_tests.seeing(checkout, edit), run, settings)
     child = child_of(run, spec, publish, given)
 
@@ -56,6 +59,11 @@ async def answer(
 
     checking = check_again(run, spec, child, then=hold_the_test_to_its_purpose)
     return await user_tests.written_after(checking, child, checkout, edit, editor)
+
+
+def subject_of(question: Disagreement, targets: Sequence[Target]) -> Target:
+    """The first that its call names, if it names any."""
+    return max(targets, key=lambda own: own.plain_name in re.findall(r"\w+", question.call))
 
 
 def as_test(checkout: Checkout, target: Target, question: Disagreement, choice: Choice) -> Check:

@@ -13,7 +13,7 @@ from audition.model.samples import Prompt, Reply
 from audition.platform.tasks import together
 from audition.sampling.prompt import build_prompt
 from audition.service.comparing.comparison import compare
-from audition.service.runs import history, prompts
+from audition.service.runs import prompts
 from audition.service.runs.candidates import ReplyReader, candidate_of
 from audition.service.runs.progress import Progress
 from audition.service.runs.spec import RunSpec
@@ -44,8 +44,7 @@ async def check(spec: RunSpec, progress: Progress, supply: Callable[["RunSession
                 await compare(spec, checker, run, lambda seen: progress.update(agreement=agree(run, seen)))
     except asyncio.CancelledError:
         # Stopping the comparison loses no verdict, so the run can be used with what was found so far.
-        ended = progress.finish(State.DONE if is_judged else State.CANCELLED, spec.checkout.store)
-        history.keep_the_better_first(spec.checkout.store, ended)
+        progress.finish(State.DONE if is_judged else State.CANCELLED, spec.checkout.store)
         raise
     return progress.finish(State.DONE, spec.checkout.store)
 

@@ -38,7 +38,8 @@ async def new_tests(checkout: Checkout, run: Run) -> UncommittedTests:
         entry = (await repo.entries(await repo.resolve("HEAD"), file)).get(file)
         committed = await blobs.read(repo, entry.blob, file) if entry else b""
         own = {test.qualified_name: test.name for test in tests if test.file == file}
-        if tests_only(FileEdit(file, committed, checkout.content_if_any(file)), own) != committed:
+        if (part := tests_only(FileEdit(file, committed, checkout.content_if_any(file)), own)) != committed:
             files.append(file)
-            added += sum(f"def {name}(".encode() not in committed for name in own.values())
+            headers = {f"def {name}(".encode() for name in own.values()}  # a test that a class inherits has none here
+            added += sum(part.count(header) > committed.count(header) for header in headers)
     return UncommittedTests(tuple(files), added)

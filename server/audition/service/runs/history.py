@@ -31,12 +31,9 @@ def others_than(store: Store, run: Run) -> list[Run]:
     return list(islice((other for other in found if other.id != run.id), _MOST_OTHERS))
 
 
-def keep_the_better_first(store: Store, run: Run) -> None:
-    """A cancelled run takes the place of the latest one only if it has something better to offer."""
-    if run.state is State.CANCELLED and (earlier := next(iter(others_than(store, run)), None)):
-        is_better = _passing_programs(run) - _passing_programs(earlier) or (run.has_results and not earlier.passing)
-        if not is_better:
-            store.make_latest(earlier)
+def replaces(run: Run, earlier: Run) -> bool:
+    """A cancelled run takes the place of an earlier pass only if it has a pass of its own that the other lacks."""
+    return run.state is State.DONE or not earlier.passing or bool(_passing_programs(run) - _passing_programs(earlier))
 
 
 def _passing_programs(run: Run) -> set[str | None]:
