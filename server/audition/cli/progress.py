@@ -56,4 +56,5 @@ def _events(run: Run) -> Iterator[str]:
         if candidate.outcome and (candidate.outcome.total or not run.baseline):
             yield f"{candidate.id} {failures.verdict(candidate)} {words.score(candidate.outcome)}".strip()
         functions = candidate.review.functions if candidate.review else ()
-        yield from (f"{candidate.id} {function.target} differs" for function in functions if function.differences)
+        # The cause may yet prove to lie in another function.
+        yield from (f"{candidate.id} {own.target} seems to differ" for own in functions if own.differences)
