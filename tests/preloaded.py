@@ -16,8 +16,8 @@ _SECONDS = 280
 _idle = []
 
 
-def run(words, cwd, env):
-    """As `subprocess.run`, with no input and with the output captured."""
+def run(words, cwd, env, stdin):
+    """As `subprocess.run`, with the output captured."""
     try:
         parent = _idle.pop()
     except IndexError:
@@ -25,11 +25,12 @@ def run(words, cwd, env):
         parent = subprocess.Popen([sys.executable, "-P", __file__], env={"LANG": "C.UTF-8"}, **pipes)
         atexit.register(parent.communicate)
     with tempfile.TemporaryDirectory() as folder:
-        outputs = [f"{folder}/stdout", f"{folder}/stderr"]
-        print(json.dumps([words, str(cwd), env, outputs], default=str), file=parent.stdin, flush=True)
+        streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
+        streams[0].write_bytes(stdin)
+        print(json.dumps([words, cwd, env, streams], default=str), file=parent.stdin, flush=True)
         code = int(parent.stdout.readline())
         _idle.append(parent)
-        return subprocess.CompletedProcess(words, code, *(Path(output).read_text() for output in outputs))
+        return subprocess.CompletedProcess(words, code, *(stream.read_text() for stream in streams[1:]))
 
 
 def _serve():
@@ -44,8 +45,8 @@ def _serve():
         if child := os.fork():
             print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
             continue
-        sys.argv[1:], cwd, env, outputs = json.loads(line)
-        for number, (path, mode) in enumerate(zip((os.devnull, *outputs), "rww", strict=True)):
+        sys.argv[1:], cwd, env, streams = json.loads(line)
+        for number, (path, mode) in enumerate(zip(streams, "rww", strict=True)):
             with open(path, mode) as file:
                 os.dup2(file.fileno(), number)
         os.chdir(cwd)

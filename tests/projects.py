@@ -132,13 +132,13 @@ class Checkout:
     def command(self, *words):
         return [sys.executable, "-P", "-m", "audition", *map(str, words)]
 
-    def audition(self, *words, as_json=True):
+    def audition(self, *words, as_json=True, stdin=b""):
         words = [*map(str, words), *["--json"] * as_json]
         if any(name.startswith(("PYTHON", "LC_")) for name in self.env):  # an interpreter reads those as it starts
-            quiet = {"input": "", "text": True, "capture_output": True, "timeout": 280}
+            quiet = {"input": stdin.decode(), "text": True, "capture_output": True, "timeout": 280}
             done = subprocess.run(self.command(*words), cwd=self.root, env=self.env, **quiet)
         else:
-            done = preloaded.run(words, self.root, self.env)
+            done = preloaded.run(words, self.root, self.env, stdin)
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         return Answer(done)
 

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import { DidChangeConfigurationNotification } from "vscode-languageclient/node";
+import { offerToTheAgent } from "./agent";
 import { chooseModel, correct } from "./chooseModel";
 import { Client } from "./client";
 import { forwardedCommands, reviewCommands } from "./commands";
@@ -27,6 +28,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const running = () => (client?.isRunning() ? client : undefined);
   const runs = new Runs(async () => (await running()?.sendRequest<Row[]>("audition/runs", {})) ?? []);
   const status = statusItem(() => running() !== undefined);
+  const agent = offerToTheAgent(() => setup.find());
 
   function changed(): void {
     runs.changed.fire();
@@ -44,6 +46,7 @@ export function activate(context: vscode.ExtensionContext): void {
     const command = setup.find();
     if (!command) return void setup.explain();
     log.info(`Starting ${command}`);
+    agent.update(); // it may only just have been installed
     client = new Client(command, {
       log,
       views,
@@ -74,7 +77,7 @@ export function activate(context: vscode.ExtensionContext): void {
   }
 
   context.subscriptions.push(
-    ...[log, files, panel, views, editorModels, status, runs.changed],
+    ...[log, files, panel, views, editorModels, status, agent, runs.changed],
     ...forwardedCommands(views, isReady),
     ...reviewCommands(isReady),
     vscode.window.registerTreeDataProvider("audition.runs", runs),

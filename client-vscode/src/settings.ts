@@ -57,7 +57,7 @@ export async function settingsFor(
     timeout: withoutDefault("timeout", file),
     confirm_seconds: withoutDefault("confirmSeconds", file),
     compare_seconds: withoutDefault("compareSeconds", file),
-    python: chosen("python") ?? (await activeInterpreter(file)),
+    python: await interpreterFor(file),
     sandbox: chosen("sandbox"),
     network: chosen("network"),
     ...(await model(secrets, editorModels)),
@@ -78,6 +78,10 @@ async function model(secrets: vscode.SecretStorage, editorModels: EditorModels):
   }
   const address = process.env.AUDITION_BASE_URL || baseUrl; // the variable wins in the server
   return { provider, base_url: baseUrl, model: name, api_key: address && (await secrets.get(secretName(address))) };
+}
+
+export async function interpreterFor(file: vscode.Uri | undefined): Promise<string | undefined> {
+  return chosen<string>("python") ?? (await activeInterpreter(file));
 }
 
 async function activeInterpreter(file: vscode.Uri | undefined): Promise<string | undefined> {

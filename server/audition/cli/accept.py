@@ -4,8 +4,6 @@ import dataclasses
 import sys
 from argparse import Namespace
 
-import msgspec
-
 from audition.cli import inputs
 from audition.errors import Refusal
 from audition.model.problems import NeedsFiles
@@ -54,15 +52,7 @@ async def carry_out(checkout: Checkout, acceptance: Acceptance, settings: Settin
     assert accepted  # only in an editor can the change be undone before it is committed
     if as_json:
         warn(*commits.caveats(accepted))
-        suite, left_behind = msgspec.to_builtins(accepted.suite), accepted.uncommitted_tests
-        print_json(
-            {
-                "commit": accepted.commit,
-                "replaced": str(accepted.kept),
-                "suite": suite,
-                "uncommitted_tests": left_behind,
-            }
-        )
+        print_json(commits.document(accepted))
         return
     say(commits.headline(name, accepted), *commits.caveats(accepted))
     if accepted.uncommitted_tests:

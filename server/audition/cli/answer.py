@@ -7,7 +7,6 @@ from audition.cli import inputs, review
 from audition.cli.progress import watching
 from audition.cli.run import report, sampler_for
 from audition.errors import Refusal
-from audition.model.agreement import CANDIDATE, CURRENT
 from audition.model.run import Run
 from audition.present.terminal import warn
 from audition.service.checkout import Checkout
@@ -19,9 +18,8 @@ from audition.settings import MAX_SAMPLES
 
 async def answer(arguments: Namespace) -> int:
     checkout = await inputs.checkout_at()
-    run, pick = _run(checkout, arguments.run, arguments.group), arguments.group
-    pick = pick.lower() if pick.lower() in (answering.NEITHER, answering.ANY, CURRENT, CANDIDATE) else pick.upper()
-    choice = answering.Choice(pick, arguments.expected)
+    run = _run(checkout, arguments.run, arguments.group)
+    choice = answering.Choice.of(arguments.group, arguments.expected)
     if run.baseline:
         return await review.answer(checkout, run, choice, arguments)
     settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)

@@ -68,12 +68,14 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
         nargs="*",
         help="a revision, another worktree or a patch (default: the working tree)",
     )
+    review.add_argument("--staged", action="store_true", help="review exactly what is staged, as for a commit hook")
     review.add_argument("--base", metavar="REV", help="compare with the merge base of this (default: HEAD)")
     review.add_argument("--strict", action="store_true", help="exit 1 on any difference, or any function not compared")
     _try_option(review)
     _exclude_option(review)
     review.add_argument("--markdown", action="store_true", help="print a summary for a pull request")
     review.add_argument("--github", action="store_true", help="print annotations for a GitHub workflow")
+    review.add_argument("--summary", metavar="FILE", type=Path, help="also append the Markdown summary to this file")
 
     show = command("show", "cli.run:show", "show a run, or one candidate's diff and test output")
     _run_and_candidate(show, "c0 is the function as the run found it")
@@ -120,6 +122,7 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
     )
     verify.add_argument("--rerun", action="store_true", help="run the checks again")
     verify.add_argument("--strict", action="store_true", help="fail on a rebased commit too")
+    verify.add_argument("--require", action="store_true", help="fail if a commit changes Python code and has no record")
     verify.add_argument("--markdown", action="store_true", help="print a summary for a pull request")
 
     record = command("record", "cli.records:record", "show a commit's record")
@@ -154,6 +157,14 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
 
     serve = command("serve", "lsp.server:serve", "run the language server on stdio", json=False)
     serve.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)  # many editors pass it
+
+    mcp = command("mcp", "mcp.server:serve", "serve a coding agent, by the Model Context Protocol on stdio", json=False)
+    mcp.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", help="the project (default: this folder)")
+    command("hook", "cli.hook:hook", "review a coding agent's work when it stops, given its event on stdin", json=False)
+    setup = command("setup", "cli.setup:setup", "set a coding agent up to use Audition in this repository", json=False)
+    setup.add_argument("agent", metavar="AGENT", choices=("claude", "codex", "cursor"), help="claude, codex or cursor")
+    setup.add_argument("--undo", action="store_true", help="take it out again")
+    setup.add_argument("--yes", action="store_true", help="write without asking")
     return parser
 
 

@@ -1,6 +1,5 @@
 """`audition examples`."""
 
-import asyncio
 import re
 import shlex
 import sys
@@ -48,7 +47,7 @@ async def examples(arguments: Namespace) -> int:
     say(*(f"{number:>3}  {questions.example(example)}" for number, example in numbered), "")
     if sys.stdin.isatty() and sys.stderr.isatty():
         warn("Which are right? Give their numbers, or nothing to stop:")
-        if numbers := (await _typed_line()).strip():
+        if numbers := (await inputs.typed_line()).strip():
             return await _approve(checkout, proposal, numbers, settings, as_json=False)
     say(f"Next: audition examples {shlex.quote(str(target))} --approve NUMBERS")
     return 0
@@ -64,14 +63,3 @@ async def _approve(checkout: Checkout, proposal: Proposal, numbers: str, setting
         answered = await service.approve(checkout, proposal, approved, settings, NoOpenFiles(), show_progress)
     warn(f"Added the examples to {answered.test_file}.")
     return await report(checkout, answered.run, as_json)
-
-
-async def _typed_line() -> str:
-    """Wait for input in the event loop. A blocking read would keep the loop from noticing Ctrl-C."""
-    loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(sys.stdin, ready.set)
-    try:
-        await ready.wait()
-    finally:
-        loop.remove_reader(sys.stdin)
-    return str(sys.stdin.readline())

@@ -1,6 +1,8 @@
 """Turn command-line arguments into the values that `service` takes."""
 
+import asyncio
 import re
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -77,3 +79,14 @@ def read_replies(file: Path) -> list[Reply]:
     if len(replies) > MAX_SAMPLES:
         raise Refusal(f"{file} holds {len(replies)} replies. Give from 1 to {MAX_SAMPLES}.")
     return replies
+
+
+async def typed_line() -> str:
+    """Wait for input in the event loop. A blocking read would keep the loop from noticing Ctrl-C."""
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    return str(sys.stdin.readline())

@@ -10,7 +10,7 @@ from audition.errors import Refusal
 from audition.present import problems
 from audition.present import records as wording
 from audition.present.escape import one_line
-from audition.present.terminal import print_json, say
+from audition.present.terminal import print_json, say, warn
 from audition.present.words import counted
 from audition.service.records import status as standing
 from audition.service.records import sync as syncing
@@ -23,10 +23,12 @@ async def verify(arguments: Namespace) -> int:
     settings_for = functools.partial(inputs.settings_with_warnings_shown, checkout, arguments=arguments)
     verified = await verifying.verify(checkout, arguments.revisions, settings_for if arguments.rerun else None)
     in_range = verifying.is_range(arguments.revisions)
+    lacking = await verifying.lacking_a_record(checkout, verified) if arguments.require else []
+    warn(*(f"{commit[:7]} changes Python code, and has no record." for commit in lacking))
     if arguments.json:
         print_json({"commits": [{"commit": c.commit, "status": c.status, "reason": _reason(c)} for c in verified]})
     elif arguments.markdown:
-        say(wording.review_markdown(verified))
+        say(wording.review_markdown(verified, lacking))
     else:
         for commit in verified:
             say(f"{commit.commit[:7]}  {commit.status:8}  {one_line(commit.subject)}")
@@ -35,7 +37,7 @@ async def verify(arguments: Namespace) -> int:
                 why = problems.said(finding.problem) if finding.problem else wording.MEANINGS[finding.status]
                 say(f"         {one_line(about + why, 600)}")
     good = {Status.VERIFIED, *([] if arguments.strict else [Status.REBASED]), *([Status.NONE] if in_range else [])}
-    return 0 if all(commit.status in good for commit in verified) else 1
+    return 0 if all(commit.status in good for commit in verified) and not lacking else 1
 
 
 def _reason(commit: verifying.Verification) -> str | None:

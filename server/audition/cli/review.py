@@ -1,6 +1,8 @@
 """`audition review`, and what `answer` does with one."""
 
 import functools
+import os
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -17,17 +19,27 @@ from audition.service.editor import NoOpenFiles
 from audition.service.reviews import answer as answering
 from audition.service.reviews import review as reviewing
 from audition.service.runs.answer import Choice
+from audition.service.workspace import IN_AN_ACCEPT
 
 
 async def review(arguments: Namespace) -> int:
     if arguments.json + arguments.markdown + arguments.github > 1:
         raise Refusal("--json, --markdown and --github each take the whole of the output. Give one of them.")
-    checkout = await inputs.checkout_at()
-    sources = ReviewRequest(tuple(arguments.sources), str(Path.cwd()), arguments.base, arguments.strict)
+    if arguments.staged and arguments.sources:
+        raise Refusal("--staged is itself what to review, so it takes no SOURCE. Drop one of them.")
+    checkout, folder = await inputs.checkout_at(), str(Path.cwd())
+    if arguments.staged and not arguments.json and (why := await _why_a_commit_needs_none(checkout)):
+        say(f"Not reviewed: {why}.")
+        return 0
+    _leave_pre_commits_environment()
+    sources = ReviewRequest(tuple(arguments.sources), folder, arguments.base, arguments.strict, staged=arguments.staged)
     settings_for = functools.partial(inputs.settings_for, checkout, arguments=arguments)
     spec = reviewing.ReviewSpec(checkout, sources, inputs.request_from(checkout, arguments), settings_for)
     with watching(checkout, arguments.json) as publish:
         finished = await reviewing.review(spec, publish)
+    if arguments.summary:
+        with arguments.summary.open("a", encoding="utf-8") as summary:
+            summary.write(review_markup.markdown(finished))
     if arguments.markdown:
         say(review_markup.markdown(finished))
     elif arguments.github:
@@ -43,3 +55,17 @@ async def answer(checkout: Checkout, run: Run, choice: Choice, arguments: Namesp
         answered = await answering.answer(checkout, run, choice, settings_for, NoOpenFiles(), publish)
     warn(*(f"Added a test to {path}." for path in filter(None, [answered.test_file])))
     return await report(checkout, answered.run, arguments.json)
+
+
+async def _why_a_commit_needs_none(checkout: Checkout) -> str | None:
+    """As a commit hook, a review must not stand in the way of these."""
+    if os.environ.get(IN_AN_ACCEPT):
+        return "this commit is an accept, which runs the whole suite itself"
+    return None if await checkout.repo.resolve("HEAD") else "a first commit has nothing to be compared with"
+
+
+def _leave_pre_commits_environment() -> None:
+    """The pre-commit framework activates the environment that it made for Audition, which is not the project's."""
+    if os.environ.get("PRE_COMMIT") and Path(sys.prefix).name.startswith("py_env-"):
+        active = os.environ.pop("VIRTUAL_ENV", sys.prefix)
+        os.environ["PATH"] = os.environ["PATH"].removeprefix(f"{active}/bin{os.pathsep}")

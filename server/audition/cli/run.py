@@ -14,8 +14,8 @@ from audition.errors import Refusal
 from audition.model.problems import NoTests
 from audition.model.run import Run
 from audition.model.samples import Prompt
-from audition.present import diff, problems
-from audition.present.document import run_document
+from audition.present import problems
+from audition.present.document import candidate_document, run_document
 from audition.present.terminal import print_json, say
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
@@ -60,26 +60,16 @@ def _print_prompt(prompt: Prompt, as_json: bool) -> None:
 async def show(arguments: Namespace) -> int:
     checkout = await inputs.checkout_at()
     found, name = inputs.run_and_candidate(checkout, arguments)
-    if name == "c0" and not found.baseline:
-        if arguments.json:
-            print_json({**run_document(found), "candidate": {"id": name, "source": found.original_text}})
-        else:
-            say(found.original_text.removesuffix("\n"))
-    elif name:
-        candidate = found.candidate(name)
-        if arguments.json:
-            texts = {
-                "reply": candidate.origin.reply.text,
-                "diff": diff.unified(candidate),
-                "output": diff.test_output(candidate),
-            }
-            print_json({**run_document(found), "candidate": {"id": name, **texts}})
-        else:
-            from audition.cli.screen import print_candidate
-
-            print_candidate(found, candidate)
-    else:
+    if name is None:
         await report(checkout, found, arguments.json)
+    elif arguments.json:
+        print_json(candidate_document(found, name))
+    elif name == "c0" and not found.baseline:
+        say(found.original_text.removesuffix("\n"))
+    else:
+        from audition.cli.screen import print_candidate
+
+        print_candidate(found, found.candidate(name))
     return 0
 
 

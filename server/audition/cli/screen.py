@@ -9,12 +9,11 @@ from rich.text import Text
 
 from audition.cli import drawing, steps
 from audition.model.run import Candidate, Run
-from audition.present import diff, failures, problems, questions, words
-from audition.present.comparisons import against_current
+from audition.present import diff
 from audition.present.escape import plain
 from audition.present.page import Page
 from audition.present.review_page import details_of, review_page
-from audition.present.run_page import run_page
+from audition.present.run_page import candidate_page, run_page
 from audition.service.runs.circumstances import Circumstances
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -59,18 +58,7 @@ def print_candidate(run: Run, candidate: Candidate) -> None:
             console.print(Text(plain(candidate.origin.reply.text)), soft_wrap=True)
         if output := diff.test_output(candidate):
             console.print(Text(f"\n{plain(output)}"), soft_wrap=True)
-        _print_body(console, details_of(run, candidate) if run.baseline else _page_of(run, candidate), ())
-
-
-def _page_of(run: Run, candidate: Candidate) -> Page:
-    return Page(
-        candidate.id,
-        "",
-        f"{candidate.id} {failures.verdict(candidate)} {words.score(candidate.outcome)}",
-        advice="; ".join(filter(None, (problems.reason(candidate.outcome), *words.remarks(run, candidate)))),
-        comparisons=tuple(against_current(candidate, found) for found in questions.differences(run, candidate)),
-        notes=tuple(f"Dropped from its reply: {words.dropped(part)}" for part in candidate.dropped),
-    )
+        _print_body(console, details_of(run, candidate) if run.baseline else candidate_page(run, candidate), ())
 
 
 def _print_body(console: Console, page: Page, commands: Iterable[tuple[str, str]]) -> None:

@@ -61,12 +61,13 @@ class Agreement(Value, frozen=True):
 
 
 class Answer(Value, frozen=True):
-    """What a person said that one call should give."""
+    """What someone said that one call should give."""
 
     kind: Literal["group", "neither", "any", "example"]
     call: str
     result: str | None = None
     split: Split = ()
+    agent: str | None = None  # the coding agent that said so; None for a person
 
 
 class Result(Value, frozen=True):

@@ -9,7 +9,7 @@ from audition.model.checks import Ending
 from audition.model.code import Target
 from audition.model.problems import Problem
 
-WORKING_TREE = "working tree"
+WORKING_TREE, STAGED = "working tree", "staged changes"
 
 
 class AddedTest(Value, frozen=True):
@@ -26,6 +26,7 @@ class ReviewRequest(Value, frozen=True):
     base: str | None = None
     strict: bool = False
     added_tests: tuple[AddedTest, ...] = ()
+    staged: bool = False  # with no sources, the index in place of the working tree
 
 
 class Baseline(Value, frozen=True):

@@ -21,6 +21,7 @@ class Request(Value, frozen=True):
     from_record: bool = False  # then a test that it names may have gone since, which is no mistake
     must_pass: tuple[str, ...] = ()  # tests, classes or files that count whether or not they reach a target
     tries: tuple[str, ...] = ()  # code on which the versions are to be compared as well
+    agent: str | None = None  # the coding agent that asked; None for a person
 
 
 class LearnedTest(Value, frozen=True):

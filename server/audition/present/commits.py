@@ -2,11 +2,23 @@
 
 from collections.abc import Iterator
 
+import msgspec
+
 from audition.model.checks import SuiteRun
 from audition.model.run import Candidate, Run
 from audition.present import questions, reviews
 from audition.present.words import counted, some
 from audition.service.commits.accept import Accepted
+
+
+def document(accepted: Accepted) -> dict[str, object]:
+    """As JSON, whose fields may be added to, and never removed or renamed."""
+    return {
+        "commit": accepted.commit,
+        "replaced": str(accepted.kept),
+        "suite": msgspec.to_builtins(accepted.suite),
+        "uncommitted_tests": accepted.uncommitted_tests,
+    }
 
 
 def headline(name: str, accepted: Accepted) -> str:

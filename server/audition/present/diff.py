@@ -1,7 +1,7 @@
 """A candidate beside the text that it would replace."""
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from audition.model import digest
 from audition.model.code import FileEdit
@@ -19,7 +19,11 @@ def text_of(content: bytes | None, path: str) -> str:
 
 
 def unified(candidate: Candidate) -> str:
-    return "".join(line for edit in candidate.edits for line in _unified(edit, _CONTEXT))
+    return of_edits(candidate.edits)
+
+
+def of_edits(edits: Iterable[FileEdit]) -> str:
+    return "".join(line for edit in edits for line in _unified(edit, _CONTEXT))
 
 
 def marked_lines(candidate: Candidate) -> list[tuple[str, bool]]:

@@ -8,7 +8,7 @@ from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.code import Impact
 from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run
-from audition.present import problems, reviews, words
+from audition.present import diff, problems, reviews, words
 from audition.present.hints import hints
 
 
@@ -50,6 +50,14 @@ def run_document(run: Run) -> dict[str, object]:
         "hints": hints(run),
         **({"base": run.baseline.commit} if run.baseline else {"stats": _stats(run)}),
     }
+
+
+def candidate_document(run: Run, name: str) -> dict[str, object]:
+    if name == "c0" and not run.baseline:
+        return {**run_document(run), "candidate": {"id": name, "source": run.original_text}}
+    own = run.candidate(name)
+    texts = {"reply": own.origin.reply.text, "diff": diff.unified(own), "output": diff.test_output(own)}
+    return {**run_document(run), "candidate": {"id": name, **texts}}
 
 
 def outcome_document(outcome: Outcome) -> dict[str, object]:

@@ -110,15 +110,19 @@ def facts(record: Statement) -> Iterator[tuple[str, str]]:
         yield "Earlier run", f"{earlier.generation.run}: {_tally(earlier.candidates)}"
     for action in predicate.person:
         yield "A person", f"{action.did}: {action.what}"
+    for done in predicate.agents:
+        yield "An agent", f"{done.agent} {done.did}: {done.what}"
 
 
 def record_markdown(record: Statement) -> str:
     return "  \n".join(f"**{markdown_text(label.strip())}** {markdown_code(text)}" for label, text in facts(record))
 
 
-def review_markdown(verified: Sequence[Verification]) -> str:
-    """A summary for a pull request."""
-    rows = []
+def review_markdown(verified: Sequence[Verification], lacking: Sequence[str]) -> str:
+    """A summary for a pull request. The `lacking` commits should have had a record."""
+    rows = [
+        f"| `{commit[:7]}` | | | | **{Status.NONE}**: it changes Python code, and has no record |" for commit in lacking
+    ]
     for commit in verified:
         for finding in commit.findings:
             record = finding.record

@@ -132,7 +132,8 @@ def _about_change(candidate: Candidate) -> Iterator[str]:
 
 def _steps(run: Run) -> Iterator[Step]:
     assert run.baseline
-    is_committed = run.baseline.request.base and len(run.candidates) == 1
-    if run.recommended and (len(run.candidates) > 1 or run.clear) and not is_committed:
+    # A branch is committed already, and git is about to commit what is staged.
+    is_for_git = len(run.candidates) == 1 and (run.baseline.request.base or run.baseline.request.staged)
+    if run.recommended and (len(run.candidates) > 1 or run.clear) and not is_for_git:
         title = "Commit the reviewed changes" if len(run.candidates) == 1 else f"Accept {run.recommended}"
         yield Step(Verb.ACCEPT, title, run.id, run.recommended)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
 from audition.model.checks import Ending, Verdict
-from audition.model.review import WORKING_TREE, Behaviour, Cause, ReviewedFunction, TestChange
+from audition.model.review import STAGED, WORKING_TREE, Behaviour, Cause, ReviewedFunction, TestChange
 from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
 from audition.present import problems
@@ -54,9 +54,7 @@ class Item:
 def heading(run: Run) -> str:
     assert run.baseline
     sources = [candidate.review.source for candidate in run.candidates if candidate.review]
-    what = (
-        f"the {WORKING_TREE}" if sources == [WORKING_TREE] else sources[0] if len(sources) == 1 else f"{run.n} changes"
-    )
+    what = f"{run.n} changes" if len(sources) != 1 else "the " * (sources[0] in (WORKING_TREE, STAGED)) + sources[0]
     base = run.baseline.request.base or ("HEAD" if run.baseline.commit == run.baseline.head else "the merge base")
     return f"Review of {what} against {base} ({run.baseline.commit[:7]})"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from audition.model.run import Candidate, Run, State
 from audition.present import failures, hints, problems, questions, steps, words
-from audition.present.comparisons import comparisons
+from audition.present.comparisons import against_current, comparisons
 from audition.present.escape import quoted
 from audition.present.page import Comparison, Look, Member, Page, Row, Section, Side, Step, Verb
 from audition.service.runs.circumstances import Circumstances
@@ -25,6 +25,17 @@ def run_page(run: Run, around: Circumstances, in_terminal: bool) -> Page:
         tuple(section for section in sections if section.rows),
         tuple(note for note in hints.notes(run, in_terminal) if note not in lost),
         tuple(filter(None, (questions.measure(run), *words.estimates(run), f"{run.id} · {words.source(run)}"))),
+    )
+
+
+def candidate_page(run: Run, candidate: Candidate) -> Page:
+    return Page(
+        candidate.id,
+        "",
+        f"{candidate.id} {failures.verdict(candidate)} {words.score(candidate.outcome)}",
+        advice="; ".join(filter(None, (problems.reason(candidate.outcome), *words.remarks(run, candidate)))),
+        comparisons=tuple(against_current(candidate, found) for found in questions.differences(run, candidate)),
+        notes=tuple(f"Dropped from its reply: {words.dropped(part)}" for part in candidate.dropped),
     )
 
 

@@ -1,6 +1,8 @@
 """What a review can be given, as trees: the checkout, a revision, another worktree or clone, or a patch."""
 
 import json
+import os
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,10 +30,13 @@ class SourceReader:
     unsaved: Mapping[str, bytes]
     head: str
 
-    async def read(self, names: Sequence[str], folder: Path, base: str | None) -> tuple[str, list[Source]]:
-        """The commit to compare with, and a source for each name. With no names, the one source is the checkout."""
+    async def read(
+        self, names: Sequence[str], folder: Path, base: str | None, staged: bool
+    ) -> tuple[str, list[Source]]:
+        """The commit to compare with, and a source for each name. With no names, the checkout or else its index."""
         start = await self._base(base) if base else self.head
-        sources = [await self._source(name, folder, start) for name in names] or [await self._working_tree()]
+        sources = [await self._source(name, folder, start) for name in names]
+        sources = sources or [await self._staged() if staged else await self._working_tree()]
         commits = dict.fromkeys((start, *(source.commit for source in sources)))
         if (common := await self.pool.repo.optional("merge-base", "--octopus", *commits)) is None:
             sides = f"{base or 'HEAD'} and {', '.join(names) or 'HEAD'}"
@@ -63,6 +68,15 @@ class SourceReader:
     async def _working_tree(self) -> Source:
         frozen = await snapshot.take(self.pool.repo, self.unsaved, self._index)
         return Source(self.head, frozen.tree, is_working_tree=True)
+
+    async def _staged(self) -> Source:
+        # For `git commit -a` and `git commit PATH`, git names another index to its hooks than the usual one.
+        repo, named = self.pool.repo, os.environ.get("GIT_INDEX_FILE")
+        shutil.copy(repo.root / named if named else repo.git_dir / "index", self._index)
+        git = repo.using(GIT_INDEX_FILE=self._index)
+        if unmerged := next((row.path for row in await git.index_rows() if row.stage), None):
+            raise Refusal(f"{unmerged} has a merge conflict. Resolve it, and stage the result.")
+        return Source(self.head, await git.text("write-tree", "--missing-ok"))
 
     async def _other_checkout(self, folder: Path) -> Source:
         other = await Repository.containing(folder)

@@ -31,6 +31,8 @@ from audition.testing.running.project import Project
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
 
+IN_AN_ACCEPT = "AUDITION_ACCEPTING"  # set for the commit hooks that an accept runs
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -99,7 +101,7 @@ class Workspace:
         """A hook that runs the tests must import the candidate too, and not the installed original."""
         channel.write_paths(self.project, scratch, Version(Revision(self.snapshot.tree), watch=False))
         variables = self.project.variables(scratch)
-        return {name: variables[name] for name in ("AUDITION_GUEST", "PYTHONPATH")}
+        return {name: variables[name] for name in ("AUDITION_GUEST", "PYTHONPATH")} | {IN_AN_ACCEPT: "1"}
 
     def _planner(
         self, runner: Runner, base: Revision, targets: Sequence[ParsedTarget], request: Request, on_trial: bool = False

@@ -14,7 +14,12 @@ _NAMED = 3
 
 
 async def record_of(
-    last_word: LastWord, builder: CommitBuilder, confirmed: ConfirmedCommit, tree: str, included: Sequence[str]
+    last_word: LastWord,
+    builder: CommitBuilder,
+    confirmed: ConfirmedCommit,
+    tree: str,
+    included: Sequence[str],
+    agent: str | None,
 ) -> Statement:
     workspace, run, candidate = last_word.workspace, last_word.run, last_word.candidate
     edits = {edit.path: edit for edit in candidate.edits}
@@ -29,7 +34,9 @@ async def record_of(
     checks = await composing.checks_of(
         workspace, confirmation, run.request, confirmed.tree, sources, confirmed.laid_over
     )
-    return composing.of_accept(workspace, run, candidate, tree, functions, checks, included, last_word.is_reformatted)
+    return composing.of_accept(
+        workspace, run, candidate, tree, functions, checks, included, last_word.is_reformatted, agent
+    )
 
 
 def subject_of(run: Run, record: Statement) -> str:

@@ -45,6 +45,7 @@ class Acceptance:
     with_tests: bool = False  # commit the relevant tests that are uncommitted too
     message: str | None = None
     is_reformatted: bool = False  # saving it in an editor changed its text
+    agent: str | None = None  # the coding agent that chose; None for a person
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ async def prepare(
             last_word = dataclasses.replace(last_word, is_reformatted=is_reformatted)
             confirmed = await confirm_commit_of(last_word, builder, early)
             tree = await builder.tree(checkout.repo)
-            record = await record_of(last_word, builder, confirmed, tree, acceptance.include)
+            record = await record_of(last_word, builder, confirmed, tree, acceptance.include, acceptance.agent)
             line = composing.as_line(workspace, record)
             ours = trailers.write(record, line)
             text = await hooked.message(trailers.append(acceptance.message or subject_of(acceptance.run, record), ours))

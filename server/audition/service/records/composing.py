@@ -75,11 +75,13 @@ def of_accept(
     checks: Checks,
     included: Sequence[str],
     is_reformatted: bool,
+    agent: str | None,
 ) -> Statement:
     store, chosen, review = workspace.checkout.store, candidate.id, candidate.review or Review("")
     run = store.find(run.id) or run  # with the confirmations that have failed since it was read
     others = [entry.id for entry in store.entries() if entry.target in run.targets and entry.id != run.id]
     earlier = [found for name in reversed(others[:_EARLIER_RUNS]) if (found := store.find(name))]
+    person, agents = compose.actions(run, earlier, chosen, included, agent)
     return statement.about(
         tree,
         functions,
@@ -92,7 +94,8 @@ def of_accept(
         candidates=compose.attempts(run),
         choice=compose.choice(run, chosen, REVIEW_RULE if run.baseline else RULE, is_reformatted),
         earlier_runs=compose.earlier_runs(earlier),
-        person=tuple(compose.actions(run, earlier, chosen, included)),
+        person=person,
+        agents=agents,
         differences=compose.differences(review.functions),
         test_changes=compose.test_changes(review.test_changes),
     )

@@ -44,7 +44,7 @@ async def answer(
     """`about` names the function whose difference is meant, if it is not the first that is open."""
     assert run.baseline
     question, sources = _question(run, choice, about), run.baseline.request
-    answers = (*run.answers, question.answer)
+    answers = (*run.answers, replace(question.answer, agent=choice.agent))
     if choice.pick == ANY:
         assert run.agreement
         earlier = replace(run, agreement=replace(run.agreement, disagreements=run.agreement.disagreements[1:]))
@@ -55,7 +55,7 @@ async def answer(
     check = as_test(checkout, question.target, question.difference, choice)
     tests = run.selection.tests if run.selection else ()
     path = check.file or user_tests.file_for(checkout, question.target, tests)
-    check = _standing_alone(run, check, path) if sources.sources else check
+    check = _standing_alone(run, check, path) if sources.sources or sources.staged else check
     # A test that belongs in a file which only a branch has stays with the candidates, until one is accepted.
     is_for_checkout = not check.file or checkout.content_if_any(path) is not None
     edit = user_tests.adding(checkout, question.target, tests, [check]) if is_for_checkout else None

@@ -15,7 +15,7 @@ from audition.model import now
 from audition.model.agreement import Answer
 from audition.model.code import Revision
 from audition.model.problems import Code, Problem
-from audition.model.review import WORKING_TREE, Baseline, ReviewRequest
+from audition.model.review import STAGED, WORKING_TREE, Baseline, ReviewRequest
 from audition.model.run import Request, Run, State
 from audition.model.samples import Activity
 from audition.model.test_id import TestId
@@ -99,9 +99,9 @@ async def _examine(
 async def _read(spec: ReviewSpec, pool: ScratchPool, head: str) -> tuple[Baseline, list[Change]]:
     request = spec.sources
     reader = SourceReader(pool, spec.checkout.unsaved, head)
-    base, sources = await reader.read(request.sources, Path(request.folder), request.base)
+    base, sources = await reader.read(request.sources, Path(request.folder), request.base, request.staged)
     changes = []
-    for name, source in zip(request.sources or [WORKING_TREE], sources, strict=True):
+    for name, source in zip(request.sources or [STAGED], sources, strict=True):
         # An answer writes its test into the checkout, so the working tree has it already.
         label, added = (WORKING_TREE, ()) if source.is_working_tree else (name, request.added_tests)
         changes.append(await Change.between(pool.repo, base, source.tree, label, added))
@@ -136,7 +136,7 @@ async def _attempts(
     workspace: Workspace, progress: Progress, baseline: Baseline, changes: dict[str, Change]
 ) -> list[Attempt]:
     """Every tree names all the files that any of them changes, so that each route to those leads to scratch."""
-    is_checkout = baseline.request.sources == ()
+    is_checkout = not (baseline.request.sources or baseline.request.staged)
 
     async def tree_with(change: Change | None) -> str:
         tree = await workspace.tree_with(f"{baseline.commit}^{{tree}}", change.entries if change else {})

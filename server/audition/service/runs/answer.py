@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from msgspec.structs import replace
 
 from audition.errors import Refusal
-from audition.model.agreement import CURRENT, Agreement, Answer, Check, Disagreement
+from audition.model.agreement import CANDIDATE, CURRENT, Agreement, Answer, Check, Disagreement
 from audition.model.code import Target
 from audition.model.run import Run, State
 from audition.service.checkout import Checkout
@@ -27,6 +28,13 @@ NEITHER, ANY = "neither", "any"
 class Choice:
     pick: str  # a group's name, CURRENT, NEITHER, or ANY for "it does not matter"; in a review also CANDIDATE
     expected: str | None = None  # with NEITHER: a Python expression, or `raises Name`
+    agent: str | None = None  # the coding agent that answers; None for a person
+
+    @classmethod
+    def of(cls, typed: str, expected: str | None, agent: str | None = None) -> Self:
+        """A group's name or a word, in either case."""
+        is_word = typed.lower() in (NEITHER, ANY, CURRENT, CANDIDATE)
+        return cls(typed.lower() if is_word else typed.upper(), expected, agent)
 
 
 async def answer(
@@ -34,7 +42,7 @@ async def answer(
 ) -> Answered:
     spec = spec_for_child(checkout, run, settings)
     agreement, question = asked(run, choice)
-    given = as_answer(agreement, question, choice)
+    given = replace(as_answer(agreement, question, choice), agent=choice.agent)
     if choice.pick == ANY:  # no test is new, so the evidence carries over
         child = child_of(run, spec, publish, given)
         own = {name: getattr(child.run, name) for name in ("id", "started", "parent", "answers")}

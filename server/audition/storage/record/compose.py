@@ -14,6 +14,7 @@ from audition.model.run import Candidate, Request, Run
 from audition.storage.parts import StoredEnvironment
 from audition.storage.record.statement import (
     Action,
+    AgentAction,
     Checks,
     EarlierRun,
     Generation,
@@ -93,19 +94,30 @@ def earlier_runs(runs: Sequence[Run]) -> tuple[EarlierRun, ...]:
     return tuple(EarlierRun(generation(run), attempts(run)) for run in runs)
 
 
-def actions(run: Run, earlier: Sequence[Run], chosen: str, included: Sequence[str]) -> Iterator[Action]:
+def actions(
+    run: Run, earlier: Sequence[Run], chosen: str, included: Sequence[str], chooser: str | None
+) -> tuple[tuple[Action, ...], tuple[AgentAction, ...]]:
+    """What a person did, and what coding agents did. `chooser` is the agent that accepts, if one does."""
+    choosing = [Action("included a file", path) for path in included]
+    choosing += [Action(f"chose {'the recommended' if chosen == run.recommended else 'another'} candidate", chosen)]
+    refining = (c for c in run.candidates if c.origin.words)
+    done: list[tuple[str | None, Action]] = [
+        *((run.request.agent, action) for action in _requested(run, earlier)),
+        *((answer.agent, _answered(answer)) for answer in run.answers),
+        *((None, Action(f"refined {c.origin.parent} into {c.id}", c.origin.words or "")) for c in refining),
+        *((chooser, action) for action in choosing),
+    ]
+    by_agents = (AgentAction(agent, action.did, action.what) for agent, action in done if agent)
+    return tuple(action for agent, action in done if not agent), tuple(by_agents)
+
+
+def _requested(run: Run, earlier: Sequence[Run]) -> Iterator[Action]:
     if instruction := run.instruction:
         changed = earlier and earlier[-1].instruction != instruction
         yield Action("changed the instruction" if changed else "gave an instruction", instruction)
     yield from (Action("gave an example", example) for example in run.request.examples)
     yield from (Action("excluded", test) for test in run.request.excluded)
     yield from (Action("required", test) for test in run.request.must_pass)
-    yield from map(_answered, run.answers)
-    yield from (
-        Action(f"refined {c.origin.parent} into {c.id}", c.origin.words) for c in run.candidates if c.origin.words
-    )
-    yield from (Action("included a file", path) for path in included)
-    yield Action("chose the recommended candidate" if chosen == run.recommended else "chose another candidate", chosen)
 
 
 def differences(functions: Sequence[ReviewedFunction]) -> tuple[RecordedDifference, ...]:

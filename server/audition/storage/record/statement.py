@@ -125,6 +125,14 @@ class Action(Value, frozen=True):
     what: str
 
 
+class AgentAction(Value, frozen=True):
+    """Something that a coding agent did. Its name is the one that it gave."""
+
+    agent: str
+    did: str
+    what: str
+
+
 class RecordedDifference(Value, frozen=True):
     """A call on which a function behaves otherwise than it did: on a review's base, or in its last record."""
 
@@ -153,6 +161,7 @@ class _Predicate(Value, frozen=True, kw_only=True):
     person: tuple[Action, ...] = ()
     differences: tuple[RecordedDifference, ...] = ()
     test_changes: tuple[RecordedTestChange, ...] = ()
+    agents: tuple[AgentAction, ...] = ()
 
 
 class PredicateV1(_Predicate, frozen=True, kw_only=True):

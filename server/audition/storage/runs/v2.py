@@ -12,6 +12,11 @@ ScopeName = Literal["body", "function", "file", "project"]
 class RequestV2(RequestV1, frozen=True):
     must_pass: tuple[str, ...] = ()
     tries: tuple[str, ...] = ()
+    agent: str | None = None
+
+
+class AnswerV2(AnswerV1, frozen=True):
+    agent: str | None = None
 
 
 class OriginalV2(Value, frozen=True):
@@ -151,6 +156,7 @@ class ReviewRequestV2(Value, frozen=True):
     base: str | None
     strict: bool
     added_tests: tuple[AddedTestV2, ...]
+    staged: bool = False
 
 
 class BaselineV2(Value, frozen=True):
@@ -213,6 +219,6 @@ class RunV2(Value, frozen=True):
     left_out: tuple[str, ...]
     refused: tuple[tuple[str, str], ...]
     parent: str | None
-    answers: tuple[AnswerV1, ...]
+    answers: tuple[AnswerV2, ...]
     comments: tuple[str, ...]
     baseline: BaselineV2 | None = None

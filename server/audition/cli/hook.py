@@ -1,0 +1,87 @@
+"""`audition hook`: the stop event of Claude Code, Codex or Cursor in, and that agent's "go on, because" out."""
+
+import json
+import sys
+import traceback
+from argparse import Namespace
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from audition.errors import Refusal
+from audition.model import Value
+from audition.present.problems import explain
+from audition.present.terminal import warn
+from audition.repo.git import Repository
+from audition.service.stops import memory
+
+_MAX_EVENT_BYTES = 16 * 2**20
+
+
+class _Event(Value, frozen=True):
+    hook_event_name: str = "Stop"
+    cwd: str | None = None
+    stop_hook_active: bool = False
+    # Cursor's.
+    workspace_roots: tuple[str, ...] = ()
+    status: str = "completed"
+    loop_count: int = 0
+
+    @property
+    def is_cursors(self) -> bool:
+        return self.hook_event_name == "stop"
+
+
+async def hook(_: Namespace) -> int:
+    """Always 0. To these agents 2 means "do not stop", and any other code is a failure of the user's turn."""
+    try:
+        event = _read_event()
+        if event.hook_event_name in ("Stop", "stop", "SubagentStop") and event.status == "completed":
+            for folder in event.workspace_roots or (event.cwd or ".",):
+                if reply := await _reply(event, Path(folder)):
+                    print(json.dumps(reply))
+                    break
+    except Exception as error:
+        warn(explain(error) or traceback.format_exc())
+    return 0
+
+
+def _read_event() -> _Event:
+    if sys.stdin.isatty():
+        raise Refusal("A coding agent runs this, with its event on stdin. To set that up: audition setup AGENT")
+    try:
+        return msgspec.convert(json.loads(sys.stdin.buffer.read(_MAX_EVENT_BYTES)), _Event)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise Refusal(f"What came on stdin is not an agent's stop event: {error}.") from None
+
+
+async def _reply(event: _Event, folder: Path) -> dict[str, str] | None:
+    try:
+        repo = await Repository.containing(folder.resolve())
+    except Refusal as refusal:  # an agent may well work outside any repository
+        warn(str(refusal))
+        return None
+    known = memory.recall(repo)
+    if (state := await memory.state_of_the_work(repo)) is None:
+        if known.told:
+            memory.keep(repo, memory.Memory())
+        return None
+    if state == known.reviewed:
+        return None
+    # Imported only now, so that a turn which changed nothing does not wait for it.
+    from audition.present.agents import sending_back
+    from audition.service.stops.review import news
+
+    try:
+        found = await news(repo, state, was_sent_back=event.stop_hook_active or event.loop_count > 0)
+    except (Refusal, OSError) as error:
+        message = f"Audition could not review this turn. {explain(error)}"
+        warn(message)
+        memory.keep(repo, replace(known, obstacle=message))
+        # That is for the user, who would otherwise believe that all is clear. Cursor has no way to tell them.
+        return {"systemMessage": message} if message != known.obstacle and not event.is_cursors else None
+    if found is None:
+        return None
+    reason = sending_back(*found)
+    return {"followup_message": reason} if event.is_cursors else {"decision": "block", "reason": reason}

@@ -1,0 +1,1 @@
+"""The face for coding agents: the Model Context Protocol, on stdio."""

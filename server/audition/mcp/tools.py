@@ -1,0 +1,196 @@
+"""The tools. Their docstrings and their fields' descriptions are what the model reads."""
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Annotated
+
+from mcp.server.mcpserver import Context
+from mcp.types import CallToolResult
+from pydantic import Field
+
+from audition import settings
+from audition.mcp.calls import Calls, Reply, agent_of
+from audition.model import samples
+from audition.model.code import Scope
+from audition.model.review import ReviewRequest
+from audition.model.run import Request, Run
+from audition.present import agents, commits, reviews, words
+from audition.present.document import candidate_document, run_document
+from audition.present.elapsed import Doing
+from audition.present.terminal import warn
+from audition.python.calls import code_to_try
+from audition.service import targets
+from audition.service.checkout import Checkout
+from audition.service.commits import accept as accepting
+from audition.service.commits.prepare import Acceptance
+from audition.service.editor import NoOpenFiles
+from audition.service.reviews import answer as review_answers
+from audition.service.reviews import review as reviewing
+from audition.service.runs import answer as run_answers
+from audition.service.runs.circumstances import circumstances_of
+from audition.service.runs.generate import generate
+from audition.service.runs.progress import Publish
+from audition.service.runs.spec import RunSpec
+from audition.service.warm_pool import WarmPool
+from audition.settings import MAX_SAMPLES, Settings
+
+_KEEP_WARM_SECONDS = 300
+
+RunId = Annotated[str, Field(description="A run's id, such as r-1a2b3c.")]
+Tries = Annotated[
+    tuple[str, ...],
+    Field(validation_alias="try", description="Python expressions on which to compare the versions as well."),
+]
+
+
+class Tools:
+    def __init__(self) -> None:
+        self._calls, self._warm_pool = Calls(), WarmPool(_KEEP_WARM_SECONDS)
+
+    async def review(
+        self,
+        context: Context,
+        sources: Annotated[
+            tuple[str, ...], Field(description="Branches, worktree folders or patch files. Default: the working tree.")
+        ] = (),
+        base: Annotated[str | None, Field(description="Compare with the merge base of this. Default: HEAD.")] = None,
+        tries: Tries = (),
+    ) -> CallToolResult:
+        """Show what a change to Python code does to behaviour. It runs the tests, and gives a call for each changed
+        function whose result now differs. It also notices tests that were skipped, weakened or removed. Given several
+        sources, it compares them with each other. It changes nothing."""
+
+        async def job(doing: Doing) -> Reply:
+            checkout, request = (
+                await _checkout(),
+                Request(tries=tuple(map(code_to_try, tries)), agent=agent_of(context)),
+            )
+            wanted = ReviewRequest(sources, str(Path.cwd()), base)
+            spec = reviewing.ReviewSpec(checkout, wanted, request, functools.partial(_settings, checkout))
+            return await _about(checkout, await reviewing.review(spec, _following(doing)))
+
+        return await self._calls.carry_out(context, job)
+
+    async def check(
+        self,
+        context: Context,
+        target: Annotated[
+            str, Field(description="path.py::function or path.py::Class.method; a class means its stubs.")
+        ],
+        candidates: Annotated[
+            tuple[str, ...],
+            Field(min_length=1, max_length=MAX_SAMPLES, description="Each a whole new version, with its `def` line."),
+        ],
+        scope: Annotated[Scope | None, Field(description="How much a version may change. Default: body.")] = None,
+        must_pass: Annotated[tuple[str, ...], Field(description="Tests or test files that count in any case.")] = (),
+        tries: Tries = (),
+    ) -> CallToolResult:
+        """Test your own versions of a function, each in a scratch copy of the project, and show the calls on which
+        those that pass differ from each other and from the current code. It changes nothing."""
+
+        async def job(doing: Doing) -> Reply:
+            (checkout, found), agent = await targets.locate([target]), agent_of(context)
+            chosen, warnings = _settings(checkout, found[0].path, scope)
+            request = Request(must_pass=must_pass, tries=tuple(map(code_to_try, tries)), agent=agent)
+            replies = [samples.Reply(text, model=f"{agent} (an agent)") for text in candidates]
+            checkout = dataclasses.replace(checkout, warm_pool=self._warm_pool)
+            spec = RunSpec(checkout, found, request, chosen, replies, checkout.notices + warnings)
+            return await _about(checkout, await generate(spec, _following(doing)))
+
+        return await self._calls.carry_out(context, job)
+
+    async def show(
+        self,
+        context: Context,
+        run: RunId,
+        candidate: Annotated[str | None, Field(description="Such as c2.")] = None,
+    ) -> CallToolResult:
+        """Show an earlier run again, or one candidate's diff and its failing tests' output."""
+
+        async def job(_: Doing) -> Reply:
+            checkout = await _checkout()
+            found = checkout.store.load(run)
+            if candidate is None:
+                return await _about(checkout, found)
+            return agents.about_candidate(found, found.candidate(candidate)), candidate_document(found, candidate)
+
+        return await self._calls.carry_out(context, job, is_quick=True)
+
+    async def answer(
+        self,
+        context: Context,
+        run: RunId,
+        answer: Annotated[str, Field(description="A group such as A, or: current, candidate, neither, any.")],
+        expected: Annotated[str | None, Field(description="With neither: a Python value, or an exception.")] = None,
+    ) -> CallToolResult:
+        """Say which outcome is right for a run's first difference. That adds a test to the project, and checks the
+        same candidates again as a new run. Take the answer from the user's request or the docs; otherwise ask them."""
+
+        async def job(doing: Doing) -> Reply:
+            checkout, choice = await _checkout(), run_answers.Choice.of(answer, expected, agent_of(context))
+            found, editor, publish = checkout.store.load(run), NoOpenFiles(), _following(doing)
+            settings_for = functools.partial(_settings, checkout)
+            if found.baseline:
+                answered = await review_answers.answer(checkout, found, choice, settings_for, editor, publish)
+            else:
+                answered = await run_answers.answer(
+                    checkout, found, choice, settings_for(found.path)[0], editor, publish
+                )
+            said, document = await _about(checkout, answered.run)
+            return f"Added a test to {answered.test_file}.\n" * bool(answered.test_file) + said, document
+
+        return await self._calls.carry_out(context, job)
+
+    async def accept(
+        self,
+        context: Context,
+        run: RunId,
+        candidate: Annotated[str, Field(description="One that passed, such as c2.")],
+        with_tests: Annotated[bool, Field(description="Also commit its tests that are uncommitted.")] = False,
+        message: Annotated[str | None, Field(description="The commit's message.")] = None,
+    ) -> CallToolResult:
+        """Run the whole suite with a candidate, apply it, and make a git commit of that change alone, with a record of
+        its checks. Call it only if the user wants a commit."""
+
+        async def job(doing: Doing) -> Reply:
+            checkout = await _checkout()
+            found = checkout.store.load(run)
+            chosen = accepting.choose(found, candidate)
+            acceptance = Acceptance(found, chosen, with_tests=with_tests, message=message, agent=agent_of(context))
+            doing.become(f"Running the whole suite with {chosen.id}")
+            accepted = await accepting.accept(checkout, acceptance, _settings(checkout, found.path)[0], NoOpenFiles())
+            assert accepted  # only in an editor can the change be undone before it is committed
+            said = (
+                commits.headline(chosen.id, accepted),
+                *commits.differences(found, chosen),
+                *commits.caveats(accepted),
+            )
+            return "\n".join(said), commits.document(accepted)
+
+        return await self._calls.carry_out(context, job)
+
+    async def aclose(self) -> None:
+        await self._calls.aclose()
+        await self._warm_pool.aclose()
+
+
+async def _checkout() -> Checkout:
+    checkout = await Checkout.open(Path.cwd())
+    warn(*checkout.notices)
+    return checkout
+
+
+def _settings(checkout: Checkout, path: str, scope: Scope | None = None) -> tuple[Settings, tuple[str, ...]]:
+    return settings.load(checkout.settings_file(path), {"scope": scope})
+
+
+def _following(doing: Doing) -> Publish:
+    def publish(run: Run) -> None:
+        doing.become(reviews.activity(run) if run.baseline else words.activity(run))
+
+    return publish
+
+
+async def _about(checkout: Checkout, run: Run) -> Reply:
+    return agents.about_run(run, await circumstances_of(checkout, run)), run_document(run)

@@ -1,0 +1,74 @@
+"""Runs and reviews in words for a coding agent: what differs, the call that shows it, and which tool to call next."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from audition.model.agreement import CANDIDATE, CURRENT
+from audition.model.run import Candidate, Run
+from audition.present import diff
+from audition.present.formats.text import clipped, text
+from audition.present.page import Page, Step, Verb
+from audition.present.review_page import details_of, review_page
+from audition.present.run_page import candidate_page, run_page
+from audition.service.runs.circumstances import Circumstances
+
+_LIMIT = 9_000  # characters. Claude Code takes 10,000 from a hook
+_DO_NOT_GUESS = (
+    "An answer becomes one of the project's tests. Take it from the user's request or the docs, or ask them."
+)
+
+
+def about_run(run: Run, around: Circumstances) -> str:
+    page = review_page(run, in_terminal=True) if run.baseline else run_page(run, around, in_terminal=True)
+    title = f"Run {run.id}: {page.title}"
+    return text(replace(page, title=title, notes=(*page.notes, *page.figures[:1])), _next(run, page), _LIMIT)
+
+
+def about_candidate(run: Run, candidate: Candidate) -> str:
+    page = details_of(run, candidate) if run.baseline else candidate_page(run, candidate)
+    parts = (clipped(part, _LIMIT) for part in (diff.annotated(candidate), diff.test_output(candidate)))
+    return "\n\n".join(filter(None, (text(page, (), _LIMIT), *parts)))
+
+
+def sending_back(run: Run, news: Candidate) -> str:
+    """For the stop hook. `news` is the reviewed change with only those findings that the agent has not been told."""
+    found = details_of(run, news)
+    title = f"Audition reviewed the uncommitted changes (run {run.id}), and found:"
+    page = Page(title, "", "", problems=found.problems, comparisons=found.comparisons)
+    advice = (
+        "If a difference was not asked for, restore the old behaviour. If it was, add a test that shows it. "
+        "Mend a failing test's cause, and do not skip, weaken or delete the test. "
+        "If a finding is not from your work, or is meant, leave it and tell the user. You will not be asked again."
+    )
+    return text(page, [advice], _LIMIT)
+
+
+def _next(run: Run, page: Page) -> Iterator[str]:
+    answers = next((own.answers for own in page.comparisons if own.answers), ())
+    if run.baseline and not run.clear:
+        yield "Next: mend what was not meant, without weakening a test, and call `review` again."
+    if answers:
+        yield f"To settle the first difference, call `answer` with run {run.id}. {_DO_NOT_GUESS}"
+    for step in answers:
+        meaning = {CURRENT: "the old outcome is right", CANDIDATE: "the new one is meant"}.get(step.answer or "")
+        yield f'  answer="{step.answer}": {meaning or _meaning(step)}'
+    yield from filter(None, map(_call_for, page.steps))
+
+
+def _meaning(answer: Step) -> str:
+    return "give the right value or exception as `expected`" if answer.title.endswith("…") else answer.title
+
+
+def _call_for(step: Step) -> str | None:
+    which = f'run="{step.run}", candidate="{step.candidate}"'
+    match step.verb:
+        case Verb.ACCEPT:
+            return f"To commit, if the user wants that: `accept` with {which}."
+        case Verb.ACCEPT_WITH_TESTS:
+            return f"To commit it with its new tests: `accept` with {which}, with_tests=true."
+        case Verb.REFINE:
+            return f"For the tests' output: `show` with {which}. Then `check` a corrected version."
+        case Verb.RETRY:
+            return f'To check them again: `check` with the same candidates and scope="{step.scope}".'
+    return None

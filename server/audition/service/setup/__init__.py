@@ -1,0 +1,1 @@
+"""Set a coding agent up to use Audition in a repository, and undo that."""

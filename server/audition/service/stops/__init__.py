@@ -1,0 +1,1 @@
+"""The review of a coding agent's work when it stops."""

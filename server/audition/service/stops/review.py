@@ -1,0 +1,69 @@
+"""Review an agent's work, and say what it should be sent back for: each finding once, and never for ever."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from audition import settings
+from audition.errors import Refusal
+from audition.model.review import Review, ReviewRequest
+from audition.model.run import Candidate, Request, Run
+from audition.repo.git import Repository
+from audition.service.checkout import Checkout
+from audition.service.reviews.review import ReviewSpec, review
+from audition.service.stops import memory
+from audition.service.stops.memory import Memory
+
+_MOST_IN_A_ROW = 3
+_SECONDS = 540  # agents give a hook 600
+
+
+async def news(repo: Repository, state: str, was_sent_back: bool) -> tuple[Run, Candidate] | None:
+    """The review, and its change with only the findings that are new. None if the agent may stop."""
+    known = memory.recall(repo)
+    in_a_row = known.in_a_row * was_sent_back
+    if in_a_row >= _MOST_IN_A_ROW:
+        return None  # what is left is found when the agent next stops of its own accord
+    run = await _reviewed(await Checkout.open(repo.root))
+    found = _findings(run.candidates[0]) if run.has_change else frozenset[str]()
+    new = found - known.told
+    # One that was mended counts again if it returns. But not within a row, or two could take turns.
+    told = found | known.told if new and was_sent_back else found
+    memory.keep(repo, Memory(state, told, in_a_row + bool(new)))  # first, or a cache that fails could cause a loop
+    return (run, _only(run.candidates[0], new)) if new else None
+
+
+async def _reviewed(checkout: Checkout) -> Run:
+    def settings_for(path: str) -> tuple[settings.Settings, tuple[str, ...]]:
+        return settings.load(checkout.settings_file(path))
+
+    try:
+        async with asyncio.timeout(_SECONDS):
+            return await review(ReviewSpec(checkout, ReviewRequest(), Request(), settings_for), lambda _: None)
+    except TimeoutError:
+        raise Refusal("It took longer than an agent waits for a hook. Run `audition review` yourself.") from None
+
+
+def _findings(change: Candidate) -> frozenset[str]:
+    """Each by what it is about, since its words and its witness vary from one review to the next."""
+    found, outcome = change.review or Review(""), change.outcome
+    failing = [result.test for result in outcome.failures] if outcome else []
+    failing += [outcome.problem.subject] if outcome and outcome.problem else []
+    silenced = (f"silenced {own.test}" for own in found.test_changes if own.hides_a_failure)
+    return frozenset((*failing, *silenced, *(str(function.target) for function in found.unexplained)))
+
+
+def _only(change: Candidate, wanted: frozenset[str]) -> Candidate:
+    assert change.review and change.outcome
+    problem = change.outcome.problem
+    outcome = replace(
+        change.outcome,
+        problem=problem if problem and problem.subject in wanted else None,
+        results=tuple(result for result in change.outcome.results if result.test in wanted),
+    )
+    found = replace(
+        change.review,
+        functions=tuple(own for own in change.review.functions if str(own.target) in wanted),
+        test_changes=tuple(own for own in change.review.test_changes if f"silenced {own.test}" in wanted),
+    )
+    return replace(change, outcome=outcome, review=found)
