@@ -48,21 +48,21 @@ export async function chooseModel(secrets: vscode.SecretStorage): Promise<boolea
 /** Ask for the one setting that seems to be wrong, and keep the rest. Gives whether to try again. */
 export async function correct(wrong: Misconfigured, secrets: vscode.SecretStorage): Promise<boolean> {
   if (chosen("provider") === "editor") return chooseModel(secrets);
-  const choice: Choice = { provider: wrong.provider, baseUrl: wrong.baseUrl, model: wrong.model ?? undefined };
   const title = `Audition: ${[wrong.model, wrong.baseUrl].filter(Boolean).join(" at ")}`;
   if (wrong.setting === "api_key") {
     const key = await input({ title, prompt: "The API key. It goes into secret storage.", password: true });
     if (!key) return false;
     await secrets.store(secretName(wrong.baseUrl), key);
-  } else {
-    const isAddress = wrong.setting === "base_url";
-    const typed = isAddress ? await address(wrong.baseUrl, title) : await modelAt(wrong.baseUrl, choice.model, title);
-    if (!typed) return false;
-    choice[isAddress ? "baseUrl" : "model"] = typed;
+    // The address may have come from config.toml, and a stored key is sent only to the one that is set here.
+    await remember({ baseUrl: wrong.baseUrl });
+    return true;
   }
-  // All three, since they may have come from config.toml, and a key is sent only to the address that is set here.
-  await remember({ ...choice });
-  return true;
+  const isAddress = wrong.setting === "base_url";
+  const typed = isAddress
+    ? await address(wrong.baseUrl, title)
+    : await modelAt(wrong.baseUrl, wrong.model ?? "", title);
+  if (typed) await remember({ [isAddress ? "baseUrl" : "model"]: typed });
+  return Boolean(typed);
 }
 
 async function local(): Promise<Choice | undefined> {

@@ -68,7 +68,6 @@ export interface PageContent {
 /** The model's settings that are in force, and the one that seems to be wrong. */
 export interface Misconfigured {
   setting: "api_key" | "base_url" | "model";
-  provider: string;
   baseUrl: string;
   model: string | null;
 }

@@ -69,4 +69,5 @@ def test_nothing_that_goes_wrong_fails_the_turn_or_blocks(bag):
     bag.write({"bag.py": BAG + "\nX = 1\n"})
     bag.env["AUDITION_PYTHON"] = "no-such-python"
     assert "no Python at no-such-python" in stop(bag)["systemMessage"]
+    bag.write({"bag.py": BAG + "\nX = 2\n"})
     assert stop(bag) == {}

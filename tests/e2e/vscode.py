@@ -24,6 +24,9 @@ SETTINGS = {
     "telemetry.telemetryLevel": "off",  # the flag does not reach the built-in extensions
     "chat.disableAIFeatures": True,
     "editor.minimap.enabled": False,
+    # With no graphics card, whatever moves keeps a core busy.
+    "editor.cursorBlinking": "solid",
+    "workbench.reduceMotion": "on",
 }
 _QUIET = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 

@@ -80,7 +80,7 @@ def test_a_server_that_is_down_leads_to_its_address_and_then_tries_again(make, e
         buffer.lens("Accept c1")
     (toast,), (asked,) = client.heard[ASKED], client.heard["audition/configure"]
     assert (toast["message"], toast["actions"][0]["title"]) == (f"Cannot reach {down}.", "Change the address")
-    assert asked == {"setting": "base_url", "provider": "openai", "baseUrl": down, "model": NAME}
+    assert asked == {"setting": "base_url", "baseUrl": down, "model": NAME}
 
 
 @pytest.mark.parametrize("is_in_a_variable", [False, True])

@@ -71,7 +71,7 @@ def _table(rows: Sequence[Row]) -> Table:
     table.add_column(no_wrap=True, justify="right")
     table.add_column(overflow="fold")
     for row in rows:
-        names = ", ".join(own.name + own.after_name for own in row.members)
+        names = ", ".join(own.name + own.after_name.replace(" ", "") for own in row.members)  # or it could be folded
         table.add_row(
             Text(row.label, COLOURS.get(row.look, "dim")), names, row.score, _prose(row.text.replace("`", ""))
         )

@@ -70,15 +70,16 @@ async def _reply(event: _Event, folder: Path) -> dict[str, str] | None:
     if state == known.reviewed:
         return None
     # Imported only now, so that a turn which changed nothing does not wait for it.
+    from audition.cli.inputs import checkout_at
     from audition.present.agents import sending_back
     from audition.service.stops.review import news
 
     try:
-        found = await news(repo, state, was_sent_back=event.stop_hook_active or event.loop_count > 0)
+        found = await news(await checkout_at(repo.root), state, event.stop_hook_active or event.loop_count > 0)
     except (Refusal, OSError) as error:
         message = f"Audition could not review this turn. {explain(error)}"
         warn(message)
-        memory.keep(repo, replace(known, obstacle=message))
+        memory.keep(repo, replace(known, reviewed=state, obstacle=message))
         # That is for the user, who would otherwise believe that all is clear. Cursor has no way to tell them.
         return {"systemMessage": message} if message != known.obstacle and not event.is_cursors else None
     if found is None:

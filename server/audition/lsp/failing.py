@@ -24,7 +24,8 @@ from audition.settings import Settings, variable_for
 @contextlib.contextmanager
 def kept_if_it_fails(call: Call, name: Name, **changed: object) -> Iterator[None]:
     """`changed` has what the user was asked for after the command came, such as their words."""
-    argument = msgspec.structs.replace(call.argument, function=call.function.name, **changed)
+    names = tuple(function.name for function in call.functions)  # since the lines of a selection may move
+    argument = msgspec.structs.replace(call.argument, functions=names, **changed)
     call.state.failure = None
     try:
         yield
@@ -74,4 +75,4 @@ def _about_the_model(error: Refusal | OSError) -> str | None:
 
 
 def _filled_in(setting: ModelSetting, chosen: Settings) -> dict[str, object]:
-    return {"setting": setting, "provider": chosen.provider, "baseUrl": address_of(chosen), "model": chosen.model}
+    return {"setting": setting, "baseUrl": address_of(chosen), "model": chosen.model}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from audition.model.checks import Verdict
 from audition.model.code import Scope
 from audition.model.run import Run, State
+from audition.model.test_id import TestId
 from audition.present.failures import failed_by_all
 from audition.present.problems import said
 from audition.present.words import counted, dropped, some
@@ -105,10 +106,11 @@ def _none_of_several_passes(run: Run) -> bool:
 
 
 def _suspect_test(run: Run) -> str | None:
-    """One that no version passes, while they do pass others. Where changes were dropped, the scope is likelier."""
+    """One that no version passes, while one passes all others. Where changes were dropped, the scope is likelier."""
     common = failed_by_all(run)
-    has_others = any(candidate.outcome and candidate.outcome.passed for candidate in run.candidates)
-    if not has_others or run.answers or all(candidate.dropped for candidate in run.candidates):
+    outcomes = (candidate.outcome for candidate in run.candidates if candidate.outcome and candidate.outcome.passed)
+    is_the_only_fault = any(len({TestId.of(r.test).function for r in own.failures}) == 1 for own in outcomes)
+    if not is_the_only_fault or run.answers or all(candidate.dropped for candidate in run.candidates):
         return None
     failing_now = {result.test for result in run.current.failures} if run.current else common
     return next((test for test in common if test in failing_now), None)

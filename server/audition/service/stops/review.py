@@ -8,7 +8,6 @@ from audition import settings
 from audition.errors import Refusal
 from audition.model.review import Review, ReviewRequest
 from audition.model.run import Candidate, Request, Run
-from audition.repo.git import Repository
 from audition.service.checkout import Checkout
 from audition.service.reviews.review import ReviewSpec, review
 from audition.service.stops import memory
@@ -18,18 +17,19 @@ _MOST_IN_A_ROW = 3
 _SECONDS = 540  # agents give a hook 600
 
 
-async def news(repo: Repository, state: str, was_sent_back: bool) -> tuple[Run, Candidate] | None:
+async def news(checkout: Checkout, state: str, was_sent_back: bool) -> tuple[Run, Candidate] | None:
     """The review, and its change with only the findings that are new. None if the agent may stop."""
-    known = memory.recall(repo)
+    known = memory.recall(checkout.repo)
     in_a_row = known.in_a_row * was_sent_back
     if in_a_row >= _MOST_IN_A_ROW:
         return None  # what is left is found when the agent next stops of its own accord
-    run = await _reviewed(await Checkout.open(repo.root))
+    run = await _reviewed(checkout)
     found = _findings(run.candidates[0]) if run.has_change else frozenset[str]()
     new = found - known.told
     # One that was mended counts again if it returns. But not within a row, or two could take turns.
     told = found | known.told if new and was_sent_back else found
-    memory.keep(repo, Memory(state, told, in_a_row + bool(new)))  # first, or a cache that fails could cause a loop
+    # Kept before the agent hears of it, or a cache that fails could cause a loop.
+    memory.keep(checkout.repo, Memory(state, told, in_a_row + bool(new)))
     return (run, _only(run.candidates[0], new)) if new else None
 
 
