@@ -80,7 +80,7 @@ def test_a_difference_is_annotated_and_records_can_be_demanded(bag, action):
     bag.commit({"bag.py": HOSTILE})
     code, log, summary = action("differs")
     assert code == 1 and [line.partition(",")[0] for line in commands_in(log)] == ["::error file=bag.py"], log
-    assert "label(1)" in summary and "<img" not in re.sub(r"`.*?`", "", summary)
+    assert "label(1)" in summary and "<img" not in re.sub(r"(?s)(`+).*?\1", "", summary)
 
     code, log, _ = action("unreachable", is_reachable=False)
     assert code == 1 and "fetch-depth: 0" in commands_in(log)[0]

@@ -34,7 +34,7 @@ async def generate(spec: RunSpec, publish: Publish) -> Run:
     run = await check(spec, progress, supply)
     outcomes = [candidate.outcome for candidate in run.samples if candidate.outcome]
     if all(outcome.verdict is Verdict.ERROR for outcome in outcomes):
-        raise Blocked(Problem(Code.NOTHING_JUDGED, "No candidate", cause=outcomes[0].problem))
+        raise Blocked(Problem(Code.NOTHING_JUDGED, "The candidates", cause=outcomes[0].problem))
     return run
 
 
