@@ -46,6 +46,7 @@ class Settings(msgspec.Struct, frozen=True):
     concurrency: Count = 8
 
     python: str | None = None
+    test_command: tuple[str, ...] = ()
     pytest_args: tuple[str, ...] = ()
     env: dict[str, str] = {}
     checks: tuple[str, ...] = ()
@@ -57,7 +58,7 @@ class Settings(msgspec.Struct, frozen=True):
     compare_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 5
     runner: Literal["warm", "fresh", "cold"] = "warm"
 
-    sandbox: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
+    sandbox: Literal["auto", "bubblewrap", "landlock", "sandbox-exec", "none"] = "auto"
     network: bool = False
     invented_inputs: Literal["contained", "anywhere"] = "contained"
     memory_mb: Count = 4096
