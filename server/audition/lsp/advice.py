@@ -20,7 +20,7 @@ def _next_step(problem: Problem) -> str:
         case Code.NO_TEST_CAN_JUDGE:
             return "Write a test that calls it, or choose “Propose examples”."
         case Code.SUITE_DID_NOT_START:
-            return f"Check that `{problem.subject} -m pytest` works in the project, or change the `python` setting."
+            return f"Check that `{problem.subject}` works in the project, or change the `python` setting."
         case Code.RELEVANT_TEST_CANNOT_WORK_HERE:
             return "Or leave it out with `--deselect` in the `pytest_args` setting."
         case Code.NEEDS_UNCOMMITTED_FILES:

@@ -15,6 +15,7 @@ class Check(Value, frozen=True):
     imports: tuple[str, ...] = ()
     file: str | None = None  # the test file whose names it uses, and where it must therefore go
     like: str | None = None  # the test in that file whose class, decorators and fixtures it needs
+    case_module: str | None = None  # for a project without pytest, the module whose TestCase a new class should extend
 
 
 class Trial(Value, frozen=True):

@@ -1,6 +1,8 @@
 """What the checks were, and how they ended."""
 
 from enum import StrEnum
+from itertools import pairwise
+from typing import Literal
 
 from audition.model import Value
 from audition.model.code import Target
@@ -94,7 +96,13 @@ class Environment(Value, frozen=True):
     packages: dict[str, str]
     sandbox: str
     network: bool
-    folder: str  # where pytest ran, relative to the repository
+    folder: str  # where the tests ran, relative to the repository
     command: tuple[str, ...]
     checks: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()  # the names that the `env` setting gave values to
+
+    @property
+    def runner(self) -> Literal["pytest", "unittest", "Django"]:
+        if ("-m", "pytest") in pairwise(self.command):
+            return "pytest"
+        return "Django" if "django" in self.packages and "unittest" not in self.command else "unittest"

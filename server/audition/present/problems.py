@@ -25,8 +25,8 @@ _WORDS = {
     Code.KILLED: "{subject} was killed by {detail}",
     Code.EXITED_EARLY: "{subject} ended its process early, with exit code {detail}",
     Code.SANDBOX_FAILED: "the sandbox could not start: {detail}",
-    Code.PYTEST_DID_NOT_START: "pytest could not start: {detail}",
-    Code.PYTEST_ENDED_BADLY: "its tests passed, but pytest itself failed: {detail}",
+    Code.PYTEST_DID_NOT_START: "the tests could not start: {detail}",
+    Code.PYTEST_ENDED_BADLY: "its tests passed, but the runner itself failed: {detail}",
     Code.NO_TEST_RAN: "no test ran",
     Code.FILE_REWRITTEN: "a changed file was rewritten while its tests ran",
     Code.COMMAND_FAILED: "`{subject}` failed{and_detail}",
@@ -45,8 +45,8 @@ _WORDS = {
     Code.OTHER_TESTS_ARE_BROKEN: "none reaches it, and {subject} fails for another reason: {detail}",
     Code.PROBING_RAN_OUT: "none of the {subject} tried reaches it, and `probe_seconds` left out {detail}",
     Code.NO_TEST_CALLS_IT: "none of the {subject} tests calls it",
-    Code.NO_TESTS_FOUND: "pytest found no tests",
-    Code.SUITE_DID_NOT_START: "pytest could not start: {detail}. {advice}",
+    Code.NO_TESTS_FOUND: "the suite has no tests",
+    Code.SUITE_DID_NOT_START: "The tests could not start: {detail}. {advice}",
     Code.RELEVANT_TEST_CANNOT_WORK_HERE: "{subject} cannot work here, whatever the code does: {detail}. {advice}",
     Code.NOTHING_JUDGED: "{subject} could not be judged: {cause}",
     Code.DID_NOT_PASS: "{subject} did not pass: {cause}. Only a candidate that passed can be accepted.",
@@ -146,7 +146,7 @@ def _next_step(problem: Problem) -> str:
             example = problem.subject.partition(",")[0]
             return f"Write a test that calls it, or give one with --example '{example}(...) == ...'."
         case Code.SUITE_DID_NOT_START:
-            return f"Check that `{problem.subject} -m pytest` works in the project."
+            return f"Check that `{problem.subject}` works in the project."
         case Code.RELEVANT_TEST_CANNOT_WORK_HERE:
             return "Or leave it out with --exclude-test."
         case Code.NEEDS_UNCOMMITTED_FILES:

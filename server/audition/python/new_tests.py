@@ -6,12 +6,16 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from audition.errors import Refusal
 from audition.model.agreement import Check
 from audition.python.locate import FunctionNode, Module, last_name, read_module
 from audition.python.names import Import, bindings
 from audition.python.splice import apply_edits
 from audition.python.text import decode, encode, end_line, first_line, indent_of, parse
+
+_OWN_CLASS = "ExampleTests"
 
 
 def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) -> bytes:
@@ -26,6 +30,8 @@ def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) ->
     names = (f"{stem}_{number}" for number in itertools.count(1) if f"{stem}_{number}" not in module.text)
     parts = []
     like, owner = _set_up_like(checks[0].like, module) if checks[0].like else (None, None)
+    if checks[0].case_module and not owner:
+        return _in_own_class(content, module, name, checks, unit)
     if owner:
         return _in_class(content, module, owner, _test(next(names), checks[0], present, unit, like))
     if not module.tree.body:
@@ -33,11 +39,30 @@ def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) ->
         parts.append(_imports(present))
     # In a file that has code, an import goes inside the test, where it cannot change what another test's name means.
     parts += [_test(next(names), check, present, unit, like) for check in checks]
+    return _appended(content, module, parts)
+
+
+def _in_own_class(content: bytes, module: Module, name: str, checks: Sequence[Check], unit: str) -> bytes:
+    """unittest runs no bare function, and the user's classes have set-up that these tests were not tried with."""
+    first = checks[0]
+    if _OWN_CLASS not in dict(bindings(module.tree)):
+        is_imported = f"import {first.case_module}" in (ast.unparse(node) for node in module.tree.body)
+        parts = [f"import {first.case_module}\n"] * (not is_imported)
+        docstring = f'{unit}"""Results that were chosen among several versions."""\n'
+        content = _appended(
+            content, module, [*parts, f"class {_OWN_CLASS}({first.case_module}.TestCase):\n{docstring}"]
+        )
+    for check in checks:
+        content = with_tests(content, module.path, name, [replace(check, like=f"{_OWN_CLASS}.new")])
+    return content
+
+
+def _appended(content: bytes, module: Module, parts: Sequence[str]) -> bytes:
     newline = (re.findall(r"\r\n|\r|\n", module.text) or ["\n"])[-1]
     ends = len(re.findall(r"\r\n|\r|\n", module.text[len(module.text.rstrip("\r\n")) :]))
     gap = "\n" * (3 - ends) if module.text else ""
     added = (gap + "\n\n".join(filter(None, parts))).replace("\n", newline)
-    return content + _encoded(added, module.text + added, content, path).removeprefix(encode("", like=content))
+    return content + _encoded(added, module.text + added, content, module.path).removeprefix(encode("", like=content))
 
 
 def imports_for(body: str, content: bytes, path: str) -> list[str]:

@@ -1,5 +1,6 @@
 """What every check starts from: a snapshot of the checkout, scratch space, and the project's interpreter."""
 
+import asyncio
 import contextlib
 import functools
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -117,7 +118,7 @@ class Workspace:
 async def open_workspace(
     checkout: Checkout, path: str, settings: Settings, keep_warm: bool = False
 ) -> AsyncIterator[Workspace]:
-    """`path` decides the interpreter, and the folder where pytest runs."""
+    """`path` decides the interpreter, and the folder where the tests run."""
     size, warm_pool = settings.jobs or min(cores(), max(settings.samples, 2)), checkout.warm_pool if keep_warm else None
     head = await checkout.repo.resolve("HEAD")
     key = checkout.root, head, size
@@ -125,12 +126,14 @@ async def open_workspace(
     try:
         async with together() as group:
             variables = without_model_keys(environment(), settings)
-            project = group.create_task(Project.around(checkout.root, path, settings, variables))
+            paths = asyncio.Future[Sequence[str]]()
+            project = group.create_task(Project.around(checkout.root, path, settings, variables, paths, checkout.text))
             if processes is None:
                 processes = TestProcesses()
                 await processes.open(checkout.repo, head, size, settings.scratch_mb)
             pool = processes.pool
             frozen = await snapshot.take(pool.repo, checkout.unsaved, pool.folder / "index")
+            paths.set_result(frozen.paths)
             extras = await Extras.find(pool, checkout.repo, frozen, settings.copy, checkout.unsaved)
         yield Workspace(checkout, project.result(), processes, frozen, extras)
         if warm_pool:  # only after a clean end: a cancelled or failed run leaves no process behind

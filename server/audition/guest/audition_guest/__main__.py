@@ -5,40 +5,35 @@ Usage: python -m audition_guest [fresh|warm REQUESTS_FD REPLIES_FD private|share
 
 from __future__ import annotations
 
+import importlib
 import sys
 from pathlib import Path
 from typing import NoReturn
 
-import pytest
-
 from . import channel, children
 from .forking import Server, end_fork
 from .messages import Ended
-from .reporter import Reporter
-from .selection import Selector
-from .warm import Warm
+from .reporting import Reporter
+from .selection import Selection
 
 
 def main(mode: str = "cold", requests: str = "", replies: str = "", space: str = "") -> NoReturn:
     if "audition_guest.startup" not in sys.modules:
         sys.exit("This interpreter skipped sitecustomize, so its tests could reach the original code.")
+    place = channel.place()
+    runner = importlib.import_module(f"{__package__}.{place['runner']}")
     children.keep_redirected()
     server = Server(int(requests), int(replies), space == "private") if mode in ("fresh", "warm") else None
     if mode == "worker":
         channel.pipes = int(requests), int(replies)
-    place = channel.place()
     if server and mode == "fresh":
         if why := server.shared_state() or _project_code_loaded(place["scratch"]):
             server.decline(why)
         server.serve()
 
-    job = channel.job()
-    selector = Selector(job, Path(place["scratch"]))
-    plugins: list[object] = [selector, Reporter(selector, {f"{place['scratch']}/{path}" for path in place["changed"]})]
-    if server and mode == "warm":
-        plugins.append(Warm(server, selector, place["scratch"]))
-    sys.argv[:] = [str(Path(pytest.__file__).with_name("__main__.py")), *job.arguments]
-    status = int(pytest.main(list(job.arguments), plugins=plugins))
+    selection = Selection(channel.job(), Path(place["scratch"]))
+    reporter = Reporter(selection, {f"{place['scratch']}/{path}" for path in place["changed"]})
+    status = runner.run(selection, reporter, server if mode == "warm" else None)
     channel.emit(Ended(status))
     if server and server.is_fork:
         end_fork(status)

@@ -2,54 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-
-import pytest
+from collections.abc import Iterator
+from typing import Any
 
 from . import channel
-from .messages import Budget, OutOfTime, lies_in
+from .messages import Budget, OutOfTime, file_of, lies_in
+from .session import Session, in_turn
 from .unpatched import clock
 
 
 class Schedule:
-    def __init__(self, budget: Budget, id_of: Callable[[pytest.Item], str]) -> None:
-        self._budget, self._id_of = budget, id_of
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
         self._required, self._near = set(budget.required), set(budget.near_files or ())
         self._left = budget.seconds
 
-    def ordered(self, items: list[pytest.Item]) -> list[pytest.Item]:
-        if self._budget.near_files is None:
-            return items
-        return sorted(items, key=lambda item: not (self._is_required(item) or self._file_of(item) in self._near))
+    def can_wait(self, test: str) -> bool:
+        """Whether it goes after the others, because the time will not do for all."""
+        return self._budget.near_files is not None and not (self._is_required(test) or file_of(test) in self._near)
 
-    def seconds_left(self, item: pytest.Item) -> float | None:
-        return None if self._is_required(item) else max(self._left, 0)
+    def seconds_left(self, test: str) -> float | None:
+        return None if self._is_required(test) else max(self._left, 0)
 
-    def run(self, session: pytest.Session) -> None:
-        queue = self._due(session.items)
-        item = next(queue, None)
-        while item and not (session.shouldfail or session.shouldstop):
-            following, started = next(queue, None), clock()
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            if not self._is_required(item):
+    def run(self, session: Session) -> None:
+        for item, following in in_turn(session, self._due(session)):
+            started = clock()
+            session.run(item, following)
+            if not self._is_required(session.id_of(item)):
                 self._left -= clock() - started
-            item = following
-        if session.shouldfail:  # as pytest's own loop ends
-            raise session.Failed(session.shouldfail)
-        if session.shouldstop:
-            raise session.Interrupted(session.shouldstop)
 
-    def _due(self, items: list[pytest.Item]) -> Iterator[pytest.Item]:
+    def _due(self, session: Session) -> Iterator[Any]:
         is_reported = False
-        for item in items:
-            if self._left > 0 or self._is_required(item):
+        for item in session.items:
+            if self._left > 0 or self._is_required(session.id_of(item)):
                 yield item
             elif not is_reported:
                 is_reported = True
                 channel.emit(OutOfTime())
 
-    def _is_required(self, item: pytest.Item) -> bool:
-        return self._id_of(item) in self._required or lies_in(self._id_of(item), self._budget.required_files)
-
-    def _file_of(self, item: pytest.Item) -> str:
-        return self._id_of(item).partition("::")[0]
+    def _is_required(self, test: str) -> bool:
+        return test in self._required or lies_in(test, self._budget.required_files)

@@ -19,6 +19,7 @@ class Place(TypedDict):
     watch: bool  # log the files that are read and the services that are used
     mark: bool  # note which statements run
     trace: bool  # log the functions that run
+    runner: str  # the guest's package that runs the tests
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,8 @@ class Job:
     examples: dict[str, str] = field(default_factory=dict)  # by test id
     probe: Probe | None = None
     budget: Budget | None = None
-    task: str | None = None  # a guest module whose `run(session, modules)` takes the place of pytest's loop
-    arguments: tuple[str, ...] = ()
+    task: str | None = None  # a guest module whose `run(session, modules)` takes the place of the runner's loop
+    arguments: tuple[str, ...] = ()  # pytest's; or Python's, for a command that runs unittest's tests
     marks_by_test: bool = False  # say with each test which of the marked statements it ran
 
 
@@ -147,6 +148,10 @@ class Ended:
 
 
 Event = Union[Alive, Collected, Uncollected, Imported, Unfit, Started, Finished, OutOfTime, Ended]
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
 
 
 def lies_in(test: str, places: Iterable[str]) -> bool:

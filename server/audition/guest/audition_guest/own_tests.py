@@ -6,36 +6,24 @@ import ast
 import importlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
-
-import pytest
 
 from .messages import Job
 
-
-class OwnTest(pytest.Item):
-    def __init__(self, *, check: Callable[[], None], **rest: Any) -> None:
-        super().__init__(**rest)
-        self._check = check
-
-    def runtest(self) -> None:
-        self._check()
-
-    def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, self.name
+Check = Callable[[], str]  # says what is wrong, or gives an empty text
 
 
-def make(session: pytest.Session, scratch: Path, job: Job) -> list[OwnTest]:
+def checks(scratch: Path, job: Job, collected: Sequence[tuple[Path, str]], options: Sequence[str]) -> dict[str, Check]:
+    """By id. `collected` has the file and the name of each doctest that the project runs, with these `options`."""
     modules = [scratch / path for path in job.modules]
-    checks = {name: _example(text, modules) for name, text in job.examples.items()}
+    found = {name: _example(text, modules) for name, text in job.examples.items()}
     for doctest in job.doctests:
-        file = scratch / doctest.path
-        if not any(_is_doctest_of(item, file, doctest.qualified_name) for item in session.items):
-            checks[doctest.test] = _doctest(doctest.docstring, file, session.config)
-    return [OwnTest.from_parent(session, name=name, nodeid=name, check=check) for name, check in checks.items()]
+        target = scratch / doctest.path
+        if not any(file == target and name.endswith(f".{doctest.qualified_name}") for file, name in collected):
+            found[doctest.test] = _doctest(doctest.docstring, target, options)
+    return found
 
 
 def import_target(target: Path) -> ModuleType:
@@ -58,12 +46,8 @@ def _imports_relatively(file: Path) -> bool:
     return b"from ." in file.read_bytes()
 
 
-def _is_doctest_of(item: pytest.Item, target: Path, name: str) -> bool:
-    return hasattr(item, "dtest") and item.path == target and item.name.endswith(f".{name}")
-
-
-def _example(text: str, modules: list[Path]) -> Callable[[], None]:
-    def check() -> None:
+def _example(text: str, modules: list[Path]) -> Check:
+    def check() -> str:
         names = {name: value for file in reversed(modules) for name, value in vars(import_target(file)).items()}
         expression = ast.parse(text, mode="eval").body
         said = "it is not true"
@@ -71,24 +55,19 @@ def _example(text: str, modules: list[Path]) -> Callable[[], None]:
             names["__left__"] = eval(ast.unparse(expression.left), names)
             said = f"{ast.unparse(expression.left)} gave {names['__left__']!r}"
             expression.left = ast.Name("__left__", ast.Load())
-        if not eval(ast.unparse(expression), names):
-            pytest.fail(said, pytrace=False)
+        return "" if eval(ast.unparse(expression), names) else said
 
     return check
 
 
-def _doctest(docstring: str, target: Path, config: pytest.Config) -> Callable[[], None]:
-    def check() -> None:
+def _doctest(docstring: str, target: Path, options: Sequence[str]) -> Check:
+    def check() -> str:
         import doctest
 
-        try:
-            options = config.getini("doctest_optionflags")
-        except ValueError:  # the doctest plugin is turned off
-            options = []
         flags = sum({doctest.OPTIONFLAGS_BY_NAME.get(option, 0) for option in options})
         test = doctest.DocTestParser().get_doctest(docstring, dict(vars(import_target(target))), "doctest", None, 0)
         said: list[str] = []
-        if doctest.DocTestRunner(verbose=False, optionflags=flags).run(test, out=said.append).failed:
-            pytest.fail("Failed example:" + "".join(said).partition("Failed example:")[2], pytrace=False)
+        failed = doctest.DocTestRunner(verbose=False, optionflags=flags).run(test, out=said.append).failed
+        return "Failed example:" + "".join(said).partition("Failed example:")[2] if failed else ""
 
     return check

@@ -5,16 +5,16 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
-from collections.abc import Callable, Iterator
-
-import pytest
+from collections.abc import Iterator
+from typing import Any
 
 from . import channel
-from .messages import Probe
+from .messages import Probe, file_of
+from .session import Session, in_turn
 from .unpatched import clock, exists, os
 
 
-def run(session: pytest.Session, probe: Probe, file_of: Callable[[pytest.Item], str]) -> None:
+def run(session: Session, probe: Probe) -> None:
     claims, likely, started = probe.claims, set(probe.likely), clock()
 
     @functools.cache
@@ -25,22 +25,18 @@ def run(session: pytest.Session, probe: Probe, file_of: Callable[[pytest.Item], 
             os.symlink(probe.lane, claim)
         return bool(os.readlink(claim) == probe.lane)
 
-    def due() -> Iterator[pytest.Item]:
+    def due() -> Iterator[Any]:
         in_a_hurry = False
         for place, item in enumerate(session.items, 1):
-            elapsed, file = clock() - started, file_of(item)
+            elapsed, file = clock() - started, file_of(session.id_of(item))
             is_long = elapsed > probe.brief_seconds and elapsed * len(session.items) / place > probe.seconds / 2
             # Until some test has reached the target, stopping early would only end in a refusal.
             in_a_hurry = in_a_hurry or (is_long and file not in likely and exists(f"{claims}/reached"))
             if elapsed < probe.seconds and not in_a_hurry and is_ours(file):
                 yield item
 
-    queue = due()
-    item = next(queue, None)
-    while item and not (session.shouldfail or session.shouldstop):
-        following = next(queue, None)
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+    for item, following in in_turn(session, due()):
+        session.run(item, following)
         if channel.hits():
             with contextlib.suppress(FileExistsError):
                 os.symlink(".", f"{claims}/reached")
-        item = following

@@ -52,7 +52,7 @@ async def answer(
             await review(ReviewSpec(checkout, sources, run.request, settings_for, earlier, answers), publish), None
         )
 
-    check = as_test(checkout, question.target, question.difference, choice)
+    check = user_tests.in_style(as_test(checkout, question.target, question.difference, choice), run.environment)
     tests = run.selection.tests if run.selection else ()
     path = check.file or user_tests.file_for(checkout, question.target, tests)
     check = _standing_alone(run, check, path) if sources.sources or sources.staged else check

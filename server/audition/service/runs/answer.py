@@ -51,7 +51,8 @@ async def answer(
 
     tests = run.selection.tests if run.selection else ()
     target = subject_of(question, run.targets)
-    edit = user_tests.adding(checkout, target, tests, [as_test(checkout, target, question, choice)])
+    check = user_tests.in_style(as_test(checkout, target, question, choice), run.environment)
+    edit = user_tests.adding(checkout, target, tests, [check])
     spec = spec_for_child(user_tests.seeing(checkout, edit), run, settings)
     child = child_of(run, spec, publish, given)
 
@@ -63,7 +64,7 @@ async def answer(
                 "The result may depend on what earlier tests leave behind. Write the test yourself."
             )
         if passing >= {candidate.id for candidate in run.passing}:
-            child.notice(f"The new test in {edit.path} rejected no candidate. Check that pytest collects it.")
+            child.notice(f"The new test in {edit.path} rejected no candidate. Check that the suite runs it.")
 
     checking = check_again(run, spec, child, then=hold_the_test_to_its_purpose)
     return await user_tests.written_after(checking, child, checkout, edit, editor)

@@ -154,7 +154,9 @@ async def _evaluated(
         results = ((sum(votes[place] for place in result.programs), result) for result in finding.results)
         for count, result in sorted(results, key=lambda pair: -pair[0]):
             is_current = has_current and 0 in result.programs
-            examples += [Example(finding.call, result.shown, count, is_current, result.check)] if result.check else []
+            if result.check:
+                check = user_tests.in_style(result.check, runner.project.environment)
+                examples.append(Example(finding.call, result.shown, count, is_current, check))
     return tuple(examples)
 
 

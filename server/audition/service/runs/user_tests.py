@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from audition.errors import Refusal
 from audition.model.agreement import Check
+from audition.model.checks import Environment
 from audition.model.code import FileEdit, Target
 from audition.model.run import Run
 from audition.model.test_id import TestId
@@ -16,6 +17,7 @@ from audition.python.changes.carry import carry
 from audition.python.changes.conflict import Conflict
 from audition.python.new_tests import with_tests
 from audition.python.paths import is_test_file
+from audition.python.unittest_style import for_unittest
 from audition.repo.edits import write_files
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
@@ -26,6 +28,12 @@ from audition.service.runs.progress import Progress
 class Answered:
     run: Run  # the candidates, checked against the new tests
     test_file: str | None  # where those tests went, if there are any
+
+
+def in_style(check: Check, environment: Environment | None) -> Check:
+    """As the project's runner needs it."""
+    runner = environment.runner if environment else "pytest"
+    return check if runner == "pytest" else for_unittest(check, "django.test" if runner == "Django" else "unittest")
 
 
 def adding(checkout: Checkout, target: Target, tests: Iterable[str], checks: Sequence[Check]) -> FileEdit:

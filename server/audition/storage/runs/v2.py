@@ -91,6 +91,7 @@ class DroppedV2(Value, frozen=True):
 class CheckV2(CheckV1, frozen=True):
     file: str | None = None
     like: str | None = None
+    case_module: str | None = None
 
 
 class DisagreementV2(Value, frozen=True):

@@ -11,10 +11,10 @@ from audition.testing.running.report import Report
 from audition.testing.verdict import blames_surroundings
 
 
-def require_a_start(probed: Report, python: str) -> None:
+def require_a_start(probed: Report, command: str) -> None:
     if probed.collected is None and not probed.errors[""].marked:
         said = "it timed out before any test ran" if probed.exit.limit else probed.last_words
-        raise Blocked(Problem(Code.SUITE_DID_NOT_START, python, said))
+        raise Blocked(Problem(Code.SUITE_DID_NOT_START, command, said))
 
 
 def require_known(question: Question, known: Sequence[str], may_be_unknown: bool) -> None:

@@ -110,7 +110,7 @@ class Search:
             arguments.append("--assert=plain")
         job = replace(self.question.every_test, arguments=tuple(arguments))
         probed = await survey_suite(self.runner, Version(self.question.control), job, probe, lanes)
-        refusals.require_a_start(probed, self.runner.project.interpreter.executable)
+        refusals.require_a_start(probed, self.runner.project.command_line)
         return probed
 
     async def _baseline(
@@ -180,7 +180,7 @@ def _is_suspect(end: Finished, swallowed_at_import: bool) -> bool:
 def _may_be_our_doing(question: Question, probed: Report, path: str) -> bool:
     """Whether a file or class that could not be collected under the control may be collected for some version."""
     error = probed.errors[path]
-    is_in_changed_code = any(f"{changed}:" in error.detail for changed in question.control.files)
+    is_in_changed_code = any(path + end in error.detail for path in question.control.files for end in (":", '", line'))
     return bool(
         error.marked
         or probed.imported

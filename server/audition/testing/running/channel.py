@@ -39,6 +39,7 @@ def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
         watch=version.watch and not version.is_repeatable,  # nothing is cached or forked on the strength of that
         mark=version.watch,
         trace=version.trace,
+        runner="on_pytest" if project.command.is_pytest else "on_unittest",
     )
     marks = [(str(scratch.tree / path), line, column) for path, line, column in version.marks]
     files = {
@@ -67,12 +68,17 @@ def write_version(project: Project, scratch: Scratch, version: Version) -> None:
 
 def write_job(project: Project, scratch: Scratch, version: Version, job: Job, given: bytes = b"") -> None:
     write_version(project, scratch, version)
-    style = ("-q", "--tb=short", "--color=no", f"--rootdir={scratch.tree / project.folder}")
-    summary = () if job.budget else ("--no-summary",)  # a plugin that fails the whole session says why in the summary
-    whole = dataclasses.replace(job, arguments=(*project.arguments, *style, *summary, *job.arguments))
+    arguments = _for_pytest(project, scratch, job) if project.command.is_pytest else project.arguments
+    whole = dataclasses.replace(job, arguments=arguments)
     overwrite(scratch.spare / "job.json", msgspec.json.encode(whole))
     overwrite(scratch.spare / "swap.json", msgspec.json.encode(version.swap))
     overwrite(scratch.spare / "given", given)
+
+
+def _for_pytest(project: Project, scratch: Scratch, job: Job) -> tuple[str, ...]:
+    style = ("-q", "--tb=short", "--color=no", f"--rootdir={scratch.tree / project.folder}")
+    summary = () if job.budget else ("--no-summary",)  # a plugin that fails the whole session says why in the summary
+    return (*project.arguments[2:], *style, *summary, *job.arguments)
 
 
 def read_report(scratch: Scratch, version: Version, ended: launch.Exit, seconds: float) -> Report:

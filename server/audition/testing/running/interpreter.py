@@ -45,14 +45,18 @@ async def find_interpreter(chosen: str | None, folder: Path, root: Path, env: Ma
         raise Refusal(f"{python} does not run as Python 3: {said or 'no answer'}. Name another {_HOW}") from None
     if interpreter.version < (3, 9):
         raise Refusal(f"{python} is {interpreter.name}, and tests need 3.9 or newer. Name another {_HOW}")
+    return interpreter
+
+
+def require_pytest(interpreter: Interpreter) -> None:
+    python = interpreter.executable
     if not interpreter.has_pytest:
         raise Refusal(
             f"pytest is not installed for {python}. Install it there (`python -m pip install pytest`), "
-            f"or name the project's interpreter {_HOW}"
+            f"or name the project's interpreter {_HOW} If its tests need no pytest, set `test_command`."
         )
     if re.match(r"[0-6]\.", version := interpreter.packages.get("pytest", "")):
         raise Refusal(f"{python} has pytest {version}, and Audition needs 7 or newer. Upgrade it.")
-    return interpreter
 
 
 def _chosen(name: str, root: Path) -> str:

@@ -4,7 +4,8 @@ import asyncio
 import functools
 import os
 import re
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -14,6 +15,7 @@ from audition.model.scratch import Scratch
 from audition.platform.sandbox import Confinement, Sandbox, choose
 from audition.settings import Settings
 from audition.testing.running.interpreter import GUEST, Interpreter, find_interpreter
+from audition.testing.running.suite_command import Clues, SuiteCommand, suite_command
 
 # Left in place, these would give away Audition's own settings, send bytecode elsewhere, or make
 # pytest think that it is inside another run.
@@ -21,41 +23,55 @@ _UNWANTED = re.compile(
     r"AUDITION_.*|PYTHONDONTWRITEBYTECODE|PYTHONPYCACHEPREFIX|PYTEST_(CURRENT_TEST|XDIST_.*)|COV_CORE_.*"
 )
 _VOLATILE = {"_", "PWD", "OLDPWD", "SHLVL"}
-_PYTEST_SECTIONS = {
-    **dict.fromkeys(("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"), ""),
-    "pyproject.toml": "[tool.pytest",
-    "tox.ini": "[pytest]",
-    "setup.cfg": "[tool:pytest]",
-}
 
 
 @dataclass(frozen=True)
 class Project:
     root: Path
     target: str  # the first target's file, which decides the folder and the interpreter
-    folder: str  # where pytest runs
+    command: SuiteCommand
     interpreter: Interpreter
     sandbox: Sandbox
     settings: Settings
     inherited: Mapping[str, str]
 
     @classmethod
-    async def around(cls, root: Path, target: str, settings: Settings, variables: Mapping[str, str]) -> Self:
+    async def around(
+        cls,
+        root: Path,
+        target: str,
+        settings: Settings,
+        variables: Mapping[str, str],
+        paths: Awaitable[Sequence[str]],
+        read: Callable[[str], str | None],
+    ) -> Self:
         inherited = {name: value for name, value in variables.items() if not _UNWANTED.fullmatch(name)}
         folders = [folder for folder in (root / target).parents if folder.is_relative_to(root) and folder.is_dir()]
         interpreter, sandbox = await asyncio.gather(
             find_interpreter(settings.python, folders[0], root, inherited), asyncio.to_thread(choose, settings.sandbox)
         )
-        folder = next(filter(_configures_pytest, folders), None) or next(filter(_has_own_tests, folders), root)
-        return cls(root, target, folder.relative_to(root).as_posix(), interpreter, sandbox, settings, inherited)
+        clues = Clues(root, folders, interpreter, settings, inherited | settings.env, paths, read)
+        return cls(root, target, await suite_command(clues), interpreter, sandbox, settings, inherited)
+
+    @property
+    def folder(self) -> str:
+        """Where the tests run, from the repository's root."""
+        return self.command.folder.relative_to(self.root).as_posix()
 
     @property
     def arguments(self) -> tuple[str, ...]:
-        return (*self.settings.pytest_args, "--maxfail=0", "--continue-on-collection-errors")
+        """Python's, for a run of the whole suite."""
+        for_pytest = (*self.settings.pytest_args, "--maxfail=0", "--continue-on-collection-errors")
+        return (*self.command.arguments, *(for_pytest if self.command.is_pytest else ()))
+
+    @property
+    def command_line(self) -> str:
+        """What the user can type to see whether the suite starts."""
+        return shlex.join((self.interpreter.executable, *self.command.arguments))
 
     @property
     def guest_command(self) -> tuple[str, ...]:
-        return self.interpreter.executable, "-m", "audition_guest"
+        return self.interpreter.executable, *self.command.python_options, "-m", "audition_guest"
 
     @functools.cached_property
     def outside_inputs(self) -> list[str]:
@@ -75,7 +91,7 @@ class Project:
             sandbox=self.sandbox,
             network=self.settings.network or self.sandbox is not Sandbox.BUBBLEWRAP,
             folder=self.folder,
-            command=("python", "-m", "pytest", *self.arguments),
+            command=("python", *self.command.python_options, *self.arguments),
             checks=self.settings.checks,
             variables=tuple(self.settings.env),
         )
@@ -145,13 +161,3 @@ class Project:
             memory_mb=self.settings.memory_mb,
             disk_mb=self.settings.scratch_mb,
         )
-
-
-def _configures_pytest(folder: Path) -> bool:
-    files = ((folder / name, section) for name, section in _PYTEST_SECTIONS.items())
-    return any(file.is_file() and section in file.read_text(errors="replace") for file, section in files)
-
-
-def _has_own_tests(folder: Path) -> bool:
-    is_project = any((folder / name).exists() for name in ("pyproject.toml", "setup.py"))
-    return is_project and any(folder.glob("test*"))

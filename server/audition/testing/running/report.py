@@ -1,4 +1,4 @@
-"""What one pytest process said about itself. Exit codes and terminal output prove nothing; these events do."""
+"""What one test process said about itself. Exit codes and terminal output prove nothing; these events do."""
 
 import contextlib
 import typing
@@ -49,14 +49,14 @@ class Report:
     unfit: bool = False
     answer: bytes = b""
     intact: bool = True  # the changed files still held the text that was to be checked
-    collected: tuple[str, ...] | None = None  # None if pytest never got that far
+    collected: tuple[str, ...] | None = None  # None if the runner never got that far
     uncollected: dict[str, Uncollected] = field(default_factory=dict)
     imported: list[Imported] = field(default_factory=list)
     finished: dict[str, Finished] = field(default_factory=dict)
     running: Started | None = None  # the test that started and never finished
     out_of_time: bool = False  # an accept's time for other tests ended before they did
     cut_short: Started | None = None  # the test that was running when an accept's time for other tests ended
-    status: int | None = None  # pytest's own, if it reached its end
+    status: int | None = None  # the runner's own, if it reached its end
 
     def read(self, log: bytes) -> Self:
         for event in events_in(log):
@@ -110,7 +110,7 @@ class Report:
 
     @property
     def last_words(self) -> str:
-        """The line of output most likely to say why pytest stopped early."""
+        """The line of output most likely to say why the runner stopped early."""
         lines = [line for line in self.exit.output.splitlines() if line.strip()]
         starts = ("E ", "ERROR", "INTERNALERROR", "FAIL ")
         errors = [line for line in lines if line.startswith(starts) or ": error: " in line]

@@ -8,8 +8,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from types import CodeType, FunctionType
 from typing import Any, TypeVar
 
-from _pytest.runner import runtestprotocol
-
+from ..session import Session
 from .messages import TestCode
 from .writing import SourceWriter
 
@@ -18,43 +17,36 @@ Body = Callable[[dict[str, Any]], Coroutine[Any, Any, T]]
 _NAME = "__audition_body__"
 
 
-def function_of(item: Any) -> FunctionType | None:
+def function_of(session: Session, item: Any) -> FunctionType | None:
     """The test as it was written, behind its decorators. None for a doctest or the like."""
-    function = inspect.unwrap(getattr(item, "function", None) or len)
+    function = inspect.unwrap(session.function_of(item) or len)
     return function if isinstance(function, FunctionType) and not hasattr(function, "hypothesis") else None
 
 
-def code_of(item: Any, function: FunctionType, may_build: bool) -> TestCode | None:
+def code_of(session: Session, item: Any, function: FunctionType, may_build: bool) -> TestCode | None:
     try:
         source = inspect.getsource(function.__code__)
     except OSError:  # it was generated
         return None
     code = TestCode(source=source, imports=[], parameters={})
-    for name, value in getattr(getattr(item, "callspec", None), "params", {}).items():
+    for name, value in session.parameters_of(item).items():
         writer = SourceWriter(function.__globals__, may_build)
         text = writer.value(value)
-        if _is_given_directly(item, name):
-            code["parameters"][name] = text if writer.is_exact else None
-            code["imports"] += sorted(writer.imports) * writer.is_exact
+        code["parameters"][name] = text if writer.is_exact else None
+        code["imports"] += sorted(writer.imports) * writer.is_exact
     return code
 
 
-def run(item: Any, function: FunctionType, body: Body[T]) -> T | None:
+def run(session: Session, item: Any, function: FunctionType, body: Body[T]) -> T | None:
     """None if the test's set-up failed, or skipped it."""
     results: list[T] = []
 
     async def run_body(given: dict[str, Any]) -> None:
         results.append(await body(given))
 
-    item.session._setupstate.teardown_exact(item)  # of the last trial's module and class, if they are others
     with _replaced(function, run_body):
-        runtestprotocol(item, log=False, nextitem=item.parent)  # which keeps all but the test's own fixtures
-    item._report_sections.clear()
+        session.run_unreported(item)
     return results[0] if results else None
-
-
-def tear_down(session: Any) -> None:
-    session._setupstate.teardown_exact(None)
 
 
 def finished(work: Coroutine[Any, Any, T]) -> T:
@@ -95,9 +87,3 @@ def _stand_in(original: CodeType, is_async: bool) -> CodeType:
     exec(source, made)
     code: CodeType = made["outer"](*free).__code__
     return code
-
-
-def _is_given_directly(item: Any, name: str) -> bool:
-    """An indirect parameter goes to a fixture, and the test gets whatever that makes of it."""
-    fixtures = item._fixtureinfo.name2fixturedefs.get(name, ())
-    return all(fixture.func.__name__ == "get_direct_param_fixture_func" for fixture in fixtures[-1:])

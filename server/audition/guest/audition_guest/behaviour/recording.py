@@ -15,6 +15,7 @@ from json import JSONEncoder
 from typing import Any
 
 from .. import channel
+from ..session import Session
 from ..unpatched import clock
 from . import chance, effects
 from .messages import RESULT, Call, Outcome, Watch, WrittenCall
@@ -53,20 +54,19 @@ class _Log:
 _log = functools.cache(_Log)
 
 
-def run(session: Any, modules: object) -> bool:
+def run(session: Session, modules: object) -> None:
     log, started = _log(), clock()
     sys.setrecursionlimit(3 * sys.getrecursionlimit())  # a recursive call passes through two frames of ours
     items, only = session.items, None if log.job["only"] is None else set(log.job["only"])
     for item, following in zip(items, [*items[1:], None]):
-        log.add(test := session.config.pluginmanager.get_plugin("audition-selector").id_of(item))
+        log.add(test := session.id_of(item))
         log.is_observing = not log.job["as_code"] and (only is None or test in only)
         log.written_in_test, log.parts_left = 0, _STATE_PARTS
         chance.seed(log.job["seed"])
-        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        session.run(item, following)
         _finish_all()
         if log.job["as_code"] and clock() > started + _WRITING_SECONDS:
             break
-    return True
 
 
 def call(body: Callable[..., Any], arguments: Sequence[Any], function: str, variables: Sequence[str]) -> Any:

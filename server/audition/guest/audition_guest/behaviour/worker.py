@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import functools
 import gc
 import json
 import linecache
@@ -18,6 +17,7 @@ from typing import Any
 
 from .. import channel
 from ..own_tests import import_target
+from ..session import Session
 from . import in_test, kinds, trials
 from .forks import Fork
 from .limits import Guard
@@ -28,18 +28,17 @@ from .signatures import signatures
 _processor_time = time.process_time
 
 
-def run(session: Any, modules: list[Path]) -> bool:
+def run(session: Session, modules: list[Path]) -> None:
     requests, replies = channel.pipes
     project = _Project(session, modules, channel.read("given"))
-    tear_down = functools.partial(in_test.tear_down, session)
-    forks = {needs_test: Fork(project.attempt, tear_down) for needs_test in (False, True)}
+    forks = {needs_test: Fork(project.attempt, session.tear_down) for needs_test in (False, True)}
     answer, is_last = json.dumps(project.ready), False
     gc.freeze()  # or a collection in a fork would copy every page
     while True:
         Path(channel.FOLDER, "answer").write_text(answer)
-        if is_last:  # Audition ends this process once it has the answer, so pytest must finish first
+        if is_last:  # Audition ends this process once it has the answer, so the runner must finish first
             atexit.register(os.write, replies, b"done\n")
-            return True
+            return
         os.write(replies, b"done\n")
         if not os.read(requests, 1):
             os._exit(0)
@@ -65,15 +64,15 @@ def _run_batch(batch: Batch, forks: dict[bool, Fork]) -> list[str]:
 class _Project:
     """The collected tests and the compared modules, in one version."""
 
-    def __init__(self, session: Any, paths: list[Path], start: Start) -> None:
-        id_of = session.config.pluginmanager.get_plugin("audition-selector").id_of
-        functions = ((item, in_test.function_of(item)) for item in session.items)
-        self._tests = {id_of(item): (item, function) for item, function in functions if function}
+    def __init__(self, session: Session, paths: list[Path], start: Start) -> None:
+        self._session = session
+        functions = ((item, in_test.function_of(session, item)) for item in session.items)
+        self._tests = {session.id_of(item): (item, function) for item, function in functions if function}
         self._modules = {str(path.relative_to(SCRATCH)): import_target(path) for path in paths if path.exists()}
         for path in (path for path in start["optional_modules"] if Path(SCRATCH, path).exists()):
             with contextlib.suppress(Exception, SystemExit):  # its functions then get no input, and are reported so
                 self._modules[path] = import_target(Path(SCRATCH, path))
-        tests = {name: in_test.code_of(*test, start["may_build"]) for name, test in self._tests.items()}
+        tests = {name: in_test.code_of(session, *test, start["may_build"]) for name, test in self._tests.items()}
         imports = {path: _imports(module) for path, module in self._modules.items()}
         written = {name: code for name, code in tests.items() if code}
         names = {name for code in written.values() for name in re.findall(r"\w+", code["source"])}
@@ -98,7 +97,7 @@ class _Project:
             return trials.run(attempt, home, fixtures, shared, batch, guard)
 
         started = _processor_time()
-        seen = in_test.run(*test, body) if test and attempt["in_test"] else in_test.finished(body({}))
+        seen = in_test.run(self._session, *test, body) if test and attempt["in_test"] else in_test.finished(body({}))
         if seen:
             seen["seconds"] = _processor_time() - started
         return seen

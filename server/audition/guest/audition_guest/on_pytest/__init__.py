@@ -1,0 +1,43 @@
+"""Run a job with the project's pytest, through plugins."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from .. import channel, warm
+from ..forking import Server
+from ..reporting import Reporter
+from ..selection import Selection
+from .options import Options
+from .reporter import PytestReporter
+from .session import PytestSession
+
+
+def run(selection: Selection, reporter: Reporter, server: Server | None) -> int:
+    """With a `server`, this returns in each fork. The result is the exit code."""
+    session, arguments = PytestSession(selection), selection.job.arguments
+    plugins: list[object] = [Options(selection), session, PytestReporter(selection, session, reporter)]
+    if server:
+        plugins.append(_Warm(server, selection, session))
+    sys.argv[:] = [str(Path(pytest.__file__).with_name("__main__.py")), *arguments]
+    return int(pytest.main(list(arguments), plugins=plugins))
+
+
+class _Warm:
+    def __init__(self, server: Server, selection: Selection, session: PytestSession) -> None:
+        self._server, self._selection, self._session = server, selection, session
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self) -> None:
+        self._server.allow_open_files()  # those that pytest captures output in
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None]:
+        warm.serve(self._server, self._selection.scratch, collection_failed=bool(session.testsfailed))
+        self._selection.take(channel.job())
+        self._session.narrow()
+        yield

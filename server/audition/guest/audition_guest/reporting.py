@@ -1,0 +1,88 @@
+"""Tell Audition what the tests did, whichever runner ran them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from types import TracebackType
+from typing import Any
+
+from . import channel, marks, reads, services, tracing
+from .messages import MARKER, Finished, Imported, Started
+from .selection import Selection
+from .unpatched import clock, os
+
+_DETAIL_CHARACTERS = 6_000
+_DETAIL_BUDGET = 500_000  # for all tests together
+
+
+class Reporter:
+    def __init__(self, selection: Selection, changed: set[str]) -> None:
+        self._selection, self._changed = selection, changed
+        self._detail_left = _DETAIL_BUDGET
+        self._import_hits = 0
+        self._through_change = False
+
+    def note_import_hits(self, failed: bool) -> None:
+        if channel.hits() > self._import_hits:
+            self._import_hits = channel.hits()
+            channel.emit(Imported(swallowed=not failed))
+
+    def start(self, test: str) -> None:
+        schedule = self._selection.schedule
+        self._test, self._through_change, self._process = test, False, os.getpid()
+        self._hits, self._source_reads, self._started = channel.hits(), reads.source_reads, clock()
+        channel.emit(Started(test, self._hits, schedule.seconds_left(test) if schedule else None))
+
+    def note_connections(self) -> None:
+        if self._selection.job.probe:
+            services.look_at_connections()
+
+    def note_traceback(self, frame: TracebackType | None) -> None:
+        while frame:
+            self._through_change |= frame.tb_frame.f_code.co_filename in self._changed
+            frame = frame.tb_next
+
+    def end_if_forked(self) -> None:
+        """A fork that the test never ended must not speak for it."""
+        if os.getpid() != self._process:
+            os._exit(1)
+
+    def finish(self, ending: str, **facts: Any) -> None:
+        """`facts` are the fields of `Finished` that only the runner knows."""
+        tracing.report_if_replaced()
+        finished = Finished(
+            self._test,
+            ending,
+            hit=channel.hits() > self._hits,
+            through_change=self._through_change,
+            read_source=reads.source_reads > self._source_reads,
+            seconds=clock() - self._started,
+            marks=marks.take_places() if self._selection.job.marks_by_test else (),
+            **facts,
+        )
+        channel.emit(finished)
+
+    def described(self, message: str, trace: str = "", printed: Sequence[tuple[str, str]] = ()) -> dict[str, Any]:
+        """The fields of an event that say why something did not pass. `printed` has each output, under its title."""
+        marked = MARKER in trace or any(MARKER in text for _, text in printed)
+        if "Failed example:" in trace or re.search(r"^\d+ +>>> ", trace, re.M):
+            message = _doctest_summary(trace)
+        outputs = "".join(f"\n--- {title}\n{_shortened(text, 1_000)}" for title, text in printed[:6])
+        detail = _shortened(trace, _DETAIL_CHARACTERS) + outputs if self._detail_left > 0 else ""
+        self._detail_left -= len(detail)
+        return {"message": _shortened(message.strip().partition("\n")[0], 300), "detail": detail, "marked": marked}
+
+
+def _doctest_summary(trace: str) -> str:
+    found = re.search(
+        r"^(Expected.*?|Exception raised:.*?|UNEXPECTED EXCEPTION.*?)$(?:\n\n|\n\*{9}|\Z)", trace, re.M | re.S
+    )
+    lines = [line.strip() for line in (found[1] if found else trace).strip().splitlines()]
+    if lines[0].startswith("Exception raised"):
+        return lines[-1]
+    return lines[0] if lines[0].startswith("UNEXPECTED") else " ".join(lines)
+
+
+def _shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]} [...] {text[-limit // 2 :]}"
