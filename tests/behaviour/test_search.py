@@ -218,6 +218,22 @@ def test_an_answer_keeps_the_other_differences(small):
     assert child.verdicts.count("passed") == 2 and len(child["agreement"]["groups"]) == 2 and child["disagreements"]
 
 
+def test_a_set_up_that_the_test_never_names_is_there_when_it_is_varied(small):
+    source = "PRICES = []\ndef cheap(limit):\n    raise NotImplementedError"
+    tests = """
+        import pytest
+        @pytest.fixture(autouse=True)
+        def stocked():
+            PRICES[:] = [1, 9]
+            yield
+            PRICES.clear()
+        def test_it():
+            assert cheap(5) == [1]
+    """
+    below, up_to = (f"return [price for price in PRICES if price {sign} limit]" for sign in ("<", "<="))
+    assert small(source, tests).search("cheap", below, up_to)["disagreements"]
+
+
 @pytest.mark.slow
 def test_a_unittest_case_is_varied_with_its_set_up_and_its_patches(small):
     source = "import os\nclass Store:\n    def __init__(self):\n        self.root = os.getlogin\n    def path(self, name):\n        return f'{self.root()}/{name}'"

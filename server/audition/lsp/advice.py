@@ -22,7 +22,7 @@ def _next_step(problem: Problem) -> str:
         case Code.SUITE_DID_NOT_START:
             return f"Check that `{problem.subject}` works in the project, or change the `python` setting."
         case Code.RELEVANT_TEST_CANNOT_WORK_HERE:
-            return "Or leave it out with `--deselect` in the `pytest_args` setting."
+            return "Or leave it out, in the `pytest_args` or the `test_command` setting."
         case Code.NEEDS_UNCOMMITTED_FILES:
             return "Commit those first, or choose “Apply only”."
         case Code.FAILED_AS_REFORMATTED:

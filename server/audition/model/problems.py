@@ -6,6 +6,8 @@ from enum import StrEnum, auto
 from audition.errors import Refusal
 from audition.model import Value
 
+RUNNER = "the test runner"  # the subject of a problem that belongs to no single test
+
 
 class Code(StrEnum):
     """Kept runs store these by name, so none may be renamed or removed."""

@@ -1,9 +1,11 @@
 """What `doctor` found, in words."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from audition.model.checks import Environment
 from audition.platform.sandbox import Sandbox
 from audition.present import problems
 from audition.present.hints import left_out
@@ -28,8 +30,8 @@ def diagnoses(facts: Facts) -> Iterator[Diagnosis]:
         case ModelFacts():
             yield Diagnosis("model", "ok" if facts.is_usable else "problem", facts.description)
         case InterpreterFacts(executable, environment):
-            pytest, sandbox = environment.packages.get("pytest", ""), Sandbox(environment.sandbox)
-            yield Diagnosis("interpreter", "ok", f"{executable} ({environment.python}, pytest {pytest})")
+            yield Diagnosis("interpreter", "ok", f"{executable} ({environment.python}, {_runner(environment)})")
+            sandbox = Sandbox(environment.sandbox)
             said = _SANDBOXES[sandbox] + ("" if environment.network else "; no network")
             yield Diagnosis("sandbox", "warning" if sandbox is Sandbox.NONE else "ok", said)
             if facts.left_out:
@@ -40,6 +42,13 @@ def diagnoses(facts: Facts) -> Iterator[Diagnosis]:
             yield from _of_suite(facts)
         case Failure(topic, refusal):
             yield Diagnosis(topic, "problem", problems.refusal(refusal))
+
+
+def _runner(environment: Environment) -> str:
+    if environment.runner == "pytest":
+        return f"pytest {environment.packages.get('pytest', '')}"
+    place = "" if environment.folder == "." else f" in {environment.folder}"
+    return f"tests run by `{shlex.join(environment.command)}`{place}"
 
 
 def _of_target(facts: TargetFacts) -> Iterator[Diagnosis]:
@@ -57,7 +66,7 @@ def _of_target(facts: TargetFacts) -> Iterator[Diagnosis]:
 
 def _of_suite(facts: SuiteFacts) -> Iterator[Diagnosis]:
     if not (facts.collected or facts.broken):
-        yield Diagnosis("tests", "problem", "pytest found no tests. Write one, or pass --example to `audition run`.")
+        yield Diagnosis("tests", "problem", "none was found. Write one, or pass --example to `audition run`.")
         return
     yield Diagnosis(
         "tests", "ok", f"in the sandbox, {facts.passed} passed of {facts.ran} run ({facts.collected} collected)"

@@ -80,7 +80,7 @@ async def _of_target(workspace: Workspace, target: Target) -> TargetFacts:
 async def _of_suite(workspace: Workspace) -> SuiteFacts:
     seconds, version = workspace.project.settings.probe_seconds or 60, Version(await workspace.revision(()))
     report = await survey_suite(workspace.cold_runner(), version, Job(), Probe((), seconds, seconds), lanes=1)
-    refusals.require_a_start(report, workspace.project.interpreter.executable)
+    refusals.require_a_start(report, workspace.project.command_line)
     passed = sum(end.ending == Ending.PASSED for end in report.finished.values())
     broken = tuple(result_of(test, report) for test in (*report.errors, *report.broken))
     return SuiteFacts(len(report.collected or ()), len(report.finished), passed, broken)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Finished
 from audition.model.checks import CaseResult, Ending, Outcome, Verdict
-from audition.model.problems import Code, Problem, obstacle_in
+from audition.model.problems import RUNNER, Code, Problem, obstacle_in
 from audition.model.test_id import TestId
 from audition.platform.launch import Limit
 from audition.platform.system import signal_behind
@@ -81,7 +81,7 @@ def blames_surroundings(end: Finished) -> bool:
 
 
 def process_failure(report: Report) -> Rejection | None:
-    where = report.running.test if report.running else "pytest"
+    where = report.running.test if report.running else RUNNER
     if report.exit.limit is Limit.TIME:
         return Verdict.TIMEOUT, Problem(Code.TIMED_OUT, where, f"{report.seconds:.0f}")
     if report.exit.limit is Limit.DISK:
@@ -130,9 +130,9 @@ def _session_failure(plan: Plan, report: Report, results: Sequence[CaseResult]) 
     if not results:
         return Verdict.FAILED, Problem(Code.NO_TEST_RAN, "collection")
     if not report.intact:
-        return Verdict.FAILED, Problem(Code.FILE_REWRITTEN, "pytest")
+        return Verdict.FAILED, Problem(Code.FILE_REWRITTEN, RUNNER)
     # A plugin can fail a session merely for being partial, as by finding unused snapshots. So its objection counts here
     # only if it had none to the current code. An accept, which runs the whole suite, decides the rest.
     if report.status and plan.baseline.status == 0 and not (report.errors or report.broken):
-        return Verdict.FAILED, Problem(Code.PYTEST_ENDED_BADLY, "pytest", report.last_words)
+        return Verdict.FAILED, Problem(Code.PYTEST_ENDED_BADLY, RUNNER, report.last_words)
     return None

@@ -13,7 +13,7 @@ from audition.behaviour.search.places import Places
 from audition.behaviour.search.plausibility import Distance, Plausibility
 from audition.behaviour.search.shrinking import effort
 from audition.behaviour.search.witnesses import Source, Witness
-from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch, Seen
+from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch, Seen, View
 from audition.model.agreement import Trial
 
 LONG_SECONDS = 5.0  # of the processor's time, for a trial whose own time is not known
@@ -52,6 +52,11 @@ class Entry:
     def raises(self) -> bool:
         views = (view for subject, view in self.first[-1]["outcome"].items() if subject.isdecimal())
         return any(kind_of(view).startswith("raises") for view in views)
+
+    @property
+    def results(self) -> list[View]:
+        """What each step gave, version after version."""
+        return [view for seen in self.first for subject, view in seen["outcome"].items() if subject.isdecimal()]
 
     @property
     def ends_in_bool(self) -> bool:

@@ -71,15 +71,7 @@ class Explorer:
     async def start(self, recorded: bytes) -> None:
         """Run the tests' code as it is. Where inputs may be invented, run the other seeds too."""
         seeds = self._seeds
-        tests = await self._run(seeds.of_tests, Source.TESTS, is_as_tested=True)
-        # What looked as if it needed no fixture may need one that pytest supplies unasked.
-        failed = [
-            e
-            for e in tests
-            if not e.trial.in_test and (not e.reaches or (e.raises and not seeds.expects_errors(e.trial)))
-        ]
-        tests = [entry for entry in tests if entry not in failed]
-        tests += await self._run([replace(e.trial, in_test=True) for e in failed], Source.TESTS, is_as_tested=True)
+        tests = await self._run_tests()
         calls = await self._run(seeds.of_calls(recorded), Source.TESTS) if self._may_invent else []
         examples = await self._run(seeds.of_docstrings, Source.SEARCH)
         sliced = await self._in_parts([entry for entry in (*tests, *examples) if entry.reaches] * self._may_invent)
@@ -92,6 +84,21 @@ class Explorer:
             if entry in sliced or entry.trial.home not in is_sliced or len(entry.trial.steps) <= _SHORT_TEST:
                 self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
+
+    async def _run_tests(self) -> list[Entry]:
+        """Code that names no fixture is quicker outside its test, but may need a set-up that it never mentions.
+
+        Without the rows that a set-up adds, say, every version of a query gives nothing, and all would seem to agree.
+        """
+        entries = await self._run(self._seeds.of_tests, Source.TESTS, is_as_tested=True)
+        outside = sorted((e for e in entries if not e.trial.in_test), key=lambda e: e.reaches and not e.raises)
+        inside = await self._run([replace(e.trial, in_test=True) for e in outside], Source.TESTS, is_as_tested=True)
+        better = {
+            without: within
+            for without, within in zip(outside, inside, strict=True)
+            if within.first and (within.results != without.results or not without.reaches)
+        }
+        return [better.get(entry, entry) for entry in entries]
 
     async def _in_parts(self, wholes: Sequence[Entry]) -> list[Entry]:
         """Each call of the compared code with the steps that feed it, and with its data written in where that works."""

@@ -109,9 +109,6 @@ class Seeds:
     def _definitions(self) -> dict[str, dict[str, str]]:
         return {path: inlining.definitions_in(text) for path, text in self.test_files.items()}
 
-    def expects_errors(self, trial: Trial) -> bool:
-        return trial.home in self._tests and "aises" in self.ready["tests"][trial.home]["source"]
-
     def frame_for(self, trial: Trial, steps: Steps) -> Check | None:
         """What a test with these steps would need besides. None if no test could have what they use."""
         free = program.free_names(step for step in steps if not program.is_description(step))

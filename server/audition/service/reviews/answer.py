@@ -54,7 +54,7 @@ async def answer(
 
     check = user_tests.in_style(as_test(checkout, question.target, question.difference, choice), run.environment)
     tests = run.selection.tests if run.selection else ()
-    path = check.file or user_tests.file_for(checkout, question.target, tests)
+    path = check.file or user_tests.file_for(checkout, question.target, tests, check)
     check = _standing_alone(run, check, path) if sources.sources or sources.staged else check
     # A test that belongs in a file which only a branch has stays with the candidates, until one is accepted.
     is_for_checkout = not check.file or checkout.content_if_any(path) is not None

@@ -58,7 +58,7 @@ class Change:
         if not (edits or change.left_out):
             outcome = Outcome(Verdict.INVALID, Problem(Code.NO_CHANGE, "change"))
         candidate = Candidate("", Origin(), edits, (), touched, program_digest(edits), outcome=outcome, review=review)
-        is_for_tests = (e for e in edits if e.path in touched.test_files or remarks.changes_pytest_settings(e))
+        is_for_tests = (e for e in edits if e.path in touched.test_files or remarks.changes_runner_settings(e))
         return cls(candidate, tuple(is_for_tests), unchanged, before, after, change.entries)
 
 

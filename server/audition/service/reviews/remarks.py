@@ -18,7 +18,7 @@ _DEPENDENCY_LIST = re.compile(
     r"(^|/)((requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)|[^/]*-requirements\.txt|Pipfile(\.lock)?"
     r"|(uv|poetry|pdm|pixi)\.lock|pylock[^/]*\.toml|environment\.ya?ml)$"
 )
-_PYTEST_SETTINGS = {"pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "setup.cfg"}
+_RUNNER_SETTINGS = {"pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "setup.cfg", "runtests.py"}
 _DEPENDENCY_TABLES = (
     ("project", "dependencies"),
     ("project", "optional-dependencies"),
@@ -57,8 +57,8 @@ def remarks_on(
             yield Problem(code, names=tuple(paths))
 
 
-def changes_pytest_settings(edit: FileEdit) -> bool:
-    return posixpath.basename(edit.path) in _PYTEST_SETTINGS or _changes_table(edit, ("tool", "pytest"))
+def changes_runner_settings(edit: FileEdit) -> bool:
+    return posixpath.basename(edit.path) in _RUNNER_SETTINGS or _changes_table(edit, ("tool", "pytest"))
 
 
 def _changes_dependencies(edit: FileEdit) -> bool:

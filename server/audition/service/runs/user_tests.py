@@ -38,7 +38,7 @@ def in_style(check: Check, environment: Environment | None) -> Check:
 
 def adding(checkout: Checkout, target: Target, tests: Iterable[str], checks: Sequence[Check]) -> FileEdit:
     """Add to the file whose names they use, or that holds most of `tests`, or to a new one. Nothing is written yet."""
-    path = checkout.relative(checkout.root / (checks[0].file or file_for(checkout, target, tests)))
+    path = checkout.relative(checkout.root / (checks[0].file or file_for(checkout, target, tests, checks[0])))
     file, before = checkout.root / path, checkout.content_if_any(path)
     if not os.access(file if file.exists() else file.parent, os.W_OK):
         raise Refusal(f"{path} is read-only. Make it writable, and try again.")
@@ -76,12 +76,17 @@ async def write(checkout: Checkout, edit: FileEdit, editor: Editor) -> None:
         write_files(checkout.root, edits)
 
 
-def file_for(checkout: Checkout, target: Target, tests: Iterable[str]) -> str:
+def file_for(checkout: Checkout, target: Target, tests: Iterable[str], check: Check) -> str:
     module = PurePosixPath(target.path)
     stem = (module.parent.name if module.stem == "__init__" else module.stem).strip("_")
     files = Counter(TestId.of(test).file for test in tests)
     usable = [path for path in files if path.endswith(".py") and is_test_file(path) and checkout.content_if_any(path)]
     if usable := [path for path in usable if path != target.path]:
         return max(usable, key=lambda path: (stem in PurePosixPath(path).stem, files[path]))
-    folders = (parent / name for parent in module.parents for name in ("tests", "test"))
-    return str(next((f for f in folders if (checkout.root / f).is_dir()), module.parent) / f"test_{stem}.py")
+    for parent in module.parents:
+        if check.case_module and (checkout.root / parent / "tests.py").is_file():  # pytest would pass over it
+            return str(parent / "tests.py")
+        for folder in (parent / "tests", parent / "test"):
+            if (checkout.root / folder).is_dir():
+                return str(folder / f"test_{stem}.py")
+    return str(module.parent / f"test_{stem}.py")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.checks import Ending, Outcome, SuiteRun, Verdict
 from audition.model.code import Revision
-from audition.model.problems import Code, Problem
+from audition.model.problems import RUNNER, Code, Problem
 from audition.model.test_id import missing_from
 from audition.platform.tasks import together
 from audition.testing.confirming.proposed import ProposedCommit
@@ -23,7 +23,7 @@ from audition.testing.running.version import Timeout, Version
 from audition.testing.verdict import failure_among, is_worse, rejected, result_of
 
 _UNLIMITED_SECONDS = 10**9
-_GOOD_STATUSES = (0, 5)  # with 5, pytest says that it found no tests
+_GOOD_STATUSES = (0, 5)  # with 5, a runner says that it found no tests
 _HANG_FACTOR = 4  # a test that was cut short counts as hung if the parent ends it this many times sooner
 
 
@@ -52,9 +52,9 @@ class OtherTests:
         is_whole_and_green = not (not_run or self.job.done or suite.errors or suite.broken)
         if is_whole_and_green and _ends_badly(suite):
             if not await self._parent_ends_badly():
-                problem = Problem(Code.PYTEST_ENDED_BADLY, "pytest", suite.last_words)
+                problem = Problem(Code.PYTEST_ENDED_BADLY, RUNNER, suite.last_words)
                 return rejected(outcome, Verdict.FAILED, problem, suite.exit.output), account
-            account = replace(account, already_failing=("pytest",))
+            account = replace(account, already_failing=(RUNNER,))
         return outcome, account
 
     async def _compared(self, failed: list[str], lapsed: list[str]) -> tuple[list[str], list[str], list[str]]:

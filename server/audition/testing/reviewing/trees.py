@@ -9,7 +9,7 @@ from audition.model.code import FileEdit, Revision
 class ReviewedTrees:
     base: Revision
     candidate: Revision
-    test_edits: tuple[FileEdit, ...]  # its edits to tests, their helpers and data, and pytest's settings
+    test_edits: tuple[FileEdit, ...]  # its edits to tests, their helpers and data, and the runner's settings
 
     @property
     def base_with_new_tests(self) -> Revision:
