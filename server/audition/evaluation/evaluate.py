@@ -99,9 +99,12 @@ async def evaluate(
 
 
 def _trial(place: int, procedure: Procedure, task: Task) -> Trial:
-    completions = tuple(procedure.recording.completions[task.id]) if procedure.recording else None
+    recording = procedure.recording
+    completions = tuple(recording.completions[task.id]) if recording else None
     settings = replace(procedure.settings, api_key=None)
-    return Trial(place, task, settings, procedure.request, procedure.select, completions)
+    return Trial(
+        place, task, settings, procedure.request, procedure.select, completions, bool(recording and recording.are_whole)
+    )
 
 
 def _require_tasks(tasks: Sequence[object], left_out: Sequence[LeftOut]) -> None:

@@ -38,6 +38,7 @@ class Description(Value, frozen=True):
 class Recording:
     name: str
     completions: dict[str, list[str]] = field(repr=False)  # by task
+    are_whole: bool = False  # each is a whole program, and does not continue its task's prompt
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ MODULE = "solution.py"
 _TESTS = "test_solution.py"
 _CPU_SECONDS = 1
 _WALL_FACTOR = 10  # code that waits uses no processor time, so it is stopped after this many times as long
+_FURTHER_WALL_FACTOR = 120  # further inputs each have their own limit, and are run on the reference too
 _MEMORY_MB = 512  # a loop that never ends can fill gigabytes within its time
 # The tests expect to share the solution's namespace. Some draw random inputs, which must be the same for every sample.
 _PREAMBLE = """\
@@ -39,23 +41,25 @@ def pytest_runtest_teardown():
 """
 
 
-def files(stub: str, tests: str) -> dict[str, bytes]:
+def files(stub: str, tests: str, others: Mapping[str, str]) -> dict[str, bytes]:
     """`tests` defines `test_check`, and finds the module as `_solution`."""
     texts = {MODULE: stub, _TESTS: f"{_PREAMBLE}{tests}\n", "conftest.py": _CONFTEST, "pytest.ini": "[pytest]\n"}
-    return {path: text.encode() for path, text in texts.items()}
+    return {path: text.encode() for path, text in {**texts, **others}.items()}
 
 
-def adapted(settings: Settings) -> Settings:
+def adapted(settings: Settings, has_further_inputs: bool) -> Settings:
     seconds = settings.timeout or _CPU_SECONDS
     variables = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONHASHSEED": "0", "CPU_SECONDS": str(seconds)}
+    keeps_memory = has_further_inputs or settings.memory_mb != Settings().memory_mb
     return replace(
         settings,
         python=settings.python or sys.executable,
+        test_command=(),  # the user's is for their own projects
         pytest_args=("-p", "no:cacheprovider"),
         env=settings.env | variables,
         checks=(),
-        timeout=seconds * _WALL_FACTOR,
-        memory_mb=_MEMORY_MB if settings.memory_mb == Settings().memory_mb else settings.memory_mb,
+        timeout=seconds * (_FURTHER_WALL_FACTOR if has_further_inputs else _WALL_FACTOR),
+        memory_mb=settings.memory_mb if keeps_memory else _MEMORY_MB,
     )
 
 

@@ -31,6 +31,7 @@ class Task(Value, frozen=True):
     root: str | None = None  # the repository; None for a task that brings all its files
     sources: dict[str, str] = {}  # the digests of the repository's files that it was made from
     opening: str = ""  # the text that a recorded completion continues
+    has_further_inputs: bool = False  # hundreds of them, so it needs more time and memory than a few assertions do
 
     @property
     def identity(self) -> dict[str, object]:

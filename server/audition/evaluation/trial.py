@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from audition.errors import Refusal
+from audition.errors import InvalidReply, Refusal
 from audition.evaluation import standalone
 from audition.evaluation.procedure import Rule, selected
 from audition.evaluation.results import Attempt, TaskResult
@@ -26,7 +26,7 @@ from audition.present import problems
 from audition.python.changes.impact import as_change
 from audition.python.replies import as_reply
 from audition.python.splice import splice
-from audition.python.text import encode, with_lf
+from audition.python.text import compiling, encode, encode_as_declared, with_lf
 from audition.repo.git import Repository
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
@@ -38,10 +38,13 @@ from audition.settings import Settings
 from audition.storage.identity import identifying_fields
 from audition.testing.parsed_target import ParsedTarget
 
-_RELEASED_SETTINGS = (
+_SETTINGS = (
     "provider base_url model api_key samples repair temperature max_tokens context_tokens concurrency python "
-    "pytest_args env checks copy jobs timeout probe_seconds runner sandbox network memory_mb scratch_mb"
+    "test_command pytest_args env checks copy jobs timeout probe_seconds runner sandbox network memory_mb scratch_mb"
 )
+# Stored journals have keys without these. So, like a setting that is not listed, they enter a key only where set.
+_LATER_SETTINGS = {"test_command"}
+_RELEASED_SETTINGS = " ".join(name for name in _SETTINGS.split() if name not in _LATER_SETTINGS)
 _REJECTIONS = {
     Verdict.FAILED: "tests",
     Verdict.TIMEOUT: "timeout",
@@ -61,6 +64,7 @@ class Trial(Value, frozen=True):
     request: Request
     select: Rule
     completions: tuple[str, ...] | None  # recorded samples, in place of a model
+    are_whole: bool = False  # those samples are whole programs
 
     @property
     def key(self) -> str:
@@ -87,6 +91,16 @@ class _Verbatim:
         return FileEdit(target.module.path, target.content, encode(text, like=target.content))
 
 
+def _as_whole_program(program: str, target: ParsedTarget) -> FileEdit:
+    text = with_lf(program)
+    try:
+        with compiling():
+            compile(content := encode_as_declared(text), target.module.path, "exec", dont_inherit=True)
+    except (SyntaxError, UnicodeEncodeError) as error:
+        raise InvalidReply(f"syntax error in the reply: {getattr(error, 'msg', error)}") from None
+    return FileEdit(target.module.path, target.content, content)
+
+
 class _LostTest(Exception):
     """A held-out test no longer counts, so the task cannot be scored."""
 
@@ -94,7 +108,7 @@ class _LostTest(Exception):
 async def run_trial(trial: Trial, sampler: Sampler, publish: Callable[[Run], None]) -> TaskResult | LeftOut:
     # The settings get the API key back: it must be known, to be kept out of prompts and the tests' environment.
     task, settings = trial.task, replace(trial.settings, api_key=sampler.settings.api_key)
-    settings = settings if task.root else standalone.adapted(settings)
+    settings = settings if task.root else standalone.adapted(settings, task.has_further_inputs)
     await _require_unchanged(task)
     started = time.monotonic()
     try:
@@ -132,13 +146,14 @@ async def _require_unchanged(task: Task) -> None:
 
 async def _generate(trial: Trial, settings: Settings, sampler: Sampler, publish: Callable[[Run], None]) -> Run:
     task, runs = trial.task, list[Run]()
+    read = _as_whole_program if trial.are_whole else _Verbatim(task.opening)
     spec = RunSpec(
         await staged(task.root, task.shown),
         (task.target,),
         replace(trial.request, excluded=task.shown.excluded, from_record=True),
         settings,
         sampler if trial.completions is None else [Reply(text) for text in trial.completions],
-        read=None if trial.completions is None else _Verbatim(task.opening),
+        read=None if trial.completions is None else read,
         compare=task.whole is not None,
     )
 

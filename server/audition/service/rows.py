@@ -22,15 +22,25 @@ def read_rows(file: Path, kind: type[T], max_bytes: int = _MAX_BYTES) -> Iterato
     advice = f"Write one JSON object on each line, with {needed}."
     if not (text := read_text(file, max_bytes)).strip():
         raise Refusal(f"{file} is empty. {advice}")
+    for where, value in json_lines(text, file, advice):
+        yield where, as_row(value, kind, where, advice)
+
+
+def json_lines(text: str, file: Path, advice: str) -> Iterator[tuple[str, object]]:
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         where = f"Line {number} of {file}"
         try:
             if line.strip():
-                yield where, msgspec.convert(json.loads(line, object_hook=_without_surrogates), kind)
-        except msgspec.ValidationError as error:
-            raise Refusal(f"{where} is wrong: {error}. {advice}") from None
+                yield where, json.loads(line, object_hook=without_surrogates)
         except (ValueError, RecursionError) as error:
             raise Refusal(f"{where} is not JSON: {getattr(error, 'msg', error)}. {advice}") from None
+
+
+def as_row(value: object, kind: type[T], where: str, advice: str) -> T:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise Refusal(f"{where} is wrong: {error}. {advice}") from None
 
 
 def read_text(file: Path, max_bytes: int = _MAX_BYTES) -> str:
@@ -47,7 +57,7 @@ def read_text(file: Path, max_bytes: int = _MAX_BYTES) -> str:
         raise Refusal(f"Line {line} of {file} is not UTF-8: {error.reason}. Save the file as UTF-8.") from None
 
 
-def _without_surrogates(row: dict[str, object]) -> dict[str, object]:
+def without_surrogates(row: dict[str, object]) -> dict[str, object]:
     """A reply that was cut in the middle of an emoji holds half of a pair, which cannot be stored or printed."""
     return {
         name: value.encode(errors="replace").decode() if isinstance(value, str) else value

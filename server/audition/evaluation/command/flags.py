@@ -8,7 +8,12 @@ from pathlib import Path
 def add_evaluation_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("tasks").add_argument
     add("paths", metavar="PATH", nargs="*", help="folders, files or functions to pick from (default: this folder)")
-    add("--tasks", metavar="FILE", type=Path, help="take the tasks from this file, in HumanEval's format")
+    add(
+        "--tasks",
+        metavar="FILE",
+        type=Path,
+        help="take the tasks from this file: HumanEval, MBPP, EvalPlus or MultiPL-E",
+    )
     add("--count", metavar="N", type=_count, help="how many tasks (default: 20 from a repository, all from a file)")
     add("--seed", metavar="N", type=int, default=0, help="picks the tasks and their held-out tests (default: 0)")
     add("--hold-out", metavar="SHARE", type=_share, help="of each task's tests (default: 0.5, or 0 with --samples)")

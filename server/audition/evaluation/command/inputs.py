@@ -2,13 +2,15 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Collection
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 from audition import settings
 from audition.errors import Refusal
-from audition.evaluation import humaneval
+from audition.evaluation.benchmarks.exercise import Exercise
+from audition.evaluation.benchmarks.samples import read_samples
+from audition.evaluation.benchmarks.tasks import read_exercises
 from audition.evaluation.evaluate import TaskSet, Watcher
 from audition.evaluation.picking import Picker
 from audition.evaluation.procedure import Procedure, Recording, Rule
@@ -48,10 +50,10 @@ def from_file(arguments: Namespace, watcher: Watcher) -> tuple[TaskSet, list[Pro
     if arguments.paths or any(own["context"] for own in choices):
         raise Refusal("Paths and --context belong to a repository, so they cannot go with --tasks. Leave one out.")
     usual = 0 if all(own["samples"] for own in choices) else _HOLD_OUT
-    read = humaneval.read_tasks(
-        arguments.tasks, usual if arguments.hold_out is None else arguments.hold_out, arguments.seed
-    )
-    procedures = [_procedure(own, watcher, recording=_recording(own, read)) for own in choices]
+    hold_out = usual if arguments.hold_out is None else arguments.hold_out
+    exercises = read_exercises(arguments.tasks)
+    read = {exercise.id: exercise.as_task(hold_out, arguments.seed) for exercise in exercises}
+    procedures = [_procedure(own, watcher, recording=_recording(own, exercises)) for own in choices]
     for recording in filter(None, (procedure.recording for procedure in procedures)):
         read |= {
             name: LeftOut(name, f"{recording.name} has no sample of it") for name in read.keys() - recording.completions
@@ -93,8 +95,8 @@ def _procedure(
     return Procedure(loaded, Request(own["instruction"] or None, context=context), own["select"], recording)
 
 
-def _recording(own: Choices, tasks: Collection[str]) -> Recording | None:
-    return humaneval.read_samples(Path(own["samples"]), tasks, own["n"]) if own["samples"] else None
+def _recording(own: Choices, exercises: Sequence[Exercise]) -> Recording | None:
+    return read_samples(Path(own["samples"]), exercises, own["n"]) if own["samples"] else None
 
 
 def _context(checkout: Checkout, files: list[str]) -> tuple[str, ...]:

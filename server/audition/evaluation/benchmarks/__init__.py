@@ -1,0 +1,1 @@
+"""The files of public benchmarks, and of the harnesses that sample for them."""
