@@ -25,7 +25,9 @@ runs:
         for python in python3 /usr/bin/python3 python3.14 python3.13 python3.12 python3.11; do
           if "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             "$python" -I -m venv "$RUNNER_TEMP/audition"
-            exec "$RUNNER_TEMP/audition/bin/pip" install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+            install=("$RUNNER_TEMP/audition/bin/pip" install --quiet --disable-pip-version-check)
+            "${install[@]}" --requirement "$GITHUB_ACTION_PATH/requirements-light.txt"
+            exec "${install[@]}" --no-deps "$GITHUB_ACTION_PATH"
           fi
         done
         echo "::error title=Audition::Audition needs Python 3.11 or newer on PATH. Add it with actions/setup-python."

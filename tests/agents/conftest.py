@@ -24,7 +24,14 @@ def published(tmp_path):
     """
     clone = Checkout(tmp_path / "audition", tmp_path / "publisher")
     shutil.copytree(ROOT / "server", clone.root / "server", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", "action.yml", ".pre-commit-hooks.yaml"):
+    for name in (
+        "pyproject.toml",
+        "README.md",
+        "LICENSE",
+        "requirements-light.txt",
+        "action.yml",
+        ".pre-commit-hooks.yaml",
+    ):
         shutil.copy(ROOT / name, clone.root)
     clone.git("init", "--quiet")
     clone.commit()

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from audition.evaluation.benchmarks.samples import read_samples
+from audition.evaluation.benchmarks.tasks import read_exercises
 from projects import Checkout
 
 
@@ -30,6 +32,13 @@ class Desk(Checkout):
     def lines(self, name, rows):
         self.write({name: "".join(json.dumps(row) + "\n" for row in rows)})
         return self.root / name
+
+    def read_task(self, row, hold_out=0):
+        (exercise,) = read_exercises(self.lines("tasks.jsonl", [row]))
+        return exercise.as_task(hold_out, 0)
+
+    def read_samples(self, name, tasks):
+        return read_samples(self.root / name, read_exercises(self.lines("tasks.jsonl", tasks)), None)
 
     def recorded(self, samples, tasks=()):
         """The flags that score these completions, given by task."""

@@ -5,7 +5,6 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from audition.evaluation.humaneval import read_tasks
 from audition.evaluation.journal import Journal
 from audition.evaluation.trial import Trial
 from audition.model.code import Scope
@@ -23,7 +22,7 @@ def entries(journal):
 
 @pytest.fixture
 def trial(desk):
-    task = read_tasks(desk.lines("tasks.jsonl", [desk.task(task_id="first")]), 0, 0)["first"]
+    task = desk.read_task(desk.task(task_id="first"))
     settings = Settings("openai", "http://127.0.0.1:40261/v1", "fake-model", samples=2)
     return Trial(0, task, settings, Request(), "agreement", None)
 
@@ -47,6 +46,8 @@ def test_a_trial_and_its_task_keep_their_released_digests(trial):
 def test_a_later_option_changes_the_key_only_if_it_can_change_the_result(trial):
     assert replace(trial, settings=replace(trial.settings, confirm_seconds=5, jobs=3)).key == trial.key
     assert replace(trial, settings=replace(trial.settings, scope=Scope.FILE)).key != trial.key
+    assert replace(trial, settings=replace(trial.settings, test_command=("pytest",))).key != trial.key
+    assert replace(trial, are_whole=True).key != trial.key
     assert replace(trial, request=Request(must_pass=("test_it.py",))).key != trial.key
 
 

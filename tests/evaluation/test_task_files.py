@@ -4,7 +4,7 @@ import json
 import pytest
 
 from audition.errors import Refusal
-from audition.evaluation.humaneval import read_samples, read_tasks
+from audition.evaluation.benchmarks.tasks import read_exercises
 from audition.evaluation.task import LeftOut
 
 RIGHT = "    return 2 * x\n"
@@ -64,18 +64,17 @@ def test_held_out_assertions_judge_the_selection_against_a_saved_evaluation(desk
 
 
 def shown_test(desk):
-    (task,) = read_tasks(desk.lines("tasks.jsonl", [desk.task()]), 0.5, 0).values()
-    return task.shown.files["test_solution.py"].decode()
+    return desk.read_task(desk.task(), 0.5).shown.files["test_solution.py"].decode()
 
 
 def test_a_task_with_one_assertion_cannot_hold_any_out(desk):
-    file = desk.lines("tasks.jsonl", [desk.task(test="def check(f):\n    assert f(1) == 2\n    assert True\n")])
-    assert isinstance(read_tasks(file, 0.5, 0)["double"], LeftOut)
+    row = desk.task(test="def check(f):\n    assert f(1) == 2\n    assert True\n")
+    assert isinstance(desk.read_task(row, 0.5), LeftOut)
 
 
 @pytest.mark.parametrize("prompt", ["def double(x):\n", 'def double(x):\n    import math\n    """Twice x."""\n'])
 def test_a_prompt_needs_no_docstring_and_keeps_a_misplaced_one(desk, prompt):
-    (task,) = read_tasks(desk.lines("tasks.jsonl", [desk.task(prompt=prompt)]), 0, 0).values()
+    task = desk.read_task(desk.task(prompt=prompt))
     assert task.opening == prompt
     assert (b"Twice x." in task.shown.files["solution.py"]) == ("Twice x." in prompt)
 
@@ -85,14 +84,15 @@ def test_a_prompt_needs_no_docstring_and_keeps_a_misplaced_one(desk, prompt):
     [
         lambda text: ("\n" + text.replace("\n", "\n \n")).replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
+        lambda text: json.dumps([*map(json.loads, text.splitlines())], indent=2).encode("utf-8-sig"),
         lambda text: gzip.compress(text.encode()),
     ],
 )
 def test_other_ways_of_saving_a_file_read_the_same(desk, save):
     file = desk.lines("tasks.jsonl", [desk.task(), desk.task("other")])
-    expected = read_tasks(file, 0, 0)
+    expected = [exercise.as_task(0, 0) for exercise in read_exercises(file)]
     file.write_bytes(save(file.read_text()))
-    assert read_tasks(file, 0, 0) == expected
+    assert [exercise.as_task(0, 0) for exercise in read_exercises(file)] == expected
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_other_ways_of_saving_a_file_read_the_same(desk, save):
 )
 def test_a_malformed_task_names_its_line_and_the_cause(desk, fields, cause):
     with pytest.raises(Refusal, match=f"Line 2 of .*tasks.jsonl .*{cause}"):
-        read_tasks(desk.lines("tasks.jsonl", [desk.task(), desk.task("other", **fields)]), 0, 0)
+        read_exercises(desk.lines("tasks.jsonl", [desk.task(), desk.task("other", **fields)]))
 
 
 @pytest.mark.parametrize(
@@ -125,4 +125,4 @@ def test_a_malformed_task_names_its_line_and_the_cause(desk, fields, cause):
 def test_a_malformed_sample_file_names_its_line_and_the_cause(desk, content, cause):
     desk.write({"samples.jsonl": content})
     with pytest.raises(Refusal, match=cause):
-        read_samples(desk.root / "samples.jsonl", ["double"], None)
+        desk.read_samples("samples.jsonl", [desk.task()])

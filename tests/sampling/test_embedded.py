@@ -5,6 +5,9 @@ import hashlib
 import json
 import os
 import signal
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import filelock
@@ -192,6 +195,70 @@ async def test_a_download_waits_for_another_process_and_can_be_cancelled(hub):
             await task
         assert workers() == [] and catalogue.locate(FILE).weights is None
         await sampler.close()
+
+
+CHUNK = 10 * 2**20  # the hub's client writes this much at a time
+CONTENT = bytes(range(251)) * (CHUNK // 200)
+
+
+class _Ranges(BaseHTTPRequestHandler):
+    """A hub for FILE that can send a part of it, or stall after the first chunk."""
+
+    def do_GET(self):
+        hub, asked = self.server, self.headers["range"]
+        start = int(asked.removeprefix("bytes=").rstrip("-")) if asked and hub.has_ranges else 0
+        self.send_response(206 if start else 200)
+        self.send_header("etag", hashlib.sha256(hub.content).hexdigest())
+        self.send_header("x-repo-commit", "0" * 40)
+        self.send_header("content-length", str(len(hub.content) - start))
+        self.end_headers()
+        if self.command == "GET":
+            hub.asked.append(asked)
+            with suppress(ConnectionError):
+                self.wfile.write(hub.content[start : hub.stalls_at])
+                self.rfile.read(1)  # until the client hangs up
+
+    do_HEAD = do_GET
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def ranged_hub(offline, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Ranges) as hub:
+        hub.content, hub.has_ranges, hub.stalls_at, hub.asked = CONTENT, True, CHUNK + 1000, []
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+        monkeypatch.delenv("HF_HUB_OFFLINE")
+        threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
+        yield hub
+        hub.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("has_ranges", "content", "asked"),
+    [(True, CONTENT, f"bytes={CHUNK}-"), (False, CONTENT, f"bytes={CHUNK}-"), (True, CONTENT[::-1], None)],
+    ids=["the same file", "a mirror that ignores ranges", "a file that has changed"],
+)
+async def test_a_cancelled_download_resumes(ranged_hub, has_ranges, content, asked):
+    model, sampler = catalogue.locate(FILE), Sampler(Settings(model=FILE))
+    task = asyncio.create_task(sample(sampler))
+    async with asyncio.timeout(60):
+        while [file.stat().st_size for file in model.folder.glob("partial/*/*")] != [CHUNK]:
+            await asyncio.sleep(0.01)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    await sampler.close()
+    assert model.weights is None
+
+    ranged_hub.content, ranged_hub.has_ranges, ranged_hub.stalls_at, activities = content, has_ranges, None, []
+    assert "cannot be loaded" in await refusal(FILE, activities.append)
+
+    assert ranged_hub.asked == [None, asked]
+    assert activities[0].fraction == (CHUNK / len(content) if asked else 0)
+    assert model.weights.stem == hashlib.sha256(content).hexdigest()
+    assert not (model.folder / "partial").exists()
 
 
 def test_a_damaged_source_and_what_a_crash_left(snapshot, monkeypatch):

@@ -136,6 +136,10 @@ def explain(error: BaseException, in_terminal: bool = True) -> str | None:
         return explain(error.exceptions[0], in_terminal)
     if isinstance(error, Refusal):
         return refusal(error, in_terminal)
+    if isinstance(error, ModuleNotFoundError) and not (error.name or "audition").startswith("audition"):
+        return (
+            f"This needs `{error.name}`, which is not installed. Install all of Audition: `pip install .` in its clone."
+        )
     return describe_os_error(error) if isinstance(error, OSError) else None
 
 

@@ -3,13 +3,13 @@
 import ast
 import json
 from dataclasses import replace
-from importlib.resources import files
 from typing import Any
 
 from audition.errors import Refusal
 from audition.evaluation.benchmarks.exercise import Exercise, FurtherInputs
 from audition.evaluation.benchmarks.humaneval import HumanEvalRow
 from audition.evaluation.benchmarks.mbpp import MbppRow
+from audition.guest.audition_guest.further_inputs import FILE
 from audition.model import Value
 from audition.python.text import parse
 
@@ -47,9 +47,9 @@ class EvalPlusRow(Value, frozen=True):
             "has_only_tuples": self.task_id in _NESTED_TUPLES,
             "judged_by": _JUDGED_BY.get(str(self.task_id), "value"),
         }
-        base = parse(f"_further.compare(_solution.{plain.function}, 'base_input')").body
+        base = parse("_further.compare(_solution, 'base_input')").body
         plain = replace(plain, checks=replace(plain.checks, statements=(*plain.checks.statements, *base)))
-        return _extended(plain, f"_further.compare(_solution.{plain.function}, 'plus_input')", data)
+        return _extended(plain, "_further.compare(_solution, 'plus_input')", data)
 
     def _as_humaneval(self, where: str) -> Exercise:
         row = HumanEvalRow(self.task_id, self.prompt, self.entry_point, self.test, self.canonical_solution)
@@ -78,7 +78,6 @@ class MbppPlusScriptRow(MbppRow, frozen=True, kw_only=True):
 
 def _extended(plain: Exercise, call: str, data: dict[str, Any]) -> Exercise:
     # The reference is kept in JSON, where the search for a prompt's context does not find it.
-    code = files("audition.guest").joinpath("further_inputs.py").read_text("utf-8")
-    further = FurtherInputs(call, {"further_inputs.py": code, "further_inputs.json": json.dumps(data)})
-    around = (*parse("import further_inputs as _further").body, *plain.checks.around)
+    further = FurtherInputs(call, {FILE: json.dumps(data)})
+    around = (*parse("from audition_guest import further_inputs as _further").body, *plain.checks.around)
     return replace(plain, checks=replace(plain.checks, around=around), further=further)

@@ -22,7 +22,7 @@ class Checks:
 
 @dataclass(frozen=True)
 class FurtherInputs:
-    """EvalPlus's additions to a task. They are too many for a prompt, so they are kept in files beside the test."""
+    """EvalPlus's additions to a task. They are too many for a prompt, so they are kept in a file beside the test."""
 
     call: str  # the statement that tries them
     files: Mapping[str, str]

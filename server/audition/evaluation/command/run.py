@@ -1,5 +1,6 @@
 """Evaluate, then save, show and judge the result."""
 
+import importlib
 import os
 import sys
 from argparse import Namespace
@@ -19,6 +20,7 @@ from audition.present.terminal import warn
 
 
 async def run(arguments: Namespace) -> int:
+    importlib.import_module("numpy")  # a light installation lacks it, which must not show only after all the sampling
     for file in filter(None, (arguments.output, arguments.report)):
         _require_writable(file)
     baseline = document.load(arguments.baseline).procedures[0] if arguments.baseline else None

@@ -13,9 +13,12 @@ from typing import Any
 import filelock
 import huggingface_hub as hub
 from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
+from huggingface_hub.file_download import http_get
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 from tqdm import tqdm  # type: ignore[import-untyped]
 
 from audition.errors import Refusal
+from audition.model import digest
 from audition.sampling.embedded import catalogue
 from audition.sampling.embedded.catalogue import HubModel
 from audition.sampling.embedded.messages import LoadProgress, Notice, Report
@@ -54,9 +57,11 @@ def obtain(name: str | None, report: Reporter) -> Weights:
 
 
 def _install(model: HubModel, report: Reporter) -> Path:
-    with _staging(model, report) as staging:
+    with _locked(model, report):
         if model.weights:  # another process downloaded them while this one waited
             return model.weights
+        staging = model.folder / "partial"  # kept until the weights are whole, so that a download can be resumed
+        staging.mkdir(exist_ok=True)
         if model.needs_conversion:
             file = _converted(model, _fetch(model, _SAFETENSORS_FILES, staging, report), staging, report)
         else:
@@ -64,25 +69,23 @@ def _install(model: HubModel, report: Reporter) -> Path:
             file = _fetch(model, (name,), staging, report) / name
             if not file.is_relative_to(staging):  # a file in the hub's own cache must stay there
                 file = Path(shutil.copyfile(file, staging / "model.gguf"))
-        return file.replace(model.folder / f"{_digest(file)}.gguf")
+        weights = file.replace(model.folder / f"{_digest(file)}.gguf")
+        shutil.rmtree(staging)
+        return weights
 
 
 @contextmanager
-def _staging(model: HubModel, report: Reporter) -> Iterator[Path]:
-    """An empty folder that only this process writes in. What a killed process left there is cleared."""
+def _locked(model: HubModel, report: Reporter) -> Iterator[None]:
     model.folder.mkdir(exist_ok=True)
-    lock, staging = filelock.FileLock(model.folder / "lock"), model.folder / "partial"
+    lock = filelock.FileLock(model.folder / "lock")
     try:
         lock.acquire(blocking=False)
     except filelock.Timeout:
         report(LoadProgress(f"Waiting for another process to download {model.name}"))
         lock.acquire()
     try:
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
-        yield staging
+        yield
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
         lock.release()
 
 
@@ -97,50 +100,87 @@ def _choose_file(model: HubModel) -> str:
 
 
 def _fetch(model: HubModel, names: tuple[str, ...], staging: Path, report: Reporter) -> Path:
-    """The folder that holds these files: in the hub's own cache if they are there already, else in `staging`."""
+    """The folder that holds these files: in the hub's own cache if they are there already, else under `staging`."""
     cached = [hub.try_to_load_from_cache(model.repository, name) for name in names]
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0]).removesuffix(str(Path(names[0]))))
     with _asking_about(model):
         urls = {name: hub.hf_hub_url(model.repository, name) for name in names}
         facts = {name: hub.get_hf_file_metadata(url, timeout=HF_HUB_ETAG_TIMEOUT) for name, url in urls.items()}
-    total = sum(fact.size or 0 for fact in facts.values())
-    _require_space(staging, total * (1.55 if model.needs_conversion else 1))
-    text, done, furthest = f"Downloading {model.name} ({_size(total)})", 0, 0
-    report(LoadProgress(text, 0))
+    folder = _folder_for(facts, staging)
+    kept = {name: _bytes_kept(folder / name, fact) for name, fact in facts.items()}
+    total, done = sum(fact.size or 0 for fact in facts.values()), sum(kept.values())
+    _require_space(staging, total * (1.55 if model.needs_conversion else 1) - done)
+    text = f"{'Resuming the download of' if done else 'Downloading'} {model.name} ({_size(total)})"
+
+    def show(count: int) -> None:
+        report(LoadProgress(text, min(1, count / (total or 1))))
+
+    show(done)
+    for name, fact in facts.items():
+        url = hub.hf_hub_url(model.repository, name, revision=fact.commit_hash)
+        try:
+            _append(url, folder / name, kept[name], fact.size, _progress_bar(show, done - kept[name]))
+        except Exception as error:  # the hub's client lets through whatever its transports raise
+            _require_space(staging, 1e6)
+            raise Refusal(
+                f"The download of {model.name} broke off ({_cause(error)}). Try again to resume it."
+            ) from None
+        if re.fullmatch(r"[0-9a-f]{64}", fact.etag or "") and _digest(folder / name) != fact.etag:
+            (folder / name).unlink()
+            raise Refusal(f"The download of {model.name} arrived damaged, and was deleted. Try again.")
+        done += (fact.size or 0) - kept[name]
+    return folder
+
+
+def _folder_for(facts: dict[str, hub.HfFileMetadata], staging: Path) -> Path:
+    """Where this version of the files goes. The rest is cleared, so that two versions are never joined."""
+    folder = staging / digest(repr([fact.etag or fact.commit_hash for fact in facts.values()]))[:16]
+    for other in set(staging.iterdir()) - {folder}:
+        if other.is_dir():
+            shutil.rmtree(other)
+        else:
+            other.unlink()
+    return folder
+
+
+def _bytes_kept(file: Path, fact: hub.HfFileMetadata) -> int:
+    size = file.stat().st_size if file.exists() else 0
+    return size if size <= (fact.size or 0) else 0
+
+
+def _append(url: str, file: Path, kept: int, size: int | None, bar: Any) -> None:
+    """Not `hf_hub_download`, which starts from nothing in each process."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    headers = build_hf_headers() | {"Accept-Encoding": "identity"}  # a range of compressed bytes would not continue it
+    with file.open("ab" if kept else "wb") as stream:
+        http_get(url, stream, resume_size=kept, headers=headers, expected_size=size, tqdm_class=bar)
+
+
+def _progress_bar(show: Callable[[int], None], other_bytes: int) -> Any:
+    """The hub's client tells its progress only to a class of tqdm's."""
 
     class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO())
 
         def display(self, *arguments: Any, **options: Any) -> None:
-            nonlocal furthest  # one file may have two bars: for bytes received, and bytes written
-            furthest = max(furthest, done + self.n)
-            report(LoadProgress(text, min(1, furthest / (total or 1))))
+            show(other_bytes + self.n)
 
-    for name, fact in facts.items():
-        try:
-            file = hub.hf_hub_download(
-                model.repository, name, revision=fact.commit_hash, local_dir=staging, tqdm_class=Bar
-            )
-        except Exception as error:  # the hub's client lets through whatever its transports raise
-            _require_space(staging, 1e6)
-            raise Refusal(f"The download of {model.name} broke off ({_cause(error)}). Try again.") from None
-        if re.fullmatch(r"[0-9a-f]{64}", fact.etag or "") and _digest(Path(file)) != fact.etag:
-            raise Refusal(f"The download of {model.name} arrived damaged, and was deleted. Try again.")
-        done += fact.size or 0
-    return staging
+    return Bar
 
 
 def _converted(model: HubModel, source: Path, staging: Path, report: Reporter) -> Path:
     from audition.sampling.embedded.convert import convert
 
-    _require_space(staging, (source / "model.safetensors").stat().st_size * 0.55)
     target = staging / "model.gguf"
+    target.unlink(missing_ok=True)  # what a cancelled conversion left
+    _require_space(staging, (source / "model.safetensors").stat().st_size * 0.55)
     try:
         convert(source, target, lambda fraction: report(LoadProgress(f"Converting {model.name}", fraction)))
     except (ValueError, KeyError) as error:
-        advice = "Try again" if source == staging else f"Delete {source.parent.parent} and try again"
+        shutil.rmtree(staging)
+        advice = "Try again" if source.parent == staging else f"Delete {source.parent.parent} and try again"
         raise Refusal(f"The download of {model.name} is damaged ({_cause(error)}). {advice}.") from None
     return target
 

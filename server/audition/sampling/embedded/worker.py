@@ -55,7 +55,9 @@ def _load_engine() -> Any:
     try:
         import xllamacpp
     except ImportError as error:
-        remedy = "Install libgomp (libgomp1 on Debian and Ubuntu)" if "libgomp" in str(error) else "Reinstall Audition"
+        remedy = (
+            "Install libgomp (libgomp1 on Debian and Ubuntu)" if "libgomp" in str(error) else "Install all of Audition"
+        )
         raise Refusal(f"The embedded model cannot start: {error}. {remedy}, {_OTHER_WAY}.") from None
     return xllamacpp
 

@@ -1,4 +1,4 @@
-"""Tries a sample on a benchmark task's further inputs. `audition eval` copies this file beside the task's test."""
+"""Tries a sample on a benchmark task's further inputs. The tests that `audition eval` writes call this."""
 
 from __future__ import annotations
 
@@ -10,19 +10,20 @@ import os
 import reprlib
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+FILE = "further_inputs.json"  # beside the solution
 _TIMES_THE_REFERENCE = 4  # how much longer than the task's own solution a sample may take
 _TIMES_FOR_A_SCRIPT = 30  # it holds all the inputs, under one limit
 _FLOAT_TOLERANCE, _RELATIVE_TOLERANCE = 1e-6, 1e-7
 
 
-def compare(candidate: Callable[..., Any], inputs: str) -> None:
+def compare(solution: ModuleType, inputs: str) -> None:
     """Raises AssertionError at the first of these inputs on which it differs from the task's own solution."""
-    task = _task()
+    task = _task(solution)
     name, namespace = task["function"], dict[str, Any]()
     exec(task["reference"], namespace)
     examples = _examples(task["assertions"], name)
@@ -35,7 +36,7 @@ def compare(candidate: Callable[..., Any], inputs: str) -> None:
         except Exception as error:
             raise AssertionError(f"the task's own solution fails on {_call(name, arguments)}: {error!r}") from None
         _limit(_seconds() + _TIMES_THE_REFERENCE * (time.process_time() - started))
-        result = candidate(*copy.deepcopy(arguments))
+        result = getattr(solution, name)(*copy.deepcopy(arguments))
         if task["judged_by"] == "root":
             is_right = abs(namespace["poly"](*arguments, result)) <= task["atol"]
         elif task["judged_by"] == "members":
@@ -50,11 +51,11 @@ def compare(candidate: Callable[..., Any], inputs: str) -> None:
 
 def run_script(solution: ModuleType) -> None:
     _limit(_seconds() * _TIMES_FOR_A_SCRIPT)
-    exec(_task()["script"], dict(vars(solution)))
+    exec(_task(solution)["script"], dict(vars(solution)))
 
 
-def _task() -> Any:
-    return json.loads(Path(__file__).with_suffix(".json").read_bytes())
+def _task(solution: ModuleType) -> Any:
+    return json.loads(Path(str(solution.__file__)).with_name(FILE).read_bytes())
 
 
 def _seconds() -> float:

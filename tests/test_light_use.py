@@ -1,0 +1,52 @@
+"""A review and a hosted model need only requirements-light.txt, and none of the large libraries."""
+
+import re
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from fake_model import FakeModel
+from projects import RIGHT, SOLVED, TARGET
+
+ROOT = Path(__file__).parents[1]
+ALL = set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+LIGHT = {line for line in (ROOT / "requirements-light.txt").read_text().splitlines() if not line.startswith("#")}
+HEAVY = {canonicalize_name(Requirement(line).name) for line in ALL - LIGHT}
+
+
+def heavy_imports(answer, owners):
+    modules = set(re.findall(r"^import time:.*\| +(\w+)", answer.text, re.M))
+    assert "msgspec" in modules
+    return HEAVY & {canonicalize_name(owner) for module in modules for owner in owners.get(module, ())}
+
+
+def test_the_light_requirements_are_some_of_the_packages_own():
+    assert LIGHT < ALL
+    assert {"xllamacpp", "huggingface-hub", "gguf", "numpy", "matplotlib", "mcp", "pygls"} <= HEAVY
+
+
+def test_a_hosted_run_and_a_review_import_nothing_heavy_and_fetch_no_weights(make):
+    project, owners = make(), packages_distributions()
+    project.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    with FakeModel([RIGHT]) as model:
+        project.env |= model.variables
+        run = project.audition("run", TARGET, "-n", 1)
+    assert (run.verdicts, heavy_imports(run, owners)) == (["passed"], set())
+
+    project.env = {name: value for name, value in project.env.items() if name not in model.variables}
+    project.write({"prices.py": SOLVED})
+    review = project.audition("review")
+    assert review.code in (0, 1), review.text
+    assert heavy_imports(review, owners) == set()
+    assert " httpx\n" not in review.text
+    assert not list(project.home.glob(".cache/audition/models/*"))
+
+
+def test_a_command_that_a_light_installation_cannot_run_says_so_at_once(make, tmp_path):
+    project = make()
+    (tmp_path / "numpy.py").write_text("raise ModuleNotFoundError(name='numpy')")
+    project.env["PYTHONPATH"] = str(tmp_path)
+    assert "needs `numpy`, which is not installed" in project.audition("eval").refusal
