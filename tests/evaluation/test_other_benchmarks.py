@@ -80,6 +80,14 @@ def test_whole_programs_are_scored_on_each_kind_of_task_and_on_its_further_input
     assert "double(31337) gave 982007569, not 62674" in results[0]["attempts"][1]["reason"]
 
 
+def test_inputs_get_back_the_types_that_json_lacks():
+    example = [(1,), {"a": (1,)}, [{1}], [1]]
+    restored = further_inputs._arguments([[2], {"b": [2]}, [[2]], [[2]]], [example], "")
+    assert repr(restored) == "[(2,), {'b': (2,)}, [{2}], [[2]]]"
+    assert further_inputs._arguments([[[[1]]]], [], "tuples") == [(((1,),),)]
+    assert further_inputs._arguments(["0", "(1+2j)"], [], "complex numbers") == [0, 1 + 2j]
+
+
 def test_further_inputs_are_what_is_held_out(desk):
     task = desk.read_task(PLUS, 0.5)
     shown, whole = (stage.files["test_solution.py"] for stage in (task.shown, task.whole))

@@ -206,6 +206,8 @@ class _Ranges(BaseHTTPRequestHandler):
 
     def do_GET(self):
         hub, asked = self.server, self.headers["range"]
+        if not self.path.endswith(".gguf"):
+            return self.send_error(404)
         start = int(asked.removeprefix("bytes=").rstrip("-")) if asked and hub.has_ranges else 0
         self.send_response(206 if start else 200)
         self.send_header("etag", hashlib.sha256(hub.content).hexdigest())
@@ -217,6 +219,7 @@ class _Ranges(BaseHTTPRequestHandler):
             with suppress(ConnectionError):
                 self.wfile.write(hub.content[start : hub.stalls_at])
                 self.rfile.read(1)  # until the client hangs up
+        return None
 
     do_HEAD = do_GET
 

@@ -19,7 +19,11 @@ _JUDGED_BY = {
     **{f"Mbpp/{number}": "members" for number in (2, 7, 111, 140, 232, 249, 579, 769)},  # in any order
     **{f"Mbpp/{number}": "truth" for number in (737, 787, 794)},  # the reference returns an `re.Match`
 }
-_NESTED_TUPLES = ("Mbpp/580", "Mbpp/615", "Mbpp/791")  # their inputs go deeper than their assertions show
+# The tasks whose inputs hold something that JSON cannot say, and that their assertions do not show either.
+_HOLDS = {
+    **{f"Mbpp/{number}": "complex numbers" for number in (124, 252)},
+    **{f"Mbpp/{number}": "tuples" for number in (580, 615, 791)},
+}
 
 
 class EvalPlusRow(Value, frozen=True):
@@ -44,7 +48,7 @@ class EvalPlusRow(Value, frozen=True):
             "plus_input": list(self.plus_input),
             "atol": self.atol,
             "assertions": self.assertion or "",
-            "has_only_tuples": self.task_id in _NESTED_TUPLES,
+            "holds": _HOLDS.get(str(self.task_id), ""),
             "judged_by": _JUDGED_BY.get(str(self.task_id), "value"),
         }
         base = parse("_further.compare(_solution, 'base_input')").body

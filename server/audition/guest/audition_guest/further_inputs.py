@@ -28,7 +28,7 @@ def compare(solution: ModuleType, inputs: str) -> None:
     exec(task["reference"], namespace)
     examples = _examples(task["assertions"], name)
     for stored in task[inputs]:
-        arguments = _arguments(stored, examples, tuple if task["has_only_tuples"] else list)
+        arguments = _arguments(stored, examples, task["holds"])
         _limit(0)
         started = time.process_time()
         try:
@@ -78,10 +78,11 @@ def _examples(assertions: str, name: str) -> list[list[Any]]:
     return [[eval(ast.unparse(argument), {}) for argument in call.args] for call in own]
 
 
-def _arguments(stored: Sequence[Any], examples: Sequence[Sequence[Any]], usual: type) -> list[Any]:
-    """JSON has no tuples, sets or complex numbers. The examples show where the task has them."""
-    if any(isinstance(argument, complex) for example in examples for argument in example):
+def _arguments(stored: Sequence[Any], examples: Sequence[Sequence[Any]], holds: str) -> list[Any]:
+    """JSON has no tuples, sets or complex numbers. The examples show where the task has them, or `holds` does."""
+    if holds == "complex numbers":
         return [complex(value) if "j" in str(value) else float(value) for value in stored]
+    usual = tuple if holds == "tuples" else list
     return [
         _restored(value, [example[place] for example in examples if place < len(example)], usual)
         for place, value in enumerate(stored)
