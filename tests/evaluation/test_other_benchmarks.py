@@ -172,6 +172,8 @@ def test_a_harnesss_output_can_be_the_tasks_too(desk):
         ("a.csv", "task_id,prompt\n", "(?s)is not JSON.*HumanEval.*MBPP"),
         ("a.parquet", b"PAR1\xff", "(?s)Export it as JSON Lines.*HumanEval.*MBPP"),
         ("a.json", json.dumps([MBPP, MBPP | {"test_list": ["assert 1"]}]), "Entry 2 .*no assertion that calls"),
+        ("a.json", json.dumps(MBPP | {"text": ""}), "does not describe its task"),
+        ("a.json", json.dumps(PLUS | {"atol": float("inf")}), "atol"),
         ("a.json", json.dumps(MULTIPL_E | {"language": "rs"}), "in the language `rs`"),
     ],
 )

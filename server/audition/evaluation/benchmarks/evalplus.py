@@ -2,8 +2,11 @@
 
 import ast
 import json
+import sys
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from audition.errors import Refusal
 from audition.evaluation.benchmarks.exercise import Exercise, FurtherInputs
@@ -35,7 +38,7 @@ class EvalPlusRow(Value, frozen=True):
     canonical_solution: str
     base_input: list[list[Any]]
     plus_input: list[list[Any]] | dict[str, None]  # one task of MBPP+ has none, and writes that as {}
-    atol: float = 0
+    atol: Annotated[float, Meta(ge=0, le=sys.float_info.max)] = 0  # an infinite one would pass any number
     test: str = "def check(candidate):\n    pass\n"  # HumanEval+ has it, apart from its mini set
     assertion: str | None = None  # MBPP+ has it
 
@@ -52,14 +55,15 @@ class EvalPlusRow(Value, frozen=True):
             "judged_by": _JUDGED_BY.get(str(self.task_id), "value"),
         }
         base = parse("_further.compare(_solution, 'base_input')").body
-        plain = replace(plain, checks=replace(plain.checks, statements=(*plain.checks.statements, *base)))
+        own = (statement for statement in plain.checks.statements if not isinstance(statement, ast.Pass))
+        plain = replace(plain, checks=replace(plain.checks, statements=(*own, *base)))
         return _extended(plain, "_further.compare(_solution, 'plus_input')", data)
 
     def _as_humaneval(self, where: str) -> Exercise:
         row = HumanEvalRow(self.task_id, self.prompt, self.entry_point, self.test, self.canonical_solution)
         plain = row.exercise(where)
         # The test may use the prompt's other functions, and EvalPlus drops those that a sample does not call itself.
-        helpers = [node for node in parse(plain.stub).body[:-1] if "__future__" not in ast.unparse(node)]
+        helpers = [node for node in parse(plain.stub).body[:-1] if getattr(node, "module", "") != "__future__"]
         return replace(plain, checks=replace(plain.checks, around=(*helpers, *plain.checks.around)))
 
     def _as_mbpp(self, where: str) -> Exercise:

@@ -80,6 +80,5 @@ def parse_field(text: str, field: str, where: str) -> ast.Module:
     try:
         return parse(text)
     except SyntaxError as error:
-        raise Refusal(
-            f"{where} has a syntax error in its `{field}`, on that text's line {error.lineno}: {error.msg}. Correct it."
-        ) from None
+        line = f", on that text's line {error.lineno}" if error.lineno else ""
+        raise Refusal(f"{where} has a syntax error in its `{field}`{line}: {error.msg}. Correct it.") from None

@@ -22,7 +22,8 @@ class MbppRow(Value, frozen=True):
     test_imports: list[str] = []
 
     def exercise(self, where: str) -> Exercise:
-        description = self.text or self.prompt
+        if not (description := self.text or self.prompt):
+            raise Refusal(f"{where} does not describe its task. Give it a `text`.")
         program = parse_field(self.code, "code", where).body
         setup = parse_field("\n".join([*self.test_imports, self.test_setup_code]), "test_setup_code", where).body
         cases = [node for case in self.test_list for node in parse_field(case.strip(), "test_list", where).body]
