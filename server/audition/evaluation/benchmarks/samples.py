@@ -100,7 +100,7 @@ def _in_entries(entries: Sequence[tuple[str, object]], exercises: Sequence[Exerc
     filters = set[str]()
     for place, (where, entry) in enumerate(entries):
         match entry:
-            case {"solution": text} if text is not None or "completion" not in entry:
+            case {"solution": text, **others} if text is not None or "completion" not in others:
                 solution = as_row(entry, _Solution, where, _FORMATS)
                 yield _Sample(where, solution.task_id, solution.solution)
             case {"eval": dict()}:

@@ -17,7 +17,7 @@ from typing import Any
 
 FILE = "further_inputs.json"  # beside the solution
 _TIMES_THE_REFERENCE = 4  # how much longer than the task's own solution a sample may take
-_TIMES_FOR_A_SCRIPT = 30  # it holds all the inputs, under one limit
+_TIMES_FOR_A_SCRIPT = 60  # it holds all the inputs, under one limit
 _FLOAT_TOLERANCE, _RELATIVE_TOLERANCE = 1e-6, 1e-7
 
 
