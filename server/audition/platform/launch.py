@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import shutil
 import sys
 import tempfile
@@ -13,12 +14,16 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import Any
 
+from audition.platform import system, watchdog
 from audition.platform.files import size_of
-from audition.platform.sandbox import Confinement, Sandbox, bubblewrap
+from audition.platform.sandbox import Confinement, Entrance, entrance
 
 KEPT_OUTPUT_BYTES = 64_000
 CANNOT_START = 127
 _MEGABYTE = 2**20
+_LAST_OUTPUT_SECONDS = 1
+# A socket's whole path may have 103 bytes on macOS, and 107 on Linux. Tests make sockets deep in their temp folder.
+_LONGEST_TEMP_ROOT = 30
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 
@@ -49,6 +54,7 @@ async def call(
 class Limit(Enum):
     TIME = "time"
     DISK = "disk"
+    MEMORY = "memory"  # only off Linux. There, the code gets a MemoryError instead
 
 
 @dataclass(frozen=True)
@@ -63,13 +69,18 @@ class Child:
     """A command that is running under a supervisor."""
 
     def __init__(
-        self, process: asyncio.subprocess.Process, temp: Path, confinement: Confinement | None, kept_bytes: int
+        self,
+        process: asyncio.subprocess.Process,
+        output: asyncio.StreamReader,
+        temp: Path,
+        confinement: Confinement | None,
+        kept_bytes: int,
     ) -> None:
         self.temp = temp
         self._process, self._confinement = process, confinement
         self._output, self._kept_bytes = bytearray(), kept_bytes
-        self.is_cut = False
-        self.ended = asyncio.create_task(self._read_to_end())
+        self.is_cut = self.was_over_memory = False
+        self.ended = asyncio.create_task(self._until_ended(output))
 
     def take_output(self) -> str:
         output, self._output = self._output, bytearray()
@@ -79,6 +90,7 @@ class Child:
         """Wait for `done`. If a limit comes first, everything under the supervisor is ended."""
         free = self._free_space()
         while not (await asyncio.wait([done], timeout=0.1))[0]:
+            await self._cap_memory()
             limit = Limit.TIME if overdue() else Limit.DISK if await self._is_over_quota(free) else None
             if limit and not done.done():
                 await self.stop()
@@ -90,13 +102,30 @@ class Child:
         self._process.stdin.close()
         await asyncio.shield(self.ended)
 
-    async def _read_to_end(self) -> int:
-        assert self._process.stdout
-        while chunk := await self._process.stdout.read(KEPT_OUTPUT_BYTES):
+    async def _until_ended(self, output: asyncio.StreamReader) -> int:
+        collecting = asyncio.create_task(self._read(output))
+        try:
+            code = await self._process.wait()
+            # Off Linux, a process that the supervisor could not find may hold the pipe open for good.
+            await asyncio.wait([collecting], timeout=_LAST_OUTPUT_SECONDS)
+            return code
+        finally:
+            collecting.cancel()
+
+    async def _read(self, output: asyncio.StreamReader) -> None:
+        while chunk := await output.read(KEPT_OUTPUT_BYTES):
             self._output += chunk
             self.is_cut |= len(self._output) > self._kept_bytes
             del self._output[: -self._kept_bytes]
-        return await self._process.wait()
+
+    async def _cap_memory(self) -> None:
+        if (
+            self._confinement
+            and not system.IS_LINUX
+            and await watchdog.end_those_over(self._confinement.memory_mb * _MEGABYTE, self._process.pid)
+        ):
+            self.was_over_memory = True
+            self._output += b"\nAudition ended a process that used more than the `memory_mb` setting allows.\n"
 
     def _free_space(self) -> int:
         folders = (self.temp.parent, *self._confinement.writable[:1]) if self._confinement else ()
@@ -120,29 +149,47 @@ async def started(
     kept_bytes: int = KEPT_OUTPUT_BYTES,
 ) -> AsyncIterator[Child]:
     """Start code that is not ours, with a null stdin and a temp folder of its own. Nothing of it outlives the block."""
-    temp = Path(tempfile.mkdtemp(prefix="audition-")).resolve()
-    limits, writable = ["0", "0"], []
-    if confinement:
-        limits = [str(confinement.memory_mb * _MEGABYTE), str(confinement.disk_mb * _MEGABYTE)]
-        if confinement.sandbox is Sandbox.BUBBLEWRAP:
-            command = [*bubblewrap(confinement, temp), *command]
-        elif confinement.sandbox is Sandbox.LANDLOCK:
-            writable = [str(path) for path in (*confinement.writable, temp)]
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-I", "-S", str(_SUPERVISOR), *limits, str(temp), *writable, "--", *command),
-        cwd=cwd,
-        env={**env, "TMPDIR": str(temp), "PWD": str(cwd)},
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=STDOUT,
-        pass_fds=pass_fds,
-        start_new_session=True,  # a Ctrl-C or a kill of our group must leave the supervisor to do its job
-    )
-    child = Child(process, temp, confinement, kept_bytes)
-    try:
-        yield child
-    finally:
-        await child.stop()
+    memory = confinement.memory_mb * _MEGABYTE if confinement and system.IS_LINUX else 0
+    limits = str(memory), str(confinement.disk_mb * _MEGABYTE if confinement else 0)
+    supervisor = sys.executable, "-I", "-S", str(_SUPERVISOR), "linux" if system.IS_LINUX else "other", *limits
+    ours, theirs = os.pipe()
+    async with reading(ours) as output:
+        with contextlib.ExitStack() as until_started:
+            until_started.callback(os.close, theirs)
+            temp = Path(tempfile.mkdtemp(prefix="audition-", dir=_temp_root()))
+            way_in = until_started.enter_context(entrance(confinement, temp, env)) if confinement else Entrance()
+            process = await asyncio.create_subprocess_exec(
+                *(*supervisor, str(temp), *map(str, way_in.rulesets), "--", *way_in.words, *command),
+                cwd=cwd,
+                env={**env, "TMPDIR": str(temp), "PWD": str(cwd)},
+                stdin=PIPE,
+                stdout=theirs,
+                stderr=STDOUT,
+                pass_fds=(*pass_fds, *way_in.rulesets),
+                start_new_session=True,  # a Ctrl-C or a kill of our group must leave the supervisor to do its job
+            )
+        child = Child(process, output, temp, confinement, kept_bytes)
+        try:
+            yield child
+        finally:
+            await child.stop()
+
+
+@contextlib.asynccontextmanager
+async def reading(descriptor: int) -> AsyncIterator[asyncio.StreamReader]:
+    """A pipe's reading end as a stream. It is closed after the block."""
+    reader = asyncio.StreamReader()
+    with os.fdopen(descriptor, "rb", 0) as pipe:
+        protocol = asyncio.StreamReaderProtocol(reader)
+        transport, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
+        with contextlib.closing(transport):
+            yield reader
+
+
+def _temp_root() -> str:
+    usual = os.path.realpath(tempfile.gettempdir())
+    is_too_long = len(os.fsencode(usual)) > _LONGEST_TEMP_ROOT
+    return os.path.realpath("/tmp") if is_too_long and os.access("/tmp", os.W_OK) else usual
 
 
 async def run(
@@ -155,6 +202,8 @@ async def run(
 ) -> Exit:
     async with started(command, cwd, env, confinement, kept_bytes=kept_bytes) as child:
         limit = await child.wait(child.ended, overdue)
+        if not limit and child.was_over_memory and child.ended.result() == watchdog.KILLED:
+            limit = Limit.MEMORY
         return Exit(child.ended.result(), child.take_output(), limit, child.is_cut)
 
 

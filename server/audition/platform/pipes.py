@@ -30,15 +30,11 @@ async def started_with_pipes(
     async with contextlib.AsyncExitStack() as held:
         (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
         held.callback(os.close, requests)
-        pipe = held.enter_context(os.fdopen(replies, "rb", 0))
         try:
+            reader = await held.enter_async_context(launch.reading(replies))
             theirs = their_requests, their_replies
             child = await held.enter_async_context(launch.started(command(*theirs), cwd, env, confinement, theirs))
         finally:
             os.close(their_requests)
             os.close(their_replies)
-        reader = asyncio.StreamReader()
-        protocol = asyncio.StreamReaderProtocol(reader)
-        transport, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
-        held.callback(transport.close)
         yield PipedChild(child, reader, requests)

@@ -1,29 +1,57 @@
-"""Which containment this machine offers, and how a command is put inside it."""
+"""Which containment this machine offers, what each denies, and how a command is put inside it."""
 
+import contextlib
 import functools
 import os
-import shutil
-import subprocess
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from audition.errors import Refusal
 from audition.folders import config_file
+from audition.platform import bubblewrap, landlock, sandbox_exec
 
 _CREDENTIALS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".config/gh", ".password-store"),
-    *(".netrc", ".git-credentials", ".pypirc", ".npmrc", ".cache/huggingface/token", ".local/share/keyrings"),
+    *(".netrc", ".git-credentials", ".pypirc", ".npmrc", ".local/share/keyrings"),
 )
-_NAMESPACES = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
-_READ_ONLY = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+# Its library opens this unasked, and raises if that is denied. Only bubblewrap can make it look empty instead.
+_HUB_TOKEN = ".cache/huggingface/token"
 
 
 class Sandbox(StrEnum):
     BUBBLEWRAP = "bubblewrap"
     LANDLOCK = "landlock"
+    SANDBOX_EXEC = "sandbox-exec"
     NONE = "none"
+
+
+STRONGEST = Sandbox.SANDBOX_EXEC if sys.platform == "darwin" else Sandbox.BUBBLEWRAP
+
+
+class Denial(StrEnum):
+    """Records hold these by value, and docs/sandbox.md says just what each covers."""
+
+    WRITES = "writes"
+    CREDENTIALS = "credentials"
+    SIGNALS = "signals"
+    OTHER_HOSTS = "other-hosts"
+    LOCAL_PORTS = "local-ports"
+    LOW_PORTS = "low-ports"
+    ABSTRACT_SOCKETS = "abstract-sockets"
+    PATH_SOCKETS = "path-sockets"
+
+
+_LANDLOCK_VERSIONS = {
+    Denial.WRITES: landlock.OLDEST,
+    Denial.CREDENTIALS: landlock.OLDEST,
+    Denial.LOW_PORTS: 4,
+    Denial.SIGNALS: 6,
+    Denial.ABSTRACT_SOCKETS: 6,
+    Denial.PATH_SOCKETS: 9,
+}
 
 
 @dataclass(frozen=True)
@@ -37,52 +65,79 @@ class Confinement:
     disk_mb: int
 
 
+@dataclass(frozen=True)
+class Entrance:
+    """How a command gets into a sandbox."""
+
+    words: tuple[str, ...] = ()  # these go before the command
+    rulesets: tuple[int, ...] = ()  # Landlock's descriptors, which the supervisor enforces
+
+
 def choose(wanted: str) -> Sandbox:
     """The sandbox that was asked for; for "auto", the strongest that works here."""
     if wanted == "auto":
-        return next(sandbox for sandbox in Sandbox if _works(sandbox))
-    if not _works(Sandbox(wanted)):
-        raise Refusal(f"The `sandbox` setting asks for {wanted}, which does not work here. Set it to `auto`.")
+        return next(sandbox for sandbox in (STRONGEST, Sandbox.LANDLOCK, Sandbox.NONE) if not why_unusable(sandbox))
+    if why := why_unusable(Sandbox(wanted)):
+        raise Refusal(f"The `sandbox` setting asks for {wanted}, which does not work here: {why}. Set it to `auto`.")
     return Sandbox(wanted)
 
 
 @functools.cache
-def _works(sandbox: Sandbox) -> bool:
-    if sandbox is Sandbox.BUBBLEWRAP:
-        # It can be installed and still be denied namespaces, as in many containers.
-        trial = ["bwrap", *_NAMESPACES, "--unshare-net", *_READ_ONLY, "true"]
-        return bool(shutil.which("bwrap")) and not subprocess.run(trial, input=b"", capture_output=True).returncode
-    if sandbox is Sandbox.LANDLOCK:
-        from audition.platform import landlock
+def why_unusable(sandbox: Sandbox) -> str | None:
+    match sandbox:
+        case Sandbox.BUBBLEWRAP:
+            return bubblewrap.why_unusable()
+        case Sandbox.LANDLOCK:
+            return None if landlock.version() >= landlock.OLDEST else "it needs Linux 6.2 or newer, with Landlock on"
+        case Sandbox.SANDBOX_EXEC:
+            return sandbox_exec.why_unusable(_credentials())
+        case Sandbox.NONE:
+            return None
 
-        return landlock.is_available()
-    return True
+
+def denials(sandbox: Sandbox, network: bool) -> tuple[Denial, ...]:
+    """What that sandbox denies on this machine, given the `network` setting."""
+    # Tests that may reach a service may need a key for it, and only bubblewrap hides keys without causing errors.
+    even_with_network = {Denial.WRITES, Denial.SIGNALS}
+    match sandbox:
+        case Sandbox.BUBBLEWRAP:
+            denied = set(Denial)
+            even_with_network.add(Denial.CREDENTIALS)
+        case Sandbox.LANDLOCK:
+            denied = {denial for denial, since in _LANDLOCK_VERSIONS.items() if landlock.version() >= since}
+        case Sandbox.SANDBOX_EXEC:
+            denied = {Denial.WRITES, Denial.SIGNALS, Denial.CREDENTIALS, Denial.OTHER_HOSTS}
+        case Sandbox.NONE:
+            denied = set()
+    return tuple(denial for denial in Denial if denial in (denied & even_with_network if network else denied))
 
 
-def bubblewrap(confinement: Confinement, temp: Path) -> Iterator[str]:
-    """The words that go before a command. Later mounts cover earlier ones."""
-    yield from (shutil.which("bwrap") or "bwrap", *_NAMESPACES, *_READ_ONLY)
-    # Sockets are reachable through a read-only mount, so hide their folders. A local database needs /run.
-    hidden = ["/tmp", "/var/tmp", "/run/user" if confinement.network else "/run"]
-    for folder in filter(os.path.isdir, hidden):
-        yield from ("--tmpfs", os.path.realpath(folder))
-    if not confinement.network:
-        yield "--unshare-net"
-    sockets = [*Path("/tmp").glob(".s.PGSQL.*"), Path("/tmp/mysql.sock")] if confinement.network else []
-    wanted = {form for path in (Path.home(), *confinement.visible, *sockets) for form in (path, path.resolve())}
-    bound: list[Path] = []
-    for path in sorted(wanted):
-        if any(map(path.is_relative_to, hidden)) and not any(map(path.is_relative_to, bound)) and path.exists():
-            bound.append(path)
-            yield from ("--ro-bind", str(path), str(path))
-    secrets = [config_file().parent, *(Path.home() / name for name in _CREDENTIALS)]
-    for secret in (*secrets, *([Path("/run/docker.sock")] if confinement.network else [])):
-        if secret.exists():
-            yield from ("--tmpfs",) if secret.is_dir() else ("--ro-bind", os.devnull)
-            yield str(secret.resolve())
-    for path in (*confinement.writable, temp):
-        yield from ("--bind", str(path), str(path))
-    for covered, stand_in in confinement.stand_ins.items():
-        if covered.is_file():
-            yield from ("--ro-bind", str(stand_in), str(covered.resolve()))
-    yield "--"
+@contextlib.contextmanager
+def entrance(confinement: Confinement, temp: Path, env: Mapping[str, str]) -> Iterator[Entrance]:
+    """The command must be started inside the block."""
+    denied, writable = denials(confinement.sandbox, confinement.network), (*confinement.writable, temp)
+    secrets = _credentials() if Denial.CREDENTIALS in denied else []
+    match confinement.sandbox:
+        case Sandbox.BUBBLEWRAP:
+            secrets.append(Path.home() / _HUB_TOKEN)
+            words = bubblewrap.words(writable, confinement.visible, secrets, confinement.stand_ins, confinement.network)
+            yield Entrance(tuple(words))
+        case Sandbox.LANDLOCK:
+            with landlock.ruleset(
+                writable,
+                confinement.visible,
+                secrets,
+                deny_signals=Denial.SIGNALS in denied,
+                deny_abstract_sockets=Denial.ABSTRACT_SOCKETS in denied,
+                deny_path_sockets=Denial.PATH_SOCKETS in denied,
+            ) as ruleset:
+                yield Entrance(rulesets=(ruleset, landlock.low_ports()) if Denial.LOW_PORTS in denied else (ruleset,))
+        case Sandbox.SANDBOX_EXEC:
+            yield Entrance(sandbox_exec.words(writable, secrets, confinement.network, env))
+        case Sandbox.NONE:
+            yield Entrance()
+
+
+def _credentials() -> list[Path]:
+    paths = (config_file().parent, *(Path.home() / name for name in _CREDENTIALS))
+    return [path.resolve() for path in paths if os.path.exists(path)]

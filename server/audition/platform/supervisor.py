@@ -1,7 +1,7 @@
 """A script that runs one command and then ends everything that the command started.
 
 It watches its stdin: when Audition closes that, or dies in any way, the command's processes are ended too.
-Usage: supervisor.py MEMORY_BYTES FILE_BYTES TEMP_FOLDER [LANDLOCK_FOLDER ...] -- COMMAND ...
+Usage: supervisor.py linux|other MEMORY_BYTES FILE_BYTES TEMP_FOLDER [LANDLOCK_RULESET_FD ...] -- COMMAND ...
 """
 
 import contextlib
@@ -12,12 +12,13 @@ import select
 import signal
 import sys
 
-_BECOME_SUBREAPER = 36
+_BECOME_SUBREAPER, _NO_NEW_PRIVILEGES = 36, 38
+_LANDLOCK_RESTRICT_SELF = 446
 _CANNOT_START = 127  # as shells have it
 
 
-def main(memory: str, file_size: str, temp: str, *rest: str) -> int:
-    if sys.platform == "linux":
+def main(system: str, memory: str, file_size: str, temp: str, *rest: str) -> int:
+    if system == "linux":
         ctypes.CDLL(None).prctl(_BECOME_SUBREAPER, 1, 0, 0, 0)  # orphans come here, even those that left the group
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
@@ -27,7 +28,7 @@ def main(memory: str, file_size: str, temp: str, *rest: str) -> int:
     split = rest.index("--")
     if (child := os.fork()) == 0:
         try:
-            _start(int(memory), int(file_size), list(rest[:split]), list(rest[split + 1 :]))
+            _start(int(memory), int(file_size), list(map(int, rest[:split])), list(rest[split + 1 :]))
         except OSError as error:
             print(f"{rest[split + 1]}: {error.strerror}", file=sys.stderr, flush=True)
         os._exit(_CANNOT_START)
@@ -35,11 +36,14 @@ def main(memory: str, file_size: str, temp: str, *rest: str) -> int:
     try:
         return _wait(child, woken)
     finally:
-        _end_descendants(child)
+        if system == "linux":
+            _end_adopted(child)
+        else:
+            _end_listed(child, temp)
         _remove(temp)
 
 
-def _start(memory: int, file_size: int, writable: list[str], command: list[str]) -> None:
+def _start(memory: int, file_size: int, rulesets: list[int], command: list[str]) -> None:
     os.setsid()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT):
@@ -50,10 +54,17 @@ def _start(memory: int, file_size: int, writable: list[str], command: list[str])
             if limit:
                 resource.setrlimit(kind, (limit, limit))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if writable:
-        sys.path.append(os.path.dirname(__file__))
-        __import__("landlock").confine_writes(writable)
+    for ruleset in rulesets:
+        _enforce(ruleset)
     os.execvp(command[0], command)
+
+
+def _enforce(ruleset: int) -> None:
+    libc = ctypes.CDLL(None, use_errno=True)
+    libc.prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0)
+    if libc.syscall(*map(ctypes.c_long, (_LANDLOCK_RESTRICT_SELF, ruleset, 0))):
+        raise OSError(ctypes.get_errno(), f"Landlock refused: {os.strerror(ctypes.get_errno())}")
+    os.close(ruleset)
 
 
 def _wait(child: int, woken: int) -> int:
@@ -66,13 +77,40 @@ def _wait(child: int, woken: int) -> int:
             return 128 + signal.SIGKILL
 
 
-def _end_descendants(child: int) -> None:
+def _end_listed(child: int, temp: str) -> None:
+    """With no subreaper, an orphan that has left the group can be known only by the TMPDIR that it inherited."""
+    sys.path.append(os.path.dirname(__file__))
+    processes = __import__("processes")
+    seen = {os.getpid()}
+    _signal_group(child, signal.SIGSTOP)  # not yet killed, since their children are found through them
+    try:
+        while True:
+            everything = processes.listed(with_variables=True)
+            marked = {process.pid for process in everything if f" TMPDIR={temp}" in process.command}
+            found = marked | {process.pid for process in processes.descendants(everything, {os.getpid(), *marked})}
+            if found <= seen:
+                return
+            for pid in found - seen:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, signal.SIGKILL)
+            seen |= found
+    except OSError as error:  # `ps` cannot start inside another sandbox
+        print(f"Processes that left their group may still be running: {error}", file=sys.stderr, flush=True)
+    finally:
+        _signal_group(child, signal.SIGKILL)
+
+
+def _signal_group(leader: int, number: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child, signal.SIGKILL)
+        os.killpg(leader, number)
+
+
+def _end_adopted(child: int) -> None:
+    _signal_group(child, signal.SIGKILL)
     with contextlib.suppress(ChildProcessError):
         while True:
             if not os.waitpid(-1, os.WNOHANG)[0]:
-                for pid in _children() if sys.platform == "linux" else [child]:
+                for pid in _children():
                     os.kill(pid, signal.SIGKILL)
                 os.wait()
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from audition.platform.files import locked
 
-CAN_FORK = sys.platform == "linux"  # elsewhere, a fork without exec is unsafe once system libraries have run
+# Elsewhere there is no /proc, inotify, subreaper or usable memory limit, and a fork without exec may crash.
+IS_LINUX = sys.platform == "linux"
 
 
 def cores() -> int:

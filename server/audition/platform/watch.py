@@ -4,9 +4,10 @@ import contextlib
 import ctypes
 import os
 import struct
-import sys
 from collections.abc import Iterable
 from pathlib import Path
+
+from audition.platform import system
 
 # Modified, attributes changed, closed after writing, moved in or out, created, deleted.
 _EVENTS = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x400 | 0x800
@@ -20,7 +21,7 @@ class Watch:
         """Watch `root` and these folders in it. Changes to bytecode and to the `overlooked` paths do not count."""
         self._descriptor, self._touched = -1, True
         self._overlooked: set[tuple[int, bytes]] = set()  # as events name them: a folder's number, and a name in it
-        if sys.platform != "linux":
+        if not system.IS_LINUX:
             return
         libc = ctypes.CDLL(None)
         self._descriptor = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)

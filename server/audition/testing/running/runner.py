@@ -15,7 +15,7 @@ from audition.guest.audition_guest.messages import Job
 from audition.model.code import Revision
 from audition.model.scratch import Scratch
 from audition.platform import launch
-from audition.platform.system import CAN_FORK, waiting_for_lock
+from audition.platform.system import IS_LINUX, waiting_for_lock
 from audition.testing.running import channel
 from audition.testing.running.channel import Deadline, OnResult
 from audition.testing.running.forkserver import ForkServer, Mode
@@ -45,7 +45,7 @@ class Runner:
         """Only versions with the base and the changed paths of `forks_for` may run in a fork. All others run cold."""
         self.project, self.scratches, self._forks_for = project, scratches, forks_for
         self.takes_turns = project.settings.network  # the tests share a service, so only one process may run them
-        can_fork = CAN_FORK and project.interpreter.implementation == "cpython"
+        can_fork = IS_LINUX and project.interpreter.implementation == "cpython"
         self._modes = set(_MODES[project.settings.runner] if can_fork and forks_for else ())
         self._servers: dict[tuple[Scratch, Mode], ForkServer] = {}
         self._collected: tuple[Version, Job] | None = None
