@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 
 from audition.errors import Refusal
 from audition.platform.sandbox import choose
-from projects import ALSO_RIGHT, RIGHT, RIGHT_BODY, TARGET, TESTS, WRONG, eventually, reply
+from projects import ALSO_RIGHT, RIGHT, RIGHT_BODY, SOLVED, TARGET, TESTS, WRONG, eventually, reply
 
 
 def within(sandbox, project):
@@ -22,6 +23,13 @@ def within(sandbox, project):
         pytest.skip(f"{sandbox} does not work here")
     project.env["AUDITION_SANDBOX"] = sandbox
     return project
+
+
+@pytest.fixture
+def temp():
+    """It has a short path, since Audition passes over a long one."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Path(folder)
 
 
 def running(marker):
@@ -68,6 +76,16 @@ def test_ordinary(tmp_path):
     assert (project.state(), stray.exists()) == (before, False)
 
 
+def test_from_a_reply_to_a_verified_commit_under_landlock(make):
+    project = within("landlock", make())
+    project.write({project.home / ".ssh/key": "secret"})
+    run = project.run(RIGHT, reply("return price"))
+    assert (run["sandbox"], run.verdicts) == ("landlock", ["passed", "failed"])
+    assert project.audition("accept").code == 0
+    assert project.git("show", "HEAD:prices.py") == SOLVED
+    assert project.audition("verify", "--rerun").code == 0
+
+
 def test_bubblewrap_hides_credentials_and_services_until_the_user_allows_them(make):
     project = within("bubblewrap", make())
     project.write({project.home / ".ssh/key": "secret"})
@@ -83,7 +101,7 @@ def test_bubblewrap_hides_credentials_and_services_until_the_user_allows_them(ma
 
 
 def test_memory_output_and_disk_are_capped(make):
-    project = make()
+    project = within("landlock", make())  # the limits are the same in each, and most machines have this one
     project.env |= {"AUDITION_MEMORY_MB": "500", "AUDITION_SCRATCH_MB": "30"}
     hoards = reply("hoard = bytearray(600 * 2**20)", RIGHT_BODY)
     prints = reply("print('x' * 5_000_000)", "assert False, 'y' * 1_000_000")
@@ -99,7 +117,7 @@ def test_memory_output_and_disk_are_capped(make):
     assert len(project.audition("show", "c2").text) < 100_000
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "none"])
 def test_no_child_outlives_its_candidate(make, sandbox):
     project, marker = within(sandbox, make()), uuid.uuid4().hex
     run = project.run(daemon(marker, RIGHT_BODY), daemon(marker, "time.sleep(200)"), flags=["--timeout", "4"])
@@ -109,11 +127,10 @@ def test_no_child_outlives_its_candidate(make, sandbox):
 
 
 @pytest.mark.parametrize(
-    ("sandbox", "how"), [("bubblewrap", signal.SIGINT), ("bubblewrap", signal.SIGKILL), ("none", signal.SIGKILL)]
+    ("sandbox", "how"), [("bubblewrap", signal.SIGINT), ("bubblewrap", signal.SIGKILL), ("landlock", signal.SIGKILL)]
 )
-def test_no_child_outlives_the_command(make, sandbox, how):
+def test_no_child_outlives_the_command(make, sandbox, how, temp):
     project, marker = within(sandbox, make()), uuid.uuid4().hex
-    (temp := project.home / "temp").mkdir()
     command = project.command(
         "run", TARGET, "--candidates", project.candidates(WRONG, daemon(marker, "time.sleep(200)"))
     )

@@ -138,14 +138,15 @@ async def test_a_private_edit_stays_hidden(user, flag):
     assert user.git("ls-files", "-v") == before
 
 
-async def test_a_cherry_pick_is_found_under_reftable(user, newest_git):
+@pytest.mark.parametrize("operation", ["cherry-pick", "revert"])
+async def test_an_operation_is_found_under_reftable(user, newest_git, operation):
     user.git("refs", "migrate", "--ref-format=reftable")
     repo, work = await prepared(user)
     await transaction.commit(repo, work)
     user.commit({"a.py": "A = 3\n"})
-    user.git("cherry-pick", work.commit, check=False)
+    user.git(operation, work.commit, check=False)
     user.git("add", "--all")
-    with pytest.raises(Refusal, match="cherry-pick"):
+    with pytest.raises(Refusal, match=operation):
         await transaction.require_calm(repo)
 
 

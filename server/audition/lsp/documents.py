@@ -3,7 +3,6 @@
 import dataclasses
 import difflib
 import functools
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from audition.errors import Refusal
+from audition.platform.files import real_path
 from audition.python.locate import Function, Module, read_module
 from audition.python.text import first_line, same_start, split_lines
 
@@ -109,4 +109,4 @@ def label_of(function: Function) -> Label:
 
 def path_of(uri: str) -> Path | None:
     path = to_fs_path(uri) if uri.startswith("file:") else None
-    return Path(os.path.realpath(path)) if path else None
+    return real_path(Path(path)) if path else None

@@ -25,6 +25,7 @@ class Code(StrEnum):
     BREAKS_OTHER_TEST = auto()
     TIMED_OUT = auto()
     WROTE_TOO_MUCH = auto()
+    USED_TOO_MUCH_MEMORY = auto()
     KILLED = auto()
     EXITED_EARLY = auto()
     SANDBOX_FAILED = auto()
@@ -110,9 +111,10 @@ class Obstacle(StrEnum):
 
     SERVICE_UNREACHABLE = (
         r"Connection refused|Network is unreachable|name resolution|Name or service not known|Is the server running"
-        r"|Can't connect to (local )?(MySQL )?server"
+        r"|Can't connect to (local )?(MySQL )?server|nodename nor servname"
+        r"|(?i:connect|urlopen).*\[Errno 13?\]"  # how Landlock and sandbox-exec deny a connection
     )
-    WRITE_DENIED = r"Read-only file system|\[Errno 13\] Permission denied"
+    WRITE_DENIED = r"Read-only file system|\[Errno 13\] Permission denied|\[Errno 1\] Operation not permitted"
     PORT_TAKEN = r"Address already in use"
     DISK_FULL = r"No space left on device|Disk quota exceeded"
 

@@ -56,6 +56,18 @@ def link_or_copy(source: str, copy: str) -> None:
         shutil.copy2(source, copy)
 
 
+def real_path(path: Path) -> Path:
+    """Links resolved, and each name spelled as it is on disk. Where names ignore case, `resolve` keeps any spelling."""
+    found, *names = Path(os.path.realpath(path)).parts
+    for name in names:
+        if name != name.swapcase() and os.path.lexists(os.path.join(found, name.swapcase())):
+            with contextlib.suppress(PermissionError):
+                alike = [other for other in os.listdir(found) if other.casefold() == name.casefold()]
+                name = alike[0] if len(alike) == 1 and os.path.lexists(os.path.join(found, name)) else name
+        found = os.path.join(found, name)
+    return Path(found)
+
+
 def is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 

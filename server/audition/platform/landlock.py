@@ -18,6 +18,7 @@ _MAKE_AND_REMOVE = 0b1_1111_1111 << 4
 _FOLDERS_ONLY = _MAKE_AND_REMOVE | _REFER
 _CONNECT_TCP = 1 << 1
 _SCOPE_ABSTRACT_SOCKETS, _SCOPE_SIGNALS = 1 << 0, 1 << 1
+_UNUSED_PORTS = range(20)  # tests connect to these in order to be refused
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")
 # A local database's port cannot be closed, so closing its socket would protect nothing.
 _DATABASE_SOCKETS = ("run/postgresql", "run/mysqld", "run/redis", "tmp/.s.PGSQL.*", "tmp/mysql.sock")
@@ -67,7 +68,7 @@ def low_ports() -> int:
     _allow(descriptor, _REFER, [Path("/")])
     add_rule = functools.partial(_libc().syscall, *map(ctypes.c_long, (_ADD_RULE, descriptor, _PORT_RULE)))
     no_flags = ctypes.c_long(0)
-    for port in range(1024, 65536):
+    for port in (*_UNUSED_PORTS, *range(1024, 65536)):
         _checked(add_rule(struct.pack("QQ", _CONNECT_TCP, port), no_flags))
     return descriptor
 

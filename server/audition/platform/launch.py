@@ -14,9 +14,10 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import Any
 
-from audition.platform import system, watchdog
+from audition.platform import system
 from audition.platform.files import size_of
 from audition.platform.sandbox import Confinement, Entrance, entrance
+from audition.platform.watchdog import OVER_MEMORY
 
 KEPT_OUTPUT_BYTES = 64_000
 CANNOT_START = 127
@@ -64,6 +65,10 @@ class Exit:
     limit: Limit | None = None  # the limit that stopped it
     is_cut: bool = False  # it printed more than was kept
 
+    @property
+    def sandbox_failed(self) -> bool:
+        return self.output.startswith(("bwrap: ", "sandbox-exec: ", "Landlock refused: "))
+
 
 class Child:
     """A command that is running under a supervisor."""
@@ -79,7 +84,7 @@ class Child:
         self.temp = temp
         self._process, self._confinement = process, confinement
         self._output, self._kept_bytes = bytearray(), kept_bytes
-        self.is_cut = self.was_over_memory = False
+        self.is_cut = False
         self.ended = asyncio.create_task(self._until_ended(output))
 
     def take_output(self) -> str:
@@ -90,7 +95,6 @@ class Child:
         """Wait for `done`. If a limit comes first, everything under the supervisor is ended."""
         free = self._free_space()
         while not (await asyncio.wait([done], timeout=0.1))[0]:
-            await self._cap_memory()
             limit = Limit.TIME if overdue() else Limit.DISK if await self._is_over_quota(free) else None
             if limit and not done.done():
                 await self.stop()
@@ -118,15 +122,6 @@ class Child:
             self.is_cut |= len(self._output) > self._kept_bytes
             del self._output[: -self._kept_bytes]
 
-    async def _cap_memory(self) -> None:
-        if (
-            self._confinement
-            and not system.IS_LINUX
-            and await watchdog.end_those_over(self._confinement.memory_mb * _MEGABYTE, self._process.pid)
-        ):
-            self.was_over_memory = True
-            self._output += b"\nAudition ended a process that used more than the `memory_mb` setting allows.\n"
-
     def _free_space(self) -> int:
         folders = (self.temp.parent, *self._confinement.writable[:1]) if self._confinement else ()
         return sum(shutil.disk_usage(folder).free for folder in folders)
@@ -149,8 +144,7 @@ async def started(
     kept_bytes: int = KEPT_OUTPUT_BYTES,
 ) -> AsyncIterator[Child]:
     """Start code that is not ours, with a null stdin and a temp folder of its own. Nothing of it outlives the block."""
-    memory = confinement.memory_mb * _MEGABYTE if confinement and system.IS_LINUX else 0
-    limits = str(memory), str(confinement.disk_mb * _MEGABYTE if confinement else 0)
+    limits = (str(mb * _MEGABYTE) for mb in ((confinement.memory_mb, confinement.disk_mb) if confinement else (0, 0)))
     supervisor = sys.executable, "-I", "-S", str(_SUPERVISOR), "linux" if system.IS_LINUX else "other", *limits
     ours, theirs = os.pipe()
     async with reading(ours) as output:
@@ -202,9 +196,10 @@ async def run(
 ) -> Exit:
     async with started(command, cwd, env, confinement, kept_bytes=kept_bytes) as child:
         limit = await child.wait(child.ended, overdue)
-        if not limit and child.was_over_memory and child.ended.result() == watchdog.KILLED:
+        code, output = child.ended.result(), child.take_output()
+        if not limit and system.signal_behind(code) == "SIGKILL" and OVER_MEMORY in output:
             limit = Limit.MEMORY
-        return Exit(child.ended.result(), child.take_output(), limit, child.is_cut)
+        return Exit(code, output, limit, child.is_cut)
 
 
 def after(seconds: float) -> Callable[[], bool]:

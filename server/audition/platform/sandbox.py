@@ -32,13 +32,13 @@ STRONGEST = Sandbox.SANDBOX_EXEC if sys.platform == "darwin" else Sandbox.BUBBLE
 
 
 class Denial(StrEnum):
-    """Records hold these by value, and docs/sandbox.md says just what each covers."""
+    """docs/sandbox.md says just what each covers."""
 
     WRITES = "writes"
     CREDENTIALS = "credentials"
     SIGNALS = "signals"
+    NETWORK = "network"
     OTHER_HOSTS = "other-hosts"
-    LOCAL_PORTS = "local-ports"
     LOW_PORTS = "low-ports"
     ABSTRACT_SOCKETS = "abstract-sockets"
     PATH_SOCKETS = "path-sockets"
@@ -73,6 +73,16 @@ class Entrance:
     rulesets: tuple[int, ...] = ()  # Landlock's descriptors, which the supervisor enforces
 
 
+@dataclass(frozen=True)
+class Shortfall:
+    """Why this machine's strongest sandbox cannot be used."""
+
+    sandbox: Sandbox
+    why: str
+    is_missing: bool
+    needs_apparmor_profile: bool
+
+
 def choose(wanted: str) -> Sandbox:
     """The sandbox that was asked for; for "auto", the strongest that works here."""
     if wanted == "auto":
@@ -95,13 +105,21 @@ def why_unusable(sandbox: Sandbox) -> str | None:
             return None
 
 
+def shortfall() -> Shortfall | None:
+    if not (why := why_unusable(STRONGEST)):
+        return None
+    if STRONGEST is Sandbox.BUBBLEWRAP:
+        return Shortfall(STRONGEST, why, not bubblewrap.is_installed(), bubblewrap.is_restricted_by_apparmor())
+    return Shortfall(STRONGEST, why, is_missing=False, needs_apparmor_profile=False)
+
+
 def denials(sandbox: Sandbox, network: bool) -> tuple[Denial, ...]:
     """What that sandbox denies on this machine, given the `network` setting."""
     # Tests that may reach a service may need a key for it, and only bubblewrap hides keys without causing errors.
     even_with_network = {Denial.WRITES, Denial.SIGNALS}
     match sandbox:
         case Sandbox.BUBBLEWRAP:
-            denied = set(Denial)
+            denied = {Denial.WRITES, Denial.SIGNALS, Denial.CREDENTIALS, Denial.NETWORK}
             even_with_network.add(Denial.CREDENTIALS)
         case Sandbox.LANDLOCK:
             denied = {denial for denial, since in _LANDLOCK_VERSIONS.items() if landlock.version() >= since}
@@ -140,4 +158,5 @@ def entrance(confinement: Confinement, temp: Path, env: Mapping[str, str]) -> It
 
 def _credentials() -> list[Path]:
     paths = (config_file().parent, *(Path.home() / name for name in _CREDENTIALS))
-    return [path.resolve() for path in paths if os.path.exists(path)]
+    # Not a link to /dev/null, which everything needs to read.
+    return [path.resolve() for path in paths if os.path.isfile(path) or os.path.isdir(path)]

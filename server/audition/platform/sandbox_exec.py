@@ -55,7 +55,7 @@ def failed_trial(confined_to: Callable[[Path], Sequence[str]]) -> str | None:
     with tempfile.TemporaryDirectory(prefix="audition-") as folder:
         inside, outside = Path(folder, "writable", "file"), Path(folder, "file")
         inside.parent.mkdir()
-        command = [*confined_to(inside.parent), "/bin/sh", "-c", 'echo >"$0"; echo >"$1"', inside, outside]
+        command = [*confined_to(inside.parent), "/bin/sh", "-c", 'echo >"$0"; echo >"$1"', str(inside), str(outside)]
         try:
             done = subprocess.run(command, input="", capture_output=True, errors="replace", timeout=_TRIAL_SECONDS)
         except (OSError, subprocess.TimeoutExpired) as error:

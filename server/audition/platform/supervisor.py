@@ -15,10 +15,11 @@ import sys
 _BECOME_SUBREAPER, _NO_NEW_PRIVILEGES = 36, 38
 _LANDLOCK_RESTRICT_SELF = 446
 _CANNOT_START = 127  # as shells have it
+_LOOKING_SECONDS = 0.3
 
 
 def main(system: str, memory: str, file_size: str, temp: str, *rest: str) -> int:
-    if system == "linux":
+    if is_linux := system == "linux":
         ctypes.CDLL(None).prctl(_BECOME_SUBREAPER, 1, 0, 0, 0)  # orphans come here, even those that left the group
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
@@ -28,18 +29,15 @@ def main(system: str, memory: str, file_size: str, temp: str, *rest: str) -> int
     split = rest.index("--")
     if (child := os.fork()) == 0:
         try:
-            _start(int(memory), int(file_size), list(map(int, rest[:split])), list(rest[split + 1 :]))
+            capped = int(memory) if is_linux else 0  # macOS refuses any ordinary limit, with a ValueError
+            _start(capped, int(file_size), list(map(int, rest[:split])), list(rest[split + 1 :]))
         except OSError as error:
             print(f"{rest[split + 1]}: {error.strerror}", file=sys.stderr, flush=True)
         os._exit(_CANNOT_START)
     os.closerange(wake + 1, 1024)  # pipes meant for the command must close when it ends
     try:
-        return _wait(child, woken)
+        return _wait_as_subreaper(child, woken) if is_linux else _wait_with_watchdog(child, woken, int(memory))
     finally:
-        if system == "linux":
-            _end_adopted(child)
-        else:
-            _end_listed(child, temp)
         _remove(temp)
 
 
@@ -63,56 +61,53 @@ def _enforce(ruleset: int) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
     libc.prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0)
     if libc.syscall(*map(ctypes.c_long, (_LANDLOCK_RESTRICT_SELF, ruleset, 0))):
-        raise OSError(ctypes.get_errno(), f"Landlock refused: {os.strerror(ctypes.get_errno())}")
+        print(f"Landlock refused: {os.strerror(ctypes.get_errno())}", file=sys.stderr, flush=True)
+        os._exit(_CANNOT_START)
     os.close(ruleset)
 
 
-def _wait(child: int, woken: int) -> int:
+def _wait_as_subreaper(child: int, woken: int) -> int:
+    try:
+        return _wait(child, woken, None) or 0
+    finally:
+        _end_group(child)
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                if not os.waitpid(-1, os.WNOHANG)[0]:
+                    for pid in _children():
+                        os.kill(pid, signal.SIGKILL)
+                    os.wait()
+
+
+def _wait_with_watchdog(child: int, woken: int, memory: int) -> int:
+    sys.path.append(os.path.dirname(__file__))
+    watchdog = __import__("watchdog").Watchdog(child, memory)
+    try:
+        while (code := _wait(child, woken, _LOOKING_SECONDS)) is None:
+            watchdog.look()
+        return code
+    finally:
+        watchdog.end_all()
+        _end_group(child)
+
+
+def _wait(child: int, woken: int, seconds: float | None) -> int | None:
+    """The exit code, once the command has ended or must be ended. None after that many seconds."""
     while True:
         pid, status = os.waitpid(-1, os.WNOHANG)
         if pid == child:
             code = os.waitstatus_to_exitcode(status)
             return code if code >= 0 else 128 - code
-        if not pid and (0 in select.select([0, woken], [], [])[0] or os.read(woken, 1)[0] != signal.SIGCHLD):
-            return 128 + signal.SIGKILL
+        if not pid:
+            if not (ready := select.select([0, woken], [], [], seconds)[0]):
+                return None
+            if 0 in ready or os.read(woken, 1)[0] != signal.SIGCHLD:
+                return 128 + signal.SIGKILL
 
 
-def _end_listed(child: int, temp: str) -> None:
-    """With no subreaper, an orphan that has left the group can be known only by the TMPDIR that it inherited."""
-    sys.path.append(os.path.dirname(__file__))
-    processes = __import__("processes")
-    seen = {os.getpid()}
-    _signal_group(child, signal.SIGSTOP)  # not yet killed, since their children are found through them
-    try:
-        while True:
-            everything = processes.listed(with_variables=True)
-            marked = {process.pid for process in everything if f" TMPDIR={temp}" in process.command}
-            found = marked | {process.pid for process in processes.descendants(everything, {os.getpid(), *marked})}
-            if found <= seen:
-                return
-            for pid in found - seen:
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.kill(pid, signal.SIGKILL)
-            seen |= found
-    except OSError as error:  # `ps` cannot start inside another sandbox
-        print(f"Processes that left their group may still be running: {error}", file=sys.stderr, flush=True)
-    finally:
-        _signal_group(child, signal.SIGKILL)
-
-
-def _signal_group(leader: int, number: int) -> None:
+def _end_group(leader: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, number)
-
-
-def _end_adopted(child: int) -> None:
-    _signal_group(child, signal.SIGKILL)
-    with contextlib.suppress(ChildProcessError):
-        while True:
-            if not os.waitpid(-1, os.WNOHANG)[0]:
-                for pid in _children():
-                    os.kill(pid, signal.SIGKILL)
-                os.wait()
+        os.killpg(leader, signal.SIGKILL)
 
 
 def _children() -> list[int]:

@@ -6,16 +6,27 @@ from dataclasses import dataclass
 from typing import Literal
 
 from audition.model.checks import Environment
-from audition.platform.sandbox import Sandbox
+from audition.platform.sandbox import Denial, Sandbox, Shortfall
 from audition.present import problems
 from audition.present.hints import left_out
-from audition.service.doctor import Facts, Failure, InterpreterFacts, ModelFacts, SuiteFacts, TargetFacts
+from audition.service.doctor import Facts, Failure, InterpreterFacts, ModelFacts, SandboxFacts, SuiteFacts, TargetFacts
 
-_SANDBOXES = {
-    Sandbox.BUBBLEWRAP: "bubblewrap: writes stay in scratch, and credentials are hidden",
-    Sandbox.LANDLOCK: "Landlock: writes stay in scratch; the network and your files can still be read",
-    Sandbox.NONE: "none: candidates run with your own rights. Install bubblewrap to contain them",
+_DENIED = {
+    Denial.WRITES: "writes outside scratch",
+    Denial.CREDENTIALS: "reading credentials",
+    Denial.SIGNALS: "signals to other programs",
+    Denial.NETWORK: "the network",
+    Denial.OTHER_HOSTS: "connections to other hosts",
+    Denial.LOW_PORTS: "TCP ports below 1024",
+    Denial.ABSTRACT_SOCKETS: "abstract sockets",
+    Denial.PATH_SOCKETS: "socket files other than a database's",
 }
+_APPARMOR_REMEDY = (
+    "As on Ubuntu 24.04, AppArmor denies it namespaces until its profile is loaded: "
+    "`sudo apt install bubblewrap apparmor-profiles && "
+    "sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+    "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict`"
+)
 
 
 @dataclass(frozen=True)
@@ -31,11 +42,8 @@ def diagnoses(facts: Facts) -> Iterator[Diagnosis]:
             yield Diagnosis("model", "ok" if facts.is_usable else "problem", facts.description)
         case InterpreterFacts(executable, environment):
             yield Diagnosis("interpreter", "ok", f"{executable} ({environment.python}, {_runner(environment)})")
-            sandbox = Sandbox(environment.sandbox)
-            said = _SANDBOXES[sandbox] + ("" if environment.network else "; no network")
-            yield Diagnosis("sandbox", "warning" if sandbox is Sandbox.NONE else "ok", said)
-            if facts.left_out:
-                yield Diagnosis("sandbox", "warning", left_out(facts.left_out))
+        case SandboxFacts():
+            yield from _of_sandbox(facts)
         case TargetFacts():
             yield from _of_target(facts)
         case SuiteFacts():
@@ -49,6 +57,27 @@ def _runner(environment: Environment) -> str:
         return f"pytest {environment.packages.get('pytest', '')}"
     place = "" if environment.folder == "." else f" in {environment.folder}"
     return f"tests run by `{shlex.join(environment.command)}`{place}"
+
+
+def _of_sandbox(facts: SandboxFacts) -> Iterator[Diagnosis]:
+    if facts.used is Sandbox.NONE:
+        remedy = "" if facts.shortfall else ". Set `sandbox` to `auto` to contain them"
+        yield Diagnosis("sandbox", "warning", f"none: candidates run with your own rights{remedy}")
+    else:
+        yield Diagnosis("sandbox", "ok", f"{facts.used} denies {', '.join(map(_DENIED.__getitem__, facts.denials))}")
+    if facts.shortfall:
+        yield Diagnosis("sandbox", "warning", _of_shortfall(facts.shortfall))
+    if facts.left_out:
+        yield Diagnosis("sandbox", "warning", left_out(facts.left_out))
+
+
+def _of_shortfall(shortfall: Shortfall) -> str:
+    said = f"{shortfall.sandbox} would deny more, but cannot be used: {shortfall.why}."
+    if shortfall.needs_apparmor_profile:
+        return f"{said} {_APPARMOR_REMEDY}"
+    if shortfall.is_missing:
+        return f"{said} Install your system's `bubblewrap` package."
+    return f"{said} That is usual inside a container or another program's sandbox."
 
 
 def _of_target(facts: TargetFacts) -> Iterator[Diagnosis]:

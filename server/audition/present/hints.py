@@ -66,7 +66,7 @@ def _about_scope(run: Run, in_terminal: bool) -> Iterator[str]:
 
 def _about_tests(run: Run, in_terminal: bool) -> Iterator[str]:
     if run.environment and run.environment.sandbox == "none":
-        yield "There is no sandbox here, so candidates ran with your own rights. Install bubblewrap to contain them."
+        yield "There is no sandbox here, so candidates ran with your own rights. `audition doctor` says how to get one."
     if run.selection is None:
         return
     if unprobed := run.selection.unprobed:

@@ -22,6 +22,7 @@ _WORDS = {
     Code.BREAKS_OTHER_TEST: "what it changes outside the function breaks {subject}{and_detail}",
     Code.TIMED_OUT: "{subject} was still running after {detail} s",
     Code.WROTE_TOO_MUCH: "{subject} wrote more than the `scratch_mb` setting allows",
+    Code.USED_TOO_MUCH_MEMORY: "{subject} used more than the `memory_mb` setting allows",
     Code.KILLED: "{subject} was killed by {detail}",
     Code.EXITED_EARLY: "{subject} ended its process early, with exit code {detail}",
     Code.SANDBOX_FAILED: "the sandbox could not start: {detail}",
@@ -80,7 +81,10 @@ _ADVICE = {
     Obstacle.SERVICE_UNREACHABLE: (
         "If the tests need a local service, start it and set `network = true` in your own config.toml."
     ),
-    Obstacle.WRITE_DENIED: "In the sandbox, tests can write only in the project and in their temp folder.",
+    Obstacle.WRITE_DENIED: (
+        "In the sandbox, tests can write only in the project and in their temp folder. "
+        "If they need a service or its credentials, set `network = true` in your own config.toml."
+    ),
     Obstacle.PORT_TAKEN: "If the tests need a fixed port, set `jobs = 1`.",
     Obstacle.DISK_FULL: "The disk is full: free some space.",
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from audition.errors import Refusal
-from audition.platform.files import is_executable
+from audition.platform.files import is_executable, real_path
 from audition.platform.launch import Completed, call
 
 # Inherited from a hook or a rebase, these would point every command at the wrong repository.
@@ -74,7 +74,7 @@ class Repository:
         if answer.code:
             raise Refusal(f"git cannot use {folder}: {answer.stderr.strip()}")
         root, git_dir, common_dir, object_format = os.fsdecode(answer.stdout).splitlines()
-        return cls(Path(root).resolve(), Path(git_dir), (folder / common_dir).resolve(), object_format)
+        return cls(real_path(Path(root)), Path(git_dir), (folder / common_dir).resolve(), object_format)
 
     @classmethod
     async def create(cls, folder: Path, message: str) -> Self:

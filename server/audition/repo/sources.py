@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from audition.errors import Refusal
+from audition.platform.files import real_path
 from audition.repo import snapshot
 from audition.repo.git import Repository
 from audition.repo.scratch import ScratchPool
@@ -51,7 +52,7 @@ class SourceReader:
         raise Refusal(f"git knows no revision `{name}` to use as the base.{advice}")
 
     async def _source(self, name: str, folder: Path, start: str) -> Source:
-        path = (folder / name).resolve()
+        path = real_path(folder / name)
         if (path / ".git").exists():
             return await self._working_tree() if path == self.pool.repo.root else await self._other_checkout(path)
         if commit := await self._commit(name):

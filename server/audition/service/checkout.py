@@ -9,6 +9,7 @@ from typing import Self
 from audition import settings
 from audition.errors import Refusal
 from audition.model.code import Target
+from audition.platform.files import real_path
 from audition.python.locate import Module, read_module
 from audition.python.text import decode, encode
 from audition.repo import transaction
@@ -60,9 +61,9 @@ class Checkout:
         return Store(self.root)
 
     def relative(self, path: Path) -> str:
-        if not path.resolve().is_relative_to(self.root):
+        if not (real := real_path(path)).is_relative_to(self.root):
             raise Refusal(f"{path} is outside the repository {self.root}. Name a file inside it.")
-        return path.resolve().relative_to(self.root).as_posix()
+        return real.relative_to(self.root).as_posix()
 
     def content(self, path: str) -> bytes:
         if (content := self.content_if_any(path)) is None:

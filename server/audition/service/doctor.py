@@ -8,6 +8,7 @@ from audition.guest.audition_guest.messages import Job, Probe
 from audition.model.checks import CaseResult, Ending, Environment, Outcome, Selection
 from audition.model.code import Target
 from audition.model.run import Request
+from audition.platform import sandbox
 from audition.sampling.sampler import describe, diagnose
 from audition.service.checkout import Checkout
 from audition.service.workspace import Workspace, open_workspace
@@ -28,6 +29,13 @@ class ModelFacts:
 class InterpreterFacts:
     executable: str
     environment: Environment
+
+
+@dataclass(frozen=True)
+class SandboxFacts:
+    used: sandbox.Sandbox
+    denials: tuple[sandbox.Denial, ...]
+    shortfall: sandbox.Shortfall | None
     left_out: tuple[str, ...]  # the checkout's files that scratch lacks
 
 
@@ -53,7 +61,7 @@ class Failure:
     refusal: Refusal
 
 
-Facts = ModelFacts | InterpreterFacts | TargetFacts | SuiteFacts | Failure
+Facts = ModelFacts | InterpreterFacts | SandboxFacts | TargetFacts | SuiteFacts | Failure
 
 
 async def examine(checkout: Checkout, folder: str, target: Target | None, settings: Settings) -> AsyncIterator[Facts]:
@@ -63,7 +71,9 @@ async def examine(checkout: Checkout, folder: str, target: Target | None, settin
     try:
         async with open_workspace(checkout, target.path if target else f"{folder}/any.py", settings) as workspace:
             project, topic = workspace.project, "tests"
-            yield InterpreterFacts(project.interpreter.executable, project.environment, workspace.left_out)
+            yield InterpreterFacts(project.interpreter.executable, project.environment)
+            denials = sandbox.denials(project.sandbox, settings.network)
+            yield SandboxFacts(project.sandbox, denials, sandbox.shortfall(), workspace.left_out)
             facts: Facts = await (_of_target(workspace, target) if target else _of_suite(workspace))
     except Refusal as refusal:
         facts = Failure(topic, refusal)

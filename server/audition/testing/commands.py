@@ -42,7 +42,7 @@ class CheckCommand:
         before = await _run(runner, current, command, folder)
         if limit := _limit_passed(before):
             why = f"passed its {limit} limit"
-        elif before.code == CANNOT_START or before.output.startswith("bwrap: "):
+        elif before.code == CANNOT_START or before.sandbox_failed:
             why = f"cannot run ({before.output.strip()[-200:]})"
         else:
             return cls(command, folder, before)

@@ -86,7 +86,9 @@ def process_failure(report: Report) -> Rejection | None:
         return Verdict.TIMEOUT, Problem(Code.TIMED_OUT, where, f"{report.seconds:.0f}")
     if report.exit.limit is Limit.DISK:
         return Verdict.CRASHED, Problem(Code.WROTE_TOO_MUCH, where)
-    if report.exit.output.startswith("bwrap: "):
+    if report.exit.limit is Limit.MEMORY:
+        return Verdict.CRASHED, Problem(Code.USED_TOO_MUCH_MEMORY, where)
+    if report.exit.sandbox_failed:
         return Verdict.ERROR, Problem(Code.SANDBOX_FAILED, "sandbox", report.last_words)
     if report.running or report.status != report.exit.code:
         if name := signal_behind(report.exit.code):

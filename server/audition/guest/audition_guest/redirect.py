@@ -26,10 +26,15 @@ class Redirect:
 
     def moved(self, path: str) -> str | None:
         real = unpatched.path.realpath(path) + "/"
-        relative = real[len(self._checkout) :]
+        top, relative = real[: len(self._checkout)], real[len(self._checkout) :]
+        if top != self._checkout and top.lower() == self._checkout.lower() and self._is_checkout(top):
+            real = self._checkout + relative  # where names ignore case, an install may spell the folder otherwise
         if not real.startswith(self._checkout) or real.startswith(self._kept) or _INSTALLED & {*relative.split("/")}:
             return None
         return (self._scratch + relative).rstrip("/")
+
+    def _is_checkout(self, folder: str) -> bool:
+        return unpatched.exists(folder) and unpatched.path.samestat(*map(unpatched.os.stat, (folder, self._checkout)))
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         # Only the finders behind this one, since one in front that also delegates would call back for ever.

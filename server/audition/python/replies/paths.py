@@ -57,9 +57,18 @@ def is_off_limits(path: str, paths: Collection[str]) -> bool:
         or ".git" in path.lower().split("/")
         or file.suffix != ".py"
         or is_test_file(path.lower())
-        or (path not in paths and file.name in _LOADED_FIRST)
+        or (path not in paths and (file.name.lower() in _LOADED_FIRST or _differs_only_in_case(file, paths)))
         or any(str(folder) in paths for folder in file.parents)  # a file or a link stands where a folder is needed
     )
+
+
+def _differs_only_in_case(file: PurePosixPath, paths: Collection[str]) -> bool:
+    """Where names ignore case, such a new file would overwrite another, or land in another folder than it names."""
+    for part in map("{}/".format, (file, *file.parents[:-1])):
+        spellings = {f"{path}/"[: len(part)] for path in paths}
+        if part not in spellings and part.casefold() in map(str.casefold, spellings):
+            return True
+    return False
 
 
 def _words(line: str) -> list[str]:

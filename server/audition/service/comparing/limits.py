@@ -10,7 +10,7 @@ MAX_SEARCHED = 16  # versions, each of which needs a process and a worktree at t
 
 
 class Limit(StrEnum):
-    NO_SANDBOX = f"no other inputs were tried, since there is no sandbox. Install bubblewrap, or {ALLOW}"
+    NO_SANDBOX = f"no other inputs were tried, since there is no sandbox. See `audition doctor`, or {ALLOW}"
     SHARED_SERVICE = f"no other inputs were tried, since the tests share a service. If its data is disposable, {ALLOW}"
     TOO_MANY = "no other inputs were tried, since more than {} versions pass. Draw fewer samples"
     OUT_OF_TIME = "no other inputs were tried, since the riskier functions took all the time. Review a smaller change"
