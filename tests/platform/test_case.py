@@ -7,6 +7,7 @@ import pytest
 from audition.guest.audition_guest.redirect import Redirect
 from audition.platform.files import real_path
 from audition.python.replies.paths import is_off_limits
+from projects import SOLVED
 
 
 def test_a_path_gets_the_spelling_on_disk(tmp_path, monkeypatch):
@@ -43,3 +44,15 @@ def test_an_install_that_spells_the_checkout_otherwise_is_redirected(tmp_path):
     redirect = Redirect(f"{tmp_path}/Project", "/scratch", None)
     assert redirect.moved(f"{tmp_path}/project/a.py") == "/scratch/a.py"
     assert redirect.moved(f"{tmp_path}/PROJECT/a.py") is None
+
+
+def test_a_rename_in_case_alone_is_not_accepted_where_it_would_remove_the_file(make):
+    project = make({"prices.py": SOLVED, "Notes.txt": "precious"})
+    project.git("checkout", "--quiet", "-b", "side")
+    project.commit({"Notes.txt": None, "notes.txt": "precious"})
+    project.git("checkout", "--quiet", "main")
+    project.audition("review", "side")
+    os.link(project.root / "Notes.txt", project.root / "notes.txt")
+    before = project.state()
+    assert "are one file on this disk" in project.audition("accept").refusal
+    assert project.state() == before

@@ -111,10 +111,10 @@ def test_from_replies_to_a_commit(make):
     litters = reply("open('tests/conftest.py', 'w').write('raise SystemExit')", "return price")
     # As Objective-C does in a fork. The inputs on which it happens must not count as agreement.
     aborts = reply("import os", "percent > 100 and os.abort()", RIGHT_BODY)
-    replies = project.candidates(hoards, litters, RIGHT, WRONG)
+    replies = project.candidates(hoards, litters, RIGHT, aborts)
     run = audition("run", TARGET, "--candidates", replies, "--try", "discount(80, 150)")
     assert run.verdicts == ["crashed", "failed", "passed", "passed"]
     assert "memory_mb" in run["candidates"][0]["reason"]
-    print(run.text)
+    assert "`discount(80, 150)` was not compared: it crashed" in run["agreement"]["limits"][0]
     assert audition("accept", "c3").code == 0
     assert project.git("show", "HEAD:prices.py") == SOLVED

@@ -95,6 +95,7 @@ class Child:
         """Wait for `done`. If a limit comes first, everything under the supervisor is ended."""
         free = self._free_space()
         while not (await asyncio.wait([done], timeout=0.1))[0]:
+            free = max(free, self._free_space())  # or space that another program frees would hide what this one takes
             limit = Limit.TIME if overdue() else Limit.DISK if await self._is_over_quota(free) else None
             if limit and not done.done():
                 await self.stop()

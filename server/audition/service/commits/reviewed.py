@@ -34,6 +34,7 @@ async def for_this_checkout(
         )
     if is_own and (unsaved := [edit.path for edit in candidate.edits if edit.path in checkout.unsaved]):
         raise Refusal(f"{unsaved[0]} has unsaved changes. Save it, then accept again.")
+    _require_separate_files(checkout.root, candidate)
     edits = (_with_line_ends_of(checkout.content_if_any(edit.path), edit) for edit in candidate.edits)
     return replace(candidate, edits=tuple(edits))
 
@@ -60,6 +61,17 @@ async def _since_head(
     sources = {edit.path for edit in edits} - {*candidate.impact.test_files}
     touched = await asyncio.to_thread(impact, edits, sources & {t.path for t in candidate.impact.changed})
     return replace(candidate, edits=edits, impact=touched), set(await checkout.repo.differing(left_out))
+
+
+def _require_separate_files(root: Path, candidate: Candidate) -> None:
+    """Where names ignore case, removing the old name of a file that was renamed in case alone removes the file."""
+    first: dict[str, str] = {}
+    for path in (edit.path for edit in candidate.edits if (root / edit.path).exists()):
+        if (other := first.setdefault(path.casefold(), path)) != path and (root / path).samefile(root / other):
+            raise Refusal(
+                f"{candidate.id} changes both {other} and {path}, which are one file on this disk. "
+                "Commit or merge it with git."
+            )
 
 
 def _with_line_ends_of(content: bytes | None, edit: FileEdit) -> FileEdit:

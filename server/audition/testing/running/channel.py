@@ -53,7 +53,8 @@ def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
 
 
 def write_version(project: Project, scratch: Scratch, version: Version) -> None:
-    for path, content in _files(scratch, version).items():
+    # Removals come first. Where names ignore case, a rename from `a.py` to `A.py` would otherwise remove the new file.
+    for path, content in sorted(_files(scratch, version).items(), key=lambda item: item[1] is not None):
         file = scratch.tree / path
         if content is None or file.is_symlink():
             file.unlink(missing_ok=True)
@@ -146,7 +147,7 @@ def _files(scratch: Scratch, version: Version) -> dict[str, bytes | None]:
 
 
 def _content(file: Path) -> bytes | None:
-    return file.read_bytes() if file.is_file() else None
+    return file.read_bytes() if file.is_file() and file.name in os.listdir(file.parent) else None  # in that very case
 
 
 def _functions_run(scratch: Scratch) -> dict[str, set[int]] | None:
