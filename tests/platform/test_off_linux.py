@@ -10,7 +10,7 @@ import pytest
 
 from audition.platform import launch, system, watchdog
 from audition.platform.watchdog import Process
-from projects import RIGHT, RIGHT_BODY, SOLVED, TARGET, WEAK_TESTS, WRONG, Answer, eventually, reply
+from projects import RIGHT, RIGHT_BODY, SOLVED, TARGET, WEAK_TESTS, Answer, eventually, reply
 
 AS_ON_MACOS = """\
 import resource, sys
@@ -118,3 +118,11 @@ def test_from_replies_to_a_commit(make):
     assert "`discount(80, 150)` was not compared: it crashed" in run["agreement"]["limits"][0]
     assert audition("accept", "c3").code == 0
     assert project.git("show", "HEAD:prices.py") == SOLVED
+
+
+def test_a_ps_that_cannot_start_is_reported_once(monkeypatch, capsys):
+    monkeypatch.setattr(watchdog, "_PS", ("/no/ps",))
+    blind = watchdog.Watchdog(os.getpid(), 0)
+    blind.look()
+    blind.look()
+    assert capsys.readouterr().err.count("Memory is not capped") == 1
