@@ -14,7 +14,7 @@ from audition.service.checkout import Checkout
 from audition.service.workspace import Workspace, open_workspace
 from audition.settings import Settings
 from audition.testing.finding import refusals
-from audition.testing.finding.survey import survey_suite
+from audition.testing.running.survey import survey_suite
 from audition.testing.running.version import Version
 from audition.testing.verdict import judge, result_of
 

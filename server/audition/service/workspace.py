@@ -22,10 +22,12 @@ from audition.sampling.keys import without_model_keys
 from audition.service.checkout import Checkout
 from audition.service.warm_pool import TestProcesses
 from audition.settings import Settings
+from audition.storage.store import Store
 from audition.testing.cache import ResultCache
 from audition.testing.checker import Checker
 from audition.testing.finding.planner import Planner
 from audition.testing.finding.references import References
+from audition.testing.mapping.storing import MapStore
 from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running import channel
 from audition.testing.running.project import Project
@@ -70,6 +72,15 @@ class Workspace:
         }
         return (*sorted(secrets - {*self.snapshot.paths, *self.extras.paths} if secrets else ()), *self.extras.left_out)
 
+    @functools.cached_property
+    def maps(self) -> MapStore:
+        repo = self.pool.repo
+
+        async def blobs_in(tree: str) -> dict[str, str]:
+            return {path: entry.blob for path, entry in (await repo.entries(tree)).items()}
+
+        return MapStore(Store(repo.common_dir), self.project, blobs_in, repo.contents)
+
     async def checker(self, targets: Sequence[ParsedTarget], request: Request) -> Checker:
         """For quick verdicts on changes to the snapshot, by the fastest way that is safe."""
         base = await self.revision(targets)
@@ -111,7 +122,9 @@ class Workspace:
         references = References(self.project.target, self.snapshot.paths, self.checkout.text)
         learned = store.learned([parsed.target for parsed in targets])
         cache = ResultCache(store, self.project, base.base)
-        return Planner(runner, base, targets, references, cache, request, learned, bool(self.left_out), on_trial)
+        return Planner(
+            runner, base, targets, references, cache, self.maps, request, learned, bool(self.left_out), on_trial
+        )
 
 
 @contextlib.asynccontextmanager

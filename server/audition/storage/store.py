@@ -1,10 +1,11 @@
-"""What Audition remembers: runs and test plans in a cache; accepted runs and learned tests for good."""
+"""What Audition remembers: runs, test plans and maps in a cache; accepted runs and learned tests for good."""
 
 import contextlib
 import functools
 import shutil
 import sqlite3
-from collections.abc import Collection, Iterator
+import zlib
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -110,6 +111,16 @@ class Store:
     def recall(self, key: str, kind: type[T]) -> T | None:
         with contextlib.suppress(Refusal), self._cache() as cache:
             return _decoded(cache.get(self._key(key)), kind)
+        return None
+
+    def put(self, values: Mapping[str, bytes]) -> None:
+        with self._cache() as cache, cache.transact():
+            for key, value in values.items():
+                cache[self._key(key)] = zlib.compress(value, level=1)
+
+    def get(self, key: str) -> bytes | None:
+        with contextlib.suppress(Refusal, zlib.error), self._cache() as cache:
+            return zlib.decompress(kept) if isinstance(kept := cache.get(self._key(key)), bytes) else None
         return None
 
     @property

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from audition.model.checks import CaseResult, Ending
 from audition.model.test_id import TestId
-from audition.testing.finding.survey import survey
 from audition.testing.relevant import RelevantTests
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Timeout, Version
 from audition.testing.verdict import is_worse, result_of
 

@@ -5,6 +5,7 @@ Usage: python -m audition_guest [fresh|warm REQUESTS_FD REPLIES_FD private|share
 
 from __future__ import annotations
 
+import dataclasses
 import importlib
 import sys
 from pathlib import Path
@@ -33,6 +34,10 @@ def main(mode: str = "cold", requests: str = "", replies: str = "", space: str =
 
     selection = Selection(channel.job(), Path(place["scratch"]))
     reporter = Reporter(selection, {f"{place['scratch']}/{path}" for path in place["changed"]})
+    if selection.job.maps and not _project_code_loaded(place["scratch"]):  # or the start's trace would have gaps
+        reporter.start_mapping()
+    else:
+        selection.job = dataclasses.replace(selection.job, maps=False)
     status = runner.run(selection, reporter, server if mode == "warm" else None)
     channel.emit(Ended(status))
     if server and server.is_fork:

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .messages import Event, Job, Place
+    from .messages import Event, Job, Place, Traced
 
 FOLDER = os.environ.get("AUDITION_GUEST", "")
 
@@ -56,8 +56,13 @@ def append(name: str, line: str) -> None:
         os.close(descriptor)
 
 
-def emit(event: Event) -> None:
-    append("events", f"{type(event).__name__} {_encode(vars(event))}")
+def emit(event: Event | Traced, log: str = "events") -> None:
+    append(log, f"{type(event).__name__} {_encode(vars(event))}")
+
+
+def python_starts() -> int:
+    """A number that grows whenever Python starts under the tests."""
+    return os.stat(f"{FOLDER}/starts").st_size
 
 
 def hits() -> int:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import TypedDict, Union
 
 MARKER = "audition-control-7f3e"  # in the error that a control body raises
+TOP_LEVEL = "<module>"  # in a trace, the name of all code outside functions
+ANYONE = -1  # in a trace, the reader of a file that is no function of the project's
 
 
 class Place(TypedDict):
@@ -66,6 +68,7 @@ class Job:
     task: str | None = None  # a guest module whose `run(session, modules)` takes the place of the runner's loop
     arguments: tuple[str, ...] = ()  # pytest's; or Python's, for a command that runs unittest's tests
     marks_by_test: bool = False  # say with each test which of the marked statements it ran
+    maps: bool = False  # log what each test uses
 
 
 @dataclass(frozen=True)
@@ -135,6 +138,19 @@ class Finished:
     message: str = ""
     detail: str = ""
     marks: tuple[int, ...] = ()  # by their places. What ran during import goes to the first test
+
+
+@dataclass(frozen=True)
+class Traced:
+    """What one test used. Functions go by numbers, which hold within one process."""
+
+    test: str  # empty for what came before the first
+    ran: tuple[int, ...]
+    on_import: tuple[int, ...]  # those that ran while it imported one of the project's modules
+    new: tuple[tuple[int, str, str, str], ...]  # each number that is new, with its file, its name and its mentions
+    reads: tuple[tuple[int, str], ...]  # a function, and a file or folder
+    names: str  # that the test uses without any code, as its fixtures
+    is_unseen: bool  # more may have run, in a child process or under another tracer
 
 
 @dataclass(frozen=True)

@@ -12,35 +12,41 @@ from .unpatched import os
 _STANDARD = f"{unpatched.path.dirname(os.__file__)}/"
 # These read source only to import it for us, to list doctests or to print a traceback.
 _HARMLESS = ("/audition_guest/marks.py", "/doctest.py", "/traceback.py", "warnings.py", "/_pytest/_code/")
+_UNLOGGED = (f"{channel.FOLDER}/", f"{os.environ.get('TMPDIR', os.devnull)}/", "/proc/", "/sys/", "/dev/")
 
 source_reads = 0  # how often this process has read a changed file as text
 
 
 def install(changed: set[str]) -> None:
-    unlogged = (f"{channel.FOLDER}/", f"{os.environ.get('TMPDIR', os.devnull)}/", "/proc/", "/sys/", "/dev/")
     seen: set[str] = set()
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         global source_reads
-        for name in _files_read(event, arguments) if event in ("open", "sqlite3.connect") else ():
-            try:
-                path = unpatched.path.abspath(name)
-            except OSError:  # the test removed its own working folder
-                return
+        for name in files_read(event, arguments) if event in ("open", "sqlite3.connect") else ():
+            if (path := path_worth_logging(name)) is None:
+                continue
             if path in changed and not _is_harmless(sys._getframe(1)):
                 source_reads += 1
                 log(channel.SOURCE_READ)
             log(path)
 
     def log(path: str) -> None:
-        if path not in seen and not (f"{path}/".startswith(unlogged) or _is_standard(path)):
+        if path not in seen:
             seen.add(path)
             channel.append("loaded", path)
 
     sys.addaudithook(audit)
 
 
-def _files_read(event: str, arguments: tuple[Any, ...]) -> tuple[str, ...]:
+def path_worth_logging(name: str) -> str | None:
+    try:
+        path = unpatched.path.abspath(name)
+    except OSError:  # the test removed its own working folder
+        return None
+    return None if f"{path}/".startswith(_UNLOGGED) or _is_standard(path) else path
+
+
+def files_read(event: str, arguments: tuple[Any, ...]) -> tuple[str, ...]:
     if not isinstance(arguments[0], (str, bytes, os.PathLike)):
         return ()
     name = os.fsdecode(arguments[0])

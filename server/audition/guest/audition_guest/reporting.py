@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import channel, marks, reads, services, tracing
 from .messages import MARKER, Finished, Imported, Started
 from .selection import Selection
 from .unpatched import clock, os
+
+if TYPE_CHECKING:
+    from .mapping import Mapper
 
 _DETAIL_CHARACTERS = 6_000
 _DETAIL_BUDGET = 500_000  # for all tests together
@@ -22,14 +25,27 @@ class Reporter:
         self._detail_left = _DETAIL_BUDGET
         self._import_hits = 0
         self._through_change = False
+        self._mapper: Mapper | None = None
+        self._is_past_start = False
+
+    def start_mapping(self) -> None:
+        """If the job asks for it. A warm process's fork starts only at its first test."""
+        if self._selection.job.maps and not self._mapper:
+            from .mapping import Mapper
+
+            self._mapper = Mapper(str(self._selection.scratch))
 
     def note_import_hits(self, failed: bool) -> None:
         if channel.hits() > self._import_hits:
             self._import_hits = channel.hits()
             channel.emit(Imported(swallowed=not failed))
 
-    def start(self, test: str) -> None:
-        schedule = self._selection.schedule
+    def start(self, test: str, names: Iterable[str] = ()) -> None:
+        """`names` are what it asks for without any code of its own, as its fixtures."""
+        self.start_mapping()
+        if self._mapper and not self._is_past_start:
+            self._mapper.end_of("")
+        schedule, self._names, self._is_past_start = self._selection.schedule, names, True
         self._test, self._through_change, self._process = test, False, os.getpid()
         self._hits, self._source_reads, self._started = channel.hits(), reads.source_reads, clock()
         channel.emit(Started(test, self._hits, schedule.seconds_left(test) if schedule else None))
@@ -51,6 +67,8 @@ class Reporter:
     def finish(self, ending: str, **facts: Any) -> None:
         """`facts` are the fields of `Finished` that only the runner knows."""
         tracing.report_if_replaced()
+        if self._mapper:
+            self._mapper.end_of(self._test, self._names)
         finished = Finished(
             self._test,
             ending,
@@ -72,6 +90,10 @@ class Reporter:
         detail = _shortened(trace, _DETAIL_CHARACTERS) + outputs if self._detail_left > 0 else ""
         self._detail_left -= len(detail)
         return {"message": _shortened(message.strip().partition("\n")[0], 300), "detail": detail, "marked": marked}
+
+
+def words_in_doctest(doctest: Any) -> list[str]:
+    return re.findall(r"\w+", " ".join(example.source for example in doctest.examples)) if doctest else []
 
 
 def _doctest_summary(trace: str) -> str:

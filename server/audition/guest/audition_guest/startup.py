@@ -7,6 +7,7 @@ from . import channel, marks, reads, redirect, services, tracing
 
 def prepare() -> None:
     place = channel.place()
+    channel.append("starts", "")
     changed = {f"{place['scratch']}/{path}" for path in place["changed"] if path.endswith(".py")}
     redirect.install(place["checkout"], place["scratch"], place["installed_copy"])
     if place["mark"]:

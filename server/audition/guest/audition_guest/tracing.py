@@ -1,4 +1,4 @@
-"""Log which of the project's functions run, so that a record goes stale only when one of those changes."""
+"""Notice which of the project's functions run. A record goes stale only when one of those changes."""
 
 from __future__ import annotations
 
@@ -7,32 +7,47 @@ from types import CodeType, FrameType
 
 from . import channel
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _TOOL = 4  # an id for `sys.monitoring` that debuggers, coverage and profilers leave free
-_tracer: object = None
+_monitoring = getattr(sys, "monitoring", None)
+_seen: dict[int, CodeType] = {}  # by id, since hashing code is slow; holding the code keeps its id from reuse
+_tracer: Callable[[FrameType, str, object], None] | None = None
 
 
 def install(scratch: str) -> None:
-    global _tracer
-    inside, monitoring = f"{scratch}/", getattr(sys, "monitoring", None)
-    seen: dict[int, CodeType] = {}  # by id, since hashing code is slow; holding the code keeps its id from reuse
-
     def note(code: CodeType) -> None:
-        seen[id(code)] = code
-        if code.co_filename.startswith(inside) and code.co_name != "<module>":
-            channel.append("ran", f"{code.co_firstlineno} {code.co_filename[len(inside) :]}")
+        if code.co_filename.startswith(f"{scratch}/") and code.co_name != "<module>":
+            channel.append("ran", f"{code.co_firstlineno} {code.co_filename[len(scratch) + 1 :]}")
+
+    watch(note)
+
+
+def report_if_replaced() -> None:
+    if is_replaced():
+        channel.append("ran", channel.TRACE_LOST)
+
+
+def watch(note: Callable[[CodeType], None]) -> None:
+    """`note` hears of any code the first time that it runs, in whichever thread."""
+    global _tracer
 
     def on_start(code: CodeType, offset: int) -> object:
         note(code)
-        return monitoring and monitoring.DISABLE
+        return _monitoring and _monitoring.DISABLE
 
     def on_call(frame: FrameType, event: str, argument: object) -> None:
-        if id(frame.f_code) not in seen:
-            note(frame.f_code)
+        if id(code := frame.f_code) not in _seen:
+            _seen[id(code)] = code
+            note(code)
 
-    if monitoring:
-        monitoring.use_tool_id(_TOOL, "audition")
-        monitoring.register_callback(_TOOL, monitoring.events.PY_START, on_start)
-        monitoring.set_events(_TOOL, monitoring.events.PY_START)
+    if _monitoring:
+        _monitoring.use_tool_id(_TOOL, "audition")
+        for event in (_monitoring.events.PY_START, _monitoring.events.PY_RESUME):  # a generator may outlive a test
+            _monitoring.register_callback(_TOOL, event, on_start)
+        _monitoring.set_events(_TOOL, _monitoring.events.PY_START | _monitoring.events.PY_RESUME)
     else:
         import threading
 
@@ -41,6 +56,14 @@ def install(scratch: str) -> None:
         sys.settrace(on_call)
 
 
-def report_if_replaced() -> None:
-    if _tracer and sys.gettrace() is not _tracer:
-        channel.append("ran", channel.TRACE_LOST)
+def start_again() -> None:
+    """From now on, no code counts as having run before."""
+    if _monitoring:
+        _monitoring.restart_events()
+    elif sys.gettrace() is None:  # a test took the tracer away, or it ran out of stack
+        sys.settrace(_tracer)
+    _seen.clear()
+
+
+def is_replaced() -> bool:
+    return _tracer is not None and sys.gettrace() is not _tracer

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from . import channel
+from . import channel, marks
 from .forking import Server
 from .messages import Swap, Unfit
 from .swap import LiveFunction, UnsafeSwap
@@ -19,6 +19,8 @@ def serve(server: Server, scratch: Path, collection_failed: bool) -> None:
             raise UnsafeSwap("collection failed")
         if channel.SOURCE_READ in loaded.split("\n"):
             raise UnsafeSwap("the target's source was read during import")
+        if marks.take():
+            raise UnsafeSwap("the target ran during import")
         if why := server.shared_state():
             raise UnsafeSwap(why)
         current = Swap(**channel.read("swap.json"))

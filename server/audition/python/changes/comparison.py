@@ -25,7 +25,7 @@ class FileComparison:
         self.new_imports: list[ImportIn] = []
         self.lost_imports: list[ImportIn] = []
         self.former: Matches = {}  # from after to before
-        self._is_rearranged = False  # statements are in another order, or under another header
+        self.is_rearranged = False  # statements are in another order, or under another header
         self._compare(before.members, after.members)
 
         old, new = _functions(before), _functions(after)
@@ -38,7 +38,7 @@ class FileComparison:
         self.removed = [f for f in old if f not in kept]
         self.is_extended = bool(self.new or self.new_imports) or edit.before is None
         self.is_rewritten = (
-            bool(self.edited or self.lost_imports) or self._is_rearranged or edit.after is None or self._alters_names()
+            bool(self.edited or self.lost_imports) or self.is_rearranged or edit.after is None or self._alters_names()
         )
 
     @property
@@ -50,12 +50,12 @@ class FileComparison:
         self.new_imports += ((found, name) for name, found in new_imports.items() if name not in old_imports)
         self.lost_imports += ((found, name) for name, found in old_imports.items() if name not in new_imports)
         common = [name for name in old_imports if name in new_imports]
-        self._is_rearranged |= _modules(common) != _modules([name for name in new_imports if name in old_imports])
+        self.is_rearranged |= _modules(common) != _modules([name for name in new_imports if name in old_imports])
 
         before, after = ([found for found in side if found.nodes] for side in (before, after))
         matches = match(after, before)
         self.former |= matches
-        self._is_rearranged |= _is_reordered(before, after, matches)
+        self.is_rearranged |= _is_reordered(before, after, matches)
         kept = set(matches.values())
         self.edited += (old for old in before if old not in kept and old.kind not in (Kind.FUNCTION, Kind.IMPORT))
         for new in after:
@@ -66,7 +66,7 @@ class FileComparison:
                 self.new.append(new)
                 self.new_imports += ((part, name) for part in new.walk() for name in part.imported)
             elif old.members and new.members:
-                self._is_rearranged |= not old.same_header(new)
+                self.is_rearranged |= not old.same_header(new)
                 self._compare(old.members, new.members)
             elif new.kind is not Kind.FUNCTION and not old.same_syntax(new):
                 self.edited += (old, new)

@@ -72,17 +72,22 @@ class OlderCode:
         return isinstance(node, ast.ClassDef) and bool(node.bases or node.keywords or node.decorator_list)
 
     def _has_an_effect(self, new: Definition) -> bool:
-        node = new.nodes[0]
-        if new.kind is Kind.CLAUSE:
-            return new.header[0] in ("with", "for", "while") or _acts(new.own_syntax)
-        if new.function:
-            return is_autouse(new) or _acts(new.function.decorator_list, are_called=True) or _acts([new.function.args])
-        if isinstance(node, ast.ClassDef) and new.kind is Kind.CLASS:
-            return _acts(node.decorator_list, are_called=True)
-        if new.kind is Kind.ASSIGNMENT:
-            # In a dataclass or an enum, an assignment adds a field or a member.
-            return _acts(new.nodes) or bool(new.owner and self._is_extended(new.owner))
-        return new.kind is Kind.OTHER and type(node).__name__ != "TypeAlias"
+        # In a dataclass or an enum, an assignment adds a field or a member.
+        adds_a_field = new.kind is Kind.ASSIGNMENT and bool(new.owner) and self._is_extended(new.owner)
+        return adds_a_field or has_an_effect(new)
+
+
+def has_an_effect(found: Definition) -> bool:
+    """Whether running this statement may do more than give its own names a value."""
+    if found.kind is Kind.CLAUSE:
+        return found.header[0] in ("with", "for", "while") or _acts(found.own_syntax)
+    if function := found.function:
+        return is_autouse(found) or _acts(function.decorator_list, are_called=True) or _acts([function.args])
+    if isinstance(node := found.nodes[0], ast.ClassDef) and found.kind is Kind.CLASS:
+        return _acts(node.decorator_list, are_called=True)
+    if found.kind is Kind.ASSIGNMENT:
+        return _acts(found.nodes)
+    return found.kind is Kind.OTHER and type(node).__name__ != "TypeAlias"
 
 
 def _acts(nodes: Iterable[ast.AST], are_called: bool = False) -> bool:

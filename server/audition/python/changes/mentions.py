@@ -13,7 +13,7 @@ def mentioned(*nodes: ast.AST) -> set[str]:
     while stack:
         node = stack.pop()
         if isinstance(node, FunctionNode):
-            names |= mentioned(*node.body) - _local_names(node)
+            names |= mentioned(*node.body) - local_names(node)
             stack += (*node.decorator_list, node.args, *getattr(node, "type_params", ()))
             stack += [node.returns] if node.returns else []
         elif isinstance(node, ast.Name):
@@ -48,7 +48,7 @@ def root_name(node: ast.AST) -> str | None:
                 return None
 
 
-def _local_names(function: FunctionNode) -> set[str]:
+def local_names(function: FunctionNode) -> set[str]:
     names = {argument.arg for argument in ast.iter_child_nodes(function.args) if isinstance(argument, ast.arg)}
     declared_global: set[str] = set()
     stack: list[ast.AST] = list(function.body)

@@ -12,9 +12,9 @@ from audition.service.checkout import Checkout
 from audition.service.commits.new_tests import is_imported
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.finding.plan import Plan
-from audition.testing.finding.survey import survey
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
 
 _MODULES = (".py", ".so", ".pyd")

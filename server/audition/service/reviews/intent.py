@@ -11,9 +11,9 @@ from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.service.reviews.attempt import Attempt
 from audition.service.reviews.testing import OTHER_INTERFACE
-from audition.testing.finding.survey import survey
 from audition.testing.running.report import BROKEN
 from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
 
 

@@ -15,10 +15,10 @@ from audition.testing.confirming.other_tests import OtherTests
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.confirming.suite import run_suite
 from audition.testing.finding.plan import Plan
-from audition.testing.finding.survey import survey
 from audition.testing.relevant import RelevantTests
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
 from audition.testing.verdict import failure_among, judge, outcome_of, relevant_results
 

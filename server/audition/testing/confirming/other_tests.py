@@ -15,10 +15,10 @@ from audition.platform.tasks import together
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.finding.control import with_controls
 from audition.testing.finding.plan import matches_any
-from audition.testing.finding.survey import survey
 from audition.testing.running.channel import GRACE_SECONDS
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Timeout, Version
 from audition.testing.verdict import failure_among, is_worse, rejected, result_of
 

@@ -8,9 +8,9 @@ from audition.model.checks import Ending
 from audition.model.code import Revision
 from audition.testing.finding.plan import Plan, matches_any
 from audition.testing.finding.prerequisites import after_earlier_tests
-from audition.testing.finding.survey import survey
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
 
 CONFIRM_SECONDS = 60

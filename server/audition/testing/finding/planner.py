@@ -13,10 +13,12 @@ from audition.python.text import decode
 from audition.testing import marking
 from audition.testing.cache import ResultCache
 from audition.testing.finding.control import failing_on_import, with_controls
+from audition.testing.finding.control_run import ControlRun
 from audition.testing.finding.plan import Plan
 from audition.testing.finding.question import Question
 from audition.testing.finding.references import References
 from audition.testing.finding.search import Search
+from audition.testing.mapping.storing import MapStore
 from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
@@ -29,6 +31,7 @@ class Planner:
     targets: Sequence[ParsedTarget]
     references: References
     cache: ResultCache
+    maps: MapStore
     request: Request
     learned: Sequence[LearnedTest] = ()
     lacks_files: bool = False
@@ -82,8 +85,11 @@ class Planner:
         )
 
     async def plan(self, question: Question) -> Plan:
-        if self.on_trial or (plan := self.cache.recall(self.key(question), Plan)) is None:
-            plan = await Search(self.runner, question, self.references).plan()
+        plan = None if self.on_trial else self.cache.recall(self.key(question), Plan)
+        # Each new run gets further with the tests that earlier ones had no time for.
+        if plan is None or (plan.selection.unprobed and not self.request.from_record):
+            probe = ControlRun(self.runner, question, self.references, self.maps)
+            plan = await Search(self.runner, question, self.references, probe).plan()
             if plan.is_lasting and not self.on_trial:
                 self.cache.remember(self.key(question), plan, plan.outside)
         if not plan.runs_at_import:
@@ -97,6 +103,7 @@ class Planner:
             self.targets,
             functions,
             current,
+            changed,
             with_controls(changed, functions),
             self.request,
             also=(*also, *(learned.test for learned in self.learned)),

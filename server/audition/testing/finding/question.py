@@ -23,6 +23,7 @@ class Question:
     targets: Sequence[ParsedTarget]  # the user's own, whose doctests count and in whose modules examples run
     functions: tuple[Target, ...]  # all that get a control body
     current: Version
+    code: Revision  # what the control bodies go into
     control: Revision
     request: Request
     also: tuple[str, ...] = ()  # tests that count if they exist, such as those that have overruled a verdict before

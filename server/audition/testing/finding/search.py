@@ -5,25 +5,21 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from audition.guest.audition_guest.messages import Finished, Job, Probe
+from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.checks import Ending, Selection
 from audition.model.problems import Code, Problem
 from audition.model.test_id import TestId
 from audition.testing.finding import refusals
+from audition.testing.finding.control_run import ControlRun, worth_watching
 from audition.testing.finding.plan import Plan
 from audition.testing.finding.prerequisites import Durations, after_earlier_tests, with_prerequisites
 from audition.testing.finding.question import Question
 from audition.testing.finding.references import References
 from audition.testing.finding.set_aside import failing_by_chance, failing_unrelated, never_counting
-from audition.testing.finding.survey import survey, survey_suite
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
-
-PROBE_SECONDS = 60
-_BRIEF_PROBE_SECONDS = 5  # for the files that name nothing near the functions
-_MANY_FILES = 100
-_FOLLOWING_SECONDS = 0.05  # of the tests that follow the relevant ones in their files, and are watched
 
 
 @dataclass(frozen=True)
@@ -31,25 +27,29 @@ class Search:
     runner: Runner
     question: Question
     references: References
+    control_run: ControlRun
 
     async def plan(self) -> Plan:
         question = self.question
         near_files = await asyncio.to_thread(self.references.likeliest_tests, question.functions)
-        probed = await self._probe(near_files)
+        probed = await self.control_run.report(near_files)
         reached = [test for test, end in probed.finished.items() if _reaches(question, end)]
         named = [test for test in probed.collected or () if question.is_named(test)]
         swallowed = any(event.swallowed for event in probed.imported)
         suspects = [
             test
             for test, end in probed.finished.items()
-            if _is_suspect(end, swallowed) and test not in named and not _reaches(question, end)
+            if test not in probed.recalled
+            and _is_suspect(end, swallowed)
+            and test not in named
+            and not _reaches(question, end)
         ]
         unimported = tuple(path for path in probed.errors if _may_be_our_doing(question, probed, path))
         if not (reached or named or unimported or probed.hits):
             raise refusals.nothing_judges(question, probed, {})
 
         durations = self._durations(probed)
-        watched = self._allowed(_worth_watching(probed, {*reached, *named}))
+        watched = self._allowed(worth_watching(probed, {*reached, *named}))
         wanted = self._allowed((*reached, *named, *suspects, *watched))
         job = replace(question.every_test, tests=wanted, files=unimported, known=probed.collected or ())
         job = after_earlier_tests(job, question.in_order, durations) if question.in_order else job
@@ -98,20 +98,6 @@ class Search:
             uses_service=self.runner.takes_turns,
             outside=probed.outside | baseline.outside,
         )
-
-    async def _probe(self, near_files: Sequence[str]) -> Report:
-        seconds = self.runner.project.settings.probe_seconds
-        brief_seconds = PROBE_SECONDS if self.question.on_trial else _BRIEF_PROBE_SECONDS
-        named_files = (TestId.of(test).file for test in (*self.question.every_test.examples, *self.question.also))
-        probe = Probe((*named_files, *near_files), seconds or PROBE_SECONDS, seconds or brief_seconds)
-        lanes = max(1, min(self.runner.scratches.size, self.references.test_files))
-        arguments = ["--tb=native"]  # the quickest style that shows every cause
-        if self.references.test_files > _MANY_FILES:  # rewriting their assertions takes most of the first import
-            arguments.append("--assert=plain")
-        job = replace(self.question.every_test, arguments=tuple(arguments))
-        probed = await survey_suite(self.runner, Version(self.question.control), job, probe, lanes)
-        refusals.require_a_start(probed, self.runner.project.command_line)
-        return probed
 
     async def _baseline(
         self, job: Job, durations: Durations, reached: Sequence[str], watched: Sequence[str]
@@ -193,21 +179,6 @@ def _may_be_our_doing(question: Question, probed: Report, path: str) -> bool:
 
 def _has_failed(report: Report, test: str) -> bool:
     return report.ended(test) is Ending.FAILED or report.import_error(test) is not None
-
-
-def _worth_watching(probed: Report, relevant: set[str]) -> list[str]:
-    """Tests that never call the functions, yet may notice a candidate by its text, or by state that it left."""
-    watched = [test for test, end in probed.finished.items() if end.read_source and test not in relevant]
-    files_so_far, left = set(), _FOLLOWING_SECONDS
-    for test in probed.collected or ():
-        if test in relevant:
-            files_so_far.add(TestId.of(test).file)
-        elif TestId.of(test).file in files_so_far:
-            # No gaps: the test that is left out might be the one that cleans up.
-            if test not in probed.finished or (left := left - probed.finished[test].seconds) < 0:
-                break
-            watched.append(test)
-    return watched
 
 
 def _may_get_worse(aside: dict[str, Problem], relevant: Sequence[str]) -> list[str]:

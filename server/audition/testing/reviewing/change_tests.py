@@ -10,12 +10,12 @@ from audition.model.review import TestChange
 from audition.model.test_id import TestId, missing_from
 from audition.platform.tasks import together
 from audition.python.changes.test_edits import TestEdits
-from audition.testing.finding.survey import survey
 from audition.testing.reviewing.former_tests import FormerTests
 from audition.testing.reviewing.suite import Failures, MarkedRun, failures_in, outcome_with
 from audition.testing.reviewing.trees import ReviewedTrees
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
 
 

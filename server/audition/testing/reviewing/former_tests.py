@@ -12,11 +12,11 @@ from audition.model.review import TestChange
 from audition.model.test_id import TestId, missing_from
 from audition.platform.tasks import together
 from audition.python.changes.test_edits import TestEdits, essence
-from audition.testing.finding.survey import survey
 from audition.testing.reviewing.suite import MarkedRun
 from audition.testing.reviewing.trees import ReviewedTrees
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
 from audition.testing.verdict import result_of
 

@@ -9,13 +9,13 @@ from audition.model.checks import Ending, Outcome, Verdict
 from audition.model.code import Revision, Target
 from audition.model.problems import RUNNER, Blocked, Code, Problem
 from audition.model.test_id import TestId
+from audition.testing.finding.control_run import PROBE_SECONDS
 from audition.testing.finding.plan import matches_any
-from audition.testing.finding.search import PROBE_SECONDS
-from audition.testing.finding.survey import survey, survey_suite
 from audition.testing.marking import Statement
 from audition.testing.reviewing.trees import ReviewedTrees
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey, survey_suite
 from audition.testing.running.version import Version
 from audition.testing.verdict import failure_among, is_worse, outcome_of, result_of
 

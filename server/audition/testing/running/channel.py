@@ -46,7 +46,7 @@ def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
         "place.json": msgspec.json.encode(place),
         "marks.json": msgspec.json.encode(marks),
         "marks": bytes(max(len(marks), MARKS_IN_A_FORK)),
-        **dict.fromkeys(("events", "hits", "loaded", "ran", "answer"), b""),
+        **dict.fromkeys(("events", "hits", "loaded", "ran", "answer", "starts", "traces"), b""),
     }
     for name, content in files.items():
         overwrite(scratch.spare / name, content)
@@ -72,7 +72,8 @@ def write_job(project: Project, scratch: Scratch, version: Version, job: Job, gi
     arguments = _for_pytest(project, scratch, job) if project.command.is_pytest else project.arguments
     whole = dataclasses.replace(job, arguments=arguments)
     overwrite(scratch.spare / "job.json", msgspec.json.encode(whole))
-    overwrite(scratch.spare / "swap.json", msgspec.json.encode(version.swap))
+    swap = version.swap and dataclasses.replace(version.swap, source=version.swap.source.replace(*_hits_log(scratch)))
+    overwrite(scratch.spare / "swap.json", msgspec.json.encode(swap))
     overwrite(scratch.spare / "given", given)
 
 
@@ -93,6 +94,7 @@ def read_report(scratch: Scratch, version: Version, ended: launch.Exit, seconds:
         loaded=frozenset(loaded),
         outside=frozenset(outside),
         ran=_functions_run(scratch) if version.trace else None,
+        traces=[traces] if (traces := (scratch.spare / "traces").read_bytes()) else [],
         source_read=SOURCE_READ in opened,
         service_used=SERVICE_USED in opened,
         answer=(scratch.spare / "answer").read_bytes(),
@@ -141,8 +143,13 @@ class Deadline:
         return self._is_late()
 
 
+def _hits_log(scratch: Scratch) -> tuple[str, str]:
+    """The placeholder, and the code that takes its place."""
+    return HITS_PLACEHOLDER, ascii(str(scratch.spare / "hits"))
+
+
 def _files(scratch: Scratch, version: Version) -> dict[str, bytes | None]:
-    placeholder, hits = HITS_PLACEHOLDER.encode(), ascii(str(scratch.spare / "hits")).encode()
+    placeholder, hits = map(str.encode, _hits_log(scratch))
     return {path: content and content.replace(placeholder, hits) for path, content in version.revision.files.items()}
 
 

@@ -73,12 +73,16 @@ class Project:
     def guest_command(self) -> tuple[str, ...]:
         return self.interpreter.executable, *self.command.python_options, "-m", "audition_guest"
 
+    @property
+    def steady_variables(self) -> dict[str, str]:
+        return {name: value for name, value in {**self.inherited, **self.settings.env}.items() if name not in _VOLATILE}
+
     @functools.cached_property
     def outside_inputs(self) -> list[str]:
         """What tests may depend on unseen: the folders of installed code, and any file that a variable names."""
         path = self.interpreter.path
         folders = [entry for entry in path if entry.endswith("-packages") or not Path(entry).is_relative_to(self.root)]
-        values = (value for name, value in {**self.inherited, **self.settings.env}.items() if name not in _VOLATILE)
+        values = self.steady_variables.values()
         named = (re.sub(r"^[\w+]+:/*(?=/)", "", value) for value in values)  # as in sqlite:////home/me/test.db
         return [*folders, *(file for file in named if os.path.isabs(file) and os.path.isfile(file))]
 
@@ -100,12 +104,11 @@ class Project:
     def conditions(self) -> str:
         """All that is known to bear on a test's outcome, outside the project's files."""
         settings = self.settings
-        variables = sorted(item for item in {**self.inherited, **settings.env}.items() if item[0] not in _VOLATILE)
         return repr(
             (
                 self.interpreter,
                 self.environment,
-                variables,
+                sorted(self.steady_variables.items()),
                 settings.memory_mb,
                 settings.jobs,
                 settings.timeout,

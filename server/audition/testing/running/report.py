@@ -44,6 +44,8 @@ class Report:
     loaded: frozenset[str] = frozenset()  # the project's files that were read
     outside: frozenset[str] = frozenset()  # and all the others, by absolute path
     ran: dict[str, set[int]] | None = None  # by file, the first line of each function that ran; None if not traced
+    traces: list[bytes] = field(default_factory=list)  # each process's log of what its tests used, for the map
+    recalled: frozenset[str] = frozenset()  # the finished tests that did not run, and are known from the map
     source_read: bool = False  # something looked at the text of a changed file
     service_used: bool = False
     unfit: bool = False
@@ -95,6 +97,7 @@ class Report:
         """Add what another process found in the same job."""
         self.finished |= other.finished
         self.hits += other.hits
+        self.traces += other.traces
         self.outside |= other.outside
         self.service_used |= other.service_used
         self.out_of_time |= other.out_of_time

@@ -59,10 +59,10 @@ class Runner:
 
     def warm_up(self, current: Version, job: Job) -> None:
         """Collect these tests on every core. Only for a target that is not called while its tests are imported."""
-        if "warm" in self._modes and self._collected is None and current.swap and not job.files:
+        if "warm" in self._modes and current.swap and not job.files and not self._suits_warm(current, job):
             self._collected = current, job
             count = 1 if self.takes_turns else self.scratches.size
-            self._starting = [asyncio.create_task(self._warm_one(current)) for _ in range(count)]
+            self._starting += [asyncio.create_task(self._warm_one(current)) for _ in range(count)]
 
     async def tests(
         self, version: Version, job: Job, timeout: Timeout, given: bytes = b"", on_result: OnResult | None = None
@@ -85,7 +85,7 @@ class Runner:
                     report.loaded, report.outside = report.loaded | server.loaded, report.outside | server.outside
                 return report
 
-        may_fork = self._may_fork(version) and not (job.probe or version.is_repeatable)
+        may_fork = self._may_fork(version) and not ((job.probe and job.tests is None) or version.is_repeatable)
         report = await attempt("warm") if may_fork and self._suits_warm(version, job) else None
         if report is None or report.unfit or report.source_read:
             report = (await attempt("fresh") if may_fork else None) or await attempt(None)
@@ -142,7 +142,8 @@ class Runner:
         if mode not in self._modes:
             return None
         if server := self._servers.get((scratch, mode)):
-            if server.is_usable and server.sees_the_same_files():
+            is_outdated = mode == "warm" and server.collected is not self._collected
+            if server.is_usable and server.sees_the_same_files() and not is_outdated:
                 return server
             await server.close()
         if mode == "warm" and self._collected:
@@ -150,6 +151,7 @@ class Runner:
         else:
             channel.write_version(self.project, scratch, version)
         server = self._servers[scratch, mode] = ForkServer(self.project, scratch, tuple(version.revision.files))
+        server.collected = self._collected
         with contextlib.suppress(FileNotFoundError):  # the tree lacks pytest's folder, which a cold run reports
             await server.start(mode, Deadline(scratch, _STARTING).has_passed)
         if not server.is_usable:

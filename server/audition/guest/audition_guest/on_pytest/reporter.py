@@ -12,7 +12,7 @@ from _pytest.skipping import xfailed_key
 
 from .. import channel
 from ..messages import Alive, Uncollected
-from ..reporting import Reporter
+from ..reporting import Reporter, words_in_doctest
 from ..selection import Selection
 from .session import PytestSession
 
@@ -40,7 +40,8 @@ class PytestReporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None]:
         self._reports = []
-        self._reporter.start(self._session.id_of(item))
+        names = (*getattr(item, "fixturenames", ()), *words_in_doctest(getattr(item, "dtest", None)))
+        self._reporter.start(self._session.id_of(item), names)
         outcome: Any = yield
         self._reporter.end_if_forked()
         if outcome.excinfo:  # pytest.exit() or an interrupt: the test has no ending

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import own_tests
-from ..reporting import Reporter
+from ..reporting import Reporter, words_in_doctest
 from ..selection import Selection
 from .listener import Listener
 from .loading import stands_for_a_module, tests_in
@@ -51,7 +51,7 @@ class UnittestSession:
         return {}
 
     def run(self, item: Any, following: Any | None) -> None:
-        self._reporter.start(self.id_of(item))
+        self._reporter.start(self.id_of(item), words_in_doctest(getattr(item, "_dt_test", None)))
         with self._listener.hearing(item):
             _run_within_a_run(self._suite_for(item, item), self._result)
             self._reporter.note_connections()

@@ -1,0 +1,101 @@
+"""Run the suite under the control, or as much of it as the map leaves in doubt."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from audition.guest.audition_guest.messages import Job, Probe
+from audition.model.test_id import TestId
+from audition.testing import marking
+from audition.testing.finding import refusals
+from audition.testing.finding.question import Question
+from audition.testing.finding.references import References
+from audition.testing.mapping.narrowing import Narrowed
+from audition.testing.mapping.storing import MapStore
+from audition.testing.running.report import Report
+from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey_suite
+from audition.testing.running.version import Version
+
+PROBE_SECONDS = 60
+_BRIEF_PROBE_SECONDS = 5  # for the files that name nothing near the functions
+_MANY_FILES = 100
+_FOLLOWING_SECONDS = 0.05  # of the tests that follow the relevant ones in their files, and are watched
+_WORTH_SAVING_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class ControlRun:
+    runner: Runner
+    question: Question
+    references: References
+    maps: MapStore
+
+    async def report(self, near_files: Sequence[str]) -> Report:
+        question, seconds = self.question, self.runner.project.settings.probe_seconds
+        brief_seconds = PROBE_SECONDS if question.on_trial else _BRIEF_PROBE_SECONDS
+        named_files = (TestId.of(test).file for test in (*question.every_test.examples, *question.also))
+        probe = Probe((*named_files, *near_files), seconds or PROBE_SECONDS, seconds or brief_seconds)
+        lanes = max(1, min(self.runner.scratches.size, self.references.test_files))
+        arguments = ["--tb=native"]  # the quickest style that shows every cause
+        if self.references.test_files > _MANY_FILES:  # rewriting their assertions takes most of the first import
+            arguments.append("--assert=plain")
+        job = replace(question.every_test, arguments=tuple(arguments))
+        if question.on_trial or not question.functions:  # a record never rests on the map
+            probed = await survey_suite(self.runner, Version(question.control), job, probe, lanes)
+        else:
+            probed = await self._with_the_map(job, probe, lanes)
+        refusals.require_a_start(probed, self.runner.project.command_line)
+        return probed
+
+    async def _with_the_map(self, job: Job, probe: Probe, lanes: int) -> Report:
+        question = self.question
+        since = question.current.revision if question.is_wide else None
+        narrowed = await Narrowed.to(self.maps, question.code, question.functions, since)
+        narrowed.widen_unless_it_saves(_WORTH_SAVING_SECONDS)
+        if narrowed.tests is not None:
+            narrowed.tests += self._others_that_count(narrowed)
+        probed = await narrowed.survey(self.runner, self._control(narrowed), job, probe, lanes)
+        if narrowed.tests is not None and not probed.hits:  # the map is no ground for a refusal
+            narrowed.tests = None
+            probed = await narrowed.survey(self.runner, Version(question.control), job, probe, lanes)
+        if not question.is_wide:  # the user's code is not a candidate's
+            await narrowed.save()
+        return probed
+
+    def _others_that_count(self, narrowed: Narrowed) -> list[str]:
+        """The named tests, and those that may come to be watched."""
+        seconds = {test: entry.seconds for test, entry in narrowed.map.tests.items()}
+        named = [test for test in seconds if self.question.is_named(test)]
+        return [*named, *_following(seconds, seconds, {*named, *narrowed.running})]
+
+    def _control(self, narrowed: Narrowed) -> Version:
+        """The few tests that are left can be collected once, for the control and for the candidates too."""
+        question, job = self.question, narrowed.job(self.question.every_test)
+        swap = marking.swap_for(question.targets, question.control)
+        if job.tests is None or swap is None or question.is_wide or narrowed.has_much_to_renew:
+            return Version(question.control)
+        # With a mark in the target, a warm process sees for itself whether that runs during import.
+        (parsed,) = question.targets
+        if (first := next(marking.statements_in(parsed.target, parsed.module, parsed.function), None)) is None:
+            return Version(question.control)
+        self.runner.warm_up(replace(question.current, marks=(first.position,)), job)
+        return Version(question.control, swap=swap)
+
+
+def worth_watching(probed: Report, relevant: set[str]) -> list[str]:
+    """Tests that never call the functions, yet may notice a candidate by its text, or by state that it left."""
+    seconds = {test: end.seconds for test, end in probed.finished.items()}
+    readers = [test for test, end in probed.finished.items() if end.read_source and test not in relevant]
+    return [*readers, *_following(probed.collected or (), seconds, relevant)]
+
+
+def _following(tests: Iterable[str], seconds: Mapping[str, float], relevant: set[str]) -> Iterator[str]:
+    files_so_far, left = set(), _FOLLOWING_SECONDS
+    for test in tests:
+        if test in relevant:
+            files_so_far.add(TestId.of(test).file)
+        elif TestId.of(test).file in files_so_far:
+            # No gaps: the test that is left out might be the one that cleans up.
+            if test not in seconds or (left := left - seconds[test]) < 0:
+                break
+            yield test

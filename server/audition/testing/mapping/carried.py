@@ -1,0 +1,105 @@
+"""A test can depend on a function that it never ran, through a cache, a wide fixture or a module's variable.
+
+The test that filled such a store did run the function. So the stores are found among the function's callers in those
+tests, and whatever names a store depends on the function too.
+"""
+
+import functools
+from collections.abc import Callable, Iterable
+
+from audition.errors import Refusal
+from audition.guest.audition_guest.messages import TOP_LEVEL
+from audition.model.test_id import TestId
+from audition.python.kept_state import Kept, kept_by, other_names
+from audition.python.locate import Module, read_module
+from audition.python.paths import is_test_file
+from audition.python.text import decode
+from audition.testing.mapping.index import MapIndex
+
+
+class Carried:
+    def __init__(self, index: MapIndex, content_of: Callable[[str], bytes | None]) -> None:
+        self._index, self._map, self._content_of = index, index.map, content_of
+        self._module = functools.cache(self._read)
+        self._kept = functools.cache(self._kept_by)
+
+    def tests_depending_on(self, functions: set[int]) -> set[str]:
+        tests, done = set[str](), set[int]()
+        while functions := functions - done:
+            done |= functions
+            runs = (*(entry.ran for entry in self._map.tests.values()), *self._map.ran_before.values())
+            ran = {number for own in runs if not functions.isdisjoint(own) for number in own}
+            callers, stores = self._callers(functions & ran, ran)
+            called = self._index.defined_as(self._names_in(callers)) & ran  # as in `register(f())`
+            stores |= {name for number in called for name in self._kept(number).shared}
+            tests |= self._index.running(functions)
+            others, functions = self._users(callers, stores)
+            tests |= others
+        return tests
+
+    def tests_with_unseen_parts(self) -> set[str]:
+        """Those that start a process, and those that share a set-up with one, which may have left it running."""
+        unseen = {test: entry for test, entry in self._map.tests.items() if entry.is_unseen}
+        ran = {number for entry in unseen.values() for number in entry.ran}
+        tests, users = self._users({number for number in ran if is_test_file(self._map.functions[number].path)}, set())
+        return {*unseen, *tests, *self._index.running(users)}
+
+    def _callers(self, functions: set[int], ran: set[int]) -> tuple[set[int], set[str]]:
+        """Those of `ran` that may have led to the functions, and the names of caches that modules put around them."""
+        callers, caches = set[int](), set[str]()
+        while functions := functions - callers:
+            callers |= functions
+            named = [self._map.functions[number] for number in functions]
+            names = {function.plain_name for function in named if not function.plain_name.startswith("test")}
+            aliases = dict(self._other_names(names))
+            caches |= {name for name, is_cached in aliases.items() if is_cached}
+            for function in named:
+                # Nothing names a special method or a callback, so anything may have called it.
+                is_root = is_test_file(function.path) or function.name == TOP_LEVEL
+                is_special = function.plain_name.startswith("__") and function.plain_name.endswith("__")
+                if not is_root and (is_special or not self._functions_naming([function.plain_name], ran)):
+                    return ran, caches
+            functions = self._functions_naming([*names, *aliases], ran)
+        return callers, caches
+
+    def _users(self, keepers: set[int], stores: set[str]) -> tuple[set[str], set[int]]:
+        """The tests and the functions that use what these functions keep, or one of the other `stores`."""
+        kept = {number: self._kept(number) for number in keepers}
+        stores = stores | {name for own in kept.values() for name in own.shared | own.results}
+        stores |= {name for name, _ in self._other_names(stores)}
+        set_ups = {number for number, own in kept.items() if own.is_for_neighbours}
+        groups = {self._group_of(test, number) for number in set_ups for test in self._index.running({number})}
+        neighbours = {test for group in groups for test in self._map.tests if TestId.of(test).lies_in(group)}
+        users = self._functions_naming(stores, None) | {number for number, own in kept.items() if own.results}
+        return neighbours | self._index.asking_for(stores), users
+
+    def _group_of(self, test: str, set_up: int) -> str:
+        parsed, is_for_module = TestId.of(test), "module" in self._map.functions[set_up].name.lower()
+        return parsed.file if is_for_module else "::".join((parsed.file, *parsed.classes))
+
+    def _functions_naming(self, names: Iterable[str], among: set[int] | None) -> set[int]:
+        found = self._index.mentioning(set(names), among)
+        return {number for number in found if self._map.functions[number].name != TOP_LEVEL}
+
+    def _names_in(self, functions: set[int]) -> set[str]:
+        return {name for number in functions for name in self._map.functions[number].mentions.split()}
+
+    def _other_names(self, names: set[str]) -> Iterable[tuple[str, bool]]:
+        users = (self._map.functions[number] for number in self._index.mentioning(names))
+        modules = map(self._module, {user.path for user in users if user.name == TOP_LEVEL})
+        return (found for module in modules if module for found in other_names(module.tree, names))
+
+    def _kept_by(self, number: int) -> Kept:
+        function, kept = self._map.functions[number], Kept()
+        module = self._module(function.path) if function.name != TOP_LEVEL else None
+        for found in module.functions.values() if module else ():
+            if function.name in (found.node.name, ".".join(node.name for node in (*found.classes, found.node))):
+                own = kept_by(found.node)
+                kept = Kept(kept.shared | own.shared, kept.results | own.results, own.is_for_neighbours)
+        return kept
+
+    def _read(self, path: str) -> Module | None:
+        try:
+            return read_module(path, decode(self._content_of(path) or b"", path))
+        except Refusal:  # it is not Python, as a compiled template is not
+            return None

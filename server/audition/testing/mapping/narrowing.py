@@ -1,0 +1,163 @@
+"""Run as much of the suite as a change calls for, take the rest from the map, and renew the map on the way."""
+
+import asyncio
+import dataclasses
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from audition.guest.audition_guest.messages import Job, Probe
+from audition.model import digest
+from audition.model.checks import Ending
+from audition.model.code import FileEdit, Revision, Target
+from audition.model.test_id import TestId
+from audition.platform.sandbox import Sandbox
+from audition.testing.cache import stamps
+from audition.testing.mapping.carried import Carried
+from audition.testing.mapping.index import MapIndex
+from audition.testing.mapping.reach import Reach, ReachesAll
+from audition.testing.mapping.storing import Listing, LostText, MapStore
+from audition.testing.mapping.test_map import TestMap
+from audition.testing.running.report import BROKEN, Report
+from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey_suite
+from audition.testing.running.version import Version
+
+_MANY_FILES = 20
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Narrowed:
+    """The map, brought up to one revision, and the tests that it cannot speak for."""
+
+    maps: MapStore
+    map: TestMap
+    tests: list[str] | None = None  # None for the whole suite
+    files: list[str] = field(default_factory=list)  # and any new test in these
+    running: set[str] = field(default_factory=set)  # those that ran the functions in question
+    only_adds: bool = False  # the change cannot keep a test file from being imported
+    _passed: set[str] = field(default_factory=set)  # when they last ran
+    _saved: set[str] = field(default_factory=set)
+
+    @classmethod
+    async def to(
+        cls, maps: MapStore, code: Revision, functions: Sequence[Target] = (), since: Revision | None = None
+    ) -> Self:
+        """To the tests of `code` that may depend on these functions, or on how it differs from `since`."""
+        listing, known = await maps.listing(code), maps.load()
+        variables = {name: digest(value)[:8] for name, value in maps.project.steady_variables.items()}
+        narrowed = cls(maps, TestMap(listing, variables=variables))
+        if known is None or known.is_unseen:
+            return narrowed
+        try:
+            index = MapIndex(known)
+            edits = await maps.edits(known.files, listing, index.by_path)
+            await asyncio.to_thread(narrowed._renew, index, edits)
+            changes = await maps.edits(await maps.listing(since), listing, index.by_path) if since else []
+            await asyncio.to_thread(narrowed._choose, index, changes, functions)
+        except (ReachesAll, LostText) as why:
+            _log.debug("The map cannot narrow the tests: %s", why)
+        return narrowed
+
+    def _renew(self, index: MapIndex, edits: Sequence[FileEdit]) -> None:
+        """Take over the known map, less what has changed since."""
+        known, fresh, reach = index.map, self.map, self._reach(index)
+        outside = stamps(known.outside)
+        for path, _ in outside.items() - known.outside.items():
+            reach.add_outside_file(path)
+        reach.add_variables({name for name, _ in known.variables.items() ^ fresh.variables.items()})
+        for edit in edits:
+            reach.add_edit(edit)
+        stale = reach.tests()
+        self._passed = {test for test, entry in known.tests.items() if entry.ending == Ending.PASSED}
+        self._saved = {known.files[path] for path in index.by_path.keys() & known.files.keys()}
+        for test in stale:
+            known.tests[test].ending = ""
+        errors = [path for path, event in known.uncollected.items() if reach.files and not event.skipped]
+        self.files = sorted({*reach.files, *errors})  # an error may have been for want of a name that is there now
+        known.files, known.variables, known.outside, self.map = fresh.files, fresh.variables, outside, known
+
+    def _choose(self, index: MapIndex, changes: Sequence[FileEdit], functions: Sequence[Target]) -> None:
+        reach = self._reach(index)
+        reach.add_functions(functions)
+        for edit in changes:
+            reach.add_edit(edit)
+        wanted = reach.tests() | Carried(index, reach.content_of).tests_with_unseen_parts()
+        self.tests = [test for test, entry in self.map.tests.items() if test in wanted or not entry.ending]
+        self.files, self.only_adds = sorted({*self.files, *reach.files}), reach.only_adds
+        own = {number for target in functions for number in index.numbers_of(target.path, [target.name])}
+        self.running = index.running(own)
+
+    def _reach(self, index: MapIndex) -> Reach:
+        listing: Listing = self.map.files
+        return Reach(index, lambda path: self.maps.content(listing[path]) if path in listing else None)
+
+    @property
+    def has_much_to_renew(self) -> bool:
+        return len({TestId.of(test).file for test in self.map.unmapped}) > _MANY_FILES
+
+    def widen_unless_it_saves(self, seconds: float) -> None:
+        """Where little time is at stake, it is better to see than to trust the map."""
+        wanted = set(self.tests or ())
+        if sum(entry.seconds for test, entry in self.map.tests.items() if test not in wanted) < seconds:
+            self.tests = None
+
+    def job(self, whole: Job, also: Collection[str] = ()) -> Job:
+        """The narrowed form of a job for the whole suite."""
+        if self.tests is None:
+            return whole
+        own = (*whole.examples, *(doctest.test for doctest in whole.doctests))
+        # A changed test's parameters may differ, and a new one would take over the id of a known one that is gone.
+        known = tuple(test for test, entry in self.map.tests.items() if entry.ending)
+        tests = tuple(dict.fromkeys((*self.tests, *also, *own)))
+        return dataclasses.replace(whole, tests=tests, files=tuple(self.files), known=known)
+
+    async def survey(self, runner: Runner, version: Version, whole: Job, probe: Probe, lanes: int) -> Report:
+        """A report on the whole suite. Its `recalled` tests did not run."""
+        runner.takes_turns |= self.map.uses_service and runner.project.sandbox is not Sandbox.BUBBLEWRAP
+        job = dataclasses.replace(self.job(whole), maps=True)
+        files = {TestId.of(test).file for test in (*(job.tests or ()), *job.files)}
+        report = await survey_suite(runner, version, job, probe, max(1, min(lanes, len(files) or lanes)))
+        if job.tests is not None and (doubted := self._files_unlike_the_map(report)):
+            again = (test for test in self.map.tests if TestId.of(test).file in doubted)
+            job = dataclasses.replace(self.job(whole, also=list(again)), maps=True, collect_all=True)
+            report = await survey_suite(runner, version, job, probe, lanes)
+        if report.collected is None or report.imported:  # the control ran as modules loaded, which spoils every trace
+            if job.tests is None:
+                return report
+            self.tests = None
+            return await self.survey(runner, version, whole, probe, lanes)
+        await asyncio.to_thread(self._take_in, report, job)
+        return report
+
+    async def save(self) -> None:
+        if self.map.tests:
+            await self.maps.save(self.map, self._saved)
+
+    def _files_unlike_the_map(self, report: Report) -> set[str]:
+        """A test that now fails, or misses the functions, may lack what the tests before it used to set up."""
+        expected = self.running - set(self.map.unmapped)
+        others = (end for end in report.finished.values() if not (end.hit or end.marked or end.marks))
+        return {
+            TestId.of(end.test).file
+            for end in others
+            if end.test in expected or (end.ending in BROKEN and end.test in self._passed)
+        }
+
+    def _take_in(self, report: Report, job: Job) -> None:
+        own, known, collected = {*job.examples, *(doctest.test for doctest in job.doctests)}, self.map, report.collected
+        report.collected = tuple(test for test in collected or () if test not in own)
+        is_whole = job.tests is None
+        known.note_collected(
+            report, list(known.tests) if is_whole else job.tests or (), [""] if is_whole else job.files
+        )
+        known.note_traces(report)
+        known.outside |= stamps({*report.outside, *self.maps.project.outside_inputs} - known.outside.keys())
+        asked = set(known.tests if is_whole else job.tests or ())
+        report.recalled = frozenset(test for test, entry in known.tests.items() if entry.ending and test not in asked)
+        report.recalled -= report.finished.keys()
+        report.finished |= {test: known.recalled(test) for test in known.tests if test in report.recalled}
+        report.collected = (*known.tests, *(test for test in collected or () if test in own))
+        report.uncollected, report.outside = dict(known.uncollected), frozenset(known.outside)
