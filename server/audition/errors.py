@@ -3,7 +3,7 @@
 import errno
 from typing import Literal
 
-ModelSetting = Literal["api_key", "base_url", "model"]
+ModelSetting = Literal["api_key", "base_url", "model", "command"]
 
 
 class Refusal(Exception):

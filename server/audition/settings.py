@@ -6,7 +6,7 @@ import shlex
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta
@@ -14,6 +14,7 @@ from msgspec import Meta
 from audition.errors import Refusal
 from audition.folders import config_file
 from audition.model.code import Scope
+from audition.model.samples import Effort
 
 MAX_SAMPLES = 256
 Count = Annotated[int, Meta(ge=1)]
@@ -33,14 +34,16 @@ class Secret:
 class Settings(msgspec.Struct, frozen=True):
     """docs/settings.md describes each field."""
 
-    provider: Literal["embedded", "openai", "anthropic"] = "embedded"
+    provider: Literal["embedded", "openai", "anthropic", "command"] = "embedded"
     base_url: str | None = None
     model: str | None = None
     api_key: Secret | None = None
+    command: tuple[str, ...] = ()
     samples: Annotated[int, Meta(ge=1, le=MAX_SAMPLES)] = 8
     repair: Annotated[int, Meta(ge=0, le=10)] = 1
     scope: Scope = Scope.BODY
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0.8
+    effort: Effort | None = None
     max_tokens: Count | None = None
     context_tokens: Count | None = None
     concurrency: Count = 8
@@ -64,10 +67,15 @@ class Settings(msgspec.Struct, frozen=True):
     memory_mb: Count = 4096
     scratch_mb: Count = 4096
 
+    @property
+    def uses_a_server(self) -> bool:
+        return self.provider in ("openai", "anthropic")
+
 
 # A repository must not be able to send the key elsewhere, weaken the sandbox, or name a program to run outside it.
 USER_ONLY = frozenset(
-    {"provider", "base_url", "api_key", "python", "sandbox", "network", "invented_inputs", "memory_mb", "scratch_mb"}
+    {"provider", "base_url", "api_key", "command"}
+    | {"python", "sandbox", "network", "invented_inputs", "memory_mb", "scratch_mb"}
 )
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 
@@ -158,10 +166,15 @@ def _validated(name: str, value: object, source: str) -> Any:
         raise Refusal(f"There is no setting `{name}` (in {source}). Did you mean `{nearest}`?")
     if name == "api_key":
         return Secret(str(value))
+    if name == "command" and isinstance(value, str):
+        try:
+            return tuple(shlex.split(value))
+        except ValueError as error:
+            raise Refusal(f"The setting `command` in {source} is wrong: {error}. Quote it as for a shell.") from None
     try:
         return msgspec.convert(value, _TYPES[name], strict=False)
     except msgspec.ValidationError as error:
-        options = Scope if name == "scope" else getattr(_TYPES[name], "__args__", ())
+        options = Scope if name == "scope" else get_args(Effort if name == "effort" else _TYPES[name])
         choices = [choice for choice in options if isinstance(choice, str)]
         advice = f"Choose from {', '.join(choices)}." if choices else "Correct it and try again."
         raise Refusal(f"The setting `{name}` in {source} is wrong: {error}. {advice}") from None

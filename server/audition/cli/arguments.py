@@ -174,7 +174,7 @@ def _run_and_candidate(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def _model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--provider", metavar="NAME", help="embedded, openai or anthropic")
+    parser.add_argument("--provider", metavar="NAME", help="embedded, openai, anthropic or command")
     parser.add_argument("--model", metavar="NAME", help="a model, or several with commas between")
 
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from audition.model.run import Run
+from audition.model.samples import WAITING
 from audition.present import failures, words
 from audition.present.escape import one_line
 from audition.present.terminal import warn
@@ -51,7 +52,7 @@ def _display(as_json: bool) -> contextlib.AbstractContextManager[Publish]:
 def _events(run: Run) -> Iterator[str]:
     yield from () if run.baseline else run.notices
     if run.activity or run.awaited:
-        yield run.activity.text if run.activity else "Waiting for the model"
+        yield (run.activity or WAITING).text
     for candidate in run.candidates:
         if candidate.outcome and (candidate.outcome.total or not run.baseline):
             yield f"{candidate.id} {failures.verdict(candidate)} {words.score(candidate.outcome)}".strip()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 from collections.abc import Iterator
 
 import msgspec
@@ -75,4 +76,6 @@ def _about_the_model(error: Refusal | OSError) -> str | None:
 
 
 def _filled_in(setting: ModelSetting, chosen: Settings) -> dict[str, object]:
+    if setting == "command":
+        return {"setting": setting, "command": shlex.join(chosen.command)}
     return {"setting": setting, "baseUrl": address_of(chosen), "model": chosen.model}

@@ -4,6 +4,8 @@ from typing import Literal
 
 from audition.model import Value
 
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
 
 class Message(Value, frozen=True):
     role: Literal["system", "user", "assistant"]
@@ -22,7 +24,7 @@ class Reply(Value, frozen=True):
 
     text: str = ""
     model: str | None = None  # as the server reported it, or the weights' name and digest
-    sent: dict[str, float | int | str] = {}  # the sampling settings that the server really received
+    sent: dict[str, float | int | str] = {}  # the sampling settings that the server took, and is not known to ignore
     truncated: bool = False
     error: str | None = None
     input_tokens: int = 0  # a prompt shared by a batch is counted on one of its replies
@@ -34,3 +36,7 @@ class Activity(Value, frozen=True):
 
     text: str
     fraction: float | None = None
+
+
+WAITING = Activity("Waiting for the model")
+THINKING = Activity("The model is thinking")

@@ -124,6 +124,7 @@ def _stats(run: Run) -> dict[str, object]:
     return {
         "n": n,
         "passed": passed,
+        "lost": sum(candidate.is_lost for candidate in samples),
         "pass_at_k": {str(k): estimates.pass_at_k(n, passed, k) for k in draws},
         "pass_hat_k": {str(k): estimates.pass_hat_k(n, passed, k) for k in draws},
         "distinct_texts": len({candidate.edits for candidate in samples if candidate.edits}),

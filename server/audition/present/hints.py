@@ -91,8 +91,12 @@ def _about_results(run: Run, in_terminal: bool) -> Iterator[str]:
     if shaping := [answer for answer in run.answers if answer.kind != "any"]:
         first = f" Run {run.parent} keeps the figures from before." if run.parent else ""
         yield f"These counts include {counted(len(shaping), 'test')} made from the candidates' own results.{first}"
-    if 2 * sum(candidate.origin.reply.truncated for candidate in run.candidates) >= len(run.candidates) > 0:
-        yield "Many replies were cut off. Raise `max_tokens`, or choose a model that says less."
+    replies = [candidate.origin.reply for candidate in run.candidates if not candidate.is_lost]
+    if 2 * sum(reply.truncated for reply in replies) >= len(replies) > 0:
+        remedy = (
+            "choose a model that says less" if run.provider == "embedded" else "lower `effort`: thinking counts too"
+        )
+        yield f"Many replies were cut off, and no repair can mend those. Raise `max_tokens`, or {remedy}."
     if run.passing and run.recommended is None:
         yield "Every passing candidate only repeats the current function."
     if _none_of_several_passes(run) and (test := _suspect_test(run)):

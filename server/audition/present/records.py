@@ -97,7 +97,8 @@ def facts(record: Statement) -> Iterator[tuple[str, str]]:
         yield "Candidates", _tally(predicate.candidates)
     for attempt in predicate.candidates:
         if attempt.rejected_by:
-            yield f"  {attempt.id}", f"{attempt.verdict} at {attempt.rejected_by}"
+            said_of_it = "its request failed" if _is_lost(attempt) else f"{attempt.verdict} at {attempt.rejected_by}"
+            yield f"  {attempt.id}", said_of_it
     if (choice := predicate.choice) and choice.inputs_compared:
         groups = "; ".join(f"{name}: {', '.join(members)}" for name, members in choice.groups.items())
         yield "Groups", f"{groups} (on {counted(choice.inputs_compared, 'input')})"
@@ -143,5 +144,12 @@ def review_markdown(verified: Sequence[Verification], lacking: Sequence[str]) ->
 
 
 def _tally(attempts: Sequence[RecordedAttempt]) -> str:
-    counts = Counter(attempt.verdict for attempt in attempts)
-    return ", ".join(f"{counts[verdict.value]} {verdict}" for verdict in Verdict if counts[verdict.value]) or "none"
+    counts = Counter(attempt.verdict for attempt in attempts if not _is_lost(attempt))
+    parts = [f"{counts[verdict.value]} {verdict}" for verdict in Verdict if counts[verdict.value]]
+    if lost := len(attempts) - counts.total():
+        parts.append(f"{counted(lost, 'request')} failed")
+    return ", ".join(parts) or "none"
+
+
+def _is_lost(attempt: RecordedAttempt) -> bool:
+    return attempt.verdict == Verdict.ERROR.value and attempt.rejected_by == "model"

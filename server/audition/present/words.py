@@ -7,6 +7,7 @@ from audition.model.code import Dropped, Scope
 from audition.model.estimates import pass_at_k, pass_hat_k, pass_rate_interval
 from audition.model.problems import Code
 from audition.model.run import Candidate, Run, State
+from audition.model.samples import THINKING, WAITING
 from audition.model.test_id import TestId
 from audition.present.escape import quoted
 
@@ -36,7 +37,8 @@ def pass_count(run: Run) -> str:
     revised = [revision.id for revision in revisions if revision.passed]
     is_partial = len(checked) + lost < run.n
     if revised and not passed:
-        parts = [f"{_revisions(revised)} pass{'es' * (len(revised) == 1)} ({len(run.candidates)} tried)"]
+        tried = sum(not candidate.is_lost for candidate in run.candidates)
+        parts = [f"{_revisions(revised)} pass{'es' * (len(revised) == 1)} ({tried} tried)"]
     else:
         parts = [f"{passed}/{len(checked)} pass{' so far' * (is_partial and run.state is State.RUNNING)}"]
         parts += [f"and {_revisions(revised).lower()}"] * bool(revised)
@@ -77,11 +79,11 @@ def dropped(part: Dropped) -> str:
 
 
 def activity(run: Run) -> str:
-    if run.activity:
+    if run.activity and run.activity not in (WAITING, THINKING):
         return run.activity.text + (f" {run.activity.fraction:.0%}" if run.activity.fraction is not None else "")
     if run.awaited:
         what = "revision" if run.parent or len(run.samples) == run.n else "sample"
-        return f"Waiting for the model: {counted(run.awaited, what)} to come"
+        return f"{(run.activity or WAITING).text}: {counted(run.awaited, what)} to come"
     if run.selection is None:
         return "Finding the relevant tests"
     checked = sum(candidate.outcome is not None for candidate in run.candidates)
@@ -170,12 +172,16 @@ def remarks(run: Run, candidate: Candidate) -> list[str]:
 
 
 def estimates(run: Run) -> list[str]:
-    """The pass rate, pass@k and pass^k. A run that lacks some of its samples has none."""
-    if not run.is_complete:
+    """The pass rate, pass@k and pass^k. A run that was cancelled before it had all its samples has none.
+
+    They are of the replies that came, since a request that failed says nothing about the model.
+    """
+    replies = [sample for sample in run.samples if not sample.is_lost]
+    if not (run.is_complete and replies):
         return []
-    n, passed = len(run.samples), sum(candidate.passed for candidate in run.samples)
+    n, passed = len(replies), sum(reply.passed for reply in replies)
     low, high = pass_rate_interval(n, passed)
-    lost = f" of all {n} requests, failed ones too" * any(sample.is_lost for sample in run.samples)
+    lost = f" of the {n} of {run.n} samples that arrived" * (n < run.n)
     lines = [f"Pass rate {passed / n:.0%}{lost} (95% interval {low:.0%} to {high:.0%})"]
     if (k := min(3, n)) > 1:
         lines.append(f"pass@{k} {pass_at_k(n, passed, k):.0%}: at least one of {k} samples passes")

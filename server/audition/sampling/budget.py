@@ -23,7 +23,7 @@ def context_tokens(settings: Settings) -> int:
     if settings.provider == "embedded":
         return 1000  # on a processor, reading the prompt is a large part of the wait
     # Ollama holds 4,096 tokens unless told otherwise, and silently cuts what is longer.
-    return 3000 if remote_endpoint(settings).is_self_hosted else 8000
+    return 3000 if settings.uses_a_server and remote_endpoint(settings).is_self_hosted else 8000
 
 
 def tokens_in(text: str) -> int:

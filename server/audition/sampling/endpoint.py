@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 from dataclasses import dataclass
 from urllib.parse import SplitResult, urlsplit
 
@@ -25,6 +26,7 @@ class Endpoint:
     provider: str
     base: SplitResult
     key: Secret | None = None
+    is_responses: bool = False  # the user's address named the Responses API
 
     def __str__(self) -> str:
         """For messages, so without a password or a query."""
@@ -46,15 +48,33 @@ class Endpoint:
         return self.is_loopback or self.base.scheme == "http"
 
     @property
+    def is_azure(self) -> bool:
+        return (self.base.hostname or "").endswith(".azure.com") or "api-version=" in self.base.query
+
+    @property
+    def deployment(self) -> str | None:
+        """Azure's name for a model, where the address holds one."""
+        found = re.search(r"/openai/deployments/([^/]+)$", self.base.path)
+        return found[1] if found else None
+
+    @property
+    def charges_for_the_limit(self) -> bool:
+        """Whether all that a reply may take counts against the rate limit, however short the reply is."""
+        return self.is_azure or self.base.hostname == "api.openai.com"
+
+    @property
     def headers(self) -> dict[str, str]:
         key = self.key.value if self.key else ""
         if self.provider == "anthropic":
             return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
-        if (self.base.hostname or "").endswith(".azure.com") or "api-version=" in self.base.query:
+        if self.is_azure:
             return {"api-key": key} if key else {}
         return {"authorization": f"Bearer {key}"} if key else {}
 
     def url(self, route: str) -> str:
+        if route == "responses" and self.deployment:  # Azure has no such route under a deployment
+            path = self.base.path.removesuffix(f"/deployments/{self.deployment}")
+            return self.base._replace(path=f"{path}/v1/responses", query="").geturl()
         prefix = self.base.path + ("/v1" if self.provider == "anthropic" else "")
         return self.base._replace(path=f"{prefix}/{route}").geturl()
 
@@ -73,12 +93,14 @@ def remote_endpoint(settings: Settings) -> Endpoint:
     except ValueError:
         raise Refusal("The setting `base_url` is not a web address. Give one like http://localhost:11434/v1.") from None
     path = base.path.rstrip("/").removesuffix("/chat/completions")
+    is_responses, path = path.endswith("/responses"), path.removesuffix("/responses")
     if settings.provider == "anthropic":
         path = path.removesuffix("/messages").removesuffix("/v1")
     key = settings.api_key or _usual_key(base)
     if key and not (key.value.isascii() and key.value.isprintable()):
         raise Refusal("The API key holds a line break or a character that no key has. Copy it again.")
-    return Endpoint(settings.provider, base._replace(path=path, fragment=""), key if key and key.value else None)
+    key = key if key and key.value else None
+    return Endpoint(settings.provider, base._replace(path=path, fragment=""), key, is_responses)
 
 
 def address_of(settings: Settings) -> str:
@@ -86,7 +108,9 @@ def address_of(settings: Settings) -> str:
 
 
 def model_names(settings: Settings) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, (settings.model or "").split(","))))
+    """A command chooses its own model."""
+    names = "" if settings.provider == "command" else settings.model or ""
+    return tuple(filter(None, map(str.strip, names.split(","))))
 
 
 def _usual_key(base: SplitResult) -> Secret | None:

@@ -14,7 +14,7 @@ def without_model_keys(variables: Mapping[str, str], settings: Settings) -> dict
     """Any other key stays: it may be the project's own, and a test that skipped for want of it would prove nothing."""
     key, is_embedded = settings.api_key, settings.provider == "embedded"
     with contextlib.suppress(Refusal):  # sampling reports a bad address, and then reads no key
-        key = key if is_embedded else remote_endpoint(settings).key
+        key = remote_endpoint(settings).key if settings.uses_a_server else key
     secret = key.value if key and len(key.value) >= SHORTEST_REAL_KEY else None
     return {
         name: value

@@ -2,20 +2,35 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
 from itertools import cycle, islice
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from audition.errors import Refusal
 from audition.model.samples import Activity, Prompt, Reply
 from audition.sampling.client.faults import Fault, Final
+from audition.sampling.command import Command, program_name
 from audition.sampling.embedded import catalogue
 from audition.sampling.endpoint import model_names, remote_endpoint
 from audition.settings import Settings
 
-if TYPE_CHECKING:
-    from audition.sampling.embedded.host import Embedded
-    from audition.sampling.remote import Remote
+
+class Provider(Protocol):
+    async def draw(
+        self,
+        model: str | None,
+        prompt: Prompt,
+        n: int,
+        deliver: Callable[[Reply], None],
+        on_activity: Callable[[Activity], None],
+        on_notice: Callable[[str], None],
+    ) -> list[Fault]:
+        """Deliver what can be had of n replies, and return a fault for each that was lost."""
+
+    async def check(self) -> None:
+        """Raise whatever is known, without a sample, to be wrong."""
+
+    async def close(self) -> None: ...
 
 
 class Sampler:
@@ -23,7 +38,7 @@ class Sampler:
         """The embedded model stays in memory for `keep_loaded` seconds after its last reply."""
         self.settings = settings
         self._keep_loaded = keep_loaded
-        self._opened: Embedded | Remote | None = None
+        self._opened: Provider | None = None
 
     async def sample(
         self, prompt: Prompt, n: int, on_activity: Callable[[Activity], None], on_notice: Callable[[str], None]
@@ -49,6 +64,8 @@ class Sampler:
                 while reply := await arrivals.get():
                     if (had := had + 1) == n:  # let the tasks end, so that none is cancelled if the caller stops here
                         await asyncio.wait(tasks)
+                    for notice in _without_effect(self.settings, reply):
+                        on_notice(notice)
                     yield reply
             lost = [pair for task in tasks for pair in await task]
         finally:
@@ -68,15 +85,29 @@ class Sampler:
         if opened:
             await opened.close()
 
-    def _provider(self) -> "Embedded | Remote":
-        # Imported late, since httpx would slow down every start of the command and the server.
-        from audition.sampling.embedded.host import Embedded
-        from audition.sampling.remote import Remote
-
-        if self._opened is None:
-            is_embedded = self.settings.provider == "embedded"
-            self._opened = Embedded(self.settings, self._keep_loaded) if is_embedded else Remote(self.settings)
+    def _provider(self) -> Provider:
+        self._opened = self._opened or _open(self.settings, self._keep_loaded)
         return self._opened
+
+
+def _open(settings: Settings, keep_loaded: float) -> Provider:
+    if settings.provider == "command":
+        return Command(settings)
+    # Imported late, since httpx would slow down every start of the command and the server.
+    if settings.provider == "embedded":
+        from audition.sampling.embedded.host import Embedded
+
+        return Embedded(settings, keep_loaded)
+    from audition.sampling.remote import Remote
+
+    return Remote(settings)
+
+
+def _without_effect(settings: Settings, reply: Reply) -> Iterator[str]:
+    """A notice for each choice of the user's that did not reach the model."""
+    for name in ("temperature", "effort", "model") if settings.provider == "command" else ("temperature", "effort"):
+        if (value := getattr(settings, name)) != getattr(Settings(), name) and name not in reply.sent:
+            yield f"The setting `{name}` had no effect: {reply.model} does not take the value {value}."
 
 
 def describe(settings: Settings) -> str:
@@ -84,6 +115,8 @@ def describe(settings: Settings) -> str:
     names = model_names(settings)
     if settings.provider == "embedded":
         return "embedded: " + "; ".join(map(catalogue.status, names or (None,)))
+    if settings.provider == "command":
+        return f"command: {program_name(settings)}, which was found but not run"
     try:
         endpoint = remote_endpoint(settings)
     except Refusal:

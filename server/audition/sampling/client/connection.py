@@ -1,35 +1,35 @@
-"""One server: what it is sent, what it turned out not to accept, and how its replies are read."""
+"""One server: its HTTP requests, and how their responses become replies."""
 
 import asyncio
 import json
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing, suppress
+from contextlib import aclosing, nullcontext
 from typing import Any
 
 import httpx
 
-from audition.model.samples import Prompt, Reply
-from audition.sampling.client.dialects import AnthropicTranscript, OpenAITranscript, PartialReply, Transcript
+from audition.model.samples import Effort, Prompt, Reply
+from audition.sampling.client.dialects.base import Body, Dialect, PartialReply, Stage, Transcript
 from audition.sampling.client.events import parse, read_events
-from audition.sampling.client.faults import BadRequest, Fault, Final, Stall, Unreachable, error_in, fault_from
+from audition.sampling.client.faults import BadRequest, Fault, Final, NoRetry, Unreachable, error_in, fault_from
+from audition.sampling.client.pace import Pace
+from audition.sampling.client.requests import RequestBuilder, sampling_settings
+from audition.sampling.client.timeouts import Timeouts
 from audition.sampling.endpoint import Endpoint
 
-START_SECONDS = 180.0  # of silence before a reply begins: a model may be loading, reading or reasoning
-SILENCE_SECONDS = 45.0  # of silence in the middle of one
-TOTAL_SECONDS = 1800.0
-_OPTIONAL = ("temperature", "stream_options", "stream", "max_tokens", "max_completion_tokens", "n")
-_RECORDED = ("temperature", "max_tokens", "max_completion_tokens", "n")
-# A small model goes on to explain or try out what it wrote, which costs more time than the function did.
-_STOPS = ("\n```\n", "\ndef test_", "\nassert ", "\nprint(", "\nif __name__")
+
+def _ignore(stage: Stage) -> None:
+    pass
 
 
 class Connection:
-    def __init__(self, endpoint: Endpoint, temperature: float) -> None:
+    def __init__(self, endpoint: Endpoint, temperature: float, effort: Effort | None = None) -> None:
         self.endpoint = endpoint
-        self._temperature = min(temperature, 1) if endpoint.provider == "anthropic" else temperature
-        self._rejected: defaultdict[str, set[str]] = defaultdict(set)  # fields, by model
-        self._queued: set[asyncio.Timeout] = set()
+        self.paces: defaultdict[str, Pace] = defaultdict(Pace)  # by model
+        self._temperature, self._effort = temperature, effort
+        self._builders: dict[str, RequestBuilder] = {}
+        self._timeouts = Timeouts(effort)
         try:
             self._http = httpx.AsyncClient(
                 headers=endpoint.headers,
@@ -45,65 +45,64 @@ class Connection:
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    async def models(self) -> list[str]:
-        """The names that the server lists; none if it has no such list."""
-        status, body = await self._get(self.endpoint.url("models"))
-        if status == 401:
-            raise fault_from(self.endpoint, "", status, {}, error_in(body) or body)
-        with suppress(TypeError, KeyError):
-            return [str(entry["id"]) for entry in body["data"]]
-        return []
+    def builder(self, model: str) -> RequestBuilder:
+        return self._builders.setdefault(model, RequestBuilder(self.endpoint, model, self._temperature, self._effort))
 
-    async def slots(self) -> int:
-        """How many replies one request may ask for. Only llama-server is known to read their prompt just once."""
-        if self.endpoint.provider == "openai" and self.endpoint.is_self_hosted:
-            with suppress(Fault, TypeError, KeyError, ValueError):
-                _, body = await self._get(self.endpoint.url("props").replace("/v1/props", "/props"), seconds=2)
-                return max(1, int(body["total_slots"]))
-        return 1
+    async def get(self, url: str, seconds: float = 10) -> tuple[int, Any]:
+        """The status and the body."""
+        try:
+            async with asyncio.timeout(seconds), self._http.stream("GET", url) as response:
+                return response.status_code, parse(await _start_of(response))
+        except (TimeoutError, httpx.HTTPError, httpx.InvalidURL) as error:
+            raise self._transport_fault(error) from None
 
-    async def ask(self, model: str, prompt: Prompt, n: int, max_tokens: int, deliver: Callable[[Reply], None]) -> None:
-        """Deliver between 1 and n replies, or raise a Fault, perhaps after some."""
-        while True:
-            body = self._body(model, prompt, n, max_tokens)
-            try:
-                return await self._post(body, prompt.prefill, deliver)
-            except BadRequest as rejection:
-                field = next((field for field in _OPTIONAL if field in body and rejection.names(field)), None)
-                if field is None or (field == "max_tokens" and self.endpoint.provider == "anthropic"):
-                    raise
-                self._rejected[model].add(field)
+    async def ask(
+        self,
+        model: str,
+        prompt: Prompt,
+        n: int,
+        max_tokens: int | None,
+        deliver: Callable[[Reply], None],
+        on_stage: Callable[[Stage], None] = _ignore,
+    ) -> None:
+        """Make one request, and deliver up to n replies; or raise a Fault, perhaps after some.
 
-    def _body(self, model: str, prompt: Prompt, n: int, max_tokens: int) -> dict[str, Any]:
-        rejected = self._rejected[model]
-        messages = [{"role": message.role, "content": message.content} for message in prompt.messages]
-        body: dict[str, Any] = {"model": model, "messages": messages, "stream": True, "temperature": self._temperature}
-        # Ollama knows only `max_tokens`, and OpenAI's reasoning models only `max_completion_tokens`.
-        body["max_completion_tokens" if "max_tokens" in rejected else "max_tokens"] = max_tokens
-        if self.endpoint.provider != "anthropic" and "stream" not in rejected:
-            body["stream_options"] = {"include_usage": True}
-        if n > 1:
-            body["n"] = n
-        if prompt.prefill:
-            messages.append({"role": "assistant", "content": prompt.prefill})
-        if self.endpoint.provider == "embedded":
-            body["stop"] = _STOPS
-        return {field: value for field, value in body.items() if field not in rejected}
+        There are none if the server rejected something that the next request will do without.
+        """
+        builder = self.builder(model)
+        body = builder.body(prompt, n, max_tokens)
+        try:
+            await self._post(builder.dialect, body, prompt.prefill, deliver, on_stage)
+        except BadRequest as rejection:
+            if not builder.learn(rejection, body):
+                raise
 
-    async def _post(self, body: dict[str, Any], prefill: str, deliver: Callable[[Reply], None]) -> None:
-        transcript = AnthropicTranscript() if self.endpoint.provider == "anthropic" else OpenAITranscript()
-        n = body.get("n", 1)
+    async def _post(
+        self,
+        dialect: Dialect,
+        body: Body,
+        prefill: str,
+        deliver: Callable[[Reply], None],
+        on_stage: Callable[[Stage], None],
+    ) -> None:
+        transcript, n = dialect.transcript(), body.get("n", 1)
         delivered: set[int] = set()
 
         def release(at_end: bool) -> None:
             for index, partial in transcript.replies.items():
                 complete = partial.ending not in (None, "error") and (at_end or (n > 1 and partial.counted))
                 if complete and index not in delivered and len(delivered) < n:
+                    on_stage(Stage.WRITING)  # an empty reply also shows that the server took the request
                     deliver(self._reply(partial, body, prefill, pays_for_prompt=not delivered))
                     delivered.add(index)
 
+        def on_event() -> None:
+            if transcript.stage is not Stage.QUEUED:
+                on_stage(transcript.stage)
+            release(at_end=False)
+
         try:
-            await self._stream(body, transcript, lambda: release(at_end=False))
+            await self._stream(dialect.route, body, transcript, on_event)
         except Fault:
             release(at_end=True)
             if len(delivered) < n:
@@ -112,32 +111,30 @@ class Connection:
         if not delivered:
             raise Fault(f"The reply from {self.endpoint} broke off before its end. Try again.")
 
-    async def _stream(self, body: dict[str, Any], transcript: Transcript, on_event: Callable[[], None]) -> None:
-        url, headers = self.endpoint.url(transcript.route), {"content-type": "application/json"}
+    async def _stream(self, route: str, body: Body, transcript: Transcript, on_event: Callable[[], None]) -> None:
+        url, headers = self.endpoint.url(route), {"content-type": "application/json"}
+        # The embedded model needs no timeout: a busy machine slows it greatly, and a crash closes the connection.
+        timeouts = nullcontext(_ignore) if self.endpoint.provider == "embedded" else self._timeouts.for_request()
         try:
             async with (
-                asyncio.timeout(TOTAL_SECONDS),
-                asyncio.timeout(None) as silence,
+                timeouts as heard,
+                self._http.stream("POST", url, content=json.dumps(body), headers=headers) as response,
             ):
-                self._restart_timeouts(silence, begun=False)
-                async with self._http.stream("POST", url, content=json.dumps(body), headers=headers) as response:
-                    if response.status_code != 200:
-                        self._restart_timeouts(silence, begun=True)
-                        content = parse(await _start_of(response))
-                        error = error_in(content) or content
-                        raise fault_from(self.endpoint, body["model"], response.status_code, response.headers, error)
-                    async with aclosing(read_events(self._watched(response, silence, transcript))) as events:
-                        async for event in events:
-                            if error := error_in(event):
-                                raise fault_from(self.endpoint, body["model"], 200, response.headers, error)
-                            self._read(transcript, event)
-                            on_event()
+                if response.status_code != 200:
+                    content = parse(await _start_of(response))
+                    error = error_in(content) or content
+                    raise fault_from(self.endpoint, body["model"], response.status_code, response.headers, error)
+                async with aclosing(read_events(_chunks(response, lambda: heard(transcript.stage)))) as events:
+                    async for event in events:
+                        if error := error_in(event):
+                            raise fault_from(self.endpoint, body["model"], 200, response.headers, error)
+                        self._read(transcript, event)
+                        on_event()
+                heard(transcript.stage)  # a reply that is not streamed has been read only now
         except TimeoutError:
-            raise Stall(f"The reply from {self.endpoint} stalled. Check the server, and try again.") from None
+            raise NoRetry(f"The reply from {self.endpoint} stalled. Check the server, and try again.") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise self._transport_fault(error) from None
-        finally:
-            self._queued.discard(silence)
 
     def _read(self, transcript: Transcript, event: Any) -> None:
         try:
@@ -145,44 +142,18 @@ class Connection:
         except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
             raise Fault(f"{self.endpoint} sent something that is not a reply. Check `base_url`.") from None
 
-    async def _watched(
-        self, response: httpx.Response, silence: asyncio.Timeout, transcript: Transcript
-    ) -> AsyncIterator[bytes]:
-        async for chunk in response.aiter_bytes():
-            yield chunk
-            self._restart_timeouts(silence, begun=any(any(partial.parts) for partial in transcript.replies.values()))
-
-    def _restart_timeouts(self, silence: asyncio.Timeout, begun: bool) -> None:
-        """Text in one reply also restarts the timeouts of queued requests: some servers answer one at a time."""
-        if self.endpoint.provider == "embedded":
-            return  # it needs no timeout: a busy machine slows it greatly, and a crash closes the connection
-        now = asyncio.get_running_loop().time()
-        self._queued.add(silence)
-        for waiting in self._queued if begun else (silence,):
-            if not waiting.expired():
-                waiting.reschedule(now + (SILENCE_SECONDS if begun and waiting is silence else START_SECONDS))
-        if begun:
-            self._queued.discard(silence)
-
-    def _reply(self, partial: PartialReply, body: dict[str, Any], prefill: str, pays_for_prompt: bool) -> Reply:
+    def _reply(self, partial: PartialReply, body: Body, prefill: str, pays_for_prompt: bool) -> Reply:
         text = _storable("".join(partial.parts))
         return Reply(
             text=self.endpoint.without_key(prefill + text.removeprefix(prefill)),
             # llama-server reports its file's path, which does not belong in a record.
             model=self.endpoint.without_key(_without_folders(_storable(str(partial.model or body["model"])))),
-            sent={field: body[field] for field in _RECORDED if field in body},
+            sent=sampling_settings(body),
             truncated=partial.truncated,
             error="The model declined to answer." if partial.declined else None,
             input_tokens=max(partial.input_tokens, 0) if pays_for_prompt else 0,
             output_tokens=max(partial.output_tokens, 0),
         )
-
-    async def _get(self, url: str, seconds: float = 10) -> tuple[int, Any]:
-        try:
-            async with asyncio.timeout(seconds), self._http.stream("GET", url) as response:
-                return response.status_code, parse(await _start_of(response))
-        except (TimeoutError, httpx.HTTPError, httpx.InvalidURL) as error:
-            raise self._transport_fault(error) from None
 
     def _transport_fault(self, error: Exception) -> Fault:
         cause = self.endpoint.without_key(str(error)).rstrip(".") or type(error).__name__
@@ -190,6 +161,12 @@ class Connection:
             return Fault(f"The connection to {self.endpoint} broke. {cause}. Try again.")
         advice = "Check `base_url`, and that the server is running."
         return Unreachable(f"Cannot reach {self.endpoint}. {cause}.", "base_url", advice)
+
+
+async def _chunks(response: httpx.Response, after_each: Callable[[], None]) -> AsyncIterator[bytes]:
+    async for chunk in response.aiter_bytes():
+        yield chunk
+        after_each()
 
 
 async def _start_of(response: httpx.Response) -> bytes:

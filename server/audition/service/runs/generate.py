@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from audition.behaviour.ranking import most_promising
 from audition.errors import Refusal
 from audition.model.checks import Verdict
@@ -48,12 +50,18 @@ async def preview(spec: RunSpec) -> Prompt:
 
 
 async def _repair(session: RunSession, progress: Progress) -> None:
-    """While nothing passes, send the most promising candidates back with their failures."""
+    """While nothing passes, send the most promising candidates back with their failures.
+
+    A reply that ran out of tokens is not sent back, and makes later rounds one smaller: under the same limit, another
+    request would most likely be cut off too, and those are the dearest replies of all.
+    """
     run = await session.verdicts()
-    parents = [] if run.passing else most_promising(run)[: min(_REPAIRED, run.n)]
+    whole = tuple(candidate for candidate in run.candidates if not candidate.origin.reply.truncated)
+    count = max(run.n - (len(run.candidates) - len(whole)), 0)
+    parents = [] if run.passing else most_promising(replace(run, candidates=whole))[: min(_REPAIRED, count)]
     try:
         async with together() as group:
             for place, parent in enumerate(parents):
-                group.create_task(session.revise(parent, None, len(range(place, run.n, len(parents)))))
+                group.create_task(session.revise(parent, None, len(range(place, count, len(parents)))))
     except Refusal as refusal:  # the first round's results still stand
         progress.notice(f"The repair round stopped: {refusal}")

@@ -29,8 +29,9 @@ class Progress:
         self.update(activity=activity)
 
     def await_replies(self, more: int) -> None:
-        """A negative number is of replies that came, or that will not. Whatever the model was doing is then over."""
-        self.update(awaited=self.run.awaited + more, activity=None if more < 0 else self.run.activity)
+        """A negative number is of replies that came, or that will not. After the last, the model is doing nothing."""
+        awaited = self.run.awaited + more
+        self.update(awaited=awaited, activity=self.run.activity if awaited else None)
 
     def notice(self, text: str) -> None:
         if text not in self.run.notices:
