@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import { Refused, withRefusals } from "./refusals";
 
 export interface Message {
   role: "system" | "user" | "assistant";
@@ -19,23 +20,16 @@ export interface Bridge {
   close(): void;
 }
 
-/** A failure that asking again cannot cure, with the status that tells the server so. */
-export class Refused extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
 // Refused, not ignored: the server then drops them, and its record does not claim that they applied.
-const UNSUPPORTED = ["temperature", "max_tokens", "max_completion_tokens", "n"];
+const UNSUPPORTED = ["temperature", "max_tokens", "max_completion_tokens", "n", "reasoning_effort"];
 
 export async function openBridge(ask: Ask): Promise<Bridge> {
   const key = randomBytes(32).toString("hex");
+  const guarded = withRefusals(ask);
   const server = createServer((request, response) => {
-    answer(ask, key, request, response).catch((failure: Error) => {
+    // Each request may count against the user's plan, so the server is to repeat none but after a rate limit.
+    response.setHeader("x-should-retry", "false");
+    answer(guarded, key, request, response).catch((failure: Error) => {
       const error = { message: failure.message, code: failure instanceof Refused ? failure.status : 500 };
       if (response.headersSent) response.end(event({ error }));
       else response.writeHead(error.code, { "content-type": "application/json" }).end(JSON.stringify({ error }));

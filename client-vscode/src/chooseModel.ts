@@ -9,6 +9,7 @@ interface Choice {
   provider: string;
   baseUrl?: string;
   model?: string;
+  command?: string;
 }
 
 const TITLE = "Audition: Choose Model";
@@ -39,6 +40,11 @@ export async function chooseModel(secrets: vscode.SecretStorage): Promise<boolea
       detail: "A model that another extension provides, such as Copilot's. Each sample is one request.",
       ask: fromEditor,
     },
+    {
+      label: "$(terminal) A command",
+      detail: "Any program that reads a prompt and prints a reply, such as a tool that you already pay for.",
+      ask: () => fromCommand(chosen("command")),
+    },
   ];
   const choice = await (await pick(ways, "Where should candidates come from?"))?.ask();
   if (choice) await remember({ model: undefined, baseUrl: undefined, ...choice });
@@ -48,6 +54,11 @@ export async function chooseModel(secrets: vscode.SecretStorage): Promise<boolea
 /** Ask for the one setting that seems to be wrong, and keep the rest. Gives whether to try again. */
 export async function correct(wrong: Misconfigured, secrets: vscode.SecretStorage): Promise<boolean> {
   if (chosen("provider") === "editor") return chooseModel(secrets);
+  if (wrong.setting === "command") {
+    const choice = await fromCommand(wrong.command);
+    if (choice) await remember({ command: choice.command });
+    return choice !== undefined;
+  }
   const title = `Audition: ${[wrong.model, wrong.baseUrl].filter(Boolean).join(" at ")}`;
   if (wrong.setting === "api_key") {
     const key = await input({ title, prompt: "The API key. It goes into secret storage.", password: true });
@@ -91,6 +102,11 @@ async function fromEditor(): Promise<Choice | undefined> {
   }
   const model = await pick(models, "Which model?");
   return model && { provider: "editor", model: model.description };
+}
+
+async function fromCommand(value: string | undefined): Promise<Choice | undefined> {
+  const command = await input({ prompt: "The command. It gets the prompt on stdin, in an empty folder.", value });
+  return command ? { provider: "command", command } : undefined;
 }
 
 async function modelAt(baseUrl: string, value: string | undefined, title = TITLE): Promise<string | undefined> {

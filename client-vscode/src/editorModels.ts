@@ -1,7 +1,8 @@
 /** The models that the editor already has, such as Copilot's. */
 
 import * as vscode from "vscode";
-import { type Bridge, type Message, openBridge, Refused } from "./bridge";
+import { type Bridge, type Message, openBridge } from "./bridge";
+import { Refused } from "./refusals";
 
 export function nameOf(model: vscode.LanguageModelChat): string {
   return `${model.vendor}/${model.id}`;
@@ -31,9 +32,6 @@ async function* ask(name: string, messages: Message[], signal: AbortSignal): Asy
   try {
     const options = { justification: "Audition samples several versions of a function, and tests each one." };
     yield* (await model.sendRequest(chat, options, cancellation.token)).text;
-  } catch (error) {
-    const isFinal = error instanceof vscode.LanguageModelError && error.code !== "Unknown";
-    throw isFinal ? new Refused(400, error.message || error.code) : error;
   } finally {
     cancellation.dispose();
   }

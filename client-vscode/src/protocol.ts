@@ -66,11 +66,9 @@ export interface PageContent {
 }
 
 /** The model's settings that are in force, and the one that seems to be wrong. */
-export interface Misconfigured {
-  setting: "api_key" | "base_url" | "model";
-  baseUrl: string;
-  model: string | null;
-}
+export type Misconfigured =
+  | { setting: "api_key" | "base_url" | "model"; baseUrl: string; model: string | null }
+  | { setting: "command"; command: string };
 
 /** A row of the side view. */
 export interface Row {

@@ -60,6 +60,7 @@ export async function settingsFor(
     python: await interpreterFor(file),
     sandbox: chosen("sandbox"),
     network: chosen("network"),
+    command: chosen("command"),
     ...(await model(secrets, editorModels)),
   };
 }

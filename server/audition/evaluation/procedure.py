@@ -8,6 +8,7 @@ import msgspec
 from audition.model import Value
 from audition.model.run import Request, Run
 from audition.sampling.budget import context_tokens
+from audition.sampling.command import fingerprint
 from audition.sampling.embedded.catalogue import public_name
 from audition.settings import Settings
 
@@ -28,6 +29,7 @@ class Description(Value, frozen=True):
     context_tokens: int | None = None
     context: tuple[str, ...] = ()
     instruction: str | None = None
+    effort: str | None = None
 
     def differences(self, other: "Description") -> dict[str, tuple[object, object]]:
         pairs = zip(self.__struct_fields__, *map(msgspec.structs.astuple, (self, other)), strict=True)
@@ -54,14 +56,16 @@ class Procedure:
             n = min(map(len, self.recording.completions.values()))
             return Description(self.select, n, samples=self.recording.name)
         settings = self.settings
+        is_command = settings.provider == "command"  # which is given no model, temperature, effort or limit
         return Description(
             self.select,
             settings.samples,
             settings.repair,
             provider=settings.provider,
-            model=settings.model and public_name(settings.model),
-            temperature=settings.temperature,
-            max_tokens=settings.max_tokens,
+            model=fingerprint(settings) if is_command else settings.model and public_name(settings.model),
+            temperature=None if is_command else settings.temperature,
+            effort=settings.effort if settings.uses_a_server else None,
+            max_tokens=None if is_command else settings.max_tokens,
             context_tokens=context_tokens(settings),
             context=self.request.context,
             instruction=self.request.instruction,

@@ -34,7 +34,12 @@ _NAMES = {
     Verb.CANCEL: Name.CANCEL,
     Verb.CONFIGURE: Name.CONFIGURE,
 }
-_CHANGE = {"api_key": "Change the key", "base_url": "Change the address", "model": "Change the model"}
+_CHANGE = {
+    "api_key": "Change the key",
+    "base_url": "Change the address",
+    "model": "Change the model",
+    "command": "Change the command",
+}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Any program as the model: it reads a prompt on stdin, and prints a reply."""
 
 import asyncio
+import hashlib
 import os
 import shutil
 from collections.abc import Callable
@@ -74,6 +75,11 @@ class Command:
 def program_name(settings: Settings) -> str:
     """Without its folder or its arguments, which may hold a key or a private path, and must not reach a record."""
     return os.path.basename(settings.command[0]) if settings.command else ""
+
+
+def fingerprint(settings: Settings) -> str:
+    """Tells two uses of one program apart, without showing their arguments."""
+    return f"{program_name(settings)} #{hashlib.sha256(repr(settings.command).encode()).hexdigest()[:6]}"
 
 
 def _as_text(prompt: Prompt) -> str:

@@ -21,7 +21,10 @@ from audition.service.checkout import Checkout
 from audition.service.targets import locate_one
 
 _COUNT, _HOLD_OUT = 20, 0.5
-_MODEL_SETTINGS = ("provider", "base_url", "model", "temperature", "max_tokens", "context_tokens", "repair")
+_MODEL_SETTINGS = (
+    *("provider", "base_url", "model", "command"),
+    *("temperature", "effort", "max_tokens", "context_tokens", "repair"),
+)
 _VARIABLE = (*_MODEL_SETTINGS, "n", "instruction", "context", "select", "samples")
 Choices = dict[str, Any]
 

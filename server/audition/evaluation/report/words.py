@@ -30,7 +30,9 @@ def procedure(measured: Measurement) -> str:
     if described.samples:
         parts.append("scored as written")
     else:
-        parts += [f"temperature {described.temperature:g}", counted(described.repair, "repair round")]
+        parts += [] if described.temperature is None else [f"temperature {described.temperature:g}"]
+        parts += [f"effort {described.effort}"] if described.effort else []
+        parts.append(counted(described.repair, "repair round"))
     if measured.figures.selected:
         parts.append("selects by agreement" if described.select == "agreement" else "selects the first that passes")
     return ", ".join(parts)

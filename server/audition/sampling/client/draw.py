@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -57,6 +56,7 @@ class Draw:
             self._said = None  # whatever was said before this reply, such as which model was loaded, is out of date
             self.deliver(reply)
 
+        now = asyncio.get_running_loop().time
         failures, deadline, had_before = 0, 0.0, 0
         while missing:
             try:
@@ -64,10 +64,10 @@ class Draw:
                     return [given_up] * missing
             except Fault as fault:
                 if not failures:
-                    deadline, had_before = time.monotonic() + RETRY_SECONDS, self._had
+                    deadline, had_before = now() + RETRY_SECONDS, self._had
                 pause = FIRST_PAUSE * 2 ** min(failures, 3) * random.uniform(0.75, 1)
                 failures += 1
-                if failures >= fault.attempts or time.monotonic() + pause > deadline:
+                if failures >= fault.attempts or now() + pause > deadline:
                     # Give up for the queued samples too, or each of them would go through the same retries.
                     if isinstance(fault, Final) or (failures > 1 and self._had == had_before) or not self._had:
                         self._gave_up_on = fault

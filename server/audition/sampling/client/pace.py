@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import math
-import time
 from collections.abc import AsyncIterator, Callable
 
 from audition.errors import first_sentence
@@ -33,14 +32,14 @@ class Pace:
     @property
     def wait(self) -> Activity | None:
         """Why no request may leave now, if that is so."""
-        return self._wait if time.monotonic() < self._resume_at else None
+        return self._wait if _now() < self._resume_at else None
 
     @contextlib.asynccontextmanager
     async def turn(self, on_wait: Callable[[], None]) -> AsyncIterator[Callable[[], None]]:
         """Gives a function to call once the server has taken the request. Silence for the head start counts as that."""
         while self._ahead or self.wait:
             on_wait()
-            await (self._ahead.wait() if self._ahead else asyncio.sleep(self._resume_at - time.monotonic()))
+            await (self._ahead.wait() if self._ahead else asyncio.sleep(self._resume_at - _now()))
         own = asyncio.Event()
         if not self._has_taken_one or self._was_limited_lately():
             self._ahead = own
@@ -66,7 +65,7 @@ class Pace:
 
     def hold(self, limit: RateLimit) -> None:
         """Keep every request back for as long as the server asks. Raises Final if that is too long."""
-        now = time.monotonic()
+        now = _now()
         if self._limited_since is None or not self._was_limited_lately():
             self._limited_since = now
         waited = now - self._limited_since
@@ -85,7 +84,11 @@ class Pace:
             self._resume_at = now + seconds
 
     def _was_limited_lately(self) -> bool:
-        return time.monotonic() < self._resume_at + LONGEST_GUESSED_WAIT
+        return _now() < self._resume_at + LONGEST_GUESSED_WAIT
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
 
 
 def _duration(seconds: float) -> str:
