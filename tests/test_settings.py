@@ -37,12 +37,21 @@ def test_a_repository_cannot_choose_the_endpoint_the_weights_or_the_sandbox(load
     assert load(user='provider = "openai"', project='model = "a/b"')[0].model == "a/b"
 
 
+def test_only_the_user_can_name_a_command_as_the_model(load):
+    project = 'provider = "command"\ncommand = "touch ran"'
+    assert load(project=project)[0] == settings.Settings()
+    found, warnings = load(user="provider = 'command'\ncommand = 'llm -s \"be brief\"'", project=project)
+    assert found.command == ("llm", "-s", "be brief") and len(warnings) == 2
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ("timeuot = 3", "Did you mean `timeout`"),
         ("samples = 0", "`samples` in .*config.toml"),
         ('provider = "ollama"', "Choose from embedded, openai, anthropic"),
+        ('effort = "lots"', "Choose from none, minimal, low"),
+        ('command = "llm \'open"', "No closing quotation"),
         ('checks = "ruff"', "Expected `array`"),
         ("samples = ", "not valid TOML"),
     ],

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from fake_model import FakeModel, Raw, failure
+from fake_model import Cut, FakeModel, Raw, failure
 from projects import ALSO_RIGHT, LOOSE_TESTS, RIGHT, SOLVED, TARGET, WRONG, reply
 
 TESTS = "tests/test_prices.py"
@@ -53,8 +53,17 @@ def test_a_cancel_keeps_what_was_checked_and_points_to_an_earlier_pass(make):
 def test_a_revision_that_is_lost_or_fails_says_why(make):
     project = make()
     project.run(WRONG)
-    with FakeModel([failure(429, "Slow down", {"retry-after": "900"}), reply("return 0")]) as model:
+    with FakeModel([failure(500, "Out of order", {"x-should-retry": "false"}), reply("return 0")]) as model:
         project.env |= model.variables
         lost, failed = (project.audition("refine", "c1", f"try {n}", as_json=False) for n in (1, 2))
-    assert lost.code == 1 and "The model gave no revision of c1" in lost.stdout and "Slow down" in lost.stdout
+    assert lost.code == 1 and "The model gave no revision of c1" in lost.stdout and "Out of order" in lost.stdout
     assert failed.code == 1 and "c3, the revision of c1, does not pass: `test_half`" in failed.stdout
+
+
+def test_no_repair_is_bought_for_a_cut_off_reply_and_a_lost_one_is_not_held_against_the_model(make):
+    project = make()
+    with FakeModel([Cut(""), failure(500, "Out of order", {"x-should-retry": "false"})]) as model:
+        project.env |= model.variables
+        shown = project.audition("run", TARGET, "-n", 2, "--repair", 1, as_json=False).stdout
+    assert len(model.requests) == 2 and "Raise `max_tokens`, or lower `effort`" in shown
+    assert "0/1 pass, 1 request failed" in shown

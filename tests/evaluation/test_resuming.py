@@ -41,7 +41,7 @@ def test_lost_samples_are_failed_trials_but_a_bad_key_stops_the_evaluation(desk)
     with FakeModel([failure(401, "Bad key")]) as model:
         desk.env |= model.variables
         assert "key" in desk.audition(*flags).refusal
-    with FakeModel([failure(429, "Slow down", {"retry-after": "3600"})]) as model:
+    with FakeModel([failure(500, "Out of order", {"x-should-retry": "false"})]) as model:
         desk.env |= model.variables
         answer = desk.audition(*flags)
     assert answer["pass_at_k"] == {"1": 0}

@@ -83,6 +83,19 @@ def test_a_server_that_is_down_leads_to_its_address_and_then_tries_again(make, e
     assert asked == {"setting": "base_url", "baseUrl": down, "model": NAME}
 
 
+def test_a_command_that_is_not_found_leads_to_its_setting(make, edit):
+    project = make()
+    project.env["AUDITION_PROVIDER"] = "command"
+    buffer = edit(project, capabilities=EXTENSION)
+    client, settings = buffer.client, {"command": "no-such-tool 'a b'"}
+    client.answers["workspace/configuration"] = lambda _: [settings]
+    client.answers[ASKED] = lambda asked: asked["actions"][0]
+    client.answers["audition/configure"] = lambda _: settings.update(command=["echo", RIGHT]) or True
+    buffer.choose("Generate and verify")
+    buffer.lens("Accept c1")
+    assert client.heard["audition/configure"] == [{"setting": "command", "command": "no-such-tool 'a b'"}]
+
+
 @pytest.mark.parametrize("is_in_a_variable", [False, True])
 def test_in_any_editor_a_wrong_key_leads_to_where_it_is_set(make, edit, is_in_a_variable):
     project = make()

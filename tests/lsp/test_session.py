@@ -67,6 +67,7 @@ def test_each_folder_has_its_own_settings_but_not_its_own_endpoint(make):
             samples = {buffer.uri: place + 1 for place, buffer in enumerate(buffers)}
             client.answers["workspace/configuration"] = lambda asked: [
                 {"samples": samples[asked["items"][0]["scopeUri"]], "base_url": theirs.url}
+                | {"provider": "command", "command": "false"}
             ]
             for buffer in buffers:
                 buffer.choose("Generate and verify")

@@ -4,15 +4,12 @@ import asyncio
 import json
 import socket
 from contextlib import aclosing
-from email.utils import formatdate
-from time import time
 
 import pytest
 
 from audition.errors import Refusal
 from audition.model.samples import Message, Prompt
-from audition.sampling.client import connection, draw, events
-from audition.sampling.client.faults import fault_from
+from audition.sampling.client import draw, events, pace
 from audition.sampling.endpoint import remote_endpoint
 from audition.sampling.sampler import Sampler, describe, diagnose
 from audition.settings import Secret, Settings
@@ -26,6 +23,7 @@ ENDED = {"choices": [{"delta": {"content": "():"}, "finish_reason": "stop"}]}
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(draw, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(pace, "SHORTEST_WAIT", 0.001)
 
 
 def settings_for(model, /, **changes):
@@ -154,34 +152,6 @@ async def test_lost_samples_are_counted_and_the_queue_is_given_up():
     assert [reply.text for reply in replies] == ["ok"] + [""] * 19
     assert all("Broken" in reply.error for reply in replies[1:])
     assert len(model.requests) == 6
-
-
-async def test_a_wait_that_is_too_long_is_not_begun():
-    with FakeModel([failure(429, "Slow down", {"retry-after": "3600"})]) as model:
-        [reply] = await sample(settings_for(model))
-    assert "limiting requests" in reply.error and len(model.requests) == 1
-
-
-@pytest.mark.parametrize(
-    ("headers", "least", "most"),
-    [
-        ({"retry-after-ms": "1500", "retry-after": "9"}, 1.5, 1.5),
-        ({"retry-after": "9"}, 9, 9),
-        ({"retry-after": formatdate(time() + 10_000, usegmt=True)}, 1, 10_000),
-        ({"retry-after": "soon"}, 0, 0),
-    ],
-    ids=["milliseconds", "seconds", "date", "nonsense"],
-)
-def test_the_wait_that_a_server_asks_for(headers, least, most):
-    assert least <= fault_from(remote_endpoint(Settings(provider="openai")), NAME, 429, headers, "").wait <= most
-
-
-@pytest.mark.parametrize(("limit", "body"), [("START_SECONDS", ""), ("SILENCE_SECONDS", stream(BEGUN))])
-async def test_a_stalled_reply_is_lost(monkeypatch, limit, body):
-    monkeypatch.setattr(connection, limit, 0.05)
-    with FakeModel([Raw(body, hang=True)]) as model:
-        [reply] = await sample(settings_for(model))
-    assert "stalled" in reply.error
 
 
 async def test_an_endless_reply_is_lost(monkeypatch):

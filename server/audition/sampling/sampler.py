@@ -59,13 +59,15 @@ class Sampler:
         # Not a task group: one that spans a `yield` would cancel whichever task happens to be reading.
         tasks = [asyncio.create_task(draw(model, share)) for model, share in shares.items()]
         try:
-            had = 0
+            had, told = 0, set[str]()
             for _ in tasks:
                 while reply := await arrivals.get():
                     if (had := had + 1) == n:  # let the tasks end, so that none is cancelled if the caller stops here
                         await asyncio.wait(tasks)
                     for notice in _without_effect(self.settings, reply):
-                        on_notice(notice)
+                        if notice not in told:
+                            told.add(notice)
+                            on_notice(notice)
                     yield reply
             lost = [pair for task in tasks for pair in await task]
         finally:
