@@ -60,6 +60,7 @@ def test_a_revision_that_is_lost_or_fails_says_why(make):
     assert failed.code == 1 and "c3, the revision of c1, does not pass: `test_half`" in failed.stdout
 
 
+@pytest.mark.slow
 def test_no_repair_is_bought_for_a_cut_off_reply_and_a_lost_one_is_not_held_against_the_model(make):
     project = make()
     with FakeModel([Cut(""), failure(500, "Out of order", {"x-should-retry": "false"})]) as model:

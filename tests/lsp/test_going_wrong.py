@@ -117,5 +117,5 @@ def test_failed_requests_are_retried_in_sight_and_counted_apart(make, edit):
     buffer.lens("The model's server failed with 500. Retrying (")
     buffer.lens("2/2 pass, 6 requests failed")
     hover = buffer.hover()
-    assert hover.count("boom") == 1 and "Pass rate 25% of all 8 requests" in hover
+    assert hover.count("boom") == 1 and "Pass rate 100% of the 2 of 8 samples that arrived" in hover
     eventually(lambda: "Accept c1" in buffer.titles())

@@ -11,8 +11,10 @@ from audition.sampling.budget import context_tokens
 from audition.sampling.command import fingerprint
 from audition.sampling.embedded.catalogue import public_name
 from audition.settings import Settings
+from audition.storage.identity import identifying_fields
 
 Rule = Literal["agreement", "first"]
+_RELEASED_FIELDS = "select n repair samples provider model temperature max_tokens context_tokens context instruction"
 
 
 class Description(Value, frozen=True):
@@ -30,6 +32,11 @@ class Description(Value, frozen=True):
     context: tuple[str, ...] = ()
     instruction: str | None = None
     effort: str | None = None
+
+    def __repr__(self) -> str:
+        """A journal is named by a digest of this, so a field that was added later shows only where it is set."""
+        fields = identifying_fields(self, _RELEASED_FIELDS)
+        return f"Description({', '.join(f'{name}={value!r}' for name, value in fields.items())})"
 
     def differences(self, other: "Description") -> dict[str, tuple[object, object]]:
         pairs = zip(self.__struct_fields__, *map(msgspec.structs.astuple, (self, other)), strict=True)
