@@ -30,7 +30,7 @@ class Draw:
     _gave_up_on: Fault | None = None
     _caching: Pace = field(default_factory=lambda: Pace(CACHING_SECONDS))
     _stages: dict[object, Stage] = field(default_factory=dict)  # of the requests that are under way
-    _said: Activity | None = WAITING
+    _said: Activity = WAITING  # only a change is told, so what the caller has said stands until then
 
     async def run(self, n: int, batch: int, turn: AbstractAsyncContextManager[object]) -> list[Fault]:
         """Deliver what can be had, asking for `batch` at a time. Returns a fault for each reply that was lost."""
@@ -53,7 +53,6 @@ class Draw:
             missing -= 1
             self._had += 1
             self._pace.note_reply()
-            self._said = None  # whatever was said before this reply, such as which model was loaded, is out of date
             self.deliver(reply)
 
         now = asyncio.get_running_loop().time
