@@ -96,7 +96,7 @@ def test_a_test_that_failed_under_the_control_by_chance_does_not_count(make):
 @pytest.mark.parametrize(
     ("tests", "why"),
     [
-        (None, "found no tests"),
+        (None, "has no tests"),
         (
             "import prices\n\ndef test_mock(monkeypatch):\n    monkeypatch.setattr(prices, 'discount', max)\n",
             "none of the 1",
