@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FrameType
 from typing import Any
 
 from . import channel, reads, tracing, unpatched
 from .messages import ANYONE, TOP_LEVEL, Traced
+from .prologues import Prologues
 
 _IS_FUNCTION = 0x1  # the flag that the code of a module or of a class's body lacks
 # These open files and list folders to find code or to quote it. What then runs is traced anyway.
@@ -32,17 +33,30 @@ class Mapper:
         self._numbers: dict[int, tuple[int, CodeType]] = {}  # by id; holding the code keeps its id from reuse
         self._next_number = itertools.count()
         self._begin()
-        tracing.watch(self._on_run)
+        self._is_past_start = False
+        self._prologues = None
+        self._start_again: Callable[[], None] = tracing.start_again
+        if sys.version_info[:2] == (3, 11) and sys.implementation.name == "cpython":
+            self._prologues = Prologues(self._inside, self._on_run, self._on_unwatched)
+            self._prologues.install()
+            self._start_again = self._prologues.clear
+        else:
+            tracing.watch(self._on_run)
         sys.addaudithook(self._on_audit)
 
+    def end_of_start(self) -> None:
+        if not self._is_past_start:
+            self.end_of("")
+
     def end_of(self, test: str, names: Iterable[str] = ()) -> None:
-        """Report all since the last time. The empty test is whatever came before the first."""
+        """Report all since the last time."""
         is_unseen = self._has_child or tracing.is_replaced() or channel.python_starts() > self._python_starts
         ran, on_import, new, read = self._ran, self._on_import, self._new, self._reads
         self._begin()
+        self._is_past_start = True
         traced = Traced(test, tuple(ran), tuple(on_import), tuple(new), tuple(read), " ".join(names), is_unseen)
         channel.emit(traced, "traces")
-        tracing.start_again()
+        self._start_again()
 
     def _begin(self) -> None:
         self._ran: set[int] = set()
@@ -56,11 +70,15 @@ class Mapper:
         if not code.co_filename.startswith(self._inside):
             return
         self._ran.add(number := self._number_of(code))
-        if code.co_name == TOP_LEVEL:  # what a module calls as it loads matters to every test, even if it ran before
+        # What a module calls as it loads matters to every test, even if this one has run it before.
+        if code.co_name == TOP_LEVEL and self._is_past_start:
             self._has_imported = True
-            tracing.start_again()
+            self._start_again()
         if self._has_imported and any(map(self._is_own_module, _callers(sys._getframe(1)))):
             self._on_import.add(number)
+
+    def _on_unwatched(self, code: CodeType) -> None:
+        self._on_import.add(self._number_of(code))
 
     def _is_own_module(self, code: CodeType) -> bool:
         # A script such as manage.py runs the tests from its top level, so only those that were imported count.
@@ -79,6 +97,8 @@ class Mapper:
                 self._on_read(name, sys._getframe(1), is_code=name.endswith((".py", ".pyc")))
         elif event in ("os.listdir", "os.scandir") and not isinstance(arguments[0], int):
             self._on_read(unpatched.os.fsdecode(arguments[0] or "."), sys._getframe(1), is_code=True)
+        elif event == "exec" and self._prologues is not None:
+            self._prologues.before_exec(arguments[0])
         elif event in ("os.fork", "os.forkpty"):
             self._has_child = True
         elif event in ("subprocess.Popen", "os.system", "os.posix_spawn"):  # `python -I` would not announce itself

@@ -26,7 +26,6 @@ class Reporter:
         self._import_hits = 0
         self._through_change = False
         self._mapper: Mapper | None = None
-        self._is_past_start = False
 
     def start_mapping(self) -> None:
         """If the job asks for it. A warm process's fork starts only at its first test."""
@@ -43,9 +42,9 @@ class Reporter:
     def start(self, test: str, names: Iterable[str] = ()) -> None:
         """`names` are what it asks for without any code of its own, as its fixtures."""
         self.start_mapping()
-        if self._mapper and not self._is_past_start:
-            self._mapper.end_of("")
-        schedule, self._names, self._is_past_start = self._selection.schedule, names, True
+        if self._mapper:
+            self._mapper.end_of_start()
+        schedule, self._names = self._selection.schedule, names
         self._test, self._through_change, self._process = test, False, os.getpid()
         self._hits, self._source_reads, self._started = channel.hits(), reads.source_reads, clock()
         channel.emit(Started(test, self._hits, schedule.seconds_left(test) if schedule else None))

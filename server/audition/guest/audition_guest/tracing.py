@@ -60,7 +60,7 @@ def start_again() -> None:
     """From now on, no code counts as having run before."""
     if _monitoring:
         _monitoring.restart_events()
-    elif sys.gettrace() is None:  # a test took the tracer away, or it ran out of stack
+    elif _tracer and sys.gettrace() is None:  # a test took the tracer away, or it ran out of stack
         sys.settrace(_tracer)
     _seen.clear()
 
