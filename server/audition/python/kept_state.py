@@ -2,61 +2,53 @@
 
 import ast
 import re
+import sys
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from audition.python.changes.mentions import attributes, local_names, mentioned, root_name, strings_in
 from audition.python.locate import FunctionNode, last_name
 
 _CACHES = re.compile(r"cache|memo|lazy|once|singleton|reify", re.I)
 _SETS_UP_MANY = re.compile(r"set_?up_?(class|module|testdata)", re.I)
-_STORING_METHODS = {
-    "append",
-    "appendleft",
-    "add",
-    "extend",
-    "insert",
-    "update",
-    "setdefault",
-    "set",
-    "get_or_set",
-    "put",
-}
+_STORES = re.compile(r"append(left)?|add|extend|insert|update|setdefault|(get_or_)?set|put")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Kept:
-    shared: set[str] = field(default_factory=set)  # variables of a module or a class that it changes
-    results: set[str] = field(default_factory=set)  # names under which it may hand out an earlier result
+    """The names under which it keeps something."""
+
+    for_good: frozenset[str] = frozenset()  # in a cache, a wide fixture, or a variable of a module or a class
+    in_an_object: frozenset[str] = frozenset()  # which seldom outlives a test
     is_for_neighbours: bool = False  # it sets up a whole class or file of tests
 
 
 def kept_by(function: FunctionNode) -> Kept:
-    kept = Kept(is_for_neighbours=bool(_SETS_UP_MANY.fullmatch(function.name)))
+    for_good, in_an_object = set[str](), set[str]()
     for decorator in function.decorator_list:
-        options = {each.arg: ast.unparse(each.value) for each in getattr(decorator, "keywords", ())}
-        is_wide_fixture = "fixture" in last_name(decorator) and options.get("scope", "'function'") != "'function'"
-        if is_wide_fixture or _CACHES.search(last_name(decorator)):
-            kept.results |= {function.name, options.get("name", function.name).strip("'")}
-    local, defaults = local_names(function), _with_mutable_defaults(function)
+        name = last_name(decorator)
+        options = {each.arg: ast.unparse(each.value).strip("'") for each in getattr(decorator, "keywords", ())}
+        if _CACHES.search(name) or ("fixture" in name and options.get("scope", "function") != "function"):
+            (in_an_object if "property" in name else for_good).add(options.get("name", function.name))
     parts = list(ast.walk(function))
-    local |= {name for part in parts[1:] if isinstance(part, FunctionNode) for name in local_names(part)}
-    kept.shared = {name for part in parts if isinstance(part, ast.Global) for name in part.names}
-    tested: list[ast.AST] = [part.test for part in parts if isinstance(part, ast.If | ast.IfExp)]
-    tested += [part.body[0] for part in parts if isinstance(part, ast.Try)]
-    tested += [
-        part for part in parts if isinstance(part, ast.Call) and last_name(part) in ("get", "setdefault", "getattr")
-    ]
-    looked_up = mentioned(*tested) | attributes(*tested) | {text for node in tested for text in strings_in(node)}
-    for place in _places_changed(parts):
-        root, name = root_name(place), last_name(place)
-        if root in defaults or any(isinstance(part, ast.Nonlocal) for part in parts):
-            kept.results.add(function.name)
+    local = {name for part in parts if isinstance(part, FunctionNode) for name in local_names(part)}
+    local |= {part.name for part in parts if isinstance(part, ast.ExceptHandler) and part.name}
+    undone = {node for part in parts if isinstance(part, ast.Try) for last in part.finalbody for node in ast.walk(last)}
+    for_good.update(name for part in parts if isinstance(part, ast.Global) for name in part.names)
+    places, looked_up = list(_places_changed(parts)), _looked_up(parts)
+    restored = {last_name(place) for place in places if place in undone}
+    for place in places:
+        root = root_name(place) or ""
+        name = root if isinstance(place, ast.Call) else last_name(place)
+        if not root or name in restored or root in sys.stdlib_module_names - local:
+            continue
+        if root in _with_mutable_defaults(function):
+            for_good.add(function.name)
         elif root == "cls" or root not in local or "__class__" in attributes(place):
-            kept.shared.add(name)
-        elif name != root and (name in looked_up or _CACHES.search(name)):  # an object's attribute, filled when missing
-            kept.results.add(name)
-    return kept
+            for_good.add(name)
+        elif name != root and function.name != "__init__" and (name in looked_up or _CACHES.search(name)):
+            in_an_object.add(name)  # an attribute that is filled when it is missing
+    return Kept(frozenset(for_good), frozenset(in_an_object), bool(_SETS_UP_MANY.fullmatch(function.name)))
 
 
 def other_names(module: ast.Module, names: Collection[str]) -> Iterator[tuple[str, bool]]:
@@ -78,8 +70,18 @@ def _places_changed(parts: list[ast.AST]) -> Iterator[ast.expr]:
             yield part
         elif isinstance(part, ast.Expr | ast.Return | ast.Assign) and isinstance(call := part.value, ast.Call):
             is_used = not isinstance(part, ast.Expr) and last_name(call) not in ("setdefault", "get_or_set")
-            if isinstance(call.func, ast.Attribute) and call.func.attr in _STORING_METHODS and not is_used:
+            if isinstance(call.func, ast.Attribute) and _STORES.fullmatch(call.func.attr) and not is_used:
                 yield call.func.value
+
+
+def _looked_up(parts: list[ast.AST]) -> set[str]:
+    """The attributes that it tests, or reads in a way that allows for their being empty."""
+    tested: list[ast.AST] = [part.test for part in parts if isinstance(part, ast.If | ast.IfExp)]
+    tested += [part.body[0] for part in parts if isinstance(part, ast.Try)]
+    tested += [
+        part for part in parts if isinstance(part, ast.Call) and re.fullmatch(r"get(attr)?|setdefault", last_name(part))
+    ]
+    return attributes(*tested) | {text for node in tested for text in strings_in(node)}
 
 
 def _with_mutable_defaults(function: FunctionNode) -> set[str]:

@@ -26,15 +26,15 @@ class Carried:
     def tests_depending_on(self, functions: set[int]) -> set[str]:
         tests, done = set[str](), set[int]()
         while functions := functions - done:
-            done |= functions
             runs = (*(entry.ran for entry in self._map.tests.values()), *self._map.ran_before.values())
             ran = {number for own in runs if not functions.isdisjoint(own) for number in own}
             callers, stores = self._callers(functions & ran, ran)
-            called = self._index.defined_as(self._names_in(callers)) & ran  # as in `register(f())`
-            stores |= {name for number in called for name in self._kept(number).shared}
-            tests |= self._index.running(functions)
-            others, functions = self._users(callers, stores)
-            tests |= others
+            tests.update(*map(self._tests_of_older_objects, callers))
+            # Nothing names a special method or a callback, so anything that ran may have called it.
+            has_unknown_caller = any(self._is_called_unnamed(number, ran) for number in callers)
+            others, users = self._users(ran if has_unknown_caller else callers, stores)
+            tests |= self._index.running(functions) | others
+            done, functions = done | functions, users
         return tests
 
     def tests_with_unseen_parts(self) -> set[str]:
@@ -45,33 +45,41 @@ class Carried:
         return {*unseen, *tests, *self._index.running(users)}
 
     def _callers(self, functions: set[int], ran: set[int]) -> tuple[set[int], set[str]]:
-        """Those of `ran` that may have led to the functions, and the names of caches that modules put around them."""
+        """Those of `ran` that lead to the functions by name, and the caches that modules put around any of them."""
         callers, caches = set[int](), set[str]()
         while functions := functions - callers:
             callers |= functions
-            named = [self._map.functions[number] for number in functions]
-            names = {function.plain_name for function in named if not function.plain_name.startswith("test")}
+            names = {self._map.functions[number].plain_name for number in functions}
+            names = {name for name in names if not (name.startswith("test") or _is_special(name))}
             aliases = dict(self._other_names(names))
             caches |= {name for name, is_cached in aliases.items() if is_cached}
-            for function in named:
-                # Nothing names a special method or a callback, so anything may have called it.
-                is_root = is_test_file(function.path) or function.name == TOP_LEVEL
-                is_special = function.plain_name.startswith("__") and function.plain_name.endswith("__")
-                if not is_root and (is_special or not self._functions_naming([function.plain_name], ran)):
-                    return ran, caches
             functions = self._functions_naming([*names, *aliases], ran)
         return callers, caches
 
+    def _tests_of_older_objects(self, method: int) -> set[str]:
+        """Those that use what it keeps in an object which they did not make."""
+        function, names = self._map.functions[method], self._kept(method).in_an_object
+        if not names:
+            return set()
+        making = self._index.numbers_of(function.path, [f"{function.name.rpartition('.')[0]}.__init__"])
+        return self._index.running({method, *self._functions_naming(names, None)}) - self._index.running(making)
+
+    def _is_called_unnamed(self, number: int, ran: set[int]) -> bool:
+        function = self._map.functions[number]
+        if is_test_file(function.path) or function.name == TOP_LEVEL:
+            return False
+        return _is_special(function.plain_name) or not self._functions_naming([function.plain_name], ran - {number})
+
     def _users(self, keepers: set[int], stores: set[str]) -> tuple[set[str], set[int]]:
-        """The tests and the functions that use what these functions keep, or one of the other `stores`."""
+        """The tests and the functions that use what these functions keep for good, or one of the other `stores`."""
         kept = {number: self._kept(number) for number in keepers}
-        stores = stores | {name for own in kept.values() for name in own.shared | own.results}
+        stores = stores | {name for own in kept.values() for name in own.for_good}
         stores |= {name for name, _ in self._other_names(stores)}
         set_ups = {number for number, own in kept.items() if own.is_for_neighbours}
         groups = {self._group_of(test, number) for number in set_ups for test in self._index.running({number})}
         neighbours = {test for group in groups for test in self._map.tests if TestId.of(test).lies_in(group)}
-        users = self._functions_naming(stores, None) | {number for number, own in kept.items() if own.results}
-        return neighbours | self._index.asking_for(stores), users
+        own_caches = {number for number in keepers if self._map.functions[number].plain_name in stores}
+        return neighbours | self._index.asking_for(stores), self._functions_naming(stores, None) | own_caches
 
     def _group_of(self, test: str, set_up: int) -> str:
         parsed, is_for_module = TestId.of(test), "module" in self._map.functions[set_up].name.lower()
@@ -80,9 +88,6 @@ class Carried:
     def _functions_naming(self, names: Iterable[str], among: set[int] | None) -> set[int]:
         found = self._index.mentioning(set(names), among)
         return {number for number in found if self._map.functions[number].name != TOP_LEVEL}
-
-    def _names_in(self, functions: set[int]) -> set[str]:
-        return {name for number in functions for name in self._map.functions[number].mentions.split()}
 
     def _other_names(self, names: set[str]) -> Iterable[tuple[str, bool]]:
         users = (self._map.functions[number] for number in self._index.mentioning(names))
@@ -95,7 +100,7 @@ class Carried:
         for found in module.functions.values() if module else ():
             if function.name in (found.node.name, ".".join(node.name for node in (*found.classes, found.node))):
                 own = kept_by(found.node)
-                kept = Kept(kept.shared | own.shared, kept.results | own.results, own.is_for_neighbours)
+                kept = Kept(kept.for_good | own.for_good, kept.in_an_object | own.in_an_object, own.is_for_neighbours)
         return kept
 
     def _read(self, path: str) -> Module | None:
@@ -103,3 +108,7 @@ class Carried:
             return read_module(path, decode(self._content_of(path) or b"", path))
         except Refusal:  # it is not Python, as a compiled template is not
             return None
+
+
+def _is_special(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")

@@ -40,4 +40,6 @@ class _Warm:
         warm.serve(self._server, self._selection.scratch, collection_failed=bool(session.testsfailed))
         self._selection.take(channel.job())
         self._session.narrow()
+        if self._selection.job.probe:
+            session.config.option.tbstyle = "native"  # as a cold control run has it
         yield
