@@ -75,6 +75,7 @@ class Code(StrEnum):
     FILES_LEFT_OUT = auto()
     MODULE_CODE_CHANGED = auto()
     OTHER_PROJECT = auto()
+    OUT_OF_REACH = auto()
 
     # Why a record does not hold.
     RECORDED_TESTS_DID_NOT_RUN = auto()

@@ -72,6 +72,7 @@ _WORDS = {
         "The tests saw the change to {names}, but Audition reads no link, submodule, filtered file or file over 10 MB."
     ),
     Code.MODULE_CODE_CHANGED: "Code outside any function changed in {names}, and only the tests could judge that.",
+    Code.OUT_OF_REACH: "{subject} other tests use nothing that it changes, so only an accept runs them.",
     Code.OTHER_PROJECT: "Only the tests in {subject} were run, and the change also touches {names}.",
     Code.RECORDED_TESTS_DID_NOT_RUN: "its record names tests that could not be run: {names}",
     Code.TRAILER_DISAGREES: "the trailer names another function than its record does",

@@ -39,7 +39,7 @@ def kept_by(function: FunctionNode) -> Kept:
     restored = {last_name(place) for place in places if place in undone}
     for place in places:
         root = root_name(place) or ""
-        name = root if isinstance(place, ast.Call) else last_name(place)
+        name = last_name(place)
         if not root or name in restored or root in sys.stdlib_module_names - local:
             continue
         if root in _with_mutable_defaults(function):
@@ -65,13 +65,22 @@ def other_names(module: ast.Module, names: Collection[str]) -> Iterator[tuple[st
 
 
 def _places_changed(parts: list[ast.AST]) -> Iterator[ast.expr]:
+    """Less those where it only puts what it was given, which is no result of its own."""
+    given = {part.arg for part in parts if isinstance(part, ast.arg)}
+    given -= {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
     for part in parts:
-        if isinstance(part, ast.Attribute | ast.Subscript) and not isinstance(part.ctx, ast.Load):
-            yield part
-        elif isinstance(part, ast.Expr | ast.Return | ast.Assign) and isinstance(call := part.value, ast.Call):
-            is_used = not isinstance(part, ast.Expr) and last_name(call) not in ("setdefault", "get_or_set")
-            if isinstance(call.func, ast.Attribute) and _STORES.fullmatch(call.func.attr) and not is_used:
-                yield call.func.value
+        match part:
+            case ast.Assign(places, value):
+                pass
+            case ast.AugAssign(place, _, value) | ast.AnnAssign(place, _, ast.expr() as value):
+                places = [place]
+            case ast.Call(ast.Attribute(holder, method), [*_, value]) if _STORES.fullmatch(method):
+                places = [ast.Subscript(holder, value)]
+            case _:
+                continue
+        is_empty = ast.unparse(value) in ("[]", "{}")
+        if not (is_empty or (isinstance(value, ast.Name) and value.id in given)):
+            yield from (place for place in places if isinstance(place, ast.Attribute | ast.Subscript))
 
 
 def _looked_up(parts: list[ast.AST]) -> set[str]:

@@ -30,6 +30,13 @@ class RelevantTests:
         self._first_runs: set[asyncio.Future[None]] = set()
         self._retrying = asyncio.Lock()
 
+    def up_to_the_last_relevant(self) -> list[str]:
+        """The job's tests, less the watched ones that come after all others, and so can set nothing up for them."""
+        places = {test: place for place, test in enumerate(self.job.known)}
+        tests, watched = self.job.tests or (), set(self.plan.watched)
+        last = max((places.get(test, len(places)) for test in tests if test not in watched), default=len(places))
+        return [test for test in tests if test not in watched or places.get(test, 0) < last]
+
     async def run(self, version: Version, on_result: OnResult | None = None) -> Report:
         async def run_job(job: Job) -> Report:
             return await self.runner.tests(version, job, self.timeout, on_result=on_result)

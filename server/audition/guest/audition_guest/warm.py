@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def serve(server: Server, scratch: Path, collection_failed: bool) -> None:
         function = LiveFunction(f"{scratch}/{current.path}", current.name, current.line)
     except UnsafeSwap as unfit:
         server.decline(str(unfit))
+    for name in ("behaviour.recording", "mapping"):  # or each fork that needs one would import it again
+        importlib.import_module(f"{__package__}.{name}")
     server.serve()
     try:
         swap = Swap(**channel.read("swap.json"))

@@ -60,7 +60,7 @@ async def _watcher_for(checker: Checker, run: Run, candidates: Sequence[Candidat
     relevant = [await checker.tests_for(candidate) for candidate in candidates]
     job = dataclasses.replace(
         relevant[0].job,
-        tests=tuple(dict.fromkeys(test for own in relevant for test in own.job.tests or ())),
+        tests=tuple(dict.fromkeys(test for own in relevant for test in own.up_to_the_last_relevant())),
         files=tuple(dict.fromkeys(file for own in relevant for file in own.job.files)),
         modules=tuple(dict.fromkeys((*relevant[0].job.modules, *versions.paths_of(functions)))),
     )

@@ -1,6 +1,7 @@
 """Run the tests for a review: the suite on each candidate, and each one's new tests on the others."""
 
 import asyncio
+import functools
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from audition.model.checks import Ending, Outcome, Selection, Verdict
 from audition.model.code import Target
+from audition.model.problems import Code, Problem
 from audition.model.review import Behaviour, Cause, ReviewedFunction, UntestedStatement
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
@@ -21,9 +23,10 @@ from audition.service.workspace import Workspace
 from audition.testing import marking
 from audition.testing.commands import CheckCommand
 from audition.testing.finding.references import References
+from audition.testing.mapping.narrowing import Narrowed
 from audition.testing.marking import Statement
 from audition.testing.reviewing.change_tests import run_these, tested
-from audition.testing.reviewing.suite import MarkedRun, collect, run_marked
+from audition.testing.reviewing.suite import MarkedRun, collect, narrowed_to, run_marked
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 
@@ -50,12 +53,19 @@ class ReviewTests:
     async def test_each(self) -> None:
         base = self.attempts[0].trees.base
         async with together() as group:
-            collected = group.create_task(collect(self.runner, base))
+            collected = functools.cache(lambda: group.create_task(collect(self.runner, base)))
             commands = group.create_task(CheckCommand.measure_all(self.runner, base, self.workspace.command_folder))
             for attempt in self.attempts:
+                narrowed = await narrowed_to(self.workspace.maps, attempt.trees)
+                if narrowed.tests is None or attempt.trees.test_edits:
+                    collected()  # beside the suite
                 # One at a time, since a suite's time limit runs from when it is asked for.
-                run = await self._run_suite(attempt)
-                await self._judge(attempt, run, await collected, await commands)
+                run = await self._run_suite(attempt, narrowed)
+                # Collecting a large suite is slow, and with the same tests the base has nothing to add.
+                has_same_tests = run.report.recalled and not (
+                    attempt.trees.test_edits or narrowed.files or run.report.errors
+                )
+                await self._judge(attempt, run, run.report if has_same_tests else await collected(), await commands)
 
     async def try_on_each_other(self) -> list[CrossFailure]:
         pairs = list(itertools.permutations([attempt for attempt in self.attempts if attempt.candidate.passed], 2))
@@ -63,16 +73,16 @@ class ReviewTests:
             tasks = [group.create_task(self._try(owner, other)) for owner, other in pairs if owner.trees.test_edits]
         return [failure for task in tasks for failure in task.result()]
 
-    async def _run_suite(self, attempt: Attempt) -> MarkedRun:
+    async def _run_suite(self, attempt: Attempt, narrowed: Narrowed) -> MarkedRun:
         workspace, after = self.workspace, attempt.change.after
         running = [f.target for f in attempt.review.functions if f.line and f.cause is not Cause.WORDING]
         located = ((target, after[target.path], after[target.path].functions[target.name]) for target in running)
         statements = [statement for each in located for statement in marking.statements_in(*each)]
         references = References(workspace.project.target, workspace.snapshot.paths, workspace.checkout.text)
-        near = await asyncio.to_thread(references.likeliest_tests, running)
+        near = () if narrowed.is_few else await asyncio.to_thread(references.likeliest_tests, running)
         likely = dict.fromkeys((*(edit.path for edit in attempt.trees.test_edits), *near))
         lanes = max(1, min(self.runner.scratches.size, references.test_files))
-        return await run_marked(self.runner, attempt.trees.candidate, statements, list(likely), lanes)
+        return await run_marked(self.runner, attempt.trees.candidate, statements, narrowed, list(likely), lanes)
 
     async def _judge(self, attempt: Attempt, run: MarkedRun, base: Report, commands: Sequence[CheckCommand]) -> None:
         change, progress = attempt.change, attempt.progress
@@ -92,6 +102,8 @@ class ReviewTests:
             flaky=tuple(result.failures.flaky),
             failing_on_base=tuple(result.on_base.broken if result.on_base else ()),
         )
+        if recalled := run.report.recalled:
+            attempt.update(remarks=(*attempt.review.remarks, Problem(Code.OUT_OF_REACH, f"{len(recalled):,}")))
         progress.judge(attempt.id, _with_untested(outcome, functions, attempt))
         earlier = progress.run.selection or Selection(())
         relevant = (*earlier.tests, *itertools.chain(*attempt.reaching.values()), *result.new_tests)

@@ -67,6 +67,9 @@ class RunSession:
         self._checks: dict[tuple[FileEdit, ...], asyncio.Task[Outcome]] = {}
         self._reports: list[asyncio.Task[None]] = []
 
+    async def tests_under_way(self) -> None:
+        await self._checker.planner.runner.first_start()
+
     async def add_reply(self, origin: Origin) -> None:
         self._add(await self._reader.candidate(origin))
         await asyncio.sleep(0)  # reading one takes a while in a large file, and an editor may be waiting for an answer

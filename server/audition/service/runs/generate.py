@@ -26,6 +26,7 @@ async def generate(spec: RunSpec, publish: Publish) -> Run:
 
     async def supply(session: RunSession) -> None:
         if isinstance(spec.source, Sequence):
+            await session.tests_under_way()
             for reply in spec.source:
                 await session.add_reply(Origin(reply))
             return

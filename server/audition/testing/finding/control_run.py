@@ -1,10 +1,12 @@
 """Run the suite under the control, or as much of it as the map leaves in doubt."""
 
+import asyncio
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from audition.guest.audition_guest.messages import Job, Probe
 from audition.model.test_id import TestId
+from audition.platform.tasks import together
 from audition.testing import marking
 from audition.testing.finding import refusals
 from audition.testing.finding.question import Question
@@ -30,37 +32,58 @@ class ControlRun:
     references: References
     maps: MapStore
 
-    async def report(self, near_files: Sequence[str]) -> Report:
-        question, seconds = self.question, self.runner.project.settings.probe_seconds
-        brief_seconds = PROBE_SECONDS if question.on_trial else _BRIEF_PROBE_SECONDS
-        named_files = (TestId.of(test).file for test in (*question.every_test.examples, *question.also))
-        probe = Probe((*named_files, *near_files), seconds or PROBE_SECONDS, seconds or brief_seconds)
-        lanes = max(1, min(self.runner.scratches.size, self.references.test_files))
-        arguments = ["--tb=native"]  # the quickest style that shows every cause
-        if self.references.test_files > _MANY_FILES:  # rewriting their assertions takes most of the first import
-            arguments.append("--assert=plain")
-        job = replace(question.every_test, arguments=tuple(arguments))
-        if question.on_trial or not question.functions:  # a record never rests on the map
-            probed = await survey_suite(self.runner, Version(question.control), job, probe, lanes)
-        else:
-            probed = await self._with_the_map(job, probe, lanes)
+    async def report(self) -> tuple[Report, tuple[str, ...]]:
+        """Also gives the test files that name the functions or their callers."""
+        question, narrowed = self.question, await self._narrowed()
+        is_few = bool(narrowed and narrowed.is_few)  # then their order does not matter
+        async with together() as group:
+            near_files = group.create_task(self._near_files(after_start=is_few))
+            likely = narrowed.likely_files if narrowed else ()
+            probe = self._probe(likely if is_few else (*likely, *await near_files))
+            if narrowed is None:
+                probed = await survey_suite(self.runner, Version(question.control), self._job, probe, self._lanes)
+            else:
+                probed = await narrowed.survey(self.runner, self._control(narrowed), self._job, probe, self._lanes)
+        if narrowed and narrowed.tests is not None and not probed.hits:  # the map is no ground for a refusal
+            narrowed.tests, probe = None, self._probe(near_files.result())
+            probed = await narrowed.survey(self.runner, Version(question.control), self._job, probe, self._lanes)
+        if narrowed and not question.is_wide:  # a candidate's code is not the user's
+            await narrowed.save()
         refusals.require_a_start(probed, self.runner.project.command_line)
-        return probed
+        return probed, near_files.result()
 
-    async def _with_the_map(self, job: Job, probe: Probe, lanes: int) -> Report:
+    async def _narrowed(self) -> Narrowed | None:
         question = self.question
+        if question.on_trial or not question.functions:  # a record never rests on the map
+            return None
         since = question.current.revision if question.is_wide else None
         narrowed = await Narrowed.to(self.maps, question.code, question.functions, since)
         narrowed.widen_unless_it_saves(_WORTH_SAVING_SECONDS)
         if narrowed.tests is not None:
             narrowed.tests += self._others_that_count(narrowed)
-        probed = await narrowed.survey(self.runner, self._control(narrowed), job, probe, lanes)
-        if narrowed.tests is not None and not probed.hits:  # the map is no ground for a refusal
-            narrowed.tests = None
-            probed = await narrowed.survey(self.runner, Version(question.control), job, probe, lanes)
-        if not question.is_wide:  # the user's code is not a candidate's
-            await narrowed.save()
-        return probed
+        return narrowed
+
+    async def _near_files(self, after_start: bool) -> tuple[str, ...]:
+        if after_start:
+            await self.runner.first_start()
+        return await asyncio.to_thread(self.references.likeliest_tests, self.question.functions)
+
+    def _probe(self, near_files: Sequence[str]) -> Probe:
+        question, seconds = self.question, self.runner.project.settings.probe_seconds
+        brief_seconds = PROBE_SECONDS if question.on_trial else _BRIEF_PROBE_SECONDS
+        named_files = (TestId.of(test).file for test in (*question.every_test.examples, *question.also))
+        return Probe((*named_files, *near_files), seconds or PROBE_SECONDS, seconds or brief_seconds)
+
+    @property
+    def _lanes(self) -> int:
+        return max(1, min(self.runner.scratches.size, self.references.test_files))
+
+    @property
+    def _job(self) -> Job:
+        arguments = ["--tb=native"]  # the quickest style that shows every cause
+        if self.references.test_files > _MANY_FILES:  # rewriting their assertions takes most of the first import
+            arguments.append("--assert=plain")
+        return replace(self.question.every_test, arguments=tuple(arguments))
 
     def _others_that_count(self, narrowed: Narrowed) -> list[str]:
         """The named tests, and those that may come to be watched."""
@@ -72,7 +95,7 @@ class ControlRun:
         """The few tests that are left can be collected once, for the control and for the candidates too."""
         question, job = self.question, narrowed.job(self.question.every_test)
         swap = marking.swap_for(question.targets, question.control)
-        if job.tests is None or swap is None or question.is_wide or narrowed.has_much_to_renew:
+        if swap is None or question.is_wide or not narrowed.is_few:
             return Version(question.control)
         # With a mark in the target, a warm process sees for itself whether that runs during import.
         (parsed,) = question.targets

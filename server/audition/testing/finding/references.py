@@ -106,4 +106,6 @@ def _module_name(path: str) -> str:
 
 
 def _any_of(names: Iterable[str]) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b")
+    # The word's start is checked last, since a pattern that opens with plain text is found many times sooner.
+    words = (rf"{re.escape(name)}\b(?<!\w{re.escape(name)})" for name in sorted(names))
+    return re.compile("|".join(words) or "(?!)")

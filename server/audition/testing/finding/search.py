@@ -1,6 +1,5 @@
 """Find the tests whose outcome can depend on some functions, by breaking those and seeing which tests notice."""
 
-import asyncio
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -31,8 +30,7 @@ class Search:
 
     async def plan(self) -> Plan:
         question = self.question
-        near_files = await asyncio.to_thread(self.references.likeliest_tests, question.functions)
-        probed = await self.control_run.report(near_files)
+        probed, near_files = await self.control_run.report()
         reached = [test for test, end in probed.finished.items() if _reaches(question, end)]
         named = [test for test in probed.collected or () if question.is_named(test)]
         swallowed = any(event.swallowed for event in probed.imported)

@@ -32,7 +32,8 @@ class Carried:
             tests.update(*map(self._tests_of_older_objects, callers))
             # Nothing names a special method or a callback, so anything that ran may have called it.
             has_unknown_caller = any(self._is_called_unnamed(number, ran) for number in callers)
-            others, users = self._users(ran if has_unknown_caller else callers, stores)
+            helpers = (number for number in ran if not self._map.functions[number].plain_name.startswith("test"))
+            others, users = self._users({*callers, *(helpers if has_unknown_caller else ())}, stores)
             tests |= self._index.running(functions) | others
             done, functions = done | functions, users
         return tests

@@ -36,6 +36,7 @@ class Narrowed:
     map: TestMap
     tests: list[str] | None = None  # None for the whole suite
     files: list[str] = field(default_factory=list)  # and any new test in these
+    likely_files: tuple[str, ...] = ()  # those with a test that the change may reach
     running: set[str] = field(default_factory=set)  # those that ran the functions in question
     only_adds: bool = False  # the change cannot keep a test file from being imported
     _passed: set[str] = field(default_factory=set)  # when they last ran
@@ -85,6 +86,7 @@ class Narrowed:
         for edit in changes:
             reach.add_edit(edit)
         wanted = reach.tests() | Carried(index, reach.content_of).tests_with_unseen_parts()
+        self.likely_files = tuple(sorted({TestId.of(test).file for test in wanted}))
         self.tests = [test for test, entry in self.map.tests.items() if test in wanted or not entry.ending]
         self.files, self.only_adds = sorted({*self.files, *reach.files}), reach.only_adds
         own = {number for target in functions for number in index.numbers_of(target.path, [target.name])}
@@ -95,8 +97,9 @@ class Narrowed:
         return Reach(index, lambda path: self.maps.content(listing[path]) if path in listing else None)
 
     @property
-    def has_much_to_renew(self) -> bool:
-        return len({TestId.of(test).file for test in self.map.unmapped}) > _MANY_FILES
+    def is_few(self) -> bool:
+        """Whether the tests are narrowed, and those that the map does not know lie in few files."""
+        return self.tests is not None and len({TestId.of(test).file for test in self.map.unmapped}) <= _MANY_FILES
 
     def widen_unless_it_saves(self, seconds: float) -> None:
         """Where little time is at stake, it is better to see than to trust the map."""

@@ -1,4 +1,4 @@
-"""Run the whole suite on a change, and hold whatever fails against the base."""
+"""Run the suite on a change, and hold whatever fails against the base."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -11,13 +11,17 @@ from audition.model.problems import RUNNER, Blocked, Code, Problem
 from audition.model.test_id import TestId
 from audition.testing.finding.control_run import PROBE_SECONDS
 from audition.testing.finding.plan import matches_any
+from audition.testing.mapping.narrowing import Narrowed
+from audition.testing.mapping.storing import MapStore
 from audition.testing.marking import Statement
 from audition.testing.reviewing.trees import ReviewedTrees
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
-from audition.testing.running.survey import survey, survey_suite
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
 from audition.testing.verdict import failure_among, is_worse, outcome_of, result_of
+
+_WORTH_SAVING_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,8 @@ class MarkedRun:
 
     @property
     def not_run(self) -> list[str]:
-        return [test for test in self.tests if test not in self.report.finished]
+        """Of those that the change may reach."""
+        return [test for test in self.tests if test not in self.report.finished and test not in self.report.recalled]
 
     def reaching(self) -> dict[Target, list[str]]:
         found: dict[Target, list[str]] = {}
@@ -55,13 +60,31 @@ class Failures:
     flaky: list[str] = field(default_factory=list)
 
 
+async def narrowed_to(maps: MapStore, trees: ReviewedTrees) -> Narrowed:
+    """A short suite runs whole. So does any suite for a change that could keep a test file from being imported."""
+    narrowed = await Narrowed.to(maps, trees.candidate, since=trees.base)
+    narrowed.widen_unless_it_saves(_WORTH_SAVING_SECONDS)
+    if not (narrowed.only_adds and narrowed.likely_files):
+        narrowed.tests = None
+    return narrowed
+
+
 async def run_marked(
-    runner: Runner, candidate: Revision, statements: Sequence[Statement], likely: Sequence[str], lanes: int
+    runner: Runner,
+    candidate: Revision,
+    statements: Sequence[Statement],
+    narrowed: Narrowed,
+    likely: Sequence[str],
+    lanes: int,
 ) -> MarkedRun:
     """The `likely` files go first, in case the time does not do for all."""
     seconds, started = runner.project.settings.probe_seconds or PROBE_SECONDS, time.monotonic()
     version = Version(candidate, tuple(statement.position for statement in statements))
-    report = await survey_suite(runner, version, Job(marks_by_test=True), Probe(tuple(likely), seconds, seconds), lanes)
+    probe = Probe((*likely, *narrowed.likely_files), seconds, seconds)
+    report = await narrowed.survey(runner, version, Job(marks_by_test=True), probe, lanes)
+    await narrowed.save()
+    for test in report.recalled:  # what the map remembers is no result of this change
+        del report.finished[test]
     return MarkedRun(report, statements, time.monotonic() > started + seconds)
 
 
@@ -75,7 +98,7 @@ async def failures_in(
     """`base` has only collected its tests. A failure counts if its test is `new`, or ends better on the base."""
     report = run.report
     if report.collected is None and base.collected is None:
-        raise Blocked(Problem(Code.SUITE_DID_NOT_START, runner.project.interpreter.executable, report.last_words))
+        raise Blocked(Problem(Code.SUITE_DID_NOT_START, runner.project.command_line, report.last_words))
     errors = [path for path in report.errors if not matches_any(path, excluded)]
     failing = [
         test for test in (*report.broken, *([] if run.is_late else run.not_run)) if not matches_any(test, excluded)

@@ -25,6 +25,8 @@ from audition.testing.running.version import MARKS_IN_A_FORK, Timeout, Version
 from audition.testing.running.worker import Worker
 
 _STARTING = Timeout(60, renewed=True)
+_FIRST_START_SECONDS = 0.5
+_LAUNCH_SECONDS = 0.02  # from having a worktree to having a process in it, on each core
 _MODES: dict[str, tuple[Mode, ...]] = {"cold": (), "fresh": ("fresh",), "warm": ("fresh", "warm")}
 
 
@@ -51,11 +53,17 @@ class Runner:
         self._collected: tuple[Version, Job] | None = None
         self._starting: list[asyncio.Task[None]] = []
         self._turn = asyncio.Lock()
+        self._has_started = asyncio.Event()
 
     @property
     def outside(self) -> set[str]:
         """The files beyond the project that the waiting processes have read."""
         return {path for server in self._servers.values() for path in server.outside}
+
+    async def first_start(self) -> None:
+        """Work that would hold up the start of the first process can wait for this, and be done while it loads."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._has_started.wait(), _FIRST_START_SECONDS)
 
     def warm_up(self, current: Version, job: Job) -> None:
         """Collect these tests on every core. Only for a target that is not called while its tests are imported."""
@@ -121,7 +129,9 @@ class Runner:
                 await held.enter_async_context(self._turn)
                 await held.enter_async_context(waiting_for_lock(self.scratches.area / "service.turn"))
             lease = self.scratches.lease_at_once if at_once else self.scratches.lease
-            yield await held.enter_async_context(lease(version.revision.base, version.revision.files))
+            scratch = await held.enter_async_context(lease(version.revision.base, version.revision.files))
+            asyncio.get_running_loop().call_later(_LAUNCH_SECONDS, self._has_started.set)
+            yield scratch
 
     def _may_fork(self, version: Version) -> bool:
         ours, theirs = self._forks_for, version.revision

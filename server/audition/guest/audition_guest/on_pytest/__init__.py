@@ -37,6 +37,8 @@ class _Warm:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None]:
+        for item in session.items:
+            item.location  # noqa: B018  # pytest keeps it, which saves each fork from working it out
         warm.serve(self._server, self._selection.scratch, collection_failed=bool(session.testsfailed))
         self._selection.take(channel.job())
         self._session.narrow()
