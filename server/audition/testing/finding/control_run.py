@@ -60,7 +60,7 @@ class ControlRun:
         narrowed = await Narrowed.to(self.maps, question.code, question.functions, since)
         narrowed.widen_unless_it_saves(_WORTH_SAVING_SECONDS)
         if narrowed.tests is not None:
-            narrowed.tests += self._others_that_count(narrowed)
+            narrowed.tests += self._others_that_count(narrowed, _FOLLOWING_SECONDS)
         return narrowed
 
     async def _near_files(self, after_start: bool) -> tuple[str, ...]:
@@ -85,22 +85,23 @@ class ControlRun:
             arguments.append("--assert=plain")
         return replace(self.question.every_test, arguments=tuple(arguments))
 
-    def _others_that_count(self, narrowed: Narrowed) -> list[str]:
+    def _others_that_count(self, narrowed: Narrowed, following_seconds: float) -> list[str]:
         """The named tests, and those that may come to be watched."""
         seconds = {test: entry.seconds for test, entry in narrowed.map.tests.items()}
         named = [test for test in seconds if self.question.is_named(test)]
-        return [*named, *_following(seconds, seconds, {*named, *narrowed.running})]
+        return [*named, *_following(seconds, seconds, {*named, *narrowed.running}, following_seconds)]
 
     def _control(self, narrowed: Narrowed) -> Version:
         """The few tests that are left can be collected once, for the control and for the candidates too."""
-        question, job = self.question, narrowed.job(self.question.every_test)
-        swap = marking.swap_for(question.targets, question.control)
+        question, swap = self.question, marking.swap_for(self.question.targets, self.question.control)
         if swap is None or question.is_wide or not narrowed.is_few:
             return Version(question.control)
         # With a mark in the target, a warm process sees for itself whether that runs during import.
         (parsed,) = question.targets
         if (first := next(marking.statements_in(parsed.target, parsed.module, parsed.function), None)) is None:
             return Version(question.control)
+        # More may come to be watched than the map's times suggest, and one more to collect would mean starting again.
+        job = narrowed.job(question.every_test, also=self._others_that_count(narrowed, 3 * _FOLLOWING_SECONDS))
         self.runner.warm_up(replace(question.current, marks=(first.position,)), job)
         return Version(question.control, swap=swap)
 
@@ -109,11 +110,11 @@ def worth_watching(probed: Report, relevant: set[str]) -> list[str]:
     """Tests that never call the functions, yet may notice a candidate by its text, or by state that it left."""
     seconds = {test: end.seconds for test, end in probed.finished.items()}
     readers = [test for test, end in probed.finished.items() if end.read_source and test not in relevant]
-    return [*readers, *_following(probed.collected or (), seconds, relevant)]
+    return [*readers, *_following(probed.collected or (), seconds, relevant, _FOLLOWING_SECONDS)]
 
 
-def _following(tests: Iterable[str], seconds: Mapping[str, float], relevant: set[str]) -> Iterator[str]:
-    files_so_far, left = set(), _FOLLOWING_SECONDS
+def _following(tests: Iterable[str], seconds: Mapping[str, float], relevant: set[str], left: float) -> Iterator[str]:
+    files_so_far = set()
     for test in tests:
         if test in relevant:
             files_so_far.add(TestId.of(test).file)
