@@ -3,6 +3,7 @@
 import asyncio
 from typing import NamedTuple
 
+from audition.lsp.idle import IdleWork, Start
 from audition.service.commits.early import EarlyConfirmations
 
 
@@ -15,18 +16,21 @@ class _SuiteRun(NamedTuple):
 class Background:
     """There is at most one such suite run and one such search, however many functions have results."""
 
-    def __init__(self) -> None:
+    def __init__(self, start: Start) -> None:
         self.confirmations = EarlyConfirmations()
+        self.idle = IdleWork(start)
         self._latest: _SuiteRun | None = None
         self._search: tuple[str, asyncio.Task[None]] | None = None
 
     def replace_with(self, run: str, candidate: str, task: asyncio.Task[None]) -> None:
         self._cancel_suite()
         self._latest = _SuiteRun(run, candidate, task)
+        self.idle.give_way_to(task)
 
     def look_with(self, run: str, task: asyncio.Task[None]) -> None:
         self._stop_looking()
         self._search = run, task
+        self.idle.give_way_to(task)
 
     def cancel(self) -> None:
         """Make way for work that the user asked for."""

@@ -25,7 +25,7 @@ def diff_view(call: Call, run: Run, candidate: Candidate) -> DiffView:
     """Against the buffer as it is now, since that is what Accept would change."""
     (edit,) = candidate.edits
     path, found = edit.path, edit.before or b""
-    before = call.document.text if call.document.module else decode(found, path)
+    before = call.document.text if call.document.located else decode(found, path)
     try:
         after = decode(carry(edit, encode(before, like=found)) or b"", path)
     except (Conflict, UnicodeEncodeError):

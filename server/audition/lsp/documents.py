@@ -11,10 +11,10 @@ from typing import NamedTuple, Self
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from audition.errors import Refusal
 from audition.platform.files import real_path
+from audition.python.editing import Edited, Located
 from audition.python.locate import Function, Module, read_module
-from audition.python.text import first_line, same_start, split_lines
+from audition.python.text import first_line, split_lines
 
 _DEFINITION = re.compile(r"\s*(?:async\s+)?def\s+(\w+)")
 
@@ -33,33 +33,24 @@ class Document:
     path: Path  # resolved, which is how files are told apart
     text: str
     version: int
-    earlier: Module | None = None  # the last text that is known to parse
+    earlier: Located | None = None  # of the last text that is known to parse
 
     def changed_to(self, text: str, version: int) -> Self:
-        return dataclasses.replace(self, text=text, version=version, earlier=vars(self).get("module") or self.earlier)
+        return dataclasses.replace(self, text=text, version=version, earlier=vars(self).get("located") or self.earlier)
 
     def parsed(self) -> Module:
+        """This parses the whole text, which is too slow for what an editor asks after each keystroke."""
         return read_module(self.path.name, self.text)
 
     @functools.cached_property
-    def module(self) -> Module | None:
+    def located(self) -> Located | None:
         """None while the text does not parse."""
-        try:
-            module, self.earlier = self.parsed(), None
-        except Refusal:
-            return None
-        return module
+        return self._edited.located() if self._edited else Located.of(self.text)
 
     @functools.cached_property
     def functions(self) -> dict[str, Function]:
         """While one function is half typed, those above and below it keep their lenses, so the text does not jump."""
-        if self.module or not self.earlier:
-            return self.module.functions if self.module else {}
-        found = {}
-        for name, function in self.earlier.functions.items():
-            if (shift := self._shift(function.start, function.end)) is not None:
-                found[name] = dataclasses.replace(function, start=function.start + shift, end=function.end + shift)
-        return found
+        return self.located.functions if self.located else self._edited.untouched() if self._edited else {}
 
     def within(self, first: int, last: int) -> list[Function]:
         """The functions that these lines touch."""
@@ -72,7 +63,7 @@ class Document:
         for function in self.functions.values():
             if function.classes and function.wants_a_body:
                 line = first_line(function.classes[-1])
-                if (shift := self._shift(line, line + 1)) is not None:
+                if (shift := self._shift(line)) is not None:
                     found.setdefault(line + shift, []).append(function)
         return {line: stubs for line, stubs in found.items() if len(stubs) > 1}
 
@@ -87,18 +78,13 @@ class Document:
         document = types.OptionalVersionedTextDocumentIdentifier(uri=self.uri, version=self.version)
         return types.TextDocumentEdit(document, list(edits))
 
-    def _shift(self, start: int, end: int) -> int | None:
-        """How far these lines have moved since the text last parsed. None if they are among those edited since."""
-        if self.module or not self.earlier:
-            return 0
-        first_edited, after_edited, growth = self._edited
-        return 0 if end <= first_edited else growth if start >= after_edited else None
+    def _shift(self, line: int) -> int | None:
+        """How far a line has moved since the text last parsed. None if it has been edited since."""
+        return 0 if self.located or not self._edited else self._edited.shift(line, line + 1)
 
     @functools.cached_property
-    def _edited(self) -> tuple[int, int, int]:
-        """Where the edited lines begin and end in the last text that parsed, and how many lines were added."""
-        old, new = self.earlier.lines if self.earlier else [], split_lines(self.text)
-        return same_start(old, new), len(old) - same_start(old[::-1], new[::-1]), len(new) - len(old)
+    def _edited(self) -> Edited | None:
+        return Edited(self.earlier, self.text) if self.earlier else None
 
 
 def label_of(function: Function) -> Label:

@@ -44,7 +44,7 @@ class Session:
         self.documents: dict[Path, Document] = {}
         self.editor_state = EditorState()
         self.pushed_settings: dict[str, object] = {}  # from `didChangeConfiguration`
-        self.background = Background()
+        self.background = Background(self.start)
         self._saves: dict[Path, asyncio.Future[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._samplers: dict[str, Sampler] = {}
@@ -115,6 +115,7 @@ class Session:
             state.task, state.doing = task, Doing()
             state.doing.become(doing)
             self._keep_time(task)
+            self.background.idle.give_way_to(task)
         return task
 
     def offer(
@@ -185,6 +186,7 @@ class Session:
             self.start(after_the_burst())
 
     async def close(self) -> None:
+        self.background.idle.stop()
         while tasks := list(self._tasks):
             for task in tasks:
                 task.cancel()

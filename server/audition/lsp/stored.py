@@ -23,7 +23,7 @@ async def load(editor_state: EditorState, checkout: Checkout, document: Document
         found, state = await circumstances_of(checkout, run), editor_state.of(document, run.target.name)
         if state.task is None and state.run is held.get(state.name):  # no newer run came during the reading
             state.run, state.around = run, found
-    if document.module:  # while it does not parse, the records stay as they were
+    if document.located:  # while it does not parse, the records stay as they were
         editor_state.records[document.path] = await _records(
             checkout, path, list(digests), editor_state.records.get(document.path)
         )

@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator
 
 from lsprotocol import types
 
-from audition.lsp import confirming, looking, stored
+from audition.lsp import confirming, looking, mapping, stored
 from audition.lsp.call import Call
 from audition.model import digest
+from audition.model.problems import Code, NoTests
 from audition.model.run import Run
 from audition.present import words
 from audition.service.runs.circumstances import Circumstances, circumstances_of
@@ -30,6 +31,10 @@ async def watching(call: Call) -> AsyncIterator[Publish]:
 
         try:
             yield publish
+        except NoTests as refusal:
+            if refusal.problem.cause and refusal.problem.cause.code is Code.PROBING_RAN_OUT:
+                mapping.when_idle(call, checkout.root)
+            raise
         finally:
             for run in seen:  # if it came to nothing, an earlier one returns
                 state.run = stored.run_to_show(checkout.store, run.target, digest(run.originals[0].text))
@@ -40,6 +45,8 @@ async def watching(call: Call) -> AsyncIterator[Publish]:
     lost = {candidate.origin.reply.error for candidate in ended.candidates}  # the results say those already
     for notice in (notice for notice in ended.notices if notice not in lost):
         session.client.tell(notice, types.MessageType.Warning)
+    if ended.selection and ended.selection.unprobed:
+        mapping.when_idle(call, checkout.root)
     if state.run:
         confirming.in_background(call, state.run)
         looking.in_background(call, state.run)

@@ -6,7 +6,7 @@ import functools
 import sys
 import weakref
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from audition.errors import Refusal
@@ -37,7 +37,7 @@ class Function:
     def is_stub(self) -> bool:
         return is_stub(self.node)
 
-    @property
+    @functools.cached_property
     def wants_a_body(self) -> bool:
         """A stub, unless it is meant to stay empty: an abstract method, an overload or a member of a Protocol."""
         marks = [*self.node.decorator_list, *(self.classes[-1].bases if self.classes else ())]
@@ -79,19 +79,30 @@ def read_module(path: str, text: str) -> Module:
         ) from None
     lines = tuple(split_lines(text))
     try:
-        found = list(_definitions(tree, ()))
+        return Module(path, text, tree, lines, functions_in(tree, lines, {}))
     except RecursionError:
         raise Refusal(f"{path} is nested too deeply to be read. Move the function to another file.") from None
-    totals, seen = Counter(name for name, _, _ in found), Counter[str]()
+
+
+def functions_in(tree: ast.Module, lines: Sequence[str], left_out: Mapping[int, Function]) -> dict[str, Function]:
+    """`left_out` gives the functions for which the tree has only a stand-in, by the line where that is."""
+    found = []
+    for node, classes in _definitions(tree, ()):
+        start, end = first_line(node), end_line(node)
+        if known := left_out.get(start):
+            node, end, text = known.node, start + known.end - known.start, known.text
+        else:
+            text = with_lf("".join(lines[start:end])).removesuffix("\n") + "\n"
+        name = ".".join((*(owner.name for owner in classes), node.name, *accessor(node)))
+        found.append((name, node, classes, start, end, text))
+    totals, seen = Counter(own[0] for own in found), Counter[str]()
     functions = {}
-    for name, node, classes in found:
+    for name, node, classes, start, end, text in found:
         seen[name] += 1
         # The last definition is the one that Python keeps, as after `@overload`s, so it has the plain name.
         unique = name if seen[name] == totals[name] else f"{name}#{seen[name]}"
-        start, end = first_line(node), end_line(node)
-        own_text = with_lf("".join(lines[start:end])).removesuffix("\n") + "\n"
-        functions[unique] = Function(unique, node, classes, start, end, own_text)
-    return Module(path, text, tree, lines, functions)
+        functions[unique] = Function(unique, node, classes, start, end, text)
+    return functions
 
 
 def stubs_in(module: Module, class_name: str | None) -> list[Function]:
@@ -106,10 +117,10 @@ def stubs_in(module: Module, class_name: str | None) -> list[Function]:
 
 def _definitions(
     scope: ast.AST, classes: tuple[ast.ClassDef, ...]
-) -> Iterator[tuple[str, FunctionNode, tuple[ast.ClassDef, ...]]]:
+) -> Iterator[tuple[FunctionNode, tuple[ast.ClassDef, ...]]]:
     for node in ast.iter_child_nodes(scope):
         if isinstance(node, FunctionNode):
-            yield ".".join((*(owner.name for owner in classes), node.name, *accessor(node))), node, classes
+            yield node, classes
         elif isinstance(node, ast.ClassDef):
             yield from _definitions(node, (*classes, node))
         elif isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case):
