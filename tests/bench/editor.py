@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from fake_model import FakeModel
 from lsp.client import Client
-from projects import RIGHT_BODY, STUB, Project, reply
+from projects import RIGHT_BODY, STUB, Project, eventually, reply
 
 STARTS, RUNS, KEYSTROKES = 11, 3, 30
 AT = "discount("
@@ -77,11 +77,14 @@ def measure_replies(command: list[str], project: Project) -> None:
                     time.sleep(0.01)
                     times[name].append(timed(request))
             assert "8/8 pass" in buffer.titles(), client.heard["window/showMessage"]
-        for _ in range(KEYSTROKES):
-            buffer.type(f"#{buffer.text}" if buffer.text.startswith("#") else f"#\n{buffer.text}")
-            times["code action just after a keystroke, with no run"].append(timed(requests["code action"]))
+        eventually(lambda: not any(title.endswith("…") and "suite" in title for title in buffer.titles()))
+        before, line, after = buffer.text.partition('    """Step 101."""\n')
+        for name, typed in (("a keystroke", "    total += {}\n"), ("one that leaves a syntax error", "    abs({}\n")):
+            for number in range(KEYSTROKES):
+                buffer.type(before + line + typed.format(number) + after)
+                times[f"code action just after {name}, with no run"].append(timed(requests["code action"]))
         time.sleep(2)
-        print(f"memory, idle after {RUNS} runs and {KEYSTROKES} keystrokes: {megabytes(client):.0f} MB")
+        print(f"memory, idle after {RUNS} runs and {2 * KEYSTROKES} keystrokes: {megabytes(client):.0f} MB")
     for name, own in times.items():
         median, high = statistics.median(own), statistics.quantiles(own, n=20)[-1]
         print(f"{name}: median {median:.1f} ms, 95th percentile {high:.1f}, worst {max(own):.0f}, of {len(own)}")

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from audition.model import digest
 from fake_model import FakeModel
 from lsp.client import Client
+from lsp.processes import processes_in
 from projects import RIGHT, SOLVED, STUB, TESTS, eventually
 
 EMPTY_ON_PURPOSE = """
@@ -17,13 +17,6 @@ class Shape(typing.Protocol[T]):
 @overload
 def parse(text: str): ...
 """
-
-
-def processes_in(project):
-    """Every process that works in this project's scratch space."""
-    area = digest(str(project.root))[:12]
-    wanted = ["-maxdepth", "2", "-name", "cwd", "-lname", f"*/{area}/*"]
-    return set(subprocess.run(["find", "/proc", *wanted], capture_output=True).stdout.split())
 
 
 def test_lenses_stay_out_of_the_way_and_outlast_half_typed_source(make, edit):

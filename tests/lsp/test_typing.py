@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from audition.lsp.documents import Document, label_of
-from audition.python.text import split_lines
+from audition.python import pieces
+from audition.python.text import parse, split_lines
 
 SOURCE = '''\
 import abc
@@ -146,8 +147,8 @@ def test_random_edits_give_what_a_full_parse_gives(ending):
 
 @pytest.mark.parametrize("typed", ["return 25.75", "return (25", 'return """25""" +'])
 def test_a_keystroke_in_a_large_class_parses_only_its_surroundings(monkeypatch, typed):
-    document, parsed, parse = opened(LARGE_CLASS), [], ast.parse
-    monkeypatch.setattr(ast, "parse", lambda text, *more, **named: parsed.append(text) or parse(text, *more, **named))
+    document, parsed, real = opened(LARGE_CLASS), [], ast.parse
+    monkeypatch.setattr(ast, "parse", lambda text, *more, **named: parsed.append(text) or real(text, *more, **named))
     assert document.changed_to(LARGE_CLASS.replace("return 25.5", typed), 1).functions["Large.m49"].start == 148
     monkeypatch.undo()
     assert max(text.count("return") for text in parsed) == 3
@@ -161,3 +162,18 @@ def test_a_half_typed_line_changes_the_function_that_it_continues_or_decorates(t
     document = opened(LARGE_CLASS)
     broken = document.changed_to(LARGE_CLASS.replace("    def m26", f"{typed}    def m26"), 1)
     assert document.functions.keys() - broken.functions.keys() == changed
+
+
+def test_a_module_parsed_in_pieces_has_the_same_tree_or_the_same_error(monkeypatch):
+    def outcome(parser, text):
+        try:
+            return ast.dump(parser(text), include_attributes=True)
+        except SyntaxError as error:
+            return error.msg, error.lineno
+
+    chance = random.Random(0)
+    for _ in range(300):
+        monkeypatch.setattr(pieces, "_PIECE_CHARACTERS", chance.randint(1, 300))
+        ending = chance.choice(["\n", "\r\n"])
+        text = edited(SOURCE.replace("\n", ending), chance, ending)
+        assert outcome(pieces.parse_in_pieces, text) == outcome(parse, text), text

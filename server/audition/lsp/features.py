@@ -89,9 +89,10 @@ class Features:
         setting = self.session.pushed_settings.get("lenses") or self.client.options.get("lenses")
         classes = document.classes_of_stubs if setting != "results" else {}
         placed = [(types.Position(line, 0), self._class_lens(document, stubs)) for line, stubs in classes.items()]
+        review = self.session.editor_state.review_of(document.path)
         for function in document.functions.values():
             commands = (
-                *self._review_offers(document, function).lenses(),
+                *ReviewOffers(review, document, function).lenses(),
                 *self._offers(document, function).lenses(setting),
             )
             # Neovim sorts a line's lenses by their column, and shuffles those that share one.

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 from audition.errors import Refusal
 from audition.model import digest
-from audition.python.text import end_line, first_line, parse, split_lines, with_lf
+from audition.python.pieces import parse_in_pieces
+from audition.python.text import end_line, first_line, split_lines, with_lf
 
 MAX_SOURCE_CHARACTERS = 5_000_000
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
@@ -70,7 +71,7 @@ def read_module(path: str, text: str) -> Module:
     if len(text) > MAX_SOURCE_CHARACTERS:
         raise Refusal(f"{path} is over {MAX_SOURCE_CHARACTERS:,} characters. Move the function to a smaller file.")
     try:
-        tree = _trees_in_use[text] = _trees_in_use.get(text) or parse(text)
+        tree = _trees_in_use[text] = _trees_in_use.get(text) or parse_in_pieces(text)
     except SyntaxError as error:
         version = f"{sys.version_info.major}.{sys.version_info.minor}"
         raise Refusal(

@@ -1,0 +1,137 @@
+"""What a run had no time to map is mapped while the editor is idle."""
+
+import asyncio
+import contextlib
+from pathlib import Path
+
+import pytest
+
+from audition.lsp.idle import IdleWork
+from audition.platform.sandbox import STRONGEST, Sandbox, why_unusable
+from lsp.processes import processes_in
+from projects import RIGHT, eventually, reply
+
+FAILS = reply("return -1")  # with no candidate to recommend, the suite is not run ahead of an accept
+BRIEFLY = {"probe_seconds": 0.2}
+# The first test outlasts a run's time for probing, so the run leaves the others unprobed.
+SUITE = {
+    "tests/test_prices.py": "import time\nfrom prices import discount\n\n"
+    "def test_half():\n    try:\n        assert discount(80, 50) == 40\n    finally:\n        time.sleep(0.2)\n",
+    "tests/test_rest.py": "def test_one(): pass\ndef test_two(): pass\ndef test_fails(): assert False\n",
+}
+HANGS = {"tests/test_rest.py": "import subprocess\n\ndef test_hangs():\n    subprocess.run(['sleep', '600'])\n"}
+needs_a_sandbox = pytest.mark.skipif(
+    all(map(why_unusable, (STRONGEST, Sandbox.LANDLOCK))), reason="this machine has no sandbox"
+)
+
+
+def hanging_in(project):
+    found = set()
+    for folder in processes_in(project):
+        with contextlib.suppress(OSError):  # it has just ended
+            found |= {folder} if Path(folder.decode()).with_name("comm").read_text() == "sleep\n" else set()
+    return found
+
+
+def log_of(buffer):
+    return [entry["message"] for entry in buffer.client.heard["window/logMessage"]]
+
+
+@needs_a_sandbox
+def test_the_rest_is_mapped_after_the_suite_in_the_background_and_kept(make, edit):
+    project = make(SUITE)
+    before, buffer = project.state(), edit(project, RIGHT, options=BRIEFLY)
+    buffer.choose("Generate and verify")
+    eventually(lambda: sum("Mapped 2 of 4 tests" in line for line in log_of(buffer)) == 2)  # the last adds nothing
+    assert [line.split()[0] for line in log_of(buffer)[-3:]] == ["Confirmed", "Mapped", "Mapped"]
+    assert processes_in(project)  # those that wait for the next run
+    assert project.audition("show")["selection"]["unprobed"] == 3
+    project.env["AUDITION_PROBE_SECONDS"] = "0.2"
+    assert project.run(RIGHT)["selection"]["unprobed"] == 1  # one that fails is never mapped
+    assert project.state() == before
+
+
+@needs_a_sandbox
+def test_it_gives_way_to_a_run_goes_on_afterwards_and_ends_with_the_server(make, edit):
+    project = make(SUITE | HANGS)
+    buffer = edit(project, FAILS, options=BRIEFLY)
+    buffer.choose("Generate and verify")
+    first = eventually(lambda: hanging_in(project))
+    buffer.choose("Generate and verify")
+    eventually(lambda: hanging_in(project) - first)
+    assert not hanging_in(project) & first and sum("0/1 pass" in line for line in log_of(buffer)) == 2
+    buffer.client.request("shutdown")
+    eventually(lambda: not processes_in(project))
+    assert not buffer.client.heard["window/showMessage"]
+
+
+@needs_a_sandbox
+def test_it_follows_a_run_that_found_no_test_in_time(make, edit):
+    slow = {"tests/test_prices.py": "import time\n\ndef test_slow():\n    time.sleep(0.2)\n"}
+    buffer = edit(make(SUITE | slow), options=BRIEFLY)
+    buffer.choose("Generate and verify")
+    assert buffer.client.logged("Mapped 3 of 4 tests")
+
+
+USES_A_PORT = """
+import contextlib, socket, pytest
+
+@pytest.fixture(autouse=True)
+def port():
+    with contextlib.suppress(OSError), socket.socket() as own:
+        own.bind(("127.0.0.1", 47113))
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "reason"),
+    [
+        ({}, {"sandbox": "none"}, "no sandbox"),
+        pytest.param({}, {"network": True}, "share a service", marks=needs_a_sandbox),
+        pytest.param({"tests/conftest.py": USES_A_PORT}, {}, "share a service", marks=needs_a_sandbox),
+    ],
+)
+def test_it_never_runs_tests_that_could_reach_what_is_the_users(make, edit, files, options, reason):
+    project = make(SUITE | HANGS | files)
+    buffer = edit(project, FAILS, options=BRIEFLY | options)
+    buffer.choose("Generate and verify")
+    assert reason in buffer.client.logged("Stopped mapping")
+    assert not hanging_in(project)
+
+
+def test_idle_jobs_wait_for_all_other_work_and_one_that_fails_is_not_repeated():
+    async def scenario():
+        tasks, began = [], []
+
+        def start(job):
+            tasks.append(asyncio.create_task(job))
+            return tasks[-1]
+
+        async def fails():
+            began.append("fails")
+            raise OSError
+
+        async def waits():
+            began.append("waits")
+            await asyncio.Future()
+
+        async def settled():
+            for _ in range(10):
+                await asyncio.sleep(0)
+            return began
+
+        idle, others = IdleWork(start), [asyncio.Future(), asyncio.Future(), asyncio.Future()]
+        idle.give_way_to(others[0])
+        idle.give_way_to(others[1])
+        idle.add("one", fails)
+        idle.add("another", waits)
+        others[0].set_result(None)
+        assert await settled() == []
+        others[1].cancel()
+        assert await settled() == ["fails", "waits"] and isinstance(tasks[0].exception(), OSError)
+        idle.give_way_to(others[2])
+        idle.stop()
+        others[2].set_result(None)
+        assert await settled() == ["fails", "waits"] and tasks[1].cancelled()
+
+    asyncio.run(scenario())
