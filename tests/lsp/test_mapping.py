@@ -13,13 +13,13 @@ from projects import RIGHT, eventually, reply
 
 FAILS = reply("return -1")  # with no candidate to recommend, the suite is not run ahead of an accept
 BRIEFLY = {"probe_seconds": 0.2}
-# The first test outlasts a run's time for probing, so the run leaves the others unprobed.
+# The first test outlasts a run's time for probing, so the run tries only the one that was next in line.
 SUITE = {
     "tests/test_prices.py": "import time\nfrom prices import discount\n\n"
     "def test_half():\n    try:\n        assert discount(80, 50) == 40\n    finally:\n        time.sleep(0.2)\n",
-    "tests/test_rest.py": "def test_one(): pass\ndef test_two(): pass\ndef test_fails(): assert False\n",
+    "tests/test_rest.py": "import time\ndef test_next(): pass\ndef test_slow(): time.sleep(0.2)\ndef test_fails(): 1 / 0\n",
 }
-HANGS = {"tests/test_rest.py": "import subprocess\n\ndef test_hangs():\n    subprocess.run(['sleep', '600'])\n"}
+HANGS = {"tests/test_waits.py": "import subprocess\n\ndef test_hangs():\n    subprocess.run(['sleep', '600'])\n"}
 needs_a_sandbox = pytest.mark.skipif(
     all(map(why_unusable, (STRONGEST, Sandbox.LANDLOCK))), reason="this machine has no sandbox"
 )
@@ -37,20 +37,22 @@ def log_of(buffer):
     return [entry["message"] for entry in buffer.client.heard["window/logMessage"]]
 
 
+@pytest.mark.slow
 @needs_a_sandbox
 def test_the_rest_is_mapped_after_the_suite_in_the_background_and_kept(make, edit):
     project = make(SUITE)
     before, buffer = project.state(), edit(project, RIGHT, options=BRIEFLY)
     buffer.choose("Generate and verify")
-    eventually(lambda: sum("Mapped 2 of 4 tests" in line for line in log_of(buffer)) == 2)  # the last adds nothing
+    eventually(lambda: sum("Mapped 2 of 4 tests" in line for line in log_of(buffer)) == 2)  # one fails, and stays
     assert [line.split()[0] for line in log_of(buffer)[-3:]] == ["Confirmed", "Mapped", "Mapped"]
     assert processes_in(project)  # those that wait for the next run
-    assert project.audition("show")["selection"]["unprobed"] == 3
+    assert project.audition("show")["selection"]["unprobed"] == 2
     project.env["AUDITION_PROBE_SECONDS"] = "0.2"
-    assert project.run(RIGHT)["selection"]["unprobed"] == 1  # one that fails is never mapped
+    assert project.run(RIGHT)["selection"]["unprobed"] == 0
     assert project.state() == before
 
 
+@pytest.mark.slow
 @needs_a_sandbox
 def test_it_gives_way_to_a_run_goes_on_afterwards_and_ends_with_the_server(make, edit):
     project = make(SUITE | HANGS)

@@ -15,13 +15,7 @@ from audition.testing.running.version import Version
 _ROUND_SECONDS = 30  # the map is saved after each round, so an interruption loses no more than this
 
 
-async def map_further(
-    checkout: Checkout,
-    path: str,
-    settings: Settings,
-    report: Callable[[int, int], None],
-    seconds: float = _ROUND_SECONDS,
-) -> None:
+async def map_further(checkout: Checkout, path: str, settings: Settings, report: Callable[[int, int], None]) -> None:
     """On one core, until a round maps no further test. After each, `report` is told how many of how many are mapped.
 
     `path` decides the interpreter, and the folder where the tests run.
@@ -37,7 +31,7 @@ async def map_further(
         while left:
             if settings.network or narrowed.map.uses_service:
                 raise Refusal("The tests may share a service with you, so they run only when you ask.")
-            probe = Probe((), seconds, seconds)
+            probe = Probe((), _ROUND_SECONDS, _ROUND_SECONDS)
             surveyed = await narrowed.survey(workspace.cold_runner(), Version(revision), Job(), probe, 1)
             require_a_start(surveyed, workspace.project.command_line)
             await narrowed.save()
