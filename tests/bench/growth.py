@@ -5,6 +5,7 @@ Usage: python tests/bench/growth.py [candidates|files|networkx|records|runs ...]
 
 import asyncio
 import hashlib
+import itertools
 import os
 import resource
 import subprocess
@@ -14,7 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from subjects import fetch, repeat_seconds, run_seconds, timed, variants
+import diskcache
+from subjects import NEXT_TARGETS, edit, fetch, repeat_seconds, run_seconds, timed, variants
 
 from audition.lsp import stored
 from audition.lsp.documents import Document
@@ -55,19 +57,44 @@ def files(folder):
 
 
 def networkx(folder):
+    """Its map, for a tenth of its suite and for all of it. Then a run and a review, each after an edit."""
     project, target = fetch("networkx", folder)
+    for part in (
+        "networkx/algorithms/centrality networkx/algorithms/tree networkx/algorithms/tests/test_cluster.py",
+        "",
+    ):
+        project.env |= {"PYTEST_ADDOPTS": part, "AUDITION_PROBE_SECONDS": "900"}
+        project.env["XDG_CACHE_HOME"] = tempfile.mkdtemp(dir=folder)
+        seconds, run = run_seconds(project, target, [0])
+        print(f"{run['selection']['collected']:,} tests: mapped in {seconds:.0f} s, {map_megabytes(project):.1f} MB")
+    del project.env["AUDITION_PROBE_SECONDS"]
+    for number, (edited, checked) in enumerate(itertools.permutations((target, NEXT_TARGETS["networkx"]))):
+        edit(project.root, edited, number)
+        print(f"{checked}, after an edit: first verdict after {first_verdict_seconds(project, checked):.1f} s")
+    project.git("checkout", "--quiet", "--", ".")
+    run_seconds(project, target, [0])
+    edit(project.root, target, 0)
+    del project.env["AUDITION_COMPARE_SECONDS"]
+    seconds, review = timed(lambda: project.audition("review"))
+    print(f"review of one function, with the search: {seconds:.1f} s, {review.verdicts[0]}")
+
+
+def map_megabytes(project):
+    (database,) = Path(project.env["XDG_CACHE_HOME"]).rglob("cache.db")
+    with diskcache.Cache(database.parent) as cache:
+        return sum(len(cache[key]) for key in cache if "/map/" in key) / 2**20
+
+
+def first_verdict_seconds(project, target):
     command = project.command("run", target, "--candidates", project.candidates(*variants(project, target, range(8))))
     started = time.monotonic()
     with subprocess.Popen(
         command, cwd=project.root, env=project.env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
         next(line for line in process.stderr if " passed " in line)
-        first = time.monotonic() - started
+        seconds = time.monotonic() - started
         process.stderr.read()
-    selection = project.audition("show")["selection"]
-    print(
-        f"networkx: first verdict after {first:.1f} s; {selection['unprobed']:,} of {selection['collected']:,} tests not probed"
-    )
+    return seconds
 
 
 def records(folder, count=5_000):

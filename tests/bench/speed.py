@@ -6,6 +6,7 @@ Usage: python tests/bench/speed.py [PROJECT ...]
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from subjects import SUBJECTS, fetch, repeat_seconds, run_seconds, timed, variants
+from subjects import NEXT_TARGETS, SUBJECTS, edit, fetch, repeat_seconds, run_seconds, timed, variants
 
 from fake_model import FakeModel  # isort: skip
 
@@ -42,24 +43,33 @@ def on_every_core(work, count):
         return timed(lambda: list(pool.map(work, range(count))))[0] * CANDIDATES / count
 
 
-def testmon(project, target, folder):
-    """With its database already made, in one reused checkout for each core."""
+def testmon(project, edited, target, folder):
+    """After the same edit, with its database made before that, in one reused checkout for each core."""
     packages = folder / "testmon"
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "-qq", "--no-deps", "-t", packages, "pytest-testmon", "coverage"],
         check=True,
     )
-    path, name = target.split("::")
     trees = [clone(project, folder / f"testmon{core}") for core in range(CORES)]
     on_every_core(lambda core: pytest_in(project, trees[core], "--testmon", path=[packages]), CORES)
 
     def check(core):
-        text = project.read(path)
-        start = text.index('"""', text.index('"""', text.index(f"def {name}(")) + 3) + 3
-        (trees[core] / path).write_text(f"{text[:start]}\n    _variant = 1{text[start:]}")
-        pytest_in(project, trees[core], "--testmon", path=[packages])
+        edit(trees[core], edited, 0)
+        for number in range(core, CANDIDATES, CORES):
+            edit(trees[core], target, number)
+            assert "passed" in pytest_in(project, trees[core], "--testmon", path=[packages])
 
-    return on_every_core(check, CORES)
+    with ThreadPoolExecutor(CORES) as pool:
+        return timed(lambda: list(pool.map(check, range(CORES))))[0]
+
+
+def after_an_edit(project, edited, target, times=3):
+    """The median for runs on `target`, each after a new edit to another function."""
+    seconds = []
+    for number in range(times):
+        edit(project.root, edited, number)
+        seconds.append(run_seconds(project, target, range(CANDIDATES))[0])
+    return statistics.median(seconds)
 
 
 def wait_after_model(project, target):
@@ -88,24 +98,22 @@ def measure(name, folder):
     durations = pytest_in(project, clone(project, folder / "bodies"), "--junit-xml", folder / "times.xml", *tests)
     bodies = sum(map(float, re.findall(r'<testcase [^>]*time="([\d.]+)"', (folder / "times.xml").read_text())))
     assert "passed" in durations
-    return (
-        on_every_core(lambda n: pytest_in(project, clone(project, folder / f"whole{n}")), CORES),
-        on_every_core(lambda n: pytest_in(project, clone(project, folder / f"some{n}"), *tests), CANDIDATES),
-        testmon(project, target, folder),
-        bodies * CANDIDATES / CORES,
-        first,
-        repeat_seconds(project, target),
-        wait_after_model(project, target),
-    )
+    return {
+        "whole suite": on_every_core(lambda n: pytest_in(project, clone(project, folder / f"whole{n}")), CORES),
+        "first run": first,
+        "repeat run": repeat_seconds(project, target),
+        "after the model": wait_after_model(project, target),
+        "relevant tests": on_every_core(
+            lambda n: pytest_in(project, clone(project, folder / f"some{n}"), *tests), CANDIDATES
+        ),
+        "test bodies": bodies * CANDIDATES / CORES,
+        "after an edit": after_an_edit(project, target, NEXT_TARGETS[name]),
+        "testmon after an edit": testmon(project, target, NEXT_TARGETS[name], folder),
+    }
 
 
 if __name__ == "__main__":
-    print(
-        "| project | whole suite | relevant tests | testmon | test bodies | first run | repeat run | after the model |"
-    )
-    print("|---" * 8 + "|")
     for chosen in sys.argv[1:] or list(SUBJECTS)[:4]:
         with tempfile.TemporaryDirectory() as temp:
-            print(
-                f"| {chosen} | {' | '.join(f'{seconds:.2f}' for seconds in measure(chosen, Path(temp)))} |", flush=True
-            )
+            measured = measure(chosen, Path(temp))
+        print(f"{chosen}: {', '.join(f'{way} {seconds:.2f}' for way, seconds in measured.items())}", flush=True)

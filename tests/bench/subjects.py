@@ -23,6 +23,13 @@ SUBJECTS = {
     "more-itertools": ("10.7.0", "more_itertools/more.py::chunked", []),
     "networkx": ("3.5", "networkx/algorithms/cluster.py::transitivity", ["numpy", "scipy"]),
 }
+NEXT_TARGETS = {  # for a run that follows an edit to the first
+    "boltons": "boltons/iterutils.py::remap",
+    "humanize": "src/humanize/number.py::ordinal",
+    "click": "src/click/formatting.py::measure_table",
+    "more-itertools": "more_itertools/more.py::split_at",
+    "networkx": "networkx/algorithms/tree/recognition.py::is_forest",
+}
 CACHE = platformdirs.user_cache_path("audition-bench")
 NEEDS_THE_NETWORK = "tests/test_socketutils.py"
 
@@ -44,7 +51,17 @@ def fetch(name, home):
         subprocess.run([project.root / ".venv/bin/pip", *install], check=True)
         project.git("init", "--quiet")
         project.commit({".git/info/exclude": ".venv\n__pycache__\n*.egg-info\n", NEEDS_THE_NETWORK: None})
+    project.git("checkout", "--quiet", "--", ".")  # an earlier benchmark's edit
     return project, target
+
+
+def edit(root, target, number):
+    """Make the function another program that does the same."""
+    path, name = target.split("::")
+    lines = (root / path).read_text().splitlines(keepends=True)
+    first = statements(read_module(path, "".join(lines)).named(name).node)[0]
+    lines.insert(first.lineno - 1, f"{' ' * first.col_offset}_variant = {number}\n")
+    (root / path).write_text("".join(lines))
 
 
 def variants(project, target, numbers):
