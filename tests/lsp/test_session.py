@@ -88,8 +88,9 @@ def test_ending_in_mid_run_leaves_no_process(make, edit, how):
 
 
 @pytest.mark.slow
-def test_a_second_run_finds_its_processes_warm_until_the_project_changes(make, edit):
-    project = make()
+def test_a_second_run_finds_its_processes_warm_until_something_that_they_loaded_changes(make, edit):
+    late = "\ndef test_late():\n    from late import PRICE\n    assert discount(PRICE, 0) == 1\n"
+    project = make({"late.py": "PRICE = 1\n", "tests/test_prices.py": TESTS + late})
     buffer = edit(project)
 
     def generate(count):
@@ -103,8 +104,10 @@ def test_a_second_run_finds_its_processes_warm_until_the_project_changes(make, e
 
     warm = generate("1/1 pass")
     assert warm and generate("1/1 pass") == warm
-    project.write({"tests/test_prices.py": TESTS.replace("== 40", "== 41")})
-    assert not generate("0/1 pass") & warm
+    project.write({"late.py": "PRICE = 2\n"})
+    assert generate("0/1 pass") >= warm
+    project.write({"late.py": "PRICE = 1\n", "tests/test_prices.py": f"{TESTS}{late}# edited\n"})
+    assert not generate("1/1 pass") & warm
 
 
 def test_slow_tests_are_counted_as_they_end(make, edit):

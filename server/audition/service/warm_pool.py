@@ -12,6 +12,8 @@ from audition.testing.cache import Stamps, stamps
 from audition.testing.running.project import Project
 from audition.testing.running.runner import Runner
 
+_CODE_OR_PROSE = (".py", ".md", ".rst")
+
 
 class TestProcesses:
     """One pool of scratch worktrees, and the runner whose processes wait in them."""
@@ -29,11 +31,23 @@ class TestProcesses:
     async def runner(self, project: Project, base: Revision, purpose: object) -> Runner:
         """The last runner if it was for the same work and nothing that it imported has changed; otherwise a new one."""
         purpose = project.conditions, replace(project.settings, api_key=None), purpose
-        if self._runner and (purpose != self._purpose or stamps(self._stamps) != self._stamps):
+        if self._runner and not (purpose == self._purpose and await self._has_nothing_outdated(self._runner, base)):
             await self._runner.close()
             self._runner = None
         self._runner, self._purpose = self._runner or Runner(project, self.pool, forks_for=base), purpose
+        self._runner.forks_for = base
         return self._runner
+
+    async def _has_nothing_outdated(self, runner: Runner, base: Revision) -> bool:
+        """A new or removed file may change what an import finds, and data may have been read where no trace sees."""
+        earlier, repo = runner.forks_for, self.pool.repo
+        if not earlier or earlier.files != base.files or stamps(self._stamps) != self._stamps:
+            return False
+        if earlier.base == base.base:
+            return True
+        cells, loaded = await repo.fields("diff-tree", "-r", "--name-status", earlier.base, base.base), runner.loaded
+        changes = zip(cells[::2], cells[1::2], strict=True)
+        return all(status == "M" and path.endswith(_CODE_OR_PROSE) and path not in loaded for status, path in changes)
 
     def note_imports(self) -> None:
         if self._runner:

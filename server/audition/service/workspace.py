@@ -84,7 +84,7 @@ class Workspace:
     async def checker(self, targets: Sequence[ParsedTarget], request: Request) -> Checker:
         """For quick verdicts on changes to the snapshot, by the fastest way that is safe."""
         base = await self.revision(targets)
-        purpose = base, [parsed.target for parsed in targets], request.examples, request.excluded, request.must_pass
+        purpose = [parsed.target for parsed in targets], request.examples, request.excluded, request.must_pass
         runner = await self.processes.runner(self.project, base, purpose)
         return Checker(self._planner(runner, base, targets, request), self.command_folder)
 

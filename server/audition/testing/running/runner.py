@@ -5,6 +5,7 @@ Tests take the fastest of three ways that is safe: a fork after collection, a fo
 
 import asyncio
 import contextlib
+import os
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -45,7 +46,7 @@ class Scratches(Protocol):
 class Runner:
     def __init__(self, project: Project, scratches: Scratches, forks_for: Revision | None = None) -> None:
         """Only versions with the base and the changed paths of `forks_for` may run in a fork. All others run cold."""
-        self.project, self.scratches, self._forks_for = project, scratches, forks_for
+        self.project, self.scratches, self.forks_for = project, scratches, forks_for
         self.takes_turns = project.settings.network  # the tests share a service, so only one process may run them
         can_fork = IS_LINUX and project.interpreter.implementation == "cpython"
         self._modes = set(_MODES[project.settings.runner] if can_fork and forks_for else ())
@@ -59,6 +60,12 @@ class Runner:
     def outside(self) -> set[str]:
         """The files beyond the project that the waiting processes have read."""
         return {path for server in self._servers.values() for path in server.outside}
+
+    @property
+    def loaded(self) -> set[str]:
+        """The project's own files that they have read, past any symbolic link."""
+        files = ((scratch.tree, path) for (scratch, _), server in self._servers.items() for path in server.loaded)
+        return {os.path.relpath((tree / path).resolve(), tree.resolve()) for tree, path in files}
 
     async def first_start(self) -> None:
         """Work that would hold up the start of the first process can wait for this, and be done while it loads."""
@@ -134,7 +141,7 @@ class Runner:
             yield scratch
 
     def _may_fork(self, version: Version) -> bool:
-        ours, theirs = self._forks_for, version.revision
+        ours, theirs = self.forks_for, version.revision
         is_alike = ours is not None and (ours.base, ours.files.keys()) == (theirs.base, theirs.files.keys())
         return bool(self._modes) and is_alike and len(version.marks) <= MARKS_IN_A_FORK
 
