@@ -106,7 +106,7 @@ def records(folder, count=5_000):
     )
     stream = ["commit refs/notes/audition", "committer Test <test@example.invalid> 0 +0000", "data 0", f"from {tip}"]
     for number in range(count):
-        other, commit = line.replace("prices.py", f"prices{number}.py"), hashlib.sha1(str(number).encode()).hexdigest()
+        other, commit = line.replace("discount", f"discount{number}"), hashlib.sha1(str(number).encode()).hexdigest()
         stream += [f"M 644 inline {commit[:2]}/{commit[2:]}", f"data {len(other)}", other]
     subprocess.run(
         ["git", "fast-import", "--quiet"], cwd=project.root, input="\n".join(stream) + "\n", text=True, check=True
@@ -141,7 +141,8 @@ def runs(folder, count=200):
             replies = list(map(Reply, variants(project, TARGET, range(8 * number, 8 * number + 8))))
             checkout = await Checkout.open(project.root, warm_pool=warm_pool)
             run = await generate(
-                RunSpec(checkout, (Target(*TARGET.split("::")),), Request(), Settings(), replies), lambda _: None
+                RunSpec(checkout, (Target(*TARGET.split("::")),), Request(), Settings(compare_seconds=0), replies),
+                lambda _: None,
             )
             assert len(run.passing) == 8
             if number in (10, count):

@@ -41,6 +41,8 @@ ROUTES = {
         "tests/inner/test_conftest.py": PAIR.format("picked").replace("()", "(picked)"),
     },
     "set_up": {"tests/test_set_up.py": "import leaves, unittest\nclass T(unittest.TestCase):\n    @classmethod\n    def setUpClass(cls):\n        setattr(cls, 'v', leaves.LEAF())\n    def test_one(self): assert self.v\n    def test_two(self): assert self.v\n"},
+    "file_variable": {"tests/test_file_variable.py": "import leaves\nSEEN = {}\ndef test_one():\n    SEEN[1] = leaves.LEAF()\ndef test_two():\n    assert SEEN[1]\n"},
+    "emptied": {"emptied.py": "import leaves\nclass E:\n    def __init__(self):\n        self.held = None\n    def fill(self):\n        if self.held is None:\n            self.held = leaves.LEAF()\n        return self.held\nONLY = E()\ndef get():\n    return ONLY.fill()\n"},
     "parameter": {"tests/test_parameter.py": "import leaves, pytest\nCASES = ['LEAF']\n@pytest.mark.parametrize('name', CASES)\ndef test_one(name):\n    assert getattr(leaves, name)()\n"},
     "renamed": {"tests/test_renamed.py": "import leaves\ndef test_LEAF():\n    assert leaves.LEAF()\n"},
 }  # fmt: skip

@@ -34,7 +34,8 @@ def kept_by(function: FunctionNode) -> Kept:
     local = {name for part in parts if isinstance(part, FunctionNode) for name in local_names(part)}
     local |= {part.name for part in parts if isinstance(part, ast.ExceptHandler) and part.name}
     undone = {node for part in parts if isinstance(part, ast.Try) for last in part.finalbody for node in ast.walk(last)}
-    for_good.update(name for part in parts if isinstance(part, ast.Global) for name in part.names)
+    imported = {part.asname or part.name for part in parts if isinstance(part, ast.alias)}
+    for_good |= {name for part in parts if isinstance(part, ast.Global) for name in part.names} - imported
     places, looked_up = list(_places_changed(parts)), _looked_up(parts)
     restored = {last_name(place) for place in places if place in undone}
     for place in places:
@@ -78,7 +79,7 @@ def _places_changed(parts: list[ast.AST]) -> Iterator[ast.expr]:
                 places = [ast.Subscript(holder, value)]
             case _:
                 continue
-        is_empty = ast.unparse(value) in ("[]", "{}")
+        is_empty = ast.unparse(value) in ("[]", "{}", "None")
         if not (is_empty or (isinstance(value, ast.Name) and value.id in given)):
             yield from (place for place in places if isinstance(place, ast.Attribute | ast.Subscript))
 

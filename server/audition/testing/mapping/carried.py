@@ -74,13 +74,20 @@ class Carried:
     def _users(self, keepers: set[int], stores: set[str]) -> tuple[set[str], set[int]]:
         """The tests and the functions that use what these functions keep for good, or one of the other `stores`."""
         kept = {number: self._kept(number) for number in keepers}
-        stores = stores | {name for own in kept.values() for name in own.for_good}
+        stores, nearby = set(stores), set[int]()
+        for number, own in kept.items():
+            function = self._map.functions[number]
+            if function.path in self._index.test_files and function.plain_name not in own.for_good:
+                # Test files seldom use each other's variables, and often give theirs the same names.
+                nearby |= self._functions_naming(own.for_good, self._index.by_path[function.path])
+            else:
+                stores |= own.for_good
         stores |= {name for name, _ in self._other_names(stores)}
         set_ups = {number for number, own in kept.items() if own.is_for_neighbours}
         groups = {self._group_of(test, number) for number in set_ups for test in self._index.running({number})}
         neighbours = {test for group in groups for test in self._map.tests if TestId.of(test).lies_in(group)}
         own_caches = {number for number in keepers if self._map.functions[number].plain_name in stores}
-        return neighbours | self._index.asking_for(stores), self._functions_naming(stores, None) | own_caches
+        return neighbours | self._index.asking_for(stores), self._functions_naming(stores, None) | own_caches | nearby
 
     def _group_of(self, test: str, set_up: int) -> str:
         parsed, is_for_module = TestId.of(test), "module" in self._map.functions[set_up].name.lower()

@@ -25,6 +25,7 @@ from audition.testing.running.survey import survey_suite
 from audition.testing.running.version import Version
 
 _MANY_FILES = 20
+_MANY_SECONDS = 10
 _log = logging.getLogger(__name__)
 
 
@@ -39,6 +40,7 @@ class Narrowed:
     likely_files: tuple[str, ...] = ()  # those with a test that the change may reach
     running: set[str] = field(default_factory=set)  # those that ran the functions in question
     only_adds: bool = False  # the change cannot keep a test file from being imported
+    _has_much_in_doubt: bool = False
     _passed: set[str] = field(default_factory=set)  # when they last ran
     _saved: set[str] = field(default_factory=set)
 
@@ -71,7 +73,7 @@ class Narrowed:
         reach.add_variables({name for name, _ in known.variables.items() ^ fresh.variables.items()})
         for edit in edits:
             reach.add_edit(edit)
-        stale = reach.tests()
+        stale = set.union(*reach.tests())
         self._passed = {test for test, entry in known.tests.items() if entry.ending == Ending.PASSED}
         self._saved = {known.files[path] for path in index.by_path.keys() & known.files.keys()}
         for test in stale:
@@ -85,8 +87,14 @@ class Narrowed:
         reach.add_functions(functions)
         for edit in changes:
             reach.add_edit(edit)
-        wanted = reach.tests() | Carried(index, reach.content_of).tests_with_unseen_parts()
-        self.likely_files = tuple(sorted({TestId.of(test).file for test in wanted}))
+        direct, indirect = reach.tests()
+        indirect |= Carried(index, reach.content_of).tests_with_unseen_parts() - direct
+        # A store with a common name casts doubt on most of a suite. Those tests then wait their turn, as with no map.
+        self._has_much_in_doubt = sum(self.map.tests[test].seconds for test in indirect) > _MANY_SECONDS
+        wanted = direct | indirect
+        self.likely_files = tuple(
+            sorted({TestId.of(test).file for test in (direct if self._has_much_in_doubt else wanted)})
+        )
         self.tests = [test for test, entry in self.map.tests.items() if test in wanted or not entry.ending]
         self.files, self.only_adds = sorted({*self.files, *reach.files}), reach.only_adds
         own = {number for target in functions for number in index.numbers_of(target.path, [target.name])}
@@ -98,8 +106,9 @@ class Narrowed:
 
     @property
     def is_few(self) -> bool:
-        """Whether the tests are narrowed, and those that the map does not know lie in few files."""
-        return self.tests is not None and len({TestId.of(test).file for test in self.map.unmapped}) <= _MANY_FILES
+        """Whether the tests are narrowed, and there is time for all that the map does not know or is unsure of."""
+        unmapped_files = {TestId.of(test).file for test in self.map.unmapped}
+        return self.tests is not None and len(unmapped_files) <= _MANY_FILES and not self._has_much_in_doubt
 
     def widen_unless_it_saves(self, seconds: float) -> None:
         """Where little time is at stake, it is better to see than to trust the map."""

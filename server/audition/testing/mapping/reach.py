@@ -72,15 +72,17 @@ class Reach:
             raise ReachesAll("a variable of Python's has changed")
         self._names.update(names)
 
-    def tests(self) -> set[str]:
+    def tests(self) -> tuple[set[str], set[str]]:
+        """Those that use what has changed; and those that may only meet it through something that was kept."""
         index = self.index
         self._spread_names()
         used = index.mentioning(self._names) | index.defined_as(self._names)
         functions = self._functions | {number for number in used if index.map.functions[number].name != TOP_LEVEL}
         if early := functions & index.map.on_import:
             raise ReachesAll(f"{index.map.functions[min(early)].name} runs while modules load")
-        tests = Carried(index, self.content_of).tests_depending_on(functions) | index.asking_for(self._names)
-        return tests | {test for test in index.map.tests if self._is_in_edited_text(test)}
+        direct = index.running(functions) | index.asking_for(self._names)
+        direct |= {test for test in index.map.tests if self._is_in_edited_text(test)}
+        return direct, Carried(index, self.content_of).tests_depending_on(functions) - direct
 
     def _add(self, path: str, touched: Touched) -> None:
         index = self.index
