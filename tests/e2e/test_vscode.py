@@ -44,7 +44,7 @@ def test_from_an_unsaved_buffer_through_hover_and_diff_to_a_commit(make):
             window.lens("Generate and verify")
             window.find(".statusbar-item", "Audition").click()
             window.pick("Hosted")
-            window.pick("Another")
+            window.pick("Another OpenAI")  # the list before it has an "another" too
             for prompt, text in (("address", mine.url), ("name", NAME), ("API key", KEY)):
                 window.enter(prompt, text)
             window.find(".statusbar-item", NAME)
