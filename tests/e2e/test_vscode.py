@@ -189,9 +189,11 @@ def test_a_review_by_one_key_an_answer_and_a_commit(make):
         window.page.keyboard.press("End")
         window.page.keyboard.type(" * (1 + (len(items) == 2))")
         window.page.keyboard.press("Control+Alt+r")
+        window.toast("1 thing to decide")  # the lenses come before a review ends, and it takes no answer until then
         window.lens("differs: tidy([2, 2])")
         window.find(".squiggly-warning")
         window.lens("The new one is meant").click()
+        window.toast("Added a test")
         window.lens("differs, as test_tidy_example_1 shows")
 
         window.command("Audition: Commit the Reviewed Changes")
