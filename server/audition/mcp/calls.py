@@ -21,7 +21,7 @@ _REPORT_SECONDS = 1
 
 class Calls:
     def __init__(self) -> None:
-        self._turn = asyncio.Lock()  # each already uses every core
+        self._turn = asyncio.Lock()  # one call at a time, since each already uses every core
         self._tasks: set[asyncio.Task[Reply]] = set()
 
     async def carry_out(self, context: Context, job: Job, is_quick: bool = False) -> CallToolResult:
@@ -35,7 +35,8 @@ class Calls:
                 doing.become("Starting")
                 return await job(doing)
 
-        # In a task of its own, since the SDK cancels each `await` anew, which would cut a clean-up short.
+        # The job gets a task of its own. Once the SDK has cancelled a call, it cancels every later `await` in it too,
+        # so a job that ran here could not clean up.
         self._tasks.add(task := asyncio.create_task(in_turn()))
         try:
             while not (await asyncio.wait([task], timeout=_REPORT_SECONDS))[0]:
@@ -68,7 +69,7 @@ def agent_of(context: Context) -> str:
 
 
 def _result(words: str, document: dict[str, object], is_error: bool = False) -> CallToolResult:
-    # The text leads the JSON too, since some clients show the model only that.
+    # The JSON begins with the text too, since some clients show the model only the JSON.
     whole = json.dumps({"summary": plain(words), **document}, ensure_ascii=False).encode(errors="replace")
     content = TextContent(type="text", text=plain(words))
     return CallToolResult(content=[content], structured_content=json.loads(whole), is_error=is_error)

@@ -9,6 +9,7 @@ from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
 
 from audition import __version__
+from audition.mcp.stdio import serve_on_stdio
 from audition.mcp.tools import Tools
 
 _INSTRUCTIONS = (
@@ -16,7 +17,7 @@ _INSTRUCTIONS = (
     "they pass. Use `review` after a refactoring or a fix, and to choose among branches or worktrees. Use `check` to "
     "compare several versions of one function before editing any file."
 )
-_STOPPED = 130
+_STOPPED = 130  # the exit code after a signal
 
 
 async def serve(arguments: Namespace) -> int:
@@ -28,9 +29,9 @@ async def serve(arguments: Namespace) -> int:
         for writing in (tools.answer, tools.accept):
             hints = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
             server.add_tool(writing, annotations=hints)
-        serving = asyncio.create_task(server.run_stdio_async())
+        serving = asyncio.create_task(serve_on_stdio(server))
         with contextlib.suppress(asyncio.CancelledError):  # a signal to stop
             await asyncio.shield(serving)
     if not serving.done():
-        os._exit(_STOPPED)  # the SDK reads stdin in a thread, for which an ordinary exit would wait
+        os._exit(_STOPPED)  # stdin is read in a thread, for which an ordinary exit would wait
     return 0

@@ -62,13 +62,11 @@ class Tools:
         sources, it compares them with each other. It changes nothing."""
 
         async def job(doing: Doing) -> Reply:
-            checkout, request = (
-                await _checkout(),
-                Request(tries=tuple(map(code_to_try, tries)), agent=agent_of(context)),
-            )
+            checkout = await _checkout()
+            request = Request(tries=tuple(map(code_to_try, tries)), agent=agent_of(context))
             wanted = ReviewRequest(sources, str(Path.cwd()), base)
             spec = reviewing.ReviewSpec(checkout, wanted, request, functools.partial(_settings, checkout))
-            return await _about(checkout, await reviewing.review(spec, _following(doing)))
+            return await _about(checkout, await reviewing.review(spec, _reporting_to(doing)))
 
         return await self._calls.carry_out(context, job)
 
@@ -96,7 +94,7 @@ class Tools:
             replies = [samples.Reply(text, model=f"{agent} (an agent)") for text in candidates]
             checkout = dataclasses.replace(checkout, warm_pool=self._warm_pool)
             spec = RunSpec(checkout, found, request, chosen, replies, checkout.notices + warnings)
-            return await _about(checkout, await generate(spec, _following(doing)))
+            return await _about(checkout, await generate(spec, _reporting_to(doing)))
 
         return await self._calls.carry_out(context, job)
 
@@ -129,7 +127,7 @@ class Tools:
 
         async def job(doing: Doing) -> Reply:
             checkout, choice = await _checkout(), run_answers.Choice.of(answer, expected, agent_of(context))
-            found, editor, publish = checkout.store.load(run), NoOpenFiles(), _following(doing)
+            found, editor, publish = checkout.store.load(run), NoOpenFiles(), _reporting_to(doing)
             settings_for = functools.partial(_settings, checkout)
             if found.baseline:
                 answered = await review_answers.answer(checkout, found, choice, settings_for, editor, publish)
@@ -185,7 +183,7 @@ def _settings(checkout: Checkout, path: str, scope: Scope | None = None) -> tupl
     return settings.load(checkout.settings_file(path), {"scope": scope})
 
 
-def _following(doing: Doing) -> Publish:
+def _reporting_to(doing: Doing) -> Publish:
     def publish(run: Run) -> None:
         doing.become(reviews.activity(run) if run.baseline else words.activity(run))
 
