@@ -51,6 +51,7 @@ def fit(groups: Sequence[tuple[float, Sequence[Excerpt]]], room: int) -> list[di
     chosen: list[dict[Excerpt, str]] = [{} for _ in groups]
 
     def fill(taken: dict[Excerpt, str], excerpts: Sequence[Excerpt], allowance: int, each: int) -> int:
+        """Add excerpts, or lengthen those taken, by about `each` tokens at most. Gives the tokens spent."""
         spent = 0
         for excerpt in excerpts:
             paid = tokens_in(taken[excerpt]) + _FRAME_TOKENS if excerpt in taken else 0

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from audition.model.samples import Activity, Prompt, Reply
 from audition.platform.filter_command import Filtered, run_filter
 from audition.platform.tasks import together
-from audition.sampling.client.faults import Fault, Final
+from audition.sampling.client.faults import Fault, Final, printable_line
 from audition.sampling.context.secrets import redact
 from audition.settings import Settings
 
@@ -103,12 +103,12 @@ def _failure(result: Filtered) -> str | None:
     if result.is_too_long:
         return f"printed more than {MAX_BYTES:,} bytes, and was stopped."
     if result.is_late:
-        return f"was still running after {SECONDS:g} s, and was stopped.{_last_words(result.errors)}"
+        return f"was still running after {SECONDS:g} s, and was stopped.{_quoted_end(result.errors)}"
     if result.code:  # some programs print their errors on stdout
-        return f"failed with exit code {result.code}.{_last_words(result.errors.strip() or result.output)}"
-    return None if result.output.strip() else f"printed no reply.{_last_words(result.errors)}"
+        return f"failed with exit code {result.code}.{_quoted_end(result.errors.strip() or result.output)}"
+    return None if result.output.strip() else f"printed no reply.{_quoted_end(result.errors)}"
 
 
-def _last_words(text: str) -> str:
-    words = " ".join("".join(c if c.isprintable() else " " for c in redact(text[-4000:])).split())
+def _quoted_end(text: str) -> str:
+    words = printable_line(redact(text[-4000:]))
     return f" It said: {'…' * (len(words) > 300)}{words[-300:].rstrip('.')}." if words else ""

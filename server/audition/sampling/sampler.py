@@ -107,8 +107,8 @@ def _open(settings: Settings, keep_loaded: float) -> Provider:
 
 def _without_effect(settings: Settings, reply: Reply) -> Iterator[str]:
     """A notice for each choice of the user's that did not reach the model."""
-    own_to_a_command = ("model", "max_tokens") if settings.provider == "command" else ()
-    for name in ("temperature", "effort", *own_to_a_command):
+    not_for_a_command = ("model", "max_tokens") if settings.provider == "command" else ()
+    for name in ("temperature", "effort", *not_for_a_command):
         if (value := getattr(settings, name)) != getattr(Settings(), name) and name not in reply.sent:
             yield f"The setting `{name}` had no effect: {reply.model} does not take the value {value}."
 

@@ -88,7 +88,8 @@ class Connection:
         transcript, n = dialect.transcript(), body.get("n", 1)
         delivered: set[int] = set()
 
-        def release(at_end: bool) -> None:
+        def deliver_complete(at_end: bool) -> None:
+            """In a batch, a reply is delivered once its token counts have come. A lone one waits for the end."""
             for index, partial in transcript.replies.items():
                 complete = partial.ending not in (None, "error") and (at_end or (n > 1 and partial.counted))
                 if complete and index not in delivered and len(delivered) < n:
@@ -99,15 +100,15 @@ class Connection:
         def on_event() -> None:
             if transcript.stage is not Stage.QUEUED:
                 on_stage(transcript.stage)
-            release(at_end=False)
+            deliver_complete(at_end=False)
 
         try:
             await self._stream(dialect.route, body, transcript, on_event)
         except Fault:
-            release(at_end=True)
+            deliver_complete(at_end=True)
             if len(delivered) < n:
                 raise
-        release(at_end=True)
+        deliver_complete(at_end=True)
         if not delivered:
             raise Fault(f"The reply from {self.endpoint} broke off before its end. Try again.")
 

@@ -26,11 +26,11 @@ class Draw:
     max_tokens: int | None  # None for the usual limit
     deliver: Callable[[Reply], None]
     on_activity: Callable[[Activity], None]
-    _had: int = 0
+    _delivered: int = 0
     _gave_up_on: Fault | None = None
     _caching: Pace = field(default_factory=lambda: Pace(CACHING_SECONDS))
     _stages: dict[object, Stage] = field(default_factory=dict)  # of the requests that are under way
-    _said: Activity = WAITING  # only a change is told, so what the caller has said stands until then
+    _said: Activity = WAITING  # only changes are reported, so the caller's own message stays until the first
 
     async def run(self, n: int, batch: int, turn: AbstractAsyncContextManager[object]) -> list[Fault]:
         """Deliver what can be had, asking for `batch` at a time. Returns a fault for each reply that was lost."""
@@ -51,24 +51,28 @@ class Draw:
         def count(reply: Reply) -> None:
             nonlocal missing
             missing -= 1
-            self._had += 1
+            self._delivered += 1
             self._pace.note_reply()
             self.deliver(reply)
 
         now = asyncio.get_running_loop().time
-        failures, deadline, had_before = 0, 0.0, 0
+        failures, deadline, delivered_before = 0, 0.0, 0
         while missing:
             try:
                 if given_up := await self._ask_in_turn(missing, count, is_retry=failures > 0):
                     return [given_up] * missing
             except Fault as fault:
                 if not failures:
-                    deadline, had_before = now() + RETRY_SECONDS, self._had
+                    deadline, delivered_before = now() + RETRY_SECONDS, self._delivered
                 pause = FIRST_PAUSE * 2 ** min(failures, 3) * random.uniform(0.75, 1)
                 failures += 1
                 if failures >= fault.attempts or now() + pause > deadline:
                     # Give up for the queued samples too, or each of them would go through the same retries.
-                    if isinstance(fault, Final) or (failures > 1 and self._had == had_before) or not self._had:
+                    if (
+                        isinstance(fault, Final)
+                        or (failures > 1 and self._delivered == delivered_before)
+                        or not self._delivered
+                    ):
                         self._gave_up_on = fault
                     return [fault] * missing
                 self._say(Activity(f"{first_sentence(str(fault))} Retrying"))

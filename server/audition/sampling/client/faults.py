@@ -14,7 +14,7 @@ _TOO_LONG = re.compile(r"context.(length|size|window)|prompt is too long", re.I)
 _LIMIT_TOO_HIGH = re.compile(
     r"max_?(completion_|output_|new_)?tokens.*(too large|at most|maximum|range|less than|exceed|[<>])", re.I
 )
-_OVER_QUOTA_ALONE = re.compile(r"request too large for|fewer max_tokens", re.I)  # as OpenAI and OpenRouter say it
+_REQUEST_OVER_QUOTA = re.compile(r"request too large for|fewer max_tokens", re.I)  # as OpenAI and OpenRouter say it
 _NOT_ON_CHAT = re.compile(r"v1/responses|responses api|not a chat model|chatCompletion operation does not work", re.I)
 # What an error's type or code means, where it comes inside a response whose status is 200.
 _STATUS_OF = {
@@ -44,7 +44,7 @@ class RateLimit(Fault):
 
 
 class NoRetry(Fault):
-    """The server said not to try again, or waiting for it used up the time for that."""
+    """The server said not to try again, or it stalled for longer than retries may take."""
 
     attempts = 1
 
@@ -86,6 +86,11 @@ class NotOnChat(BadRequest):
     """The model exists, but does not answer chat completions."""
 
 
+def printable_line(text: str) -> str:
+    """A server's or a program's own words, fit to be quoted in a message."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
 def error_in(body: Any) -> Any:
     """The error that a body or an event holds, in any of the places where servers put one."""
     if isinstance(body, list):
@@ -102,10 +107,10 @@ def fault_from(endpoint: Endpoint, model: str, status: int, headers: Mapping[str
         code, kind = str(fields.get("code")), str(fields.get("type"))
         status = int(code) if re.fullmatch(r"[45]\d\d", code) else _STATUS_OF.get(code) or _STATUS_OF.get(kind, 500)
     words = endpoint.without_key(str(fields.get("message") or fields.get("detail") or error or "no reason given"))
-    words = " ".join("".join(c if c.isprintable() else " " for c in words[:2000]).split())
+    words = printable_line(words[:2000])
     said = f"{endpoint} answered {status}: {words[:300].rstrip('.')}."
     clues, complaint = f"{fields.get('type')} {fields.get('code')} {words}", f"{fields.get('param') or ''} {words}"
-    if _OVER_QUOTA_ALONE.search(words):
+    if _REQUEST_OVER_QUOTA.search(words):
         advice = "Lower `context_tokens`, or raise the quota."
         return TooLarge(f"One request is more than the account's quota allows. {said} {advice}", complaint)
     # Gemini names a short wait even when the quota that ran out is the day's.

@@ -36,7 +36,10 @@ class Pace:
 
     @contextlib.asynccontextmanager
     async def turn(self, on_wait: Callable[[], None]) -> AsyncIterator[Callable[[], None]]:
-        """Gives a function to call once the server has taken the request. Silence for the head start counts as that."""
+        """Wait until a request may leave, and give a function to call once the server has accepted it.
+
+        A request that has not been rejected within the head start counts as accepted.
+        """
         while self._ahead or self.wait:
             on_wait()
             await (self._ahead.wait() if self._ahead else asyncio.sleep(self._resume_at - _now()))
@@ -69,7 +72,7 @@ class Pace:
         if self._limited_since is None or not self._was_limited_lately():
             self._limited_since = now
         waited = now - self._limited_since
-        guess = min(max(waited, SHORTEST_WAIT), LONGEST_GUESSED_WAIT)  # as long again as so far, which doubles it
+        guess = min(max(waited, SHORTEST_WAIT), LONGEST_GUESSED_WAIT)  # so each wait doubles the total
         # A server that keeps naming tiny waits is not believed for ever.
         seconds = max(limit.wait, guess / 4) if limit.wait else guess
         if waited + seconds > PATIENCE_SECONDS:

@@ -88,7 +88,7 @@ class RequestBuilder:
 
 
 def sampling_settings(body: Body) -> dict[str, float | int | str]:
-    """Those that a request held, for the record."""
+    """The sampling settings that a request held, for the record."""
     sent = {field: body[field] for field in ("temperature", *_LIMITS, "n") if field in body}
     effort = body.get("reasoning_effort") or (body.get("reasoning") or body.get("output_config") or {}).get("effort")
     if body.get("thinking") == {"type": "disabled"}:

@@ -10,11 +10,11 @@ from audition.sampling.client.dialects.base import Stage
 THINKING_SECONDS = 600.0  # of silence while a model may be loading, reading or thinking unseen; as in the official SDKs
 LONG_THINKING_SECONDS = 1800.0  # the same, where the user asked for much thought
 WRITING_SECONDS = 120.0  # of silence in the middle of an answer
-TOTAL_SECONDS = 3600.0  # for one reply, however lively, apart from its time in the server's queue
+TOTAL_SECONDS = 3600.0  # for one reply, even if it keeps coming; its time in the server's queue does not count
 
 
 class Timeouts:
-    """Those of all requests to one server."""
+    """The timeouts of all requests to one server."""
 
     def __init__(self, effort: Effort | None) -> None:
         self._thinking_seconds = LONG_THINKING_SECONDS if effort in ("high", "xhigh", "max") else THINKING_SECONDS

@@ -1,5 +1,7 @@
 """What the host and its worker tell each other, one JSON line at a time."""
 
+from collections.abc import Callable
+
 from audition.model import Value
 
 REPORT_PREFIX = b"audition:"  # sets the worker's reports apart from what its libraries print
@@ -32,3 +34,4 @@ class Ready(Value, frozen=True, tag=True):
 
 
 Report = LoadProgress | Notice | Refused | Ready
+Reporter = Callable[[Report], None]

@@ -36,7 +36,7 @@ class PartialReply:
     model: str | None = None
     input_tokens: int = 0
     output_tokens: int = 0
-    counted: bool = False
+    counted: bool = False  # its token counts have arrived
 
     @property
     def truncated(self) -> bool:
