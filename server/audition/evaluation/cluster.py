@@ -18,8 +18,9 @@ from audition.evaluation.journal import Journal
 from audition.evaluation.local import KEEP_LOADED
 from audition.evaluation.replay import Drawn, Replay
 from audition.evaluation.results import TaskResult
+from audition.evaluation.scoring import run_trial
 from audition.evaluation.task import LeftOut
-from audition.evaluation.trial import Trial, run_trial
+from audition.evaluation.trial import Trial
 from audition.platform.tasks import together
 from audition.sampling.sampler import Sampler
 

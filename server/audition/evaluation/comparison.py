@@ -37,7 +37,7 @@ def compare(
     judged = [(a, b) for a, b in pairs if a.has_held_out and b.has_held_out]
     return PairedComparison(
         _difference([a.pass_rate - b.pass_rate for a, b in pairs]),
-        _difference([a.is_delivered - b.is_delivered for a, b in judged]) if judged else None,
+        _difference([a.is_selected_right - b.is_selected_right for a, b in judged]) if judged else None,
         ours.differences(theirs),
         tuple(sorted({result.task for result in first} ^ set(others))),
         tuple(a.task for a, b in pairs if a.digest != b.digest),

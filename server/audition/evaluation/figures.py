@@ -53,8 +53,8 @@ def measure(results: Sequence[TaskResult], repairs: bool) -> Figures:
     return Figures(
         _curve(results, estimates.pass_at_k, rises=True),
         _curve(results, estimates.pass_hat_k, rises=False),
-        selected=share(lambda result: result.is_delivered, judged),
-        selected_wrong=share(lambda result: bool(result.selected) and not result.is_delivered, judged),
+        selected=share(lambda result: result.is_selected_right, judged),
+        selected_wrong=share(lambda result: bool(result.selected) and not result.is_selected_right, judged),
         best_possible=share(lambda result: result.is_solved, judged),
         same_text=share(lambda result: _agreement(result, lambda sample: sample.source), compared),
         same_behaviour=share(lambda result: _agreement(result, lambda sample: sample.group), compared),
@@ -108,7 +108,7 @@ def _rejections(results: Sequence[TaskResult]) -> dict[str, Estimate]:
 
 
 def _per_million(results: Sequence[TaskResult]) -> Estimate:
-    successes, millions = [result.is_delivered for result in results], [result.tokens / 1e6 for result in results]
+    successes, millions = [result.is_selected_right for result in results], [result.tokens / 1e6 for result in results]
     low, high = estimates.bootstrap_interval(successes, per=millions)
     if len(set(successes)) == 1:  # every task ended alike, so resampling would give too narrow an interval
         share, each = rate(successes), sum(millions) / len(results)

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from audition.evaluation.journal import Journal
 from audition.evaluation.replay import Replay
 from audition.evaluation.results import TaskResult
+from audition.evaluation.scoring import run_trial
 from audition.evaluation.task import LeftOut
-from audition.evaluation.trial import Trial, run_trial
+from audition.evaluation.trial import Trial
 from audition.model.run import Run
 from audition.platform.system import cores
 from audition.platform.tasks import together
@@ -27,22 +28,22 @@ async def run_locally(
     finish: Callable[[Trial, TaskResult | LeftOut], None],
     publish: Callable[[Run], None],
 ) -> None:
-    async def lane(waiting: Iterator[Trial], sampler: Sampler, jobs: int) -> None:
+    async def work_through(waiting: Iterator[Trial], sampler: Sampler, jobs: int) -> None:
         for trial in waiting:
             replay = Replay(sampler, journal.drawn[trial.key], functools.partial(journal.note_reply, trial.key))
             finish(trial, await run_trial(replace(trial, settings=replace(trial.settings, jobs=jobs)), replay, publish))
 
-    # One procedure after the other, so that two models never share the memory, nor each other's time.
+    # One procedure after the other, so that two models are never in memory together, nor slow each other down.
     for _, found in itertools.groupby(trials, key=lambda trial: trial.place):
         own = list(found)
         settings = own[0].settings
         jobs = settings.jobs or cores()
         # The embedded model uses every core for one task. A second task would wait for it, and so be timed wrongly.
-        lanes = 1 if own[0].completions is None and settings.provider == "embedded" else min(jobs, len(own))
+        at_once = 1 if own[0].completions is None and settings.provider == "embedded" else min(jobs, len(own))
         waiting, sampler = iter(own), Sampler(replace(settings, api_key=key), KEEP_LOADED)
         try:
             async with together() as group:
-                for _ in range(lanes):
-                    group.create_task(lane(waiting, sampler, jobs // lanes))
+                for _ in range(at_once):
+                    group.create_task(work_through(waiting, sampler, jobs // at_once))
         finally:
             await sampler.close()

@@ -47,7 +47,7 @@ class TaskResult(Value, frozen=True):
         return self.right / len(self.samples)
 
     @property
-    def is_delivered(self) -> bool:
+    def is_selected_right(self) -> bool:
         return any(attempt.is_right and attempt.id == self.selected for attempt in self.attempts)
 
     @property

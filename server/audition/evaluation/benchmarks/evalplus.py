@@ -67,7 +67,8 @@ class EvalPlusRow(Value, frozen=True):
         return replace(plain, checks=replace(plain.checks, around=(*helpers, *plain.checks.around)))
 
     def _as_mbpp(self, where: str) -> Exercise:
-        # Only the prompt's example is kept. The other assertions are the base inputs, with an order that is not asked.
+        # Only the prompt's example stays an assertion. The others repeat the base inputs, which are compared anyway,
+        # and some insist on an order of results that the task does not ask for.
         description, found, example = self.prompt.strip().strip('"').strip().rpartition("\nassert ")
         if not found:
             raise Refusal(f"{where} has a `prompt` that does not end with an assertion. Add one, as MBPP+ does.")

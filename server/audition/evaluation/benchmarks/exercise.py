@@ -42,7 +42,7 @@ class Exercise:
     def as_task(self, hold_out: float, seed: int) -> Task | LeftOut:
         shown, whole = self._stage(), None
         if hold_out and self.further:
-            shown, whole = self._stage(is_shown=True), shown
+            shown, whole = self._stage(with_further=False), shown
         elif hold_out:
             cases = {ast.unparse(statement) for statement in self.checks.statements if self._is_case(statement)}
             if len(cases) < 2:
@@ -63,12 +63,12 @@ class Exercise:
         asserts = any(isinstance(part, ast.Assert) for part in parts)
         return calls and asserts and not isinstance(statement, ast.FunctionDef)
 
-    def _stage(self, without: Collection[str] = (), is_shown: bool = False) -> Stage:
+    def _stage(self, without: Collection[str] = (), with_further: bool = True) -> Stage:
         """The checks as a pytest function, which is the form that a prompt quotes."""
         test = parse(f"def test_check():\n    {self.checks.candidate} = _solution.{self.function}").body[0]
         assert isinstance(test, ast.FunctionDef)
         test.body += [statement for statement in self.checks.statements if ast.unparse(statement) not in without]
-        if self.further and not is_shown:
+        if self.further and with_further:
             test.body += parse(self.further.call).body
         code = "\n\n".join(map(ast.unparse, (*self.checks.around, test)))
         files = standalone.files(self.stub, code, self.further.files if self.further else {})

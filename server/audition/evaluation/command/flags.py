@@ -21,7 +21,7 @@ def add_evaluation_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("procedure").add_argument
     add("-n", metavar="N", type=_count, help="samples for each task (default: 8, or all that are recorded)")
     add("--repair", metavar="ROUNDS", help="rounds of repair while nothing passes (default: 1)")
-    add("--provider", metavar="NAME", help="embedded, openai or anthropic")
+    add("--provider", metavar="NAME", help="embedded, openai, anthropic or command")
     add("--model", metavar="NAME", help="a model, or several with commas between")
     add("--instruction", metavar="TEXT", help="tell the model this for every task")
     add("--context", metavar="PATH", action="append", default=[], help="show the model this file too")

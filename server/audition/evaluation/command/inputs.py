@@ -25,7 +25,7 @@ _MODEL_SETTINGS = (
     *("provider", "base_url", "model", "command"),
     *("temperature", "effort", "max_tokens", "context_tokens", "repair"),
 )
-_VARIABLE = (*_MODEL_SETTINGS, "n", "instruction", "context", "select", "samples")
+_VARIABLE = (*_MODEL_SETTINGS, "n", "instruction", "context", "select", "samples")  # what --versus may vary
 Choices = dict[str, Any]
 
 

@@ -87,7 +87,7 @@ def figures(evaluation: Evaluation) -> Table:
         "tokens a task": lambda own: own.tokens,
         "successes a million tokens": lambda own: own.successes_per_million_tokens,
     }
-    blind = "" if any(own.selected for own in each) else " To measure the selection too, give --hold-out."
+    advice = "" if any(own.selected for own in each) else " To measure the selection too, give --hold-out."
     return Table(
         ["", *words.labels(evaluation)],
         [
@@ -99,5 +99,5 @@ def figures(evaluation: Evaluation) -> Table:
             ),
             *rows("Cost", cost, amount),
         ],
-        f"Means over tasks, with 95% bootstrap intervals.{blind}",
+        f"Means over tasks, with 95% bootstrap intervals.{advice}",
     )
