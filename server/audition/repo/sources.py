@@ -1,6 +1,5 @@
 """What a review can be given, as trees: the checkout, a revision, another worktree or clone, or a patch."""
 
-import json
 import os
 import shutil
 from collections.abc import Mapping, Sequence
@@ -11,14 +10,13 @@ from audition.errors import Refusal
 from audition.platform.files import real_path
 from audition.repo import snapshot
 from audition.repo.git import Repository
+from audition.repo.patches import patched_tree
 from audition.repo.scratch import ScratchPool
-
-_MAX_PATCH_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
 class Source:
-    commit: str  # the one that it is, or that it builds on
+    commit: str  # the revision itself, or the commit that the uncommitted work or the patch builds on
     tree: str
     is_working_tree: bool = False
 
@@ -41,14 +39,14 @@ class SourceReader:
         commits = dict.fromkeys((start, *(source.commit for source in sources)))
         if (common := await self.pool.repo.optional("merge-base", "--octopus", *commits)) is None:
             sides = f"{base or 'HEAD'} and {', '.join(names) or 'HEAD'}"
-            raise Refusal(f"{sides} have no commit in common.{await self._if_shallow()}")
+            raise Refusal(f"{sides} have no commit in common.{await self._advice_if_shallow()}")
         return common, sources
 
     async def _base(self, name: str) -> str:
         if commit := await self._commit(name):
             return commit
         remote = f" Did you mean origin/{name}?" if await self._commit(f"origin/{name}") else ""
-        advice = remote or await self._if_shallow() or " Give a branch, a tag or a commit."
+        advice = remote or await self._advice_if_shallow() or " Give a branch, a tag or a commit."
         raise Refusal(f"git knows no revision `{name}` to use as the base.{advice}")
 
     async def _source(self, name: str, folder: Path, start: str) -> Source:
@@ -58,7 +56,7 @@ class SourceReader:
         if commit := await self._commit(name):
             return Source(commit, await self.pool.repo.text("rev-parse", f"{commit}^{{tree}}"))
         if path.is_file():
-            return Source(start, await self._patched(start, path, name))
+            return Source(start, await patched_tree(self.pool.repo, start, path, name, self._index))
         if ".." in name and not path.exists():
             older, _, newer = name.replace("...", "..").partition("..")
             raise Refusal(
@@ -87,30 +85,10 @@ class SourceReader:
         frozen = await snapshot.take(other.using(**self.pool.repo.variables), {}, self._index)
         return Source(commit, frozen.tree)
 
-    async def _patched(self, commit: str, file: Path, name: str) -> str:
-        if file.stat().st_size > _MAX_PATCH_BYTES:
-            raise Refusal(f"{name} is over {_MAX_PATCH_BYTES // 2**20} MB. Review that change as a branch instead.")
-        content, git = file.read_bytes(), self.pool.repo.using(GIT_INDEX_FILE=self._index)
-        patch = content.decode(json.detect_encoding(content), "surrogateescape").encode(errors="surrogateescape")
-        self._index.unlink(missing_ok=True)
-        await git.output("read-tree", commit)
-        # Its CRLF line ends may be those of the files that it changes, or only those of the editor that saved it.
-        forms = [patch.replace(b"\r\n", b"\n")] * patch.partition(b"\n")[0].endswith(b"\r") + [patch]
-        for text in forms:
-            applied = await git.attempt(
-                "apply", "--cached", "--whitespace=nowarn", stdin=text.removesuffix(b"\n") + b"\n"
-            )
-            if not applied.code:
-                return await git.text("write-tree")
-        why = applied.stderr.strip().splitlines()[-1].removeprefix("error: ")
-        raise Refusal(
-            f"{name} does not apply to {commit[:7]}: {why}. If it was made on another commit, name that with --base."
-        )
-
     async def _commit(self, name: str) -> str | None:
         return await self.pool.repo.resolve(f"{name}^{{commit}}")
 
-    async def _if_shallow(self) -> str:
+    async def _advice_if_shallow(self) -> str:
         is_shallow = await self.pool.repo.text("rev-parse", "--is-shallow-repository") == "true"
         return " This clone is shallow: fetch the base with its history, as by `git fetch --unshallow`." * is_shallow
 
