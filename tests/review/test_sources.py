@@ -109,6 +109,8 @@ def test_what_cannot_be_read_gets_a_clear_line(bag):
     assert "nothing" in project.audition("review", "nothing").refusal
     project.write({"notes.txt": "This is no patch.\n"})
     assert "notes.txt" in project.audition("review", "notes.txt").refusal
+    (project.home / "a.patch").write_bytes(b"--- /dev/null\n+++ b/caf\xe9.txt\n@@ -0,0 +1 @@\n+x\n")
+    assert "is not UTF-8" in project.audition("review", project.home / "a.patch").refusal
     project.write({"bag.py": BAG + "\ndef half(:\n"})
     answer = project.audition("review", as_json=False)
     assert answer.code == 1 and "bag.py" in answer.stdout and "line 15" in answer.stdout

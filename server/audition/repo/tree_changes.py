@@ -40,6 +40,7 @@ async def change_between(repo: Repository, old: str, new: str) -> TreeChange:
             f"The change touches {len(rows):,} files, and a review takes at most {MAX_FILES:,}. "
             "Check the base, or have git ignore the files that are generated."
         )
+    _require_utf8_names(rows)
     plain = await _plain(repo, rows)
     blobs = list(dict.fromkeys(entry.blob for row in plain for entry in row.sides))
     contents = dict(zip(blobs, await repo.contents(blobs), strict=True))
@@ -48,8 +49,20 @@ async def change_between(repo: Repository, old: str, new: str) -> TreeChange:
         for path, before, after in plain
     )
     modes = {path: new.mode for path, old, new in plain if new and new.mode != (old.mode if old else REGULAR)}
-    left_out = tuple(row.path for row in rows if row not in plain)
-    return TreeChange(edits, modes, left_out, {row.path: row.after for row in rows if row.path in (*modes, *left_out)})
+    edited = {row.path for row in plain}
+    left_out = tuple(row.path for row in rows if row.path not in edited)
+    entries = {row.path: row.after for row in rows if row.path in modes or row.path not in edited}
+    return TreeChange(edits, modes, left_out, entries)
+
+
+def _require_utf8_names(rows: Sequence[_Row]) -> None:
+    """Runs and records are JSON, which can hold no other name."""
+    for row in rows:
+        try:
+            row.path.encode()
+        except UnicodeEncodeError:
+            shown = os.fsencode(row.path).decode(errors="backslashreplace")
+            raise Refusal(f"The name of {shown} is not UTF-8. Rename that file, or have git ignore it.") from None
 
 
 def _row(about: str, path: str) -> _Row:
@@ -59,6 +72,7 @@ def _row(about: str, path: str) -> _Row:
 
 
 async def _plain(repo: Repository, rows: Sequence[_Row]) -> list[_Row]:
+    """The rows whose whole change is one of content: all but those that `TreeChange.left_out` describes."""
     folders = {row.path.rsplit("/", depth)[0] for row in rows for depth in range(1, row.path.count("/") + 1)}
     replaced = tuple(f"{row.path}/" for row in rows if row.path in folders)  # a file on one side, a folder on the other
     files = [row for row in rows if all(entry.mode in (REGULAR, EXECUTABLE) for entry in row.sides)]
