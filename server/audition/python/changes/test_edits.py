@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from audition.model.code import FileEdit
 from audition.model.test_id import TestId
 from audition.python.changes.canonical import canonical
-from audition.python.changes.comparison import compare
+from audition.python.changes.comparison import FileComparison, compare
+from audition.python.changes.fixtures import fixture_name, is_test
 from audition.python.changes.reverting import with_former
 from audition.python.locate import Function, statements
 
@@ -38,17 +39,7 @@ class TestEdits:
 
     def with_changed_support(self) -> set[str]:
         """The files in which more than tests changed: a helper, a fixture, a constant or data."""
-        found = set()
-        for path, file in self._files.items():
-            helpers = [own for own in (*file.changed, *file.removed) if not _is_test(own.name)] if file else []
-            if (
-                not file
-                or file.is_rewritten
-                or helpers
-                or any(re.search("autouse|setUp|setup_|pytest_", new.text) for new in file.new)
-            ):
-                found.add(path)
-        return found
+        return {path for path, file in self._files.items() if not file or _changes_support(file)}
 
     def with_former_tests(self, path: str, tests: Sequence[TestId]) -> bytes | None:
         """The file as it is now, with these tests as they were. None if that cannot be made."""
@@ -62,5 +53,15 @@ def essence(test: Function) -> str:
     return canonical(type(node).__name__, *node.decorator_list, node.args, ast.Module(statements(node), []))
 
 
-def _is_test(name: str) -> bool:
-    return name.rpartition(".")[2].startswith("test")
+def _changes_support(file: FileComparison) -> bool:
+    is_conftest = file.path.rpartition("/")[2] == "conftest.py"
+    if file.is_rewritten or any(is_conftest or not is_test(own) for own in (*file.changed, *file.removed)):
+        return True
+    old_words = set(re.findall(r"\w+", file.before.module.text))
+    for new in file.new:
+        # It may override what the old tests got from elsewhere: a fixture, an inherited method or a builtin.
+        fixture = fixture_name(new)
+        may_override = (is_conftest and fixture) or (not is_test(new) and old_words & {fixture, *new.bound})
+        if may_override or re.search("autouse|setUp|setup_|pytest_", new.text):
+            return True
+    return False
