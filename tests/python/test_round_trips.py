@@ -116,3 +116,9 @@ def test_a_class_or_a_file_means_the_stubs_that_want_a_body():
     module = read_module("m.py", source)
     names = [[function.name for function in stubs_in(module, name)] for name in (None, "A", "A.In", "AB")]
     assert names == [["A.__init__", "A.In.b", "f"], ["A.__init__", "A.In.b"], ["A.In.b"], []]
+
+
+@pytest.mark.parametrize("codec", ["hex", "undefined"])
+def test_a_coding_line_that_names_no_text_encoding_is_refused(codec):
+    with pytest.raises(Refusal, match="cannot be read as Python"):
+        decode(f"# coding: {codec}\n".encode(), "m.py")

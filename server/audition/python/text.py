@@ -36,7 +36,7 @@ def decode(content: bytes, path: str) -> str:
     """The text with its line endings as they are, and without a byte order mark."""
     try:
         return content.decode(_encoding(content))
-    except (SyntaxError, UnicodeDecodeError) as error:
+    except (SyntaxError, UnicodeError, LookupError) as error:  # the last, for a codec such as `hex`
         raise Refusal(f"{path} cannot be read as Python source: {error}. Save it as UTF-8.") from None
 
 
