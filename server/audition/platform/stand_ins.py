@@ -1,6 +1,7 @@
 """Disposable stand-ins for folders of installed packages. They offer the same tools, and take any install."""
 
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -49,8 +50,9 @@ def _copy_program(program: Path, original: Path, stand_in: Path) -> None:
     if b"\0" in text:
         copy.symlink_to(program.resolve())
         return
-    for path in {original, original.resolve()}:
-        text = text.replace(os.fsencode(path), os.fsencode(stand_in))
+    # In one pass, since one spelling may hold the other, as /var/home/me holds /home/me.
+    spellings = sorted(map(os.fsencode, (original, original.resolve())), key=len, reverse=True)
+    text = re.sub(b"|".join(map(re.escape, spellings)), lambda _: os.fsencode(stand_in), text)
     first_line, _, rest = text.partition(b"\n")
     if first_line.startswith(b"#!" + os.fsencode(stand_in)) and " " in str(stand_in):
         # A #! line cannot hold a space. This start, which pip also uses, is valid for both the shell and Python.
