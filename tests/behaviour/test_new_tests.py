@@ -6,7 +6,7 @@ import pytest
 
 from audition.errors import Refusal
 from audition.model.agreement import Check
-from audition.python.calls import calls_in
+from audition.python.calls import calls_in, snippets_in
 from audition.python.new_tests import with_tests
 
 CHECK = Check("assert half('é') == 1", ("from shop import half",))
@@ -46,3 +46,8 @@ def test_what_would_not_parse_is_refused(before, body):
 def test_calls_are_found_among_prose():
     text = "1. `half(4)` gives 2 (even)\nassert half(')') == 0\nCart([1]).half(2)\nhalf(4)\nbehalf(3), half(oops"
     assert calls_in(text, "half") == ["half(4)", "half(')')", "Cart([1]).half(2)"]
+
+
+def test_a_call_that_is_nested_too_deeply_is_passed_over():
+    deep = "f(" + "-" * 480 + "1)"
+    assert calls_in(f"{deep}\nf(2)", "f") == snippets_in(f"```\n{deep}\n\nf(2)\n```") == ["f(2)"]

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterator
 
 from audition.errors import Refusal
-from audition.python.text import parse, with_lf
+from audition.python.text import is_too_deep, parse, with_lf
 
 _MAX_CHARACTERS = 500
 _MAX_MENTIONS = 200
@@ -34,7 +34,7 @@ def _as_use(text: str, name: str) -> str | None:
     with contextlib.suppress(SyntaxError):
         match parse(text).body:
             case [ast.Expr(ast.Call(ast.Name(used) | ast.Attribute(attr=used)) | ast.Attribute(attr=used)) as use]:
-                return ast.unparse(use) if used == name else None
+                return ast.unparse(use) if used == name and not is_too_deep(use) else None
     return None
 
 
@@ -52,12 +52,14 @@ def code_to_try(text: str) -> str:
 
 
 def snippets_in(reply: str) -> list[str]:
-    """The pieces of code in a reply's blocks, which blank lines part. One that only defines things is no input."""
+    """The pieces of code in a reply's blocks, split at blank lines. One that ends in a definition is left out."""
     blocks = re.findall(r"^ *(`{3,})[^\n`]*\n(.*?)^ *\1", with_lf(reply), re.M | re.S)
     found: list[str] = []
     for piece in (piece for _, block in blocks for piece in re.split(r"\n\s*\n", textwrap.dedent(block))):
         with contextlib.suppress(SyntaxError):
             statements = parse(piece[: 4 * _MAX_CHARACTERS]).body
+            if any(map(is_too_deep, statements)):
+                continue
             if all(isinstance(statement, ast.Expr) for statement in statements):  # a list of calls, and not one program
                 found += map(ast.unparse, statements)
             elif not any(
