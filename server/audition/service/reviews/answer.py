@@ -90,7 +90,8 @@ def _question(run: Run, choice: Choice, about: Target | None) -> _Question:
     if choice.pick not in (CURRENT, CANDIDATE) and has_groups:
         agreement, question = asked(run, choice)
         functions = [function.target for c in run.passing if c.review for function in c.review.functions]
-        target = subject_of(question, functions)
+        # Changes to no function can still fail each other's tests. No test is made from such a question.
+        target = subject_of(question, functions or [Target(run.path, "")])
         return _Question(
             target, question, as_answer(agreement, question, choice), agreement.groups.get(choice.pick, ())
         )

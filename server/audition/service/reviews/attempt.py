@@ -23,9 +23,7 @@ class Attempt:
     progress: Progress
     tested: Tested = field(init=False)  # once its tests have run
     reaching: dict[Target, list[str]] = field(default_factory=dict)  # the tests that run each of its functions
-    fixed: list[str] = field(
-        default_factory=list
-    )  # tests that it passes, and that were seen to fail on the base's code
+    fixed: list[str] = field(default_factory=list)  # tests that it passes, and that were seen to fail on the base
     unfit_tests: set[str] = field(default_factory=set)  # the candidates whose test files cannot be imported with it
 
     @property

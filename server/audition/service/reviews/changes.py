@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from audition.errors import Refusal
 from audition.model.checks import Outcome, Verdict
-from audition.model.code import FileEdit
+from audition.model.code import FileEdit, Impact
 from audition.model.problems import Code, Problem
 from audition.model.review import AddedTest, Review
 from audition.model.run import Candidate, Origin
@@ -23,7 +24,7 @@ from audition.repo.tree_changes import change_between
 from audition.service.reviews import remarks
 from audition.service.reviews.functions import Modules, listed
 
-_MAX_READING_FILES = 200
+MAX_FUNCTIONS = 2_000  # that one change edits, adds or removes, outside the tests
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,9 @@ class Change:
     candidate: Candidate  # as it is before any test has run
     test_edits: tuple[FileEdit, ...]
     unchanged: Mapping[str, bytes]  # the files that it leaves alone, and that hold a reader of what it changes
-    before: Modules  # its source files, with those
+    before: Modules  # its source files, and the `unchanged` ones
     after: Modules
-    entries: Mapping[str, Entry | None]  # what its tree has that edits cannot say
+    entries: Mapping[str, Entry | None]  # what edits cannot express: modes, links, submodules and huge files
 
     @classmethod
     async def between(cls, repo: Repository, base: str, tree: str, name: str, added: Sequence[AddedTest]) -> Self:
@@ -42,11 +43,14 @@ class Change:
         edits = await _with_added_tests(repo, entries, change.edits, added)
         sources = _sources_among([edit.path for edit in edits], entries)
         touched = await asyncio.to_thread(impact, edits, sources)
+        _require_few_enough_functions(touched, name)
         own = [edit for edit in edits if edit.path in sources and edit.path not in touched.other_files]
         files = list(filter(None, map(compare, own)))
         naming = await _files_naming(repo, tree, altered_names(files), entries, {edit.path for edit in edits})
-        readers = list(readers_elsewhere(files, naming))
-        unchanged = {reader.path: naming[reader.path] for reader in readers}
+        # `touched.readers` leaves out every edited function, even one in which only the docstring was edited.
+        edited = {edit.path: edit.after for edit in own if edit.after} if altered_names(files) else {}
+        readers = await asyncio.to_thread(list, readers_elsewhere(files, naming | edited))
+        unchanged = {reader.path: naming[reader.path] for reader in readers if reader.path in naming}
         before = _modules([*((edit.path, edit.before) for edit in own), *unchanged.items()])
         after = _modules([*((edit.path, edit.after) for edit in own), *unchanged.items()])
 
@@ -60,6 +64,14 @@ class Change:
         candidate = Candidate("", Origin(), edits, (), touched, program_digest(edits), outcome=outcome, review=review)
         is_for_tests = (e for e in edits if e.path in touched.test_files or remarks.changes_runner_settings(e))
         return cls(candidate, tuple(is_for_tests), unchanged, before, after, change.entries)
+
+
+def _require_few_enough_functions(touched: Impact, name: str) -> None:
+    if (count := len(touched.changed) + len(touched.added) + len(touched.removed)) > MAX_FUNCTIONS:
+        raise Refusal(
+            f"The change ({name}) edits, adds or removes {count:,} functions, and a review takes at most "
+            f"{MAX_FUNCTIONS:,}. Check the base, or review it in parts: stage some files, and give --staged."
+        )
 
 
 def _sources_among(paths: Iterable[str], tree: Collection[str]) -> set[str]:
@@ -77,10 +89,11 @@ def _sources_among(paths: Iterable[str], tree: Collection[str]) -> set[str]:
 async def _files_naming(
     repo: Repository, tree: str, names: Collection[str], entries: Mapping[str, Entry], but: Collection[str]
 ) -> dict[str, bytes]:
+    """The source files that hold one of these names as a word."""
     words = [word for name in sorted(names) for word in ("-e", name)]
     found = await repo.optional("grep", "-z", "-l", "-w", "-F", *words, tree, "--", "*.py") if words else None
     paths = (row.partition(":")[2] for row in (found or "").split("\0") if row)
-    wanted = sorted(_sources_among(paths, entries) - set(but))[:_MAX_READING_FILES]
+    wanted = sorted(_sources_among(paths, entries) - set(but))
     return dict(zip(wanted, await repo.contents([entries[path].blob for path in wanted]), strict=True))
 
 

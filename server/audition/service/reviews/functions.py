@@ -17,18 +17,23 @@ def listed(impact: Impact, readers: Sequence[Target], before: Modules, after: Mo
     # Where a name is defined more often than before, the base may have no function that goes by it.
     added = [*impact.added, *(target for target in impact.changed if not function_in(before, target))]
     moved_from = dict(_moves(added, impact.removed))
+    edited, reading = {*impact.changed, *added}, {*impact.readers, *readers}
     found = []
     for target in dict.fromkeys((*impact.changed, *added, *impact.readers, *readers)):
         new, home = after[target.path].functions[target.name], moved_from.get(target)
         old = function_in(before, Target(home or target.path, target.name))
         if old is None or (target in added and not home):
             behaviour, cause = Behaviour.NEW, Cause.CODE
-        elif target not in (*impact.changed, *added):
+        elif target not in edited:
             behaviour, cause = Behaviour.NOT_MEASURED, Cause.READS
-        elif _has_nothing_to_run(old, new) or (not home and _runs_alike(old, new)):
+        elif _has_nothing_to_run(old, new):
             behaviour, cause = Behaviour.SAME, Cause.WORDING
-        else:
+        elif home or not _runs_alike(old, new):
             behaviour, cause = Behaviour.NOT_MEASURED, Cause.CODE
+        elif target in reading:
+            behaviour, cause = Behaviour.NOT_MEASURED, Cause.READS
+        else:
+            behaviour, cause = Behaviour.SAME, Cause.WORDING
         found.append(ReviewedFunction(target, behaviour, new.node.lineno, new.digest, cause, home))
     moved = {Target(path, target.name) for target, path in moved_from.items()}
     found += (ReviewedFunction(target, Behaviour.REMOVED) for target in impact.removed if target not in moved)

@@ -29,7 +29,7 @@ async def read_intent(runner: Runner, attempt: Attempt) -> None:
             # A test may depend on a function without running it, through a cache or a constant.
             is_different = function.behaviour is Behaviour.DIFFERS
             reaching = [test for test in showing if test in attempt.reaching.get(function.target, ())]
-            group.create_task(_read(runner, attempt, function, reaching or showing * is_different))
+            group.create_task(_run_without_change(runner, attempt, function, reaching or showing * is_different))
     await _account_for_the_rest(runner, attempt, showing)
 
 
@@ -43,15 +43,17 @@ async def _account_for_the_rest(runner: Runner, attempt: Attempt, showing: Seque
     alike = [function for function in attempt.compared if function.behaviour is Behaviour.SAME]
     async with together() as group:
         for function in (function for function in alike if function.cause is Cause.CODE):
-            group.create_task(_read(runner, attempt, function, left))
+            group.create_task(_run_without_change(runner, attempt, function, left))
     if not any(attempt.functions[function.target].shown_by for function in alike):
         obstacle = f"{TestId.of(left[0]).function} shows a difference that no call of it did"
         readers = (function for function in alike if function.cause is Cause.READS)
         attempt.update_functions([replace(f, behaviour=Behaviour.NOT_MEASURED, obstacle=obstacle) for f in readers])
 
 
-async def _read(runner: Runner, attempt: Attempt, function: ReviewedFunction, tests: Sequence[str]) -> None:
-    """A test that fails on the base for some other reason, such as a name that it lacks, excuses nothing."""
+async def _run_without_change(
+    runner: Runner, attempt: Attempt, function: ReviewedFunction, tests: Sequence[str]
+) -> None:
+    """Note which of these tests fail without the function's change. If it cannot be put back alone, use the base."""
     reverted, is_different = attempt.without_change_to(function), function.behaviour is Behaviour.DIFFERS
     if not (tests := [test for test in tests if reverted or test in attempt.reaching.get(function.target, ())]):
         return
@@ -59,13 +61,21 @@ async def _read(runner: Runner, attempt: Attempt, function: ReviewedFunction, te
     report = await survey(runner, Version(reverted or attempt.trees.base_with_new_tests, watch=False), job)
     failed = [report.finished[test] for test in tests if report.ended(test) in BROKEN]
     if is_different:
-        shown_by = _functions([*function.shown_by, *(end.test for end in failed)])
+        # On the base, a test meets the absence of the whole change, and not only of this function's part in it.
+        shown_by = _functions([end.test for end in failed if reverted or not _lacks_an_interface(end, function)])
         attempt.update_functions([replace(function, shown_by=shown_by)])
     elif reverted and (telling := [end for end in failed if not OTHER_INTERFACE.match(end.message)]):
         shown_by, differences = _functions([end.test for end in telling]), (_as_difference(telling[0]),)
         attempt.update_functions(
             [replace(function, behaviour=Behaviour.DIFFERS, obstacle=None, differences=differences, shown_by=shown_by)]
         )
+
+
+def _lacks_an_interface(end: Finished, function: ReviewedFunction) -> bool:
+    """Whether it failed for a missing name or another signature, with an error that the old function did not raise."""
+    error = OTHER_INTERFACE.match(end.message)
+    old_outcomes = (difference.results[CURRENT] for difference in function.differences)
+    return error is not None and not any(outcome.startswith(f"raises {error[0]}") for outcome in old_outcomes)
 
 
 def _functions(tests: Sequence[str]) -> tuple[str, ...]:

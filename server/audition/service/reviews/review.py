@@ -50,7 +50,10 @@ async def review(spec: ReviewSpec, publish: Publish) -> Run:
     """The run is kept, even if it is cancelled, unless there is no change."""
     checkout = spec.checkout
     if len(spec.sources.sources) > MAX_SOURCES:
-        raise Refusal(f"That is {len(spec.sources.sources)} changes, and a review takes at most {MAX_SOURCES}.")
+        raise Refusal(
+            f"That is {len(spec.sources.sources)} changes, and a review takes at most {MAX_SOURCES}. "
+            "Review them in groups, and then the best of each group together."
+        )
     if (head := await checkout.repo.resolve("HEAD")) is None:
         raise Refusal("This repository has no commit yet, so there is nothing to compare with. Commit first.")
     # The settings depend on which files have changed, so those are read before there is a workspace.
@@ -87,7 +90,7 @@ async def _examine(
     await tests.test_each()
     cross_failures = await tests.try_on_each_other()
     progress.update(activity=None)
-    if not (spec.earlier and _take_over(spec.earlier, attempts, progress)):
+    if not (spec.earlier and _reuse_comparison(spec.earlier, attempts, progress)):
         comparison = ReviewComparison(runner, attempts, cross_failures)
         await comparison.compare()
         if len(progress.run.candidates) == 1:
@@ -155,20 +158,29 @@ async def _attempts(
     return attempts
 
 
-def _take_over(earlier: Run, attempts: Sequence[Attempt], progress: Progress) -> bool:
-    """Keep the earlier comparison, if it was of the same code. Gives whether it was."""
+def _reuse_comparison(earlier: Run, attempts: Sequence[Attempt], progress: Progress) -> bool:
+    """Keep the earlier comparison, if it was finished and of the same code. Gives whether it was."""
 
     def code(run: Run) -> list[object]:
         edits = ([edit for edit in c.edits if edit.path not in c.impact.test_files] for c in run.candidates)
         return [run.baseline and run.baseline.commit, *edits]
 
-    if code(earlier) != code(progress.run):
+    if earlier.state is not State.DONE or code(earlier) != code(progress.run):
+        return False
+    passed, passing = ({candidate.id for candidate in run.passing} for run in (earlier, progress.run))
+    if passed and not passing <= passed:  # one that failed beside a passing one was never compared
         return False
     for attempt in attempts:
         found, fresh = earlier.candidate(attempt.id).review, attempt.functions
-        kept = (function for function in (found.functions if found else ()) if function.target in fresh)
-        attempt.update_functions(
-            [replace(f, caught_by=fresh[f.target].caught_by, untested=fresh[f.target].untested) for f in kept]
-        )
+        kept = [function for function in (found.functions if found else ()) if function.target in fresh]
+        # The tests that showed a difference may have been edited or removed since, so they must show it again.
+        showed = {test for function in kept for test in function.shown_by}
+        attempt.fixed += (test for test in attempt.tested.passing if TestId.of(test).function in showed)
+        for function in kept:
+            latest = fresh[function.target]
+            fresh[function.target] = replace(
+                function, shown_by=(), caught_by=latest.caught_by, untested=latest.untested
+            )
+        attempt.update_functions(list(fresh.values()))
     progress.update(agreement=without_failed(replace(progress.run, agreement=earlier.agreement)))
     return True
