@@ -67,8 +67,37 @@ def test_undo_keeps_what_was_added_or_edited_since(make):
     assert project.read(skill) == "precious" and not (project.root / ".mcp.json").exists()
 
 
-@pytest.mark.parametrize("content", ['{"hooks": {}, // precious\n}', '{"hooks": []}', "[]"])
-def test_a_file_that_it_does_not_understand_is_named_and_nothing_is_written(make, content):
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"hooks": {}, // precious\n}', "line 1 has a comment"),
+        ('{"hooks": []}', "`hooks` must be a table"),
+        ("[]", "its content must be a table"),
+        ('{"note": "precious", "note": 2}', "`note` is given twice"),
+        ("{}".encode("utf-16"), "Save it as UTF-8"),
+    ],
+)
+def test_a_file_that_it_does_not_understand_is_named_and_nothing_is_written(make, content, cause):
     project = make({".cursor/hooks.json": content})
     before, answer = project.state(), setup(project, "cursor", "--yes")
     assert answer.code == 2 and ".cursor/hooks.json" in answer.text and project.state() == before
+    assert cause in answer.text
+
+
+@pytest.mark.parametrize("servers", ['mcp_servers.other.command = "x"', 'mcp_servers = {other = {command = "x"}}'])
+def test_the_other_settings_in_toml_stay_where_they_are(make, servers):
+    project = make({".codex/config.toml": f'{servers}\r\nmodel = "precious"'.encode("utf-8-sig")})
+    assert setup(project, "codex", "--yes").code == 0
+    written = tomllib.loads(project.read(".codex/config.toml"))
+    assert (written["model"], list(written["mcp_servers"])) == ("precious", ["other", "audition"])
+
+
+def test_undo_keeps_a_comment_an_empty_file_and_a_hook_of_the_users_that_calls_audition(make):
+    project, later = make({".codex/hooks.json": "{}"}), '# precious\n[mcp_servers.later]\ncommand = "x"\n'
+    setup(project, "codex", "--yes")
+    project.write({".codex/config.toml": project.read(".codex/config.toml") + later})
+    setup(project, "codex", "--undo", "--yes")
+    assert (project.read(".codex/config.toml"), project.read(".codex/hooks.json")) == (later, "{}")
+
+    project.write({".cursor/hooks.json": '{"hooks": {"stop": [{"command": "make lint && audition hook"}]}}'})
+    assert "nothing of Audition's" in setup(project, "cursor", "--undo", "--yes").stdout

@@ -81,6 +81,15 @@ def read_replies(file: Path) -> list[Reply]:
     return replies
 
 
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+async def agrees(question: str) -> bool:
+    warn(f"{question} [y/N]")
+    return (await typed_line()).strip().lower() in ("y", "yes")
+
+
 async def typed_line() -> str:
     """Wait for input in the event loop. A blocking read would keep the loop from noticing Ctrl-C."""
     loop, ready = asyncio.get_running_loop(), asyncio.Event()

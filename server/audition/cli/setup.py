@@ -8,7 +8,7 @@ from argparse import Namespace
 from audition.cli import inputs
 from audition.errors import Refusal
 from audition.present import diff
-from audition.present.terminal import say, warn
+from audition.present.terminal import say
 from audition.service.setup import edits as configuration
 from audition.service.setup.agents import AGENTS
 
@@ -22,9 +22,9 @@ async def setup(arguments: Namespace) -> int:
         say("There is nothing of Audition's to take out." if arguments.undo else "It is set up already.")
         return 0
     say(diff.of_edits(edits))
-    if not (arguments.yes or await _agrees()):
+    if not (arguments.yes or (inputs.can_ask() and await inputs.agrees("Write that?"))):
         raise Refusal("Nothing was written. To write that without being asked, add --yes.")
-    configuration.write(checkout, edits)
+    configuration.write(checkout, edits, can_be_undone=not arguments.undo)
     if arguments.undo:
         say("Taken out.")
         return 0
@@ -40,10 +40,3 @@ def _own_command() -> list[str]:
     if found and os.path.dirname(found) != os.path.dirname(script):
         return ["audition"]
     return [script] if os.path.exists(script) else [sys.executable, "-P", "-m", "audition"]
-
-
-async def _agrees() -> bool:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        return False
-    warn("Write that? [y/N]")
-    return (await inputs.typed_line()).strip().lower() in ("y", "yes")
