@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,22 +13,31 @@ import httpx
 import msgspec
 import pytest
 
+from audition import settings
+from audition.cli.hook import parse_event
 from audition.errors import InvalidReply, Refusal
 from audition.guest.audition_guest.messages import Job
+from audition.model.agreement import Check, Disagreement
 from audition.model.checks import Selection, Verdict
 from audition.model.code import Scope, Target
 from audition.model.run import Origin
 from audition.model.samples import Message, Prompt
 from audition.platform.launch import Exit
 from audition.present.records import record_markdown
+from audition.python.calls import code_to_try
 from audition.python.locate import read_module
 from audition.python.replies import read_reply
-from audition.python.text import decode
+from audition.python.text import decode, parse
 from audition.sampling.client.connection import Connection
 from audition.sampling.client.faults import Fault
 from audition.sampling.endpoint import remote_endpoint
+from audition.service import targets
+from audition.service.checkout import Checkout
 from audition.service.records.requests import request_from
+from audition.service.runs.answer import Choice, as_test
 from audition.service.runs.candidates import candidate_of
+from audition.service.setup import edits
+from audition.service.setup.agents import AGENTS
 from audition.settings import Settings
 from audition.storage.record.statement import from_line
 from audition.testing.finding.plan import Plan
@@ -159,3 +169,98 @@ def test_damaged_events_never_turn_a_failure_into_a_pass():
     assert judge(plan, Report(Exit(1, ""), 0).read(as_bytes(text))).passed == 1  # undamaged, they are understood
     for damaged in mutations([text], JSON, [JSON[-2]]):
         assert judge(plan, Report(Exit(1, ""), 0).read(as_bytes(damaged))).verdict is not Verdict.PASSED, damaged
+
+
+TOML = [*"[]{}=.,#'\"\n\r\0", "\r\n", "\ufeff", "\ud800", '"\\u0000"', "inf", "true", "-1", "1979-05-27", "9" * 5000]
+TOML += ["[" * 2000 + "]" * 2000, "[]", "{}", '"""', "audition", "mcp_servers"]
+SETTINGS = """\
+samples = 4  # few
+timeout = 1.5
+scope = "file"
+effort = "low"
+command = "llm -s 'be brief'"
+checks = ["ruff check", "mypy"]
+env = {A = "b"}
+"""
+
+
+def test_settings_are_refused_or_usable(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    (tmp_path / "audition").mkdir()
+    files = tmp_path / "audition/config.toml", tmp_path / "pyproject.toml"
+    for file, good in zip(files, (SETTINGS, f"[tool.audition]\n{SETTINGS}"), strict=True):
+        for text in mutations([good], TOML):
+            file.write_bytes(as_bytes(text))
+            with contextlib.suppress(Refusal):
+                found, _ = settings.load(settings.project_file(tmp_path, tmp_path))
+                assert "\0" not in "".join((*found.command, *found.checks, *found.env, *found.env.values())), text
+                assert 1 <= found.samples <= 256 and 0 < (found.timeout or 1) <= 86_400, text
+        file.unlink()
+
+
+def test_a_stop_event_is_refused_or_names_folders():
+    event = {"hook_event_name": "stop", "cwd": "a", "workspace_roots": ["b"], "loop_count": 0, "status": "completed"}
+    for text in mutations([json.dumps(event)], [*JSON, '"\\u0000"', "\ufeff"]):
+        with contextlib.suppress(Refusal):
+            assert all(Path(folder).resolve() for folder in parse_event(as_bytes(text)).folders)
+
+
+@pytest.mark.parametrize(
+    ("agent", "path", "good"),
+    [
+        ("claude", ".mcp.json", '{"mcpServers": {"other": {"command": "x", "args": []}}, "n": 1}'),
+        ("codex", ".codex/hooks.json", '{"hooks": {"Stop": [{"hooks": [{"command": "say done"}]}]}, "n": 1}'),
+        ("codex", ".codex/config.toml", '# note\nn = 1\n[mcp_servers.other]\ncommand = "x"\n[more]\na.b = [1]\n'),
+        ("codex", ".codex/config.toml", 'mcp_servers = {other = {command = "x"}}\nn = 1\n'),
+    ],
+    ids=["servers", "hooks", "tables", "inline tables"],
+)
+def test_an_agents_file_is_refused_or_keeps_all_that_it_held(agent, path, good):
+    def after(change, content, *more):
+        forgetful = SimpleNamespace(recall=lambda *_: None)
+        checkout = SimpleNamespace(saved_content={path: content}.get, store=forgetful)
+        return {edit.path: edit.after for edit in change(checkout, AGENTS[agent], *more)}.get(path, content)
+
+    def meaning(content):
+        text = (content or b"").decode("utf-8-sig")
+        found = tomllib.loads(text) if path.endswith(".toml") else json.loads(text.strip() or "{}")
+        return {name: value for name, value in found.items() if value not in ({}, {"Stop": []})}
+
+    for text in mutations([good], TOML if path.endswith(".toml") else JSON):
+        with contextlib.suppress(Refusal):
+            without = after(edits.removing, as_bytes(text))
+            added = after(edits.adding, without, ["audition"])
+            assert b"audition" in added and after(edits.adding, added, ["audition"]) == added, text
+            assert meaning(after(edits.removing, added)) == meaning(without), text
+
+
+def test_code_to_try_is_refused_or_parses():
+    for text in mutations(["f(1, 'a')", "  c = C()\r\n  c.f([2])\r\n"], PYTHON):
+        with contextlib.suppress(Refusal):
+            assert parse(code_to_try(text)).body
+
+
+@pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
+async def test_an_answer_is_refused_or_makes_a_test_that_compiles(make):
+    checkout = await Checkout.open(make({"m.py": MODULE}).root)
+    question = Disagreement("other()", {"A": "1"}, {"A": Check("assert other() == 1")})
+    good = ["[1.5, 'a', LIMIT, os.sep]", "raises ValueError('no')", "(KeyError, C)", "None"]
+    for text in mutations(good, [*PYTHON, "*", "await "], ["(yield)", "*os", "await os", "1" + "+1" * 400]):
+        with contextlib.suppress(Refusal):
+            body = as_test(checkout, Target("m.py", "other"), question, Choice.of("Neither", text)).body
+            compile(body, "test_m.py", "exec")
+
+
+async def test_a_target_is_refused_or_names_functions(make, monkeypatch):
+    monkeypatch.chdir(make({"m.py": MODULE}).root)
+    checkout = await Checkout.open(Path.cwd())
+
+    async def the_same_checkout(_):  # git would be asked the same in every round
+        return checkout
+
+    monkeypatch.setattr(Checkout, "open", the_same_checkout)
+    pieces = [*"/.:#\n\0 ٣", "::", "..", "0", "-1", "9" * 5000, "\udcff", "\ud800"]
+    for text in mutations(["m.py::C.f", "./m.py:8", "m.py::C::f", "prices.py"], pieces):
+        with contextlib.suppress(Refusal, OSError):  # the command words both
+            _, found = await targets.locate([text])
+            assert found and checkout.parsed(found)

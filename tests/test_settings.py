@@ -54,6 +54,7 @@ def test_only_the_user_can_name_a_command_as_the_model(load):
         ('command = "llm \'open"', "No closing quotation"),
         ('checks = "ruff"', "Expected `array`"),
         ("samples = ", "not valid TOML"),
+        ('env = {A = "\\u0000"}', "`env` .* holds a NUL"),
     ],
 )
 def test_a_mistake_is_named(load, text, words):

@@ -136,7 +136,7 @@ def _read_toml(file: Path) -> dict[str, Any]:
         return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except (ValueError, RecursionError) as error:
         raise Refusal(f"{file} is not valid TOML in UTF-8: {error}. Correct it and try again.") from None
 
 
@@ -160,10 +160,17 @@ def _checked(source: str, values: Mapping[str, object]) -> dict[str, Any]:
     return {name: _validated(name, value, source) for name, value in values.items() if value not in (None, "")}
 
 
+def _holds_a_nul(value: object) -> bool:
+    parts = [*value, *value.values()] if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    return any(isinstance(part, str) and "\0" in part for part in parts)
+
+
 def _validated(name: str, value: object, source: str) -> Any:
     if name not in _TYPES:
         nearest = difflib.get_close_matches(name, _TYPES, n=1, cutoff=0)[0]
         raise Refusal(f"There is no setting `{name}` (in {source}). Did you mean `{nearest}`?")
+    if _holds_a_nul(value):  # no path, argument or variable can
+        raise Refusal(f"The setting `{name}` in {source} holds a NUL character. Take it out.")
     if name == "api_key":
         return Secret(str(value))
     if name == "command" and isinstance(value, str):

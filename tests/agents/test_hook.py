@@ -63,9 +63,10 @@ def test_with_no_change_to_code_it_neither_runs_nor_imports_a_review(bag):
 
 
 def test_nothing_that_goes_wrong_fails_the_turn_or_blocks(bag):
-    for garbage in (b"", b"\xff", b"[1]", b'{"cwd": 3}'):
+    for garbage in (b"", b"\xff", b"[1]", b'{"cwd": 3}', rb'{"cwd": "\u0000"}', b"[" * 100_000):
         answer = bag.audition("hook", as_json=False, stdin=garbage)
         assert (answer.code, answer.stdout) == (0, "") and "not an agent's stop event" in answer.text
+    assert "over 16 MB" in bag.audition("hook", as_json=False, stdin=b" " * (16 * 2**20 + 1)).text
     bag.write({"bag.py": BAG + "\nX = 1\n"})
     bag.env["AUDITION_PYTHON"] = "no-such-python"
     assert "no Python at no-such-python" in stop(bag)["systemMessage"]

@@ -32,6 +32,11 @@ def indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def is_code(line: str) -> bool:
+    """Neither blank nor a comment."""
+    return line.lstrip()[:1] not in ("", "#")
+
+
 def decode(content: bytes, path: str) -> str:
     """The text with its line endings as they are, and without a byte order mark."""
     try:
@@ -72,10 +77,14 @@ def parse(text: str) -> ast.Module:
         return ast.parse(with_lf(text))
 
 
+def is_indented(text: str) -> bool:
+    """Judged by its first line of code."""
+    return bool(indent_of(next(filter(is_code, split_lines(text)), "")))
+
+
 def parse_statement(text: str) -> ast.stmt:
     """The first statement of a text, at whatever indentation it has."""
-    first = next((line for line in split_lines(text) if line.strip()[:1] not in ("", "#")), "")
-    if not indent_of(first):
+    if not is_indented(text):
         return parse(text).body[0]
     wrapper = parse("if True:\n" + text).body[0]
     assert isinstance(wrapper, ast.If)

@@ -10,6 +10,7 @@ from audition.python.locate import Module, stubs_in
 from audition.service.checkout import Checkout
 
 MAX_TARGETS = 50
+_NOT_IN_A_PATH = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")  # the other surrogates stand for bytes that are not UTF-8
 
 Where = str | int | None  # a function's or a class's name; a line number; or None for the whole file
 
@@ -61,9 +62,11 @@ def _is_class(module: Module, name: str) -> bool:
 
 
 def _parse(text: str) -> tuple[Path, Where]:
+    if _NOT_IN_A_PATH.search(text):
+        raise _not_a_target(text)
     if found := re.fullmatch(r"(.+?)::(.+)", text):
         return Path(found[1]), found[2].replace("::", ".")
-    if found := re.fullmatch(r"(.+):(\d+)", text):
+    if found := re.fullmatch(r"(.+):(\d{1,9})", text):
         return Path(found[1]), int(found[2])
     if text.endswith(".py"):
         return Path(text), None

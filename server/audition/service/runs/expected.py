@@ -16,20 +16,20 @@ from audition.model.agreement import Check, Disagreement
 from audition.model.code import Target
 from audition.python.locate import last_name
 from audition.python.names import bindings, free_names
-from audition.python.text import indent_of, parse
+from audition.python.text import compiling, indent_of, is_too_deep, parse
 from audition.service.checkout import Checkout
 
 _RAISES = re.compile(r"raises?\s+")
 
 
 def none_of(checkout: Checkout, target: Target, question: Disagreement, expected: str | None) -> Check:
-    """It has the call's own set-up, and its last line says something else."""
+    """A test with the call's own set-up. It ends by asserting `expected`, or else by denying each result shown."""
     *set_up, last = question.call.split("\n")
     code, frame = last.lstrip(), next(iter(question.checks.values()))
     imports = {line for check in question.checks.values() for line in check.imports} - {"import pytest"}
     if expected and (expected := expected.strip()):
         module = dict(bindings(checkout.module(target.path).tree))
-        value = _expression(_RAISES.sub("", expected, count=1) if _RAISES.match(expected) else expected)
+        value = _typed_value(_RAISES.sub("", expected, count=1) if _RAISES.match(expected) else expected)
         is_error = _RAISES.match(expected) or _is_exception(last_name(value), module)
         ending = _raising(code, value) if is_error else _equality(code, value)
         known = {"pytest", *re.findall(r"\w+", " ".join((question.call, *imports)))}
@@ -104,9 +104,20 @@ def _denial(check: Check | None, code: str) -> str:
     raise Refusal(f"Say what {code} should give instead, as a Python expression or `raises Name`.")
 
 
+def _typed_value(text: str) -> ast.expr:
+    """The parser takes `yield`, `await x` and `*x` for expressions, but in a test they would break it or its file."""
+    value = _expression(text)
+    try:
+        with compiling():
+            compile(ast.Expression(value), "<expected>", "eval")
+    except SyntaxError as error:
+        raise Refusal(f"`{text}` cannot be an expected result: {error.msg}. Write a value such as `1.5`.") from None
+    return value
+
+
 def _expression(text: str) -> ast.expr:
     with contextlib.suppress(SyntaxError):
         match parse(text.strip()).body:
-            case [ast.Expr(value)]:
+            case [ast.Expr(value)] if not is_too_deep(value):
                 return value
     raise Refusal(f"`{text}` is not a Python expression. Write a value such as `1.5` or `'text'`, or `ValueError`.")

@@ -17,7 +17,7 @@ _MOST_IN_A_ROW = 3
 _SECONDS = 540  # agents give a hook 600
 
 
-async def news(checkout: Checkout, state: str, was_sent_back: bool) -> tuple[Run, Candidate] | None:
+async def new_findings(checkout: Checkout, state: str, was_sent_back: bool) -> tuple[Run, Candidate] | None:
     """The review, and its change with only the findings that are new. None if the agent may stop."""
     known = memory.recall(checkout.repo)
     in_a_row = known.in_a_row * was_sent_back
@@ -26,7 +26,8 @@ async def news(checkout: Checkout, state: str, was_sent_back: bool) -> tuple[Run
     run = await _reviewed(checkout)
     found = _findings(run.candidates[0]) if run.has_change else frozenset[str]()
     new = found - known.told
-    # One that was mended counts again if it returns. But not within a row, or two could take turns.
+    # A finding that was mended is reported again if it returns, but not while the agent is being sent back:
+    # two findings that cause each other would keep it going.
     told = found | known.told if new and was_sent_back else found
     # Kept before the agent hears of it, or a cache that fails could cause a loop.
     memory.keep(checkout.repo, Memory(state, told, in_a_row + bool(new)))
