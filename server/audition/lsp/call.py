@@ -115,7 +115,8 @@ class Call:
         checkout = await self.session.checkout(self.document.path)
         settings, warnings = await self.session.settings(checkout, self.document)
         request = Request(self.argument.instruction, must_pass=self.argument.must_pass)
-        sampler = await self.session.sampler(settings)  # before the scope changes, which needs no other sampler
+        # Samplers are kept by their settings, so get it before the scope is replaced, or the model would be reloaded.
+        sampler = await self.session.sampler(settings, self.state)
         settings = replace(settings, scope=scope or settings.scope)
         return RunSpec(checkout, self.targets(checkout), request, settings, sampler, warnings)
 

@@ -55,7 +55,10 @@ def configure(call: Call) -> None:
 
     async def job() -> None:
         _, chosen = await call.checkout_and_settings()
-        if await session.client.protocol.send_request_async(extension.CONFIGURE, _filled_in(setting, chosen)):
+        # If the user has chosen another kind of provider since, there is nothing left to correct.
+        still_applies = chosen.provider == "command" if setting == "command" else chosen.uses_a_server
+        ask = session.client.protocol.send_request_async
+        if not still_applies or await ask(extension.CONFIGURE, _filled_in(setting, chosen)):
             session.carry_out(failure.again)
 
     if session.client.is_extension:

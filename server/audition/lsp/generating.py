@@ -53,9 +53,8 @@ def refine(call: Call) -> None:
         with kept_if_it_fails(call, Name.REFINE, instruction=instruction, run=run.id, candidate=name):
             checkout, settings = await call.checkout_and_settings()
             async with watching(call) as publish:
-                child = await children.refine(
-                    checkout, run, name, instruction, await session.sampler(settings), publish
-                )
+                sampler = await session.sampler(settings, state)
+                child = await children.refine(checkout, run, name, instruction, sampler, publish)
             if unmet := run_page.unmet_request(child):
                 closest = steps.closest_to_passing(child)
                 best = closest.id if closest and closest in child.requested_revisions else name

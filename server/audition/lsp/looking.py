@@ -23,7 +23,7 @@ def in_background(call: Call, run: Run) -> None:
             checkout, usual = await call.checkout_and_settings()
             settings, _ = await session.settings(checkout, call.document, while_reading=True)
             if settings.compare_seconds:
-                await look_further(checkout, run, settings, await session.sampler(usual), publish)
+                await look_further(checkout, run, settings, await session.sampler(usual, state), publish)
         except (Refusal, OSError) as error:  # the results that are shown still hold
             session.client.log(f"Stopped looking for differences: {explain(error)}")
         finally:

@@ -19,7 +19,7 @@ from audition.lsp.background import Background
 from audition.lsp.client import Client
 from audition.lsp.documents import Document, path_of
 from audition.lsp.names import Name
-from audition.lsp.state import EditorState
+from audition.lsp.state import EditorState, FunctionState
 from audition.lsp.work import Work
 from audition.present.elapsed import Doing
 from audition.python.text import decode
@@ -95,12 +95,11 @@ class Session:
         trusted = self.client.options | (self.pushed_settings if self.client.is_extension else {})
         return trusted.get("review_on_save") is True
 
-    async def sampler(self, chosen: Settings) -> Sampler:
+    async def sampler(self, chosen: Settings, wanted_by: FunctionState) -> Sampler:
         """Kept between runs, so that the embedded model stays loaded."""
         key = repr((chosen, chosen.api_key and chosen.api_key.value))
-        busy = [state for states in self.editor_state.functions.values() for state in states.values() if state.is_busy]
         # After a change of settings, free the old model unless another run may still be using it.
-        if key not in self._samplers and len(busy) <= 1:
+        if key not in self._samplers and all(state is wanted_by for state in self.editor_state.busy):
             await self._close_samplers()
         return self._samplers.setdefault(key, Sampler(chosen, keep_loaded=_KEEP_WARM_SECONDS))
 

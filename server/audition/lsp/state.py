@@ -101,9 +101,12 @@ class EditorState:
     reviews: dict[Path, ReviewState] = field(default_factory=dict)  # by the repository's root
 
     @property
+    def busy(self) -> list[FunctionState]:
+        return [state for states in self.functions.values() for state in states.values() if state.is_busy]
+
+    @property
     def has_work(self) -> bool:
-        functions = (state for states in self.functions.values() for state in states.values())
-        return any(state.is_busy for state in functions) or any(review.task for review in self.reviews.values())
+        return bool(self.busy) or any(review.task for review in self.reviews.values())
 
     def review_of(self, path: Path) -> ReviewState | None:
         return next((self.reviews[root] for root in (path, *path.parents) if root in self.reviews), None)
