@@ -11,8 +11,9 @@ import pytest
 from audition.errors import Refusal
 from audition.model.code import FileEdit
 from audition.repo import edits, transaction
+from audition.repo.edits import Moved
 from audition.repo.git import Entry, Repository
-from audition.repo.transaction import CommitTransaction, Moved
+from audition.repo.transaction import CommitTransaction
 
 CHANGE = {"a.py": "A = 2\n", "new/deep/c.py": "C = 1\n", "pkg/b.py": None}
 HERE = Path(__file__).parent
@@ -178,12 +179,12 @@ async def test_a_tree_cannot_name_a_blob_that_the_repository_lacks(user):
 def test_writing_files_is_all_or_nothing(user):
     first, before = FileEdit("new/c.py", None, b""), user.state()
     with pytest.raises(Moved, match=r"a\.py"):
-        transaction.write_files(user.root, [first, FileEdit("a.py", None, b"")])
+        edits.write_files(user.root, [first, FileEdit("a.py", None, b"")])
     with pytest.raises(Refusal, match="outside"):
-        transaction.write_files(user.root, [first, FileEdit("../c.py", None, b"")])
+        edits.write_files(user.root, [first, FileEdit("../c.py", None, b"")])
     with pytest.raises(FileExistsError):  # only the writing shows that the first file is in the second one's way
-        transaction.write_files(user.root, [first, FileEdit("new/c.py/d.py", None, b"")])
+        edits.write_files(user.root, [first, FileEdit("new/c.py/d.py", None, b"")])
     assert (user.state(), (user.root / "new").exists()) == (before, False)
     (user.root / "a.py").chmod(0o444)
     with pytest.raises(Refusal, match="read-only"):
-        transaction.write_files(user.root, [first, FileEdit("a.py", b"A = 1\n", b"")])
+        edits.write_files(user.root, [first, FileEdit("a.py", b"A = 1\n", b"")])

@@ -1,7 +1,6 @@
 """`audition accept`."""
 
 import dataclasses
-import sys
 from argparse import Namespace
 
 from audition.cli import inputs
@@ -35,10 +34,10 @@ async def accept(arguments: Namespace) -> int:
     try:
         await carry_out(checkout, acceptance, settings, arguments.json)
     except NeedsFiles as needs:
-        if arguments.json or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        if arguments.json or not inputs.can_ask():
             raise
-        warn(problems.said(needs.problem), "Include them now? [y/N]")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        warn(problems.said(needs.problem))
+        if not await inputs.agrees("Include them now?"):
             raise Refusal("Nothing was changed.") from None
         include = (*acceptance.include, *needs.problem.names)
         await carry_out(checkout, dataclasses.replace(acceptance, include=include), settings)

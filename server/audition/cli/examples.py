@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import sys
 from argparse import Namespace
 
 from audition.cli import inputs
@@ -45,7 +44,7 @@ async def examples(arguments: Namespace) -> int:
         return 0
     say("These results come from untested code. Approve only those that you know to be right.", "")
     say(*(f"{number:>3}  {questions.example(example)}" for number, example in numbered), "")
-    if sys.stdin.isatty() and sys.stderr.isatty():
+    if inputs.can_ask():
         warn("Which are right? Give their numbers, or nothing to stop:")
         if numbers := (await inputs.typed_line()).strip():
             return await _approve(checkout, proposal, numbers, settings, as_json=False)

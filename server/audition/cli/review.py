@@ -53,12 +53,13 @@ async def answer(checkout: Checkout, run: Run, choice: Choice, arguments: Namesp
     settings_for = functools.partial(inputs.settings_for, checkout, arguments=arguments)
     with watching(checkout, arguments.json) as publish:
         answered = await answering.answer(checkout, run, choice, settings_for, NoOpenFiles(), publish)
-    warn(*(f"Added a test to {path}." for path in filter(None, [answered.test_file])))
+    if answered.test_file:
+        warn(f"Added a test to {answered.test_file}.")
     return await report(checkout, answered.run, arguments.json)
 
 
 async def _why_a_commit_needs_none(checkout: Checkout) -> str | None:
-    """As a commit hook, a review must not stand in the way of these."""
+    """Why the commit hook should let this commit through unreviewed, if it should."""
     if os.environ.get(IN_AN_ACCEPT):
         return "this commit is an accept, which runs the whole suite itself"
     return None if await checkout.repo.resolve("HEAD") else "a first commit has nothing to be compared with"

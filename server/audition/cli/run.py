@@ -74,7 +74,7 @@ async def show(arguments: Namespace) -> int:
 
 
 async def report(checkout: Checkout, finished: Run, as_json: bool) -> int:
-    """Of a run or a review. Gives the exit code."""
+    """Print a run or a review, and give its exit code."""
     if as_json:
         print_json(run_document(finished))
     else:

@@ -18,7 +18,7 @@ from audition.service.runs.circumstances import Circumstances
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _UNFOLDED = 1_000  # columns
-_DECISIONS, _NOTES = 6, 3  # that are shown of each kind, unless a candidate is asked for by name
+_DECISIONS, _NOTES = 6, 3  # how many of each kind are shown, unless a candidate is asked for by name
 
 
 def print_run(run: Run, around: Circumstances | None) -> None:

@@ -16,7 +16,7 @@ class Target(Value, frozen=True):
 
     @property
     def plain_name(self) -> str:
-        """As its `def` has it."""
+        """The name that follows `def`."""
         parts = self.name.partition("#")[0].split(".")
         return parts[-2] if len(parts) > 2 and parts[-1] in ("setter", "deleter") else parts[-1]
 

@@ -13,7 +13,7 @@ WORKING_TREE, STAGED = "working tree", "staged changes"
 
 
 class AddedTest(Value, frozen=True):
-    """One that an answer made, and that every candidate of the review therefore has."""
+    """A test that an answer made, and that every candidate of the review therefore has."""
 
     path: str
     function: str  # the name of what it tests
@@ -52,7 +52,7 @@ class Cause(StrEnum):
 
     CODE = "code"
     WORDING = "wording"  # only its docstring changed, or it is a stub on both sides, so there is nothing to run
-    READS = "reads"  # it is unchanged, but reads a changed constant, import or class attribute
+    READS = "reads"  # its own code is unchanged, but reads a changed constant, import or class attribute
 
 
 class UntestedStatement(Value, frozen=True):
@@ -72,7 +72,7 @@ class ReviewedFunction(Value, frozen=True):
     obstacle: str | None = None
     limits: tuple[str, ...] = ()
     differences: tuple[Disagreement, ...] = ()  # between CURRENT and CANDIDATE
-    is_indirect: bool = False  # they come of another function's change, and remain if this one's is taken back
+    is_indirect: bool = False  # they are caused by another function's change, and remain without this one's
     shown_by: tuple[str, ...] = ()  # tests that pass with its change, and fail without it
     caught_by: tuple[str, ...] = ()  # failing tests that run it
     untested: tuple[UntestedStatement, ...] = ()  # the changed statements that no test ran
@@ -103,7 +103,7 @@ class TestChange(Value, frozen=True):
 
 
 class Review(Value, frozen=True):
-    """One candidate's."""
+    """What was found in one candidate."""
 
     source: str
     functions: tuple[ReviewedFunction, ...] = ()
@@ -118,7 +118,7 @@ class Review(Value, frozen=True):
 
     @property
     def unexplained(self) -> list[ReviewedFunction]:
-        """Those that need an answer first.
+        """The functions whose differences nothing explains, starting with those that need an answer.
 
         One cause can show through many functions. It most likely lies in one whose own code changed, and takes the
         fewest steps to show there.
@@ -131,7 +131,7 @@ class Review(Value, frozen=True):
         return sorted((function for function in self.functions if function.is_unexplained), key=rank)
 
     def is_clear(self, strict: bool) -> bool:
-        """Its tests' verdict aside."""
+        """Whether nothing here needs a decision. The tests' verdict is not part of this."""
         doubtful = (Behaviour.DIFFERS, Behaviour.NOT_MEASURED, Behaviour.UNTESTED) if strict else ()
         return not (
             any(function.is_unexplained or function.behaviour in doubtful for function in self.functions)

@@ -1,5 +1,6 @@
 """One "generate and verify", or one review: what was asked, its candidates, and their results."""
 
+import secrets
 from enum import StrEnum
 
 from audition.errors import Refusal
@@ -85,6 +86,10 @@ class State(StrEnum):
     RUNNING = "running"
     DONE = "done"
     CANCELLED = "cancelled"
+
+
+def new_run_id() -> str:
+    return f"r-{secrets.token_hex(3)}"
 
 
 class Run(Value, frozen=True):

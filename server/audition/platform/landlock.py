@@ -74,7 +74,7 @@ def low_ports() -> int:
 
 
 def _all_but(secrets: Collection[Path], visible: Iterable[Path]) -> set[Path]:
-    """Landlock can only allow, so this names everything that lies beside the way to a secret."""
+    """Landlock has no rule that denies a path. So this lists every other entry of each folder above a secret."""
     above = {folder for secret in secrets for folder in secret.parents}
     found = {Path(os.path.realpath(path)) for path in visible}  # in case a folder on the way cannot be listed
     for folder in above:

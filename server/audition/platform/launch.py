@@ -16,7 +16,7 @@ from typing import Any
 
 from audition.platform import system
 from audition.platform.files import size_of
-from audition.platform.sandbox import Confinement, Entrance, entrance
+from audition.platform.sandbox import Confinement, SandboxSetup, set_up
 from audition.platform.watchdog import OVER_MEMORY
 
 KEPT_OUTPUT_BYTES = 64_000
@@ -55,7 +55,7 @@ async def call(
 class Limit(Enum):
     TIME = "time"
     DISK = "disk"
-    MEMORY = "memory"  # only off Linux. There, the code gets a MemoryError instead
+    MEMORY = "memory"  # never on Linux, where the code gets a MemoryError instead
 
 
 @dataclass(frozen=True)
@@ -152,15 +152,15 @@ async def started(
         with contextlib.ExitStack() as until_started:
             until_started.callback(os.close, theirs)
             temp = Path(tempfile.mkdtemp(prefix="audition-", dir=_temp_root()))
-            way_in = until_started.enter_context(entrance(confinement, temp, env)) if confinement else Entrance()
+            sandbox = until_started.enter_context(set_up(confinement, temp, env)) if confinement else SandboxSetup()
             process = await asyncio.create_subprocess_exec(
-                *(*supervisor, str(temp), *map(str, way_in.rulesets), "--", *way_in.words, *command),
+                *(*supervisor, str(temp), *map(str, sandbox.rulesets), "--", *sandbox.words, *command),
                 cwd=cwd,
                 env={**env, "TMPDIR": str(temp), "PWD": str(cwd)},
                 stdin=PIPE,
                 stdout=theirs,
                 stderr=STDOUT,
-                pass_fds=(*pass_fds, *way_in.rulesets),
+                pass_fds=(*pass_fds, *sandbox.rulesets),
                 start_new_session=True,  # a Ctrl-C or a kill of our group must leave the supervisor to do its job
             )
         child = Child(process, output, temp, confinement, kept_bytes)

@@ -17,7 +17,7 @@ _CREDENTIALS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".config/gh", ".password-store"),
     *(".netrc", ".git-credentials", ".pypirc", ".npmrc", ".local/share/keyrings"),
 )
-# Its library opens this unasked, and raises if that is denied. Only bubblewrap can make it look empty instead.
+# huggingface_hub always opens this, and raises if that is denied. Only bubblewrap can make it look empty instead.
 _HUB_TOKEN = ".cache/huggingface/token"
 
 
@@ -66,8 +66,8 @@ class Confinement:
 
 
 @dataclass(frozen=True)
-class Entrance:
-    """How a command gets into a sandbox."""
+class SandboxSetup:
+    """What must be added to a command for it to run in a sandbox."""
 
     words: tuple[str, ...] = ()  # these go before the command
     rulesets: tuple[int, ...] = ()  # Landlock's descriptors, which the supervisor enforces
@@ -131,7 +131,7 @@ def denials(sandbox: Sandbox, network: bool) -> tuple[Denial, ...]:
 
 
 @contextlib.contextmanager
-def entrance(confinement: Confinement, temp: Path, env: Mapping[str, str]) -> Iterator[Entrance]:
+def set_up(confinement: Confinement, temp: Path, env: Mapping[str, str]) -> Iterator[SandboxSetup]:
     """The command must be started inside the block."""
     denied, writable = denials(confinement.sandbox, confinement.network), (*confinement.writable, temp)
     secrets = _credentials() if Denial.CREDENTIALS in denied else []
@@ -139,7 +139,7 @@ def entrance(confinement: Confinement, temp: Path, env: Mapping[str, str]) -> It
         case Sandbox.BUBBLEWRAP:
             secrets.append(Path.home() / _HUB_TOKEN)
             words = bubblewrap.words(writable, confinement.visible, secrets, confinement.stand_ins, confinement.network)
-            yield Entrance(tuple(words))
+            yield SandboxSetup(tuple(words))
         case Sandbox.LANDLOCK:
             with landlock.ruleset(
                 writable,
@@ -149,11 +149,13 @@ def entrance(confinement: Confinement, temp: Path, env: Mapping[str, str]) -> It
                 deny_abstract_sockets=Denial.ABSTRACT_SOCKETS in denied,
                 deny_path_sockets=Denial.PATH_SOCKETS in denied,
             ) as ruleset:
-                yield Entrance(rulesets=(ruleset, landlock.low_ports()) if Denial.LOW_PORTS in denied else (ruleset,))
+                yield SandboxSetup(
+                    rulesets=(ruleset, landlock.low_ports()) if Denial.LOW_PORTS in denied else (ruleset,)
+                )
         case Sandbox.SANDBOX_EXEC:
-            yield Entrance(sandbox_exec.words(writable, secrets, confinement.network, env))
+            yield SandboxSetup(sandbox_exec.words(writable, secrets, confinement.network, env))
         case Sandbox.NONE:
-            yield Entrance()
+            yield SandboxSetup()
 
 
 def _credentials() -> list[Path]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 PROGRAM = "/usr/bin/sandbox-exec"
 _TRIAL_SECONDS = 30
-# Of the rules that match, the last decides.
+# Where several rules match, the last one decides.
 _RULES = (
     "(version 1)",
     "(allow default)",

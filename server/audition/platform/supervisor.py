@@ -15,7 +15,7 @@ import sys
 _BECOME_SUBREAPER, _NO_NEW_PRIVILEGES = 36, 38
 _LANDLOCK_RESTRICT_SELF = 446
 _CANNOT_START = 127  # as shells have it
-_LOOKING_SECONDS = 0.3
+_WATCHDOG_INTERVAL_SECONDS = 0.3
 
 
 def main(system: str, memory: str, file_size: str, temp: str, *rest: str) -> int:
@@ -83,7 +83,7 @@ def _wait_with_watchdog(child: int, woken: int, memory: int) -> int:
     sys.path.append(os.path.dirname(__file__))
     watchdog = __import__("watchdog").Watchdog(child, memory)
     try:
-        while (code := _wait(child, woken, _LOOKING_SECONDS)) is None:
+        while (code := _wait(child, woken, _WATCHDOG_INTERVAL_SECONDS)) is None:
             watchdog.look()
         return code
     finally:

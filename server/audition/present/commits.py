@@ -33,9 +33,8 @@ def confirmed_early(suite: SuiteRun) -> str:
 
 def _other_tests(suite: SuiteRun) -> Iterator[str]:
     if suite.ran:
-        yield f"{counted(suite.ran, 'other test')} ended no worse" + f" ({suite.skipped:,} skipped)" * bool(
-            suite.skipped
-        )
+        skipped = f" ({suite.skipped:,} skipped)" if suite.skipped else ""
+        yield f"{counted(suite.ran, 'other test')} ended no worse{skipped}"
     if suite.not_run:
         yield f"{suite.not_run:,} not run"
 

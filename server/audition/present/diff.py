@@ -33,7 +33,7 @@ def marked_lines(candidate: Candidate) -> list[tuple[str, bool]]:
     return [
         (line, line[1:].strip() in untested and (line[0] == "+" or (line[0] == " " and line[1:] in in_targets)))
         for edit in candidate.edits
-        for line in _unified(edit, _reach(edit, candidate.texts, untested))
+        for line in _unified(edit, _context_for(edit, candidate.texts, untested))
     ]
 
 
@@ -64,7 +64,7 @@ def _lines(content: bytes | None, path: str) -> list[str]:
     return split_lines(with_lf(text_of(content, path)).removesuffix("\n") + "\n") if content else []
 
 
-def _reach(edit: FileEdit, targets: Collection[str], untested: Collection[str]) -> int:
+def _context_for(edit: FileEdit, targets: Collection[str], untested: Collection[str]) -> int:
     """How many lines of context the diff needs, to show every untested statement of the targets."""
     if not untested:
         return _CONTEXT

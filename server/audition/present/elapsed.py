@@ -10,7 +10,7 @@ class Doing:
         self.text, self._since = "", time.monotonic()
 
     def become(self, text: str) -> bool:
-        """Gives whether that is news."""
+        """Gives whether the text changed, which starts the clock again."""
         if is_news := text != self.text:
             self.text, self._since = text, time.monotonic()
         return is_news

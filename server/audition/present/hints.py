@@ -15,7 +15,7 @@ _NAMED = 3
 
 
 def hints(run: Run) -> list[str]:
-    """For a script, which has no page to tell it the common cause."""
+    """The notes for the JSON. They add the tests that every candidate failed, which a page shows in its status."""
     common = failed_by_all(run) if _none_of_several_passes(run) else []
     return [*notes(run), *[f"Every candidate failed {some([f'`{test}`' for test in common])}."] * bool(common)]
 
@@ -55,7 +55,7 @@ def _about_scope(run: Run, in_terminal: bool) -> Iterator[str]:
             by_scope.setdefault(part.scope, {}).setdefault(dropped(part), []).append(candidate.id)
     for scope, parts in by_scope.items():
         named = [f"{what} ({', '.join(ids[:_NAMED])}{', …' * (len(ids) > _NAMED)})" for what, ids in parts.items()]
-        listed = "; ".join(named[:_NAMED]) + (f" and {len(named) - _NAMED} more" if len(named) > _NAMED else "")
+        listed = some(named, separator="; ")
         if scope:
             command, lens = f"`audition retry {run.id} --scope {scope}`", f"“Retry with scope: {run.wider_scope}”"
             retry = command if in_terminal else lens
@@ -110,7 +110,10 @@ def _none_of_several_passes(run: Run) -> bool:
 
 
 def _suspect_test(run: Run) -> str | None:
-    """One that no version passes, while one passes all others. Where changes were dropped, the scope is likelier."""
+    """A test that may itself be wrong: no version passes it, though some candidate passes every other test.
+
+    If every candidate had changes dropped, the scope is the likelier cause, and no test is blamed.
+    """
     common = failed_by_all(run)
     outcomes = (candidate.outcome for candidate in run.candidates if candidate.outcome and candidate.outcome.passed)
     is_the_only_fault = any(len({TestId.of(r.test).function for r in own.failures}) == 1 for own in outcomes)

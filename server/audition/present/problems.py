@@ -6,6 +6,7 @@ from audition.errors import Refusal, describe_os_error
 from audition.model.checks import Outcome
 from audition.model.problems import Blocked, Code, Obstacle, Problem, obstacle_in
 from audition.model.test_id import TestId
+from audition.present.words import some
 
 _NAMED = 5
 
@@ -93,7 +94,6 @@ _ADVICE = {
 
 def said(problem: Problem) -> str:
     """What happened. It names no flag, so it suits the terminal and the editor alike."""
-    more = f" and {len(problem.names) - _NAMED} more" if len(problem.names) > _NAMED else ""
     cause = said(problem.cause).rstrip(".") if problem.cause else "it is still being checked"
     return (
         _WORDS[problem.code]
@@ -101,7 +101,7 @@ def said(problem: Problem) -> str:
             subject=problem.subject,
             detail=problem.detail,
             and_detail=f": {problem.detail}" if problem.detail else "",
-            names=", ".join(problem.names[:_NAMED]) + more,
+            names=some(problem.names, _NAMED),
             without_them=f": without them, {problem.detail} does not pass" if problem.detail else "",
             cause=cause,
             advice=advice(_innermost(problem).detail),

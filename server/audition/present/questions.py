@@ -5,7 +5,7 @@ import re
 from audition.model.agreement import Difference, Disagreement
 from audition.model.run import Candidate, Run
 from audition.present.escape import one_line
-from audition.present.words import counted
+from audition.present.words import counted, inputs_compared
 from audition.service.runs.examples import Example
 
 
@@ -40,9 +40,7 @@ def measure(run: Run) -> str | None:
     programs = counted(len({candidate.program for candidate in run.passing}), "distinct program")
     if not agreement.inputs:
         return f"{programs} passed" + (f"; behaviour not measured: {agreement.obstacle}" if agreement.obstacle else "")
-    more = agreement.inputs - agreement.calls
-    compared = f"the tests' {counted(agreement.calls, 'call')}" + f" and {more:,} more" * bool(more)
-    compared = compared if agreement.calls else counted(more, "input")
+    compared = inputs_compared(agreement.inputs, agreement.calls)
     if len(agreement.groups) > 1:
         return f"{programs} passed, in {len(agreement.groups)} groups by behaviour on {compared}"
     if run.stub:

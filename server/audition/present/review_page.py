@@ -84,7 +84,7 @@ def function_page(function: ReviewedFunction) -> Page:
 
 
 def answers(run: Run, function: ReviewedFunction) -> list[Step]:
-    """Those that can be written as a test."""
+    """The answers to its first difference that can be written as a test."""
     checks = function.differences[0].checks if function.is_open and run.state is not State.RUNNING else {}
     titles = {side: title for side, title in _ANSWERS.items() if side in checks}
     titles |= {NEITHER: "Neither of these…"} if checks else {}

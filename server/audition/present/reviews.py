@@ -14,7 +14,7 @@ from audition.present.contrast import contrasted
 from audition.present.escape import quoted
 from audition.present.page import Place
 from audition.present.questions import gives, inline
-from audition.present.words import counted, some
+from audition.present.words import counted, inputs_compared, some
 from audition.testing.verdict import problem_of
 
 _IN_A_LENS = 60
@@ -152,7 +152,7 @@ def conclusion(run: Run) -> str:
 
 
 def state(function: ReviewedFunction) -> str:
-    """What follows its name."""
+    """What was found in a function, in words that can follow its name."""
     match function.behaviour:
         case Behaviour.DIFFERS if function.shown_by:
             return f"differs, as {some([TestId.of(test).within_file for test in function.shown_by])} shows"
@@ -165,9 +165,7 @@ def state(function: ReviewedFunction) -> str:
         case Behaviour.SAME if function.cause is Cause.WORDING:
             return "same: no code that runs has changed"
         case Behaviour.SAME:
-            more = function.inputs - function.calls
-            calls = f"the tests' {counted(function.calls, 'call')}" + f" and {more:,} more" * bool(more)
-            return f"same on {calls if function.calls else counted(more, 'input')}"
+            return f"same on {inputs_compared(function.inputs, function.calls)}"
         case Behaviour.UNTESTED:
             return "untested: no test runs it"
         case Behaviour.NOT_MEASURED:

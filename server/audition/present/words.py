@@ -24,8 +24,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+def some(names: Sequence[str], most: int = _NAMED, separator: str = ", ") -> str:
+    """`a, b, c and 2 more`"""
+    return separator.join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def inputs_compared(inputs: int, calls: int) -> str:
+    """`calls` of the inputs are the tests' own."""
+    if not calls:
+        return counted(inputs, "input")
+    return f"the tests' {counted(calls, 'call')}" + (f" and {inputs - calls:,} more" if inputs > calls else "")
 
 
 def pass_count(run: Run) -> str:
@@ -96,7 +104,7 @@ def activity(run: Run) -> str:
 
 
 def agreement(run: Run, is_comparing: bool = False) -> str | None:
-    """The lens. Agreement is not correctness, and is never worded so."""
+    """How many agree, for a lens. Agreement is not correctness, and is never worded so."""
     if run.agreement is None or len(run.passing) < 2:
         return None
     largest = max(map(len, run.agreement.groups.values()))
@@ -206,4 +214,4 @@ def _other_changes(run: Run, candidate: Candidate) -> str:
     own_files = {target.path for target in run.targets}
     functions = [t.name for t in candidate.impact.changed if t not in run.targets and t.path in own_files]
     names = [*functions, *(edit.path for edit in candidate.edits if edit.path not in own_files)]
-    return ", ".join(names[:2]) + (f" and {len(names) - 2} more" if len(names) > 2 else "")
+    return some(names, 2)

@@ -1,1 +1,1 @@
-"""Python source as text: locate a function, extract one from a reply, splice it in. Nothing here does I/O."""
+"""Python source as text: find functions, read replies, compare and merge edits. Nothing here does I/O."""

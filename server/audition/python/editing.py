@@ -1,6 +1,6 @@
 """Follow a module's functions through edits, without parsing the functions that an edit leaves alone.
 
-Each of those gives way to a one-line stand-in, and Python parses what is left. So it is still Python that says what
+Each of those is replaced by a one-line stand-in, and Python parses what is left. So it is still Python that says what
 an edit means, whether it renames a class, indents a block or opens a string.
 """
 
@@ -14,7 +14,7 @@ from typing import Self
 
 from audition.errors import Refusal
 from audition.python.locate import MAX_SOURCE_CHARACTERS, Function, functions_in, read_module
-from audition.python.text import indent_of, parse, same_start, split_lines
+from audition.python.text import indent_of, is_code, parse, same_start, split_lines
 
 _DEFINITION = re.compile(r"([ \t\f]*)(?:@|def\s|async\s)")
 
@@ -82,8 +82,7 @@ class Edited:
         return above.startswith(f"{indent}@") or len(indent_of(below)) > len(indent)
 
     def _first_code(self, indexes: range) -> str:
-        lines = (self._lines[index] for index in indexes)
-        return next((line for line in lines if line.lstrip()[:1] not in ("", "#")), "")
+        return next(filter(is_code, (self._lines[index] for index in indexes)), "")
 
     def _with_stand_ins(self) -> Located | None:
         (first, after), functions = self._replaced, self.earlier.functions.values()
@@ -109,7 +108,10 @@ class _NeedsTheWholeText(Exception):
 
 
 def _shortened(lines: Sequence[str], functions: Mapping[int, Function]) -> tuple[list[str], dict[int, Function]]:
-    """The lines, as many as before, with a stand-in for each function that begins at one of these. And those."""
+    """The lines with stand-ins for `functions`, which are keyed by first line, and the functions that got one.
+
+    Blank lines make up the rest of each, so that line numbers stay the same.
+    """
     short, left_out = list(lines), {}
     for start, function in functions.items():
         end = start + function.end - function.start

@@ -1,9 +1,9 @@
 """What a module's imports provide, and where a new one goes."""
 
 import ast
-import sys
 from collections.abc import Iterable
 
+from audition.python.changes.imports import imported_names
 from audition.python.locate import Module
 from audition.python.names import Import, bindings, free_names
 from audition.python.text import Edit, end_line, first_line, parse
@@ -82,7 +82,4 @@ def _joined(edits: list[Edit]) -> list[Edit]:
 
 def _import_order(node: ast.stmt) -> tuple[int, bool, str]:
     assert isinstance(node, Import)
-    name = node.names[0].name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
-    top = name.partition(".")[0]
-    section = 0 if top == "__future__" else 1 if top in sys.stdlib_module_names else 2 if top else 3
-    return section, isinstance(node, ast.ImportFrom), name.lower()
+    return imported_names(node)[0].order

@@ -16,10 +16,10 @@ _STORES = re.compile(r"append(left)?|add|extend|insert|update|setdefault|(get_or
 
 @dataclass(frozen=True)
 class Kept:
-    """The names under which it keeps something."""
+    """The names under which a function stores something that outlives its call."""
 
     for_good: frozenset[str] = frozenset()  # in a cache, a wide fixture, or a variable of a module or a class
-    in_an_object: frozenset[str] = frozenset()  # which seldom outlives a test
+    in_an_object: frozenset[str] = frozenset()  # in an attribute of an object, which seldom outlives a test
     is_for_neighbours: bool = False  # it sets up a whole class or file of tests
 
 
@@ -66,7 +66,7 @@ def other_names(module: ast.Module, names: Collection[str]) -> Iterator[tuple[st
 
 
 def _places_changed(parts: list[ast.AST]) -> Iterator[ast.expr]:
-    """Less those where it only puts what it was given, which is no result of its own."""
+    """The attributes and items that a function stores into. Storing an argument or an empty value does not count."""
     given = {part.arg for part in parts if isinstance(part, ast.arg)}
     given -= {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
     for part in parts:

@@ -8,7 +8,7 @@ import tokenize
 from collections.abc import Iterable, Sequence
 
 from audition.python.locate import Function, FunctionNode, Module, statements
-from audition.python.text import end_line, first_line, indent_of, split_at, split_lines, with_lf
+from audition.python.text import end_line, first_line, indent_of, is_code, split_at, split_lines, with_lf
 
 
 def indent_unit(module: Module, function: Function) -> str:
@@ -38,7 +38,7 @@ def heading(lines: Sequence[str], node: FunctionNode | ast.ClassDef) -> str:
     """From the first decorator to the colon that opens the body, with the comment on that line."""
     first = node.body[0]
     if starts_its_line(lines, first):
-        return with_lf("".join(lines[first_line(node) : _lead_in(lines, first, node.lineno)]))
+        return with_lf("".join(lines[first_line(node) : _start_with_comments(lines, first, node.lineno)]))
     text = "".join(lines[first_line(node) : first.lineno - 1]) + split_at(lines[first.lineno - 1], first.col_offset)[0]
     # The body shares the line, so a comment after it, such as a linter's, speaks of the whole definition.
     return with_lf(text).rstrip() + comment_after(lines, node) + "\n"
@@ -51,7 +51,7 @@ def docstring(lines: Sequence[str], node: FunctionNode | ast.ClassDef, unit: str
     first = node.body[0]
     if not starts_its_line(lines, first):
         return f"{indent_of(lines[node.lineno - 1])}{unit}{source_of(lines, first)}\n"
-    above = with_lf("".join(lines[_lead_in(lines, first, node.lineno) : first.lineno - 1]))
+    above = with_lf("".join(lines[_start_with_comments(lines, first, node.lineno) : first.lineno - 1]))
     return f"{above}{indent_of(lines[first.lineno - 1])}{source_of(lines, first)}{comment_after(lines, first)}\n"
 
 
@@ -86,17 +86,17 @@ def body(lines: Sequence[str], node: FunctionNode, indent: str, unit: str) -> st
     if not starts_its_line(lines, code[0]):
         return "".join(f"{indent}{ast.unparse(statement)}\n" for statement in code)
     floor = end_line(node.body[0]) if len(code) < len(node.body) else node.lineno
-    return reindent("".join(lines[_lead_in(lines, code[0], floor) : end_line(node)]), indent, unit)
+    return reindent("".join(lines[_start_with_comments(lines, code[0], floor) : end_line(node)]), indent, unit)
 
 
 def starts_its_line(lines: Sequence[str], node: ast.stmt) -> bool:
     return not split_at(lines[node.lineno - 1], node.col_offset)[0].strip()
 
 
-def _lead_in(lines: Sequence[str], node: ast.stmt, floor: int) -> int:
+def _start_with_comments(lines: Sequence[str], node: ast.stmt, floor: int) -> int:
     """The first of the blank and comment lines above a statement."""
     start = first_line(node)
-    while start > floor and lines[start - 1].strip()[:1] in ("", "#"):
+    while start > floor and not is_code(lines[start - 1]):
         start -= 1
     return start
 

@@ -134,7 +134,7 @@ def accessor(node: FunctionNode) -> tuple[str, ...]:
     return tuple(decorator.attr for decorator in decorators if decorator.attr in ("setter", "deleter"))
 
 
-def last_name(node: ast.expr) -> str:
+def last_name(node: ast.AST) -> str:
     """The name that a decorator, a base class or a call goes by: `c` for `a.b.c`, `a.b.c(1)` and `c[int]`."""
     while isinstance(node, ast.Call | ast.Subscript):
         node = node.func if isinstance(node, ast.Call) else node.value
@@ -150,10 +150,15 @@ def is_ellipsis(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and node.value.value is ...
 
 
+def does_nothing(node: ast.stmt) -> bool:
+    """`pass` or `...`."""
+    return isinstance(node, ast.Pass) or is_ellipsis(node)
+
+
 def is_stub(node: FunctionNode | ast.ClassDef) -> bool:
     def placeholder(statement: ast.stmt) -> bool:
         if isinstance(statement, ast.Raise) and statement.exc:
             return last_name(statement.exc) == "NotImplementedError"
-        return isinstance(statement, ast.Pass) or is_ellipsis(statement)
+        return does_nothing(statement)
 
     return all(map(placeholder, statements(node)))

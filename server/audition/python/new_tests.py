@@ -77,7 +77,7 @@ def _steps(body: Sequence[ast.stmt]) -> list[str]:
 
 
 def _set_up_like(test: str, module: Module) -> tuple[FunctionNode, ast.ClassDef | None]:
-    """That test, and its class. Of one that the class inherits, only `self` is known."""
+    """That test, and its class. An inherited test is not in this file, so a bare method stands in for it."""
     if function := module.functions.get(test):
         return function.node, next(reversed(function.classes), None)
     match dict(bindings(module.tree)).get(test.rpartition(".")[0]), parse("def inherited(self): ...").body:
@@ -119,7 +119,7 @@ def _imports(lines: set[str]) -> str:
 
 
 def _tidied(code: str) -> str:
-    """Through a syntax tree, so that no text can reach outside the test."""
+    """The code, parsed and written out again, so that odd indentation or an open string cannot escape the test."""
     try:
         return ast.unparse(parse(code)) + "\n"
     except SyntaxError as error:

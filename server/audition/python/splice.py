@@ -10,7 +10,17 @@ from audition.python.imports import import_edits, may_come_from_star, provides, 
 from audition.python.isolate import isolated
 from audition.python.locate import Function, Module
 from audition.python.names import bindings, same_meaning
-from audition.python.text import Edit, compiling, encode_as_declared, end_line, first_line, parse, split_lines, with_lf
+from audition.python.text import (
+    Edit,
+    compiling,
+    encode_as_declared,
+    end_line,
+    first_line,
+    parse,
+    same_start,
+    split_lines,
+    with_lf,
+)
 
 
 def splice(module: Module, function: Function, change: Change) -> str:
@@ -51,7 +61,7 @@ def apply_edits(lines: Sequence[str], edits: Sequence[Edit]) -> str:
 def function_edit(function: Function, text: str) -> Edit:
     """Lines at the start that stay the same are left out of the edit, so that they keep their own line endings."""
     old, new = split_lines(function.text), split_lines(text)
-    kept = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    kept = same_start(old, new)
     return function.start + kept, function.end, "".join(new[kept:])
 
 

@@ -105,5 +105,5 @@ def _files(root: Path, path: Path) -> list[str]:
 
 
 def _is_named(path: str, named: Collection[str]) -> bool:
-    """The user has said what the tests need from it."""
+    """Whether the `copy` setting names it or a file in it. The user then knows of it, and needs no notice."""
     return path in named or (path.endswith("/") and any(file.startswith(path) for file in named))

@@ -22,7 +22,7 @@ _OPTIONS = (
     "index.sparse=false",  # making an index sparse can download the blobs that a partial clone left out
     *("core.fsmonitor=false", "core.safecrlf=false", "gc.auto=0"),
 )
-# The first stops scripts. The others stop the hooks, named in the config, that our commands would set off.
+# An empty hooksPath stops hook scripts. From git 2.54, hooks can also be named in the config, and need the others.
 _NO_HOOKS = (
     f"core.hooksPath={os.devnull}",
     *(f"hook.{event}.enabled=false" for event in ("post-index-change", "reference-transaction")),
@@ -118,9 +118,11 @@ class Repository:
         return os.fsdecode(await self.output(*arguments, stdin=stdin, hooks=hooks)).rstrip("\n")
 
     async def fields(self, command: str, *arguments: str) -> list[str]:
+        """The output of a command that takes -z, split at its NULs."""
         return os.fsdecode(await self.output(command, "-z", *arguments)).split("\0")[:-1]
 
     async def optional(self, *arguments: str) -> str | None:
+        """The output, or None if the command fails."""
         answer = await self.attempt(*arguments)
         return None if answer.code else os.fsdecode(answer.stdout).rstrip("\n")
 
@@ -147,6 +149,17 @@ class Repository:
             at = start + int(size) + 1 if size.isdigit() else start  # a missing blob has no size and no content
             contents.append(output[start : at - 1])
         return contents
+
+    async def write_blob(self, content: bytes) -> str:
+        """Store exactly these bytes, with no filter."""
+        return await self.text("hash-object", "-w", "--stdin", "--no-filters", stdin=content)
+
+    async def attributes(self, paths: Collection[str], *names: str) -> dict[str, str]:
+        """The files that have one of these git attributes, each with its value."""
+        answer = await self.output("check-attr", "-z", "--stdin", *names, stdin=nul_joined(paths)) if paths else b""
+        cells = os.fsdecode(answer).split("\0")[:-1]
+        values = zip(cells[::3], cells[2::3], strict=True)
+        return {path: value for path, value in values if value not in ("unspecified", "unset")}
 
     async def differing(self, paths: Collection[str]) -> list[str]:
         """Those of the files that are not as HEAD has them."""

@@ -40,16 +40,16 @@ def _installed_from(project: Path, site: Path) -> set[Path]:
     """The files of every distribution in `site` that was installed from that folder, or from one inside it."""
     files: set[Path] = set()
     for origin in site.glob("*.dist-info/direct_url.json"):
-        if _names(unquote(origin.read_text(errors="replace")), project) and (origin.parent / "RECORD").is_file():
+        if _mentions(unquote(origin.read_text(errors="replace")), project) and (origin.parent / "RECORD").is_file():
             rows = csv.reader((origin.parent / "RECORD").read_text(errors="replace").splitlines())
             files |= {Path(os.path.normpath(site / row[0])) for row in rows if row}
     # `setup.py develop` keeps no record, and leaves only these.
     pointers = (file for pattern in ("easy-install.pth", "*.egg-link") for file in site.glob(pattern))
-    files |= {file for file in pointers if _names(os.fsdecode(file.read_bytes()) + "\n", project)}
+    files |= {file for file in pointers if _mentions(os.fsdecode(file.read_bytes()) + "\n", project)}
     return set(filter(is_plain_file, files))
 
 
-def _names(text: str, folder: Path) -> bool:
+def _mentions(text: str, folder: Path) -> bool:
     return any(f"{folder}{end}" in text for end in '/"\n')
 
 

@@ -24,13 +24,14 @@ CODE_LIMIT = Size(10_000, 256 * 2**20)  # the same, if it is in a package or can
 TOTAL_LIMIT = Size(15_000, 512 * 2**20)
 
 _LOADABLE = (".py", ".so", ".pyd", ".dylib", ".mo", ".egg-info", ".dist-info")
-_LITTER_NAMES = (
+# What editors, test tools and Python itself leave behind.
+_NEVER_NEEDED_NAMES = (
     *(".git", "__pycache__", "*.py[co]", ".*cache", ".hypothesis", ".tox", ".nox", ".eggs", ".direnv", ".pixi"),
     *(".coverage", ".coverage.*", "htmlcov", "coverage.xml", "junit.xml", ".testmondata*", ".benchmarks", "*.prof"),
     *(".idea", ".vscode", ".history", ".ipynb_checkpoints", ".DS_Store", ".dmypy.json", ".aider*", ".claude", ".jj"),
     *(".*.sw?", "*~", ".#*", "*.tmp", "*.pid", "*-shm", "nohup.out"),
 )
-_LITTER = re.compile("|".join(map(fnmatch.translate, _LITTER_NAMES)))
+_NEVER_NEEDED = re.compile("|".join(map(fnmatch.translate, _NEVER_NEEDED_NAMES)))
 _LOG = re.compile(r".*\.log(\.[\d-]+)?(\.gz)?|(.*/)?logs?/.*")
 _TEST_DATA = re.compile(r"(.*/)?(tests?|test_?data|data|fixtures|samples)/.*")
 
@@ -49,7 +50,7 @@ def choose(root: Path, listed: Iterable[str]) -> Ignored:
     """`listed` is what git ignores, with a wholly ignored folder as one path. Each comes whole or not at all."""
     chosen, measured = Ignored(), []
     for path in _outermost(listed):
-        if any(map(_LITTER.match, path.split("/"))):
+        if any(map(_NEVER_NEEDED.match, path.split("/"))):
             continue
         is_code = _is_code(root, path.rstrip("/"))
         found, size = _walk(root, path.rstrip("/"), limit := CODE_LIMIT if is_code else DATA_LIMIT)
@@ -99,7 +100,7 @@ def _walk(root: Path, start: str, limit: Size) -> tuple[Ignored, Size]:
     while waiting and Size(len(found.files) + len(found.folders), size).fits(limit):
         path = waiting.pop()
         file = root / path
-        if _LITTER.match(file.name) or not os.access(file, os.R_OK):
+        if _NEVER_NEEDED.match(file.name) or not os.access(file, os.R_OK):
             continue
         try:
             if file.is_dir() and is_environment(file):

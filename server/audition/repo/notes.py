@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 
 from audition.errors import Refusal
-from audition.repo.git import Entry, Repository
+from audition.repo.git import REGULAR, Entry, Repository
 
 REF = "refs/notes/audition"
 _ATTEMPTS = 8
@@ -26,8 +26,8 @@ async def read_all(repo: Repository, tip: str | None = REF) -> list[tuple[str, b
 
 async def with_record(repo: Repository, tip: str | None, commit: str, record: bytes, index: Path) -> str:
     """A new tip for a commit that has no note yet. No ref moves, so that this one can move with the branch."""
-    blob = await repo.text("hash-object", "-w", "--stdin", "--no-filters", stdin=record + b"\n")
-    tree = await repo.tree_with(tip, {f"{commit[:2]}/{commit[2:]}": Entry("100644", blob)}, index)
+    blob = await repo.write_blob(record + b"\n")
+    tree = await repo.tree_with(tip, {f"{commit[:2]}/{commit[2:]}": Entry(REGULAR, blob)}, index)
     return await _commit(repo, tree, tip, message="Add a record")
 
 
@@ -80,8 +80,8 @@ async def _merge_in(repo: Repository, lines: list[tuple[str, bytes]], theirs: st
                 notes.get(commit, []).append(line)
             entries = {}
             for commit, note in notes.items():
-                blob = await repo.text("hash-object", "-w", "--stdin", "--no-filters", stdin=b"\n".join((*note, b"")))
-                entries[paths.get(commit, f"{commit[:2]}/{commit[2:]}")] = Entry("100644", blob)
+                blob = await repo.write_blob(b"\n".join((*note, b"")))
+                entries[paths.get(commit, f"{commit[:2]}/{commit[2:]}")] = Entry(REGULAR, blob)
             merged = await _commit(repo, await repo.tree_with(tip, entries, index), tip, theirs, message="Add records")
         if not (await repo.attempt("update-ref", REF, merged, tip or "")).code:
             return len(new)

@@ -1,13 +1,12 @@
 """The files that a git tree only refers to: those inside submodules, and the real content of filtered (LFS) files."""
 
-import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 from audition.errors import Refusal
 from audition.repo import snapshot as snapshots
-from audition.repo.git import EXECUTABLE, REGULAR, SUBMODULE, Entry, Repository, nul_joined
+from audition.repo.git import EXECUTABLE, REGULAR, SUBMODULE, Entry, Repository
 from audition.repo.scratch import ScratchPool
 from audition.repo.snapshot import Snapshot
 
@@ -81,7 +80,7 @@ class WorkingCopy:
                 blob = on_disk[self.prefix + path].blob
             else:
                 content = await self.repo.output("cat-file", "--filters", f"--path={path}", entry.blob)
-                blob = await self.repo.text("hash-object", "-w", "--stdin", "--no-filters", stdin=content)
+                blob = await self.repo.write_blob(content)
             files[self.prefix + path] = Entry(entry.mode, blob)
         return files
 
@@ -91,7 +90,4 @@ def _is_filled_submodule(path: str, entry: Entry, files: Collection[str]) -> boo
 
 
 async def _filters(repo: Repository, paths: Collection[str]) -> dict[str, str]:
-    answer = await repo.output("check-attr", "-z", "--stdin", "filter", stdin=nul_joined(paths)) if paths else b""
-    cells = os.fsdecode(answer).split("\0")[:-1]
-    named = zip(cells[::3], cells[2::3], strict=True)
-    return {path: name for path, name in named if name not in ("unspecified", "unset", "set")}
+    return {path: name for path, name in (await repo.attributes(paths, "filter")).items() if name != "set"}

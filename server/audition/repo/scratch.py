@@ -33,8 +33,8 @@ class ScratchPool:
         self._head, self._held = head, held
         self._borrowed: list[Path] = []
         self._free: list[Worktree] = []
-        self._free_beyond: list[Worktree] = []
-        self._turns = asyncio.Semaphore(size)
+        self._free_extra: list[Worktree] = []
+        self._leases = asyncio.Semaphore(size)
         self._state: GitState | None = None
         self._layouts: dict[str, Layout] = {}
         self.borrow_objects(repo.common_dir / "objects")
@@ -42,7 +42,7 @@ class ScratchPool:
     @contextlib.asynccontextmanager
     async def lease(self, tree: str, spared: Collection[str] = ()) -> AsyncIterator[Scratch]:
         """A checkout of `tree`. The holder must write or delete each `spared` file: the last holder's may remain."""
-        async with self._turns:
+        async with self._leases:
             worktree = self._free.pop() if self._free else self.new_worktree("tree")
             try:
                 await worktree.restore(await self.contents(tree, spared))
@@ -53,12 +53,12 @@ class ScratchPool:
     @contextlib.asynccontextmanager
     async def lease_at_once(self, tree: str, spared: Collection[str]) -> AsyncIterator[Scratch]:
         """Like `lease`, but beyond `size`: for processes that must all be alive together, and mostly wait."""
-        worktree = self._free_beyond.pop() if self._free_beyond else self.new_worktree("version")
+        worktree = self._free_extra.pop() if self._free_extra else self.new_worktree("version")
         try:
             await worktree.restore(await self.contents(tree, spared))
             yield worktree.scratch
         finally:
-            self._free_beyond.append(worktree)
+            self._free_extra.append(worktree)
 
     async def contents(self, tree: str, spared: Collection[str] = ()) -> Contents:
         state = self._state or await self.read_git_state()

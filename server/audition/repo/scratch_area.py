@@ -47,7 +47,7 @@ def sweep(limit_mb: int) -> None:
     if stamp.exists() and _age(stamp) < _SWEEP_EVERY_SECONDS:
         return
     stamp.touch()
-    # The cache may still hold areas from a time when the scratch space was there.
+    # `scratch_root` falls back on the cache, so there may be areas in both places.
     areas = [area for folder in {root, cache_folder("scratch").resolve()} for area in folder.iterdir() if area.is_dir()]
     locks: list[tuple[float, Path]] = []
     for area in areas:

@@ -13,9 +13,7 @@ from audition.errors import Refusal
 from audition.model.code import FileEdit
 from audition.platform.files import locked, make_executable
 from audition.repo import journal, locks, notes
-from audition.repo.edits import EditPlan
-from audition.repo.edits import Moved as Moved
-from audition.repo.edits import write_files as write_files
+from audition.repo.edits import EditPlan, Moved
 from audition.repo.git import EXECUTABLE, Entry, Repository
 from audition.repo.journal import JournalV2
 
@@ -40,14 +38,13 @@ class CommitTransaction:
 
 
 async def require_calm(repo: Repository) -> None:
-    """Refuse if git is in the middle of something."""
+    """Refuse during a merge, a rebase or the like, and while git holds a lock or a file has a conflict."""
     has_reftable = (repo.common_dir / "reftable").is_dir()  # there, some of these are refs and not files
     for name, operation in _OPERATIONS.items():
         if (repo.git_dir / name).exists() or (has_reftable and name.isupper() and await repo.resolve(name)):
             raise Refusal(f"A {operation} is in progress. Finish or abort it, then accept again.")
-    if held := [
-        lock for lock in (locks.index_lock(repo), *locks.ref_locks(repo, await repo.branch())) if lock.exists()
-    ]:
+    possible = locks.index_lock(repo), *locks.ref_locks(repo, await repo.branch())
+    if held := [lock for lock in possible if lock.exists()]:
         raise locks.locked_out(held)
     if conflicts := await repo.fields("ls-files", "--unmerged"):
         path = conflicts[0].partition("\t")[2]
@@ -90,7 +87,7 @@ async def commit(repo: Repository, transaction: CommitTransaction) -> None:
             await _draft_index(repo, transaction.restaged)
             has_edited = True
             plan.apply()
-            _mark_new_programs(repo, entry)
+            _make_new_scripts_executable(repo, entry)
             await _move_refs(repo, transaction)
             _publish_index(repo)
         except BaseException:
@@ -151,7 +148,7 @@ async def _finish(repo: Repository, entry: JournalV2) -> None:
         _publish_index(repo)
     if entry.undone:
         _plan(repo, entry).apply_where_unchanged()
-        _mark_new_programs(repo, entry)
+        _make_new_scripts_executable(repo, entry)
     _plan(repo, entry).remove_emptied_folders()
 
 
@@ -173,7 +170,7 @@ def _plan(repo: Repository, entry: JournalV2) -> EditPlan:
     return EditPlan(repo.root, entry.edits, entry.new_folders)
 
 
-def _mark_new_programs(repo: Repository, entry: JournalV2) -> None:
+def _make_new_scripts_executable(repo: Repository, entry: JournalV2) -> None:
     for edit in entry.edits:
         staged, file = entry.restaged.get(edit.path), repo.root / edit.path
         if edit.before is None and staged and Entry(*staged).mode == EXECUTABLE and file.is_file():

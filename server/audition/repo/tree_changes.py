@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from audition.errors import Refusal
 from audition.model.code import FileEdit
-from audition.repo.git import EXECUTABLE, REGULAR, Entry, Repository, nul_joined
+from audition.repo.blobs import transformed
+from audition.repo.git import EXECUTABLE, REGULAR, Entry, Repository
 
 MAX_FILES = 2_000
 _MAX_FILE_BYTES = 10 * 2**20
@@ -81,11 +82,10 @@ async def _plain(repo: Repository, rows: Sequence[_Row]) -> list[_Row]:
     blobs = [entry.blob for row in files for entry in row.sides]
     listing = await repo.text("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs).encode())
     sizes = zip(blobs, listing.split("\n"), strict=True)
-    unfit = {blob for blob, size in sizes if not size.isdecimal() or int(size) > _MAX_FILE_BYTES}
-    paths = nul_joined(row.path for row in files)
-    answer = await repo.output("check-attr", "-z", "--stdin", "filter", "working-tree-encoding", stdin=paths)
-    cells = os.fsdecode(answer).split("\0")[:-1]
-    filtered = {
-        path for path, value in zip(cells[::3], cells[2::3], strict=True) if value not in ("unspecified", "unset")
-    }
-    return [row for row in files if row.path not in filtered and unfit.isdisjoint(entry.blob for entry in row.sides)]
+    missing_or_huge = {blob for blob, size in sizes if not size.isdecimal() or int(size) > _MAX_FILE_BYTES}
+    filtered = await transformed(repo, [row.path for row in files])
+    return [
+        row
+        for row in files
+        if row.path not in filtered and missing_or_huge.isdisjoint(entry.blob for entry in row.sides)
+    ]

@@ -38,7 +38,7 @@ class Contents:
     tree: str
     layout: Layout
     state: GitState
-    spared: frozenset[str] = frozenset()
+    spared: frozenset[str] = frozenset()  # the lease's holder writes these itself, so they are not put back
 
 
 class Worktree:
@@ -124,7 +124,7 @@ class Worktree:
     async def _check_out(self, contents: Contents) -> set[str]:
         """Returns the worktree's folders."""
         await self._git.output("read-tree", "--reset", "-i", contents.tree)  # it keeps what it knows of equal files
-        entries, changed, strays = await asyncio.gather(
+        entries, changed, untracked = await asyncio.gather(
             self._git.entries(contents.tree),
             self._git.fields("diff-files", "--name-only", "--ignore-submodules=dirty"),
             self._git.fields("ls-files", "--others", "--directory", "--exclude=__pycache__"),
@@ -134,11 +134,11 @@ class Worktree:
         submodules = [path for path, entry in present.items() if entry.mode == SUBMODULE]
         empty = [*submodules, *(path for path in contents.layout.folders if _is_free(path, entries))]
         folders = _folders_of([*present, *(f"{folder}/" for folder in empty)])
-        for path in strays:
+        for path in untracked:
             remove(self._root / path)
-            forget_bytecode(self._root / path)
+            _forget_bytecode(self._root / path)
         await self._write_files({path: present[path] for path in changed if path in present})
-        # git lists none of these as strays.
+        # git lists none of these as untracked.
         left_out = (entries.keys() - present.keys()) | (_folders_of(absent) - folders)
         for path in (*left_out, *submodules, *(f"{folder}/.git" for folder in folders)):
             if os.path.lexists(f"{self._root}/{path}"):
@@ -165,7 +165,7 @@ class Worktree:
                 overwrite(self._root / path, (copies / path).read_bytes())
                 shutil.copymode(copies / path, self._root / path)
         for path in entries:
-            forget_bytecode(self._root / path)
+            _forget_bytecode(self._root / path)
 
     def _is_own_file(self, path: str) -> bool:
         """False if a link in its path leads elsewhere."""
@@ -191,7 +191,7 @@ class Worktree:
         await public.set_flag("--assume-unchanged", assumed)
 
 
-def forget_bytecode(source: Path) -> None:
+def _forget_bytecode(source: Path) -> None:
     """Python trusts bytecode by size and second, so a quick rewrite of the same length would run the old code."""
     if source.suffix == ".py" and (cache := source.parent / "__pycache__").is_dir():
         for compiled in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
@@ -199,6 +199,7 @@ def forget_bytecode(source: Path) -> None:
 
 
 def _is_free(folder: str, files: Collection[str]) -> bool:
+    """Whether no file stands where this folder, or one above it, would go."""
     return not any(path in files for path in _folders_of([f"{folder}/"]))
 
 

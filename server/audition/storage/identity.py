@@ -4,7 +4,7 @@ import msgspec
 
 
 def identifying_fields(value: msgspec.Struct, released: str) -> dict[str, object]:
-    """The fields to make a digest from. `released` names those of the first release, in order, parted by spaces.
+    """The fields to make a digest from. `released` names those of the first release, in order, separated by spaces.
 
     A field that came later is included only where it differs from its default.
     """

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from audition.present import questions
 from audition.present.escape import markdown_code, markdown_text, plain
 from audition.present.page import Comparison, Member, Page, Row, Section, Side, Step, Verb
+from audition.present.words import some
 from audition.python.text import fenced
 
 Link = Callable[[Step], str]  # the address that carries out a step which only shows something
@@ -102,8 +103,8 @@ def _section(section: Section) -> str:
 
 
 def _members(members: Sequence[Member], link: Link | None = None) -> str:
-    names = [_linked(own.name, next(iter(own.steps), None), link) + own.after_name for own in members[:_MEMBERS]]
-    return ", ".join(names) + f" and {len(members) - _MEMBERS} more" * (len(members) > _MEMBERS)
+    names = [_linked(own.name, next(iter(own.steps), None), link) + own.after_name for own in members]
+    return some(names, _MEMBERS)
 
 
 def _linked(text: str, step: Step | None, link: Link | None) -> str:

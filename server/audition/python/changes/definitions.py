@@ -11,7 +11,7 @@ from audition.python.changes.canonical import canonical
 from audition.python.changes.imports import ImportedName, imported_names
 from audition.python.locate import Function, FunctionNode, Module, read_module
 from audition.python.names import Import, bindings
-from audition.python.text import decode, end_line, first_line, indent_of, split_at, with_lf
+from audition.python.text import decode, end_line, first_line, indent_of, is_code, split_at, with_lf
 
 Lines = tuple[str, ...]
 Header = tuple[ast.AST | str | None, ...]
@@ -274,7 +274,7 @@ class _Reader:
         return next(i for i in lines if self._is_code(i) and self.lines[i].lstrip().startswith(keyword))
 
     def _is_code(self, line: int) -> bool:
-        return self.lines[line].lstrip()[:1] not in ("", "#")
+        return is_code(self.lines[line])
 
     def _is_elif(self, node: ast.If) -> bool:
         return self.lines[node.lineno - 1].lstrip().startswith("elif")

@@ -5,10 +5,11 @@ import builtins
 from collections.abc import Iterable, Sequence
 
 from audition.python.changes.definitions import Definition, Kind
-from audition.python.changes.fixtures import is_autouse, last_name
+from audition.python.changes.fixtures import is_autouse
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.matching import shares_its_name
 from audition.python.changes.mentions import attributes, mentioned
+from audition.python.locate import last_name
 
 # Decorators and calls that only make a value. Any other may register something, or change some state.
 _ONLY_MAKE_A_VALUE = frozenset(
@@ -59,7 +60,7 @@ class OlderCode:
             return is_builtin or may_come_from_star or name.startswith(_READ_BY_PYTHON_OR_PYTEST)
         if new.owner not in self._classes:
             return False
-        # Python calls a special method unasked, and any other member may override an inherited one that was used.
+        # Python calls a special method implicitly, and any other member may override an inherited one that was used.
         is_special = name.startswith("__") and name.endswith("__")
         return is_special or (self._is_extended(new.owner) and name in self._inheritable())
 

@@ -23,7 +23,7 @@ from audition.python.changes.canonical import canonical
 from audition.python.changes.definitions import Definition, Kind, Outline, outline_if_python
 from audition.python.changes.effects import OlderCode
 from audition.python.changes.imports import ImportedName
-from audition.python.locate import is_ellipsis
+from audition.python.locate import does_nothing
 
 _LONG, _SHORT = 12, 6  # characters of six bits each, for a digest alone and for one in a list
 
@@ -121,7 +121,7 @@ def _parts(block: Sequence[Definition], place: str = "") -> Iterator[_Part]:
                 yield from _parts(clause.body_as_members, conditions)
         elif len(found.nodes) > 1:
             yield from _parts(found.body_as_members, place)
-        elif found.nodes and not isinstance(found.nodes[0], ast.Pass) and not is_ellipsis(found.nodes[0]):
+        elif found.nodes and not does_nothing(found.nodes[0]):
             yield _Part(found, place)
 
 

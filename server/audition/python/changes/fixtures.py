@@ -6,17 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from audition.python.changes.definitions import Definition
 from audition.python.changes.mentions import strings_in
-from audition.python.locate import FunctionNode
-
-
-def last_name(node: ast.AST) -> str:
-    """`c`, for `a.b.c` and for `a.b.c(d)`."""
-    match node:
-        case ast.Call(called) | ast.Subscript(called):
-            return last_name(called)
-        case ast.Name(name) | ast.Attribute(attr=name):
-            return name
-    return ""
+from audition.python.locate import FunctionNode, last_name
 
 
 def fixture_name(definition: Definition) -> str | None:

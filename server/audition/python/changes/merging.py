@@ -97,7 +97,7 @@ class _BlockMerge:
         self._change_in_place()
         self._remove()
         self._add_and_move()
-        self._space()
+        self._set_blank_lines()
         return tuple(line for row in self.rows for line in row.blank + row.lines)
 
     def _imported_names(self) -> dict[Definition, list[ImportedName]]:
@@ -184,21 +184,21 @@ class _BlockMerge:
                 raise Conflict(self.merge.path, name, "no place")
             if not self.merge.replace:
                 raise Conflict(self.merge.path, name, "edited")
-        if not shares_its_name(new) and (rival := self._rival(new)):
-            if rival.kind is Kind.COMPOUND:
+        if not shares_its_name(new) and (clashing := self._clashing(new)):
+            if clashing.kind is Kind.COMPOUND:
                 raise Conflict(self.merge.path, new.name, "no place")
             if not self.merge.replace:
                 raise Conflict(self.merge.path, new.name, "edited")
         return new.lines
 
-    def _rival(self, new: Definition) -> Definition | None:
+    def _clashing(self, new: Definition) -> Definition | None:
         """Something of the file's own that binds the same name, so that one of the two would hide the other."""
         if new.kind not in (Kind.FUNCTION, Kind.CLASS, Kind.ASSIGNMENT) or new.bound == {"_"}:
             return None
         if any(new.bound & other.bound for other in self.after if other is not new):
             return None  # the edit itself binds the name several times
-        rivals = (own for own in self.unknown if own.bound & new.bound and self.row_of[own] in self.rows)
-        return next((own for own in rivals if not shares_its_name(own)), None)
+        clashing = (own for own in self.unknown if own.bound & new.bound and self.row_of[own] in self.rows)
+        return next((own for own in clashing if not shares_its_name(own)), None)
 
     def _require_free(self, statement: Definition, names: Sequence[ImportedName]) -> None:
         """A new import must not bind a name to which the file has given a meaning of its own."""
@@ -213,7 +213,7 @@ class _BlockMerge:
             if name.bound in defined or any(o.bound == name.bound and o.meaning != name.meaning for o in own_imports):
                 raise Conflict(self.merge.path, statement.owner + name.bound, "edited")
 
-    def _space(self) -> None:
+    def _set_blank_lines(self) -> None:
         """Between rows that are neighbours in the edit's result too, the blank lines are the edit's."""
         above_in_after = {lower: upper for upper, lower in itertools.pairwise((None, *self.after))}
         for upper, row in itertools.pairwise((None, *self.rows)):

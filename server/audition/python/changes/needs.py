@@ -9,12 +9,12 @@ from audition.python.changes.fixtures import (
     fixture_name,
     is_autouse,
     is_test,
-    last_name,
     requested_by_name,
     requested_by_parameter,
 )
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.mentions import attributes, mentioned, root_name, strings_in
+from audition.python.locate import last_name
 
 # Names that pytest or unittest looks for, so that no test has to mention them.
 _USED_BY_PYTEST = re.compile(r"pytestmark|pytest_\w+|__test__|(async)?(set_?up|tear_?down)\w*", re.I)

@@ -20,7 +20,7 @@ def with_former(edit: FileEdit, names: Collection[str]) -> bytes | None:
         removed = [own for name, own in before.module.functions.items() if name not in after.module.functions]
         needed = [own for name, own in before.module.functions.items() if name in names]
         used = set[str]()
-        for function in needed:  # which grows
+        for function in needed:  # the list grows as the loop runs
             used |= mentioned(function.node) | attributes(function.node)
             needed += [own for own in removed if own.node.name in used and own not in needed]
         in_lost_class = {name for member in lost for name in member.bound}

@@ -68,7 +68,7 @@ def remove(rows: list[TextRow], row: TextRow, was_first: bool) -> None:
     at = rows.index(row)
     del rows[at]
     previous, following = _around(rows, at)
-    if following and _leads(previous, row, following, was_first):
+    if following and _owns_blank_below(previous, row, following, was_first):
         following.blank = row.blank
 
 
@@ -83,7 +83,7 @@ def insert(rows: list[TextRow], row: TextRow, siblings: Sequence[Definition]) ->
     at = _position(rows, new, above, below)
     previous, following = _around(rows, at)
     blank_below = as_new(siblings[index + 1].blank) if index + 1 < len(siblings) else ()
-    if following and _leads(previous, row, following, above is None):
+    if following and _owns_blank_below(previous, row, following, above is None):
         row.blank, following.blank = following.blank, _between(row, following, blank_below)
     else:
         row.blank = _between(previous, row, as_new(new.blank) if index else blank_below) if previous else ()
@@ -100,7 +100,7 @@ def _section(row: TextRow | None) -> int | None:
     return row.definition.imported[0].order[0] if row and row.definition.imported else None
 
 
-def _leads(previous: TextRow | None, row: TextRow, following: TextRow, is_first: bool) -> bool:
+def _owns_blank_below(previous: TextRow | None, row: TextRow, following: TextRow, is_first: bool) -> bool:
     """Whether the blank lines that come and go with a row are those below it. Usually they are those above."""
     if _section(row) is not None and _section(previous) is not None:
         return _section(previous) != _section(row) == _section(following)

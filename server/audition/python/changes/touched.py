@@ -13,7 +13,8 @@ from audition.python.changes.mentions import attributes, mentioned, strings_in
 from audition.python.changes.narrowing import narrowed
 from audition.python.locate import FunctionNode
 
-_READ_UNASKED = ("pytest", "collect_ignore", "load_tests", "setup", "teardown", "__getattr__", "__path__", "__all__")
+# Python or a test runner looks for names that start so, though no code mentions them.
+_READ_IMPLICITLY = ("pytest", "collect_ignore", "load_tests", "setup", "teardown", "__getattr__", "__path__", "__all__")
 
 
 @dataclass
@@ -32,9 +33,11 @@ class Touched:
             if outer.kind is not Kind.DOCSTRING:
                 self.names.update(filter(None, outer.owner.split(".")))  # a class is changed by any of its members
             for part in outer.walk():
-                is_used_unasked = not part.owner and any(name.lower().startswith(_READ_UNASKED) for name in part.bound)
+                is_read_implicitly = not part.owner and any(
+                    name.lower().startswith(_READ_IMPLICITLY) for name in part.bound
+                )
                 is_test = bool(part.function and part.function.name.startswith("test"))  # whose marks act on it alone
-                self.has_effects |= bool(part.nodes) and not is_test and (is_used_unasked or has_an_effect(part))
+                self.has_effects |= bool(part.nodes) and not is_test and (is_read_implicitly or has_an_effect(part))
                 if part.owner == outer.owner and part.binds_by_itself:
                     (self.own_names if is_new and not part.owner else self.names).update(part.bound)
 

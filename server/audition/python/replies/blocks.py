@@ -11,7 +11,7 @@ from audition.python.locate import Function, FunctionNode
 from audition.python.names import Import, own_nodes
 from audition.python.replies.omissions import with_placeholders_completed
 from audition.python.replies.paths import path_alone, paths_in
-from audition.python.text import indent_of, parse, split_lines
+from audition.python.text import indent_of, is_indented, parse, split_lines
 
 _MAX_ATTEMPTS = 20  # at finding where one block ends, which keeps a reply full of fences from taking minutes
 # Every quantifier is possessive: backtracking over a long run of tildes or blanks would take cubic time.
@@ -147,9 +147,8 @@ def _unfenced(lines: list[str], names: Collection[str]) -> Block:
 
 
 def _parse(text: str) -> ParsedBlock | SyntaxError:
-    first = next((line for line in split_lines(text) if line.strip()[:1] not in ("", "#")), "")
     try:
-        if not indent_of(first):
+        if not is_indented(text):
             return ParsedBlock(split_lines(text), parse(text))
         text = "if True:\n" + text
         wrapper, *rest = parse(text).body

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from audition.python import layout
 from audition.python.changes.mentions import attributes
-from audition.python.locate import FunctionNode, Module, accessor, is_ellipsis, statements
+from audition.python.locate import FunctionNode, Module, accessor, does_nothing, statements
 from audition.python.names import bindings
 from audition.python.replies.effects import DefinitionNode, bound_by, run_at_once
 from audition.python.replies.functions import with_comments_of
@@ -89,7 +89,7 @@ def class_edits(
     if not layout.starts_its_line(lines, owner.body[0]):  # such as `class Empty(Exception): pass`
         indent, rebound = margin + unit, {name for member in members for name in member.binds}
         old = [
-            node for node in statements(owner) if not (members and _is_filler(node)) and not bound_by(node) & rebound
+            node for node in statements(owner) if not (members and does_nothing(node)) and not bound_by(node) & rebound
         ]
         texts = [f"{indent}{layout.source_of(lines, node)}\n" for node in old]
         text = _joined([layout.docstring(lines, owner, unit) + "".join(texts)], members, module, indent, unit)
@@ -105,7 +105,7 @@ def _member_edits(
 ) -> Iterator[Edit]:
     lines, body = module.lines, statements(owner)
     indent = indent_of(lines[owner.body[0].lineno - 1])
-    if members and body and all(map(_is_filler, body)):
+    if members and body and all(map(does_nothing, body)):
         gap = "\n" * (len(body) < len(owner.body) and bool(lines[first_line(body[0]) - 1].strip()))
         yield first_line(body[0]), end_line(body[-1]), gap + _joined([], members, module, indent, unit)
         return
@@ -150,7 +150,3 @@ def _joined(texts: list[str], members: Sequence[ReplyStatement], module: Module,
 
 def _is_accessor(node: ast.AST) -> bool:
     return isinstance(node, FunctionNode) and bool(accessor(node))
-
-
-def _is_filler(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Pass) or is_ellipsis(node)

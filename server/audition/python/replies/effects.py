@@ -73,9 +73,7 @@ class Effects:
             bases = set(_roots(node.bases)) if isinstance(node, ast.ClassDef) else set()
             # A base class may keep a list of its subclasses.
             through = {*_roots(node.decorator_list), *(base for base in bases if self._tracks_subclasses(base))}
-            direct = {name for part in node.decorator_list if _is_method(part) for name in _roots([part])} | (
-                through & bases
-            )
+            direct = set(_roots(filter(_is_method, node.decorator_list))) | (through & bases)
         else:
             through, direct = called_by(node), set(_altered([node, *own_nodes(node)]))
         return direct.union(*map(self._changed_by_calling, self._reached(through, self._needs_of)))

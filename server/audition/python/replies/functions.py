@@ -113,10 +113,9 @@ def _unless_restated(text: str, function: Function) -> str:
 
 
 def _changes_decorators(version: ReplyFunction, function: Function) -> bool:
-    """A reply with none says nothing about them: the embedded model's is begun at `def`."""
-    return bool(version.node.decorator_list) and _dumps(version.node.decorator_list) != _dumps(
-        function.node.decorator_list
-    )
+    """Giving none is no change: the embedded model's reply is made to start at `def`, so it cannot have any."""
+    theirs = _dumps(version.node.decorator_list)
+    return bool(theirs) and theirs != _dumps(function.node.decorator_list)
 
 
 def _decorators(module: Module, function: Function, version: ReplyFunction, unit: str) -> str:

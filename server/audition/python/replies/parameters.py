@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from audition.python.locate import FunctionNode
 from audition.python.names import free_names
-from audition.python.text import indent_of, parse_statement, split_lines
+from audition.python.text import indent_of, is_code, parse_statement, split_lines
 
 _RECEIVERS = ("self", "cls")
 
@@ -49,7 +49,7 @@ def with_users_names(body: str, theirs: FunctionNode, renamed: dict[str, str]) -
         return body
     if not free_names(theirs).isdisjoint(renamed.values()):
         return None
-    margin = next(indent_of(line) for line in split_lines(body) if _is_code(line))
+    margin = next(indent_of(line) for line in split_lines(body) if is_code(line))
     text = f"def _():\n{body}"
     tree = parse_statement(text)
     keywords = list(_recursive_keywords(tree, theirs.name, renamed))
@@ -67,10 +67,6 @@ def _positional(theirs: FunctionNode, ours: FunctionNode) -> tuple[list[ast.arg]
     if len(one) != len(other) and has_receiver[0] != has_receiver[1]:
         return one[has_receiver[0] :], other[has_receiver[1] :]
     return one, other
-
-
-def _is_code(line: str) -> bool:
-    return line.strip()[:1] not in ("", "#")
 
 
 def _recursive_keywords(tree: ast.AST, name: str, renamed: dict[str, str]) -> Iterator[ast.Name | ast.keyword]:

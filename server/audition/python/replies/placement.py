@@ -21,9 +21,8 @@ def replaced_by(statement: ReplyStatement, module: Module, support: Support) -> 
     node = statement.node
     if isinstance(node, ast.Assign) and not statement.binds:  # such as `TABLE["a"] = 1`
         assignments = (old for old in module.tree.body if isinstance(old, ast.Assign))
-        return [old for old in assignments if list(map(ast.dump, old.targets)) == list(map(ast.dump, node.targets))][
-            -1:
-        ]
+        targets = list(map(ast.dump, node.targets))
+        return [old for old in assignments if list(map(ast.dump, old.targets)) == targets][-1:]
     if isinstance(node, ast.AugAssign) or not (support.rebinds(statement) or isinstance(node, ast.For)):
         return []
     if (

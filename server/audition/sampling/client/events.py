@@ -11,7 +11,7 @@ _MAX_LINE = 4_000_000
 
 
 async def read_events(chunks: AsyncIterator[bytes]) -> AsyncGenerator[Any, None]:
-    """The content decides whether it is a stream or a document, since servers send wrong content types and ignore `stream`."""
+    """The content decides between stream and document: servers send wrong content types, and ignore `stream`."""
     data: list[bytes] = []
     document: list[bytes] = []
     async for line in _lines(chunks):

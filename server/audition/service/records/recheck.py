@@ -49,7 +49,7 @@ async def recheck(
     async with open_workspace(checkout, target.path, settings) as workspace:
         await workspace.require_visible([parsed])
         code = await workspace.revision([parsed])
-        confirmation = await put_on_trial(workspace, code, [parsed], request)
+        confirmation = await check_written_code(workspace, code, [parsed], request)
         if confirmation.outcome.verdict is Verdict.ERROR:
             raise Blocked(Problem(Code.NOTHING_JUDGED, target.name, cause=confirmation.outcome.problem))
         compared = None
@@ -82,7 +82,7 @@ async def recheck_all(
                 yield evidence.target, Rechecked(Outcome(Verdict.ERROR, refusal.problem))
 
 
-async def put_on_trial(
+async def check_written_code(
     workspace: Workspace, code: Revision, targets: Sequence[ParsedTarget], request: Request, also: Sequence[str] = ()
 ) -> Confirmation:
     """Find the tests of code that is already written, and run them and the project's checks on it, all cold."""

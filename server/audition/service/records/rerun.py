@@ -8,7 +8,7 @@ from audition.model.test_id import TestId, missing_from
 from audition.repo import blobs
 from audition.repo.git import Entry, Repository, literal
 from audition.service.checkout import Checkout
-from audition.service.records.recheck import put_on_trial
+from audition.service.records.recheck import check_written_code
 from audition.service.records.requests import request_from
 from audition.service.workspace import open_workspace
 from audition.settings import Settings
@@ -33,10 +33,11 @@ async def rerun(
         with_tests = await workspace.tree_with(tree, {path: entry for path, entry in found.items() if entry})
         code = await workspace.revision(parsed, with_tests)
         try:
-            outcome = (await put_on_trial(workspace, code, parsed, request_from(record), list(checks.tests))).outcome
+            checked = await check_written_code(workspace, code, parsed, request_from(record), list(checks.tests))
         except NoTests as refusal:
             lost = [path for path, entry in found.items() if not entry]
             return Problem(Code.RECORDED_TESTS_DID_NOT_RUN, names=tuple(lost)) if lost else refusal.problem
+    outcome = checked.outcome
     missing = missing_from(checks.tests, {result.test for result in outcome.results})
     # A test of that name may have run. But if no commit has its recorded text, it was another test.
     never_committed = [test for test in checks.tests if found.get(TestId.of(test).file, True) is None]

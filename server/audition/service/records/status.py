@@ -18,7 +18,7 @@ class Changes(NamedTuple):
     """Where something that a record's tests used is not as the record has it."""
 
     files: tuple[str, ...] = ()
-    predate_it: bool = False  # they are the user's other edits, which the accept left out, and are still the same
+    is_as_accepted: bool = False  # they are the user's other edits, which the accept left out, and are still the same
 
 
 ChangedSince = Callable[[Note], Changes]

@@ -55,7 +55,7 @@ async def answer(
     check = user_tests.in_style(as_test(checkout, question.target, question.difference, choice), run.environment)
     tests = run.selection.tests if run.selection else ()
     path = check.file or user_tests.file_for(checkout, question.target, tests, check)
-    check = _standing_alone(run, check, path) if sources.sources or sources.staged else check
+    check = _with_its_imports(run, check, path) if sources.sources or sources.staged else check
     # A test that belongs in a file which only a branch has stays with the candidates, until one is accepted.
     is_for_checkout = not check.file or checkout.content_if_any(path) is not None
     edit = user_tests.adding(checkout, question.target, tests, [check]) if is_for_checkout else None
@@ -98,8 +98,6 @@ def _question(run: Run, choice: Choice, about: Target | None) -> _Question:
     candidate, function = first_open(run, about)
     if choice.pick not in (CURRENT, CANDIDATE, NEITHER):
         raise Refusal(f"Answer `{CURRENT}` to keep the old outcome, `{CANDIDATE}` for the new one, or `{NEITHER}`.")
-    if choice.expected is not None and choice.pick != NEITHER:
-        raise Refusal(f"An expected result goes only with the answer `{NEITHER}`.")
     difference = next((own for own in function.differences if choice.pick in own.checks), function.differences[0])
     if choice.pick == NEITHER:
         return _Question(function.target, difference, Answer("neither", difference.call, choice.expected))
@@ -107,8 +105,8 @@ def _question(run: Run, choice: Choice, about: Target | None) -> _Question:
     return _Question(function.target, difference, given, *((own, ()) if choice.pick == CANDIDATE else ((), own)))
 
 
-def _standing_alone(run: Run, check: Check, path: str) -> Check:
-    """It may use names that only one candidate's version of the file imports."""
+def _with_its_imports(run: Run, check: Check, path: str) -> Check:
+    """The test goes into every candidate, but may use names that only one candidate's test file imports."""
     files = (edit.after for candidate in run.passing for edit in candidate.edits if edit.path == path and edit.after)
     imports = (line for content in files for line in imports_for(check.body, content, path))
     by_name = {line.split()[-1]: line for line in reversed([*check.imports, *imports])}

@@ -1,4 +1,4 @@
-"""Where one changed function calls another, find out whose change a difference comes of.
+"""Where one changed function calls another, find out whose change causes a difference.
 
 A third version tells: the candidate, with that one function as it was. If it differs from the base in the same way,
 the function's own change is not the cause.

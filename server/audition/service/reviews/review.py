@@ -1,7 +1,6 @@
 """Review some changes: test each, compare their functions with the base's, and say which differences are meant."""
 
 import asyncio
-import secrets
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from audition.model.agreement import Answer
 from audition.model.code import Revision
 from audition.model.problems import Code, Problem
 from audition.model.review import STAGED, WORKING_TREE, Baseline, ReviewRequest
-from audition.model.run import Request, Run, State
+from audition.model.run import Request, Run, State, new_run_id
 from audition.model.samples import Activity
 from audition.model.test_id import TestId
 from audition.repo.scratch import ScratchPool, open_pool
@@ -121,7 +120,7 @@ def _leading_file(changes: Sequence[Change]) -> str:
 
 def _new_run(spec: ReviewSpec, baseline: Baseline, count: int, warnings: tuple[str, ...]) -> Run:
     return Run(
-        id=f"r-{secrets.token_hex(3)}",
+        id=new_run_id(),
         started=now(),
         root=str(spec.checkout.root),
         originals=(),
@@ -138,7 +137,7 @@ def _new_run(spec: ReviewSpec, baseline: Baseline, count: int, warnings: tuple[s
 async def _attempts(
     workspace: Workspace, progress: Progress, baseline: Baseline, changes: dict[str, Change]
 ) -> list[Attempt]:
-    """Every tree names all the files that any of them changes, so that each route to those leads to scratch."""
+    """Every tree lists each file that any candidate changes, so that tests always import scratch's copy of it."""
     is_checkout = not (baseline.request.sources or baseline.request.staged)
 
     async def tree_with(change: Change | None) -> str:

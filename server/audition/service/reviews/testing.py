@@ -30,7 +30,7 @@ from audition.testing.reviewing.suite import MarkedRun, collect, narrowed_to, ru
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 
-# A test that ends so has met another interface, which says nothing of behaviour.
+# A test that fails with one of these was written for other names or signatures, which says nothing of behaviour.
 OTHER_INTERFACE = re.compile(r"(Attribute|Name|Import|ModuleNotFound|Type)Error\b")
 
 
@@ -58,7 +58,7 @@ class ReviewTests:
             for attempt in self.attempts:
                 narrowed = await narrowed_to(self.workspace.maps, attempt.trees)
                 if narrowed.tests is None or attempt.trees.test_edits:
-                    collected()  # beside the suite
+                    collected()  # start it now, so that it runs while the suite does
                 # One at a time, since a suite's time limit runs from when it is asked for.
                 run = await self._run_suite(attempt, narrowed)
                 # Collecting a large suite is slow, and with the same tests the base has nothing to add.

@@ -30,6 +30,10 @@ class Choice:
     expected: str | None = None  # with NEITHER: a Python expression, or `raises Name`
     agent: str | None = None  # the coding agent that answers; None for a person
 
+    def __post_init__(self) -> None:
+        if self.expected is not None and self.pick != NEITHER:
+            raise Refusal(f"An expected result goes only with the answer `{NEITHER}`.")
+
     @classmethod
     def of(cls, typed: str, expected: str | None, agent: str | None = None) -> Self:
         """A group's name or a word, in either case."""
@@ -56,7 +60,7 @@ async def answer(
     spec = spec_for_child(user_tests.seeing(checkout, edit), run, settings)
     child = child_of(run, spec, publish, given)
 
-    async def hold_the_test_to_its_purpose(session: RunSession) -> None:
+    async def check_the_new_test(session: RunSession) -> None:
         passing = {candidate.id for candidate in (await session.verdicts()).passing}
         if choice.pick in agreement.groups and passing.isdisjoint(agreement.groups[choice.pick]):
             raise Refusal(
@@ -66,12 +70,12 @@ async def answer(
         if passing >= {candidate.id for candidate in run.passing}:
             child.notice(f"The new test in {edit.path} rejected no candidate. Check that the suite runs it.")
 
-    checking = check_again(run, spec, child, then=hold_the_test_to_its_purpose)
+    checking = check_again(run, spec, child, then=check_the_new_test)
     return await user_tests.written_after(checking, child, checkout, edit, editor)
 
 
 def subject_of(question: Disagreement, targets: Sequence[Target]) -> Target:
-    """The first that its call names, if it names any."""
+    """The first target that the question's call names, or else the first of all."""
     return max(targets, key=lambda own: own.plain_name in re.findall(r"\w+", question.call))
 
 
@@ -93,8 +97,6 @@ def asked(run: Run, choice: Choice) -> tuple[Agreement, Disagreement]:
     sides = [*question.results, *[CURRENT] * (question.current is not None)]
     if choice.pick not in (*sides, NEITHER, ANY):
         raise Refusal(f"Run {run.id} has no group {choice.pick}. Answer {', '.join(sides)}, {NEITHER} or {ANY}.")
-    if choice.expected is not None and choice.pick != NEITHER:
-        raise Refusal(f"An expected result goes only with the answer `{NEITHER}`.")
     return run.agreement, question
 
 

@@ -27,7 +27,7 @@ _WAIT_FOR_FAILURES = 5  # seconds that sampling waits for the current code's err
 
 async def check(spec: RunSpec, progress: Progress, supply: Callable[["RunSession"], Awaitable[None]]) -> Run:
     """`supply` adds the candidates, while the relevant tests are being found. The run is kept, even if cancelled."""
-    is_judged = False
+    is_done_if_cancelled = False
     try:
         async with open_workspace(spec.checkout, spec.path, spec.settings, keep_warm=True) as workspace:
             await workspace.require_visible(spec.parsed)
@@ -39,12 +39,13 @@ async def check(spec: RunSpec, progress: Progress, supply: Callable[["RunSession
                 session = RunSession(spec, workspace, checker, progress, group)
                 await supply(session)
                 run = await session.verdicts()
-            is_judged = not (run.parent or run.answers)  # those still have a test to write, or a complete parent
+            # A child run has a finished parent to go back to, and a run with an answer has yet to write its test.
+            is_done_if_cancelled = not (run.parent or run.answers)
             if run.passing:
                 await compare(spec, checker, run, lambda seen: progress.update(agreement=agree(run, seen)))
     except asyncio.CancelledError:
         # Stopping the comparison loses no verdict, so the run can be used with what was found so far.
-        progress.finish(State.DONE if is_judged else State.CANCELLED, spec.checkout.store)
+        progress.finish(State.DONE if is_done_if_cancelled else State.CANCELLED, spec.checkout.store)
         raise
     return progress.finish(State.DONE, spec.checkout.store)
 
@@ -121,9 +122,7 @@ class RunSession:
         finally:
             progress.await_replies(-count)
 
-    async def _find_tests(self) -> RelevantTests | None:
-        if not self._spec.targets:
-            return None
+    async def _find_tests(self) -> RelevantTests:
         relevant = await self._checker.prepare()
         current = None if self._progress.run.stub else judge(relevant.plan, relevant.plan.baseline)
         self._progress.update(selection=relevant.plan.selection, current=current)

@@ -1,14 +1,13 @@
 """One request for a run."""
 
 import functools
-import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from audition.model import now
 from audition.model.agreement import Answer, Trial
 from audition.model.code import FileEdit, Target
-from audition.model.run import Original, Request, Run
+from audition.model.run import Original, Request, Run, new_run_id
 from audition.model.samples import Reply
 from audition.python.comments import comment_instructions
 from audition.sampling.sampler import Sampler
@@ -25,10 +24,9 @@ class RunSpec:
     settings: Settings
     source: Sampler | Sequence[Reply] = ()  # a model, or replies that the user already has
     notices: tuple[str, ...] = ()
-    read: Callable[[str, ParsedTarget], FileEdit] | None = None  # another way to take a reply's text
+    read: Callable[[str, ParsedTarget], FileEdit] | None = None  # in place of `read_reply`, for a benchmark's format
     compare: bool = True  # without it, only candidates with the same syntax trees share a group
     witnesses: tuple[Trial, ...] = ()  # an earlier run's, from which the search for differences starts
-    near: str = ""  # with no targets, a changed file that decides the interpreter
 
     @functools.cached_property
     def parsed(self) -> tuple[ParsedTarget, ...]:
@@ -37,7 +35,7 @@ class RunSpec:
 
     @property
     def path(self) -> str:
-        return self.targets[0].path if self.targets else self.near
+        return self.targets[0].path
 
     @property
     def sampler(self) -> Sampler:
@@ -47,7 +45,7 @@ class RunSpec:
     def new_run(self, answers: tuple[Answer, ...] = ()) -> Run:
         given = self.source if isinstance(self.source, Sequence) else None
         return Run(
-            id=f"r-{secrets.token_hex(3)}",
+            id=new_run_id(),
             started=now(),
             root=str(self.checkout.root),
             originals=tuple(Original(p.target, p.function.text, p.function.is_stub) for p in self.parsed),
