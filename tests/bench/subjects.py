@@ -34,18 +34,23 @@ CACHE = platformdirs.user_cache_path("audition-bench")
 NEEDS_THE_NETWORK = "tests/test_socketutils.py"
 
 
+def unpack(release, root, python=sys.executable):
+    """Download a source package, given as `name==version`, into this folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        download = ["download", "-qq", "--no-deps", "--no-binary", release.partition("==")[0], "-d", folder, release]
+        subprocess.run([python, "-m", "pip", *download], check=True)
+        with tarfile.open(next(Path(folder).iterdir())) as archive:
+            inside = (member.replace(name=member.name.partition("/")[2] or ".") for member in archive)
+            archive.extractall(root, inside, filter="data")
+
+
 def fetch(name, home):
     """The project as a git checkout with its own environment, and its target."""
     version, target, packages = SUBJECTS[name]
     project = Checkout(CACHE / name, home)
     del project.env["AUDITION_JOBS"]  # `compare_seconds` stays at 0, since the search has a budget of its own
     if not (project.root / ".git").exists():
-        with tempfile.TemporaryDirectory() as folder:
-            download = ["download", "-qq", "--no-deps", "--no-binary", name, "-d", folder, f"{name}=={version}"]
-            subprocess.run([sys.executable, "-m", "pip", *download], check=True)
-            with tarfile.open(next(Path(folder).iterdir())) as archive:
-                inside = (member.replace(name=member.name.partition("/")[2] or ".") for member in archive)
-                archive.extractall(project.root, inside, filter="data")
+        unpack(f"{name}=={version}", project.root)
         subprocess.run([sys.executable, "-m", "venv", project.root / ".venv"], check=True)
         install = ["install", "-qq", "-e", project.root, "pytest<9", *packages]
         subprocess.run([project.root / ".venv/bin/pip", *install], check=True)
