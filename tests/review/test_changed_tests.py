@@ -76,3 +76,22 @@ def test_only_a_failure_that_the_change_brings_counts(bag):
     project.write({"bag.py": BAG, TEST_FILE: TESTS + red + red.replace("red", "new")})
     answer = review(project)
     assert answer.code == 1 and "test_new" in answer["candidates"][0]["reason"]
+
+
+@slow
+@pytest.mark.parametrize("edits_tests", [False, True])
+def test_a_test_file_that_the_change_makes_skip_itself_is_a_finding(bag, edits_tests):
+    test = "import pytest\n\nextra = pytest.importorskip('extra')\n\n\ndef test_size():\n    assert extra.SIZE\n"
+    project = bag({"extra.py": "SIZE = 1\n", "tests/test_extra.py": test})
+    project.write({"extra.py": "import not_installed\n\nSIZE = 1\n"})
+    project.write({TEST_FILE: f"{TESTS}\n\ndef test_more():\n    pass\n"} if edits_tests else {})
+    answer = review(project)
+    assert (answer.code, changes(answer)) == (1, [("tests/test_extra.py::test_size", "skipped", "skipped")])
+
+
+@slow
+def test_a_changed_file_that_a_later_process_rewrites_fails_the_review(bag):
+    rewrites = f"def test_crash():\n    __import__('os')._exit(1)\n\n\ndef test_write():\n    open('bag.py', 'w').write({BAG!r})\n"
+    project = bag({"tests/test_z.py": rewrites})
+    project.write({"bag.py": FAITHFUL})
+    assert review(project).verdicts == ["failed"]

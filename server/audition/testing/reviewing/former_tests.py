@@ -65,8 +65,10 @@ class FormerTests:
         return self.base.collected or ()
 
     def _changed(self) -> dict[str, Change]:
-        if not self.trees.test_edits:  # then a test that is gone was made from the source, as a doctest is
-            return {}
+        if not self.trees.test_edits:
+            # The source can make a test file skip itself. Any other test that is gone was made from the source, as a
+            # doctest is.
+            return {test: "skipped" for test in self._old if self.run.report.skip_of_file(test)}
         report, old = self.run.report, set(self._old)
         present = {TestId.of(test).function for test in self.run.tests}
         arrived = (TestId.of(test) for test in self.run.tests if test not in old and report.ended(test) not in _LAPSED)
@@ -121,6 +123,9 @@ class FormerTests:
         )
         is_heard = self.run.report.ended(test) in BROKEN
         ending, message = (Ending.FAILED, error.message) if error else (result.ending, result.message)
+        # The file of a removed test may well skip, since the module that it tested is often removed with it.
+        if changed[test] != "removed" and (skip := now.skip_of_file(test)):
+            ending, message, fails_now = Ending.SKIPPED, skip.message, before.ended(test) is Ending.PASSED
         return TestChange(
             TestId.of(test).function, changed[test], ending, message, fails_now and not (is_explained or is_heard)
         )

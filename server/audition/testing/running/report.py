@@ -93,6 +93,11 @@ class Report:
         """The error that kept this test, file or folder from being collected, if there was one."""
         return next((error for path, error in self.errors.items() if TestId.of(test).lies_in(path)), None)
 
+    def skip_of_file(self, test: str) -> Uncollected | None:
+        """The skip, such as an `importorskip`, that kept this test's whole file or folder from being collected."""
+        skips = (event for path, event in self.uncollected.items() if event.skipped and TestId.of(test).lies_in(path))
+        return None if test in self.finished else next(skips, None)
+
     def absorb(self, other: "Report") -> None:
         """Add what another process found in the same job."""
         self.finished |= other.finished
@@ -101,6 +106,7 @@ class Report:
         self.outside |= other.outside
         self.service_used |= other.service_used
         self.out_of_time |= other.out_of_time
+        self.intact &= other.intact
 
     @property
     def broken(self) -> list[str]:
