@@ -20,6 +20,11 @@ def views(*values):
     return [Viewer(readers=()).of(value) for value in values]
 
 
+def range_as(kind):
+    """A list so long that it is compared by its checksum."""
+    return list(map(kind, range(80_000)))
+
+
 @pytest.mark.parametrize(
     ("one", "other"),
     [
@@ -30,6 +35,8 @@ def views(*values):
         ((n for n in (1, 2)), iter([1, 2])),
         (numpy.float64(1.5), 1.5),
         ([repr(NAN.__add__)], [repr((1.5).__add__)]),
+        (f"<Node {id(NAN):#x}>", f"<Node {id(views):#x}>"),
+        (range_as(int), range_as(float)),
     ],
 )
 def test_alike(one, other):
@@ -51,6 +58,8 @@ def test_alike(one, other):
         (numpy.array([1, 2]), numpy.array([1, 3])),
         (list(range(80_000)), [*range(79_999), 0]),
         ("a" * 300_000, "a" * 299_999 + "b"),
+        (bytearray(300_000), bytearray(300_001)),
+        ("0x00000000000000ff", "0x00000000000000FF"),
     ],
     ids=lambda value: type(value).__name__,
 )

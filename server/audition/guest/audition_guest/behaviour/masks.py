@@ -13,7 +13,7 @@ TEMP = os.environ.get("TMPDIR", "/tmp")
 ADDRESS = f"{MASK}address\u203a"
 _PROJECT, _BESIDE = f"{MASK}project\u203a", channel.FOLDER.rpartition("/")[0] or SCRATCH
 _TEMPORARY = re.compile(rf"{re.escape(TEMP)}(/pytest-of-[^/]+/pytest-\d+/[\w-]+|/[\w.-]*[a-z0-9_]{{8}})?")
-_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}")
+_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}")  # a mock's `repr` has `id='...'`
 # One address in each region that objects live in: the interpreter's own data, the small objects, and the C heap.
 _ANCHORS = (id(None), id(object()), id(bytes(4096)))
 
@@ -21,7 +21,13 @@ _ANCHORS = (id(None), id(object()), id(bytes(4096)))
 def masked(text: str) -> str:
     if "/" in text:
         text = _TEMPORARY.sub(f"{MASK}temp\u203a", text.replace(SCRATCH, _PROJECT).replace(_BESIDE, f"{_PROJECT}/.."))
-    return _ADDRESS.sub(ADDRESS, text) if "0x" in text or "id='" in text else text
+    return _ADDRESS.sub(_masked_if_address, text) if "0x" in text or "id='" in text else text
+
+
+def _masked_if_address(found: re.Match[str]) -> str:
+    """A long number in hex may well be a result, such as a checksum. Masking that would hide a difference in it."""
+    is_in_repr = not found[0].startswith("0x") or found.string.endswith(" at ", 0, found.start())
+    return ADDRESS if is_in_repr or is_address(int(found[0], 16)) else found[0]
 
 
 def is_address(number: int) -> bool:

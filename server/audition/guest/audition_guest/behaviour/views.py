@@ -108,7 +108,8 @@ class Viewer:
         if hasattr(kind, "__next__") and not (issubclass(kind, io.IOBase) or kinds.own_classes(kind)):
             return self._iterator(value)
         if kinds.is_told_by_repr(kind):
-            return ["value", kind.__name__, _atom(repr(value))]
+            text = _atom(repr(value))  # or the view of its checksum, if it is too long
+            return ["value", kind.__name__, text] if isinstance(text, str) else text
         if kind.__module__.partition(".")[0] in ("numpy", "pandas") and hasattr(kind, "ndim"):
             return self._table(value, kind)
         self._objects_deep += 1
@@ -128,10 +129,8 @@ class Viewer:
         first = [self._view(item) for item in list(itertools.islice(items, _FIRST_ITEMS))]
         self.parts_seen += len(items) // 10 * self._sums_up
         if self._sums_up and (types := set(map(type, items))) <= ATOMS:
-            rounded = (
-                [f"{item:.9g}" if type(item) is float else item for item in items] if float in types else list(items)
-            )
-            return [*first, _digest(marshal.dumps(rounded, 2))]
+            comparable = items if types.isdisjoint((bool, float)) else map(_in_one_form, items)
+            return [*first, _digest(marshal.dumps(list(comparable), 2))]
         self.is_cut = True
         return [*first, len(items)]
 
@@ -162,14 +161,15 @@ class Viewer:
     def _table(self, value: Any, kind: type) -> View:
         if not value.ndim:
             return self._view(value.item())
-        method, arguments = {"DataFrame": ("to_dict", ("split",)), "Series": ("to_dict", ())}.get(
-            kind.__name__, ("tolist", ())
-        )
         if value.size > self._parts:
             self.is_cut = True
             return ["object", kind.__name__, {"{}.shape": self._view(value.shape)}]
-        code = f"{{}}.{method}({', '.join(map(repr, arguments))})"
-        return ["object", kind.__name__, {code: self._read(lambda: getattr(value, method)(*arguments))}]
+        if kind.__name__ == "DataFrame":
+            return ["object", kind.__name__, {"{}.to_dict('split')": self._read(lambda: value.to_dict("split"))}]
+        parts = {"{}.tolist()": self._read(lambda: value.tolist())}
+        if kind.__name__ == "Series":  # `to_dict()` would lose its order, and the values of a repeated label
+            parts["{}.index.tolist()"] = self._read(lambda: value.index.tolist())
+        return ["object", kind.__name__, parts]
 
     def _parts_of(self, value: Any, kind: type) -> Iterator[tuple[str, View]]:
         """Those that a person would look at first come first."""
@@ -247,6 +247,14 @@ def _atom(value: Any) -> View:
             else _digest(value)
         )
     return value
+
+
+def _in_one_form(item: object) -> object:
+    """Numbers that count as the same, such as 2 and 2.0, must give the same checksum."""
+    if type(item) is float:
+        rounded = item if item.is_integer() and abs(item) < 2**53 else float(f"{item:.9g}")
+        return int(rounded) if rounded.is_integer() else rounded
+    return int(item) if type(item) is bool else item
 
 
 def _digest(content: str | bytes) -> View:
