@@ -56,6 +56,11 @@ CASES = {
         "f(2)\nassert SEEN",
         ("SEEN[n] = 1", "SEEN.update({n: 1})", "SEEN[n] = 0"),
     ),
+    "a set inside a module's variable": (
+        "SEEN = {'all': set()}\ndef f(n):\n    ...",
+        "f(2)\nassert SEEN['all']",
+        [f"SEEN['all'].{change}\nreturn n" for change in ("add(n)", "update([n])", "add(-n)")],
+    ),
     "a Decimal for a float": (
         "from decimal import Decimal\ndef f(n):\n    ...",
         "assert f(3) == 1.5",
@@ -203,3 +208,29 @@ def test_looking_at_an_object_sets_off_no_descriptor(small):
 def test_a_difference_inside_an_iterator_of_an_object_that_cannot_be_written(small):
     project = small("def f(lock):\n    yield 1", "import threading\nassert list(f(threading.Lock()))")
     assert groups(project.compare("f", "yield [1]", "yield [2]")) == "AB"
+
+
+@pytest.mark.parametrize(
+    ("source", "test", "body"),
+    [
+        ("def f(path):\n    ...", "f(tmp_path / 'a')", "path.write_text('x' * 3_000_000 + {!r})"),
+        (
+            DATABASE,
+            "DB.executemany('insert into users values (?, 0)', [(n,) for n in range(3000)])\nassert f('bo')",
+            "DB.execute('insert into users values (?, ?)', (name, {!r}))\nreturn True",
+        ),
+    ],
+    ids=["a file", "a table"],
+)
+def test_a_run_says_when_an_effect_was_too_large_to_compare_whole(small, source, test, body):
+    run = small(source, test).compare("f", body.format("a"), body.format("b"))
+    assert any("too large" in limit for limit in run["agreement"]["limits"])
+
+
+@pytest.mark.slow
+def test_a_series_is_compared_in_order(small):
+    project = small("import pandas\ndef f(numbers):\n    ...", "assert f([2, 1]).sum() == 3")
+    project.install("pandas")
+    series = "return pandas.Series(numbers)"
+    run = project.compare("f", series, f"{series}.copy()", f"{series}.sort_values()")
+    assert groups(run) == "AAB"

@@ -13,6 +13,7 @@ from audition.python.locate import Function, FunctionNode, Module, last_name
 _TRANSPARENT = {"staticmethod", "classmethod", "cache", "lru_cache", "override", "final", "abstractmethod", "setter"}
 _PROPERTIES = {"property", "cached_property"}
 _CHANGING = {"append", "add", "update", "extend", "insert", "pop", "remove", "discard", "clear", "setdefault", "sort"}
+_CHANGING |= {"appendleft", "extendleft", "popleft", "rotate", "popitem", "move_to_end", "subtract", "reverse"}
 _OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+", "sub": "-", "mul": "*"}
 _OPERATORS |= {"truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|", "xor": "^"}
 SPECIAL_METHODS = {
@@ -151,12 +152,19 @@ def _changed_names(node: FunctionNode) -> Iterator[str]:
         match part:
             case ast.Global(names):
                 yield from names
-            case ast.Subscript(ast.Name(name), ctx=ast.Store() | ast.Del()) | ast.Attribute(
-                ast.Name(name), ctx=ast.Store()
-            ):
-                yield name
-            case ast.Call(ast.Attribute(ast.Name(name), method)) if method in _CHANGING:
-                yield name
+            case ast.Subscript(changed) | ast.Attribute(changed) if not isinstance(part.ctx, ast.Load):
+                yield from _holding_variable(changed)
+            case ast.Call(ast.Attribute(changed, method)) if method in _CHANGING:
+                yield from _holding_variable(changed)
+
+
+def _holding_variable(node: ast.expr) -> Iterator[str]:
+    """The variable that an expression such as `SEEN[key].items` or `SEEN.get(key)` starts from, if there is one."""
+    match node:
+        case ast.Name(name):
+            yield name
+        case ast.Subscript(holder) | ast.Attribute(holder) | ast.Call(ast.Attribute(holder, "get")):
+            yield from _holding_variable(holder)
 
 
 def _assigned(module: Module) -> set[str]:

@@ -12,7 +12,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 _MAX_ROWS = 2_000  # of one table
 _WRITE = re.compile(r"\s*(?:insert\s+(?:\w+\s+)*?into|update|delete\s+from)\s+([\w.\"`]+)", re.I)
@@ -22,9 +22,19 @@ _recording: list[Rows] = []
 _hooked: set[str] = set()
 
 
+class _Watched(NamedTuple):
+    """A table, as it was before the code ran."""
+
+    rows: _Table | None
+    writes: int | None  # how many rows its connection had changed by then, if the connection counts them
+    database: Any
+    read: Callable[[], _Table | None]
+
+
 class Rows:
     def __init__(self) -> None:
-        self._before: dict[tuple[int, str], tuple[_Table | None, Any, Callable[[], _Table | None]]] = {}
+        self.is_cut = False  # a table that may have been written to was too long to be read whole
+        self._before: dict[tuple[int, str], _Watched] = {}
 
     @contextlib.contextmanager
     def recorded(self) -> Iterator[None]:
@@ -39,7 +49,7 @@ class Rows:
 
     def watch(self, database: object, table: str, read: Callable[[], _Table | None]) -> None:
         if (key := (hash(database), table)) not in self._before:
-            self._before[key] = read(), database, read
+            self._before[key] = _Watched(read(), _writes_by(database), database, read)
 
     def watch_sqlite(self, connection: Any) -> None:
         for table in _tables_in(connection):
@@ -52,11 +62,21 @@ class Rows:
 
     def changed(self, names: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
         """For each table that changed, code that reads it if there is any, and the rows that came and went."""
-        for (_, table), (before, database, read) in self._before.items():
-            if before is not None and (after := read()) is not None and after != before:
+        for (_, table), (before, writes, database, read) in self._before.items():
+            if before is None or (after := read()) is None:
+                continue
+            self.is_cut |= len(after) == _MAX_ROWS and (writes is None or writes != _writes_by(database))
+            if after != before:
                 rows: dict[str, object] = {"added": _only_in(after, before), "removed": _only_in(before, after)}
                 rows["uncommitted"] = getattr(database, "in_transaction", False) is True
                 yield f"{_reading(table, database, names)}\n<the changed rows of {table}>".lstrip(), rows
+
+
+def _writes_by(database: Any) -> int | None:
+    try:
+        return int(database.total_changes)
+    except Exception:  # it is no SQLite connection, or it is closed
+        return None
 
 
 def _only_in(rows: _Table, others: _Table) -> _Table:

@@ -19,12 +19,13 @@ WRITING = os.O_WRONLY | os.O_RDWR
 _MAX_FILES = 200
 _MAX_BYTES = 2_000_000
 _UNIQUE_NAME = re.compile(r"[0-9a-f]{8}[0-9a-f-]{8,}|\d{8,}|(?<=tmp)[a-z0-9_]{8}")
-_recordings: list[_Recording] = []  # several at once only where threads or tasks overlap
+_recordings: list[Recording] = []  # several at once only where threads or tasks overlap
 _is_listening = False
 
 
-class _Recording:
+class Recording:
     def __init__(self) -> None:
+        self.is_cut = False  # some effect was too large to be seen whole. Known only once the block has ended
         self.files: dict[str, bytes | None] = {}  # as each was before it was first touched
         self.mock_calls: dict[int, tuple[Any, list[Any]]] = {}
         self.printed: list[str] = []
@@ -32,14 +33,14 @@ class _Recording:
 
 
 @contextlib.contextmanager
-def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[None]:
+def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[Recording]:
     """Add the block's effects to `outcome`. Each is named by code that reads it, through `names` where that can be."""
     listen()
-    recording = _Recording()
+    recording = Recording()
     _recordings.append(recording)
     try:
         with _copying_output(recording.printed), recording.rows.recorded():
-            yield
+            yield recording
     finally:
         _recordings.remove(recording)
         viewer = Viewer(parts=5_000)
@@ -47,8 +48,10 @@ def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[None]:
             if (after := _content(path)) != before:
                 code, shown = _as_read(path, after, names)
                 outcome[EFFECT + code] = viewer.of(shown)
+            recording.is_cut |= len(after or b"") == _MAX_BYTES
         for code, rows in recording.rows.changed(names):
             outcome[EFFECT + code] = viewer.of(rows)
+        recording.is_cut |= viewer.is_cut or recording.rows.is_cut or len(recording.files) == _MAX_FILES
         for mock, calls in recording.mock_calls.values():
             earlier = outcome.setdefault(EFFECT + _calls_on(mock, names), ["items", "list", []])
             earlier[2] += calls

@@ -109,7 +109,7 @@ class _Watched:
         self._arguments = dict(zip(body.__code__.co_varnames, arguments))
         self._names, self._variables = body.__globals__, variables
         self._viewer, self._outcome = Viewer(), Outcome()
-        self._by_chance = self._is_lazy = False
+        self._by_chance = self._is_lazy = self._has_cut_effect = False
         log = _log()
         self._of_state = Viewer(parts=5_000) if log.parts_left > 0 else Viewer(parts=100, sums_up=False)
         self._function = function if log.is_observing and log.characters_left > 0 else ""
@@ -128,7 +128,7 @@ class _Watched:
             return
         state = random.getstate()
         try:
-            with _inside(), effects.recorded(self._outcome, {}):
+            with _inside(), self._recording_effects():
                 yield
         except (StopIteration, StopAsyncIteration, GeneratorExit):
             if not self._is_lazy:
@@ -165,7 +165,7 @@ class _Watched:
             has_effect = any(not subject.isidentifier() for subject in list(outcome)[1:])
             if outcome[RESULT] is not None or has_effect or self._whole_state() != self._state_before:
                 log.showing.add(self._function)
-        by_chance, is_cut = self._by_chance, self._viewer.is_cut or self._of_state.is_cut
+        is_cut = self._viewer.is_cut or self._of_state.is_cut or self._has_cut_effect
         log.parts_left -= self._of_state.parts_seen
         shows = self._function in log.showing
         log.add(
@@ -173,11 +173,20 @@ class _Watched:
                 function=self._function,
                 given=self._given,
                 outcome=outcome,
-                by_chance=by_chance,
+                by_chance=self._by_chance,
                 shows=shows,
                 is_cut=is_cut,
             )
         )
+
+    @contextlib.contextmanager
+    def _recording_effects(self) -> Iterator[None]:
+        recording = None
+        try:
+            with effects.recorded(self._outcome, {}) as recording:
+                yield
+        finally:
+            self._has_cut_effect |= bool(recording and recording.is_cut)
 
     def _passing_on(self, iterator: Any) -> Iterator[Any]:
         resume = iterator.__next__
