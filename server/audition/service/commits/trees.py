@@ -43,7 +43,8 @@ async def confirm_commit_of(
         changed_files=tuple(builder.files),
         excluded=last_word.run.request.excluded,
     )
-    key = proposed.commit, proposed.parent, proposed.with_tests, last_word.plan.selection, workspace.project.conditions
+    conditions = workspace.project.conditions, workspace.project.settings.confirm_seconds
+    key = proposed.commit, proposed.parent, proposed.with_tests, last_word.plan.selection, conditions
     if (confirmation := early.recall(key) if early else None) is None:
         confirmation = await last_word.given_on(proposed, _without_the_change(builder, commit))
         if early and not last_word.plan.uses_service:
