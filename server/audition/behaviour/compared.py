@@ -62,7 +62,7 @@ class Compared:
 
     @functools.cached_property
     def shared(self) -> dict[str, Function]:
-        """The first version's, of those that every version has. They go by `path::name`."""
+        """By `path::name`, the functions that every version has, as the first version writes them."""
         others = [self.functions(version) for version in range(1, len(self.modules))]
         return {str(t): function for t, function in self.functions(0).items() if all(t in own for own in others)}
 
@@ -108,7 +108,7 @@ def is_generator(node: ast.AST) -> bool:
 
 
 def call_of(function: Function, arguments: Mapping[str, str]) -> list[str]:
-    """Steps that call it. `arguments` holds code for its parameters, and for `__init__` the class stands for `self`."""
+    """Steps that call the function. `arguments` holds code by parameter. For `__init__`, `self` is the class."""
     node, name, marks = function.node, function.node.name, decorators(function)
     own = [parameter.arg for parameter in parameters(node) if parameter.arg in arguments]
     receiver = arguments[own.pop(0)] if takes_receiver(function) else ".".join(c.name for c in function.classes)

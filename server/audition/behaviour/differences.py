@@ -84,7 +84,7 @@ def differ(ours: Runs, theirs: Runs) -> bool:
 
 
 def differences(ours: Runs, theirs: Runs) -> Iterator[Path]:
-    """A place counts if the two never showed the same there, and at least one always showed the same."""
+    """The places where the versions never showed the same value, and at least one did not vary between its runs."""
     if any(view in theirs for view in ours):
         return
     our_kinds, their_kinds = set(map(kind_of, ours)), set(map(kind_of, theirs))
@@ -190,7 +190,7 @@ def _in_parts(ours: Runs, theirs: Runs) -> Iterator[Path]:
 
 
 def _has_part(view: View, name: str) -> bool:
-    """It may have one whose value was not read."""
+    """Whether the object has this part, even if the part's value was not read."""
     attribute, supplied = name.removeprefix(OPTIONAL), _supplied(view)
     is_supplied = attribute in supplied or (attribute.startswith("{}.") and f"{{}}.{ANY_NAME}" in supplied)
     return is_supplied or name in view[2] or f"{OPTIONAL}{name}" in view[2]

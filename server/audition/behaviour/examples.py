@@ -7,9 +7,9 @@ from audition.behaviour import findings
 from audition.behaviour import steps as program
 from audition.behaviour.differences import is_steady, kind_of
 from audition.behaviour.partings import Parting, partings
-from audition.behaviour.search.panel import Panel
+from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds, variable_for
-from audition.behaviour.search.witnesses import handles
+from audition.behaviour.search.witnesses import is_handled
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch, Outcome
 from audition.model.agreement import Check, Finding, Result, Trial
@@ -18,7 +18,7 @@ _SECONDS = 0.5
 _MISTAKES = ("raises NameError", "raises TypeError", "raises AttributeError", "raises ImportError")
 
 
-async def evaluate(panel: Panel, seeds: Seeds, calls: Sequence[str]) -> list[Finding]:
+async def evaluate(processes: Processes, seeds: Seeds, calls: Sequence[str]) -> list[Finding]:
     """These versions are untested, so one that hangs, varies or is plainly broken is just left out."""
     found = []
     for call in calls:
@@ -44,7 +44,7 @@ async def evaluate(panel: Panel, seeds: Seeds, calls: Sequence[str]) -> list[Fin
             tears_down=False,
             focus=None,
         )
-        by_version = zip(*await panel.run(batch), strict=True)
+        by_version = zip(*await processes.run(batch), strict=True)
         outcomes = {
             place: [seen["outcome"] for seen in runs if seen] for place, runs in enumerate(by_version) if all(runs)
         }
@@ -86,7 +86,7 @@ def _stated(
     """One version's behaviour in words, and as a test."""
     *set_up, call = trial.steps
     result = [outcome.get(str(len(set_up)), HANGS) for outcome in after]
-    is_broken = kind_of(result[0]) in _MISTAKES and not handles(result[0])
+    is_broken = kind_of(result[0]) in _MISTAKES and not is_handled(result[0])
     if is_broken or not is_steady(result) or any(after[0][str(number)] is not None for number in range(len(set_up))):
         return None
     changes = [(found.call, found.results[1]) for found in _changes(before, after, frame)]

@@ -72,7 +72,7 @@ class OwnCalls:
         self._compare(self.unsettled)
 
     def findings(self, imports: dict[str, dict[str, str]], may_test: bool) -> list[Finding]:
-        """The shortest for each way of parting the versions. `imports` says how to import each module's names."""
+        """The shortest finding for each way of parting the versions. `imports` has each module's import statements."""
         best: dict[Sides, Finding] = {}
         for parted in self.parted:
             found, earlier = self._finding(parted, imports, may_test), best.get(parted.parting.sides)
@@ -161,7 +161,7 @@ def _without_class_members(view: View) -> View:
 
 
 def _aligned(model: list[Call], calls: list[Call]) -> dict[int, Call]:
-    """By place in `model`: first those with the same inputs, and then the rest in order, if they are as many."""
+    """Match `calls` to places in `model`: first by equal inputs, and then the rest in order, if they are as many."""
     waiting: dict[str, deque[int]] = {}
     for place, call in enumerate(model):
         waiting.setdefault(_inputs_of(call), deque()).append(place)

@@ -52,13 +52,13 @@ def partings(
             paths = differences(runs[one], runs[other]) if (one, other) in pairs else ()
             wanted = (path for path in paths if with_messages or not any(what == MESSAGE for _, what in path))
             steady = itertools.islice((path for path in wanted if not _lies_in(path, noise)), _PLACES_WEIGHED)
-            if (path := min(steady, key=_awkwardness, default=None)) is not None:
-                parting = _lifted(subject, path, runs, noise, with_messages)
+            if (path := min(steady, key=_cost_to_read, default=None)) is not None:
+                parting = _parting_to_show(subject, path, runs, noise, with_messages)
                 pairs = [pair for pair in pairs if pair not in parted_pairs(parting.sides)]
                 yield parting
 
 
-def _awkwardness(path: Path) -> int:
+def _cost_to_read(path: Path) -> int:
     """A piece of a text, or a `repr`, says less than an attribute does. Otherwise the guest's order stands."""
     return sum(2 * (how == "contains") + (what == "repr({})") for how, what in path) + len(path) // 3
 
@@ -82,7 +82,9 @@ def _lies_in(path: Path, places: list[Path]) -> bool:
     return any(path[: len(place)] == place for place in places)
 
 
-def _lifted(subject: str, path: Path, runs: tuple[Runs, ...], noise: list[Path], with_messages: bool) -> Parting:
+def _parting_to_show(
+    subject: str, path: Path, runs: tuple[Runs, ...], noise: list[Path], with_messages: bool
+) -> Parting:
     """Show the whole value if that is short and free of noise, and otherwise the largest part of it that is."""
     for length in range(len(path) + 1):
         there = [[at(view, path[:length]) for view in own] for own in runs]

@@ -32,7 +32,7 @@ def recommend(run: Run) -> str | None:
 
 
 def most_promising(run: Run) -> list[Candidate]:
-    """One of each program, those that passed the most tests first. Among equals, a revision that the user asked for."""
+    """One candidate for each program, by most tests passed. Among equals, a revision that the user asked for leads."""
     judged = [(c, c.outcome) for c in run.candidates if c.outcome and c.is_judged]
     judged.sort(key=lambda pair: (not pair[0].edits, pair[0].unchanged, -pair[1].passed, not pair[0].origin.words))
     distinct: dict[str | None, Candidate] = {}

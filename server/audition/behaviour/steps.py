@@ -86,7 +86,7 @@ def names_in(step: str) -> Names:
 
 
 def free_names(steps: Iterable[str]) -> set[str]:
-    """Those that are read before any step has bound them."""
+    """The names that are read before any step has bound them."""
     free: set[str] = set()
     bound: set[str] = set()
     for names in map(names_in, steps):

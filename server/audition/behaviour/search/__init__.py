@@ -2,4 +2,5 @@
 
 `seeds` makes the first trials from the tests, the docstrings and the recorded calls. `explorer` has `mutation` vary
 them, and `shrinking` make the best smaller. `examiner` runs them, and keeps what is confirmed and worth asking about.
+An `entry` holds one trial and its runs.
 """

@@ -29,7 +29,7 @@ class ArgumentChanges:
     vocabulary: Vocabulary
     values: Values
     chance: random.Random
-    is_bold: bool
+    tries_unusual: bool
     changed: list[str] = field(default_factory=list)  # the places that were picked, until someone clears this
     worth: dict[str, float] = field(default_factory=dict)  # by place, how often a change there still reached the code
 
@@ -65,7 +65,7 @@ class ArgumentChanges:
         if place.value is NOT_LITERAL:
             variables = sorted(name for step in steps[: picked.step] for name in program.names_in(step).bound)
             codes += chance.sample(variables, min(len(variables), 1))
-            codes += [written(self.values.invented(place.where))] * self.is_bold
+            codes += [written(self.values.invented(place.where))] * self.tries_unusual
         match program.parsed(place.code) if place.code.startswith("[") else None:
             case ast.Expr(ast.List([_, *_] as items)):
                 items = [*items, chance.choice(items)]
@@ -129,7 +129,7 @@ class ArgumentChanges:
         names = list(self.vocabulary.keywords.get(callee, ()))
         if signature := self.places.signatures.get(callee):
             names += signature["options"]
-            others = ("a", self.chance.choice(self.hints.texts)) * (signature["takes_any_name"] and self.is_bold)
+            others = ("a", self.chance.choice(self.hints.texts)) * (signature["takes_any_name"] and self.tries_unusual)
             names += filter(str.isidentifier, others)
         return names
 

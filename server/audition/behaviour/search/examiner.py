@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 from audition.behaviour import steps as program
 from audition.behaviour.differences import kind_of, parted_pairs
 from audition.behaviour.partings import partings
 from audition.behaviour.search import witnesses
-from audition.behaviour.search.panel import Panel
+from audition.behaviour.search.entry import LONG_SECONDS, Entry
 from audition.behaviour.search.places import Places
 from audition.behaviour.search.plausibility import Distance, Plausibility
+from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.shrinking import effort
 from audition.behaviour.search.witnesses import Source, Witness
-from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch, Seen, View
+from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch
 from audition.model.agreement import Trial
 
-LONG_SECONDS = 5.0  # of the processor's time, for a trial whose own time is not known
 _CONFIRMED_AT_ONCE = 4
 _SLOW_SECONDS = 0.1
 _CONFIRMING_SECONDS = 1.0  # a version that takes this long where another takes a hundredth of it does not end
@@ -25,74 +24,22 @@ _CONFIRMING_SECONDS = 1.0  # a version that takes this long where another takes 
 _ROUNDS = ((2,), (3,), (4,), (5, 6, 7, 8, 9))
 
 
-@dataclass(eq=False)
-class Entry:
-    """A trial on its way through the examiner."""
-
-    trial: Trial
-    source: Source
-    seconds: float = LONG_SECONDS
-    is_invented: bool = True
-    runs: list[Sequence[Seen | None]] = field(default_factory=list)  # each holds what every version saw
-
-    @property
-    def first(self) -> list[Seen]:
-        """What was seen in the first run, by the versions that saw anything."""
-        return list(filter(None, self.runs[0])) if self.runs else []
-
-    @property
-    def reaches(self) -> bool:
-        return any(seen["reaching"] for seen in self.first)
-
-    @property
-    def hangs(self) -> bool:
-        return any(HANGS in seen["outcome"].values() for seen in self.first)
-
-    @property
-    def raises(self) -> bool:
-        views = (view for subject, view in self.first[-1]["outcome"].items() if subject.isdecimal())
-        return any(kind_of(view).startswith("raises") for view in views)
-
-    @property
-    def results(self) -> list[View]:
-        """What each step gave, version after version."""
-        return [view for seen in self.first for subject, view in seen["outcome"].items() if subject.isdecimal()]
-
-    @property
-    def ends_in_bool(self) -> bool:
-        last = str(len(self.trial.steps) - 1)
-        return any(isinstance(seen["outcome"].get(last), bool) for seen in self.first)
-
-    @property
-    def why_not_compared(self) -> str | None:
-        if not all(self.runs[0]):
-            return "it crashed, or waited too long"
-        errors = [view for view in self.first[0]["outcome"].values() if kind_of(view).startswith("raises")]
-        return (
-            None
-            if self.reaches
-            else f"it {kind_of(errors[0])} before it reaches the change"
-            if errors
-            else "it never reaches the change"
-        )
-
-
 class Examiner:
-    def __init__(self, panel: Panel, places: Places, readers: Sequence[str]) -> None:
+    def __init__(self, processes: Processes, places: Places, readers: Sequence[str]) -> None:
         self.best: dict[tuple[object, ...], Witness] = {}
         self.inputs = 0  # how many trials reached the compared code, and ended in every version
         self.readable_types: set[str] = set()  # of the objects in which the tests' own code showed something
         self.plausibility: Plausibility | None = None  # once the seeds are known
-        self._panel, self._places, self._readers, self._compared = panel, places, list(readers), places.compared
+        self._processes, self._places, self._readers, self._compared = processes, places, list(readers), places.compared
         self._versions = len(places.compared.modules)
         self._is_noisy = False
 
     async def run(self, entries: Sequence[Entry], seconds: float) -> None:
-        """The first run of each. Those that do not get their turn in `seconds` are left with nothing seen."""
+        """Run each entry for the first time. One that gets no turn within `seconds` is left with nothing seen."""
         await self._run([(entry, 0) for entry in entries], seconds)
 
     async def judge(self, entries: Sequence[Entry], seconds: float) -> bool:
-        """After their first run. Gives whether a better witness was found."""
+        """Count entries that have had their first run, and confirm those that differ. True if a witness improved."""
         self.inputs += sum(
             entry.reaches and self._is_whole(entry) for entry in entries if entry.source is not Source.TESTS
         )
@@ -108,7 +55,7 @@ class Examiner:
         await self._run([(entry, 1) for entry in suspects if not entry.hangs and entry not in direct], seconds)
         self._is_noisy |= any(map(_varies, suspects))
         is_better = False
-        # One that proves to be noise must not take the place of a true one among the tests' own.
+        # Several passes, so that an entry which proves to be noise does not keep out a real difference.
         for _ in range(_CONFIRMED_AT_ONCE + 1 if likely else 1):
             chosen = self._worth_confirming(suspects)
             is_better |= await self._confirm(list(chosen.values()))
@@ -116,9 +63,9 @@ class Examiner:
         return is_better
 
     def _worth_confirming(self, suspects: Sequence[Entry]) -> dict[Entry, Entry]:
-        """The best of each kind, each with a new entry for the steps that show it.
+        """The best suspect for each kind of witness, with a new entry that holds only the steps which show it.
 
-        Once they would take long, only those that part versions which the others do not.
+        Once confirming would take long, a suspect is chosen only if it parts versions that the others do not.
         """
         hopeful = [(witness, entry) for entry in suspects for witness in self._better(entry)]
         chosen, keys, parted, seconds = dict[Entry, Entry](), set[object](), set[tuple[int, int]](), 0.0
@@ -135,7 +82,7 @@ class Examiner:
         return chosen
 
     async def _confirm(self, entries: list[Entry]) -> bool:
-        """Anew, each in a fork of its own, since what earlier trials left in memory may be the cause."""
+        """Run each entry again in a fresh fork, since what earlier trials left in memory may cause the difference."""
         for number, seeds in enumerate(_ROUNDS):
             self._is_noisy |= any(len(entry.runs) > 1 and _varies(entry) for entry in entries)
             due = [
@@ -172,7 +119,7 @@ class Examiner:
             tears_down=False,
             focus=None,
         )
-        for (entry, _), seen in zip(due, await self._panel.run(batch, with_twin=is_isolated), strict=True):
+        for (entry, _), seen in zip(due, await self._processes.run(batch, with_twin=is_isolated), strict=True):
             entry.runs.append(seen)
 
     def _is_whole(self, entry: Entry) -> bool:
@@ -218,7 +165,7 @@ class Examiner:
 
 
 def _words_in(steps: Sequence[str]) -> list[str]:
-    """The names that they read, and the attributes."""
+    """The names and the attributes that the steps read or import."""
     attributes = (name for step in steps for name in re.findall(r"\.(\w+)", step))
     return [
         *program.free_names(steps),

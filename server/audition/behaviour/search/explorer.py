@@ -16,13 +16,14 @@ from audition.behaviour.compared import Compared
 from audition.behaviour.differences import parted_pairs
 from audition.behaviour.search import witnesses
 from audition.behaviour.search.edges import edge_cases
-from audition.behaviour.search.examiner import Entry, Examiner
+from audition.behaviour.search.entry import Entry
+from audition.behaviour.search.examiner import Examiner
 from audition.behaviour.search.hints import hints_from
 from audition.behaviour.search.mutation import Mutator
-from audition.behaviour.search.panel import Panel
 from audition.behaviour.search.places import Places
 from audition.behaviour.search.plausibility import Plausibility
 from audition.behaviour.search.pool import Pool
+from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.shrinking import smaller
 from audition.behaviour.search.vocabulary import Vocabulary
@@ -34,23 +35,25 @@ from audition.model.agreement import Finding, Trial
 Pairs = frozenset[tuple[int, int]]  # of versions
 _SEED_SECONDS = 1.0  # by the clock, for each pass over the seeds
 # For the user's own code and an earlier run's witnesses. One left untried would turn a known difference into "agree".
-_PROMISED_SECONDS = 60.0
+_REQUIRED_SECONDS = 60.0
 _BATCH_SECONDS = 0.12  # of the processor's time, in one version
 _MAX_BATCH = 150
-_LEAST_SECONDS = 0.02  # that a trial may take. Beyond that, it may take ten times as long as the one that it came from
+_LEAST_SECONDS = 0.02  # a trial may take this long, or ten times as long as the trial that it came from
 _SHRINKING_SECONDS = 1.0  # after the search has ended
 _EDGE_SEEDS = 6
-_SHRUNK = 5  # of the best witnesses
+_SHRUNK = 5  # how many of the best witnesses are made smaller
 _SHORT_TEST = 8  # steps. A longer test is varied only in parts
 _SHRINKS_AT_ONCE = 60
-_PATIENCE = 1_000  # trials in which no better witness turns up
+_TRIALS_TO_SETTLE = 1_000  # after this many trials with no better witness, the present ones are taken as final
 
 
 class Explorer:
-    def __init__(self, compared: Compared, panel: Panel, seeds: Seeds, may_invent: bool, chance: random.Random) -> None:
+    def __init__(
+        self, compared: Compared, processes: Processes, seeds: Seeds, may_invent: bool, chance: random.Random
+    ) -> None:
         self._compared, self._seeds, self._may_invent, self._random = compared, seeds, may_invent, chance
         self._places, self._hints = Places(compared, seeds.ready["signatures"]), hints_from(compared)
-        self._examiner = Examiner(panel, self._places, seeds.readers)
+        self._examiner = Examiner(processes, self._places, seeds.readers)
         self._tried: set[Trial] = set()
         self._pool = Pool(chance)
         self._shrinking: dict[tuple[object, ...], tuple[Witness, Iterator[Trial]]] = {}
@@ -110,8 +113,8 @@ class Explorer:
         return await self._run(in_turn, Source.SEARCH, again=True)
 
     async def try_these(self, trials: Iterable[Trial], source: Source) -> list[Entry]:
-        """Those that reach the compared code are varied from then on."""
-        seconds = _SEED_SECONDS if source is Source.SEARCH else _PROMISED_SECONDS
+        """Run and judge these trials. Any that reaches the compared code is varied from then on."""
+        seconds = _SEED_SECONDS if source is Source.SEARCH else _REQUIRED_SECONDS
         entries = await self._run(trials, source, again=True, seconds=seconds)
         for entry in entries:
             self._pool.offer(entry, is_seed=True)
@@ -128,11 +131,11 @@ class Explorer:
         await self._examiner.judge(await self._run(trials, Source.EARLIER, not self._may_invent), _SEED_SECONDS)
 
     async def explore(self, seconds: float, between_batches: Callable[[], Iterable[Trial]], goal: Pairs) -> None:
-        """For that long, or until nothing more is to be learned, as when one witness parts all of the `goal`."""
+        """Vary trials for `seconds`, or until no more can be learned, as when one witness parts the whole `goal`."""
         entries = await asyncio.to_thread(self._varied) if self.can_vary else []
         deadline = time.monotonic() + seconds
         while entries and time.monotonic() < deadline and not self._is_settled(goal):
-            # The next are made while these run. They are only judged afterwards, so the pool has one user at a time.
+            # The next batch is made while this one runs. Judging waits for both, so the pool has one user at a time.
             following, _ = await asyncio.gather(
                 asyncio.to_thread(self._varied), self._examiner.run(entries, deadline - time.monotonic())
             )
@@ -146,7 +149,7 @@ class Explorer:
             pass
 
     def findings(self) -> tuple[list[Finding], list[Finding]]:
-        """Those that count, the most worth asking about first; and those that are only worth a mention.
+        """The findings that count, the most worth asking about first; and the findings that only get a mention.
 
         With no current function, nothing says which inputs are meant, so a far-fetched one parts no group.
         """
@@ -174,7 +177,7 @@ class Explorer:
         convincing = [
             parted_pairs(witness.parting.sides)
             for witness in self._examiner.best.values()
-            if witness.is_convincing or self._since_better > _PATIENCE
+            if witness.is_convincing or self._since_better > _TRIALS_TO_SETTLE
         ]
         if goal:
             return any(goal <= pairs for pairs in convincing)
@@ -189,7 +192,7 @@ class Explorer:
         again: bool = False,
         seconds: float = _SEED_SECONDS,
     ) -> list[Entry]:
-        """`is_as_tested` says that they are the tests' own code, which invents nothing when run in its test."""
+        """`is_as_tested` says that the trials are the tests' own code, which invents nothing when run in its test."""
         new = [trial for trial in dict.fromkeys(trials) if trial.steps and (again or trial not in self._tried)]
         self._tried.update(new)
         entries = [
@@ -269,7 +272,7 @@ class Explorer:
 
 
 def _reading(witness: Witness) -> Steps:
-    """Steps that show its variable or its effect in every version. There may be none."""
+    """Steps that show the witness's variable or effect in every version. There may be none."""
     subject = witness.parting.subject
     lines = subject.removeprefix(EFFECT).split("\n") if not witness.is_by_step and subject != PRINTED else []
     return tuple(line for line in lines if not program.is_description(line))

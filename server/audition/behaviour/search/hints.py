@@ -10,7 +10,7 @@ from audition.behaviour.compared import Compared, defaults, parameters
 from audition.behaviour.search.places import callee_of
 from audition.python.locate import Function, Module, last_name, statements
 
-_AIMED = 4  # how many times over
+_AIMED = 4  # a constant from the statements that differ is this many times likelier to be tried
 _LONGEST_TEXT = 40
 _SAMPLES: dict[str, Any] = {"None": None, "bool": True, "int": 2, "float": 1.5, "str": "ab", "bytes": b"ab"}
 _SIGN = re.compile(r"\babs\(|< 0\b|>= 0\b|max\(0,|, 0\)")

@@ -19,7 +19,7 @@ _LONGEST_HELPER = 800  # characters
 
 
 def with_loads_named(test: FunctionNode) -> Iterator[ast.stmt]:
-    """Its statements. Where one passes `fixture("name")` to a call, that is first put into a variable."""
+    """The test's statements. Where one passes `fixture("name")` to a call, that is first put into a variable."""
     fixtures = {parameter.arg for parameter in parameters(test)}
     for number, statement in enumerate(test.body):
         is_simple = isinstance(statement, ast.Assign | ast.Expr | ast.Assert)
@@ -33,7 +33,7 @@ def with_loads_named(test: FunctionNode) -> Iterator[ast.stmt]:
 
 
 def with_data(steps: Steps, outcome: Outcome, fixtures: Collection[str]) -> Steps:
-    """With a literal for each plain value that came from a fixture or a file, as `outcome` saw it."""
+    """The steps with a literal for each plain value that came from a fixture or a file, as `outcome` saw it."""
     data = {name: shown(view) for name, view in outcome.items() if view and is_plain(view, False)}
     data = {name: code for name, code in data.items() if name.isidentifier() and len(code) <= MAX_LITERAL}
     found = [f"{name} = {data[name]}" for name in sorted(program.free_names(steps) & data.keys()) if name in fixtures]

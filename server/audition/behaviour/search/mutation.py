@@ -26,9 +26,9 @@ _CALLED = re.compile(r"(?<![\w.])\w+(?=[(.])")
 class Mutator:
     def __init__(self, places: Places, hints: Hints, vocabulary: Vocabulary, chance: random.Random) -> None:
         # With no current function to say which inputs it handles, only those like the tests' own can count.
-        self._is_bold, self._chance, self._imports = places.compared.has_current, chance, vocabulary.imports
-        values = Values(vocabulary.literals, hints, chance, self._is_bold)
-        self._arguments = ArgumentChanges(places, hints, vocabulary, values, chance, self._is_bold)
+        self._tries_unusual, self._chance, self._imports = places.compared.has_current, chance, vocabulary.imports
+        values = Values(vocabulary.literals, hints, chance, self._tries_unusual)
+        self._arguments = ArgumentChanges(places, hints, vocabulary, values, chance, self._tries_unusual)
         self._steps = StepChanges(self._arguments, chance)
         self._changed: dict[Trial, list[str]] = {}
 
@@ -41,7 +41,7 @@ class Mutator:
     def varied(self, trial: Trial, handles: Sequence[Handle]) -> Trial:
         weights: dict[Callable[[Steps], Steps | None], float] = {
             self._arguments.other_value: 10,
-            self._arguments.other_type: 1.5 * self._is_bold,
+            self._arguments.other_type: 1.5 * self._tries_unusual,
             self._arguments.other_expression: 1.5,
             self._arguments.other_options: 3,
             self._arguments.other_index: 1.5,

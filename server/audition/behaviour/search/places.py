@@ -49,7 +49,7 @@ class Places:
         self._with_gap = functools.lru_cache(maxsize=8192)(self._gapped)
 
     def of_trial(self, steps: Sequence[str]) -> Iterator[tuple[int, Place]]:
-        """With the step of each. A variable's value is named for the first call that it is passed to."""
+        """Every place, with its step's number. A variable's value is named for the first call that gets it."""
         found = [(number, place) for number, step in enumerate(steps) for place in self.of(step)]
         passed = {place.code: place.where for _, place in reversed(found) if ":" in place.where}
         for number, place in found:
@@ -63,7 +63,7 @@ class Places:
         return self._with_gap(step, place.number).replace(_GAP, f"({code})" if is_loose else code)
 
     def with_equals_replaced(self, steps: Sequence[str], place: Place, code: str) -> program.Steps:
-        """At every place that holds the same as this one."""
+        """The steps with `code` at every place that holds the same code as `place`."""
         changed = list(steps)
         # The last first, since a new value can have more or fewer places in it, which renumbers those after it.
         for number, other in reversed(list(self.of_trial(steps))):

@@ -96,7 +96,7 @@ class Plausibility:
         self._seen.update(_of_trial(self._literals(steps)))
 
     def distance(self, steps: Steps) -> Distance:
-        """Its implausibility is 0 for a trial that is just like the tests' own."""
+        """The implausibility is 0 for a trial that is just like the tests' own."""
         literals = self._literals(steps)
         new = set(_of_trial(literals)) - self._seen
         is_allowed = all(bound.holds(value) for where, value in literals for bound in self._bounds.get(where, ()))

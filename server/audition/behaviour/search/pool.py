@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from audition.behaviour.search.examiner import Entry
+from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.handles import Handle, handles_in
 from audition.model.agreement import Trial
 
@@ -28,12 +28,12 @@ class Pool:
         self._working: list[Known] = []  # those in which no step raises
 
     def offer(self, entry: Entry, is_seed: bool = False) -> None:
-        """Now and then one that merely works is kept too, so that changes can add up."""
+        """Keep a trial that took a new path. Now and then keep another that raises nothing, so that changes add up."""
         if not entry.reaches or len(entry.first) < 2 or entry.hangs:
             return
         alike = self._by_path.setdefault(tuple(seen["marks"] for seen in entry.first), [])
-        is_lucky = len(alike) < _KEPT_PER_PATH and self._chance.random() < 0.15 and not entry.raises
-        if is_seed or not alike or is_lucky:
+        is_sampled = len(alike) < _KEPT_PER_PATH and self._chance.random() < 0.15 and not entry.raises
+        if is_seed or not alike or is_sampled:
             known = Known(
                 entry.trial,
                 handles_in(entry.first[-1]["outcome"]),
@@ -45,14 +45,14 @@ class Pool:
             self._working += [known] * (not entry.raises)
 
     def simplest(self, count: int) -> list[Known]:
-        """Of different paths where there are several, since most tests of a check may be of what it refuses."""
+        """The simplest trials, from different paths, since most tests of a validator may be of what it refuses."""
         ranked = (sorted(alike, key=_simplicity) for alike in self._by_path.values())
         rows = (sorted(filter(None, row), key=_simplicity) for row in itertools.zip_longest(*ranked))
         firsts = [known for row in itertools.islice(rows, count) for known in row][: count // 2]
         return firsts + self.seeds[:: len(self.seeds) // (count - len(firsts)) + 1]
 
     def draws(self, count: int) -> Iterator[Known]:
-        """Up to that many. A slow one is drawn the less often, so that each gets about the same time."""
+        """Up to `count` trials to vary. A slow trial is drawn less often, so that each gets about the same time."""
         paths = list(self._by_path.values())
         usual = statistics.median_low(known.seconds for known in self.seeds)
         for _ in range(count):

@@ -80,7 +80,7 @@ class Seeds:
         return found
 
     def of_code(self, code: str) -> Trial:
-        """For what a person or a model suggests. Raises SyntaxError."""
+        """A trial for code that a person or a model suggests. Raises SyntaxError."""
         steps = self._flattener.steps(parse(code).body)
         unknown = program.free_names(steps)
         homes = sorted(self.ready["imports"], key=lambda path: -len(unknown & self.ready["imports"][path].keys()))
@@ -96,7 +96,7 @@ class Seeds:
         return [Trial(steps, trial.home, trial.in_test) for steps in dict.fromkeys(slices)]
 
     def inlined(self, trial: Trial, outcome: Outcome) -> Trial:
-        """With the data and the helpers that its test takes from elsewhere. It may then need no fixture."""
+        """The trial with the data and helpers that its test takes from elsewhere. It may then need no fixture."""
         if (test := self._tests.get(trial.home)) is None:
             return trial
         fixtures = {parameter.arg for parameter in parameters(test)}

@@ -20,7 +20,7 @@ def effort(steps: Steps, places: Places) -> float:
 
 
 def smaller(steps: Steps, places: Places) -> Iterator[Steps]:
-    """The boldest first."""
+    """Smaller forms of a trial. The ones that remove most come first."""
     earlier = [place for place, step in enumerate(steps) if step != END_OF_BLOCK]
     yield from (program.without(steps, set(earlier) - set(kept)) for kept in _shorter(earlier) if kept)
     for number, step in enumerate(steps):

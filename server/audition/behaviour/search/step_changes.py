@@ -70,7 +70,7 @@ class StepChanges:
         return (*steps[:at], new, *steps[at:])
 
     def _use_of(self, handle: Handle, steps: Steps, handles: Sequence[Handle]) -> str | None:
-        """As some test uses its like, through one of its methods, or as any container can be used."""
+        """A step that uses the object: as a test uses one of its class, through a method, or as a container."""
         uses, methods = self._arguments.vocabulary.uses.get(handle.kind, []), self._methods.get(handle.kind, [])
         aimed = [name for name in methods if name in self._places.callees]
         is_container = handle.keys is not None or handle.length is not None

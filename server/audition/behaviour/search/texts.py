@@ -16,7 +16,7 @@ _LONGEST = 2_000
 
 
 def rearranged(items: list[Any], new: Callable[[], Any], chance: random.Random) -> list[Any]:
-    """With one of them added, replaced, repeated or removed; or shuffled, cut, or made anew."""
+    """The items with one added, replaced, repeated or removed; or shuffled, cut, or made anew."""
     start, end = sorted(chance.randint(0, len(items)) for _ in range(2))
     at = chance.randint(0, len(items))
     ways: tuple[Callable[[], list[Any]], ...] = (
@@ -34,9 +34,9 @@ def rearranged(items: list[Any], new: Callable[[], Any], chance: random.Random) 
 
 
 class Texts:
-    def __init__(self, hints: Hints, chance: random.Random, is_bold: bool) -> None:
-        """Unless it `is_bold`, it keeps to the kinds of character that the known texts and the code have."""
-        self._hints, self._chance, self._is_bold = hints, chance, is_bold
+    def __init__(self, hints: Hints, chance: random.Random, tries_unusual: bool) -> None:
+        """Without `tries_unusual`, new texts have only the kinds of character that known texts and the code have."""
+        self._hints, self._chance, self._tries_unusual = hints, chance, tries_unusual
 
     def varied(self, text: str, known: Sequence[str], number: Callable[[int], float]) -> str:
         pick, roll = self._chance.choice, self._chance.random
@@ -46,14 +46,14 @@ class Texts:
             numeral = pick(
                 (str(abs(int(number(int(found[0]))))).zfill(len(found[0]) * (found[0][0] == "0")),) * 4
                 + (f"0{found[0]}", found[0] * 2)
-                + ("0",) * 2 * self._is_bold  # where `if n` and `if n is not None` part
+                + ("0",) * 2 * self._tries_unusual  # where `if n` and `if n is not None` part
             )
             return text[: found.start()] + numeral + text[found.end() :]
         if "\n" in text.strip() and roll() < 0.6:
             return "".join(rearranged(text.splitlines(True), lambda: pick(pick(others).splitlines(True)), self._chance))
         if self._hints.patterns and roll() < 0.2:
             return self._put(text, patterns.sample(pick(self._hints.patterns), self._chance), whole=0.6)
-        if self._is_bold and roll() < 0.25:
+        if self._tries_unusual and roll() < 0.25:
             return self._put(text, pick(AWKWARD)) if roll() < 0.8 else self._stretched(text)
         if roll() < 0.2:
             return self._put(text, pick(self._hints.texts), whole=0.25)
@@ -73,7 +73,7 @@ class Texts:
         return pick((like, like, like, pick(kin), pick(kin), like.swapcase(), pick(pick(self._hints.texts)), " "))
 
     def _put(self, text: str, piece: str, whole: float = 0.05) -> str:
-        """At an end, inside, in place of a word or a character, or in place of it all."""
+        """Put `piece` at an end of the text, inside it, or in place of a word, a character or the whole."""
         if self._chance.random() < whole or not text:
             return piece
         at, word = self._chance.randrange(len(text)), self._chance.choice(list(_PIECES.finditer(text)))
@@ -82,7 +82,7 @@ class Texts:
         return text[:start] + piece + text[end:]
 
     def _stretched(self, text: str) -> str:
-        """To about a length that the code names, by repeating a part of it."""
+        """Bring the text to about a length that the code names, by repeating a part of it."""
         length = int(self._chance.choice([*self._hints.numbers, 20, 300])) + self._chance.choice((-1, 0, 1, 2))
         start, end = sorted(self._chance.randint(0, len(text)) for _ in range(2))
         part = self._chance.choice((text[start:end], text[start : start + 1])) or "a"

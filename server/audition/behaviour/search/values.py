@@ -16,10 +16,12 @@ _CONTAINERS = (list, tuple, set, dict)
 
 
 class Values:
-    def __init__(self, known: Iterable[tuple[str, Any]], hints: Hints, chance: random.Random, is_bold: bool) -> None:
-        """`known` holds each literal with its place. Unless it `is_bold`, it keeps near to what the tests give."""
-        self._hints, self._random, self._is_bold = hints, chance, is_bold
-        self._texts = Texts(hints, chance, is_bold)
+    def __init__(
+        self, known: Iterable[tuple[str, Any]], hints: Hints, chance: random.Random, tries_unusual: bool
+    ) -> None:
+        """`known` holds each literal with its place. Without `tries_unusual`, values stay near to the tests'."""
+        self._hints, self._random, self._tries_unusual = hints, chance, tries_unusual
+        self._texts = Texts(hints, chance, tries_unusual)
         self._known: dict[str, list[Any]] = {}
         self._by_parameter: dict[str, list[Any]] = {}
         self._nearby: Any = None  # another value in the trial, which this one may be meant to hold or to lie in
@@ -48,7 +50,7 @@ class Values:
             pick(
                 [
                     _ANY,
-                    _ANY_ITEM if self._is_bold else _ANY,
+                    _ANY_ITEM if self._tries_unusual else _ANY,
                     self._hints.numbers,
                     self._hints.texts,
                     [nearby],
@@ -76,10 +78,12 @@ class Values:
         if self._nearby and self._chance(0.15) and (related := self._related(value)) is not None:
             return related
         is_item = "[]" in where[1:] or "." in where
-        if (value is None and self._is_bold) or (is_item and len(set(map(type, known))) > 2 and self._chance(0.3)):
+        if (value is None and self._tries_unusual) or (
+            is_item and len(set(map(type, known))) > 2 and self._chance(0.3)
+        ):
             return self.invented(where) if value is None else self._random.choice(_ANY)
-        if is_item and self._chance(0.1 if self._hints.minds_none else 0.03 * self._is_bold):
-            return self._random.choice(_ANY_ITEM) if self._is_bold else None
+        if is_item and self._chance(0.1 if self._hints.minds_none else 0.03 * self._tries_unusual):
+            return self._random.choice(_ANY_ITEM) if self._tries_unusual else None
         if kind is bool:
             return not value
         if kind in (int, float):
@@ -127,8 +131,8 @@ class Values:
         ]
         if isinstance(number, float):
             choices += [between(-3, 9) + 0.5, round(number + self._random.uniform(-1, 1), between(1, 3))]
-            choices += [pick((1, named, 10 ** between(-3, 6))) * pick((0.9995, 0.99999, 1.0001))] * self._is_bold
-        if self._is_bold and self._chance(0.08):  # where rounding and the width of a float show
+            choices += [pick((1, named, 10 ** between(-3, 6))) * pick((0.9995, 0.99999, 1.0001))] * self._tries_unusual
+        if self._tries_unusual and self._chance(0.08):  # where rounding and the width of a float show
             edge = pick((10 ** between(1, 24), 2 ** pick((8, 10, 16, 31, 32, 53, 64)), named * pick((named, 1000))))
             return (edge + pick((-1, 0, 1))) * pick((1, 1, -1))
         return pick(choices)
@@ -162,11 +166,13 @@ class Values:
 
     def _mapping(self, mapping: dict[Any, Any], where: str) -> dict[Any, Any]:
         others = [known for known in self._known.get(where, ()) if type(known) is dict]
-        is_record = len(others) > 1 and all(other.keys() == others[0].keys() for other in others) and not self._is_bold
+        is_record = (
+            len(others) > 1 and all(other.keys() == others[0].keys() for other in others) and not self._tries_unusual
+        )
         if mapping and (is_record or self._chance(0.55)):
             key = self._random.choice(list(mapping))
             return {**mapping, key: self._value(mapping[key], f"{where}.{key}")}
-        if self._is_bold and self._chance(0.2):  # a field that the code asks for, and no test gives
+        if self._tries_unusual and self._chance(0.2):  # a field that the code asks for, and no test gives
             key = self._random.choice(self._hints.texts)
             return {**mapping, key: self.invented(f"{where}.{key}")}
         values = [*mapping.values(), *(value for other in others[:20] for value in other.values())] or [1]

@@ -37,7 +37,7 @@ class Vocabulary:
             self.literals += ((f"{callee}:{name}", value) for name, value in defaults if value is not None)
 
     def text_like(self, text: str, chance: random.Random) -> str:
-        """Of a few that the tests have, the one that is made most like it."""
+        """From a sample of the tests' texts, the one whose shape is most like this text's."""
         shape = _shape(text)
         others = [other for other in chance.choices(self.texts or [""], k=25) if other != text] or [""]
         return max(others, key=lambda other: len(shape & _shape(other)) / (1 + len(shape | _shape(other))))
@@ -80,6 +80,6 @@ def _stands_alone(place: Place, variables: set[str]) -> bool:
 
 
 def _shape(text: str) -> set[str]:
-    """Its runs of three characters, with all digits as one and all letters as one."""
+    """The text's runs of three characters, with all digits as one and all letters as one."""
     plain = re.sub(r"[^\W\d]+", "a", re.sub(r"\d", "0", text[:60]))
     return {f"^{plain}"[at : at + 3] for at in range(len(plain))}

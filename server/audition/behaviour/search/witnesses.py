@@ -43,7 +43,7 @@ class Witness:
 
     @property
     def is_by_step(self) -> bool:
-        """Rather than by a variable or an effect that the steps leave behind."""
+        """Whether a step's result shows the difference, rather than a variable or an effect that is left behind."""
         return self.parting.subject.isdecimal()
 
     @property
@@ -91,10 +91,10 @@ def counts(parting: Parting, earlier: Sequence[View], distance: Distance, has_cu
         return False  # it may only be slow
     if any(kind_of(view) == "raises NameError" for view in earlier):
         return False
-    handled = list(map(handles, views))
+    handled = list(map(is_handled, views))
     if has_current and parting.sides[0] is not None:
         return handled[0] or (any(handled) and not distance.has_other_types)
-    if distance.implausibility > MOST_IMPLAUSIBILITY or not all(map(handles, earlier)):
+    if distance.implausibility > MOST_IMPLAUSIBILITY or not all(map(is_handled, earlier)):
         return False
     if all(map(_returns, views)):
         return True
@@ -104,9 +104,9 @@ def counts(parting: Parting, earlier: Sequence[View], distance: Distance, has_cu
 
 def oddity(steps: Steps, parting: Parting, earlier: Sequence[View]) -> float:
     """What makes a witness less plausible, beyond its values."""
-    is_misuse = any(kind_of(view) in _MISUSE and not handles(view) for view in parting.views)
+    is_misuse = any(kind_of(view) in _MISUSE and not is_handled(view) for view in parting.views)
     is_wording = any(what == MESSAGE for _, what in parting.detail)
-    errors = sum(1 if handles(view) else 3 for view in earlier if not _returns(view))
+    errors = sum(1 if is_handled(view) else 3 for view in earlier if not _returns(view))
     return 2 * is_misuse + is_wording + errors + 2 * any(map(_PRIVATE.search, steps))
 
 
@@ -139,6 +139,6 @@ def _returns(view: View) -> bool:
     return not kind_of(view).startswith(("raises", "hangs"))
 
 
-def handles(view: View) -> bool:
-    """It returns, or raises on purpose."""
+def is_handled(view: View) -> bool:
+    """Whether the step returned, or raised on purpose."""
     return _returns(view) or (view[0] == "raises" and view[3] and view[1] != "NotImplementedError")

@@ -18,7 +18,7 @@ class Schedule:
         self._left = budget.seconds
 
     def can_wait(self, test: str) -> bool:
-        """Whether it goes after the others, because the time will not do for all."""
+        """Whether the test goes after the others, because the time will not do for all."""
         return self._budget.near_files is not None and not (self._is_required(test) or file_of(test) in self._near)
 
     def seconds_left(self, test: str) -> float | None:

@@ -49,7 +49,7 @@ class Mapper:
             self.end_of("")
 
     def end_of(self, test: str, names: Iterable[str] = ()) -> None:
-        """Report all since the last time."""
+        """Report all that has run and been read since the last report."""
         is_unseen = self._has_child or tracing.is_replaced() or channel.python_starts() > self._python_starts
         ran, on_import, new, read = self._ran, self._on_import, self._new, self._reads
         self._begin()
@@ -129,13 +129,13 @@ def _is_script(code: CodeType) -> bool:
 
 
 def _name_of(code: CodeType) -> str:
-    """That of the outermost function around it. Before Python 3.11, only its own plain name is known."""
+    """The name of the outermost function around this code. Before Python 3.11, only its own plain name is known."""
     name, is_nested, _ = getattr(code, "co_qualname", code.co_name).partition(".<locals>")
     return str(name) if is_nested or code.co_flags & _IS_FUNCTION else TOP_LEVEL
 
 
 def _mentions(code: CodeType) -> Iterator[str]:
-    """The names that it uses, and the words in short strings, which may name an attribute, a variable or a file."""
+    """The code's names, and the words in its short strings, which may name an attribute, a variable or a file."""
     strings = (part for part in code.co_consts if isinstance(part, str) and len(part) < 100 and not _has_space(part))
     yield from _words(" ".join((*code.co_names, *code.co_freevars, *strings)))
     for part in code.co_consts if code.co_flags & _IS_FUNCTION else ():

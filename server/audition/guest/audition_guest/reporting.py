@@ -28,7 +28,7 @@ class Reporter:
         self._mapper: Mapper | None = None
 
     def start_mapping(self) -> None:
-        """If the job asks for it. A warm process's fork starts only at its first test."""
+        """Start tracing for the map, if the job asks for that. A warm process's fork starts only at its first test."""
         if self._selection.job.maps and not self._mapper:
             from .mapping import Mapper
 
@@ -40,7 +40,7 @@ class Reporter:
             channel.emit(Imported(swallowed=not failed))
 
     def start(self, test: str, names: Iterable[str] = ()) -> None:
-        """`names` are what it asks for without any code of its own, as its fixtures."""
+        """`names` are what the test uses without any code of its own, such as its fixtures."""
         self.start_mapping()
         if self._mapper:
             self._mapper.end_of_start()

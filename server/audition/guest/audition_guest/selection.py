@@ -47,7 +47,7 @@ class Selection:
         return ids
 
     def chosen(self, items: list[Item], id_of: Callable[[Item], str]) -> list[Item]:
-        """In the order in which they are to run. Audition is told of them."""
+        """The tests that the job wants, in the order in which they are to run. Audition is told of them."""
         done = set(self.job.done)
         items = [item for item in items if self._wants(id_of(item)) and id_of(item) not in done]
         if schedule := self.schedule:

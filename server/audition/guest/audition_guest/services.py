@@ -51,7 +51,7 @@ def _note(address: Any, own: list[Any]) -> None:
 
 
 def _open_sockets() -> list[tuple[Any, Any]]:
-    """Each one's own address, and its peer's if it has one."""
+    """Each open socket's own address, and its peer's if it has one."""
     import _socket
 
     if _socket.getdefaulttimeout() is not None:  # wrapping a descriptor would then change whether it blocks

@@ -11,7 +11,7 @@ class Session(Protocol):
 
     @property
     def items(self) -> list[Any]:
-        """Those that the job asks for, in the order in which they are to run."""
+        """The tests that the job asks for, in the order in which they are to run."""
 
     @property
     def is_stopped(self) -> bool:
@@ -26,10 +26,10 @@ class Session(Protocol):
         """The values that go straight to that function's parameters, and not to a fixture."""
 
     def run(self, item: Any, following: Any | None) -> None:
-        """Run it and report it. Whatever set-up the following one does not need is torn down."""
+        """Run the test and report it. Whatever set-up the following test does not need is torn down."""
 
     def run_unreported(self, item: Any) -> None:
-        """Its class and its module stay set up, until another's test runs or `tear_down` is called."""
+        """The test's class and module stay set up, until a test from elsewhere runs or `tear_down` is called."""
 
     def tear_down(self) -> None: ...
 

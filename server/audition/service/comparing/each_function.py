@@ -27,7 +27,7 @@ from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Timeout
 
-_AT_ONCE = 2  # searches. While the versions run one's inputs, Audition makes and judges the other's
+_AT_ONCE = 2  # searches. While the versions run one search's inputs, Audition makes and judges the other's
 _ALWAYS_SEARCHED = 50  # functions. Any more share the time that those leave over
 _TEST_SECONDS = 60
 
@@ -74,7 +74,7 @@ class EachFunction:
     async def search(
         self, targets: Sequence[Target], inherited: Sequence[Trial] = (), goal: Pairs = frozenset()
     ) -> None:
-        """In their order, so the riskiest should come first. Each is told of, even one that gets no search."""
+        """Search the targets in order, so the riskiest should come first. `tell` hears of each, searched or not."""
         wanted = [target for target in targets if self._has_seeds(target)]
         if self._seconds and not self._may_invent:
             self.on_limit(why_not_invented(self.runner))
@@ -167,7 +167,7 @@ class EachFunction:
 
 
 def _narrowed(ready: Ready, tests: Sequence[str], path: str) -> Ready:
-    """To one function's tests. Its module comes first, as the home of code that could stand in several."""
+    """Keep only one function's tests. Its module comes first, so that code which fits several modules runs there."""
     own = {test: ready["tests"][test] for test in tests if test in ready["tests"]}
     files = dict.fromkeys(TestId.of(test).file for test in own)
     return Ready(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from audition.behaviour.compared import Compared
 from audition.behaviour.search.explorer import Explorer, Pairs
-from audition.behaviour.search.panel import Panel
+from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.witnesses import Source
 from audition.guest.audition_guest.behaviour.messages import Ready
@@ -30,11 +30,11 @@ class Search:
     goal: Pairs = frozenset()
     seed: int = 0
 
-    async def run(self, panel: Panel, ready: Ready, recorded: bytes) -> None:
+    async def run(self, processes: Processes, ready: Ready, recorded: bytes) -> None:
         """`recorded` holds the tests' calls, written as code."""
         evidence = self.evidence
         seeds = await asyncio.to_thread(Seeds, self.compared, ready, evidence.may_invent)
-        explorer = Explorer(self.compared, panel, seeds, evidence.may_invent, random.Random(self.seed))
+        explorer = Explorer(self.compared, processes, seeds, evidence.may_invent, random.Random(self.seed))
         evidence.explorer, evidence.imports = explorer, ready["imports"]
         await explorer.start(recorded)
         await self._try_the_users(explorer, seeds)

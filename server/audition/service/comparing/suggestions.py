@@ -31,7 +31,7 @@ class Suggestions:
         )
 
     def take(self) -> list[str]:
-        """Those that have arrived since the last time."""
+        """The suggestions that have arrived since the last call."""
         arrived, self._arrived = self._arrived, []
         return arrived
 

@@ -51,7 +51,7 @@ class Versions:
         return tuple(dict.fromkeys(filter(None, paths)))
 
     def watched(self, place: int, targets: Sequence[ParsedTarget], is_repeatable: bool = False) -> Version:
-        """One that reports each call of the compared functions."""
+        """The version at `place`, rewritten to report each call of the compared functions."""
         revision, texts = self.revisions[place], watching.watched(self.compared, place)
         revision = revision.with_files(
             {path: encode(text, revision.files[path] or b"") for path, text in texts.items()}
@@ -59,14 +59,14 @@ class Versions:
         return Version(revision, swap=marking.swap_for(targets, revision), is_repeatable=is_repeatable)
 
     def marked(self) -> list[Version]:
-        """Each, noting which of the compared functions' statements run."""
+        """Every version, set to note which of the compared functions' statements run."""
         return [
             Version(revision, tuple(statement.position for statement in statements), is_repeatable=True)
             for revision, statements in zip(self.revisions, self._statements, strict=True)
         ]
 
     def focus_on(self, target: Target) -> list[Focus]:
-        """For each of the marked versions."""
+        """For each marked version, the target's own statements and the module that holds it."""
         found = []
         for version, statements in enumerate(self._statements):
             marks = bytes(statement.function == target for statement in statements)

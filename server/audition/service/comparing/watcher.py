@@ -20,7 +20,7 @@ from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Timeout
 
-WATCHING_SLOWS = 4  # times as long as the tests may take unwatched
+WATCHING_SLOWS = 4  # watched tests may take this many times as long as unwatched ones
 _REPEATS, _REPEATS_BY_CHANCE = 2, 7
 
 

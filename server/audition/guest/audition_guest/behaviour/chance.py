@@ -1,4 +1,4 @@
-"""Give every version the same luck, and each repeat another."""
+"""Give every version the same random seed, and each repeat another."""
 
 from __future__ import annotations
 

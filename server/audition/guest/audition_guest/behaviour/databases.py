@@ -22,7 +22,7 @@ _recording: list[Rows] = []
 _hooked: set[str] = set()
 
 
-class _Watched(NamedTuple):
+class _WatchedTable(NamedTuple):
     """A table, as it was before the code ran."""
 
     rows: _Table | None
@@ -34,7 +34,7 @@ class _Watched(NamedTuple):
 class Rows:
     def __init__(self) -> None:
         self.is_cut = False  # a table that may have been written to was too long to be read whole
-        self._before: dict[tuple[int, str], _Watched] = {}
+        self._before: dict[tuple[int, str], _WatchedTable] = {}
 
     @contextlib.contextmanager
     def recorded(self) -> Iterator[None]:
@@ -49,7 +49,7 @@ class Rows:
 
     def watch(self, database: object, table: str, read: Callable[[], _Table | None]) -> None:
         if (key := (hash(database), table)) not in self._before:
-            self._before[key] = _Watched(read(), _writes_by(database), database, read)
+            self._before[key] = _WatchedTable(read(), _writes_by(database), database, read)
 
     def watch_sqlite(self, connection: Any) -> None:
         for table in _tables_in(connection):
@@ -106,7 +106,7 @@ def _reading(table: str, database: object, names: Mapping[str, Any]) -> str:
 
 
 def _rows_in(connection: Any, table: str) -> _Table | None:
-    """None if they cannot be read now, as when the connection is closed or is another thread's."""
+    """The table's rows. None if they cannot be read now, as when the connection is closed or is another thread's."""
     try:
         with contextlib.closing(_cursor(connection)) as cursor:
             cursor.execute(f"select * from {table} limit {_MAX_ROWS}")
@@ -195,10 +195,14 @@ def _hook_sqlalchemy(sqlalchemy: Any) -> None:
 def _before_statement(connection: Any, statement: object) -> None:
     if _recording and isinstance(statement, str) and (written := _WRITE.match(statement)):
         for rows in _recording:
-            rows.watch(connection, written[1].strip('"`'), functools.partial(_rows_in_passing, connection, written[1]))
+            rows.watch(
+                connection,
+                written[1].strip('"`'),
+                functools.partial(_rows_leaving_no_transaction, connection, written[1]),
+            )
 
 
-def _rows_in_passing(connection: Any, table: str) -> _Table | None:
+def _rows_leaving_no_transaction(connection: Any, table: str) -> _Table | None:
     """A read must leave no new transaction open, or the tests' own clean-up would wait for its lock."""
     was_idle = getattr(getattr(connection, "info", None), "transaction_status", None) == 0
     rows = _rows_in(connection, table)

@@ -133,7 +133,7 @@ def _path_as_code(path: str, names: Mapping[str, Any]) -> str:
 
 
 def _calls_on(mock: Any, names: Mapping[str, Any]) -> str:
-    """Code that lists them, if a variable holds the mock."""
+    """Code that lists the mock's calls if a variable holds the mock, and otherwise a description."""
     top, label = mock, mock._extract_mock_name()
     while top._mock_new_parent is not None:
         top = top._mock_new_parent

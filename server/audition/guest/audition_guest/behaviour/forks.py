@@ -37,7 +37,7 @@ class Fork:
         self._results = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
 
     def run(self, attempts: list[Attempt], batch: Batch) -> list[str]:
-        """For each, what was seen, as JSON."""
+        """For each attempt, what was seen, as JSON."""
         lines: list[str] = []
         deadline = clock() + batch["seconds"]
         while len(lines) < len(attempts) and (clock() < deadline or not lines):
@@ -72,7 +72,7 @@ class Fork:
             self._process = 0
 
     def _wait(self, attempts: list[Attempt]) -> str | None:
-        """The child's last word: "done" or "unfit". None if an attempt killed it, or never ended."""
+        """The child's answer: "done" or "unfit". None if an attempt killed it, or never ended."""
         longest = max(wait_for(each["seconds"]) + _SET_UP_SECONDS * each["in_test"] for each in attempts)
         size, since = 0, clock()
         with contextlib.suppress(EOFError, OSError):

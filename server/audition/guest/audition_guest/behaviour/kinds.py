@@ -29,7 +29,7 @@ def _once_per_class(function: Callable[[type], T]) -> Callable[[type], T]:
 
 @_once_per_class
 def own_classes(kind: type) -> tuple[type, ...]:
-    """Those among its bases, itself included, that the project defines."""
+    """The class's bases, itself included, that the project defines."""
     return tuple(
         base for base in kind.__mro__ if _is_projects(getattr(sys.modules.get(base.__module__), "__file__", ""))
     )
@@ -37,7 +37,7 @@ def own_classes(kind: type) -> tuple[type, ...]:
 
 @_once_per_class
 def is_told_by_repr(kind: type) -> bool:
-    """A date, a Decimal, a path or the like."""
+    """Whether `repr` shows all of such a value, as for a date, a Decimal or a path."""
     is_standard = str(kind.__module__).partition(".")[0] in _VALUE_MODULES or kind in _BUILT_IN_VALUES
     is_standard |= any(base.__module__ == "uuid" for base in kind.__mro__)  # as a database driver's own is
     return is_standard and overrides(kind, "__repr__")
@@ -66,7 +66,7 @@ def overrides(kind: type, name: str) -> bool:
 
 
 def attributes(value: object) -> dict[str, object]:
-    """What it has stored. No property runs, and no proxy is set off."""
+    """The attributes that the object has stored. No property runs, and no proxy is set off."""
     try:
         found = dict(object.__getattribute__(value, "__dict__"))
     except (AttributeError, TypeError):
@@ -81,7 +81,7 @@ def attributes(value: object) -> dict[str, object]:
 
 @_once_per_class
 def _slots(kind: type) -> list[tuple[str, object]]:
-    """And the fields of an XML element, which is written in C and has no other way to show them."""
+    """The class's slots; or the fields of an XML element, which is written in C and has no other way to show them."""
     if is_xml(kind):
         return [(name, getattr(kind, name)) for name in ("tag", "attrib", "text", "tail") if hasattr(kind, name)]
     members = (item for base in kind.__mro__ if "__slots__" in vars(base) for item in vars(base).items())
@@ -92,7 +92,7 @@ def _slots(kind: type) -> list[tuple[str, object]]:
 
 @_once_per_class
 def properties(kind: type) -> tuple[str, ...]:
-    """The public ones that the project defines."""
+    """The public properties that the project defines."""
     members = _own_members(kind)
     found = (name for name, member in members if "property" in type(member).__name__.lower() and name[0] != "_")
     return tuple(dict.fromkeys(found))
@@ -114,7 +114,7 @@ def _own_members(kind: type) -> list[tuple[str, object]]:
 
 
 def _is_raised_by_project(error: BaseException) -> bool:
-    """By a `raise` or an `assert` in the project's code."""
+    """Whether a `raise` or an `assert` in the project's code raised the error."""
     last: TracebackType | None = error.__traceback__
     while last and last.tb_next:
         last = last.tb_next

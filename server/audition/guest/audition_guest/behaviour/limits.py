@@ -37,7 +37,7 @@ class Stopped(BaseException):
 
 
 class Guard:
-    """Installs itself for good, so it belongs in a fork."""
+    """Stops a trial that breaks a limit. Its hooks cannot be removed, so make one only in a fork."""
 
     def __init__(self) -> None:
         self.hung = self.was_stopped = False

@@ -18,12 +18,13 @@ from .. import channel
 from ..session import Session
 from ..unpatched import clock
 from . import chance, effects
+from .atoms import ATOMS
 from .messages import RESULT, Call, Outcome, Watch, WrittenCall
-from .views import ATOMS, Viewer
+from .views import Viewer
 from .writing import SourceWriter
 
 _MAX_CHARACTERS = 100_000_000  # of all that one process reports
-_LEAST_CHARACTERS = 1_000  # that a call counts for, which keeps their number to what can be watched in half a minute
+_LEAST_CHARACTERS = 1_000  # every call counts as this long, which keeps the calls to about half a minute's worth
 # A test may make thousands of calls on one huge object. After this many parts, only its small parts are seen.
 _STATE_PARTS = 1_000_000
 _WRITING_SECONDS = 1.0
@@ -31,7 +32,7 @@ _WRITTEN_PER_TEST = 40
 _LAZY = ("builtins", "itertools")  # the modules of iterators for which a generator can stand in
 _encode = JSONEncoder(check_circular=False).encode
 _is_inside = contextvars.ContextVar("is_inside", default=False)
-_unfinished: list[_Watched] = []  # those whose result is an iterator, which the test may go on reading
+_unfinished: list[_WatchedCall] = []  # calls whose result is an iterator, which the test may go on reading
 
 
 class _Log:
@@ -70,10 +71,10 @@ def run(session: Session, modules: object) -> None:
 
 
 def call(body: Callable[..., Any], arguments: Sequence[Any], function: str, variables: Sequence[str]) -> Any:
-    """`function` is empty for one that is not compared itself. Calls from inside any of them are not the tests' own."""
+    """`function` is empty if the function is not compared itself. A call from inside another is not recorded."""
     if _is_inside.get():
         return body(*arguments)
-    watched = _Watched(body, arguments, function, variables)
+    watched = _WatchedCall(body, arguments, function, variables)
     with watched.running():
         result = body(*arguments)
     return watched.returned(result)
@@ -82,18 +83,18 @@ def call(body: Callable[..., Any], arguments: Sequence[Any], function: str, vari
 async def awaited(body: Callable[..., Any], arguments: Sequence[Any], function: str, variables: Sequence[str]) -> Any:
     if _is_inside.get():
         return await body(*arguments)
-    watched = _Watched(body, arguments, function, variables)
+    watched = _WatchedCall(body, arguments, function, variables)
     with watched.running():
         result = await body(*arguments)
     return watched.returned(result)
 
 
 class iterated:
-    """The asynchronous generator's. Its caller passes on whatever is sent or thrown."""
+    """Like `call`, for an asynchronous generator. The rewritten function passes on whatever is sent or thrown."""
 
     def __init__(self, body: Callable[..., Any], arguments: Sequence[Any], function: str, variables: Sequence[str]):
         self._inner: Any = body(*arguments)
-        self._watched = _Watched(body, arguments, "" if _is_inside.get() else function, variables)
+        self._watched = _WatchedCall(body, arguments, "" if _is_inside.get() else function, variables)
         self._watched.expect_items()
 
     async def resume(self, sent: object, thrown: BaseException | None) -> Any:
@@ -102,22 +103,22 @@ class iterated:
         return self._watched.yielded(item)
 
 
-class _Watched:
+class _WatchedCall:
     """One outermost call."""
 
     def __init__(self, body: Any, arguments: Sequence[Any], function: str, variables: Sequence[str]) -> None:
         self._arguments = dict(zip(body.__code__.co_varnames, arguments))
         self._names, self._variables = body.__globals__, variables
-        self._viewer, self._outcome = Viewer(), Outcome()
+        self._result_viewer, self._outcome = Viewer(), Outcome()
         self._by_chance = self._is_lazy = self._has_cut_effect = False
         log = _log()
-        self._of_state = Viewer(parts=5_000) if log.parts_left > 0 else Viewer(parts=100, sums_up=False)
+        self._state_viewer = Viewer(parts=5_000) if log.parts_left > 0 else Viewer(parts=100, sums_up=False)
         self._function = function if log.is_observing and log.characters_left > 0 else ""
         if function and log.job["as_code"] and log.written_in_test < _WRITTEN_PER_TEST:
             log.written_in_test += 1
             self._write(function)
         if self._function:
-            self._given = {name: self._of_state.of(value) for name, value in self._arguments.items()}
+            self._given = {name: self._state_viewer.of(value) for name, value in self._arguments.items()}
             self._state_before = None if function in log.showing else self._whole_state()
 
     @contextlib.contextmanager
@@ -145,7 +146,7 @@ class _Watched:
             self.expect_items()
             return self._passing_on(result)
         if self._function:
-            self._outcome[RESULT] = self._viewer.of(result)
+            self._outcome[RESULT] = self._result_viewer.of(result)
             self._note_state()
             self.finish()
         return result
@@ -156,7 +157,7 @@ class _Watched:
 
     def yielded(self, item: Any) -> Any:
         if self._function and self._outcome[RESULT][0] == "items":
-            self._outcome[RESULT][2].append(self._viewer.of(item))
+            self._outcome[RESULT][2].append(self._result_viewer.of(item))
         return item
 
     def finish(self) -> None:
@@ -165,8 +166,8 @@ class _Watched:
             has_effect = any(not subject.isidentifier() for subject in list(outcome)[1:])
             if outcome[RESULT] is not None or has_effect or self._whole_state() != self._state_before:
                 log.showing.add(self._function)
-        is_cut = self._viewer.is_cut or self._of_state.is_cut or self._has_cut_effect
-        log.parts_left -= self._of_state.parts_seen
+        is_cut = self._result_viewer.is_cut or self._state_viewer.is_cut or self._has_cut_effect
+        log.parts_left -= self._state_viewer.parts_seen
         shows = self._function in log.showing
         log.add(
             Call(
@@ -205,7 +206,7 @@ class _Watched:
                 resume = functools.partial(iterator.throw, thrown)
 
     def _raised(self) -> None:
-        self._outcome[RESULT] = self._viewer.of_error(sys.exc_info()[1] or Exception())
+        self._outcome[RESULT] = self._result_viewer.of_error(sys.exc_info()[1] or Exception())
         if not self._is_lazy:
             self._note_state()
             self.finish()
@@ -213,7 +214,7 @@ class _Watched:
     def _note_state(self) -> None:
         changeable = {name: value for name, value in self._arguments.items() if type(value) not in ATOMS}
         changeable.update({name: self._names[name] for name in self._variables if name in self._names})
-        self._outcome.update({name: self._of_state.of(value) for name, value in changeable.items()})
+        self._outcome.update({name: self._state_viewer.of(value) for name, value in changeable.items()})
 
     def _whole_state(self) -> object:
         return Viewer(parts=2_000, private=True, sums_up=False).of(

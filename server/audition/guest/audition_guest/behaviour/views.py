@@ -6,19 +6,16 @@ import collections
 import enum
 import io
 import itertools
-import marshal
 import re
-import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 from . import kinds
-from .masks import ADDRESS, is_address, masked
+from .atoms import ATOMS, checksum_of, view_of_atom
+from .masks import masked
 from .messages import MAX_ITEMS, MESSAGE, OPTIONAL, UNKNOWN, View
 
-ATOMS = frozenset((type(None), bool, int, float, str, bytes, complex))
-_MAX_TEXT = 200_000
 _MAX_CLASS_TEXT = 200
 _FIRST_ITEMS = 20
 _MAX_DEPTH = 40
@@ -52,7 +49,7 @@ class Viewer:
     def __init__(
         self, readers: Sequence[str] | None = None, parts: int = 50_000, private: bool = False, sums_up: bool = True
     ) -> None:
-        """Past `parts` of one value, a long list of plain items is seen by its checksum, if it `sums_up`."""
+        """Once `parts` of one value have been read, a long list is cut short, or with `sums_up` given a checksum."""
         self.is_cut, self.parts_seen, self._sums_up = False, 0, sums_up
         self._readers, self._parts, self._private = readers, parts, private
         self._left = self._objects_deep = 0
@@ -77,7 +74,7 @@ class Viewer:
     def _view(self, value: Any) -> View:
         kind = type(value)
         if kind in ATOMS:
-            return _atom(value)
+            return view_of_atom(value)
         if any(value is outer for outer in self._path):
             return ["value", "cycle", "..."]
         if self._left < 0 or len(self._path) > _MAX_DEPTH:
@@ -102,13 +99,13 @@ class Viewer:
         if issubclass(kind, enum.Enum):
             return ["value", kind.__name__, enum.Enum.__repr__(value)]
         if kind is re.Pattern:  # its `repr` cuts a long one short
-            return ["object", "Pattern", {"{}.pattern": _atom(value.pattern), "{}.flags": value.flags}]
+            return ["object", "Pattern", {"{}.pattern": view_of_atom(value.pattern), "{}.flags": value.flags}]
         if kind in _DICT_VIEWS:
             return ["object", kind.__name__, {"list({})": self._view(list(value))}]
         if hasattr(kind, "__next__") and not (issubclass(kind, io.IOBase) or kinds.own_classes(kind)):
             return self._iterator(value)
         if kinds.is_told_by_repr(kind):
-            text = _atom(repr(value))  # or the view of its checksum, if it is too long
+            text = view_of_atom(repr(value))  # or the view of its checksum, if it is too long
             return ["value", kind.__name__, text] if isinstance(text, str) else text
         if kind.__module__.partition(".")[0] in ("numpy", "pandas") and hasattr(kind, "ndim"):
             return self._table(value, kind)
@@ -129,8 +126,7 @@ class Viewer:
         first = [self._view(item) for item in list(itertools.islice(items, _FIRST_ITEMS))]
         self.parts_seen += len(items) // 10 * self._sums_up
         if self._sums_up and (types := set(map(type, items))) <= ATOMS:
-            comparable = items if types.isdisjoint((bool, float)) else map(_in_one_form, items)
-            return [*first, _digest(marshal.dumps(list(comparable), 2))]
+            return [*first, checksum_of(items, types)]
         self.is_cut = True
         return [*first, len(items)]
 
@@ -172,7 +168,7 @@ class Viewer:
         return ["object", kind.__name__, parts]
 
     def _parts_of(self, value: Any, kind: type) -> Iterator[tuple[str, View]]:
-        """Those that a person would look at first come first."""
+        """The object's parts, each with the code that reads it. The likeliest to interest a person come first."""
         if hasattr(kind, "mock_calls") or "unittest.mock" in kind.__module__:
             return  # what is called on it is an effect
         is_own, stored = bool(kinds.own_classes(kind)), kinds.attributes(value)
@@ -232,34 +228,6 @@ def _supplied_by(kind: type) -> list[dict[str, View]]:
     members = {name: vars(holder).get(name) for name, holder in kinds.suppliers(kind).items()}
     found = {name: Viewer().of(member) if _is_small_data(member) else UNKNOWN for name, member in members.items()}
     return [found] if found else []
-
-
-def _atom(value: Any) -> View:
-    kind = type(value)
-    if kind is str:
-        return masked(value) if len(value) <= _MAX_TEXT else _digest(masked(value))
-    if kind is int:
-        return _digest(hex(value)) if value.bit_length() > 10_000 else ADDRESS if is_address(value) else value
-    if kind is bytes or kind is complex:
-        return (
-            ["value", kind.__name__, masked(repr(value))]
-            if kind is complex or len(value) <= _MAX_TEXT
-            else _digest(value)
-        )
-    return value
-
-
-def _in_one_form(item: object) -> object:
-    """Numbers that count as the same, such as 2 and 2.0, must give the same checksum."""
-    if type(item) is float:
-        rounded = item if item.is_integer() and abs(item) < 2**53 else float(f"{item:.9g}")
-        return int(rounded) if rounded.is_integer() else rounded
-    return int(item) if type(item) is bool else item
-
-
-def _digest(content: str | bytes) -> View:
-    encoded = content if isinstance(content, bytes) else content.encode("utf-8", "surrogatepass")
-    return ["value", "digest", f"<a large value, with checksum {zlib.crc32(encoded):08x}>"]
 
 
 def _is_literal(value: object) -> bool:

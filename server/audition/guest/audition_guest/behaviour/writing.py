@@ -16,9 +16,9 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorT
 from typing import Any
 
 from . import kinds
+from .atoms import ATOMS
 from .constructor_calls import constructor_call_for
 from .masks import masked
-from .views import ATOMS
 
 _ALIASES = {"numpy": "np", "pandas": "pd"}
 _MAX_DEPTH = 12
@@ -72,7 +72,7 @@ class SourceWriter:
         return next((name for name, known in self._names.items() if known is value and name.isidentifier()), None)
 
     def _name(self, named: Any) -> str:
-        """Of a class or a function."""
+        """Code that names a class or a function. The import that it needs is noted."""
         module = getattr(getattr(named, "__objclass__", named), "__module__", None) or "builtins"
         path: str = named.__qualname__
         if name := self._name_in_module(named):

@@ -91,7 +91,7 @@ def _ending(reports: list[pytest.TestReport]) -> tuple[str, pytest.TestReport | 
 
 
 def _has_skip_mark(item: pytest.Item) -> bool:
-    """Of pytest's, or of unittest's."""
+    """Whether the test has pytest's skip mark, or unittest's."""
     holders = getattr(item, "function", None), getattr(item, "cls", None)
     by_unittest = any(getattr(holder, "__unittest_skip__", False) for holder in holders)
     return by_unittest or any(mark.name in ("skip", "skipif") for mark in item.iter_markers())

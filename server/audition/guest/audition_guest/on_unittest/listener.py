@@ -17,7 +17,7 @@ _WORST_FIRST = ("failed", "xfailed", "skipped", "passed")
 
 
 @dataclass(frozen=True)
-class _Said:
+class _Report:
     ending: str
     message: str = ""
     trace: str = ""
@@ -27,20 +27,20 @@ class _Said:
 class Listener:
     def __init__(self, reporter: Reporter, result: Any) -> None:
         self._reporter, self._result = reporter, result
-        self._said: list[_Said] = []
-        self._set_up_failure: _Said | None = None
+        self._reports: list[_Report] = []
+        self._set_up_failure: _Report | None = None
         self._has_started = False
 
     @contextlib.contextmanager
     def hearing(self, test: Any) -> Iterator[None]:
-        self._said, self._has_started = [], False
+        self._reports, self._has_started = [], False
         ours: dict[str, Callable[..., object]] = {
             "startTest": lambda test: setattr(self, "_has_started", True),
-            "addSuccess": lambda test: self._said.append(_Said("passed")),
+            "addSuccess": lambda test: self._reports.append(_Report("passed")),
             "addFailure": functools.partial(self._raised, "failed"),
             "addError": functools.partial(self._raised, "failed"),
             "addExpectedFailure": functools.partial(self._raised, "xfailed"),
-            "addUnexpectedSuccess": lambda test: self._said.append(_Said("failed", "Failed: unexpected success")),
+            "addUnexpectedSuccess": lambda test: self._reports.append(_Report("failed", "Failed: unexpected success")),
             "addSkip": self._skipped,
             "addSubTest": lambda test, part, error: self._raised("failed", part, error) if error else None,
         }
@@ -53,12 +53,12 @@ class Listener:
 
     def report(self, test: Any) -> None:
         if not self._has_started:  # its class or its module could not be set up, which unittest says only once
-            self._set_up_failure = next(iter(self._said), self._set_up_failure)
-            self._said += filter(None, [self._set_up_failure])
-        parts = [said for said in self._said if said.is_part and said.ending == "skipped"]
+            self._set_up_failure = next(iter(self._reports), self._set_up_failure)
+            self._reports += filter(None, [self._set_up_failure])
+        parts = [report for report in self._reports if report.is_part and report.ending == "skipped"]
         # unittest says nothing of the whole test once one of its parts has skipped.
-        endings = [_Said("passed") if said in parts else said for said in self._said]
-        worst = min(endings, key=lambda said: _WORST_FIRST.index(said.ending), default=_Said("missing"))
+        endings = [_Report("passed") if report in parts else report for report in self._reports]
+        worst = min(endings, key=lambda report: _WORST_FIRST.index(report.ending), default=_Report("missing"))
         holders = test, getattr(test, getattr(test, "_testMethodName", ""), None)
         self._reporter.finish(
             worst.ending,
@@ -75,11 +75,11 @@ class Listener:
         formatter = unittest.TestResult()  # which leaves unittest's own frames out
         formatter.addError(test, error)
         heading = f"{test._subDescription()}\n" if _is_part(test) else ""
-        self._said.append(_Said(ending, message, heading + formatter.errors[0][1], _is_part(test)))
+        self._reports.append(_Report(ending, message, heading + formatter.errors[0][1], _is_part(test)))
 
     def _skipped(self, test: Any, reason: str) -> None:
         self._reporter.note_traceback(sys.exc_info()[2])
-        self._said.append(_Said("skipped", f"Skipped: {reason}", is_part=_is_part(test)))
+        self._reports.append(_Report("skipped", f"Skipped: {reason}", is_part=_is_part(test)))
 
 
 def _is_part(test: object) -> bool:

@@ -57,7 +57,7 @@ class Imports:
             channel.emit(Alive())
 
     def _path_of(self, module: str, trace: str) -> str:
-        """Its file, or a package's folder. Of one that the command named, the loader keeps only the last part."""
+        """The module's file, or a package's folder. If the command named it, the loader keeps only the last part."""
         for root in map(os.path.abspath, sys.path):
             stem = os.path.join(root, *module.split("."))
             for path in (f"{stem}.py", stem):

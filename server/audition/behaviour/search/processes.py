@@ -6,7 +6,7 @@ from typing import Protocol
 from audition.guest.audition_guest.behaviour.messages import Batch, Ready, Seen
 
 
-class Panel(Protocol):
+class Processes(Protocol):
     async def describe(self) -> Ready:
         """The tests and modules in which trials can run."""
 

@@ -1,0 +1,57 @@
+"""A trial together with what each version showed when it was run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from audition.behaviour.differences import kind_of
+from audition.behaviour.search.witnesses import Source
+from audition.guest.audition_guest.behaviour.messages import HANGS, Seen, View
+from audition.model.agreement import Trial
+
+LONG_SECONDS = 5.0  # of the processor's time, for a trial whose own time is not known
+
+
+@dataclass(eq=False)
+class Entry:
+    trial: Trial
+    source: Source
+    seconds: float = LONG_SECONDS
+    is_invented: bool = True
+    runs: list[Sequence[Seen | None]] = field(default_factory=list)  # each holds what every version saw
+
+    @property
+    def first(self) -> list[Seen]:
+        """What was seen in the first run, by the versions that saw anything."""
+        return list(filter(None, self.runs[0])) if self.runs else []
+
+    @property
+    def reaches(self) -> bool:
+        return any(seen["reaching"] for seen in self.first)
+
+    @property
+    def hangs(self) -> bool:
+        return any(HANGS in seen["outcome"].values() for seen in self.first)
+
+    @property
+    def raises(self) -> bool:
+        views = (view for subject, view in self.first[-1]["outcome"].items() if subject.isdecimal())
+        return any(kind_of(view).startswith("raises") for view in views)
+
+    @property
+    def results(self) -> list[View]:
+        """What each step gave, version after version."""
+        return [view for seen in self.first for subject, view in seen["outcome"].items() if subject.isdecimal()]
+
+    @property
+    def ends_in_bool(self) -> bool:
+        last = str(len(self.trial.steps) - 1)
+        return any(isinstance(seen["outcome"].get(last), bool) for seen in self.first)
+
+    @property
+    def why_not_compared(self) -> str | None:
+        if not all(self.runs[0]):
+            return "it crashed, or waited too long"
+        if self.reaches:
+            return None
+        errors = [view for view in self.first[0]["outcome"].values() if kind_of(view).startswith("raises")]
+        return f"it {kind_of(errors[0])} before it reaches the change" if errors else "it never reaches the change"

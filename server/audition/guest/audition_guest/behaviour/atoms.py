@@ -1,0 +1,48 @@
+"""Views of the values that hold no others: None, numbers, texts and bytes. A large one is seen by its checksum."""
+
+from __future__ import annotations
+
+import marshal
+import zlib
+from collections.abc import Collection
+from typing import Any
+
+from .masks import ADDRESS, is_address, masked
+from .messages import View
+
+ATOMS = frozenset((type(None), bool, int, float, str, bytes, complex))
+_MAX_TEXT = 200_000
+
+
+def view_of_atom(value: Any) -> View:
+    kind = type(value)
+    if kind is str:
+        return masked(value) if len(value) <= _MAX_TEXT else _digest(masked(value))
+    if kind is int:
+        return _digest(hex(value)) if value.bit_length() > 10_000 else ADDRESS if is_address(value) else value
+    if kind is bytes or kind is complex:
+        return (
+            ["value", kind.__name__, masked(repr(value))]
+            if kind is complex or len(value) <= _MAX_TEXT
+            else _digest(value)
+        )
+    return value
+
+
+def checksum_of(items: Collection[Any], types: set[type]) -> View:
+    """One view for many atoms. `types` are theirs, which the caller has already listed."""
+    comparable = items if types.isdisjoint((bool, float)) else map(_in_one_form, items)
+    return _digest(marshal.dumps(list(comparable), 2))
+
+
+def _in_one_form(item: object) -> object:
+    """Numbers that count as the same, such as 2 and 2.0, must give the same checksum."""
+    if type(item) is float:
+        rounded = item if item.is_integer() and abs(item) < 2**53 else float(f"{item:.9g}")
+        return int(rounded) if rounded.is_integer() else rounded
+    return int(item) if type(item) is bool else item
+
+
+def _digest(content: str | bytes) -> View:
+    encoded = content if isinstance(content, bytes) else content.encode("utf-8", "surrogatepass")
+    return ["value", "digest", f"<a large value, with checksum {zlib.crc32(encoded):08x}>"]
