@@ -34,7 +34,7 @@ export function offerToTheAgent(find: () => string | undefined): vscode.Disposab
   return { update, dispose: () => listeners.dispose() };
 }
 
-/** That server cannot ask the editor for settings, so it is started with those that decide how tests run. */
+/** The MCP server cannot ask the editor for settings, so it is started with those that decide how tests run. */
 async function variables(folder: vscode.Uri): Promise<Record<string, string>> {
   const values = {
     AUDITION_PYTHON: await interpreterFor(folder),

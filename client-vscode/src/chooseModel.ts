@@ -133,7 +133,7 @@ function modelName(value = chosen<string>("model"), title = TITLE): Promise<stri
   return input({ title, prompt: "The model's name, as the server spells it.", value });
 }
 
-// Both stay open while the user fetches a name or a key from another window.
+// The picker and the input box stay open while the user fetches a name or a key from another window.
 function pick<T extends vscode.QuickPickItem>(items: T[], placeHolder: string): Thenable<T | undefined> {
   return vscode.window.showQuickPick(items, { title: TITLE, placeHolder, ignoreFocusOut: true });
 }

@@ -10,7 +10,7 @@ import path from "node:path";
 const PYTHONS = ["python3", "python3.14", "python3.13", "python3.12", "python3.11"];
 const IS_NEW_ENOUGH = "import sys; sys.exit(sys.version_info < (3, 11))";
 
-/** Never by a relative folder: that would run whatever the open repository holds under the name. */
+/** Find a program. Relative folders are passed over, or the open repository could supply a program of that name. */
 export function which(name: string, searchPath = process.env.PATH ?? ""): string | undefined {
   const file = name.replace(/^~(?=\/)/, homedir());
   // An editor started from the desktop often lacks the folder where uv and pipx put commands.
@@ -39,7 +39,7 @@ export class OwnEnvironment {
     this.folder = path.join(storage, "server");
   }
 
-  /** Nothing after a broken install, or once the extension has been updated. */
+  /** The installed command. Undefined after a broken install, or once the extension has been updated. */
   get command(): string | undefined {
     const isCurrent = existsSync(this.receipt) && readFileSync(this.receipt, "utf8") === this.digest;
     return isCurrent ? which(path.join(this.folder, "bin/audition")) : undefined;

@@ -33,7 +33,7 @@ export class Panel implements vscode.Disposable {
     if (panel !== this.panel || subject !== this.subject) return;
     if (!content) return void panel.dispose();
     if (JSON.stringify(content) === JSON.stringify(this.content)) return;
-    // Only when the buttons mean something else, so that a click still counts while a clock ticks.
+    // The version changes only with the buttons' commands, so a click still counts if only the text was redrawn.
     if (JSON.stringify(content.commands) !== JSON.stringify(this.content?.commands)) this.version += 1;
     const isNew = !this.content;
     this.content = content;

@@ -34,7 +34,7 @@ export class Runs implements vscode.TreeDataProvider<Row> {
       tooltip: `${row.label}  ${row.description}`, // a string, which is never read as Markdown
       iconPath: ICONS[row.look],
       contextValue: row.role,
-      // Also while it has no children yet: a row that gains them later stays shut.
+      // Expand a row even before it has children, or it would stay collapsed when it gains them.
       collapsibleState: row.expanded ? Expanded : row.children.length ? Collapsed : None,
       command: row.command ? { title: row.label, command: row.command, arguments: [row.argument] } : undefined,
     };

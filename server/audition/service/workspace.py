@@ -89,9 +89,9 @@ class Workspace:
         return Checker(self._planner(runner, base, targets, request), self.command_folder)
 
     def cold_planner(
-        self, base: Revision, targets: Sequence[ParsedTarget], request: Request, on_trial: bool = False
+        self, base: Revision, targets: Sequence[ParsedTarget], request: Request, is_recheck: bool = False
     ) -> Planner:
-        return self._planner(self.cold_runner(), base, targets, request, on_trial)
+        return self._planner(self.cold_runner(), base, targets, request, is_recheck)
 
     def cold_runner(self) -> Runner:
         return Runner(self.project, self.pool)
@@ -116,14 +116,19 @@ class Workspace:
         return {name: variables[name] for name in ("AUDITION_GUEST", "PYTHONPATH")} | {IN_AN_ACCEPT: "1"}
 
     def _planner(
-        self, runner: Runner, base: Revision, targets: Sequence[ParsedTarget], request: Request, on_trial: bool = False
+        self,
+        runner: Runner,
+        base: Revision,
+        targets: Sequence[ParsedTarget],
+        request: Request,
+        is_recheck: bool = False,
     ) -> Planner:
         store = self.checkout.store
         references = References(self.project.target, self.snapshot.paths, self.checkout.text)
         learned = store.learned([parsed.target for parsed in targets])
         cache = ResultCache(store, self.project, base.base)
         return Planner(
-            runner, base, targets, references, cache, self.maps, request, learned, bool(self.left_out), on_trial
+            runner, base, targets, references, cache, self.maps, request, learned, bool(self.left_out), is_recheck
         )
 
 

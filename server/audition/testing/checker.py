@@ -15,7 +15,7 @@ from audition.testing import flakiness, marking, same_module
 from audition.testing.commands import CheckCommand
 from audition.testing.finding.planner import Planner
 from audition.testing.relevant import RelevantTests
-from audition.testing.running.channel import OnResult
+from audition.testing.running.deadline import OnResult
 from audition.testing.running.version import Version
 from audition.testing.verdict import judge, rejected
 
@@ -63,7 +63,7 @@ class Checker:
         return flakiness.against_earlier(planner.cache, relevant.plan, revision, outcome, report.outside)
 
     async def tests_for(self, candidate: Candidate | None) -> RelevantTests:
-        """With None, those of any candidate that changes the targets alone."""
+        """The candidate's relevant tests. With None, the tests for any candidate that changes only the targets."""
         planner = self.planner
 
         async def find() -> RelevantTests:
@@ -107,7 +107,10 @@ class Checker:
 
 
 def _outside_the_bodies(candidate: Candidate, targets: Sequence[Target]) -> object | None:
-    """What tests that never call the targets can see of it. Candidates that are alike in this share those tests."""
+    """The part of a candidate that can affect tests which never call the targets, or None if there is no such part.
+
+    Candidates with equal parts share one run of those tests.
+    """
     if len(candidate.edits) == len(targets) == 1 and (change := as_change(candidate.edits[0], targets[0].name)):
         support = change.imports, change.helpers, change.methods
         return support if any(support) else None

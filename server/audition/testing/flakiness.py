@@ -1,4 +1,4 @@
-"""Hold a verdict against earlier ones for the same bytes: if they both passed and failed, no retry clears it."""
+"""Compare a verdict with earlier ones for the same code. Code that both passed and failed stays flaky on a retry."""
 
 import time
 from collections.abc import Iterable

@@ -8,7 +8,7 @@ from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Ending, Verdict
 from audition.testing.finding.plan import Plan
 from audition.testing.finding.prerequisites import leaves_tests_out, with_prerequisites
-from audition.testing.running.channel import OnResult
+from audition.testing.running.deadline import OnResult
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Timeout, Version
@@ -59,7 +59,10 @@ class RelevantTests:
         return report
 
     async def _with_set_up(self, run_job: Callable[[Job], Awaitable[Report]], job: Job, report: Report) -> Report:
-        """This is slow, so it waits a moment to see whether another version passes these tests as they are run now."""
+        """Run the failing tests again after the tests that precede them.
+
+        That is slow, so first wait a moment: if another version passes them as they are, they lack no set-up.
+        """
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_WAITING_SECONDS):
                 while self._first_runs and self._may_lack_set_up(report):

@@ -31,5 +31,5 @@ async def first_broken(
         failing = [*errors, *(test for test in tests if after.ended(test) is not Ending.PASSED)]
         if not (doubted := [test for test in failing if doubted is None or test in doubted]):
             return None
-    before = await survey(relevant.runner, current, job, timeout)  # they may need tests that are not here
+    before = await survey(relevant.runner, current, job, timeout)  # they may fail for lack of earlier tests
     return next((result_of(test, after) for test in doubted or () if is_worse(test, after, before)), None)

@@ -48,7 +48,7 @@ class CommitBuilder:
         await transaction.require_calm(repo)
         builder = cls(workspace, await repo.branch(), await repo.resolve("HEAD"), tuple(working), {}, {})
         for own in working:
-            builder = await builder._with_candidates(own, is_included=own.edit.path in include)
+            builder = await builder._with_working_edit(own, is_included=own.edit.path in include)
         for path in include:
             if path not in builder.files:
                 builder = await builder.with_whole(path)
@@ -112,7 +112,7 @@ class CommitBuilder:
             before = None
         return counterpart(edit, target.name, committed.after), before
 
-    async def _with_candidates(self, own: WorkingEdit, is_included: bool) -> Self:
+    async def _with_working_edit(self, own: WorkingEdit, is_included: bool) -> Self:
         builder, found = await self._reading(own.edit.path)
         edit, head, staged = own.edit, found.committed.before, found.staged.before
         if edit.after is not None:
@@ -134,7 +134,7 @@ class CommitBuilder:
             return builder._with(found, committed, carry(edit, staged, replace=True, whole=own.targets))
 
     async def _with_whole(self, found: FileVersions, edit: FileEdit, mode: str | None = None) -> Self:
-        """The index must then hold the same, or the user's next commit would revert this one."""
+        """Commit the whole file, and stage the same content, or the user's next commit would revert this one."""
         repo, path = self.workspace.checkout.repo, edit.path
         if _has_lines_of_its_own(found.staged.before, (found.committed.before, edit.before, edit.after)):
             raise Refusal(f"{path} has staged changes that the file itself lacks. Commit or unstage them first.")
@@ -181,7 +181,7 @@ def _require_no_staged_removal(found: FileVersions) -> None:
 
 
 def _has_lines_of_its_own(content: bytes | None, others: Sequence[bytes | None]) -> bool:
-    """Whether some line stands in it more often than in any of the others."""
+    """Whether some line occurs in `content` more often than in any of the others."""
 
     def lines(text: bytes | None) -> Counter[bytes]:
         return Counter(line for line in (text or b"").splitlines() if line.strip())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from audition.model.checks import Verdict
 from audition.model.run import Run
 from audition.service.commits.builder import CommitBuilder
-from audition.service.commits.last_word import LastWord
+from audition.service.commits.final_check import FinalCheck
 from audition.service.commits.trees import ConfirmedCommit
 from audition.service.records import composing
 from audition.storage.record.statement import RecordedFunction, Statement
@@ -14,18 +14,18 @@ _NAMED = 3
 
 
 async def record_of(
-    last_word: LastWord,
+    final_check: FinalCheck,
     builder: CommitBuilder,
     confirmed: ConfirmedCommit,
     tree: str,
     included: Sequence[str],
     agent: str | None,
 ) -> Statement:
-    workspace, run, candidate = last_word.workspace, last_word.run, last_word.candidate
+    workspace, run, candidate = final_check.workspace, final_check.run, final_check.candidate
     edits = {edit.path: edit for edit in candidate.edits}
     unreached = candidate.outcome.unreached if candidate.outcome else ()
     functions = []
-    for target in last_word.planner.functions_changed_by(candidate):
+    for target in final_check.planner.functions_changed_by(candidate):
         new, old = builder.function(target, edits[target.path])
         if new and ((len(run.targets) == 1 and target == run.target) or not old or old.text != new.text):
             replaced = old.digest if old else None
@@ -35,7 +35,7 @@ async def record_of(
         workspace, confirmation, run.request, confirmed.tree, sources, confirmed.laid_over
     )
     return composing.of_accept(
-        workspace, run, candidate, tree, functions, checks, included, last_word.is_reformatted, agent
+        workspace, run, candidate, tree, functions, checks, included, final_check.is_reformatted, agent
     )
 
 

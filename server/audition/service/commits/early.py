@@ -7,7 +7,7 @@ from audition.testing.confirming.confirm import Confirmation
 
 
 class EarlyConfirmations:
-    """Holds the last one in memory. It is used only for the very same trees, tests and surroundings."""
+    """Holds the last confirmation in memory, for an accept with the same trees, tests, settings and outside files."""
 
     def __init__(self) -> None:
         self._last: tuple[object, Confirmation, Stamps] | None = None

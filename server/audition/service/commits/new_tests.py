@@ -88,7 +88,7 @@ class NewTests:
 
 
 def is_imported(path: str, imported: Collection[str]) -> bool:
-    """From whichever folder is on Python's path."""
+    """Whether one of the `imported` names may mean this file, whichever folder is on Python's path."""
     module = "." + path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     return path.endswith(".py") and any(module.endswith(f".{name}") for name in imported)
 

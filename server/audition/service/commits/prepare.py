@@ -20,7 +20,7 @@ from audition.service.checkout import Checkout
 from audition.service.commits.builder import CommitBuilder
 from audition.service.commits.describing import record_of, subject_of
 from audition.service.commits.early import EarlyConfirmations
-from audition.service.commits.last_word import LastWord
+from audition.service.commits.final_check import FinalCheck
 from audition.service.commits.new_tests import NewTests
 from audition.service.commits.trees import confirm_commit_of
 from audition.service.commits.working import WorkingEdit
@@ -67,22 +67,22 @@ async def prepare(
 ) -> Prepared:
     async with _workspace_for(checkout, acceptance, settings) as workspace:
         if not acceptance.commit:
-            return Prepared(working, await _confirm_in_checkout(await _last_word(workspace, acceptance, working)))
+            return Prepared(working, await _confirm_in_checkout(await _final_check(workspace, acceptance, working)))
         builder = await CommitBuilder.start(workspace, working, acceptance.include)
         await _require_a_difference(builder, acceptance.run)
-        last_word = await _last_word(workspace, acceptance, working)
+        final_check = await _final_check(workspace, acceptance, working)
         if acceptance.with_tests:
-            builder = await (await NewTests.find(builder, last_word.plan)).committed_with(builder)
+            builder = await (await NewTests.find(builder, final_check.plan)).committed_with(builder)
 
         async with hooks.open_hooks(
             checkout.repo, workspace.pool, workspace.extras, workspace.hook_variables
         ) as hooked:
             unformatted, builder = builder, await _through_pre_commit(hooked, builder)
             is_reformatted = acceptance.is_reformatted or builder.working != unformatted.working
-            last_word = dataclasses.replace(last_word, is_reformatted=is_reformatted)
-            confirmed = await confirm_commit_of(last_word, builder, early)
+            final_check = dataclasses.replace(final_check, is_reformatted=is_reformatted)
+            confirmed = await confirm_commit_of(final_check, builder, early)
             tree = await builder.tree(checkout.repo)
-            record = await record_of(last_word, builder, confirmed, tree, acceptance.include, acceptance.agent)
+            record = await record_of(final_check, builder, confirmed, tree, acceptance.include, acceptance.agent)
             line = composing.as_line(workspace, record)
             ours = trailers.write(record, line)
             text = await hooked.message(trailers.append(acceptance.message or subject_of(acceptance.run, record), ours))
@@ -106,24 +106,24 @@ async def confirm_early(
     """Run the suite now, so that an accept of the same tree need not wait for it. No hook runs."""
     async with _workspace_for(checkout, acceptance, settings) as workspace:
         builder = await CommitBuilder.start(workspace, working, ())
-        last_word = await _last_word(workspace, acceptance, working)
-        if last_word.plan.uses_service:  # the user did not ask for this, and may be using that service
+        final_check = await _final_check(workspace, acceptance, working)
+        if final_check.plan.uses_service:  # the user did not ask for this, and may be using that service
             return None
-        return (await confirm_commit_of(last_word, builder, early)).confirmation.suite or SuiteRun()
+        return (await confirm_commit_of(final_check, builder, early)).confirmation.suite or SuiteRun()
 
 
-async def _last_word(workspace: Workspace, acceptance: Acceptance, working: Sequence[WorkingEdit]) -> LastWord:
+async def _final_check(workspace: Workspace, acceptance: Acceptance, working: Sequence[WorkingEdit]) -> FinalCheck:
     """The relevant tests are those of the checkout as it is now, which may have gained some since the run."""
     run, before = acceptance.run, {own.edit.path: own.edit.before or b"" for own in working}
     targets = [ParsedTarget.within(before[target.path], target) for target in run.targets]
     # A test that the user named may have been renamed or removed since the run, which is no mistake.
     planner = workspace.cold_planner(await workspace.revision(targets), targets, replace(run.request, from_record=True))
     candidate = replace(acceptance.candidate, edits=tuple(own.edit for own in working))
-    return LastWord(workspace, run, candidate, planner, await planner.plan_for(candidate), acceptance.is_reformatted)
+    return FinalCheck(workspace, run, candidate, planner, await planner.plan_for(candidate), acceptance.is_reformatted)
 
 
-async def _confirm_in_checkout(last_word: LastWord) -> Confirmation:
-    planner, candidate = last_word.planner, last_word.candidate
+async def _confirm_in_checkout(final_check: FinalCheck) -> Confirmation:
+    planner, candidate = final_check.planner, final_check.candidate
     before, after = planner.base.before(candidate.edits), planner.base.after(candidate.edits)
     proposed = ProposedCommit(
         commit=after,
@@ -136,7 +136,7 @@ async def _confirm_in_checkout(last_word: LastWord) -> Confirmation:
         is_for_clones=False,
         excluded=planner.request.excluded,
     )
-    return await last_word.given_on(proposed, before)
+    return await final_check.confirm(proposed, before)
 
 
 async def _through_pre_commit(hooked: hooks.Hooks, builder: CommitBuilder) -> CommitBuilder:

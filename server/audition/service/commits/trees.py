@@ -7,7 +7,7 @@ from audition.python.changes.carry import carry
 from audition.service.commits.builder import CommitBuilder
 from audition.service.commits.conflicts import refusing_conflicts
 from audition.service.commits.early import EarlyConfirmations
-from audition.service.commits.last_word import LastWord
+from audition.service.commits.final_check import FinalCheck
 from audition.service.commits.new_tests import NewTests
 from audition.testing.confirming.confirm import Confirmation
 from audition.testing.confirming.proposed import ProposedCommit
@@ -22,10 +22,10 @@ class ConfirmedCommit:
 
 
 async def confirm_commit_of(
-    last_word: LastWord, builder: CommitBuilder, early: EarlyConfirmations | None
+    final_check: FinalCheck, builder: CommitBuilder, early: EarlyConfirmations | None
 ) -> ConfirmedCommit:
     workspace, repo = builder.workspace, builder.workspace.pool.repo
-    tree, new_tests = await builder.tree(repo), await NewTests.find(builder, last_word.plan)
+    tree, new_tests = await builder.tree(repo), await NewTests.find(builder, final_check.plan)
     overlay = new_tests.overlay
     found = await repo.entries(workspace.snapshot.tree, *overlay) if overlay else {}
     tree_with_tests = await workspace.tree_with(tree, {path: found.get(path) for path in overlay})
@@ -39,15 +39,15 @@ async def confirm_commit_of(
         with_tests=(await workspace.revision((), tree_with_tests)).after(edits),
         overlay=tuple(overlay),
         uncommitted=await _uncommitted(builder, tree),
-        functions=_changed_functions(last_word, builder),
+        functions=_changed_functions(final_check, builder),
         changed_files=tuple(builder.files),
-        excluded=last_word.run.request.excluded,
+        excluded=final_check.run.request.excluded,
     )
     conditions = workspace.project.conditions, workspace.project.settings.confirm_seconds
-    key = proposed.commit, proposed.parent, proposed.with_tests, last_word.plan.selection, conditions
+    key = proposed.commit, proposed.parent, proposed.with_tests, final_check.plan.selection, conditions
     if (confirmation := early.recall(key) if early else None) is None:
-        confirmation = await last_word.given_on(proposed, _without_the_change(builder, commit))
-        if early and not last_word.plan.uses_service:
+        confirmation = await final_check.confirm(proposed, _without_the_change(builder, commit))
+        if early and not final_check.plan.uses_service:
             early.remember(key, confirmation, (*confirmation.traced.outside, *workspace.project.outside_inputs))
     laid_over = tuple(path for path in overlay if path in confirmation.traced.loaded or path in new_tests.parts)
     return ConfirmedCommit(confirmation, tree_with_tests, laid_over, tuple(new_tests.parts))
@@ -65,10 +65,10 @@ async def _uncommitted(builder: CommitBuilder, tree: str) -> tuple[str, ...]:
     return tuple(sorted({*paths, *await workspace.extras.uncommitted(tree)} - {p for p in own if p not in paths}))
 
 
-def _changed_functions(last_word: LastWord, builder: CommitBuilder) -> tuple[Target, ...]:
-    """Under the names that they have in the commit, which may hold fewer namesakes than the checkout."""
-    edits = {edit.path: edit for edit in last_word.candidate.edits}
-    changed = last_word.planner.functions_changed_by(last_word.candidate)
+def _changed_functions(final_check: FinalCheck, builder: CommitBuilder) -> tuple[Target, ...]:
+    """The changed functions, named as in the commit, which may have fewer functions of one name than the checkout."""
+    edits = {edit.path: edit for edit in final_check.candidate.edits}
+    changed = final_check.planner.functions_changed_by(final_check.candidate)
     found = ((target.path, builder.function(target, edits[target.path])[0]) for target in changed)
     return tuple(Target(path, function.name) for path, function in found if function)
 

@@ -15,7 +15,7 @@ from audition.service.checkout import Checkout
 class WorkingEdit:
     edit: FileEdit  # from the file without the change, to the file with it
     targets: tuple[str, ...]  # these count as changed even where the candidate repeats them
-    is_reviewed: bool = False  # it is all of a change to this file, whatever kind of file that is
+    is_reviewed: bool = False  # the edit is a review's whole change to this file, which need not be Python
     mode: str | None = None  # git's, if it changes
 
     def onto(self, content: bytes | None) -> Self:

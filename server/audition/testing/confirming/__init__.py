@@ -1,1 +1,1 @@
-"""The last word: the project's own suite, run as its owner would run it, on exactly the tree to be committed."""
+"""Run the project's whole suite as its owner would, on exactly the tree to be committed."""

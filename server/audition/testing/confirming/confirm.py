@@ -66,7 +66,7 @@ async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -
 
     others = OtherTests(runner, proposed, job, suite, relevant={result.test for result in results})
     outcome, account = await others.judged(outcome, expected.result())
-    unprobed = min(plan.selection.unprobed, account.not_run)  # any test that has now run has been heard
+    unprobed = min(plan.selection.unprobed, account.not_run)  # a test that the suite ran is no longer unprobed
     return Confirmation(outcome, replace(plan.selection, unprobed=unprobed), traced, account)
 
 
@@ -91,7 +91,7 @@ async def _expected(runner: Runner, plan: Plan, proposed: ProposedCommit) -> lis
     return [test for test in parent.collected or () if TestId.of(test).file not in proposed.changed_files]
 
 
-async def relevant_and(runner: Runner, plan: Plan, revision: Revision, test: str) -> Report:
+async def run_among_relevant(runner: Runner, plan: Plan, revision: Revision, test: str) -> Report:
     """Run one more test, or test file, among the relevant ones: as a quick verdict would if it counted."""
     job = dataclasses.replace(plan.job, tests=(*(plan.job.tests or ()), test))
     return await survey(runner, Version(revision), job)

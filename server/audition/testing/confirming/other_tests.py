@@ -15,7 +15,7 @@ from audition.platform.tasks import together
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.finding.control import with_controls
 from audition.testing.finding.plan import matches_any
-from audition.testing.running.channel import GRACE_SECONDS
+from audition.testing.running.deadline import GRACE_SECONDS
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
@@ -58,7 +58,7 @@ class OtherTests:
         return outcome, account
 
     async def _compared(self, failed: list[str], lapsed: list[str]) -> tuple[list[str], list[str], list[str]]:
-        """Which of them block the commit, which failed already, and which failed by chance."""
+        """Sort the failed tests and the `lapsed` (skipped or missing) ones into blocking, already failing and flaky."""
         proposed, job = self.proposed, self._as_far_as([*failed, *lapsed])
         async with together() as group:
             on_parent = group.create_task(self._run(proposed.parent, job))
@@ -96,7 +96,7 @@ class OtherTests:
         return [*skipped, *gone, *abandoned]
 
     async def _perhaps_passing_before(self, tests: list[str]) -> list[str]:
-        """Most skips are the parent's too. Where no earlier test can be the cause, running them alone shows that."""
+        """Drop the tests that skip on the parent too. Where no earlier test can cause a skip, a short run shows it."""
         simple = tuple(test for test in tests if _ignores_earlier_tests(self.suite.finished.get(test)))
         if not simple:
             return tests

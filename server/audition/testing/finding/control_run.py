@@ -1,7 +1,7 @@
 """Run the suite under the control, or as much of it as the map leaves in doubt."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from audition.guest.audition_guest.messages import Job, Probe
@@ -11,6 +11,7 @@ from audition.testing import marking
 from audition.testing.finding import refusals
 from audition.testing.finding.question import Question
 from audition.testing.finding.references import References
+from audition.testing.finding.watched import FOLLOWING_SECONDS, following
 from audition.testing.mapping.narrowing import Narrowed
 from audition.testing.mapping.storing import MapStore
 from audition.testing.running.report import Report
@@ -21,7 +22,6 @@ from audition.testing.running.version import Version
 PROBE_SECONDS = 60
 _BRIEF_PROBE_SECONDS = 5  # for the files that name nothing near the functions
 _MANY_FILES = 100
-_FOLLOWING_SECONDS = 0.05  # of the tests that follow the relevant ones in their files, and are watched
 _WORTH_SAVING_SECONDS = 0.1
 
 
@@ -33,7 +33,7 @@ class ControlRun:
     maps: MapStore
 
     async def report(self) -> tuple[Report, tuple[str, ...]]:
-        """Also gives the test files that name the functions or their callers."""
+        """The results under the control, and the test files that name the functions or their callers."""
         question, narrowed = self.question, await self._narrowed()
         is_few = bool(narrowed and narrowed.is_few)  # then their order does not matter
         async with together() as group:
@@ -44,7 +44,7 @@ class ControlRun:
                 probed = await survey_suite(self.runner, Version(question.control), self._job, probe, self._lanes)
             else:
                 probed = await narrowed.survey(self.runner, self._control(narrowed), self._job, probe, self._lanes)
-        if narrowed and narrowed.tests is not None and not probed.hits:  # the map is no ground for a refusal
+        if narrowed and narrowed.tests is not None and not probed.hits:  # never refuse on the map alone
             narrowed.tests, probe = None, self._probe(near_files.result())
             probed = await narrowed.survey(self.runner, Version(question.control), self._job, probe, self._lanes)
         if narrowed and not question.is_wide:  # a candidate's code is not the user's
@@ -54,13 +54,13 @@ class ControlRun:
 
     async def _narrowed(self) -> Narrowed | None:
         question = self.question
-        if question.on_trial or not question.functions:  # a record never rests on the map
+        if question.is_recheck or not question.functions:  # a record never rests on the map
             return None
         since = question.current.revision if question.is_wide else None
         narrowed = await Narrowed.to(self.maps, question.code, question.functions, since)
         narrowed.widen_unless_it_saves(_WORTH_SAVING_SECONDS)
         if narrowed.tests is not None:
-            narrowed.tests += self._others_that_count(narrowed, _FOLLOWING_SECONDS)
+            narrowed.tests += self._others_that_count(narrowed, FOLLOWING_SECONDS)
         return narrowed
 
     async def _near_files(self, after_start: bool) -> tuple[str, ...]:
@@ -70,7 +70,7 @@ class ControlRun:
 
     def _probe(self, near_files: Sequence[str]) -> Probe:
         question, seconds = self.question, self.runner.project.settings.probe_seconds
-        brief_seconds = PROBE_SECONDS if question.on_trial else _BRIEF_PROBE_SECONDS
+        brief_seconds = PROBE_SECONDS if question.is_recheck else _BRIEF_PROBE_SECONDS
         named_files = (TestId.of(test).file for test in (*question.every_test.examples, *question.also))
         return Probe((*named_files, *near_files), seconds or PROBE_SECONDS, seconds or brief_seconds)
 
@@ -89,7 +89,7 @@ class ControlRun:
         """The named tests, and those that may come to be watched."""
         seconds = {test: entry.seconds for test, entry in narrowed.map.tests.items()}
         named = [test for test in seconds if self.question.is_named(test)]
-        return [*named, *_following(seconds, seconds, {*named, *narrowed.running}, following_seconds)]
+        return [*named, *following(seconds, seconds, {*named, *narrowed.running}, following_seconds)]
 
     def _control(self, narrowed: Narrowed) -> Version:
         """The few tests that are left can be collected once, for the control and for the candidates too."""
@@ -101,25 +101,6 @@ class ControlRun:
         if (first := next(marking.statements_in(parsed.target, parsed.module, parsed.function), None)) is None:
             return Version(question.control)
         # More may come to be watched than the map's times suggest, and one more to collect would mean starting again.
-        job = narrowed.job(question.every_test, also=self._others_that_count(narrowed, 3 * _FOLLOWING_SECONDS))
+        job = narrowed.job(question.every_test, also=self._others_that_count(narrowed, 3 * FOLLOWING_SECONDS))
         self.runner.warm_up(replace(question.current, marks=(first.position,)), job)
         return Version(question.control, swap=swap)
-
-
-def worth_watching(probed: Report, relevant: set[str]) -> list[str]:
-    """Tests that never call the functions, yet may notice a candidate by its text, or by state that it left."""
-    seconds = {test: end.seconds for test, end in probed.finished.items()}
-    readers = [test for test, end in probed.finished.items() if end.read_source and test not in relevant]
-    return [*readers, *_following(probed.collected or (), seconds, relevant, _FOLLOWING_SECONDS)]
-
-
-def _following(tests: Iterable[str], seconds: Mapping[str, float], relevant: set[str], left: float) -> Iterator[str]:
-    files_so_far = set()
-    for test in tests:
-        if test in relevant:
-            files_so_far.add(TestId.of(test).file)
-        elif TestId.of(test).file in files_so_far:
-            # No gaps: the test that is left out might be the one that cleans up.
-            if test not in seconds or (left := left - seconds[test]) < 0:
-                break
-            yield test

@@ -24,8 +24,8 @@ class Plan:
     outside: frozenset[str] = frozenset()  # the files beyond the project that were read in making this plan
 
     @property
-    def is_lasting(self) -> bool:
-        """False if it rests on something that may differ next time, such as a service's state or a hang."""
+    def may_be_cached(self) -> bool:
+        """False if the plan rests on something that may differ next time, such as a service's state or a hang."""
         is_blocked = any(obstacle_in(problem.detail) for problem in self.selection.set_aside.values())
         return not (is_blocked or self.uses_service or self.baseline.exit.limit)
 

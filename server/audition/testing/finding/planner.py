@@ -35,14 +35,14 @@ class Planner:
     request: Request
     learned: Sequence[LearnedTest] = ()
     lacks_files: bool = False
-    on_trial: bool = False  # the current code is to be judged for a record, so the search is thorough and never cached
+    is_recheck: bool = False  # the current code is judged for a record, so the search is thorough and never cached
 
     @property
     def target_names(self) -> tuple[Target, ...]:
         return tuple(parsed.target for parsed in self.targets)
 
     async def plan_for(self, candidate: Candidate | None = None) -> Plan:
-        """For this candidate, or for any that changes the targets alone."""
+        """The plan for this candidate. With None, the plan for any candidate that changes only the targets."""
         own = await self.plan(self.about_targets) if self.targets else None
         if candidate and self.goes_beyond_targets(candidate):
             return await self.plan(self.about(candidate, own))
@@ -85,12 +85,12 @@ class Planner:
         )
 
     async def plan(self, question: Question) -> Plan:
-        plan = None if self.on_trial else self.cache.recall(self.key(question), Plan)
+        plan = None if self.is_recheck else self.cache.recall(self.key(question), Plan)
         # Each new run gets further with the tests that earlier ones had no time for.
         if plan is None or (plan.selection.unprobed and not self.request.from_record):
             probe = ControlRun(self.runner, question, self.references, self.maps)
             plan = await Search(self.runner, question, self.references, probe).plan()
-            if plan.is_lasting and not self.on_trial:
+            if plan.may_be_cached and not self.is_recheck:
                 self.cache.remember(self.key(question), plan, plan.outside)
         if not plan.runs_at_import:
             self.runner.warm_up(question.current, plan.job)
@@ -108,10 +108,10 @@ class Planner:
             self.request,
             also=(*also, *(learned.test for learned in self.learned)),
             in_order=tuple(learned.test for learned in self.learned if learned.in_order),
-            scope=Scope.BODY if self.on_trial else self.runner.project.settings.scope,
+            scope=Scope.BODY if self.is_recheck else self.runner.project.settings.scope,
             lacks_files=self.lacks_files,
             is_wide=changed != current.revision,
-            on_trial=self.on_trial,
+            is_recheck=self.is_recheck,
         )
 
 

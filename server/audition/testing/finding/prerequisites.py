@@ -17,7 +17,10 @@ _DIFFERS_EVERY_RUN = re.compile(r"0x[0-9a-f]+|audition-\w+")  # addresses, and t
 async def with_prerequisites(
     run: Callable[[Job], Awaitable[Report]], job: Job, report: Report, failing: Collection[str], durations: Durations
 ) -> tuple[Job, Report] | None:
-    """Try the failing tests again after those that precede them. If that changes how one ends: the job that does so."""
+    """Run the failing tests again after the tests that precede them.
+
+    If that changes how one of them ends, return the larger job and its report.
+    """
     if not leaves_tests_out(job, durations):
         return None
     fullest = after_earlier_tests(job, failing, durations)

@@ -27,11 +27,11 @@ class Question:
     control: Revision
     request: Request
     also: tuple[str, ...] = ()  # tests that count if they exist, such as those that have overruled a verdict before
-    in_order: tuple[str, ...] = ()  # those of them that show a fault only after the tests that precede them
+    in_order: tuple[str, ...] = ()  # the tests in `also` that show a fault only after the tests that precede them
     scope: Scope = Scope.BODY  # how much a candidate may change
     lacks_files: bool = False  # scratch lacks ignored files of the checkout's, so a test may skip for want of one
     is_wide: bool = False  # the control differs from the current code in more than those functions' bodies
-    on_trial: bool = False  # the current code itself is to be judged, so its own faults excuse nothing
+    is_recheck: bool = False  # the current code itself is to be judged, so its own faults excuse nothing
 
     @property
     def name(self) -> str:
@@ -50,7 +50,7 @@ class Question:
         return matches_any(test, self.request.excluded)
 
     def is_named(self, test: str) -> bool:
-        """Whether it counts whatever the control shows."""
+        """Whether this test counts, whatever the control shows."""
         parsed = TestId.of(test)
         return not self._also.isdisjoint((test, parsed.function, parsed.file)) or self.must_pass(test)
 

@@ -9,12 +9,13 @@ from audition.model.checks import Ending, Selection
 from audition.model.problems import Code, Problem
 from audition.model.test_id import TestId
 from audition.testing.finding import refusals
-from audition.testing.finding.control_run import ControlRun, worth_watching
+from audition.testing.finding.control_run import ControlRun
 from audition.testing.finding.plan import Plan
 from audition.testing.finding.prerequisites import Durations, after_earlier_tests, with_prerequisites
 from audition.testing.finding.question import Question
 from audition.testing.finding.references import References
 from audition.testing.finding.set_aside import failing_by_chance, failing_unrelated, never_counting
+from audition.testing.finding.watched import worth_watching
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
@@ -42,7 +43,7 @@ class Search:
             and test not in named
             and not _reaches(question, end)
         ]
-        unimported = tuple(path for path in probed.errors if _may_be_our_doing(question, probed, path))
+        unimported = tuple(path for path in probed.errors if _may_import_for_a_candidate(question, probed, path))
         if not (reached or named or unimported or probed.hits):
             raise refusals.nothing_judges(question, probed, {})
 
@@ -100,7 +101,7 @@ class Search:
     async def _baseline(
         self, job: Job, durations: Durations, reached: Sequence[str], watched: Sequence[str]
     ) -> tuple[set[str], Job, Report]:
-        """The current code's results; and before them, the tests that were added to set things up, and the new job."""
+        """Run the job on the current code. Returns the prerequisites that it needed, the job with them, and results."""
         run = functools.partial(survey, self.runner, self.question.current)
         baseline = await run(job)
         # A stub fails every test that reaches it, which says nothing of set-up. For those, `RelevantTests` sees to it.
@@ -152,8 +153,6 @@ def _reaches(question: Question, end: Finished) -> bool:
 
 def _is_suspect(end: Finished, swallowed_at_import: bool) -> bool:
     """A cached caller, a fixture or a failed step can carry the control's damage to a test that never calls it."""
-    if end.hit or end.marked:
-        return False
     if end.ending == Ending.SKIPPED:
         return swallowed_at_import or not end.has_skip_mark
     if end.ending == Ending.XFAILED:
@@ -161,10 +160,10 @@ def _is_suspect(end: Finished, swallowed_at_import: bool) -> bool:
     return end.ending in BROKEN or (swallowed_at_import and end.ending == Ending.PASSED)
 
 
-def _may_be_our_doing(question: Question, probed: Report, path: str) -> bool:
+def _may_import_for_a_candidate(question: Question, probed: Report, path: str) -> bool:
     """Whether a file or class that could not be collected under the control may be collected for some version."""
     error = probed.errors[path]
-    is_in_changed_code = any(path + end in error.detail for path in question.control.files for end in (":", '", line'))
+    is_in_changed_code = any(file + end in error.detail for file in question.control.files for end in (":", '", line'))
     return bool(
         error.marked
         or probed.imported

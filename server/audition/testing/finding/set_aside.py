@@ -18,7 +18,7 @@ def never_counting(
     question: Question, probed: Report, baseline: Report, retried: Collection[str]
 ) -> dict[str, Problem]:
     """Skips, expected failures, doctests that the project itself does not keep true, and files that do not import."""
-    is_working_code = not (question.on_trial or any(parsed.function.is_stub for parsed in question.targets))
+    is_working_code = not (question.is_recheck or any(parsed.function.is_stub for parsed in question.targets))
     doctests = {doctest.test for doctest in question.every_test.doctests if is_working_code}
     aside = {}
     for test, end in baseline.finished.items():

@@ -14,7 +14,6 @@ from audition.model.code import FileEdit, Revision, Target
 from audition.model.test_id import TestId
 from audition.platform.sandbox import Sandbox
 from audition.testing.cache import stamps
-from audition.testing.mapping.carried import Carried
 from audition.testing.mapping.index import MapIndex
 from audition.testing.mapping.reach import Reach, ReachesAll
 from audition.testing.mapping.storing import Listing, LostText, MapStore
@@ -31,24 +30,24 @@ _log = logging.getLogger(__name__)
 
 @dataclass
 class Narrowed:
-    """The map, brought up to one revision, and the tests that it cannot speak for."""
+    """The map, brought up to one revision, and the tests that must run because the map cannot predict them."""
 
     maps: MapStore
     map: TestMap
     tests: list[str] | None = None  # None for the whole suite
     files: list[str] = field(default_factory=list)  # and any new test in these
-    likely_files: tuple[str, ...] = ()  # those with a test that the change may reach
-    running: set[str] = field(default_factory=set)  # those that ran the functions in question
+    likely_files: tuple[str, ...] = ()  # the files with a test that the change may reach
+    running: set[str] = field(default_factory=set)  # the tests that ran the functions in question
     only_adds: bool = False  # the change cannot keep a test file from being imported
-    _has_much_in_doubt: bool = False
-    _passed: set[str] = field(default_factory=set)  # when they last ran
-    _saved: set[str] = field(default_factory=set)
+    _indirect_tests_are_slow: bool = False
+    _passed: set[str] = field(default_factory=set)  # the tests that passed when they last ran
+    _saved: set[str] = field(default_factory=set)  # the blobs whose text is in the cache already
 
     @classmethod
     async def to(
         cls, maps: MapStore, code: Revision, functions: Sequence[Target] = (), since: Revision | None = None
     ) -> Self:
-        """To the tests of `code` that may depend on these functions, or on how it differs from `since`."""
+        """Narrow to the tests of `code` that may depend on these functions, or on how it differs from `since`."""
         listing, known = await maps.listing(code), maps.load()
         variables = {name: digest(value)[:8] for name, value in maps.project.steady_variables.items()}
         narrowed = cls(maps, TestMap(listing, variables=variables))
@@ -65,7 +64,7 @@ class Narrowed:
         return narrowed
 
     def _renew(self, index: MapIndex, edits: Sequence[FileEdit]) -> None:
-        """Take over the known map, less what has changed since."""
+        """Adopt the stored map, and mark each test that these edits may reach as needing to run again."""
         known, fresh, reach = index.map, self.map, self._reach(index)
         outside = stamps(known.outside)
         for path, _ in outside.items() - known.outside.items():
@@ -88,12 +87,13 @@ class Narrowed:
         for edit in changes:
             reach.add_edit(edit)
         direct, indirect = reach.tests()
-        indirect |= Carried(index, reach.content_of).tests_with_unseen_parts() - direct
-        # A store with a common name casts doubt on most of a suite. Those tests then wait their turn, as with no map.
-        self._has_much_in_doubt = sum(self.map.tests[test].seconds for test in indirect) > _MANY_SECONDS
+        indirect |= reach.indirect_use.tests_with_unseen_parts() - direct
+        # A cache or a variable with a common name can make most of a suite look dependent. If those tests are slow,
+        # they get no priority, and run only while the time for probing lasts, as they would with no map.
+        self._indirect_tests_are_slow = sum(self.map.tests[test].seconds for test in indirect) > _MANY_SECONDS
         wanted = direct | indirect
         self.likely_files = tuple(
-            sorted({TestId.of(test).file for test in (direct if self._has_much_in_doubt else wanted)})
+            sorted({TestId.of(test).file for test in (direct if self._indirect_tests_are_slow else wanted)})
         )
         self.tests = [test for test, entry in self.map.tests.items() if test in wanted or not entry.ending]
         self.files, self.only_adds = sorted({*self.files, *reach.files}), reach.only_adds
@@ -108,10 +108,10 @@ class Narrowed:
     def is_few(self) -> bool:
         """Whether the tests are narrowed, and there is time for all that the map does not know or is unsure of."""
         unmapped_files = {TestId.of(test).file for test in self.map.unmapped}
-        return self.tests is not None and len(unmapped_files) <= _MANY_FILES and not self._has_much_in_doubt
+        return self.tests is not None and len(unmapped_files) <= _MANY_FILES and not self._indirect_tests_are_slow
 
     def widen_unless_it_saves(self, seconds: float) -> None:
-        """Where little time is at stake, it is better to see than to trust the map."""
+        """Run the whole suite unless narrowing saves this many seconds, since a real run is surer than the map."""
         wanted = set(self.tests or ())
         if sum(entry.seconds for test, entry in self.map.tests.items() if test not in wanted) < seconds:
             self.tests = None
@@ -141,7 +141,7 @@ class Narrowed:
                 return report
             self.tests = None
             return await self.survey(runner, version, whole, probe, lanes)
-        await asyncio.to_thread(self._take_in, report, job)
+        await asyncio.to_thread(self._merge, report, job)
         return report
 
     async def save(self) -> None:
@@ -158,7 +158,8 @@ class Narrowed:
             if end.test in expected or (end.ending in BROKEN and end.test in self._passed)
         }
 
-    def _take_in(self, report: Report, job: Job) -> None:
+    def _merge(self, report: Report, job: Job) -> None:
+        """Add the report's traces to the map, and the map's results to the report for the tests that did not run."""
         own, known, collected = {*job.examples, *(doctest.test for doctest in job.doctests)}, self.map, report.collected
         report.collected = tuple(test for test in collected or () if test not in own)
         is_whole = job.tests is None

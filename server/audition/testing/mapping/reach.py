@@ -1,5 +1,6 @@
 """Which tests an edit may reach. Wherever the map cannot tell, the answer is all of them."""
 
+import functools
 import posixpath
 import re
 import sys
@@ -12,21 +13,21 @@ from audition.model.test_id import TestId
 from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.touched import Touched, touched_by, touched_through
 from audition.python.paths import is_test_file
-from audition.testing.mapping.carried import Carried
 from audition.testing.mapping.index import MapIndex
+from audition.testing.mapping.indirect import IndirectUse
 
 # A runner or the interpreter looks for these by itself, in ways that no trace shows.
 _BEARS_ON_ALL = re.compile(r"\.(so|pyd|dylib|pth|ini|toml|cfg)$")
-_READ_BY_PYTHON = ("PYTHON", "PYTEST", "DJANGO")  # variables
+_READ_BY_PYTHON = ("PYTHON", "PYTEST", "DJANGO")  # prefixes of environment variables
 
 
 class ReachesAll(Exception):
-    """Its text says why."""
+    """The map cannot rule out any test. The exception's text says why."""
 
 
 @dataclass
 class Reach:
-    """Tell it of each change, and then ask for `tests`."""
+    """Collects changes through its `add_` methods. `tests` then gives the tests that those changes may affect."""
 
     index: MapIndex
     content_of: Callable[[str], bytes | None]  # of a mapped file, as it is now
@@ -36,6 +37,10 @@ class Reach:
     _names: set[str] = field(default_factory=set)
     _edited: set[str] = field(default_factory=set)
     _whole_files: set[str] = field(default_factory=set)
+
+    @functools.cached_property
+    def indirect_use(self) -> IndirectUse:
+        return IndirectUse(self.index, self.content_of)
 
     def add_functions(self, targets: Iterable[Target]) -> None:
         for target in targets:
@@ -73,7 +78,7 @@ class Reach:
         self._names.update(names)
 
     def tests(self) -> tuple[set[str], set[str]]:
-        """Those that use what has changed; and those that may only meet it through something that was kept."""
+        """The tests that use the changed code, and the further tests that may use a stored result of it."""
         index = self.index
         self._spread_names()
         used = index.mentioning(self._names) | index.defined_as(self._names)
@@ -82,7 +87,7 @@ class Reach:
             raise ReachesAll(f"{index.map.functions[min(early)].name} runs while modules load")
         direct = index.running(functions) | index.asking_for(self._names)
         direct |= {test for test in index.map.tests if self._is_in_edited_text(test)}
-        return direct, Carried(index, self.content_of).tests_depending_on(functions) - direct
+        return direct, self.indirect_use.tests_depending_on(functions) - direct
 
     def _add(self, path: str, touched: Touched) -> None:
         index = self.index
@@ -117,7 +122,7 @@ class Reach:
                 self._add(path, touched_through(outline, names))
 
     def _is_in_edited_text(self, test: str) -> bool:
-        """The text of a doctest, or of a test that was skipped, is no function that it ran."""
+        """Whether its own text may have changed. For a doctest or a skipped test, no traced function shows that."""
         if (file := TestId.of(test).file) not in self._edited:
             return False
         has_no_function = self.index.by_path.get(file, set()).isdisjoint(self.index.map.tests[test].ran)

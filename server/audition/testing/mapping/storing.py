@@ -44,7 +44,7 @@ class MapStore:
             return None
 
     async def save(self, test_map: TestMap, saved: Iterable[str]) -> None:
-        """With the text of each file that ran, since git may not keep it. The blobs in `saved` are there already."""
+        """Also stores the text of each file that ran, which git may not keep. The `saved` blobs are stored already."""
         blobs = {test_map.files[function.path] for function in test_map.functions if function.path in test_map.files}
         await self._fetch(new := blobs - set(saved))
         texts = {f"text/{blob}": self._contents[blob] for blob in new & self._contents.keys()}
@@ -91,5 +91,5 @@ class MapStore:
 
     @property
     def _key(self) -> str:
-        """It holds no path, so that worktrees with environments of their own can share a map."""
+        """The key holds no path, so that worktrees with environments of their own can share a map."""
         return "map/" + digest(repr((__version__, _LAYOUT, self.project.environment, self.project.settings.env)))

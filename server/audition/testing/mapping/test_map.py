@@ -13,7 +13,7 @@ _REPEATABLE = (Ending.PASSED, Ending.SKIPPED, Ending.XFAILED)
 
 
 class Function(msgspec.Struct, array_like=True):
-    """One that has run. Elsewhere it goes by its number, which is its place in the map's list."""
+    """A function that has run. The rest of the map refers to it by number: its place in `TestMap.functions`."""
 
     path: str
     name: str
@@ -38,10 +38,11 @@ class TestMap(msgspec.Struct):
     outside: dict[str, int] = {}  # each file beyond the project that was read, with the time of its last change
     variables: dict[str, str] = {}  # the environment's, with digests of their values
     functions: list[Function] = []
-    on_import: set[int] = set()  # those that run while a module loads, so that any test may depend on them
+    on_import: set[int] = set()  # the functions that run while a module loads, so that any test may depend on them
     readers: dict[str, set[int]] = {}  # for each file or folder, the functions that read it
     tests: dict[str, Entry] = {}  # in the project's order
-    # What a test used to run. Another may only ever have met that through a cache, and would run it in its place.
+    # The functions that each test ran earlier and no longer does. A later test that took their result from a cache
+    # may now run them itself.
     ran_before: dict[str, tuple[int, ...]] = {}
     uncollected: dict[str, Uncollected] = {}
     uses_service: bool = False

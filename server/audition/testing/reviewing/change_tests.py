@@ -25,11 +25,11 @@ class Tested:
     outcome: Outcome
     failures: Failures
     test_changes: Sequence[TestChange]
-    new_tests: Sequence[str]  # those that it adds or edits
+    new_tests: Sequence[str]  # the tests that the change adds or edits
     on_base: Report | None  # their run on the base's code
-    showing: Sequence[str]  # those of them that pass, and do not on the base's code
-    new_tests_fit_base: bool  # its test files can all be imported with the base's code
-    old_tests_fit: bool  # and the base's with its code
+    showing: Sequence[str]  # the new tests that pass with the change, and fail on the base's code
+    new_tests_fit_base: bool  # the change's test files can all be imported with the base's code
+    old_tests_fit: bool  # the base's test files can all be imported with the change's code
 
     @property
     def passing(self) -> list[str]:

@@ -35,7 +35,7 @@ class FormerTests:
     lost_names: Collection[str]  # what the base's source defines, and the candidate's does not
 
     async def changes(self, showing: Collection[str]) -> tuple[list[TestChange], bool]:
-        """Also gives whether the base's test files can all be imported with the new code.
+        """The changed tests, and whether the base's test files can all be imported with the new code.
 
         `showing` are the candidate's tests that fail on the base. Editing a test into one of those hides nothing.
         """
@@ -93,14 +93,14 @@ class FormerTests:
             return self.run.report, True
         report = await self._run(self.trees.with_old_tests, tests, collect_all=True)
         unimported = [path for path in report.errors if not self.base.import_error(path)]
-        # One name that is gone must not keep a whole file's tests from being heard.
-        unheard = [
-            test for test in map(TestId.of, tests) if test.file in unimported and not self._lost_its_subject(test)
+        # One name that is gone must not keep a whole file's tests from running.
+        not_run = [
+            test for test in map(TestId.of, tests) if test.file in unimported and not self._tests_a_removed_name(test)
         ]
-        files = {test.file: [other for other in unheard if other.file == test.file] for test in unheard}
-        mended = {path: text for path, own in files.items() if (text := self.edits.with_former_tests(path, own))}
-        if mended:
-            report.absorb(await self._run(self.trees.candidate.with_files(mended), [test.text for test in unheard]))
+        files = {test.file: [other for other in not_run if other.file == test.file] for test in not_run}
+        patched = {path: text for path, own in files.items() if (text := self.edits.with_former_tests(path, own))}
+        if patched:
+            report.absorb(await self._run(self.trees.candidate.with_files(patched), [test.text for test in not_run]))
         return report, not unimported
 
     async def _run(self, revision: Revision, tests: Iterable[str], collect_all: bool = False) -> Report:
@@ -112,25 +112,29 @@ class FormerTests:
     def _change(
         self, cases: Sequence[str], changed: dict[str, Change], now: Report, before: Report, is_shown: bool
     ) -> TestChange:
-        """For one test function, by its worst case."""
+        """What happened to one test function, judged by the worst of its parametrized cases."""
         test = min(
             cases, key=lambda test: (before.ended(test) is not Ending.PASSED, _WORST_FIRST.index(now.ended(test)))
         )
         result, error = result_of(test, now), None if test in now.finished else now.import_error(test)
         fails_now = before.ended(test) is Ending.PASSED and now.ended(test) in (*BROKEN, *_LAPSED)
-        is_explained = self._lost_its_subject(TestId.of(test), result.message) or (
+        is_explained = self._tests_a_removed_name(TestId.of(test), result.message) or (
             changed[test] == "edited" and is_shown
         )
-        is_heard = self.run.report.ended(test) in BROKEN
+        fails_in_the_suite = self.run.report.ended(test) in BROKEN
         ending, message = (Ending.FAILED, error.message) if error else (result.ending, result.message)
         # The file of a removed test may well skip, since the module that it tested is often removed with it.
         if changed[test] != "removed" and (skip := now.skip_of_file(test)):
             ending, message, fails_now = Ending.SKIPPED, skip.message, before.ended(test) is Ending.PASSED
         return TestChange(
-            TestId.of(test).function, changed[test], ending, message, fails_now and not (is_explained or is_heard)
+            TestId.of(test).function,
+            changed[test],
+            ending,
+            message,
+            fails_now and not (is_explained or fails_in_the_suite),
         )
 
-    def _lost_its_subject(self, test: TestId, message: str = "") -> bool:
+    def _tests_a_removed_name(self, test: TestId, message: str = "") -> bool:
         was = self.edits.before(test)
         missing = re.findall(r"'(\w+)'", message)[-1:] if re.match(r"(Attribute|Name|Import)Error", message) else []
         used = re.findall(r"\w+", was.text.partition("(")[2]) if was and not message else []

@@ -1,4 +1,4 @@
-"""Run the suite on a change, and hold whatever fails against the base."""
+"""Run the suite on a change, and compare whatever fails with its result on the base."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -38,7 +38,7 @@ class MarkedRun:
 
     @property
     def not_run(self) -> list[str]:
-        """Of those that the change may reach."""
+        """The tests that the change may reach, and that did not run."""
         return [test for test in self.tests if test not in self.report.finished and test not in self.report.recalled]
 
     def reaching(self) -> dict[Target, list[str]]:
@@ -77,7 +77,7 @@ async def run_marked(
     likely: Sequence[str],
     lanes: int,
 ) -> MarkedRun:
-    """The `likely` files go first, in case the time does not do for all."""
+    """The `likely` files go first, in case there is no time for all."""
     seconds, started = runner.project.settings.probe_seconds or PROBE_SECONDS, time.monotonic()
     version = Version(candidate, tuple(statement.position for statement in statements))
     probe = Probe((*likely, *narrowed.likely_files), seconds, seconds)
@@ -130,7 +130,7 @@ def outcome_with(run: MarkedRun, failures: Failures) -> Outcome:
 async def _worse(
     runner: Runner, trees: ReviewedTrees, job: Job, first: Report, failing: Sequence[str], new: Collection[str]
 ) -> tuple[list[str], list[str]]:
-    """Those that fail again where the base does not; and those that fail only the first time."""
+    """The tests that fail again though they do not on the base, and the tests that fail only the first time."""
     is_all_new = all(test in new for test in failing)
     before = None if is_all_new else await survey(runner, Version(trees.base, watch=False), job)
     suspects = [test for test in failing if test in new or not before or before.ended(test) not in BROKEN]

@@ -1,1 +1,1 @@
-"""Start the project's test runner in scratch, and hear what it reports."""
+"""Start the project's test runner in scratch, and read what it reports."""

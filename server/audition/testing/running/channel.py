@@ -4,28 +4,23 @@ import dataclasses
 import glob
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 
 from audition.guest.audition_guest.channel import SERVICE_USED, SOURCE_READ, TRACE_LOST
-from audition.guest.audition_guest.messages import Finished, Job, Place, Started
-from audition.model.checks import Ending
+from audition.guest.audition_guest.messages import Job, Place
 from audition.model.scratch import Scratch
 from audition.platform import launch
 from audition.platform.files import overwrite
 from audition.python.paths import is_test_file
 from audition.testing.running.project import Project
-from audition.testing.running.report import Report, events_in
-from audition.testing.running.version import MARKS_IN_A_FORK, Timeout, Version
+from audition.testing.running.report import Report
+from audition.testing.running.version import MARKS_IN_A_FORK, Version
 
 # In a file's text, this becomes the path of the log of control hits. Code that runs under `python -I` or with an empty
 # environment could not find that log in any other way. `repr` keeps it out of this file, which can be reviewed too.
 HITS_PLACEHOLDER = repr("<audition: the log of hits>")
-GRACE_SECONDS = 3  # how long a test may run on after an accept's time for other tests has ended
-
-OnResult = Callable[[int, int], None]  # how many tests have passed, of how many so far
 
 
 def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
@@ -116,31 +111,6 @@ def inside_and_outside(scratch: Scratch, opened: set[str]) -> tuple[set[str], se
 
 def without_scratch_paths(scratch: Scratch, ended: launch.Exit) -> launch.Exit:
     return dataclasses.replace(ended, output=ended.output.replace(f"{scratch.tree}/", ""))
-
-
-class Deadline:
-    """Follows a running process's events. The launcher asks it ten times a second whether time is up."""
-
-    def __init__(self, scratch: Scratch, timeout: Timeout, on_result: OnResult | None = None) -> None:
-        self._log, self._timeout, self._on_result = scratch.spare / "events", timeout, on_result
-        self._read = self._passed = self._ended = 0
-        self._is_late = launch.after(timeout.seconds)
-
-    def has_passed(self) -> bool:
-        with self._log.open("rb") as log:
-            log.seek(self._read)
-            whole_lines = b"".join(log.read().rpartition(b"\n")[:2])
-        self._read += len(whole_lines)
-        if events := list(events_in(whole_lines)):
-            endings = [event.ending for event in events if isinstance(event, Finished)]
-            self._passed, self._ended = self._passed + endings.count(Ending.PASSED), self._ended + len(endings)
-            if isinstance(last := events[-1], Started) and last.seconds_left is not None:
-                self._is_late = launch.after(min(last.seconds_left + GRACE_SECONDS, self._timeout.seconds))
-            elif self._timeout.renewed:
-                self._is_late = launch.after(self._timeout.seconds)
-            if self._on_result:
-                self._on_result(self._passed, self._ended)
-        return self._is_late()
 
 
 def _hits_log(scratch: Scratch) -> tuple[str, str]:

@@ -20,7 +20,7 @@ class ForkServer:
         self.is_usable = False
         self.loaded: set[str] = set()  # the project's files that it read before any fork
         self.outside: set[str] = set()  # and all the others
-        self.collected: object = None  # what its owner had it collect
+        self.collected: object = None  # the version and job that the runner had it collect
         self._project, self._scratch, self._changed = project, scratch, changed
         self._inodes = self._current_inodes()
         self._held = contextlib.AsyncExitStack()

@@ -60,7 +60,7 @@ class Project:
 
     @property
     def arguments(self) -> tuple[str, ...]:
-        """Python's, for a run of the whole suite."""
+        """The interpreter's arguments for a run of the whole suite."""
         for_pytest = (*self.settings.pytest_args, "--maxfail=0", "--continue-on-collection-errors")
         return (*self.command.arguments, *(for_pytest if self.command.is_pytest else ()))
 

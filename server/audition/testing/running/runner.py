@@ -18,7 +18,7 @@ from audition.model.scratch import Scratch
 from audition.platform import launch
 from audition.platform.system import IS_LINUX, waiting_for_lock
 from audition.testing.running import channel
-from audition.testing.running.channel import Deadline, OnResult
+from audition.testing.running.deadline import Deadline, OnResult
 from audition.testing.running.forkserver import ForkServer, Mode
 from audition.testing.running.project import Project
 from audition.testing.running.report import Report
@@ -68,7 +68,7 @@ class Runner:
         return {os.path.relpath((tree / path).resolve(), tree.resolve()) for tree, path in files}
 
     async def first_start(self) -> None:
-        """Work that would hold up the start of the first process can wait for this, and be done while it loads."""
+        """Wait until the first process has started, so that other work does not compete with its launch."""
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._has_started.wait(), _FIRST_START_SECONDS)
 

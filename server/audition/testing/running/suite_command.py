@@ -23,7 +23,7 @@ _NAME_IT = "name the project's command in the `test_command` setting"
 @dataclass(frozen=True)
 class SuiteCommand:
     folder: Path
-    arguments: tuple[str, ...]  # Python's, from the script or the `-m` on
+    arguments: tuple[str, ...]  # the interpreter's arguments, from the script or the `-m` on
     python_options: tuple[str, ...] = ()
 
     @property

@@ -11,7 +11,7 @@ from audition.model.test_id import TestId
 from audition.platform.launch import Limit
 from audition.platform.sandbox import Sandbox
 from audition.platform.tasks import together
-from audition.testing.running.channel import GRACE_SECONDS
+from audition.testing.running.deadline import GRACE_SECONDS
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Timeout, Version

@@ -22,4 +22,4 @@ class Version:
 @dataclass(frozen=True)
 class Timeout:
     seconds: float
-    renewed: bool = False  # whether each sign of life starts the wait again
+    renewed: bool = False  # whether each event from the process starts the wait again

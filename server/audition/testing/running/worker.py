@@ -14,7 +14,7 @@ from audition.testing.running.version import Version
 
 
 class WorkerEnded(Exception):
-    """It died or fell silent. The text is the end of what it printed."""
+    """The worker died or did not answer in time. The exception's text is the limit, or the end of its output."""
 
 
 class Worker:
@@ -26,7 +26,7 @@ class Worker:
         self._guest: PipedChild
 
     async def start(self, given: bytes, seconds: float) -> bytes:
-        """Gives its first answer."""
+        """Start the process, and return its first answer."""
         project, scratch = self._project, self._scratch
         channel.write_job(project, scratch, self._version, self._job, given)
         started = started_with_pipes(

@@ -1,4 +1,4 @@
-"""Put a commit to the project's own suite. If the suite objects, find out whose fault that is, and say so."""
+"""Check a commit with the project's whole suite. On a failure, tell a faulty candidate from a missing file."""
 
 from dataclasses import dataclass
 
@@ -11,11 +11,11 @@ from audition.model.code import Revision
 from audition.model.problems import Blocked, Code, NeedsFiles, Problem
 from audition.model.run import Candidate, LearnedTest, Run
 from audition.model.test_id import TestId
-from audition.service.commits.standing_alone import code_among_tests, ignored_files_needed
+from audition.service.commits.fresh_clone import code_among_tests, ignored_files_needed
 from audition.service.workspace import Workspace
 from audition.testing import flakiness
 from audition.testing.commands import CheckCommand
-from audition.testing.confirming.confirm import Confirmation, confirm_commit, relevant_and
+from audition.testing.confirming.confirm import Confirmation, confirm_commit, run_among_relevant
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.finding.plan import Plan
 from audition.testing.finding.planner import Planner
@@ -24,7 +24,7 @@ from audition.testing.verdict import result_of
 
 
 @dataclass(frozen=True)
-class LastWord:
+class FinalCheck:
     workspace: Workspace
     run: Run
     candidate: Candidate  # its edits are to the checkout as it is now
@@ -32,8 +32,8 @@ class LastWord:
     plan: Plan
     is_reformatted: bool = False
 
-    async def given_on(self, proposed: ProposedCommit, without_change: Revision) -> Confirmation:
-        """Returns only a pass. The project's `checks` are held against `without_change`."""
+    async def confirm(self, proposed: ProposedCommit, without_change: Revision) -> Confirmation:
+        """Raises unless the commit passes. The project's `checks` are compared with a run on `without_change`."""
         runner = self.planner.runner
         runner.takes_turns |= self.plan.uses_service
         confirmation = await confirm_commit(runner, self.plan, proposed)
@@ -43,10 +43,10 @@ class LastWord:
                 outcome = outcome if outcome.problem else await command.applied_to(outcome, runner, proposed.commit)
         if outcome.problem:
             raise await self._refusal(proposed, outcome, confirmation.failed_uncommitted)
-        await self._require_standing_alone(proposed, confirmation.traced.loaded)
+        await self._require_working_in_a_clone(proposed, confirmation.traced.loaded)
         return confirmation
 
-    async def _require_standing_alone(self, proposed: ProposedCommit, loaded: frozenset[str]) -> None:
+    async def _require_working_in_a_clone(self, proposed: ProposedCommit, loaded: frozenset[str]) -> None:
         name, edits = self.candidate.id, self.candidate.edits
         ignored = loaded & self.workspace.extras.ignored if proposed.is_for_clones else ()
         if needed := await ignored_files_needed(
@@ -62,7 +62,7 @@ class LastWord:
         if failure := next((result for result in outcome.failures if result.test == test), None):
             # As a quick verdict would run it: on the commit, and then with all of the user's uncommitted work.
             tree = proposed.with_tests if failed_uncommitted else proposed.commit
-            alone = await relevant_and(self.planner.runner, self.plan, tree, test)
+            alone = await run_among_relevant(self.planner.runner, self.plan, tree, test)
             fails_alone = result_of(test, alone).ending is failure.ending
             if fails_alone and proposed.uncommitted and (needs := await self._missing(proposed, test, failure.ending)):
                 return needs
@@ -77,7 +77,7 @@ class LastWord:
 
     async def _missing(self, proposed: ProposedCommit, test: str, ending: Ending) -> Blocked | None:
         """The uncommitted files that the commit lacks, if this test ends otherwise with them."""
-        in_checkout = await relevant_and(
+        in_checkout = await run_among_relevant(
             self.planner.runner, self.plan, self.planner.base.after(self.candidate.edits), test
         )
         own_file, there = TestId.of(test).file, result_of(test, in_checkout).ending

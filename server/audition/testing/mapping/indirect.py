@@ -17,7 +17,7 @@ from audition.python.text import decode
 from audition.testing.mapping.index import MapIndex
 
 
-class Carried:
+class IndirectUse:
     def __init__(self, index: MapIndex, content_of: Callable[[str], bytes | None]) -> None:
         self._index, self._map, self._content_of = index, index.map, content_of
         self._module = functools.cache(self._read)
@@ -39,14 +39,14 @@ class Carried:
         return tests
 
     def tests_with_unseen_parts(self) -> set[str]:
-        """Those that start a process, and those that share a set-up with one, which may have left it running."""
+        """The tests that start a process, and the tests that share a set-up with them, which may leave it running."""
         unseen = {test: entry for test, entry in self._map.tests.items() if entry.is_unseen}
         ran = {number for entry in unseen.values() for number in entry.ran}
         tests, users = self._users({number for number in ran if is_test_file(self._map.functions[number].path)}, set())
         return {*unseen, *tests, *self._index.running(users)}
 
     def _callers(self, functions: set[int], ran: set[int]) -> tuple[set[int], set[str]]:
-        """Those of `ran` that lead to the functions by name, and the caches that modules put around any of them."""
+        """The functions in `ran` that call these by name, however indirectly, and the caches around any of them."""
         callers, caches = set[int](), set[str]()
         while functions := functions - callers:
             callers |= functions
@@ -58,7 +58,7 @@ class Carried:
         return callers, caches
 
     def _tests_of_older_objects(self, method: int) -> set[str]:
-        """Those that use what it keeps in an object which they did not make."""
+        """The tests that use what this method stores in an object, where that object was made before the test."""
         function, names = self._map.functions[method], self._kept(method).in_an_object
         if not names:
             return set()

@@ -1,0 +1,39 @@
+"""Follow a running test process's events, to report its progress and to tell when its time is up."""
+
+from collections.abc import Callable
+
+from audition.guest.audition_guest.messages import Finished, Started
+from audition.model.checks import Ending
+from audition.model.scratch import Scratch
+from audition.platform import launch
+from audition.testing.running.report import events_in
+from audition.testing.running.version import Timeout
+
+GRACE_SECONDS = 3  # how long a test may run on after an accept's time for other tests has ended
+
+OnResult = Callable[[int, int], None]  # how many tests have passed, of how many so far
+
+
+class Deadline:
+    """The launcher calls `has_passed` ten times a second, and each call reads the events that are new."""
+
+    def __init__(self, scratch: Scratch, timeout: Timeout, on_result: OnResult | None = None) -> None:
+        self._log, self._timeout, self._on_result = scratch.spare / "events", timeout, on_result
+        self._read = self._passed = self._ended = 0
+        self._is_late = launch.after(timeout.seconds)
+
+    def has_passed(self) -> bool:
+        with self._log.open("rb") as log:
+            log.seek(self._read)
+            whole_lines = b"".join(log.read().rpartition(b"\n")[:2])
+        self._read += len(whole_lines)
+        if events := list(events_in(whole_lines)):
+            endings = [event.ending for event in events if isinstance(event, Finished)]
+            self._passed, self._ended = self._passed + endings.count(Ending.PASSED), self._ended + len(endings)
+            if isinstance(last := events[-1], Started) and last.seconds_left is not None:
+                self._is_late = launch.after(min(last.seconds_left + GRACE_SECONDS, self._timeout.seconds))
+            elif self._timeout.renewed:
+                self._is_late = launch.after(self._timeout.seconds)
+            if self._on_result:
+                self._on_result(self._passed, self._ended)
+        return self._is_late()
