@@ -1,9 +1,17 @@
 """One map serves every branch, worktree and command, and grows over runs that are too short to finish it."""
 
+import asyncio
 import copy
 
 import pytest
 
+from audition.guest.audition_guest.messages import Job, Probe
+from audition.model.code import Target
+from audition.service.checkout import Checkout
+from audition.service.workspace import open_workspace
+from audition.settings import Settings
+from audition.testing.mapping.narrowing import Narrowed
+from audition.testing.running.version import Version
 from projects import RIGHT, SOLVED, TESTS, WRONG
 
 OTHER = "def other():\n    return 1\n"
@@ -66,3 +74,29 @@ def test_a_review_leaves_out_a_long_test_only_while_the_change_cannot_reach_it(m
 
     project.write({"other.py": OTHER.replace("1", "0")})
     assert project.audition("review").verdicts == ["failed"]
+
+
+@pytest.mark.parametrize(("seconds", "is_few"), [(1, True), (60, False)])
+def test_slow_tests_that_only_share_a_cache_with_the_function_do_not_go_first(make, monkeypatch, seconds, is_few):
+    cached = (
+        "import functools\nfrom prices import discount\n@functools.cache\ndef half():\n    return discount(2, 50)\n"
+    )
+    test = "from cached import half\ndef test_half():\n    assert half()\n"
+    project = make({"prices.py": SOLVED, "cached.py": cached, "tests/test_a.py": test, "tests/test_b.py": test})
+    for name in ("XDG_CACHE_HOME", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(project.home))
+
+    async def narrow():
+        async with open_workspace(await Checkout.open(project.root), "prices.py", Settings(jobs=1)) as workspace:
+            code = await workspace.revision([])
+            first = await Narrowed.to(workspace.maps, code)
+            await first.survey(workspace.cold_runner(), Version(code), Job(), Probe((), 60, 60), 1)
+            first.map.tests["tests/test_b.py::test_half"].seconds = seconds  # it found the cache filled
+            await first.save()
+            return await Narrowed.to(workspace.maps, code, [Target("prices.py", "discount")])
+
+    narrowed = asyncio.run(narrow())
+    assert "tests/test_b.py::test_half" in narrowed.tests
+    assert "tests/test_a.py" in narrowed.likely_files
+    assert (narrowed.is_few, "tests/test_b.py" in narrowed.likely_files) == (is_few, is_few)
