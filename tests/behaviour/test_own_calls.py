@@ -1,6 +1,10 @@
 """The calls that the tests make are compared in place, with no search and no sandbox."""
 
+import sqlite3
+
 import pytest
+
+from audition.guest.audition_guest.behaviour import databases
 
 
 def groups(run):
@@ -234,3 +238,39 @@ def test_a_series_is_compared_in_order(small):
     series = "return pandas.Series(numbers)"
     run = project.compare("f", series, f"{series}.copy()", f"{series}.sort_values()")
     assert groups(run) == "AAB"
+
+
+@pytest.mark.slow
+def test_files_whose_names_are_masked_alike_are_each_compared(small):
+    project = small("def f(folder):\n    ...", "f(tmp_path)\nassert len(list(tmp_path.iterdir())) == 3")
+    body = (
+        "for name, text in zip(('1700000001', '1700000002', '1700000003'), {!r}):\n    (folder / name).write_text(text)"
+    )
+    run = project.compare("f", *map(body.format, ("abc", ["a", "b", "c"], "Xbc", "aXc")))
+    assert groups(run) == "AABC"
+
+
+@pytest.mark.slow
+def test_a_generator_is_compared_on_how_it_leaves_its_arguments(small):
+    project = small("def f(items):\n    ...", "assert list(f([2, 1])) == [1, 2]")
+    run = project.compare("f", "yield from sorted(items)", "items.sort()\nyield from items")
+    assert groups(run) == "AB"
+
+
+def test_where_in_the_source_something_was_reported_is_no_difference(small):
+    source = "import logging, traceback, warnings\ndef f():\n    ..."
+    report = "with warnings.catch_warnings(record=True) as seen:\n    warnings.warn({!r})\n"
+    report += "return seen, traceback.format_stack(limit=1)[0].splitlines()[0]"
+    bodies = report.format("old"), "moved = 1\n" + report.format("old"), report.format("other")
+    run = small(source, "assert f()").compare(
+        "f", *(body.replace("seen,", "seen, str(seen[0].message),") for body in bodies)
+    )
+    assert groups(run) == "AAB"
+
+
+def test_a_connection_that_the_project_has_dropped_is_no_longer_watched():
+    databases.note_connection("sqlite3.connect/handle", kept := sqlite3.connect(":memory:"))
+    databases.note_connection("sqlite3.connect/handle", sqlite3.connect(":memory:"))
+    with databases.Rows().recorded():
+        assert databases._connections == [kept]
+    databases._connections.clear()

@@ -139,7 +139,21 @@ def _in_file(path: str, read: Callable[[Any], Any]) -> Any:
 
 def _forget_unused() -> None:
     """A connection cannot be held weakly, and one that only we hold would keep its locks."""
-    _connections[:] = [_connections[at] for at in range(len(_connections)) if sys.getrefcount(_connections[at]) > 2]
+    counts = _reference_counts(_connections)
+    _connections[:] = [connection for connection, count in zip(_connections, counts) if count > _count_if_unused()]
+
+
+@functools.cache
+def _count_if_unused() -> int:
+    """From Python 3.11, a connection's cache of statements refers back to it, so the count is measured."""
+    alone = [sys.modules["_sqlite3"].connect(":memory:")]
+    (count,) = _reference_counts(alone)
+    alone[0].close()
+    return count
+
+
+def _reference_counts(things: list[Any]) -> list[int]:
+    return list(map(sys.getrefcount, things))
 
 
 def find_open_connections() -> None:

@@ -18,7 +18,8 @@ from .views import Viewer
 WRITING = os.O_WRONLY | os.O_RDWR
 _MAX_FILES = 200
 _MAX_BYTES = 2_000_000
-_UNIQUE_NAME = re.compile(r"[0-9a-f]{8}[0-9a-f-]{8,}|\d{8,}|(?<=tmp)[a-z0-9_]{8}")
+# A UUID, a time or a temporary file's letters. A date has eight digits and stays, since every version has the same.
+_UNIQUE_NAME = re.compile(r"[0-9a-f]{8}[0-9a-f-]{8,}|\d{9,}|(?<=tmp)[a-z0-9_]{8}")
 _recordings: list[Recording] = []  # several at once only where threads or tasks overlap
 _is_listening = False
 
@@ -44,11 +45,16 @@ def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[Recording]:
     finally:
         _recordings.remove(recording)
         viewer = Viewer(parts=5_000)
+        written: dict[str, list[object]] = {}  # several files share a name if theirs differ only where it is masked
         for path, before in list(recording.files.items()):
             if (after := _content(path)) != before:
                 code, shown = _as_read(path, after, names)
-                outcome[EFFECT + code] = viewer.of(shown)
+                written.setdefault(code, []).append(shown)
             recording.is_cut |= len(after or b"") == _MAX_BYTES
+        for code, (first, *others) in written.items():
+            outcome[EFFECT + code] = viewer.of(first)
+            if others:
+                outcome[f"{EFFECT}<each further {code.splitlines()[-1]}>"] = viewer.of(others)
         for code, rows in recording.rows.changed(names):
             outcome[EFFECT + code] = viewer.of(rows)
         recording.is_cut |= viewer.is_cut or recording.rows.is_cut or len(recording.files) == _MAX_FILES

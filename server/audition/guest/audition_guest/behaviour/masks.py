@@ -1,4 +1,4 @@
-"""Hide what differs between any two processes: their folders, and the addresses of their objects."""
+"""Hide what differs between any two processes: their folders, their objects' addresses and their line numbers."""
 
 from __future__ import annotations
 
@@ -14,6 +14,12 @@ ADDRESS = f"{MASK}address\u203a"
 _PROJECT, _BESIDE = f"{MASK}project\u203a", channel.FOLDER.rpartition("/")[0] or SCRATCH
 _TEMPORARY = re.compile(rf"{re.escape(TEMP)}(/pytest-of-[^/]+/pytest-\d+/[\w-]+|/[\w.-]*[a-z0-9_]{{8}})?")
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}")  # a mock's `repr` has `id='...'`
+# As in a log's line or a traceback. The versions differ in their lines and helpers, but only in the changed files.
+_CHANGED = "|".join(
+    re.escape(path.rpartition("/")[2]) for path in (channel.place()["changed"] if channel.FOLDER else ())
+)
+_PLACE_IN_CHANGED_FILE = re.compile(rf'\b({_CHANGED})(:|"?, line )\d+(, in [\w<>]+)?')
+_LINE = f"{MASK}line\u203a"
 # One address in each region that objects live in: the interpreter's own data, the small objects, and the C heap.
 _ANCHORS = (id(None), id(object()), id(bytes(4096)))
 
@@ -21,6 +27,8 @@ _ANCHORS = (id(None), id(object()), id(bytes(4096)))
 def masked(text: str) -> str:
     if "/" in text:
         text = _TEMPORARY.sub(f"{MASK}temp\u203a", text.replace(SCRATCH, _PROJECT).replace(_BESIDE, f"{_PROJECT}/.."))
+    if ".py" in text and _CHANGED:
+        text = _PLACE_IN_CHANGED_FILE.sub(rf"\1\2{_LINE}", text)
     return _ADDRESS.sub(_masked_if_address, text) if "0x" in text or "id='" in text else text
 
 

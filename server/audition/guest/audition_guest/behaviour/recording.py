@@ -132,7 +132,9 @@ class _WatchedCall:
             with _inside(), self._recording_effects():
                 yield
         except (StopIteration, StopAsyncIteration, GeneratorExit):
-            if not self._is_lazy:
+            if self._is_lazy:
+                self._note_state()
+            else:
                 self._raised()
             raise
         except BaseException:
@@ -207,8 +209,8 @@ class _WatchedCall:
 
     def _raised(self) -> None:
         self._outcome[RESULT] = self._result_viewer.of_error(sys.exc_info()[1] or Exception())
+        self._note_state()
         if not self._is_lazy:
-            self._note_state()
             self.finish()
 
     def _note_state(self) -> None:

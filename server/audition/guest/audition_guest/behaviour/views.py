@@ -38,6 +38,9 @@ _BUILT_IN: dict[Any, tuple[str, Callable[[Any], object]]] = {
 }
 # What a client gets from a web view, however a framework names it.
 _RESPONSE = ("status_code", "content", "data", "body", "location", "headers", "cookies")
+# A warning, a log record or a frame says where in the source it arose, which any refactoring changes.
+_SOURCE_MODULES = ("warnings", "_py_warnings", "logging", "traceback")
+_PLACE_IN_SOURCE = ("lineno", "colno", ".funcName", ".line", "str({})", "repr({})")
 
 
 class Viewer:
@@ -114,7 +117,10 @@ class Viewer:
         try:
             if self._objects_deep > _MAX_OBJECTS_DEEP:
                 return UNKNOWN
-            return ["object", kind.__name__, dict(self._parts_of(value, kind)), *_supplied_by(kind)]
+            parts = dict(self._parts_of(value, kind))
+            if kind.__module__ in _SOURCE_MODULES:
+                parts = {code: part for code, part in parts.items() if not code.endswith(_PLACE_IN_SOURCE)}
+            return ["object", kind.__name__, parts, *_supplied_by(kind)]
         finally:
             self._objects_deep -= 1
 
@@ -138,11 +144,13 @@ class Viewer:
         return self._each(sorted(items, key=repr)) if is_large else sorted(self._each(items), key=repr)
 
     def _mapping(self, mapping: Mapping[Any, Any]) -> View:
-        if len(mapping) > max(self._left, MAX_ITEMS) or not all(map(_is_literal, mapping)):
+        has_plain_keys = len(mapping) <= max(self._left, MAX_ITEMS) and all(map(_is_literal, mapping))
+        by_key = {masked(repr(key)): part for key, part in list(mapping.items())} if has_plain_keys else {}
+        if len(by_key) < len(mapping):  # also where two keys are alike once masked
             return ["items", "set", self._unordered(mapping.items())]
         self._left -= len(mapping)
         self.parts_seen += len(mapping)
-        return ["dict", "dict", {masked(repr(key)): self._view(part) for key, part in list(mapping.items())}]
+        return ["dict", "dict", {key: self._view(part) for key, part in by_key.items()}]
 
     def _iterator(self, iterator: Iterator[Any]) -> View:
         if self._readers is None:
