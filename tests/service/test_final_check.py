@@ -198,3 +198,11 @@ class TestACommitStandsAlone:
         assert "limits.py" in refusal and "notes.txt" not in refusal
         assert project.audition("accept", "--with", "limits.py").code == 0
         assert not red(in_a_clone(project)) and project.git("status", "--porcelain") == "?? notes.txt\n"
+
+
+@slow
+def test_a_suite_that_rewrites_the_changed_file_has_not_judged_the_commit(make):
+    project = make({"tests/test_z.py": later("open(prices.__file__, 'a').write('# tidied')")})
+    run, before = project.run(RIGHT), project.state()
+    assert run.verdicts == ["passed"]
+    assert "rewritten" in project.audition("accept").refusal and project.state() == before

@@ -128,11 +128,16 @@ def _opts_out(end: Finished) -> bool:
     return is_excused and end.ending not in BROKEN
 
 
+def rewritten_file(report: Report) -> Rejection | None:
+    """Once a test has rewritten a changed file, the tests after it may have judged other bytes."""
+    return None if report.intact else (Verdict.FAILED, Problem(Code.FILE_REWRITTEN, RUNNER))
+
+
 def _session_failure(plan: Plan, report: Report, results: Sequence[CaseResult]) -> Rejection | None:
     if not results:
         return Verdict.FAILED, Problem(Code.NO_TEST_RAN, "collection")
-    if not report.intact:
-        return Verdict.FAILED, Problem(Code.FILE_REWRITTEN, RUNNER)
+    if rewritten := rewritten_file(report):
+        return rewritten
     # A plugin can fail a session merely for being partial, as by finding unused snapshots. So its objection counts here
     # only if it had none to the current code. An accept, which runs the whole suite, decides the rest.
     if report.status and plan.baseline.status == 0 and not (report.errors or report.broken):

@@ -20,7 +20,7 @@ from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
-from audition.testing.verdict import failure_among, judge, outcome_of, relevant_results
+from audition.testing.verdict import failure_among, judge, outcome_of, relevant_results, rewritten_file
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -
     (job, suite), traced = whole.result(), alone.result().traced
 
     results = tuple(relevant_results(committed, suite))
-    outcome = outcome_of(results, failure_among(results, suite), suite)
+    outcome = outcome_of(results, failure_among(results, suite) or rewritten_file(suite), suite)
     if outcome.problem:
         return Confirmation(outcome, plan.selection, traced)
     if uncommitted.selection.tests or uncommitted.selection.files:

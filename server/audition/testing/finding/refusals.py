@@ -24,8 +24,8 @@ def require_known(question: Question, known: Sequence[str], may_be_unknown: bool
         () if may_be_unknown or request.from_record or question.is_wide else (*request.excluded, *request.must_pass)
     ):
         if not any(TestId.of(test).matches(pattern) for test in known):
-            nearest = difflib.get_close_matches(pattern, known, n=1, cutoff=0)[0]
-            raise Refusal(f"There is no test {pattern}. Did you mean {nearest}?")
+            nearest = difflib.get_close_matches(pattern, known, n=1, cutoff=0)
+            raise Refusal(f"There is no test {pattern}." + "".join(f" Did you mean {test}?" for test in nearest))
 
 
 def require_sound_set_up(question: Question, tests: Sequence[str], baseline: Report) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from audition.guest.audition_guest.messages import Budget, Job, Probe
 from audition.model.checks import Ending, Outcome, Verdict
 from audition.model.code import Revision, Target
-from audition.model.problems import RUNNER, Blocked, Code, Problem
+from audition.model.problems import Blocked, Code, Problem
 from audition.model.test_id import TestId
 from audition.testing.finding.control_run import PROBE_SECONDS
 from audition.testing.finding.plan import matches_any
@@ -19,7 +19,7 @@ from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
-from audition.testing.verdict import failure_among, is_worse, outcome_of, result_of
+from audition.testing.verdict import failure_among, is_worse, outcome_of, result_of, rewritten_file
 
 _WORTH_SAVING_SECONDS = 10
 
@@ -123,8 +123,7 @@ def outcome_with(run: MarkedRun, failures: Failures) -> Outcome:
     passed = (test for test in run.tests if report.ended(test) is Ending.PASSED)
     results = [result_of(test, report) for test in (*failures.counting, *passed)]
     nothing = None if results else (Verdict.FAILED, Problem(Code.NO_TEST_RAN, "collection"))
-    rewritten = None if report.intact else (Verdict.FAILED, Problem(Code.FILE_REWRITTEN, RUNNER))
-    return outcome_of(results, failure_among(results, report) or nothing or rewritten, report)
+    return outcome_of(results, failure_among(results, report) or nothing or rewritten_file(report), report)
 
 
 async def _worse(
