@@ -73,7 +73,7 @@ def _judge_comparison(run, rewrite_count, outcome):
     if (faithful or mutated) and not run["agreement"]["inputs"]:
         outcome.not_measured.append(f"{run['run']}: {run['agreement']['obstacle']}")
     differences = [found for candidate in faithful for found in candidate["differs_from_current"]]
-    if differences or len({candidate["group"] for candidate in faithful}) > 1:
+    if differences or (run["disagreements"] and len({candidate["group"] for candidate in faithful}) > 1):
         outcome.false_alarms.append(f"{run['run']}: {json.dumps((differences or run['disagreements'])[0])}")
     outcome.passing_mutants = len(mutated)
     outcome.shown_to_differ = sum(bool(candidate["differs_from_current"]) for candidate in mutated)
