@@ -274,3 +274,19 @@ def test_a_connection_that_the_project_has_dropped_is_no_longer_watched():
     with databases.Rows().recorded():
         assert databases._connections == [kept]
     databases._connections.clear()
+
+
+@pytest.mark.slow
+def test_a_length_that_goes_with_noise_gets_more_repeats_before_it_counts(small):
+    # Each run has a seed of its own. Looking at it draws nothing, so this stands for a time that was short by luck.
+    source = """
+        import os, random
+        def is_an_early_run():
+            return any(random.getstate() == random.Random(seed).getstate() for seed in range(5))
+        def f(response):
+            ...
+    """
+    project = small(source, "class Response: pass\nresponse = Response()\nf(response)\nassert response.length")
+    body = "response.token, response.length = os.urandom(8).hex(), {}"
+    run = project.compare("f", *map(body.format, ("223", "223 - is_an_early_run()", "224")))
+    assert groups(run) == "AAB"

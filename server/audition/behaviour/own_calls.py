@@ -85,6 +85,7 @@ class OwnCalls:
     def _compare(self, tests: Sequence[str]) -> int:
         """Gives the number of calls that every candidate was seen on."""
         count, seen, self.parted, unsettled = 0, dict[Sides, int](), [], dict[str, None]()
+        self.by_chance = False
         for test in tests:
             lines = [[log.calls.get(test, []) for log in runs] for runs in self._runs]
             if all(own == lines[0][0] for runs in lines for own in runs):
@@ -96,7 +97,7 @@ class OwnCalls:
                     call = next(calls[0] for calls in versions if calls)
                     unsettled[test], seen[parting.sides] = None, seen.get(parting.sides, 0) + 1
                     self.parted += [PartedCall(test, call, parting)] * (seen[parting.sides] <= _PARTINGS_PER_SPLIT)
-                    self.by_chance |= call["by_chance"]
+                    self.by_chance |= call["by_chance"] or (parting.is_by_a_few and any(map(_varies, versions)))
         self.unsettled = list(unsettled)
         return count
 
@@ -123,6 +124,10 @@ class OwnCalls:
         known = imports.get(call["function"].partition("::")[0], {})
         needed = sorted(known[name] for name in steps.free_names(lines) if name in known) if is_testable else ()
         return findings.finding(lines, parted.parting, Check("", tuple(needed)) if is_testable and needed else None)
+
+
+def _varies(runs: list[Call]) -> bool:
+    return any(call["outcome"] != runs[0]["outcome"] for call in runs[1:])
 
 
 def _has_object(line: bytes) -> bool:

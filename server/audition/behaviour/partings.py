@@ -18,6 +18,7 @@ from audition.guest.audition_guest.behaviour.messages import (
 
 _MANY_ITEMS = 3
 _PLACES_WEIGHED = 6
+_A_FEW, _MAX_DIGITS = 5, 10
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,17 @@ class Parting:
     def views(self) -> list[View]:
         """By version, what is at `path`."""
         return [at(runs[0], self.path) if runs else UNKNOWN for runs in self.runs]
+
+    @property
+    def is_by_a_few(self) -> bool:
+        """Whether whole numbers differ by a little, as the length of a text does that holds the time.
+
+        Such noise takes only a few values, so it can look steady for several runs by luck.
+        """
+        views = (str(at(view, self.detail)) for view in self.views if view != UNKNOWN)
+        numbers = [int(view) if view.isdecimal() and len(view) < _MAX_DIGITS else None for view in views]
+        known = [number for number in numbers if number is not None]
+        return known == numbers and max(known, default=0) - min(known, default=0) <= _A_FEW
 
 
 def partings(

@@ -20,7 +20,7 @@ _CONFIRMED_AT_ONCE = 4
 _SLOW_SECONDS = 0.1
 _CONFIRMING_SECONDS = 1.0  # a version that takes this long where another takes a hundredth of it does not end
 # The seeds of each round of confirming. Rounds follow each other, so a clock that stands still in one version's runs
-# has stood still in the others' too. The last is only for trials that drew on chance.
+# has stood still in the others' too. The last is only for a difference that may be luck.
 _ROUNDS = ((2,), (3,), (4,), (5, 6, 7, 8, 9))
 
 
@@ -85,15 +85,20 @@ class Examiner:
         """Run each entry again in a fresh fork, since what earlier trials left in memory may cause the difference."""
         for number, seeds in enumerate(_ROUNDS):
             self._is_noisy |= any(len(entry.runs) > 1 and _varies(entry) for entry in entries)
-            due = [
-                entry for entry in entries if not (number and entry.hangs) and (len(seeds) == 1 or _is_by_chance(entry))
-            ]
+            due = [entry for entry in entries if not (number and entry.hangs)]
+            due = due if len(seeds) == 1 else list(filter(self._may_be_luck, due))
             await self._run([(entry, seed) for entry in due for seed in seeds], LONG_SECONDS * 60, is_isolated=True)
             # One run cannot tell the twin's noise from the clock's, which would hide all the text around it.
             entries = [entry for entry in entries if any(self._better(entry, with_twin=number > 1 or entry.hangs))]
         for entry in entries:
             self.best |= {witness.key: witness for witness in self._better(entry, with_twin=True)}
         return bool(entries)
+
+    def _may_be_luck(self, entry: Entry) -> bool:
+        """Other noise than that of `random` is seldom a coin toss, so a slow trial needs a further sign of one."""
+        if any(seen["by_chance"] for seen in entry.first):
+            return True
+        return _varies(entry) and (_is_quick(entry) or any(found.parting.is_by_a_few for found in self._better(entry)))
 
     async def _run(self, due: Sequence[tuple[Entry, int]], seconds: float, is_isolated: bool = False) -> None:
         if not due:
@@ -183,11 +188,6 @@ def _varies(entry: Entry) -> bool:
         one and other and one["outcome"] != other["outcome"]
         for one, other in zip(entry.runs[0], entry.runs[-1], strict=True)
     )
-
-
-def _is_by_chance(entry: Entry) -> bool:
-    """Other noise than that of `random` is seldom a coin toss, so it gets the last round only where that is cheap."""
-    return (_is_quick(entry) and _varies(entry)) or any(seen["by_chance"] for seen in entry.first)
 
 
 def _is_quick(entry: Entry) -> bool:

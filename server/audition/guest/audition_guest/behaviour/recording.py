@@ -59,6 +59,9 @@ def run(session: Session, modules: object) -> None:
     log, started = _log(), clock()
     sys.setrecursionlimit(3 * sys.getrecursionlimit())  # a recursive call passes through two frames of ours
     items, only = session.items, None if log.job["only"] is None else set(log.job["only"])
+    # Earlier tests may leave state that an observed one needs, but later ones cannot matter.
+    while only is not None and items and session.id_of(items[-1]) not in only:
+        items = items[:-1]
     for item, following in zip(items, [*items[1:], None]):
         log.add(test := session.id_of(item))
         log.is_observing = not log.job["as_code"] and (only is None or test in only)
