@@ -1,12 +1,14 @@
 """What users have stored must open in every later release. The files here stand for it: never edit them."""
 
 import json
+import tomllib
 from pathlib import Path
 
 import jsonschema
 import msgspec
 import pytest
 
+from audition import settings
 from audition.evaluation.document import load
 from audition.model.code import Target
 from audition.model.run import LearnedTest
@@ -63,3 +65,18 @@ def test_the_learned_tests_open_and_outlast_an_addition(tmp_path):
     learned.add(file, [target], new)
     assert learned.read(file, [target]) == (LearnedTest("tests/test_state.py::test_no_trace"), new)
     assert learned.read(file, [Target("prices.py", "other")]) == ()
+
+
+@pytest.mark.parametrize("name", ["settings-v1", "settings-v1-extended"])
+def test_settings_open_whole(name, tmp_path, monkeypatch):
+    text = (HERE / f"{name}.toml").read_text()
+    (tmp_path / "audition").mkdir()
+    (tmp_path / "audition/config.toml").write_text(text)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    found, warnings = settings.load(None)
+    assert holds(msgspec.to_builtins(found, enc_hook=lambda secret: secret.value), tomllib.loads(text)) and not warnings
+
+
+def test_every_setting_is_in_one_of_those_files():
+    named = {name for file in HERE.glob("settings-*.toml") for name in tomllib.loads(file.read_text())}
+    assert named == set(settings.Settings.__struct_fields__)
