@@ -139,3 +139,22 @@ def test_a_recheck_shows_what_differs_from_the_record(bag):
     usual = project.audition("recheck", "bag.py::tidy", as_json=False)
     assert usual.code == 0 and "tidy([2, 2])" in usual.stdout
     assert [own["state"] for own in project.audition("status")["functions"]] == ["current"]
+
+
+@slow
+def test_attempts_at_a_new_function_say_what_their_comparison_left_out(bag):
+    project = bag(search=True)
+    tests = TESTS + "\n\ndef test_slug():\n    assert slug('Hello World') == 'hello-world'\n"
+    for name, body in (("one", "'-'.join(title.lower().split())"), ("two", "title.lower().replace(' ', '-')")):
+        branch(project, name, {"bag.py": f"{BAG}\n\ndef slug(title):\n    return {body}\n", TEST_FILE: tests})
+    said = project.audition("review", "one", "two", as_json=False).stdout
+    assert "slug(" in said and "Those that pass" in said  # as a question, or as an input too unusual to count
+
+
+@slow
+def test_a_failing_review_counts_its_cause_once_and_says_how_to_go_on(bag):
+    project = bag()
+    project.write({"bag.py": BROKEN})
+    said = project.audition("review", "--base", "main", as_json=False).stdout
+    assert "differs, and test_order fails" in said and "1 thing to decide" in said
+    assert "Next: audition review --base main" in said and "Its diff, and its tests' output" in said

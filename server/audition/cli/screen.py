@@ -1,6 +1,7 @@
 """Finished runs, reviews and candidates, printed."""
 
 import contextlib
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
 
@@ -8,11 +9,11 @@ from rich.console import Console
 from rich.text import Text
 
 from audition.cli import drawing, steps
-from audition.model.run import Candidate, Run
+from audition.model.run import Candidate, Run, State
 from audition.present import diff
 from audition.present.escape import plain
 from audition.present.page import Page
-from audition.present.review_page import details_of, review_page
+from audition.present.review_page import details_of, leading_change, review_page
 from audition.present.run_page import candidate_page, run_page
 from audition.service.runs.circumstances import Circumstances
 
@@ -45,9 +46,24 @@ def print_review(run: Run) -> None:
         short = page.shortened(_DECISIONS, _NOTES)
         main = tuple(own for own in page.sections if not own.is_minor)
         is_cut = (short.problems, short.sections) != (page.problems, main)
-        everything = [(f"audition show {run.id} {run.recommended or 'c1'}", "Lists everything")] * is_cut
+        commands = list(steps.commands(page))
+        if not (commands or run.clear):
+            commands.append((_same_review(run), "Once that is mended" * (run.state is State.DONE)))
+        shown = leading_change(run)
+        if is_cut or not shown.passed:
+            meaning = "Lists everything" if is_cut else "Its diff, and its tests' output"
+            commands.append((f"audition show {run.id} {shown.id}", meaning))
         console.print(drawing.heading(page))
-        _print_body(console, short, (*steps.commands(page), *everything))
+        _print_body(console, short, commands)
+
+
+def _same_review(run: Run) -> str:
+    assert run.baseline
+    request = run.baseline.request
+    options = [*["--staged"] * request.staged, *["--strict"] * request.strict]
+    options += ["--base", request.base] if request.base else []
+    options += [word for code in run.request.tries for word in ("--try", code)]
+    return plain(shlex.join(["audition", "review", *request.sources, *options]))
 
 
 def print_candidate(run: Run, candidate: Candidate) -> None:

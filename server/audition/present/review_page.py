@@ -22,7 +22,7 @@ def review_page(run: Run, in_terminal: bool, first: ReviewedFunction | None = No
     """Of several changes, it details the recommended one. All the differences in `first` come before any other."""
     if not run.has_change:
         return Page(reviews.heading(run), run.id, reviews.conclusion(run), Look.PASSED)
-    shown, is_running = run.candidate(run.recommended or "c1"), run.state is State.RUNNING
+    shown, is_running = leading_change(run), run.state is State.RUNNING
     details = details_of(run, shown)
     if first and first.differences:
         item = reviews.about_function(first)
@@ -37,7 +37,7 @@ def review_page(run: Run, in_terminal: bool, first: ReviewedFunction | None = No
         title=reviews.heading(run),
         subtitle=run.id,
         status=reviews.activity(run) if is_running else reviews.conclusion(run),
-        look=Look.BUSY if is_running else Look.PASSED if run.clear else Look.QUESTION,
+        look=Look.BUSY if is_running else Look.PASSED if run.clear and not questions.asked(run) else Look.QUESTION,
         advice=details.status,
         steps=tuple(_steps(run)),
         notes=tuple(hints.notes(run, in_terminal)),
@@ -49,7 +49,12 @@ def review_page(run: Run, in_terminal: bool, first: ReviewedFunction | None = No
         advice=f"{shown.id}{' is recommended' * (shown.id == run.recommended)}: {page.advice}",
         comparisons=(*(own for own in comparisons(run) if own.is_decision), *page.comparisons),
         sections=(Section("Changes", tuple(_changes(run))), *page.sections),
+        figures=tuple(_measure(run)),
     )
+
+
+def leading_change(run: Run) -> Candidate:
+    return run.candidate(run.recommended or "c1")
 
 
 def details_of(run: Run, candidate: Candidate) -> Page:
@@ -60,7 +65,7 @@ def details_of(run: Run, candidate: Candidate) -> Page:
         Section("The other functions", _rows(reviews.the_rest(candidate)), is_minor=True),
     ]
     # An answer goes to the question among the groups, if there is one, and otherwise to the recommended change.
-    can_be_answered = not questions.asked(run) and candidate.id == (run.recommended or "c1")
+    can_be_answered = not questions.asked(run) and candidate.id == leading_change(run).id
     return Page(
         f"{candidate.id}: {quoted(candidate.review.source)}" if candidate.review else candidate.id,
         "",
@@ -114,12 +119,33 @@ def _rows(items: list[Item], look: Look = Look.PLAIN) -> tuple[Row, ...]:
 
 
 def _changes(run: Run) -> Iterator[Row]:
+    parted = run.agreement if run.agreement and run.agreement.inputs and len(run.agreement.groups) > 1 else None
     for candidate in run.candidates:
-        group = run.agreement.group_of(candidate.id) if run.agreement and run.agreement.inputs else None
+        group = parted.group_of(candidate.id) if parted else None
         look = Look.PASSED if candidate.passed else Look.FAILED
-        member = Member(candidate.id, Look.RECOMMENDED if candidate.id == run.recommended else look)
+        own_look = Look.RECOMMENDED if candidate.id == run.recommended else look
+        member = Member(candidate.id, own_look, tuple(_steps_for(run, candidate)))
         label = f"{failures.verdict(candidate)} {group or ''}".strip()
         yield Row("; ".join(_about_change(candidate)), look, label, (member,), words.score(candidate.outcome))
+
+
+def _steps_for(run: Run, candidate: Candidate) -> Iterator[Step]:
+    if candidate.edits:
+        yield Step(Verb.SHOW_DIFF, "Show diff", run.id, candidate.id)
+    if candidate.passed and run.state is not State.RUNNING:
+        yield Step(Verb.ACCEPT, "Accept", run.id, candidate.id)
+
+
+def _measure(run: Run) -> Iterator[str]:
+    """How far the passing changes were compared with each other."""
+    agreement = run.agreement
+    if agreement is None or run.state is State.RUNNING or len({own.program for own in run.passing}) < 2:
+        return
+    if not agreement.inputs:
+        yield f"Those that pass were not compared: {agreement.obstacle}"
+        return
+    found = "are alike" if len(agreement.groups) == 1 else f"form {len(agreement.groups)} groups"
+    yield f"Those that pass {found} on {words.inputs_compared(agreement.inputs, agreement.calls)}"
 
 
 def _about_change(candidate: Candidate) -> Iterator[str]:

@@ -143,8 +143,11 @@ def conclusion(run: Run) -> str:
     if run.state is State.CANCELLED:
         return "Cancelled, with what had been found so far."
     if len(run.candidates) > 1:
+        if run.agreement and (asked := len(run.agreement.disagreements)):
+            return f"They behave differently: {counted(asked, 'question')} to decide."
         return f"Nothing to decide in {some([own.id for own in run.clear])}." if run.clear else "None of them is clear."
-    if count := len(decisions(run.candidates[0])):
+    # A difference that a failing test catches is one matter with that failure.
+    if count := sum(not (item.function and item.function.caught_by) for item in decisions(run.candidates[0])):
         return f"{counted(count, 'thing')} to decide."
     return (
         "Nothing to decide." if run.clear else "With --strict, every function must have been compared and be the same."

@@ -139,7 +139,10 @@ class ReviewComparison:
         findings = [found for row in itertools.zip_longest(*(own.findings for own in seen)) for found in row if found]
         findings += self._by_tests()
         unmeasured = (f"`{t.name}` was not compared: {own.obstacle}" for t, own in self.seen.items() if own.obstacle)
-        limits = tuple(dict.fromkeys((*self.limits, *(unmeasured if is_several else ()))))
+        # A function that the base has states its own limits. A new one is compared only among the candidates.
+        old = {function.target for attempt in self._programs for function in attempt.compared}
+        of_new = (limit for target, own in self.seen.items() if target not in old for limit in own.limits)
+        limits = tuple(dict.fromkeys((*self.limits, *(unmeasured if is_several else ()), *of_new)))
         inputs = sum(own.inputs for own in seen) + len(self.cross_failures)
         obstacle = None if inputs else "no function that they change could be compared"
         whole = Observation(inputs, sum(own.calls for own in seen), tuple(findings), obstacle, limits)
