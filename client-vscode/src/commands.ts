@@ -37,6 +37,7 @@ export function forwardedCommands(views: Views, isReady: () => Promise<boolean>)
 const REVIEWING: Record<string, [command: string, adjust?: Adjust]> = {
   review: ["review"],
   reviewBranch: ["review", againstABase],
+  reviewAttempts: ["review", withSources],
   showReview: ["showReview"],
   acceptReview: ["acceptReview"],
   cancelReview: ["cancelReview"],
@@ -81,6 +82,12 @@ function repositoryOf(source: Source): Argument | undefined {
 async function againstABase(argument: Argument): Promise<Argument | undefined> {
   const base = (await ask({ prompt: "The branch that this one will be merged into, such as main." }))?.trim();
   return base ? { ...argument, base } : undefined;
+}
+
+async function withSources(argument: Argument): Promise<Argument | undefined> {
+  const typed = await ask({ prompt: "The branches, worktrees or patch files to compare, with spaces between them." });
+  const sources = typed?.match(/"[^"]+"|\S+/g)?.map((name) => name.replace(/^"(.+)"$/, "$1"));
+  return sources ? { ...argument, sources } : undefined;
 }
 
 /** A row of the side view, else the candidate in a diff, else the function at the cursor. */

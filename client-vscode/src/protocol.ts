@@ -16,6 +16,7 @@ export interface Argument {
   commit?: boolean;
   withNewTests?: boolean;
   base?: string;
+  sources?: string[];
 }
 
 export interface TextView {

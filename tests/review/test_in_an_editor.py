@@ -6,7 +6,7 @@ import pytest
 
 from lsp.client import EXTENSION, Client
 from projects import eventually
-from review.bags import BAG, FAITHFUL, KEEPS_REPEATS, TEST_FILE, TESTS
+from review.bags import BAG, FAITHFUL, KEEPS_REPEATS, TEST_FILE, TESTS, branch
 
 slow = pytest.mark.slow
 
@@ -105,3 +105,32 @@ def test_the_extension_lists_a_difference_in_a_closed_file(bag, edit):
     eventually(lambda: warnings(client, buffer.uri))
     client.execute("audition.closeReview", row["argument"])
     eventually(lambda: not warnings(client, buffer.uri))
+
+
+@slow
+def test_one_of_several_branches_is_chosen_by_an_answer_and_committed(bag, edit):
+    project = bag()
+    branch(project, "one", {"bag.py": FAITHFUL})
+    branch(project, "two", {"bag.py": KEEPS_REPEATS})
+    buffer = edit(project, capabilities=EXTENSION)
+    client = buffer.client
+
+    def press(title, place=0):
+        page = client.request("audition/page", uri=buffer.uri, function=None, review=True)
+        button = [own for own in page["commands"] if own["title"] == title][place]
+        client.execute(button["command"], *button["arguments"])
+
+    client.execute("audition.review", {"uri": buffer.uri, "sources": ["one", "two"]})
+    client.logged("They behave differently: 1 question to decide")
+    assert not buffer.titles() and not warnings(client, buffer.uri)  # the buffer holds neither branch
+    assert buffer.action("Decide which is right") and buffer.action("Accept c2: two")
+    press("Show diff", 1)
+    eventually(lambda: any("+    return sorted(items)" in own.get("text", "") for own in client.heard["audition/show"]))
+
+    press("It should give [2, 2]")
+    client.logged("Added a test")
+    buffer.choose("Accept c2: two", message="Keep repeats")
+    eventually(lambda: buffer.text == KEEPS_REPEATS)
+    buffer.save()
+    client.told("Committed c2")
+    assert project.git("show", "HEAD:bag.py") == KEEPS_REPEATS

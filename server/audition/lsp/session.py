@@ -157,7 +157,7 @@ class Session:
             try:
                 review.note_text(path, decode(path.read_bytes(), path.name))
             except (Refusal, OSError):  # it was deleted, or is no longer text
-                review.edited.add(path)
+                review.note_loss(path)
             self.announce()
 
     async def reload(self, only: Document | None = None) -> None:

@@ -12,14 +12,17 @@ from audition.lsp.reviews.state import ReviewState
 from audition.lsp.session import Session
 from audition.model import Value
 from audition.model.code import Target
-from audition.model.run import Run
+from audition.model.run import Candidate, Run
 from audition.present.page import Page
+from audition.present.review_page import leading_change
 
 
 class Argument(Value, frozen=True):
     uri: str  # any file or folder of the repository
     base: str | None = None
+    sources: tuple[str, ...] = ()  # in place of the working tree. Paths start at the repository's root
     run: str | None = None
+    candidate: str | None = None
     function: str | None = None
     line: int | None = None  # from 0
     answer: str | None = None
@@ -57,6 +60,11 @@ class ReviewCall:
     def target(self) -> Target | None:
         name = self.argument.function
         return Target(self.path.relative_to(self.state.root).as_posix(), name) if name else None
+
+    @property
+    def candidate(self) -> Candidate:
+        name = self.argument.candidate
+        return self.run.candidate(name) if name else leading_change(self.run)
 
     def page(self) -> Page:
         state = self.state

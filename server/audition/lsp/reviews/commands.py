@@ -11,11 +11,12 @@ from audition.lsp import asking, extension, showing
 from audition.lsp.advice import explain
 from audition.lsp.buffers import Buffers, Saving
 from audition.lsp.names import Name
-from audition.lsp.reviews.call import ReviewCall
+from audition.lsp.reviews.call import Argument, ReviewCall
 from audition.lsp.reviews.state import ReviewState
 from audition.model.review import ReviewRequest
 from audition.model.run import Request, Run, State
-from audition.present import commits, diff, review_page, reviews
+from audition.present import commits, diff, questions, review_page, reviews
+from audition.present.comparisons import comparisons
 from audition.service.checkout import Checkout
 from audition.service.commits import accept as accepting
 from audition.service.commits.prepare import Acceptance
@@ -31,8 +32,8 @@ def review(call: ReviewCall, is_asked_for: bool = True) -> None:
 
     async def job(checkout: Checkout, state: ReviewState) -> None:
         settings_for = await session.settings_by_path(checkout, state.uri)
-        sources = ReviewRequest(folder=str(checkout.root), base=call.argument.base)
-        state.begin(session.buffers())
+        sources = ReviewRequest(call.argument.sources, str(checkout.root), call.argument.base)
+        state.begin(session.buffers(), sources.sources)
         try:
             async with _watching(call, state) as publish:
                 spec = reviewing.ReviewSpec(checkout.refreshed(), sources, Request(), settings_for)
@@ -44,6 +45,8 @@ def review(call: ReviewCall, is_asked_for: bool = True) -> None:
         else:
             if is_asked_for:
                 _report(call, run)
+            if sources.sources and run.has_change and session.client.is_extension:  # no lens leads to its panel
+                _show(ReviewCall(session, call.path, Argument(call.argument.uri)))
 
     async def replace_the_last() -> None:
         checkout = await session.checkout(call.path)
@@ -71,7 +74,11 @@ def _close(call: ReviewCall) -> None:
 
 def _show(call: ReviewCall) -> None:
     client, run, argument = call.session.client, call.run, call.argument
-    if not client.is_extension:
+    if argument.candidate:
+        shown = call.candidate
+        name, parts = f"{run.id}-{shown.id}.diff", (diff.annotated(shown), diff.test_output(shown))
+        showing.show(client, showing.text_view(name, *parts))
+    elif not client.is_extension:
         output = "\n\n".join(filter(None, map(diff.test_output, run.candidates)))
         showing.as_document(
             client, run.id, call.page(), "Answer or commit with the code actions on a function.", output
@@ -98,19 +105,23 @@ def _answer(call: ReviewCall) -> None:
             except BaseException:
                 state.show(run)  # the review with the test is of files that were never written
                 raise
-        _report(call, answered.run, f"Added a test to {answered.test_file}. ")
+        _report(call, answered.run, f"Added a test to {answered.test_file}. " if answered.test_file else "")
 
     async def ask() -> None:
         pick, expected = call.argument.answer, call.argument.expected
         if pick is None or (pick == NEITHER and expected is None and session.client.is_extension):
-            _, function = answering.first_open(run, call.target)
+            if question := questions.asked(run):
+                target, steps = answering.function_asked_about(run, question), list(comparisons(run)[0].answers)
+                titles = [step.title for step in steps]
+            else:
+                _, function = answering.first_open(run, call.target)
+                target, question, steps = function.target, function.differences[0], review_page.answers(run, function)
+                titles = [review_page.with_its_outcome(step, function) for step in steps]
             if pick is None:
                 _show(call)
-                steps = review_page.answers(run, function)
-                titles = [review_page.with_its_outcome(step, function) for step in steps]
-                pick = await asking.which(session.client, function.differences[0].call, steps, titles)
+                pick = await asking.which(session.client, question.call, steps, titles)
             checkout = await session.checkout(call.path)
-            choice = await asking.completed(session.client, checkout, function.target, function.differences[0], pick)
+            choice = await asking.completed(session.client, checkout, target, question, pick)
         else:
             choice = Choice(pick, expected)
         if choice:
@@ -122,11 +133,11 @@ def _answer(call: ReviewCall) -> None:
 
 def _accept(call: ReviewCall) -> None:
     session, state, run = call.session, call.state, call.settled_run()
-    candidate = accepting.choose(run, run.candidates[0].id)
+    candidate = accepting.choose(run, call.candidate.id)
 
     async def job(message: str | None) -> None:
         with _changing_files(state):
-            unsaved = (await session.checkout(call.path)).unsaved
+            unsaved = () if state.sources else (await session.checkout(call.path)).unsaved
             for path in (state.root / edit.path for edit in candidate.edits if edit.path in unsaved):
                 await session.client.save(session.documents[path].uri)
             checkout = await session.checkout(call.path)
@@ -134,7 +145,8 @@ def _accept(call: ReviewCall) -> None:
             buffers = Buffers(session, checkout, "Commit the changes", Saving.WAIT)
             accepted = await accepting.accept(checkout, Acceptance(run, candidate, message=message), settings, buffers)
         if accepted:
-            session.client.tell(" ".join((commits.headline("the changes", accepted), *commits.caveats(accepted))))
+            name = candidate.id if state.sources else "the changes"
+            session.client.tell(" ".join((commits.headline(name, accepted), *commits.caveats(accepted))))
             state.show(None)
             await session.reload()
 
@@ -179,15 +191,16 @@ async def _watching(call: ReviewCall, state: ReviewState) -> AsyncIterator[Publi
 
 
 def _report(call: ReviewCall, run: Run, prefix: str = "") -> None:
-    client, (candidate,) = call.session.client, run.candidates
+    client = call.session.client
     for notice in run.notices:
         client.tell(notice, types.MessageType.Warning)
     if not run.has_change:
         client.tell(reviews.conclusion(run))
         return
     show = Name.SHOW_REVIEW.titled("Show", {"uri": call.argument.uri})
-    kind = types.MessageType.Info if run.clear else types.MessageType.Warning
-    call.session.offer(f"{prefix}{reviews.conclusion(run)} {reviews.tally(candidate)}.", [show], kind)
+    kind = types.MessageType.Info if run.clear and not questions.asked(run) else types.MessageType.Warning
+    page = review_page.review_page(run, in_terminal=False)
+    call.session.offer(f"{prefix}{page.status} {page.advice}.", [show], kind)
 
 
 COMMANDS: dict[Name, Callable[[ReviewCall], None]] = {

@@ -11,11 +11,13 @@ from audition.lsp.names import Name
 from audition.lsp.reviews.state import ReviewState
 from audition.model.agreement import CANDIDATE, CURRENT
 from audition.model.review import ReviewedFunction
+from audition.model.run import Run
 from audition.present import questions, review_page, reviews
 from audition.present.escape import one_line
 from audition.present.formats import markdown
 from audition.present.page import Step
 from audition.python.locate import Function
+from audition.service.reviews.answer import open_differences
 
 _LENS_WIDTH = 90
 _OUT_OF_DATE = "before the latest edit"
@@ -67,7 +69,9 @@ class ReviewOffers:
         yield self._command("Review changes", Name.REVIEW)
         if state and state.run and state.run.has_change:
             yield self._command("Show the review", Name.SHOW_REVIEW)
-            if state.run.passing and not state.edited:
+            if state.sources:
+                yield from self._among_sources(state.run)
+            elif state.run.passing and not state.edited:
                 despite = "" if state.run.clear else ", though something is undecided"
                 yield self._command(f"Commit the reviewed changes{despite}", Name.ACCEPT_REVIEW)
             yield self._command("Close the review", Name.CLOSE_REVIEW)
@@ -83,6 +87,15 @@ class ReviewOffers:
         if reviewed := self.reviewed:
             yield from _diagnostics(reviewed, name)
 
+    def _among_sources(self, run: Run) -> Iterator[types.Command]:
+        """They have no lenses, and outside VS Code their page has no buttons."""
+        argument: dict[str, object] = {"uri": self.document.uri, "run": run.id}
+        if questions.asked(run) or open_differences(run):
+            yield Name.ANSWER_REVIEW.titled("Decide which is right", argument)
+        for own in run.passing:
+            title = f"Accept {own.id}: {one_line(own.review.source, 40)}" if own.review else f"Accept {own.id}"
+            yield Name.ACCEPT_REVIEW.titled(title, argument | {"candidate": own.id})
+
     @property
     def _answers(self) -> list[Step]:
         """The two outcomes. Any other needs typing, which the page offers."""
@@ -93,7 +106,7 @@ class ReviewOffers:
 
     def _command(self, title: str, name: Name, **more: object) -> types.Command:
         argument: dict[str, object] = {"uri": self.document.uri, **more}
-        if (run := self.state and self.state.run) and run.baseline:
+        if (run := self.state and self.state.run) and run.baseline and not run.baseline.request.sources:
             argument |= {"run": run.id, "function": self.function.name, "base": run.baseline.request.base}
         return name.titled(title, argument)
 

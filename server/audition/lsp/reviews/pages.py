@@ -15,6 +15,7 @@ _NAMES = {
     Verb.ANSWER: Name.ANSWER_REVIEW,
     Verb.CANCEL: Name.CANCEL_REVIEW,
     Verb.REVIEW: Name.REVIEW,
+    Verb.SHOW_DIFF: Name.SHOW_REVIEW,
 }
 
 
@@ -38,6 +39,8 @@ def command_for(action: Step | Place, state: ReviewState) -> types.Command:
         )
     base = state.run and state.run.baseline and state.run.baseline.request.base
     argument: dict[str, object] = {"uri": state.uri, "run": action.run, "base": base, "answer": action.answer}
+    if state.sources and state.run:
+        argument |= {"sources": state.sources, "candidate": action.candidate}
     if action.target:
         argument |= {"uri": (state.root / action.target.path).as_uri(), "function": action.target.name}
     return _NAMES[action.verb].titled(action.title, argument)

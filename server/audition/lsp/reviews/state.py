@@ -14,19 +14,21 @@ class ReviewState(Work):
     root: Path
     uri: str  # what it was asked for on, which decides the editor's settings
     run: Run | None = None
+    sources: tuple[str, ...] = ()  # none for the working tree, the only change whose text the buffers hold
     is_changing_files: bool = False  # an answer or an accept, which a newer review must not cut short
     functions: dict[Path, dict[str, ReviewedFunction]] = field(default_factory=dict)
     edited: set[Path] = field(default_factory=set)  # the files that no longer hold what was reviewed
     _texts: dict[Path, str] = field(default_factory=dict)
 
-    def begin(self, buffers: dict[Path, str]) -> None:
-        self._texts, self.edited = buffers, set()
+    def begin(self, buffers: dict[Path, str], sources: tuple[str, ...]) -> None:
+        if sources != self.sources:
+            self.show(None)
+        self._texts, self.edited, self.sources = buffers, set(), sources
 
     def show(self, run: Run | None) -> None:
-        """An editor reviews the working tree alone, so there is one candidate."""
         is_new = run and run.candidates and not (self.run and self.run.id == run.id and self.run.candidates)
         self.run, self.functions = run, {}
-        for candidate in run.candidates if run else ():
+        for candidate in run.candidates if run and not self.sources else ():
             for function in candidate.review.functions if candidate.review else ():
                 self.functions.setdefault(self.root / function.target.path, {})[function.target.name] = function
             if is_new:
@@ -40,7 +42,11 @@ class ReviewState(Work):
 
     def note_text(self, path: Path, text: str) -> None:
         """git may have stored the file with other line ends."""
-        if path in self._texts and self._texts[path].splitlines() == text.splitlines():
+        if self.sources or (path in self._texts and self._texts[path].splitlines() == text.splitlines()):
             self.edited.discard(path)
         else:
+            self.edited.add(path)
+
+    def note_loss(self, path: Path) -> None:
+        if not self.sources:
             self.edited.add(path)

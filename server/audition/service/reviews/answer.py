@@ -83,18 +83,21 @@ def first_open(run: Run, about: Target | None) -> tuple[Candidate, ReviewedFunct
     raise Refusal(f"Review {run.id} has no open difference to answer. See `audition show {run.id}`.")
 
 
+def function_asked_about(run: Run, question: Disagreement) -> Target:
+    """For a question that parts the groups."""
+    functions = [function.target for c in run.passing if c.review for function in c.review.functions]
+    # Changes to no function can still fail each other's tests. No test is made from such a question.
+    return subject_of(question, functions or [Target(run.path, "")])
+
+
 def _question(run: Run, choice: Choice, about: Target | None) -> _Question:
     if run.state is State.RUNNING:
         raise Refusal("The review is still running. Wait for it, or cancel it.")
     has_groups = bool(run.agreement and run.agreement.disagreements)
     if choice.pick not in (CURRENT, CANDIDATE) and has_groups:
         agreement, question = asked(run, choice)
-        functions = [function.target for c in run.passing if c.review for function in c.review.functions]
-        # Changes to no function can still fail each other's tests. No test is made from such a question.
-        target = subject_of(question, functions or [Target(run.path, "")])
-        return _Question(
-            target, question, as_answer(agreement, question, choice), agreement.groups.get(choice.pick, ())
-        )
+        given = as_answer(agreement, question, choice)
+        return _Question(function_asked_about(run, question), question, given, agreement.groups.get(choice.pick, ()))
     candidate, function = first_open(run, about)
     if choice.pick not in (CURRENT, CANDIDATE, NEITHER):
         raise Refusal(f"Answer `{CURRENT}` to keep the old outcome, `{CANDIDATE}` for the new one, or `{NEITHER}`.")
