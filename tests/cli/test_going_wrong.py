@@ -68,3 +68,8 @@ def test_no_repair_is_bought_for_a_cut_off_reply_and_a_lost_one_is_not_held_agai
         shown = project.audition("run", TARGET, "-n", 2, "--repair", 1, as_json=False).stdout
     assert len(model.requests) == 2 and "Raise `max_tokens`, or lower `effort`" in shown
     assert "0/1 pass, 1 request failed" in shown
+
+
+def test_a_test_as_the_target_is_pointed_out(make):
+    shown = make({"prices.py": SOLVED}).run(RIGHT, target=f"{TESTS}::test_half", as_json=False).stdout
+    assert "`test_half` is itself a test" in shown

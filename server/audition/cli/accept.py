@@ -55,6 +55,6 @@ async def carry_out(checkout: Checkout, acceptance: Acceptance, settings: Settin
         return
     say(commits.headline(name, accepted), *commits.caveats(accepted))
     if accepted.uncommitted_tests:
-        say("Another time, `audition accept --with-tests` commits them with the change.")
+        say("Commit them with git. Another time, `audition accept --with-tests` commits them with the change.")
     if not (run.stub or run.baseline):
         say(f"To see the text that it replaced: audition show {run.id} c0")

@@ -10,6 +10,7 @@ from audition.model.test_id import TestId
 from audition.present.failures import failed_by_all
 from audition.present.problems import said
 from audition.present.words import counted, dropped, some
+from audition.python.paths import is_test_file
 
 _NAMED = 3
 
@@ -25,9 +26,10 @@ def notes(run: Run, in_terminal: bool = True) -> list[str]:
     return [
         *run.notices,
         *_about_reviews(run),
+        *_about_target(run),
         *_about_scope(run, in_terminal),
         *_about_tests(run, in_terminal),
-        *(f"In comparing behaviour, {limit}." for limit in (run.agreement.limits if run.agreement else ())),
+        *_about_limits(run, in_terminal),
         *(_about_results(run, in_terminal) if run.state is State.DONE and not run.baseline else ()),
     ]
 
@@ -45,6 +47,13 @@ def _about_reviews(run: Run) -> Iterator[str]:
         if review.flaky:
             said_of_it.append(f"Failed once, but not when run again: {some(review.flaky)}.")
         yield from (f"{candidate.id}: " * (len(run.candidates) > 1) + sentence for sentence in said_of_it)
+
+
+def _about_target(run: Run) -> Iterator[str]:
+    """Someone with a failing test may well start from that test."""
+    for target in run.targets[:1]:
+        if is_test_file(target.path) and target.plain_name.startswith("test"):
+            yield f"`{target.name}` is itself a test. To mend the code that fails it, generate that function instead."
 
 
 def _about_scope(run: Run, in_terminal: bool) -> Iterator[str]:
@@ -83,6 +92,12 @@ def _about_tests(run: Run, in_terminal: bool) -> Iterator[str]:
     if len(aside) > _NAMED:
         where = f"; `audition show {run.id} --json` lists them" if in_terminal else ""
         yield f"{len(aside) - _NAMED} more do not count{where}."
+
+
+def _about_limits(run: Run, in_terminal: bool) -> Iterator[str]:
+    flag = "`--try`" if in_terminal else "the command line's `--try`"  # an editor has nothing in its place
+    for limit in run.agreement.limits if run.agreement else ():
+        yield f"In comparing behaviour, {limit.replace('`--try`', flag)}."
 
 
 def _about_results(run: Run, in_terminal: bool) -> Iterator[str]:

@@ -76,7 +76,8 @@ class Side(Value, frozen=True):
 
     @property
     def who(self) -> str:
-        return some(self.members) + ", and the current function" * self.is_current if self.members else ""
+        names = some(self.members, 4 if len(self.members) == 4 else 3)  # "and 1 more" is longer than the name
+        return names + ", and the current function" * self.is_current if self.members else ""
 
 
 class Comparison(Value, frozen=True):
