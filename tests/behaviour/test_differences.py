@@ -1,8 +1,10 @@
 """What counts as a difference between two views, and what is noise."""
 
+import ast
 import collections
 import datetime
 import decimal
+import gc
 import re
 from xml.etree import ElementTree
 
@@ -11,6 +13,7 @@ import pytest
 
 from audition.behaviour.differences import differ
 from audition.behaviour.literals import is_plain, shown
+from audition.guest.audition_guest import parsing
 from audition.guest.audition_guest.behaviour.views import Viewer
 
 NAN = float("nan")
@@ -129,3 +132,15 @@ def test_an_order_that_varies_in_both_is_noise_though_an_item_kept_its_place():
 
 def test_a_nan_that_comes_and_goes_does_not_make_whole_numbers_a_clock():
     assert not differ(views(3, 3, 3), views(2, NAN, 2))
+
+
+def test_the_guest_parses_while_finalizers_that_parse_are_waiting():
+    class Abandoned:
+        def __del__(self):
+            ast.parse("1")  # as printing a traceback does
+
+    gc.collect()
+    cycle = Abandoned()
+    cycle.itself = cycle
+    del cycle
+    assert len(parsing.parse("x = [[1]]\n" * 2_000).body) == 2_000 and gc.isenabled()

@@ -9,6 +9,7 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 
 from . import channel, unpatched
+from .parsing import parse
 
 _NAME = "__audition_marks__"
 imports = 0  # how often this process has loaded a changed module
@@ -52,7 +53,7 @@ def compiled(source: str | bytes, path: str) -> CodeType:
     numbers = {(line, column): number for number, (file, line, column) in positions if file == path}
     if not numbers:
         return compile(source, path, "exec", dont_inherit=True)
-    tree = ast.parse(source, path)
+    tree = parse(source, path)
     first, last = min(numbers)[0], max(numbers)[0]
     pending: list[ast.AST] = [tree]
     while pending:
@@ -73,7 +74,7 @@ def _marked(statement: ast.AST, numbers: dict[tuple[int, int], int]) -> list[ast
     number = numbers.get((statement.lineno, statement.col_offset)) if isinstance(statement, ast.stmt) else None
     if number is None:
         return [statement]
-    mark = ast.parse(f"{_NAME}[{number}] = 1").body[0]
+    mark = parse(f"{_NAME}[{number}] = 1").body[0]
     for part in ast.walk(mark):
         ast.copy_location(part, statement)
     return [mark, statement]

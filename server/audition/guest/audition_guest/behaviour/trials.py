@@ -15,6 +15,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from .. import marks
+from ..parsing import parse
 from . import chance, effects, kinds
 from .limits import Guard, Stopped
 from .messages import END_OF_BLOCK, HANGS, Attempt, Batch, Outcome, Seen
@@ -126,7 +127,7 @@ def _compiled(text: str) -> _Step:
 
     names = tuple(dict.fromkeys(re.findall(r"(?<![\w.])(?:self\.)?[^\W\d]\w*", text)))
     if text.startswith(("with ", "async with ")) and text.endswith(":"):
-        item = ast.parse(f"{text.removeprefix('async ')} pass").body[0].items[0]  # type: ignore[attr-defined]
+        item = parse(f"{text.removeprefix('async ')} pass").body[0].items[0]  # type: ignore[attr-defined]
         binding = compiled(f"{ast.unparse(item.optional_vars)} = __entered__", "exec") if item.optional_vars else None
         return _Step(compiled(ast.unparse(item.context_expr), "eval"), False, text.partition(" ")[0], binding, names)
     try:

@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorType
 from typing import Any
 
+from ..parsing import parse
 from . import kinds
 from .atoms import ATOMS
 from .constructor_calls import constructor_call_for
@@ -107,8 +108,8 @@ def _source_of(code: CodeType) -> ast.expr | None:
     for start in re.finditer(r"\blambda\b", text):
         for end in re.finditer(r"[,)\]}\n]", text[start.start() :]):
             with contextlib.suppress(SyntaxError):
-                tree = ast.parse(f"({text[start.start() :][: end.start()]})", mode="eval")
-                own = next(part for part in compile(tree, "", "eval").co_consts if isinstance(part, CodeType))
+                tree = parse(f"({text[start.start() :][: end.start()]})")
+                own = next(part for part in compile(tree, "", "exec").co_consts if isinstance(part, CodeType))
                 if (own.co_code, own.co_consts, own.co_names) == (code.co_code, code.co_consts, code.co_names):
-                    return tree.body
+                    return tree.body[0].value  # type: ignore[attr-defined, no-any-return]
     return None
