@@ -1,7 +1,7 @@
 """The edge values that a tester would try in each place, one at a time. Chance would take far longer to cover them."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,6 +13,12 @@ from audition.behaviour.search.texts import AWKWARD
 from audition.model.agreement import Trial
 
 _PLACES, _CONSTANTS = 3, 8
+_ON_BLANKS = {"strip", "lstrip", "rstrip", "split", "isspace"}
+_AIMED: tuple[tuple[set[str], Callable[[str], str]], ...] = (
+    (_ON_BLANKS, lambda text: f" {text} "),
+    (_ON_BLANKS, lambda _: " "),
+    ({"lower", "upper", "casefold", "capitalize"}, str.swapcase),
+)
 
 
 def edge_cases(seeds: Sequence[Known], places: Places, hints: Hints) -> Iterator[Trial]:
@@ -25,8 +31,27 @@ def _by_place(trial: Trial, places: Places, hints: Hints) -> Iterator[list[Trial
     literals = [(number, place) for number, place in places.of_trial(trial.steps) if place.is_literal]
     literals.sort(key=lambda found: found[1].where.partition(":")[0] not in places.callees)
     for number, place in literals[:_PLACES]:
-        steps = (places.replaced(trial.steps[number], place, written(value)) for value in _edges(place.value, hints))
+        values = (*_aimed(place.value, hints), *_edges(place.value, hints))
+        steps = (places.replaced(trial.steps[number], place, written(value)) for value in values)
         yield [replace(trial, steps=(*trial.steps[:number], step, *trial.steps[number + 1 :])) for step in steps]
+
+
+def _aimed(value: Any, hints: Hints) -> Iterator[Any]:
+    """Texts that part the methods which only some versions call. They come first, since a slow view gets few trials."""
+    for methods, change in _AIMED:
+        if hints.names & methods and (changed := _with_every_text(value, change)) != value:
+            yield changed
+
+
+def _with_every_text(value: Any, change: Callable[[str], str]) -> Any:
+    match value:
+        case str():
+            return change(value)
+        case list():
+            return [_with_every_text(item, change) for item in value]
+        case dict():
+            return {key: _with_every_text(part, change) for key, part in value.items()}
+    return value
 
 
 def _edges(value: Any, hints: Hints) -> Iterator[Any]:
@@ -45,3 +70,5 @@ def _edges(value: Any, hints: Hints) -> Iterator[Any]:
             yield from ([], [first], [first, first], [*value, first], value[::-1], [None, *value])
         case dict():
             yield from ({}, *({key: part for key, part in value.items() if key != left} for left in list(value)[:4]))
+            fields = [[{**value, key: edge} for edge in _edges(value[key], hints)] for key in list(value)[:4]]
+            yield from (varied for row in itertools.zip_longest(*fields) for varied in row if varied)
