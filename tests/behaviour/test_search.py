@@ -1,7 +1,10 @@
 """The search for inputs beyond the tests' own."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from audition.behaviour.search import edges
 from fake_model import FakeModel
 from projects import fenced
 
@@ -284,3 +287,28 @@ def rows():
     project = small("def f(n):\n    ...", "assert f(3)", **{"conftest.py": conftest})
     project.project.env |= {"AUDITION_SANDBOX": "none", "AUDITION_NETWORK": "true"}
     assert project.compare("f", "return n", "return -n")["disagreements"] and not list(service.iterdir())
+
+
+FORM = "import pytest\n@pytest.fixture\ndef post():\n    return f\ndef test_it(post):\n    assert post({'title': 'a'}) == 200"
+
+
+@pytest.mark.slow
+def test_code_to_try_may_use_a_tests_fixtures(small):
+    project = small("STATUS = 200\ndef f(form):\n    return STATUS", FORM)
+    run = project.compare("f", "return 200 + ('x' in form)", flags=("--try", "post({'x': STATUS})"))
+    (difference,) = run["candidates"][0]["differs_from_current"]
+    assert (difference["current"], difference["candidate"]) == ("200", "201")
+
+
+def test_the_first_edges_of_a_form_aim_at_the_methods_that_differ():
+    hints = SimpleNamespace(names={"strip"}, texts=[])
+    form = {"title": "a", "body": "b"}
+    assert list(edges._aimed(form, hints)) == [{"title": " a ", "body": " b "}, {"title": " ", "body": " "}]
+    assert {"title": "a", "body": ""} in edges._edges(form, hints)
+
+
+@pytest.mark.slow
+def test_of_two_fixes_the_one_that_changes_less_is_recommended(small):
+    project = small("def f(n):\n    return 0", "assert f(1) == 1")
+    run = project.compare("f", "return n", "return int(n == 1)", flags=("--try", "f(2)", "--try", "f(3)"))
+    assert run["recommended"] == "c2"

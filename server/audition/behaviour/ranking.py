@@ -5,7 +5,8 @@ from audition.model.run import Candidate, Run
 RULE = (
     "passed and not unchanged; the latest revision that the user asked for first; "
     "then like the current function, if that passes and no instruction was given; "
-    "then the largest group; then the earliest"
+    "then the largest group; then, with no instruction, the fewest differences from the current function; "
+    "then the earliest"
 )
 
 
@@ -23,7 +24,8 @@ def recommend(run: Run) -> str | None:
         if review := candidate.review:
             failed = sum(total - passed for passed, total in review.on_others_tests.values())
             return not review.is_clear(strict=False), failed, -len(group)
-        return run.keeps_behaviour and bool(agreement and agreement.differences.get(candidate.id)), -len(group)
+        differences = len(agreement.differences.get(candidate.id, ())) if agreement and not run.instruction else 0
+        return run.keeps_behaviour and bool(differences), -len(group), differences
 
     eligible = [candidate for candidate in run.passing if candidate.review or not candidate.unchanged]
     refined = [candidate for candidate in eligible if candidate.origin.words]

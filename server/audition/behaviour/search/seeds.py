@@ -7,7 +7,7 @@ import functools
 import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import TypeVar
 
 from audition.behaviour import steps as program
@@ -84,7 +84,19 @@ class Seeds:
         steps = self._flattener.steps(parse(code).body)
         unknown = program.free_names(steps)
         homes = sorted(self.ready["imports"], key=lambda path: -len(unknown & self.ready["imports"][path].keys()))
-        return Trial(steps, next(iter(homes), ""))
+        home = next(iter(homes), "")
+        imports = self.ready["imports"].get(home, {})
+        # A name that the module lacks may be a fixture, such as `client`. The code then runs in a test that has it.
+        if test := self._test_that_is_given(unknown - imports.keys()):
+            fixtures = {parameter.arg for parameter in parameters(self._tests[test])}
+            needed = sorted(imports[name] for name in unknown - fixtures if name in imports)
+            return Trial((*needed, *steps), test, in_test=True)
+        return Trial(steps, home)
+
+    def _test_that_is_given(self, names: Set[str]) -> str | None:
+        """The test whose parameters include the most of these names, if any has one."""
+        counts = {test: sum(own.arg in names for own in parameters(node)) for test, node in self._tests.items()}
+        return max((test for test, count in counts.items() if count), key=counts.__getitem__, default=None)
 
     def parts_of(self, trial: Trial, reaching: Sequence[int]) -> list[Trial]:
         """For each step that reaches the compared code, a trial of that step and of those that feed it."""

@@ -44,7 +44,8 @@ async def compare(
             evidence.tell()
             # An object's state may show only through its methods, which cannot be called in the middle of a test.
             first = [*(trial.home for trial in inherited if "::" in trial.home), *own.unsettled]
-            tests = tests_to_vary(first, own.tests if evidence.may_invent else own.tests_with_objects)
+            needs_any = evidence.may_invent or run.request.tries  # code to try may use a test's fixtures
+            tests = tests_to_vary(first, own.tests if needs_any else own.tests_with_objects)
             if tests or evidence.may_invent or run.request.tries or inherited:
                 seconds *= len(compared.shared)
                 search = Search(compared, evidence, seconds, run.request.tries, inherited, suggestions.take, seed=seed)

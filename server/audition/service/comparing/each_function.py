@@ -144,7 +144,7 @@ class EachFunction:
     def _varied(self, target: Target) -> list[str]:
         """An object's state may show only through its methods, so some tests are run in steps even with no search."""
         own = self._evidence[target].own
-        if self._may_invent:
+        if self._may_invent or self.tries:  # code to try may use a test's fixtures
             return tests_to_vary(own.unsettled if own else (), self.reaching.get(target, ()))
         return tests_to_vary(own.unsettled, own.tests_with_objects) if own else []
 
