@@ -158,3 +158,15 @@ def test_a_failing_review_counts_its_cause_once_and_says_how_to_go_on(bag):
     said = project.audition("review", "--base", "main", as_json=False).stdout
     assert "differs, and test_order fails" in said and "1 thing to decide" in said
     assert "Next: audition review --base main" in said and "Its diff, and its tests' output" in said
+
+
+@slow
+def test_a_new_function_is_committed_once_a_test_calls_it(bag):
+    project = bag()
+    project.write({"bag.py": project.read("bag.py") + "\n\ndef size(items):\n    return len(items)\n"})
+    review(project)
+    assert "review again" in project.audition("accept").refusal
+    project.write({"tests/test_size.py": "from bag import size\n\n\ndef test_size():\n    assert size([]) == 0\n"})
+    review(project)
+    assert project.audition("accept").code == 0
+    assert project.git("log", "-1", "--format=%s") == "Add size\n"

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from audition.cli import inputs
 from audition.errors import Refusal
-from audition.model.problems import NeedsFiles
+from audition.model.problems import NeedsFiles, NoTests
 from audition.present import commits, problems
 from audition.present.terminal import print_json, say, warn
 from audition.service.checkout import Checkout
@@ -33,6 +33,12 @@ async def accept(arguments: Namespace) -> int:
     settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
     try:
         await carry_out(checkout, acceptance, settings, arguments.json)
+    except NoTests as refusal:
+        if not run.baseline:
+            raise
+        # The usual advice names `--example`, which a review lacks.
+        advice = "Write a test that calls it and review again, or commit it with git, with no record."
+        raise Refusal(f"{problems.said(refusal.problem)} {advice}") from None
     except NeedsFiles as needs:
         if arguments.json or not inputs.can_ask():
             raise

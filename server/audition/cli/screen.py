@@ -49,12 +49,19 @@ def print_review(run: Run) -> None:
         commands = list(steps.commands(page))
         if not (commands or run.clear):
             commands.append((_same_review(run), "Once that is mended" * (run.state is State.DONE)))
+            if _is_uncommitted_work(run) and run.recommended and page.comparisons and not page.problems:
+                commands.append((f"audition accept {run.id}", "If that is meant. No test can be written for it"))
         shown = leading_change(run)
         if is_cut or not shown.passed:
             meaning = "Lists everything" if is_cut else "Its diff, and its tests' output"
             commands.append((f"audition show {run.id} {shown.id}", meaning))
         console.print(drawing.heading(page))
         _print_body(console, short, commands)
+
+
+def _is_uncommitted_work(run: Run) -> bool:
+    request = run.baseline.request if run.baseline else None
+    return request is not None and not (request.sources or request.base or request.staged)
 
 
 def _same_review(run: Run) -> str:

@@ -46,6 +46,9 @@ def subject_of(run: Run, record: Statement) -> str:
     if len(names) > 1 and len(owners) == 1 and "" not in owners:
         names = list(owners)
     listed = ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+    if run.baseline:  # a review
+        is_added = bool(changed) and not any(function.replaced for function in record.predicate.functions)
+        return f"{'Add' if is_added else 'Change'} {listed}"
     is_broken = run.current is not None and run.current.verdict is not Verdict.PASSED
     is_new = any(original.is_stub for original in run.originals)
-    return f"{'Change' if run.baseline else 'Implement' if is_new else 'Fix' if is_broken else 'Rewrite'} {listed}"
+    return f"{'Implement' if is_new else 'Fix' if is_broken else 'Rewrite'} {listed}"
