@@ -170,3 +170,10 @@ def test_a_new_function_is_committed_once_a_test_calls_it(bag):
     review(project)
     assert project.audition("accept").code == 0
     assert project.git("log", "-1", "--format=%s") == "Add size\n"
+
+
+@slow
+def test_a_review_says_that_compiled_code_was_not_built_again(bag):
+    project = bag({"speedups.c": "int one = 1;\n"})
+    project.write({"bag.py": FAITHFUL, "speedups.c": "int one = 2;\n"})
+    assert "whatever speedups.c now holds" in " ".join(project.audition("review", as_json=False).stdout.split())

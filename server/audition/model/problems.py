@@ -72,6 +72,7 @@ class Code(StrEnum):
     UNREADABLE_FILES = auto()
     DEPENDENCIES_CHANGED = auto()
     BINARY_FILES = auto()
+    NOT_REBUILT = auto()
     FILES_LEFT_OUT = auto()
     MODULE_CODE_CHANGED = auto()
     OTHER_PROJECT = auto()

@@ -68,6 +68,7 @@ _WORDS = {
     Code.DEPENDENCIES_CHANGED: (
         "The dependencies changed in {names}, but both sides ran on the packages that are installed now."
     ),
+    Code.NOT_REBUILT: "Nothing was compiled, so both sides ran on your last build, whatever {names} now holds.",
     Code.BINARY_FILES: "Binary, so only the tests could judge the change: {names}.",
     Code.FILES_LEFT_OUT: (
         "The tests saw the change to {names}, but Audition reads no link, submodule, filtered file or file over 10 MB."

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Sequence
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from importlib.util import spec_from_file_location
+from json import JSONDecoder
 from types import ModuleType
 
 from . import unpatched
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _INSTALLED = {"site-packages", "dist-packages", "__pypackages__", ".eggs"}
 
@@ -19,9 +25,10 @@ class Redirect:
     Judging the answer and not the finder covers .pth files, symlink trees and every build tool's own finder alike.
     """
 
-    def __init__(self, checkout: str, scratch: str, installed_copy: str | None) -> None:
+    def __init__(self, checkout: str, scratch: str, installed_copy: str | None, builds: Sequence[str] = ()) -> None:
+        """`builds` are folders in the checkout that hold generated modules, which are used where they are."""
         self._checkout, self._scratch, self._installed_copy = checkout + "/", scratch + "/", installed_copy
-        prefixes = {unpatched.path.realpath(prefix) + "/" for prefix in (sys.prefix, sys.base_prefix)}
+        prefixes = {unpatched.path.realpath(prefix) + "/" for prefix in (sys.prefix, sys.base_prefix, *builds)}
         self._kept = (self._scratch, *(prefix for prefix in prefixes if not self._checkout.startswith(prefix)))
 
     def moved(self, path: str) -> str | None:
@@ -58,8 +65,25 @@ class Redirect:
         return None
 
 
+def _without_rebuilding(finder: Any) -> str:
+    """meson-python's editable install builds again at each import, in the user's checkout. Use what it last built.
+
+    Gives the folder of that build.
+    """
+    build: str = finder._build_path
+
+    @functools.cache
+    def last_built() -> object:
+        with unpatched.open_file(f"{build}/meson-info/intro-install_plan.json", encoding="utf-8") as plan:
+            return sys.modules[type(finder).__module__].collect(JSONDecoder().decode(plan.read()))
+
+    finder._rebuild = last_built
+    return build
+
+
 def install(checkout: str, scratch: str, installed_copy: str | None) -> None:
-    redirect = Redirect(checkout, scratch, installed_copy)
+    builds = [_without_rebuilding(finder) for finder in sys.meta_path if type(finder).__name__ == "MesonpyMetaFinder"]
+    redirect = Redirect(checkout, scratch, installed_copy, builds)
     for position, entry in enumerate(sys.path):
         moved = redirect.moved(entry) if unpatched.path.isabs(entry) else None
         if moved and unpatched.exists(moved):

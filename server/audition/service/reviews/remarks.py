@@ -18,6 +18,7 @@ _DEPENDENCY_LIST = re.compile(
     r"(^|/)((requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)|[^/]*-requirements\.txt|Pipfile(\.lock)?"
     r"|(uv|poetry|pdm|pixi)\.lock|pylock[^/]*\.toml|environment\.ya?ml)$"
 )
+_COMPILED_SOURCES = (".c", ".h", ".cc", ".cpp", ".hpp", ".pyx", ".pxd", ".rs", ".f90")
 _RUNNER_SETTINGS = {"pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "setup.cfg", "runtests.py"}
 _DEPENDENCY_TABLES = (
     ("project", "dependencies"),
@@ -50,6 +51,7 @@ def remarks_on(
         (Code.DEPENDENCIES_CHANGED, [edit.path for edit in edits if _changes_dependencies(edit)]),
         (Code.UNREADABLE_FILES, [edit.path for edit in others if edit.path.endswith(".py") and edit.after]),
         (Code.BINARY_FILES, [edit.path for edit in others if b"\0" in (edit.after or edit.before or b"")[:8_000]]),
+        (Code.NOT_REBUILT, [edit.path for edit in edits if edit.path.endswith(_COMPILED_SOURCES)]),
         (Code.FILES_LEFT_OUT, left_out),
         (Code.MODULE_CODE_CHANGED, [path for path in impact.rewritten if not is_read and path not in touched]),
     ):
