@@ -139,9 +139,31 @@ def test_lfs_content_is_there(make):
     assert project.accept(RIGHT).code == 0
 
 
+def test_an_editable_install_by_meson_is_used_as_it_was_built(make):
+    build = """
+        project('shop')
+        py = import('python').find_installation()
+        py.install_sources('shop/__init__.py', 'shop/prices.py', subdir: 'shop')
+        configure_file(input: 'built.in', output: 'built.py', copy: true, install_dir: py.get_install_dir() / 'shop')
+    """
+    manifest = '[project]\nname = "shop"\nversion = "1"\n[build-system]\nbuild-backend = "mesonpy"\nrequires = []\n'
+    files = {
+        "shop/__init__.py": "from shop.built import VERSION\n",
+        "shop/prices.py": STUB,
+        "built.in": "VERSION = 1\n",
+    }
+    files |= {"pyproject.toml": manifest, "meson.build": build, "prices.py": None, "tests/test_prices.py": SHOP_TESTS}
+    project = make(files)
+    install(project, "pytest", "meson-python", "ninja")
+    uv(project, "pip", "install", "--python", ".venv/bin/python", "--no-build-isolation", "-e", ".")
+    before = project.state()
+    assert project.run(WRONG, RIGHT, target="shop/prices.py::discount").verdicts == ["failed", "passed"]
+    assert project.state() == before
+
+
 def test_the_interpreter_of_a_poetry_project(make):
     manifest = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = ["pytest"]\n'
-    project = make({"pyproject.toml": manifest + "[tool.poetry]\npackage-mode = false\n", "poetry.lock": ""})
+    project = make({"pyproject.toml": manifest + "[tool.poetry]\npackage-mode = false\n"})
     install(project, "poetry")
     tools = (project.root / ".venv").rename(project.home / "tools")
     project.write({project.home / "bin/poetry": f'#!/bin/sh\nexec "{tools}/bin/python" -m poetry "$@"\n'})

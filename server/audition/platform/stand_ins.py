@@ -15,6 +15,13 @@ def is_virtual_environment(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg")
 
 
+def uses_poetry(folder: Path) -> bool:
+    """A library often keeps no lock file, so its `pyproject.toml` is read too."""
+    manifest = folder / "pyproject.toml"
+    is_named = manifest.is_file() and re.search(rb"\[tool\.poetry|poetry\.core", manifest.read_bytes())
+    return bool(is_named) or (folder / "poetry.lock").exists()
+
+
 def site_packages(environment: Path) -> list[Path]:
     return sorted(environment.glob("lib/*/site-packages"))
 

@@ -15,13 +15,11 @@ from typing import Self
 from audition.model.scratch import Scratch
 from audition.platform.files import remove
 from audition.platform.launch import call
-from audition.platform.stand_ins import is_virtual_environment, make_stand_in, site_packages
+from audition.platform.stand_ins import is_virtual_environment, make_stand_in, site_packages, uses_poetry
 from audition.repo.git import environment
 from audition.repo.ignored import is_environment
 
 _ENVIRONMENT_VARIABLES = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
-# These tools choose an environment by the project's path, so in scratch they would make a new and empty one.
-_ASK_FOR_ENVIRONMENT = {"poetry.lock": ("poetry", "env", "info", "--path"), "Pipfile": ("pipenv", "--venv")}
 _LIST_SITES = "import json, site; print(json.dumps(site.getsitepackages() + [site.getusersitepackages()]))"
 
 
@@ -69,9 +67,13 @@ class HookTools:
 
 
 async def _managed(root: Path) -> str | None:
-    """The environment that Poetry or Pipenv keeps for the project, outside it."""
-    for marker, command in _ASK_FOR_ENVIRONMENT.items():
-        if (root / marker).exists() and shutil.which(command[0]):
+    """The environment that Poetry or Pipenv keeps for the project, outside it.
+
+    They choose it by the project's path, so in scratch they would make a new and empty one.
+    """
+    tools = {("poetry", "env", "info", "--path"): uses_poetry(root), ("pipenv", "--venv"): (root / "Pipfile").exists()}
+    for command, is_used in tools.items():
+        if is_used and shutil.which(command[0]):
             answer = await call(command, root, environment())
             if not answer.code:  # it fails if the project has no environment yet
                 return os.fsdecode(answer.stdout).strip()

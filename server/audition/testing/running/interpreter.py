@@ -13,6 +13,7 @@ from audition import guest
 from audition.errors import Refusal
 from audition.model import Value
 from audition.platform.launch import call
+from audition.platform.stand_ins import uses_poetry
 
 GUEST = Path(guest.__file__).parent
 _ASKING_SECONDS = 30
@@ -93,7 +94,7 @@ def _first_python(prefixes: Sequence[Path | str | None]) -> str | None:
 
 
 async def _poetry_environment(folder: Path, env: Mapping[str, str]) -> str | None:
-    if not ((folder / "poetry.lock").exists() and shutil.which("poetry")):
+    if not (uses_poetry(folder) and shutil.which("poetry")):
         return None
     answer = await call(["poetry", "env", "info", "--path"], folder, env)
     return None if answer.code else os.fsdecode(answer.stdout).strip()
