@@ -223,3 +223,11 @@ def test_a_candidate_meets_only_the_files_that_hold_its_tests(make):
     run = project.run(reply("import sys", f"raise ValueError({imported})"), RIGHT)
     assert run.verdicts == ["failed", "passed"]
     assert run["candidates"][0]["reason"].endswith("ValueError: test_prices")
+
+
+def test_a_coroutine_under_the_projects_own_contextmanager_stays_a_coroutine(make):
+    source = "def contextmanager(function):\n    return function\n\n\n@contextmanager\nasync def one():\n    return 1\n"
+    tests = "import asyncio, m\n\n\ndef test_one():\n    assert asyncio.run(m.one()) == 1\n"
+    project = make({"m.py": source, "tests/test_prices.py": tests})
+    replies = (fenced(f"async def one():\n    return {value}") for value in ("2", "2 - 1"))
+    assert project.run(*replies, target="m.py::one").verdicts == ["failed", "passed"]

@@ -71,7 +71,9 @@ def _control(module: Module, function: Function) -> str:
     header, unit = layout.header(module, function), layout.indent_unit(module, function)
     lines = [line.format(unit=unit) for line in _BODY]
     yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function.node))
-    if yields or any("contextmanager" in ast.unparse(decorator) for decorator in function.node.decorator_list):
+    # Only a stub is judged by its decorator: a project's own `contextmanager` may well wrap a coroutine.
+    needs_yield = "asynccontextmanager" if isinstance(function.node, ast.AsyncFunctionDef) else "contextmanager"
+    if yields or (function.is_stub and any(needs_yield in ast.unparse(own) for own in function.node.decorator_list)):
         lines.append("yield")
     elif function.is_stub and not function.node.decorator_list and isinstance(function.node, ast.AsyncFunctionDef):
         # A stub does not show whether it will yield, and `async for` rejects a coroutine before its body runs.
