@@ -206,3 +206,14 @@ def test_a_suite_that_rewrites_the_changed_file_has_not_judged_the_commit(make):
     run, before = project.run(RIGHT), project.state()
     assert run.verdicts == ["passed"]
     assert "rewritten" in project.audition("accept").refusal and project.state() == before
+
+
+@slow
+@pytest.mark.parametrize(("variable", "is_accepted"), [("price", True), ("reduced", False)])
+def test_a_relevant_test_that_skips_only_after_others_blocks_if_the_change_is_why(make, variable, is_accepted):
+    leaking = f"prices.SEEN += [1] * ({variable!r} in prices.discount.__code__.co_varnames)"
+    careful = "if prices.SEEN:\n        pytest.skip('dirty')\n    assert prices.discount(80, 50) == 40"
+    files = {"tests/test_a.py": later(leaking), "tests/test_z.py": later(careful)}
+    project = make({"prices.py": REMEMBERING, **files})
+    assert project.run(ALSO_RIGHT, flags=("--must-pass", "tests/test_z.py")).verdicts == ["passed"]
+    assert (project.audition("accept").code == 0) == is_accepted

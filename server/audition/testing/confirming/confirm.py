@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Budget, Job
-from audition.model.checks import Outcome, Selection, SuiteRun, Verdict
+from audition.model.checks import Ending, Outcome, Selection, SuiteRun, Verdict
 from audition.model.code import Revision
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
@@ -54,7 +54,14 @@ async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -
         expected = group.create_task(_expected(runner, plan, proposed))
     (job, suite), traced = whole.result(), alone.result().traced
 
-    results = tuple(relevant_results(committed, suite))
+    # State left by earlier tests can make a test skip that passes by itself. Like any test that is not relevant, it is
+    # then held against the parent, where the same may happen.
+    skipping = {
+        own.test: own
+        for own in relevant_results(committed, traced)
+        if own.ending is Ending.PASSED and suite.ended(own.test) is Ending.SKIPPED
+    }
+    results = tuple(skipping.get(own.test, own) for own in relevant_results(committed, suite))
     outcome = outcome_of(results, failure_among(results, suite) or rewritten_file(suite), suite)
     if outcome.problem:
         return Confirmation(outcome, plan.selection, traced)
@@ -64,7 +71,7 @@ async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -
         if outcome.problem:
             return Confirmation(outcome, plan.selection, traced, failed_uncommitted=True)
 
-    others = OtherTests(runner, proposed, job, suite, relevant={result.test for result in results})
+    others = OtherTests(runner, proposed, job, suite, relevant={result.test for result in results} - skipping.keys())
     outcome, account = await others.judged(outcome, expected.result())
     unprobed = min(plan.selection.unprobed, account.not_run)  # a test that the suite ran is no longer unprobed
     return Confirmation(outcome, replace(plan.selection, unprobed=unprobed), traced, account)
