@@ -6,6 +6,8 @@ import datetime
 import decimal
 import gc
 import re
+import reprlib
+from unittest import mock
 from xml.etree import ElementTree
 
 import numpy
@@ -14,6 +16,7 @@ import pytest
 from audition.behaviour.differences import differ
 from audition.behaviour.literals import is_plain, shown
 from audition.guest.audition_guest import parsing
+from audition.guest.audition_guest.behaviour import masks
 from audition.guest.audition_guest.behaviour.views import Viewer
 
 NAN = float("nan")
@@ -144,3 +147,9 @@ def test_the_guest_parses_while_finalizers_that_parse_are_waiting():
     cycle.itself = cycle
     del cycle
     assert len(parsing.parse("x = [[1]]\n" * 2_000).body) == 2_000 and gc.isenabled()
+
+
+def test_an_address_that_reprlib_cut_short_is_masked():
+    things = object(), object(), mock.MagicMock(), mock.MagicMock()
+    first, second, one_mock, other_mock = (masks.masked(reprlib.repr(thing)) for thing in things)
+    assert (first, one_mock) == (second, other_mock) and masks.masked("wait...123456") == "wait...123456"

@@ -241,6 +241,14 @@ def test_a_series_is_compared_in_order(small):
 
 
 @pytest.mark.slow
+def test_a_dtype_and_a_grouping_are_not_taken_for_arrays(small):
+    project = small("import pandas\ndef f(numbers):\n    ...", "assert f([2, 1])")
+    project.install("pandas")
+    body = "series = pandas.Series(numbers, dtype={!r})\nreturn series.dtype, series.groupby(numbers)"
+    assert groups(project.compare("f", *map(body.format, ("int64", "int", "object")))) == "AAB"
+
+
+@pytest.mark.slow
 def test_files_whose_names_are_masked_alike_are_each_compared(small):
     project = small("def f(folder):\n    ...", "f(tmp_path)\nassert len(list(tmp_path.iterdir())) == 3")
     body = (

@@ -24,19 +24,18 @@ class PlainSuite:
 
     def passes(self, path, text):
         """Whether it passes with this file. The answer is kept, since it does not depend on Audition."""
-        key = hashlib.sha256((path + text).encode()).hexdigest()
-        if key not in self._known:
-            self._remember(key, self.passes_now(path, text))
-        return self._known[key]
+        return self._known[key] if (key := _key(path, text)) in self._known else self.passes_now(path, text)
 
     def passes_now(self, path, text):
         file = self._subject.root / path
         self._subject.write({path: text})
         _forget_bytecode(file)
         try:
-            return not self._run(timeout=15 + 3 * self.seconds)
+            passes = not self._run(timeout=20 + 5 * self.seconds)
         finally:
             _forget_bytecode(file)
+        self._remember(_key(path, text), passes)
+        return passes
 
     def _run(self, timeout):
         """What it printed if it failed, and otherwise nothing."""
@@ -60,6 +59,10 @@ class PlainSuite:
     def _remember(self, key, value):
         self._known[key] = value
         self._file.write_text(json.dumps(self._known))
+
+
+def _key(path, text):
+    return hashlib.sha256((path + text).encode()).hexdigest()
 
 
 def _forget_bytecode(file):

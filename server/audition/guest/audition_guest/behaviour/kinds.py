@@ -40,7 +40,15 @@ def is_told_by_repr(kind: type) -> bool:
     """Whether `repr` shows all of such a value, as for a date, a Decimal or a path."""
     is_standard = str(kind.__module__).partition(".")[0] in _VALUE_MODULES or kind in _BUILT_IN_VALUES
     is_standard |= any(base.__module__ == "uuid" for base in kind.__mro__)  # as a database driver's own is
-    return is_standard and overrides(kind, "__repr__")
+    is_dtype = any((base.__module__, base.__name__) == ("numpy", "dtype") for base in kind.__mro__)
+    return (is_standard or is_dtype) and overrides(kind, "__repr__")
+
+
+@_once_per_class
+def is_array(kind: type) -> bool:
+    """NumPy's and pandas' arrays, scalars and tables. A `dtype` or a `GroupBy` has `ndim` too, and is none of those."""
+    is_theirs = str(kind.__module__).partition(".")[0] in ("numpy", "pandas")
+    return is_theirs and hasattr(kind, "ndim") and (hasattr(kind, "tolist") or kind.__name__ == "DataFrame")
 
 
 def is_xml(kind: type) -> bool:

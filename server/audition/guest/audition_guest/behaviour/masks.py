@@ -13,7 +13,8 @@ TEMP = os.environ.get("TMPDIR", "/tmp")
 ADDRESS = f"{MASK}address\u203a"
 _PROJECT, _BESIDE = f"{MASK}project\u203a", channel.FOLDER.rpartition("/")[0] or SCRATCH
 _TEMPORARY = re.compile(rf"{re.escape(TEMP)}(/pytest-of-[^/]+/pytest-\d+/[\w-]+|/[\w.-]*[a-z0-9_]{{8}})?")
-_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}")  # a mock's `repr` has `id='...'`
+# A mock's `repr` has `id='1234'`, and `reprlib` may leave only the end of an address, as in `<Mock id...1234'>`.
+_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}|(?<=\.\.\.)x?[0-9a-f]{6,15}(?='?>)")
 # As in a log's line or a traceback. The versions differ in their lines and helpers, but only in the changed files.
 _CHANGED = "|".join(
     re.escape(path.rpartition("/")[2]) for path in (channel.place()["changed"] if channel.FOLDER else ())
@@ -29,7 +30,7 @@ def masked(text: str) -> str:
         text = _TEMPORARY.sub(f"{MASK}temp\u203a", text.replace(SCRATCH, _PROJECT).replace(_BESIDE, f"{_PROJECT}/.."))
     if ".py" in text and _CHANGED:
         text = _PLACE_IN_CHANGED_FILE.sub(rf"\1\2{_LINE}", text)
-    return _ADDRESS.sub(_masked_if_address, text) if "0x" in text or "id='" in text else text
+    return _ADDRESS.sub(_masked_if_address, text) if "0x" in text or "id='" in text or "..." in text else text
 
 
 def _masked_if_address(found: re.Match[str]) -> str:

@@ -110,7 +110,7 @@ class Viewer:
         if kinds.is_told_by_repr(kind):
             text = view_of_atom(repr(value))  # or the view of its checksum, if it is too long
             return ["value", kind.__name__, text] if isinstance(text, str) else text
-        if kind.__module__.partition(".")[0] in ("numpy", "pandas") and hasattr(kind, "ndim"):
+        if kinds.is_array(kind):
             return self._table(value, kind)
         self._objects_deep += 1
         self.parts_seen += 10
