@@ -312,3 +312,14 @@ def test_of_two_fixes_the_one_that_changes_less_is_recommended(small):
     project = small("def f(n):\n    return 0", "assert f(1) == 1")
     run = project.compare("f", "return n", "return int(n == 1)", flags=("--try", "f(2)", "--try", "f(3)"))
     assert run["recommended"] == "c2"
+
+
+@pytest.mark.slow
+def test_a_key_that_each_process_draws_for_itself_parts_nothing(small):
+    source = (
+        "import uuid\nKEY = f'span-{uuid.uuid4()}'\nclass Context(dict): pass\ndef f(n):\n    return Context({KEY: n})"
+    )
+    run = small(source, "context = f(1)\nassert len(context) == 1").compare(
+        "f", "return Context([(KEY, n)])", seconds=3
+    )
+    assert run["agreement"]["inputs"] > 1 and not run["candidates"][0]["differs_from_current"]

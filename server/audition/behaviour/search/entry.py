@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from audition.behaviour.differences import kind_of
 from audition.behaviour.search.witnesses import Source
-from audition.guest.audition_guest.behaviour.messages import HANGS, Seen, View
+from audition.guest.audition_guest.behaviour.messages import HANGS, Outcome, Seen, View
 from audition.model.agreement import Trial
 
 LONG_SECONDS = 5.0  # of the processor's time, for a trial whose own time is not known
@@ -34,8 +34,17 @@ class Entry:
 
     @property
     def raises(self) -> bool:
-        views = (view for subject, view in self.first[-1]["outcome"].items() if subject.isdecimal())
-        return any(kind_of(view).startswith("raises") for view in views)
+        return _raises(self.first[-1]["outcome"])
+
+    @property
+    def outcome_to_copy(self) -> Outcome:
+        """Where new trials take keys and data from: the first version, unless it alone is broken.
+
+        A value may hold in one process only, like a key that is drawn at import. Only the first version has a twin,
+        which shows that to be noise.
+        """
+        first, last = self.first[0]["outcome"], self.first[-1]["outcome"]
+        return last if _raises(first) and not _raises(last) else first
 
     @property
     def results(self) -> list[View]:
@@ -55,3 +64,7 @@ class Entry:
             return None
         errors = [view for view in self.first[0]["outcome"].values() if kind_of(view).startswith("raises")]
         return f"it {kind_of(errors[0])} before it reaches the change" if errors else "it never reaches the change"
+
+
+def _raises(outcome: Outcome) -> bool:
+    return any(kind_of(view).startswith("raises") for subject, view in outcome.items() if subject.isdecimal())

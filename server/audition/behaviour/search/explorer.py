@@ -105,7 +105,7 @@ class Explorer:
 
     async def _in_parts(self, wholes: Sequence[Entry]) -> list[Entry]:
         """Each call of the compared code with the steps that feed it, and with its data written in where that works."""
-        inlined = {e.trial: self._seeds.inlined(e.trial, e.first[-1]["outcome"]) for e in wholes}
+        inlined = {e.trial: self._seeds.inlined(e.trial, e.outcome_to_copy) for e in wholes}
         rewritten = {entry.trial: entry for entry in await self._run(inlined.values(), Source.SEARCH) if entry.reaches}
         best = (rewritten.get(inlined[entry.trial], entry) for entry in wholes)
         parts = (self._seeds.parts_of(e.trial, max((seen["reaching"] for seen in e.first), key=len)) for e in best)

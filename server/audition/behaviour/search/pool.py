@@ -36,7 +36,7 @@ class Pool:
         if is_seed or not alike or is_sampled:
             known = Known(
                 entry.trial,
-                handles_in(entry.first[-1]["outcome"]),
+                handles_in(entry.outcome_to_copy),
                 max(seen["seconds"] for seen in entry.first),
                 not entry.raises,
             )
