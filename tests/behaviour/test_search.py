@@ -1,10 +1,15 @@
 """The search for inputs beyond the tests' own."""
 
+import random
 from types import SimpleNamespace
 
 import pytest
 
 from audition.behaviour.search import edges
+from audition.behaviour.search.entry import Entry
+from audition.behaviour.search.pool import Pool
+from audition.behaviour.search.witnesses import Source
+from audition.model.agreement import Trial
 from fake_model import FakeModel
 from projects import fenced
 
@@ -314,12 +319,12 @@ def test_of_two_fixes_the_one_that_changes_less_is_recommended(small):
     assert run["recommended"] == "c2"
 
 
-@pytest.mark.slow
-def test_a_key_that_each_process_draws_for_itself_parts_nothing(small):
-    source = (
-        "import uuid\nKEY = f'span-{uuid.uuid4()}'\nclass Context(dict): pass\ndef f(n):\n    return Context({KEY: n})"
-    )
-    run = small(source, "context = f(1)\nassert len(context) == 1").compare(
-        "f", "return Context([(KEY, n)])", seconds=3
-    )
-    assert run["agreement"]["inputs"] > 1 and not run["candidates"][0]["differs_from_current"]
+def test_new_trials_take_their_keys_from_the_version_that_has_a_twin_unless_it_is_broken():
+    def keys_offered(*views):
+        runs = [[{"outcome": {"0": view}, "reaching": [0], "marks": "1", "seconds": 0} for view in views]]
+        (pool := Pool(random.Random(0))).offer(Entry(Trial(("f()",), "m.py"), Source.TESTS, runs=runs), is_seed=True)
+        return pool.seeds[0].handles[0].keys
+
+    first, last = (["object", "Context", {"dict({})": ["dict", "dict", {key: 1}]}] for key in ("'f544'", "'9a1c'"))
+    assert keys_offered(first, last) == ("'f544'",)
+    assert keys_offered(["raises", "KeyError", {}, False, None], last) == ("'9a1c'",)

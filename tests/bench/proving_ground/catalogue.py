@@ -22,7 +22,7 @@ class Entry(msgspec.Struct, forbid_unknown_fields=True):
     kind: str
     code: list[str]
     version: str = ""
-    functions: int = 7
+    functions: int = 6
     python: str = "3.11"
     needs: list[str] = []
     builders: list[str] = []

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from mutants import mutants
 from rewrites import rewrites
 
-REWRITES, MUTANTS = 2, 5
+REWRITES, FEWEST_MUTANTS, MOST_MUTANTS = 2, 5, 8
 IS_A_TEST = re.compile(r"(^|/|::)(tests?|conftest|migrations)[/_.]")
 
 
@@ -39,8 +39,10 @@ def draw(subject, suite, seed):
         bare = copy.deepcopy(node)
         bare.body, bare.decorator_list = _statements(bare), []
         faithful = _first(REWRITES, rewrites(bare, chance), bare)
-        mutated = _first(MUTANTS, mutants(bare, chance), bare)
-        if not (faithful and mutated) or suite.passes(path, _with_body(source, node, "raise SystemError")):
+        mutated = _first(MOST_MUTANTS, mutants(bare, chance), bare)
+        if len(faithful) < REWRITES or len(mutated) < FEWEST_MUTANTS:
+            continue
+        if suite.passes(path, _with_body(source, node, "raise SystemError")):
             continue
         yield Function(path, target, *([_version(source, node, new) for new in kind] for kind in (faithful, mutated)))
         if (drawn := drawn + 1) == subject.entry.functions:
@@ -72,14 +74,14 @@ def _statements(function):
 
 
 def _first(count, versions, original):
-    """That many distinct ones, or none."""
+    """Up to that many distinct ones."""
     distinct = {}
     for version in versions:
         if (text := ast.unparse(version)) != ast.unparse(original):
             distinct[text] = version
         if len(distinct) == count:
-            return list(distinct.values())
-    return []
+            break
+    return list(distinct.values())
 
 
 def _version(source, node, new):
