@@ -1,3 +1,3 @@
 """Audition: generate, verify and accept Python functions. The Python modules are internal; see docs/stability.md."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
