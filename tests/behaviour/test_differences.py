@@ -41,7 +41,7 @@ def range_as(kind):
         ((n for n in (1, 2)), iter([1, 2])),
         (numpy.float64(1.5), 1.5),
         ([repr(NAN.__add__)], [repr((1.5).__add__)]),
-        (f"<Node {id(NAN):#x}>", f"<Node {id(views):#x}>"),
+        pytest.param(f"<Node {id(NAN):#x}>", f"<Node {id(views):#x}>", id="addresses"),
         (range_as(int), range_as(float)),
     ],
 )
