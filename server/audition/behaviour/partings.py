@@ -40,10 +40,11 @@ class Parting:
 
         Such noise takes only a few values, so it can look steady for several runs by luck.
         """
-        views = (str(at(view, self.detail)) for view in self.views if view != UNKNOWN)
-        numbers = [int(view) if view.isdecimal() and len(view) < _MAX_DIGITS else None for view in views]
-        known = [number for number in numbers if number is not None]
-        return known == numbers and max(known, default=0) - min(known, default=0) <= _A_FEW
+        texts = [str(at(view, self.detail)) for view in self.views if view != UNKNOWN]
+        if not all(text.isdecimal() and len(text) < _MAX_DIGITS for text in texts):
+            return False
+        numbers = list(map(int, texts))
+        return max(numbers, default=0) - min(numbers, default=0) <= _A_FEW
 
 
 def partings(

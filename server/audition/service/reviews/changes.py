@@ -46,9 +46,10 @@ class Change:
         _require_few_enough_functions(touched, name)
         own = [edit for edit in edits if edit.path in sources and edit.path not in touched.other_files]
         files = list(filter(None, map(compare, own)))
-        naming = await _files_naming(repo, tree, altered_names(files), entries, {edit.path for edit in edits})
+        altered = altered_names(files)
+        naming = await _files_naming(repo, tree, altered, entries, {edit.path for edit in edits})
         # `touched.readers` leaves out every edited function, even one in which only the docstring was edited.
-        edited = {edit.path: edit.after for edit in own if edit.after} if altered_names(files) else {}
+        edited = {edit.path: edit.after for edit in own if edit.after} if altered else {}
         readers = await asyncio.to_thread(list, readers_elsewhere(files, naming | edited))
         unchanged = {reader.path: naming[reader.path] for reader in readers if reader.path in naming}
         before = _modules([*((edit.path, edit.before) for edit in own), *unchanged.items()])

@@ -8,7 +8,8 @@ from .. import channel
 from ..unpatched import os
 from .messages import MASK
 
-SCRATCH = channel.place()["scratch"] if channel.FOLDER else os.getcwd()
+_PLACE = channel.place() if channel.FOLDER else None
+SCRATCH = _PLACE["scratch"] if _PLACE else os.getcwd()
 TEMP = os.environ.get("TMPDIR", "/tmp")
 ADDRESS = f"{MASK}address\u203a"
 _PROJECT, _BESIDE = f"{MASK}project\u203a", channel.FOLDER.rpartition("/")[0] or SCRATCH
@@ -16,9 +17,7 @@ _TEMPORARY = re.compile(rf"{re.escape(TEMP)}(/pytest-of-[^/]+/pytest-\d+/[\w-]+|
 # A mock's `repr` has `id='1234'`, and `reprlib` may leave only the end of an address, as in `<Mock id...1234'>`.
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}|(?<=\.\.\.)x?[0-9a-f]{6,15}(?='?>)")
 # As in a log's line or a traceback. The versions differ in their lines and helpers, but only in the changed files.
-_CHANGED = "|".join(
-    re.escape(path.rpartition("/")[2]) for path in (channel.place()["changed"] if channel.FOLDER else ())
-)
+_CHANGED = "|".join(re.escape(path.rpartition("/")[2]) for path in (_PLACE["changed"] if _PLACE else ()))
 _PLACE_IN_CHANGED_FILE = re.compile(rf'\b({_CHANGED})(:|"?, line )\d+(, in [\w<>]+)?')
 _LINE = f"{MASK}line\u203a"
 # One address in each region that objects live in: the interpreter's own data, the small objects, and the C heap.
