@@ -51,6 +51,18 @@ def test_another_worktree_uses_the_map_and_another_branch_renews_what_differs(ma
     assert COUNTED not in project.run(RIGHT)["tests"]
 
 
+def test_a_package_that_is_linked_into_another_environment_renews_nothing_until_it_is_edited(make, tmp_path):
+    project = with_a_counted_test(make, tally := tmp_path / "tally", 0.15)
+    (cached := tmp_path / "cached.py").write_text("ONE = 1\n")
+    (project.site / "installed.py").hardlink_to(cached)
+    project.commit({"other.py": f"import installed\n{OTHER}"})
+    assert project.run(RIGHT).verdicts == ["passed"]
+    (tmp_path / "in_another_environment.py").hardlink_to(cached)
+    assert (project.run(RIGHT).verdicts, tally.read_text()) == (["passed"], ".")
+    cached.write_text("ONE = 2\n")
+    assert (project.run(RIGHT).verdicts, tally.read_text()) == (["passed"], "..")
+
+
 def test_each_run_goes_on_where_the_last_one_stopped(make):
     waiting = "".join(f"def test_{number}():\n    __import__('time').sleep(0.3)\n" for number in range(3))
     project = make({"tests/test_prices.py": TESTS, "tests/test_waiting.py": waiting})

@@ -5,6 +5,7 @@ No verdict is kept here: tests can depend on things that nobody sees them read, 
 
 import contextlib
 import os
+import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -52,12 +53,16 @@ class ResultCache:
 
 
 def stamps(paths: Iterable[str]) -> Stamps:
-    """When each file last changed in any way; 0 for one that does not exist."""
+    """For each file, a number that changes when the file does; 0 for one that does not exist."""
+    return {path: _stamp(path) for path in paths}
 
-    def changed(path: str) -> int:
-        try:
-            return os.stat(path).st_ctime_ns
-        except (OSError, ValueError):
-            return 0
 
-    return {path: changed(path) for path in paths}
+def _stamp(path: str) -> int:
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return 0
+    if stat.S_ISREG(found.st_mode) and found.st_nlink > 1:
+        # uv and conda link one copy of a package into every environment, and each new link alters the copy's ctime.
+        return hash((found.st_ino, found.st_mode, found.st_size, found.st_mtime_ns))
+    return found.st_ctime_ns

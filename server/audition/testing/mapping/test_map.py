@@ -35,7 +35,7 @@ class Entry(msgspec.Struct, array_like=True):
 
 class TestMap(msgspec.Struct):
     files: dict[str, str] = {}  # the revision: each path, with its blob
-    outside: dict[str, int] = {}  # each file beyond the project that was read, with the time of its last change
+    outside: dict[str, int] = {}  # each file beyond the project that was read, with its stamp
     variables: dict[str, str] = {}  # the environment's, with digests of their values
     functions: list[Function] = []
     on_import: set[int] = set()  # the functions that run while a module loads, so that any test may depend on them
