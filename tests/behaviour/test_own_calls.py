@@ -270,10 +270,7 @@ def test_where_in_the_source_something_was_reported_is_no_difference(small):
     report = "with warnings.catch_warnings(record=True) as seen:\n    warnings.warn({!r})\n"
     report += "return seen, traceback.format_stack(limit=1)[0].splitlines()[0]"
     bodies = report.format("old"), "moved = 1\n" + report.format("old"), report.format("other")
-    run = small(source, "assert f()").compare(
-        "f", *(body.replace("seen,", "seen, str(seen[0].message),") for body in bodies)
-    )
-    assert groups(run) == "AAB"
+    assert groups(small(source, "assert f()").compare("f", *bodies)) == "AAB"
 
 
 def test_a_connection_that_the_project_has_dropped_is_no_longer_watched():

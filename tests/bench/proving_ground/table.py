@@ -18,7 +18,7 @@ def faults(outcome):
 def table(results):
     """From each project's name to its suite's seconds and its outcomes."""
     rows = [COLUMNS, ["---"] * len(COLUMNS)]
-    for held_out, title in ((False, "these"), (True, "held out")):
+    for held_out, title in ((False, "projects"), (True, "held out")):
         part = {name: result for name, result in results.items() if ENTRIES[name].held_out == held_out}
         rows += [[name, ENTRIES[name].kind, *_figures([result])] for name, result in part.items()]
         if part:

@@ -40,7 +40,9 @@ _BUILT_IN: dict[Any, tuple[str, Callable[[Any], object]]] = {
 _RESPONSE = ("status_code", "content", "data", "body", "location", "headers", "cookies")
 # A warning, a log record or a frame says where in the source it arose, which any refactoring changes.
 _SOURCE_MODULES = ("warnings", "_py_warnings", "logging", "traceback")
-_PLACE_IN_SOURCE = ("lineno", "colno", ".funcName", ".line", "str({})", "repr({})")
+_PLACE_IN_SOURCE = ("lineno", "colno", ".funcName", ".line")
+# Their texts repeat the line's number, in these forms. The rest of such a text is what was reported, and is compared.
+_LINE_IN_TEXT = re.compile(r"(?<=lineno : )\d+|(?<=\.py, )\d+(?=, )|(?<=, line )\d+( in [\w<>]+(?=>))?")
 
 
 class Viewer:
@@ -119,7 +121,7 @@ class Viewer:
                 return UNKNOWN
             parts = dict(self._parts_of(value, kind))
             if kind.__module__ in _SOURCE_MODULES:
-                parts = {code: part for code, part in parts.items() if not code.endswith(_PLACE_IN_SOURCE)}
+                parts = _without_place_in_source(parts)
             return ["object", kind.__name__, parts, *_supplied_by(kind)]
         finally:
             self._objects_deep -= 1
@@ -231,6 +233,14 @@ class Viewer:
         return self._view(part)
 
 
+def _without_place_in_source(parts: dict[str, View]) -> dict[str, View]:
+    kept = {code: part for code, part in parts.items() if not code.endswith(_PLACE_IN_SOURCE)}
+    for code in ("str({})", "repr({})"):
+        if isinstance(text := kept.get(code), str):
+            kept[code] = _LINE_IN_TEXT.sub("", text, count=1)
+    return kept
+
+
 def _supplied_by(kind: type) -> list[dict[str, View]]:
     """Every view of an object repeats these, so a class's large tables are left unread."""
     members = {name: vars(holder).get(name) for name, holder in kinds.suppliers(kind).items()}
@@ -247,7 +257,7 @@ def _is_data(value: object) -> bool:
     if kind in (list, tuple, set, dict):
         items: Any = value.values() if isinstance(value, dict) else value
         return all(type(item) in ATOMS or kinds.own_classes(type(item)) or _is_flat(item) for item in items)
-    return kind in ATOMS or kinds.is_told_by_repr(kind)
+    return kind in ATOMS or issubclass(kind, (type, BaseException)) or kinds.is_told_by_repr(kind)
 
 
 def _is_small_data(value: Any) -> bool:
