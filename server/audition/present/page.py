@@ -76,7 +76,7 @@ class Side(Value, frozen=True):
 
     @property
     def who(self) -> str:
-        names = some(self.members, 4 if len(self.members) == 4 else 3)  # "and 1 more" is longer than the name
+        names = some(self.members, 4 if len(self.members) == 4 else 3)  # "and 1 more" is longer than a candidate's id
         return names + ", and the current function" * self.is_current if self.members else ""
 
 

@@ -2,9 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import zip_longest
-from typing import TypeVar
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -13,6 +11,7 @@ from audition.model.checks import CaseResult
 from audition.model.code import Scope, Target
 from audition.model.run import Request
 from audition.model.samples import Message, Prompt
+from audition.model.turns import in_turns
 from audition.python.locate import Function, Module
 from audition.python.text import fenced, split_lines, with_lf
 from audition.sampling import wording
@@ -31,7 +30,6 @@ _ANSWER_TOKENS = 8000  # of a candidate that is shown back to the model
 _STUB_TOKENS = 150  # allowed for each further target, since a stub's length says little about its body's
 _OTHER_DEFINITIONS_TOKENS = 500  # allowed for what a reply changes beside its targets
 _SUGGESTION_TOKENS = 600
-_Item = TypeVar("_Item")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -174,7 +172,7 @@ def _compose(
 
 
 def _tests(project: ProjectSources, inputs: PromptInputs) -> list[ProjectDefinition]:
-    known = inputs.tests or _interleaved(likely_ids(project, *target) for target in inputs.targets)
+    known = inputs.tests or list(in_turns(likely_ids(project, *target) for target in inputs.targets))
     ids = [*(failure.test for failure in inputs.failures), *known]
     return with_fixtures(project, find_tests(project, ids, inputs.request.excluded))
 
@@ -187,7 +185,7 @@ def _definitions(project: ProjectSources, inputs: PromptInputs, tests: Sequence[
         return each[0]
     # Two targets may quote one class in different detail. The first, which is the most needed, is enough.
     by_place: dict[tuple[str, int], Excerpt] = {}
-    for part in _interleaved(each):
+    for part in in_turns(each):
         by_place.setdefault((part.path, part.line), part)
     return list(by_place.values())
 
@@ -199,11 +197,6 @@ def _whole_files(project: ProjectSources, room: int) -> dict[str, str]:
         if (needed := tokens_in(text := project.text(path) or "")) <= room:
             whole[path], room = redact(with_lf(text)), room - needed
     return whole
-
-
-def _interleaved(lists: Iterable[Sequence[_Item]]) -> list[_Item]:
-    """The first of each list, then the second of each, so that every target gets a share of the budget."""
-    return [item for row in zip_longest(*lists) for item in row if item is not None]
 
 
 def _by_file(definitions: dict[Excerpt, str]) -> list[str]:

@@ -1,6 +1,5 @@
 """The edge values that a tester would try in each place, one at a time. Chance would take far longer to cover them."""
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from audition.behaviour.search.places import Places, written
 from audition.behaviour.search.pool import Known
 from audition.behaviour.search.texts import AWKWARD
 from audition.model.agreement import Trial
+from audition.model.turns import in_turns
 
 _PLACES, _CONSTANTS = 3, 8
 _ON_BLANKS = {"strip", "lstrip", "rstrip", "split", "isspace"}
@@ -22,9 +22,7 @@ _AIMED: tuple[tuple[set[str], Callable[[str], str]], ...] = (
 
 
 def edge_cases(seeds: Sequence[Known], places: Places, hints: Hints) -> Iterator[Trial]:
-    """The seeds and their places take turns, so that each gets some if time runs out."""
-    each = [trials for known in seeds for trials in _by_place(known.trial, places, hints)]
-    return (trial for row in itertools.zip_longest(*each) for trial in row if trial)
+    return in_turns(trials for known in seeds for trials in _by_place(known.trial, places, hints))
 
 
 def _by_place(trial: Trial, places: Places, hints: Hints) -> Iterator[list[Trial]]:
@@ -71,4 +69,4 @@ def _edges(value: Any, hints: Hints) -> Iterator[Any]:
         case dict():
             yield from ({}, *({key: part for key, part in value.items() if key != left} for left in list(value)[:4]))
             fields = [[{**value, key: edge} for edge in _edges(value[key], hints)] for key in list(value)[:4]]
-            yield from (varied for row in itertools.zip_longest(*fields) for varied in row if varied)
+            yield from in_turns(fields)

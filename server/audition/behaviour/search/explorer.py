@@ -31,6 +31,7 @@ from audition.behaviour.search.witnesses import Source, Witness
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import EFFECT, PRINTED
 from audition.model.agreement import Finding, Trial
+from audition.model.turns import in_turns
 
 Pairs = frozenset[tuple[int, int]]  # of versions
 _SEED_SECONDS = 1.0  # by the clock, for each pass over the seeds
@@ -109,8 +110,7 @@ class Explorer:
         rewritten = {entry.trial: entry for entry in await self._run(inlined.values(), Source.SEARCH) if entry.reaches}
         best = (rewritten.get(inlined[entry.trial], entry) for entry in wholes)
         parts = (self._seeds.parts_of(e.trial, max((seen["reaching"] for seen in e.first), key=len)) for e in best)
-        in_turn = (part for each in itertools.zip_longest(*parts) for part in each if part)  # in case time runs out
-        return await self._run(in_turn, Source.SEARCH, again=True)
+        return await self._run(in_turns(parts), Source.SEARCH, again=True)
 
     async def try_these(self, trials: Iterable[Trial], source: Source) -> list[Entry]:
         """Run and judge these trials. Any that reaches the compared code is varied from then on."""

@@ -1,7 +1,6 @@
 """Compare each changed function between the base and the candidates, and the candidates with each other."""
 
 import asyncio
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +11,7 @@ from audition.model.agreement import CANDIDATE, CURRENT, Disagreement, Finding, 
 from audition.model.checks import Ending
 from audition.model.code import Revision, Target
 from audition.model.review import Behaviour, Cause, ReviewedFunction
+from audition.model.turns import in_turns
 from audition.service.comparing.each_function import EachFunction
 from audition.service.comparing.limits import Limit
 from audition.service.comparing.versions import Versions
@@ -136,7 +136,7 @@ class ReviewComparison:
         if not self._progress.run.passing:
             return
         seen, is_several = self.seen.values(), len(self._programs) > 1
-        findings = [found for row in itertools.zip_longest(*(own.findings for own in seen)) for found in row if found]
+        findings = list(in_turns(own.findings for own in seen))
         findings += self._by_tests()
         unmeasured = (f"`{t.name}` was not compared: {own.obstacle}" for t, own in self.seen.items() if own.obstacle)
         # A function that the base has states its own limits. A new one is compared only among the candidates.
