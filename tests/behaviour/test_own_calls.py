@@ -273,6 +273,22 @@ def test_where_in_the_source_something_was_reported_is_no_difference(small):
     assert groups(small(source, "assert f()").compare("f", *bodies)) == "AAB"
 
 
+def test_a_line_number_in_a_log_of_any_format_is_no_difference(small):
+    source = """
+        import logging, sys
+        def f(word):
+            ...
+        def report(word):
+            handler = logging.StreamHandler(sys.stdout)
+            handler.setFormatter(logging.Formatter("%(funcName)s()@%(lineno)d %(message)s"))
+            log = logging.Logger("own")
+            log.addHandler(handler)
+            log.error(word)
+    """
+    bodies = "report(word)", "moved = 1\nreport(word)", "report(word * 2)"
+    assert groups(small(source, "f('a')").compare("f", *bodies)) == "AAB"
+
+
 def test_a_connection_that_the_project_has_dropped_is_no_longer_watched():
     databases.note_connection("sqlite3.connect/handle", kept := sqlite3.connect(":memory:"))
     databases.note_connection("sqlite3.connect/handle", sqlite3.connect(":memory:"))

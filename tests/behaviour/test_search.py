@@ -328,3 +328,52 @@ def test_new_trials_take_their_keys_from_the_version_that_has_a_twin_unless_it_i
     first, last = (["object", "Context", {"dict({})": ["dict", "dict", {key: 1}]}] for key in ("'f544'", "'9a1c'"))
     assert keys_offered(first, last) == ("'f544'",)
     assert keys_offered(["raises", "KeyError", {}, False, None], last) == ("'9a1c'",)
+
+
+@pytest.mark.slow
+def test_an_order_by_the_addresses_of_a_fixtures_objects_is_noise(small):
+    tests = """
+        import pytest
+
+        class Item:
+            def __init__(self, number):
+                self.number = number
+
+        @pytest.fixture
+        def items():
+            return {Item(number) for number in range(12)}
+
+        def test_it(items):
+            assert len(f(items, 1)) == 12
+    """
+    project = small("def f(items, extra):\n    return [item.number + extra for item in items]", tests)
+    run = project.compare("f", "return list(map(lambda item: item.number + extra, items))", seconds=2)
+    assert run["candidates"][0]["differs_from_current"] == []
+
+
+@pytest.mark.slow
+def test_a_trial_that_breaks_a_fixture_among_finalizers_that_parse_ends_no_search(small):
+    tests = """
+        import ast, gc, pytest
+
+        class Garbage:
+            def __init__(self, left):
+                self.left, self.cycle = left, self
+            def __del__(self):
+                ast.parse("a + b")
+                if self.left:
+                    Garbage(self.left - 1)
+
+        @pytest.fixture
+        def seen():
+            yield (seen := [])
+            gc.set_threshold(10)
+            Garbage(0 if seen == [3] else 5_000)
+            assert seen == [3]
+
+        def test_it(seen):
+            f(seen, 3)
+            assert seen
+    """
+    project = small("def f(seen, n):\n    seen.append(n)", tests)
+    assert project.compare("f", "seen.extend([n])", seconds=2)["agreement"]["inputs"] > 1

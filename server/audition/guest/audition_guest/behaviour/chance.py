@@ -15,13 +15,14 @@ def seed(number: int) -> None:
         numpy.seed(number)
     if hypothesis := sys.modules.get("hypothesis.core"):
         hypothesis.global_force_seed = 0  # type: ignore[attr-defined]  # repeats must make the same calls
-    _move_addresses(number)
+    move_addresses(number)
 
 
-def _move_addresses(number: int) -> None:
+def move_addresses(number: int) -> None:
     """A set of objects, or one with a NaN, is ordered by their addresses, which a fork repeats exactly."""
     _filler.clear()
     if number:
-        _filler.extend(bytes(size) for size in range(2, 480, 16) for _ in range(number % 11))
+        draw = random.Random(number).randint
+        _filler.extend(bytes(size) for size in range(2, 480, 16) for _ in range(draw(1, 12)))
         _filler.extend(object() for _ in range(number % 11))
         _filler.extend(map(float, range(_REUSED_FLOATS + number % 11)))

@@ -11,7 +11,7 @@ from typing import Any
 from .. import channel, unpatched
 from ..unpatched import os
 from . import databases
-from .masks import masked
+from .masks import hide_lines_in_logs, masked
 from .messages import EFFECT, PRINTED, Outcome
 from .views import Viewer
 
@@ -72,6 +72,7 @@ def listen() -> None:
         _is_listening = True
         sys.addaudithook(_audit)
         databases.find_open_connections()
+        hide_lines_in_logs()
     databases.hook_libraries()
     mixin = getattr(sys.modules.get("unittest.mock"), "CallableMixin", None)
     if mixin and mixin._increment_mock_call.__module__ != __name__:

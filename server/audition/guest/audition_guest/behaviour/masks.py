@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import re
+from typing import Any
 
 from .. import channel
 from ..unpatched import os
@@ -17,7 +19,8 @@ _TEMPORARY = re.compile(rf"{re.escape(TEMP)}(/pytest-of-[^/]+/pytest-\d+/[\w-]+|
 # A mock's `repr` has `id='1234'`, and `reprlib` may leave only the end of an address, as in `<Mock id...1234'>`.
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}|(?<=\.\.\.)x?[0-9a-f]{6,15}(?='?>)")
 # As in a log's line or a traceback. The versions differ in their lines and helpers, but only in the changed files.
-_CHANGED = "|".join(re.escape(path.rpartition("/")[2]) for path in (_PLACE["changed"] if _PLACE else ()))
+_CHANGED_PATHS = [f"{SCRATCH}/{path}" for path in (_PLACE["changed"] if _PLACE else ())]
+_CHANGED = "|".join(re.escape(path.rpartition("/")[2]) for path in _CHANGED_PATHS)
 _PLACE_IN_CHANGED_FILE = re.compile(rf'\b({_CHANGED})(:|"?, line )\d+(, in [\w<>]+)?')
 _LINE = f"{MASK}line\u203a"
 # One address in each region that objects live in: the interpreter's own data, the small objects, and the C heap.
@@ -30,6 +33,19 @@ def masked(text: str) -> str:
     if ".py" in text and _CHANGED:
         text = _PLACE_IN_CHANGED_FILE.sub(rf"\1\2{_LINE}", text)
     return _ADDRESS.sub(_masked_if_address, text) if "0x" in text or "id='" in text or "..." in text else text
+
+
+def hide_lines_in_logs() -> None:
+    """A log's format can put the line's number anywhere, so a record from a changed file is made without it."""
+    make = logging.getLogRecordFactory()
+
+    def make_without_line(*arguments: Any, **named: Any) -> logging.LogRecord:
+        record = make(*arguments, **named)
+        if record.pathname in _CHANGED_PATHS:
+            record.lineno = 0
+        return record
+
+    logging.setLogRecordFactory(make_without_line)
 
 
 def _masked_if_address(found: re.Match[str]) -> str:

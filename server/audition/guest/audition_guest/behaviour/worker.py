@@ -18,7 +18,7 @@ from typing import Any
 from .. import channel
 from ..own_tests import import_target
 from ..session import Session
-from . import in_test, kinds, trials
+from . import chance, in_test, kinds, trials
 from .forks import Fork
 from .limits import Guard
 from .masks import SCRATCH
@@ -96,6 +96,7 @@ class _Project:
             fixtures = {name: value for name, value in given.items() if not (code and code["parameters"].get(name))}
             return trials.run(attempt, home, fixtures, shared, batch, guard)
 
+        chance.move_addresses(attempt["seed"])  # of what the fixtures make, such as an ORM's classes
         started = _processor_time()
         seen = in_test.run(self._session, *test, body) if test and attempt["in_test"] else in_test.finished(body({}))
         if seen:

@@ -62,6 +62,8 @@ class PytestSession:
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
 
     def run_unreported(self, item: Any) -> None:
+        # Nobody reads the report. Any other style parses source files, which is slow, and can crash in Python 3.11.
+        item.config.option.tbstyle = "native"
         self._session._setupstate.teardown_exact(item)  # of the last one's module and class, if they are others
         runtestprotocol(item, log=False, nextitem=item.parent)  # which keeps all but the test's own fixtures
         item._report_sections.clear()
