@@ -41,6 +41,7 @@ async def chosen(root, files, has_pytest=True, variables=None, **settings):
         (MANAGE, "site: manage.py test"),
         (MANAGE | {"site/test_connection.py": BARE}, "site: manage.py test"),
         ({"runtests.py": "import django\n", "tests/test_a.py": DJANGO_CASE}, ".: runtests.py"),
+        ({"tests/runtests.py": "import django\n", "tests/test_a.py": DJANGO_CASE}, ".: tests/runtests.py"),
     ],
 )
 @pytest.mark.parametrize("has_pytest", [True, False])

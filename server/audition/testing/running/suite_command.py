@@ -17,6 +17,11 @@ _PYTEST_SECTIONS = {
     "setup.cfg": "[tool:pytest]",
 }
 _PROGRAMS = {"pytest": "pytest", "django-admin": "django", "coverage": "coverage"}  # each with its module
+# A site has a manage.py. A reusable application often has a script that makes up settings, beside its tests or in them.
+_DJANGO_COMMANDS = (
+    ("manage.py", "test"),
+    *((folder + name,) for folder in ("", "tests/", "test/") for name in ("runtests.py", "run_tests.py")),
+)
 _NAME_IT = "name the project's command in the `test_command` setting"
 
 
@@ -119,9 +124,8 @@ def _pytest(clues: Clues) -> SuiteCommand:
 
 
 def _django_script(folders: Sequence[Path]) -> SuiteCommand | None:
-    """A site has a manage.py, and a reusable application often a runtests.py."""
     for folder in folders:
-        for arguments in (("manage.py", "test"), ("runtests.py",)):
+        for arguments in _DJANGO_COMMANDS:
             text = _text_of(folder / arguments[0])
             if text and "django" in text and "pytest" not in text:
                 return SuiteCommand(folder, arguments)
