@@ -289,6 +289,12 @@ def test_a_line_number_in_a_log_of_any_format_is_no_difference(small):
     assert groups(small(source, "f('a')").compare("f", *bodies)) == "AAB"
 
 
+def test_long_values_are_shown_from_where_they_differ(small):
+    run = small("def f():\n    return b'<p>' * 500 + b'old'", "assert f()").compare("f", "return b'<p>' * 500 + b'new'")
+    (found,) = run["candidates"][0]["differs_from_current"]
+    assert "<p>old" in found["current"][:60] and "<p>new" in found["candidate"][:60]
+
+
 def test_a_connection_that_the_project_has_dropped_is_no_longer_watched():
     databases.note_connection("sqlite3.connect/handle", kept := sqlite3.connect(":memory:"))
     databases.note_connection("sqlite3.connect/handle", sqlite3.connect(":memory:"))

@@ -377,3 +377,21 @@ def test_a_trial_that_breaks_a_fixture_among_finalizers_that_parse_ends_no_searc
     """
     project = small("def f(seen, n):\n    seen.append(n)", tests)
     assert project.compare("f", "seen.extend([n])", seconds=2)["agreement"]["inputs"] > 1
+
+
+@pytest.mark.slow
+def test_an_invented_input_that_reads_the_changed_file_shows_no_difference(small):
+    source = """
+        def f(path="m.py"):
+            with open(path) as file:
+                return len(file.read())
+    """
+    project = small(source, "assert f('data.txt') == 1", **{"data.txt": "a"})
+    run = project.compare("f", "with open(path) as opened:\n    return len(opened.read())", seconds=2)
+    assert run["candidates"][0]["differs_from_current"] == []
+
+
+@pytest.mark.slow
+def test_a_function_that_looks_at_its_stack_is_still_searched(small):
+    project = small("import inspect\ndef f(n):\n    return inspect.stack() and n", "assert f(3) == 3")
+    assert first_difference(project.search("f", "return inspect.stack() and min(n, 5)"))[2] == "5"

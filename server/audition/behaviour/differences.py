@@ -105,6 +105,12 @@ def differences(ours: Runs, theirs: Runs) -> Iterator[Path]:
         yield from _in_entries(_contents(ours), _contents(theirs)) if ours[0][0] == "dict" else _in_parts(ours, theirs)
 
 
+def first_difference(one: str, other: str) -> int:
+    """How many characters the two texts share at their start."""
+    unlike = (place for place, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(unlike, min(len(one), len(other)))
+
+
 def _contents(runs: Runs) -> list[View]:
     return [view[2] for view in runs]
 
@@ -213,10 +219,7 @@ def _in_texts(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[Path]:
     if one == other:
         return
     if MASK in one + other or max(len(one), len(other)) > LONG_TEXT:
-        parting = next(
-            (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]),
-            min(len(one), len(other)),
-        )
+        parting = first_difference(one, other)
         for text, rivals in ((one, theirs), (other, ours)):
             before = re.split(f"{MASK}\\w*\u203a", text[:parting])[-1][-_CONTEXT:]
             fragment = before + text[parting : parting + _CONTEXT].partition(MASK)[0]

@@ -7,13 +7,23 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from audition.behaviour import steps as program
-from audition.behaviour.differences import Access, Path, at, differences, is_steady, kind_of
+from audition.behaviour.differences import (
+    LONG_TEXT,
+    Access,
+    Path,
+    at,
+    differences,
+    first_difference,
+    is_steady,
+    kind_of,
+)
 from audition.behaviour.literals import is_plain, shown
 from audition.behaviour.partings import Parting
 from audition.guest.audition_guest.behaviour.messages import MASK, MAX_ITEMS, MESSAGE, OPTIONAL, View
 from audition.model.agreement import Check, Finding, Result
 
 _MAX_SHOWN = 300
+_CONTEXT = 20  # characters that are kept at each end of a stretch that is left out
 _MAX_TEST = 6_000
 _ISLICE = "from itertools import islice"
 
@@ -91,7 +101,15 @@ def _said(view: View, rivals: list[View], is_usable: bool) -> str:
         text = f"{text}, of type {view[1]}"
     elif not is_usable and any(kind_of(rival) == kind for rival in rivals):
         text = f"{text}, which varies from call to call"
+    if len(text) > LONG_TEXT:
+        text = _from_where_it_differs(text, [shown(rival) for rival in rivals])
     return text if len(text) <= _MAX_SHOWN else f"{text[:_MAX_SHOWN]}..."
+
+
+def _from_where_it_differs(text: str, rivals: list[str]) -> str:
+    """Two pages or large sets may be alike for longer than any screen shows."""
+    shared = max((first_difference(text, rival) for rival in rivals if rival != text), default=0)
+    return f"{text[:_CONTEXT]} ... {text[shared - _CONTEXT :]}" if shared > 3 * _CONTEXT else text
 
 
 def _telling_part(error: View, rivals: list[View]) -> Path:

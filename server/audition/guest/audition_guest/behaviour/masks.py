@@ -19,8 +19,8 @@ _TEMPORARY = re.compile(rf"{re.escape(TEMP)}(/pytest-of-[^/]+/pytest-\d+/[\w-]+|
 # A mock's `repr` has `id='1234'`, and `reprlib` may leave only the end of an address, as in `<Mock id...1234'>`.
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}|(?<=\.\.\.)x?[0-9a-f]{6,15}(?='?>)")
 # As in a log's line or a traceback. The versions differ in their lines and helpers, but only in the changed files.
-_CHANGED_PATHS = [f"{SCRATCH}/{path}" for path in (_PLACE["changed"] if _PLACE else ())]
-_CHANGED = "|".join(re.escape(path.rpartition("/")[2]) for path in _CHANGED_PATHS)
+CHANGED_PATHS = [f"{SCRATCH}/{path}" for path in (_PLACE["changed"] if _PLACE else ())]
+_CHANGED = "|".join(re.escape(path.rpartition("/")[2]) for path in CHANGED_PATHS)
 _PLACE_IN_CHANGED_FILE = re.compile(rf'\b({_CHANGED})(:|"?, line )\d+(, in [\w<>]+)?')
 _LINE = f"{MASK}line\u203a"
 # One address in each region that objects live in: the interpreter's own data, the small objects, and the C heap.
@@ -41,7 +41,7 @@ def hide_lines_in_logs() -> None:
 
     def make_without_line(*arguments: Any, **named: Any) -> logging.LogRecord:
         record = make(*arguments, **named)
-        if record.pathname in _CHANGED_PATHS:
+        if record.pathname in CHANGED_PATHS:
             record.lineno = 0
         return record
 
