@@ -295,6 +295,20 @@ def test_long_values_are_shown_from_where_they_differ(small):
     assert "<p>old" in found["current"][:60] and "<p>new" in found["candidate"][:60]
 
 
+def test_looking_at_a_value_does_not_set_off_its_metaclass(small):
+    source = """
+        class Meta(type):
+            __hash__ = type.__hash__
+            def __eq__(cls, other):
+                return cls().equals(other)
+        class IsThree(metaclass=Meta):
+            def equals(self, other):
+                return other == 3
+    """
+    run = small(source, "assert IsThree == 3").compare("IsThree.equals", "return 3 == other")
+    assert (run["agreement"]["calls"], run["agreement"]["limits"]) == (1, [])
+
+
 def test_a_connection_that_the_project_has_dropped_is_no_longer_watched():
     databases.note_connection("sqlite3.connect/handle", kept := sqlite3.connect(":memory:"))
     databases.note_connection("sqlite3.connect/handle", sqlite3.connect(":memory:"))

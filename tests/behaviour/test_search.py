@@ -395,3 +395,28 @@ def test_an_invented_input_that_reads_the_changed_file_shows_no_difference(small
 def test_a_function_that_looks_at_its_stack_is_still_searched(small):
     project = small("import inspect\ndef f(n):\n    return inspect.stack() and n", "assert f(3) == 3")
     assert first_difference(project.search("f", "return inspect.stack() and min(n, 5)"))[2] == "5"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "statement", "differs"), [("m.py", "moved = 1", False), (TESTS, "case.seen = n > 5 or case.seen", True)]
+)
+def test_a_parameter_is_compared_unless_it_differs_from_the_start(small, file, statement, differs):
+    tests = f"""
+        import pytest
+
+        class Case:
+            def __init__(self, file):
+                self.lines, self.seen = len(file.readlines()), False
+
+        with open({file!r}) as file:
+            CASES = [Case(file)]
+
+        @pytest.mark.parametrize("case", CASES)
+        def test_it(case):
+            case.was_run = True
+            assert f(case, 3) == 3
+    """
+    project = small("def f(case, n):\n    return n", tests)
+    run = project.compare("f", f"{statement}\nreturn n", seconds=60 if differs else 2)
+    assert bool(run["candidates"][0]["differs_from_current"]) == differs

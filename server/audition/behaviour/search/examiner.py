@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from audition.behaviour import steps as program
-from audition.behaviour.differences import kind_of, parted_pairs
+from audition.behaviour.differences import differ, kind_of, parted_pairs
 from audition.behaviour.partings import partings
 from audition.behaviour.search import witnesses
 from audition.behaviour.search.entry import LONG_SECONDS, Entry
@@ -13,7 +13,7 @@ from audition.behaviour.search.plausibility import Distance, Plausibility
 from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.shrinking import effort
 from audition.behaviour.search.witnesses import Source, Witness
-from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch
+from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch, Seen
 from audition.model.agreement import Trial
 
 _CONFIRMED_AT_ONCE = 4
@@ -125,7 +125,7 @@ class Examiner:
             focus=None,
         )
         for (entry, _), seen in zip(due, await self._processes.run(batch, with_twin=is_isolated), strict=True):
-            entry.runs.append(seen)
+            entry.runs.append(_given_the_same(seen))
 
     def _is_whole(self, entry: Entry) -> bool:
         present = [seen for seen in entry.runs[0][self._compared.has_current :] if seen]
@@ -167,6 +167,16 @@ class Examiner:
                     max(seen["seconds"] for seen in entry.first if HANGS not in seen["outcome"].values()),
                     any(seen["beyond_focus"] for seen in entry.first),
                 )
+
+
+def _given_the_same(versions: Sequence[Seen | None]) -> list[Seen | None]:
+    """Leaves out a version whose test has other parameters, as when they are read from a changed file's docstrings."""
+    first = next((seen["parameters"] for seen in versions if seen), {})
+
+    def is_like_the_first(seen: Seen) -> bool:
+        return not any(differ([first.get(name, view)], [view]) for name, view in seen["parameters"].items())
+
+    return [seen if seen and is_like_the_first(seen) else None for seen in versions]
 
 
 def _words_in(steps: Sequence[str]) -> list[str]:

@@ -20,7 +20,7 @@ from . import kinds
 from .views import Viewer
 
 _CLOCK = ("year", "month", "day", "hour", "minute", "second", "microsecond")
-_ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())), type(iter("")), type(iter(range(0))))
+_ITERATORS: set[type] = {type(iter([])), type(iter(())), type(iter("")), type(iter(range(0)))}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""What kind of thing a value or an exception is, found without running any of its code."""
+"""What kind of thing a value or an exception is, found without running any of its code.
+
+So here and in `views`, a class is looked up in a set. A tuple would compare it by `==`, which a metaclass may define.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,7 @@ from .messages import ANY_NAME
 _VALUE_MODULES = frozenset(
     ("array", "datetime", "decimal", "fractions", "ipaddress", "pathlib", "re", "uuid", "zoneinfo")
 )
-_BUILT_IN_VALUES = (range, slice, bytearray, type(...), type(NotImplemented))
+_BUILT_IN_VALUES = {range, slice, bytearray, type(...), type(NotImplemented)}
 _STANDARD_MODULES = getattr(sys, "stdlib_module_names", {"builtins", "json", *_VALUE_MODULES})  # Python 3.9 has no list
 _RAISE = dis.opmap["RAISE_VARARGS"]
 T = TypeVar("T")
@@ -112,7 +115,7 @@ def suppliers(kind: type) -> dict[str, type]:
     found = (
         name
         for name, member in _own_members(kind)
-        if name == ANY_NAME or (name[0] != "_" and type(member) not in (FunctionType, MemberDescriptorType))
+        if name == ANY_NAME or (name[0] != "_" and type(member) not in {FunctionType, MemberDescriptorType})
     )
     return {name: next(base for base in kind.__mro__ if name in vars(base)) for name in sorted(set(found))}
 

@@ -127,4 +127,5 @@ class Seen(TypedDict):
     reaching: list[int]  # the steps that ran any
     beyond_focus: bool  # marked statements of other functions ran too
     by_chance: bool
+    parameters: dict[str, View]  # the test's own that the steps use, as they were before the first step
     seconds: float

@@ -46,7 +46,7 @@ def _methods(kind: type) -> Iterator[tuple[str, Signature]]:
 
 
 def _function_in(value: Any) -> FunctionType | None:
-    value = value.__func__ if type(value) in (staticmethod, classmethod) else value
+    value = value.__func__ if type(value) in {staticmethod, classmethod} else value
     while type(value).__name__ in ("function", "_lru_cache_wrapper") and "__wrapped__" in vars(value):
         value = value.__wrapped__
     return value if type(value) is FunctionType else None
@@ -61,7 +61,7 @@ def _of(function: FunctionType, skipped: int) -> Signature:
     }
     return Signature(
         in_order=list(in_order[skipped:]),
-        options={name: value if type(value) in (bool, int, float, str) else None for name, value in defaults.items()},
+        options={name: value if type(value) in {bool, int, float, str} else None for name, value in defaults.items()},
         takes_more=bool(code.co_flags & inspect.CO_VARARGS),
         takes_any_name=bool(code.co_flags & inspect.CO_VARKEYWORDS),
     )

@@ -10,7 +10,7 @@ import inspect
 import random
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -21,8 +21,8 @@ from .limits import Guard, Stopped
 from .messages import END_OF_BLOCK, HANGS, Attempt, Batch, Outcome, Seen
 from .views import Viewer
 
-_VIEWED_PARTS = 5_000
-_DEFINITIONS = (type, FunctionType, ModuleType)
+_VIEWED_PARTS, _PARAMETER_PARTS = 5_000, 200
+_DEFINITIONS = {type, FunctionType, ModuleType}
 
 
 class _Step(NamedTuple):
@@ -37,11 +37,15 @@ async def run(
     attempt: Attempt,
     home: Mapping[str, Any],
     given: Mapping[str, Any],
+    parameters: Collection[str],
     shared: Mapping[str, Any],
     batch: Batch,
     guard: Guard,
 ) -> Seen | None:
-    """`given` are the test's arguments. `shared` holds, by their names, the modules whose variables are watched."""
+    """`given` are the test's arguments, of which `parameters` come from no fixture.
+
+    `shared` holds, by their names, the modules whose variables are watched.
+    """
     try:
         steps = [None if text == END_OF_BLOCK else _compiled(text) for text in attempt["steps"]]
     except (SyntaxError, ValueError):  # a variation put something where it cannot stand
@@ -52,6 +56,8 @@ async def run(
     names, outcome, reaching = {**home, **given}, Outcome(), []
     viewer, ran = Viewer(batch["readers"], _VIEWED_PARTS), 0
     focus = int(batch["focus"]["marks"], 16) if batch["focus"] else -1
+    used = {name for step in steps if step for name in step.names if name in parameters and name in given}
+    at_first = {name: Viewer(parts=_PARAMETER_PARTS).of(given[name]) for name in used}
     chance.seed(attempt["seed"])
     state = random.getstate()
     marks.take()
@@ -88,6 +94,7 @@ async def run(
         reaching=reaching,
         beyond_focus=bool(ran & ~focus),
         by_chance=by_chance,
+        parameters=at_first,
         seconds=0,
     )
 

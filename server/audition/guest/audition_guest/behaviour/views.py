@@ -22,7 +22,7 @@ _MAX_DEPTH = 40
 _MAX_OBJECTS_DEEP = 4
 _ATTRIBUTES_DEEP = 2
 _NAMED = (type, FunctionType, BuiltinFunctionType, MethodType, ModuleType)
-_DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+_DICT_VIEWS: set[type] = {type({}.keys()), type({}.values()), type({}.items())}
 _BUILT_IN: dict[Any, tuple[str, Callable[[Any], object]]] = {
     collections.OrderedDict: ("list({}.items())", lambda value: list(collections.OrderedDict.items(value))),
     dict: ("dict({})", lambda value: dict(dict.items(value))),
@@ -94,7 +94,7 @@ class Viewer:
     def _inside(self, value: Any, kind: type) -> View:
         if kind is list or kind is tuple or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
             return ["items", "list" if kind is list else "tuple", self._each(value)]
-        if kind in (dict, collections.defaultdict, collections.Counter, MappingProxyType):
+        if kind in {dict, collections.defaultdict, collections.Counter, MappingProxyType}:
             return self._mapping(value)
         if kind is set or kind is frozenset:
             return ["items", "set", self._unordered(value)]
@@ -254,7 +254,7 @@ def _is_literal(value: object) -> bool:
 
 def _is_data(value: object) -> bool:
     kind = type(value)
-    if kind in (list, tuple, set, dict):
+    if kind in {list, tuple, set, dict}:
         items: Any = value.values() if isinstance(value, dict) else value
         return all(type(item) in ATOMS or kinds.own_classes(type(item)) or _is_flat(item) for item in items)
     return kind in ATOMS or issubclass(kind, (type, BaseException)) or kinds.is_told_by_repr(kind)
@@ -262,7 +262,7 @@ def _is_data(value: object) -> bool:
 
 def _is_small_data(value: Any) -> bool:
     kind = type(value)
-    if kind in (list, tuple, set, frozenset, dict):
+    if kind in {list, tuple, set, frozenset, dict}:
         items = value.items() if kind is dict else value
         return len(value) <= _FIRST_ITEMS and all(map(_is_literal, items))
     if kind is str or kind is bytes:
@@ -271,4 +271,4 @@ def _is_small_data(value: Any) -> bool:
 
 
 def _is_flat(value: object) -> bool:
-    return type(value) in (list, tuple, set, dict) or kinds.is_told_by_repr(type(value))
+    return type(value) in {list, tuple, set, dict} or kinds.is_told_by_repr(type(value))

@@ -90,11 +90,12 @@ class _Project:
         watched = batch["variables"].items()
         shared = {name: self._modules[path] for path, names in watched for name in names if path in self._modules}
         code = self.ready["tests"].get(attempt["home"])
+        parameters = code["parameters"] if code else {}
 
         def body(given: dict[str, Any]) -> Coroutine[Any, Any, Seen | None]:
             # A parameter that has a step must come from that step, or the trial could not stand alone as a test.
-            fixtures = {name: value for name, value in given.items() if not (code and code["parameters"].get(name))}
-            return trials.run(attempt, home, fixtures, shared, batch, guard)
+            arguments = {name: value for name, value in given.items() if not parameters.get(name)}
+            return trials.run(attempt, home, arguments, parameters, shared, batch, guard)
 
         chance.move_addresses(attempt["seed"])  # of what the fixtures make, such as an ORM's classes
         started = _processor_time()

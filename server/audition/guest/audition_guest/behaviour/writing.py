@@ -39,7 +39,7 @@ class SourceWriter:
             return [self.value(part, depth + 1) for part in itertools.islice(parts, _MAX_PARTS)]
 
         kind = type(value)
-        self._parts_left -= 1 + (len(value) // 20 if kind in (str, bytes) else 0)
+        self._parts_left -= 1 + (len(value) // 20 if kind in {str, bytes} else 0)
         if depth > _MAX_DEPTH or self._parts_left < 0 or not self.is_exact:
             return self._not_code()
         if kind is float and not math.isfinite(value):
