@@ -7,6 +7,7 @@ import decimal
 import gc
 import re
 import reprlib
+import threading
 from unittest import mock
 from xml.etree import ElementTree
 
@@ -147,6 +148,13 @@ def test_the_guest_parses_while_finalizers_that_parse_are_waiting():
     cycle.itself = cycle
     del cycle
     assert len(parsing.parse("x = [[1]]\n" * 2_000).body) == 2_000 and gc.isenabled()
+
+
+def test_a_threads_id_is_masked():
+    thread = threading.Thread(target=int)
+    thread.start()
+    thread.join()
+    assert str(thread.ident) not in Viewer().of(repr(thread))
 
 
 def test_an_address_that_reprlib_cut_short_is_masked():

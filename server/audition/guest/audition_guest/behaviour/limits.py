@@ -7,14 +7,13 @@ import mmap
 import resource
 import signal
 import sys
-import traceback
 from collections.abc import Iterator
 from typing import Any
 
 from .. import channel, unpatched
 from ..unpatched import os
 from .effects import WRITING
-from .masks import CHANGED_PATHS, SCRATCH, TEMP
+from .masks import SCRATCH, TEMP
 
 _MORE_MEMORY = 1024 * 2**20
 _LEAST_WAIT = 1.0  # seconds by the clock, for code that sleeps or waits for a lock
@@ -31,7 +30,6 @@ _ON_PATHS = {
     **dict.fromkeys(("os.rename", "os.link", "os.symlink"), 2),
     "shutil.rmtree": 1,
 }
-_IMPORTERS_AND_QUOTERS = ("<frozen importlib", "/linecache.py")
 
 
 class Stopped(BaseException):
@@ -86,24 +84,11 @@ class Guard:
             paths = arguments[: bool(arguments[2] & WRITING) if event == "open" else _ON_PATHS.get(event, 0)]
             if event in _OUTSIDE or not all(map(_is_disposable, paths)):
                 self._stop()
-            if event == "open" and _takes_changed_code_as_data(arguments[0]):
-                self._stop()
 
 
 def wait_for(seconds: float) -> float:
     """How long a trial with that much of the processor's time may take by the clock."""
     return _LEAST_WAIT + 4 * seconds
-
-
-def _takes_changed_code_as_data(name: object) -> bool:
-    """As a linter does that is pointed at its own folder. The versions would then be given different inputs."""
-    if (
-        not isinstance(name, (str, bytes, os.PathLike))
-        or unpatched.path.abspath(os.fsdecode(name)) not in CHANGED_PATHS
-    ):
-        return False
-    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
-    return not any(reader in file for file in files for reader in _IMPORTERS_AND_QUOTERS)
 
 
 def _is_disposable(name: object) -> bool:

@@ -17,7 +17,11 @@ ADDRESS = f"{MASK}address\u203a"
 _PROJECT, _BESIDE = f"{MASK}project\u203a", channel.FOLDER.rpartition("/")[0] or SCRATCH
 _TEMPORARY = re.compile(rf"{re.escape(TEMP)}(/pytest-of-[^/]+/pytest-\d+/[\w-]+|/[\w.-]*[a-z0-9_]{{8}})?")
 # A mock's `repr` has `id='1234'`, and `reprlib` may leave only the end of an address, as in `<Mock id...1234'>`.
-_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}|(?<=\.\.\.)x?[0-9a-f]{6,15}(?='?>)")
+# A thread's ends in `stopped 1234)>`.
+_ADDRESS = re.compile(
+    r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}|(?<=\.\.\.)x?[0-9a-f]{6,15}(?='?>)"
+    r"|(?:(?<=started )|(?<=stopped )|(?<=daemon ))\d{9,}(?=\)>)"
+)
 # As in a log's line or a traceback. The versions differ in their lines and helpers, but only in the changed files.
 CHANGED_PATHS = [f"{SCRATCH}/{path}" for path in (_PLACE["changed"] if _PLACE else ())]
 _CHANGED = "|".join(re.escape(path.rpartition("/")[2]) for path in CHANGED_PATHS)
@@ -32,7 +36,8 @@ def masked(text: str) -> str:
         text = _TEMPORARY.sub(f"{MASK}temp\u203a", text.replace(SCRATCH, _PROJECT).replace(_BESIDE, f"{_PROJECT}/.."))
     if ".py" in text and _CHANGED:
         text = _PLACE_IN_CHANGED_FILE.sub(rf"\1\2{_LINE}", text)
-    return _ADDRESS.sub(_masked_if_address, text) if "0x" in text or "id='" in text or "..." in text else text
+    may_hold_address = "0x" in text or "id='" in text or "..." in text or ")>" in text
+    return _ADDRESS.sub(_masked_if_address, text) if may_hold_address else text
 
 
 def hide_lines_in_logs() -> None:

@@ -113,7 +113,7 @@ class _WatchedCall:
         self._arguments = dict(zip(body.__code__.co_varnames, arguments))
         self._names, self._variables = body.__globals__, variables
         self._result_viewer, self._outcome = Viewer(), Outcome()
-        self._by_chance = self._is_lazy = self._has_cut_effect = False
+        self._by_chance = self._is_lazy = self._has_cut_effect = self._read_changed_code = False
         log = _log()
         self._state_viewer = Viewer(parts=5_000) if log.parts_left > 0 else Viewer(parts=100, sums_up=False)
         self._function = function if log.is_observing and log.characters_left > 0 else ""
@@ -166,6 +166,8 @@ class _WatchedCall:
         return item
 
     def finish(self) -> None:
+        if self._read_changed_code:
+            return
         log, outcome = _log(), {RESULT: self._outcome.pop(RESULT), **self._outcome}
         if self._function not in log.showing:
             has_effect = any(not subject.isidentifier() for subject in list(outcome)[1:])
@@ -193,6 +195,7 @@ class _WatchedCall:
                 yield
         finally:
             self._has_cut_effect |= bool(recording and recording.is_cut)
+            self._read_changed_code |= bool(recording and recording.read_changed_code)
 
     def _passing_on(self, iterator: Any) -> Iterator[Any]:
         resume = iterator.__next__

@@ -65,7 +65,7 @@ async def run(
         warnings.simplefilter("ignore")
         async with contextlib.AsyncExitStack() as all_blocks:
             blocks: list[contextlib.AsyncExitStack] = []
-            with effects.recorded(done := Outcome(), names):
+            with effects.recorded(done := Outcome(), names) as recording:
                 for number, step in enumerate(steps):
                     effects.listen()
                     outcome[str(number)] = HANGS  # unless it ends
@@ -85,6 +85,8 @@ async def run(
             for name, module in shared.items():
                 outcome[name] = viewer.of(vars(module).get(name))
             outcome.update(done)
+            if recording.read_changed_code:
+                return None
     if guard.was_stopped or (HANGS in outcome.values()) != guard.hung:
         return None
     by_chance = random.getstate() != state
