@@ -389,6 +389,7 @@ def test_a_call_that_reads_the_changed_file_shows_no_difference(small):
     project = small(source, "assert f('data.txt') == 1\nassert f()", **{"data.txt": "a"})
     run = project.compare("f", "with open(path) as opened:\n    return len(opened.read())", seconds=2)
     assert run["candidates"][0]["differs_from_current"] == []
+    assert "read a changed file" in run["agreement"]["limits"][0]
 
 
 @pytest.mark.slow

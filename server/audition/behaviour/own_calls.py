@@ -11,7 +11,7 @@ from audition.behaviour.compared import Compared, call_of, is_called_directly, t
 from audition.behaviour.differences import Sides, differ, parted_pairs
 from audition.behaviour.literals import is_plain, shown
 from audition.behaviour.partings import Parting, partings
-from audition.guest.audition_guest.behaviour.messages import RESULT, Call, View
+from audition.guest.audition_guest.behaviour.messages import LEFT_OUT, RESULT, Call, View
 from audition.model.agreement import Check, Finding
 
 _OPAQUE_RESULT = re.compile(rb'"%s": \["object", "(\w+)", \{\}' % RESULT.encode())
@@ -24,6 +24,7 @@ class Log:
 
     calls: dict[str, list[bytes]]  # by test. Those made during import are under the empty id
     is_whole: bool
+    has_left_out: bool = False
 
     @classmethod
     def read(cls, answer: bytes) -> "Log":
@@ -34,7 +35,8 @@ class Log:
                 own.append(line)
             elif line.startswith(b'"'):
                 own = calls.setdefault(json.loads(line), [])
-        return cls(calls, b"\nnull\n" not in answer and b'"is_cut": true' not in answer)
+        is_whole = b"\nnull\n" not in answer and b'"is_cut": true' not in answer
+        return cls(calls, is_whole, f"{json.dumps(LEFT_OUT)}\n".encode() in answer)
 
     def only(self, function: str) -> "Log":
         start = json.dumps({"function": function}).encode()[:-1]

@@ -29,6 +29,7 @@ class Limit(StrEnum):
     )
     OPAQUE = "a `{}` that it returns shows nothing by itself, so it was compared only as the tests use it"
     DISTURBED = "`{}` did not pass while it was watched ({}), so its later calls were not compared"
+    READS_CHANGED_FILE = "calls that read a changed file as data were not compared, since each version has its own text"
     TOO_LARGE = "some values were too large, or the tests' calls too many, to be compared whole"
     NOT_TRIED = "`{}` was not compared: {}"
     FAULT = "Audition's own comparison failed, which is a fault to report ({})"

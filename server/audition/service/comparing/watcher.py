@@ -49,6 +49,8 @@ class Watcher:
         found = [await asyncio.to_thread(OwnCalls, part, logs) for part in parts]
         if not all(log.is_whole for log in logs):
             on_limit(Limit.TOO_LARGE.value)
+        if any(log.has_left_out for log in logs):
+            on_limit(Limit.READS_CHANGED_FILE.value)
         for repeat in range(1, _REPEATS_BY_CHANCE + 1):
             if unsettled := [own for own in found if own.unsettled and (repeat <= _REPEATS or own.by_chance)]:
                 tests = list({test: None for own in unsettled for test in own.unsettled})

@@ -33,6 +33,7 @@ MAX_ITEMS = 100  # that are read from an iterator, which may have no end
 
 UNKNOWN: View = ["unknown", "", None]
 HANGS: View = ["hangs", "", None]
+LEFT_OUT = ["left out"]  # in the log, in place of a call that read a changed file as data
 UNCHANGED: View = ["unchanged", "", None]
 
 

@@ -19,7 +19,7 @@ from ..session import Session
 from ..unpatched import clock
 from . import chance, effects
 from .atoms import ATOMS
-from .messages import RESULT, Call, Outcome, Watch, WrittenCall
+from .messages import LEFT_OUT, RESULT, Call, Outcome, Watch, WrittenCall
 from .views import Viewer
 from .writing import SourceWriter
 
@@ -167,6 +167,7 @@ class _WatchedCall:
 
     def finish(self) -> None:
         if self._read_changed_code:
+            _log().add(LEFT_OUT)
             return
         log, outcome = _log(), {RESULT: self._outcome.pop(RESULT), **self._outcome}
         if self._function not in log.showing:
