@@ -382,12 +382,12 @@ def test_a_trial_that_breaks_a_fixture_among_finalizers_that_parse_ends_no_searc
 @pytest.mark.slow
 def test_a_call_that_reads_the_changed_file_shows_no_difference(small):
     source = """
+        from pathlib import Path
         def f(path="m.py"):
-            with open(path) as file:
-                return len(file.read())
+            return len(Path(path).read_text())
     """
     project = small(source, "assert f('data.txt') == 1\nassert f()", **{"data.txt": "a"})
-    run = project.compare("f", "with open(path) as opened:\n    return len(opened.read())", seconds=2)
+    run = project.compare("f", "text = Path(path).read_text()\nreturn len(text)", seconds=2)
     assert run["candidates"][0]["differs_from_current"] == []
     assert "read a changed file" in run["agreement"]["limits"][0]
 
