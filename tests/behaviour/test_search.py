@@ -382,14 +382,22 @@ def test_a_trial_that_breaks_a_fixture_among_finalizers_that_parse_ends_no_searc
 @pytest.mark.slow
 def test_a_call_that_reads_the_changed_file_shows_no_difference(small):
     source = """
-        from pathlib import Path
         def f(path="m.py"):
-            return len(Path(path).read_text())
+            with open(path) as file:
+                return len(file.read())
     """
     project = small(source, "assert f('data.txt') == 1\nassert f()", **{"data.txt": "a"})
-    run = project.compare("f", "text = Path(path).read_text()\nreturn len(text)", seconds=2)
+    run = project.compare("f", "with open(path) as opened:\n    return len(opened.read())", seconds=2)
     assert run["candidates"][0]["differs_from_current"] == []
     assert "read a changed file" in run["agreement"]["limits"][0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("use", [r"os.write(n, b'\xff\n')", "os.lseek(n, 0, 0)", "open(n, 'w').close()"])
+def test_an_invented_number_that_is_used_as_a_descriptor_ends_no_search(small, use):
+    project = small(f"import os\ndef f(n):\n    return n == 3 or {use}", "assert f(3)")
+    run = project.compare("f", f"return 3 == n or {use}", seconds=2)
+    assert run["agreement"]["obstacle"] is None
 
 
 @pytest.mark.slow

@@ -59,7 +59,7 @@ class Entry:
     @property
     def why_not_compared(self) -> str | None:
         if not all(self.runs[0]):
-            return "it crashed, or waited too long"
+            return "it crashed, waited too long, or read a changed file as data"
         if self.reaches:
             return None
         errors = [view for view in self.first[0]["outcome"].values() if kind_of(view).startswith("raises")]

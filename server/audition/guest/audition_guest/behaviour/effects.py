@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import re
 import sys
-import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .. import channel, unpatched
 from ..unpatched import os
-from . import databases
-from .masks import CHANGED_PATHS, hide_lines_in_logs, masked
+from . import code_as_data, databases
+from .masks import hide_lines_in_logs, masked
 from .messages import EFFECT, PRINTED, Outcome
 from .views import Viewer
 
@@ -21,7 +20,6 @@ _MAX_FILES = 200
 _MAX_BYTES = 2_000_000
 # A UUID, a time or a temporary file's letters. A date has eight digits and stays, since every version has the same.
 _UNIQUE_NAME = re.compile(r"[0-9a-f]{8}[0-9a-f-]{8,}|\d{9,}|(?<=tmp)[a-z0-9_]{8}")
-_IMPORTERS_AND_QUOTERS = ("<frozen importlib", "/linecache.py")
 _recordings: list[Recording] = []  # several at once only where threads or tasks overlap
 _is_listening = False
 
@@ -29,8 +27,6 @@ _is_listening = False
 class Recording:
     def __init__(self) -> None:
         self.is_cut = False  # some effect was too large to be seen whole. Known only once the block has ended
-        # As a linter does that is pointed at its own folder. The versions were then given different inputs.
-        self.read_changed_code = False
         self.files: dict[str, bytes | None] = {}  # as each was before it was first touched
         self.mock_calls: dict[int, tuple[Any, list[Any]]] = {}
         self.printed: list[str] = []
@@ -95,11 +91,9 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         databases.note_connection(event, arguments[0])
     if not _recordings:
         return
+    code_as_data.audit(event, arguments)
     if event == "open":
         touched = arguments[:1] if arguments[2] & WRITING else ()
-        if not touched and _takes_changed_code_as_data(arguments[0]):
-            for recording in _recordings:
-                recording.read_changed_code = True
     else:
         touched = arguments[: {"os.remove": 1, "os.truncate": 1, "os.mkdir": 1, "os.rename": 2}.get(event, 0)]
     for name in touched:
@@ -109,14 +103,6 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
                 for recording in _recordings:
                     if path not in recording.files and len(recording.files) < _MAX_FILES:
                         recording.files[path] = _content(path)
-
-
-def _takes_changed_code_as_data(name: Any) -> bool:
-    if not isinstance(name, (str, bytes, os.PathLike)) or not (path := os.fsdecode(name)).endswith(".py"):
-        return False
-    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
-    is_changed = unpatched.path.abspath(path) in CHANGED_PATHS
-    return is_changed and not any(reader in file for file in files for reader in _IMPORTERS_AND_QUOTERS)
 
 
 def _content(path: str) -> bytes | None:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import json
-import multiprocessing
 import os
 import signal
 import sys
 import tempfile
 import traceback
 from collections.abc import Callable
+from multiprocessing.connection import Connection, Pipe
 from typing import Any, NoReturn
 
 from .. import channel, unpatched
@@ -23,6 +24,8 @@ RunAttempt = Callable[[Attempt, Batch, Guard], "Seen | None"]
 _SET_UP_SECONDS = 120  # for a test's fixtures, which may build a database
 _QUICK_SECONDS = 0.25
 _LOOKING_SECONDS = 0.2
+# An invented number may be used as a descriptor, so ours get numbers that the search is unlikely to think of.
+_UNLIKELY_DESCRIPTOR = 211  # below 256, which is all that macOS allows by default
 
 
 class Fork:
@@ -34,7 +37,8 @@ class Fork:
         self._run_attempt, self._process = run_attempt, 0
         self._connection: Any = None
         # Results go to a file, since waking this process for each would take longer than most attempts do.
-        self._results = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        with tempfile.TemporaryFile() as file:
+            self._results = open(_unlikely_copy(file.fileno()), "r+b", buffering=0)  # noqa: SIM115
 
     def run(self, attempts: list[Attempt], batch: Batch) -> list[str]:
         """For each attempt, what was seen, as JSON."""
@@ -46,8 +50,7 @@ class Fork:
                 self._start()
             self._results.seek(0)
             self._results.truncate()
-            self._connection.send((attempts[len(lines) :], {**batch, "attempts": []}, deadline - clock(), is_new))
-            ending = self._wait(attempts[len(lines) :])
+            ending = self._ask(attempts[len(lines) :], {**batch, "attempts": []}, deadline - clock(), is_new)
             self._results.seek(0)
             lines += self._results.readall().decode().split("\n")[:-1] + ["null"] * (ending is None)
             if is_new and (first := json.loads(lines[count] if len(lines) > count else "null")):
@@ -71,11 +74,12 @@ class Fork:
             self._connection.close()
             self._process = 0
 
-    def _wait(self, attempts: list[Attempt]) -> str | None:
+    def _ask(self, attempts: list[Attempt], batch: Batch, seconds: float, is_new: bool) -> str | None:
         """The child's answer: "done" or "unfit". None if an attempt killed it, or never ended."""
         longest = max(wait_for(each["seconds"]) + _SET_UP_SECONDS * each["in_test"] for each in attempts)
         size, since = 0, clock()
         with contextlib.suppress(EOFError, OSError):
+            self._connection.send((attempts, batch, seconds, is_new))
             while clock() < since + longest + _LOOKING_SECONDS:
                 if self._connection.poll(_LOOKING_SECONDS):
                     return str(self._connection.recv())
@@ -84,7 +88,9 @@ class Fork:
         return None
 
     def _start(self) -> None:
-        self._connection, theirs = multiprocessing.Pipe()
+        one, other = Pipe()
+        with one, other:
+            self._connection, theirs = (Connection(_unlikely_copy(end.fileno())) for end in (one, other))
         if (process := fork()) == 0:
             self._serve(theirs)
         theirs.close()
@@ -121,3 +127,7 @@ class Fork:
             if clock() > deadline:
                 break
         return "done"
+
+
+def _unlikely_copy(descriptor: int) -> int:
+    return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _UNLIKELY_DESCRIPTOR)

@@ -16,6 +16,7 @@ from .effects import WRITING
 from .masks import SCRATCH, TEMP
 
 _MORE_MEMORY = 1024 * 2**20
+_LIKELY_DESCRIPTORS = 64
 _LEAST_WAIT = 1.0  # seconds by the clock, for code that sleeps or waits for a lock
 _OUTSIDE = frozenset(
     (
@@ -43,6 +44,7 @@ class Guard:
         self.hung = self.was_stopped = False
         self._is_active = self._is_invented = False
         self._modules = 0
+        self._inherited = set(filter(_is_open, range(_LIKELY_DESCRIPTORS)))  # such as the runner's captured output
         signal.signal(signal.SIGPROF, self._out_of_time)
         signal.signal(signal.SIGALRM, self._stop)
         sys.addaudithook(self._audit)
@@ -82,13 +84,18 @@ class Guard:
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if self._is_active and self._is_invented:
             paths = arguments[: bool(arguments[2] & WRITING) if event == "open" else _ON_PATHS.get(event, 0)]
-            if event in _OUTSIDE or not all(map(_is_disposable, paths)):
+            takes_ours = event == "open" and isinstance(arguments[0], int) and arguments[0] in self._inherited
+            if event in _OUTSIDE or takes_ours or not all(map(_is_disposable, paths)):
                 self._stop()
 
 
 def wait_for(seconds: float) -> float:
     """How long a trial with that much of the processor's time may take by the clock."""
     return _LEAST_WAIT + 4 * seconds
+
+
+def _is_open(descriptor: int) -> bool:
+    return unpatched.exists(f"/dev/fd/{descriptor}")
 
 
 def _is_disposable(name: object) -> bool:

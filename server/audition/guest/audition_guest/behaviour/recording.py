@@ -17,7 +17,7 @@ from typing import Any
 from .. import channel
 from ..session import Session
 from ..unpatched import clock
-from . import chance, effects
+from . import chance, code_as_data, effects
 from .atoms import ATOMS
 from .messages import LEFT_OUT, RESULT, Call, Outcome, Watch, WrittenCall
 from .views import Viewer
@@ -190,13 +190,13 @@ class _WatchedCall:
 
     @contextlib.contextmanager
     def _recording_effects(self) -> Iterator[None]:
-        recording = None
+        recording, code_reads = None, code_as_data.reads
         try:
             with effects.recorded(self._outcome, {}) as recording:
                 yield
         finally:
             self._has_cut_effect |= bool(recording and recording.is_cut)
-            self._read_changed_code |= bool(recording and recording.read_changed_code)
+            self._read_changed_code |= code_as_data.reads > code_reads
 
     def _passing_on(self, iterator: Any) -> Iterator[Any]:
         resume = iterator.__next__

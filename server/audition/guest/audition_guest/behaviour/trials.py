@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from .. import marks
 from ..parsing import parse
-from . import chance, effects, kinds
+from . import chance, code_as_data, effects, kinds
 from .limits import Guard, Stopped
 from .messages import END_OF_BLOCK, HANGS, Attempt, Batch, Outcome, Seen
 from .views import Viewer
@@ -59,13 +59,13 @@ async def run(
     used = {name for step in steps if step for name in step.names if name in parameters and name in given}
     at_first = {name: Viewer(parts=_PARAMETER_PARTS).of(given[name]) for name in used}
     chance.seed(attempt["seed"])
-    state = random.getstate()
+    state, code_reads = random.getstate(), code_as_data.reads
     marks.take()
     with warnings.catch_warnings(), guard.limited(attempt["seconds"], attempt["is_invented"]):
         warnings.simplefilter("ignore")
         async with contextlib.AsyncExitStack() as all_blocks:
             blocks: list[contextlib.AsyncExitStack] = []
-            with effects.recorded(done := Outcome(), names) as recording:
+            with effects.recorded(done := Outcome(), names):
                 for number, step in enumerate(steps):
                     effects.listen()
                     outcome[str(number)] = HANGS  # unless it ends
@@ -85,9 +85,7 @@ async def run(
             for name, module in shared.items():
                 outcome[name] = viewer.of(vars(module).get(name))
             outcome.update(done)
-            if recording.read_changed_code:
-                return None
-    if guard.was_stopped or (HANGS in outcome.values()) != guard.hung:
+    if guard.was_stopped or (HANGS in outcome.values()) != guard.hung or code_as_data.reads > code_reads:
         return None
     by_chance = random.getstate() != state
     return Seen(
