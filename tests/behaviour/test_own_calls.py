@@ -116,6 +116,29 @@ def test_a_difference_is_found_and_its_answer_is_a_test(small, case):
     assert project.answer(run, 0) == [True, True, False]
 
 
+FILLED = {
+    "under another name": (
+        "SEEN = {'all': [0]}\ndef f(n):\n    ...",
+        [f"seen = SEEN\nfor own in seen.values():\n    own.append({item})\nreturn n" for item in ("n", "+n", "-n")],
+    ),
+    "handed to a library": (
+        "import heapq\nQUEUE = []\ndef f(n):\n    ...",
+        [f"heapq.heappush(QUEUE, {item})\nreturn n" for item in ("n", "+n", "-n")],
+    ),
+    "by a helper": (
+        "TOTAL = 0\ndef _add(n):\n    global TOTAL\n    TOTAL += n\ndef note(n):\n    _add(n)\ndef f(n):\n    ...",
+        ("note(n)\nreturn n", "note(1)\nnote(n - 1)\nreturn n", "return n"),
+    ),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", FILLED)
+def test_a_variable_of_the_module_is_compared_however_it_is_changed(small, case):
+    source, bodies = FILLED[case]
+    assert groups(small(source, "assert f(2) == 2").compare("f", *bodies)) == "AAB"
+
+
 @pytest.mark.slow
 def test_rows_are_compared_and_not_statements(small):
     project = small(

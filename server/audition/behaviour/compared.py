@@ -6,14 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from audition.behaviour.variables import assigned, changed_by
 from audition.model.code import Target
 from audition.python.locate import Function, FunctionNode, Module, last_name
 
 # Behind any other decorator, a caller may not get what the function itself returns.
 _TRANSPARENT = {"staticmethod", "classmethod", "cache", "lru_cache", "override", "final", "abstractmethod", "setter"}
 _PROPERTIES = {"property", "cached_property"}
-_CHANGING = {"append", "add", "update", "extend", "insert", "pop", "remove", "discard", "clear", "setdefault", "sort"}
-_CHANGING |= {"appendleft", "extendleft", "popleft", "rotate", "popitem", "move_to_end", "subtract", "reverse"}
 _OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "add": "+", "sub": "-", "mul": "*"}
 _OPERATORS |= {"truediv": "/", "floordiv": "//", "mod": "%", "and": "&", "or": "|", "xor": "^"}
 SPECIAL_METHODS = {
@@ -71,10 +70,10 @@ class Compared:
         """By path, the module's public variables that some version's functions may change."""
         found: dict[str, set[str]] = {}
         for version in range(len(self.modules)):
-            for target, function in self.functions(version).items():
-                found.setdefault(target.path, set()).update(_changed_names(function.node))
+            for target, module, function in self.located(version):
+                found.setdefault(target.path, set()).update(changed_by(module, function))
         for path, names in found.items():
-            names.intersection_update(*(_assigned(own[path]) if path in own else () for own in self.modules))
+            names.intersection_update(*(assigned(own[path]) if path in own else () for own in self.modules))
         return {path: sorted(name for name in names if name[0] != "_") for path, names in found.items()}
 
 
@@ -145,29 +144,3 @@ def _written_arguments(node: FunctionNode, arguments: dict[str, str]) -> Iterato
             yield code
         elif code != usual.get(parameter.arg):
             yield f"{parameter.arg}={code}"
-
-
-def _changed_names(node: FunctionNode) -> Iterator[str]:
-    for part in ast.walk(node):
-        match part:
-            case ast.Global(names):
-                yield from names
-            case ast.Subscript(changed) | ast.Attribute(changed) if not isinstance(part.ctx, ast.Load):
-                yield from _holding_variable(changed)
-            case ast.Call(ast.Attribute(changed, method)) if method in _CHANGING:
-                yield from _holding_variable(changed)
-
-
-def _holding_variable(node: ast.expr) -> Iterator[str]:
-    """The variable that an expression such as `SEEN[key].items` or `SEEN.get(key)` starts from, if there is one."""
-    match node:
-        case ast.Name(name):
-            yield name
-        case ast.Subscript(holder) | ast.Attribute(holder) | ast.Call(ast.Attribute(holder, "get")):
-            yield from _holding_variable(holder)
-
-
-def _assigned(module: Module) -> set[str]:
-    assignments = (node for node in module.tree.body if isinstance(node, ast.Assign | ast.AnnAssign))
-    names = (part for node in assignments for part in ast.walk(node) if isinstance(part, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}

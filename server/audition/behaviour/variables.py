@@ -1,0 +1,93 @@
+"""The variables of its module that a function may change, read from the source."""
+
+import ast
+from collections.abc import Iterator
+
+from audition.python.changes.mentions import attributes, mentioned
+from audition.python.locate import Function, FunctionNode, Module, last_name
+
+_CHANGING = {"append", "add", "update", "extend", "insert", "pop", "remove", "discard", "clear", "setdefault", "sort"}
+_CHANGING |= {"appendleft", "extendleft", "popleft", "rotate", "popitem", "move_to_end", "subtract", "reverse"}
+_GIVING_A_PART = {"get", "setdefault", "values", "items"}
+_CONTAINERS = {"list", "dict", "set", "deque", "Counter", "OrderedDict", "bytearray"}
+
+
+def assigned(module: Module) -> set[str]:
+    return {name for name, _ in _assignments(module)}
+
+
+def changed_by(module: Module, function: Function) -> set[str]:
+    """Through its own statements, or those of the module's other functions that it uses. It may name locals too.
+
+    A container that starts empty is there to be filled, so any use of it counts, such as handing it to `heappush`.
+    """
+    nodes = [each.node for each in _with_helpers(module, function)]
+    empty = {name for name, value in _assignments(module) if value and _is_empty_container(value)}
+    return {name for node in nodes for name in _changed_names(node)} | (empty & mentioned(*nodes))
+
+
+def _assignments(module: Module) -> Iterator[tuple[str, ast.expr | None]]:
+    for node in module.tree.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            yield from ((name, node.value) for name in _bound_names(node))
+
+
+def _bound_names(node: ast.AST) -> list[str]:
+    return [part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
+
+
+def _is_empty_container(value: ast.expr) -> bool:
+    match value:
+        case ast.List([]) | ast.Dict([]):
+            return True
+        case ast.Call(maker, arguments):
+            return last_name(maker) == "defaultdict" or (last_name(maker) in _CONTAINERS and not arguments)
+    return False
+
+
+def _with_helpers(module: Module, function: Function) -> list[Function]:
+    """The function, and in turn each function of its module and each method of its class that those name."""
+    found = [function]
+    for each in found:
+        owner = each.name.rpartition(".")[0]
+        names = mentioned(each.node) | {f"{owner}.{name}" for name in attributes(each.node)}
+        known = {own.name for own in found}
+        found += [module.functions[name] for name in (names & module.functions.keys()) - known]
+    return found
+
+
+def _changed_names(node: FunctionNode) -> set[str]:
+    names: set[str] = set()
+    aliases: list[tuple[ast.expr, ast.expr]] = []
+    for part in ast.walk(node):
+        match part:
+            case ast.Global(declared):
+                names.update(declared)
+            case ast.Subscript(changed) | ast.Attribute(changed) if not isinstance(part.ctx, ast.Load):
+                names.update(_holding_variables(changed))
+            case ast.Call(ast.Attribute(changed, method)) if method in _CHANGING:
+                names.update(_holding_variables(changed))
+            case (
+                ast.Assign([alias], source)
+                | ast.AnnAssign(alias, _, ast.expr() as source)
+                | ast.NamedExpr(alias, source)
+                | ast.For(alias, source)
+            ):
+                aliases.append((alias, source))
+    sources = [(set(_bound_names(alias)), set(_holding_variables(source))) for alias, source in aliases]
+    while more := {name for bound, holders in sources if bound & names for name in holders} - names:
+        names |= more
+    return names
+
+
+def _holding_variables(node: ast.expr) -> Iterator[str]:
+    """The variables that an expression such as `SEEN[key].items` or `SEEN.get(key)` may start from."""
+    match node:
+        case ast.Name(name):
+            yield name
+        case ast.Subscript(holder) | ast.Attribute(holder):
+            yield from _holding_variables(holder)
+        case ast.Call(ast.Attribute(holder, method)) if method in _GIVING_A_PART:
+            yield from _holding_variables(holder)
+        case ast.IfExp(_, one, other) | ast.BoolOp(_, [one, *_, other]):
+            yield from (*_holding_variables(one), *_holding_variables(other))
