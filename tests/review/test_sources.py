@@ -119,10 +119,12 @@ def test_what_cannot_be_read_gets_a_clear_line(bag):
 @slow
 def test_what_no_test_can_vouch_for_is_named(bag):
     project = bag({"requirements.txt": "one\n"})
-    project.write({"requirements.txt": "two\n", "logo.png": b"\x89PNG\0"})
+    project.write({"requirements.txt": "two\n", "logo.png": b"\x89PNG\0", "fast.c": "int n;\n", "bag.py": FAITHFUL})
     answer = review(project)
     assert answer.code == 0
-    assert all(any(name in hint for hint in answer["hints"]) for name in ("requirements.txt", "logo.png"))
+    assert all(any(name in hint for hint in answer["hints"]) for name in ("requirements.txt", "logo.png", "fast.c"))
+    accepted = project.audition("accept", as_json=False)
+    assert "whatever fast.c now holds" in accepted.stdout and "requirements" in accepted.stdout, accepted.text
 
 
 @slow

@@ -7,6 +7,7 @@ import msgspec
 from audition.model.checks import SuiteRun
 from audition.model.run import Candidate, Run
 from audition.present import questions, reviews
+from audition.present.problems import said
 from audition.present.words import counted, some
 from audition.service.commits.accept import Accepted
 
@@ -51,6 +52,7 @@ def caveats(accepted: Accepted) -> Iterator[str]:
     suite = accepted.suite
     if accepted.unreached:
         yield f"No test ran {some([target.name for target in accepted.unreached])}."
+    yield from map(said, accepted.not_rebuilt)
     if suite.not_run:
         yield f"{counted(suite.not_run, 'test')} did not run in the time. Raise `confirm_seconds` to run them all."
     if suite.already_failing:

@@ -42,6 +42,7 @@ class Accepted:
     whole_files: tuple[str, ...]
     uncommitted_tests: tuple[str, ...]
     unreached: tuple[Target, ...]  # changed functions that no test ran
+    not_rebuilt: tuple[Problem, ...]  # a review's remarks on changes that take effect only after a build or an install
 
 
 def choose(run: Run, name: str | None) -> Candidate:
@@ -94,8 +95,16 @@ async def accept(
             note_other_edits(checkout.refreshed(), commit, prepared.record.predicate.checks)
     suite = confirmation.suite or SuiteRun()
     unreached = acceptance.candidate.outcome.unreached if acceptance.candidate.outcome else ()
+    remarks = acceptance.candidate.review.remarks if acceptance.candidate.review else ()
     return Accepted(
-        commit, confirmation.outcome.total, suite, kept, prepared.whole_files, prepared.uncommitted_tests, unreached
+        commit,
+        confirmation.outcome.total,
+        suite,
+        kept,
+        prepared.whole_files,
+        prepared.uncommitted_tests,
+        unreached,
+        tuple(remark for remark in remarks if remark.code in (Code.NOT_REBUILT, Code.DEPENDENCIES_CHANGED)),
     )
 
 
