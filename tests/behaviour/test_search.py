@@ -312,6 +312,10 @@ def test_the_first_edges_of_a_form_aim_at_the_methods_that_differ():
     assert {"title": "a", "body": ""} in edges._edges(form, hints)
 
 
+def test_a_text_that_the_code_names_is_tried_as_the_whole_value():
+    assert {"active": "off"} in edges._edges({"active": "true"}, SimpleNamespace(texts=["on", "off"]))
+
+
 @pytest.mark.slow
 def test_of_two_fixes_the_one_that_changes_less_is_recommended(small):
     project = small("def f(n):\n    return 0", "assert f(1) == 1")

@@ -55,8 +55,10 @@ def _with_every_text(value: Any, change: Callable[[str], str]) -> Any:
 def _edges(value: Any, hints: Hints) -> Iterator[Any]:
     match value:
         case str():
-            pieces = (*AWKWARD, *list(dict.fromkeys(hints.texts))[:_CONSTANTS])
-            yield from ("", value.upper(), value.lower(), value[:-1], value * 2, *(value + piece for piece in pieces))
+            texts = list(dict.fromkeys(hints.texts))[:_CONSTANTS]
+            pieces = (*AWKWARD, *texts)
+            yield from ("", value.upper(), value.lower(), value[:-1], value * 2)
+            yield from in_turns(([value + piece for piece in pieces], texts))
             yield from (piece + value for piece in pieces[:6])
             yield from (value[:-1] + character for character in "09azAZ")
         case bool():
