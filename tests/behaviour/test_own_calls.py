@@ -332,6 +332,22 @@ def test_looking_at_a_value_does_not_set_off_its_metaclass(small):
     assert (run["agreement"]["calls"], run["agreement"]["limits"]) == (1, [])
 
 
+@pytest.mark.slow
+def test_a_connection_that_another_thread_closes_disturbs_no_test(small):
+    tests = """
+        import sqlite3, threading
+        def test_it():
+            for _ in range(300):
+                connection = sqlite3.connect(":memory:", check_same_thread=False)
+                connection.executescript("create table t(n); insert into t values (1), (2), (3)")
+                (closing := threading.Timer(0.0002, connection.close)).start()
+                while closing.is_alive():
+                    assert f(2) == 4
+    """
+    run = small("def f(n):\n    return n * 2", tests).compare("f", "return n + n")
+    assert run["agreement"]["calls"] and run["agreement"]["limits"] == []
+
+
 def test_a_connection_that_the_project_has_dropped_is_no_longer_watched():
     databases.note_connection("sqlite3.connect/handle", kept := sqlite3.connect(":memory:"))
     databases.note_connection("sqlite3.connect/handle", sqlite3.connect(":memory:"))
@@ -354,3 +370,13 @@ def test_a_length_that_goes_with_noise_gets_more_repeats_before_it_counts(small)
     body = "response.token, response.length = os.urandom(8).hex(), {}"
     run = project.compare("f", *map(body.format, ("223", "223 - is_an_early_run()", "224")))
     assert groups(run) == "AAB"
+
+
+@pytest.mark.slow
+def test_a_crash_while_a_test_is_watched_is_named(small):
+    source = "import ctypes, sys\ndef f(n):\n    return n"
+    tests = (
+        "assert f(1) == 1\nif sys.getrecursionlimit() > 2000:  # as it is only while watched\n    ctypes.string_at(0)"
+    )
+    run = small(source, tests).compare("f", "return +n")
+    assert "Segmentation fault" in run["agreement"]["limits"][0]

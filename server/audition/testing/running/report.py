@@ -1,6 +1,7 @@
 """What one test process said about itself. Exit codes and terminal output prove nothing; these events do."""
 
 import contextlib
+import re
 import typing
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -123,4 +124,5 @@ class Report:
         lines = [line for line in self.exit.output.splitlines() if line.strip()]
         starts = ("E ", "ERROR", "INTERNALERROR", "FAIL ")
         errors = [line for line in lines if line.startswith(starts) or ": error: " in line]
-        return (errors or lines or ["no output"])[-1].removeprefix("E ").strip()[:300]
+        crashes = re.findall(r"Fatal Python error: .*", self.exit.output)
+        return (crashes or errors or lines or ["no output"])[-1].removeprefix("E ").strip()[:300]

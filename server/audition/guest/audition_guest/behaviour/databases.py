@@ -14,6 +14,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from . import sqlite_lock
+
 _MAX_ROWS = 2_000  # of one table
 _WRITE = re.compile(r"\s*(?:insert\s+(?:\w+\s+)*?into|update|delete\s+from)\s+([\w.\"`]+)", re.I)
 _Table = list[dict[str, Any]]
@@ -68,13 +70,19 @@ class Rows:
             self.is_cut |= len(after) == _MAX_ROWS and (writes is None or writes != _writes_by(database))
             if after != before:
                 rows: dict[str, object] = {"added": _only_in(after, before), "removed": _only_in(before, after)}
-                rows["uncommitted"] = getattr(database, "in_transaction", False) is True
+                rows["uncommitted"] = _attribute(database, "in_transaction") is True
                 yield f"{_reading(table, database, names)}\n<the changed rows of {table}>".lstrip(), rows
 
 
 def _writes_by(database: Any) -> int | None:
+    count = _attribute(database, "total_changes")
+    return count if isinstance(count, int) else None
+
+
+def _attribute(database: Any, name: str) -> object:
     try:
-        return int(database.total_changes)
+        with sqlite_lock.no_closing:
+            return getattr(database, name)
     except Exception:  # it is no SQLite connection, or it is closed
         return None
 
@@ -108,7 +116,7 @@ def _reading(table: str, database: object, names: Mapping[str, Any]) -> str:
 def _rows_in(connection: Any, table: str) -> _Table | None:
     """The table's rows. None if they cannot be read now, as when the connection is closed or is another thread's."""
     try:
-        with contextlib.closing(_cursor(connection)) as cursor:
+        with sqlite_lock.no_closing, contextlib.closing(_cursor(connection)) as cursor:
             cursor.execute(f"select * from {table} limit {_MAX_ROWS}")
             columns = [column[0] for column in cursor.description]
             return [dict(zip(columns, row)) for row in cursor.fetchall()]
@@ -176,7 +184,8 @@ def note_connection(event: str, subject: Any) -> None:
 
 
 def hook_libraries() -> None:
-    for module, hook in (("django.db.backends.utils", _hook_django), ("sqlalchemy", _hook_sqlalchemy)):
+    hooks = {"_sqlite3": sqlite_lock.hook, "django.db.backends.utils": _hook_django, "sqlalchemy": _hook_sqlalchemy}
+    for module, hook in hooks.items():
         if module in sys.modules and module not in _hooked:
             _hooked.add(module)
             hook(sys.modules[module])
