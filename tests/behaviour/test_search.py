@@ -405,6 +405,22 @@ def test_an_invented_number_that_is_used_as_a_descriptor_ends_no_search(small, u
 
 
 @pytest.mark.slow
+def test_a_helper_that_the_tests_reach_only_by_comparing_is_searched(small):
+    source = """
+        class Near:
+            def __init__(self, number):
+                self.__number = number
+            def __eq__(self, other):
+                return self._is_near(other)
+            def _is_near(self, other):
+                return abs(other - self.__number) < 5
+    """
+    tests = "near = Near(10)\nassert near == 11\nassert near != 40"
+    run = small(source, tests).search("Near._is_near", "return abs(other - self.__number) <= 5")
+    assert "near" in first_difference(run)[0].lower() and set(first_difference(run)[1:]) == {"True", "False"}
+
+
+@pytest.mark.slow
 def test_a_function_that_looks_at_its_stack_is_still_searched(small):
     project = small("import inspect\ndef f(n):\n    return inspect.stack() and n", "assert f(3) == 3")
     assert first_difference(project.search("f", "return inspect.stack() and min(n, 5)"))[2] == "5"

@@ -33,6 +33,10 @@ class Entry:
         return any(HANGS in seen["outcome"].values() for seen in self.first)
 
     @property
+    def can_be_varied(self) -> bool:
+        return self.reaches and len(self.first) > 1 and not self.hangs
+
+    @property
     def raises(self) -> bool:
         return _raises(self.first[-1]["outcome"])
 

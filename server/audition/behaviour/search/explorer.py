@@ -75,7 +75,9 @@ class Explorer:
     async def start(self, recorded: bytes) -> None:
         """Run the tests' code as it is. Where inputs may be invented, run the other seeds too."""
         seeds = self._seeds
-        tests = await self._run_tests()
+        tests = await self._run_tests(seeds.of_tests)
+        if not any(entry.can_be_varied for entry in tests):
+            tests += await self._run_tests(seeds.of_tests_with_comparisons())
         calls = await self._run(seeds.of_calls(recorded), Source.TESTS) if self._may_invent else []
         examples = await self._run(seeds.of_docstrings, Source.SEARCH)
         sliced = await self._in_parts([entry for entry in (*tests, *examples) if entry.reaches] * self._may_invent)
@@ -89,12 +91,12 @@ class Explorer:
                 self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
 
-    async def _run_tests(self) -> list[Entry]:
+    async def _run_tests(self, trials: Iterable[Trial]) -> list[Entry]:
         """Code that names no fixture is quicker outside its test, but may need a set-up that it never mentions.
 
         Without the rows that a set-up adds, say, every version of a query gives nothing, and all would seem to agree.
         """
-        entries = await self._run(self._seeds.of_tests, Source.TESTS, is_as_tested=True)
+        entries = await self._run(trials, Source.TESTS, is_as_tested=True)
         outside = sorted((e for e in entries if not e.trial.in_test), key=lambda e: e.reaches and not e.raises)
         inside = await self._run([replace(e.trial, in_test=True) for e in outside], Source.TESTS, is_as_tested=True)
         better = {

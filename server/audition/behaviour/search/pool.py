@@ -29,7 +29,7 @@ class Pool:
 
     def offer(self, entry: Entry, is_seed: bool = False) -> None:
         """Keep a trial that took a new path. Now and then keep another that raises nothing, so that changes add up."""
-        if not entry.reaches or len(entry.first) < 2 or entry.hangs:
+        if not entry.can_be_varied:
             return
         alike = self._by_path.setdefault(tuple(seen["marks"] for seen in entry.first), [])
         is_sampled = len(alike) < _KEPT_PER_PATH and self._chance.random() < 0.15 and not entry.raises

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import dataclasses
 import doctest
 import functools
 import itertools
@@ -55,10 +56,15 @@ class Seeds:
         names = {function.node.name for function in compared.shared.values()}
         self._flattener = Flattener(may_invent, bool(names & _COMPARISONS))
         self._tests = {test: node for test, code in ready["tests"].items() if (node := _function_in(code))}
-        self.of_tests = [self._of_test(test, may_invent) for test in self._tests]
+        self.of_tests = [self._of_test(test, self._flattener) for test in self._tests]
         self.of_docstrings = list(self._of_docstrings()) if may_invent else []
         self.test_files = dict(itertools.islice(ready["test_files"].items(), _MAX_FILES))
         self.readers = sorted(set(self._readers(with_methods=may_invent)))
+
+    def of_tests_with_comparisons(self) -> list[Trial]:
+        """For code that the tests reach only by comparing two values, such as a helper of `__eq__`."""
+        flattener = dataclasses.replace(self._flattener, keeps_comparisons=True)
+        return [self._of_test(test, flattener) for test in self._tests]
 
     def of_calls(self, recorded: bytes) -> list[Trial]:
         """Each call that the guest could write as code. An argument that can be changed gets a variable, to be seen."""
@@ -133,12 +139,12 @@ class Seeds:
         is_bare = isinstance(node, ast.FunctionDef) and not (node.decorator_list or parameters(node))
         return Check("", (), test.file, test.qualified_name if trial.in_test and not is_bare else None)
 
-    def _of_test(self, test: str, may_stand_alone: bool) -> Trial:
+    def _of_test(self, test: str, flattener: Flattener) -> Trial:
         node, code = self._tests[test], self.ready["tests"][test]
         given = (f"{name} = {text}" for name, text in code["parameters"].items() if text)
-        steps = (*dict.fromkeys(code["imports"]), *given, *self._flattener.steps(list(inlining.with_loads_named(node))))
+        steps = (*dict.fromkeys(code["imports"]), *given, *flattener.steps(list(inlining.with_loads_named(node))))
         fixtures = program.free_names(steps) & {parameter.arg for parameter in parameters(node)}
-        return Trial(steps, test, bool(fixtures) or isinstance(node, ast.AsyncFunctionDef) or not may_stand_alone)
+        return Trial(steps, test, bool(fixtures) or isinstance(node, ast.AsyncFunctionDef) or not flattener.is_free)
 
     def _of_docstrings(self) -> Iterator[Trial]:
         for target, home, function in self._compared.located(0):
