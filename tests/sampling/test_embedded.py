@@ -129,7 +129,7 @@ async def test_the_fallback_is_converted_announced_kept_loaded_and_restarted(sna
 
     os.kill(worker, signal.SIGKILL)
     (snapshot / "model.safetensors").unlink()
-    while Path(f"/proc/{worker}").exists():
+    while sampler._opened._worker.is_alive:  # the event loop learns of its end a moment after the system does
         await asyncio.sleep(0.01)
     assert [reply.error for reply in await sample(sampler)] == [None]
     await sampler.close()
