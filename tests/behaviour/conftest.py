@@ -25,7 +25,7 @@ class Small:
         )
         run = self.project.run(*map(fenced, replies), target=f"m.py::{target}", flags=flags)
         assert run.verdicts == ["passed"] * len(versions), run.text
-        assert "a fault to report" not in str(run["agreement"]), str(run["agreement"])
+        assert "fault" not in str(run["agreement"]), str(run["agreement"])
         return run
 
     def search(self, target, *versions, flags=()):

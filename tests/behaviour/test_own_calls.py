@@ -5,6 +5,7 @@ import sqlite3
 import pytest
 
 from audition.guest.audition_guest.behaviour import databases
+from projects import fenced
 
 
 def groups(run):
@@ -378,5 +379,8 @@ def test_a_crash_while_a_test_is_watched_is_named(small):
     tests = (
         "assert f(1) == 1\nif sys.getrecursionlimit() > 2000:  # as it is only while watched\n    ctypes.string_at(0)"
     )
-    run = small(source, tests).compare("f", "return +n")
+    project = small(source, tests).project
+    project.env["AUDITION_COMPARE_SECONDS"] = "0"
+    run = project.run(fenced("def f(n):\n    return +n"), target="m.py::f")
+    assert run.verdicts == ["passed"] and run["agreement"]["obstacle"] is None
     assert "Segmentation fault" in run["agreement"]["limits"][0]
