@@ -99,7 +99,7 @@ def test_from_a_wrong_key_through_two_questions_to_a_commit_of_unsaved_tests(mak
             window.enter("API key", KEY)
 
             window.lens("(1 of 2)")
-            hover = window.hover("discount")
+            hover = window.hover_that_says("discount", "ended no worse")  # at its longest, after the whole suite
             for words in ("c3 is recommended", "discount(80, 150)", "like the current function"):
                 assert is_in_sight(hover.get_by_text(words).last, hover), words
             window.page.keyboard.press("Escape")

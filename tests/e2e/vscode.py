@@ -107,6 +107,17 @@ class Window:
             self.page.mouse.move(box["x"] + box["width"] / 2 + step, box["y"] + box["height"] / 2)
         return self.find(".monaco-hover", "pass")
 
+    def hover_that_says(self, name, words):
+        """An open hover is never redrawn, so it is opened again until it has them."""
+
+        def opened_anew():
+            self.page.mouse.move(0, 0)
+            self.page.locator(".monaco-hover", has_text="pass").locator("visible=true").wait_for(state="detached")
+            hover = self.hover(name)
+            return words in hover.inner_text() and hover
+
+        return eventually(opened_anew)
+
     @property
     def panel(self):
         return self.page.frame_locator("iframe.webview").frame_locator("#active-frame")

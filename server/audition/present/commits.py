@@ -29,7 +29,8 @@ def headline(name: str, accepted: Accepted) -> str:
 
 
 def confirmed_early(suite: SuiteRun) -> str:
-    return f"With it, {'; '.join(_other_tests(suite)) or 'its tests passed again, and the suite has no others'}."
+    """It is short, since it shares a line of the hover, and a second line would push a row out of sight."""
+    return f"With it, {'; '.join(_other_tests(suite)) or 'the whole suite ended no worse'}."
 
 
 def _other_tests(suite: SuiteRun) -> Iterator[str]:
