@@ -29,7 +29,8 @@ def changed_by(module: Module, function: Function) -> set[str]:
 def _assignments(module: Module) -> Iterator[tuple[str, ast.expr | None]]:
     for node in module.tree.body:
         if isinstance(node, ast.Assign | ast.AnnAssign):
-            yield from ((name, node.value) for name in _bound_names(node))
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            yield from ((name, node.value) for target in targets for name in _bound_names(target))
 
 
 def _bound_names(node: ast.AST) -> list[str]:

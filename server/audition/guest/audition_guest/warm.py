@@ -30,6 +30,8 @@ def serve(server: Server, scratch: Path, collection_failed: bool) -> None:
         server.decline(str(unfit))
     for name in ("behaviour.recording", "mapping"):  # or each fork that needs one would import it again
         importlib.import_module(f"{__package__}.{name}")
+    if channel.job().doctests:
+        importlib.import_module("doctest")
     server.serve()
     try:
         swap = Swap(**channel.read("swap.json"))
