@@ -19,7 +19,7 @@ from subjects import NEXT_TARGETS, SUBJECTS, edit, fetch, repeat_seconds, run_se
 from fake_model import FakeModel  # isort: skip
 
 CANDIDATES, CORES = 8, os.cpu_count()
-MODEL_SECONDS = 5
+MODEL_SECONDS, SECONDS_APART = 5, 2
 
 
 def pytest_in(project, tree, *arguments, path=()):
@@ -72,20 +72,21 @@ def after_an_edit(project, edited, target, times=3):
     return statistics.median(seconds)
 
 
-def wait_after_model(project, target):
+def wait_after_model(project, target, delay, at_once):
     asked = []
 
     def answer(_):
         asked.append(time.monotonic())
         return replies.pop()
 
-    replies = variants(project, target, range(900, 900 + CANDIDATES))
-    with FakeModel(answer, delay=MODEL_SECONDS) as model:
+    replies = variants(project, target, range(first := 900 + 10 * at_once, first + CANDIDATES))
+    with FakeModel(answer, delay=delay) as model:
+        env = project.env | model.variables | {"AUDITION_CONCURRENCY": str(at_once)}
         command = project.command("run", target, "--json")
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(command, cwd=project.root, env=project.env | model.variables, **pipes) as process:
+        with subprocess.Popen(command, cwd=project.root, env=env, **pipes) as process:
             process.stdout.read(1)
-            waited = time.monotonic() - max(asked) - MODEL_SECONDS
+            waited = time.monotonic() - max(asked) - delay
             process.stdout.read()
     assert process.returncode == 0
     return waited
@@ -102,7 +103,8 @@ def measure(name, folder):
         "whole suite": on_every_core(lambda n: pytest_in(project, clone(project, folder / f"whole{n}")), CORES),
         "first run": first,
         "repeat run": repeat_seconds(project, target),
-        "after the model": wait_after_model(project, target),
+        "after the model": wait_after_model(project, target, MODEL_SECONDS, CANDIDATES),
+        "after the last of replies that come in turn": wait_after_model(project, target, SECONDS_APART, 1),
         "relevant tests": on_every_core(
             lambda n: pytest_in(project, clone(project, folder / f"some{n}"), *tests), CANDIDATES
         ),

@@ -9,22 +9,25 @@ from audition.behaviour.groups import distinct_programs
 from audition.behaviour.search.seeds import tests_to_vary
 from audition.model.agreement import Observation
 from audition.model.checks import Verdict
-from audition.model.run import Candidate, Run
+from audition.model.run import Run
 from audition.platform.tasks import together
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import MAX_SEARCHED, Limit, may_invent, why_not_invented
 from audition.service.comparing.searching import Search
 from audition.service.comparing.suggestions import Suggestions
-from audition.service.comparing.versions import Versions, functions_in
-from audition.service.comparing.watcher import WATCHING_SLOWS, Watcher
+from audition.service.comparing.watcher import WatchedRun, Watcher
 from audition.service.comparing.workers import Workers
 from audition.service.runs.spec import RunSpec
 from audition.testing.checker import Checker
-from audition.testing.running.version import Timeout
 
 
 async def compare(
-    spec: RunSpec, checker: Checker, run: Run, tell: Callable[[Observation], None], seed: int = 0
+    spec: RunSpec,
+    checker: Checker,
+    run: Run,
+    tell: Callable[[Observation], None],
+    seed: int = 0,
+    done_early: Sequence[WatchedRun] = (),
 ) -> None:
     """`tell` gets all that has been seen, each time that grows. A fault of ours is told too, and ends the search."""
     candidates, runner, seconds = distinct_programs(run), checker.planner.runner, spec.settings.compare_seconds
@@ -34,7 +37,7 @@ async def compare(
     evidence = Evidence(seconds > 0 and may_invent(runner), tell)
     limit, inherited = evidence.limits.append, spec.witnesses * may_invent(runner)
     with evidence.gathering():
-        watcher = await _watcher_for(checker, run, candidates)
+        watcher = await Watcher.of_candidates(checker, run, candidates, done_early)
         compared = watcher.versions.compared
         if seconds and not evidence.may_invent:
             limit(why_not_invented(runner))
@@ -50,24 +53,6 @@ async def compare(
                 seconds *= len(compared.shared)
                 search = Search(compared, evidence, seconds, run.request.tries, inherited, suggestions.take, seed=seed)
                 await _search(search, watcher, tests, bool(run.current and run.current.verdict is not Verdict.PASSED))
-
-
-async def _watcher_for(checker: Checker, run: Run, candidates: Sequence[Candidate]) -> Watcher:
-    """A candidate that goes beyond the targets has relevant tests of its own, and every version runs them all."""
-    planner, functions = checker.planner, functions_in(run.targets, [candidate.impact for candidate in candidates])
-    current = planner.base.before(edit for candidate in candidates for edit in candidate.edits)
-    revisions = [*[current] * (not run.stub), *(current.after(candidate.edits) for candidate in candidates)]
-    versions = await asyncio.to_thread(Versions.of, revisions, functions, not run.stub)
-    relevant = [await checker.tests_for(candidate) for candidate in candidates]
-    job = dataclasses.replace(
-        relevant[0].job,
-        tests=tuple(dict.fromkeys(test for own in relevant for test in own.up_to_the_last_relevant())),
-        files=tuple(dict.fromkeys(file for own in relevant for file in own.job.files)),
-        modules=tuple(dict.fromkeys((*relevant[0].job.modules, *versions.paths_of(functions)))),
-    )
-    passing = [[result.test for result in c.outcome.results] if c.outcome else [] for c in candidates]
-    timeout = Timeout(WATCHING_SLOWS * max(own.timeout.seconds for own in relevant))
-    return Watcher(planner.runner, versions, passing, job, timeout, planner.targets)
 
 
 async def _search(search: Search, watcher: Watcher, tests: Sequence[str], current_fails: bool) -> None:

@@ -5,6 +5,7 @@ import dataclasses
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from audition.behaviour import watching
 from audition.behaviour.compared import Compared
@@ -12,16 +13,30 @@ from audition.behaviour.own_calls import Log, OwnCalls
 from audition.guest.audition_guest.behaviour.messages import Watch
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Ending
+from audition.model.run import Candidate, Run
 from audition.platform.tasks import together
 from audition.service.comparing.limits import Limit
-from audition.service.comparing.versions import Versions
+from audition.service.comparing.versions import Versions, functions_in
+from audition.testing.checker import Checker
 from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
-from audition.testing.running.version import Timeout
+from audition.testing.running.version import Timeout, Version
 
 WATCHING_SLOWS = 4  # watched tests may take this many times as long as unwatched ones
 _REPEATS, _REPEATS_BY_CHANCE = 2, 7
+
+
+class Request(NamedTuple):
+    version: Version
+    job: Job
+    timeout: Timeout
+    given: bytes
+
+
+class WatchedRun(NamedTuple):
+    request: Request
+    report: Report
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,27 @@ class Watcher:
     job: Job
     timeout: Timeout
     targets: Sequence[ParsedTarget] = ()  # a run's own, which a warm process may be able to swap
+    done_early: Sequence[WatchedRun] = ()  # each stands in for a run that has the very same request
+
+    @classmethod
+    async def of_candidates(
+        cls, checker: Checker, run: Run, candidates: Sequence[Candidate], done_early: Sequence[WatchedRun]
+    ) -> Self:
+        """A candidate that goes beyond the targets has relevant tests of its own, and every version runs them all."""
+        planner, functions = checker.planner, functions_in(run.targets, [candidate.impact for candidate in candidates])
+        current = planner.base.before(edit for candidate in candidates for edit in candidate.edits)
+        revisions = [*[current] * (not run.stub), *(current.after(candidate.edits) for candidate in candidates)]
+        versions = await asyncio.to_thread(Versions.of, revisions, functions, not run.stub)
+        relevant = [await checker.tests_for(candidate) for candidate in candidates]
+        job = dataclasses.replace(
+            relevant[0].job,
+            tests=tuple(dict.fromkeys(test for own in relevant for test in own.up_to_the_last_relevant())),
+            files=tuple(dict.fromkeys(file for own in relevant for file in own.job.files)),
+            modules=tuple(dict.fromkeys((*relevant[0].job.modules, *versions.paths_of(functions)))),
+        )
+        passing = [[result.test for result in c.outcome.results] if c.outcome else [] for c in candidates]
+        timeout = Timeout(WATCHING_SLOWS * max(own.timeout.seconds for own in relevant))
+        return cls(planner.runner, versions, passing, job, timeout, planner.targets, done_early)
 
     async def own_calls(
         self, parts: Sequence[Compared], on_limit: Callable[[str], None]
@@ -60,17 +96,23 @@ class Watcher:
         return found, reports
 
     async def calls_as_code(self, place: int) -> bytes:
-        return (await self._watch(place, Watch(seed=0, as_code=True, only=None))).answer
+        return (await self._watch(place, Watch(seed=0, as_code=True, only=None))).report.answer
+
+    async def first_run(self, place: int) -> WatchedRun:
+        """One version's part of the first round of `own_calls`."""
+        return await self._watch(place, Watch(seed=0, as_code=False, only=None))
 
     async def _watch_all(self, repeat: int, only: list[str] | None) -> list[Report]:
         watch, places = Watch(seed=repeat, as_code=False, only=only), range(len(self.versions.revisions))
         async with together() as group:
             watched = [group.create_task(self._watch(place, watch)) for place in places]
-        return [task.result() for task in watched]
+        return [task.result().report for task in watched]
 
-    async def _watch(self, place: int, watch: Watch) -> Report:
+    async def _watch(self, place: int, watch: Watch) -> WatchedRun:
         # Forks of one process share some noise, such as the time of an import. One cold repeat shows that up.
         is_cold = watch["seed"] == _REPEATS
         version = await asyncio.to_thread(self.versions.watched, place, self.targets, is_cold)
         job = dataclasses.replace(self.job, task=watching.TASK)
-        return await self.runner.tests(version, job, self.timeout, json.dumps(watch).encode())
+        request = Request(version, job, self.timeout, json.dumps(watch).encode())
+        early = next((done for done in self.done_early if done.request == request), None)
+        return early or WatchedRun(request, await self.runner.tests(*request))

@@ -6,6 +6,7 @@ import functools
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 
 from audition.behaviour.groups import agree
+from audition.model.agreement import Observation
 from audition.model.checks import Outcome
 from audition.model.code import FileEdit
 from audition.model.run import Candidate, Origin, Run, State
@@ -13,6 +14,7 @@ from audition.model.samples import Prompt, Reply
 from audition.platform.tasks import together
 from audition.sampling.prompt import build_prompt
 from audition.service.comparing.comparison import compare
+from audition.service.comparing.early import EarlyWatch
 from audition.service.runs import prompts
 from audition.service.runs.candidates import ReplyReader, candidate_of
 from audition.service.runs.progress import Progress
@@ -39,10 +41,14 @@ async def check(spec: RunSpec, progress: Progress, supply: Callable[["RunSession
                 session = RunSession(spec, workspace, checker, progress, group)
                 await supply(session)
                 run = await session.verdicts()
-            # A child run has a finished parent to go back to, and a run with an answer has yet to write its test.
-            is_done_if_cancelled = not (run.parent or run.answers)
+                # A child run has a finished parent to go back to, and a run with an answer has yet to write its test.
+                is_done_if_cancelled = not (run.parent or run.answers)
+
+            def tell(seen: Observation) -> None:
+                progress.update(agreement=agree(run, seen))
+
             if run.passing:
-                await compare(spec, checker, run, lambda seen: progress.update(agreement=agree(run, seen)))
+                await compare(spec, checker, run, tell, done_early=session.early_watch.done)
     except asyncio.CancelledError:
         # Stopping the comparison loses no verdict, so the run can be used with what was found so far.
         progress.finish(State.DONE if is_done_if_cancelled else State.CANCELLED, spec.checkout.store)
@@ -63,6 +69,7 @@ class RunSession:
     ) -> None:
         self._spec, self._workspace, self._checker = spec, workspace, checker
         self._progress, self._group = progress, group
+        self.early_watch = EarlyWatch(checker, lambda: progress.run)
         self._reader = ReplyReader(spec, workspace.snapshot.paths)
         self._targets_tests = group.create_task(self._find_tests())
         self._checks: dict[tuple[FileEdit, ...], asyncio.Task[Outcome]] = {}
@@ -134,3 +141,5 @@ class RunSession:
 
     async def _report(self, name: str, check: asyncio.Task[Outcome]) -> None:
         self._progress.judge(name, await asyncio.shield(check))
+        if self._spec.compare:
+            self._group.create_task(self.early_watch.catch_up())
