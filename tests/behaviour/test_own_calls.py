@@ -194,6 +194,7 @@ def test_a_fault_in_the_comparison_is_reported(small):
     run = project.run(reply, target="m.py::f")
     obstacle = run["agreement"]["obstacle"]
     assert run.verdicts == ["passed"] and "fault to report" in obstacle and "AttributeError" in obstacle
+    assert "at trials.py:" in obstacle
 
 
 @pytest.mark.slow

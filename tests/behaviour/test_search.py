@@ -449,3 +449,20 @@ def test_a_parameter_is_compared_unless_it_differs_from_the_start(small, file, s
     project = small("def f(case, n):\n    return n", tests)
     run = project.compare("f", f"{statement}\nreturn n", seconds=60 if differs else 2)
     assert bool(run["candidates"][0]["differs_from_current"]) == differs
+
+
+@pytest.mark.slow
+def test_a_block_that_raises_as_it_is_left_ends_no_search(small):
+    source = """
+        class Batch:
+            def __init__(self):
+                self.is_saved = False
+            def __enter__(self):
+                return self
+            def __exit__(self, *_):
+                assert self.is_saved
+            def size(self, n):
+                return n
+    """
+    tests = "with Batch() as batch:\n    assert batch.size(3) == 3\n    batch.is_saved = True"
+    assert first_difference(small(source, tests).search("Batch.size", "return min(n, 5)"))[2] == "5"

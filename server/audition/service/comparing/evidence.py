@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import logging
+import re
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ from audition.behaviour.own_calls import OwnCalls
 from audition.behaviour.search.explorer import Explorer
 from audition.model.agreement import Finding, Observation
 from audition.service.comparing.limits import Limit
+
+_GUEST_FRAME = re.compile(r'File "(.*/audition_guest/.*)", line (\d+)')  # in the traceback that the guest sends
 
 
 @dataclass
@@ -48,8 +51,8 @@ class Evidence:
         logging.getLogger(__name__).debug("The comparison failed", exc_info=error)
         cause = (str(error).strip().splitlines() or [""])[-1][:300]
         raised_in = traceback.extract_tb(error.__traceback__)[-1]
-        where = f"{Path(raised_in.filename).name}:{raised_in.lineno}"
-        self.fault = Limit.FAULT.format(f"{type(error).__name__} at {where}: {cause}")
+        file, line = [(raised_in.filename, raised_in.lineno), *_GUEST_FRAME.findall(str(error))][-1]
+        self.fault = Limit.FAULT.format(f"{type(error).__name__} at {Path(file).name}:{line}: {cause}")
 
     def observation(self) -> Observation:
         own, explorer = self.own, self.explorer

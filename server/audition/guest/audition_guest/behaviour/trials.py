@@ -10,7 +10,7 @@ import inspect
 import random
 import re
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -63,7 +63,7 @@ async def run(
     marks.take()
     with warnings.catch_warnings(), guard.limited(attempt["seconds"], attempt["is_invented"]):
         warnings.simplefilter("ignore")
-        async with contextlib.AsyncExitStack() as all_blocks:
+        async with _closed_at_the_end() as all_blocks:
             blocks: list[contextlib.AsyncExitStack] = []
             with effects.recorded(done := Outcome(), names):
                 for number, step in enumerate(steps):
@@ -97,6 +97,17 @@ async def run(
         parameters=at_first,
         seconds=0,
     )
+
+
+@contextlib.asynccontextmanager
+async def _closed_at_the_end() -> AsyncIterator[contextlib.AsyncExitStack]:
+    """A trial that was cut from a test may end inside a `with` block, before what that block demands has been done."""
+    blocks = contextlib.AsyncExitStack()
+    try:
+        yield blocks
+    finally:
+        with contextlib.suppress(Exception):  # no step is left whose result this could be
+            await blocks.aclose()
 
 
 async def _take(
