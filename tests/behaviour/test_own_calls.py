@@ -385,3 +385,19 @@ def test_a_crash_while_a_test_is_watched_is_named(small):
     run = project.run(fenced("def f(n):\n    return +n"), target="m.py::f")
     assert run.verdicts == ["passed"] and run["agreement"]["obstacle"] is None
     assert "Segmentation fault" in run["agreement"]["limits"][0]
+
+
+ZIPPED = """\
+with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    archive.writestr("sheet.xml", f"<made at='{time.time_ns()}'/><cell type='KIND'/>")
+return out.getvalue()"""
+GZIPPED = """return gzip.compress(f"<made at='{time.time_ns()}'/><cell type='KIND'/>".encode())"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("body", [ZIPPED, GZIPPED], ids=["zip", "gzip"])
+def test_an_archive_is_compared_by_what_it_holds(small, body):
+    project = small("import gzip, io, time, zipfile\n__all__ = ['f']\ndef f():\n    ...", "assert f()")
+    run = project.compare("f", *(body.replace("KIND", kind) for kind in ("void", "{chr(118)}oid", "text")))
+    assert groups(run) == "AAB" and ".decode()" in run["disagreements"][0]["call"]
+    assert project.answer(run, 2) == [False, False, True]

@@ -19,7 +19,7 @@ from audition.behaviour.differences import (
 )
 from audition.behaviour.literals import is_plain, shown
 from audition.behaviour.partings import Parting
-from audition.guest.audition_guest.behaviour.messages import MASK, MAX_ITEMS, MESSAGE, OPTIONAL, View
+from audition.guest.audition_guest.behaviour.messages import MASK, MAX_ITEMS, MESSAGE, OPTIONAL, PART_IMPORTS, View
 from audition.model.agreement import Check, Finding, Result
 
 _MAX_SHOWN = 300
@@ -71,6 +71,7 @@ def _reading(code: str, path: Path, views: list[View], imports: set[str]) -> str
             imports.update([_ISLICE] * (MAX_ITEMS in lengths))
             code = f"list(islice({code}, {MAX_ITEMS}))" if MAX_ITEMS in lengths else f"list({code})"
         if access:
+            imports.update(*(own for start, own in PART_IMPORTS.items() if str(access.what).startswith(start)))
             code, views = _accessed(code, access), [at(view, (access,)) for view in views]
     return code
 

@@ -18,6 +18,7 @@ from audition.guest.audition_guest.behaviour.messages import (
 
 _MANY_ITEMS = 3
 _PLACES_WEIGHED = 6
+_COST_OF_PART: dict[int | str, int] = {"repr({})": 1, "bytes({})": 4}  # an archive's bytes say least of all
 _A_FEW, _MAX_DIGITS = 5, 10
 
 
@@ -73,7 +74,7 @@ def partings(
 
 def _cost_to_read(path: Path) -> int:
     """A piece of a text, or a `repr`, says less than an attribute does. Otherwise the guest's order stands."""
-    return sum(2 * (how == "contains") + (what == "repr({})") for how, what in path) + len(path) // 3
+    return sum(2 * (how == "contains") + _COST_OF_PART.get(what, 0) for how, what in path) + len(path) // 3
 
 
 def _view(outcome: Outcome, subject: str) -> View:

@@ -28,6 +28,8 @@ OPTIONAL = "?"  # begins a part that may be absent without that being a differen
 ANY_NAME = "__getattr__"  # a class that has this may supply any attribute
 MESSAGE = f"{OPTIONAL}str({{}})"  # an exception's
 MASK = "\u2039"  # begins whatever stands in a text for a temporary path or an address
+ZIP, GZIP = "ZipFile(BytesIO({}))", "gzip.decompress({})"  # these begin the parts of bytes that are an archive
+PART_IMPORTS = {ZIP: ("from io import BytesIO", "from zipfile import ZipFile"), GZIP: ("import gzip",)}
 END_OF_BLOCK = "# end"  # the step that ends the last `with` step
 MAX_ITEMS = 100  # that are read from an iterator, which may have no end
 

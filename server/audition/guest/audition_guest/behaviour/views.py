@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
-from . import kinds
+from . import archives, kinds
 from .atoms import ATOMS, checksum_of, view_of_atom
 from .masks import masked
 from .messages import MAX_ITEMS, MESSAGE, OPTIONAL, UNKNOWN, View
@@ -78,6 +78,8 @@ class Viewer:
 
     def _view(self, value: Any) -> View:
         kind = type(value)
+        if kind is bytes and (parts := archives.parts_of(value)):
+            return ["object", "bytes", {**parts, "bytes({})": view_of_atom(value)}]
         if kind in ATOMS:
             return view_of_atom(value)
         if any(value is outer for outer in self._path):
