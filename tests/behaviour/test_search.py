@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from audition.behaviour.search import edges
+from audition.behaviour.search import edges, inlining
 from audition.behaviour.search.entry import Entry
+from audition.behaviour.search.flattening import feeding
 from audition.behaviour.search.pool import Pool
 from audition.behaviour.search.witnesses import Source
 from audition.model.agreement import Trial
@@ -466,3 +467,50 @@ def test_a_block_that_raises_as_it_is_left_ends_no_search(small):
     """
     tests = "with Batch() as batch:\n    assert batch.size(3) == 3\n    batch.is_saved = True"
     assert first_difference(small(source, tests).search("Batch.size", "return min(n, 5)"))[2] == "5"
+
+
+@pytest.mark.slow
+def test_a_constructor_that_waits_for_its_callers_lock_is_given_up(small):
+    source = """
+        import threading
+
+        class Index:
+            _lock = threading.Lock()
+            def __init__(self):
+                with self._lock:
+                    self._first = f(self, 1)
+
+        def f(index, n):
+            return n
+    """
+    # No step of this test can be varied, so only the call that is written as code after the wait can show it.
+    tests = "exec('Index()')\nexec('assert f(None, 3) == 3')"
+    assert first_difference(small(source, tests).search("f", "return min(n, 5)"))[2] == "5"
+
+
+@pytest.mark.slow
+def test_a_function_with_a_temporary_file_is_searched(small):
+    scratch = "with tempfile.NamedTemporaryFile():"
+    project = small(f"import tempfile\ndef f(n):\n    {scratch}\n        return n", "assert f(3) == 3")
+    assert first_difference(project.search("f", f"{scratch}\n    return min(n, 5)"))[2] == "5"
+
+
+@pytest.mark.slow
+def test_a_tests_own_variable_is_compared_though_it_looks_private(small):
+    source = """
+        class Sheet:
+            def _write(self):
+                self._text = "void"
+            def export(self):
+                self._write()
+                return self._text
+    """
+    run = small(source, "_text = Sheet().export()").compare("Sheet._write", "self._text = 'other'")
+    assert first_difference(run)[1:] == ("'void'", "'other'")
+
+
+def test_a_step_on_an_object_that_the_whole_file_shares_feeds_a_later_one():
+    file = "client = Client()\nLIMIT = int('3')\ndef setup():\n    global rows\n    rows = []"
+    assert inlining.shared_objects_in(file) == {"client", "rows"}
+    steps = ("item = 1", "created = client.post(item)", "other = 2", "client.get()")
+    assert feeding(steps, 3, set(), inlining.shared_objects_in(file)) == (*steps[:2], steps[3])

@@ -136,7 +136,7 @@ def _checks(node: ast.stmt) -> bool:
 
 
 def feeding(steps: Steps, place: int, readings: set[str], given: frozenset[str]) -> Steps:
-    """The step at `place`, and those before it that may bear on it. `given` are the test's own arguments."""
+    """The step at `place`, and those before it that may bear on it. `given` are the objects that it is handed."""
     local = given.union(*(program.names_in(step).bound for step in steps if not program.is_import(step)))
     local |= {name for step in steps for name in program.names_in(step).read if name.startswith("self.")}
     needed, dropped = set(program.names_in(steps[place]).read), []

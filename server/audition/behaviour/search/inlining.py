@@ -60,6 +60,19 @@ def definitions_in(file: str) -> dict[str, str]:
     return {name: step for name, step in found.items() if len(step) <= _LONGEST_HELPER}
 
 
+def shared_objects_in(file: str) -> frozenset[str]:
+    """The test file's variables that are made by a call, as a web client is, or that a set-up declares `global`."""
+    found: set[str] = set()
+    with contextlib.suppress(SyntaxError):  # it is written for a newer Python than Audition's
+        module = parse(file)
+        found.update(name for node in ast.walk(module) if isinstance(node, ast.Global) for name in node.names)
+        for node in module.body:
+            match node:
+                case ast.Assign([ast.Name(name)], ast.Call()) if not name.isupper():
+                    found.add(name)
+    return frozenset(found)
+
+
 def with_definitions(steps: Iterable[str], definitions: dict[str, str]) -> Steps:
     steps = tuple(steps)
     return (*(definitions[name] for name in sorted(program.free_names(steps) & definitions.keys())), *steps)

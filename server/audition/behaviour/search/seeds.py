@@ -108,6 +108,7 @@ class Seeds:
         """For each step that reaches the compared code, a trial of that step and of those that feed it."""
         test = self._tests.get(trial.home)
         given = frozenset(parameter.arg for parameter in parameters(test)) if test else frozenset[str]()
+        given |= self._shared_objects.get(TestId.of(trial.home).file, frozenset()) if test else frozenset()
         slices = (
             feeding(trial.steps, place, self._flattener.readings, given) for place in spread(reaching, _MAX_SLICES)
         )
@@ -126,6 +127,10 @@ class Seeds:
     @functools.cached_property
     def _definitions(self) -> dict[str, dict[str, str]]:
         return {path: inlining.definitions_in(text) for path, text in self.test_files.items()}
+
+    @functools.cached_property
+    def _shared_objects(self) -> dict[str, frozenset[str]]:
+        return {path: inlining.shared_objects_in(text) for path, text in self.ready["test_files"].items()}
 
     def frame_for(self, trial: Trial, steps: Steps) -> Check | None:
         """What a test with these steps would need besides. None if no test could have what they use."""

@@ -7,6 +7,7 @@ import mmap
 import resource
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -85,8 +86,29 @@ class Guard:
         if self._is_active and self._is_invented:
             paths = arguments[: bool(arguments[2] & WRITING) if event == "open" else _ON_PATHS.get(event, 0)]
             takes_ours = event == "open" and isinstance(arguments[0], int) and arguments[0] in self._inherited
+            # `tempfile` opens its folder, and leaves it to another `open` to make the file.
+            paths = () if event == "open" and _is_folder(arguments[0]) else paths
             if event in _OUTSIDE or takes_ours or not all(map(_is_disposable, paths)):
                 self._stop()
+
+
+@contextlib.contextmanager
+def stopped_after(seconds: float) -> Iterator[None]:
+    """Raises Stopped in the block after that long by the clock. Only the main thread can be interrupted."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def stop(*_: object) -> None:
+        raise Stopped
+
+    handler, timer = signal.signal(signal.SIGALRM, stop), signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:  # the project may have a timer of its own, as pytest-timeout does
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, *timer)
 
 
 def wait_for(seconds: float) -> float:
@@ -96,6 +118,10 @@ def wait_for(seconds: float) -> float:
 
 def _is_open(descriptor: int) -> bool:
     return unpatched.exists(f"/dev/fd/{descriptor}")
+
+
+def _is_folder(name: object) -> bool:
+    return isinstance(name, (str, bytes, os.PathLike)) and unpatched.exists(f"{os.fsdecode(name)}/.")
 
 
 def _is_disposable(name: object) -> bool:

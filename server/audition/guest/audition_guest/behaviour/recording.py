@@ -19,6 +19,7 @@ from ..session import Session
 from ..unpatched import clock
 from . import chance, code_as_data, effects
 from .atoms import ATOMS
+from .limits import Stopped, stopped_after
 from .messages import LEFT_OUT, RESULT, Call, Outcome, Watch, WrittenCall
 from .views import Viewer
 from .writing import SourceWriter
@@ -41,6 +42,7 @@ class _Log:
         self.characters_left, self.written_in_test = _MAX_CHARACTERS, 0
         self.parts_left, self.is_observing = _STATE_PARTS, not self.job["as_code"]
         self.showing: set[str] = set()  # the functions that have been seen to return or to change something
+        self.stuck: set[tuple[int, ...]] = set()  # the types of the arguments that took too long to write as code
         self._written: set[str] = set()
         atexit.register(_finish_all)
 
@@ -235,8 +237,14 @@ class _WatchedCall:
         if function.endswith(".__init__"):  # the object is not built yet, so its class stands for it
             first = next(iter(arguments))
             arguments[first] = type(arguments[first])
-        with _inside():
-            written = {name: writer.value(value) for name, value in arguments.items()}
+        if (kinds := tuple(map(id, map(type, arguments.values())))) in _log().stuck:
+            return
+        try:
+            with _inside(), stopped_after(_WRITING_SECONDS):
+                written = {name: writer.value(value) for name, value in arguments.items()}
+        except Stopped:  # a constructor that was tried may wait for a lock which this very call holds
+            _log().stuck.add(kinds)
+            return
         if writer.is_exact:
             _log().add(WrittenCall(function=function, arguments=written, imports=sorted(writer.imports)))
 

@@ -31,6 +31,7 @@ class _Step(NamedTuple):
     opens_block: str  # "async", "with" or empty. If it does, `code` gives the context manager
     binding: CodeType | None  # and this binds what that gives
     names: tuple[str, ...]
+    assigns: str = ""  # what stands before ` = `
 
 
 async def run(
@@ -151,15 +152,17 @@ def _compiled(text: str) -> _Step:
     try:
         return _Step(compiled(text, "eval"), True, "", None, names)
     except SyntaxError:
-        return _Step(compiled(text, "exec"), False, "", None, names)
+        return _Step(compiled(text, "exec"), False, "", None, names, text.partition(" = ")[0])
 
 
 def _variables(
     steps: list[_Step | None], names: dict[str, Any], home: Mapping[str, Any], given: Mapping[str, Any]
 ) -> Iterator[tuple[str, Any]]:
     """What the steps bound, and those of the test's arguments and attributes that they name."""
+    assigned = {step.assigns for step in steps if step}  # a test's own variable may look private, as `_text` does
     for name in (name for step in steps if step for name in step.names):
+        is_public = (name[0] != "_" or name in assigned) and name not in ("_", "self")
         if name.startswith("self.") and name[5:] in (stored := kinds.attributes(given.get("self"))):
             yield name, stored[name[5:]]
-        elif name in names and names[name] is not home.get(name, builtins) and name[0] != "_" and name != "self":
+        elif name in names and names[name] is not home.get(name, builtins) and is_public:
             yield from [(name, names[name])] * (type(names[name]) not in _DEFINITIONS)
