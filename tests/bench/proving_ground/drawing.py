@@ -93,5 +93,6 @@ def _version(source, node, new):
 def _with_body(source, node, body):
     lines, first = re.split(r"(?<=\n)", source), _statements(node)[0]
     start = min(part.lineno for part in [first, *getattr(first, "decorator_list", [])])
-    lines[start - 1 : node.end_lineno] = [textwrap.indent(body, " " * first.col_offset), "\n"]
+    indent = lines[first.lineno - 1][: first.col_offset]  # which may be tabs
+    lines[start - 1 : node.end_lineno] = [textwrap.indent(body, indent), "\n"]
     return "".join(lines)
