@@ -401,3 +401,26 @@ def test_an_archive_is_compared_by_what_it_holds(small, body):
     run = project.compare("f", *(body.replace("KIND", kind) for kind in ("void", "{chr(118)}oid", "text")))
     assert groups(run) == "AAB" and ".decode()" in run["disagreements"][0]["call"]
     assert project.answer(run, 2) == [False, False, True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("early", "last_is_repeated"), [("-n", False), ("time.time_ns()", True)], ids=["a difference", "noise"]
+)
+def test_slow_tests_are_repeated_only_as_far_as_is_needed(small, tmp_path, early, last_is_repeated):
+    log, source = tmp_path / "log", "import time\ndef f(n):\n    ..."
+    tests = f"""
+        def test_first():
+            assert all(map(f, range(1, 40)))
+
+        def test_last():
+            assert f(99)
+            if "recording" in f.__code__.co_names:  # it is being watched
+                time.sleep(4.1 * (len(open({str(log)!r}).read()) < 2))
+                open({str(log)!r}, "a").write("w")
+    """
+    log.touch()
+    project = small(source, tests)
+    project.project.env |= {"AUDITION_SANDBOX": "none", "AUDITION_JOBS": "1"}  # so that the tests can write the log
+    run = project.compare("f", f"return 1 if n == 99 else {early.strip('-')}", f"return 2 if n == 99 else {early}")
+    assert groups(run) == "AB" and (len(log.read_text()) > 2) == last_is_repeated

@@ -63,15 +63,32 @@ class OwnCalls:
         self.tests = list(dict.fromkeys(test for log in logs for test, calls in log.calls.items() if calls))
         self.tests_with_objects = [test for test in self.tests if any(map(_has_object, logs[-1].calls.get(test, ())))]
         self.parted: list[PartedCall] = []
-        self.unsettled: list[str] = []  # the tests in which the versions seem to differ, which may be noise
+        self.to_repeat: list[str] = []  # tests in which the versions seem to differ, which may be noise
+        self._not_repeated: list[str] = []  # and any further ones
         self.by_chance = False
         self.count = self._compare(self.tests)
+        self._suspected = self._parted_pairs()
+
+    @property
+    def unsettled(self) -> list[str]:
+        """The tests in which the versions are not known to be alike."""
+        return [*self.to_repeat, *self._not_repeated]
+
+    @property
+    def needs_all_repeated(self) -> bool:
+        """Whether what parted two versions was noise, so that a test which was not repeated may yet part them."""
+        return bool(self._not_repeated and self._suspected - self._parted_pairs())
+
+    def repeat_only_the_first(self) -> None:
+        """Of the tests that part the versions in one way, the first few are enough if their difference holds."""
+        first = dict.fromkeys(parted.test for parted in self.parted)
+        self.to_repeat, self._not_repeated = list(first), [test for test in self.to_repeat if test not in first]
 
     def add_repeats(self, logs: Sequence[Log]) -> None:
-        """Each version's log of the unsettled tests, run once more."""
+        """Each version's log of the tests to repeat, run once more."""
         for runs, log in zip(self._runs, self._own_parts(logs), strict=True):
             runs.append(log)
-        self._compare(self.unsettled)
+        self._compare(self.to_repeat)
 
     def findings(self, imports: dict[str, dict[str, str]], may_test: bool) -> list[Finding]:
         """The shortest finding for each way of parting the versions. `imports` has each module's import statements."""
@@ -80,6 +97,9 @@ class OwnCalls:
             found, earlier = self._finding(parted, imports, may_test), best.get(parted.parting.sides)
             best[parted.parting.sides] = found if not earlier or len(found.call) < len(earlier.call) else earlier
         return [best[sides] for sides in sorted(best, key=lambda sides: -len(parted_pairs(sides)))]
+
+    def _parted_pairs(self) -> set[tuple[int, int]]:
+        return {pair for parted in self.parted for pair in parted_pairs(parted.parting.sides)}
 
     def _own_parts(self, logs: Sequence[Log]) -> Sequence[Log]:
         return [log.only(str(self._compared.targets[0])) for log in logs] if self._compared.is_part else logs
@@ -100,7 +120,7 @@ class OwnCalls:
                     unsettled[test], seen[parting.sides] = None, seen.get(parting.sides, 0) + 1
                     self.parted += [PartedCall(test, call, parting)] * (seen[parting.sides] <= _PARTINGS_PER_SPLIT)
                     self.by_chance |= call["by_chance"] or (parting.is_by_a_few and any(map(_varies, versions)))
-        self.unsettled = list(unsettled)
+        self.to_repeat = list(unsettled)
         return count
 
     def _partings(self, versions: list[list[Call]]) -> Iterator[Parting]:

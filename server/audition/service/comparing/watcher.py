@@ -25,6 +25,7 @@ from audition.testing.running.version import Timeout, Version
 
 WATCHING_SLOWS = 4  # watched tests may take this many times as long as unwatched ones
 _REPEATS, _REPEATS_BY_CHANCE = 2, 7
+_SLOW_SECONDS = 4.0  # for one version's watched run. Below this, repeating all at once costs less than two tries
 
 
 class Request(NamedTuple):
@@ -87,13 +88,16 @@ class Watcher:
             on_limit(Limit.TOO_LARGE.value)
         if any(log.has_left_out for log in logs):
             on_limit(Limit.READS_CHANGED_FILE.value)
-        for repeat in range(1, _REPEATS_BY_CHANCE + 1):
-            if unsettled := [own for own in found if own.unsettled and (repeat <= _REPEATS or own.by_chance)]:
-                tests = list({test: None for own in unsettled for test in own.unsettled})
-                logs = [Log.read(report.answer) for report in await self._watch_all(repeat, tests)]
-                for own in unsettled:
-                    await asyncio.to_thread(own.add_repeats, logs)
-        return found, reports
+        for own in found if any(report.seconds > _SLOW_SECONDS for report in reports) else ():
+            own.repeat_only_the_first()
+        await self._repeat(found)
+        anew = {
+            own: await asyncio.to_thread(OwnCalls, part, logs)
+            for own, part in zip(found, parts, strict=True)
+            if own.needs_all_repeated
+        }
+        await self._repeat(list(anew.values()))
+        return [anew.get(own, own) for own in found], reports
 
     async def calls_as_code(self, place: int) -> bytes:
         return (await self._watch(place, Watch(seed=0, as_code=True, only=None))).report.answer
@@ -101,6 +105,14 @@ class Watcher:
     async def first_run(self, place: int) -> WatchedRun:
         """One version's part of the first round of `own_calls`."""
         return await self._watch(place, Watch(seed=0, as_code=False, only=None))
+
+    async def _repeat(self, found: Sequence[OwnCalls]) -> None:
+        for repeat in range(1, _REPEATS_BY_CHANCE + 1):
+            if due := [own for own in found if own.to_repeat and (repeat <= _REPEATS or own.by_chance)]:
+                tests = list({test: None for own in due for test in own.to_repeat})
+                logs = [Log.read(report.answer) for report in await self._watch_all(repeat, tests)]
+                for own in due:
+                    await asyncio.to_thread(own.add_repeats, logs)
 
     async def _watch_all(self, repeat: int, only: list[str] | None) -> list[Report]:
         watch, places = Watch(seed=repeat, as_code=False, only=only), range(len(self.versions.revisions))
