@@ -424,3 +424,10 @@ def test_slow_tests_are_repeated_only_as_far_as_is_needed(small, tmp_path, early
     project.project.env |= {"AUDITION_SANDBOX": "none", "AUDITION_JOBS": "1"}  # so that the tests can write the log
     run = project.compare("f", f"return 1 if n == 99 else {early.strip('-')}", f"return 2 if n == 99 else {early}")
     assert groups(run) == "AB" and (len(log.read_text()) > 2) == last_is_repeated
+
+
+@pytest.mark.slow
+def test_a_test_that_minds_being_watched_is_named_once(small):
+    tests = "import os\nassert f(1)\nassert 'recording' not in f.__code__.co_names, os.urandom(4).hex()"
+    (limit,) = small("def f(n):\n    ...", tests).compare("f", "return n", "return +n")["agreement"]["limits"]
+    assert "test_it` did not pass while it was watched" in limit

@@ -14,6 +14,7 @@ from audition.guest.audition_guest.behaviour.messages import Watch
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Ending
 from audition.model.run import Candidate, Run
+from audition.platform import launch
 from audition.platform.tasks import together
 from audition.service.comparing.limits import Limit
 from audition.service.comparing.versions import Versions, functions_in
@@ -78,10 +79,8 @@ class Watcher:
         Noise shows only in a repeat, so the tests are run again for as long as the versions seem to differ.
         """
         reports = await self._watch_all(0, None)
-        for passed, report in zip(reversed(self.passing), reversed(reports), strict=False):
-            if disturbed := [test for test in passed if report.ended(test) is not Ending.PASSED]:
-                end = report.finished.get(disturbed[0])
-                on_limit(Limit.DISTURBED.format(disturbed[0], end.message if end else report.last_words))
+        for test, report in self._disturbed(reports).items():
+            on_limit(Limit.DISTURBED.format(test, _why_not_passed(report, test)))
         logs = [Log.read(report.answer) for report in reports]
         found = [await asyncio.to_thread(OwnCalls, part, logs) for part in parts]
         if not all(log.is_whole for log in logs):
@@ -106,6 +105,14 @@ class Watcher:
         """One version's part of the first round of `own_calls`."""
         return await self._watch(place, Watch(seed=0, as_code=False, only=None))
 
+    def _disturbed(self, reports: Sequence[Report]) -> dict[str, Report]:
+        """Of each version, the first test that passes only unwatched. Versions mostly share it."""
+        found = {}
+        for passed, report in zip(reversed(self.passing), reversed(reports), strict=False):
+            if test := next((test for test in passed if report.ended(test) is not Ending.PASSED), None):
+                found[test] = report
+        return found
+
     async def _repeat(self, found: Sequence[OwnCalls]) -> None:
         for repeat in range(1, _REPEATS_BY_CHANCE + 1):
             if due := [own for own in found if own.to_repeat and (repeat <= _REPEATS or own.by_chance)]:
@@ -128,3 +135,10 @@ class Watcher:
         request = Request(version, job, self.timeout, json.dumps(watch).encode())
         early = next((done for done in self.done_early if done.request == request), None)
         return early or WatchedRun(request, await self.runner.tests(*request))
+
+
+def _why_not_passed(report: Report, test: str) -> str:
+    if end := report.finished.get(test):
+        return end.message
+    is_late = report.exit.limit is launch.Limit.TIME
+    return f"it was stopped after {report.seconds:.0f} s" if is_late else report.last_words

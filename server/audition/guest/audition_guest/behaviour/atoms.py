@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import marshal
 import zlib
 from collections.abc import Collection
@@ -17,14 +18,14 @@ _MAX_TEXT = 200_000
 def view_of_atom(value: Any) -> View:
     kind = type(value)
     if kind is str:
-        return masked(value) if len(value) <= _MAX_TEXT else _digest(masked(value))
+        return masked(value) if len(value) <= _MAX_TEXT else _digest_of_long(value)
     if kind is int:
         return _digest(hex(value)) if value.bit_length() > 10_000 else ADDRESS if is_address(value) else value
     if kind is bytes or kind is complex:
         return (
             ["value", kind.__name__, masked(repr(value))]
             if kind is complex or len(value) <= _MAX_TEXT
-            else _digest(value)
+            else _digest_of_long(value)
         )
     return value
 
@@ -41,6 +42,12 @@ def _in_one_form(item: object) -> object:
         rounded = item if item.is_integer() and abs(item) < 2**53 else float(f"{item:.9g}")
         return int(rounded) if rounded.is_integer() else rounded
     return int(item) if type(item) is bool else item
+
+
+@functools.lru_cache(maxsize=4, typed=True)
+def _digest_of_long(text: str | bytes) -> View:
+    """A parser is handed the same long text in each of its many calls."""
+    return _digest(masked(text) if isinstance(text, str) else text)
 
 
 def _digest(content: str | bytes) -> View:
