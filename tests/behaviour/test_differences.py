@@ -157,6 +157,12 @@ def test_a_threads_id_is_masked():
     assert str(thread.ident) not in Viewer().of(repr(thread))
 
 
+def test_an_address_in_decimal_is_masked_and_other_long_numbers_are_not():
+    assert masks.masked(f"<State {id(object())}: idle>") == f"<State {masks.ADDRESS}: idle>"
+    for text in (f"0.{id(object())}", f"{id(object()) + 1}", "20130115084112", "4111111111111112"):
+        assert masks.masked(text) == text
+
+
 def test_an_address_that_reprlib_cut_short_is_masked():
     things = object(), object(), mock.MagicMock(), mock.MagicMock()
     first, second, one_mock, other_mock = (masks.masked(reprlib.repr(thing)) for thing in things)

@@ -431,3 +431,26 @@ def test_a_test_that_minds_being_watched_is_named_once(small):
     tests = "import os\nassert f(1)\nassert 'recording' not in f.__code__.co_names, os.urandom(4).hex()"
     (limit,) = small("def f(n):\n    ...", tests).compare("f", "return n", "return +n")["agreement"]["limits"]
     assert "test_it` did not pass while it was watched" in limit
+
+
+@pytest.mark.slow
+def test_what_another_thread_happens_to_do_meanwhile_is_no_difference(small, tmp_path):
+    """In the first few watched runs of one version, the other thread's write falls inside the call."""
+    tests = f"""
+        import pathlib
+        from concurrent.futures import ThreadPoolExecutor
+
+        def test_it(tmp_path):
+            log = pathlib.Path({str(tmp_path / "log")!r})
+            is_unlucky = "recording" in f.__code__.co_names and "+ 0" in pathlib.Path("m.py").read_text()
+            if is_unlucky:
+                log.write_text(log.read_text() + "w")
+            with ThreadPoolExecutor() as pool:
+                write = lambda: pool.submit((tmp_path / "rows").write_text, "row").result()
+                assert f(write if is_unlucky and len(log.read_text()) <= 4 else lambda: None) == 1
+    """
+    (tmp_path / "log").touch()
+    project = small("def f(meanwhile):\n    ...", tests)
+    project.project.env["AUDITION_SANDBOX"] = "none"  # so that the tests can write the log
+    run = project.compare("f", "meanwhile()\nreturn 1", "meanwhile()\nreturn 1 + 0")
+    assert groups(run) == "AA" and len((tmp_path / "log").read_text()) > 4

@@ -509,6 +509,15 @@ def test_a_tests_own_variable_is_compared_though_it_looks_private(small):
     assert first_difference(run)[1:] == ("'void'", "'other'")
 
 
+def test_a_quick_trial_among_slow_ones_is_drawn_far_more_often():
+    pool = Pool(random.Random(0))
+    for number, seconds in enumerate([0.0001, *[0.01] * 9]):
+        seen = {"outcome": {"0": 1}, "reaching": [0], "marks": "1", "seconds": seconds}
+        pool.offer(Entry(Trial((f"f({number})",), "m.py"), Source.TESTS, runs=[[seen, seen]]), is_seed=True)
+    drawn = [known.trial.steps for known in pool.draws(5_000)]
+    assert 0.5 < drawn.count(("f(0)",)) / len(drawn) < 0.9
+
+
 def test_a_step_on_an_object_that_the_whole_file_shares_feeds_a_later_one():
     file = "client = Client()\nLIMIT = int('3')\ndef setup():\n    global rows\n    rows = []"
     assert inlining.shared_objects_in(file) == {"client", "rows"}

@@ -119,7 +119,7 @@ class OwnCalls:
                     call = next(calls[0] for calls in versions if calls)
                     unsettled[test], seen[parting.sides] = None, seen.get(parting.sides, 0) + 1
                     self.parted += [PartedCall(test, call, parting)] * (seen[parting.sides] <= _PARTINGS_PER_SPLIT)
-                    self.by_chance |= call["by_chance"] or (parting.is_by_a_few and any(map(_varies, versions)))
+                    self.by_chance |= _has_chance(versions) or (parting.is_by_a_few and any(map(_varies, versions)))
         self.to_repeat = list(unsettled)
         return count
 
@@ -146,6 +146,10 @@ class OwnCalls:
         known = imports.get(call["function"].partition("::")[0], {})
         needed = sorted(known[name] for name in steps.free_names(lines) if name in known) if is_testable else ()
         return findings.finding(lines, parted.parting, Check("", tuple(needed)) if is_testable and needed else None)
+
+
+def _has_chance(versions: list[list[Call]]) -> bool:
+    return any(call["by_chance"] for calls in versions for call in calls)
 
 
 def _varies(runs: list[Call]) -> bool:

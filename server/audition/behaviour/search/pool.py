@@ -11,6 +11,7 @@ from audition.behaviour.search.handles import Handle, handles_in
 from audition.model.agreement import Trial
 
 _KEPT_PER_PATH = 40
+_MOST_FAVOUR = 20  # a few quick trials among many slow ones are drawn up to this many times as often
 
 
 class Known(NamedTuple):
@@ -54,10 +55,11 @@ class Pool:
     def draws(self, count: int) -> Iterator[Known]:
         """Up to `count` trials to vary. A slow trial is drawn less often, so that each gets about the same time."""
         paths = list(self._by_path.values())
-        usual = statistics.median_low(known.seconds for known in self.seeds)
+        times = [known.seconds for known in self.seeds]
+        quick = max(min(times), statistics.median_low(times) / _MOST_FAVOUR)
         for _ in range(count):
             source = self._chance.choice((self.seeds, self._working or self.seeds, self._chance.choice(paths)))
-            if (known := self._chance.choice(source)).seconds * self._chance.random() <= usual:
+            if (known := self._chance.choice(source)).seconds * self._chance.random() <= quick:
                 yield known
 
 

@@ -29,6 +29,10 @@ _PLACE_IN_CHANGED_FILE = re.compile(rf'\b({_CHANGED})(:|"?, line )\d+(, in [\w<>
 _LINE = f"{MASK}line\u203a"
 # One address in each region that objects live in: the interpreter's own data, the small objects, and the C heap.
 _ANCHORS = (id(None), id(object()), id(bytes(4096)))
+_REGION = 2**33
+# What `id` gives, or a thread's number, in a text or as a key. Looking for its first digits keeps the search quick.
+_FIRST_DIGITS = {str(anchor + step)[:3] for anchor in _ANCHORS for step in (-_REGION, _REGION) if anchor > 2**40}
+_IN_DECIMAL = re.compile(rf"(?:{'|'.join(_FIRST_DIGITS)})(?<![\d.]\d{{3}})\d{{11,12}}(?!\d)")
 
 
 def masked(text: str) -> str:
@@ -36,6 +40,8 @@ def masked(text: str) -> str:
         text = _TEMPORARY.sub(f"{MASK}temp\u203a", text.replace(SCRATCH, _PROJECT).replace(_BESIDE, f"{_PROJECT}/.."))
     if ".py" in text and _CHANGED:
         text = _PLACE_IN_CHANGED_FILE.sub(rf"\1\2{_LINE}", text)
+    if len(text) > 13 and _FIRST_DIGITS:
+        text = _IN_DECIMAL.sub(lambda found: ADDRESS if is_address(int(found[0])) else found[0], text)
     may_hold_address = "0x" in text or "id='" in text or "..." in text or ")>" in text
     return _ADDRESS.sub(_masked_if_address, text) if may_hold_address else text
 
@@ -60,4 +66,4 @@ def _masked_if_address(found: re.Match[str]) -> str:
 
 
 def is_address(number: int) -> bool:
-    return number > 2**40 and number % 8 == 0 and any(abs(number - anchor) < 2**33 for anchor in _ANCHORS)
+    return number > 2**40 and number % 8 == 0 and any(abs(number - anchor) < _REGION for anchor in _ANCHORS)

@@ -53,7 +53,7 @@ class Call(TypedDict):
     function: str
     given: dict[str, View]
     outcome: Outcome
-    by_chance: bool  # it drew on `random`
+    by_chance: bool  # it drew on `random`, or had an effect while other threads ran
     shows: bool  # False while no call of this function has been seen to return or to change anything
     is_cut: bool  # some value was too large to be seen whole
 

@@ -10,6 +10,7 @@ import contextvars
 import functools
 import random
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from json import JSONEncoder
 from typing import Any
@@ -172,10 +173,12 @@ class _WatchedCall:
             _log().add(LEFT_OUT)
             return
         log, outcome = _log(), {RESULT: self._outcome.pop(RESULT), **self._outcome}
-        if self._function not in log.showing:
-            has_effect = any(not subject.isidentifier() for subject in list(outcome)[1:])
-            if outcome[RESULT] is not None or has_effect or self._whole_state() != self._state_before:
-                log.showing.add(self._function)
+        has_effect = any(not subject.isidentifier() for subject in list(outcome)[1:])
+        if self._function not in log.showing and (
+            outcome[RESULT] is not None or has_effect or self._whole_state() != self._state_before
+        ):
+            log.showing.add(self._function)
+        self._by_chance |= has_effect and threading.active_count() > 1  # it may be another thread's, made meanwhile
         is_cut = self._result_viewer.is_cut or self._state_viewer.is_cut or self._has_cut_effect
         log.parts_left -= self._state_viewer.parts_seen
         shows = self._function in log.showing
