@@ -454,3 +454,15 @@ def test_what_another_thread_happens_to_do_meanwhile_is_no_difference(small, tmp
     project.project.env["AUDITION_SANDBOX"] = "none"  # so that the tests can write the log
     run = project.compare("f", "meanwhile()\nreturn 1", "meanwhile()\nreturn 1 + 0")
     assert groups(run) == "AA" and len((tmp_path / "log").read_text()) > 4
+
+
+def test_a_table_that_another_thread_adds_while_the_rows_are_read_is_no_fault():
+    rows, versions = databases.Rows(), iter([[], [{"id": 1}]])
+
+    def read():
+        if found := next(versions):
+            rows.watch("database", "late", list)
+        return found
+
+    rows.watch("database", "users", read)
+    assert [changed["added"] for _, changed in rows.changed({})] == [[{"id": 1}]]

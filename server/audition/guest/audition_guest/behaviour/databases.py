@@ -64,7 +64,7 @@ class Rows:
 
     def changed(self, names: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
         """For each table that changed, code that reads it if there is any, and the rows that came and went."""
-        for (_, table), (before, writes, database, read) in self._before.items():
+        for (_, table), (before, writes, database, read) in list(self._before.items()):  # a thread may add one
             if before is None or (after := read()) is None:
                 continue
             self.is_cut |= len(after) == _MAX_ROWS and (writes is None or writes != _writes_by(database))
@@ -147,8 +147,10 @@ def _in_file(path: str, read: Callable[[Any], Any]) -> Any:
 
 def _forget_unused() -> None:
     """A connection cannot be held weakly, and one that only we hold would keep its locks."""
-    counts = _reference_counts(_connections)
-    _connections[:] = [connection for connection, count in zip(_connections, counts) if count > _count_if_unused()]
+    with sqlite_lock.no_closing:
+        counts = _reference_counts(_connections)
+        used = [connection for connection, count in zip(_connections, counts) if count > _count_if_unused()]
+        _connections[: len(counts)] = used  # another thread may have opened one since
 
 
 @functools.cache

@@ -58,7 +58,7 @@ def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[Recording]:
         for code, rows in recording.rows.changed(names):
             outcome[EFFECT + code] = viewer.of(rows)
         recording.is_cut |= viewer.is_cut or recording.rows.is_cut or len(recording.files) == _MAX_FILES
-        for mock, calls in recording.mock_calls.values():
+        for mock, calls in list(recording.mock_calls.values()):
             earlier = outcome.setdefault(EFFECT + _calls_on(mock, names), ["items", "list", []])
             earlier[2] += calls
         if recording.printed:
