@@ -515,7 +515,7 @@ def test_a_quick_trial_among_slow_ones_is_drawn_far_more_often():
         seen = {"outcome": {"0": 1}, "reaching": [0], "marks": "1", "seconds": seconds}
         pool.offer(Entry(Trial((f"f({number})",), "m.py"), Source.TESTS, runs=[[seen, seen]]), is_seed=True)
     drawn = [known.trial.steps for known in pool.draws(5_000)]
-    assert 0.5 < drawn.count(("f(0)",)) / len(drawn) < 0.9
+    assert 0.4 < drawn.count(("f(0)",)) / len(drawn) < 0.7
 
 
 def test_a_step_on_an_object_that_the_whole_file_shares_feeds_a_later_one():

@@ -12,6 +12,7 @@ from audition.model.agreement import Trial
 
 _KEPT_PER_PATH = 40
 _MOST_FAVOUR = 20  # a few quick trials among many slow ones are drawn up to this many times as often
+_LEAST_MEASURED = 0.001  # seconds. The processor's clock moves in ticks, so a time of 0 may be luck
 
 
 class Known(NamedTuple):
@@ -56,7 +57,8 @@ class Pool:
         """Up to `count` trials to vary. A slow trial is drawn less often, so that each gets about the same time."""
         paths = list(self._by_path.values())
         times = [known.seconds for known in self.seeds]
-        quick = max(min(times), statistics.median_low(times) / _MOST_FAVOUR)
+        usual = statistics.median_low(times)
+        quick = min(usual, max(min(times), usual / _MOST_FAVOUR, _LEAST_MEASURED))
         for _ in range(count):
             source = self._chance.choice((self.seeds, self._working or self.seeds, self._chance.choice(paths)))
             if (known := self._chance.choice(source)).seconds * self._chance.random() <= quick:
