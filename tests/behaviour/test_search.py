@@ -523,3 +523,18 @@ def test_a_step_on_an_object_that_the_whole_file_shares_feeds_a_later_one():
     assert inlining.shared_objects_in(file) == {"client", "rows"}
     steps = ("item = 1", "created = client.post(item)", "other = 2", "client.get()")
     assert feeding(steps, 3, set(), inlining.shared_objects_in(file)) == (*steps[:2], steps[3])
+
+
+@pytest.mark.slow
+def test_noise_in_any_one_run_calls_for_more_repeats(small):
+    # Looking at a run's seed draws nothing, so this stands for an order by address that was steady by luck.
+    source = """
+        import random
+        def has_seed(*seeds):
+            return any(random.getstate() == random.Random(seed).getstate() for seed in seeds)
+        def f(n):
+            return "b" if n == 2 and has_seed(3) else "a"
+    """
+    body = 'return "c" if n == 2 and has_seed(0, 1, 2, 3, 4) else "a"'
+    run = small(source, "assert f(1)").compare("f", body, flags=("--try", "f(2)"))
+    assert run["candidates"][0]["differs_from_current"] == [] and run["agreement"]["inputs"] > 1

@@ -98,7 +98,9 @@ class Examiner:
         """Other noise than that of `random` is seldom a coin toss, so a slow trial needs a further sign of one."""
         if any(seen["by_chance"] for seen in entry.first):
             return True
-        return _varies(entry) and (_is_quick(entry) or any(found.parting.is_by_a_few for found in self._better(entry)))
+        if _is_quick(entry):  # among the many trials of noisy code, some look steady in every version
+            return self._is_noisy or _varies(entry)
+        return _varies(entry) and any(found.parting.is_by_a_few for found in self._better(entry))
 
     async def _run(self, due: Sequence[tuple[Entry, int]], seconds: float, is_isolated: bool = False) -> None:
         if not due:
@@ -196,7 +198,8 @@ def _differs(entry: Entry) -> bool:
 def _varies(entry: Entry) -> bool:
     return any(
         one and other and one["outcome"] != other["outcome"]
-        for one, other in zip(entry.runs[0], entry.runs[-1], strict=True)
+        for later in entry.runs[1:]
+        for one, other in zip(entry.runs[0], later, strict=True)
     )
 
 
