@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 import numpy
 import pytest
 
-from audition.behaviour.differences import differ
+from audition.behaviour.differences import differ, parted_pairs, sides
 from audition.behaviour.literals import is_plain, shown
 from audition.guest.audition_guest import parsing
 from audition.guest.audition_guest.behaviour import masks
@@ -167,3 +167,8 @@ def test_an_address_that_reprlib_cut_short_is_masked():
     things = object(), object(), mock.MagicMock(), mock.MagicMock()
     first, second, one_mock, other_mock = (masks.masked(reprlib.repr(thing)) for thing in things)
     assert (first, one_mock) == (second, other_mock) and masks.masked("wait...123456") == "wait...123456"
+
+
+def test_a_noisy_version_that_matches_both_sides_is_said_to_differ_from_neither():
+    assert sides([[1, 2, 1], [1, 1, 1], [2, 2, 2]]) == (None, 1, 2)
+    assert (0, 3) in parted_pairs(sides([[1, 2, 1], [1, 1, 1], [2, 2, 2], [None] * 3]))

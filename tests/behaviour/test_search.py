@@ -535,6 +535,6 @@ def test_noise_in_any_one_run_calls_for_more_repeats(small):
         def f(n):
             return "b" if n == 2 and has_seed(3) else "a"
     """
-    body = 'return "c" if n == 2 and has_seed(0, 1, 2, 3, 4) else "a"'
+    body = 'return None if n == 2 and has_seed(0, 1, 2, 3, 4) else "a"'
     run = small(source, "assert f(1)").compare("f", body, flags=("--try", "f(2)"))
     assert run["candidates"][0]["differs_from_current"] == [] and run["agreement"]["inputs"] > 1

@@ -59,6 +59,15 @@ def is_steady(runs: Runs) -> bool:
 
 
 def sides(versions: Sequence[Runs]) -> Sides:
+    """A version that matches every side, as a noisy one may, is on none."""
+    found = _first_matches(versions)
+    if len(set(found) - {None}) < 2:
+        return found
+    known = [runs for runs, side in zip(versions, found, strict=True) if side is not None]
+    return _first_matches([runs if runs and any(differ(runs, other) for other in known) else [] for runs in versions])
+
+
+def _first_matches(versions: Sequence[Runs]) -> Sides:
     """The members of a side all match each other, which a tolerance does not give by itself."""
     classes: list[list[int]] = []
     firsts: list[int | None] = []
