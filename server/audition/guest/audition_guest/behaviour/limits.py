@@ -87,7 +87,7 @@ class Guard:
             paths = arguments[: bool(arguments[2] & WRITING) if event == "open" else _ON_PATHS.get(event, 0)]
             takes_ours = event == "open" and isinstance(arguments[0], int) and arguments[0] in self._inherited
             # `tempfile` opens its folder, and leaves it to another `open` to make the file.
-            paths = () if event == "open" and _is_folder(arguments[0]) else paths
+            paths = () if event == "open" and any(map(_is_folder, paths)) else paths
             if event in _OUTSIDE or takes_ours or not all(map(_is_disposable, paths)):
                 self._stop()
 
