@@ -12,7 +12,7 @@ def load(tmp_path, monkeypatch):
     def with_files(user="", project="", **layers):
         (tmp_path / "audition/config.toml").write_text(user, encoding="utf-8-sig")
         (tmp_path / "pyproject.toml").write_text(f"[tool.audition]\n{project}")
-        return settings.load(tmp_path / "pyproject.toml", **layers)
+        return settings.load(settings.project_file(tmp_path, tmp_path), **layers)
 
     return with_files
 

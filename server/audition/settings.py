@@ -80,14 +80,22 @@ USER_ONLY = frozenset(
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 
 
-SettingsFor = Callable[[str], tuple[Settings, tuple[str, ...]]]  # by a file's path; with any warnings
+class SettingsFile(msgspec.Struct, frozen=True):
+    """A `pyproject.toml`, as it is on disk or in a commit."""
+
+    path: Path
+    table: dict[str, Any]  # its `[tool.audition]`
+
+
+# `load`, with one face's flags or editor settings. A review chooses the project's file itself, and takes it from git.
+SettingsFor = Callable[[SettingsFile | None], tuple[Settings, tuple[str, ...]]]
 
 
 def load(
-    project: Path | None, flags: Mapping[str, object] | None = None, editor: Mapping[str, object] | None = None
+    project: SettingsFile | None, flags: Mapping[str, object] | None = None, editor: Mapping[str, object] | None = None
 ) -> tuple[Settings, tuple[str, ...]]:
     """The settings in force under the project's `pyproject.toml`, and warnings about those that were ignored."""
-    own = _checked(str(config_file()), _read_toml(config_file()))
+    own = _checked(str(config_file()), _parsed(config_file(), _content(config_file())))
     above = {
         **_checked("the editor's settings", editor or {}),
         **_checked("the AUDITION_* variables", _from_variables()),
@@ -95,8 +103,8 @@ def load(
     }
     # The embedded model's weights are downloaded, and loaded outside the sandbox.
     forbidden = USER_ONLY | ({"model"} if (own | above).get("provider", "embedded") == "embedded" else set())
-    table = _project_table(project) if project else {}
-    allowed = _checked(f"[tool.audition] in {project}", {k: v for k, v in table.items() if k not in forbidden})
+    source, table = (f"[tool.audition] in {project.path}", project.table) if project else ("", {})
+    allowed = _checked(source, {name: value for name, value in table.items() if name not in forbidden})
     warnings = tuple(
         f"Ignored `{name}` in pyproject.toml: a repository cannot set it. Set it in {config_file()} instead."
         for name in table
@@ -105,10 +113,17 @@ def load(
     return Settings(**(own | allowed | above)), warnings
 
 
-def project_file(folder: Path, root: Path) -> Path | None:
+def _content(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
+def project_file(folder: Path, root: Path, read: Callable[[Path], bytes] = _content) -> SettingsFile | None:
     """The nearest `pyproject.toml` with a `[tool.audition]` table, from `folder` up to the repository's root."""
     files = (parent / "pyproject.toml" for parent in (folder, *folder.parents) if parent.is_relative_to(root))
-    return next((file for file in files if _project_table(file)), None)
+    return next((SettingsFile(file, table) for file in files if (table := _project_table(file, read(file)))), None)
 
 
 def variable_for(name: str) -> str:
@@ -123,19 +138,17 @@ def _with_absolute_python(flags: Mapping[str, object]) -> Mapping[str, object]:
     )
 
 
-def _project_table(file: Path) -> dict[str, Any]:
-    tools = _read_toml(file).get("tool", {})
+def _project_table(file: Path, content: bytes) -> dict[str, Any]:
+    tools = _parsed(file, content).get("tool", {})
     table = tools.get("audition", {}) if isinstance(tools, dict) else {}
     if not isinstance(table, dict):
         raise Refusal(f"`tool.audition` in {file} must be a table. Write it as [tool.audition].")
     return table
 
 
-def _read_toml(file: Path) -> dict[str, Any]:
+def _parsed(file: Path, content: bytes) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
+        return tomllib.loads(content.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise Refusal(f"{file} is not valid TOML in UTF-8: {error}. Correct it and try again.") from None
 

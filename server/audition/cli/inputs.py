@@ -1,6 +1,7 @@
 """Turn command-line arguments into the values that `service` takes."""
 
 import asyncio
+import functools
 import re
 import sys
 from argparse import Namespace
@@ -18,7 +19,7 @@ from audition.python.calls import code_to_try
 from audition.service import targets
 from audition.service.checkout import Checkout
 from audition.service.rows import read_rows
-from audition.settings import MAX_SAMPLES, Settings
+from audition.settings import MAX_SAMPLES, Settings, SettingsFor
 
 _FLAGS = ("samples", "repair", "provider", "model", "timeout", "python", "scope")
 _MAX_FILE_BYTES = 64 * 2**20
@@ -57,9 +58,12 @@ def request_from(checkout: Checkout, arguments: Namespace) -> Request:
     )
 
 
+def settings_under(arguments: Namespace) -> SettingsFor:
+    return functools.partial(settings.load, flags={name: getattr(arguments, name, None) for name in _FLAGS})
+
+
 def settings_for(checkout: Checkout, path: str, arguments: Namespace) -> tuple[Settings, tuple[str, ...]]:
-    flags = {name: getattr(arguments, name, None) for name in _FLAGS}
-    return settings.load(checkout.settings_file(path), flags)
+    return settings_under(arguments)(checkout.settings_file(path))
 
 
 def settings_with_warnings_shown(checkout: Checkout, path: str, arguments: Namespace) -> Settings:

@@ -1,6 +1,5 @@
 """`audition review`, and what `answer` does with one."""
 
-import functools
 import os
 import sys
 from argparse import Namespace
@@ -33,7 +32,7 @@ async def review(arguments: Namespace) -> int:
         return 0
     _leave_pre_commits_environment()
     sources = ReviewRequest(tuple(arguments.sources), folder, arguments.base, arguments.strict, staged=arguments.staged)
-    settings_for = functools.partial(inputs.settings_for, checkout, arguments=arguments)
+    settings_for = inputs.settings_under(arguments)
     spec = reviewing.ReviewSpec(checkout, sources, inputs.request_from(checkout, arguments), settings_for)
     with watching(checkout, arguments.json) as publish:
         finished = await reviewing.review(spec, publish)
@@ -50,7 +49,7 @@ async def review(arguments: Namespace) -> int:
 
 
 async def answer(checkout: Checkout, run: Run, choice: Choice, arguments: Namespace) -> int:
-    settings_for = functools.partial(inputs.settings_for, checkout, arguments=arguments)
+    settings_for = inputs.settings_under(arguments)
     with watching(checkout, arguments.json) as publish:
         answered = await answering.answer(checkout, run, choice, settings_for, NoOpenFiles(), publish)
     if answered.test_file:

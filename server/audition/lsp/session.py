@@ -68,12 +68,14 @@ class Session:
     async def settings(
         self, checkout: Checkout, document: Document, while_reading: bool = False
     ) -> tuple[Settings, tuple[str, ...]]:
-        chosen, warnings = (await self.settings_by_path(checkout, document.uri))(checkout.relative(document.path))
+        chosen, warnings = (await self.settings_under(document.uri))(
+            checkout.settings_file(checkout.relative(document.path))
+        )
         seconds = chosen.compare_seconds
         seconds = _READING_FACTOR * seconds if while_reading else min(seconds, _FIRST_LOOK_SECONDS)
         return replace(chosen, compare_seconds=seconds), warnings
 
-    async def settings_by_path(self, checkout: Checkout, uri: str) -> SettingsFor:
+    async def settings_under(self, uri: str) -> SettingsFor:
         """The editor is asked anew each time, and about `uri`, since each folder of a workspace may have its own."""
         theirs = {**self.pushed_settings, **await self.client.settings_for(uri)}
         # Most editors let a repository's own files add to these, so the sensitive ones cannot be trusted.
@@ -83,8 +85,8 @@ class Session:
         allowed = {name: value for name, value in allowed.items() if name not in ("lenses", "review_on_save")}
         advice = f"which a repository can write. Set it in the initialization options, or in {config_file()}."
 
-        def settings_for(path: str) -> tuple[Settings, tuple[str, ...]]:
-            chosen, warnings = settings.load(checkout.settings_file(path), editor=allowed)
+        def settings_for(project: settings.SettingsFile | None) -> tuple[Settings, tuple[str, ...]]:
+            chosen, warnings = settings.load(project, editor=allowed)
             return chosen, (*warnings, *(f"Ignored `{name}` in the workspace settings, {advice}" for name in barred))
 
         return settings_for

@@ -1,7 +1,6 @@
 """The tools. Their docstrings and their fields' descriptions are what the model reads."""
 
 import dataclasses
-import functools
 from pathlib import Path
 from typing import Annotated
 
@@ -65,7 +64,7 @@ class Tools:
             checkout = await _checkout()
             request = Request(tries=tuple(map(code_to_try, tries)), agent=agent_of(context))
             wanted = ReviewRequest(sources, str(Path.cwd()), base)
-            spec = reviewing.ReviewSpec(checkout, wanted, request, functools.partial(_settings, checkout))
+            spec = reviewing.ReviewSpec(checkout, wanted, request, settings.load)
             return await _about(checkout, await reviewing.review(spec, _reporting_to(doing)))
 
         return await self._calls.carry_out(context, job)
@@ -128,12 +127,11 @@ class Tools:
         async def job(doing: Doing) -> Reply:
             checkout, choice = await _checkout(), run_answers.Choice.of(answer, expected, agent_of(context))
             found, editor, publish = checkout.store.load(run), NoOpenFiles(), _reporting_to(doing)
-            settings_for = functools.partial(_settings, checkout)
             if found.baseline:
-                answered = await review_answers.answer(checkout, found, choice, settings_for, editor, publish)
+                answered = await review_answers.answer(checkout, found, choice, settings.load, editor, publish)
             else:
                 answered = await run_answers.answer(
-                    checkout, found, choice, settings_for(found.path)[0], editor, publish
+                    checkout, found, choice, _settings(checkout, found.path)[0], editor, publish
                 )
             said, document = await _about(checkout, answered.run)
             return f"Added a test to {answered.test_file}.\n" * bool(answered.test_file) + said, document

@@ -2,11 +2,12 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from audition.errors import Refusal
+from audition.model.review import ReviewRequest
 from audition.platform.files import real_path
 from audition.repo import snapshot
 from audition.repo.git import Repository
@@ -29,13 +30,12 @@ class SourceReader:
     unsaved: Mapping[str, bytes]
     head: str
 
-    async def read(
-        self, names: Sequence[str], folder: Path, base: str | None, staged: bool
-    ) -> tuple[str, list[Source]]:
+    async def read(self, request: ReviewRequest) -> tuple[str, list[Source]]:
         """The commit to compare with, and a source for each name. With no names, the checkout or else its index."""
+        names, base = request.sources, request.base
         start = await self._base(base) if base else self.head
-        sources = [await self._source(name, folder, start) for name in names]
-        sources = sources or [await self._staged() if staged else await self._working_tree()]
+        sources = [await self._source(name, Path(request.folder), start) for name in names]
+        sources = sources or [await self._staged() if request.staged else await self._working_tree()]
         commits = dict.fromkeys((start, *(source.commit for source in sources)))
         if (common := await self.pool.repo.optional("merge-base", "--octopus", *commits)) is None:
             sides = f"{base or 'HEAD'} and {', '.join(names) or 'HEAD'}"

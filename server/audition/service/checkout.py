@@ -91,5 +91,5 @@ class Checkout:
         contents = {path: self.content(path) for path in {target.path for target in targets}}
         return tuple(ParsedTarget.within(contents[target.path], target) for target in targets)
 
-    def settings_file(self, path: str) -> Path | None:
+    def settings_file(self, path: str) -> settings.SettingsFile | None:
         return settings.project_file(self.root / path, self.root)

@@ -58,7 +58,7 @@ class Workspace:
     def command_folder(self) -> str:
         """Where the project's `checks` run: beside the pyproject.toml that lists them."""
         settings_file = self.checkout.settings_file(self.project.target)
-        return self.checkout.relative(settings_file.parent) if settings_file else "."
+        return self.checkout.relative(settings_file.path.parent) if settings_file else "."
 
     @functools.cached_property
     def left_out(self) -> tuple[str, ...]:

@@ -85,7 +85,7 @@ def _choices(arguments: Namespace) -> list[Choices]:
 def _procedure(
     own: Choices,
     watcher: Watcher,
-    project: Path | None = None,
+    project: settings.SettingsFile | None = None,
     context: tuple[str, ...] = (),
     recording: Recording | None = None,
 ) -> Procedure:

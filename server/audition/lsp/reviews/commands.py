@@ -31,7 +31,7 @@ def review(call: ReviewCall, is_asked_for: bool = True) -> None:
     session = call.session
 
     async def job(checkout: Checkout, state: ReviewState) -> None:
-        settings_for = await session.settings_by_path(checkout, state.uri)
+        settings_for = await session.settings_under(state.uri)
         sources = ReviewRequest(call.argument.sources, str(checkout.root), call.argument.base)
         state.begin(session.buffers(), sources.sources)
         try:
@@ -94,7 +94,7 @@ def _answer(call: ReviewCall) -> None:
 
     async def job(choice: Choice) -> None:
         checkout = await session.checkout(call.path)
-        settings_for = await session.settings_by_path(checkout, state.uri)
+        settings_for = await session.settings_under(state.uri)
         buffers = Buffers(session, checkout, "Add a test", Saving.IF_NOTHING_ELSE_IS_UNSAVED)
         with _changing_files(state):
             try:
@@ -141,7 +141,7 @@ def _accept(call: ReviewCall) -> None:
             for path in (state.root / edit.path for edit in candidate.edits if edit.path in unsaved):
                 await session.client.save(session.documents[path].uri)
             checkout = await session.checkout(call.path)
-            settings, _ = (await session.settings_by_path(checkout, state.uri))(run.path)
+            settings, _ = (await session.settings_under(state.uri))(checkout.settings_file(run.path))
             buffers = Buffers(session, checkout, "Commit the changes", Saving.WAIT)
             accepted = await accepting.accept(checkout, Acceptance(run, candidate, message=message), settings, buffers)
         if accepted:

@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
@@ -18,6 +18,7 @@ from audition.model.review import STAGED, WORKING_TREE, Baseline, ReviewRequest
 from audition.model.run import Request, Run, State, new_run_id
 from audition.model.samples import Activity
 from audition.model.test_id import TestId
+from audition.repo.git import Repository
 from audition.repo.scratch import ScratchPool, open_pool
 from audition.repo.sources import SourceReader
 from audition.service.checkout import Checkout
@@ -29,7 +30,7 @@ from audition.service.reviews.intent import read_intent
 from audition.service.reviews.testing import ReviewTests
 from audition.service.runs.progress import Progress, Publish
 from audition.service.workspace import Workspace, open_workspace
-from audition.settings import SettingsFor
+from audition.settings import SettingsFile, SettingsFor, project_file
 from audition.testing.reviewing.trees import ReviewedTrees
 
 MAX_SOURCES = 15
@@ -56,9 +57,9 @@ async def review(spec: ReviewSpec, publish: Publish) -> Run:
     if (head := await checkout.repo.resolve("HEAD")) is None:
         raise Refusal("This repository has no commit yet, so there is nothing to compare with. Commit first.")
     # The settings depend on which files have changed, so those are read before there is a workspace.
-    async with open_pool(checkout.repo, head, 1, spec.settings_for("")[0].scratch_mb) as pool:
+    async with open_pool(checkout.repo, head, 1, spec.settings_for(None)[0].scratch_mb) as pool:
         baseline, changes = await _read(spec, pool, head)
-        settings, warnings = spec.settings_for(baseline.path)
+        settings, warnings = spec.settings_for(await _settings_file(pool.repo, baseline))
         progress = Progress(_new_run(spec, baseline, len(changes), warnings), publish)
         waiting = {own.id: change for change in changes if not (own := progress.add(change.candidate)).outcome}
         if not progress.run.has_change:
@@ -101,13 +102,22 @@ async def _examine(
 async def _read(spec: ReviewSpec, pool: ScratchPool, head: str) -> tuple[Baseline, list[Change]]:
     request = spec.sources
     reader = SourceReader(pool, spec.checkout.unsaved, head)
-    base, sources = await reader.read(request.sources, Path(request.folder), request.base, request.staged)
+    base, sources = await reader.read(request)
     changes = []
     for name, source in zip(request.sources or [STAGED], sources, strict=True):
         # An answer writes its test into the checkout, so the working tree has it already.
         label, added = (WORKING_TREE, ()) if source.is_working_tree else (name, request.added_tests)
         changes.append(await Change.between(pool.repo, base, source.tree, label, added))
     return Baseline(request, base, head, _leading_file(changes)), changes
+
+
+async def _settings_file(repo: Repository, baseline: Baseline) -> SettingsFile | None:
+    """As the base has it, since a change that could edit Audition's settings could choose the tests that judge it."""
+    files = [str(folder / "pyproject.toml") for folder in PurePosixPath(baseline.path).parents]
+    entries = await repo.entries(baseline.commit, *files)
+    contents = await repo.contents([entry.blob for entry in entries.values()])
+    by_file = {repo.root / path: content for path, content in zip(entries, contents, strict=True)}
+    return project_file(repo.root / baseline.path, repo.root, lambda file: by_file.get(file, b""))
 
 
 def _leading_file(changes: Sequence[Change]) -> str:

@@ -35,12 +35,9 @@ async def new_findings(checkout: Checkout, state: str, was_sent_back: bool) -> t
 
 
 async def _reviewed(checkout: Checkout) -> Run:
-    def settings_for(path: str) -> tuple[settings.Settings, tuple[str, ...]]:
-        return settings.load(checkout.settings_file(path))
-
     try:
         async with asyncio.timeout(_SECONDS):
-            return await review(ReviewSpec(checkout, ReviewRequest(), Request(), settings_for), lambda _: None)
+            return await review(ReviewSpec(checkout, ReviewRequest(), Request(), settings.load), lambda _: None)
     except TimeoutError:
         raise Refusal("It took longer than an agent waits for a hook. Run `audition review` yourself.") from None
 

@@ -69,7 +69,7 @@ def _as_set(clues: Clues) -> SuiteCommand:
             folder = _pytest(clues).folder
         case ["-m", _, *_]:
             listed_in = project_file(clues.folders[0], clues.root)
-            folder = listed_in.parent if listed_in else clues.root
+            folder = listed_in.path.parent if listed_in else clues.root
         case [script, *_] if script.endswith(".py"):
             if not (holding := [folder for folder in clues.folders if (folder / script).is_file()]):
                 raise Refusal(f"`test_command` names {script}. Give its path from the repository's root.")
