@@ -50,6 +50,7 @@ class Agreement(Value, frozen=True):
     calls: int = 0  # how many of the inputs are the tests' own calls
     limits: tuple[str, ...] = ()  # what was left uncompared, and why
     witnesses: tuple[Trial, ...] = ()  # the inputs that showed a difference, from which a child run starts
+    gaps: tuple[str, ...] = ()  # as in an `Observation`
 
     def group_of(self, candidate: str) -> str | None:
         return next((name for name, members in self.groups.items() if candidate in members), None)
@@ -99,5 +100,6 @@ class Observation(Value, frozen=True):
     inputs: int = 0
     calls: int = 0
     findings: tuple[Finding, ...] = ()  # the most telling first
-    obstacle: str | None = None
+    obstacle: str | None = None  # why Audition could not do its job, whatever it had compared until then
     limits: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()  # why finding no difference does not make them the same, as when there was no search

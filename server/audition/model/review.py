@@ -27,6 +27,9 @@ class ReviewRequest(Value, frozen=True):
     strict: bool = False
     added_tests: tuple[AddedTest, ...] = ()
     staged: bool = False  # with no sources, the index in place of the working tree
+    since: str | None = (
+        None  # the checkout as it was frozen when an agent's turn began, to compare with in HEAD's place
+    )
 
 
 class Baseline(Value, frozen=True):
@@ -115,6 +118,7 @@ class Review(Value, frozen=True):
     remarks: tuple[Problem, ...] = ()  # on what no test or comparison can cover
     modes: dict[str, str] = {}  # git's, for each file that it makes executable, or no longer so
     left_out: tuple[str, ...] = ()  # changed paths that its edits lack: links, submodules, filtered and huge files
+    unchecked: tuple[Problem, ...] = ()  # each thing in it that Audition could not check, with the cause
 
     @property
     def unexplained(self) -> list[ReviewedFunction]:

@@ -143,6 +143,7 @@ class ReviewV2(Value, frozen=True):
     remarks: tuple[ProblemV2, ...]
     modes: dict[str, str]
     left_out: tuple[str, ...]
+    unchecked: tuple[ProblemV2, ...] = ()
 
 
 class AddedTestV2(Value, frozen=True):
@@ -158,6 +159,7 @@ class ReviewRequestV2(Value, frozen=True):
     strict: bool
     added_tests: tuple[AddedTestV2, ...]
     staged: bool = False
+    since: str | None = None
 
 
 class BaselineV2(Value, frozen=True):
@@ -194,6 +196,7 @@ class AgreementV2(Value, frozen=True):
     calls: int = 0
     limits: tuple[str, ...] = ()
     witnesses: tuple[TrialV2, ...] = ()
+    gaps: tuple[str, ...] = ()
 
 
 class RunV2(Value, frozen=True):
