@@ -28,6 +28,7 @@ from audition.service.editor import Editor
 from audition.service.records.status import note_other_edits
 from audition.settings import Settings
 from audition.storage.store import keep
+from audition.testing.confirming.progress import OnProgress, unwatched
 
 # One save in an editor can release several accepts, and each moves HEAD under the next.
 _committing = weakref.WeakValueDictionary[Path, asyncio.Lock]()
@@ -47,7 +48,7 @@ class Accepted:
 
 def choose(run: Run, name: str | None) -> Candidate:
     """That candidate, or the recommended one. It must have passed."""
-    if not (name := name or run.recommended):
+    if name is None and (name := run.recommended) is None:
         why = "those that passed only repeat the current function" if run.passing else "none passed"
         raise Refusal(f"Run {run.id} has no candidate to accept: {why}. See `audition show {run.id}`.")
     candidate = run.candidate(name)
@@ -64,6 +65,7 @@ async def accept(
     settings: Settings,
     editor: Editor,
     early: EarlyConfirmations | None = None,
+    on_progress: OnProgress = unwatched,
 ) -> Accepted | None:
     """For a commit, `editor` must return only once it has saved. None if the user undid the change before that."""
     run = acceptance.run
@@ -71,7 +73,7 @@ async def accept(
         candidate = await reviewed.for_this_checkout(checkout, run.baseline, acceptance.candidate, acceptance.include)
         acceptance = dataclasses.replace(acceptance, candidate=candidate)
     working = up_to_date(checkout, run, working_edits(run, acceptance.candidate))
-    prepared = await prepare(checkout, acceptance, working, settings, early)
+    prepared = await prepare(checkout, acceptance, working, settings, early, on_progress)
     kept = keep(_replaced_text(run, acceptance.candidate, working))
     checkout.store.archive(checkout.store.find(run.id) or run)
 

@@ -10,12 +10,14 @@ from audition.model.checks import Ending, Outcome, Verdict
 from audition.model.code import Revision
 from audition.model.problems import Blocked, Code, NeedsFiles, Problem
 from audition.model.run import Candidate, LearnedTest, Run
+from audition.model.samples import Activity
 from audition.model.test_id import TestId
 from audition.service.commits.fresh_clone import code_among_tests, ignored_files_needed
 from audition.service.workspace import Workspace
 from audition.testing import flakiness
 from audition.testing.commands import CheckCommand
 from audition.testing.confirming.confirm import Confirmation, confirm_commit, run_among_relevant
+from audition.testing.confirming.progress import OnProgress
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.finding.plan import Plan
 from audition.testing.finding.planner import Planner
@@ -30,12 +32,14 @@ class FinalCheck:
     candidate: Candidate  # its edits are to the checkout as it is now
     planner: Planner
     plan: Plan
+    on_progress: OnProgress
     is_reformatted: bool = False
 
     async def confirm(self, proposed: ProposedCommit, without_change: Revision) -> Confirmation:
         """Raises unless the commit passes. The project's `checks` are compared with a run on `without_change`."""
         runner = self.planner.runner
         runner.takes_turns |= self.plan.uses_service
+        self.on_progress(Activity("Running the whole suite"))
         confirmation = await confirm_commit(runner, self.plan, proposed)
         outcome = confirmation.outcome
         if confirmation.passed:

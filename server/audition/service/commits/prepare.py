@@ -14,6 +14,7 @@ from audition.errors import Refusal
 from audition.model import digest
 from audition.model.checks import SuiteRun
 from audition.model.run import Candidate, Run
+from audition.model.samples import Activity
 from audition.repo import hooks, transaction
 from audition.repo.transaction import CommitTransaction
 from audition.service.checkout import Checkout
@@ -30,6 +31,7 @@ from audition.settings import Settings
 from audition.storage.record import trailers
 from audition.storage.record.statement import Statement
 from audition.testing.confirming.confirm import Confirmation
+from audition.testing.confirming.progress import OnProgress, unwatched
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.parsed_target import ParsedTarget
 
@@ -64,13 +66,16 @@ async def prepare(
     working: tuple[WorkingEdit, ...],
     settings: Settings,
     early: EarlyConfirmations | None = None,
+    on_progress: OnProgress = unwatched,
 ) -> Prepared:
+    on_progress(Activity("Finding the relevant tests"))
     async with _workspace_for(checkout, acceptance, settings) as workspace:
         if not acceptance.commit:
-            return Prepared(working, await _confirm_in_checkout(await _final_check(workspace, acceptance, working)))
+            final_check = await _final_check(workspace, acceptance, working, on_progress)
+            return Prepared(working, await _confirm_in_checkout(final_check))
         builder = await CommitBuilder.start(workspace, working, acceptance.include)
         await _require_a_difference(builder, acceptance.run)
-        final_check = await _final_check(workspace, acceptance, working)
+        final_check = await _final_check(workspace, acceptance, working, on_progress)
         if acceptance.with_tests:
             builder = await (await NewTests.find(builder, final_check.plan)).committed_with(builder)
 
@@ -106,20 +111,23 @@ async def confirm_early(
     """Run the suite now, so that an accept of the same tree need not wait for it. No hook runs."""
     async with _workspace_for(checkout, acceptance, settings) as workspace:
         builder = await CommitBuilder.start(workspace, working, ())
-        final_check = await _final_check(workspace, acceptance, working)
+        final_check = await _final_check(workspace, acceptance, working, unwatched)
         if final_check.plan.uses_service:  # the user did not ask for this, and may be using that service
             return None
         return (await confirm_commit_of(final_check, builder, early)).confirmation.suite or SuiteRun()
 
 
-async def _final_check(workspace: Workspace, acceptance: Acceptance, working: Sequence[WorkingEdit]) -> FinalCheck:
+async def _final_check(
+    workspace: Workspace, acceptance: Acceptance, working: Sequence[WorkingEdit], on_progress: OnProgress
+) -> FinalCheck:
     """The relevant tests are those of the checkout as it is now, which may have gained some since the run."""
     run, before = acceptance.run, {own.edit.path: own.edit.before or b"" for own in working}
     targets = [ParsedTarget.within(before[target.path], target) for target in run.targets]
     # A test that the user named may have been renamed or removed since the run, which is no mistake.
     planner = workspace.cold_planner(await workspace.revision(targets), targets, replace(run.request, from_record=True))
     candidate = replace(acceptance.candidate, edits=tuple(own.edit for own in working))
-    return FinalCheck(workspace, run, candidate, planner, await planner.plan_for(candidate), acceptance.is_reformatted)
+    plan = await planner.plan_for(candidate)
+    return FinalCheck(workspace, run, candidate, planner, plan, on_progress, acceptance.is_reformatted)
 
 
 async def _confirm_in_checkout(final_check: FinalCheck) -> Confirmation:
