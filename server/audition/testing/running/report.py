@@ -60,6 +60,7 @@ class Report:
     out_of_time: bool = False  # an accept's time for other tests ended before they did
     cut_short: Started | None = None  # the test that was running when an accept's time for other tests ended
     status: int | None = None  # the runner's own, if it reached its end
+    _unfinished: dict[str, Started] = field(default_factory=dict)  # several, where the runner has parallel workers
 
     def read(self, log: bytes) -> Self:
         for event in events_in(log):
@@ -75,11 +76,12 @@ class Report:
             case Imported():
                 self.imported.append(event)
             case Started():
-                self.running = event
+                self.running = self._unfinished[event.test] = event
             case Unfit():
                 self.unfit = True
             case Finished():
-                self.running = None
+                self._unfinished.pop(event.test, None)
+                self.running = next(iter(self._unfinished.values()), None)
                 if self.ended(event.test) in (Ending.MISSING, Ending.PASSED):  # of two runs of a test, the worse stands
                     self.finished[event.test] = event
             case OutOfTime():
@@ -104,7 +106,9 @@ class Report:
         self.finished |= other.finished
         self.hits += other.hits
         self.traces += other.traces
+        self.loaded |= other.loaded
         self.outside |= other.outside
+        self.source_read |= other.source_read
         self.service_used |= other.service_used
         self.out_of_time |= other.out_of_time
         self.intact &= other.intact

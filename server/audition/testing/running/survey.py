@@ -1,5 +1,6 @@
 """Run many tests to their end, whatever one of them does to its process."""
 
+import math
 import tempfile
 import time
 from collections.abc import Sequence
@@ -11,22 +12,30 @@ from audition.model.test_id import TestId
 from audition.platform.launch import Limit
 from audition.platform.sandbox import Sandbox
 from audition.platform.tasks import together
-from audition.testing.running.deadline import GRACE_SECONDS
+from audition.testing.running.deadline import GRACE_SECONDS, OnResult
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Timeout, Version
 
-_TEST_SECONDS = 60
+TEST_SECONDS = 60
 _RESTARTING_SECONDS = 60
 
 
-async def survey(runner: Runner, version: Version, job: Job, timeout: Timeout | None = None) -> Report:
-    """Start again past any test that hangs or kills its process."""
+async def survey(
+    runner: Runner,
+    version: Version,
+    job: Job,
+    timeout: Timeout | None = None,
+    on_result: OnResult | None = None,
+    most_hangs: int | None = None,
+) -> Report:
+    """Start again past any test that hangs or kills its process: for a minute, or else until `most_hangs` have hung."""
     seconds = runner.project.settings.timeout
-    timeout = timeout or Timeout(max(seconds, 10) if seconds else _TEST_SECONDS, renewed=True)
-    started = time.monotonic()
-    whole = last = await runner.tests(version, job, timeout)
-    give_up = started + job.probe.seconds if job.probe else time.monotonic() + _RESTARTING_SECONDS
+    timeout = timeout or Timeout(max(seconds, 10) if seconds else TEST_SECONDS, renewed=True)
+    started, hangs = time.monotonic(), 0
+    whole = last = await runner.tests(version, job, timeout, on_result=on_result)
+    restarting_seconds = math.inf if most_hangs else _RESTARTING_SECONDS
+    give_up = started + job.probe.seconds if job.probe else time.monotonic() + restarting_seconds
     while stuck := last.running:
         is_out_of_budget = stuck.seconds_left is not None and stuck.seconds_left + GRACE_SECONDS < timeout.seconds
         if last.exit.limit is Limit.TIME and is_out_of_budget:
@@ -36,9 +45,11 @@ async def survey(runner: Runner, version: Version, job: Job, timeout: Timeout | 
             whole.finished[stuck.test] = Finished(
                 stuck.test, Ending.INTERRUPTED, hit=last.hits > stuck.hits, message=said
             )
-        if (rest := _rest(job, whole, give_up - time.monotonic())) is None:
+            if last.exit.limit:
+                hangs += 1
+        if hangs == most_hangs or (rest := _rest(job, whole, give_up - time.monotonic())) is None:
             break
-        whole.absorb(last := await runner.tests(version, rest, timeout))
+        whole.absorb(last := await runner.tests(version, rest, timeout, on_result=on_result))
     if whole.collected is None:  # a conftest.py or a plugin failed, which takes every test with it
         marked = bool(whole.hits) or MARKER in whole.exit.output
         whole.uncollected[""] = Uncollected("", message=whole.last_words, detail=whole.exit.output, marked=marked)
@@ -71,7 +82,7 @@ def _rest(job: Job, so_far: Report, seconds: float) -> Job | None:
         return None
     probe = job.probe and replace(job.probe, seconds=seconds)
     return replace(
-        job, done=tuple(so_far.finished), known=job.known or so_far.collected or (), probe=probe, budget=budget
+        job, done=(*job.done, *so_far.finished), known=job.known or so_far.collected or (), probe=probe, budget=budget
     )
 
 
