@@ -16,7 +16,7 @@ def stop(project, encoding="utf-8", **event):
 
 
 def runs(project):
-    return project.audition("show").get("run")
+    return project.audition("show")["error"]
 
 
 @pytest.mark.slow

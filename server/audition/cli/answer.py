@@ -19,7 +19,7 @@ from audition.settings import MAX_SAMPLES
 async def answer(arguments: Namespace) -> int:
     checkout = await inputs.checkout_at()
     run = _run(checkout, arguments.run, arguments.group)
-    choice = answering.Choice.of(arguments.group, arguments.expected)
+    choice = answering.Choice.of(arguments.group, arguments.expected, inputs.calling_agent())
     if run.baseline:
         return await review.answer(checkout, run, choice, arguments)
     settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
@@ -32,7 +32,7 @@ async def answer(arguments: Namespace) -> int:
 
 async def refine(arguments: Namespace) -> int:
     checkout = await inputs.checkout_at()
-    run = checkout.store.load(arguments.run)
+    run = inputs.load_run(checkout, arguments.run)
     if not 0 < arguments.count <= MAX_SAMPLES:
         raise Refusal(f"-n must be from 1 to {MAX_SAMPLES}.")
     settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
@@ -46,7 +46,7 @@ async def refine(arguments: Namespace) -> int:
 
 async def retry(arguments: Namespace) -> int:
     checkout = await inputs.checkout_at()
-    run = checkout.store.load(arguments.run)
+    run = inputs.load_run(checkout, arguments.run)
     settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
     with watching(checkout, arguments.json) as show_progress:
         child = await children.retry(
@@ -58,4 +58,4 @@ async def retry(arguments: Namespace) -> int:
 def _run(checkout: Checkout, name: str | None, group: str) -> Run:
     if name is None and re.fullmatch(r"r-\w+", group):
         raise Refusal(f"Say which group is right, or `neither`, or `any`: audition answer {group} GROUP")
-    return checkout.store.load(name)
+    return inputs.load_run(checkout, name)

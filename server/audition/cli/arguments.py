@@ -10,7 +10,7 @@ from audition.errors import Refusal
 
 _TARGET = "path.py::function, path.py::Class.method, or path.py:LINE"
 _SCOPE = "how much a reply may change: body, function, file or project"
-_LATEST = "default: this repository's latest"
+_LATEST = "default: the latest that was shown to you"
 
 
 class _Parser(argparse.ArgumentParser):

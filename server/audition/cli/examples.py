@@ -32,7 +32,9 @@ async def examples(arguments: Namespace) -> int:
         told.add(activity.text)
 
     async with sampler_for(settings) as sampler:
-        spec = RunSpec(checkout, (target,), Request(arguments.instruction), settings, sampler)
+        spec = RunSpec(
+            checkout, (target,), Request(arguments.instruction, agent=inputs.calling_agent()), settings, sampler
+        )
         proposal = await service.propose(spec, tell, warn)
     numbered = list(enumerate(proposal.examples, 1))
     if arguments.json:
@@ -59,6 +61,8 @@ async def _approve(checkout: Checkout, proposal: Proposal, numbers: str, setting
         raise Refusal(f"There is no example {unknown[0]}. Give numbers from 1 to {len(known)}.")
     approved = [known[number] for number in chosen]
     with watching(checkout, as_json) as show_progress:
-        answered = await service.approve(checkout, proposal, approved, settings, NoOpenFiles(), show_progress)
+        answered = await service.approve(
+            checkout, proposal, approved, settings, NoOpenFiles(), show_progress, agent=inputs.calling_agent()
+        )
     warn(f"Added the examples to {answered.test_file}.")
     return await report(checkout, answered.run, as_json)

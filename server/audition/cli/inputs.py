@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import os
 import re
 import sys
 from argparse import Namespace
@@ -14,6 +15,7 @@ from audition.model import Value
 from audition.model.code import Target
 from audition.model.run import Request, Run
 from audition.model.samples import Reply
+from audition.present.escape import one_line
 from audition.present.terminal import warn
 from audition.python.calls import code_to_try
 from audition.service import targets
@@ -23,6 +25,20 @@ from audition.settings import MAX_SAMPLES, Settings, SettingsFor
 
 _FLAGS = ("samples", "repair", "provider", "model", "timeout", "python", "scope")
 _MAX_FILE_BYTES = 64 * 2**20
+# What each agent sets for the commands that it runs, and not for a person's terminal in the same editor.
+_AGENT_VARIABLES = {
+    "CLAUDE_CODE_CHILD_SESSION": "claude-code",
+    "CODEX_THREAD_ID": "codex",
+    "CODEX_SANDBOX": "codex",
+    "CURSOR_AGENT": "cursor",
+    "GEMINI_CLI": "gemini-cli",
+    "COPILOT_AGENT": "copilot",
+    "COPILOT_CLI": "copilot",
+    "OPENCODE": "opencode",
+    "QWEN_CODE": "qwen-code",
+    "CLINE_ACTIVE": "cline",
+    "AUGMENT_AGENT": "augment",
+}
 
 
 class _Row(Value, frozen=True):
@@ -47,6 +63,17 @@ async def locate_one(text: str) -> tuple[Checkout, Target]:
     return checkout, found
 
 
+def calling_agent() -> str | None:
+    """The coding agent whose shell this command runs in. None for a person."""
+    for variable, agent in _AGENT_VARIABLES.items():
+        if os.environ.get(variable):
+            return agent
+    # Older versions of Claude Code set only this. Its editor extensions set it in a person's terminal too.
+    if os.environ.get("CLAUDECODE") and not sys.stdin.isatty():
+        return "claude-code"
+    return one_line(os.environ.get("AI_AGENT", "").strip(), 80) or None
+
+
 def request_from(checkout: Checkout, arguments: Namespace) -> Request:
     return Request(
         instruction=getattr(arguments, "instruction", None),
@@ -55,6 +82,7 @@ def request_from(checkout: Checkout, arguments: Namespace) -> Request:
         context=tuple(map(checkout.relative, getattr(arguments, "context", ()))),
         must_pass=tuple(getattr(arguments, "must_pass", ())),
         tries=tuple(map(code_to_try, getattr(arguments, "tries", ()))),
+        agent=calling_agent(),
     )
 
 
@@ -74,8 +102,19 @@ def settings_with_warnings_shown(checkout: Checkout, path: str, arguments: Names
 
 def run_and_candidate(checkout: Checkout, arguments: Namespace) -> tuple[Run, str | None]:
     if arguments.candidate is None and re.fullmatch(r"c\d+", arguments.run or ""):
-        return checkout.store.load(None), arguments.run
-    return checkout.store.load(arguments.run), arguments.candidate
+        return load_run(checkout, None), arguments.run
+    return load_run(checkout, arguments.run), arguments.candidate
+
+
+def load_run(checkout: Checkout, name: str | None) -> Run:
+    return checkout.store.load(name, calling_agent())
+
+
+def mark_seen(checkout: Checkout, run: Run) -> None:
+    """From now on, a command that names no run may mean this one. A commit hook's output is too easily missed."""
+    is_in_a_commit_hook = "GIT_INDEX_FILE" in os.environ or "PRE_COMMIT" in os.environ
+    if not is_in_a_commit_hook:
+        checkout.store.mark_seen(run, calling_agent())
 
 
 def read_replies(file: Path) -> list[Reply]:

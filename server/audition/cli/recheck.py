@@ -3,6 +3,8 @@
 import functools
 from argparse import Namespace
 
+from msgspec.structs import replace
+
 from audition.cli import inputs
 from audition.errors import Refusal
 from audition.model.checks import Verdict
@@ -12,6 +14,7 @@ from audition.present import problems, reviews
 from audition.present.document import function_document, outcome_document
 from audition.present.terminal import print_json, say
 from audition.present.words import score
+from audition.service.checkout import Checkout
 from audition.service.records import recheck as rechecking
 from audition.service.records.recheck import Rechecked
 
@@ -21,8 +24,7 @@ async def recheck(arguments: Namespace) -> int:
         return await _recheck_all(arguments)
     checkout, target = await inputs.locate_one(arguments.target)
     settings = inputs.settings_with_warnings_shown(checkout, target.path, arguments)
-    request = inputs.request_from(checkout, arguments)
-    rechecked = await rechecking.recheck(checkout, target, request, settings, arguments.strict)
+    rechecked = await rechecking.recheck(checkout, target, _request(checkout, arguments), settings, arguments.strict)
     if arguments.json:
         print_json(_document(target, rechecked))
     else:
@@ -32,7 +34,7 @@ async def recheck(arguments: Namespace) -> int:
 
 async def _recheck_all(arguments: Namespace) -> int:
     checkout, found = await inputs.checkout_at(), {}
-    if inputs.request_from(checkout, arguments) != Request():
+    if _request(checkout, arguments) != Request():
         raise Refusal("With --all, each function keeps its own examples and tests. To change those, recheck it alone.")
     settings_for = functools.partial(inputs.settings_with_warnings_shown, checkout, arguments=arguments)
     async for target, rechecked in rechecking.recheck_all(checkout, settings_for, arguments.strict):
@@ -44,6 +46,11 @@ async def _recheck_all(arguments: Namespace) -> int:
     elif not found:
         say("Every recorded function is current.")
     return int(not all(map(_is_renewed, found.values())))
+
+
+def _request(checkout: Checkout, arguments: Namespace) -> Request:
+    """Without who asks, which a recheck does not record: an empty request stands for the last record's."""
+    return replace(inputs.request_from(checkout, arguments), agent=None)
 
 
 def _is_renewed(rechecked: Rechecked) -> bool:

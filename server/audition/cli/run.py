@@ -62,7 +62,9 @@ async def show(arguments: Namespace) -> int:
     found, name = inputs.run_and_candidate(checkout, arguments)
     if name is None:
         await report(checkout, found, arguments.json)
-    elif arguments.json:
+        return 0
+    inputs.mark_seen(checkout, found)
+    if arguments.json:
         print_json(candidate_document(found, name))
     elif name == "c0" and not found.baseline:
         say(found.original_text.removesuffix("\n"))
@@ -75,6 +77,7 @@ async def show(arguments: Namespace) -> int:
 
 async def report(checkout: Checkout, finished: Run, as_json: bool) -> int:
     """Print a run or a review, and give its exit code."""
+    inputs.mark_seen(checkout, finished)
     if as_json:
         print_json(run_document(finished))
     else:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import diskcache
 import msgspec
+from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.folders import cache_folder, data_folder
@@ -29,6 +30,7 @@ class RunEntry(Value, frozen=True):
     id: str
     target: Target | None  # the first
     function: str  # digest of that target's text when the run started
+    seen_by: tuple[str | None, ...] = (None,)  # None is the user, and a name is a coding agent in a shell
 
 
 class _PlainDisk(diskcache.Disk):  # type: ignore[misc]
@@ -49,12 +51,21 @@ class Store:
 
     def save(self, run: Run) -> None:
         first = run.originals[0] if run.originals else None
-        entry = RunEntry(run.id, first.target if first else None, digest(first.text if first else ""))
+        entry = RunEntry(run.id, first.target if first else None, digest(first.text if first else ""), seen_by=())
         with self._cache() as cache, cache.transact():
             cache[self._key(f"run/{run.id}")] = codec.encode(run)
             entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
-            if entry not in entries:
+            if all(listed.id != run.id for listed in entries):
                 cache[self._key("runs")] = msgspec.json.encode([entry, *entries][:_RUNS_LISTED])
+
+    def mark_seen(self, run: Run, agent: str | None = None) -> None:
+        """Note that the run was shown to that agent, or else to the user. Only then is it their latest."""
+        with self._cache() as cache, cache.transact():
+            entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
+            for place, entry in enumerate(entries):
+                if entry.id == run.id and agent not in entry.seen_by:
+                    entries[place] = replace(entry, seen_by=(*entry.seen_by, agent))
+                    cache[self._key("runs")] = msgspec.json.encode(entries)
 
     def make_latest(self, run: Run) -> None:
         with self._cache() as cache, cache.transact():
@@ -84,15 +95,24 @@ class Store:
                 f"The kept run in {file} cannot be read: {error}. A newer Audition may have made it."
             ) from None
 
-    def load(self, run_id: str | None) -> Run:
-        """That run, or else the latest."""
-        latest = next((entry.id for entry in self.entries()), None)
-        if latest is None and run_id is None:
+    def load(self, run_id: str | None, agent: str | None = None) -> Run:
+        """That run, or else the latest that was shown to `agent`, or to the user.
+
+        Hooks, saves in an editor and other agents make runs too, and nobody means one that they never saw.
+        """
+        entries = self.entries()
+        latest = next((entry.id for entry in entries if agent in entry.seen_by), None)
+        if (wanted := latest if run_id is None else run_id) is None:
+            if entries:
+                raise Refusal(
+                    f"Name the run, since none was shown to you here. A hook, an editor or someone else made the "
+                    f"latest. To see it: audition show {entries[0].id}"
+                )
             raise Refusal("This repository has no runs yet. Start one with `audition run path.py::function`.")
-        if run := self.find(run_id or latest or ""):
+        if run := self.find(wanted):
             return run
-        advice = f"The latest is {latest}." if run_id and latest else "Start one with `audition run`."
-        raise Refusal(f"This repository has no run {run_id or latest}. {advice}")
+        advice = f"The latest is {latest}." if latest not in (None, wanted) else "Start one with `audition run`."
+        raise Refusal(f"This repository has no run {wanted or 'with an empty name'}. {advice}")
 
     def archive(self, run: Run) -> None:
         """Keep a run for good, with its prompt, its replies and its test output."""

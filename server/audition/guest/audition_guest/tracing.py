@@ -11,7 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_TOOL = 4  # an id for `sys.monitoring` that debuggers, coverage and profilers leave free
+# Ids for `sys.monitoring`, the least wanted first: a library that starts later fails if its id is taken. PyTorch
+# takes 3 and CrossHair 4. Debuggers, profilers and coverage take 0, 2 and 1.
+_TOOL_IDS = (5, 3, 4, 0, 2, 1)
 _monitoring = getattr(sys, "monitoring", None)
 _seen: dict[int, CodeType] = {}  # by id, since hashing code is slow; holding the code keeps its id from reuse
 _tracer: Callable[[FrameType, str, object], None] | None = None
@@ -43,11 +45,13 @@ def watch(note: Callable[[CodeType], None]) -> None:
             _seen[id(code)] = code
             note(code)
 
-    if _monitoring:
-        _monitoring.use_tool_id(_TOOL, "audition")
+    free_ids = [tool for tool in _TOOL_IDS if _monitoring.get_tool(tool) is None] if _monitoring else []
+    if _monitoring and free_ids:
+        tool = free_ids[0]
+        _monitoring.use_tool_id(tool, "audition")
         for event in (_monitoring.events.PY_START, _monitoring.events.PY_RESUME):  # a generator may outlive a test
-            _monitoring.register_callback(_TOOL, event, on_start)
-        _monitoring.set_events(_TOOL, _monitoring.events.PY_START | _monitoring.events.PY_RESUME)
+            _monitoring.register_callback(tool, event, on_start)
+        _monitoring.set_events(tool, _monitoring.events.PY_START | _monitoring.events.PY_RESUME)
     else:
         import threading
 
@@ -60,7 +64,7 @@ def start_again() -> None:
     """From now on, no code counts as having run before."""
     if _monitoring:
         _monitoring.restart_events()
-    elif _tracer and sys.gettrace() is None:  # a test took the tracer away, or it ran out of stack
+    if _tracer and sys.gettrace() is None:  # a test took the tracer away, or it ran out of stack
         sys.settrace(_tracer)
     _seen.clear()
 

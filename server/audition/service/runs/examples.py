@@ -111,13 +111,15 @@ async def approve(
     editor: Editor,
     publish: Publish,
     earlier: Sequence[Example] = (),
+    agent: str | None = None,
 ) -> Answered:
     """Make a test of each example, and check the candidates that gave the outputs. `earlier` have their tests."""
     _require_approvable(checkout, proposal, approved)
     edit = user_tests.adding(checkout, proposal.target, (), [example.check for example in approved])
     settings = replace(settings, scope=Scope.BODY)
     spec = RunSpec(user_tests.seeing(checkout, edit), (proposal.target,), proposal.request, settings, proposal.replies)
-    run = spec.new_run(tuple(Answer("example", example.call, example.result) for example in (*earlier, *approved)))
+    answers = (Answer("example", example.call, example.result, agent=agent) for example in (*earlier, *approved))
+    run = spec.new_run(tuple(answers))
 
     async def supply(session: RunSession) -> None:
         for reply in proposal.replies:
