@@ -5,6 +5,7 @@ import { ask } from "./client";
 import type { Argument, Row } from "./protocol";
 import type { Views } from "./views";
 
+/** What a menu gives its command. The palette and keys give nothing. */
 type Source = Row | vscode.Uri | vscode.SourceControl | undefined;
 type Adjust = (argument: Argument) => Argument | Promise<Argument | undefined>;
 
@@ -55,9 +56,13 @@ function registered(
   isReady: () => Promise<boolean>,
 ): vscode.Disposable[] {
   return Object.entries(commands).map(([name, [command, adjust]]) =>
-    vscode.commands.registerCommand(`audition.ui.${name}`, async (source: Source) => {
-      const subject = subjectFor(source);
-      if (!subject) {
+    vscode.commands.registerCommand(`audition.ui.${name}`, async (...sources: Source[]) => {
+      const subject = subjectFor(sources[0]);
+      // A row's button gives `undefined` for its row while the view redraws. So does the view's own Review button
+      // when no row has the focus, but a review needs none.
+      if (sources.length > 0 && !sources[0] && command !== "review") {
+        void vscode.window.showWarningMessage("The view was being redrawn, so nothing was done. Click again.");
+      } else if (!subject) {
         void vscode.window.showWarningMessage(withNoSubject);
       } else if (await isReady()) {
         const argument = adjust ? await adjust(subject) : subject;
@@ -96,7 +101,9 @@ function subjectOf(source: Source, views: Views): Argument | undefined {
   const editor = vscode.window.activeTextEditor;
   const uri = source instanceof vscode.Uri ? source : editor?.document.uri;
   const shown = uri && views.argumentOf(uri);
-  if (shown || editor?.document.languageId !== "python") return shown;
+  if (shown) return shown;
+  // A button above one editor must not act on the cursor in another.
+  if (editor?.document.languageId !== "python" || uri?.toString() !== editor.document.uri.toString()) return undefined;
   const { start, end } = editor.selection;
   // A selection of whole lines ends at the start of the next one, which may begin another function.
   const endLine = end.character === 0 && end.line > start.line ? end.line - 1 : end.line;

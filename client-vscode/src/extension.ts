@@ -31,7 +31,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const agent = offerToTheAgent(() => setup.find());
 
   function changed(): void {
-    runs.changed.fire();
+    runs.refresh().catch((error) => log.error(error));
     status.update();
     panel.refresh().catch((error) => log.error(error));
   }
@@ -77,7 +77,7 @@ export function activate(context: vscode.ExtensionContext): void {
   }
 
   context.subscriptions.push(
-    ...[log, files, panel, views, editorModels, status, agent, runs.changed],
+    ...[log, files, panel, views, editorModels, status, agent, runs],
     ...forwardedCommands(views, isReady),
     ...reviewCommands(isReady),
     vscode.window.registerTreeDataProvider("audition.runs", runs),

@@ -15,14 +15,30 @@ const ICONS: Record<Row["look"], vscode.ThemeIcon> = {
   unjudged: icon("circle-slash", "testing.iconSkipped"),
 };
 
-export class Runs implements vscode.TreeDataProvider<Row> {
-  readonly changed = new vscode.EventEmitter<void>();
+export class Runs implements vscode.TreeDataProvider<Row>, vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeTreeData = this.changed.event;
+  private rows: Row[] = [];
 
-  constructor(private readonly rows: () => Promise<Row[]>) {}
+  constructor(private readonly fetch: () => Promise<Row[]>) {}
 
-  getChildren(row?: Row): Row[] | Promise<Row[]> {
-    return row ? row.children : this.rows();
+  /**
+   * From the moment that VS Code hears of a change until it has the new rows, it shows the old ones but no longer
+   * knows which one a button belongs to. So it is told only once they are here, and only if they differ.
+   */
+  async refresh(): Promise<void> {
+    const rows = await this.fetch();
+    if (JSON.stringify(rows) === JSON.stringify(this.rows)) return;
+    this.rows = rows;
+    this.changed.fire();
+  }
+
+  dispose(): void {
+    this.changed.dispose();
+  }
+
+  getChildren(row?: Row): Row[] {
+    return row ? row.children : this.rows;
   }
 
   getTreeItem(row: Row): vscode.TreeItem {

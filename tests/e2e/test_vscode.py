@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from e2e.slow_rows import SlowRows
 from e2e.vscode import is_in_sight, open_vscode
 from fake_model import KEY, NAME, FakeModel, failure
 from lsp.test_wider_changes import RATES_SOLVED, TWO_FILE_REPLY, TWO_FILES
@@ -197,6 +198,54 @@ def test_a_review_by_one_key_an_answer_and_a_commit(make):
         window.lens("differs, as test_tidy_example_1 shows")
 
         window.command("Audition: Commit the Reviewed Changes")
+        window.pick("Commit the working tree: bag.py, tests/test_bag.py")
         window.enter("message", "Keep a pair")
         window.toast("Committed the changes")
         assert not project.git("status", "--porcelain") and project.audition("verify").code == 0
+
+
+def test_accept_on_a_row_commits_that_row_while_the_view_waits_for_new_rows(make, tmp_path):
+    project, slow = make(), SlowRows(tmp_path)
+    settings, env = {"audition.samples": 2, "audition.path": str(slow.command)}, {"AUDITION_CONCURRENCY": "1"}
+    with (
+        FakeModel([RIGHT, ALSO_RIGHT]) as model,
+        open_vscode(project, "prices.py", settings, env | model.variables) as window,
+    ):
+        window.lens("Generate and verify").click()
+        window.lens("Accept c1")
+        window.find('.activitybar a[aria-label^="Audition"]').click()
+        row = window.find(".monaco-list-row", re.compile("^c2"))
+        with slow.holding():
+            window.line("NotImplementedError").click()
+            window.page.keyboard.press("Control+End")
+            window.page.keyboard.type("#")  # any edit asks for new rows
+            eventually(slow.has_held.exists)
+            window.page.keyboard.press("Control+Home")
+            row.hover()
+            row.locator('a[aria-label^="Accept"]').click()
+            assert "Committed c2" in window.toast("Committed").inner_text()
+    assert "reduced" in project.git("show", "HEAD:prices.py")
+
+
+def test_the_palette_shows_what_it_would_commit_and_names_an_undecided_difference(make):
+    project = make(bags.FILES)
+    head = project.head
+    project.write({"bag.py": bags.KEEPS_REPEATS})
+    with open_vscode(project, "bag.py") as window:
+        window.find(".statusbar-item", "Audition")
+        window.command("Audition: Review Changes")
+        window.toast("1 thing to decide")
+        window.find('.activitybar a[aria-label^="Audition"]').click()
+        row = window.find(".pane-body .monaco-list-row", "1 thing to decide")
+        row.locator('a[aria-label^="Close"]').wait_for(state="attached")
+        assert not row.locator('a[aria-label^="Commit"]').count()
+
+        for button in ("Do not commit", "Commit anyway"):
+            assert project.head == head
+            window.command("Audition: Commit the Reviewed Changes")
+            window.pick("Commit the working tree (not clear): bag.py")
+            question = window.toast("tidy([2, 2]) gives [2, 2], not [2]")
+            question.get_by_role("button", name=button).click()
+        window.enter("message", "Keep repeats")
+        window.toast("Committed the changes")
+    assert project.git("show", "HEAD:bag.py") == bags.KEEPS_REPEATS

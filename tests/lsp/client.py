@@ -29,6 +29,7 @@ class Client:
         self.buffers = {}
         self.heard = defaultdict(list)  # the parameters of all that the server sent, by method
         self.answers = {"workspace/applyEdit": self.apply}  # a test may add its own
+        self._unanswered = {}  # by method, for `answer_later`: the numbers of its requests
         self._replies = defaultdict(queue.SimpleQueue)
         self._numbers, self._writing = itertools.count(), threading.Lock()
         self.process = subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -61,6 +62,11 @@ class Client:
         """Wait for a message that holds these words."""
         messages = self.heard[by]
         return eventually(lambda: next((m["message"] for m in messages if words in m["message"]), None))
+
+    def answer_later(self, method):
+        """Leave such a request waiting, as a user who is thinking does. Gives the function that answers it."""
+        waiting = self._unanswered[method] = queue.SimpleQueue()
+        return lambda result: self._send(id=waiting.get(timeout=60), result=result)
 
     def shown(self):
         """Wait for a file that the server has opened, and give its path."""
@@ -108,7 +114,9 @@ class Client:
                     self._replies[message["id"]].put(message)
                     continue
                 self.heard[message["method"]].append(message.get("params"))
-                if "id" in message:
+                if message["method"] in self._unanswered:
+                    self._unanswered[message["method"]].put(message["id"])
+                elif "id" in message:
                     self._send(id=message["id"], result=self._answer(message["method"], message.get("params")))
 
     def _answer(self, method, params):

@@ -30,8 +30,7 @@ def answer(call: Call) -> None:
     async def ask() -> None:
         if choice := await _choice(call, run):
             call.require_idle()
-            if call.run.id != run.id:
-                raise Refusal("That question has been settled meanwhile, so nothing was added.")
+            call.require_showing(run)
             session.start(job(choice), call.state)
 
     call.require_idle()
@@ -69,9 +68,11 @@ async def _choice(call: Call, run: Run) -> answers.Choice | None:
     client, argument = call.session.client, call.argument
     if (question := questions.asked(run)) is None:
         raise Refusal(f"No input was found on which the passing candidates for {run.target.name} differ.")
-    if argument.expected is not None and argument.answer:
-        return answers.Choice(argument.answer, argument.expected)
-    if (pick := argument.answer) is None:
+    # Each run has its own question, so an answer that may have been meant for another run is asked for again.
+    pick = argument.answer if call.names_its_run else None
+    if pick and argument.expected is not None:
+        return answers.Choice(pick, argument.expected)
+    if pick is None:
         showing.run(call)  # a list of answers has no room for the call
         shown = comparisons(run)[0]
         titles = [f"{side.choose.title} ({side.who or 'the current function'})" for side in shown.sides if side.choose]
@@ -84,10 +85,13 @@ async def _choice(call: Call, run: Run) -> answers.Choice | None:
 async def _review(call: Call) -> None:
     if not (offered := call.state.examples_for(call.function)):
         raise Refusal(f"{call.function.name} has no examples to approve. Choose “Propose examples” first.")
+    proposal = call.state.proposal
     titles = [questions.example(example) for example in offered.values()]
     title = "The results come from the candidates. Choose only those that you know are right."
     if chosen := await call.session.client.choose(title, titles, many=True):
         call.require_idle()
+        if call.state.proposal is not proposal:
+            raise Refusal("Other examples were proposed meanwhile, so none was added. Choose from those.")
         _approve(call, [list(offered)[place] for place in chosen])
 
 

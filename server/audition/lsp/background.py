@@ -43,9 +43,14 @@ class Background:
         if self._search and self._search[0] == run:
             self._stop_looking()
 
+    async def finish_looking(self) -> None:
+        """Stop the search, and wait until it has stored what it found."""
+        self._stop_looking()
+        if self._search:
+            await asyncio.wait([self._search[1]])
+
     async def settle(self, run: str, candidate: str) -> None:
         """Wait for the suite if it is running with this candidate, and otherwise stop it."""
-        self._stop_looking()
         if latest := self._latest:
             if (latest.run, latest.candidate) != (run, candidate):
                 self.cancel()

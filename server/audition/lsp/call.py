@@ -16,6 +16,7 @@ from audition.lsp.state import FunctionState
 from audition.model import Value
 from audition.model.code import Scope, Target
 from audition.model.run import Candidate, Request, Run
+from audition.present.escape import one_line
 from audition.python.locate import Function
 from audition.service.checkout import Checkout
 from audition.service.runs.spec import RunSpec
@@ -39,8 +40,7 @@ class Argument(Value, frozen=True, rename="camel"):
     candidate: str | None = None
     instruction: str | None = None
     commit: bool = True
-    with_tests: bool = False  # also commit the files that hold its uncommitted tests, whole
-    with_new_tests: bool = False  # also commit those tests, but no other edit in their files
+    with_new_tests: bool = False  # also commit its uncommitted tests, but no other edit in their files
     answer: str | None = None
     expected: str | None = None
     examples: tuple[int, ...] = ()
@@ -96,8 +96,25 @@ class Call:
         return run
 
     @property
-    def candidate(self) -> Candidate:
+    def names_its_run(self) -> bool:
+        """The name of a function is enough while it has had only one run."""
+        return self.argument.run is not None or not (self.run.parent or self.state.around.other_runs)
+
+    @property
+    def named_candidate(self) -> Candidate | None:
+        """None if the command leaves open which candidate it means, or of which run."""
+        name = self.argument.candidate
+        return self.run.candidate(name) if name and self.names_its_run else None
+
+    @property
+    def candidate_to_show(self) -> Candidate:
+        """Only for a command that changes nothing."""
         return self.run.candidate(self.argument.candidate or self.run.recommended or "c1")
+
+    def for_candidate(self, name: Name, title: str, candidate: Candidate) -> types.Command:
+        """The same request, with its run and that candidate named."""
+        named = replace(self.argument, functions=(self.state.name,), run=self.run.id, candidate=candidate.id)
+        return name.titled(one_line(title), msgspec.to_builtins(named))
 
     async def checkout_and_settings(self) -> tuple[Checkout, Settings]:
         checkout = await self.session.checkout(self.document.path)
@@ -119,6 +136,11 @@ class Call:
         sampler = await self.session.sampler(settings, self.state)
         settings = replace(settings, scope=scope or settings.scope)
         return RunSpec(checkout, self.targets(checkout), request, settings, sampler, warnings)
+
+    def require_showing(self, run: Run) -> None:
+        """For a command that has waited for the user, while other results may have come."""
+        if self.run.id != run.id:
+            raise Refusal(f"{self.function.name} got other results meanwhile, so nothing was done. Choose from those.")
 
     def require_idle(self) -> None:
         """Refuse while there is other work on these functions. A commit that only waits for a save is given up."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from audition.errors import Refusal
 from audition.lsp.call import Call, argument_for
+from audition.lsp.candidates import is_acceptable
 from audition.lsp.extension import DiffView, Remark
 from audition.model.run import Candidate, Run
 from audition.present import problems, questions, words
@@ -46,7 +47,7 @@ def diff_view(call: Call, run: Run, candidate: Candidate) -> DiffView:
         line=line,
         height=len(note),
         remarks=[Remark(at + len(note) * (at >= line), text) for at, text in _untested(candidate, changed)],
-        acceptable=candidate.passed and not candidate.unchanged,
+        acceptable=is_acceptable(candidate),
         argument=argument_for(call.state, run=run.id, candidate=candidate.id),
     )
 

@@ -3,6 +3,7 @@
 from lsprotocol import types
 
 from audition.errors import Refusal
+from audition.lsp import candidates, consent
 from audition.lsp.advice import explain
 from audition.lsp.call import Call
 from audition.lsp.failing import kept_if_it_fails
@@ -47,7 +48,11 @@ def generate(call: Call) -> None:
 
 def refine(call: Call) -> None:
     session, state, run = call.session, call.state, call.run
-    name = children.refinable(run, call.candidate.id).id  # any refusal comes before the user has typed
+    call.require_idle()
+    if (named := call.named_candidate) is None:
+        _ask_which_to_refine(call)
+        return
+    name = children.refinable(run, named.id).id  # any refusal comes before the user has typed
 
     async def job(instruction: str) -> None:
         with kept_if_it_fails(call, Name.REFINE, instruction=instruction, run=run.id, candidate=name):
@@ -72,10 +77,21 @@ def refine(call: Call) -> None:
         if instruction:
             state.words = instruction
             call.require_idle()
+            call.require_showing(run)
             session.start(job(instruction), state)
 
-    call.require_idle()
     session.start(ask())
+
+
+def _ask_which_to_refine(call: Call) -> None:
+    run, name = call.run, call.argument.candidate
+    # Where no reply could be used, the model can still be told what was wrong with one.
+    replies = candidates.distinct(run) or [candidate for candidate in run.candidates if not candidate.is_lost]
+    listed = [children.refinable(run, name)] if name else replies
+    if not listed:
+        raise Refusal(f"{call.state.name} has no reply to refine. Generate again.")
+    commands = [call.for_candidate(Name.REFINE, f"Refine {c.id} ({words.result_of(c)})", c) for c in listed]
+    call.session.start(consent.choose_among(call.session, f"Which candidate for {words.title(run)}?", commands))
 
 
 def retry(call: Call) -> None:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from lsprotocol import types
 
-from audition.lsp import pages
+from audition.lsp import candidates, pages
 from audition.lsp.call import argument_for
 from audition.lsp.documents import Document
 from audition.lsp.names import Name
 from audition.lsp.pages import GENERATE, FunctionView
-from audition.model.run import Candidate, Run, State
+from audition.model.run import Run, State
 from audition.present import questions, records, run_page, steps, words
 from audition.present.comparisons import comparisons
 from audition.present.escape import one_line
@@ -119,15 +119,10 @@ class Offers:
             yield self._command(f"{', '.join(going_on)}…", Name.SHOW_RUN)
 
     def _result_actions(self, run: Run) -> Iterator[types.Command]:
-        listed, around = _distinct(run), self.view.state.around
-        for candidate in listed:
-            if candidate.passed and not candidate.unchanged:
-                notes = ["recommended"] * (candidate.id == run.recommended)
-                notes += ["but differs from current" if notes else "differs from current"] * bool(
-                    questions.unasked_differences(run, candidate)
-                )
-                note = f" ({', '.join(notes)})" if notes else ""
-                yield self._step(Step(Verb.ACCEPT, f"Accept {candidate.id}{note}", run.id, candidate.id))
+        listed, around = candidates.distinct(run)[:_MAX_LISTED], self.view.state.around
+        for candidate in filter(candidates.is_acceptable, listed):
+            title = f"Accept {candidates.with_its_standing(run, candidate)}"
+            yield self._step(Step(Verb.ACCEPT, title, run.id, candidate.id))
         if best := run.recommended:
             yield from map(self._step, steps.with_new_tests(run, best, around))
             title = f"Apply only: {best}, with no commit"
@@ -157,16 +152,3 @@ class Offers:
 def generate_all(document: Document, functions: Sequence[Function], noun: str) -> types.Command:
     argument: dict[str, object] = {"uri": document.uri, "functions": [function.name for function in functions]}
     return Name.GENERATE.titled(f"{GENERATE} {words.counted(len(functions), noun)}", argument)
-
-
-def _distinct(run: Run) -> list[Candidate]:
-    """One candidate for each program: the recommended one, then those that passed, then the closest of the rest."""
-    by_program: dict[str | None, Candidate] = {}
-    for own in sorted(run.candidates, key=lambda c: (c.id != run.recommended, not c.passed, -_passes(c))):
-        if own.edits:
-            by_program.setdefault(own.program, own)
-    return list(by_program.values())[:_MAX_LISTED]
-
-
-def _passes(candidate: Candidate) -> int:
-    return candidate.outcome.passed if candidate.outcome and not candidate.passed else 0

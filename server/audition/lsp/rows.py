@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from audition.lsp import pages
 from audition.lsp.call import argument_for
+from audition.lsp.candidates import is_acceptable
 from audition.lsp.extension import Row
 from audition.lsp.names import Name
 from audition.lsp.reviews.pages import page_of
@@ -15,7 +16,7 @@ from audition.model.run import Candidate, Run
 from audition.model.test_id import TestId
 from audition.present import failures, page, questions, words
 from audition.present.escape import one_line
-from audition.present.page import Look, Page
+from audition.present.page import Look, Page, Verb
 from audition.present.run_page import run_page
 
 _MAX_TESTS = 30
@@ -41,7 +42,7 @@ def _run(state: FunctionState, run: Run) -> Row:
         said, look = state.failure.summary, Look.FAILED
     names = ", ".join(target.name for target in run.targets)
     # The row's Generate button uses its argument too.
-    root = _row(run.id, names, said, look, Name.SHOW_RUN, argument | pages.same_request(run))
+    root = _row(run.id, names, said, look, Name.SHOW_RUN, argument | {"run": run.id} | pages.same_request(run))
     root.role, root.expanded = "running" if state.is_busy else "run", True
     root.children += _decisions(root, shown, Name.SHOW_RUN, argument)
     for section in shown.sections:
@@ -60,7 +61,10 @@ def _review(state: ReviewState, run: Run) -> Row:
     shown = page_of(state, run).shortened(_MAX_LISTED, _MAX_LISTED)
     whole: dict[str, object] = {"uri": state.uri, "run": run.id, "base": run.baseline and run.baseline.request.base}
     root = _row(run.id, "Review", shown.status, shown.look, Name.SHOW_REVIEW, whole)
-    root.role = "reviewing" if state.task else "passingReview" if run.passing and not state.edited else "review"
+    root.role = "reviewing" if state.task else "review"
+    # The row is about the whole review, so its tick cannot say which of several changes it would commit.
+    if len(run.candidates) == 1 and any(step.verb is Verb.ACCEPT for step in shown.steps):
+        root.role = "clearReview"
     root.expanded = True
     root.children += _decisions(root, shown, Name.SHOW_REVIEW, whole)
     for section in () if state.task else shown.sections:
@@ -97,7 +101,7 @@ def _candidate(state: FunctionState, run: Run, candidate: Candidate, look: Look)
     argument = argument_for(state, run=run.id, candidate=candidate.id)
     said = " · ".join(filter(None, (words.tally(candidate), failures.reason(candidate))))
     row = _row(f"{run.id}/{candidate.id}", candidate.id, said, look, Name.SHOW_DIFF, argument)
-    row.role = "acceptable" if candidate.passed and not candidate.unchanged else "unacceptable"
+    row.role = "acceptable" if is_acceptable(candidate) else "unacceptable"
     results = sorted(candidate.outcome.results if candidate.outcome else (), key=lambda r: r.ending is Ending.PASSED)
     for place, result in enumerate(results[:_MAX_TESTS]):
         name, test = f"{row.id}/{place}", TestId.of(result.test).within_file

@@ -8,6 +8,7 @@ from audition.errors import Refusal
 from audition.folders import cache_folder
 from audition.lsp import extension
 from audition.lsp.call import Call, argument_for
+from audition.lsp.candidates import is_acceptable
 from audition.lsp.client import Client
 from audition.lsp.diffs import diff_view
 from audition.lsp.extension import PageView, TextView
@@ -32,7 +33,7 @@ def run(call: Call) -> None:
 
 
 def diff(call: Call) -> None:
-    shown, candidate = call.run, call.candidate
+    shown, candidate = call.run, call.candidate_to_show
     if not candidate.edits:
         output(call)
     elif call.session.client.is_extension and len(candidate.edits) == 1:
@@ -40,13 +41,13 @@ def diff(call: Call) -> None:
     else:
         heading = "\n".join(f"# {one_line(line)}" for line in _findings(shown, candidate))
         view = text_view(f"{shown.id}-{candidate.id}.diff", heading, annotated(candidate), test_output(candidate))
-        view.acceptable = candidate.passed and not candidate.unchanged
+        view.acceptable = is_acceptable(candidate)
         view.argument = argument_for(call.state, run=shown.id, candidate=candidate.id)
         show(call.session.client, view)
 
 
 def output(call: Call) -> None:
-    shown, candidate = call.run, call.candidate
+    shown, candidate = call.run, call.candidate_to_show
     text = candidate.origin.reply.text
     reply = f"The model's reply:\n\n{text}" if text and not candidate.edits else ""
     findings = "\n".join((*_findings(shown, candidate), *(f"no test ran: {line}" for line in _untested(candidate))))

@@ -4,17 +4,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import msgspec
+from lsprotocol import types
+from msgspec.structs import replace
+
 from audition.errors import Refusal
 from audition.lsp.call import only_argument
 from audition.lsp.documents import path_of
+from audition.lsp.names import Name
 from audition.lsp.reviews.pages import page_of
 from audition.lsp.reviews.state import ReviewState
 from audition.lsp.session import Session
 from audition.model import Value
 from audition.model.code import Target
 from audition.model.run import Candidate, Run
+from audition.present.escape import one_line
 from audition.present.page import Page
-from audition.present.review_page import leading_change
 
 
 class Argument(Value, frozen=True):
@@ -62,9 +67,21 @@ class ReviewCall:
         return Target(self.path.relative_to(self.state.root).as_posix(), name) if name else None
 
     @property
-    def candidate(self) -> Candidate:
-        name = self.argument.candidate
-        return self.run.candidate(name) if name else leading_change(self.run)
+    def names_its_run(self) -> bool:
+        """The repository is enough while it has had only one review."""
+        return self.argument.run is not None or (self.state.times_begun == 1 and not self.run.parent)
+
+    @property
+    def named_candidate(self) -> Candidate | None:
+        """None if the command leaves open which change it means, or of which review."""
+        if self.argument.candidate and self.names_its_run:
+            return self.run.candidate(self.argument.candidate)
+        return self.run.candidates[0] if self.argument.run and len(self.run.candidates) == 1 else None
+
+    def for_candidate(self, name: Name, title: str, candidate: Candidate) -> types.Command:
+        """The same request, with its review and that change named."""
+        named = replace(self.argument, run=self.run.id, candidate=candidate.id)
+        return name.titled(one_line(title), msgspec.to_builtins(named))
 
     def page(self) -> Page:
         state = self.state
@@ -77,3 +94,8 @@ class ReviewCall:
         if self.state.edited:
             raise Refusal(f"{min(self.state.edited).name} has been edited since that review. Review again first.")
         return self.run
+
+    def require_showing(self, run: Run) -> None:
+        """For a command that has waited for the user, while a save may have begun another review."""
+        if self.settled_run().id != run.id:
+            raise Refusal("There was another review meanwhile, so nothing was done. Choose from that one.")

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 
 from lsprotocol import types
 
@@ -11,15 +11,14 @@ from audition.lsp import asking, extension, showing
 from audition.lsp.advice import explain
 from audition.lsp.buffers import Buffers, Saving
 from audition.lsp.names import Name
+from audition.lsp.reviews import accepting
 from audition.lsp.reviews.call import Argument, ReviewCall
 from audition.lsp.reviews.state import ReviewState
 from audition.model.review import ReviewRequest
 from audition.model.run import Request, Run, State
-from audition.present import commits, diff, questions, review_page, reviews
+from audition.present import diff, questions, review_page, reviews
 from audition.present.comparisons import comparisons
 from audition.service.checkout import Checkout
-from audition.service.commits import accept as accepting
-from audition.service.commits.prepare import Acceptance
 from audition.service.reviews import answer as answering
 from audition.service.reviews import review as reviewing
 from audition.service.runs.answer import NEITHER, Choice
@@ -75,7 +74,7 @@ def _close(call: ReviewCall) -> None:
 def _show(call: ReviewCall) -> None:
     client, run, argument = call.session.client, call.run, call.argument
     if argument.candidate:
-        shown = call.candidate
+        shown = run.candidate(argument.candidate)
         name, parts = f"{run.id}-{shown.id}.diff", (diff.annotated(shown), diff.test_output(shown))
         showing.show(client, showing.text_view(name, *parts))
     elif not client.is_extension:
@@ -96,7 +95,7 @@ def _answer(call: ReviewCall) -> None:
         checkout = await session.checkout(call.path)
         settings_for = await session.settings_under(state.uri)
         buffers = Buffers(session, checkout, "Add a test", Saving.IF_NOTHING_ELSE_IS_UNSAVED)
-        with _changing_files(state):
+        with state.changing_files():
             try:
                 async with _watching(call, state) as publish:
                     answered = await answering.answer(
@@ -108,7 +107,8 @@ def _answer(call: ReviewCall) -> None:
         _report(call, answered.run, f"Added a test to {answered.test_file}. " if answered.test_file else "")
 
     async def ask() -> None:
-        pick, expected = call.argument.answer, call.argument.expected
+        # Each review has its own questions, so an answer that may have been meant for another is asked for again.
+        pick, expected = call.argument.answer if call.names_its_run else None, call.argument.expected
         if pick is None or (pick == NEITHER and expected is None and session.client.is_extension):
             if question := questions.asked(run):
                 target, steps = answering.function_asked_about(run, question), list(comparisons(run)[0].answers)
@@ -125,49 +125,10 @@ def _answer(call: ReviewCall) -> None:
         else:
             choice = Choice(pick, expected)
         if choice:
-            call.settled_run()
+            call.require_showing(run)
             session.start(job(choice), state, "Adding a test")
 
     session.start(ask())
-
-
-def _accept(call: ReviewCall) -> None:
-    session, state, run = call.session, call.state, call.settled_run()
-    candidate = accepting.choose(run, call.candidate.id)
-
-    async def job(message: str | None) -> None:
-        with _changing_files(state):
-            unsaved = () if state.sources else (await session.checkout(call.path)).unsaved
-            for path in (state.root / edit.path for edit in candidate.edits if edit.path in unsaved):
-                await session.client.save(session.documents[path].uri)
-            checkout = await session.checkout(call.path)
-            settings, _ = (await session.settings_under(state.uri))(checkout.settings_file(run.path))
-            buffers = Buffers(session, checkout, "Commit the changes", Saving.WAIT)
-            accepted = await accepting.accept(checkout, Acceptance(run, candidate, message=message), settings, buffers)
-        if accepted:
-            name = candidate.id if state.sources else "the changes"
-            session.client.tell(" ".join((commits.headline(name, accepted), *commits.caveats(accepted))))
-            state.show(None)
-            await session.reload()
-
-    async def ask() -> None:
-        message = call.argument.message
-        if message is None and session.client.is_extension:
-            if (message := await session.client.ask("The commit's message, or nothing for one of Audition's.")) is None:
-                return
-            call.settled_run()
-        session.start(job(message or None), state, "Running the whole suite")
-
-    session.start(ask())
-
-
-@contextlib.contextmanager
-def _changing_files(state: ReviewState) -> Iterator[None]:
-    state.is_changing_files = True
-    try:
-        yield
-    finally:
-        state.is_changing_files = False
 
 
 @contextlib.asynccontextmanager
@@ -207,7 +168,7 @@ COMMANDS: dict[Name, Callable[[ReviewCall], None]] = {
     Name.REVIEW: review,
     Name.SHOW_REVIEW: _show,
     Name.ANSWER_REVIEW: _answer,
-    Name.ACCEPT_REVIEW: _accept,
+    Name.ACCEPT_REVIEW: accepting.accept,
     Name.CANCEL_REVIEW: _cancel,
     Name.CLOSE_REVIEW: _close,
 }

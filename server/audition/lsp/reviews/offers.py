@@ -11,7 +11,7 @@ from audition.lsp.names import Name
 from audition.lsp.reviews.state import ReviewState
 from audition.model.agreement import CANDIDATE, CURRENT
 from audition.model.review import ReviewedFunction
-from audition.model.run import Run
+from audition.model.run import Candidate, Run, State
 from audition.present import questions, review_page, reviews
 from audition.present.escape import one_line
 from audition.present.formats import markdown
@@ -71,9 +71,8 @@ class ReviewOffers:
             yield self._command("Show the review", Name.SHOW_REVIEW)
             if state.sources:
                 yield from self._among_sources(state.run)
-            elif state.run.passing and not state.edited:
-                despite = "" if state.run.clear else ", though something is undecided"
-                yield self._command(f"Commit the reviewed changes{despite}", Name.ACCEPT_REVIEW)
+            elif not state.edited:
+                yield from self._commit(state.run, state.run.candidates[0], "Commit the reviewed changes")
             yield self._command("Close the review", Name.CLOSE_REVIEW)
 
     def hover(self, link: Callable[[types.Command], str] | None) -> str | None:
@@ -92,9 +91,17 @@ class ReviewOffers:
         argument: dict[str, object] = {"uri": self.document.uri, "run": run.id}
         if questions.asked(run) or open_differences(run):
             yield Name.ANSWER_REVIEW.titled("Decide which is right", argument)
-        for own in run.passing:
-            title = f"Accept {own.id}: {one_line(own.review.source, 40)}" if own.review else f"Accept {own.id}"
-            yield Name.ACCEPT_REVIEW.titled(title, argument | {"candidate": own.id})
+        for candidate in run.passing:
+            assert candidate.review
+            yield from self._commit(run, candidate, f"Accept {candidate.id}: {one_line(candidate.review.source, 40)}")
+
+    def _commit(self, run: Run, candidate: Candidate, title: str) -> Iterator[types.Command]:
+        """Nothing invites the user to commit a change that could not be checked, or whose review was cancelled."""
+        assert candidate.review
+        if candidate.passed and run.state is State.DONE and not candidate.review.unchecked:
+            despite = "" if candidate in run.clear else ", though something is undecided"
+            argument: dict[str, object] = {"uri": self.document.uri, "run": run.id, "candidate": candidate.id}
+            yield Name.ACCEPT_REVIEW.titled(title + despite, argument)
 
     @property
     def _answers(self) -> list[Step]:

@@ -1,5 +1,7 @@
 """One repository's latest review, and whether its files still hold what was reviewed."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,12 +20,14 @@ class ReviewState(Work):
     is_changing_files: bool = False  # an answer or an accept, which a newer review must not cut short
     functions: dict[Path, dict[str, ReviewedFunction]] = field(default_factory=dict)
     edited: set[Path] = field(default_factory=set)  # the files that no longer hold what was reviewed
+    times_begun: int = 0
     _texts: dict[Path, str] = field(default_factory=dict)
 
     def begin(self, buffers: dict[Path, str], sources: tuple[str, ...]) -> None:
         if sources != self.sources:
             self.show(None)
         self._texts, self.edited, self.sources = buffers, set(), sources
+        self.times_begun += 1
 
     def show(self, run: Run | None) -> None:
         is_new = run and run.candidates and not (self.run and self.run.id == run.id and self.run.candidates)
@@ -34,6 +38,14 @@ class ReviewState(Work):
             if is_new:
                 readable = (edit for edit in candidate.edits if edit.path not in candidate.impact.other_files)
                 self._texts |= {self.root / edit.path: decode(edit.after or b"", edit.path) for edit in readable}
+
+    @contextlib.contextmanager
+    def changing_files(self) -> Iterator[None]:
+        self.is_changing_files = True
+        try:
+            yield
+        finally:
+            self.is_changing_files = False
 
     def note_open(self, path: Path, text: str) -> None:
         if path not in self.edited:
