@@ -152,3 +152,13 @@ def test_one_of_several_changes_must_be_chosen(make, edit):
     client.logged("Nothing was chosen")
     assert buttons(client) == ["Commit c1, one: bag.py", "Commit c2, two: bag.py"]
     assert (buffer.text, project.state()) == (bags.BAG, before)
+
+
+def test_the_terminal_never_takes_a_review_on_save_for_the_latest_run(reviewed):
+    project, buffer = reviewed(bags.FAITHFUL, options={"review_on_save": True})
+    asked_for, head = project.audition("show")["run"], project.head
+    buffer.type(bags.KEEPS_REPEATS)
+    buffer.save()
+    buffer.lens("Keep the old outcome")
+    assert project.audition("show")["run"] == asked_for
+    assert project.audition("accept").code == 2 and project.head == head

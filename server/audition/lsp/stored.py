@@ -44,6 +44,7 @@ def dismiss(store: Store, run: Run) -> None:
 
 def return_to(store: Store, run: Run) -> None:
     store.make_latest(run)
+    store.mark_seen(run)
     store.remember(f"dismissed/{run.id}", False)
     store.remember(f"returned-to/{run.id}", True)
 

@@ -37,6 +37,7 @@ async def watching(call: Call) -> AsyncIterator[Publish]:
             raise
         finally:
             for run in seen:  # if it came to nothing, an earlier one returns
+                checkout.store.mark_seen(run)
                 state.run = stored.run_to_show(checkout.store, run.target, digest(run.originals[0].text))
                 if state.run:
                     state.around = await circumstances_of(checkout.refreshed(), state.run)

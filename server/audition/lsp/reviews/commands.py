@@ -43,6 +43,7 @@ def review(call: ReviewCall, is_asked_for: bool = True) -> None:
             session.client.log(f"Not reviewed: {explain(error)}")
         else:
             if is_asked_for:
+                checkout.store.mark_seen(run)
                 _report(call, run)
             if sources.sources and run.has_change and session.client.is_extension:  # no lens leads to its panel
                 _show(ReviewCall(session, call.path, Argument(call.argument.uri)))
@@ -104,6 +105,7 @@ def _answer(call: ReviewCall) -> None:
             except BaseException:
                 state.show(run)  # the review with the test is of files that were never written
                 raise
+        checkout.store.mark_seen(answered.run)
         _report(call, answered.run, f"Added a test to {answered.test_file}. " if answered.test_file else "")
 
     async def ask() -> None:
