@@ -204,15 +204,25 @@ def test_a_review_by_one_key_an_answer_and_a_commit(make):
         assert not project.git("status", "--porcelain") and project.audition("verify").code == 0
 
 
-def test_accept_on_a_row_commits_that_row_while_the_view_waits_for_new_rows(make, tmp_path):
+def test_accept_on_a_row_commits_that_row_or_nothing_while_the_view_is_redrawn(make, tmp_path):
+    # What a row's button sends in the instant between two drawings: a handle that VS Code no longer knows.
+    lost_row = {"$treeViewId": "audition.runs", "$treeItemHandle": "1/gone"}
+    keys = [{"key": "ctrl+alt+a", "command": "audition.ui.accept", "args": lost_row}]
     project, slow = make(), SlowRows(tmp_path)
     settings, env = {"audition.samples": 2, "audition.path": str(slow.command)}, {"AUDITION_CONCURRENCY": "1"}
     with (
         FakeModel([RIGHT, ALSO_RIGHT]) as model,
-        open_vscode(project, "prices.py", settings, env | model.variables) as window,
+        open_vscode(project, "prices.py", settings, env | model.variables, keys=keys) as window,
     ):
         window.lens("Generate and verify").click()
         window.lens("Accept c1")
+        window.line("NotImplementedError").click()
+        window.page.keyboard.press("Control+Alt+a")
+        window.toast("nothing was done")
+        window.command("Audition: Accept")
+        window.find(".quick-input-list .monaco-list-row", "Commit c2: passed 3/3, changes prices.py")
+        window.page.keyboard.press("Escape")
+
         window.find('.activitybar a[aria-label^="Audition"]').click()
         row = window.find(".monaco-list-row", re.compile("^c2"))
         with slow.holding():
@@ -233,9 +243,9 @@ def test_the_palette_shows_what_it_would_commit_and_names_an_undecided_differenc
     project.write({"bag.py": bags.KEEPS_REPEATS})
     with open_vscode(project, "bag.py") as window:
         window.find(".statusbar-item", "Audition")
-        window.command("Audition: Review Changes")
-        window.toast("1 thing to decide")
         window.find('.activitybar a[aria-label^="Audition"]').click()
+        window.find('.sidebar .title-actions a[aria-label^="Review Changes"]').click()
+        window.toast("1 thing to decide")
         row = window.find(".pane-body .monaco-list-row", "1 thing to decide")
         row.locator('a[aria-label^="Close"]').wait_for(state="attached")
         assert not row.locator('a[aria-label^="Commit"]').count()

@@ -32,11 +32,11 @@ _QUIET = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFO
 
 
 @contextlib.contextmanager
-def open_vscode(project, file, settings=None, env=None, extensions=(), **window):
+def open_vscode(project, file, settings=None, env=None, extensions=(), keys=(), **window):
     from playwright.sync_api import sync_playwright  # only those who run these tests need it
 
     with (
-        _code_server(project, SETTINGS | (settings or {}), env or {}, extensions) as address,
+        _code_server(project, SETTINGS | (settings or {}), env or {}, extensions, keys) as address,
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET)
@@ -53,11 +53,12 @@ def open_vscode(project, file, settings=None, env=None, extensions=(), **window)
 
 
 @contextlib.contextmanager
-def _code_server(project, settings, env, extensions):
+def _code_server(project, settings, env, extensions, keys):
     prefix, data = Path(shutil.which("code-server")).parents[1], project.home / "vscode"
     for scope in ("User", "Machine"):
         (data / scope).mkdir(parents=True)
         (data / scope / "settings.json").write_text(json.dumps(settings))
+    (data / "User/keybindings.json").write_text(json.dumps(keys))
     (data / "config.yaml").write_text("auth: none\n")
     command = [prefix / "bin/node", prefix / "share/code-server/out/node/entry.js", "--config", data / "config.yaml"]
     command += ["--user-data-dir", data, "--extensions-dir", data / "extensions"]

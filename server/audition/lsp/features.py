@@ -18,9 +18,10 @@ from audition.lsp.names import Name
 from audition.lsp.offers import Offers, generate_all
 from audition.lsp.pages import FunctionView, command_for
 from audition.lsp.reviews import commands as reviewing
+from audition.lsp.reviews import diagnostics as review_diagnostics
 from audition.lsp.reviews import pages as review_pages
 from audition.lsp.reviews.call import Argument, ReviewCall
-from audition.lsp.reviews.offers import ReviewOffers, in_a_closed_file
+from audition.lsp.reviews.offers import ReviewOffers
 from audition.lsp.rows import rows
 from audition.lsp.session import Session
 from audition.present import records
@@ -207,9 +208,8 @@ class Features:
         documents = self.session.documents
         wanted = {document.uri: list(self._diagnostics(document)) for document in documents.values()}
         for review in self.session.editor_state.reviews.values():
-            wanted |= {
-                path.as_uri(): list(in_a_closed_file(review, path)) for path in review.functions.keys() - documents
-            }
+            for path, diagnostic in review_diagnostics.elsewhere(review, set(documents)):
+                wanted.setdefault(documents[path].uri if path in documents else path.as_uri(), []).append(diagnostic)
         for uri in wanted.keys() | self._published.keys():
             if (diagnostics := wanted.get(uri, [])) != self._published.get(uri, []):
                 self.client.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics))
@@ -218,7 +218,8 @@ class Features:
     def _diagnostics(self, document: Document) -> Iterator[types.Diagnostic]:
         if (review := self.session.editor_state.review_of(document.path)) and document.path in review.functions:
             for function in document.functions.values():
-                yield from self._review_offers(document, function).diagnostics(self._name_range(function))
+                if reviewed := self._review_offers(document, function).reviewed:
+                    yield from review_diagnostics.at_a_function(reviewed, self._name_range(function))
         if self.client.is_extension:  # it has lenses and a side view, which the rest would only repeat
             return
         records = self.session.editor_state.records.get(document.path)

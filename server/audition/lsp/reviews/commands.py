@@ -18,6 +18,7 @@ from audition.model.review import ReviewRequest
 from audition.model.run import Request, Run, State
 from audition.present import diff, questions, review_page, reviews
 from audition.present.comparisons import comparisons
+from audition.present.reviews import Item
 from audition.service.checkout import Checkout
 from audition.service.reviews import answer as answering
 from audition.service.reviews import review as reviewing
@@ -26,13 +27,14 @@ from audition.service.runs.progress import Publish
 
 
 def review(call: ReviewCall, is_asked_for: bool = True) -> None:
-    """One that a save began says nothing, and leaves its findings to the lenses and diagnostics."""
+    """One that a save began leaves its findings to the lenses and diagnostics, and speaks only if it fails."""
     session = call.session
 
     async def job(checkout: Checkout, state: ReviewState) -> None:
         settings_for = await session.settings_under(state.uri)
         sources = ReviewRequest(call.argument.sources, str(checkout.root), call.argument.base)
         state.begin(session.buffers(), sources.sources)
+        last_failure, state.failure = state.failure, None
         try:
             async with _watching(call, state) as publish:
                 spec = reviewing.ReviewSpec(checkout.refreshed(), sources, Request(), settings_for)
@@ -40,7 +42,9 @@ def review(call: ReviewCall, is_asked_for: bool = True) -> None:
         except (Refusal, OSError) as error:
             if is_asked_for:
                 raise
-            session.client.log(f"Not reviewed: {explain(error)}")
+            state.failure = Item(f"Could not review: {explain(error)}", checkout.relative(call.path))
+            if not (last_failure and last_failure.title == state.failure.title):  # each save would say it again
+                session.client.tell(state.failure.title, types.MessageType.Warning)
         else:
             if is_asked_for:
                 checkout.store.mark_seen(run)

@@ -1,17 +1,16 @@
-"""What the editor shows of a review at one function: lenses, actions, a hover and diagnostics."""
+"""What the editor shows of a review at one function: lenses, actions and a hover."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from lsprotocol import types
 
 from audition.lsp.documents import Document
 from audition.lsp.names import Name
-from audition.lsp.reviews.state import ReviewState
+from audition.lsp.reviews.state import ReviewState, could_not_check
 from audition.model.agreement import CANDIDATE, CURRENT
 from audition.model.review import ReviewedFunction
-from audition.model.run import Candidate, Run, State
+from audition.model.run import Candidate, Run
 from audition.present import questions, review_page, reviews
 from audition.present.escape import one_line
 from audition.present.formats import markdown
@@ -48,8 +47,11 @@ class ReviewOffers:
         elif reviewed is None:
             yield self._command("Edited since its review: review again", Name.REVIEW)
         else:
-            title = one_line(reviews.in_brief(reviewed), _LENS_WIDTH) + f" ({_OUT_OF_DATE})" * bool(state.edited)
-            yield self._command(title, Name.SHOW_REVIEW)
+            # What it says of one function must not read as an approval of a change that was not checked.
+            if state.run and not state.task and could_not_check(state.run, state.run.candidates[0]):
+                yield self._command("⚠ The review is incomplete", Name.SHOW_REVIEW)
+            title = one_line(reviews.in_brief(reviewed), _LENS_WIDTH)
+            yield self._command(f"{title} ({_OUT_OF_DATE})" if state.edited else title, Name.SHOW_REVIEW)
             yield from (self._command(step.title, Name.ANSWER_REVIEW, answer=step.answer) for step in self._answers)
             if state.edited and not state.task:
                 yield self._command("Review again", Name.REVIEW)
@@ -82,10 +84,6 @@ class ReviewOffers:
         text = markdown.hover(review_page.function_page(self.reviewed), whole=whole)
         return text + f"\n\nAs reviewed {_OUT_OF_DATE}." * bool(self.state.edited)
 
-    def diagnostics(self, name: types.Range) -> Iterator[types.Diagnostic]:
-        if reviewed := self.reviewed:
-            yield from _diagnostics(reviewed, name)
-
     def _among_sources(self, run: Run) -> Iterator[types.Command]:
         """They have no lenses, and outside VS Code their page has no buttons."""
         argument: dict[str, object] = {"uri": self.document.uri, "run": run.id}
@@ -96,9 +94,7 @@ class ReviewOffers:
             yield from self._commit(run, candidate, f"Accept {candidate.id}: {one_line(candidate.review.source, 40)}")
 
     def _commit(self, run: Run, candidate: Candidate, title: str) -> Iterator[types.Command]:
-        """Nothing invites the user to commit a change that could not be checked, or whose review was cancelled."""
-        assert candidate.review
-        if candidate.passed and run.state is State.DONE and not candidate.review.unchecked:
+        if candidate.passed and not could_not_check(run, candidate):
             despite = "" if candidate in run.clear else ", though something is undecided"
             argument: dict[str, object] = {"uri": self.document.uri, "run": run.id, "candidate": candidate.id}
             yield Name.ACCEPT_REVIEW.titled(title + despite, argument)
@@ -116,27 +112,3 @@ class ReviewOffers:
         if (run := self.state and self.state.run) and run.baseline and not run.baseline.request.sources:
             argument |= {"run": run.id, "function": self.function.name, "base": run.baseline.request.base}
         return name.titled(title, argument)
-
-
-def in_a_closed_file(state: ReviewState, path: Path) -> Iterator[types.Diagnostic]:
-    """So that the editor's list of problems leads to every difference."""
-    for function in () if path in state.edited else state.functions[path].values():
-        if function.is_unexplained:
-            yield _difference(function, _whole_line(function.line - 1))
-
-
-def _diagnostics(function: ReviewedFunction, name: types.Range) -> Iterator[types.Diagnostic]:
-    if function.is_unexplained:
-        yield _difference(function, name)
-    for statement in function.untested:
-        place = _whole_line(name.start.line + statement.line - function.line)
-        yield types.Diagnostic(place, "No test runs this change.", types.DiagnosticSeverity.Hint, source="audition")
-
-
-def _difference(function: ReviewedFunction, place: types.Range) -> types.Diagnostic:
-    said = one_line(reviews.about_function(function).sentence, 400)
-    return types.Diagnostic(place, said, types.DiagnosticSeverity.Warning, source="audition")
-
-
-def _whole_line(line: int) -> types.Range:
-    return types.Range(types.Position(line, 0), types.Position(line + 1, 0))

@@ -38,9 +38,10 @@ def command_for(action: Step | Place, state: ReviewState) -> types.Command:
             str(action), {"uri": (state.root / action.path).as_uri(), "line": action.line - 1}
         )
     base = state.run and state.run.baseline and state.run.baseline.request.base
-    argument: dict[str, object] = {"uri": state.uri, "run": action.run, "base": base, "answer": action.answer}
+    argument: dict[str, object] = {"uri": state.uri, "run": action.run, "candidate": action.candidate}
+    argument |= {"base": base, "answer": action.answer}
     if state.sources and state.run:
-        argument |= {"sources": state.sources, "candidate": action.candidate}
+        argument["sources"] = state.sources
     if action.target:
         argument |= {"uri": (state.root / action.target.path).as_uri(), "function": action.target.name}
     return _NAMES[action.verb].titled(action.title, argument)

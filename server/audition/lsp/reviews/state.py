@@ -7,7 +7,8 @@ from pathlib import Path
 
 from audition.lsp.work import Work
 from audition.model.review import ReviewedFunction
-from audition.model.run import Run
+from audition.model.run import Candidate, Run, State
+from audition.present.reviews import Item
 from audition.python.text import decode
 
 
@@ -21,6 +22,7 @@ class ReviewState(Work):
     functions: dict[Path, dict[str, ReviewedFunction]] = field(default_factory=dict)
     edited: set[Path] = field(default_factory=set)  # the files that no longer hold what was reviewed
     times_begun: int = 0
+    failure: Item | None = None  # why the last review on save came to nothing, at the file that was saved
     _texts: dict[Path, str] = field(default_factory=dict)
 
     def begin(self, buffers: dict[Path, str], sources: tuple[str, ...]) -> None:
@@ -62,3 +64,9 @@ class ReviewState(Work):
     def note_loss(self, path: Path) -> None:
         if not self.sources:
             self.edited.add(path)
+
+
+def could_not_check(run: Run, candidate: Candidate) -> bool:
+    """Nothing in the editor invites the user to commit such a change. A cancelled review left some of it unchecked."""
+    assert candidate.review
+    return run.state is not State.DONE or bool(candidate.review.unchecked)

@@ -1,0 +1,54 @@
+"""A review on save never leaves the user believing that all is well when it is not, or when it could not tell."""
+
+import pytest
+
+from lsp.client import EXTENSION
+from projects import eventually
+from review import bags
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def saving(make, edit):
+    def saving(text, files=None, uncommitted=None):
+        project = make(bags.FILES | (files or {}))
+        project.write(uncommitted or {})
+        options = {"review_on_save": True, "compare_seconds": 0}
+        buffer = edit(project, file="bag.py", options=options, capabilities=EXTENSION)
+        buffer.type(text)
+        buffer.save()
+        return project, buffer
+
+    return saving
+
+
+def warnings(client, path):
+    published = [params for params in client.heard["textDocument/publishDiagnostics"] if params["uri"] == path.as_uri()]
+    return [found["message"] for found in published[-1]["diagnostics"] if found["severity"] == 2] if published else []
+
+
+def test_a_review_that_fails_says_so_once_and_stays_a_warning_until_one_succeeds(saving):
+    project, buffer = saving(bags.FAITHFUL, {"pyproject.toml": "[tool.audition]\nsamples = 'many'\n"})
+    client = buffer.client
+    said = client.told("Could not review")
+    assert "samples" in said and eventually(lambda: warnings(client, buffer.path)) == [said]
+
+    buffer.type(bags.KEEPS_REPEATS)
+    eventually(lambda: not warnings(client, buffer.path))
+    buffer.save()
+    eventually(lambda: warnings(client, buffer.path))
+    assert len(client.heard["window/showMessage"]) == 1
+
+    project.git("rm", "--quiet", "pyproject.toml")
+    project.git("commit", "--quiet", "--message", "Remove the settings")
+    buffer.type(bags.FAITHFUL)
+    buffer.save()
+    buffer.action("Commit the reviewed changes")
+    eventually(lambda: not warnings(client, buffer.path))
+
+
+def test_a_test_that_fails_is_a_warning_though_no_function_changed(saving):
+    project, buffer = saving(bags.BAG, uncommitted={bags.TEST_FILE: bags.TESTS.replace("cap(3) == 3", "cap(3) == 4")})
+    (warning,) = eventually(lambda: warnings(buffer.client, project.root / bags.TEST_FILE))
+    assert "test_cap" in warning
