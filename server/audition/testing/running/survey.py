@@ -56,18 +56,21 @@ async def survey(
     return whole
 
 
-async def survey_suite(runner: Runner, version: Version, job: Job, probe: Probe, lanes: int) -> Report:
+async def survey_suite(
+    runner: Runner, version: Version, job: Job, probe: Probe, lanes: int, most_hangs: int | None = None
+) -> Report:
     """The whole suite, with its files shared out among `lanes` processes."""
     lanes = 1 if runner.takes_turns else lanes
     claiming = replace(probe, claims=tempfile.mkdtemp(dir=runner.scratches.shared))
     jobs = (replace(job, probe=replace(claiming, lane=str(lane))) for lane in range(lanes))
     async with together() as group:
-        tasks = [group.create_task(survey(runner, version, own)) for own in jobs]
+        tasks = [group.create_task(survey(runner, version, lane, most_hangs=most_hangs)) for lane in jobs]
     whole = _merged([task.result() for task in tasks])
     if whole.service_used and runner.project.sandbox is not Sandbox.BUBBLEWRAP:  # which has a network of its own
         runner.takes_turns = True
         if lanes > 1 and any(not (whole.finished[test].hit or whole.finished[test].marked) for test in whole.broken):
-            return await survey_suite(runner, version, job, probe, 1)  # the lanes may have disturbed each other
+            # The lanes may have disturbed each other.
+            return await survey_suite(runner, version, job, probe, 1, most_hangs)
     return whole
 
 
