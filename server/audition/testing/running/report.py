@@ -1,10 +1,9 @@
 """What one test process said about itself. Exit codes and terminal output prove nothing; these events do."""
 
 import contextlib
-import re
 import typing
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import msgspec
@@ -23,6 +22,7 @@ from audition.guest.audition_guest.messages import (
 from audition.model.checks import Ending
 from audition.model.test_id import TestId
 from audition.platform.launch import Exit
+from audition.testing.running.errors import last_words, placed_error
 
 BROKEN = (Ending.FAILED, Ending.INTERRUPTED)
 
@@ -72,7 +72,8 @@ class Report:
             case Collected():
                 self.collected = event.tests
             case Uncollected():
-                self.uncollected[event.path] = event
+                message = None if event.skipped else placed_error(event.detail)
+                self.uncollected[event.path] = replace(event, message=message or event.message)
             case Imported():
                 self.imported.append(event)
             case Started():
@@ -124,9 +125,5 @@ class Report:
 
     @property
     def last_words(self) -> str:
-        """The line of output most likely to say why the runner stopped early."""
-        lines = [line for line in self.exit.output.splitlines() if line.strip()]
-        starts = ("E ", "ERROR", "INTERNALERROR", "FAIL ")
-        errors = [line for line in lines if line.startswith(starts) or ": error: " in line]
-        crashes = re.findall(r"Fatal Python error: .*", self.exit.output)
-        return (crashes or errors or lines or ["no output"])[-1].removeprefix("E ").strip()[:300]
+        """What in the output is most likely to say why the runner stopped early."""
+        return last_words(self.exit.output)

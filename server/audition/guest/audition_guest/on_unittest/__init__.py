@@ -49,6 +49,8 @@ def run(selection: Selection, reporter: Reporter, server: Server | None) -> int:
 
 def _exit_code_of(arguments: Sequence[str]) -> int:
     """Do what `python ARGUMENTS` does."""
+    # As at a terminal. Otherwise what was printed first would come out last, after the error that ended the command.
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     try:
         if arguments[0] == "-m":
             sys.argv[:] = arguments[1:]
