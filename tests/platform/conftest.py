@@ -1,5 +1,6 @@
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,8 @@ def confined(tmp_path):
     (tree := tmp_path / "tree").mkdir()
 
     async def run(code, sandbox=Sandbox.NONE, network=False, memory_mb=1000, overdue=None):
-        confinement = Confinement(sandbox, (tree,), (), {}, network, memory_mb, 1000)
+        visible = Path(sys.prefix), Path(sys.base_prefix)
+        confinement = Confinement(sandbox, (tree,), visible, {}, network, memory_mb, 1000)
         command = [sys.executable, "-I", "-S", "-c", code]
         return await launch.run(command, tree, os.environ, confinement, overdue or launch.after(60))
 

@@ -1,6 +1,5 @@
 """What Landlock denies beyond writes, by the kernel's version, and what `doctor` says of it."""
 
-import contextlib
 import os
 import socket
 import uuid
@@ -8,7 +7,7 @@ import uuid
 import pytest
 
 from audition.model.problems import Obstacle, obstacle_in
-from audition.platform import bubblewrap, landlock, sandbox
+from audition.platform import bubblewrap, landlock, sandbox, servers
 from audition.platform.sandbox import Denial, Sandbox, denials
 from audition.present.doctor import diagnoses
 from audition.service.doctor import SandboxFacts
@@ -40,15 +39,6 @@ async def test_credentials_are_unreadable_and_their_neighbours_are_not(confined,
     assert (others.code, others.output) == (0, "")
 
 
-@needs(Denial.LOW_PORTS)
-async def test_a_low_port_is_closed(confined):
-    for port in range(1000, 1024):
-        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)) as server:
-            code = f"import socket; socket.create_connection({server.getsockname()}).close()"
-            return await assert_denied_until_network_is_set(confined, code)
-    pytest.skip("this user cannot listen on a low port")
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -56,7 +46,8 @@ async def test_a_low_port_is_closed(confined):
         pytest.param("{folder}/agent", marks=needs(Denial.PATH_SOCKETS), id="with a path"),
     ],
 )
-async def test_another_programs_socket_is_closed(confined, tmp_path_factory, name):
+async def test_another_programs_socket_is_closed_without_the_filter(confined, tmp_path_factory, monkeypatch, name):
+    monkeypatch.setattr(servers, "why_unfiltered", lambda: "it is turned off")
     address = name.format(unique=uuid.uuid4().hex, folder=tmp_path_factory.mktemp("s"))
     with socket.create_server(address, family=socket.AF_UNIX):
         code = f"import socket; socket.socket(socket.AF_UNIX).connect({address!r})"
@@ -119,7 +110,11 @@ def test_doctor_names_the_way_to_bubblewrap(tmp_path, monkeypatch, is_installed,
     monkeypatch.setattr(bubblewrap, "_APPARMOR_SWITCH", tmp_path / "switch")
     monkeypatch.setattr(landlock, "version", lambda: 4)  # as on Ubuntu 24.04
     monkeypatch.setattr(sandbox, "why_unusable", sandbox.why_unusable.__wrapped__)
+    monkeypatch.setattr(servers, "why_unfiltered", lambda: None)
     used = sandbox.choose("auto")
     in_force, advice = diagnoses(SandboxFacts(used, denials(used, False), sandbox.shortfall(), ()))
-    assert in_force.text == "landlock denies writes outside scratch, reading credentials, TCP ports below 1024"
+    assert in_force.text == (
+        "landlock denies writes outside scratch, reading credentials, TCP connections to other hosts, "
+        "servers that the tests did not start"
+    )
     assert advice.level == "warning" and remedy in advice.text

@@ -3,7 +3,7 @@
 import pytest
 
 from audition.errors import Refusal
-from audition.platform import bubblewrap, landlock, sandbox, sandbox_exec
+from audition.platform import bubblewrap, landlock, sandbox, sandbox_exec, servers
 from audition.platform.sandbox import Sandbox
 from audition.present.doctor import diagnoses
 from audition.service.doctor import SandboxFacts
@@ -12,13 +12,29 @@ from audition.service.doctor import SandboxFacts
 def test_paths_are_resolved_and_stay_out_of_the_profile(tmp_path):
     (odd := tmp_path / 'a "b\\ (allow default)').mkdir()
     (tmp_path / "link").symlink_to(odd)
-    words = sandbox_exec.words([tmp_path / "link"], [tmp_path / ".ssh"], False, {"DYLD_LIBRARY_PATH": "/l", "A": "b"})
-    assert words[3:] == (f"-DPATH_0={odd}", f"-DPATH_1={tmp_path}/.ssh", "--", "/usr/bin/env", "DYLD_LIBRARY_PATH=/l")
+    words = sandbox_exec.words([tmp_path / "link"], [tmp_path / ".ssh"], {5432}, {"DYLD_LIBRARY_PATH": "/l", "A": "b"})
+    assert words[3:6] == (f"-DPATH_0={odd}", f"-DPATH_1={tmp_path}/.ssh", f"-DPATH_2={odd}")
+    assert words[6:] == ("--", "/usr/bin/env", "DYLD_LIBRARY_PATH=/l")
     rules = words[2].splitlines()
     assert str(tmp_path) not in words[2] and all(rule.count("(") == rule.count(")") for rule in rules)
     assert rules.index("(deny file-write*)") < rules.index('(allow file-write* (subpath (param "PATH_0")))')
     assert '(deny file-read-data (subpath (param "PATH_1")))' in rules and "(deny network-outbound)" in rules
-    assert "network" not in sandbox_exec.words([odd], [], True, {})[2]
+    opened = rules.index('(allow network-outbound (remote ip "localhost:*"))')
+    assert opened < rules.index('(deny network-outbound (remote tcp "localhost:5432"))')
+    assert '(allow network-outbound (remote unix-socket (subpath (param "PATH_2"))))' in rules
+    assert "network" not in sandbox_exec.words([odd], [], None, {})[2]
+
+
+def test_the_ports_of_servers_are_read_from_netstat():
+    listing = """\
+Active Internet connections (including servers)
+Proto Recv-Q Send-Q  Local Address          Foreign Address        (state)
+tcp4       0      0  127.0.0.1.50123        127.0.0.1.5432         ESTABLISHED
+tcp4       0      0  127.0.0.1.5432         *.*                    LISTEN
+tcp6       0      0  ::1.6379               *.*                    LISTEN
+tcp46      0      0  *.3306                 *.*                    LISTEN
+"""
+    assert servers.ports_in(listing) == {5432, 6379, 3306}
 
 
 @pytest.mark.skipif(bool(bubblewrap.why_unusable()), reason="needs a sandbox that works")

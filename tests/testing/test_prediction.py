@@ -69,18 +69,25 @@ class Turnstile(socketserver.StreamRequestHandler):
 
 
 @slow
-def test_without_bubblewrap_candidates_take_turns_at_a_server_and_at_a_port(make):
+@pytest.mark.parametrize("shared", ["port", "server"])
+def test_without_bubblewrap_candidates_take_turns_at_a_server_and_at_a_port(make, shared):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Turnstile) as server:
         server.inside = []
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        test = (
-            f"\n\ndef test_alone():\n    with socket.create_server(('127.0.0.1', {port})), socket.create_connection({server.server_address}) as link:\n"
-            "        time.sleep(0.5)\n        link.sendall(b'\\n')\n        assert link.recv(9) == b'1'\n    assert discount(1, 0) == 1\n"
-        )
+        uses = {
+            "port": f"with socket.create_server(('127.0.0.1', {port})):\n        time.sleep(0.5)",
+            "server": f"with socket.create_connection({server.server_address}) as link:\n"
+            "        time.sleep(0.5)\n        link.sendall(b'\\n')\n        assert link.recv(9) == b'1'",
+        }
+        test = f"\n\ndef test_alone():\n    {uses[shared]}\n    assert discount(1, 0) == 1\n"
         project = make({"tests/test_prices.py": "import socket, time\n" + TESTS + test})
-        project.env |= {"AUDITION_SANDBOX": "landlock", "AUDITION_JOBS": "3"}
+        project.env |= {
+            "AUDITION_SANDBOX": "landlock",
+            "AUDITION_JOBS": "3",
+            "AUDITION_NETWORK": str(shared == "server").lower(),
+        }
         try:
             run = project.run(*(reply(f"{RIGHT_BODY} + {n} * 0") for n in range(3)))
             assert run.verdicts == ["passed"] * 3, run.text

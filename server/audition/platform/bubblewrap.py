@@ -35,8 +35,9 @@ def words(
     secrets: Iterable[Path],
     stand_ins: Mapping[Path, Path],
     network: bool,
+    socket_files: Iterable[Path] = (),
 ) -> Iterator[str]:
-    """The words that go before a command. Later mounts cover earlier ones."""
+    """The words that go before a command. `socket_files` are hidden. Later mounts cover earlier ones."""
     yield from (shutil.which("bwrap") or "bwrap", *_NAMESPACES, *_READ_ONLY)
     # Sockets are reachable through a read-only mount, so hide their folders. A local database needs /run.
     hidden = ["/tmp", "/var/tmp", "/run/user" if network else "/run"]
@@ -55,6 +56,9 @@ def words(
         if secret.exists():
             yield from ("--tmpfs",) if secret.is_dir() else ("--ro-bind", os.devnull)
             yield str(secret.resolve())
+    for file in socket_files:
+        if any(map(file.is_relative_to, bound)) or not any(map(file.is_relative_to, hidden)):
+            yield from ("--ro-bind", os.devnull, str(file))
     for path in writable:
         yield from ("--bind", str(path), str(path))
     for covered, stand_in in stand_ins.items():

@@ -146,17 +146,19 @@ async def started(
 ) -> AsyncIterator[Child]:
     """Start code that is not ours, with a null stdin and a temp folder of its own. Nothing of it outlives the block."""
     limits = (str(mb * _MEGABYTE) for mb in ((confinement.memory_mb, confinement.disk_mb) if confinement else (0, 0)))
-    supervisor = sys.executable, "-I", "-S", str(_SUPERVISOR), "linux" if system.IS_LINUX else "other", *limits
+    supervisor = sys.executable, "-I", "-S", str(_SUPERVISOR), "linux" if system.IS_LINUX else "other"
     ours, theirs = os.pipe()
     async with reading(ours) as output:
         with contextlib.ExitStack() as until_started:
             until_started.callback(os.close, theirs)
             temp = Path(tempfile.mkdtemp(prefix="audition-", dir=_temp_root()))
             sandbox = until_started.enter_context(set_up(confinement, temp, env)) if confinement else SandboxSetup()
+            connections = "filtered" if sandbox.filters_connections else "open"
             process = await asyncio.create_subprocess_exec(
-                *(*supervisor, str(temp), *map(str, sandbox.rulesets), "--", *sandbox.words, *command),
+                *(*supervisor, connections, *limits, str(temp), *map(str, sandbox.rulesets)),
+                *("--", *sandbox.words, *command),
                 cwd=cwd,
-                env={**env, "TMPDIR": str(temp), "PWD": str(cwd)},
+                env={**env, **sandbox.variables, "TMPDIR": str(temp), "PWD": str(cwd)},
                 stdin=PIPE,
                 stdout=theirs,
                 stderr=STDOUT,

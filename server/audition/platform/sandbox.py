@@ -5,13 +5,14 @@ import functools
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
 from audition.errors import Refusal
 from audition.folders import config_file
-from audition.platform import bubblewrap, landlock, sandbox_exec
+from audition.guest.audition_guest import reach
+from audition.platform import bubblewrap, landlock, sandbox_exec, servers
 
 _CREDENTIALS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".config/gh", ".password-store"),
@@ -39,7 +40,7 @@ class Denial(StrEnum):
     SIGNALS = "signals"
     NETWORK = "network"
     OTHER_HOSTS = "other-hosts"
-    LOW_PORTS = "low-ports"
+    SERVERS = "servers"
     ABSTRACT_SOCKETS = "abstract-sockets"
     PATH_SOCKETS = "path-sockets"
 
@@ -47,7 +48,6 @@ class Denial(StrEnum):
 _LANDLOCK_VERSIONS = {
     Denial.WRITES: landlock.OLDEST,
     Denial.CREDENTIALS: landlock.OLDEST,
-    Denial.LOW_PORTS: 4,
     Denial.SIGNALS: 6,
     Denial.ABSTRACT_SOCKETS: 6,
     Denial.PATH_SOCKETS: 9,
@@ -71,6 +71,8 @@ class SandboxSetup:
 
     words: tuple[str, ...] = ()  # these go before the command
     rulesets: tuple[int, ...] = ()  # Landlock's descriptors, which the supervisor enforces
+    filters_connections: bool = False  # the supervisor does that too
+    variables: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -124,38 +126,58 @@ def denials(sandbox: Sandbox, network: bool) -> tuple[Denial, ...]:
         case Sandbox.LANDLOCK:
             denied = {denial for denial, since in _LANDLOCK_VERSIONS.items() if landlock.version() >= since}
         case Sandbox.SANDBOX_EXEC:
-            denied = {Denial.WRITES, Denial.SIGNALS, Denial.CREDENTIALS, Denial.OTHER_HOSTS}
+            denied = {Denial.WRITES, Denial.SIGNALS, Denial.CREDENTIALS, Denial.OTHER_HOSTS, Denial.SERVERS}
         case Sandbox.NONE:
             denied = set()
+    if _filters_connections(sandbox, network):
+        denied |= {Denial.OTHER_HOSTS, Denial.SERVERS}
     return tuple(denial for denial in Denial if denial in (denied & even_with_network if network else denied))
+
+
+def why_servers_are_open(sandbox: Sandbox, network: bool) -> str | None:
+    """Why the kernel does not keep tests from other programs' servers, though `network` is off. None if it does."""
+    return servers.why_unfiltered() if _needs_filter(sandbox, network) else None
+
+
+def _needs_filter(sandbox: Sandbox, network: bool) -> bool:
+    return not network and sandbox in (Sandbox.LANDLOCK, Sandbox.NONE)
+
+
+def _filters_connections(sandbox: Sandbox, network: bool) -> bool:
+    return _needs_filter(sandbox, network) and not servers.why_unfiltered()
 
 
 @contextlib.contextmanager
 def set_up(confinement: Confinement, temp: Path, env: Mapping[str, str]) -> Iterator[SandboxSetup]:
     """The command must be started inside the block."""
-    denied, writable = denials(confinement.sandbox, confinement.network), (*confinement.writable, temp)
+    sandbox, network, visible = confinement.sandbox, confinement.network, confinement.visible
+    denied, writable = denials(sandbox, network), (*confinement.writable, temp)
     secrets = _credentials() if Denial.CREDENTIALS in denied else []
-    match confinement.sandbox:
+    is_filtered = _filters_connections(sandbox, network)
+    # Where the kernel cannot tell the tests' servers from others, any port that is in use by now is another's.
+    is_closed_by_port = not (network or is_filtered or sandbox is Sandbox.BUBBLEWRAP)
+    closed_ports = servers.ports() if is_closed_by_port else None
+    setup = SandboxSetup(filters_connections=is_filtered, variables=reach.variables(network, closed_ports))
+    match sandbox:
         case Sandbox.BUBBLEWRAP:
             secrets.append(Path.home() / _HUB_TOKEN)
-            words = bubblewrap.words(writable, confinement.visible, secrets, confinement.stand_ins, confinement.network)
-            yield SandboxSetup(tuple(words))
+            sockets = () if network else servers.socket_files()
+            words = bubblewrap.words(writable, visible, secrets, confinement.stand_ins, network, sockets)
+            yield replace(setup, words=tuple(words))
         case Sandbox.LANDLOCK:
             with landlock.ruleset(
                 writable,
-                confinement.visible,
+                visible,
                 secrets,
                 deny_signals=Denial.SIGNALS in denied,
                 deny_abstract_sockets=Denial.ABSTRACT_SOCKETS in denied,
                 deny_path_sockets=Denial.PATH_SOCKETS in denied,
             ) as ruleset:
-                yield SandboxSetup(
-                    rulesets=(ruleset, landlock.low_ports()) if Denial.LOW_PORTS in denied else (ruleset,)
-                )
+                yield replace(setup, rulesets=(ruleset,))
         case Sandbox.SANDBOX_EXEC:
-            yield SandboxSetup(sandbox_exec.words(writable, secrets, confinement.network, env))
+            yield replace(setup, words=sandbox_exec.words(writable, secrets, closed_ports, env))
         case Sandbox.NONE:
-            yield SandboxSetup()
+            yield setup
 
 
 def _credentials() -> list[Path]:

@@ -3,11 +3,12 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 PROGRAM = "/usr/bin/sandbox-exec"
 _TRIAL_SECONDS = 30
+_ANY_PORT = 5432  # so that the trial's profile has every kind of rule
 # Where several rules match, the last one decides.
 _RULES = (
     "(version 1)",
@@ -22,21 +23,28 @@ _RULES = (
 _THIS_HOST_ONLY = (
     "(deny network-outbound)",
     '(allow network-outbound (remote ip "localhost:*"))',
-    "(allow network-outbound (remote unix-socket))",
+    '(allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))',  # looks names up
 )
 
 
-def words(writable: Sequence[Path], secrets: Sequence[Path], network: bool, env: Mapping[str, str]) -> tuple[str, ...]:
-    """The words that go before a command."""
-    # A secret's metadata stays readable, or merely asking whether it exists would raise.
+def words(
+    writable: Sequence[Path], secrets: Sequence[Path], closed_ports: Collection[int] | None, env: Mapping[str, str]
+) -> tuple[str, ...]:
+    """The words that go before a command. With None for `closed_ports`, the whole network is open."""
+    rules = list(_RULES)
     on_paths = [
-        *(("allow file-write*", path) for path in writable),
-        *(("deny file-read-data", path) for path in secrets),
+        *(("(allow file-write* {})", path) for path in writable),
+        # A secret's metadata stays readable, or merely asking whether it exists would raise.
+        *(("(deny file-read-data {})", path) for path in secrets),
     ]
+    if closed_ports is not None:
+        rules += _THIS_HOST_ONLY
+        rules += [f'(deny network-outbound (remote tcp "localhost:{port}"))' for port in sorted(closed_ports)]
+        on_paths += [("(allow network-outbound (remote unix-socket {}))", path) for path in writable]
     # Paths go in as parameters, which need no escaping. The kernel compares them with links resolved, as /private/tmp.
-    rules = [f'({rule} (subpath (param "PATH_{number}")))' for number, (rule, _) in enumerate(on_paths)]
+    rules += [rule.format(f'(subpath (param "PATH_{number}"))') for number, (rule, _) in enumerate(on_paths)]
     parameters = [f"-DPATH_{number}={path.resolve()}" for number, (_, path) in enumerate(on_paths)]
-    profile = "\n".join((*_RULES, *rules, *(() if network else _THIS_HOST_ONLY)))
+    profile = "\n".join(rules)
     # macOS drops these variables on starting one of its own programs, so `env` puts them back. It also exits as a shell
     # does when the command is missing.
     libraries = [f"{name}={value}" for name, value in env.items() if name.startswith("DYLD_")]
@@ -47,7 +55,7 @@ def why_unusable(secrets: Sequence[Path]) -> str | None:
     """Even on a Mac it can fail, as it does inside another sandbox."""
     if not os.path.exists(PROGRAM):
         return f"there is no {PROGRAM}"
-    return failed_trial(lambda folder: words([folder], secrets, network=False, env={}))
+    return failed_trial(lambda folder: words([folder], secrets, closed_ports=[_ANY_PORT], env={}))
 
 
 def failed_trial(confined_to: Callable[[Path], Sequence[str]]) -> str | None:

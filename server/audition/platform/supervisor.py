@@ -1,7 +1,7 @@
 """A script that runs one command and then ends everything that the command started.
 
 It watches its stdin: when Audition closes that, or dies in any way, the command's processes are ended too.
-Usage: supervisor.py linux|other MEMORY_BYTES FILE_BYTES TEMP_FOLDER [LANDLOCK_RULESET_FD ...] -- COMMAND ...
+Usage: supervisor.py linux|other filtered|open MEMORY_BYTES FILE_BYTES TEMP_FOLDER [LANDLOCK_FD ...] -- COMMAND ...
 """
 
 import contextlib
@@ -18,9 +18,13 @@ _CANNOT_START = 127  # as shells have it
 _WATCHDOG_INTERVAL_SECONDS = 0.3
 
 
-def main(system: str, memory: str, file_size: str, temp: str, *rest: str) -> int:
+def main(system: str, connections: str, memory: str, file_size: str, temp: str, *rest: str) -> int:
     if is_linux := system == "linux":
         ctypes.CDLL(None).prctl(_BECOME_SUBREAPER, 1, 0, 0, 0)  # orphans come here, even those that left the group
+    sys.path.append(os.path.dirname(__file__))
+    if is_filtered := connections == "filtered":
+        connection_filter = __import__("connection_filter")
+        questions = connection_filter.install()
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake)
@@ -35,6 +39,8 @@ def main(system: str, memory: str, file_size: str, temp: str, *rest: str) -> int
             print(f"{rest[split + 1]}: {error.strerror}", file=sys.stderr, flush=True)
         os._exit(_CANNOT_START)
     os.closerange(wake + 1, 1024)  # pipes meant for the command must close when it ends
+    if is_filtered:  # only now, since a process with threads should not fork
+        connection_filter.Filter(_descendants, folders=(temp, os.getcwd())).answer_in_background(questions)
     try:
         return _wait_as_subreaper(child, woken) if is_linux else _wait_with_watchdog(child, woken, int(memory))
     finally:
@@ -74,13 +80,12 @@ def _wait_as_subreaper(child: int, woken: int) -> int:
         with contextlib.suppress(ChildProcessError):
             while True:
                 if not os.waitpid(-1, os.WNOHANG)[0]:
-                    for pid in _children():
+                    for pid in _children_by_parent().get(os.getpid(), ()):
                         os.kill(pid, signal.SIGKILL)
                     os.wait()
 
 
 def _wait_with_watchdog(child: int, woken: int, memory: int) -> int:
-    sys.path.append(os.path.dirname(__file__))
     watchdog = __import__("watchdog").Watchdog(child, memory)
     try:
         while (code := _wait(child, woken, _WATCHDOG_INTERVAL_SECONDS)) is None:
@@ -110,12 +115,19 @@ def _end_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
-def _children() -> list[int]:
-    found = []
+def _descendants() -> list[int]:
+    children, found = _children_by_parent(), [os.getpid()]
+    for pid in found:
+        found += children.pop(pid, ())
+    return found[1:]
+
+
+def _children_by_parent() -> dict[int, list[int]]:
+    found: dict[int, list[int]] = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
-            if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                found.append(int(name))
+            parent = int(stat.read().rpartition(b")")[2].split()[1])
+            found.setdefault(parent, []).append(int(name))
     return found
 
 

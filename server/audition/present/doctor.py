@@ -16,11 +16,15 @@ _DENIED = {
     Denial.CREDENTIALS: "reading credentials",
     Denial.SIGNALS: "signals to other programs",
     Denial.NETWORK: "the network",
-    Denial.OTHER_HOSTS: "connections to other hosts",
-    Denial.LOW_PORTS: "TCP ports below 1024",
+    Denial.OTHER_HOSTS: "TCP connections to other hosts",
+    Denial.SERVERS: "servers that the tests did not start",
     Denial.ABSTRACT_SOCKETS: "abstract sockets",
-    Denial.PATH_SOCKETS: "socket files other than a database's",
+    Denial.PATH_SOCKETS: "socket files outside scratch",
 }
+_SERVERS_ARE_OPEN = (
+    "The kernel cannot filter connections here: {}. Python's own sockets are kept from your servers, "
+    "but other programs and drivers written in C, such as psycopg and mysqlclient, can reach them."
+)
 _APPARMOR_REMEDY = (
     "As on Ubuntu 24.04, AppArmor denies it namespaces until its profile is loaded: "
     "`sudo apt install bubblewrap apparmor-profiles && "
@@ -60,11 +64,15 @@ def _runner(environment: Environment) -> str:
 
 
 def _of_sandbox(facts: SandboxFacts) -> Iterator[Diagnosis]:
+    denied = ", ".join(_DENIED[denial] for denial in facts.denials)
     if facts.used is Sandbox.NONE:
+        limits = f", but are denied {denied}" if denied else ""
         remedy = "" if facts.shortfall else ". Set `sandbox` to `auto` to contain them"
-        yield Diagnosis("sandbox", "warning", f"none: candidates run with your own rights{remedy}")
+        yield Diagnosis("sandbox", "warning", f"none: candidates run with your own rights{limits}{remedy}")
     else:
-        yield Diagnosis("sandbox", "ok", f"{facts.used} denies {', '.join(map(_DENIED.__getitem__, facts.denials))}")
+        yield Diagnosis("sandbox", "ok", f"{facts.used} denies {denied}")
+    if facts.why_servers_are_open:
+        yield Diagnosis("sandbox", "warning", _SERVERS_ARE_OPEN.format(facts.why_servers_are_open))
     if facts.shortfall:
         yield Diagnosis("sandbox", "warning", _of_shortfall(facts.shortfall))
     if facts.left_out:

@@ -37,6 +37,7 @@ class SandboxFacts:
     denials: tuple[sandbox.Denial, ...]
     shortfall: sandbox.Shortfall | None
     left_out: tuple[str, ...]  # the checkout's files that scratch lacks
+    why_servers_are_open: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ async def examine(checkout: Checkout, folder: str, target: Target | None, settin
             project, topic = workspace.project, "tests"
             yield InterpreterFacts(project.interpreter.executable, project.environment)
             denials = sandbox.denials(project.sandbox, settings.network)
-            yield SandboxFacts(project.sandbox, denials, sandbox.shortfall(), workspace.left_out)
+            why_open = sandbox.why_servers_are_open(project.sandbox, settings.network)
+            yield SandboxFacts(project.sandbox, denials, sandbox.shortfall(), workspace.left_out, why_open)
             facts: Facts = await (_of_target(workspace, target) if target else _of_suite(workspace))
     except Refusal as refusal:
         facts = Failure(topic, refusal)

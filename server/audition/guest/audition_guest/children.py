@@ -8,13 +8,16 @@ import subprocess
 import sys
 from typing import Any
 
+from . import reach
+
 _FLAGS = re.compile(r"-[bBdEiIOPqsSuvx]+")  # the interpreter's options that take no value
 
 
 def keep_redirected() -> None:
     start = subprocess.Popen.__init__
-    ours = {name: os.environ[name] for name in ("AUDITION_GUEST", "PYTHONPATH")}
+    ours = {name: os.environ[name] for name in ("AUDITION_GUEST", reach.VARIABLE, "PYTHONPATH")}
     guest = ours["PYTHONPATH"].split(os.pathsep)[0]
+    temp = os.environ["TMPDIR"]
     scripts = os.path.dirname(sys.executable)
     installed = set(os.listdir(scripts)) if sys.prefix != sys.base_prefix else set()
 
@@ -26,7 +29,7 @@ def keep_redirected() -> None:
                 args, env = heeding, {name: value for name, value in env.items() if not name.startswith("PYTHON")}
             if any(env.get(name) != value for name, value in ours.items()):
                 path = os.pathsep.join(filter(None, (guest, env.get("PYTHONPATH"), ours["PYTHONPATH"])))
-                options["env"] = {**env, **ours, "PYTHONPATH": path}
+                options["env"] = {"TMPDIR": temp, **env, **ours, "PYTHONPATH": path}
         start(self, args, *rest, **options)
 
     subprocess.Popen.__init__ = start_redirected  # type: ignore[method-assign]

@@ -14,6 +14,8 @@ import sys
 import threading
 from typing import NoReturn
 
+from . import django_databases
+
 _BECOME_SUBREAPER = 36
 _PUBLIC_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 
@@ -36,6 +38,8 @@ class Server:
             return "a thread or a process is running"
         if _open_files() - self._known or os.listdir(self._temp):
             return "a file or a socket is in use"
+        if django_databases.is_any_in_use():
+            return "a test database is in use"
         with open("/proc/self/maps") as maps:
             if any(line.split()[1] == "rw-s" and not line.endswith("/marks\n") for line in maps):
                 return "memory is shared"
@@ -45,6 +49,7 @@ class Server:
         return "a native thread is running" if _native_threads() > 1 else None
 
     def decline(self, why: str) -> NoReturn:
+        django_databases.drop_all()
         os.write(self._replies, f"unfit {why}\n".encode())
         os._exit(0)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import channel, marks, reads, redirect, services, tracing
+from . import channel, django_databases, marks, reach, reads, redirect, services, tracing
 
 
 def prepare() -> None:
@@ -15,5 +15,7 @@ def prepare() -> None:
     if place["watch"]:
         reads.install(changed)
         services.install(place["scratch"])
+    reach.enforce(place["scratch"])
+    django_databases.install(place["scratch"])
     if place["trace"]:
         tracing.install(place["scratch"])
