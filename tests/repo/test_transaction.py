@@ -1,6 +1,7 @@
 """The commit changes all that it names, or nothing, even if it is killed."""
 
 import asyncio
+import dataclasses
 import itertools
 import os
 import shutil
@@ -97,6 +98,35 @@ async def test_a_kill_is_finished_or_undone(user, step, monkeypatch):
     else:
         assert ("Undid" in notice, user.state(), (user.root / "new").exists()) == (True, before, False)
     assert (await transaction.recover(repo), list(repo.git_dir.rglob("*.lock"))) == (None, [])
+
+
+@pytest.mark.parametrize("step", range(1, 4))
+async def test_a_mode_is_changed_with_the_commit_or_not_at_all(user, step, monkeypatch):
+    repo, work = await prepared(user, {"a.py": "A = 2\n"})
+    restaged = {"a.py": work.restaged["a.py"]._replace(mode="100755")}
+    commit = await transaction.make_commit(repo, await repo.tree_with("HEAD", restaged, user.home / "i"), user.head, "")
+    assert await killed_at(step, repo, dataclasses.replace(work, commit=commit, restaged=restaged), monkeypatch)
+    await transaction.recover(repo)
+    assert (os.access(user.root / "a.py", os.X_OK), user.git("status", "--porcelain")) == (user.head == commit, "")
+
+
+@pytest.mark.parametrize("since", ["edited it", "committed it", "committed another file", "switched branch"])
+async def test_code_that_a_kill_left_is_taken_out_or_named(user, since, monkeypatch):
+    repo, work = await prepared(user, {"a.py": "A = 2\n"})
+    await killed_at(1, repo, work, monkeypatch)
+    user.write({".git/index.lock": None})  # as git advises
+    if since == "edited it":
+        user.write({"a.py": "A = 2\nMINE = 1\n"})
+    elif since == "committed it":
+        user.commit()
+    elif since == "committed another file":
+        user.git("commit", "--allow-empty", "--message", "Other work")
+    else:
+        user.git("checkout", "-b", "other")
+    is_theirs, text = since.endswith(" it"), user.read("a.py")
+    notice = await transaction.recover(repo)
+    assert ("a.py" in notice, "Undid" in notice) == (is_theirs, not is_theirs)
+    assert user.read("a.py") == (text if is_theirs else "A = 1\n")
 
 
 @pytest.mark.parametrize("git_outlives_it", [False, True])

@@ -4,6 +4,7 @@ import dataclasses
 from argparse import Namespace
 
 from audition.cli import inputs
+from audition.cli.progress import following
 from audition.errors import Refusal
 from audition.model.problems import NeedsFiles, NoTests
 from audition.present import commits, problems
@@ -29,6 +30,7 @@ async def accept(arguments: Namespace) -> int:
         include=tuple(map(checkout.relative, arguments.include)),
         with_tests=arguments.with_tests,
         message=arguments.message,
+        agent=inputs.calling_agent(),
     )
     settings = inputs.settings_with_warnings_shown(checkout, run.path, arguments)
     try:
@@ -52,14 +54,17 @@ async def accept(arguments: Namespace) -> int:
 
 async def carry_out(checkout: Checkout, acceptance: Acceptance, settings: Settings, as_json: bool = False) -> None:
     name, run = acceptance.candidate.id, acceptance.run
-    warn(*commits.differences(run, acceptance.candidate), f"Running the project's whole suite with {name}")
-    accepted = await service.accept(checkout, acceptance, settings, NoOpenFiles())
+    warn(commits.starting(run, acceptance.candidate))
+    differences = commits.differences(run, acceptance.candidate)
+    warn(*differences)  # while there is still time for Ctrl-C
+    with following(as_json) as on_progress:
+        accepted = await service.accept(checkout, acceptance, settings, NoOpenFiles(), on_progress=on_progress)
     assert accepted  # only in an editor can the change be undone before it is committed
     if as_json:
         warn(*commits.caveats(accepted))
         print_json(commits.document(accepted))
         return
-    say(commits.headline(name, accepted), *commits.caveats(accepted))
+    say(commits.headline(name, accepted), *(differences if run.baseline else ()), *commits.caveats(accepted))
     if accepted.uncommitted_tests:
         say("Commit them with git. Another time, `audition accept --with-tests` commits them with the change.")
     if not (run.stub or run.baseline):

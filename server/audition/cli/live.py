@@ -1,7 +1,7 @@
-"""A run or a review while it goes on, redrawn in place on a terminal."""
+"""A run, a review or an accept while it goes on, redrawn in place on a terminal."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -11,6 +11,7 @@ from rich.text import Text
 
 from audition.cli import drawing
 from audition.model.run import Run
+from audition.model.samples import Activity
 from audition.present import reviews, words
 from audition.present.elapsed import Doing
 from audition.present.escape import one_line
@@ -35,6 +36,23 @@ def live() -> Iterator[Publish]:
     def show(run: Run) -> None:
         latest[:] = [run]
         doing.become(reviews.activity(run) if run.baseline else words.activity(run))
+
+    with Live(console=Console(stderr=True), transient=True, refresh_per_second=8, get_renderable=draw):
+        yield show
+
+
+@contextlib.contextmanager
+def live_activity() -> Iterator[Callable[[Activity], None]]:
+    spinner, doing, latest = Spinner("dots"), Doing(), Activity("")
+
+    def draw() -> RenderableType:
+        spinner.update(text=Text(one_line(str(doing))))
+        return spinner if latest.fraction is None else Group(spinner, ProgressBar(1, latest.fraction, width=60))
+
+    def show(activity: Activity) -> None:
+        nonlocal latest
+        latest = activity
+        doing.become(activity.text)
 
     with Live(console=Console(stderr=True), transient=True, refresh_per_second=8, get_renderable=draw):
         yield show

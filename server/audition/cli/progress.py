@@ -3,15 +3,19 @@
 import asyncio
 import contextlib
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 
+from audition.cli import inputs
 from audition.model.run import Run
-from audition.model.samples import WAITING
+from audition.model.samples import WAITING, Activity
 from audition.present import failures, words
 from audition.present.escape import one_line
 from audition.present.terminal import warn
 from audition.service.checkout import Checkout
 from audition.service.runs.progress import Publish
+
+_SECONDS_BETWEEN_COUNTS = 10
 
 
 @contextlib.contextmanager
@@ -28,9 +32,28 @@ def watching(checkout: Checkout, as_json: bool) -> Iterator[Publish]:
             yield publish
     except asyncio.CancelledError:
         for run in (run for run in latest if run.has_results and checkout.store.find(run.id)):
+            inputs.mark_seen(checkout, run)
             count = "" if run.baseline else f" ({words.pass_count(run)})"
             warn(f"What was checked{count} can still be used: audition show {run.id}")
         raise
+
+
+def following(as_json: bool) -> contextlib.AbstractContextManager[Callable[[Activity], None]]:
+    """For an accept. Piped, each step gets a line, and a count that keeps rising gets one now and then."""
+    if sys.stderr.isatty() and not as_json:
+        from audition.cli.live import live_activity
+
+        return live_activity()
+    told, told_at = "", time.monotonic()
+
+    def tell(activity: Activity) -> None:
+        nonlocal told, told_at
+        is_due = activity.fraction is None or time.monotonic() - told_at >= _SECONDS_BETWEEN_COUNTS
+        if is_due and activity.text != told:
+            told, told_at = activity.text, time.monotonic()
+            warn(one_line(activity.text))
+
+    return contextlib.nullcontext(tell)
 
 
 def _display(as_json: bool) -> contextlib.AbstractContextManager[Publish]:

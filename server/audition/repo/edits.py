@@ -1,14 +1,15 @@
 """Change several of the user's files together, and put them back."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from audition.errors import Refusal
 from audition.model.code import FileEdit
-from audition.platform.files import is_plain_file, permissions, write_whole
+from audition.platform.files import is_executable, is_plain_file, make_executable, permissions, write_whole
+from audition.repo.git import EXECUTABLE
 from audition.repo.journal import EditV2
 
 
@@ -60,6 +61,10 @@ class EditPlan:
         for folder in reversed(self.new_folders):
             _remove_if_empty(self.root / folder)
 
+    def changed_files(self) -> list[str]:
+        """The files that are not as they were before the edits."""
+        return [edit.path for edit in self.edits if not _holds(self.root / edit.path, edit.before)]
+
     def remove_emptied_folders(self) -> None:
         """As git does. Python would still import an empty folder, as a namespace package."""
         for edit in self.edits:
@@ -76,6 +81,17 @@ def write_files(root: Path, edits: Sequence[FileEdit]) -> None:
         plan.undo()
         raise
     plan.remove_emptied_folders()
+
+
+def set_modes(root: Path, modes: Mapping[str, str]) -> None:
+    """Make each file executable or not, as git's mode says."""
+    for path, mode in modes.items():
+        if not is_plain_file(file := root / path):
+            continue
+        if mode != EXECUTABLE:
+            file.chmod(permissions(file) & ~0o111)
+        elif not is_executable(file):
+            make_executable(file)
 
 
 def _require_as_before(root: Path, path: str, before: bytes | None) -> None:

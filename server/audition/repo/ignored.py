@@ -75,14 +75,20 @@ def is_environment(folder: Path) -> bool:
     return folder.name == "node_modules" or any(os.path.exists(folder / marker) for marker in markers)
 
 
-def is_installed_or_secret(root: Path) -> Callable[[str], bool]:
-    """A test for what stays out of scratch even when nobody told git to ignore it: environments and `.env` files."""
+def is_installed(root: Path) -> Callable[[str], bool]:
+    """A test for the files that lie in an environment."""
 
     @functools.cache
     def in_environment(folder: str) -> bool:
         return bool(folder) and (is_environment(root / folder) or in_environment(posixpath.dirname(folder)))
 
-    return lambda path: _is_secret(posixpath.basename(path)) or in_environment(posixpath.dirname(path))
+    return lambda path: in_environment(posixpath.dirname(path))
+
+
+def is_installed_or_secret(root: Path) -> Callable[[str], bool]:
+    """A test for what stays out of scratch even when nobody told git to ignore it: environments and `.env` files."""
+    in_an_environment = is_installed(root)
+    return lambda path: _is_secret(posixpath.basename(path)) or in_an_environment(path)
 
 
 def _outermost(listed: Iterable[str]) -> list[str]:

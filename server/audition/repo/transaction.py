@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.model.code import FileEdit
-from audition.platform.files import locked, make_executable
+from audition.platform.files import locked
 from audition.repo import journal, locks, notes
-from audition.repo.edits import EditPlan, Moved
-from audition.repo.git import EXECUTABLE, Entry, Repository
+from audition.repo.edits import EditPlan, Moved, set_modes
+from audition.repo.git import REGULAR, Entry, Repository
 from audition.repo.journal import JournalV2
 
 _OPERATIONS = {
@@ -87,9 +87,9 @@ async def commit(repo: Repository, transaction: CommitTransaction) -> None:
             await _draft_index(repo, transaction.restaged)
             has_edited = True
             plan.apply()
-            _make_new_scripts_executable(repo, entry)
             await _move_refs(repo, transaction)
             _publish_index(repo)
+            set_modes(repo.root, _new_modes(entry))
         except BaseException:
             if await repo.resolve("HEAD") == transaction.commit:
                 await _finish(repo, entry)
@@ -117,21 +117,40 @@ async def recover(repo: Repository) -> str | None:
 async def _recover(repo: Repository, entry: JournalV2) -> str | None:
     held = locks.ref_locks(repo, entry.branch)  # before HEAD is read, since git moves it and then lets go of these
     head = await repo.resolve("HEAD")
+    advice = f" git's locks are still there. {locks.advice(held)}" if held else ""
     if head == entry.commit:
         await _finish(repo, entry)
-    elif (await repo.branch(), head) == (entry.branch, entry.parent) and not entry.undone:
-        _plan(repo, entry).undo()
-    advice = f" git's locks are still there. {locks.advice(held)}" if held else ""
     if head and await notes.is_ancestor(repo, entry.commit, head):
         _clean_up(repo)
         return f"Finished an accept that was interrupted: it is commit {entry.commit[:7]}.{advice}"
+
+    not_undone = [] if entry.undone else await _undo(repo, entry, head)
     if held:
         # The git command that took them may have outlived the accept, and may yet move the branch.
         journal.write(_journal_file(repo), replace(entry, undone=True))
         locks.unlock_index(repo)
     else:
         _clean_up(repo)
+    if not_undone:
+        return (
+            f"An accept was interrupted, and its change may still be in {', '.join(not_undone)}, which you have "
+            f"edited or committed since. Check that against `git show {entry.commit[:7]}`.{advice}"
+        )
+    if entry.branch and await notes.is_ancestor(repo, entry.commit, entry.branch):
+        branch = entry.branch.removeprefix("refs/heads/")
+        return f"An accept was interrupted after it made commit {entry.commit[:7]}, which is on {branch}.{advice}"
     return None if entry.undone and not held else f"Undid an accept that was interrupted before its commit.{advice}"
+
+
+async def _undo(repo: Repository, entry: JournalV2, head: str | None) -> list[str]:
+    """Put back the files that the user has neither edited nor committed since. Returns the others."""
+    plan = _plan(repo, entry)
+    if not (paths := [edit.path for edit in plan.edits]):
+        return []
+    then, now = await repo.entries(entry.parent, *paths), await repo.entries(head, *paths)
+    uncommitted = tuple(edit for edit in plan.edits if then.get(edit.path) == now.get(edit.path))
+    EditPlan(repo.root, uncommitted, plan.new_folders).undo()
+    return plan.changed_files()
 
 
 async def _finish(repo: Repository, entry: JournalV2) -> None:
@@ -148,7 +167,7 @@ async def _finish(repo: Repository, entry: JournalV2) -> None:
         _publish_index(repo)
     if entry.undone:
         _plan(repo, entry).apply_where_unchanged()
-        _make_new_scripts_executable(repo, entry)
+    set_modes(repo.root, _new_modes(entry))
     _plan(repo, entry).remove_emptied_folders()
 
 
@@ -170,11 +189,11 @@ def _plan(repo: Repository, entry: JournalV2) -> EditPlan:
     return EditPlan(repo.root, entry.edits, entry.new_folders)
 
 
-def _make_new_scripts_executable(repo: Repository, entry: JournalV2) -> None:
-    for edit in entry.edits:
-        staged, file = entry.restaged.get(edit.path), repo.root / edit.path
-        if edit.before is None and staged and Entry(*staged).mode == EXECUTABLE and file.is_file():
-            make_executable(file)
+def _new_modes(entry: JournalV2) -> dict[str, str]:
+    """A file's mode follows that of its entry in the index, or the user's next `commit -a` would revert the change."""
+    old = {path: Entry(*staged).mode for path, staged in entry.staged.items() if staged}
+    new = {path: Entry(*staged).mode for path, staged in entry.restaged.items() if staged}
+    return {path: mode for path, mode in new.items() if mode != old.get(path, REGULAR)}
 
 
 async def _require_unmoved(repo: Repository, transaction: CommitTransaction) -> None:

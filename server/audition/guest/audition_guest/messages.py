@@ -37,7 +37,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Budget:
-    """How the whole suite is run for an accept: some tests always, and the rest for a limited time."""
+    """How the whole suite is run for an accept: some tests always, and the rest while their time lasts."""
 
     seconds: float
     required: tuple[str, ...] = ()
@@ -69,6 +69,7 @@ class Job:
     arguments: tuple[str, ...] = ()  # pytest's; or Python's, for a command that runs unittest's tests
     marks_by_test: bool = False  # say with each test which of the marked statements it ran
     maps: bool = False  # log what each test uses
+    may_be_parallel: bool = False  # keep the project's own parallel workers, among which no budget can be shared out
 
 
 @dataclass(frozen=True)

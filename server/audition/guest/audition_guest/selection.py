@@ -25,7 +25,7 @@ class Selection:
     def take(self, job: Job) -> None:
         """A warm process collects for one job, and each of its forks then takes another."""
         self.job = job
-        self.schedule = Schedule(job.budget) if job.budget else None
+        self.schedule = Schedule(job.budget) if job.budget and not job.may_be_parallel else None
         self._tests, self._known = set(job.tests or ()), set(job.known)
         self._functions = {_function_of(name) for name in self._tests}
 

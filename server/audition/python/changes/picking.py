@@ -48,6 +48,24 @@ def tests_only(edit: FileEdit, names: Collection[str] | None) -> bytes:
     return edit.after or b""
 
 
+def without_edits(edit: FileEdit) -> bytes | None:
+    """The edit's result with all that it adds, but with each older function and constant as it was."""
+    try:
+        before, after = read(edit.path, edit.before), read(edit.path, edit.after)
+    except Conflict:
+        return edit.after
+    old_of = match_all(after.members, before.members)
+
+    def lines_of(new: Definition) -> Lines:
+        if new.kind in (Kind.FUNCTION, Kind.ASSIGNMENT) and new in old_of:
+            return old_of[new].lines
+        inside = (line for member in new.members for line in (*member.blank, *lines_of(member)))
+        return (*new.above, *new.code, *inside, *new.below)
+
+    lines = [line for member in after.members for line in (*member.blank, *lines_of(member))]
+    return edit.after and encoded(lines, after, edit.after, has_last_newline(after))
+
+
 def needed_fixtures(content: bytes, path: str, names: Collection[str]) -> set[str]:
     """The fixtures that these tests ask for, directly or through this file's fixtures, wherever they are defined."""
     return Needs(read(path, content), names).fixtures

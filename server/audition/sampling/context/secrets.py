@@ -7,7 +7,7 @@ REDACTED = "[redacted]"
 _SECRET_FILE = re.compile(
     r"\.env(rc|[._-].*)?|.*\.(env|pem|key|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate)|id_(rsa|dsa|ecdsa|ed25519).*"
     r"|[._](netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)"
-    r"|(.*[._-])?(secrets?|credentials?|service.?account)(([._-].*)?\.(json|ya?ml|toml|ini|cfg|conf|txt))?",
+    r"|(.*[._-])?(secrets?|credentials?|passwords?|token|api.?keys?|service.?account)(([._-].*)?\.(json|ya?ml|toml|ini|cfg|conf|txt))?",
     re.I,
 )
 _SECRET_FOLDERS = {".ssh", ".aws", ".gnupg", ".secrets"}
@@ -27,7 +27,7 @@ _QUOTED = re.compile(
     r"""(?P<value>(?:(?!(?P=quote))\S){4,})(?=(?P=quote))""",
     re.I,
 )
-_BARE = re.compile(_NAME + r"(?:=|: +))(?P<value>[\w+/=!@#$%^&*~-]{4,})$", re.I | re.M)
+_BARE = re.compile(_NAME + r"(?: *+= *+|: +))(?P<value>[\w+/=!@#$%^&*~-]{4,})$", re.I | re.M)
 
 
 def is_secret_file(path: str) -> bool:

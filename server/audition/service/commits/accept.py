@@ -18,9 +18,9 @@ from audition.python.changes.carry import differing, own_formatting
 from audition.python.changes.conflict import Conflict
 from audition.python.changes.impact import impact
 from audition.repo import hooks, transaction
-from audition.repo.edits import Moved, write_files
+from audition.repo.edits import Moved, set_modes, write_files
 from audition.service.checkout import Checkout
-from audition.service.commits import reviewed
+from audition.service.commits import reviewed, untracked
 from audition.service.commits.early import EarlyConfirmations
 from audition.service.commits.prepare import Acceptance, Prepared, confirm_early, prepare
 from audition.service.commits.working import WorkingEdit, up_to_date, working_edits
@@ -36,6 +36,8 @@ _committing = weakref.WeakValueDictionary[Path, asyncio.Lock]()
 
 @dataclass(frozen=True)
 class Accepted:
+    run: Run
+    candidate: Candidate
     commit: str | None  # None if the change was only applied
     tests: int  # the relevant ones, which all passed
     suite: SuiteRun
@@ -44,6 +46,9 @@ class Accepted:
     uncommitted_tests: tuple[str, ...]
     unreached: tuple[Target, ...]  # changed functions that no test ran
     not_rebuilt: tuple[Problem, ...]  # a review's remarks on changes that take effect only after a build or an install
+    new_files: tuple[str, ...]  # those in the commit that its parent lacks
+    left_untracked: tuple[str, ...]  # of a reviewed working tree
+    unneeded_edits: tuple[str, ...]  # files of relevant tests, in which `with_tests` left some edit
 
 
 def choose(run: Run, name: str | None) -> Candidate:
@@ -70,9 +75,11 @@ async def accept(
     """For a commit, `editor` must return only once it has saved. None if the user undid the change before that."""
     run = acceptance.run
     if run.baseline:
-        candidate = await reviewed.for_this_checkout(checkout, run.baseline, acceptance.candidate, acceptance.include)
-        acceptance = dataclasses.replace(acceptance, candidate=candidate)
-    working = up_to_date(checkout, run, working_edits(run, acceptance.candidate))
+        acceptance, left = await _narrowed(checkout, acceptance, settings, on_progress)
+        working = await reviewed.working_edits(checkout, run, acceptance.candidate, acceptance.include)
+    else:
+        working, left = working_edits(run, acceptance.candidate), set()
+    working = up_to_date(checkout, run, working)
     prepared = await prepare(checkout, acceptance, working, settings, early, on_progress)
     kept = keep(_replaced_text(run, acceptance.candidate, working))
     checkout.store.archive(checkout.store.find(run.id) or run)
@@ -84,13 +91,13 @@ async def accept(
 
     if not acceptance.commit:
         write_files(checkout.root, () if is_applied else edits)
+        set_modes(checkout.root, {own.edit.path: own.mode for own in working if own.mode and not own.made})
     elif not is_applied:
         await _commit(checkout, prepared, edits)
     elif saved := _as_saved(checkout, acceptance, working):
         prepared = await _commit_saved(checkout, acceptance, settings, prepared, saved, is_reformatted=saved != working)
     else:
         return None
-    reviewed.set_modes(checkout.root, {own.edit.path: own.mode for own in working if own.mode})
     confirmation, commit = prepared.confirmation, prepared.transaction.commit if prepared.transaction else None
     if commit and prepared.record:
         with contextlib.suppress(Refusal):  # the commit is made, and an unusable cache must not say otherwise
@@ -99,6 +106,8 @@ async def accept(
     unreached = acceptance.candidate.outcome.unreached if acceptance.candidate.outcome else ()
     remarks = acceptance.candidate.review.remarks if acceptance.candidate.review else ()
     return Accepted(
+        run,
+        acceptance.candidate,
         commit,
         confirmation.outcome.total,
         suite,
@@ -107,15 +116,36 @@ async def accept(
         prepared.uncommitted_tests,
         unreached,
         tuple(remark for remark in remarks if remark.code in (Code.NOT_REBUILT, Code.DEPENDENCIES_CHANGED)),
+        prepared.new_files,
+        tuple(sorted(left - set(prepared.new_files))),
+        prepared.unneeded_edits,
     )
 
 
-async def confirm_ahead(checkout: Checkout, run: Run, settings: Settings, early: EarlyConfirmations) -> SuiteRun | None:
+async def _narrowed(
+    checkout: Checkout, acceptance: Acceptance, settings: Settings, on_progress: OnProgress
+) -> tuple[Acceptance, set[str]]:
+    """What is to be committed of a review's candidate, and the untracked files that are left."""
+    assert acceptance.run.baseline
+    candidate = await reviewed.still_uncommitted(checkout, acceptance.run.baseline, acceptance.candidate)
+    acceptance = dataclasses.replace(acceptance, candidate=candidate)
+    left = await untracked.to_leave(checkout, acceptance, settings, on_progress) if acceptance.commit else set()
+    narrowed = untracked.without(candidate, left)
+    if candidate.edits and not narrowed.edits:
+        raise Refusal(
+            "The change holds only untracked files that no tracked code or test needs, such as "
+            f"{candidate.edits[0].path}. Choose those to commit with `git add`, or with --with PATH."
+        )
+    return dataclasses.replace(acceptance, candidate=narrowed), left
+
+
+async def confirm_ahead(
+    checkout: Checkout, run: Run, settings: Settings, early: EarlyConfirmations, on_progress: OnProgress = unwatched
+) -> SuiteRun | None:
     """Run the suite with the recommended candidate. If it objects, the kept run is corrected, as by an accept."""
     acceptance = Acceptance(run, choose(run, None))
-    return await confirm_early(
-        checkout, acceptance, up_to_date(checkout, run, working_edits(run, acceptance.candidate)), settings, early
-    )
+    working = up_to_date(checkout, run, working_edits(run, acceptance.candidate))
+    return await confirm_early(checkout, acceptance, working, settings, early, on_progress)
 
 
 def _replaced_text(run: Run, candidate: Candidate, working: Sequence[WorkingEdit]) -> str:
@@ -126,7 +156,8 @@ def _replaced_text(run: Run, candidate: Candidate, working: Sequence[WorkingEdit
 
 
 def _still_to_make(checkout: Checkout, working: Sequence[WorkingEdit]) -> list[FileEdit]:
-    edits = (FileEdit(own.edit.path, checkout.content_if_any(own.edit.path), own.edit.after) for own in working)
+    wanted = (change.edit for change in working if not change.is_for_git_alone)
+    edits = (FileEdit(edit.path, checkout.content_if_any(edit.path), edit.after) for edit in wanted)
     return [edit for edit in edits if edit.before != edit.after]
 
 
@@ -170,7 +201,7 @@ def _as_saved(
     found = []
     for own in working:
         edit, content = own.edit, checkout.saved_content(own.edit.path)
-        if content == edit.after or edit.before == edit.after:
+        if content == edit.after or edit.before == edit.after or own.is_for_git_alone:
             found.append(own)
             continue
         if not differing(edit, edit.before, content):

@@ -16,6 +16,7 @@ from audition.python.changes.conflict import Conflict
 from audition.python.locate import Function
 from audition.repo import blobs, transaction
 from audition.repo.git import Entry, Repository
+from audition.repo.snapshot import is_ignored
 from audition.service.commits.conflicts import refusing_conflicts
 from audition.service.commits.working import WorkingEdit
 from audition.service.workspace import Workspace
@@ -30,6 +31,10 @@ class FileVersions:
     mode: str
     staged_mode: str
     is_whole: bool = False  # the commit takes the checkout's file as it is, and not HEAD's with a change
+
+    @property
+    def is_new(self) -> bool:
+        return self.committed.before is None and self.committed.after is not None
 
 
 @dataclass(frozen=True)
@@ -61,10 +66,12 @@ class CommitBuilder:
             raise Refusal(f"{path} has unsaved changes. Save it, then accept again.")
         file = checkout.root / path
         is_removed = found.committed.before is not None and not os.path.lexists(file)
-        if not is_removed and (path not in self.workspace.snapshot.paths or not (file.is_file() or file.is_symlink())):
-            raise Refusal(f"{path} cannot be included: it is not a file, or git ignores it.")
+        if not (is_removed or file.is_file() or file.is_symlink()):
+            raise Refusal(f"{path} cannot be included: it is not a file.")
+        if not is_removed and path not in self.workspace.snapshot.paths and await is_ignored(checkout.repo, path):
+            raise Refusal(f"{path} cannot be included: git ignores it.")
         content = os.fsencode(os.readlink(file)) if file.is_symlink() else checkout.saved_content(path)
-        return await builder._with_whole(found, FileEdit(path, content, content))
+        return builder._with_whole(await builder._with_mode_on_disk(found), FileEdit(path, content, content))
 
     async def with_part(self, path: str, content: bytes, working: bytes) -> Self:
         """Commit this content, which is HEAD's with a part of the user's work in `working`. The file stays as it is."""
@@ -120,9 +127,9 @@ class CommitBuilder:
         if own.mode:
             found = dataclasses.replace(found, mode=own.mode, staged_mode=own.mode)
         if own.is_reviewed and (head is None or head.splitlines() == (edit.before or b"").splitlines()):
-            return await builder._with_whole(found, edit, found.mode)
+            return builder._with_whole(found, edit)
         if is_included or head is None:
-            return await builder._with_whole(found, edit)
+            return builder._with_whole(await builder._with_mode_on_disk(found), edit)
         with refusing_conflicts("committed"):
             committed = carry(edit, head, replace=True, whole=own.targets)
         if staged == head:
@@ -133,15 +140,16 @@ class CommitBuilder:
                 raise Conflict(edit.path, third_versions[0], "edited")
             return builder._with(found, committed, carry(edit, staged, replace=True, whole=own.targets))
 
-    async def _with_whole(self, found: FileVersions, edit: FileEdit, mode: str | None = None) -> Self:
+    def _with_whole(self, found: FileVersions, edit: FileEdit) -> Self:
         """Commit the whole file, and stage the same content, or the user's next commit would revert this one."""
-        repo, path = self.workspace.checkout.repo, edit.path
         if _has_lines_of_its_own(found.staged.before, (found.committed.before, edit.before, edit.after)):
-            raise Refusal(f"{path} has staged changes that the file itself lacks. Commit or unstage them first.")
-        mode = mode or await repo.mode_for(path, self.index_entries[path])
-        return self._with(
-            dataclasses.replace(found, mode=mode, staged_mode=mode, is_whole=True), edit.after, edit.after
-        )
+            raise Refusal(f"{edit.path} has staged changes that the file itself lacks. Commit or unstage them first.")
+        return self._with(dataclasses.replace(found, is_whole=True), edit.after, edit.after)
+
+    async def _with_mode_on_disk(self, found: FileVersions) -> FileVersions:
+        path = found.committed.path
+        mode = await self.workspace.checkout.repo.mode_for(path, self.index_entries[path])
+        return dataclasses.replace(found, mode=mode, staged_mode=mode)
 
     async def _reading(self, path: str) -> tuple[Self, FileVersions]:
         repo = self.workspace.checkout.repo

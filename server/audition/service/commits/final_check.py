@@ -1,5 +1,6 @@
 """Check a commit with the project's whole suite. On a failure, tell a faulty candidate from a missing file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -7,10 +8,9 @@ from msgspec.structs import replace
 from audition.behaviour.groups import without_failed
 from audition.behaviour.ranking import recommend
 from audition.model.checks import Ending, Outcome, Verdict
-from audition.model.code import Revision
+from audition.model.code import FileEdit, Revision
 from audition.model.problems import Blocked, Code, NeedsFiles, Problem
 from audition.model.run import Candidate, LearnedTest, Run
-from audition.model.samples import Activity
 from audition.model.test_id import TestId
 from audition.service.commits.fresh_clone import code_among_tests, ignored_files_needed
 from audition.service.workspace import Workspace
@@ -35,20 +35,35 @@ class FinalCheck:
     on_progress: OnProgress
     is_reformatted: bool = False
 
-    async def confirm(self, proposed: ProposedCommit, without_change: Revision) -> Confirmation:
-        """Raises unless the commit passes. The project's `checks` are compared with a run on `without_change`."""
+    async def confirm(self, proposed: ProposedCommit, without_change: Revision | None) -> Confirmation:
+        """Raises unless the commit passes. Given `without_change`, the project's `checks` run too, held against it."""
         runner = self.planner.runner
         runner.takes_turns |= self.plan.uses_service
-        self.on_progress(Activity("Running the whole suite"))
-        confirmation = await confirm_commit(runner, self.plan, proposed)
+        confirmation = await confirm_commit(runner, self.plan, proposed, self.on_progress)
         outcome = confirmation.outcome
-        if confirmation.passed:
+        if confirmation.passed and without_change:
             for command in await CheckCommand.measure_all(runner, without_change, self.workspace.command_folder):
                 outcome = outcome if outcome.problem else await command.applied_to(outcome, runner, proposed.commit)
         if outcome.problem:
             raise await self._refusal(proposed, outcome, confirmation.failed_uncommitted)
         await self._require_working_in_a_clone(proposed, confirmation.traced.loaded)
         return confirmation
+
+    async def confirm_in_checkout(self, edits: Sequence[FileEdit], with_checks: bool) -> Confirmation:
+        """Raises unless the suite passes on the user's own files, with all their uncommitted work and these edits."""
+        before, after = self.planner.base.before(edits), self.planner.base.after(edits)
+        proposed = ProposedCommit(
+            commit=after,
+            parent=before,
+            with_tests=after,
+            overlay=(),
+            uncommitted=(),
+            functions=self.planner.functions_changed_by(self.candidate),
+            changed_files=tuple(after.files),
+            is_for_clones=False,
+            excluded=self.planner.request.excluded,
+        )
+        return await self.confirm(proposed, before if with_checks else None)
 
     async def _require_working_in_a_clone(self, proposed: ProposedCommit, loaded: frozenset[str]) -> None:
         name, edits = self.candidate.id, self.candidate.edits

@@ -1,14 +1,15 @@
 """The relevant tests that HEAD lacks, or has in another form. They go into the commit, or are laid over it."""
 
+import functools
 import posixpath
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Self
 
 from audition.model.code import FileEdit
 from audition.model.test_id import TestId
-from audition.python.changes.picking import imported_modules, needed_fixtures, tests_only
+from audition.python.changes.picking import imported_modules, needed_fixtures, tests_only, without_edits
 from audition.python.paths import is_test_file
 from audition.repo import blobs
 from audition.service.commits.builder import CommitBuilder
@@ -17,16 +18,15 @@ from audition.testing.finding.plan import Plan
 
 @dataclass(frozen=True)
 class NewTests:
-    parts: dict[str, bytes]  # by file: HEAD's content with those tests and what they need, and no other edit
     names: dict[str, set[str]]  # by file, the relevant tests in it
+    whole_files: set[str]  # every test in these is relevant
     edits: dict[str, FileEdit]  # from HEAD to the checkout, for those files and for every changed helper of tests
+    working: dict[str, bytes]  # those files as the checkout has them, whichever of their edits are taken
 
     @classmethod
     async def find(cls, builder: CommitBuilder, plan: Plan) -> Self:
         workspace, repo = builder.workspace, builder.workspace.pool.repo
-        names: dict[str, set[str]] = {}
-        for test in (TestId.of(test) for test in plan.selection.tests if not plan.is_our_own(test)):
-            names.setdefault(test.file, set()).add(test.qualified_name)
+        names = _by_file(test for test in plan.selection.tests if not plan.is_our_own(test))
         whole_files = {*plan.selection.files}
         hold_tests = {TestId.of(test).file for test in plan.job.known}
         head = builder.parent or await workspace.tree_with(None, {})
@@ -40,9 +40,36 @@ class NewTests:
         for path in paths:
             entries = [(await repo.entries(tree, path)).get(path) for tree in (head, workspace.snapshot.tree)]
             edits[path] = FileEdit(path, *[entry and await blobs.read(repo, entry.blob, path) for entry in entries])
-        wanted = (path for path in paths if path in names or path in whole_files)
-        parts = {path: tests_only(edits[path], None if path in whole_files else names[path]) for path in wanted}
-        return cls({path: part for path, part in parts.items() if part != edits[path].before}, names, edits)
+        return cls(names, whole_files, edits, {path: edit.after or b"" for path, edit in edits.items()})
+
+    @functools.cached_property
+    def parts(self) -> dict[str, bytes]:
+        """By file: HEAD's content with those tests and what they need, and no other edit."""
+        wanted = (path for path in self.edits if path in self.names or path in self.whole_files)
+        parts = {
+            path: tests_only(self.edits[path], None if path in self.whole_files else self.names[path])
+            for path in wanted
+        }
+        return {path: part for path, part in parts.items() if part != self.edits[path].before}
+
+    def additions(self) -> Self:
+        """With the new tests, helpers and fixtures, but with no edit to an older one."""
+        return self._added_to({})
+
+    def with_edits_for(self, tests: Collection[str]) -> Self:
+        """As `additions`, and with the edits to these tests, or files of tests, and to what they use."""
+        edited = replace(self, names=_by_file(tests), whole_files=self.whole_files & set(tests))
+        return self._added_to(edited.parts | edited._fixtures())
+
+    def _added_to(self, taken: Mapping[str, bytes]) -> Self:
+        """What is older stays as `taken` has it, or else as HEAD does."""
+        edits = dict(self.edits)
+        for path, edit in self.edits.items():
+            if edit.before is not None and edit.after is not None:
+                older = taken.get(path, edit.before)
+                after = without_edits(FileEdit(path, older, edit.after)) if path.endswith(".py") else older
+                edits[path] = FileEdit(path, edit.before, after)
+        return replace(self, edits=edits)
 
     @property
     def overlay(self) -> list[str]:
@@ -51,7 +78,7 @@ class NewTests:
 
     async def committed_with(self, builder: CommitBuilder) -> CommitBuilder:
         for path, part in (self.parts | self._fixtures()).items():
-            builder = await builder.with_part(path, part, self.edits[path].after or b"")
+            builder = await builder.with_part(path, part, self.working[path])
         for path in self._new_helpers(builder.files):
             builder = await builder.with_whole(path)
         return builder
@@ -91,6 +118,13 @@ def is_imported(path: str, imported: Collection[str]) -> bool:
     """Whether one of the `imported` names may mean this file, whichever folder is on Python's path."""
     module = "." + path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     return path.endswith(".py") and any(module.endswith(f".{name}") for name in imported)
+
+
+def _by_file(tests: Iterable[str]) -> dict[str, set[str]]:
+    names: dict[str, set[str]] = {}
+    for test in map(TestId.of, tests):
+        names.setdefault(test.file, set()).add(test.qualified_name)
+    return names
 
 
 def _supports(path: str, hold_tests: Collection[str]) -> bool:

@@ -22,7 +22,7 @@ from audition.service.commits.builder import CommitBuilder
 from audition.service.commits.describing import record_of, subject_of
 from audition.service.commits.early import EarlyConfirmations
 from audition.service.commits.final_check import FinalCheck
-from audition.service.commits.new_tests import NewTests
+from audition.service.commits.needed_tests import with_needed_tests
 from audition.service.commits.trees import confirm_commit_of
 from audition.service.commits.working import WorkingEdit
 from audition.service.records import composing
@@ -32,7 +32,6 @@ from audition.storage.record import trailers
 from audition.storage.record.statement import Statement
 from audition.testing.confirming.confirm import Confirmation
 from audition.testing.confirming.progress import OnProgress, unwatched
-from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.parsed_target import ParsedTarget
 
 
@@ -58,6 +57,8 @@ class Prepared:
     whole_files: tuple[str, ...] = ()  # the user's files that are new to git, and so go in whole
     uncommitted_tests: tuple[str, ...] = ()
     record: Statement | None = None
+    new_files: tuple[str, ...] = ()
+    unneeded_edits: tuple[str, ...] = ()  # files of relevant tests, in which `with_tests` left some edit
 
 
 async def prepare(
@@ -69,15 +70,16 @@ async def prepare(
     on_progress: OnProgress = unwatched,
 ) -> Prepared:
     on_progress(Activity("Finding the relevant tests"))
-    async with _workspace_for(checkout, acceptance, settings) as workspace:
+    async with workspace_for(checkout, acceptance, settings) as workspace:
         if not acceptance.commit:
             final_check = await _final_check(workspace, acceptance, working, on_progress)
-            return Prepared(working, await _confirm_in_checkout(final_check))
+            confirmation = await final_check.confirm_in_checkout(final_check.candidate.edits, with_checks=True)
+            return Prepared(working, confirmation)
         builder = await CommitBuilder.start(workspace, working, acceptance.include)
         await _require_a_difference(builder, acceptance.run)
         final_check = await _final_check(workspace, acceptance, working, on_progress)
         if acceptance.with_tests:
-            builder = await (await NewTests.find(builder, final_check.plan)).committed_with(builder)
+            builder = await with_needed_tests(builder, final_check)
 
         async with hooks.open_hooks(
             checkout.repo, workspace.pool, workspace.extras, workspace.hook_variables
@@ -85,7 +87,7 @@ async def prepare(
             unformatted, builder = builder, await _through_pre_commit(hooked, builder)
             is_reformatted = acceptance.is_reformatted or builder.working != unformatted.working
             final_check = dataclasses.replace(final_check, is_reformatted=is_reformatted)
-            confirmed = await confirm_commit_of(final_check, builder, early)
+            confirmed = await confirm_commit_of(final_check, builder, early, acceptance.with_tests)
             tree = await builder.tree(checkout.repo)
             record = await record_of(final_check, builder, confirmed, tree, acceptance.include, acceptance.agent)
             line = composing.as_line(workspace, record)
@@ -98,7 +100,17 @@ async def prepare(
             builder.branch, builder.parent, commit, line, builder.index_entries, await builder.restaged()
         )
     whole_files = _new_to_git(builder, acceptance)
-    return Prepared(builder.working, confirmed.confirmation, ready, whole_files, confirmed.left_behind, record)
+    new_files = tuple(sorted(path for path, file in builder.files.items() if file.is_new))
+    return Prepared(
+        builder.working,
+        confirmed.confirmation,
+        ready,
+        whole_files,
+        confirmed.left_behind,
+        record,
+        new_files,
+        confirmed.unneeded_edits,
+    )
 
 
 async def confirm_early(
@@ -107,11 +119,12 @@ async def confirm_early(
     working: tuple[WorkingEdit, ...],
     settings: Settings,
     early: EarlyConfirmations,
+    on_progress: OnProgress,
 ) -> SuiteRun | None:
     """Run the suite now, so that an accept of the same tree need not wait for it. No hook runs."""
-    async with _workspace_for(checkout, acceptance, settings) as workspace:
+    async with workspace_for(checkout, acceptance, settings) as workspace:
         builder = await CommitBuilder.start(workspace, working, ())
-        final_check = await _final_check(workspace, acceptance, working, unwatched)
+        final_check = await _final_check(workspace, acceptance, working, on_progress)
         if final_check.plan.uses_service:  # the user did not ask for this, and may be using that service
             return None
         return (await confirm_commit_of(final_check, builder, early)).confirmation.suite or SuiteRun()
@@ -128,23 +141,6 @@ async def _final_check(
     candidate = replace(acceptance.candidate, edits=tuple(own.edit for own in working))
     plan = await planner.plan_for(candidate)
     return FinalCheck(workspace, run, candidate, planner, plan, on_progress, acceptance.is_reformatted)
-
-
-async def _confirm_in_checkout(final_check: FinalCheck) -> Confirmation:
-    planner, candidate = final_check.planner, final_check.candidate
-    before, after = planner.base.before(candidate.edits), planner.base.after(candidate.edits)
-    proposed = ProposedCommit(
-        commit=after,
-        parent=before,
-        with_tests=after,
-        overlay=(),
-        uncommitted=(),
-        functions=planner.functions_changed_by(candidate),
-        changed_files=tuple(after.files),
-        is_for_clones=False,
-        excluded=planner.request.excluded,
-    )
-    return await final_check.confirm(proposed, before)
 
 
 async def _through_pre_commit(hooked: hooks.Hooks, builder: CommitBuilder) -> CommitBuilder:
@@ -176,7 +172,7 @@ async def _require_a_difference(builder: CommitBuilder, run: Run) -> None:
         )
 
 
-def _workspace_for(
+def workspace_for(
     checkout: Checkout, acceptance: Acceptance, settings: Settings
 ) -> AbstractAsyncContextManager[Workspace]:
     run, candidate = acceptance.run, acceptance.candidate

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from audition.model.code import FileEdit, Revision, Target
+from audition.model.test_id import TestId
 from audition.python.changes.carry import carry
+from audition.python.paths import is_test_file
 from audition.service.commits.builder import CommitBuilder
 from audition.service.commits.conflicts import refusing_conflicts
 from audition.service.commits.early import EarlyConfirmations
@@ -19,14 +21,16 @@ class ConfirmedCommit:
     tree: str  # the commit's, with the uncommitted tests laid over it
     laid_over: tuple[str, ...]
     left_behind: tuple[str, ...]  # the files of the relevant tests that the commit lacks
+    unneeded_edits: tuple[str, ...]  # those in which it has all the tests, but not all the user's edits
 
 
 async def confirm_commit_of(
-    final_check: FinalCheck, builder: CommitBuilder, early: EarlyConfirmations | None
+    final_check: FinalCheck, builder: CommitBuilder, early: EarlyConfirmations | None, has_its_tests: bool = False
 ) -> ConfirmedCommit:
+    """A commit that `has_its_tests` stands alone, and no uncommitted test is laid over it."""
     workspace, repo = builder.workspace, builder.workspace.pool.repo
     tree, new_tests = await builder.tree(repo), await NewTests.find(builder, final_check.plan)
-    overlay = new_tests.overlay
+    overlay, left_behind = ([], ()) if has_its_tests else (new_tests.overlay, tuple(new_tests.parts))
     found = await repo.entries(workspace.snapshot.tree, *overlay) if overlay else {}
     tree_with_tests = await workspace.tree_with(tree, {path: found.get(path) for path in overlay})
     parent_tree = await repo.resolve(f"{builder.parent}^{{tree}}") if builder.parent else None
@@ -44,13 +48,21 @@ async def confirm_commit_of(
         excluded=final_check.run.request.excluded,
     )
     conditions = workspace.project.conditions, workspace.project.settings.confirm_seconds
-    key = proposed.commit, proposed.parent, proposed.with_tests, final_check.plan.selection, conditions
+    # An uncommitted test may leave state for another, or meet some. Only a run with each in its place shows that.
+    hold_tests = {TestId.of(test).file for test in final_check.plan.job.known}
+    has_other_tests = any(is_test_file(path) or path in hold_tests for path in proposed.uncommitted)
+    checkout_tree = final_check.planner.base if has_other_tests else None
+    key = proposed.commit, proposed.parent, proposed.with_tests, checkout_tree, final_check.plan.selection, conditions
     if (confirmation := early.recall(key) if early else None) is None:
         confirmation = await final_check.confirm(proposed, _without_the_change(builder, commit))
+        if has_other_tests:
+            await final_check.confirm_in_checkout([change.edit for change in builder.working], with_checks=False)
         if early and not final_check.plan.uses_service:
             early.remember(key, confirmation, (*confirmation.traced.outside, *workspace.project.outside_inputs))
     laid_over = tuple(path for path in overlay if path in confirmation.traced.loaded or path in new_tests.parts)
-    return ConfirmedCommit(confirmation, tree_with_tests, laid_over, tuple(new_tests.parts))
+    relevant_files = {TestId.of(test).file for test in final_check.plan.selection.tests} if has_its_tests else set()
+    unneeded_edits = tuple(path for path in proposed.uncommitted if path in relevant_files)
+    return ConfirmedCommit(confirmation, tree_with_tests, laid_over, left_behind, unneeded_edits)
 
 
 async def _uncommitted(builder: CommitBuilder, tree: str) -> tuple[str, ...]:

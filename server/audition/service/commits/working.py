@@ -17,26 +17,46 @@ class WorkingEdit:
     targets: tuple[str, ...]  # these count as changed even where the candidate repeats them
     is_reviewed: bool = False  # the edit is a review's whole change to this file, which need not be Python
     mode: str | None = None  # git's, if it changes
+    made: FileEdit | None = None  # the change, if the user made it in this file. Once they undo it, it stays undone
+    is_for_git_alone: bool = False  # the commit and the index get the change, and the user's file stays as it is
 
     def onto(self, content: bytes | None) -> Self:
         """The same change, to the file as it is now. That may hold it already. Raises Conflict."""
+        if self.is_for_git_alone:
+            return self
+        path = self.edit.path
+        if self.made and not holds(self.edit, content):
+            if not holds(self.made, content):
+                raise Conflict(path, "", "edited")
+            content = carry(FileEdit(path, self.made.after, self.edit.after), content)  # what a formatter added
         if self.edit.before is None and content not in (None, self.edit.after):  # the user has made such a file since
-            raise Conflict(self.edit.path, "", "edited")
+            raise Conflict(path, "", "edited")
         after = carry(self.edit, content, whole=self.targets)
         before = carry(self.edit.undone, content) if after == content else content
-        return replace(self, edit=FileEdit(self.edit.path, before, after))
+        return replace(self, edit=FileEdit(path, before, after))
 
     def then(self, change: FileEdit) -> Self:
         return replace(self, edit=FileEdit(self.edit.path, self.edit.before, carry(change, self.edit.after)))
 
 
+def holds(edit: FileEdit, content: bytes | None) -> bool:
+    """Whether a version of the file has all of this change, whatever else it has."""
+    try:
+        return carry(edit, content) == content
+    except Conflict:
+        return False
+
+
 def working_edits(run: Run, candidate: Candidate) -> tuple[WorkingEdit, ...]:
-    if review := candidate.review:
-        return tuple(WorkingEdit(edit, (), True, review.modes.get(edit.path)) for edit in candidate.edits)
+    """For a model's candidate. A review's come from `reviewed.working_edits`."""
     return tuple(
         WorkingEdit(edit, tuple(target.name for target in run.targets if target.path == edit.path))
         for edit in candidate.edits
     )
+
+
+def changed_since(run: Run, where: str) -> Refusal:
+    return Refusal(f"{where} is not as review {run.id} found it. Bring the change up to date, and review it again.")
 
 
 def up_to_date(checkout: Checkout, run: Run, working: tuple[WorkingEdit, ...]) -> tuple[WorkingEdit, ...]:
@@ -48,9 +68,7 @@ def up_to_date(checkout: Checkout, run: Run, working: tuple[WorkingEdit, ...]) -
             checkout.module(conflict.path)  # which refuses, with the line of the syntax error
         where = f"{conflict.path}::{conflict.name}" if conflict.name else conflict.path
         if run.baseline:
-            raise Refusal(
-                f"{where} is not as review {run.id} found it. Bring the change up to date, and review it again."
-            ) from None
+            raise changed_since(run, where) from None
         what = "already holds one of its candidates" if _holds_a_candidate(checkout, run) else "has been edited since"
         raise Refusal(f"Run {run.id} is out of date: {where} {what}. Generate again to replace it.") from None
 

@@ -12,6 +12,7 @@ from audition.model.code import Revision
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.testing.confirming.other_tests import OtherTests
+from audition.testing.confirming.progress import OnProgress
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.confirming.suite import run_suite
 from audition.testing.finding.plan import Plan
@@ -45,14 +46,15 @@ async def confirm_relevant(runner: Runner, plan: Plan, revision: Revision) -> Co
     return Confirmation(outcome, plan.selection, traced, uses_service=plan.uses_service)
 
 
-async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -> Confirmation:
+async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit, on_progress: OnProgress) -> Confirmation:
     """The whole suite judges every test that the commit holds. A second process judges those that it lacks."""
     committed, uncommitted = _split(plan, proposed.overlay)
     async with together() as group:
-        whole = group.create_task(run_suite(runner, committed, proposed.commit, proposed.excluded))
+        running = group.create_task(run_suite(runner, committed, proposed, on_progress))
         alone = group.create_task(confirm_relevant(runner, plan, proposed.with_tests))
         expected = group.create_task(_expected(runner, plan, proposed))
-    (job, suite), traced = whole.result(), alone.result().traced
+    whole, traced = running.result(), alone.result().traced
+    suite = whole.report
 
     # State left by earlier tests can make a test skip that passes by itself. Like any test that is not relevant, it is
     # then held against the parent, where the same may happen.
@@ -71,8 +73,12 @@ async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit) -
         if outcome.problem:
             return Confirmation(outcome, plan.selection, traced, failed_uncommitted=True)
 
-    others = OtherTests(runner, proposed, job, suite, relevant={result.test for result in results} - skipping.keys())
+    relevant = {result.test for result in results} - skipping.keys()
+    # The committed form of a relevant test that the user has edited is judged among the others, but is not one more.
+    counted_twice = {result.test for result in outcome.results if result.test in suite.finished} - relevant
+    others = OtherTests(runner, proposed, whole.job, whole.patience, suite, relevant, on_progress)
     outcome, account = await others.judged(outcome, expected.result())
+    account = replace(account, ran=account.ran - len(counted_twice))
     unprobed = min(plan.selection.unprobed, account.not_run)  # a test that the suite ran is no longer unprobed
     return Confirmation(outcome, replace(plan.selection, unprobed=unprobed), traced, account)
 

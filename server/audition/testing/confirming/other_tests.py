@@ -12,7 +12,9 @@ from audition.model.code import Revision
 from audition.model.problems import RUNNER, Code, Problem
 from audition.model.test_id import missing_from
 from audition.platform.tasks import together
+from audition.testing.confirming.progress import OnProgress, counting
 from audition.testing.confirming.proposed import ProposedCommit
+from audition.testing.confirming.suite import DID_NOT_FINISH, HANG_FACTOR, UNLIMITED_SECONDS, Patience
 from audition.testing.finding.control import with_controls
 from audition.testing.finding.plan import matches_any
 from audition.testing.running.deadline import GRACE_SECONDS
@@ -22,9 +24,7 @@ from audition.testing.running.survey import survey
 from audition.testing.running.version import Timeout, Version
 from audition.testing.verdict import failure_among, is_worse, rejected, result_of
 
-_UNLIMITED_SECONDS = 10**9
 _GOOD_STATUSES = (0, 5)  # with 5, a runner says that it found no tests
-_HANG_FACTOR = 4  # a test that was cut short counts as hung if the parent ends it this many times sooner
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,10 @@ class OtherTests:
     runner: Runner
     proposed: ProposedCommit
     job: Job
+    patience: Patience
     suite: Report  # that job's results on the commit
     relevant: Collection[str]
+    on_progress: OnProgress
 
     async def judged(self, outcome: Outcome, expected: Sequence[str]) -> tuple[Outcome, SuiteRun]:
         """`outcome` is that of the relevant tests, which passed. If all the rest plainly pass, nothing more is run."""
@@ -61,14 +63,16 @@ class OtherTests:
         """Sort the failed tests and the `lapsed` (skipped or missing) ones into blocking, already failing and flaky."""
         proposed, job = self.proposed, self._as_far_as([*failed, *lapsed])
         async with together() as group:
-            on_parent = group.create_task(self._run(proposed.parent, job))
+            on_parent = group.create_task(self._run(proposed.parent, job, "Running the suite without the change"))
             reaching = group.create_task(self._reaching(failed, job))
         parent = on_parent.result()
         # A stub's tests all fail on the parent. One that reaches the change is relevant, whatever it did before.
         if reaching.result():
             return reaching.result(), [], []
         worse = [test for test in (*failed, *lapsed) if is_worse(test, self.suite, parent)]
-        again = await self._run(proposed.commit, self._in_the_projects_order(worse)) if worse else self.suite
+        again = self.suite
+        if worse:
+            again = await self._run(proposed.commit, self._in_the_projects_order(worse), "Running the suite again")
         blocking = [test for test in worse if is_worse(test, again, parent)]
         return (
             blocking,
@@ -111,11 +115,11 @@ class OtherTests:
     async def _note_a_hang(self) -> None:
         """A test that the time limit cut short is usually just slow, and counts as not run. But it may have hung."""
         if cut := self.suite.cut_short:
-            enough = ((cut.seconds_left or 0) + GRACE_SECONDS) / _HANG_FACTOR
+            enough = ((cut.seconds_left or 0) + GRACE_SECONDS) / HANG_FACTOR
             job, timeout = Job(tests=(cut.test,), known=self.job.known), Timeout(enough + GRACE_SECONDS, renewed=True)
             alone = await survey(self.runner, Version(self.proposed.parent, watch=False), job, timeout)
             if alone.ended(cut.test) is Ending.PASSED and alone.finished[cut.test].seconds < enough:
-                self.suite.finished[cut.test] = Finished(cut.test, Ending.INTERRUPTED, message="did not finish")
+                self.suite.finished[cut.test] = Finished(cut.test, Ending.INTERRUPTED, message=DID_NOT_FINISH)
 
     async def _parent_ends_badly(self) -> bool:
         """Whether a plugin, such as a coverage threshold, fails the parent's session too, failing tests aside."""
@@ -126,11 +130,15 @@ class OtherTests:
         return _ends_badly(parent) and not parent.errors
 
     def _as_far_as(self, doubted: Sequence[str]) -> Job:
-        """The same tests in the same order, up to the last of these, since any earlier one may be what it needs."""
+        """The same tests in the same order, up to the last of these, since any earlier one may be what it needs.
+
+        They run in one process, where each meets the same state every time.
+        """
         wanted = set(doubted)
         order = [test for test in self.suite.collected or () if test in self.suite.finished or test in wanted]
         end = max((place + 1 for place, test in enumerate(order) if test in wanted), default=0)
-        return dataclasses.replace(self._unlimited(self.job), tests=(*order[:end], *doubted), collect_all=True)
+        tests = tuple(dict.fromkeys((*order[:end], *doubted)))
+        return dataclasses.replace(self._unlimited(self.job), tests=tests, collect_all=True, may_be_parallel=False)
 
     def _in_the_projects_order(self, doubted: Sequence[str]) -> Job:
         """Where the nearest files went first, a test may have met state that plain pytest would not have shown it."""
@@ -139,21 +147,23 @@ class OtherTests:
 
     def _unlimited(self, job: Job) -> Job:
         return dataclasses.replace(
-            job, budget=job.budget and dataclasses.replace(job.budget, seconds=_UNLIMITED_SECONDS)
+            job, budget=job.budget and dataclasses.replace(job.budget, seconds=UNLIMITED_SECONDS)
         )
 
     def _others(self, tests: Sequence[str]) -> list[str]:
         return [test for test in tests if test not in self.relevant and not matches_any(test, self.proposed.excluded)]
 
-    async def _run(self, revision: Revision, job: Job) -> Report:
-        return await survey(self.runner, Version(revision, watch=False), job, self._timeout_after_a_cut())
+    async def _run(self, revision: Revision, job: Job, announced: str | None = None) -> Report:
+        patience = dataclasses.replace(self.patience, timeout=self._timeout_after_a_cut() or self.patience.timeout)
+        counter = counting(self.on_progress, announced, len(job.tests or ())) if announced else None
+        return await patience.run(self.runner, revision, job, counter)
 
     def _timeout_after_a_cut(self) -> Timeout | None:
         """If the time limit cut a test short, it may hang in each further run, and must not hold those up for long."""
         if (cut := self.suite.cut_short) is None:
             return None
         slowest = max((end.seconds for end in self.suite.finished.values()), default=0)
-        return Timeout(max(cut.seconds_left or 0, _HANG_FACTOR * slowest) + 2 * GRACE_SECONDS, renewed=True)
+        return Timeout(max(cut.seconds_left or 0, HANG_FACTOR * slowest) + 2 * GRACE_SECONDS, renewed=True)
 
 
 def _ignores_earlier_tests(end: Finished | None) -> bool:

@@ -19,12 +19,19 @@ from .session import PytestSession
 
 def run(selection: Selection, reporter: Reporter, server: Server | None) -> int:
     """With a `server`, this returns in each fork. The result is the exit code."""
-    session, arguments = PytestSession(selection), selection.job.arguments
-    plugins: list[object] = [Options(selection), session, PytestReporter(selection, session, reporter)]
+    session, plugins = plugins_for(selection, reporter)
+    arguments = list(selection.job.arguments)
+    if selection.job.may_be_parallel:  # xdist gives its workers these arguments, but not these plugins
+        arguments += ["-p", f"{__package__}.xdist_worker"]
     if server:
         plugins.append(_Warm(server, selection, session))
     sys.argv[:] = [str(Path(pytest.__file__).with_name("__main__.py")), *arguments]
-    return int(pytest.main(list(arguments), plugins=plugins))
+    return int(pytest.main(arguments, plugins=plugins))
+
+
+def plugins_for(selection: Selection, reporter: Reporter) -> tuple[PytestSession, list[object]]:
+    session = PytestSession(selection)
+    return session, [Options(selection), session, PytestReporter(selection, session, reporter)]
 
 
 class _Warm:

@@ -36,11 +36,11 @@ class Options:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> Generator[None]:
-        options = early_config.known_args_namespace
-        if hasattr(options, "no_cov") and not self._selection.schedule:  # for an accept, a coverage threshold holds too
+        options, job = early_config.known_args_namespace, self._selection.job
+        if hasattr(options, "no_cov") and not job.budget:  # for an accept, a coverage threshold holds too
             options.no_cov = True
             args.append("--no-cov")
-        if hasattr(options, "numprocesses"):
+        if hasattr(options, "numprocesses") and not job.may_be_parallel:
             args.append("-n0")
         yield
 

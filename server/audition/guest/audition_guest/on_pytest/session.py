@@ -74,7 +74,10 @@ class PytestSession:
     def _name(self, item: pytest.Item) -> str:
         if isinstance(item, _OwnTest):
             return item.name
-        return "::".join((self._selection.relative(item.path), *item.nodeid.split("::", 1)[1:]))
+        nodeid = item.nodeid
+        if item.get_closest_marker("xdist_group") and nodeid.rfind("@") > max(nodeid.rfind("]"), nodeid.rfind("::")):
+            nodeid = nodeid.rpartition("@")[0]  # under `--dist loadgroup`, xdist may add the group's name
+        return "::".join((self._selection.relative(item.path), *nodeid.split("::", 1)[1:]))
 
     def _own_tests(self) -> list[_OwnTest]:
         doctests = [(item.path, item.name) for item in self.items if hasattr(item, "dtest")]
