@@ -14,7 +14,7 @@ import msgspec
 import pytest
 
 from audition import settings
-from audition.cli.hook import parse_event
+from audition.cli.hook_events import parse_event
 from audition.errors import InvalidReply, Refusal
 from audition.guest.audition_guest.messages import Job
 from audition.model.agreement import Check, Disagreement

@@ -1,11 +1,15 @@
-"""The stop hook, given each agent's event."""
+"""The hook, given each agent's events."""
 
 import json
+import re
 import subprocess
 
 import pytest
 
-from review.bags import BAG, FAITHFUL, KEEPS_REPEATS, TEST_FILE, TESTS
+from projects import Checkout
+from review.bags import BAG, BROKEN, FAITHFUL, KEEPS_REPEATS, TEST_FILE, TESTS, branch
+
+NO_CAP = BAG.replace("min(n, LIMIT)", "n")
 
 
 def stop(project, encoding="utf-8", **event):
@@ -15,60 +19,159 @@ def stop(project, encoding="utf-8", **event):
     return json.loads(answer.stdout or "{}")
 
 
-def runs(project):
-    return project.audition("show")["error"]
+def prompt(project, **event):
+    assert stop(project, hook_event_name="UserPromptSubmit", **event) == {}
+
+
+def edit(project, old, new):
+    project.write({"bag.py": project.read("bag.py").replace(old, new)})
+
+
+def named(reply):
+    return re.findall(r"(\w+) differs", reply.get("reason", ""))
 
 
 @pytest.mark.slow
 def test_each_finding_sends_the_agent_back_once(bag):
     bag.write({"bag.py": KEEPS_REPEATS})
     said = stop(bag)
-    assert said["decision"] == "block" and "    tidy([2, 2])\n  current: [2]\n  candidate: [2, 2]" in said["reason"]
-    first = runs(bag)
-    assert stop(bag, stop_hook_active=True) == {} and runs(bag) == first  # nothing changed, so nothing ran
+    assert said.keys() == {"decision", "reason"} and said["decision"] == "block"
+    assert "    tidy([2, 2])\n  current: [2]\n  candidate: [2, 2]" in said["reason"]
+    edit(bag, "sorted(items)", "sorted(items)  # repeats stay")
+    assert stop(bag, stop_hook_active=True) == {}
 
     silenced = TESTS.replace("def test_cap", "import pytest\n@pytest.mark.skip\ndef test_cap")
     bag.write({"bag.py": KEEPS_REPEATS.replace("min(", "max("), TEST_FILE: silenced})
     reason = stop(bag, stop_hook_active=True)["reason"]
     assert "test_cap was skipped" in reason and "tidy(" not in reason
 
+    prompt(bag)
     bag.write({"bag.py": FAITHFUL, TEST_FILE: TESTS})
-    assert stop(bag, stop_hook_active=True) == {}
+    assert stop(bag) == {}  # to mend it is no new difference
     bag.write({"bag.py": KEEPS_REPEATS})
-    assert stop(bag)["decision"] == "block"  # it was mended, and has come back
+    assert named(stop(bag)) == ["tidy"]  # it has come back
+    edit(bag, "sorted(items)", "sorted(items) if items else None")
+    assert named(stop(bag, stop_hook_active=True)) == ["tidy"]  # a second regression, beside the first
 
 
 @pytest.mark.slow
-def test_an_agent_that_keeps_breaking_new_things_is_let_go(bag):
+def test_when_an_agent_keeps_breaking_new_things_the_user_is_told_instead(bag):
     def after_a_new_failure(number):
         bag.write({"tests/test_new.py": f"def test_{number}():\n    assert False\n"})
         return stop(bag, stop_hook_active=number > 0)
 
-    assert [bool(after_a_new_failure(number)) for number in range(4)] == [True, True, True, False]
+    *first, last = map(after_a_new_failure, range(4))
+    assert [reply["decision"] for reply in first] == ["block"] * 3
+    assert last.keys() == {"systemMessage"} and "test_3" in last["systemMessage"]
 
 
-def test_cursors_event_and_reply(bag):
+@pytest.mark.slow
+def test_the_turn_is_the_agents_commits_and_not_the_users_edits_or_a_pull(bag):
+    branch(bag, "upstream", {"other.py": "", TEST_FILE: TESTS + "\n\ndef test_red():\n    assert False\n"})
+    bag.write({"bag.py": NO_CAP})
+    git_folder = sorted((bag.root / ".git").rglob("*"))
+    prompt(bag)
+    assert stop(bag) == {} and sorted((bag.root / ".git").rglob("*")) == git_folder
+
+    prompt(bag)
+    edit(bag, "sorted(set(items))", "sorted(items)")
+    bag.commit()
+    bag.git("pull", "--rebase", ".", "upstream")
+    prompt(bag)  # the user interrupted the turn, so it had no stop
+    said = stop(bag)
+    assert named(said) == ["tidy"] and "test_red" not in said["reason"]
+
+    run = re.search(r"run (r-\w+)", said["reason"])[1]
+    assert bag.audition("show", run)["run"] == run
+    answered = bag.audition("answer", run, "candidate")
+    assert answered.code == 0, answered.text
+    before = bag.state()
+    assert "agent's turn" in bag.audition("accept", answered["run"]).refusal and bag.state() == before
+
+
+@pytest.mark.slow
+def test_work_is_followed_through_branches_and_worktrees(bag):
+    branch(bag, "theirs", {"bag.py": NO_CAP})
+    prompt(bag)
+    bag.git("switch", "theirs")
+    assert stop(bag) == {}
+
+    prompt(bag)
+    bag.git("switch", "--create", "mine")
+    edit(bag, "sorted(set(items))", "sorted(items)")
+    bag.commit()
+    bag.git("switch", "main")
+    command = re.search(r"on mine, .* audition (review .*)", stop(bag)["systemMessage"])[1]
+    assert bag.audition(*command.split()).code == 1
+
+    prompt(bag)
+    worktree = Checkout(bag.home / "worktree", bag.home)
+    bag.git("worktree", "add", str(worktree.root))
+    (worktree.root / ".venv").symlink_to(bag.root / ".venv")
+    worktree.commit({"bag.py": KEEPS_REPEATS})
+    assert named(stop(bag, cwd=str(worktree.root))) == ["tidy"]
+
+
+@pytest.mark.slow
+def test_with_no_prompt_events_a_turn_begins_at_the_last_stop(bag):
+    bag.commit({"data.txt": "1", "tests/test_data.py": "def test_data():\n    assert open('data.txt').read() == '1'\n"})
+    assert stop(bag, session_id="first") == {}
+    bag.commit({"data.txt": "2"})
+    assert "test_data" in stop(bag, session_id="second")["reason"]
+
+
+@pytest.mark.slow
+def test_a_subagent_that_works_on_after_a_stop_is_not_taken_for_the_user(bag):
+    prompt(bag)
+    assert stop(bag, background_tasks=[{"id": "1", "type": "subagent"}]) == {}
     bag.write({"bag.py": KEEPS_REPEATS})
-    event = {"hook_event_name": "stop", "cwd": None, "workspace_roots": [str(bag.home), str(bag.root)], "loop_count": 0}
+    prompt(bag)
+    assert named(stop(bag)) == ["tidy"]
+
+
+@pytest.mark.slow
+def test_only_a_few_frozen_checkouts_are_kept(bag):
+    for number in range(12):
+        bag.write({"notes.txt": str(number)})
+        assert stop(bag, hook_event_name="SessionStart") == {}
+    assert len(list(bag.home.glob(".cache/audition/turns/*/*"))) == 8
+
+
+@pytest.mark.slow
+def test_cursors_and_vs_codes_events_and_replies(bag):
+    event = {"cwd": None, "workspace_roots": [str(bag.home), str(bag.root)], "conversation_id": "c"}
+    assert stop(bag, hook_event_name="beforeSubmitPrompt", **event) == {"continue": True}
+    bag.write({"bag.py": KEEPS_REPEATS})
+    event |= {"hook_event_name": "stop", "loop_count": 0}
     assert stop(bag, status="aborted", **event) == {}
     assert "tidy([2, 2])" in stop(bag, "utf-8-sig", status="completed", **event)["followup_message"]
 
+    bag.write({"bag.py": BROKEN})
+    specific = stop(bag, timestamp="2026-01-01T00:00:00.000Z")["hookSpecificOutput"]
+    assert (specific["hookEventName"], specific["decision"]) == ("Stop", "block") and "test_order" in specific["reason"]
 
-def test_with_no_change_to_code_it_neither_runs_nor_imports_a_review(bag):
-    bag.write({"README.md": "Words.\n"})
+    bag.env["AUDITION_PYTHON"] = "no-such-python"
+    assert "Tell the user" in stop(bag, **event)["followup_message"]
+
+
+def test_a_turn_that_changed_nothing_neither_runs_nor_imports_a_review(bag):
+    bag.write({"bag.py": KEEPS_REPEATS})
+    prompt(bag)
     event = json.dumps({"cwd": str(bag.root)})
     env = bag.env | {"PYTHONPROFILEIMPORTTIME": "1"}
     done = subprocess.run(bag.command("hook"), env=env, input=event, text=True, capture_output=True)
     assert (done.returncode, done.stdout) == (0, "") and "audition.testing" not in done.stderr
 
 
-def test_nothing_that_goes_wrong_fails_the_turn_or_blocks(bag):
+def test_whatever_goes_wrong_is_told_to_the_user_and_never_blocks(bag):
     for garbage in (b"", b"\xff", b"[1]", b'{"cwd": 3}', rb'{"cwd": "\u0000"}', b"[" * 100_000):
         answer = bag.audition("hook", as_json=False, stdin=garbage)
-        assert (answer.code, answer.stdout) == (0, "") and "not an agent's stop event" in answer.text
-    assert "over 16 MB" in bag.audition("hook", as_json=False, stdin=b" " * (16 * 2**20 + 1)).text
+        assert answer.code == 0 and "not an agent's event" in json.loads(answer.stdout)["systemMessage"]
+    assert "over 16 MB" in bag.audition("hook", as_json=False, stdin=b" " * (16 * 2**20 + 1)).stdout
     bag.write({"bag.py": BAG + "\nX = 1\n"})
     bag.env["AUDITION_PYTHON"] = "no-such-python"
     assert "no Python at no-such-python" in stop(bag)["systemMessage"]
     bag.write({"bag.py": BAG + "\nX = 2\n"})
     assert stop(bag) == {}
+    bag.env["XDG_CACHE_HOME"] = str(bag.root / "bag.py")
+    assert "has not reviewed this turn" in stop(bag)["systemMessage"]

@@ -40,7 +40,7 @@ def test_what_is_written_has_each_agents_form_and_runs(make):
         setup(project, agent, "--yes")
     theirs, ours = json.loads(project.read(".claude/settings.local.json"))["hooks"]["Stop"]
     assert theirs == {"hooks": [THEIR_HOOK]} and json.loads(project.read(".codex/hooks.json")) == {
-        "hooks": {"Stop": [ours]}
+        "hooks": {"UserPromptSubmit": [ours], "Stop": [ours]}
     }
     command = ours["hooks"][0]["command"]
     assert json.loads(project.read(".cursor/hooks.json"))["hooks"]["stop"][1]["command"] == command

@@ -1,104 +1,112 @@
-"""`audition hook`: read the stop event of Claude Code, Codex or Cursor, and tell that agent if it must go on."""
+"""`audition hook`: note where an agent's turn begins, and when it stops, say what a review of the turn finds."""
 
+import asyncio
 import json
-import os
 import sys
 import traceback
 from argparse import Namespace
 from pathlib import Path
 
-import msgspec
-from msgspec.structs import replace
-
-from audition.errors import Refusal
-from audition.model import Value
+from audition.cli.hook_events import MAX_EVENT_BYTES, Event, Reply, parse_event
+from audition.present.escape import one_line, plain
 from audition.present.problems import explain
 from audition.present.terminal import warn
+from audition.repo import turns
 from audition.repo.git import Repository
-from audition.service.stops import memory
+from audition.repo.turns import Frozen
+from audition.service.stops.turn import Turn, is_first_stop, latest_prompt
 
-_MAX_EVENT_BYTES = 16 * 2**20
-
-
-class StopEvent(Value, frozen=True):
-    hook_event_name: str = "Stop"
-    cwd: str | None = None
-    stop_hook_active: bool = False
-    # Only Cursor sends these.
-    workspace_roots: tuple[str, ...] = ()
-    status: str = "completed"
-    loop_count: int = 0
-
-    @property
-    def folders(self) -> tuple[str, ...]:
-        return self.workspace_roots or (self.cwd or ".",)
-
-    @property
-    def is_from_cursor(self) -> bool:
-        return self.hook_event_name == "stop"
+_SECONDS = 540  # agents give a hook 600
+_NOT_REVIEWED = "Audition has not reviewed this turn."
 
 
 async def hook(_: Namespace) -> int:
     """Always 0. To these agents 2 means "do not stop", and any other code is a failure of the user's turn."""
+    if sys.stdin.isatty():
+        warn("A coding agent runs this, with its event on stdin. To set that up: audition setup AGENT")
+        return 0
+    event, reply, deadline = Event(), Reply(), asyncio.get_running_loop().time() + _SECONDS
     try:
-        event = _read_event()
-        if event.hook_event_name in ("Stop", "stop", "SubagentStop") and event.status == "completed":
-            for folder in event.folders:
-                if reply := await _reply(event, Path(folder)):
-                    print(json.dumps(reply))
-                    break
+        event = parse_event(sys.stdin.buffer.read(MAX_EVENT_BYTES + 1))
+        for repo in await _repositories(event) if event.is_start or event.is_stop else ():
+            if (turn := await Turn.recall(repo, event.session)) is None:
+                if event.is_stop and is_first_stop(repo, event.session):
+                    reply.to_user.append(f"{_NOT_REVIEWED} {repo.root} has no commit to compare with.")
+            elif event.is_start:
+                await turn.begin(event.is_prompt)
+            else:
+                await _stop(turn, event, reply, deadline)
     except Exception as error:
-        warn(explain(error) or traceback.format_exc())
+        failed = "Audition could not note where this turn begins." if event.is_start else _NOT_REVIEWED
+        reply.to_user.append(f"{failed} {_cause(error)}")
+    warn(*reply.to_user)
+    if document := reply.document(event):
+        print(json.dumps(document))
     return 0
 
 
-def _read_event() -> StopEvent:
-    if sys.stdin.isatty():
-        raise Refusal("A coding agent runs this, with its event on stdin. To set that up: audition setup AGENT")
-    return parse_event(sys.stdin.buffer.read(_MAX_EVENT_BYTES + 1))
+async def _repositories(event: Event) -> list[Repository]:
+    """Those that the agent is in, and at a stop, the one that it began in."""
+    prompt = latest_prompt(event.session) if event.is_stop else None
+    found = {}
+    for name in dict.fromkeys((*event.folders, prompt.root) if prompt else event.folders):
+        folder = Path(name).resolve()
+        if any((parent / ".git").exists() for parent in (folder, *folder.parents)):  # it may well work outside any
+            repo = await Repository.containing(folder)
+            found[repo.root] = repo
+    return list(found.values())
 
 
-def parse_event(content: bytes) -> StopEvent:
-    if len(content) > _MAX_EVENT_BYTES:
-        raise Refusal(f"The stop event is over {_MAX_EVENT_BYTES // 2**20} MB. Run `audition review` yourself.")
+async def _stop(turn: Turn, event: Event, reply: Reply, deadline: float) -> None:
+    turn.keep(is_at_work=event.work_goes_on, in_a_row=turn.memory.in_a_row if event.was_sent_back else 0)
+    if turn.is_settled:
+        return
+    now = await turns.freeze(turn.repo, turn.head)
     try:
-        event = msgspec.convert(json.loads(content), StopEvent)
-        for folder in event.folders:
-            os.path.realpath(folder)  # a ValueError for what no path can hold, such as a NUL
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise Refusal(f"What came on stdin is not an agent's stop event: {error}.") from None
-    return event
+        async with asyncio.timeout_at(deadline):
+            await _review(turn, now, event, reply)
+    except TimeoutError:  # the same work would take as long at every later stop
+        turn.conclude(now)
+        reply.to_user.append(f"{_NOT_REVIEWED} That takes longer than an agent waits. Run `audition review` yourself.")
+    except Exception as error:  # the next stop tries again
+        message = f"{_NOT_REVIEWED} {_cause(error)} Until that is mended, no turn is reviewed, and this is said once."
+        if message not in turn.memory.told:
+            turn.keep(told=turn.memory.told | {message})
+            reply.to_user.append(message)
 
 
-async def _reply(event: StopEvent, folder: Path) -> dict[str, str] | None:
-    try:
-        repo = await Repository.containing(folder.resolve())
-    except Refusal as refusal:  # an agent may well work outside any repository
-        warn(str(refusal))
-        return None
-    known = memory.recall(repo)
-    if (state := await memory.state_of_the_work(repo)) is None:
-        if known.told:
-            memory.keep(repo, memory.Memory())
-        return None
-    if state == known.reviewed:
-        return None
-    # Imported only now, so that a turn which changed nothing does not wait for it.
-    from audition.cli.inputs import checkout_at
-    from audition.present.agents import sending_back
-    from audition.service.stops.review import new_findings
+async def _review(turn: Turn, now: Frozen, event: Event, reply: Reply) -> None:
+    base, elsewhere = await turns.base_for(turn.repo, turn.memory.start, now)
+    for commits in elsewhere:
+        reply.to_user.append(
+            f"Audition has not reviewed what this turn committed on {plain(commits.left_on or '')}, since the checkout "
+            f"has left that branch. To review it: audition review {commits.last[:12]} --base {commits.parents[0][:12]}"
+        )
+    if base == now.tree:
+        turn.conclude(now)
+        return
+    # Imported only now, so that a turn which changed nothing does not wait for them.
+    from audition.present import findings
+    from audition.service.checkout import Checkout
+    from audition.service.stops.review import review_since
 
-    try:
-        was_sent_back = event.stop_hook_active or event.loop_count > 0
-        found = await new_findings(await checkout_at(repo.root), state, was_sent_back)
-    except Exception as error:
-        why = explain(error)
-        message = f"Audition could not review this turn. {why or 'Run `audition review` to see the fault.'}"
-        warn(message if why else traceback.format_exc())
-        memory.keep(repo, replace(known, reviewed=state, obstacle=message))
-        # That is for the user, who would otherwise believe that all is clear. Cursor has no way to tell them.
-        return {"systemMessage": message} if message != known.obstacle and not event.is_from_cursor else None
-    if found is None:
-        return None
-    reason = sending_back(*found)
-    return {"followup_message": reason} if event.is_from_cursor else {"decision": "block", "reason": reason}
+    checkout = await Checkout.open(turn.repo.root)
+    reply.to_user += checkout.notices
+    run = await review_since(checkout, base)
+    found = findings.findings(run)
+    new = [item for key, item in found.items() if key not in turn.memory.told]
+    to_agent = [item for item in new if turn.can_be_sent_back]
+    to_user = [item for item in new if item not in to_agent]
+    # Kept before the agent hears of it, or a cache that fails could cause a loop.
+    turn.conclude(now, found.keys(), event.was_sent_back, sends_back=bool(to_agent))
+    if to_agent:
+        reply.to_agent.append(findings.for_the_agent(run, to_agent))
+    if to_user:
+        reply.to_user.append(findings.for_the_user(run, to_user))
+
+
+def _cause(error: Exception) -> str:
+    if (explained := explain(error)) is not None:
+        return plain(explained)[:2_000]
+    warn(traceback.format_exc())
+    return f"That is a fault in Audition: {one_line(repr(error), 300)}."

@@ -31,19 +31,6 @@ def about_candidate(run: Run, candidate: Candidate) -> str:
     return "\n\n".join(filter(None, (text(page, (), _LIMIT), *parts)))
 
 
-def sending_back(run: Run, news: Candidate) -> str:
-    """For the stop hook. `news` is the reviewed change with only those findings that the agent has not been told."""
-    found = details_of(run, news)
-    title = f"Audition reviewed the uncommitted changes (run {run.id}), and found:"
-    page = Page(title, "", "", problems=found.problems, comparisons=found.comparisons)
-    advice = (
-        "If a difference was not asked for, restore the old behaviour. If it was, add a test that shows it. "
-        "Mend a failing test's cause, and do not skip, weaken or delete the test. "
-        "If a finding is not from your work, or is meant, leave it and tell the user. You will not be asked again."
-    )
-    return text(page, [advice], _LIMIT)
-
-
 def _next(run: Run, page: Page) -> Iterator[str]:
     answers = next((own.answers for own in page.comparisons if own.answers), ())
     if run.baseline and not run.clear:

@@ -3,13 +3,13 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from audition.errors import Refusal
 from audition.model.review import ReviewRequest
 from audition.platform.files import real_path
-from audition.repo import snapshot
+from audition.repo import merging, snapshot, turns
 from audition.repo.git import Repository
 from audition.repo.patches import patched_tree
 from audition.repo.scratch import ScratchPool
@@ -35,12 +35,32 @@ class SourceReader:
         names, base = request.sources, request.base
         start = await self._base(base) if base else self.head
         sources = [await self._source(name, Path(request.folder), start) for name in names]
-        sources = sources or [await self._staged() if request.staged else await self._working_tree()]
+        if not sources:
+            source = await self._staged() if request.staged else await self._working_tree()
+            if request.since:
+                return await self._kept_base(request.since), [source]
+            sources = [replace(source, commit=await self._with_any_merge(source.tree))]
+            if not base:
+                return sources[0].commit, sources
         commits = dict.fromkeys((start, *(source.commit for source in sources)))
         if (common := await self.pool.repo.optional("merge-base", "--octopus", *commits)) is None:
             sides = f"{base or 'HEAD'} and {', '.join(names) or 'HEAD'}"
             raise Refusal(f"{sides} have no commit in common.{await self._advice_if_shallow()}")
         return common, sources
+
+    async def _kept_base(self, tree: str) -> str:
+        repo = self.pool.repo
+        if tree == await merging.tree_of(repo, self.head):
+            return self.head
+        turns.copy_objects(repo, tree, self.pool.objects)
+        return await merging.commit_of(repo, tree)
+
+    async def _with_any_merge(self, tree: str) -> str:
+        """HEAD, with all that an unfinished merge only carries into `tree`."""
+        try:
+            return await merging.carried_in(self.pool.repo, [self.head, *merging.incoming(self.pool.repo)], tree)
+        except merging.GitIsTooOld:
+            return self.head  # the review then shows too much, and never too little
 
     async def _base(self, name: str) -> str:
         if commit := await self._commit(name):
@@ -54,7 +74,7 @@ class SourceReader:
         if (path / ".git").exists():
             return await self._working_tree() if path == self.pool.repo.root else await self._other_checkout(path)
         if commit := await self._commit(name):
-            return Source(commit, await self.pool.repo.text("rev-parse", f"{commit}^{{tree}}"))
+            return Source(commit, await merging.tree_of(self.pool.repo, commit))
         if path.is_file():
             return Source(start, await patched_tree(self.pool.repo, start, path, name, self._index))
         if ".." in name and not path.exists():
@@ -90,7 +110,8 @@ class SourceReader:
 
     async def _advice_if_shallow(self) -> str:
         is_shallow = await self.pool.repo.text("rev-parse", "--is-shallow-repository") == "true"
-        return " This clone is shallow: fetch the base with its history, as by `git fetch --unshallow`." * is_shallow
+        advice = " This clone is shallow: fetch the base with its history, as by `git fetch --unshallow`."
+        return advice if is_shallow else ""
 
     @property
     def _index(self) -> Path:

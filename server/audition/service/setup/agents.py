@@ -18,8 +18,9 @@ class Agent:
     has_flat_hooks: bool = False
 
     @property
-    def event(self) -> str:
-        return "stop" if self.has_flat_hooks else "Stop"
+    def events(self) -> tuple[str, str]:
+        """Those at which a turn begins and ends."""
+        return ("beforeSubmitPrompt", "stop") if self.has_flat_hooks else ("UserPromptSubmit", "Stop")
 
     def hook(self, command: Sequence[str]) -> dict[str, object]:
         handler = {"command": shlex.join((*command, "hook")), "timeout": _SECONDS}

@@ -25,12 +25,13 @@ def adding(checkout: Checkout, agent: Agent, command: Sequence[str]) -> list[Fil
         servers = config[agent.servers_key] = _table(config, agent.servers_key)
         servers[_NAME] = _table(servers, _NAME) | agent.server(command)
 
-    def add_hook(config: Config) -> None:
-        if agent.hook(command) not in _hooks(config, agent):
-            _remove_hook(config, agent)  # one that starts it from another place
-            if agent.has_flat_hooks:
-                config.setdefault("version", 1)
-            config.setdefault("hooks", {}).setdefault(agent.event, []).append(agent.hook(command))
+    def add_hooks(config: Config) -> None:
+        for event in agent.events:
+            if agent.hook(command) not in _hooks(config, event):
+                _remove_hook(config, event)  # one that starts it from another place
+                if agent.has_flat_hooks:
+                    config.setdefault("version", 1)
+                config.setdefault("hooks", {}).setdefault(event, []).append(agent.hook(command))
 
     def edit_of(path: str, change: Callable[[Config], None]) -> FileEdit:
         before = checkout.saved_content(path)
@@ -39,7 +40,7 @@ def adding(checkout: Checkout, agent: Agent, command: Sequence[str]) -> list[Fil
     skill = checkout.saved_content(agent.skill_file)
     edits = (
         edit_of(agent.servers_file, add_server),
-        edit_of(agent.hooks_file, add_hook),
+        edit_of(agent.hooks_file, add_hooks),
         FileEdit(agent.skill_file, skill, skill or _skill()),
     )
     return [edit for edit in edits if edit.before != edit.after]
@@ -51,6 +52,10 @@ def removing(checkout: Checkout, agent: Agent) -> list[FileEdit]:
             del config[agent.servers_key][_NAME]
             _drop_if_empty(config, agent.servers_key)
 
+    def remove_hooks(config: Config) -> None:
+        for event in agent.events:
+            _remove_hook(config, event)
+
     def edit_of(path: str, change: Callable[[Config], None]) -> FileEdit:
         """If the file is still as `write` left it, start from what it held before, which has the user's own layout."""
         now = checkout.saved_content(path)
@@ -60,7 +65,7 @@ def removing(checkout: Checkout, agent: Agent) -> list[FileEdit]:
     skill = checkout.saved_content(agent.skill_file)
     edits = (
         edit_of(agent.servers_file, remove_server),
-        edit_of(agent.hooks_file, lambda config: _remove_hook(config, agent)),
+        edit_of(agent.hooks_file, remove_hooks),
         FileEdit(agent.skill_file, skill, None if skill == _skill() else skill),
     )
     return [edit for edit in edits if edit.before != edit.after]
@@ -95,15 +100,15 @@ def _table(config: Config, key: str) -> Config:
     return of_kind(config.get(key, {}), dict, f"`{key}`")
 
 
-def _hooks(config: Config, agent: Agent) -> list[Any]:
-    return of_kind(_table(config, "hooks").get(agent.event, []), list, f"`hooks.{agent.event}`")
+def _hooks(config: Config, event: str) -> list[Any]:
+    return of_kind(_table(config, "hooks").get(event, []), list, f"`hooks.{event}`")
 
 
-def _remove_hook(config: Config, agent: Agent) -> None:
-    entries = _hooks(config, agent)
+def _remove_hook(config: Config, event: str) -> None:
+    entries = _hooks(config, event)
     if (kept := list(_without_ours(entries))) != entries:
-        config["hooks"][agent.event] = kept
-        _drop_if_empty(config["hooks"], agent.event)
+        config["hooks"][event] = kept
+        _drop_if_empty(config["hooks"], event)
         _drop_if_empty(config, "hooks")
 
 

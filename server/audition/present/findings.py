@@ -1,0 +1,69 @@
+"""What the stop hook says of a review: to the agent, and to the user."""
+
+import re
+from collections.abc import Sequence
+
+from audition.model import digest
+from audition.model.agreement import CANDIDATE, CURRENT
+from audition.model.review import Cause
+from audition.model.run import Candidate, Run
+from audition.present import reviews
+from audition.present.contrast import contrasted
+from audition.present.escape import one_line
+from audition.present.formats.text import text
+from audition.present.page import Comparison, Page, Row, Side
+from audition.present.reviews import Item
+from audition.python.changes.fingerprints import fingerprint
+
+_LIMIT = 7_000  # characters. Claude Code takes 10,000 from a hook
+_NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
+_ADVICE = (
+    "If a difference was not asked for, restore the old behaviour. If it was, add a test that shows it. "
+    "Mend a failing test's cause, and do not skip, weaken or delete the test. "
+    "What could not be checked is not known to be right: mend the cause, or tell the user. "
+    "If a finding is not from your work, or is meant, leave it and tell the user. Each is said only once, "
+    "so silence later does not mean that it is mended."
+)
+
+
+def findings(run: Run) -> dict[str, Item]:
+    """All that keeps a review from being clear, each under a key that stays the same for as long as it does."""
+    if run.clear:
+        return {}
+    (change,) = run.candidates
+    items = reviews.decisions(change) or [Item(reviews.conclusion(run))]
+    return {digest(repr(_identity(item, change))): item for item in items}
+
+
+def for_the_agent(run: Run, items: Sequence[Item]) -> str:
+    return _listed(f"Audition reviewed this turn's changes in {run.root} (run {run.id}), and found:", items, _ADVICE)
+
+
+def for_the_user(run: Run, items: Sequence[Item]) -> str:
+    return _listed("Audition's review of this turn is not clear:", items, f"To see it all: audition show {run.id}")
+
+
+def _identity(item: Item, change: Candidate) -> object:
+    """A difference is known by the code that has it, since its witness varies from one review to the next."""
+    if item.function is None or item.difference is None:
+        subject, _, message = item.title.partition(": ")
+        return item.path, subject, _NUMBER.sub("", message)  # times and addresses vary too
+    function, path = item.function, item.function.target.path
+    if function.cause is Cause.READS:  # its own code says nothing of what has changed
+        return function.target, item.difference.call, item.difference.results
+    content = next((edit.after for edit in change.edits if edit.path == path), None)
+    code = fingerprint(path, content or b"", ran=[function.line])
+    return function.target, code.get(function.target.name, function.digest), code.get("<code>")
+
+
+def _listed(title: str, items: Sequence[Item], ending: str) -> str:
+    problems = tuple(Row(one_line(item.sentence, 1_000), place=item.place) for item in items if not item.difference)
+    comparisons = tuple(_comparison(item) for item in items if item.difference)
+    return text(Page(title, "", "", problems=problems, comparisons=comparisons), [ending], _LIMIT)
+
+
+def _comparison(item: Item) -> Comparison:
+    assert item.difference
+    labels = (CURRENT, CANDIDATE)
+    sides = tuple(map(Side, labels, contrasted([item.difference.results[label] for label in labels])))
+    return Comparison(item.title, item.difference.call, sides, place=item.place, remark=item.remark)
