@@ -6,5 +6,7 @@
   pass_filenames: false
   # A commit that only deletes a test has no file for pre-commit to match.
   always_run: true
+  # Or a review that passes could not say what it left unexamined.
+  verbose: true
   stages: [pre-commit]
   minimum_pre_commit_version: "3.2.0"

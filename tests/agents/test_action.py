@@ -1,5 +1,6 @@
 """The GitHub Action's own steps, run as a runner would on the shallow clone that it makes of a pull request."""
 
+import json
 import re
 import subprocess
 
@@ -25,7 +26,7 @@ def action(bag, published, tmp_path):
     bag.git("switch", "--quiet", "--create", "change")
     installed = []
 
-    def action(name, is_reachable=True, **given):
+    def action(name, is_reachable=True, fork=None, **given):
         runner, summary = Checkout(tmp_path / name, tmp_path / "runner"), tmp_path / f"{name}.md"
         bag.git("switch", "--quiet", "--detach", BASE)
         bag.git("merge", "--quiet", "--no-ff", "--no-edit", "change")
@@ -46,6 +47,9 @@ def action(bag, published, tmp_path):
         inputs = {name: own["default"] for name, own in definition["inputs"].items()}
         inputs |= {"base": BASE, "python": str(bag.root / ".venv")} | given
         env = runner.env | variables | {"RUNNER_TEMP": str(tmp_path), "GITHUB_ACTION_PATH": str(clone.root)}
+        head = {"sha": bag.head, "repo": {"clone_url": (fork or bag.root).as_uri()}}
+        (tmp_path / "event.json").write_text(json.dumps({"pull_request": {"head": head}}))
+        env["GITHUB_EVENT_PATH"] = str(tmp_path / "event.json")
         log = ""
         for step in definition["runs"]["steps"][len(installed) :]:
             assert "${{" not in step["run"]
@@ -76,10 +80,18 @@ def commands_in(log):
     return [line for line in live.splitlines() if line.lstrip().startswith("::") or "##[" in line]
 
 
-def test_a_difference_is_annotated_and_records_can_be_demanded(bag, action):
+def test_a_difference_is_annotated_and_records_can_be_demanded(bag, action, tmp_path):
+    def on_the_base(*commits):
+        bag.git("switch", "--quiet", BASE)
+        for files in commits:
+            bag.commit(files)
+        bag.git("switch", "--quiet", "change")
+
     bag.commit({"bag.py": HOSTILE})
+    on_the_base({"bag.py": f"# Two more\n# lines.\n{BAG}"})
     code, log, summary = action("differs")
-    assert code == 1 and [line.partition(",")[0] for line in commands_in(log)] == ["::error file=bag.py"], log
+    errors = [line.partition(",title")[0] for line in commands_in(log) if line.startswith("::error")]
+    assert code == 1 and errors == ["::error file=bag.py,line=12"], log
     assert "label(1)" in summary and "<img" not in re.sub(r"(?s)(`+).*?\1", "", summary)
 
     code, log, _ = action("unreachable", is_reachable=False)
@@ -89,9 +101,12 @@ def test_a_difference_is_annotated_and_records_can_be_demanded(bag, action):
     bag.write({"bag.py": FAITHFUL})
     assert bag.audition("accept", bag.audition("review")["run"], "c1").code == 0
     bag.commit({"README.md": "Words need no record.\n"})
-    code, log, summary = action("recorded", **{"require-records": "true"})
-    assert code == 0 and "Nothing to decide" in summary and "**verified**" in summary, log
+    bag.git("clone", "--quiet", "--mirror", ".", str(fork := tmp_path / "fork.git"))
+    bag.git("update-ref", "-d", "refs/notes/audition")
+    on_the_base(*[{}] * 60)  # more than a first fetch brings
+    code, log, summary = action("recorded", fork=fork, **{"require-records": "true"})
+    assert code == 0 and "**verified**" in summary, log
 
     bag.commit({"bag.py": FAITHFUL + "# A comment.\n"})
-    code, log, summary = action("unrecorded", **{"require-records": "true"})
+    code, log, summary = action("unrecorded", fork=fork, **{"require-records": "true"})
     assert code == 1 and "has no record" in summary and "A record is missing" in commands_in(log)[-1]

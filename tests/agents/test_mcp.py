@@ -9,7 +9,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
-from projects import LOOSE_TESTS, RIGHT, SOLVED, TARGET, WRONG, eventually, reply
+from projects import LOOSE_TESTS, RIGHT, SOLVED, TARGET, WRONG, Checkout, eventually, reply
 from review.bags import KEEPS_REPEATS
 
 pytestmark = pytest.mark.slow
@@ -33,12 +33,18 @@ async def test_every_tool_and_a_record_that_names_the_agent(make, mode):
 
         tools = (await client.list_tools()).tools
         assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["review", "check", "show"]
+        assert [tool.name for tool in tools if tool.annotations.destructive_hint] == ["answer", "accept"]
+        assert all("folder" in tool.input_schema["properties"] for tool in tools)
         assert "try" in tools[0].input_schema["properties"]
 
         before, tried = project.state(), {"try": ["discount(1, 200)"]}
         text, run = await call("check", target=TARGET, candidates=[WRONG, RIGHT, reply("return 0")], **tried)
         assert "    discount(1, 200)\n  A: -1.0 (c1)\n  B: 0 (c2)" in text and 'answer="B"' in text
-        assert project.state() == before and run.keys() - {"summary"} == project.audition("show").keys()
+        assert project.state() == before and run.keys() ^ project.audition("show", run["run"]).keys() == {
+            "summary",
+            "folder",
+            "tests",
+        }
         assert "assert 0 == 40" in (await call("show", run=run["run"], candidate="c3"))[0]
         assert "did not pass" in (await call("accept", run=run["run"], candidate="c3"))[1]["error"]
 
@@ -56,6 +62,30 @@ async def test_every_tool_and_a_record_that_names_the_agent(make, mode):
         ("some-agent", "answered a question"),
         ("some-agent", "chose the recommended candidate"),
     ]
+
+
+async def test_the_tools_follow_an_agent_into_its_worktree(make):
+    project = make()
+    worktree = Checkout(project.root / "worktrees/one", project.home)
+    project.git("worktree", "add", str(worktree.root))
+    project.env |= {"AUDITION_PYTHON": str(project.root / ".venv"), "AUDITION_SANDBOX": "none"}
+    async with connected(project) as client:
+        tools = (await client.list_tools()).tools
+        assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["show"]  # there is no sandbox
+
+        text = (await client.call_tool("review")).content[0].text
+        assert text.startswith(f"In {project.root}\n") and "give `folder`" in text and "Nothing was examined" in text
+        assert (await client.call_tool("review", {"folder": "worktrees/misspelt"})).is_error
+
+        there, head = {"folder": "worktrees/one"}, project.head
+        run = (await client.call_tool("check", {"target": TARGET, "candidates": [RIGHT]} | there)).structured_content
+        assert run["folder"] == str(worktree.root)
+        chosen = {"run": run["run"], "candidate": "c1"}
+        assert (await client.call_tool("accept", chosen)).is_error
+        assert not (await client.call_tool("accept", chosen | there)).is_error
+        page = await client.call_tool("show", {"run": run["run"], "field": "tests", "start": 2} | there)
+        assert page.structured_content["value"] == ["tests/test_prices.py::test_never_negative"]
+    assert (worktree.git("show", "HEAD:prices.py"), project.head) == (SOLVED, head)
 
 
 async def test_long_work_reports_progress_and_a_cancel_ends_its_processes(bag, tmp_path):

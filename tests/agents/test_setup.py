@@ -101,3 +101,21 @@ def test_undo_keeps_a_comment_an_empty_file_and_a_hook_of_the_users_that_calls_a
 
     project.write({".cursor/hooks.json": '{"hooks": {"stop": [{"command": "make lint && audition hook"}]}}'})
     assert "nothing of Audition's" in setup(project, "cursor", "--undo", "--yes").stdout
+
+
+def test_git_ignores_claudes_local_settings_in_which_people_keep_keys(make):
+    project = make()
+    setup(project, "claude", "--yes")
+    project.commit()
+    assert project.git("ls-files", ".claude").split() == [".claude/skills/audition/SKILL.md"]
+
+
+def test_codex_is_told_to_pass_on_the_variables_that_tests_need(make):
+    config = '[mcp_servers.audition]\nenv_vars = ["MINE"]\n'
+    project = make({".codex/config.toml": config, "shop.py": "import os\nKEY = os.environ.get('SHOP_KEY', 'x')\n"})
+    project.env |= {"SHOP_KEY": "precious", "UNRELATED": "1"}
+    setup(project, "codex", "--yes")
+    written = project.read(".codex/config.toml")
+    names = set(tomllib.loads(written)["mcp_servers"]["audition"]["env_vars"])
+    assert names >= {"MINE", "SHOP_KEY", "VIRTUAL_ENV", "DATABASE_URL", "AUDITION_JOBS"}
+    assert "UNRELATED" not in names and "precious" not in written

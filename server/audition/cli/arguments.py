@@ -160,7 +160,9 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
 
     mcp = command("mcp", "mcp.server:serve", "serve a coding agent, by the Model Context Protocol on stdio", json=False)
     mcp.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", help="the project (default: this folder)")
-    command("hook", "cli.hook:hook", "review a coding agent's work when it stops, given its event on stdin", json=False)
+    command(
+        "hook", "cli.hook:hook", "review a coding agent's turn when it stops, given its events on stdin", json=False
+    )
     setup = command("setup", "cli.setup:setup", "set a coding agent up to use Audition in this repository", json=False)
     setup.add_argument("agent", metavar="AGENT", choices=("claude", "codex", "cursor"), help="claude, codex or cursor")
     setup.add_argument("--undo", action="store_true", help="take it out again")

@@ -1,22 +1,34 @@
 """Carry out a tool call: one at a time, with its progress reported, and wound up in full if it is cancelled."""
 
 import asyncio
-import json
+import os
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
 
 import anyio
 from mcp.server.mcpserver import Context
-from mcp.types import CallToolResult, TextContent
+from mcp.types import CallToolResult
 
+from audition.errors import Refusal
+from audition.mcp.replies import Reply, as_result
 from audition.present.elapsed import Doing
-from audition.present.escape import one_line, plain
+from audition.present.escape import one_line
 from audition.present.problems import explain
-
-Reply = tuple[str, dict[str, object]]  # a short text for the model, and the command's JSON
-Job = Callable[[Doing], Awaitable[Reply]]
+from audition.service.checkout import Checkout
 
 _REPORT_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Call:
+    checkout: Checkout
+    folder: Path  # from which the call's relative paths start
+    doing: Doing
+
+
+Job = Callable[[Call], Awaitable[Reply]]
 
 
 class Calls:
@@ -24,16 +36,28 @@ class Calls:
         self._turn = asyncio.Lock()  # one call at a time, since each already uses every core
         self._tasks: set[asyncio.Task[Reply]] = set()
 
-    async def carry_out(self, context: Context, job: Job, is_quick: bool = False) -> CallToolResult:
+    async def carry_out(self, context: Context, folder: str | None, job: Job, is_quick: bool = False) -> CallToolResult:
         doing, started = Doing(), time.monotonic()
+        where, notices = os.path.abspath(folder or os.curdir), list[str]()
+
+        async def in_its_checkout() -> Reply:
+            nonlocal where
+            if not os.path.isdir(where):  # or git would take the nearest folder above it
+                raise Refusal("There is no such folder. Give `folder` the path of the checkout that you work in.")
+            call = Call(await Checkout.open(Path(where)), Path(where), doing)
+            where = str(call.checkout.root)
+            notices.extend(call.checkout.notices)
+            if not folder and (call.checkout.repo.common_dir / "worktrees").is_dir():
+                notices.append("If you work in another worktree, this is not about your work: give `folder`.")
+            return await job(call)
 
         async def in_turn() -> Reply:
             if is_quick:
-                return await job(doing)
+                return await in_its_checkout()
             doing.become("Waiting for an earlier call")
             async with self._turn:
                 doing.become("Starting")
-                return await job(doing)
+                return await in_its_checkout()
 
         # The job gets a task of its own. Once the SDK has cancelled a call, it cancels every later `await` in it too,
         # so a job that ran here could not clean up.
@@ -45,11 +69,11 @@ class Calls:
             with anyio.CancelScope(shield=True):
                 await self._end(task)
         try:
-            return _result(*task.result())
+            return as_result(task.result(), where, notices)
         except Exception as error:
             if (message := explain(error, in_terminal=False)) is None:
                 raise
-            return _result(message, {"error": message}, is_error=True)
+            return as_result(Reply(message, {"error": message}), where, notices, is_error=True)
 
     async def aclose(self) -> None:
         for task in list(self._tasks):
@@ -66,10 +90,3 @@ def agent_of(context: Context) -> str:
     """The name that the client gave, which the newer protocol lets it leave out."""
     greeting = context.session.client_params
     return one_line(greeting.client_info.name.strip() if greeting else "", 80) or "an unnamed agent"
-
-
-def _result(words: str, document: dict[str, object], is_error: bool = False) -> CallToolResult:
-    # The JSON begins with the text too, since some clients show the model only the JSON.
-    whole = json.dumps({"summary": plain(words), **document}, ensure_ascii=False).encode(errors="replace")
-    content = TextContent(type="text", text=plain(words))
-    return CallToolResult(content=[content], structured_content=json.loads(whole), is_error=is_error)

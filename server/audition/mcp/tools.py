@@ -1,7 +1,6 @@
 """The tools. Their docstrings and their fields' descriptions are what the model reads."""
 
 import dataclasses
-from pathlib import Path
 from typing import Annotated
 
 from mcp.server.mcpserver import Context
@@ -9,7 +8,9 @@ from mcp.types import CallToolResult
 from pydantic import Field
 
 from audition import settings
-from audition.mcp.calls import Calls, Reply, agent_of
+from audition.errors import Refusal
+from audition.mcp.calls import Call, Calls, agent_of
+from audition.mcp.replies import Reply, page_of
 from audition.model import samples
 from audition.model.code import Scope
 from audition.model.review import ReviewRequest
@@ -17,7 +18,6 @@ from audition.model.run import Request, Run
 from audition.present import agents, commits, reviews, words
 from audition.present.document import candidate_document, run_document
 from audition.present.elapsed import Doing
-from audition.present.terminal import warn
 from audition.python.calls import code_to_try
 from audition.service import targets
 from audition.service.checkout import Checkout
@@ -36,6 +36,10 @@ from audition.settings import MAX_SAMPLES, Settings
 
 _KEEP_WARM_SECONDS = 300
 
+Folder = Annotated[
+    str | None,
+    Field(description="The checkout that you work in. Give it if that is a worktree. Default: where this began."),
+]
 RunId = Annotated[str, Field(description="A run's id, such as r-1a2b3c.")]
 Tries = Annotated[
     tuple[str, ...],
@@ -55,19 +59,20 @@ class Tools:
         ] = (),
         base: Annotated[str | None, Field(description="Compare with the merge base of this. Default: HEAD.")] = None,
         tries: Tries = (),
+        folder: Folder = None,
     ) -> CallToolResult:
         """Show what a change to Python code does to behaviour. It runs the tests, and gives a call for each changed
         function whose result now differs. It also notices tests that were skipped, weakened or removed. Given several
         sources, it compares them with each other. It changes nothing."""
 
-        async def job(doing: Doing) -> Reply:
-            checkout = await _checkout()
+        async def job(call: Call) -> Reply:
+            checkout = call.checkout
             request = Request(tries=tuple(map(code_to_try, tries)), agent=agent_of(context))
-            wanted = ReviewRequest(sources, str(Path.cwd()), base)
+            wanted = ReviewRequest(sources, str(call.folder), base)
             spec = reviewing.ReviewSpec(checkout, wanted, request, settings.load)
-            return await _about(checkout, await reviewing.review(spec, _reporting_to(doing)))
+            return await _about(checkout, await reviewing.review(spec, _reporting_to(call.doing)))
 
-        return await self._calls.carry_out(context, job)
+        return await self._calls.carry_out(context, folder, job)
 
     async def check(
         self,
@@ -82,37 +87,47 @@ class Tools:
         scope: Annotated[Scope | None, Field(description="How much a version may change. Default: body.")] = None,
         must_pass: Annotated[tuple[str, ...], Field(description="Tests or test files that count in any case.")] = (),
         tries: Tries = (),
+        folder: Folder = None,
     ) -> CallToolResult:
         """Test your own versions of a function, each in a scratch copy of the project, and show the calls on which
         those that pass differ from each other and from the current code. It changes nothing."""
 
-        async def job(doing: Doing) -> Reply:
-            (checkout, found), agent = await targets.locate([target]), agent_of(context)
+        async def job(call: Call) -> Reply:
+            (checkout, found), agent = await targets.locate([target], call.folder), agent_of(context)
+            if checkout.root != call.checkout.root:
+                raise Refusal(f"{target} is in another checkout. Give folder={checkout.root}.")
             chosen, warnings = _settings(checkout, found[0].path, scope)
             request = Request(must_pass=must_pass, tries=tuple(map(code_to_try, tries)), agent=agent)
             replies = [samples.Reply(text, model=f"{agent} (an agent)") for text in candidates]
             checkout = dataclasses.replace(checkout, warm_pool=self._warm_pool)
             spec = RunSpec(checkout, found, request, chosen, replies, checkout.notices + warnings)
-            return await _about(checkout, await generate(spec, _reporting_to(doing)))
+            return await _about(checkout, await generate(spec, _reporting_to(call.doing)))
 
-        return await self._calls.carry_out(context, job)
+        return await self._calls.carry_out(context, folder, job)
 
     async def show(
         self,
         context: Context,
         run: RunId,
         candidate: Annotated[str | None, Field(description="Such as c2.")] = None,
+        field: Annotated[str | None, Field(description="One that a reply lists under `cut`, or `tests`.")] = None,
+        start: Annotated[int, Field(ge=0, description="With `field`: its first item or character to give.")] = 0,
+        folder: Folder = None,
     ) -> CallToolResult:
-        """Show an earlier run again, or one candidate's diff and its failing tests' output."""
+        """Show an earlier run again, or one candidate's diff and its failing tests' output, or the rest of a field."""
 
-        async def job(_: Doing) -> Reply:
-            checkout = await _checkout()
+        async def job(call: Call) -> Reply:
+            checkout = call.checkout
             found = checkout.store.load(run)
+            document = run_document(found) if candidate is None else candidate_document(found, candidate)
+            if field:
+                return page_of(document, field, start)
             if candidate is None:
                 return await _about(checkout, found)
-            return agents.about_candidate(found, found.candidate(candidate)), candidate_document(found, candidate)
+            shown = {"run": found.id, "candidate": document["candidate"]}
+            return Reply(agents.about_candidate(found, found.candidate(candidate)), shown)
 
-        return await self._calls.carry_out(context, job, is_quick=True)
+        return await self._calls.carry_out(context, folder, job, is_quick=True)
 
     async def answer(
         self,
@@ -120,23 +135,25 @@ class Tools:
         run: RunId,
         answer: Annotated[str, Field(description="A group such as A, or: current, candidate, neither, any.")],
         expected: Annotated[str | None, Field(description="With neither: a Python value, or an exception.")] = None,
+        folder: Folder = None,
     ) -> CallToolResult:
         """Say which outcome is right for a run's first difference. That adds a test to the project, and checks the
         same candidates again as a new run. Take the answer from the user's request or the docs; otherwise ask them."""
 
-        async def job(doing: Doing) -> Reply:
-            checkout, choice = await _checkout(), run_answers.Choice.of(answer, expected, agent_of(context))
-            found, editor, publish = checkout.store.load(run), NoOpenFiles(), _reporting_to(doing)
+        async def job(call: Call) -> Reply:
+            checkout, choice = call.checkout, run_answers.Choice.of(answer, expected, agent_of(context))
+            found, editor, publish = checkout.store.load(run), NoOpenFiles(), _reporting_to(call.doing)
             if found.baseline:
                 answered = await review_answers.answer(checkout, found, choice, settings.load, editor, publish)
             else:
                 answered = await run_answers.answer(
                     checkout, found, choice, _settings(checkout, found.path)[0], editor, publish
                 )
-            said, document = await _about(checkout, answered.run)
-            return f"Added a test to {answered.test_file}.\n" * bool(answered.test_file) + said, document
+            reply = await _about(checkout, answered.run)
+            added = f"Added a test to {answered.test_file}.\n" if answered.test_file else ""
+            return Reply(added + reply.words, reply.document)
 
-        return await self._calls.carry_out(context, job)
+        return await self._calls.carry_out(context, folder, job)
 
     async def accept(
         self,
@@ -145,36 +162,37 @@ class Tools:
         candidate: Annotated[str, Field(description="One that passed, such as c2.")],
         with_tests: Annotated[bool, Field(description="Also commit its tests that are uncommitted.")] = False,
         message: Annotated[str | None, Field(description="The commit's message.")] = None,
+        folder: Folder = None,
     ) -> CallToolResult:
         """Run the whole suite with a candidate, apply it, and make a git commit of that change alone, with a record of
         its checks. Call it only if the user wants a commit."""
 
-        async def job(doing: Doing) -> Reply:
-            checkout = await _checkout()
+        async def job(call: Call) -> Reply:
+            checkout = call.checkout
             found = checkout.store.load(run)
             chosen = accepting.choose(found, candidate)
+
+            def report(activity: samples.Activity) -> None:
+                call.doing.become(activity.text)
+
             acceptance = Acceptance(found, chosen, with_tests=with_tests, message=message, agent=agent_of(context))
-            doing.become(f"Running the whole suite with {chosen.id}")
-            accepted = await accepting.accept(checkout, acceptance, _settings(checkout, found.path)[0], NoOpenFiles())
+            call.doing.become(f"Running the whole suite with {chosen.id}")
+            accepted = await accepting.accept(
+                checkout, acceptance, _settings(checkout, found.path)[0], NoOpenFiles(), on_progress=report
+            )
             assert accepted  # only in an editor can the change be undone before it is committed
             said = (
                 commits.headline(chosen.id, accepted),
                 *commits.differences(found, chosen),
                 *commits.caveats(accepted),
             )
-            return "\n".join(said), commits.document(accepted)
+            return Reply("\n".join(said), commits.document(accepted))
 
-        return await self._calls.carry_out(context, job)
+        return await self._calls.carry_out(context, folder, job)
 
     async def aclose(self) -> None:
         await self._calls.aclose()
         await self._warm_pool.aclose()
-
-
-async def _checkout() -> Checkout:
-    checkout = await Checkout.open(Path.cwd())
-    warn(*checkout.notices)
-    return checkout
 
 
 def _settings(checkout: Checkout, path: str, scope: Scope | None = None) -> tuple[Settings, tuple[str, ...]]:
@@ -189,4 +207,6 @@ def _reporting_to(doing: Doing) -> Publish:
 
 
 async def _about(checkout: Checkout, run: Run) -> Reply:
-    return agents.about_run(run, await circumstances_of(checkout, run)), run_document(run)
+    document = run_document(run)
+    del document["tests"]  # it grows with the suite, and would crowd out the rest
+    return Reply(agents.about_run(run, await circumstances_of(checkout, run)), document)

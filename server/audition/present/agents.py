@@ -13,7 +13,7 @@ from audition.present.review_page import details_of, review_page
 from audition.present.run_page import candidate_page, run_page
 from audition.service.runs.circumstances import Circumstances
 
-_LIMIT = 9_000  # characters. Claude Code takes 10,000 from a hook
+_LIMIT = 2_800  # characters
 _DO_NOT_GUESS = (
     "An answer becomes one of the project's tests. Take it from the user's request or the docs, or ask them."
 )
@@ -27,14 +27,17 @@ def about_run(run: Run, around: Circumstances) -> str:
 
 def about_candidate(run: Run, candidate: Candidate) -> str:
     page = details_of(run, candidate) if run.baseline else candidate_page(run, candidate)
-    parts = (clipped(part, _LIMIT) for part in (diff.annotated(candidate), diff.test_output(candidate)))
-    return "\n\n".join(filter(None, (text(page, (), _LIMIT), *parts)))
+    parts = (text(page, (), _LIMIT), diff.annotated(candidate), diff.test_output(candidate))
+    return "\n\n".join(clipped(part, _LIMIT // len(parts)) for part in parts if part)
 
 
 def _next(run: Run, page: Page) -> Iterator[str]:
     answers = next((own.answers for own in page.comparisons if own.answers), ())
-    if run.baseline and not run.clear:
+    if run.baseline and not run.has_change:
+        yield "Nothing was examined. To review work that is committed, give `base`: the commit or branch before it."
+    elif run.baseline and not run.clear:
         yield "Next: mend what was not meant, without weakening a test, and call `review` again."
+        yield "What could not be checked is not known to be right. Tell the user of it."
     if answers:
         yield f"To settle the first difference, call `answer` with run {run.id}. {_DO_NOT_GUESS}"
     for step in answers:

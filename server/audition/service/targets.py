@@ -15,14 +15,16 @@ _NOT_IN_A_PATH = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")  # the other surro
 Where = str | int | None  # a function's or a class's name; a line number; or None for the whole file
 
 
-async def locate(texts: Sequence[str]) -> tuple[Checkout, tuple[Target, ...]]:
-    """The checkout that holds them, and each function once, in the order given."""
+async def locate(texts: Sequence[str], folder: Path = Path()) -> tuple[Checkout, tuple[Target, ...]]:
+    """The checkout that holds them, and each function once, in the order given. Paths start from `folder`."""
     places = [_parse(text) for text in texts]
-    checkout = await Checkout.open(places[0][0])
+    checkout = await Checkout.open(folder / places[0][0])
     found: list[Target] = []
     for file, where in places:
-        is_from_root = not file.exists() and (checkout.root / file).exists()  # as Audition itself prints targets
-        found += targets_in(checkout, checkout.root / file if is_from_root else file, where)
+        is_from_root = (
+            not (folder / file).exists() and (checkout.root / file).exists()
+        )  # as Audition itself prints targets
+        found += targets_in(checkout, checkout.root / file if is_from_root else folder / file, where)
     return checkout, limited(found)
 
 

@@ -16,6 +16,8 @@ class Agent:
     skill_file: str
     afterwards: str  # what the user must still do
     has_flat_hooks: bool = False
+    variables_key: str | None = None  # if a server gets only those of the user's variables that are listed there
+    has_private_hooks: bool = False  # people keep keys in that file, and take it that git ignores it
 
     @property
     def events(self) -> tuple[str, str]:
@@ -39,6 +41,7 @@ AGENTS = {
         ".claude/settings.local.json",
         ".claude/skills/audition/SKILL.md",
         "Start Claude Code again, and allow the server when it asks.",
+        has_private_hooks=True,
     ),
     "codex": Agent(
         ".codex/config.toml",
@@ -47,6 +50,7 @@ AGENTS = {
         ".codex/hooks.json",
         ".agents/skills/audition/SKILL.md",
         "Start Codex again, trust this project, and approve the hook under /hooks.",
+        variables_key="env_vars",
     ),
     "cursor": Agent(
         ".cursor/mcp.json",

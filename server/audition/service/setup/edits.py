@@ -18,12 +18,15 @@ from audition.service.setup.config_files import Config, of_kind
 _NAME = "audition"
 
 
-def adding(checkout: Checkout, agent: Agent, command: Sequence[str]) -> list[FileEdit]:
+def adding(checkout: Checkout, agent: Agent, command: Sequence[str], variables: Sequence[str]) -> list[FileEdit]:
     """`command` is the words that start Audition. A skill that is there stays, as the user may have edited it."""
 
     def add_server(config: Config) -> None:
         servers = config[agent.servers_key] = _table(config, agent.servers_key)
         servers[_NAME] = _table(servers, _NAME) | agent.server(command)
+        if key := agent.variables_key:
+            listed = of_kind(servers[_NAME].get(key, []), list, f"`{key}`")
+            servers[_NAME][key] = [*listed, *(name for name in variables if name not in listed)]
 
     def add_hooks(config: Config) -> None:
         for event in agent.events:
