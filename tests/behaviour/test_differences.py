@@ -14,17 +14,17 @@ from xml.etree import ElementTree
 import numpy
 import pytest
 
-from audition.behaviour.differences import differ, parted_pairs, sides
+from audition.behaviour.differences import differ, differences, parted_pairs, sides
 from audition.behaviour.literals import is_plain, shown
 from audition.guest.audition_guest import parsing
 from audition.guest.audition_guest.behaviour import masks
-from audition.guest.audition_guest.behaviour.views import Viewer
+from audition.guest.audition_guest.behaviour.views import Allowance, Viewer
 
 NAN = float("nan")
 
 
 def views(*values):
-    return [Viewer(readers=()).of(value) for value in values]
+    return [Viewer(readers=(), checksums=Allowance(100_000)).of(value) for value in values]
 
 
 def range_as(kind):
@@ -74,6 +74,33 @@ def test_different(one, other):
     assert differ(views(one), views(other))
 
 
+LONG = {
+    "a list of rows": (lambda last: [{"id": n, "v": n if n < 999 else last} for n in range(1_000)], "{}[980:1000]"),
+    "a dict": (lambda last: {n: [n if n < 999 else last] for n in range(1_000)}, "dict({})"),
+    "a set": (lambda last: {(n, n if n < 999 else last) for n in range(1_000)}, "set({})"),
+    "short lists of long ones": (lambda last: [[n] * 90 for n in (*range(9), last)], 9),
+    "an array": (lambda last: numpy.array([*range(999), last]), "{}.tolist()"),
+}
+
+
+@pytest.mark.parametrize("case", LONG)
+def test_the_end_of_a_long_value_is_compared_or_is_said_to_be_cut(case):
+    value, place = LONG[case]
+    viewer, scant = (Viewer(parts=200, checksums=Allowance(parts)) for parts in (100_000, 10))
+    one, same, other = ([viewer.of(value(last))] for last in (1, 1.0, 2))
+    assert viewer.saw_all and not differ(one, same)
+    assert [path[0].what for path in differences(one, other)] == [place]
+    scant.of(value(1))
+    assert not scant.saw_all
+
+
+@pytest.mark.parametrize(
+    "key", [float("nan"), float("inf"), 10**5000, "", "{}", "\ud800"], ids=lambda key: type(key).__name__
+)
+def test_a_dict_may_have_any_key(key):
+    assert differ(views({key: 1}), views({key: 2})) and not differ(views({key: 1}), views({key: 1}))
+
+
 def at(hour, microsecond):
     return datetime.datetime(2030, 1, 1, hour, 1, 1, microsecond)
 
@@ -112,7 +139,7 @@ def test_a_slot_that_a_subclass_hides_is_not_read():
         size = None
 
     Base.size.__set__(value := Hiding(), 3)
-    assert Viewer().of(value) == ["object", "Hiding", {}, {"size": None}]
+    assert Viewer().of(value) == ["object", "Hiding", {}, {"{}.size": None}]
 
 
 def test_watching_a_call_runs_none_of_an_objects_code():

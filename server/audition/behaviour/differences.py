@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from audition.guest.audition_guest.behaviour.messages import ANY_NAME, MASK, OPTIONAL, UNKNOWN, View
+from audition.guest.audition_guest.behaviour.messages import ANY_NAME, ATTRIBUTE, MASK, OPTIONAL, UNKNOWN, View
 
 Runs = Sequence[View]  # one version's view of the same thing, in each of its runs
 Sides = tuple[int | None, ...]  # for each version, the first one that it matches; None if it has no view
@@ -200,14 +200,14 @@ def _in_parts(ours: Runs, theirs: Runs) -> Iterator[Path]:
         if held == [{True}, {True}]:
             found = differences([at(view, (access,)) for view in ours], [at(view, (access,)) for view in theirs])
             yield from ((access, *path) for path in found)
-        elif held[0].isdisjoint(held[1]) and name.startswith("{}."):
+        elif held[0].isdisjoint(held[1]) and name.startswith(ATTRIBUTE):
             yield (Access("has part", name),)
 
 
 def _has_part(view: View, name: str) -> bool:
     """Whether the object has this part, even if the part's value was not read."""
     attribute, supplied = name.removeprefix(OPTIONAL), _supplied(view)
-    is_supplied = attribute in supplied or (attribute.startswith("{}.") and f"{{}}.{ANY_NAME}" in supplied)
+    is_supplied = attribute in supplied or (attribute.startswith(ATTRIBUTE) and f"{{}}.{ANY_NAME}" in supplied)
     return is_supplied or name in view[2] or f"{OPTIONAL}{name}" in view[2]
 
 
@@ -217,8 +217,7 @@ def _part_kept_otherwise(view: View, name: str) -> View:
 
 
 def _supplied(view: View) -> dict[str, View]:
-    members = view[3] if view[0] == "object" and view[3:] else {}
-    return {f"{{}}.{name}": member for name, member in members.items()}
+    return view[3] if view[0] == "object" and view[3:] else {}
 
 
 def _in_texts(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[Path]:
@@ -230,9 +229,9 @@ def _in_texts(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[Path]:
     if MASK in one + other or max(len(one), len(other)) > LONG_TEXT:
         parting = first_difference(one, other)
         for text, rivals in ((one, theirs), (other, ours)):
-            before = re.split(f"{MASK}\\w*\u203a", text[:parting])[-1][-_CONTEXT:]
-            fragment = before + text[parting : parting + _CONTEXT].partition(MASK)[0]
-            if not any(fragment in rival for rival in rivals):
+            before = text[:parting].rpartition("\u203a")[2]
+            fragment = before[-_CONTEXT:] + text[parting : parting + _CONTEXT].partition(MASK)[0]
+            if MASK not in before and not any(fragment in rival for rival in rivals):
                 yield (Access("contains", fragment),)
                 return
     yield ()

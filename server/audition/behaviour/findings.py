@@ -17,9 +17,17 @@ from audition.behaviour.differences import (
     is_steady,
     kind_of,
 )
-from audition.behaviour.literals import is_plain, shown
+from audition.behaviour.literals import attribute_name, is_plain, shown
 from audition.behaviour.partings import Parting
-from audition.guest.audition_guest.behaviour.messages import MASK, MAX_ITEMS, MESSAGE, OPTIONAL, PART_IMPORTS, View
+from audition.guest.audition_guest.behaviour.messages import (
+    LENGTH,
+    MASK,
+    MAX_ITEMS,
+    MESSAGE,
+    OPTIONAL,
+    PART_IMPORTS,
+    View,
+)
 from audition.model.agreement import Check, Finding, Result
 
 _MAX_SHOWN = 300
@@ -50,6 +58,8 @@ def finding(steps: Sequence[str], parting: Parting, frame: Check | None, raising
         is_usable = is_steady([at(run, parting.path) for run in parting.runs[first]])
         lines = list(_assertions(code, view, rivals, is_usable, is_expression, needed)) if frame else []
         body = program.joined([*before, *lines])
+        if "os.environ[" in body:  # in place of a secret
+            needed.add("import os")
         is_testable = lines and len(body) <= _MAX_TEST and MASK not in body
         check = replace(frame, body=body, imports=tuple(sorted({*frame.imports, *needed}))) if frame else None
         text = _said(view, rivals, is_usable) if is_expression or view is not None else "no error"
@@ -78,15 +88,19 @@ def _reading(code: str, path: Path, views: list[View], imports: set[str]) -> str
 
 def _accessed(code: str, access: Access) -> str:
     value, what = code if program.is_tight(code) else f"({code})", str(access.what).removeprefix(OPTIONAL)
-    return {
-        "item": f"{value}[{what}]",
-        "key": f"{value}[{what}]",
-        "part": what.replace("{}", value if "{}." in what else code, 1),
-        "length": f"len({code})",
-        "has key": f"{what} in {value}",
-        "has part": f"hasattr({code}, {what[3:]!r})",
-        "contains": f"{access.what!r} in {value}",
-    }[access.how]
+    match access.how:
+        case "item" | "key":
+            return f"{value}[{what}]"
+        case "part":
+            return what.replace("{}", value if what.startswith("{}") else code, 1)
+        case "length":
+            return f"len({code})"
+        case "has key":
+            return f"{what} in {value}"
+        case "has part":
+            return f"hasattr({code}, {attribute_name(what)!r})"
+        case "contains":
+            return f"{access.what!r} in {value}"
 
 
 def _said(view: View, rivals: list[View], is_usable: bool) -> str:
@@ -138,9 +152,11 @@ def _assertions(
             code = "result"
         yield _equality(code, view, imports)
     elif kind.startswith("value") and is_usable and view[1] not in ("class", "digest", "cycle"):
-        yield f"assert repr({code}) == {view[2]!r}"
+        yield f"assert repr({code}) == {shown(view[2])}"
     elif kind == "value class":
         yield f"assert ({code}).__name__ == {view[2]!r}"
+    elif kind.startswith("object") and LENGTH in view[2] and kind not in others:
+        yield f"assert len({code}) == {view[2][LENGTH]}"
     elif kind in others:
         return
     elif kind.endswith("iterator"):

@@ -1,23 +1,27 @@
 """Views as text: exactly, where Python has a literal for one, and otherwise roughly."""
 
+import ast
 import math
 
 from audition.behaviour.differences import LONG_TEXT
-from audition.guest.audition_guest.behaviour.messages import MASK, OPTIONAL, View
+from audition.guest.audition_guest.behaviour.messages import ATTRIBUTE, LENGTH, MASK, OPTIONAL, View
+from audition.guest.audition_guest.secret_values import as_code
 
 _BRACKETS = {"list": "[]", "iterator": "[]", "tuple": "()", "set": "{}"}
 _PARTS_SHOWN = 3
 
 
 def is_plain(view: View, is_outermost: bool = True) -> bool:
-    """Whether `shown` gives a literal that equals the value, or for an outermost iterator the list of its items."""
+    """Whether `shown` gives code that equals the value, or for an outermost iterator the list of its items."""
     match view:
         case ["items", name, items]:
             return (name != "iterator" or is_outermost) and all(is_plain(item, False) for item in items)
         case ["dict", _, parts]:
             return all(MASK not in key and is_plain(part, False) for key, part in parts.items())
-        case ["value", "bytes" | "complex", str(text)] | str(text):
+        case ["value", "bytes" | "complex", str(text)]:
             return MASK not in text
+        case str(text):
+            return as_code(text) is not None
         case float():
             return is_outermost or not math.isnan(view)
     return not isinstance(view, list)
@@ -43,15 +47,25 @@ def shown(view: View) -> str:
             return f"raises {name}"
         case [kind, *_]:
             return {"hangs": "does not end", "unchanged": "no change"}.get(kind, "...")
+        case str(text):
+            return as_code(text) or repr(text)
         case float() if not math.isfinite(view):
             return f"float('{view}')"
     return repr(view)
 
 
+def attribute_name(code: str) -> str:
+    """From the code that reads it."""
+    plain, odd = ATTRIBUTE
+    return str(ast.literal_eval(code[len(odd) : -1])) if code.startswith(odd) else code.removeprefix(plain)
+
+
 def _object(name: str, parts: dict[str, View]) -> str:
+    if LENGTH in parts:
+        return f"<a {name} of {parts[LENGTH]:,} items>"
     if isinstance(text := parts.get("repr({})"), str) and MASK not in text:
         return text
     named = [(code.removeprefix(OPTIONAL), part) for code, part in parts.items() if is_short_and_plain(part)]
-    if content := [shown(part) for code, part in named if not code.startswith("{}.")]:
+    if content := [shown(part) for code, part in named if not code.startswith(ATTRIBUTE)]:
         return f"{name}({content[0]})"
-    return f"<{' '.join((name, *(f'{code[3:]}={shown(part)}' for code, part in named[:_PARTS_SHOWN])))}>"
+    return f"<{' '.join((name, *(f'{attribute_name(code)}={shown(part)}' for code, part in named[:_PARTS_SHOWN])))}>"

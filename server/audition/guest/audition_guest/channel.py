@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .messages import Event, Job, Place, Traced
 
 FOLDER = os.environ.get("AUDITION_GUEST", "")
+STARTING_VARIABLES = dict(os.environ)
 
 # Lines in the log of files that were read, for two other things that a result can depend on.
 SOURCE_READ = "?source"  # a changed file was read as text, or imported by a loader that is not ours

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import channel, marks, reads, services, tracing
 from .messages import MARKER, Finished, Imported, Started
+from .secret_values import hidden
 from .selection import Selection
 from .unpatched import clock, os
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _DETAIL_CHARACTERS = 6_000
 _DETAIL_BUDGET = 500_000  # for all tests together
+_LONGEST_SECRET = 10_000
 
 
 class Reporter:
@@ -85,10 +87,11 @@ class Reporter:
         marked = MARKER in trace or any(MARKER in text for _, text in printed)
         if "Failed example:" in trace or re.search(r"^\d+ +>>> ", trace, re.M):
             message = _doctest_summary(trace)
-        outputs = "".join(f"\n--- {title}\n{_shortened(text, 1_000)}" for title, text in printed[:6])
-        detail = _shortened(trace, _DETAIL_CHARACTERS) + outputs if self._detail_left > 0 else ""
+        outputs = "".join(f"\n--- {title}\n{_without_secrets(text, 1_000)}" for title, text in printed[:6])
+        detail = _without_secrets(trace, _DETAIL_CHARACTERS) + outputs if self._detail_left > 0 else ""
         self._detail_left -= len(detail)
-        return {"message": _shortened(message.strip().partition("\n")[0], 300), "detail": detail, "marked": marked}
+        first_line = hidden(message[:_LONGEST_SECRET]).strip().partition("\n")[0]
+        return {"message": _shortened(first_line, 300), "detail": detail, "marked": marked}
 
 
 def words_in_doctest(doctest: Any) -> list[str]:
@@ -103,6 +106,11 @@ def _doctest_summary(trace: str) -> str:
     if lines[0].startswith("Exception raised"):
         return lines[-1]
     return lines[0] if lines[0].startswith("UNEXPECTED") else " ".join(lines)
+
+
+def _without_secrets(text: str, limit: int) -> str:
+    """Shortened too, once no cut can fall inside a secret. The middle of a huge text is never looked at."""
+    return _shortened(hidden(_shortened(text, limit + 2 * _LONGEST_SECRET)), limit)
 
 
 def _shortened(text: str, limit: int) -> str:

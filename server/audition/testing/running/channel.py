@@ -10,6 +10,7 @@ import msgspec
 
 from audition.guest.audition_guest.channel import SERVICE_USED, SOURCE_READ, TRACE_LOST
 from audition.guest.audition_guest.messages import Job, Place
+from audition.guest.audition_guest.secret_values import Secrets
 from audition.model.scratch import Scratch
 from audition.platform import launch
 from audition.platform.files import overwrite
@@ -21,6 +22,7 @@ from audition.testing.running.version import MARKS_IN_A_FORK, Version
 # In a file's text, this becomes the path of the log of control hits. Code that runs under `python -I` or with an empty
 # environment could not find that log in any other way. `repr` keeps it out of this file, which can be reviewed too.
 HITS_PLACEHOLDER = repr("<audition: the log of hits>")
+_ENV_FILE = re.compile(r".*\.env(rc)?|\.env\.(?!example|sample|template).*")
 
 
 def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
@@ -39,6 +41,7 @@ def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
     marks = [(str(scratch.tree / path), line, column) for path, line, column in version.marks]
     files = {
         "place.json": msgspec.json.encode(place),
+        "env_files.json": msgspec.json.encode(_env_files(project, scratch)),
         "marks.json": msgspec.json.encode(marks),
         "marks": bytes(max(len(marks), MARKS_IN_A_FORK)),
         **dict.fromkeys(("events", "hits", "loaded", "ran", "answer", "starts", "traces"), b""),
@@ -78,11 +81,11 @@ def _for_pytest(project: Project, scratch: Scratch, job: Job) -> tuple[str, ...]
     return (*project.arguments[2:], *style, *summary, *job.arguments)
 
 
-def read_report(scratch: Scratch, version: Version, ended: launch.Exit, seconds: float) -> Report:
+def read_report(project: Project, scratch: Scratch, version: Version, ended: launch.Exit, seconds: float) -> Report:
     opened = files_read(scratch)
     loaded, outside = inside_and_outside(scratch, opened)
     return Report(
-        without_scratch_paths(scratch, ended),
+        dataclasses.replace(ended, output=fit_to_show(project, scratch, ended.output)),
         seconds,
         hits=(scratch.spare / "hits").stat().st_size,
         marks=(scratch.spare / "marks").read_bytes()[: len(version.marks)],
@@ -109,8 +112,16 @@ def inside_and_outside(scratch: Scratch, opened: set[str]) -> tuple[set[str], se
     return {path.removeprefix(root) for path in inside}, set(filter(os.path.isabs, opened - inside))
 
 
-def without_scratch_paths(scratch: Scratch, ended: launch.Exit) -> launch.Exit:
-    return dataclasses.replace(ended, output=ended.output.replace(f"{scratch.tree}/", ""))
+def fit_to_show(project: Project, scratch: Scratch, output: str) -> str:
+    """What a process printed, without the variables' values or scratch's path."""
+    secrets = Secrets(project.steady_variables, _env_files(project, scratch))
+    return secrets.hide(output.replace(f"{scratch.tree}/", ""))
+
+
+def _env_files(project: Project, scratch: Scratch) -> list[str]:
+    """The `.env` files that the `copy` setting brings into scratch."""
+    copied = (file for pattern in project.settings.copy for file in scratch.tree.glob(pattern))
+    return sorted(str(file) for file in copied if _ENV_FILE.fullmatch(file.name) and file.is_file())
 
 
 def _hits_log(scratch: Scratch) -> tuple[str, str]:

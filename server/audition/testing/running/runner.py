@@ -5,6 +5,7 @@ Tests take the fastest of three ways that is safe: a fork after collection, a fo
 
 import asyncio
 import contextlib
+import dataclasses
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
@@ -95,7 +96,7 @@ class Runner:
                 else:
                     command, folder = self.project.guest_command, self.project.folder
                     ended = await self._launch(scratch, version, command, folder, overdue)
-                report = channel.read_report(scratch, version, ended, time.monotonic() - started)
+                report = channel.read_report(self.project, scratch, version, ended, time.monotonic() - started)
                 if mode and server:
                     report.loaded, report.outside = report.loaded | server.loaded, report.outside | server.outside
                 return report
@@ -114,7 +115,7 @@ class Runner:
         async with self._lease(version) as scratch:
             channel.write_version(self.project, scratch, version)
             ended = await self._launch(scratch, version, command, folder, launch.after(seconds), kept_bytes)
-            return channel.without_scratch_paths(scratch, ended)
+            return dataclasses.replace(ended, output=channel.fit_to_show(self.project, scratch, ended.output))
 
     @contextlib.asynccontextmanager
     async def worker(self, version: Version, job: Job) -> AsyncIterator[Worker]:

@@ -49,7 +49,7 @@ class Worker:
             limit = await child.wait(line, launch.after(seconds))
             if limit or not line.result():
                 await child.stop()
-                output = child.take_output().replace(f"{self._scratch.tree}/", "").strip()
+                output = channel.fit_to_show(self._project, self._scratch, child.take_output()).strip()
                 raise WorkerEnded(f"it ran out of {limit.value}" if limit else output)
         finally:
             line.cancel()

@@ -12,6 +12,7 @@ from io import BytesIO
 from zipfile import ZipFile
 
 from .atoms import view_of_atom
+from .masks import masked
 from .messages import GZIP, ZIP, View
 
 _MAX_BYTES, _MAX_MEMBERS = 2_000_000, 200
@@ -32,7 +33,7 @@ def _in_zip(data: bytes) -> Iterator[tuple[str, View]]:
         members = archive.infolist()
         if len(members) <= _MAX_MEMBERS and sum(member.file_size for member in members) <= _MAX_BYTES:
             yield f"{ZIP}.namelist()", ["items", "list", list(map(view_of_atom, archive.namelist()))]
-            yield from (_as_text(f"{ZIP}.read({name!r})", archive.read(name)) for name in archive.namelist())
+            yield from (_as_text(f"{ZIP}.read({masked(name)!r})", archive.read(name)) for name in archive.namelist())
 
 
 def _in_gzip(data: bytes) -> Iterator[tuple[str, View]]:

@@ -8,7 +8,8 @@ import zlib
 from collections.abc import Collection
 from typing import Any
 
-from .masks import ADDRESS, is_address, masked
+from .. import secret_values
+from .masks import ADDRESS, is_address, masked, without_noise
 from .messages import View
 
 ATOMS = frozenset((type(None), bool, int, float, str, bytes, complex))
@@ -19,6 +20,8 @@ def view_of_atom(value: Any) -> View:
     kind = type(value)
     if kind is str:
         return masked(value) if len(value) <= _MAX_TEXT else _digest_of_long(value)
+    if kind is int and value in secret_values.of_this_process().numbers:
+        return ["value", "int", masked(str(value))]
     if kind is int:
         return _digest(hex(value)) if value.bit_length() > 10_000 else ADDRESS if is_address(value) else value
     if kind is bytes or kind is complex:
@@ -36,6 +39,22 @@ def checksum_of(items: Collection[Any], types: set[type]) -> View:
     return _digest(marshal.dumps(list(comparable), 2))
 
 
+def checksum_of_view(view: View) -> View:
+    return _digest(marshal.dumps(_comparable(view), 2))
+
+
+def _comparable(view: View) -> Any:
+    """The view without what makes no difference, such as the order of a dict."""
+    if type(view) is not list:
+        return _in_one_form(view)
+    kind, name, content = view[:3]
+    if kind == "items":
+        content = list(map(_comparable, content))
+    elif type(content) is dict:
+        content = [(code, _comparable(content[code])) for code in sorted(content)]
+    return [kind, name, content]
+
+
 def _in_one_form(item: object) -> object:
     """Numbers that count as the same, such as 2 and 2.0, must give the same checksum."""
     if type(item) is float:
@@ -47,7 +66,7 @@ def _in_one_form(item: object) -> object:
 @functools.lru_cache(maxsize=4, typed=True)
 def _digest_of_long(text: str | bytes) -> View:
     """A parser is handed the same long text in each of its many calls."""
-    return _digest(masked(text) if isinstance(text, str) else text)
+    return _digest(without_noise(text) if isinstance(text, str) else text)
 
 
 def _digest(content: str | bytes) -> View:

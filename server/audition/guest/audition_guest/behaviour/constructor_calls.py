@@ -34,7 +34,7 @@ def constructor_call_for(value: Any, may_build: bool) -> ConstructorCall | None:
     """Each guess is tried, and kept only if it builds the like of the value, private state and all."""
     if not (may_build or kinds.is_told_by_repr(type(value))):
         return None
-    viewer = Viewer(parts=2_000, private=True, sums_up=False)
+    viewer = Viewer(parts=2_000, private=True)
     wanted = viewer.of(value)
     with contextlib.suppress(Exception):  # a guess reads attributes and signatures, which any class may refuse
         for guess in () if viewer.is_cut else _guesses(value):

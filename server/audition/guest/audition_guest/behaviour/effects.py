@@ -10,10 +10,10 @@ from typing import Any
 
 from .. import channel, unpatched
 from ..unpatched import os
-from . import code_as_data, databases
+from . import code_as_data, databases, kinds
 from .masks import hide_lines_in_logs, masked
 from .messages import EFFECT, PRINTED, Outcome
-from .views import Viewer
+from .views import Allowance, Viewer
 
 WRITING = os.O_WRONLY | os.O_RDWR
 _MAX_FILES = 200
@@ -44,7 +44,7 @@ def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[Recording]:
             yield recording
     finally:
         _recordings.remove(recording)
-        viewer = Viewer(parts=5_000)
+        viewer = Viewer(parts=5_000, checksums=Allowance(100_000))
         written: dict[str, list[object]] = {}  # several files share a name if theirs differ only where it is masked
         for path, before in list(recording.files.items()):
             if (after := _content(path)) != before:
@@ -57,7 +57,7 @@ def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[Recording]:
                 outcome[f"{EFFECT}<each further {code.splitlines()[-1]}>"] = viewer.of(others)
         for code, rows in recording.rows.changed(names):
             outcome[EFFECT + code] = viewer.of(rows)
-        recording.is_cut |= viewer.is_cut or recording.rows.is_cut or len(recording.files) == _MAX_FILES
+        recording.is_cut |= not viewer.saw_all or recording.rows.is_cut or len(recording.files) == _MAX_FILES
         for mock, calls in list(recording.mock_calls.values()):
             earlier = outcome.setdefault(EFFECT + _calls_on(mock, names), ["items", "list", []])
             earlier[2] += calls
@@ -80,7 +80,9 @@ def listen() -> None:
 
         def count_and_note(self: Any, /, *args: Any, **named: Any) -> None:
             for recording in _recordings:
-                recording.mock_calls.setdefault(id(self), (self, []))[1].append(Viewer(parts=500).of((args, named)))
+                viewer = Viewer(parts=500, checksums=Allowance(10_000))
+                recording.mock_calls.setdefault(id(self), (self, []))[1].append(viewer.of((args, named)))
+                recording.is_cut |= not viewer.saw_all
             count(self, *args, **named)
 
         mixin._increment_mock_call = count_and_note
@@ -132,10 +134,10 @@ def _as_read(path: str, content: bytes | None, names: Mapping[str, Any]) -> tupl
 
 def _path_as_code(path: str, names: Mapping[str, Any]) -> str:
     is_path = (name for name, value in names.items() if type(value).__name__ in ("str", "PosixPath", "LocalPath"))
-    places = sorted(((str(names[name]), name) for name in is_path if name[0] != "_"), reverse=True)
+    places = sorted(((str(names[name]), name) for name in is_path if kinds.is_public(name)), reverse=True)
     for place, name in places:
         if len(place) > 1 and f"{path}/".startswith(f"{place}/"):
-            rest = _UNIQUE_NAME.sub("*", path[len(place) + 1 :])
+            rest = _UNIQUE_NAME.sub("*", masked(path[len(place) + 1 :]))
             return f"Path({name}, {rest!r})" if rest else f"Path({name})"
     return f"Path({_UNIQUE_NAME.sub('*', masked(path.removeprefix(f'{os.getcwd()}/')))!r})"
 
@@ -147,8 +149,8 @@ def _calls_on(mock: Any, names: Mapping[str, Any]) -> str:
         top = top._mock_new_parent
     name = next((name for name, value in names.items() if value is top), None)
     below = label.removeprefix(top._extract_mock_name())
-    if name is None or "()" in below:
-        return f"<the calls on the mock {label}>"
+    if name is None or not all(map(str.isidentifier, f"{name}{below}".split("."))):
+        return f"<the calls on the mock {' '.join(masked(label).split())}>"
     return f"[(call.args, call.kwargs) for call in {name}{below}.call_args_list]"
 
 

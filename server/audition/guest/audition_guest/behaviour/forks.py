@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 
 from .. import channel, unpatched
 from ..forking import fork
+from ..secret_values import hidden
 from ..unpatched import clock
 from .limits import Guard, wait_for
 from .messages import Attempt, Batch, Seen
@@ -117,7 +118,7 @@ class Fork:
             except (MemoryError, RecursionError):
                 line = "null"
             except Exception:  # a fault of ours, since a step's own exceptions are results
-                line = encode({"fault": traceback.format_exc()})
+                line = encode({"fault": hidden(traceback.format_exc())})
             self._results.write(f"{line}\n".encode())
             unpatched.os.chdir(folder)
             if (guard.hung or guard.was_stopped) and len(sys._current_frames()) > 1:

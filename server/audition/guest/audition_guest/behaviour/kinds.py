@@ -72,6 +72,11 @@ def _members(kind: type) -> frozenset[str]:
     return frozenset(name for base in kind.__mro__ for name in vars(base))
 
 
+def is_public(name: object) -> bool:
+    """A namespace may hold any key, even an empty one or one that is no text."""
+    return type(name) is str and not name.startswith("_")
+
+
 def overrides(kind: type, name: str) -> bool:
     return any(name in vars(base) for base in kind.__mro__[:-1])
 
@@ -105,7 +110,7 @@ def _slots(kind: type) -> list[tuple[str, object]]:
 def properties(kind: type) -> tuple[str, ...]:
     """The public properties that the project defines."""
     members = _own_members(kind)
-    found = (name for name, member in members if "property" in type(member).__name__.lower() and name[0] != "_")
+    found = (name for name, member in members if "property" in type(member).__name__.lower() and is_public(name))
     return tuple(dict.fromkeys(found))
 
 
@@ -115,7 +120,7 @@ def suppliers(kind: type) -> dict[str, type]:
     found = (
         name
         for name, member in _own_members(kind)
-        if name == ANY_NAME or (name[0] != "_" and type(member) not in {FunctionType, MemberDescriptorType})
+        if name == ANY_NAME or (is_public(name) and type(member) not in {FunctionType, MemberDescriptorType})
     )
     return {name: next(base for base in kind.__mro__ if name in vars(base)) for name in sorted(set(found))}
 

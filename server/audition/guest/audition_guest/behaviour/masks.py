@@ -1,12 +1,14 @@
-"""Hide what differs between any two processes: their folders, their objects' addresses and their line numbers."""
+"""Hide secrets, and what differs between any two processes: their folders, addresses and line numbers."""
 
 from __future__ import annotations
 
+import functools
 import logging
 import re
 from typing import Any
 
 from .. import channel
+from ..secret_values import hidden
 from ..unpatched import os
 from .messages import MASK
 
@@ -35,7 +37,12 @@ _FIRST_DIGITS = {str(anchor + step)[:3] for anchor in _ANCHORS for step in (-_RE
 _IN_DECIMAL = re.compile(rf"(?:{'|'.join(_FIRST_DIGITS)})(?<![\d.]\d{{3}})\d{{11,12}}(?!\d)")
 
 
+@functools.lru_cache(maxsize=256)  # most calls of a function see the same keys and texts
 def masked(text: str) -> str:
+    return hidden(without_noise(text))
+
+
+def without_noise(text: str) -> str:
     if "/" in text:
         text = _TEMPORARY.sub(f"{MASK}temp\u203a", text.replace(SCRATCH, _PROJECT).replace(_BESIDE, f"{_PROJECT}/.."))
     if ".py" in text and _CHANGED:

@@ -16,6 +16,7 @@ A view is what a caller can see of a value: None, a bool, a number or a text as 
 
 from __future__ import annotations
 
+import keyword
 from typing import Any, TypedDict
 
 View = Any
@@ -27,9 +28,11 @@ PRINTED = f"{EFFECT}capsys.readouterr().out"
 OPTIONAL = "?"  # begins a part that may be absent without that being a difference, such as a cached property
 ANY_NAME = "__getattr__"  # a class that has this may supply any attribute
 MESSAGE = f"{OPTIONAL}str({{}})"  # an exception's
-MASK = "\u2039"  # begins whatever stands in a text for a temporary path or an address
+MASK = "\u2039"  # begins whatever stands in a text for a temporary path, an address or a secret
 ZIP, GZIP = "ZipFile(BytesIO({}))", "gzip.decompress({})"  # these begin the parts of bytes that are an archive
 PART_IMPORTS = {ZIP: ("from io import BytesIO", "from zipfile import ZipFile"), GZIP: ("import gzip",)}
+ATTRIBUTE = ("{}.", "getattr({}, ")  # these begin the part that is an attribute
+LENGTH = "len({})"  # the first part of a container that is too long to be seen item by item
 END_OF_BLOCK = "# end"  # the step that ends the last `with` step
 MAX_ITEMS = 100  # that are read from an iterator, which may have no end
 
@@ -37,6 +40,11 @@ UNKNOWN: View = ["unknown", "", None]
 HANGS: View = ["hangs", "", None]
 LEFT_OUT = ["left out"]  # in the log, in place of a call that read a changed file as data
 UNCHANGED: View = ["unchanged", "", None]
+
+
+def attribute(name: str) -> str:
+    """The code that reads an attribute from `{}`. `setattr` takes any text for a name."""
+    return f"{{}}.{name}" if name.isidentifier() and not keyword.iskeyword(name) else f"getattr({{}}, {name!r})"
 
 
 class Watch(TypedDict):

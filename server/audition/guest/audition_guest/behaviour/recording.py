@@ -22,13 +22,15 @@ from . import chance, code_as_data, effects
 from .atoms import ATOMS
 from .limits import Stopped, stopped_after
 from .messages import LEFT_OUT, RESULT, Call, Outcome, Watch, WrittenCall
-from .views import Viewer
+from .views import Allowance, Viewer
 from .writing import SourceWriter
 
 _MAX_CHARACTERS = 100_000_000  # of all that one process reports
 _LEAST_CHARACTERS = 1_000  # every call counts as this long, which keeps the calls to about half a minute's worth
 # A test may make thousands of calls on one huge object. After this many parts, only its small parts are seen.
 _STATE_PARTS = 1_000_000
+_RESULT_PARTS = 200_000  # of one result, that are reported one by one
+_CHECKSUM_PARTS = 2_000_000  # of all that one process sees beyond that, which takes some seconds
 _WRITING_SECONDS = 1.0
 _WRITTEN_PER_TEST = 40
 _LAZY = ("builtins", "itertools")  # the modules of iterators for which a generator can stand in
@@ -42,6 +44,7 @@ class _Log:
         self.job: Watch = channel.read("given")
         self.characters_left, self.written_in_test = _MAX_CHARACTERS, 0
         self.parts_left, self.is_observing = _STATE_PARTS, not self.job["as_code"]
+        self.checksums = Allowance(_CHECKSUM_PARTS)
         self.showing: set[str] = set()  # the functions that have been seen to return or to change something
         self.stuck: set[tuple[int, ...]] = set()  # the types of the arguments that took too long to write as code
         self._written: set[str] = set()
@@ -115,10 +118,10 @@ class _WatchedCall:
     def __init__(self, body: Any, arguments: Sequence[Any], function: str, variables: Sequence[str]) -> None:
         self._arguments = dict(zip(body.__code__.co_varnames, arguments))
         self._names, self._variables = body.__globals__, variables
-        self._result_viewer, self._outcome = Viewer(), Outcome()
         self._by_chance = self._is_lazy = self._has_cut_effect = self._read_changed_code = False
         log = _log()
-        self._state_viewer = Viewer(parts=5_000) if log.parts_left > 0 else Viewer(parts=100, sums_up=False)
+        self._result_viewer, self._outcome = Viewer(parts=_RESULT_PARTS, checksums=log.checksums), Outcome()
+        self._state_viewer = Viewer(parts=5_000, checksums=log.checksums) if log.parts_left > 0 else Viewer(parts=100)
         self._function = function if log.is_observing and log.characters_left > 0 else ""
         if function and log.job["as_code"] and log.written_in_test < _WRITTEN_PER_TEST:
             log.written_in_test += 1
@@ -179,7 +182,7 @@ class _WatchedCall:
         ):
             log.showing.add(self._function)
         self._by_chance |= has_effect and threading.active_count() > 1  # it may be another thread's, made meanwhile
-        is_cut = self._result_viewer.is_cut or self._state_viewer.is_cut or self._has_cut_effect
+        is_cut = self._has_cut_effect or not (self._result_viewer.saw_all and self._state_viewer.saw_all)
         log.parts_left -= self._state_viewer.parts_seen
         shows = self._function in log.showing
         log.add(
@@ -231,9 +234,7 @@ class _WatchedCall:
         self._outcome.update({name: self._state_viewer.of(value) for name, value in changeable.items()})
 
     def _whole_state(self) -> object:
-        return Viewer(parts=2_000, private=True, sums_up=False).of(
-            [self._arguments, list(map(self._names.get, self._variables))]
-        )
+        return Viewer(parts=2_000, private=True).of([self._arguments, list(map(self._names.get, self._variables))])
 
     def _write(self, function: str) -> None:
         writer, arguments = SourceWriter(self._names), dict(self._arguments)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
+from ..secret_values import hidden
 from . import kinds
 from .messages import Signature
 
@@ -38,7 +39,7 @@ def _methods(kind: type) -> Iterator[tuple[str, Signature]]:
         for name, member in vars(base).items():
             members.setdefault(name, []).append(member)
     for name, (own, *inherited) in members.items():
-        if function := _function_in(own):
+        if str(name).isidentifier() and (function := _function_in(own)):
             signature = _of(function, 0 if isinstance(own, staticmethod) else 1)
             for above in filter(None, map(_function_in, inherited if signature["takes_any_name"] else ())):
                 signature["options"] = {**_of(above, 1)["options"], **signature["options"]}  # which it passes on
@@ -61,7 +62,11 @@ def _of(function: FunctionType, skipped: int) -> Signature:
     }
     return Signature(
         in_order=list(in_order[skipped:]),
-        options={name: value if type(value) in {bool, int, float, str} else None for name, value in defaults.items()},
+        options={name: value if _can_be_told(value) else None for name, value in defaults.items()},
         takes_more=bool(code.co_flags & inspect.CO_VARARGS),
         takes_any_name=bool(code.co_flags & inspect.CO_VARKEYWORDS),
     )
+
+
+def _can_be_told(default: object) -> bool:
+    return type(default) in {bool, int, float, str} and hidden(str(default)) == str(default)

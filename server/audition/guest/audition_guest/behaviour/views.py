@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import collections
+import dataclasses
 import enum
 import io
 import itertools
+import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 from . import archives, kinds
-from .atoms import ATOMS, checksum_of, view_of_atom
+from .atoms import ATOMS, checksum_of, checksum_of_view, view_of_atom
 from .masks import masked
-from .messages import MAX_ITEMS, MESSAGE, OPTIONAL, UNKNOWN, View
+from .messages import LENGTH, MAX_ITEMS, MESSAGE, OPTIONAL, UNKNOWN, View, attribute
 
 _MAX_CLASS_TEXT = 200
 _FIRST_ITEMS = 20
+_STRETCHES = 50  # of a long list, each of which gets a checksum, to show about where two lists part
 _MAX_DEPTH = 40
 _MAX_OBJECTS_DEEP = 4
 _ATTRIBUTES_DEEP = 2
@@ -45,6 +48,13 @@ _PLACE_IN_SOURCE = ("lineno", "colno", ".funcName", ".line")
 _LINE_IN_TEXT = re.compile(r"(?<=lineno : )\d+|(?<=\.py, )\d+(?=, )|(?<=, line )\d+( in [\w<>]+(?=>))?")
 
 
+@dataclasses.dataclass
+class Allowance:
+    """How many parts may still be read only to make checksums of them. Viewers can share one."""
+
+    parts: int
+
+
 class Viewer:
     """Without `readers` it runs none of the project's code, so it is safe in the middle of a test.
 
@@ -52,14 +62,23 @@ class Viewer:
     """
 
     def __init__(
-        self, readers: Sequence[str] | None = None, parts: int = 50_000, private: bool = False, sums_up: bool = True
+        self,
+        readers: Sequence[str] | None = None,
+        parts: int = 50_000,
+        private: bool = False,
+        checksums: Allowance | None = None,
     ) -> None:
-        """Once `parts` of one value have been read, a long list is cut short, or with `sums_up` given a checksum."""
-        self.is_cut, self.parts_seen, self._sums_up = False, 0, sums_up
+        """Once `parts` of one value have been read, the rest is seen by `checksums`, or else is cut off."""
+        self.is_cut = self.is_too_deep = False
+        self.parts_seen, self._checksums = 0, checksums
         self._readers, self._parts, self._private = readers, parts, private
         self._left = self._objects_deep = 0
         # The containers that are being read, to notice a cycle. Not their ids, since `id` sets off every audit hook.
         self._path: list[object] = []
+
+    @property
+    def saw_all(self) -> bool:
+        return not (self.is_cut or self.is_too_deep)
 
     def of(self, value: object) -> View:
         self._left, self._objects_deep, self._path = self._parts, 0, []
@@ -68,8 +87,10 @@ class Viewer:
     def of_error(self, error: BaseException) -> View:
         parts: dict[str, View] = {}
         if type(error).__module__ != "builtins":
-            own = kinds.attributes(error).items()
-            parts = {f"{OPTIONAL}{{}}.{name}": Viewer(parts=500).of(part) for name, part in own if name[0] != "_"}
+            viewer = Viewer(parts=500, checksums=self._checksums)
+            public = {name: part for name, part in kinds.attributes(error).items() if kinds.is_public(name)}
+            parts = {OPTIONAL + attribute(_masked_name(name)): viewer.of(part) for name, part in public.items()}
+            self.is_cut |= viewer.is_cut
         if self._readers is not None or not parts:
             parts[MESSAGE] = self._read(lambda: str(error))
         if isinstance(error, SystemExit):
@@ -84,9 +105,11 @@ class Viewer:
             return view_of_atom(value)
         if any(value is outer for outer in self._path):
             return ["value", "cycle", "..."]
-        if self._left < 0 or len(self._path) > _MAX_DEPTH:
+        if len(self._path) > _MAX_DEPTH:
             self.is_cut = True
             return UNKNOWN
+        if self._left < 0:
+            return self._checksum(value)
         self._path.append(value)
         try:
             return self._inside(value, kind)
@@ -95,16 +118,17 @@ class Viewer:
 
     def _inside(self, value: Any, kind: type) -> View:
         if kind is list or kind is tuple or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
-            return ["items", "list" if kind is list else "tuple", self._each(value)]
+            name = "list" if kind is list else "tuple"
+            return self._long_list(value, name) if self._is_long(value) else ["items", name, self._each(value)]
         if kind in {dict, collections.defaultdict, collections.Counter, MappingProxyType}:
-            return self._mapping(value)
+            return self._long_dict(value) if self._is_long(value) else self._mapping(value)
         if kind is set or kind is frozenset:
-            return ["items", "set", self._unordered(value)]
+            return self._long_set(value) if self._is_long(value) else self._unordered(value)
         if issubclass(kind, _NAMED):
             is_class = issubclass(kind, type)
             return ["value", "class", value.__name__] if is_class else ["object", "function", {}]
         if issubclass(kind, enum.Enum):
-            return ["value", kind.__name__, enum.Enum.__repr__(value)]
+            return ["value", kind.__name__, masked(enum.Enum.__repr__(value))]
         if kind is re.Pattern:  # its `repr` cuts a long one short
             return ["object", "Pattern", {"{}.pattern": view_of_atom(value.pattern), "{}.flags": value.flags}]
         if kind in _DICT_VIEWS:
@@ -120,6 +144,7 @@ class Viewer:
         self.parts_seen += 10
         try:
             if self._objects_deep > _MAX_OBJECTS_DEEP:
+                self.is_too_deep = True
                 return UNKNOWN
             parts = dict(self._parts_of(value, kind))
             if kind.__module__ in _SOURCE_MODULES:
@@ -128,30 +153,58 @@ class Viewer:
         finally:
             self._objects_deep -= 1
 
+    def _is_long(self, items: Collection[Any]) -> bool:
+        return len(items) > max(self._left, MAX_ITEMS)
+
+    def _long_list(self, items: Sequence[Any], name: str) -> View:
+        parts = {LENGTH: len(items), f"{{}}[:{_FIRST_ITEMS}]": ["items", name, self._each(items[:_FIRST_ITEMS])]}
+        size = math.ceil(len(items) / _STRETCHES)
+        for start in range(_FIRST_ITEMS, len(items), size):
+            parts[f"{{}}[{start}:{start + size}]"] = self._checksum_of_items(items[start : start + size])
+        return ["object", name, parts]
+
+    def _long_set(self, items: Collection[Any]) -> View:
+        is_sortable = self._checksums is not None and ATOMS.issuperset(map(type, items))
+        whole = self._checksum_of_items(sorted(items, key=repr)) if is_sortable else self._checksum(set(items))
+        return ["object", "set", {LENGTH: len(items), "set({})": whole}]
+
+    def _long_dict(self, mapping: Mapping[Any, Any]) -> View:
+        return ["object", "dict", {LENGTH: len(mapping), "dict({})": self._checksum(dict(mapping))}]
+
+    def _checksum_of_items(self, items: Sequence[Any]) -> View:
+        """Plain items need no view each, which is so much quicker that it takes nothing from the allowance."""
+        if self._checksums and (types := set(map(type, items))) <= ATOMS:
+            self.parts_seen += len(items) // 10
+            return checksum_of(items, types)
+        return self._checksum(items)
+
+    def _checksum(self, value: object) -> View:
+        allowance, left, seen = self._checksums, self._left, self.parts_seen
+        if allowance is None or allowance.parts <= 0:
+            self.is_cut = True
+            return UNKNOWN
+        was_cut, self.is_cut = self.is_cut, False
+        self._checksums, self._left = None, allowance.parts
+        view = self._view(value)
+        view = UNKNOWN if self.is_cut else checksum_of_view(view)  # where it was cut depends on the allowance
+        allowance.parts -= self.parts_seen - seen
+        self._checksums, self._left, self.parts_seen = allowance, left, seen
+        self.is_cut |= was_cut
+        return view
+
     def _each(self, items: Collection[Any]) -> list[View]:
         self._left -= len(items)
-        if self._left >= 0 or len(items) <= MAX_ITEMS:
-            self.parts_seen += len(items)
-            return [self._view(item) for item in list(items)]
-        first = [self._view(item) for item in list(itertools.islice(items, _FIRST_ITEMS))]
-        self.parts_seen += len(items) // 10 * self._sums_up
-        if self._sums_up and (types := set(map(type, items))) <= ATOMS:
-            return [*first, checksum_of(items, types)]
-        self.is_cut = True
-        return [*first, len(items)]
+        self.parts_seen += len(items)
+        return [self._view(item) for item in list(items)]
 
-    def _unordered(self, items: Collection[Any]) -> list[View]:
-        is_large = len(items) > max(self._left, MAX_ITEMS)  # then which items come first must not be left to chance
-        if is_large and not (self._sums_up and ATOMS.issuperset(map(type, items))):
-            self.is_cut = True
-            return [len(items)]
-        return self._each(sorted(items, key=repr)) if is_large else sorted(self._each(items), key=repr)
+    def _unordered(self, items: Collection[Any]) -> View:
+        return ["items", "set", sorted(self._each(items), key=repr)]
 
     def _mapping(self, mapping: Mapping[Any, Any]) -> View:
-        has_plain_keys = len(mapping) <= max(self._left, MAX_ITEMS) and all(map(_is_literal, mapping))
-        by_key = {masked(repr(key)): part for key, part in list(mapping.items())} if has_plain_keys else {}
-        if len(by_key) < len(mapping):  # also where two keys are alike once masked
-            return ["items", "set", self._unordered(mapping.items())]
+        entries = list(mapping.items())  # another thread may change it meanwhile
+        by_key = {masked(repr(key)): part for key, part in entries if _is_literal(key)}
+        if len(by_key) < len(entries):  # also where two keys are alike once masked
+            return self._unordered(entries)
         self._left -= len(mapping)
         self.parts_seen += len(mapping)
         return ["dict", "dict", {key: self._view(part) for key, part in by_key.items()}]
@@ -169,7 +222,7 @@ class Viewer:
     def _table(self, value: Any, kind: type) -> View:
         if not value.ndim:
             return self._view(value.item())
-        if value.size > self._parts:
+        if value.size > self._parts + (self._checksums.parts if self._checksums else 0):
             self.is_cut = True
             return ["object", kind.__name__, {"{}.shape": self._view(value.shape)}]
         if kind.__name__ == "DataFrame":
@@ -181,7 +234,7 @@ class Viewer:
 
     def _parts_of(self, value: Any, kind: type) -> Iterator[tuple[str, View]]:
         """The object's parts, each with the code that reads it. The likeliest to interest a person come first."""
-        if hasattr(kind, "mock_calls") or "unittest.mock" in kind.__module__:
+        if hasattr(kind, "mock_calls") or "unittest.mock" in str(kind.__module__):
             return  # what is called on it is an effect
         is_own, stored = bool(kinds.own_classes(kind)), kinds.attributes(value)
         is_used = self._readers is not None and self._objects_deep == 1
@@ -195,12 +248,13 @@ class Viewer:
                 if kinds.overrides(kind, f"__{function.__name__}__"):
                     yield f"{function.__name__}({{}})", self._read(lambda: function(value))  # noqa: B023
         for name in kinds.properties(kind) if is_used else ():
-            yield f"{OPTIONAL}{{}}.{name}", self._read(lambda: getattr(value, name))  # noqa: B023
+            yield OPTIONAL + attribute(name), self._read(lambda: getattr(value, name))  # noqa: B023
         # Each step of a trial pays for this, and an object's `repr` or its items mostly show what lies deeper.
         for name, part in stored.items() if self._readers is None or self._objects_deep <= _ATTRIBUTES_DEEP else ():
             # A library's object is followed only to plain data: beyond that lie the whole application and its caches.
-            if self._private or (name[0] != "_" and (is_own or _is_data(part))):
-                yield f"{OPTIONAL * kinds.defines(kind, name)}{{}}.{name}", self._view(part)
+            if self._private or (kinds.is_public(name) and (is_own or _is_data(part))):
+                code = attribute(_masked_name(name))
+                yield OPTIONAL + code if kinds.defines(kind, name) else code, self._view(part)
 
     def _as_tests_read_it(self, value: Any, kind: type, stored: dict[str, object]) -> Iterator[tuple[str, View]]:
         is_response = "status_code" in stored or kinds.defines(kind, "status_code")
@@ -235,6 +289,11 @@ class Viewer:
         return self._view(part)
 
 
+def _masked_name(name: str) -> str:
+    """A name may be data, as a key is. One of plain words is left alone, even if some password is the same word."""
+    return name if name.replace("_", "").isalpha() else masked(name)
+
+
 def _without_place_in_source(parts: dict[str, View]) -> dict[str, View]:
     kept = {code: part for code, part in parts.items() if not code.endswith(_PLACE_IN_SOURCE)}
     for code in ("str({})", "repr({})"):
@@ -246,18 +305,25 @@ def _without_place_in_source(parts: dict[str, View]) -> dict[str, View]:
 def _supplied_by(kind: type) -> list[dict[str, View]]:
     """Every view of an object repeats these, so a class's large tables are left unread."""
     members = {name: vars(holder).get(name) for name, holder in kinds.suppliers(kind).items()}
-    found = {name: Viewer().of(member) if _is_small_data(member) else UNKNOWN for name, member in members.items()}
+    found = {
+        attribute(name): Viewer().of(member) if _is_small_data(member) else UNKNOWN for name, member in members.items()
+    }
     return [found] if found else []
 
 
 def _is_literal(value: object) -> bool:
+    """Whether its `repr` is code that gives it again."""
+    if type(value) is float:
+        return math.isfinite(value)
+    if type(value) is int:
+        return value.bit_length() < 10_000
     return type(value) in ATOMS or (type(value) is tuple and all(map(_is_literal, value)))
 
 
-def _is_data(value: object) -> bool:
+def _is_data(value: Any) -> bool:
     kind = type(value)
     if kind in {list, tuple, set, dict}:
-        items: Any = value.values() if isinstance(value, dict) else value
+        items = list(value.values() if isinstance(value, dict) else value)
         return all(type(item) in ATOMS or kinds.own_classes(type(item)) or _is_flat(item) for item in items)
     return kind in ATOMS or issubclass(kind, (type, BaseException)) or kinds.is_told_by_repr(kind)
 

@@ -106,7 +106,8 @@ class _Project:
 
 
 def _imports(module: ModuleType) -> dict[str, str]:
-    homes = {name: kinds.home_of(module.__name__, name) for name in vars(module) if not name.startswith("__")}
+    names = (name for name in vars(module) if str(name).isidentifier() and not name.startswith("__"))
+    homes = {name: kinds.home_of(module.__name__, name) for name in names}
     found = {name: f"from {home} import {name}" for name, home in homes.items() if home}
     modules = {name: value for name, value in vars(module).items() if type(value) is ModuleType}
     return found | {name: f"import {name}" for name, value in modules.items() if value.__name__ == name}

@@ -16,6 +16,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorT
 from typing import Any
 
 from ..parsing import parse
+from ..secret_values import as_code, hidden
 from . import kinds
 from .atoms import ATOMS
 from .constructor_calls import constructor_call_for
@@ -44,9 +45,11 @@ class SourceWriter:
             return self._not_code()
         if kind is float and not math.isfinite(value):
             return f"float('{value}')"
+        if kind is str:
+            return self._text(value)
         if kind in ATOMS:
-            is_usable = value.bit_length() < 10_000 if kind is int else kind is not str or masked(value) == value
-            return repr(value) if is_usable else self._not_code()
+            is_huge = kind is int and value.bit_length() >= 10_000
+            return self._not_code() if is_huge or hidden(repr(value)) != repr(value) else repr(value)
         if kind is list:
             return f"[{', '.join(each(value))}]"
         if kind is tuple:
@@ -68,6 +71,12 @@ class SourceWriter:
             return self._not_code()
         named = map("=".join, zip(call.named, each(call.named.values())))
         return f"{self._name(call.maker)}({', '.join((*each(call.args), *named))})"
+
+    def _text(self, text: str) -> str:
+        if (safe := masked(text)) == text:
+            return repr(text)
+        self.imports.add("import os")
+        return as_code(safe) or self._not_code()
 
     def _name_in_module(self, value: object) -> str | None:
         return next((name for name, known in self._names.items() if known is value and name.isidentifier()), None)
