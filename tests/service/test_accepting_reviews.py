@@ -98,14 +98,19 @@ class TestUntrackedFiles:
         reviewed(project, {"prices.py": tries + TIDIED, "local_settings.py": "DEBUG = True\n"})
         assert project.audition("accept")["left_untracked"] == ["local_settings.py"]
 
-    def test_those_of_another_worktree_are_chosen_in_the_same_way(self, shop, tmp_path):
+    def test_those_of_another_worktree_go_in_but_for_secrets(self, shop, tmp_path):
         project, other = shop(), tmp_path / "other"
         project.git("worktree", "add", "--quiet", "--detach", other)
-        for name, text in {"prices.py": reading("rate.txt"), "rate.txt": "0", "credentials.json": "{}"}.items():
+        for name, text in {
+            "prices.py": reading("rate.txt"),
+            "rate.txt": "0",
+            "NEWS": "",
+            "credentials.json": "{}",
+        }.items():
             (other / name).write_text(text)
         reviewed(project, {}, other)
         assert project.audition("accept")["left_untracked"] == ["credentials.json"]
-        assert committed(project) == ["prices.py", "rate.txt"] and not project.git("status", "--porcelain")
+        assert committed(project) == ["NEWS", "prices.py", "rate.txt"] and not project.git("status", "--porcelain")
 
 
 class TestTheUsersFiles:

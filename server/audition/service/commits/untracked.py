@@ -50,7 +50,10 @@ async def to_leave(checkout: Checkout, acceptance: Acceptance, settings: Setting
     untracked = {edit.path: edit for edit in candidate.edits if edit.after is not None and edit.path not in tracked}
     ignored = await _ignored_by_now(repo, untracked)
     doubtful = {path: edit for path, edit in untracked.items() if path not in ignored}
-    chosen = [edit for edit in candidate.edits if edit.path not in untracked]
+    if candidate.review.source != WORKING_TREE:
+        # The user named that folder as one attempt, and what is left there would be lost when they remove it.
+        doubtful = {path: edit for path, edit in doubtful.items() if _looks_secret(edit)}
+    chosen = [edit for edit in candidate.edits if edit.path not in doubtful and edit.path not in ignored]
 
     doubtful = _not_plainly_needed(doubtful, chosen, tracked)
     so_far = without(candidate, {*doubtful, *ignored})
