@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _INSTALLED = {"site-packages", "dist-packages", "__pypackages__", ".eggs"}
 
+is_installed = False  # whether this interpreter, left to itself, would find the project's original code
+
 
 class Redirect:
     """Asks the other finders, and moves their answer if it lies in the user's checkout.
@@ -82,10 +84,14 @@ def _without_rebuilding(finder: Any) -> str:
 
 
 def install(checkout: str, scratch: str, installed_copy: str | None) -> None:
+    global is_installed
+    # Each build tool's finder for an editable install has that word in its module's name.
+    has_finder = any("editable" in getattr(finder, "__module__", "") for finder in sys.meta_path)
+    is_installed = has_finder or bool(installed_copy)
     builds = [_without_rebuilding(finder) for finder in sys.meta_path if type(finder).__name__ == "MesonpyMetaFinder"]
     redirect = Redirect(checkout, scratch, installed_copy, builds)
     for position, entry in enumerate(sys.path):
         moved = redirect.moved(entry) if unpatched.path.isabs(entry) else None
         if moved and unpatched.exists(moved):
-            sys.path[position] = moved
+            sys.path[position], is_installed = moved, True
     sys.meta_path.insert(0, redirect)

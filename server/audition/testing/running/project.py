@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
 
+from audition.guest.audition_guest.children import UNCOVERED
 from audition.model.checks import Environment
 from audition.model.scratch import Scratch
 from audition.platform.sandbox import Confinement, Sandbox, choose
@@ -137,6 +138,8 @@ class Project:
         sources = [folder for folder in sources[:1] if not (self.root / folder / "__init__.py").exists()]
         roots = [scratch.tree / folder for folder in (*(self.installed_copy or ())[:1], *sources)]
         scripts = os.path.dirname(self.interpreter.executable)
+        if self.sandbox is not Sandbox.BUBBLEWRAP:
+            variables[UNCOVERED] = "1"
         return {
             **variables,
             "AUDITION_GUEST": str(scratch.spare),
