@@ -4,7 +4,7 @@ import ast
 import bisect
 import difflib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from audition.python.changes.canonical import canonical
@@ -29,8 +29,9 @@ def match(ones: Sequence[Definition], others: Sequence[Definition], *, related: 
     for side, members in enumerate((ones, others)):
         for member in members[start : len(members) - end]:
             groups[key(member)][side].append(member)
+    alone = _functions_with_own_name(ones) | _functions_with_own_name(others) if related and groups else set()
     for left, right in groups.values():
-        if related and left and right and _is_only_one(left[0], ones) and _is_only_one(right[0], others):
+        if left and right and left[0] in alone and right[0] in alone:
             matches[left[0]] = right[0]
         elif left and right:
             matches |= _match_namesakes(left, right, related)
@@ -118,12 +119,11 @@ def _same_lines(one: Definition, other: Definition) -> bool:
     return one.kind is other.kind and one.code == other.code and one.body == other.body
 
 
-def _is_only_one(definition: Definition, block: Sequence[Definition]) -> bool:
-    """Whether it is a function whose name says which it is, whatever its decorators."""
-    node = definition.function
-    if node is None or node.name == "_":
-        return False
-    return sum(other.function is not None and other.function.name == node.name for other in block) == 1
+def _functions_with_own_name(block: Sequence[Definition]) -> set[Definition]:
+    """Those that share their name with no other, so that it says which they are, whatever their decorators."""
+    names = {member: member.function.name for member in block if member.function}
+    counts = Counter(names.values())
+    return {member for member, name in names.items() if counts[name] == 1 and name != "_"}
 
 
 def _match_namesakes(ones: list[Definition], others: list[Definition], related: bool) -> Matches:
