@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from audition.errors import Refusal
 from audition.model import digest
 from audition.python.pieces import parse_in_pieces
-from audition.python.text import end_line, first_line, split_lines, with_lf
+from audition.python.text import end_line, first_line, newer_parser, split_lines, with_lf
 
 MAX_SOURCE_CHARACTERS = 5_000_000
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
@@ -74,9 +74,10 @@ def read_module(path: str, text: str) -> Module:
         tree = _trees_in_use[text] = _trees_in_use.get(text) or parse_in_pieces(text)
     except SyntaxError as error:
         version = f"{sys.version_info.major}.{sys.version_info.minor}"
+        if_newer = f"; or, if the syntax is newer than Python {version}, install Audition with that newer Python"
         raise Refusal(
             f"{path} has a syntax error{f' at line {error.lineno}' if error.lineno else ''}: {error.msg}. "
-            f"Correct it; or, if the syntax is newer than Python {version}, install Audition with that newer Python."
+            f"Correct it{'' if newer_parser.get() else if_newer}."
         ) from None
     lines = tuple(split_lines(text))
     try:

@@ -6,8 +6,9 @@ import re
 import threading
 import tokenize
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from audition.errors import Refusal
 
@@ -17,6 +18,8 @@ Edit = tuple[int, int, str]  # replace the lines from start to end with this tex
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 # Two threads must not parse at once: the warning filters are shared, and so is Python 3.11's count of a tree's depth.
 _COMPILING = threading.RLock()
+# For syntax that Audition's own Python does not know yet. It gives None if it knows no more.
+newer_parser = ContextVar[Callable[[str], ast.Module | None] | None]("newer_parser", default=None)
 
 
 def split_lines(text: str) -> list[str]:
@@ -73,8 +76,13 @@ def compiling() -> Iterator[None]:
 
 
 def parse(text: str) -> ast.Module:
-    with compiling():
-        return ast.parse(with_lf(text))
+    try:
+        with compiling():
+            return ast.parse(with_lf(text))
+    except SyntaxError:
+        if (newer := newer_parser.get()) and (tree := newer(with_lf(text))):
+            return tree
+        raise
 
 
 def is_indented(text: str) -> bool:

@@ -30,6 +30,7 @@ from audition.testing.finding.references import References
 from audition.testing.mapping.storing import MapStore
 from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running import channel
+from audition.testing.running.newer_syntax import reading_with
 from audition.testing.running.project import Project
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
@@ -153,7 +154,8 @@ async def open_workspace(
             frozen = await snapshot.take(pool.repo, checkout.unsaved, pool.folder / "index")
             paths.set_result(frozen.paths)
             extras = await Extras.find(pool, checkout.repo, frozen, settings.copy, checkout.unsaved)
-        yield Workspace(checkout, project.result(), processes, frozen, extras)
+        with reading_with(project.result().interpreter.executable):
+            yield Workspace(checkout, project.result(), processes, frozen, extras)
         if warm_pool:  # only after a clean end: a cancelled or failed run leaves no process behind
             warm_pool.put(key, processes)
             processes = None

@@ -35,8 +35,12 @@ class Interpreter(Value, frozen=True):
         return f"{self.implementation} {'.'.join(map(str, self.version))}"
 
 
+async def find_python(chosen: str | None, folder: Path, root: Path, env: Mapping[str, str]) -> str:
+    return _chosen(chosen, root) if chosen else await _discovered(folder, root, env)
+
+
 async def find_interpreter(chosen: str | None, folder: Path, root: Path, env: Mapping[str, str]) -> Interpreter:
-    python = _chosen(chosen, root) if chosen else await _discovered(folder, root, env)
+    python = await find_python(chosen, folder, root, env)
     try:
         async with asyncio.timeout(_ASKING_SECONDS):
             answer = await call([python, "-B", str(GUEST / "audition_guest/facts.py")], folder, env)
