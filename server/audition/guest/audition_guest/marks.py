@@ -9,7 +9,12 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType
 
 from . import channel, unpatched
+from .after_import import after_import
 from .parsing import parse
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _NAME = "__audition_marks__"
 imports = 0  # how often this process has loaded a changed module
@@ -30,6 +35,20 @@ def install(changed: set[str]) -> None:
         return compiled(self.get_data(self.path), path)  # never through bytecode, which may be another candidate's
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+    after_import("_pytest.assertion.rewrite", lambda module: _keep_from_pytest(module.AssertionRewritingHook, changed))
+
+
+def _keep_from_pytest(hook: Any, changed: set[str]) -> None:
+    """pytest compiles some source itself, without marks: a file like `ab_test.py`, or the package of a plugin."""
+    should_rewrite = hook._should_rewrite
+
+    def unless_marked(self: object, name: str, file: str, state: object) -> bool:
+        if not should_rewrite(self, name, file, state):
+            return False
+        path = unpatched.path.realpath(file)
+        return path not in changed or not any(marked == path for marked, _, _ in channel.read("marks.json"))
+
+    hook._should_rewrite = unless_marked
 
 
 def take() -> int:
