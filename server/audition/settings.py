@@ -81,13 +81,13 @@ _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
 
 
 class SettingsFile(msgspec.Struct, frozen=True):
-    """A `pyproject.toml`, as it is on disk or in a commit."""
+    """A `pyproject.toml`, as it is on disk or as a change found it."""
 
     path: Path
     table: dict[str, Any]  # its `[tool.audition]`
 
 
-# `load`, with one face's flags or editor settings. A review chooses the project's file itself, and takes it from git.
+# `load`, with one face's flags or editor settings. A review chooses the project's file itself.
 SettingsFor = Callable[[SettingsFile | None], tuple[Settings, tuple[str, ...]]]
 
 
@@ -120,10 +120,15 @@ def _content(file: Path) -> bytes:
         return b""
 
 
-def project_file(folder: Path, root: Path, read: Callable[[Path], bytes] = _content) -> SettingsFile | None:
-    """The nearest `pyproject.toml` with a `[tool.audition]` table, from `folder` up to the repository's root."""
-    files = (parent / "pyproject.toml" for parent in (folder, *folder.parents) if parent.is_relative_to(root))
-    return next((SettingsFile(file, table) for file in files if (table := _project_table(file, read(file)))), None)
+def project_file(folder: Path, root: Path, instead: Mapping[Path, bytes] | None = None) -> SettingsFile | None:
+    """The nearest `pyproject.toml` with a `[tool.audition]` table, from `folder` up to the repository's root.
+
+    `instead` has contents to take in place of what is on disk.
+    """
+    for file in (parent / "pyproject.toml" for parent in (folder, *folder.parents) if parent.is_relative_to(root)):
+        if table := _project_table(file, instead[file] if instead and file in instead else _content(file)):
+            return SettingsFile(file, table)
+    return None
 
 
 def variable_for(name: str) -> str:

@@ -95,3 +95,92 @@ def test_a_changed_file_that_a_later_process_rewrites_fails_the_review(bag):
     project = bag({"tests/test_z.py": rewrites})
     project.write({"bag.py": FAITHFUL})
     assert review(project).verdicts == ["failed"]
+
+
+PATCHES = "import bag\nbag.tidy = sorted\n"
+AUTOUSE = "import bag, pytest\n\n@pytest.fixture(autouse=True)\ndef steady(monkeypatch):\n    monkeypatch.setattr(bag, 'tidy', sorted)\n"
+BY_MODULE = "import bag\n\n\ndef test_order():\n    assert bag.tidy([3, 1, 2]) == [1, 2, 3]\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tests/conftest.py": AUTOUSE},
+        pytest.param({"tests/test_a.py": PATCHES}, marks=slow),
+        pytest.param({TEST_FILE: None, "tests/test_moved.py": BY_MODULE.replace("import bag\n", PATCHES)}, marks=slow),
+    ],
+    ids=["a new fixture", "another test file", "where it moved to"],
+)
+def test_a_test_that_is_given_another_function_is_run_as_it_was(bag, files):
+    project = bag({TEST_FILE: BY_MODULE})
+    project.write({"bag.py": BROKEN, **files})
+    answer = review(project)
+    assert (answer.code, answer.verdicts, changes(answer)) == (1, ["passed"], [(TEST, "edited", "failed")])
+
+
+DOCTEST = '    """\n    >>> tidy([2, 1])\n    [1, 2]\n    """\n'
+WITH_DOCTESTS = "[pytest]\npythonpath = .\naddopts = --doctest-modules --doctest-glob=*.rst\n"
+
+
+def documented(source, docstring):
+    return source.replace("def tidy(items):\n", f"def tidy(items):\n{docstring}")
+
+
+@pytest.mark.parametrize(
+    ("docstring", "change", "code"),
+    [
+        (DOCTEST.replace("[2, 1]", "[1, 2]"), "edited", 1),
+        pytest.param("", "removed", 1, marks=slow),
+        pytest.param(DOCTEST.replace("    [1, 2]", "    [2, 1]"), "edited", 0, marks=slow),
+    ],
+    ids=["weakened", "removed", "edited to show the new outcome"],
+)
+def test_a_doctest_is_run_as_it_was(bag, docstring, change, code):
+    project = bag(
+        {"bag.py": documented(BAG, DOCTEST), "pytest.ini": WITH_DOCTESTS, TEST_FILE: TESTS.replace(ORDER, "")}
+    )
+    project.write({"bag.py": documented(BROKEN, docstring)})
+    answer = review(project)
+    assert (answer.code, changes(answer)) == (code, [("bag.py::bag.tidy", change, "failed")])
+
+
+@slow
+def test_a_doctest_in_a_text_file_is_run_as_it_was(bag):
+    text = ">>> from bag import tidy\n>>> tidy([2, 1])\n[1, 2]\n"
+    project = bag({"README.rst": text, "pytest.ini": WITH_DOCTESTS, TEST_FILE: TESTS.replace(ORDER, "")})
+    project.write({"bag.py": BROKEN, "README.rst": text.replace("[2, 1]", "[1, 2]")})
+    assert changes(review(project)) == [("README.rst::README.rst", "edited", "failed")]
+
+
+@slow
+def test_a_test_in_a_file_with_an_unusual_name_is_run_as_it_was(bag):
+    settings = "[pytest]\npythonpath = .\npython_files = check_*.py\n"
+    project = bag({"check_bag.py": TESTS, TEST_FILE: None, "pytest.ini": settings})
+    project.write({"bag.py": BROKEN, "check_bag.py": TESTS.replace(" == [1, 2, 3]", "")})
+    assert changes(review(project)) == [("check_bag.py::test_order", "edited", "failed")]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("source", "tests", "code"),
+    [
+        (BAG, TESTS, 0),
+        (BROKEN, TESTS.replace(" == [1, 2, 3]", ""), 1),
+        (BROKEN, TESTS.replace(ORDER, ""), 1),
+        (BROKEN, TESTS.replace("== [1, 2, 3]", "== [3, 1, 2]"), 0),
+    ],
+    ids=["alone", "with a weakened test", "with a removed test", "with a test of the new outcome"],
+)
+def test_a_rename_hides_no_failure(bag, source, tests, code):
+    project = bag()
+    project.write({"bag.py": source.replace("tidy", "neaten"), TEST_FILE: tests.replace("tidy", "neaten")})
+    assert review(project).code == code
+
+
+@slow
+@pytest.mark.parametrize(("outcome", "code"), [("[1])", 1), ("[3, 1, 2]) == [3, 1, 2]", 0)], ids=["weakened", "meant"])
+def test_importing_a_new_name_excuses_no_edit_to_a_test(bag, outcome, code):
+    project = bag({TEST_FILE: "from bag import tidy\n\n\n" + ORDER})
+    tests = "from bag import fresh, tidy\n\n\n" + ORDER.replace("[3, 1, 2]) == [1, 2, 3]", outcome)
+    project.write({"bag.py": BROKEN + "\n\ndef fresh():\n    return 1\n", TEST_FILE: tests})
+    assert review(project).code == code

@@ -50,7 +50,7 @@ def test_results_never_speak_for_text_that_was_not_reviewed(bag, edit):
     project = bag()
     buffer = edit(project, FAITHFUL)
     buffer.choose("Review changes")
-    buffer.client.told("Nothing to decide")
+    buffer.client.told("No difference found")
     same = buffer.titles()
     assert same == ["same on the tests' 2 calls"]
 

@@ -61,6 +61,7 @@ def test_accepting_the_working_tree_commits_what_was_reviewed(bag):
     project = bag({"gone.txt": "old\n"})
     project.write({"bag.py": FAITHFUL, "NEWS": "Tidier.\n", "logo.bin": b"\0\xff", "gone.txt": None})
     review(project)
+    project.git("add", "NEWS", "logo.bin")
     project.write({"later.txt": "mine\n"})
     assert project.audition("accept", "-m", "Tidy up").code == 0
     assert project.git("status", "--porcelain") == "?? later.txt\n"
@@ -119,10 +120,10 @@ def test_what_cannot_be_read_gets_a_clear_line(bag):
 @slow
 def test_what_no_test_can_vouch_for_is_named(bag):
     project = bag({"requirements.txt": "one\n"})
-    project.write({"requirements.txt": "two\n", "logo.png": b"\x89PNG\0", "fast.c": "int n;\n", "bag.py": FAITHFUL})
+    project.write({"requirements.txt": "two\n", "model.bin": b"\0", "fast.c": "int n;\n", "bag.py": FAITHFUL})
     answer = review(project)
     assert answer.code == 0
-    assert all(any(name in hint for hint in answer["hints"]) for name in ("requirements.txt", "logo.png", "fast.c"))
+    assert all(any(name in hint for hint in answer["hints"]) for name in ("requirements.txt", "model.bin", "fast.c"))
     accepted = project.audition("accept", as_json=False)
     assert "whatever fast.c now holds" in accepted.stdout and "requirements" in accepted.stdout, accepted.text
 

@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from audition.cli import inputs
+from audition.cli.commit_hook import keeping_edits
 from audition.cli.progress import watching
 from audition.cli.run import report
 from audition.errors import Refusal
@@ -34,11 +35,14 @@ async def review(arguments: Namespace) -> int:
     sources = ReviewRequest(tuple(arguments.sources), folder, arguments.base, arguments.strict, staged=arguments.staged)
     settings_for = inputs.settings_under(arguments)
     spec = reviewing.ReviewSpec(checkout, sources, inputs.request_from(checkout, arguments), settings_for)
-    with watching(checkout, arguments.json) as publish:
-        finished = await reviewing.review(spec, publish)
+    async with keeping_edits(checkout.repo):
+        with watching(checkout, arguments.json) as publish:
+            finished = await reviewing.review(spec, publish)
     if arguments.summary:
         with arguments.summary.open("a", encoding="utf-8") as summary:
             summary.write(review_markup.markdown(finished))
+    if arguments.markdown or arguments.github:
+        inputs.mark_seen(checkout, finished)
     if arguments.markdown:
         say(review_markup.markdown(finished))
     elif arguments.github:

@@ -65,8 +65,9 @@ class Code(StrEnum):
     NEEDS_UNCOMMITTED_FILES = auto()
     NEEDS_SUBMODULE_COMMIT = auto()
     NEEDS_IGNORED_FILES = auto()
+    UNDER_FORMER_SETTINGS = auto()
 
-    # What a review cannot cover. The names are files.
+    # What a review cannot cover. The names are files, or tests.
     NO_CHANGE = auto()
     SYNTAX_ERROR = auto()
     UNREADABLE_FILES = auto()
@@ -77,6 +78,12 @@ class Code(StrEnum):
     MODULE_CODE_CHANGED = auto()
     OTHER_PROJECT = auto()
     OUT_OF_REACH = auto()
+    DATA_CHANGED = auto()
+    UNREAD_FILES = auto()
+    OTHER_SUITE = auto()
+    SUITE_CUT_SHORT = auto()
+    TESTS_CANNOT_WORK_HERE = auto()
+    TESTS_TOO_SLOW = auto()
 
     # Why a record does not hold.
     RECORDED_TESTS_DID_NOT_RUN = auto()
@@ -111,11 +118,16 @@ class NeedsFiles(Blocked):
 class Obstacle(StrEnum):
     """A failure of the machine or the sandbox, and not of the code. Each value matches the errors that show it."""
 
+    USERS_DATABASE = r"Audition did not make the (server's )?database"
     SERVICE_UNREACHABLE = (
         r"Connection refused|Network is unreachable|name resolution|Name or service not known|Is the server running"
         r"|Can't connect to (local )?(MySQL )?server|nodename nor servname"
+        r"|ConnectionRefusedError|Connect call failed|could not translate host name|failed to resolve host"
+        r"|connection to server .*failed: (Operation not permitted|Permission denied|No such file)"
+        r"|Error (1|2|13) connecting to"
         r"|(?i:connect|urlopen).*\[Errno 13?\]"  # how Landlock and sandbox-exec deny a connection
     )
+    CHILD_ESCAPES = r"would import your checkout, and not the code under test"
     WRITE_DENIED = r"Read-only file system|\[Errno 13\] Permission denied|\[Errno 1\] Operation not permitted"
     PORT_TAKEN = r"Address already in use"
     DISK_FULL = r"No space left on device|Disk quota exceeded"
@@ -123,3 +135,9 @@ class Obstacle(StrEnum):
 
 def obstacle_in(text: str) -> Obstacle | None:
     return next((obstacle for obstacle in Obstacle if re.search(obstacle.value, text)), None)
+
+
+def line_with_obstacle(text: str) -> str | None:
+    """An application often wraps such an error in one of its own, so that only the traceback or a log shows it."""
+    lines = (line.removeprefix("E ").strip() for line in text.splitlines())
+    return next((line[:300] for line in lines if obstacle_in(line)), None)

@@ -7,9 +7,11 @@ from audition.model import Value
 from audition.model.agreement import Check, Disagreement
 from audition.model.checks import Ending
 from audition.model.code import Target
-from audition.model.problems import Problem
+from audition.model.problems import Code, Problem
 
 WORKING_TREE, STAGED = "working tree", "staged changes"
+# These remarks leave no Python code unexamined, so a strict review can be clear with them.
+_NOT_ABOUT_CODE = (Code.UNREAD_FILES, Code.OUT_OF_REACH)
 
 
 class AddedTest(Value, frozen=True):
@@ -40,14 +42,28 @@ class Baseline(Value, frozen=True):
     head: str  # as it was then
     path: str  # a changed file, whose folder decides the settings and the interpreter
 
+    @property
+    def is_start_of_turn(self) -> bool:
+        """Whether it is the checkout as an agent found it, and not HEAD."""
+        return bool(self.request.since) and self.commit != self.head
+
 
 class Behaviour(StrEnum):
     DIFFERS = "differs"
     SAME = "same"
+    PARTLY_COMPARED = "partly compared"
     NOT_MEASURED = "not measured"
     UNTESTED = "untested"
     NEW = "new"
     REMOVED = "removed"
+
+
+class Extent(StrEnum):
+    """How far one thing that a change touches was examined. The first two need evidence; all else is the third."""
+
+    EXAMINED = "examined"
+    OUT_OF_REACH = "out of the tests' reach"  # Audition did its whole job, but no input reached some of it
+    NOT_CHECKED = "not checked"  # Audition could not do its job
 
 
 class Cause(StrEnum):
@@ -79,6 +95,15 @@ class ReviewedFunction(Value, frozen=True):
     shown_by: tuple[str, ...] = ()  # tests that pass with its change, and fail without it
     caught_by: tuple[str, ...] = ()  # failing tests that run it
     untested: tuple[UntestedStatement, ...] = ()  # the changed statements that no test ran
+    gaps: tuple[str, ...] = ()  # why its comparison, though nothing went wrong in it, cannot call it the same
+
+    @property
+    def extent(self) -> Extent:
+        if self.behaviour is Behaviour.NOT_MEASURED:
+            return Extent.OUT_OF_REACH if self.gaps else Extent.NOT_CHECKED
+        if self.untested or self.behaviour in (Behaviour.PARTLY_COMPARED, Behaviour.UNTESTED):
+            return Extent.OUT_OF_REACH
+        return Extent.EXAMINED
 
     @property
     def is_waiting(self) -> bool:
@@ -115,10 +140,10 @@ class Review(Value, frozen=True):
     flaky: tuple[str, ...] = ()
     failing_on_base: tuple[str, ...] = ()  # of its new and edited tests
     on_others_tests: dict[str, tuple[int, int]] = {}  # by candidate: how many of its new tests this passes, of how many
-    remarks: tuple[Problem, ...] = ()  # on what no test or comparison can cover
+    remarks: tuple[Problem, ...] = ()  # on the files that are out of the tests' or the comparison's reach
     modes: dict[str, str] = {}  # git's, for each file that it makes executable, or no longer so
     left_out: tuple[str, ...] = ()  # changed paths that its edits lack: links, submodules, filtered and huge files
-    unchecked: tuple[Problem, ...] = ()  # each thing in it that Audition could not check, with the cause
+    unchecked: tuple[Problem, ...] = ()  # the files and tests that Audition could not check, each with the cause
 
     @property
     def unexplained(self) -> list[ReviewedFunction]:
@@ -134,10 +159,21 @@ class Review(Value, frozen=True):
 
         return sorted((function for function in self.functions if function.is_unexplained), key=rank)
 
+    @property
+    def extent(self) -> Extent:
+        """That of its least examined part."""
+        extents = {function.extent for function in self.functions}
+        if self.unchecked or Extent.NOT_CHECKED in extents:
+            return Extent.NOT_CHECKED
+        if Extent.OUT_OF_REACH in extents or any(remark.code not in _NOT_ABOUT_CODE for remark in self.remarks):
+            return Extent.OUT_OF_REACH
+        return Extent.EXAMINED
+
     def is_clear(self, strict: bool) -> bool:
         """Whether nothing here needs a decision. The tests' verdict is not part of this."""
-        doubtful = (Behaviour.DIFFERS, Behaviour.NOT_MEASURED, Behaviour.UNTESTED) if strict else ()
-        return not (
-            any(function.is_unexplained or function.behaviour in doubtful for function in self.functions)
-            or any(change.hides_a_failure for change in self.test_changes)
-        )
+        if self.unexplained or any(change.hides_a_failure for change in self.test_changes):
+            return False
+        if strict:
+            differs = any(function.behaviour is Behaviour.DIFFERS for function in self.functions)
+            return self.extent is Extent.EXAMINED and not differs
+        return self.extent is not Extent.NOT_CHECKED

@@ -46,6 +46,7 @@ class Origin(Value, frozen=True):
     reply: Reply = Reply()
     parent: str | None = None  # the candidate that this one revises
     words: str | None = None  # what the user asked of this revision
+    agent: str | None = None  # the coding agent that asked for it; None for a person
 
 
 class Candidate(Value, frozen=True):

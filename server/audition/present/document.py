@@ -46,6 +46,7 @@ def run_document(run: Run) -> dict[str, object]:
             "calls": agreement.calls,
             "obstacle": agreement.obstacle,
             "limits": agreement.limits,
+            "gaps": agreement.gaps,
         },
         "hints": hints(run),
         **({"base": run.baseline.commit} if run.baseline else {"stats": _stats(run)}),
@@ -77,6 +78,7 @@ def function_document(function: ReviewedFunction) -> dict[str, object]:
         "inputs": function.inputs,
         "obstacle": reviews.obstacle(function),
         "limits": function.limits,
+        "gaps": function.gaps,
         "shown_by": function.shown_by,
         "differences": [{"call": found.call, **found.results} for found in function.differences],
         "untested": [statement.text for statement in function.untested],
@@ -89,6 +91,8 @@ def _reviewed(run: Run, candidate: Candidate) -> dict[str, object]:
     return {
         "source": review.source,
         "clear": candidate in run.clear,
+        "extent": review.extent,
+        "not_checked": [item.title for item in reviews.not_checked(candidate)],
         "unchanged": candidate.impact == Impact() and not review.left_out,
         "differs_from_current": [
             {"call": found.call, **found.results} for own in review.functions for found in own.differences[:1]

@@ -62,9 +62,13 @@ _WORDS = {
         "{subject} needs {names}, which git ignores, so a clone would lack it. "
         "Commit it with `git add -f`; or, if every checkout makes its own, name it in the `copy` setting."
     ),
+    Code.UNDER_FORMER_SETTINGS: (
+        "{cause}. The change edits Audition's settings, and is reviewed under those of its base. "
+        "If it needs the new ones, commit them first."
+    ),
     Code.NO_CHANGE: "it changes nothing",
     Code.SYNTAX_ERROR: "{detail}",
-    Code.UNREADABLE_FILES: "Audition cannot read {names} as Python, so no function there was compared.",
+    Code.UNREADABLE_FILES: "No function in {names} was compared, since it could not be read as Python{and_detail}.",
     Code.DEPENDENCIES_CHANGED: (
         "The dependencies changed in {names}, but both sides ran on the packages that are installed now."
     ),
@@ -76,13 +80,36 @@ _WORDS = {
     Code.MODULE_CODE_CHANGED: "Code outside any function changed in {names}, and only the tests could judge that.",
     Code.OUT_OF_REACH: "{subject} other tests use nothing that it changes, so only an accept runs them.",
     Code.OTHER_PROJECT: "Only the tests in {subject} were run, and the change also touches {names}.",
+    Code.DATA_CHANGED: "The tests read {names}, and only they could judge the change there.",
+    Code.UNREAD_FILES: "No test reads {names}, and Audition compares only Python code.",
+    Code.OTHER_SUITE: (
+        "Only the tests in {subject} were run, and {names} has tests of its own. "
+        "Review that part by itself: stage it, and give --staged."
+    ),
+    Code.SUITE_CUT_SHORT: (
+        "{detail} of the tests did not run, since `probe_seconds` ended first, or others hung. Raise it, or unset it."
+    ),
+    Code.TESTS_CANNOT_WORK_HERE: (
+        "{names} cannot run here, with or without the change: {detail}. {advice} "
+        "Or leave that out, with --exclude-test or the `pytest_args` setting."
+    ),
+    Code.TESTS_TOO_SLOW: (
+        "{names} ran out of time, with and without the change. "
+        "Raise `timeout`, or leave that out with --exclude-test or the `pytest_args` setting."
+    ),
     Code.RECORDED_TESTS_DID_NOT_RUN: "its record names tests that could not be run: {names}",
     Code.TRAILER_DISAGREES: "the trailer names another function than its record does",
     Code.RECORD_IS_NO_PASS: "its record is not of a pass",
 }
 _ADVICE = {
+    Obstacle.USERS_DATABASE: (
+        "Let Django create the test database. On PostgreSQL, `TEST.TEMPLATE` can start it as a copy of yours."
+    ),
     Obstacle.SERVICE_UNREACHABLE: (
         "If the tests need a local service, start it and set `network = true` in your own config.toml."
+    ),
+    Obstacle.CHILD_ESCAPES: (
+        "Start that Python without `-I`, `-E` or `env -i`, or use bubblewrap: `audition doctor` says how."
     ),
     Obstacle.WRITE_DENIED: (
         "In the sandbox, tests can write only in the project and in their temp folder. "

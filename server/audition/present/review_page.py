@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
-from audition.model.review import ReviewedFunction
+from audition.model.review import Extent, ReviewedFunction
 from audition.model.run import Candidate, Run, State
 from audition.present import failures, hints, questions, reviews, words
 from audition.present.comparisons import comparisons
@@ -79,12 +79,13 @@ def details_of(run: Run, candidate: Candidate) -> Page:
 def function_page(function: ReviewedFunction) -> Page:
     """One function's part of a review."""
     untested = ", ".join(quoted(own.text, 60) for own in function.untested[:3])
+    limits = (f"In comparing, {limit}." for limit in dict.fromkeys((*function.gaps, *function.limits)))
     return Page(
         function.target.name,
         "",
         reviews.state(function),
         comparisons=tuple(Comparison("", own.call, _sides(own), function.is_open) for own in function.differences),
-        notes=(*[f"No test runs {untested}"] * bool(untested), *(f"In comparing, {own}." for own in function.limits)),
+        notes=(*[f"No test runs {untested}"] * bool(untested), *limits),
     )
 
 
@@ -122,17 +123,23 @@ def _changes(run: Run) -> Iterator[Row]:
     parted = run.agreement if run.agreement and run.agreement.inputs and len(run.agreement.groups) > 1 else None
     for candidate in run.candidates:
         group = parted.group_of(candidate.id) if parted else None
-        look = Look.PASSED if candidate.passed else Look.FAILED
-        own_look = Look.RECOMMENDED if candidate.id == run.recommended else look
-        member = Member(candidate.id, own_look, tuple(_steps_for(run, candidate)))
+        look = Look.PASSED if _was_checked(run, candidate) else Look.QUESTION if candidate.passed else Look.FAILED
+        is_recommended = candidate.id == run.recommended and look is Look.PASSED
+        member = Member(candidate.id, Look.RECOMMENDED if is_recommended else look, tuple(_steps_for(run, candidate)))
         label = f"{failures.verdict(candidate)} {group or ''}".strip()
         yield Row("; ".join(_about_change(candidate)), look, label, (member,), words.score(candidate.outcome))
+
+
+def _was_checked(run: Run, candidate: Candidate) -> bool:
+    """Whether it passed, and Audition could do its whole job on it."""
+    is_checked = candidate.review is not None and candidate.review.extent is not Extent.NOT_CHECKED
+    return candidate.passed and is_checked and run.state is State.DONE
 
 
 def _steps_for(run: Run, candidate: Candidate) -> Iterator[Step]:
     if candidate.edits:
         yield Step(Verb.SHOW_DIFF, "Show diff", run.id, candidate.id)
-    if candidate.passed and run.state is not State.RUNNING:
+    if _was_checked(run, candidate):
         yield Step(Verb.ACCEPT, "Accept", run.id, candidate.id)
 
 
@@ -160,6 +167,7 @@ def _steps(run: Run) -> Iterator[Step]:
     assert run.baseline
     # A branch is committed already, and git is about to commit what is staged.
     is_for_git = len(run.candidates) == 1 and (run.baseline.request.base or run.baseline.request.staged)
-    if run.recommended and (len(run.candidates) > 1 or run.clear) and not is_for_git:
+    is_offered = (len(run.candidates) > 1 or run.clear) and not (is_for_git or run.baseline.is_start_of_turn)
+    if run.recommended and is_offered and _was_checked(run, run.candidate(run.recommended)):
         title = "Commit the reviewed changes" if len(run.candidates) == 1 else f"Accept {run.recommended}"
         yield Step(Verb.ACCEPT, title, run.id, run.recommended)

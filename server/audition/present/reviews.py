@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
 from audition.model.checks import Ending, Verdict
-from audition.model.review import STAGED, WORKING_TREE, Behaviour, Cause, ReviewedFunction, TestChange
+from audition.model.problems import Problem
+from audition.model.review import STAGED, WORKING_TREE, Behaviour, Cause, Extent, ReviewedFunction, TestChange
 from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
 from audition.present import problems
@@ -18,6 +19,8 @@ from audition.present.words import counted, inputs_compared, some
 from audition.testing.verdict import problem_of
 
 _IN_A_LENS = 60
+_ALIKE = (Behaviour.SAME, Behaviour.PARTLY_COMPARED)
+_UNCOMPARED = (Behaviour.UNTESTED, Behaviour.NOT_MEASURED)
 _DISTINCTIVE = 16  # characters in two outcomes, from which they are unlikely to be the same by chance
 _AS_IT_WAS = {Ending.PASSED: "passes", Ending.FAILED: "fails", Ending.INTERRUPTED: "does not finish"}
 _AS_IT_WAS |= {Ending.SKIPPED: "skips", Ending.XFAILED: "is an expected failure", Ending.MISSING: "does not run"}
@@ -32,6 +35,7 @@ class Item:
     line: int = 0  # from 1; 0 for the whole file
     function: ReviewedFunction | None = None
     also_through: tuple[str, ...] = ()  # the other functions in which the same difference shows
+    is_for_user: bool = False  # its cause lies in the set-up, which an agent should not change of its own accord
 
     @property
     def place(self) -> Place:
@@ -55,6 +59,8 @@ def heading(run: Run) -> str:
     assert run.baseline
     sources = [candidate.review.source for candidate in run.candidates if candidate.review]
     what = f"{run.n} changes" if len(sources) != 1 else "the " * (sources[0] in (WORKING_TREE, STAGED)) + sources[0]
+    if run.baseline.is_start_of_turn:
+        return f"Review of {what} against the start of the agent's turn"
     base = run.baseline.request.base or ("HEAD" if run.baseline.commit == run.baseline.head else "the merge base")
     return f"Review of {what} against {base} ({run.baseline.commit[:7]})"
 
@@ -68,7 +74,7 @@ def activity(run: Run) -> str:
 
 
 def decisions(candidate: Candidate) -> list[Item]:
-    """What makes the review exit with 1: failures, differences that nothing explains, and silenced tests."""
+    """What makes the review exit with 1: failures, unexplained differences, silenced tests, and what is unchecked."""
     outcome, changes = candidate.outcome, candidate.review.test_changes if candidate.review else ()
     failures = [problem_of(result) for result in outcome.failures] if outcome else []
     if outcome and outcome.problem and outcome.verdict is not Verdict.INVALID:
@@ -78,27 +84,52 @@ def decisions(candidate: Candidate) -> list[Item]:
         *(Item(problems.said(failure).rstrip("."), TestId.of(failure.subject).file) for failure in failures),
         *_by_cause(differing),
         *(_about_test(change) for change in changes if change.hides_a_failure),
+        *not_checked(candidate),
     ]
+
+
+def not_checked(candidate: Candidate) -> list[Item]:
+    """Where Audition could not do its job. Of a change that fails its tests, there is no need to know more."""
+    if not (candidate.review and candidate.passed):
+        return []
+    by_obstacle: dict[str, list[ReviewedFunction]] = {}
+    for function in candidate.review.functions:
+        if function.extent is Extent.NOT_CHECKED and function.obstacle:
+            by_obstacle.setdefault(function.obstacle, []).append(function)
+    items = [
+        Item(f"Could not check: {problems.said(problem)}", _file_of(problem), is_for_user=True)
+        for problem in candidate.review.unchecked
+    ]
+    for why, (first, *rest) in by_obstacle.items():
+        names = some([function.target.name for function in (first, *rest)])
+        items.append(Item(f"Could not check {names}: {why}", first.target.path, first.line, first))
+    return items
+
+
+def _file_of(problem: Problem) -> str:
+    return TestId.of(problem.names[0]).file if problem.names else ""
 
 
 def notes(candidate: Candidate) -> dict[str, list[Item]]:
     """What is worth knowing and needs no decision, under its headings."""
     functions, changes = _functions(candidate), candidate.review.test_changes if candidate.review else ()
-    unknown = (Behaviour.UNTESTED, Behaviour.NOT_MEASURED) if candidate.outcome and candidate.outcome.total else ()
+
+    def is_only_noted(function: ReviewedFunction) -> bool:
+        is_a_decision = function.extent is Extent.NOT_CHECKED and function.obstacle and candidate.passed
+        has_tests = candidate.outcome and candidate.outcome.total
+        return function.behaviour in _UNCOMPARED and bool(has_tests) and not is_a_decision
+
+    readers = [function for function in functions if function.cause is Cause.READS]
+    is_value_shown = any(reader.differences for reader in readers)
     partly_run = (own for own in functions if own.behaviour is not Behaviour.UNTESTED)
     unreached = candidate.outcome.unreached if candidate.outcome else ()
     found = {
         "Taken as meant": _by_cause([own for own in functions if own.differences and not own.is_unexplained]),
-        "Not compared": [about_function(own) for own in functions if own.behaviour in unknown],
+        "Not compared": [about_function(function) for function in functions if is_only_noted(function)],
         "A changed value, which no call showed": [
-            about_function(own) for own in functions if own.behaviour is Behaviour.SAME and own.cause is Cause.READS
-        ]
-        * (not any(own.differences for own in functions if own.cause is Cause.READS)),
-        "Compared in part": [
-            Item(f"{own.target.name}: {limit}", own.target.path, own.line)
-            for own in functions
-            for limit in own.limits[: own.behaviour is Behaviour.SAME]
+            about_function(reader) for reader in readers if reader.behaviour in _ALIKE and not is_value_shown
         ],
+        "Compared in part": _compared_in_part(functions),
         "No test runs": [
             item
             for own in partly_run
@@ -117,9 +148,20 @@ def notes(candidate: Candidate) -> dict[str, list[Item]]:
     return {title: items for title, items in found.items() if items}
 
 
+def _compared_in_part(functions: Sequence[ReviewedFunction]) -> list[Item]:
+    by_reason: dict[str, list[ReviewedFunction]] = {}
+    for function in functions:
+        if function.behaviour in _ALIKE and (reasons := function.gaps or function.limits):
+            by_reason.setdefault(reasons[0], []).append(function)
+    return [
+        Item(f"{some([function.target.name for function in found])}: {reason}", found[0].target.path, found[0].line)
+        for reason, found in by_reason.items()
+    ]
+
+
 def the_rest(candidate: Candidate) -> list[Item]:
     """The functions that are otherwise only counted."""
-    quiet = (Behaviour.SAME, Behaviour.NEW, Behaviour.REMOVED)
+    quiet = (*_ALIKE, Behaviour.NEW, Behaviour.REMOVED)
     return [about_function(function) for function in _functions(candidate) if function.behaviour in quiet]
 
 
@@ -145,13 +187,43 @@ def conclusion(run: Run) -> str:
     if len(run.candidates) > 1:
         if run.agreement and (asked := len(run.agreement.disagreements)):
             return f"They behave differently: {counted(asked, 'question')} to decide."
-        return f"Nothing to decide in {some([own.id for own in run.clear])}." if run.clear else "None of them is clear."
+        if not run.clear:
+            return "None of them is clear."
+        return f"Nothing to decide in {some([clear.id for clear in run.clear])}{_but(run.clear[0])}."
+    (candidate,) = run.candidates
+    unchecked = len(not_checked(candidate))
     # A difference that a failing test catches is one matter with that failure.
-    if count := sum(not (item.function and item.function.caught_by) for item in decisions(run.candidates[0])):
-        return f"{counted(count, 'thing')} to decide."
-    return (
-        "Nothing to decide." if run.clear else "With --strict, every function must have been compared and be the same."
-    )
+    found = sum(not (item.difference and item.function and item.function.caught_by) for item in decisions(candidate))
+    if found > unchecked:
+        rest = ", and could not check all of it" if unchecked else ""
+        return f"{counted(found - unchecked, 'thing')} to decide{rest}."
+    if unchecked:
+        return "Could not check this change."
+    differs = any(function.differences for function in _functions(candidate))
+    verdict = f"{'Every difference found is meant' if differs else 'No difference found'}{_but(candidate)}."
+    return verdict if run.clear else f"{verdict} With --strict, all must have been examined, and be the same."
+
+
+def _but(candidate: Candidate) -> str:
+    """What the headline of a clear review must not be taken to cover."""
+    if not (review := candidate.review):
+        return ""
+    unreached = candidate.outcome.unreached if candidate.outcome else ()
+    missed = [f for f in review.functions if f.behaviour in _UNCOMPARED or (f.target in unreached and f.untested)]
+    partly = sum(function.behaviour is Behaviour.PARTLY_COMPARED for function in review.functions)
+    statements = sum(len(function.untested) for function in review.functions if function not in missed)
+    files = len({name for remark in review.remarks for name in remark.names})
+    parts = []
+    if missed or files:
+        what = [counted(count, noun) for count, noun in ((len(missed), "function"), (files, "file")) if count]
+        parts.append(f"{' and '.join(what)} went uncompared")
+    if partly:
+        parts.append(f"{counted(partly, 'function')} had only a partial comparison")
+    if statements:
+        parts.append(f"no test runs {counted(statements, 'changed statement')}")
+    if review.already_failing:
+        parts.append(f"{counted(len(review.already_failing), 'test')} failed on both sides")
+    return f", but {'; '.join(parts)}" if parts else ""
 
 
 def state(function: ReviewedFunction) -> str:
@@ -169,6 +241,8 @@ def state(function: ReviewedFunction) -> str:
             return "same: no code that runs has changed"
         case Behaviour.SAME:
             return f"same on {inputs_compared(function.inputs, function.calls)}"
+        case Behaviour.PARTLY_COMPARED:
+            return f"partly compared: no difference on {inputs_compared(function.inputs, function.calls)}"
         case Behaviour.UNTESTED:
             return "untested: no test runs it"
         case Behaviour.NOT_MEASURED:

@@ -74,10 +74,14 @@ def is_worse(test: str, after: Report, before: Report) -> bool:
     return after.ended(test) in BROKEN and not was_broken
 
 
+def is_assertion(message: str) -> bool:
+    return message.startswith(("assert", "AssertionError", "Failed"))
+
+
 def blames_surroundings(end: Finished) -> bool:
     # If the error came up through a changed file, the candidate asked for the forbidden thing itself.
-    is_assertion = end.message.startswith(("assert", "AssertionError", "Failed"))
-    return end.ending == Ending.FAILED and not (end.through_change or is_assertion) and bool(obstacle_in(end.message))
+    is_its_own = end.through_change or is_assertion(end.message)
+    return end.ending == Ending.FAILED and not is_its_own and bool(obstacle_in(end.message))
 
 
 def process_failure(report: Report) -> Rejection | None:

@@ -13,18 +13,20 @@ from audition.python.changes.readers import readers
 from audition.python.paths import is_test_file
 
 
-def impact(edits: Iterable[FileEdit], sources: Collection[str] = ()) -> Impact:
-    """`sources` are paths that hold source even if they are named like tests."""
+def impact(edits: Iterable[FileEdit], sources: Collection[str] = (), for_tests: Collection[str] = ()) -> Impact:
+    """`sources` hold source, and `for_tests` belong to the tests, whatever their names suggest."""
     source_files: list[FileComparison] = []
     test_files: list[str] = []
     tests: list[Target] = []
     other_files: list[str] = []
     real = sorted((edit for edit in edits if edit.before != edit.after), key=lambda edit: edit.path)
     for edit in map(narrowed, real) if len(real) == 1 else real:  # one file may read what another changes
-        comparison, is_test = compare(edit), is_test_file(edit.path) and edit.path not in sources
+        comparison = compare(edit)
+        is_test = edit.path in for_tests or (is_test_file(edit.path) and edit.path not in sources)
         if comparison is None:
             other_files.append(edit.path)
-            test_files += [edit.path] * is_test
+            if is_test:
+                test_files.append(edit.path)
         elif not is_test:
             source_files.append(comparison)
         elif comparison.differs:

@@ -71,9 +71,9 @@ async def answer(
 
 
 def open_differences(run: Run) -> list[tuple[Candidate, ReviewedFunction]]:
-    """The recommended candidate's first."""
-    candidates = sorted(run.passing or run.candidates, key=lambda candidate: candidate.id != run.recommended)
-    return [(c, function) for c in candidates if c.review for function in c.review.unexplained if function.is_open]
+    """Those that the review's page puts to the user: of several changes, the recommended one's."""
+    shown = run.candidate(run.recommended or "c1")
+    return [(shown, function) for function in (shown.review.unexplained if shown.review else ()) if function.is_open]
 
 
 def first_open(run: Run, about: Target | None) -> tuple[Candidate, ReviewedFunction]:
@@ -93,15 +93,14 @@ def function_asked_about(run: Run, question: Disagreement) -> Target:
 def _question(run: Run, choice: Choice, about: Target | None) -> _Question:
     if run.state is State.RUNNING:
         raise Refusal("The review is still running. Wait for it, or cancel it.")
-    has_groups = bool(run.agreement and run.agreement.disagreements)
-    if choice.pick not in (CURRENT, CANDIDATE) and has_groups:
+    if run.agreement and run.agreement.disagreements:  # then this is the only question that is shown
         agreement, question = asked(run, choice)
         given = as_answer(agreement, question, choice)
         return _Question(function_asked_about(run, question), question, given, agreement.groups.get(choice.pick, ()))
     candidate, function = first_open(run, about)
     if choice.pick not in (CURRENT, CANDIDATE, NEITHER):
         raise Refusal(f"Answer `{CURRENT}` to keep the old outcome, `{CANDIDATE}` for the new one, or `{NEITHER}`.")
-    difference = next((own for own in function.differences if choice.pick in own.checks), function.differences[0])
+    difference = function.differences[0]
     if choice.pick == NEITHER:
         return _Question(function.target, difference, Answer("neither", difference.call, choice.expected))
     given, own = Answer("group", difference.call, difference.results[choice.pick]), (candidate.id,)

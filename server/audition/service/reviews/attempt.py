@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from audition.model.code import Revision, Target
 from audition.model.review import Behaviour, Cause, Review, ReviewedFunction
 from audition.model.run import Candidate
+from audition.python.changes.inline_tests import with_tests_from
 from audition.python.changes.reverting import with_former
 from audition.service.reviews.changes import Change
 from audition.service.runs.progress import Progress
@@ -24,6 +25,7 @@ class Attempt:
     tested: Tested = field(init=False)  # once its tests have run
     reaching: dict[Target, list[str]] = field(default_factory=dict)  # the tests that run each of its functions
     fixed: list[str] = field(default_factory=list)  # tests that it passes, and that were seen to fail on the base
+    needing_it: set[str] = field(default_factory=set)  # test functions that fail once one of its functions is put back
     unfit_tests: set[str] = field(default_factory=set)  # the candidates whose test files cannot be imported with it
 
     @property
@@ -55,5 +57,7 @@ class Attempt:
         """The candidate with this one function as the base has it. None if there is no such thing."""
         edit = next((edit for edit in self.candidate.edits if edit.path == function.target.path), None)
         has_changed = edit and function.cause is Cause.CODE and not function.moved_from
-        content = with_former(edit, [function.target.name]) if edit and has_changed else None
-        return self.trees.candidate.with_files({function.target.path: content}) if content else None
+        if not (edit and has_changed and (content := with_former(edit, [function.target.name]))):
+            return None
+        # Its new doctests stay, since they may be the tests that show its change.
+        return self.trees.candidate.with_files({edit.path: with_tests_from(edit.path, edit.after, content)})

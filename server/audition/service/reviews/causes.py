@@ -39,8 +39,11 @@ async def settle_causes(attempt: Attempt, comparison: ReviewComparison) -> None:
     # A difference must stay some function's, even where no one change alone accounts for it.
     for function in (function for function in cleared if causes.intersection(sharing[function.target])):
         direct = tuple(found for found in function.differences if _calls(attempt, function.target, found.call))
-        behaviour = Behaviour.DIFFERS if direct else Behaviour.SAME
-        attempt.update_functions([replace(function, behaviour=behaviour, differences=direct, is_indirect=bool(direct))])
+        if direct:
+            attempt.update_functions([replace(function, differences=direct, is_indirect=True)])
+        else:
+            seen = replace(comparison.seen[function.target], findings=())
+            attempt.update_functions([described(function, seen, _CANDIDATE, True)])
 
 
 async def _own_findings(

@@ -1,7 +1,6 @@
 """From a source's tree to a candidate: its edits, and the functions that they touch."""
 
 import asyncio
-import posixpath
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -12,17 +11,19 @@ from audition.model.code import FileEdit, Impact
 from audition.model.problems import Code, Problem
 from audition.model.review import AddedTest, Review
 from audition.model.run import Candidate, Origin
-from audition.python.changes.comparison import compare
+from audition.python.changes.comparison import FileComparison, compare
 from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.impact import impact, program_digest
+from audition.python.changes.inline_tests import examples_in
 from audition.python.changes.readers import altered_names, readers_elsewhere
 from audition.python.locate import Module
 from audition.python.new_tests import with_tests
-from audition.python.paths import is_test_file
 from audition.repo.git import Entry, Repository
 from audition.repo.tree_changes import change_between
-from audition.service.reviews import remarks
+from audition.service.reviews import unreadable
+from audition.service.reviews.configuration import changes_runner_settings
 from audition.service.reviews.functions import Modules, listed
+from audition.service.reviews.kinds import Tree
 
 MAX_FUNCTIONS = 2_000  # that one change edits, adds or removes, outside the tests
 
@@ -31,6 +32,8 @@ MAX_FUNCTIONS = 2_000  # that one change edits, adds or removes, outside the tes
 class Change:
     candidate: Candidate  # as it is before any test has run
     test_edits: tuple[FileEdit, ...]
+    source_edits: tuple[FileEdit, ...]  # to Python code that can be read
+    files: Sequence[FileComparison]  # what each of those does
     unchanged: Mapping[str, bytes]  # the files that it leaves alone, and that hold a reader of what it changes
     before: Modules  # its source files, and the `unchanged` ones
     after: Modules
@@ -39,32 +42,43 @@ class Change:
     @classmethod
     async def between(cls, repo: Repository, base: str, tree: str, name: str, added: Sequence[AddedTest]) -> Self:
         """`name` is what the user calls it. It gains the `added` tests."""
-        change, entries = await change_between(repo, base, tree), await repo.entries(tree)
-        edits = await _with_added_tests(repo, entries, change.edits, added)
-        sources = _sources_among([edit.path for edit in edits], entries)
-        touched = await asyncio.to_thread(impact, edits, sources)
+        change, files_after = await change_between(repo, base, tree), Tree(repo, tree, await repo.entries(tree))
+        edits = await _with_added_tests(files_after, change.edits, added)
+        sources = await files_after.sources_among({e.path: (e.before or b"") + (e.after or b"") for e in edits})
+        touched = await asyncio.to_thread(impact, edits, sources, _tests_among(edits, sources))
         _require_few_enough_functions(touched, name)
-        own = [edit for edit in edits if edit.path in sources and edit.path not in touched.other_files]
-        files = list(filter(None, map(compare, own)))
+        source_edits = tuple(edit for edit in edits if edit.path in sources and edit.path not in touched.other_files)
+        files = list(filter(None, map(compare, source_edits)))
         altered = altered_names(files)
-        naming = await _files_naming(repo, tree, altered, entries, {edit.path for edit in edits})
+        naming = await _sources_naming(files_after, altered, but={edit.path for edit in edits})
         # `touched.readers` leaves out every edited function, even one in which only the docstring was edited.
-        edited = {edit.path: edit.after for edit in own if edit.after} if altered else {}
+        edited = {edit.path: edit.after for edit in source_edits if edit.after} if altered else {}
         readers = await asyncio.to_thread(list, readers_elsewhere(files, naming | edited))
         unchanged = {reader.path: naming[reader.path] for reader in readers if reader.path in naming}
-        before = _modules([*((edit.path, edit.before) for edit in own), *unchanged.items()])
-        after = _modules([*((edit.path, edit.after) for edit in own), *unchanged.items()])
+        before = _modules([*((edit.path, edit.before) for edit in source_edits), *unchanged.items()])
+        after = _modules([*((edit.path, edit.after) for edit in source_edits), *unchanged.items()])
 
-        error = remarks.syntax_error(edits)
         functions = tuple(listed(touched, readers, before, after))
-        said = () if error else tuple(remarks.remarks_on(edits, touched, functions, change.left_out))
-        review = Review(name, functions, remarks=said, modes=change.modes, left_out=change.left_out)
-        outcome = Outcome(Verdict.FAILED, error) if error else None
-        if not (edits or change.left_out):
+        review = Review(name, functions, modes=change.modes, left_out=change.left_out)
+        outcome = None
+        if error := unreadable.syntax_error(edits):
+            outcome = Outcome(Verdict.FAILED, error)
+        elif not (edits or change.left_out):
             outcome = Outcome(Verdict.INVALID, Problem(Code.NO_CHANGE, "change"))
         candidate = Candidate("", Origin(), edits, (), touched, program_digest(edits), outcome=outcome, review=review)
-        is_for_tests = (e for e in edits if e.path in touched.test_files or remarks.changes_runner_settings(e))
-        return cls(candidate, tuple(is_for_tests), unchanged, before, after, change.entries)
+        test_edits = tuple(edit for edit in edits if edit.path in touched.test_files or changes_runner_settings(edit))
+        return cls(candidate, test_edits, source_edits, files, unchanged, before, after, change.entries)
+
+
+def _tests_among(edits: Sequence[FileEdit], sources: Collection[str]) -> set[str]:
+    """The Python files that are no source, and any text whose doctests change."""
+
+    def examples(content: bytes | None) -> list[list[str]]:
+        return examples_in((content or b"").decode(errors="replace"))
+
+    python = {edit.path for edit in edits if edit.path.endswith(".py")}
+    texts = (edit for edit in edits if edit.path not in python)
+    return (python - set(sources)) | {edit.path for edit in texts if examples(edit.before) != examples(edit.after)}
 
 
 def _require_few_enough_functions(touched: Impact, name: str) -> None:
@@ -75,36 +89,16 @@ def _require_few_enough_functions(touched: Impact, name: str) -> None:
         )
 
 
-def _sources_among(paths: Iterable[str], tree: Collection[str]) -> set[str]:
-    """A package called `testing` is source, as NumPy's is, unless it holds tests."""
-
-    def is_source(path: str) -> bool:
-        package, found, _ = f"/{path}".partition("/testing/")
-        inside = (other for other in tree if f"/{other}".startswith(f"{package}{found}"))
-        is_named_so = bool(found) and not is_test_file(f"/{path}".replace("/testing/", "/"))
-        return is_named_so and not any(is_test_file(posixpath.basename(other)) for other in inside)
-
-    return {path for path in paths if path.endswith(".py") and (not is_test_file(path) or is_source(path))}
+async def _sources_naming(tree: Tree, names: Collection[str], but: Collection[str]) -> dict[str, bytes]:
+    files = await tree.contents([path for path in await tree.files_naming(names) if path not in but])
+    return {path: files[path] for path in sorted(await tree.sources_among(files))}
 
 
-async def _files_naming(
-    repo: Repository, tree: str, names: Collection[str], entries: Mapping[str, Entry], but: Collection[str]
-) -> dict[str, bytes]:
-    """The source files that hold one of these names as a word."""
-    words = [word for name in sorted(names) for word in ("-e", name)]
-    found = await repo.optional("grep", "-z", "-l", "-w", "-F", *words, tree, "--", "*.py") if words else None
-    paths = (row.partition(":")[2] for row in (found or "").split("\0") if row)
-    wanted = sorted(_sources_among(paths, entries) - set(but))
-    return dict(zip(wanted, await repo.contents([entries[path].blob for path in wanted]), strict=True))
-
-
-async def _with_added_tests(
-    repo: Repository, entries: Mapping[str, Entry], edits: Sequence[FileEdit], added: Sequence[AddedTest]
-) -> tuple[FileEdit, ...]:
+async def _with_added_tests(tree: Tree, edits: Sequence[FileEdit], added: Sequence[AddedTest]) -> tuple[FileEdit, ...]:
     by_path = {edit.path: edit for edit in edits}
+    contents = await tree.contents({test.path for test in added} & tree.entries.keys())
     for test in added:
-        content = (await repo.contents([entries[test.path].blob]))[0] if test.path in entries else None
-        edit = by_path.get(test.path, FileEdit(test.path, content, content))
+        edit = by_path.get(test.path, FileEdit(test.path, contents.get(test.path), contents.get(test.path)))
         after = with_tests(edit.after or b"", test.path, test.function, [test.check])
         by_path[test.path] = FileEdit(test.path, edit.before, after)
     return tuple(by_path.values())

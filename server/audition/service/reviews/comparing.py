@@ -116,10 +116,10 @@ class ReviewComparison:
         for owner in (own for own in attempts if own.trees.test_edits):
             fits_others = all(owner.id not in own.unfit_tests for own in attempts)
             if fits_others and (owner.tested.new_tests_fit_base or not has_base):
-                bare = [*[base] * has_base, *(own.trees.with_old_tests for own in attempts)]
+                bare = [*[base] * has_base, *(own.trees.with_old_test_files for own in attempts)]
                 return [revision.after(owner.trees.test_edits) for revision in bare], owner
         has_old_tests = has_base and all(own.tested.old_tests_fit for own in attempts)
-        trees = (own.trees.with_old_tests if has_old_tests else own.trees.candidate for own in attempts)
+        trees = (own.trees.with_old_test_files if has_old_tests else own.trees.candidate for own in attempts)
         return [*[base] * has_base, *trees], None
 
     def _place_of(self, attempt: Attempt) -> int | None:
@@ -145,7 +145,8 @@ class ReviewComparison:
         limits = tuple(dict.fromkeys((*self.limits, *(unmeasured if is_several else ()), *of_new)))
         inputs = sum(own.inputs for own in seen) + len(self.cross_failures)
         obstacle = None if inputs else "no function that they change could be compared"
-        whole = Observation(inputs, sum(own.calls for own in seen), tuple(findings), obstacle, limits)
+        gaps = tuple(dict.fromkeys(gap for one in seen for gap in (*one.gaps, one.obstacle) if gap))
+        whole = Observation(inputs, sum(one.calls for one in seen), tuple(findings), obstacle, limits, gaps)
         self._progress.update(agreement=agree(self._progress.run, whole))
 
     def _by_tests(self) -> Iterator[Finding]:
@@ -161,18 +162,27 @@ class ReviewComparison:
 def described(function: ReviewedFunction, seen: Observation, place: int, is_reached: bool) -> ReviewedFunction:
     """With what was seen of it in the program at that place."""
     differences = tuple(difference_in(found, place) for found in seen.findings if found.parts(_BASE, place))
-    if differences or seen.inputs:
-        behaviour = Behaviour.DIFFERS if differences else Behaviour.SAME
+    obstacle: str | None = None
+    gaps: tuple[str, ...] = ()
+    if differences:
+        behaviour = Behaviour.DIFFERS
+    elif not (is_reached or seen.inputs):
+        behaviour = Behaviour.UNTESTED
+    elif seen.obstacle:
+        behaviour, obstacle = Behaviour.NOT_MEASURED, seen.obstacle
+    elif seen.inputs:
+        behaviour, gaps = (Behaviour.PARTLY_COMPARED if seen.gaps else Behaviour.SAME), seen.gaps
     else:
-        behaviour = Behaviour.NOT_MEASURED if is_reached else Behaviour.UNTESTED
+        behaviour, obstacle, gaps = Behaviour.NOT_MEASURED, next(iter(seen.gaps), None), seen.gaps
     return replace(
         function,
         behaviour=behaviour,
         inputs=seen.inputs,
         calls=seen.calls,
-        obstacle=seen.obstacle if behaviour is Behaviour.NOT_MEASURED else None,
+        obstacle=obstacle,
         limits=seen.limits if is_reached else (),
         differences=differences[:_DIFFERENCES],
+        gaps=gaps,
     )
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
-from audition.model.review import Behaviour, Cause, ReviewedFunction
+from audition.model.review import Behaviour, Cause, ReviewedFunction, TestChange
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.service.reviews.attempt import Attempt
@@ -15,6 +15,8 @@ from audition.testing.running.report import BROKEN
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
+
+_ALIKE = (Behaviour.SAME, Behaviour.PARTLY_COMPARED)
 
 
 async def read_intent(runner: Runner, attempt: Attempt) -> None:
@@ -31,6 +33,13 @@ async def read_intent(runner: Runner, attempt: Attempt) -> None:
             reaching = [test for test in showing if test in attempt.reaching.get(function.target, ())]
             group.create_task(_run_without_change(runner, attempt, function, reaching or showing * is_different))
     await _account_for_the_rest(runner, attempt, showing)
+    attempt.update(test_changes=tuple(_excused_if_shown(change, attempt) for change in attempt.review.test_changes))
+
+
+def _excused_if_shown(change: TestChange, attempt: Attempt) -> TestChange:
+    """A test that was edited into one of the new behaviour hides nothing."""
+    is_shown = change.change == "edited" and change.test in attempt.needing_it
+    return replace(change, hides_a_failure=False) if is_shown else change
 
 
 async def _account_for_the_rest(runner: Runner, attempt: Attempt, showing: Sequence[str]) -> None:
@@ -40,14 +49,16 @@ async def _account_for_the_rest(runner: Runner, attempt: Attempt, showing: Seque
     telling = (test for test in showing if test in on_base and not OTHER_INTERFACE.match(on_base[test].message))
     if not (left := [test for test in telling if TestId.of(test).function not in shown]):
         return
-    alike = [function for function in attempt.compared if function.behaviour is Behaviour.SAME]
+    alike = [function for function in attempt.compared if function.behaviour in _ALIKE]
     async with together() as group:
         for function in (function for function in alike if function.cause is Cause.CODE):
             group.create_task(_run_without_change(runner, attempt, function, left))
     if not any(attempt.functions[function.target].shown_by for function in alike):
         obstacle = f"{TestId.of(left[0]).function} shows a difference that no call of it did"
         readers = (function for function in alike if function.cause is Cause.READS)
-        attempt.update_functions([replace(f, behaviour=Behaviour.NOT_MEASURED, obstacle=obstacle) for f in readers])
+        attempt.update_functions(
+            [replace(f, behaviour=Behaviour.NOT_MEASURED, obstacle=obstacle, gaps=(obstacle,)) for f in readers]
+        )
 
 
 async def _run_without_change(
@@ -60,6 +71,8 @@ async def _run_without_change(
     job = Job(tests=tuple(tests), known=attempt.tested.run.tests)
     report = await survey(runner, Version(reverted or attempt.trees.base_with_new_tests, watch=False), job)
     failed = [report.finished[test] for test in tests if report.ended(test) in BROKEN]
+    if reverted:
+        attempt.needing_it.update(_functions([end.test for end in failed]))
     if is_different:
         # On the base, a test meets the absence of the whole change, and not only of this function's part in it.
         shown_by = _functions([end.test for end in failed if reverted or not _lacks_an_interface(end, function)])

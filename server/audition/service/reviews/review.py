@@ -1,10 +1,11 @@
 """Review some changes: test each, compare their functions with the base's, and say which differences are meant."""
 
 import asyncio
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -13,25 +14,30 @@ from audition.errors import Refusal
 from audition.model import now
 from audition.model.agreement import Answer
 from audition.model.code import Revision
-from audition.model.problems import Code, Problem
+from audition.model.problems import Blocked, Code, Problem
 from audition.model.review import STAGED, WORKING_TREE, Baseline, ReviewRequest
 from audition.model.run import Request, Run, State, new_run_id
 from audition.model.samples import Activity
 from audition.model.test_id import TestId
-from audition.repo.git import Repository
+from audition.python.changes.renames import renames
+from audition.repo.git import Repository, environment
 from audition.repo.scratch import ScratchPool, open_pool
-from audition.repo.sources import SourceReader
+from audition.repo.sources import Source, SourceReader
 from audition.service.checkout import Checkout
 from audition.service.reviews.attempt import Attempt
 from audition.service.reviews.causes import settle_causes
 from audition.service.reviews.changes import Change
 from audition.service.reviews.comparing import ReviewComparison
+from audition.service.reviews.configuration import changes_auditions_settings
+from audition.service.reviews.examined import account_for_functions
 from audition.service.reviews.intent import read_intent
 from audition.service.reviews.testing import ReviewTests
 from audition.service.runs.progress import Progress, Publish
 from audition.service.workspace import Workspace, open_workspace
-from audition.settings import SettingsFile, SettingsFor, project_file
+from audition.settings import Settings, SettingsFor, project_file
 from audition.testing.reviewing.trees import ReviewedTrees
+from audition.testing.running.interpreter import find_python
+from audition.testing.running.newer_syntax import reading_with
 
 MAX_SOURCES = 15
 
@@ -57,22 +63,43 @@ async def review(spec: ReviewSpec, publish: Publish) -> Run:
     if (head := await checkout.repo.resolve("HEAD")) is None:
         raise Refusal("This repository has no commit yet, so there is nothing to compare with. Commit first.")
     # The settings depend on which files have changed, so those are read before there is a workspace.
-    async with open_pool(checkout.repo, head, 1, spec.settings_for(None)[0].scratch_mb) as pool:
-        baseline, changes = await _read(spec, pool, head)
-        settings, warnings = spec.settings_for(await _settings_file(pool.repo, baseline))
-        progress = Progress(_new_run(spec, baseline, len(changes), warnings), publish)
-        waiting = {own.id: change for change in changes if not (own := progress.add(change.candidate)).outcome}
-        if not progress.run.has_change:
-            progress.update(state=State.DONE)
-            return progress.run
-        try:
-            if waiting:
-                async with open_workspace(checkout, baseline.path, settings) as workspace:
-                    workspace.pool.borrow_objects(pool.objects)
-                    await _examine(spec, workspace, progress, baseline, waiting)
-        except asyncio.CancelledError:
-            progress.finish(State.CANCELLED, checkout.store)
+    own_settings, _ = spec.settings_for(None)
+    async with open_pool(checkout.repo, head, 1, own_settings.scratch_mb) as pool:
+        base, sources = await SourceReader(pool, checkout.unsaved, head).read(spec.sources)
+        with reading_with(await _python_for(pool.repo, base, sources, own_settings)):
+            changes = await _changes(spec.sources, pool.repo, base, sources)
+            return await _review(
+                spec, pool, Baseline(spec.sources, base, head, _leading_file(changes)), changes, publish
+            )
+
+
+async def _review(
+    spec: ReviewSpec, pool: ScratchPool, baseline: Baseline, changes: Sequence[Change], publish: Publish
+) -> Run:
+    checkout, edits = spec.checkout, [edit for change in changes for edit in change.candidate.edits]
+    # A change that could edit Audition's settings could choose the tests that judge it.
+    former = {checkout.root / edit.path: edit.before or b"" for edit in edits if changes_auditions_settings(edit)}
+    settings, warnings = spec.settings_for(project_file(checkout.root / baseline.path, checkout.root, former))
+    if former:
+        warnings += ("The change edits Audition's settings, and was reviewed under those of its base.",)
+    progress = Progress(_new_run(spec, baseline, len(changes), warnings), publish)
+    waiting = {added.id: change for change in changes if not (added := progress.add(change.candidate)).outcome}
+    if not progress.run.has_change:
+        progress.update(state=State.DONE)
+        return progress.run
+    try:
+        if waiting:
+            async with open_workspace(checkout, baseline.path, settings) as workspace:
+                workspace.pool.borrow_objects(pool.objects)
+                await _examine(spec, workspace, progress, baseline, waiting)
+    except asyncio.CancelledError:
+        progress.finish(State.CANCELLED, checkout.store)
+        raise
+    except Refusal as refusal:
+        if not former:
             raise
+        cause = refusal.problem if isinstance(refusal, Blocked) else Problem(Code.QUOTED, detail=str(refusal))
+        raise Blocked(Problem(Code.UNDER_FORMER_SETTINGS, cause=cause)) from None
     return progress.finish(State.DONE, checkout.store)
 
 
@@ -84,7 +111,7 @@ async def _examine(
     )
     attempts = await _attempts(workspace, progress, baseline, changes)
     runner = await workspace.processes.runner(workspace.project, attempts[0].trees.base, baseline)
-    tests = ReviewTests(workspace, runner, attempts)
+    tests = ReviewTests(workspace, runner, attempts, baseline.request)
 
     progress.doing(Activity("Running the tests"))
     await tests.test_each()
@@ -97,27 +124,26 @@ async def _examine(
             await settle_causes(attempts[0], comparison)
     for attempt in attempts:
         await read_intent(runner, attempt)
+        account_for_functions(attempt)
 
 
-async def _read(spec: ReviewSpec, pool: ScratchPool, head: str) -> tuple[Baseline, list[Change]]:
-    request = spec.sources
-    reader = SourceReader(pool, spec.checkout.unsaved, head)
-    base, sources = await reader.read(request)
+async def _python_for(repo: Repository, base: str, sources: Sequence[Source], settings: Settings) -> str:
+    """The interpreter of the first changed Python file, which may know newer syntax than Audition's own does."""
+    changed = await repo.fields("diff-tree", "-r", "--name-only", base, sources[0].tree, "--", "*.py")
+    folders = (repo.root / next(iter(changed), "any.py")).parents
+    try:
+        return await find_python(settings.python, next(filter(Path.is_dir, folders)), repo.root, environment())
+    except Refusal:  # it comes again if there are tests to run
+        return sys.executable
+
+
+async def _changes(request: ReviewRequest, repo: Repository, base: str, sources: Sequence[Source]) -> list[Change]:
     changes = []
     for name, source in zip(request.sources or [STAGED], sources, strict=True):
         # An answer writes its test into the checkout, so the working tree has it already.
         label, added = (WORKING_TREE, ()) if source.is_working_tree else (name, request.added_tests)
-        changes.append(await Change.between(pool.repo, base, source.tree, label, added))
-    return Baseline(request, base, head, _leading_file(changes)), changes
-
-
-async def _settings_file(repo: Repository, baseline: Baseline) -> SettingsFile | None:
-    """As the base has it, since a change that could edit Audition's settings could choose the tests that judge it."""
-    files = [str(folder / "pyproject.toml") for folder in PurePosixPath(baseline.path).parents]
-    entries = await repo.entries(baseline.commit, *files)
-    contents = await repo.contents([entry.blob for entry in entries.values()])
-    by_file = {repo.root / path: content for path, content in zip(entries, contents, strict=True)}
-    return project_file(repo.root / baseline.path, repo.root, lambda file: by_file.get(file, b""))
+        changes.append(await Change.between(repo, base, source.tree, label, added))
+    return changes
 
 
 def _leading_file(changes: Sequence[Change]) -> str:
@@ -157,13 +183,13 @@ async def _attempts(
     base = Revision(await tree_with(None))
     for change in changes.values():
         base = base.with_files(change.unchanged).before(change.candidate.edits)
-    attempts, folder = [], workspace.project.folder
+    attempts = []
     for name, change in changes.items():
         tree = await tree_with(change) if change.entries else base.base
-        trees = ReviewedTrees(base, Revision(tree, base.files).after(change.candidate.edits), change.test_edits)
-        attempts.append(attempt := Attempt(name, change, trees, progress))
-        if outside := tuple(path for path in change.after if folder != "." and not TestId.of(path).lies_in(folder)):
-            attempt.update(remarks=(*attempt.review.remarks, Problem(Code.OTHER_PROJECT, folder, names=outside)))
+        candidate = Revision(tree, base.files).after(change.candidate.edits)
+        names = renames(change.before.values(), change.after.values())
+        trees = ReviewedTrees(base, candidate, change.test_edits, change.source_edits, names)
+        attempts.append(Attempt(name, change, trees, progress))
     return attempts
 
 

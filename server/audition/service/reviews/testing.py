@@ -12,12 +12,13 @@ from msgspec.structs import replace
 from audition.model.checks import Ending, Outcome, Selection, Verdict
 from audition.model.code import Target
 from audition.model.problems import Code, Problem
-from audition.model.review import Behaviour, Cause, ReviewedFunction, UntestedStatement
+from audition.model.review import Behaviour, Cause, ReviewedFunction, ReviewRequest, UntestedStatement
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.python.changes.defined import defined_names
 from audition.python.text import split_lines
 from audition.service.reviews.attempt import Attempt
+from audition.service.reviews.examined import account_for_files
 from audition.service.reviews.functions import function_in
 from audition.service.workspace import Workspace
 from audition.testing import marking
@@ -26,9 +27,11 @@ from audition.testing.finding.references import References
 from audition.testing.mapping.narrowing import Narrowed
 from audition.testing.marking import Statement
 from audition.testing.reviewing.change_tests import run_these, tested
+from audition.testing.reviewing.ignored_files import newly_needed
 from audition.testing.reviewing.suite import MarkedRun, collect, narrowed_to, run_marked
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
+from audition.testing.verdict import problem_of, rejected
 
 # A test that fails with one of these was written for other names or signatures, which says nothing of behaviour.
 OTHER_INTERFACE = re.compile(r"(Attribute|Name|Import|ModuleNotFound|Type)Error\b")
@@ -49,6 +52,7 @@ class ReviewTests:
     workspace: Workspace
     runner: Runner
     attempts: Sequence[Attempt]
+    request: ReviewRequest
 
     async def test_each(self) -> None:
         base = self.attempts[0].trees.base
@@ -56,16 +60,19 @@ class ReviewTests:
             collected = functools.cache(lambda: group.create_task(collect(self.runner, base)))
             commands = group.create_task(CheckCommand.measure_all(self.runner, base, self.workspace.command_folder))
             for attempt in self.attempts:
-                narrowed = await narrowed_to(self.workspace.maps, attempt.trees)
-                if narrowed.tests is None or attempt.trees.test_edits:
+                must_be_whole = self._is_a_gate or bool(self.request.sources)
+                narrowed = await narrowed_to(self.workspace.maps, attempt.trees, must_be_whole)
+                if narrowed.tests is None or attempt.trees.edits_tests:
                     collected()  # start it now, so that it runs while the suite does
                 # One at a time, since a suite's time limit runs from when it is asked for.
                 run = await self._run_suite(attempt, narrowed)
                 # Collecting a large suite is slow, and with the same tests the base has nothing to add.
                 has_same_tests = run.report.recalled and not (
-                    attempt.trees.test_edits or narrowed.files or run.report.errors
+                    attempt.trees.edits_tests or narrowed.files or run.report.errors
                 )
                 await self._judge(attempt, run, run.report if has_same_tests else await collected(), await commands)
+        for attempt in self.attempts:
+            self._hold_to_mended_tests(attempt)
 
     async def try_on_each_other(self) -> list[CrossFailure]:
         pairs = list(itertools.permutations([attempt for attempt in self.attempts if attempt.candidate.passed], 2))
@@ -73,26 +80,52 @@ class ReviewTests:
             tasks = [group.create_task(self._try(owner, other)) for owner, other in pairs if owner.trees.test_edits]
         return [failure for task in tasks for failure in task.result()]
 
+    @property
+    def _is_a_gate(self) -> bool:
+        """Then no accept will follow, so the suite runs as it would for one: whole, and in one process."""
+        return self.request.strict or self.request.staged or self.request.base is not None
+
+    def _hold_to_mended_tests(self, attempt: Attempt) -> None:
+        """A test that fails on the base, and that any attempt turns green, counts for all."""
+        outcome = attempt.candidate.outcome
+        missed = [
+            end for end in attempt.tested.left_red if any(other.tested.mends(end.test) for other in self.attempts)
+        ]
+        if outcome and missed:
+            tests = {end.test for end in missed}
+            results = (*missed, *(result for result in outcome.results if result.test not in tests))
+            verdict = Verdict.FAILED if outcome.verdict is Verdict.PASSED else outcome.verdict
+            problem = outcome.problem or problem_of(missed[0])
+            attempt.progress.judge(attempt.id, replace(outcome, verdict=verdict, problem=problem, results=results))
+            attempt.update(already_failing=tuple(test for test in attempt.review.already_failing if test not in tests))
+
     async def _run_suite(self, attempt: Attempt, narrowed: Narrowed) -> MarkedRun:
         workspace, after = self.workspace, attempt.change.after
         running = [f.target for f in attempt.review.functions if f.line and f.cause is not Cause.WORDING]
         located = ((target, after[target.path], after[target.path].functions[target.name]) for target in running)
         statements = [statement for each in located for statement in marking.statements_in(*each)]
         references = References(workspace.project.target, workspace.snapshot.paths, workspace.checkout.text)
-        near = () if narrowed.is_few else await asyncio.to_thread(references.likeliest_tests, running)
+        may_lack_time = workspace.project.settings.probe_seconds and not narrowed.is_few
+        near = await asyncio.to_thread(references.likeliest_tests, running) if may_lack_time else ()
         likely = dict.fromkeys((*(edit.path for edit in attempt.trees.test_edits), *near))
-        lanes = max(1, min(self.runner.scratches.size, references.test_files))
+        lanes = 1 if self._is_a_gate else max(1, min(self.runner.scratches.size, references.test_files))
         return await run_marked(self.runner, attempt.trees.candidate, statements, narrowed, list(likely), lanes)
 
     async def _judge(self, attempt: Attempt, run: MarkedRun, base: Report, commands: Sequence[CheckCommand]) -> None:
         change, progress = attempt.change, attempt.progress
-        lost = defined_names(change.before.values()) - defined_names(change.after.values())
+        names = defined_names(change.before.values()), defined_names(change.after.values())
         excluded = progress.run.request.excluded
-        attempt.tested = result = await tested(self.runner, attempt.trees, run, base, lost, excluded)
+        attempt.tested = result = await tested(self.runner, attempt.trees, run, base, names, excluded)
         attempt.reaching, outcome = run.reaching(), result.outcome
         for command in commands:
             if outcome.verdict is Verdict.PASSED:
                 outcome = await command.applied_to(outcome, self.runner, attempt.trees.candidate)
+        is_for_clones = self.request.staged or self.request.sources
+        ignored = self.workspace.extras.ignored if is_for_clones and outcome.verdict is Verdict.PASSED else ()
+        if needed := await newly_needed(self.runner, attempt.trees, run, base, ignored):
+            outcome = rejected(
+                outcome, Verdict.FAILED, Problem(Code.NEEDS_IGNORED_FILES, "The change", names=needed), ""
+            )
         unrun = run.unrun()
         functions = tuple(_with_tests(attempt, function, unrun) for function in attempt.review.functions)
         attempt.update(
@@ -102,9 +135,8 @@ class ReviewTests:
             flaky=tuple(result.failures.flaky),
             failing_on_base=tuple(result.on_base.broken if result.on_base else ()),
         )
-        if recalled := run.report.recalled:
-            attempt.update(remarks=(*attempt.review.remarks, Problem(Code.OUT_OF_REACH, f"{len(recalled):,}")))
         progress.judge(attempt.id, _with_untested(outcome, functions, attempt))
+        account_for_files(attempt, self.workspace.project.folder, self.workspace.snapshot.paths)
         earlier = progress.run.selection or Selection(())
         relevant = (*earlier.tests, *itertools.chain(*attempt.reaching.values()), *result.new_tests)
         counts = max(earlier.collected, len(run.tests)), max(earlier.unprobed, len(run.not_run) * run.is_late)
@@ -112,7 +144,7 @@ class ReviewTests:
 
     async def _try(self, owner: Attempt, other: Attempt) -> list[CrossFailure]:
         tests = [test for test in owner.tested.new_tests if owner.tested.run.report.ended(test) is Ending.PASSED]
-        revision = other.trees.with_old_tests.after(owner.trees.test_edits)
+        revision = other.trees.with_old_test_files.after(owner.trees.test_edits)
         report = await run_these(self.runner, revision, tests, owner.tested.run.tests)
         if not all(map(owner.tested.run.report.import_error, report.errors)):
             other.unfit_tests.add(owner.id)

@@ -56,6 +56,7 @@ class OriginV2(Value, frozen=True):
     reply: StoredReply
     parent: str | None
     words: str | None
+    agent: str | None = None
 
 
 class PackedEditV2(Value, frozen=True):
@@ -108,7 +109,7 @@ class UntestedStatementV2(Value, frozen=True):
 
 class ReviewedFunctionV2(Value, frozen=True):
     target: StoredTarget
-    behaviour: Literal["differs", "same", "not measured", "untested", "new", "removed"]
+    behaviour: Literal["differs", "same", "partly compared", "not measured", "untested", "new", "removed"]
     line: int
     digest: str
     cause: Literal["code", "wording", "reads"]
@@ -122,6 +123,7 @@ class ReviewedFunctionV2(Value, frozen=True):
     shown_by: tuple[str, ...]
     caught_by: tuple[str, ...]
     untested: tuple[UntestedStatementV2, ...]
+    gaps: tuple[str, ...] = ()
 
 
 class TestChangeV2(Value, frozen=True):

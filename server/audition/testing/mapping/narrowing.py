@@ -126,21 +126,23 @@ class Narrowed:
         tests = tuple(dict.fromkeys((*self.tests, *also, *own)))
         return dataclasses.replace(whole, tests=tests, files=tuple(self.files), known=known)
 
-    async def survey(self, runner: Runner, version: Version, whole: Job, probe: Probe, lanes: int) -> Report:
+    async def survey(
+        self, runner: Runner, version: Version, whole: Job, probe: Probe, lanes: int, most_hangs: int | None = None
+    ) -> Report:
         """A report on the whole suite. Its `recalled` tests did not run."""
         runner.takes_turns |= self.map.uses_service and runner.project.sandbox is not Sandbox.BUBBLEWRAP
         job = dataclasses.replace(self.job(whole), maps=True)
         files = {TestId.of(test).file for test in (*(job.tests or ()), *job.files)}
-        report = await survey_suite(runner, version, job, probe, max(1, min(lanes, len(files) or lanes)))
+        report = await survey_suite(runner, version, job, probe, max(1, min(lanes, len(files) or lanes)), most_hangs)
         if job.tests is not None and (doubted := self._files_unlike_the_map(report)):
             again = (test for test in self.map.tests if TestId.of(test).file in doubted)
             job = dataclasses.replace(self.job(whole, also=list(again)), maps=True, collect_all=True)
-            report = await survey_suite(runner, version, job, probe, lanes)
+            report = await survey_suite(runner, version, job, probe, lanes, most_hangs)
         if report.collected is None or report.imported:  # the control ran as modules loaded, which spoils every trace
             if job.tests is None:
                 return report
             self.tests = None
-            return await self.survey(runner, version, whole, probe, lanes)
+            return await self.survey(runner, version, whole, probe, lanes, most_hangs)
         await asyncio.to_thread(self._merge, report, job)
         return report
 

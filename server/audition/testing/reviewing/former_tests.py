@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from audition.guest.audition_guest.messages import Job
-from audition.model.checks import Ending
+from audition.model.checks import CaseResult, Ending
 from audition.model.code import Revision
 from audition.model.review import TestChange
 from audition.model.test_id import TestId, missing_from
 from audition.platform.tasks import together
+from audition.python.changes.renames import renamed
 from audition.python.changes.test_edits import TestEdits, essence
 from audition.testing.reviewing.suite import MarkedRun
 from audition.testing.reviewing.trees import ReviewedTrees
@@ -26,6 +27,13 @@ _WORST_FIRST = (*BROKEN, *_LAPSED, Ending.PASSED, Ending.MISSING)
 
 
 @dataclass(frozen=True)
+class AsTheyWere:
+    changes: list[TestChange]
+    fit: bool  # the base's test files can all be imported with the new code
+    left_red: list[CaseResult]  # the changed tests that, as they were, fail on both sides
+
+
+@dataclass(frozen=True)
 class FormerTests:
     runner: Runner
     trees: ReviewedTrees
@@ -34,40 +42,39 @@ class FormerTests:
     run: MarkedRun
     lost_names: Collection[str]  # what the base's source defines, and the candidate's does not
 
-    async def changes(self, showing: Collection[str]) -> tuple[list[TestChange], bool]:
-        """The changed tests, and whether the base's test files can all be imported with the new code.
-
-        `showing` are the candidate's tests that fail on the base. Editing a test into one of those hides nothing.
-        """
-        changed, indirect = self._changed(), self._with_changed_support()
+    async def run_as_they_were(self, showing: Collection[str]) -> AsTheyWere:
+        """`showing` are the candidate's tests that fail on the base. Editing a test into one of those hides nothing."""
+        changed = self._changed()
         lapsed = [test for test in self._old if self.run.report.ended(test) in _LAPSED]
-        wanted = [test for test in self._old if test in changed or test in indirect or test in lapsed]
-        if not (wanted or self.trees.test_edits):
-            return [], True
+        in_doubt = {*changed, *lapsed, *self._perhaps_weakened()}
+        wanted = [test for test in self._old if test in in_doubt]
+        if not (wanted or self.trees.edits_tests):
+            return AsTheyWere([], True, [])
         async with together() as group:
             on_new_code = group.create_task(self._on_new_code(wanted))
             on_base = group.create_task(self._run(self.trees.base, [*changed, *lapsed]))
         (now, fits), before = on_new_code.result(), on_base.result()
         changed |= {test: "skipped" for test in lapsed if before.ended(test) not in (*_LAPSED, Ending.MISSING)}
-        passing = (test for test in indirect if self.run.report.ended(test) is Ending.PASSED)
-        if excused := [test for test in passing if test not in changed and now.ended(test) in BROKEN]:
-            before.absorb(await self._run(self.trees.base, excused))
-            changed |= {test: "edited" for test in excused if before.ended(test) is Ending.PASSED}
+        unlisted = (test for test in wanted if test not in changed and self.run.report.ended(test) not in BROKEN)
+        if weakened := [test for test in unlisted if now.ended(test) in BROKEN]:
+            before.absorb(await self._run(self.trees.base, weakened))
+            changed |= {test: "edited" for test in weakened if before.ended(test) is Ending.PASSED}
         by_function: dict[str, list[str]] = {}
         for test in changed:
             by_function.setdefault(TestId.of(test).function, []).append(test)
         shown = {TestId.of(test).function for test in showing}
         found = (self._change(cases, changed, now, before, name in shown) for name, cases in by_function.items())
-        return list(found), fits
+        left_red = [result_of(test, now) for test in now.broken if before.ended(test) in BROKEN]
+        return AsTheyWere(list(found), fits, left_red)
 
     @property
     def _old(self) -> tuple[str, ...]:
         return self.base.collected or ()
 
     def _changed(self) -> dict[str, Change]:
-        if not self.trees.test_edits:
+        if not self.trees.edits_tests:
             # The source can make a test file skip itself. Any other test that is gone was made from the source, as a
-            # doctest is.
+            # parameter can be.
             return {test: "skipped" for test in self._old if self.run.report.skip_of_file(test)}
         report, old = self.run.report, set(self._old)
         present = {TestId.of(test).function for test in self.run.tests}
@@ -81,15 +88,17 @@ class FormerTests:
             changed[test.text] = "edited" if test.function in present else "skipped" if is_kept else "removed"
         return changed
 
-    def _with_changed_support(self) -> set[str]:
-        """A test can be weakened through a helper, a fixture or its data."""
-        files = self.edits.with_changed_support()
-        is_shared = bool(files - {TestId.of(test).file for test in self._old})
-        reaching = {test for tests in self.run.reaching().values() for test in tests} if is_shared else set()
-        return {test for test in self._old if TestId.of(test).file in files or test in reaching}
+    def _perhaps_weakened(self) -> Collection[str]:
+        """A helper, a fixture or data can weaken any test, and one that has moved has others around it."""
+        if self.trees.with_old_tests == self.trees.base:  # the change is to tests alone, so it has nothing to hide
+            return ()
+        if self.edits.changes_support:
+            return [test for test in self._old if test not in self.run.report.recalled]
+        gone = missing_from(self._old, self.run.tests) if self.trees.edits_tests else ()
+        return [test for test in gone if not self.run.report.import_error(test)]
 
     async def _on_new_code(self, tests: Sequence[str]) -> tuple[Report, bool]:
-        if not self.trees.test_edits:
+        if not self.trees.edits_tests:
             return self.run.report, True
         report = await self._run(self.trees.with_old_tests, tests, collect_all=True)
         unimported = [path for path in report.errors if not self.base.import_error(path)]
@@ -98,7 +107,8 @@ class FormerTests:
             test for test in map(TestId.of, tests) if test.file in unimported and not self._tests_a_removed_name(test)
         ]
         files = {test.file: [other for other in not_run if other.file == test.file] for test in not_run}
-        patched = {path: text for path, own in files.items() if (text := self.edits.with_former_tests(path, own))}
+        with_former = {path: text for path, own in files.items() if (text := self.edits.with_former_tests(path, own))}
+        patched = {path: renamed(text, self.trees.renames) for path, text in with_former.items()}
         if patched:
             report.absorb(await self._run(self.trees.candidate.with_files(patched), [test.text for test in not_run]))
         return report, not unimported
@@ -136,6 +146,11 @@ class FormerTests:
 
     def _tests_a_removed_name(self, test: TestId, message: str = "") -> bool:
         was = self.edits.before(test)
-        missing = re.findall(r"'(\w+)'", message)[-1:] if re.match(r"(Attribute|Name|Import)Error", message) else []
         used = re.findall(r"\w+", was.text.partition("(")[2]) if was and not message else []
-        return any(word in self.lost_names for word in (*missing, *used))
+        return any(word in self.lost_names for word in (missing_name(message), *used))
+
+
+def missing_name(message: str) -> str | None:
+    """The name for want of which a test failed, if that is why."""
+    found = re.match(r"(?:Attribute|Name|Import)Error.*?(?:name|attribute) '(\w+)'", message)
+    return found[1] if found else None

@@ -5,11 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from audition.guest.audition_guest.messages import Budget, Job, Probe
-from audition.model.checks import Ending, Outcome, Verdict
+from audition.model.checks import CaseResult, Ending, Outcome, Verdict
 from audition.model.code import Revision, Target
-from audition.model.problems import Blocked, Code, Problem
+from audition.model.problems import Blocked, Code, Problem, obstacle_in
 from audition.model.test_id import TestId
-from audition.testing.finding.control_run import PROBE_SECONDS
 from audition.testing.finding.plan import matches_any
 from audition.testing.mapping.narrowing import Narrowed
 from audition.testing.mapping.storing import MapStore
@@ -19,9 +18,12 @@ from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
-from audition.testing.verdict import failure_among, is_worse, outcome_of, result_of, rewritten_file
+from audition.testing.verdict import failure_among, is_assertion, is_worse, outcome_of, result_of, rewritten_file
 
+TOO_SLOW = "did not finish"  # the message of a test that met the time limit
 _WORTH_SAVING_SECONDS = 10
+_NO_LIMIT_SECONDS = 86_400
+_MOST_HANGS = 2  # each costs a whole time limit, and a change can make every test hang
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class MarkedRun:
 
     report: Report
     statements: Sequence[Statement]
-    is_late: bool  # `probe_seconds` ended before the suite did
+    is_late: bool  # `probe_seconds` ended before the suite did, or too many tests hung
 
     @property
     def tests(self) -> tuple[str, ...]:
@@ -60,11 +62,11 @@ class Failures:
     flaky: list[str] = field(default_factory=list)
 
 
-async def narrowed_to(maps: MapStore, trees: ReviewedTrees) -> Narrowed:
+async def narrowed_to(maps: MapStore, trees: ReviewedTrees, must_be_whole: bool) -> Narrowed:
     """A short suite runs whole. So does any suite for a change that could keep a test file from being imported."""
     narrowed = await Narrowed.to(maps, trees.candidate, since=trees.base)
     narrowed.widen_unless_it_saves(_WORTH_SAVING_SECONDS)
-    if not (narrowed.only_adds and narrowed.likely_files):
+    if must_be_whole or not (narrowed.only_adds and narrowed.likely_files):
         narrowed.tests = None
     return narrowed
 
@@ -77,19 +79,21 @@ async def run_marked(
     likely: Sequence[str],
     lanes: int,
 ) -> MarkedRun:
-    """The `likely` files go first, in case there is no time for all."""
-    seconds, started = runner.project.settings.probe_seconds or PROBE_SECONDS, time.monotonic()
+    """To its end, and in the project's order. Only under `probe_seconds` do the `likely` files go first."""
+    limit, started = runner.project.settings.probe_seconds, time.monotonic()
+    seconds = limit or _NO_LIMIT_SECONDS
     version = Version(candidate, tuple(statement.position for statement in statements))
-    probe = Probe((*likely, *narrowed.likely_files), seconds, seconds)
-    report = await narrowed.survey(runner, version, Job(marks_by_test=True), probe, lanes)
+    probe = Probe((*likely, *narrowed.likely_files) if limit else (), seconds, seconds)
+    report = await narrowed.survey(runner, version, Job(marks_by_test=True), probe, lanes, _MOST_HANGS)
     await narrowed.save()
     for test in report.recalled:  # what the map remembers is no result of this change
         del report.finished[test]
-    return MarkedRun(report, statements, time.monotonic() > started + seconds)
+    has_hung = any(end.message == TOO_SLOW for end in report.finished.values())
+    return MarkedRun(report, statements, has_hung or time.monotonic() > started + seconds)
 
 
 async def collect(runner: Runner, revision: Revision) -> Report:
-    return await survey(runner, Version(revision, watch=False), Job(budget=Budget(0)))
+    return await survey(runner, Version(revision), Job(budget=Budget(0)))
 
 
 async def failures_in(
@@ -116,6 +120,21 @@ async def failures_in(
         worse += in_order
     counting = [*(path for path in errors if is_worse(path, report, base)), *worse]
     return Failures(counting, [test for test in (*errors, *failing) if test not in (*counting, *flaky)], flaky)
+
+
+def stopped_short(run: MarkedRun, failures: Failures, excluded: Sequence[str]) -> list[CaseResult]:
+    """The tests and test files that broke off before they judged anything, or that skipped for want of a service."""
+    report = run.report
+    failed = [result_of(test, report) for test in (*failures.counting, *failures.already_failing)]
+    skipped = [result_of(test, report) for test in run.tests if report.ended(test) is Ending.SKIPPED]
+    skipped += [
+        CaseResult(path, Ending.SKIPPED, skip.message) for path, skip in report.uncollected.items() if skip.skipped
+    ]
+    skipped = [end for end in skipped if not matches_any(end.test, excluded)]
+    return [
+        *(end for end in failed if not is_assertion(end.message) or obstacle_in(end.detail)),
+        *(end for end in skipped if report.service_used or obstacle_in(end.message)),
+    ]
 
 
 def outcome_with(run: MarkedRun, failures: Failures) -> Outcome:

@@ -1,0 +1,75 @@
+"""Which of a tree's Python files are source, and which belong to the tests.
+
+A name is only a first guess. `stats/t_test.py`, `jinja2/tests.py` and all of `numpy/testing` are source, and a change
+there must be compared. A Django application's `tests_models.py` holds tests, and an edit there can silence one.
+"""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from audition.python.changes.conflict import Conflict
+from audition.python.changes.picking import imported_modules
+from audition.python.paths import is_test_file
+from audition.repo.git import Entry, Repository
+
+_TEST_FOLDER = re.compile(r"(?:^|.*?/)(?:tests?|testing)/")  # the outermost
+_TEST_CODE = re.compile(rb"^\s*(async )?def test|^\s*(import|from) (pytest|unittest)\b|^\s*assert\b", re.M)
+_DEFINES_A_TEST = re.compile(rb"^\s*(async )?def test", re.M)
+
+
+@dataclass(frozen=True)
+class Tree:
+    repo: Repository
+    name: str
+    entries: Mapping[str, Entry]
+
+    async def contents(self, paths: Collection[str]) -> dict[str, bytes]:
+        return dict(zip(paths, await self.repo.contents([self.entries[path].blob for path in paths]), strict=True))
+
+    async def files_naming(self, names: Iterable[str]) -> list[str]:
+        """The Python files that hold one of these names as a word."""
+        words = [word for name in sorted(names) for word in ("-e", name)]
+        command = ("grep", "-z", "-l", "-w", "-F", *words, self.name, "--", "*.py")
+        found = await self.repo.optional(*command) if words else None
+        return [row.partition(":")[2] for row in (found or "").split("\0") if row]
+
+    async def sources_among(self, files: Mapping[str, bytes]) -> set[str]:
+        python = {path: content for path, content in files.items() if path.endswith(".py")}
+        for_tests = [path for path, content in python.items() if self._looks_like_a_test(path, content)]
+        return (python.keys() - for_tests) | await self._imported_by_source(for_tests)
+
+    def _looks_like_a_test(self, path: str, content: bytes) -> bool:
+        name = posixpath.basename(path)
+        if name == "conftest.py":
+            return True
+        if folder := _TEST_FOLDER.match(path):
+            inside = (other for other in (path, *self.entries) if other.startswith(folder[0]))
+            has_tests = any(is_test_file(posixpath.basename(other)) for other in inside)
+            return has_tests or bool(_DEFINES_A_TEST.search(content)) or folder[0] in ("test/", "tests/")
+        if is_test_file(name):
+            return bool(_TEST_CODE.search(content))
+        return name.startswith("test") and bool(_DEFINES_A_TEST.search(content))
+
+    async def _imported_by_source(self, paths: Collection[str]) -> set[str]:
+        """Only by source in the same folder or below it: a script that runs the tests may import them too."""
+        paths = [path for path in paths if not (_TEST_FOLDER.match(path) or path.endswith("conftest.py"))]
+        folders = tuple(posixpath.join(posixpath.dirname(path), "") for path in paths)
+        naming = await self.files_naming(posixpath.basename(path).removesuffix(".py") for path in paths)
+        nearby = [path for path in naming if path.startswith(folders) and not _is_named_for_tests(path)]
+        imported = {name for path, content in (await self.contents(nearby)).items() for name in _imports(path, content)}
+        return {
+            path for path in paths if any(f"/{path}".endswith(f"/{name.replace('.', '/')}.py") for name in imported)
+        }
+
+
+def _is_named_for_tests(path: str) -> bool:
+    return is_test_file(path) or "test" in posixpath.basename(path)
+
+
+def _imports(path: str, content: bytes) -> set[str]:
+    try:
+        return imported_modules(content, path)
+    except Conflict:  # it is not Python, so it imports nothing
+        return set()
