@@ -13,7 +13,7 @@ NO_CAP = BAG.replace("min(n, LIMIT)", "n")
 
 
 def stop(project, encoding="utf-8", **event):
-    event = {"hook_event_name": "Stop", "cwd": str(project.root / "tests"), "stop_hook_active": False} | event
+    event = {"hook_event_name": "Stop", "session_id": "one", "cwd": str(project.root / "tests")} | event
     answer = project.audition("hook", as_json=False, stdin=json.dumps(event).encode(encoding))
     assert answer.code == 0
     return json.loads(answer.stdout or "{}")
@@ -100,6 +100,7 @@ def test_work_is_followed_through_branches_and_worktrees(bag):
     bag.git("switch", "--create", "mine")
     edit(bag, "sorted(set(items))", "sorted(items)")
     bag.commit()
+    bag.git("reset")
     bag.git("switch", "main")
     command = re.search(r"on mine, .* audition (review .*)", stop(bag)["systemMessage"])[1]
     assert bag.audition(*command.split()).code == 1
@@ -157,7 +158,7 @@ def test_cursors_and_vs_codes_events_and_replies(bag):
 def test_a_turn_that_changed_nothing_neither_runs_nor_imports_a_review(bag):
     bag.write({"bag.py": KEEPS_REPEATS})
     prompt(bag)
-    event = json.dumps({"cwd": str(bag.root)})
+    event = json.dumps({"cwd": str(bag.root), "session_id": "one"})
     env = bag.env | {"PYTHONPROFILEIMPORTTIME": "1"}
     done = subprocess.run(bag.command("hook"), env=env, input=event, text=True, capture_output=True)
     assert (done.returncode, done.stdout) == (0, "") and "audition.testing" not in done.stderr

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from audition.errors import Refusal
-from audition.model import Value
+from audition.model import Value, digest
 
 MAX_EVENT_BYTES = 16 * 2**20
 
@@ -32,7 +32,7 @@ class Event(Value, frozen=True):
 
     @property
     def session(self) -> str:
-        return ascii(self.conversation_id or self.session_id or "")
+        return digest(name) if (name := self.conversation_id or self.session_id) else ""
 
     @property
     def folders(self) -> tuple[str, ...]:

@@ -49,19 +49,16 @@ async def work_since(repo: Repository, start: Position, old_head: str, head: str
     found: list[Work] = []
     for place in places:
         old, (new, _, message) = entries[place - 1].commit if place else old_head, entries[place]
-        if not message and not place:  # a new worktree's first entry
-            continue
-        if old == new or not await _is_work(repo, old, new, message):
+        is_first = not place and (not message or message.startswith("commit (initial)"))  # of a worktree or repository
+        if is_first or old == new or not await _is_work(repo, old, new, message):
             continue
         if message.startswith("commit (merge)"):
-            found.append(Work(tuple((await repo.text("rev-parse", f"{new}^@")).split()), new))
-        elif found and found[-1].last == old and not found[-1].left_on:
-            found[-1] = found[-1]._replace(last=new)
+            parents = tuple((await repo.text("rev-parse", f"{new}^@")).split())
+        elif found and found[-1].last == old:
+            parents = found.pop().parents
         else:
-            found.append(Work((old,), new))
-        is_last_of_them = place + 1 == len(entries) or _BRINGS_IN.match(entries[place + 1].message)
-        if is_last_of_them:
-            found[-1] = found[-1]._replace(left_on=await _left_on(repo, new, entries[place + 1 :], head))
+            parents = (old,)
+        found.append(Work(parents, new, await _left_on(repo, new, entries[place + 1 :], head)))
     return found
 
 

@@ -41,7 +41,7 @@ class Memory(Value, frozen=True):
 
 
 def latest_prompt(session: str) -> Prompt | None:
-    return _PROMPTS.recall(f"prompt/{session}", Prompt)
+    return _PROMPTS.recall(f"prompt/{session}", Prompt) if session else None
 
 
 def is_first_stop(repo: Repository, session: str) -> bool:
