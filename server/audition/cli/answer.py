@@ -39,7 +39,9 @@ async def refine(arguments: Namespace) -> int:
     async with sampler_for(settings) as sampler:
         with watching(checkout, arguments.json) as show_progress:
             name, words = arguments.candidate, arguments.words
-            child = await children.refine(checkout, run, name, words, sampler, show_progress, arguments.count)
+            child = await children.refine(
+                checkout, run, name, words, sampler, show_progress, arguments.count, inputs.calling_agent()
+            )
     await report(checkout, child, arguments.json)
     return 0 if any(candidate.passed for candidate in child.candidates[len(run.candidates) :]) else 1
 

@@ -95,7 +95,7 @@ async def _review(turn: Turn, now: Frozen, event: Event, reply: Reply) -> None:
     run = await review_since(checkout, base)
     found = findings.findings(run)
     new = [item for key, item in found.items() if key not in turn.memory.told]
-    to_agent = [item for item in new if turn.can_be_sent_back]
+    to_agent = [item for item in new if turn.can_be_sent_back and findings.may_be_the_agents(run, item)]
     to_user = [item for item in new if item not in to_agent]
     # Kept before the agent hears of it, or a cache that fails could cause a loop.
     turn.conclude(now, found.keys(), event.was_sent_back, sends_back=bool(to_agent))

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from audition.model.agreement import CANDIDATE, CURRENT
 from audition.model.run import Candidate, Run
-from audition.present import diff
+from audition.present import diff, reviews
 from audition.present.formats.text import clipped, text
 from audition.present.page import Page, Step, Verb
 from audition.present.review_page import details_of, review_page
@@ -37,6 +37,7 @@ def _next(run: Run, page: Page) -> Iterator[str]:
         yield "Nothing was examined. To review work that is committed, give `base`: the commit or branch before it."
     elif run.baseline and not run.clear:
         yield "Next: mend what was not meant, without weakening a test, and call `review` again."
+    if any(map(reviews.not_checked, run.candidates)):
         yield "What could not be checked is not known to be right. Tell the user of it."
     if answers:
         yield f"To settle the first difference, call `answer` with run {run.id}. {_DO_NOT_GUESS}"

@@ -35,6 +35,11 @@ def findings(run: Run) -> dict[str, Item]:
     return {digest(repr(_identity(item, change))): item for item in items}
 
 
+def may_be_the_agents(run: Run, item: Item) -> bool:
+    """Whether the agent's change can be the cause."""
+    return not item.is_for_user or any(edit.path == item.path for edit in run.candidates[0].edits)
+
+
 def for_the_agent(run: Run, items: Sequence[Item]) -> str:
     return _listed(f"Audition reviewed this turn's changes in {run.root} (run {run.id}), and found:", items, _ADVICE)
 

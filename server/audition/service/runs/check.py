@@ -89,9 +89,9 @@ class RunSession:
     async def sample(self, count: int) -> None:
         await self._draw(await self._prompt(), count, Origin)
 
-    async def revise(self, parent: Candidate, words: str | None, count: int) -> None:
+    async def revise(self, parent: Candidate, words: str | None, count: int, agent: str | None = None) -> None:
         prompt = prompts.for_revision(await self._prompt(), parent, self._spec.targets, words)
-        await self._draw(prompt, count, lambda reply: Origin(reply, parent.id, words))
+        await self._draw(prompt, count, lambda reply: Origin(reply, parent.id, words, agent))
 
     async def verdicts(self) -> Run:
         """The run, once every candidate so far has been judged."""

@@ -23,7 +23,14 @@ async def retry(checkout: Checkout, run: Run, scope: Scope | None, settings: Set
 
 
 async def refine(
-    checkout: Checkout, run: Run, name: str, words: str, sampler: Sampler, publish: Publish, count: int = 1
+    checkout: Checkout,
+    run: Run,
+    name: str,
+    words: str,
+    sampler: Sampler,
+    publish: Publish,
+    count: int = 1,
+    agent: str | None = None,
 ) -> Run:
     """The same candidates, and then `count` revisions of the one called `name`, made to the user's own words.
 
@@ -34,7 +41,7 @@ async def refine(
         raise Refusal(f"Say what should change in {name}.")
     spec = spec_for_child(checkout, run, sampler.settings, sampler)
     child = child_of(run, spec, publish)
-    return await check_again(run, spec, child, then=lambda session: session.revise(parent, words.strip(), count))
+    return await check_again(run, spec, child, then=lambda session: session.revise(parent, words.strip(), count, agent))
 
 
 def refinable(run: Run, name: str) -> Candidate:
