@@ -140,6 +140,21 @@ def test_a_review_that_comes_while_the_user_types_a_message_is_not_the_one_commi
     assert project.head == head
 
 
+def test_the_untracked_files_that_a_commit_takes_and_leaves_are_named(make, edit):
+    project = make(bags.FILES)
+    needing = "from unique import unique\n" + bags.BAG.replace("set(items)", "unique(items)")
+    project.write({"bag.py": needing, "unique.py": "unique = set\n", "dump.sql": "precious"})
+    buffer = edit(project, file="bag.py", options={"compare_seconds": 0})
+    client = buffer.client
+    buffer.choose("Review changes")
+    buffer.action("Close the review")
+    client.answers[ASKED] = pressing("Commit the working tree: bag.py; if staged or needed, dump.sql, unique.py")
+    send(buffer, "acceptReview")
+    said = client.told("Committed the changes")
+    assert "New in the commit: unique.py" in said and "left out of the commit: dump.sql" in said
+    assert project.git("status", "--porcelain").strip() == "?? dump.sql"
+
+
 def test_one_of_several_changes_must_be_chosen(make, edit):
     project = make(bags.FILES)
     bags.branch(project, "one", {"bag.py": bags.FAITHFUL})

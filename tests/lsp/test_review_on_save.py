@@ -52,3 +52,23 @@ def test_a_test_that_fails_is_a_warning_though_no_function_changed(saving):
     project, buffer = saving(bags.BAG, uncommitted={bags.TEST_FILE: bags.TESTS.replace("cap(3) == 3", "cap(3) == 4")})
     (warning,) = eventually(lambda: warnings(buffer.client, project.root / bags.TEST_FILE))
     assert "test_cap" in warning
+
+
+def test_what_could_not_be_checked_is_a_warning_and_nothing_offers_to_commit_it(saving):
+    changed = bags.FAITHFUL.replace("{n} items", "{n} things")
+    project, buffer = saving(changed, {"tests/test_label.py": "import not_installed\n"})
+    head, client = project.head, buffer.client
+    (warning,) = eventually(lambda: warnings(client, buffer.path))
+    assert warning.startswith("Could not check label") and "not_installed" in warning
+    assert buffer.titles().count("⚠ The review is incomplete") == 2  # above the function that is the same, too
+
+    (row,) = client.request("audition/runs", unused=None)
+    assert (row["description"], row["look"], row["role"]) == ("Could not check this change.", "question", "review")
+    panel = client.request("audition/page", uri=buffer.uri, function=None, review=True)
+    offered = [*buffer.lenses(), *buffer.actions(), *panel["commands"]]
+    assert "audition.acceptReview" not in [command["command"] for command in offered]
+
+    client.execute("audition.acceptReview", row["argument"])
+    assert "Could not check label" in client.told("Commit the changes anyway?", by="window/showMessageRequest")
+    client.logged("Nothing was committed")
+    assert project.head == head

@@ -49,7 +49,11 @@ async def _accept(call: Call, acceptance: Acceptance) -> None:
     call.state.doing.become(f"Running the whole suite with {name}")
     if not acceptance.commit or acceptance.with_tests:
         session.background.cancel()  # it is testing another tree than this accept will
-    await session.background.settle(run.id, name)
+    call.state.is_waiting_for_suite = True
+    try:
+        await session.background.settle(run.id, name)
+    finally:
+        call.state.is_waiting_for_suite = False
     if call.state.run and not call.state.run.candidate(name).passed:
         return  # the suite overruled it just now, and the user has been told
     if acceptance.commit and acceptance.with_tests:

@@ -9,6 +9,7 @@ from audition.lsp.names import Name
 from audition.lsp.state import EarlySuite
 from audition.model.problems import Blocked, Code, Problem
 from audition.model.run import Run
+from audition.model.samples import Activity
 from audition.present import problems
 from audition.present.escape import one_line
 from audition.service.commits.accept import confirm_ahead
@@ -17,11 +18,16 @@ from audition.service.commits.accept import confirm_ahead
 def in_background(call: Call, run: Run, is_quiet: bool = False) -> None:
     session, state = call.session, call.state
 
+    def show_to_a_waiting_accept(activity: Activity) -> None:
+        if state.is_waiting_for_suite and state.doing.become(activity.text):
+            session.announce()
+
     async def job(candidate: str) -> None:
         running = state.early_suite = EarlySuite(run.id, candidate)
         try:
             checkout, settings = await call.checkout_and_settings()
-            if result := await confirm_ahead(checkout, run, settings, session.background.confirmations):
+            early = session.background.confirmations
+            if result := await confirm_ahead(checkout, run, settings, early, show_to_a_waiting_accept):
                 state.early_suite = running._replace(result=result)
         except (Refusal, OSError) as error:  # an accept will say the same, if the user asks for one
             session.client.log(f"Not confirmed ahead of an accept: {explain(error)}")

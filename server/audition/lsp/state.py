@@ -55,6 +55,7 @@ class FunctionState(Work):
     failure: Failure | None = None
     words: str = ""  # for Refine, until a revision that was made to them passes
     early_suite: EarlySuite | None = None
+    is_waiting_for_suite: bool = False  # an accept waits for that one, and shows its progress
     looking_at: str | None = None  # the run in which differences are still being looked for
     awaiting_save: str | None = None  # the function's text after an accept whose commit waits for a save
     untested: str | None = None  # the function's text when no test could judge it

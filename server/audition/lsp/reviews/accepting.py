@@ -50,11 +50,9 @@ def _title(run: Run, candidate: Candidate) -> str:
 async def _ask_and_commit(call: ReviewCall, run: Run, candidate: Candidate) -> None:
     client, message = call.session.client, call.argument.message
     name = candidate.id if call.state.sources else "the changes"
-    if candidate not in run.clear:
-        # A review that was cancelled may have nothing to list.
-        undecided = [item.sentence for item in reviews.decisions(candidate)] or [reviews.conclusion(run)]
-        if not await consent.agrees_to_commit(client, name, undecided):
-            return
+    undecided = commits.differences(run, candidate)
+    if undecided and not await consent.agrees_to_commit(client, name, undecided):
+        return
     if message is None and client.is_extension:
         message = await client.ask("The commit's message, or nothing for one of Audition's.")
         if message is None:
@@ -78,7 +76,7 @@ async def _commit(call: ReviewCall, acceptance: Acceptance, name: str) -> None:
             await session.client.save(session.documents[path].uri)
         accepted = await Committing(session, state, f"Commit {name}", checkout_and_settings).accept(acceptance)
     if accepted:
-        said = commits.headline(name, accepted), *commits.differences(run, candidate), *commits.caveats(accepted)
+        said = commits.headline(name, accepted), *commits.caveats(accepted), *commits.differences(run, candidate)
         session.client.tell(" ".join(said))
         state.show(None)
         await session.reload()

@@ -8,7 +8,7 @@ from pathlib import Path
 from audition.lsp.work import Work
 from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run, State
-from audition.present.reviews import Item
+from audition.present.reviews import Item, not_checked
 from audition.python.text import decode
 
 
@@ -68,5 +68,4 @@ class ReviewState(Work):
 
 def could_not_check(run: Run, candidate: Candidate) -> bool:
     """Nothing in the editor invites the user to commit such a change. A cancelled review left some of it unchecked."""
-    assert candidate.review
-    return run.state is not State.DONE or bool(candidate.review.unchecked)
+    return run.state is not State.DONE or bool(not_checked(candidate))
