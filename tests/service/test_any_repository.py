@@ -1,6 +1,6 @@
 """Whatever the project, the state of its repository and the candidate: the suite gets no worse, and no work is lost.
 
-Each seed draws all three. For a long run:
+Each seed draws all three, once for a model's candidates and once for a review. For a long run:
 
     SEEDS=0-500 pytest -m slow tests/service/test_any_repository.py
 """
@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import pytest
 
 import plain_pytest
-from projects import HEADER, RIGHT_BODY, SOLVED, STUB, WEAK_TESTS, fenced, reply
+from projects import FILES, HEADER, RIGHT_BODY, SOLVED, STUB, WEAK_TESTS, fenced, reply
 
 FIRST, _, LAST = os.environ.get("SEEDS", "0-3").partition("-")
 SOURCE, TEST_FILE = "prices.py", "tests/test_prices.py"
@@ -340,4 +340,124 @@ def test_the_suite_gets_no_worse_and_no_work_is_lost(make, seed):
     assert now[f"{TEST_FILE}::test_half"] == "PASSED"
     assert not {test for test in plain_pytest.worse(was, now) if "broken" not in test}
     # A stub's tests fail on the parent too, so being no worse is not enough for them.
+    assert not {test for test in plain_pytest.red(now) - {plain_pytest.SESSION} if "broken" not in test}
+
+
+# Reviews
+
+SHOP_NOTES = "Open at nine.\nShut at five.\nNever on Sundays.\n"
+TRACKED = {"local.cfg": "shared = 1\n", "gone.txt": "precious\n", "hours.txt": SHOP_NOTES, "run.sh": "echo\n"}
+UNCHOSEN = {
+    "credentials.json": '{"key": "made up"}\n',
+    "out/dump.csv": "1,2\n",
+    ".env.example": "PORT=\n",
+    "scratch.py": "def play():\n    pass\n",
+    "tests/output.txt": "left by a test\n",
+}
+# The target's new body, and the new files that it needs.
+CHANGES = {
+    "right": ([RIGHT_BODY], {}),
+    "with a module": (["from maths import ZERO", f"{RIGHT_BODY} + ZERO"], {"maths.py": "ZERO = 0\n"}),
+    "with a package": (
+        ["from maths.small import ZERO", f"{RIGHT_BODY} + ZERO"],
+        {"maths/__init__.py": "", "maths/small.py": "ZERO = 0\n"},
+    ),
+    "with a module found by name": ([f"{RIGHT_BODY} + __import__('maths').ZERO"], {"maths.py": "ZERO = 0\n"}),
+    "with data": (["with open('zero.txt') as file:", f"    {RIGHT_BODY} + int(file.read())"], {"zero.txt": "0\n"}),
+    "leaves state": (["SEEN.append(price)", RIGHT_BODY], {}),
+}
+
+
+@dataclass
+class ReviewedStory(Story):
+    """The user makes the change, and has it reviewed."""
+
+    wanted: set[str] = field(default_factory=set)  # the paths that a commit of the working tree must change
+    may_go: set[str] = field(default_factory=set)  # and those that it may
+
+    def make_the_change(self):
+        git, text = self.project.git, self.project.read(SOURCE)
+        body, needed = self.one_of(CHANGES)
+        self.is_calm = self.told[-1] != "leaves state"
+        self.edit(SOURCE, OLD_BODY if OLD_BODY in text else "raise NotImplementedError", "\n    ".join(body))
+        self.project.write(needed)
+        self.wanted |= {SOURCE, *needed}
+        if self.happens("a new test file", 0.4):
+            self.edit("tests/test_new.py", "", "from prices import discount\n" + NEW_TEST)
+            self.wanted.add("tests/test_new.py")
+        if self.happens("a removed file", 0.5):
+            self.project.write({"gone.txt": None})
+            self.wanted.add("gone.txt")
+        if self.happens("a new mode", 0.3):
+            (self.project.root / "run.sh").chmod(0o755)
+            self.wanted.add("run.sh")
+        for old, new in (("hours.txt", "docs/hours.md"), ("tests/test_tax.py", "tests/test_vat.py")):
+            if self.happens(f"{old} is renamed", 0.35):
+                self.project.write({new: self.project.read(old), old: None})
+                self.wanted |= {old, new}
+        if self.happens("a file is untracked again", 0.5):
+            git("rm", "--quiet", "--cached", "local.cfg")
+            if self.happens("and edited", 0.5):
+                self.edit("local.cfg", "", "private = 1\n")
+            self.may_go.add("local.cfg")
+            if self.happens("and ignored", 0.6):
+                self.project.write({".gitignore": FILES[".gitignore"] + "local.cfg\n"})
+                self.wanted |= {".gitignore", "local.cfg"}
+
+    def stage(self):
+        if self.happens("--staged", 0.3):
+            self.flags.append("--staged")
+        for path in sorted(self.wanted - {"local.cfg"}):
+            if self.flags or self.happens(f"{path} is staged", 0.3):
+                self.project.git("add", "--all", "--", path)
+        self.project.write({path: text for path, text in UNCHOSEN.items() if self.happens(path, 0.4)})
+
+    def go_on_working(self):
+        if self.happens("typing after the review", 0.3):
+            self.work_on(SOURCE, "later_work")
+        if self.happens("the dump is written again", 0.3):
+            self.project.write({"out/dump.csv": "3,4\n"})
+        in_head = sorted(self.wanted & {*self.project.git("ls-tree", "-r", "--name-only", "HEAD").split()})
+        if self.happens("a file is restored", 0.35):
+            path, place = self.one_of(in_head), self.one_of(("--worktree", "--staged --worktree"))
+            self.project.git("restore", "--source=HEAD", *place.split(), "--", path)
+            self.is_calm = False
+
+
+@pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
+@pytest.mark.slow
+def test_a_review_is_committed_as_chosen_and_no_file_is_touched(make, seed):
+    story = ReviewedStory(random.Random(f"review {seed}"))
+    project = story.build(lambda files: make(files | TRACKED))
+    story.make_the_change()
+    story.stage()
+    untouched, reviewed_text = project.state(), project.read(SOURCE)
+    review = project.audition("review", *story.flags)
+    assert project.state() == untouched
+    story.go_on_working()
+    print(story.told, review.text, sep="\n")
+
+    untouched, before, parent = project.state(), versions(project), project.head
+    untracked = set(project.git("ls-files", "--others", "--exclude-standard").split())
+    accepted = project.audition("accept", review["run"], "c1")
+    print(accepted.text)
+    assert project.state()[0] == untouched[0], "a file of the user's was changed"
+    if accepted.code:
+        assert accepted.refusal and project.state() == untouched
+        assert not story.is_calm, "right code was refused"
+        return
+
+    after = versions(project)
+    changed = set(project.git("diff", "--name-only", "--no-renames", parent, "HEAD").split())
+    assert story.wanted <= changed <= story.wanted | story.may_go
+    assert changed == set(plain_pytest.record(project)["predicate"].get("files", [SOURCE]))
+    assert after["HEAD"][SOURCE] == reviewed_text and "private" not in after["HEAD"].get("local.cfg", "")
+    for path in {*before["the index"], *after["the index"]}:
+        expected = after["HEAD"] if path in changed else before["the index"]
+        assert after["the index"].get(path) == expected.get(path), path
+    assert set(accepted["new_files"]) == after["HEAD"].keys() - before["HEAD"].keys()
+    if not story.flags:
+        assert set(accepted["left_untracked"]) == untracked - after["HEAD"].keys() | (untracked & story.may_go)
+    was, now = plain_pytest.in_a_clone(project, parent), plain_pytest.in_a_clone(project)
+    assert not {test for test in plain_pytest.worse(was, now) if "broken" not in test and "test_tax" not in test}
     assert not {test for test in plain_pytest.red(now) - {plain_pytest.SESSION} if "broken" not in test}
