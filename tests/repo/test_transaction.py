@@ -129,6 +129,14 @@ async def test_code_that_a_kill_left_is_taken_out_or_named(user, since, monkeypa
     assert user.read("a.py") == (text if is_theirs else "A = 1\n")
 
 
+async def test_a_commit_from_the_index_that_a_kill_left_behind_is_named(user, monkeypatch):
+    repo, work = await prepared(user, {"a.py": "A = 2\n"})
+    await killed_at(2, repo, work, monkeypatch)
+    user.write({".git/index.lock": None})
+    user.git("commit", "--message", "Other work")
+    assert "took back its change to a.py" in await transaction.recover(repo)
+
+
 @pytest.mark.parametrize("git_outlives_it", [False, True])
 async def test_locks_on_refs_are_named_and_left(user, git_outlives_it, monkeypatch):
     repo, work = await prepared(user)

@@ -43,6 +43,7 @@ class TestUntrackedFiles:
             "maths/__init__.py": "",
             "maths/floor.py": "from . import zero\n",
             "maths/zero.py": "",
+            "maths/admin.py": "",
             "lazy.py": "",
             "rate.txt": "0\n",
             "new_name.txt": "one\ntwo\nthree\nfour\n",
@@ -83,6 +84,7 @@ class TestUntrackedFiles:
         reviewed(project, {"prices.py": TIDIED})
         assert project.audition("accept", "--with", "NEWS", "--with", ".env.example")["left_untracked"] == []
         assert committed(project) == [".env.example", "NEWS", "prices.py"]
+        assert sorted(record(project)["predicate"]["files"]) == committed(project)
 
     @pytest.mark.parametrize(("name", "text"), [("credentials.json", "{}"), ("shop.ini", "password = hunter22\n")])
     def test_a_secret_goes_in_only_by_name_even_if_the_tests_need_it(self, shop, name, text):
@@ -95,8 +97,16 @@ class TestUntrackedFiles:
     def test_private_settings_that_the_code_has_always_tried_stay_out(self, shop):
         tries = "try:\n    import local_settings\nexcept ImportError:\n    pass\n\n\n"
         project = shop({"prices.py": tries + SOLVED})
-        reviewed(project, {"prices.py": tries + TIDIED, "local_settings.py": "DEBUG = True\n"})
+        reviewed(project, {"prices.py": tries + TIDIED, "local_settings.py": "class Debug:\n    pass\n"})
         assert project.audition("accept")["left_untracked"] == ["local_settings.py"]
+
+    def test_a_module_that_a_framework_finds_goes_in(self, shop):
+        finds = (
+            "import pkgutil\n\nfor found in pkgutil.iter_modules(__path__):\n    __import__(f'plugins.{found.name}')\n"
+        )
+        project = shop({"plugins/__init__.py": finds, "prices.py": "import plugins\n" + SOLVED})
+        reviewed(project, {"prices.py": "import plugins\n" + TIDIED, "plugins/vat.py": "class Vat:\n    pass\n"})
+        assert project.audition("accept")["new_files"] == ["plugins/vat.py"]
 
     def test_those_of_another_worktree_go_in_but_for_secrets(self, shop, tmp_path):
         project, other = shop(), tmp_path / "other"
@@ -167,6 +177,15 @@ class TestTheUsersFiles:
         project.git("checkout", "--quiet", "main")
         reviewed(project, {}, "work")
         assert project.audition("accept", *flags).code == 0 and os.access(project.root / "run.sh", os.X_OK)
+
+
+def test_a_hook_that_refuses_shows_no_variables_value(shop):
+    project = shop()
+    project.env["SHOP_API_KEY"] = "made-up-value-4f9c2b7e1d"
+    project.hook("pre-commit", "echo using $SHOP_API_KEY; exit 1")
+    reviewed(project, {"prices.py": TIDIED})
+    refusal = project.audition("accept").refusal
+    assert "SHOP_API_KEY" in refusal and "4f9c2b7e1d" not in refusal
 
 
 def test_a_review_that_is_not_clear_is_committed_with_a_plain_word(shop):

@@ -122,6 +122,8 @@ async def _recover(repo: Repository, entry: JournalV2) -> str | None:
         await _finish(repo, entry)
     if head and await notes.is_ancestor(repo, entry.commit, head):
         _clean_up(repo)
+        if reverted := await _reverted(repo, entry, head):
+            advice += f" A later commit took back its change to {', '.join(reverted)}. Check `git status`."
         return f"Finished an accept that was interrupted: it is commit {entry.commit[:7]}.{advice}"
 
     not_undone = [] if entry.undone else await _undo(repo, entry, head)
@@ -140,6 +142,12 @@ async def _recover(repo: Repository, entry: JournalV2) -> str | None:
         branch = entry.branch.removeprefix("refs/heads/")
         return f"An accept was interrupted after it made commit {entry.commit[:7]}, which is on {branch}.{advice}"
     return None if entry.undone and not held else f"Undid an accept that was interrupted before its commit.{advice}"
+
+
+async def _reverted(repo: Repository, entry: JournalV2, head: str) -> list[str]:
+    """The files that are as before the accept again, as after a commit from the index that it never got to update."""
+    before, accepted, now = [await repo.entries(tree, *entry.restaged) for tree in (entry.parent, entry.commit, head)]
+    return [path for path in entry.restaged if now.get(path) == before.get(path) != accepted.get(path)]
 
 
 async def _undo(repo: Repository, entry: JournalV2, head: str | None) -> list[str]:

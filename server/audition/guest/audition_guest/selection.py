@@ -11,6 +11,7 @@ from typing import TypeVar
 from . import channel, probing
 from .budget import Schedule
 from .messages import Collected, Job, file_of, lies_in
+from .secret_values import hidden
 from .session import Session
 
 Item = TypeVar("Item")
@@ -75,6 +76,8 @@ class Selection:
         if file_of(name) == "example":  # the rest is the user's own text
             return name
         name = name.replace(str(self.scratch), ".").encode("utf-8", "replace").decode()
+        function, bracket, parameters = name.partition("[")
+        name = function + bracket + hidden(parameters)  # one may be a variable's value, and ids go into records
         if len(name) <= _MAX_NAME or "[" not in name[:_MAX_NAME]:
             return name
         return f"{name[:_MAX_NAME]}...{hashlib.sha256(name.encode()).hexdigest()[:8]}]"

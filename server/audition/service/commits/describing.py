@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from audition.model.checks import Verdict
 from audition.model.run import Run
 from audition.service.commits.builder import CommitBuilder
@@ -34,6 +36,8 @@ async def record_of(
     checks = await composing.checks_of(
         workspace, confirmation, run.request, confirmed.tree, sources, confirmed.laid_over
     )
+    if run.baseline:  # the commit may have fewer files than the review, or more
+        candidate = replace(candidate, edits=tuple(file.committed for file in builder.files.values()))
     return composing.of_accept(
         workspace, run, candidate, tree, functions, checks, included, final_check.is_reformatted, agent
     )

@@ -155,7 +155,7 @@ async def _through_pre_commit(hooked: hooks.Hooks, builder: CommitBuilder) -> Co
         if formatted is not builder and may_retry:
             builder = formatted
         elif ended.code:
-            raise hooks.refusal("pre-commit", ended)
+            raise hooked.refusal("pre-commit", ended)
         elif formatted is not builder:
             raise Refusal("The pre-commit hook changes the code every time that it runs. Apply it with no commit.")
         else:

@@ -125,6 +125,7 @@ def _not_plainly_needed(
     """Drop the files that the change needs by their names and text alone, and then those that these need in turn."""
     folders = {str(folder) for path in (*tracked, *(e.path for e in chosen)) for folder in PurePosixPath(path).parents}
     imported = {path for edit in chosen for path in _newly_imported_files(edit)}
+    new_packages = {PurePosixPath(e.path).parent for e in chosen if e.before is None and _is_package(e.path)}
     removed = [edit.before for edit in chosen if edit.before and edit.after is None]
 
     def is_needed(edit: FileEdit) -> bool:
@@ -134,7 +135,8 @@ def _not_plainly_needed(
         if file.suffix == ".py" and (is_test_file(file.name) or _MIGRATION_FOLDERS.intersection(file.parts)):
             return True
         is_renamed = any(_is_mostly_the_same(old, edit.after or b"") for old in removed)
-        return (edit.path in imported or is_renamed) and not _looks_secret(edit)
+        is_in_new_package = file.suffix == ".py" and file.parent in new_packages
+        return (edit.path in imported or is_renamed or is_in_new_package) and not _looks_secret(edit)
 
     if not (needed := {path: edit for path, edit in doubtful.items() if is_needed(edit)}):
         return dict(doubtful)
@@ -142,15 +144,22 @@ def _not_plainly_needed(
     return _not_plainly_needed(rest, [*chosen, *needed.values()], tracked)
 
 
+def _is_package(path: str) -> bool:
+    return path.endswith("/__init__.py") and not is_test_file(path)
+
+
 def _newly_imported_files(edit: FileEdit) -> set[str]:
-    """Where each module that the edit begins to import may lie. An older import may be of a user's private settings."""
-    if not edit.path.endswith(".py"):
-        return set()
+    """An older import of an untracked module may be of the user's private settings."""
+    return _imported_files(edit.path, edit.after) - _imported_files(edit.path, edit.before)
+
+
+def _imported_files(path: str, content: bytes | None) -> set[str]:
+    """Where each module that this file imports may lie."""
     modules: set[str] = set()
-    with contextlib.suppress(Conflict):  # only the project's Python can read it, and the tests will show what it needs
-        modules = imported_modules(edit.after or b"", edit.path)
-        modules -= imported_modules(edit.before or b"", edit.path)
-    above = PurePosixPath(edit.path).parents
+    if content and path.endswith(".py"):
+        with contextlib.suppress(Conflict):  # only the project's Python can read it, and its tests will show the need
+            modules = imported_modules(content, path)
+    above = PurePosixPath(path).parents
     roots = [*above, *(folder / "src" for folder in above)]
     stems = (root / module.replace(".", "/") for root in roots for module in modules)
     return {f"{stem}{ending}" for stem in stems for ending in (".py", "/__init__.py")}
@@ -188,6 +197,8 @@ async def _used_by_the_tests(
     if await fail_without(secrets):
         raise NeedsFiles(Problem(Code.NEEDS_UNCOMMITTED_FILES, candidate.id, names=tuple(sorted(secrets))))
     used |= {path for path in read - secrets if is_test_file(path) or posixpath.basename(path) in _RUNNER_SETTINGS}
+    if ran := (read - secrets - used) & (with_all.traced.ran or {}).keys():
+        used |= ran - _imported_all_along(workspace.checkout, candidate, with_all.traced.loaded - doubtful.keys())
 
     async def needed_among(paths: Sequence[str]) -> list[str]:
         if not await fail_without(paths):
@@ -198,6 +209,13 @@ async def _used_by_the_tests(
         return [*await needed_among(paths[:middle]), *await needed_among(paths[middle:])]
 
     return used | set(await needed_among(sorted(read - secrets - used)))
+
+
+def _imported_all_along(checkout: Checkout, candidate: Candidate, loaded: Collection[str]) -> set[str]:
+    """The files that these imported before the change. Any other module that ran was found by a framework."""
+    before = {edit.path: edit.before for edit in candidate.edits}
+    contents = {path: before.get(path, checkout.content_if_any(path)) for path in loaded if path.endswith(".py")}
+    return {imported for path, content in contents.items() for imported in _imported_files(path, content)}
 
 
 def _looks_secret(edit: FileEdit) -> bool:

@@ -32,7 +32,8 @@ class WorkingEdit:
         if self.edit.before is None and content not in (None, self.edit.after):  # the user has made such a file since
             raise Conflict(path, "", "edited")
         after = carry(self.edit, content, whole=self.targets)
-        before = carry(self.edit.undone, content) if after == content else content
+        # The file may hold a part of a reviewed change, such as the test that an answer wrote.
+        before = carry(self.edit.undone, after) if after == content or self.is_reviewed else content
         return replace(self, edit=FileEdit(path, before, after))
 
     def then(self, change: FileEdit) -> Self:

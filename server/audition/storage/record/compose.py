@@ -104,7 +104,7 @@ def actions(
     done: list[tuple[str | None, Action]] = [
         *((run.request.agent, action) for action in _requested(run, earlier)),
         *((answer.agent, _answered(answer)) for answer in run.answers),
-        *((None, Action(f"refined {c.origin.parent} into {c.id}", c.origin.words or "")) for c in refining),
+        *((c.origin.agent, Action(f"refined {c.origin.parent} into {c.id}", c.origin.words or "")) for c in refining),
         *((chooser, action) for action in choosing),
     ]
     by_agents = (AgentAction(agent, action.did, action.what) for agent, action in done if agent)
