@@ -63,7 +63,6 @@ def holds(old, new, ran=RAN, **options):
         ('"""More words."""', '"""\n    More words. \n    """'),
         ("import os\nfrom math import ceil, floor", "from math import floor\nfrom math import ceil\nimport os"),
         ("LIMIT = 1\n", "LIMIT = 1; "),
-        ("(Plain): pass", "(Plain):\n    def new(self): ..."),
         ("def unused():\n    return 0", "def unused(a):\n    return a"),
         ("def unused():\n    return 0", ""),
         ("size = 1", "size = 1\n    other = 2\n    @property\n    def list(self): ..."),
@@ -93,6 +92,7 @@ def test_what_the_tests_did_not_use_makes_no_difference(old, new):
         ("size = 1", "size = 1\n    def __bool__(self): ..."),
         ("(Plain): pass", "(Plain):\n    def used(self): ..."),
         ("(Plain): pass", "(Plain):\n    def inherited(self): ..."),
+        ("(Plain): pass", "(Plain):\n    def visit_Name(self): ..."),
         ("(Plain): pass", "(Plain): field = 1"),
         (END, "os.chdir('/')"),
         (END, "X = set_up()"),
@@ -145,3 +145,8 @@ def test_the_stored_format_never_changes():
         "<others>": "fyX0CV",
     }
     assert fingerprint("m.py", SOURCE.encode(), None)["<tree>"] == "U_N_5Zf7wltc"
+
+
+def test_a_new_method_counts_where_methods_are_looked_up_by_name():
+    old = b"class Shell:\n    def run(self, word):\n        return getattr(self, 'do_' + word, None)\n"
+    assert not still_holds("m.py", old + b"\n    def do_quit(self): ...\n", fingerprint("m.py", old, [2]))

@@ -8,7 +8,7 @@ from audition.python.changes.definitions import Definition, Kind
 from audition.python.changes.fixtures import is_autouse
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.matching import shares_its_name
-from audition.python.changes.mentions import attributes, mentioned
+from audition.python.changes.mentions import mentioned
 from audition.python.locate import last_name
 
 # Decorators and calls that only make a value. Any other may register something, or change some state.
@@ -25,6 +25,7 @@ _ONLY_MAKE_A_VALUE = frozenset(
     """.split()  # noqa: SIM905
 )
 _READ_BY_PYTHON_OR_PYTEST = ("__all__", "__getattr__", "__dir__", "__path__", "pytest", "collect_ignore")
+_LOOK_UP_NAMES = frozenset({"getattr", "hasattr", "dir", "vars"})
 
 
 class OlderCode:
@@ -60,12 +61,9 @@ class OlderCode:
             return is_builtin or may_come_from_star or name.startswith(_READ_BY_PYTHON_OR_PYTEST)
         if new.owner not in self._classes:
             return False
-        # Python calls a special method implicitly, and any other member may override an inherited one that was used.
+        # Python calls a special method implicitly. A base class, or code that looks names up, may call any other.
         is_special = name.startswith("__") and name.endswith("__")
-        return is_special or (self._is_extended(new.owner) and name in self._inheritable())
-
-    def _inheritable(self) -> set[str]:
-        return attributes(*self._used) | {name for owner, name in self._bound if owner}
+        return is_special or self._is_extended(new.owner) or not _LOOK_UP_NAMES.isdisjoint(mentioned(*self._used))
 
     def _is_extended(self, owner: str) -> bool:
         """Whether the class has a base or a decorator, which can give it members and can read those that it has."""
