@@ -108,8 +108,9 @@ BY_MODULE = "import bag\n\n\ndef test_order():\n    assert bag.tidy([3, 1, 2]) =
         {"tests/conftest.py": AUTOUSE},
         pytest.param({"tests/test_a.py": PATCHES}, marks=slow),
         pytest.param({TEST_FILE: None, "tests/test_moved.py": BY_MODULE.replace("import bag\n", PATCHES)}, marks=slow),
+        pytest.param({"tests/bag.py": BAG}, marks=slow),
     ],
-    ids=["a new fixture", "another test file", "where it moved to"],
+    ids=["a new fixture", "another test file", "where it moved to", "a module of the same name"],
 )
 def test_a_test_that_is_given_another_function_is_run_as_it_was(bag, files):
     project = bag({TEST_FILE: BY_MODULE})
@@ -184,3 +185,12 @@ def test_importing_a_new_name_excuses_no_edit_to_a_test(bag, outcome, code):
     tests = "from bag import fresh, tidy\n\n\n" + ORDER.replace("[3, 1, 2]) == [1, 2, 3]", outcome)
     project.write({"bag.py": BROKEN + "\n\ndef fresh():\n    return 1\n", TEST_FILE: tests})
     assert review(project).code == code
+
+
+@slow
+def test_a_test_that_the_source_keeps_from_being_collected_is_a_finding(bag):
+    test = "import bag\n\nif bag.label(1).endswith('items'):\n    def test_label():\n        assert bag.label(1)\n"
+    project = bag({"tests/test_label.py": test})
+    project.write({"bag.py": BAG.replace(" items", " things")})
+    answer = review(project)
+    assert (answer.code, changes(answer)) == (1, [("tests/test_label.py::test_label", "skipped", "missing")])

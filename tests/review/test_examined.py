@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 
 import pytest
 
@@ -138,11 +139,14 @@ def tidy[T](items: Items[T]):
 
 
 @slow
+@pytest.mark.skipif(not os.environ.get("NEWEST_PYTHON"), reason="NEWEST_PYTHON must name a Python 3.14")
 def test_syntax_that_is_newer_than_auditions_own_python(bag, bare_pytest):
     tests = TESTS.partition("def test_cap")[0] + "def test_any[T]():\n    assert tidy([])== []\n"
     project = bag({"bag.py": NEWER, TEST_FILE: tests}, search=True)
-    project.env |= {"AUDITION_PYTHON": os.environ["NEWEST_PYTHON"], "AUDITION_ENV": f"PYTHONPATH={bare_pytest}"}
-    project.env["AUDITION_TEST_COMMAND"] = "pytest"
+    subprocess.run(
+        [os.environ["NEWEST_PYTHON"], "-m", "venv", "--clear", "--without-pip", project.root / ".venv"], check=True
+    )
+    (next(project.root.glob(".venv/lib/*/site-packages")) / "pytest.pth").write_text(f"{bare_pytest}\n")
     project.write({"bag.py": NEWER.replace("set(items)", "items")})
     assert behaviours(review(project)) == {"tidy": "differs"}
 
@@ -203,3 +207,36 @@ def test_a_change_that_breaks_an_import_is_placed_and_its_functions_are_not_unte
     answer = review(project)
     assert (answer.code, behaviours(answer)) == (1, {"tidy": "not measured"})
     assert "bag.py:1" in answer["candidates"][0]["reason"]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("files", "call", "words"),
+    [({".env": "KEY=1\n"}, "pass", "Scratch lacks .env"), ({}, "tidy([1])", "KeyError: 'KEY'")],
+    ids=["scratch lacks a file", "it names the function"],
+)
+def test_a_test_that_breaks_on_both_sides_and_may_bear_on_the_change(bag, files, call, words):
+    test = f"import os\nfrom bag import *\n\ndef test_keyed():\n    os.environ['KEY']\n    {call}\n"
+    project = bag({"tests/test_keyed.py": test})
+    project.write({"bag.py": FAITHFUL, **files})
+    assert verdict(review(project)) == (1, "not checked") and words in said(project)
+
+
+SHAPES = "class Shape:\n    def sides(self):\n        return 0\n\n\nclass Square(Shape):\n    size = 1\n"
+SHAPES_TEST = "from shapes import Square\n\n\ndef test_sides():\n    assert Square().sides() >= 0\n"
+
+
+@slow
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"shapes.py": SHAPES + "\n    def sides(self):\n        return 4\n"}, "takes the place of other code"),
+        ({"bag.py": KEEPS_REPEATS.replace("tidy", "neaten"), TEST_FILE: TESTS.replace("tidy", "neaten")}, "as `tidy`"),
+    ],
+    ids=["an override", "a rename"],
+)
+def test_a_new_function_that_replaces_other_code_is_not_called_examined(bag, files, words):
+    project = bag({"shapes.py": SHAPES, "tests/test_shapes.py": SHAPES_TEST})
+    project.write(files)
+    assert verdict(review(project)) == (0, "out of the tests' reach")
+    assert "1 function went uncompared" in said(project) and words in said(project)

@@ -84,6 +84,7 @@ class Code(StrEnum):
     SUITE_CUT_SHORT = auto()
     TESTS_CANNOT_WORK_HERE = auto()
     TESTS_TOO_SLOW = auto()
+    TESTS_LACK_FILES = auto()
 
     # Why a record does not hold.
     RECORDED_TESTS_DID_NOT_RUN = auto()

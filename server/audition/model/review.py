@@ -95,13 +95,13 @@ class ReviewedFunction(Value, frozen=True):
     shown_by: tuple[str, ...] = ()  # tests that pass with its change, and fail without it
     caught_by: tuple[str, ...] = ()  # failing tests that run it
     untested: tuple[UntestedStatement, ...] = ()  # the changed statements that no test ran
-    gaps: tuple[str, ...] = ()  # why its comparison, though nothing went wrong in it, cannot call it the same
+    gaps: tuple[str, ...] = ()  # what was left uncompared, though nothing went wrong
 
     @property
     def extent(self) -> Extent:
         if self.behaviour is Behaviour.NOT_MEASURED:
             return Extent.OUT_OF_REACH if self.gaps else Extent.NOT_CHECKED
-        if self.untested or self.behaviour in (Behaviour.PARTLY_COMPARED, Behaviour.UNTESTED):
+        if self.untested or self.gaps or self.behaviour in (Behaviour.PARTLY_COMPARED, Behaviour.UNTESTED):
             return Extent.OUT_OF_REACH
         return Extent.EXAMINED
 

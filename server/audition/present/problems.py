@@ -91,7 +91,11 @@ _WORDS = {
     ),
     Code.TESTS_CANNOT_WORK_HERE: (
         "{names} cannot run here, with or without the change: {detail}. {advice} "
-        "Or leave that out, with --exclude-test or the `pytest_args` setting."
+        "To go on without that, use --exclude-test or the `pytest_args` setting."
+    ),
+    Code.TESTS_LACK_FILES: (
+        "{names} cannot run here, with or without the change: {detail}. Scratch lacks {subject}. "
+        "Name it in the `copy` setting, or leave that out with --exclude-test or the `pytest_args` setting."
     ),
     Code.TESTS_TOO_SLOW: (
         "{names} ran out of time, with and without the change. "
@@ -134,6 +138,7 @@ def said(problem: Problem) -> str:
             cause=cause,
             advice=advice(_innermost(problem).detail),
         )
+        .replace(".  ", ". ")  # where there is no advice
         .strip()
     )
 

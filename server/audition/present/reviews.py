@@ -117,18 +117,15 @@ def notes(candidate: Candidate) -> dict[str, list[Item]]:
     def is_only_noted(function: ReviewedFunction) -> bool:
         is_a_decision = function.extent is Extent.NOT_CHECKED and function.obstacle and candidate.passed
         has_tests = candidate.outcome and candidate.outcome.total
-        return function.behaviour in _UNCOMPARED and bool(has_tests) and not is_a_decision
+        replaces_other_code = function.behaviour is Behaviour.NEW and function.gaps
+        return bool((function.behaviour in _UNCOMPARED or replaces_other_code) and has_tests and not is_a_decision)
 
-    readers = [function for function in functions if function.cause is Cause.READS]
-    is_value_shown = any(reader.differences for reader in readers)
     partly_run = (own for own in functions if own.behaviour is not Behaviour.UNTESTED)
     unreached = candidate.outcome.unreached if candidate.outcome else ()
     found = {
         "Taken as meant": _by_cause([own for own in functions if own.differences and not own.is_unexplained]),
         "Not compared": [about_function(function) for function in functions if is_only_noted(function)],
-        "A changed value, which no call showed": [
-            about_function(reader) for reader in readers if reader.behaviour in _ALIKE and not is_value_shown
-        ],
+        "A changed value, which no call showed": list(map(about_function, _silent_readers(functions))),
         "Compared in part": _compared_in_part(functions),
         "No test runs": [
             item
@@ -146,6 +143,13 @@ def notes(candidate: Candidate) -> dict[str, list[Item]]:
         ],
     }
     return {title: items for title, items in found.items() if items}
+
+
+def _silent_readers(functions: Sequence[ReviewedFunction]) -> list[ReviewedFunction]:
+    """If no reader of a changed value differs, they may only store it, out of sight."""
+    readers = [function for function in functions if function.cause is Cause.READS]
+    is_shown = any(reader.differences for reader in readers)
+    return [] if is_shown else [reader for reader in readers if reader.behaviour in _ALIKE]
 
 
 def _compared_in_part(functions: Sequence[ReviewedFunction]) -> list[Item]:
@@ -199,8 +203,10 @@ def conclusion(run: Run) -> str:
         return f"{counted(found - unchecked, 'thing')} to decide{rest}."
     if unchecked:
         return "Could not check this change."
-    differs = any(function.differences for function in _functions(candidate))
-    verdict = f"{'Every difference found is meant' if differs else 'No difference found'}{_but(candidate)}."
+    verdict = "No difference found"
+    if shown := sum(bool(function.differences) for function in _functions(candidate)):
+        verdict = f"Tests show a change in {counted(shown, 'function')}, so any difference there is taken as meant"
+    verdict += f"{_but(candidate)}."
     return verdict if run.clear else f"{verdict} With --strict, all must have been examined, and be the same."
 
 
@@ -209,7 +215,9 @@ def _but(candidate: Candidate) -> str:
     if not (review := candidate.review):
         return ""
     unreached = candidate.outcome.unreached if candidate.outcome else ()
-    missed = [f for f in review.functions if f.behaviour in _UNCOMPARED or (f.target in unreached and f.untested)]
+    new = (function for function in review.functions if function.behaviour is Behaviour.NEW)
+    missed = [function for function in review.functions if function.behaviour in _UNCOMPARED]
+    missed += (function for function in new if function.gaps or function.target in unreached)
     partly = sum(function.behaviour is Behaviour.PARTLY_COMPARED for function in review.functions)
     statements = sum(len(function.untested) for function in review.functions if function not in missed)
     files = len({name for remark in review.remarks for name in remark.names})
@@ -221,6 +229,8 @@ def _but(candidate: Candidate) -> str:
         parts.append(f"{counted(partly, 'function')} had only a partial comparison")
     if statements:
         parts.append(f"no test runs {counted(statements, 'changed statement')}")
+    if _silent_readers(review.functions):
+        parts.append("no call showed a value that changed")
     if review.already_failing:
         parts.append(f"{counted(len(review.already_failing), 'test')} failed on both sides")
     return f", but {'; '.join(parts)}" if parts else ""
@@ -243,6 +253,8 @@ def state(function: ReviewedFunction) -> str:
             return f"same on {inputs_compared(function.inputs, function.calls)}"
         case Behaviour.PARTLY_COMPARED:
             return f"partly compared: no difference on {inputs_compared(function.inputs, function.calls)}"
+        case Behaviour.NEW if function.gaps:
+            return f"new: {function.gaps[0]}"
         case Behaviour.UNTESTED:
             return "untested: no test runs it"
         case Behaviour.NOT_MEASURED:

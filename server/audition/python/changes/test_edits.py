@@ -68,7 +68,7 @@ def _changes_support(file: FileComparison) -> bool:
     is_conftest = file.path.rpartition("/")[2] == "conftest.py"
     if file.is_rewritten or any(is_conftest or not is_test(own) for own in (*file.changed, *file.removed)):
         return True
-    if is_conftest and file.new_imports:  # of a fixture, perhaps
+    if file.differs and not any(map(is_test, file.after.members)):  # a module of its name may hide another, too
         return True
     old_words = set(re.findall(r"\w+", file.before.module.text))
     for new in file.new:

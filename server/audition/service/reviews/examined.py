@@ -10,22 +10,26 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from audition.model.code import FileEdit
-from audition.model.problems import Code, Problem, line_with_obstacle
+from audition.model.problems import Code, Problem
 from audition.model.review import Behaviour, Cause, ReviewedFunction
 from audition.model.test_id import TestId
 from audition.python.changes.comparison import FileComparison
+from audition.python.changes.defined import defined_names
 from audition.python.changes.definitions import Kind, outline_if_python
+from audition.python.changes.mentions import attributes, mentioned
 from audition.python.paths import is_prose, is_test_file
 from audition.service.reviews.attempt import Attempt
 from audition.service.reviews.configuration import changes_dependencies
+from audition.service.reviews.functions import function_in
+from audition.service.reviews.hindered_tests import tests_not_checked
 from audition.service.reviews.unreadable import unreadable_files
-from audition.testing.reviewing.suite import TOO_SLOW
+from audition.service.workspace import Workspace
 
 _COMPILED_SOURCES = (".c", ".h", ".cc", ".cpp", ".hpp", ".pyx", ".pxd", ".rs", ".f90")
 
 
-def account_for_files(attempt: Attempt, folder: str, paths: Collection[str]) -> None:
-    """`folder` is where the tests ran, and `paths` are all of the checkout's files."""
+def account_for_files(attempt: Attempt, workspace: Workspace) -> None:
+    folder, paths = workspace.project.folder, workspace.snapshot.paths
     by_code = defaultdict[Code, list[str]](list)
     for edit in attempt.candidate.edits:
         if code := _in_another_project(edit, folder, paths) or _beyond_comparison(edit, attempt):
@@ -41,32 +45,34 @@ def account_for_files(attempt: Attempt, folder: str, paths: Collection[str]) -> 
     remarks = [Problem(code, names=tuple(names)) for code, names in by_code.items()]
     if recalled := attempt.tested.run.report.recalled:
         remarks.append(Problem(Code.OUT_OF_REACH, f"{len(recalled):,}"))
-    attempt.update(remarks=tuple(remarks), unchecked=(*_tests_not_checked(attempt), *unchecked))
-
-
-def _tests_not_checked(attempt: Attempt) -> Iterator[Problem]:
-    """The tests that Audition's own limits kept from their end. Any of them might have objected."""
-    run = attempt.tested.run
-    stopped = [end for end in attempt.tested.stopped_short if end.test not in attempt.tested.failures.counting]
-    if all(is_prose(edit.path) for edit in attempt.candidate.edits) and not attempt.review.left_out:
-        return
-    if run.not_run and run.is_late and attempt.candidate.passed:
-        yield Problem(Code.SUITE_CUT_SHORT, detail=f"{len(run.not_run):,}")
-    if blocked := {end.test: line for end in stopped if (line := line_with_obstacle(f"{end.message}\n{end.detail}"))}:
-        yield Problem(Code.TESTS_CANNOT_WORK_HERE, detail=next(iter(blocked.values())), names=tuple(blocked))
-    if slow := tuple(end.test for end in stopped if end.message == TOO_SLOW):
-        yield Problem(Code.TESTS_TOO_SLOW, names=slow)
+    attempt.update(remarks=tuple(remarks), unchecked=(*tests_not_checked(attempt, workspace), *unchecked))
 
 
 def account_for_functions(attempt: Attempt) -> None:
-    """A function is `untested` only if the tests would have been seen to run it."""
-    settled = []
+    """A function is `untested` only if tests would have been seen to run it. A new one may not be so new."""
+    settled = [replace(function, gaps=(gap,)) for function, gap in _replacing_other_code(attempt)]
     for function in attempt.compared:
         if function.is_waiting:
             settled.append(replace(function, obstacle="its comparison gave no result"))
         elif function.behaviour is Behaviour.UNTESTED and (doubt := _why_tests_may_run(function, attempt)):
             settled.append(replace(function, behaviour=Behaviour.NOT_MEASURED, obstacle=doubt, untested=()))
     attempt.update_functions(settled)
+
+
+def _replacing_other_code(attempt: Attempt) -> Iterator[tuple[ReviewedFunction, str]]:
+    """The new functions that had a forerunner, each with a sentence that says so."""
+    functions, former_names = attempt.review.functions, {new: old for old, new in attempt.trees.renames.items()}
+    defined = filter(None, (function_in(attempt.change.after, function.target) for function in functions))
+    used = {name for found in defined for name in (mentioned(found.node) | attributes(found.node)) - {found.node.name}}
+    used -= defined_names(attempt.change.before.values())
+    new_tests = set(attempt.tested.new_tests)
+    for function in (function for function in functions if function.behaviour is Behaviour.NEW):
+        names = function.target.name.split(".")
+        if old := next((former_names[name] for name in names if name in former_names), None):
+            yield function, f"it was not compared with what it was as `{old}`"
+        # An old test gets to new code through changed code that names it, or else because it overrides something.
+        elif used.isdisjoint(names) and not new_tests.issuperset(attempt.reaching.get(function.target, ())):
+            yield function, "older tests run it, so it takes the place of other code, with which it was not compared"
 
 
 def _why_tests_may_run(function: ReviewedFunction, attempt: Attempt) -> str | None:

@@ -115,7 +115,9 @@ class ReviewTests:
         change, progress = attempt.change, attempt.progress
         names = defined_names(change.before.values()), defined_names(change.after.values())
         excluded = progress.run.request.excluded
-        attempt.tested = result = await tested(self.runner, attempt.trees, run, base, names, excluded)
+        attempt.tested = result = await tested(
+            self.runner, attempt.trees, run, base, names, excluded, bool(self.workspace.left_out)
+        )
         attempt.reaching, outcome = run.reaching(), result.outcome
         for command in commands:
             if outcome.verdict is Verdict.PASSED:
@@ -136,7 +138,7 @@ class ReviewTests:
             failing_on_base=tuple(result.on_base.broken if result.on_base else ()),
         )
         progress.judge(attempt.id, _with_untested(outcome, functions, attempt))
-        account_for_files(attempt, self.workspace.project.folder, self.workspace.snapshot.paths)
+        account_for_files(attempt, self.workspace)
         earlier = progress.run.selection or Selection(())
         relevant = (*earlier.tests, *itertools.chain(*attempt.reaching.values()), *result.new_tests)
         counts = max(earlier.collected, len(run.tests)), max(earlier.unprobed, len(run.not_run) * run.is_late)

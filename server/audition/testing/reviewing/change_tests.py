@@ -51,10 +51,12 @@ async def tested(
     base: Report,
     names: tuple[set[str], set[str]],
     excluded: Sequence[str],
+    lacks_files: bool,
 ) -> Tested:
     """`run` is the suite's on the candidate, and `base` has only collected its tests.
 
-    `names` are those that the changed source defines, before and after.
+    `names` are those that the changed source defines, before and after. With `lacks_files`, scratch lacks some
+    that the checkout has.
     """
     lost_names, gained_names = names[0] - names[1], names[1] - names[0]
     edits, added = TestEdits(trees.test_edits, trees.inline_tests), set(missing_from(run.tests, base.collected or ()))
@@ -82,7 +84,7 @@ async def tested(
         new_tests_fit_base=not on_base or all(map(run.report.import_error, on_base.errors)),
         old_tests_fit=former.fit,
         left_red=[*(result_of(test, run.report) for test in failures.already_failing), *former.left_red],
-        stopped_short=stopped_short(run, failures, excluded),
+        stopped_short=stopped_short(run, failures, excluded, lacks_files),
     )
 
 

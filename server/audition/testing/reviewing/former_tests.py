@@ -72,12 +72,12 @@ class FormerTests:
         return self.base.collected or ()
 
     def _changed(self) -> dict[str, Change]:
-        if not self.trees.edits_tests:
-            # The source can make a test file skip itself. Any other test that is gone was made from the source, as a
-            # parameter can be.
-            return {test: "skipped" for test in self._old if self.run.report.skip_of_file(test)}
         report, old = self.run.report, set(self._old)
         present = {TestId.of(test).function for test in self.run.tests}
+        if not self.trees.edits_tests:
+            # The source can keep a test from being collected. One that only lost a parameter had that from the source.
+            gone = (test for test in self._old if TestId.of(test).function not in present)
+            return {test: "skipped" for test in gone if not report.import_error(test)}
         arrived = (TestId.of(test) for test in self.run.tests if test not in old and report.ended(test) not in _LAPSED)
         moved = {essence(found) for test in arrived if (found := self.edits.after(test))}
         changed: dict[str, Change] = {test: "edited" for test in self._old if self.edits.is_edited(TestId.of(test))}
@@ -127,7 +127,8 @@ class FormerTests:
             cases, key=lambda test: (before.ended(test) is not Ending.PASSED, _WORST_FIRST.index(now.ended(test)))
         )
         result, error = result_of(test, now), None if test in now.finished else now.import_error(test)
-        fails_now = before.ended(test) is Ending.PASSED and now.ended(test) in (*BROKEN, *_LAPSED)
+        is_out_of_sight = changed[test] == "skipped" and now.ended(test) is Ending.MISSING and not error
+        fails_now = before.ended(test) is Ending.PASSED and (now.ended(test) in (*BROKEN, *_LAPSED) or is_out_of_sight)
         is_explained = self._tests_a_removed_name(TestId.of(test), result.message) or (
             changed[test] == "edited" and is_shown
         )

@@ -122,8 +122,8 @@ async def failures_in(
     return Failures(counting, [test for test in (*errors, *failing) if test not in (*counting, *flaky)], flaky)
 
 
-def stopped_short(run: MarkedRun, failures: Failures, excluded: Sequence[str]) -> list[CaseResult]:
-    """The tests and test files that broke off before they judged anything, or that skipped for want of a service."""
+def stopped_short(run: MarkedRun, failures: Failures, excluded: Sequence[str], lacks_files: bool) -> list[CaseResult]:
+    """The tests and test files that broke off before they judged anything, or that skipped for want of something."""
     report = run.report
     failed = [result_of(test, report) for test in (*failures.counting, *failures.already_failing)]
     skipped = [result_of(test, report) for test in run.tests if report.ended(test) is Ending.SKIPPED]
@@ -133,7 +133,7 @@ def stopped_short(run: MarkedRun, failures: Failures, excluded: Sequence[str]) -
     skipped = [end for end in skipped if not matches_any(end.test, excluded)]
     return [
         *(end for end in failed if not is_assertion(end.message) or obstacle_in(end.detail)),
-        *(end for end in skipped if report.service_used or obstacle_in(end.message)),
+        *(end for end in skipped if lacks_files or report.service_used or obstacle_in(end.message)),
     ]
 
 

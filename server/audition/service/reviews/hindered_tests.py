@@ -1,0 +1,59 @@
+"""The tests that could not judge a change, for a reason that may lie in how Audition ran them.
+
+Such a test fails on the base too, so its failure does not count. But where the user runs it, it might object.
+"""
+
+import re
+from collections.abc import Iterator
+
+from audition.behaviour.search.places import callee_of
+from audition.model.checks import CaseResult, Ending
+from audition.model.problems import Code, Problem, line_with_obstacle
+from audition.model.test_id import TestId
+from audition.python.changes.definitions import outline_if_python
+from audition.python.paths import is_prose
+from audition.service.reviews.attempt import Attempt
+from audition.service.workspace import Workspace
+from audition.testing.reviewing.suite import TOO_SLOW
+
+
+def tests_not_checked(attempt: Attempt, workspace: Workspace) -> Iterator[Problem]:
+    tested = attempt.tested
+    if all(is_prose(edit.path) for edit in attempt.candidate.edits) and not attempt.review.left_out:
+        return
+    if tested.run.not_run and tested.run.is_late:
+        yield Problem(Code.SUITE_CUT_SHORT, detail=f"{len(tested.run.not_run):,}")
+    by_code: dict[Code, list[Problem]] = {}
+    for end in tested.stopped_short:
+        if end.test not in tested.failures.counting and (problem := _hindrance(end, attempt, workspace)):
+            by_code.setdefault(problem.code, []).append(problem)
+    for first, *rest in by_code.values():
+        yield Problem(first.code, first.subject, first.detail, first.names + tuple(other.names[0] for other in rest))
+
+
+def _hindrance(end: CaseResult, attempt: Attempt, workspace: Workspace) -> Problem | None:
+    """None for a test that has a fault of its own, and no visible bearing on the change."""
+    text = f"{end.message}\n{end.detail}"
+    if line := line_with_obstacle(text):
+        return Problem(Code.TESTS_CANNOT_WORK_HERE, detail=line, names=(end.test,))
+    is_about_the_change = _is_about_the_change(TestId.of(end.test), attempt, workspace)
+    if end.ending is Ending.SKIPPED and not is_about_the_change:  # most suites skip some, wherever they run
+        return None
+    if end.message == TOO_SLOW:
+        return Problem(Code.TESTS_TOO_SLOW, names=(end.test,))
+    # A `.env` file acts through variables, so no error need name it.
+    if lacking := [path for path in workspace.left_out if ".env" in path or path.rstrip("/") in text]:
+        return Problem(Code.TESTS_LACK_FILES, lacking[0], end.message, (end.test,))
+    if is_about_the_change:
+        return Problem(Code.TESTS_CANNOT_WORK_HERE, detail=end.message, names=(end.test,))
+    return None
+
+
+def _is_about_the_change(test: TestId, attempt: Attempt, workspace: Workspace) -> bool:
+    """Whether it names a changed function that it never got to."""
+    content = attempt.trees.candidate.files.get(test.file) or (workspace.checkout.text(test.file) or "").encode()
+    if not (outline := outline_if_python(test.file, content)):
+        return False
+    words = set(re.findall(r"\w+", outline.module.functions.get(test.qualified_name, outline.module).text))
+    missed = (f.target for f in attempt.compared if test.text not in attempt.reaching.get(f.target, ()))
+    return any(callee_of(attempt.change.after[target.path].functions[target.name]) in words for target in missed)
