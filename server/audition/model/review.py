@@ -47,6 +47,11 @@ class Baseline(Value, frozen=True):
         """Whether it is the checkout as an agent found it, and not HEAD."""
         return bool(self.request.since) and self.commit != self.head
 
+    @property
+    def is_during_a_merge(self) -> bool:
+        """Whether it is HEAD with all that an unfinished merge brings. Nothing else moves it from HEAD unasked."""
+        return self.commit != self.head and not (self.request.sources or self.request.base or self.request.since)
+
 
 class Behaviour(StrEnum):
     DIFFERS = "differs"

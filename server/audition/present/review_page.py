@@ -167,6 +167,7 @@ def _steps(run: Run) -> Iterator[Step]:
     assert run.baseline
     # A branch is committed already, and git is about to commit what is staged.
     is_for_git = len(run.candidates) == 1 and (run.baseline.request.base or run.baseline.request.staged)
+    is_for_git = is_for_git or run.baseline.is_during_a_merge
     is_offered = (len(run.candidates) > 1 or run.clear) and not (is_for_git or run.baseline.is_start_of_turn)
     if run.recommended and is_offered and _was_checked(run, run.candidate(run.recommended)):
         title = "Commit the reviewed changes" if len(run.candidates) == 1 else f"Accept {run.recommended}"

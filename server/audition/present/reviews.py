@@ -61,6 +61,8 @@ def heading(run: Run) -> str:
     what = f"{run.n} changes" if len(sources) != 1 else "the " * (sources[0] in (WORKING_TREE, STAGED)) + sources[0]
     if run.baseline.is_start_of_turn:
         return f"Review of {what} against the start of the agent's turn"
+    if run.baseline.is_during_a_merge:
+        return f"Review of {what} against what the merge carries in"
     base = run.baseline.request.base or ("HEAD" if run.baseline.commit == run.baseline.head else "the merge base")
     return f"Review of {what} against {base} ({run.baseline.commit[:7]})"
 

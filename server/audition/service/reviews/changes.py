@@ -1,9 +1,12 @@
 """From a source's tree to a candidate: its edits, and the functions that they touch."""
 
 import asyncio
+import dataclasses
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
+
+from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.model.checks import Outcome, Verdict
@@ -68,6 +71,12 @@ class Change:
         candidate = Candidate("", Origin(), edits, (), touched, program_digest(edits), outcome=outcome, review=review)
         test_edits = tuple(edit for edit in edits if edit.path in touched.test_files or changes_runner_settings(edit))
         return cls(candidate, test_edits, source_edits, files, unchanged, before, after, change.entries)
+
+    def without_functions(self) -> Self:
+        """For when only the tests' verdict is wanted."""
+        assert self.candidate.review
+        review = replace(self.candidate.review, functions=())
+        return dataclasses.replace(self, candidate=replace(self.candidate, review=review))
 
 
 def _tests_among(edits: Sequence[FileEdit], sources: Collection[str]) -> set[str]:

@@ -20,6 +20,7 @@ from audition.model.run import Request, Run, State, new_run_id
 from audition.model.samples import Activity
 from audition.model.test_id import TestId
 from audition.python.changes.renames import renames
+from audition.repo import merging
 from audition.repo.git import Repository, environment
 from audition.repo.scratch import ScratchPool, open_pool
 from audition.repo.sources import Source, SourceReader
@@ -67,10 +68,42 @@ async def review(spec: ReviewSpec, publish: Publish) -> Run:
     async with open_pool(checkout.repo, head, 1, own_settings.scratch_mb) as pool:
         base, sources = await SourceReader(pool, checkout.unsaved, head).read(spec.sources)
         with reading_with(await _python_for(pool.repo, base, sources, own_settings)):
+            if await _is_a_merge_in_doubt(spec, pool, head, sources, publish):
+                base = head
             changes = await _changes(spec.sources, pool.repo, base, sources)
             return await _review(
                 spec, pool, Baseline(spec.sources, base, head, _leading_file(changes)), changes, publish
             )
+
+
+async def _is_a_merge_in_doubt(
+    spec: ReviewSpec, pool: ScratchPool, head: str, sources: Sequence[Source], publish: Publish
+) -> bool:
+    """Whether an unfinished merge fails a test that neither side fails, or has tests that could not be run.
+
+    Git's own merge of the sides is then no base: a test that they break together would fail there too.
+    """
+    request, incoming = spec.sources, merging.incoming(pool.repo)
+    if not incoming or request.sources or request.base or request.since:
+        return False
+
+    def publish_progress(run: Run) -> None:
+        if run.state is State.RUNNING:
+            publish(replace(run, candidates=(), activity=Activity("Running the tests on the merge")))
+
+    new_failures = []
+    for side in (head, *incoming):
+        (change,) = await _changes(request, pool.repo, side, sources)
+        baseline = Baseline(request, side, head, _leading_file([change]))
+        run = await _review(spec, pool, baseline, [change.without_functions()], publish_progress)
+        spec.checkout.store.forget(run)
+        (merged,) = run.candidates
+        assert merged.outcome and merged.review
+        if merged.passed or not run.has_change:
+            return bool(merged.review.unchecked)
+        problem = merged.outcome.problem
+        new_failures.append({result.test for result in merged.outcome.failures} | {problem.subject if problem else ""})
+    return bool(set.intersection(*new_failures))
 
 
 async def _review(
