@@ -35,11 +35,16 @@ def test_the_headline_says_what_no_test_reached(bag):
         {"bag.py": BAG + "\n\ndef fresh():\n    return 1\n"},
         {"bag.py": BAG + "\n\nprint('loaded')\n"},
         {"word.txt": "other"},
+        {"bag.py": "DEBUG = True\n" + FAITHFUL},
+        {"bag.py": "import functools\n" + BAG.replace("def cap", "@functools.cache\ndef cap")},
     ],
-    ids=["a new function", "a statement outside functions", "data that a test reads"],
+    ids=["a new function", "a statement outside functions", "data that a test reads", "a setting", "a decorator"],
 )
 def test_strict_needs_all_of_it_examined(bag, files):
-    project = bag({"word.txt": "word", "tests/test_word.py": "def test_word():\n    assert open('word.txt').read()\n"})
+    project = bag(
+        {"word.txt": "word", "tests/test_word.py": "def test_word():\n    assert open('word.txt').read()\n"},
+        search=True,
+    )
     project.write(files)
     assert verdict(review(project, "--strict")) == (1, "out of the tests' reach")
 

@@ -63,6 +63,9 @@ class Behaviour(StrEnum):
     REMOVED = "removed"
 
 
+ALIKE = (Behaviour.SAME, Behaviour.PARTLY_COMPARED)  # compared, and no difference was found
+
+
 class Extent(StrEnum):
     """How far one thing that a change touches was examined. The first two need evidence; all else is the third."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
 from audition.model.checks import Ending, Verdict
 from audition.model.problems import Problem
-from audition.model.review import STAGED, WORKING_TREE, Behaviour, Cause, Extent, ReviewedFunction, TestChange
+from audition.model.review import ALIKE, STAGED, WORKING_TREE, Behaviour, Cause, Extent, ReviewedFunction, TestChange
 from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
 from audition.present import problems
@@ -19,7 +19,6 @@ from audition.present.words import counted, inputs_compared, some
 from audition.testing.verdict import problem_of
 
 _IN_A_LENS = 60
-_ALIKE = (Behaviour.SAME, Behaviour.PARTLY_COMPARED)
 _UNCOMPARED = (Behaviour.UNTESTED, Behaviour.NOT_MEASURED)
 _DISTINCTIVE = 16  # characters in two outcomes, from which they are unlikely to be the same by chance
 _AS_IT_WAS = {Ending.PASSED: "passes", Ending.FAILED: "fails", Ending.INTERRUPTED: "does not finish"}
@@ -151,13 +150,13 @@ def _silent_readers(functions: Sequence[ReviewedFunction]) -> list[ReviewedFunct
     """If no reader of a changed value differs, they may only store it, out of sight."""
     readers = [function for function in functions if function.cause is Cause.READS]
     is_shown = any(reader.differences for reader in readers)
-    return [] if is_shown else [reader for reader in readers if reader.behaviour in _ALIKE]
+    return [] if is_shown else [reader for reader in readers if reader.behaviour in ALIKE]
 
 
 def _compared_in_part(functions: Sequence[ReviewedFunction]) -> list[Item]:
     by_reason: dict[str, list[ReviewedFunction]] = {}
     for function in functions:
-        if function.behaviour in _ALIKE and (reasons := function.gaps or function.limits):
+        if function.behaviour in ALIKE and (reasons := function.gaps or function.limits):
             by_reason.setdefault(reasons[0], []).append(function)
     return [
         Item(f"{some([function.target.name for function in found])}: {reason}", found[0].target.path, found[0].line)
@@ -167,7 +166,7 @@ def _compared_in_part(functions: Sequence[ReviewedFunction]) -> list[Item]:
 
 def the_rest(candidate: Candidate) -> list[Item]:
     """The functions that are otherwise only counted."""
-    quiet = (*_ALIKE, Behaviour.NEW, Behaviour.REMOVED)
+    quiet = (*ALIKE, Behaviour.NEW, Behaviour.REMOVED)
     return [about_function(function) for function in _functions(candidate) if function.behaviour in quiet]
 
 

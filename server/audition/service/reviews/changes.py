@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -18,6 +19,7 @@ from audition.python.changes.comparison import FileComparison, compare
 from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.impact import impact, program_digest
 from audition.python.changes.inline_tests import examples_in
+from audition.python.changes.mentions import attributes, mentioned
 from audition.python.changes.readers import altered_names, readers_elsewhere
 from audition.python.locate import Module
 from audition.python.new_tests import with_tests
@@ -25,7 +27,7 @@ from audition.repo.git import Entry, Repository
 from audition.repo.tree_changes import change_between
 from audition.service.reviews import unreadable
 from audition.service.reviews.configuration import changes_runner_settings
-from audition.service.reviews.functions import Modules, listed
+from audition.service.reviews.functions import Modules, function_in, listed
 from audition.service.reviews.kinds import Tree
 
 MAX_FUNCTIONS = 2_000  # that one change edits, adds or removes, outside the tests
@@ -71,6 +73,15 @@ class Change:
         candidate = Candidate("", Origin(), edits, (), touched, program_digest(edits), outcome=outcome, review=review)
         test_edits = tuple(edit for edit in edits if edit.path in touched.test_files or changes_runner_settings(edit))
         return cls(candidate, test_edits, source_edits, files, unchanged, before, after, change.entries)
+
+    @functools.cached_property
+    def names_used(self) -> set[str]:
+        """All that its listed functions name, on either side, apart from themselves."""
+        targets = [function.target for function in self.candidate.review.functions] if self.candidate.review else []
+        defined = filter(None, (function_in(side, target) for target in targets for side in (self.before, self.after)))
+        return {
+            name for found in defined for name in (mentioned(found.node) | attributes(found.node)) - {found.node.name}
+        }
 
     def without_functions(self) -> Self:
         """For when only the tests' verdict is wanted."""

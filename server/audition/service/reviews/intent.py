@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
-from audition.model.review import Behaviour, Cause, ReviewedFunction, TestChange
+from audition.model.review import ALIKE, Behaviour, Cause, ReviewedFunction, TestChange
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.service.reviews.attempt import Attempt
@@ -15,8 +15,6 @@ from audition.testing.running.report import BROKEN
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
-
-_ALIKE = (Behaviour.SAME, Behaviour.PARTLY_COMPARED)
 
 
 async def read_intent(runner: Runner, attempt: Attempt) -> None:
@@ -49,7 +47,7 @@ async def _account_for_the_rest(runner: Runner, attempt: Attempt, showing: Seque
     telling = (test for test in showing if test in on_base and not OTHER_INTERFACE.match(on_base[test].message))
     if not (left := [test for test in telling if TestId.of(test).function not in shown]):
         return
-    alike = [function for function in attempt.compared if function.behaviour in _ALIKE]
+    alike = [function for function in attempt.compared if function.behaviour in ALIKE]
     async with together() as group:
         for function in (function for function in alike if function.cause is Cause.CODE):
             group.create_task(_run_without_change(runner, attempt, function, left))

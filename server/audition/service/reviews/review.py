@@ -30,7 +30,7 @@ from audition.service.reviews.causes import settle_causes
 from audition.service.reviews.changes import Change
 from audition.service.reviews.comparing import ReviewComparison
 from audition.service.reviews.configuration import changes_auditions_settings
-from audition.service.reviews.examined import account_for_functions
+from audition.service.reviews.examined.functions import account_for_functions
 from audition.service.reviews.intent import read_intent
 from audition.service.reviews.testing import ReviewTests
 from audition.service.runs.progress import Progress, Publish

@@ -18,7 +18,7 @@ from audition.platform.tasks import together
 from audition.python.changes.defined import defined_names
 from audition.python.text import split_lines
 from audition.service.reviews.attempt import Attempt
-from audition.service.reviews.examined import account_for_files
+from audition.service.reviews.examined.files import account_for_files
 from audition.service.reviews.functions import function_in
 from audition.service.workspace import Workspace
 from audition.testing import marking
