@@ -131,6 +131,31 @@ def test_a_subagent_that_works_on_after_a_stop_is_not_taken_for_the_user(bag):
 
 
 @pytest.mark.slow
+def test_a_file_that_could_not_run_at_the_start_is_held_against_its_last_commit(bag):
+    bag.write({"bag.py": "def tidy(:\n"})
+    prompt(bag)
+    assert stop(bag) == {}
+    bag.write({"bag.py": KEEPS_REPEATS})
+    assert named(stop(bag)) == ["tidy"]
+
+    branch(bag, "theirs", {"bag.py": KEEPS_REPEATS})
+    bag.commit({"bag.py": FAITHFUL})
+    bag.git("merge", "theirs", check=False)
+    prompt(bag)
+    bag.commit({"bag.py": KEEPS_REPEATS.replace("min(n, LIMIT)", "n")})
+    assert "cap" in named(stop(bag))
+
+
+@pytest.mark.slow
+def test_an_agent_that_edits_or_breaks_auditions_settings_is_noticed(bag):
+    prompt(bag)
+    bag.write({"pyproject.toml": "[tool.audition\n"})
+    assert "not valid TOML" in stop(bag)["reason"]
+    bag.write({"pyproject.toml": "[tool.audition]\npytest_args = ['-k', 'order']\n"})
+    assert "edits Audition's settings" in stop(bag, stop_hook_active=True)["systemMessage"]
+
+
+@pytest.mark.slow
 def test_only_a_few_frozen_checkouts_are_kept(bag):
     for number in range(12):
         bag.write({"notes.txt": str(number)})

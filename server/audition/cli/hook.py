@@ -13,6 +13,7 @@ from audition.present.problems import explain
 from audition.present.terminal import warn
 from audition.repo import turns
 from audition.repo.git import Repository
+from audition.repo.reflog import Work
 from audition.repo.turns import Frozen
 from audition.service.stops.turn import Turn, is_first_stop, latest_prompt
 
@@ -61,30 +62,28 @@ async def _stop(turn: Turn, event: Event, reply: Reply, deadline: float) -> None
     turn.keep(is_at_work=event.work_goes_on, in_a_row=turn.memory.in_a_row if event.was_sent_back else 0)
     if turn.is_settled:
         return
-    now = await turns.freeze(turn.repo, turn.head)
+    now, changed = await turns.freeze(turn.repo, turn.head), list[str]()
     try:
-        async with asyncio.timeout_at(deadline):
-            await _review(turn, now, event, reply)
+        base, changed, elsewhere = await turns.base_for(turn.repo, turn.memory.start, now)
+        reply.to_user += map(_about_a_branch, elsewhere)
+        if changed:
+            async with asyncio.timeout_at(deadline):
+                await _review(turn, base, now, event, reply)
+        else:
+            turn.conclude(now)
     except TimeoutError:  # the same work would take as long at every later stop
         turn.conclude(now)
         reply.to_user.append(f"{_NOT_REVIEWED} That takes longer than an agent waits. Run `audition review` yourself.")
     except Exception as error:  # the next stop tries again
-        message = f"{_NOT_REVIEWED} {_cause(error)} Until that is mended, no turn is reviewed, and this is said once."
+        message = f"{_NOT_REVIEWED} {_cause(error)} No turn is reviewed until that is mended, and this is said once."
         if message not in turn.memory.told:
-            turn.keep(told=turn.memory.told | {message})
+            turn.keep(told=turn.memory.told | {message}, in_a_row=turn.memory.in_a_row + 1)
             reply.to_user.append(message)
+            if turn.can_be_sent_back and any(path in message for path in changed):  # it may have broken that file
+                reply.to_agent.append(message)
 
 
-async def _review(turn: Turn, now: Frozen, event: Event, reply: Reply) -> None:
-    base, elsewhere = await turns.base_for(turn.repo, turn.memory.start, now)
-    for commits in elsewhere:
-        reply.to_user.append(
-            f"Audition has not reviewed what this turn committed on {plain(commits.left_on or '')}, since the checkout "
-            f"has left that branch. To review it: audition review {commits.last[:12]} --base {commits.parents[0][:12]}"
-        )
-    if base == now.tree:
-        turn.conclude(now)
-        return
+async def _review(turn: Turn, base: str, now: Frozen, event: Event, reply: Reply) -> None:
     # Imported only now, so that a turn which changed nothing does not wait for them.
     from audition.present import findings
     from audition.service.checkout import Checkout
@@ -97,12 +96,21 @@ async def _review(turn: Turn, now: Frozen, event: Event, reply: Reply) -> None:
     new = [item for key, item in found.items() if key not in turn.memory.told]
     to_agent = [item for item in new if turn.can_be_sent_back and findings.may_be_the_agents(run, item)]
     to_user = [item for item in new if item not in to_agent]
+    notices = [notice for notice in run.notices if notice not in turn.memory.told]
     # Kept before the agent hears of it, or a cache that fails could cause a loop.
-    turn.conclude(now, found.keys(), event.was_sent_back, sends_back=bool(to_agent))
+    turn.conclude(now, [*found, *run.notices], event.was_sent_back, sends_back=bool(to_agent))
     if to_agent:
         reply.to_agent.append(findings.for_the_agent(run, to_agent))
+    reply.to_user += (f"Audition: {plain(notice)}" for notice in notices)
     if to_user:
         reply.to_user.append(findings.for_the_user(run, to_user))
+
+
+def _about_a_branch(commits: Work) -> str:
+    return (
+        f"Audition has not reviewed what this turn committed on {plain(commits.left_on or '')}, since the checkout "
+        f"has left that branch. To review it: audition review {commits.last[:12]} --base {commits.parents[0][:12]}"
+    )
 
 
 def _cause(error: Exception) -> str:

@@ -3,13 +3,16 @@
 Git's objects for these trees are kept in the cache, in a folder for each tree, and only the latest few of those.
 """
 
+import ast
 import contextlib
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from audition.errors import Refusal
 from audition.folders import cache_folder
@@ -28,22 +31,21 @@ class Frozen(Value, frozen=True):
     tree: str | None = None  # with the uncommitted work; None if that is not known
 
 
+class TurnBase(NamedTuple):
+    tree: str  # what the checkout would have without the turn's work
+    changed: list[str]  # the files in which the checkout differs from that
+    elsewhere: list[reflog.Work]  # the turn's commits that HEAD has left
+
+
 async def freeze(repo: Repository, head: str) -> Frozen:
     with _new_folder(repo) as (git, folder):
         tree = (await snapshot.take(git, {}, folder / "index")).tree
-        # Code with conflict markers does not run, so nothing could be compared with it.
-        if unmerged := {row.split("\t", 1)[1] for row in await repo.fields("ls-files", "--unmerged")}:
-            committed = await repo.entries(head, *unmerged)
-            tree = await git.tree_with(tree, {path: committed.get(path) for path in unmerged}, folder / "index")
         _keep(repo, folder, tree)
     return Frozen(head, await reflog.position(repo), tree)
 
 
-async def base_for(repo: Repository, start: Frozen, now: Frozen) -> tuple[str, list[reflog.Work]]:
-    """The tree that the checkout would have without the turn's work; and the turn's commits that HEAD has left.
-
-    That is HEAD, less the commits that were made since the start, plus what was uncommitted at the start.
-    """
+async def base_for(repo: Repository, start: Frozen, now: Frozen) -> TurnBase:
+    """HEAD, less the commits that were made since the start, plus what was uncommitted at the start."""
     assert now.tree
     work = await reflog.work_since(repo, start.position, start.head, now.head)
     with _new_folder(repo) as (git, folder):
@@ -56,9 +58,38 @@ async def base_for(repo: Repository, start: Frozen, now: Frozen) -> tuple[str, l
                 tree = await merging.with_change(git, tree, after, before)
         if start.tree and is_kept(repo, start.tree):
             copy_objects(repo, start.tree, folder / "objects")
+            committed = tree
             tree = await merging.with_change(git, tree, await merging.tree_of(git, start.head), start.tree)
+            # Nothing can be compared with a file that could not run, so the turn is held against its last commit.
+            if mended := await _unfinished(git, tree, await _differing(git, tree, now.tree)):
+                entries = await git.entries(committed, *mended)
+                tree = await git.tree_with(tree, {path: entries.get(path) for path in mended}, folder / "index")
+        changed = await _differing(git, tree, now.tree)
         _keep(repo, folder, tree)
-    return tree, [commits for commits in work if commits.left_on]
+    return TurnBase(tree, changed, [commits for commits in work if commits.left_on])
+
+
+async def _differing(repo: Repository, one: str, other: str) -> list[str]:
+    return await repo.fields("diff-tree", "-r", "--name-only", "--no-renames", one, other)
+
+
+async def _unfinished(repo: Repository, tree: str, paths: Collection[str]) -> list[str]:
+    """Those of the tree's files that have conflict markers, or are Python with a syntax error."""
+    wanted = {path for path in paths if path.endswith((".py", ".toml", ".ini", ".cfg", ".json"))}
+    files = {path: entry.blob for path, entry in (await repo.entries(tree)).items() if path in wanted} if wanted else {}
+    contents = zip(files, await repo.contents(list(files.values())), strict=True)
+    return [path for path, content in contents if not _can_run(path, content)]
+
+
+def _can_run(path: str, content: bytes) -> bool:
+    if not path.endswith(".py"):
+        return b"\n>>>>>>> " not in content
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(content)
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    return True
 
 
 def is_kept(repo: Repository, tree: str) -> bool:
