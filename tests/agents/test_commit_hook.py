@@ -1,8 +1,10 @@
 """`review --staged`, alone and under the real pre-commit framework."""
 
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,16 @@ def test_exactly_what_is_staged_is_reviewed(bag):
     bag.write({"bag.py": KEEPS_REPEATS, "tests/test_untracked.py": "def test_it():\n    assert False\n"})
     before, answer = bag.state(), bag.audition("review", "--staged")
     assert (answer.code, answer["candidates"][0]["source"], bag.state()) == (0, "staged changes", before)
+
+
+def test_a_file_that_is_saved_while_the_framework_waits_is_copied(bag):
+    saves = f"def test_saves():\n    open({str(bag.root / 'notes.txt')!r}, 'w').write('precious')\n"
+    bag.commit({"notes.txt": ""})
+    bag.write({"tests/test_saves.py": saves})
+    bag.git("add", "--all")
+    bag.env |= {"PRE_COMMIT": "1", "AUDITION_SANDBOX": "none"}
+    folder = re.search(r"may undo: notes.txt. Copies are in (.*)", bag.audition("review", "--staged").text)[1]
+    assert Path(folder, "notes.txt").read_text() == "precious"
 
 
 def test_the_framework_stops_a_commit_that_differs_but_not_an_accept(bag, published):
@@ -37,7 +49,8 @@ def test_the_framework_stops_a_commit_that_differs_but_not_an_accept(bag, publis
     assert (bag.git("show", "HEAD:bag.py"), bag.read("bag.py")) == (BAG, KEEPS_REPEATS)
 
     bag.write({"bag.py": FAITHFUL})
-    assert run("git", "commit", "--all", "--message", "Simplify").returncode == 0
+    passed = run("git", "commit", "--all", "--message", "Simplify")
+    assert passed.returncode == 0 and "No difference found" in passed.stdout, passed.stdout
 
     bag.write({"bag.py": KEEPS_REPEATS})  # the user has seen the difference, and accepts it
     accepted = bag.audition("accept", bag.audition("review")["run"], "c1")

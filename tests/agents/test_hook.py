@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from projects import Checkout
+from projects import Checkout, eventually
 from review.bags import BAG, BROKEN, FAITHFUL, KEEPS_REPEATS, TEST_FILE, TESTS, branch
 
 NO_CAP = BAG.replace("min(n, LIMIT)", "n")
@@ -156,6 +156,22 @@ def test_an_agent_that_edits_or_breaks_auditions_settings_is_noticed(bag):
 
 
 @pytest.mark.slow
+def test_a_turn_whose_review_was_interrupted_is_reviewed_with_the_next(bag, tmp_path):
+    waits = f"import time\n\ndef test_waits():\n    open({str(tmp_path / 'began')!r}, 'w')\n    time.sleep(600)\n"
+    bag.env["AUDITION_SANDBOX"] = "none"
+    prompt(bag)
+    bag.write({"bag.py": KEEPS_REPEATS, "tests/test_waits.py": waits})
+    with subprocess.Popen(bag.command("hook"), env=bag.env, stdin=subprocess.PIPE, text=True) as hook:
+        with hook.stdin:
+            json.dump({"cwd": str(bag.root), "session_id": "one"}, hook.stdin)
+        eventually((tmp_path / "began").exists)
+        hook.terminate()
+    prompt(bag)
+    bag.write({"tests/test_waits.py": None})
+    assert named(stop(bag)) == ["tidy"]
+
+
+@pytest.mark.slow
 def test_only_a_few_frozen_checkouts_are_kept(bag):
     for number in range(12):
         bag.write({"notes.txt": str(number)})
@@ -189,6 +205,7 @@ def test_a_turn_that_changed_nothing_neither_runs_nor_imports_a_review(bag):
     assert (done.returncode, done.stdout) == (0, "") and "audition.testing" not in done.stderr
 
 
+@pytest.mark.slow
 def test_whatever_goes_wrong_is_told_to_the_user_and_never_blocks(bag):
     for garbage in (b"", b"\xff", b"[1]", b'{"cwd": 3}', rb'{"cwd": "\u0000"}', b"[" * 100_000):
         answer = bag.audition("hook", as_json=False, stdin=garbage)
@@ -199,5 +216,8 @@ def test_whatever_goes_wrong_is_told_to_the_user_and_never_blocks(bag):
     assert "no Python at no-such-python" in stop(bag)["systemMessage"]
     bag.write({"bag.py": BAG + "\nX = 2\n"})
     assert stop(bag) == {}
+    prompt(bag, session_id="another")
+    bag.write({"bag.py": BAG + "\nX = 3\n"})
+    assert "no Python at no-such-python" in stop(bag, session_id="another")["systemMessage"]
     bag.env["XDG_CACHE_HOME"] = str(bag.root / "bag.py")
     assert "has not reviewed this turn" in stop(bag)["systemMessage"]

@@ -37,6 +37,7 @@ async def hook(_: Namespace) -> int:
                 await turn.begin(event.is_prompt)
             else:
                 await _stop(turn, event, reply, deadline)
+                turn.keep(is_at_work=event.work_goes_on)  # only now: a hook that is killed leaves the turn open
     except Exception as error:
         failed = "Audition could not note where this turn begins." if event.is_start else _NOT_REVIEWED
         reply.to_user.append(f"{failed} {_cause(error)}")
@@ -59,7 +60,8 @@ async def _repositories(event: Event) -> list[Repository]:
 
 
 async def _stop(turn: Turn, event: Event, reply: Reply, deadline: float) -> None:
-    turn.keep(is_at_work=event.work_goes_on, in_a_row=turn.memory.in_a_row if event.was_sent_back else 0)
+    if not event.was_sent_back:
+        turn.keep(in_a_row=0)
     if turn.is_settled:
         return
     now, changed = await turns.freeze(turn.repo, turn.head), list[str]()
@@ -77,9 +79,10 @@ async def _stop(turn: Turn, event: Event, reply: Reply, deadline: float) -> None
     except Exception as error:  # the next stop tries again
         message = f"{_NOT_REVIEWED} {_cause(error)} No turn is reviewed until that is mended, and this is said once."
         if message not in turn.memory.told:
-            turn.keep(told=turn.memory.told | {message}, in_a_row=turn.memory.in_a_row + 1)
+            turn.keep(told=turn.memory.told | {message})
             reply.to_user.append(message)
             if turn.can_be_sent_back and any(path in message for path in changed):  # it may have broken that file
+                turn.keep(in_a_row=turn.memory.in_a_row + 1)
                 reply.to_agent.append(message)
 
 

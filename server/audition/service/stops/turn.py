@@ -59,6 +59,7 @@ class Turn:
     head: str
     state: str  # it differs after any edit or commit
     memory: Memory
+    is_new_here: bool  # the session has had no turn in this checkout
 
     @classmethod
     async def recall(cls, repo: Repository, session: str) -> Self | None:
@@ -67,6 +68,7 @@ class Turn:
             return None
         store = Store(repo.root)
         memory = store.recall(f"turn/{session}", Memory)
+        is_new_here = memory is None
         if memory is None:
             if (prompt := latest_prompt(session)) and prompt.root != str(repo.root):  # it has entered a worktree
                 memory = Memory(Frozen(head, reflog.Position(prompt.time)))
@@ -74,7 +76,7 @@ class Turn:
                 memory = replace(last, is_at_work=False, in_a_row=0)
             else:
                 memory = Memory(Frozen(head, await reflog.position(repo)))
-        return cls(repo, session, head, await _state_of_the_files(repo, head), memory)
+        return cls(repo, session, head, await _state_of_the_files(repo, head), memory, is_new_here)
 
     @property
     def is_settled(self) -> bool:
@@ -88,7 +90,9 @@ class Turn:
         """What changed since the last stop is the user's. But a turn that they interrupted has had no review yet."""
         start = self.memory.start
         can_go_on = start.tree is None or turns.is_kept(self.repo, start.tree)
-        if not (self.memory.is_at_work or (self.is_settled and can_go_on)):
+        if self.is_new_here:  # what another session was told, this one may need to hear again
+            self.memory = Memory(await turns.freeze(self.repo, self.head), self.state)
+        elif not (self.memory.is_at_work or (self.is_settled and can_go_on)):
             self.memory = replace(self.memory, start=await turns.freeze(self.repo, self.head), settled=self.state)
         self.keep(is_at_work=is_prompt or self.memory.is_at_work)
         _PROMPTS.remember(f"prompt/{self.session}", Prompt(str(self.repo.root), int(time.time())))
