@@ -94,6 +94,14 @@ def test_the_end_of_a_long_value_is_compared_or_is_said_to_be_cut(case):
     assert not scant.saw_all
 
 
+def test_an_object_of_the_project_gets_no_checksum():
+    """Its attribute may have become a property, which is no difference."""
+
+    viewer = Viewer(parts=200, checksums=Allowance(100_000))
+    viewer.of([Allowance(1)] * 1_000)
+    assert not viewer.saw_all
+
+
 @pytest.mark.parametrize(
     "key", [float("nan"), float("inf"), 10**5000, "", "{}", "\ud800"], ids=lambda key: type(key).__name__
 )

@@ -5,6 +5,7 @@ import sqlite3
 import pytest
 
 from audition.guest.audition_guest.behaviour import databases
+from audition.service.comparing.limits import Gap
 from projects import fenced
 
 
@@ -253,7 +254,7 @@ def test_a_difference_inside_an_iterator_of_an_object_that_cannot_be_written(sma
 )
 def test_a_run_says_when_an_effect_was_too_large_to_compare_whole(small, source, test, body):
     run = small(source, test).compare("f", body.format("a"), body.format("b"))
-    assert any("too large" in limit for limit in run["agreement"]["limits"])
+    assert any("too large" in gap for gap in run["agreement"]["gaps"])
 
 
 @pytest.mark.slow
@@ -331,7 +332,7 @@ def test_looking_at_a_value_does_not_set_off_its_metaclass(small):
                 return other == 3
     """
     run = small(source, "assert IsThree == 3").compare("IsThree.equals", "return 3 == other")
-    assert (run["agreement"]["calls"], run["agreement"]["limits"]) == (1, [])
+    assert (run["agreement"]["calls"], run["agreement"]["gaps"]) == (1, [Gap.NO_SECONDS])
 
 
 @pytest.mark.slow
@@ -347,7 +348,7 @@ def test_a_connection_that_another_thread_closes_disturbs_no_test(small):
                     assert f(2) == 4
     """
     run = small("def f(n):\n    return n * 2", tests).compare("f", "return n + n")
-    assert run["agreement"]["calls"] and run["agreement"]["limits"] == []
+    assert run["agreement"]["calls"] and not any("watched" in gap for gap in run["agreement"]["gaps"])
 
 
 def test_a_connection_that_the_project_has_dropped_is_no_longer_watched():
@@ -383,8 +384,7 @@ def test_a_crash_while_a_test_is_watched_is_named(small):
     project = small(source, tests).project
     project.env["AUDITION_COMPARE_SECONDS"] = "0"
     run = project.run(fenced("def f(n):\n    return +n"), target="m.py::f")
-    assert run.verdicts == ["passed"] and run["agreement"]["obstacle"] is None
-    assert "Segmentation fault" in run["agreement"]["limits"][0]
+    assert run.verdicts == ["passed"] and "Segmentation fault" in run["agreement"]["obstacle"]
 
 
 ZIPPED = """\
@@ -429,8 +429,8 @@ def test_slow_tests_are_repeated_only_as_far_as_is_needed(small, tmp_path, early
 @pytest.mark.slow
 def test_a_test_that_minds_being_watched_is_named_once(small):
     tests = "import os\nassert f(1)\nassert 'recording' not in f.__code__.co_names, os.urandom(4).hex()"
-    (limit,) = small("def f(n):\n    ...", tests).compare("f", "return n", "return +n")["agreement"]["limits"]
-    assert "test_it` did not pass while it was watched" in limit
+    gaps = small("def f(n):\n    ...", tests).compare("f", "return n", "return +n")["agreement"]["gaps"]
+    assert sum("test_it` did not pass while it was watched" in gap for gap in gaps) == 1
 
 
 @pytest.mark.slow

@@ -177,7 +177,7 @@ def test_nothing_is_invented_where_it_could_do_harm(small, setting):
     project.project.env |= setting
     run = project.compare("f", "return min(n, 5)", seconds=5)
     assert (run["agreement"]["inputs"], run["candidates"][0]["differs_from_current"]) == (1, [])
-    assert "invented_inputs" in run["agreement"]["limits"][0]
+    assert "invented_inputs" in run["agreement"]["gaps"][0]
     assert "invented_inputs" in project.project.audition("examples", "m.py::f").refusal
 
 
@@ -394,7 +394,7 @@ def test_a_call_that_reads_the_changed_file_shows_no_difference(small):
     project = small(source, "assert f('data.txt') == 1\nassert f()", **{"data.txt": "a"})
     run = project.compare("f", "with open(path) as opened:\n    return len(opened.read())", seconds=2)
     assert run["candidates"][0]["differs_from_current"] == []
-    assert "read a changed file" in run["agreement"]["limits"][0]
+    assert "read a changed file" in str(run["agreement"]["gaps"])
 
 
 @pytest.mark.slow

@@ -54,10 +54,11 @@ def agree(run: Run, seen: Observation, shown: Agreement | None = None) -> Agreem
         seen.inputs,
         tuple(_new(Agreement(groups, seen.inputs), questions, run.answers))[:_QUESTIONS],
         {} if run.stub else {name: found for name, found in differences.items() if found},
-        seen.obstacle,
+        seen.obstacle or (None if seen.inputs else next(iter(seen.gaps), None)),
         seen.calls,
         seen.limits,
         tuple(finding.trial for finding in seen.findings if finding.trial),
+        seen.gaps,
     )
 
 

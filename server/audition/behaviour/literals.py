@@ -2,9 +2,10 @@
 
 import ast
 import math
+from collections.abc import Iterator
 
 from audition.behaviour.differences import LONG_TEXT
-from audition.guest.audition_guest.behaviour.messages import ATTRIBUTE, LENGTH, MASK, OPTIONAL, View
+from audition.guest.audition_guest.behaviour.messages import ATTRIBUTE, LENGTH, MASK, MESSAGE, OPTIONAL, View
 from audition.guest.audition_guest.secret_values import as_code
 
 _BRACKETS = {"list": "[]", "iterator": "[]", "tuple": "()", "set": "{}"}
@@ -52,6 +53,24 @@ def shown(view: View) -> str:
         case float() if not math.isfinite(view):
             return f"float('{view}')"
     return repr(view)
+
+
+def error_in_words(error: View) -> str:
+    """`KeyError: 'RATE'`"""
+    message = error[2].get(MESSAGE)
+    first_line = message.strip().partition("\n")[0][:LONG_TEXT] if isinstance(message, str) else ""
+    return f"{error[1]}: {first_line}" if first_line else str(error[1])
+
+
+def objects_in(view: View) -> Iterator[tuple[str, bool]]:
+    """The class of the object, or of each that the container holds, and whether anything of it was seen."""
+    match view:
+        case ["object", name, parts, *_]:
+            yield name, bool(parts)
+        case ["items", _, items]:
+            yield from (found for item in items if isinstance(item, list) for found in objects_in(item))
+        case ["dict", _, parts]:
+            yield from (found for part in parts.values() if isinstance(part, list) for found in objects_in(part))
 
 
 def attribute_name(code: str) -> str:

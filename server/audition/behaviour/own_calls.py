@@ -7,41 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from audition.behaviour import findings, steps
+from audition.behaviour.call_log import Log
 from audition.behaviour.compared import Compared, call_of, is_called_directly, takes_receiver
-from audition.behaviour.differences import Sides, differ, parted_pairs
-from audition.behaviour.literals import is_plain, shown
+from audition.behaviour.differences import Sides, differ, is_steady, kind_of, parted_pairs
+from audition.behaviour.literals import is_plain, objects_in, shown
 from audition.behaviour.partings import Parting, partings
-from audition.guest.audition_guest.behaviour.messages import LEFT_OUT, RESULT, Call, View
+from audition.guest.audition_guest.behaviour.messages import RESULT, Call, View
 from audition.model.agreement import Check, Finding
 
-_OPAQUE_RESULT = re.compile(rb'"%s": \["object", "(\w+)", \{\}' % RESULT.encode())
+_RAISES = f'"{RESULT}": ["raises", '.encode()
+_OPAQUE = re.compile(rb'\["object", "([^"]*)", \{\}')
+# A checksum or a token stands for much else, which is all lost with it if it varies. An id or a time is shorter.
+_DENSE = re.compile(r"with checksum \w{8}|[\w+/=-]{40,}")
 _PARTINGS_PER_SPLIT = 20  # kept, so that the smallest of them can be shown
-
-
-@dataclass(frozen=True)
-class Log:
-    """What one process reported. A call is kept as its line, since most are the same in every version."""
-
-    calls: dict[str, list[bytes]]  # by test. Those made during import are under the empty id
-    is_whole: bool
-    has_left_out: bool = False
-
-    @classmethod
-    def read(cls, answer: bytes) -> "Log":
-        calls: dict[str, list[bytes]] = {}
-        own = calls.setdefault("", [])
-        for line in answer.split(b"\n")[:-1]:  # a last line with no end was cut by a kill
-            if line.startswith(b"{"):
-                own.append(line)
-            elif line.startswith(b'"'):
-                own = calls.setdefault(json.loads(line), [])
-        is_whole = b"\nnull\n" not in answer and b'"is_cut": true' not in answer
-        return cls(calls, is_whole, f"{json.dumps(LEFT_OUT)}\n".encode() in answer)
-
-    def only(self, function: str) -> "Log":
-        start = json.dumps({"function": function}).encode()[:-1]
-        calls = {test: [line for line in lines if line.startswith(start)] for test, lines in self.calls.items()}
-        return Log({test: lines for test, lines in calls.items() if lines}, self.is_whole)
 
 
 @dataclass(frozen=True)
@@ -59,7 +37,16 @@ class OwnCalls:
         self._runs = [[log] for log in logs]
         lines = [line for log in logs for calls in log.calls.values() for line in calls]
         self.shows_something = any(b'"shows": true' in line for line in lines)
-        self.opaque_types = {found[1].decode() for line in lines if (found := _OPAQUE_RESULT.search(line))}
+        self.opaque_types = {name for line in set(lines) for name in _opaque_in_result(line)}
+        reasons = {call.why for log in logs for call in log.left_out}
+        self.fault = next((log.fault for log in logs if log.fault), None)
+        self.reads_changed_file = "read changed code" in reasons
+        self.is_cut = "too large" in reasons or any(b'"is_cut": true' in line for line in lines)
+        self.has_unread_items = any(b'"has_unread_items": true' in line for line in lines)
+        self.has_unmatched = False  # some call was not made, or not on the same input, in every version
+        self.is_blurred = False  # noise hides much of some outcome
+        self.crash: View = None  # the error of a call that showed nothing, since every version died of it
+        self.has_crash_in_failing_test = False
         self.tests = list(dict.fromkeys(test for log in logs for test, calls in log.calls.items() if calls))
         self.tests_with_objects = [test for test in self.tests if any(map(_has_object, logs[-1].calls.get(test, ())))]
         self.parted: list[PartedCall] = []
@@ -88,6 +75,7 @@ class OwnCalls:
         """Each version's log of the tests to repeat, run once more."""
         for runs, log in zip(self._runs, self._own_parts(logs), strict=True):
             runs.append(log)
+            self.fault = self.fault or log.fault
         self._compare(self.to_repeat)
 
     def findings(self, imports: dict[str, dict[str, str]], may_test: bool) -> list[Finding]:
@@ -102,20 +90,22 @@ class OwnCalls:
         return {pair for parted in self.parted for pair in parted_pairs(parted.parting.sides)}
 
     def _own_parts(self, logs: Sequence[Log]) -> Sequence[Log]:
-        return [log.only(str(self._compared.targets[0])) for log in logs] if self._compared.is_part else logs
+        return [log.of_function(str(self._compared.targets[0])) for log in logs] if self._compared.is_part else logs
 
     def _compare(self, tests: Sequence[str]) -> int:
-        """Gives the number of calls that every candidate was seen on."""
+        """Gives the number of calls that every candidate was seen on, and that could have shown a difference."""
         count, seen, self.parted, unsettled = 0, dict[Sides, int](), [], dict[str, None]()
         self.by_chance = False
         for test in tests:
             lines = [[log.calls.get(test, []) for log in runs] for runs in self._runs]
             if all(own == lines[0][0] for runs in lines for own in runs):
-                count += len(lines[0][0])
+                raising = [json.loads(line) for line in lines[0][0] if _RAISES in line]
+                count += len(lines[0][0]) - sum(self._is_crash(test, [call]) for call in raising)
                 continue
             for versions in _matched(lines):
-                count += all(versions[self._compared.has_current :]) and sum(map(bool, versions)) > 1
-                for parting in self._partings(versions):
+                count += self._counts(test, versions)
+                self.is_blurred |= any(map(_is_blurred, versions))
+                for parting in self._partings(test, versions):
                     call = next(calls[0] for calls in versions if calls)
                     unsettled[test], seen[parting.sides] = None, seen.get(parting.sides, 0) + 1
                     self.parted += [PartedCall(test, call, parting)] * (seen[parting.sides] <= _PARTINGS_PER_SPLIT)
@@ -123,11 +113,41 @@ class OwnCalls:
         self.to_repeat = list(unsettled)
         return count
 
-    def _partings(self, versions: list[list[Call]]) -> Iterator[Parting]:
+    def _counts(self, test: str, versions: list[list[Call]]) -> bool:
+        firsts = [calls[0] for calls in versions if calls]
+        if len(firsts) > 1 and all(versions[self._compared.has_current :]):
+            return not self._is_crash(test, firsts)
+        self._note_unmatched(test)
+        return False
+
+    def _is_crash(self, test: str, calls: Sequence[Call]) -> bool:
+        """Whether every version died of the same error, and no test that passes says that it was meant.
+
+        A project may well raise on purpose for want of a variable or a service, but then the test fails.
+        """
+        results = [call["outcome"][RESULT] for call in calls]
+        if len(set(map(kind_of, results))) > 1 or not kind_of(results[0]).startswith("raises"):
+            return False
+        has_failed = all(test in runs[0].failed for runs in self._runs)
+        if not has_failed and any(error[3] for error in results):
+            return False
+        if has_failed or not self.crash:
+            self.crash = results[0]
+        self.has_crash_in_failing_test |= has_failed
+        return True
+
+    def _note_unmatched(self, test: str) -> None:
+        """A test that fails on one version stops early there. The search runs all its steps, or says why not."""
+        self.has_unmatched |= not any(test in runs[0].failed for runs in self._runs)
+
+    def _partings(self, test: str, versions: list[list[Call]]) -> Iterator[Parting]:
         # Inputs that differ come of an earlier difference. Before any repeat, they cannot be told from noise.
         if len(self._runs[0]) > 1:
             first = next(filter(None, versions))
-            versions = [calls if len(calls) > 1 and not _have_other_inputs(first, calls) else [] for calls in versions]
+            kept = [calls if len(calls) > 1 and not _have_other_inputs(first, calls) else [] for calls in versions]
+            if any(calls and not alike for calls, alike in zip(versions, kept, strict=True)):
+                self._note_unmatched(test)
+            versions = kept
         outcomes = [[call["outcome"] for call in calls] for calls in versions]
         return partings(outcomes, with_messages=self._compared.has_current)
 
@@ -154,6 +174,23 @@ def _has_chance(versions: list[list[Call]]) -> bool:
 
 def _varies(runs: list[Call]) -> bool:
     return any(call["outcome"] != runs[0]["outcome"] for call in runs[1:])
+
+
+def _is_blurred(runs: list[Call]) -> bool:
+    """Whether the result is itself noise, or something dense in the outcome is."""
+    if not _varies(runs):
+        return False
+    results = [call["outcome"][RESULT] for call in runs]
+    if not is_steady(results) and not kind_of(results[0]).startswith(("items", "dict", "object")):
+        return True
+    return len({frozenset(_DENSE.findall(json.dumps(call["outcome"]))) for call in runs}) > 1
+
+
+def _opaque_in_result(line: bytes) -> Iterator[str]:
+    """A mock or a sentinel has nothing to show, so nothing of it goes unseen."""
+    if _OPAQUE.search(line, line.rfind(RESULT.encode())):
+        found = objects_in(json.loads(line)["outcome"][RESULT])
+        yield from (name for name, has_parts in found if not (has_parts or name == "object" or name.endswith("Mock")))
 
 
 def _has_object(line: bytes) -> bool:

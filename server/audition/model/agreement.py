@@ -46,11 +46,16 @@ class Agreement(Value, frozen=True):
     inputs: int  # how many inputs were compared; 0 means that behaviour was not measured
     disagreements: tuple[Disagreement, ...] = ()  # the one most worth asking about comes first
     differences: dict[str, tuple[Difference, ...]] = {}  # by candidate id
-    obstacle: str | None = None  # why behaviour was not measured; None if there was only one program
+    obstacle: str | None = None  # why behaviour was not measured, or not to the end; None if there was one program
     calls: int = 0  # how many of the inputs are the tests' own calls
-    limits: tuple[str, ...] = ()  # what was left uncompared, and why
+    limits: tuple[str, ...] = ()  # what else is worth saying of the comparison
     witnesses: tuple[Trial, ...] = ()  # the inputs that showed a difference, from which a child run starts
     gaps: tuple[str, ...] = ()  # as in an `Observation`
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the versions that were not told apart may be said to agree."""
+        return bool(self.inputs) and not (self.gaps or self.obstacle)
 
     def group_of(self, candidate: str) -> str | None:
         return next((name for name, members in self.groups.items() if candidate in members), None)

@@ -96,7 +96,11 @@ def _about_tests(run: Run, in_terminal: bool) -> Iterator[str]:
 
 def _about_limits(run: Run, in_terminal: bool) -> Iterator[str]:
     flag = "`--try`" if in_terminal else "the command line's `--try`"  # an editor has nothing in its place
-    for limit in run.agreement.limits if run.agreement else ():
+    if (agreement := run.agreement) is None:
+        return
+    # A review gives each function's gaps with it. Where nothing was measured, the page already gives the obstacle.
+    doubts = () if run.baseline or not agreement.inputs else (agreement.obstacle, *agreement.gaps)
+    for limit in filter(None, (*doubts, *agreement.limits)):
         yield f"In comparing behaviour, {limit.replace('`--try`', flag)}."
 
 

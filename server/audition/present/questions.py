@@ -5,7 +5,7 @@ import re
 from audition.model.agreement import Difference, Disagreement
 from audition.model.run import Candidate, Run
 from audition.present.escape import one_line
-from audition.present.words import counted, inputs_compared
+from audition.present.words import counted, extent, inputs_compared
 from audition.service.runs.examples import Example
 
 
@@ -41,6 +41,8 @@ def measure(run: Run) -> str | None:
     if not agreement.inputs:
         return f"{programs} passed" + (f"; behaviour not measured: {agreement.obstacle}" if agreement.obstacle else "")
     compared = inputs_compared(agreement.inputs, agreement.calls)
+    if not agreement.is_whole:
+        compared += f", {extent(agreement)}"
     if len(agreement.groups) > 1:
         return f"{programs} passed, in {len(agreement.groups)} groups by behaviour on {compared}"
     if run.stub:

@@ -62,7 +62,7 @@ def advice(run: Run) -> str:
         but = ", but it differs from the current function" * bool(questions.unasked_differences(run, best))
         if run.agreement and (asked := len(run.agreement.disagreements)):
             return f"{words.counted(asked, 'question')} to decide. For now {best.id} is recommended{but}."
-        like = ". It was like the current function on every input tried" * _is_like_current(run, best)
+        like = f". It was {likeness}" if (likeness := _likeness(run, best, " on every input tried")) else ""
         has_groups = bool(run.agreement and run.agreement.inputs and len(run.agreement.groups) > 1)
         is_waived = has_groups and any(answer.kind == "any" for answer in run.answers)
         return f"{'You said that their difference does not matter. ' * is_waived}{best.id} is recommended{but}{like}."
@@ -88,8 +88,11 @@ def unmet_request(run: Run) -> str | None:
     return f"{first.id}, the revision of {first.origin.parent}, does not pass: {failures.reason(first)}"
 
 
-def _is_like_current(run: Run, candidate: Candidate) -> bool:
-    return bool(run.agreement and run.agreement.inputs and not (run.stub or questions.differences(run, candidate)))
+def _likeness(run: Run, candidate: Candidate, if_whole: str = "") -> str:
+    """Empty unless it was compared with the current function, and no difference was found."""
+    if run.stub or not (run.agreement and run.agreement.inputs) or questions.differences(run, candidate):
+        return ""
+    return "like the current function" + (if_whole if run.agreement.is_whole else ", but only partly compared")
 
 
 def _rows(run: Run, compared: Sequence[Comparison]) -> Iterator[Row]:
@@ -125,7 +128,7 @@ def _behaviour(run: Run, candidate: Candidate, compared: Sequence[Comparison]) -
         numbers = ", ".join(str(place) for place, own in enumerate(compared, 1) if parts_them(own.sides))
         return "differs from current" + f" at {numbers}" * (len(compared) > 1 and bool(numbers))
     is_known = run.state is not State.RUNNING and not candidate.unchanged
-    return "like the current function" if is_known and _is_like_current(run, candidate) else ""
+    return _likeness(run, candidate) if is_known else ""
 
 
 def _members(run: Run, candidates: Sequence[Candidate], look: Look) -> tuple[Member, ...]:

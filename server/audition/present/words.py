@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from audition.model.agreement import Agreement
 from audition.model.checks import Ending, Outcome, Verdict
 from audition.model.code import Dropped, Scope
 from audition.model.estimates import pass_at_k, pass_hat_k, pass_rate_interval
@@ -115,7 +116,16 @@ def agreement(run: Run, is_comparing: bool = False) -> str | None:
         return f"{largest} agree: the same program" if len(run.agreement.groups) == 1 else "agreement not measured"
     if largest <= others:
         return "none agree" if largest == 1 else f"{len(run.agreement.groups)} groups disagree"
-    return f"{largest} agree" + (f", {others} differ{'s' * (others == 1)}" if others else " so far" * is_comparing)
+    differing = f", {others} {'differs' if others == 1 else 'differ'}" if others else ""
+    members = max(run.agreement.groups.values(), key=len)
+    if not run.agreement.is_whole and len({run.candidate(name).program for name in members}) > 1:
+        return f"{largest} alike{differing}, {extent(run.agreement)}"
+    return f"{largest} agree" + (" so far" if is_comparing and not others else differing)
+
+
+def extent(found: Agreement) -> str:
+    """For a comparison that is not whole."""
+    return "then the comparison failed" if found.obstacle else "partly compared"
 
 
 def tests(run: Run) -> str:

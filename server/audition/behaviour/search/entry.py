@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from audition.behaviour.differences import kind_of
+from audition.behaviour.literals import error_in_words
 from audition.behaviour.search.witnesses import Source
 from audition.guest.audition_guest.behaviour.messages import HANGS, Outcome, Seen, View
 from audition.model.agreement import Trial
@@ -18,6 +19,7 @@ class Entry:
     seconds: float = LONG_SECONDS
     is_invented: bool = True
     runs: list[Sequence[Seen | None]] = field(default_factory=list)  # each holds what every version saw
+    was_stopped: bool = False  # in some version, it crashed Python, waited or broke a limit
 
     @property
     def first(self) -> list[Seen]:
@@ -31,6 +33,32 @@ class Entry:
     @property
     def hangs(self) -> bool:
         return any(HANGS in seen["outcome"].values() for seen in self.first)
+
+    @property
+    def is_stopped_in_some(self) -> bool:
+        """And yet another version gave a result."""
+        return self.was_stopped and self.reaches and not self.hangs
+
+    @property
+    def works(self) -> bool:
+        """Whether the compared code returned, in some version."""
+        return any(not kind_of(view).startswith(("raises", "hangs")) for views in self._reached for view in views)
+
+    @property
+    def only_hangs(self) -> bool:
+        return self.reaches and all(view == HANGS for views in self._reached for view in views)
+
+    @property
+    def crash(self) -> View:
+        """The error, if the compared code did nothing but die of the same accidents in every version."""
+        errors = [view for views in self._reached for view in views if kind_of(view).startswith("raises")]
+        are_alike = len({tuple(map(kind_of, views)) for views in self._reached}) == 1
+        return errors[0] if errors and are_alike and not self.works and not any(error[3] for error in errors) else None
+
+    @property
+    def _reached(self) -> list[list[View]]:
+        """For each version, what the steps gave that ran the compared code."""
+        return [[seen["outcome"][str(step)] for step in seen["reaching"]] for seen in self.first]
 
     @property
     def can_be_varied(self) -> bool:
@@ -64,6 +92,10 @@ class Entry:
     def why_not_compared(self) -> str | None:
         if not all(self.runs[0]):
             return "it crashed, waited too long, or read a changed file as data"
+        if self.only_hangs:
+            return "it ends in no version"
+        if self.crash:
+            return f"every version raises {error_in_words(self.crash)}"
         if self.reaches:
             return None
         errors = [view for view in self.first[0]["outcome"].values() if kind_of(view).startswith("raises")]

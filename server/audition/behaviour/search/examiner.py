@@ -12,8 +12,9 @@ from audition.behaviour.search.places import Places
 from audition.behaviour.search.plausibility import Distance, Plausibility
 from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.shrinking import effort
+from audition.behaviour.search.tally import Tally
 from audition.behaviour.search.witnesses import Source, Witness
-from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch, Seen
+from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch, Reply, Seen
 from audition.model.agreement import Trial
 
 _CONFIRMED_AT_ONCE = 4
@@ -27,8 +28,7 @@ _ROUNDS = ((2,), (3,), (4,), (5, 6, 7, 8, 9))
 class Examiner:
     def __init__(self, processes: Processes, places: Places, readers: Sequence[str]) -> None:
         self.best: dict[tuple[object, ...], Witness] = {}
-        self.inputs = 0  # how many trials reached the compared code, and ended in every version
-        self.readable_types: set[str] = set()  # of the objects in which the tests' own code showed something
+        self.tally = Tally()
         self.plausibility: Plausibility | None = None  # once the seeds are known
         self._processes, self._places, self._readers, self._compared = processes, places, list(readers), places.compared
         self._versions = len(places.compared.modules)
@@ -40,13 +40,9 @@ class Examiner:
 
     async def judge(self, entries: Sequence[Entry], seconds: float) -> bool:
         """Count entries that have had their first run, and confirm those that differ. True if a witness improved."""
-        self.inputs += sum(
-            entry.reaches and self._is_whole(entry) for entry in entries if entry.source is not Source.TESTS
-        )
-        views = (
-            view for e in entries if e.source is Source.TESTS for seen in e.first for view in seen["outcome"].values()
-        )
-        self.readable_types.update(view[1] for view in views if kind_of(view).startswith("object") and view[2])
+        for entry in entries:
+            self.tally.add(entry, self._is_whole(entry))
+        await self._look_at_stops(entries)
         suspects = [entry for entry in entries if _differs(entry) and (self._is_noisy or any(self._better(entry)))]
         # A second run sorts out most noise cheaply. But it follows the first in memory, which can hide an effect, so a
         # few quick trials that are likely to matter go straight on.
@@ -61,6 +57,16 @@ class Examiner:
             is_better |= await self._confirm(list(chosen.values()))
             suspects = [entry for entry in suspects if entry not in chosen]
         return is_better
+
+    async def _look_at_stops(self, entries: Sequence[Entry]) -> None:
+        """A trial that is stopped in only some versions shows no outcome, but they cannot be called alike on it."""
+        stopped = next((entry for entry in entries if entry.is_stopped_in_some), None)
+        if stopped and not self.tally.stopped:
+            # A busy machine can make any trial look as if it waited.
+            again = Entry(stopped.trial, stopped.source, max(stopped.seconds, _CONFIRMING_SECONDS), stopped.is_invented)
+            await self._run([(again, 0)], LONG_SECONDS, is_isolated=True)
+            if again.is_stopped_in_some:
+                self.tally.stopped = again.trial
 
     def _worth_confirming(self, suspects: Sequence[Entry]) -> dict[Entry, Entry]:
         """The best suspect for each kind of witness, with a new entry that holds only the steps which show it.
@@ -127,6 +133,7 @@ class Examiner:
             focus=None,
         )
         for (entry, _), seen in zip(due, await self._processes.run(batch, with_twin=is_isolated), strict=True):
+            entry.was_stopped |= False in seen
             entry.runs.append(_given_the_same(seen))
 
     def _is_whole(self, entry: Entry) -> bool:
@@ -171,7 +178,7 @@ class Examiner:
                 )
 
 
-def _given_the_same(versions: Sequence[Seen | None]) -> list[Seen | None]:
+def _given_the_same(versions: Sequence[Reply]) -> list[Seen | None]:
     """Leaves out a version whose test has other parameters, as when they are read from a changed file's docstrings."""
     first = next((seen["parameters"] for seen in versions if seen), {})
 

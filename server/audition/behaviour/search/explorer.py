@@ -55,18 +55,12 @@ class Explorer:
         self._compared, self._seeds, self._may_invent, self._random = compared, seeds, may_invent, chance
         self._places, self._hints = Places(compared, seeds.ready["signatures"]), hints_from(compared)
         self._examiner = Examiner(processes, self._places, seeds.readers)
+        self.tally = self._examiner.tally
+        self.has_searched = False  # some varied trial has been compared, or none was needed or could be made
         self._tried: set[Trial] = set()
         self._pool = Pool(chance)
         self._shrinking: dict[tuple[object, ...], tuple[Witness, Iterator[Trial]]] = {}
         self._since_better = 0  # trials
-
-    @property
-    def inputs(self) -> int:
-        return self._examiner.inputs
-
-    @property
-    def readable_types(self) -> set[str]:
-        return self._examiner.readable_types
 
     @property
     def can_vary(self) -> bool:
@@ -135,13 +129,15 @@ class Explorer:
     async def explore(self, seconds: float, between_batches: Callable[[], Iterable[Trial]], goal: Pairs) -> None:
         """Vary trials for `seconds`, or until no more can be learned, as when one witness parts the whole `goal`."""
         entries = await asyncio.to_thread(self._varied) if self.can_vary else []
-        deadline = time.monotonic() + seconds
+        self.has_searched = self.can_vary and (not entries or self._is_settled(goal))
+        deadline, inputs_before = time.monotonic() + seconds, self.tally.inputs
         while entries and time.monotonic() < deadline and not self._is_settled(goal):
             # The next batch is made while this one runs. Judging waits for both, so the pool has one user at a time.
             following, _ = await asyncio.gather(
                 asyncio.to_thread(self._varied), self._examiner.run(entries, deadline - time.monotonic())
             )
             await self._judge(entries)
+            self.has_searched = self.tally.inputs > inputs_before
             await self._shrink(deadline)
             if suggested := list(between_batches()):
                 await self.try_these(suggested, Source.SEARCH)

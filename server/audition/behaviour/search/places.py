@@ -146,6 +146,8 @@ def _value_of(node: ast.AST) -> Any:
             return float(text)
         case ast.Call(ast.Name(name)) if name in CONVERSIONS:
             return Converted(name)
+        case ast.Name(name) if name in CONVERSIONS:  # a variation took the imported name for a variable
+            return Converted("class")
         case ast.Name() | ast.Attribute() | ast.Subscript() | ast.Call():
             return NOT_LITERAL
     try:

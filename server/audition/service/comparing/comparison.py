@@ -12,7 +12,7 @@ from audition.model.checks import Verdict
 from audition.model.run import Run
 from audition.platform.tasks import together
 from audition.service.comparing.evidence import Evidence
-from audition.service.comparing.limits import MAX_SEARCHED, Limit, may_invent, why_not_invented
+from audition.service.comparing.limits import MAX_SEARCHED, Gap, may_invent, why_no_search
 from audition.service.comparing.searching import Search
 from audition.service.comparing.suggestions import Suggestions
 from audition.service.comparing.watcher import WatchedRun, Watcher
@@ -34,16 +34,15 @@ async def compare(
     if not spec.compare or len(candidates) + (not run.stub) < 2:
         tell(Observation())
         return
-    evidence = Evidence(seconds > 0 and may_invent(runner), tell)
+    evidence = Evidence(why_no_search(runner, seconds), tell)
     limit, inherited = evidence.limits.append, spec.witnesses * may_invent(runner)
     with evidence.gathering():
         watcher = await Watcher.of_candidates(checker, run, candidates, done_early)
         compared = watcher.versions.compared
-        if seconds and not evidence.may_invent:
-            limit(why_not_invented(runner))
         async with contextlib.aclosing(Suggestions(spec, candidates, evidence.may_invent, limit)) as suggestions:
-            (own,), _ = await watcher.own_calls([compared], limit)
+            (own,), reports = await watcher.own_calls([compared])
             evidence.own = own
+            watcher.note_disturbed(evidence, reports, watcher.job.tests or ())
             evidence.tell()
             # An object's state may show only through its methods, which cannot be called in the middle of a test.
             first = [*(trial.home for trial in inherited if "::" in trial.home), *own.unsettled]
@@ -59,7 +58,7 @@ async def _search(search: Search, watcher: Watcher, tests: Sequence[str], curren
     """A current function that fails its tests may not even get through import."""
     evidence = search.evidence
     if len(watcher.versions.revisions) > MAX_SEARCHED:
-        evidence.limits.append(Limit.TOO_MANY.format(MAX_SEARCHED))
+        evidence.no_search = evidence.no_search or Gap.TOO_MANY
         return
     marked = await asyncio.to_thread(watcher.versions.marked)
     job = dataclasses.replace(watcher.job, tests=tuple(tests), files=(), doctests=(), examples={})

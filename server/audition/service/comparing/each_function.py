@@ -6,9 +6,9 @@ import functools
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from audition.behaviour.own_calls import Log
+from audition.behaviour.own_calls import OwnCalls
 from audition.behaviour.search.explorer import Pairs
 from audition.behaviour.search.seeds import tests_to_vary
 from audition.guest.audition_guest.behaviour.messages import Ready
@@ -18,10 +18,10 @@ from audition.model.code import Target
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.service.comparing.evidence import Evidence
-from audition.service.comparing.limits import MAX_SEARCHED, Limit, may_invent, why_not_invented
+from audition.service.comparing.limits import MAX_SEARCHED, Gap, why_no_search
 from audition.service.comparing.searching import Search
 from audition.service.comparing.versions import Versions
-from audition.service.comparing.watcher import WATCHING_SLOWS, Watcher
+from audition.service.comparing.watcher import WATCHING_SLOWS, Watcher, log_of
 from audition.service.comparing.workers import Workers
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
@@ -29,6 +29,8 @@ from audition.testing.running.version import Timeout
 
 _AT_ONCE = 2  # searches. While the versions run one search's inputs, Audition makes and judges the other's
 _ALWAYS_SEARCHED = 50  # functions. Any more share the time that those leave over
+_BRIEF_SECONDS = 0.1  # of search, for each function that comes after that time
+_ALL_BRIEF_SECONDS = 30  # for all of those together
 _TEST_SECONDS = 60
 
 
@@ -47,26 +49,25 @@ class EachFunction:
 
     def __post_init__(self) -> None:
         self._seconds = self.runner.project.settings.compare_seconds
-        self._may_invent = self._seconds > 0 and may_invent(self.runner)
+        no_search = why_no_search(self.runner, self._seconds)
+        self._may_invent = no_search is None
         for target in self.versions.compared.targets:
-            self._evidence[target] = Evidence(self._may_invent, functools.partial(self.tell, target), is_part=True)
+            self._evidence[target] = Evidence(no_search, functools.partial(self.tell, target), is_part=True)
 
     async def watch(self) -> list[Report]:
         """Compare the tests' own calls. Gives each version's run of those tests, if there was one."""
         compared, reports = self.versions.compared, list[Report]()
-        shared = Evidence(False, lambda _: None)
+        shared = Evidence(None, lambda _: None)
         with shared.gathering():
             if tests := self._tests_of(compared.targets):
-                parts = list(map(compared.only, compared.targets))
-                found, reports = await self._watcher(self.versions, tests).own_calls(parts, self.on_limit)
-                logs = [Log.read(report.answer).calls for report in reports]
-                unsettled = {test for own in found for test in own.unsettled}
-                for target, own in zip(compared.targets, found, strict=True):
-                    alike = (test for test in self.reaching.get(target, ()) if test not in unsettled)
-                    self._evidence[target].own = own
-                    self._evidence[target].calls_through = sum(min(len(log.get(t, ())) for log in logs) for t in alike)
+                watcher = self._watcher(self.versions, tests)
+                found, reports = await watcher.own_calls(list(map(compared.only, compared.targets)))
+                for target, calls in zip(compared.targets, found, strict=True):
+                    self._evidence[target].own = calls
+                    watcher.note_disturbed(self._evidence[target], reports, self.reaching.get(target, ()))
+                await asyncio.to_thread(self._note_calls_through_others, found, reports)
         for evidence in self._evidence.values():
-            evidence.fault = shared.fault
+            evidence.obstacle = evidence.obstacle or shared.obstacle
             if evidence.own and evidence.own.parted:
                 evidence.tell()
         return reports
@@ -76,31 +77,34 @@ class EachFunction:
     ) -> None:
         """Search the targets in order, so the riskiest should come first. `tell` hears of each, searched or not."""
         wanted = [target for target in targets if self._has_seeds(target)]
-        if self._seconds and not self._may_invent:
-            self.on_limit(why_not_invented(self.runner))
-        if len(self.versions.revisions) > MAX_SEARCHED:
-            self.on_limit(Limit.TOO_MANY.format(MAX_SEARCHED))
+        is_too_many = len(self.versions.revisions) > MAX_SEARCHED
+        if is_too_many:
             wanted = []
-        for target in (target for target in targets if target not in wanted):
-            self._evidence[target].tell()
+        for evidence in (self._evidence[target] for target in targets if target not in wanted):
+            evidence.no_search = evidence.no_search or (Gap.TOO_MANY if is_too_many else Gap.NOTHING_TO_VARY)
+            evidence.tell()
         lanes = 1 if self.runner.takes_turns else min(_AT_ONCE, self.runner.scratches.size)
         deadline, waiting = time.monotonic() + _ALWAYS_SEARCHED * self._seconds / lanes, deque(wanted)
+        late_since: float | None = None
 
         async def search_next(workers: Workers) -> bool:
             """Gives whether the processes can be used again."""
-            is_late = (
-                len(wanted) - len(waiting) >= _ALWAYS_SEARCHED and self._may_invent and time.monotonic() > deadline
-            )
+            nonlocal late_since
+            now, taken = time.monotonic(), len(wanted) - len(waiting)
+            if late_since is None and self._may_invent and taken >= _ALWAYS_SEARCHED and now > deadline:
+                late_since = now
             evidence = self._evidence[target := waiting.popleft()]
+            compared, obstacle_before = self.versions.compared.only(target), evidence.obstacle
+            search = Search(compared, evidence, self._seconds, self.tries, inherited, goal=goal)
             with evidence.gathering():
-                if is_late:
-                    evidence.limits.append(Limit.OUT_OF_TIME.value)
+                if late_since is None:
+                    await self._run(search, workers, with_recorded_calls=True)
+                elif now < late_since + _ALL_BRIEF_SECONDS:
+                    evidence.no_search = Gap.BRIEF_SEARCH
+                    await self._run(replace(search, seconds=_BRIEF_SECONDS), workers, with_recorded_calls=False)
                 else:
-                    compared = self.versions.compared.only(target)
-                    await self._run(
-                        Search(compared, evidence, self._seconds, self.tries, inherited, goal=goal), workers
-                    )
-            return not evidence.fault
+                    evidence.no_search = Gap.OUT_OF_TIME
+            return evidence.obstacle == obstacle_before
 
         async def lane() -> None:
             while waiting:
@@ -119,14 +123,23 @@ class EachFunction:
             found[code] = found.get(code, why) and why
         return found
 
-    async def _run(self, search: Search, workers: Workers) -> None:
+    def _note_calls_through_others(self, found: Sequence[OwnCalls], reports: Sequence[Report]) -> None:
+        """A function that no test calls, but through another changed one, is compared by the calls of that other."""
+        logs, unsettled = list(map(log_of, reports)), {test for calls in found for test in calls.unsettled}
+        for target, evidence in self._evidence.items():
+            if evidence.own and not (evidence.own.count or evidence.own.crash or evidence.own.reads_changed_file):
+                alike = [test for test in self.reaching.get(target, ()) if test not in unsettled]
+                evidence.through = OwnCalls(self.versions.compared, [log.of_tests(alike) for log in logs])
+
+    async def _run(self, search: Search, workers: Workers, with_recorded_calls: bool) -> None:
+        """Recording the tests' calls as code takes a process of its own."""
         (target,) = search.compared.targets
         async with together() as group:
-            recorded = group.create_task(self._calls_as_code(target))
+            recorded = group.create_task(self._calls_as_code(target)) if with_recorded_calls else None
             ready = await workers.describe()
         workers.focus = await asyncio.to_thread(self.versions.focus_on, target)
         tests = [*self._varied(target), *(trial.home for trial in search.inherited)]
-        await search.run(workers, _narrowed(ready, tests, target.path), recorded.result())
+        await search.run(workers, _narrowed(ready, tests, target.path), recorded.result() if recorded else b"")
 
     async def _calls_as_code(self, target: Target) -> bytes:
         """What a private helper takes and gives may change with its callers, so their calls of it are left out."""

@@ -22,7 +22,7 @@ class EarlyWatch:
 
     async def catch_up(self) -> None:
         # A fault is not told from here. The comparison makes any run that is missing, and tells of it then.
-        with Evidence(False, lambda _: None).gathering():
+        with Evidence(None, lambda _: None).gathering():
             async with self._turn:
                 while self._is_idle() and (candidate := self._next()):
                     await self._watch(candidate)

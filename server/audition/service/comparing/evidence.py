@@ -9,33 +9,40 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from audition.behaviour.call_log import GuestFault
+from audition.behaviour.literals import error_in_words
 from audition.behaviour.own_calls import OwnCalls
 from audition.behaviour.search.explorer import Explorer
 from audition.model.agreement import Finding, Observation
-from audition.service.comparing.limits import Limit
+from audition.service.comparing.limits import Gap, Limit, Obstacle
+from audition.testing.running.worker import WorkerEnded
 
 _GUEST_FRAME = re.compile(r'File "(.*/audition_guest/.*)", line (\d+)')  # in the traceback that the guest sends
 
 
 @dataclass
 class Evidence:
-    may_invent: bool
+    no_search: str | None  # why no inputs are invented, once that is known
     listener: Callable[[Observation], None]
     is_part: bool = False  # it is about one of several changed functions, which are compared apart
     own: OwnCalls | None = None
+    through: OwnCalls | None = None  # if no test calls it: their calls of other changed functions, which ran this one
     explorer: Explorer | None = None
     imports: dict[str, dict[str, str]] = field(default_factory=dict)  # how to import each compared module's names
     tries: dict[str, str | None] = field(default_factory=dict)  # the user's code, and why it was not compared
-    calls_through: int = 0  # the tests' calls of other changed functions, which ran this one and were alike
     limits: list[str] = field(default_factory=list)
-    fault: str | None = None
+    gaps: list[str] = field(default_factory=list)  # beyond those that the calls and the search themselves show
+    obstacle: str | None = None
+
+    def __post_init__(self) -> None:
+        self.may_invent = self.no_search is None
 
     def tell(self) -> None:
         try:
             seen = self.observation()
         except Exception as error:  # in wording what was found
             self._note_fault(error)
-            seen = Observation(obstacle=self.fault)
+            seen = Observation(obstacle=self.obstacle)
         self.listener(seen)
 
     @contextlib.contextmanager
@@ -47,38 +54,78 @@ class Evidence:
             self._note_fault(error)
         self.tell()
 
+    def observation(self) -> Observation:
+        """A difference stands whatever went wrong afterwards. Anything else needs inputs that could have shown one."""
+        if self.own and self.own.fault:
+            self._note_fault(GuestFault(self.own.fault))
+        own, explorer = self.through or self.own, self.explorer
+        findings, far_fetched = self._findings()
+        limits, gaps = self._limits(far_fetched), tuple(dict.fromkeys(self._gaps()))
+        calls, more = own.count if own else 0, explorer.tally.inputs if explorer else 0
+        if findings:
+            return Observation(max(calls + more, 1), calls, tuple(findings), self.obstacle, limits, gaps)
+        if obstacle := self.obstacle or self._only_crashes():
+            return Observation(obstacle=obstacle, limits=limits)
+        # Of a function that only other changed ones call, the tests' calls say nothing either way.
+        is_indirect = self.is_part and not (self.own and self.own.count)
+        shows_something = is_indirect or None in self.tries.values() or bool(own and own.shows_something)
+        if not ((calls or more) and shows_something):
+            why = Gap.NOTHING_SHOWS if calls else Gap.NO_CALLS
+            return Observation(limits=limits, gaps=(why.value, *gaps))
+        return Observation(calls + more, calls, limits=limits, gaps=gaps)
+
+    def _findings(self) -> tuple[list[Finding], list[Finding]]:
+        """Those that count, and the far-fetched ones that part versions which no other does."""
+        findings, far_fetched = self.explorer.findings() if self.explorer else ([], [])
+        # Where the search could have run a call by itself and saw no difference, that call needs its test around it.
+        for found in self.own.findings(self.imports, may_test=not self.may_invent) if self.own else ():
+            if _parts_more(found, findings):
+                findings.append(found)
+        return findings, [found for found in far_fetched if _parts_more(found, findings)]
+
+    def _only_crashes(self) -> str | None:
+        own, searched = self.through or self.own, self.explorer.tally if self.explorer else None
+        if (own and own.count) or (searched and searched.has_worked):
+            return None
+        # Beside a crash of the tests' own calls, it proves little that the versions refuse some other input alike.
+        crash = (own and own.crash) or (searched and not searched.inputs and searched.crash)
+        return Obstacle.ONLY_CRASHES.format(error_in_words(crash)) if crash else None
+
+    def _gaps(self) -> Iterator[str]:
+        own, searched = self.through or self.own, self.explorer.tally if self.explorer else None
+        if self.no_search or not (self.explorer and self.explorer.has_searched):
+            yield str(self.no_search or Gap.NONE_ENDED)
+        yield from self.gaps
+        if searched and searched.stopped:
+            yield Gap.STOPPED.format("; ".join(searched.stopped.steps)[-200:])
+        if own is None:
+            return
+        if own.crash and (own.has_crash_in_failing_test or not own.count):
+            yield Gap.CRASHES.format(error_in_words(own.crash))
+        for name in sorted(own.opaque_types - (searched.readable_types if searched else set()))[:1]:
+            yield Gap.OPAQUE.format(name)
+        found = {
+            Gap.UNMATCHED: own.has_unmatched,
+            Gap.READS_CHANGED_FILE: own.reads_changed_file,
+            Gap.TOO_LARGE: own.is_cut,
+            Gap.NOT_READ_TO_ITS_END: own.has_unread_items and not (searched and searched.read_iterators_whole),
+            Gap.NOISY: own.is_blurred,
+        }
+        yield from (gap.value for gap, is_so in found.items() if is_so)
+
+    def _limits(self, far_fetched: Sequence[Finding]) -> tuple[str, ...]:
+        untried = (Limit.NOT_TRIED.format(code, why) for code, why in self.tries.items() if why and not self.is_part)
+        return *dict.fromkeys(self.limits), *untried, *map(_aside, far_fetched[:1])
+
     def _note_fault(self, error: Exception) -> None:
         logging.getLogger(__name__).debug("The comparison failed", exc_info=error)
-        cause = (str(error).strip().splitlines() or [""])[-1][:300]
-        raised_in = traceback.extract_tb(error.__traceback__)[-1]
-        file, line = [(raised_in.filename, raised_in.lineno), *_GUEST_FRAME.findall(str(error))][-1]
-        self.fault = Limit.FAULT.format(f"{type(error).__name__} at {Path(file).name}:{line}: {cause}")
-
-    def observation(self) -> Observation:
-        own, explorer = self.own, self.explorer
-        findings, far_fetched = explorer.findings() if explorer else ([], [])
-        # Where the search could have run a call by itself and saw no difference, that call needs its test around it.
-        for found in own.findings(self.imports, may_test=not self.may_invent) if own else ():
-            findings += [found] * _parts_more(found, findings)
-        asides = (_aside(found) for found in far_fetched if _parts_more(found, findings))
-        opaque = sorted(own.opaque_types - (explorer.readable_types if explorer else set())) if own else []
-        untried = (Limit.NOT_TRIED.format(code, why) for code, why in self.tries.items() if why and not self.is_part)
-        limits = (
-            *dict.fromkeys(self.limits),
-            *untried,
-            *map(Limit.OPAQUE.format, opaque[:1]),
-            *itertools.islice(asides, 1),
-        )
-        calls, more = own.count if own else 0, explorer.inputs if explorer else 0
-        shows_something = None in self.tries.values() or bool(own and own.shows_something)
-        if self.is_part and not calls:  # no test calls it but through another changed function
-            calls, shows_something = self.calls_through, True
-        # After a fault, a difference that was seen still stands, but nothing can be called alike.
-        if (calls or more) and (findings or (shows_something and not self.fault)):
-            return Observation(calls + more, calls, tuple(findings), None, (*limits, *filter(None, [self.fault])))
-        return Observation(
-            obstacle=self.fault or (Limit.NOTHING_SHOWS if calls else Limit.NO_CALLS).value, limits=limits
-        )
+        cause = (str(error).strip().splitlines() or ["no output"])[-1][:300]
+        if isinstance(error, WorkerEnded):
+            self.obstacle = Obstacle.PROCESS_ENDED.format(cause)
+            return
+        ours = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+        file, line = [("the guest", 0), *ours, *_GUEST_FRAME.findall(str(error))][-1]
+        self.obstacle = Obstacle.FAULT.format(f"{type(error).__name__} at {Path(file).name}:{line}: {cause}")
 
 
 def _parts_more(finding: Finding, others: Sequence[Finding]) -> bool:

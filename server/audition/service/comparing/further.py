@@ -43,11 +43,14 @@ async def look_further(checkout: Checkout, run: Run, settings: Settings, sampler
         if len({tuple(finding.call for finding in report.findings[:1]) for report in reports}) == 1:
             keep(seen)
 
-    def keep(seen: Observation) -> None:
+    def keep(seen: Observation, is_last: bool = False) -> None:
         kept = store.find(run.id)
         if not (kept and kept.agreement and _passing(kept) == _passing(run)):
             return
-        if found := improved(kept.agreement, agree(kept, seen, kept.agreement)):
+        found = improved(kept.agreement, agree(kept, seen, kept.agreement))
+        if is_last and seen.obstacle:
+            found = replace(found or kept.agreement, obstacle=seen.obstacle)
+        if found:
             kept = replace(kept, agreement=found)
             store.save(kept := replace(kept, recommended=recommend(kept)))
             publish(kept)
@@ -59,7 +62,7 @@ async def look_further(checkout: Checkout, run: Run, settings: Settings, sampler
                 await compare(spec, checker, run, tell, seed=time.time_ns())
             finally:  # a difference that was held back must not be lost to a cancel
                 for last in reports[-1:]:
-                    keep(last)
+                    keep(last, is_last=True)
 
 
 def improved(shown: Agreement, found: Agreement) -> Agreement | None:

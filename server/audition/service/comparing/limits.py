@@ -1,4 +1,4 @@
-"""What keeps a comparison from being whole, and what would remove each obstacle."""
+"""What keeps a comparison from being whole, each with what would remove it."""
 
 from enum import StrEnum
 
@@ -7,32 +7,68 @@ from audition.testing.running.runner import Runner
 
 ALLOW = 'set `invented_inputs = "anywhere"` in your own settings'
 MAX_SEARCHED = 16  # versions, each of which needs a process and a worktree at the same time
+_NO_SEARCH = "no other inputs were tried, since"
 
 
-class Limit(StrEnum):
-    NO_SANDBOX = f"no other inputs were tried, since there is no sandbox. See `audition doctor`, or {ALLOW}"
-    SHARED_SERVICE = f"no other inputs were tried, since the tests share a service. If its data is disposable, {ALLOW}"
-    TOO_MANY = "no other inputs were tried, since more than {} versions pass. Draw fewer samples"
-    OUT_OF_TIME = "no other inputs were tried, since the riskier functions took all the time. Review a smaller change"
-    NOTHING_TO_VARY = (
-        "no other inputs were tried, since no test's own code could be run again to reach it. Give some with `--try`"
+class Obstacle(StrEnum):
+    """Audition could not do its job."""
+
+    FAULT = "Audition's own comparison failed, which is a fault to report ({})"
+    PROCESS_ENDED = (
+        "a process that compared the versions ended early ({}). Try again, with a higher `timeout` or `memory_mb` if "
+        "it ran out of either"
     )
+    ONLY_CRASHES = (
+        "every call raised `{}` in every version, which shows nothing of the change. Give the tests what they lack, "
+        "or add one whose call works"
+    )
+
+
+class Gap(StrEnum):
+    """Audition did its job, but the versions may differ in something that it did not compare."""
+
     NO_CALLS = (
         "no test was seen to make the same call to every version. Add a test that calls it, or give a call with `--try`"
     )
     NOTHING_SHOWS = (
         "no call returned or changed anything that Audition can see. Give code that shows its effect with `--try`"
     )
+
+    NO_SECONDS = f"{_NO_SEARCH} `compare_seconds` is 0"
+    NO_SANDBOX = f"{_NO_SEARCH} there is no sandbox. See `audition doctor`, or {ALLOW}"
+    SHARED_SERVICE = f"{_NO_SEARCH} the tests share a service. If its data is disposable, {ALLOW}"
+    TOO_MANY = f"{_NO_SEARCH} more than {MAX_SEARCHED} versions pass. Draw fewer samples"
+    OUT_OF_TIME = f"{_NO_SEARCH} the riskier functions took all the time. Review a smaller change"
+    NOTHING_TO_VARY = f"{_NO_SEARCH} no test's own code could be run again to reach it. Give some with `--try`"
+    CANNOT_START = _NO_SEARCH + " one version cannot be imported ({})"
+    NONE_ENDED = (
+        "no other input ran to its end: the time was too short, or each needed a process or a connection. "
+        "Raise `compare_seconds`, or give some with `--try`"
+    )
+    BRIEF_SEARCH = "few other inputs were tried, since the riskier functions took the time. Review a smaller change"
+
+    CRASHES = "calls that raised `{}` in every version show nothing of the change"
+    DISTURBED = "`{}` did not pass while it was watched ({}), so its later calls were not compared"
+    UNMATCHED = "some of the tests' calls were not compared, since the versions did not all get them"
+    READS_CHANGED_FILE = "calls that read a changed file as data were not compared, since each version has its own text"
+    STOPPED = (
+        "`{}` was not compared: some version did not end, crashed Python, or reached for a process, a connection "
+        "or a file outside scratch"
+    )
+    TOO_LARGE = "some values were too large or too deeply nested, or the tests' calls too many, to be compared whole"
+    NOT_READ_TO_ITS_END = "an iterator that a call returns was not read to its end"
+    OPAQUE = "a `{}` that a call returns shows nothing by itself, so it was compared only as the tests use it"
+    NOISY = "a result or a token varies from call to call, so a difference inside it would go unseen"
+
+
+class Limit(StrEnum):
+    """Worth saying, though it casts no doubt on the inputs that count."""
+
     FAR_FETCHED = (
         "an input unlike any of the tests' was not counted, though some differ on it: `{}` gives {}. "
         "Give it with `--try` if it matters"
     )
-    OPAQUE = "a `{}` that it returns shows nothing by itself, so it was compared only as the tests use it"
-    DISTURBED = "`{}` did not pass while it was watched ({}), so its later calls were not compared"
-    READS_CHANGED_FILE = "calls that read a changed file as data were not compared, since each version has its own text"
-    TOO_LARGE = "some values were too large, or the tests' calls too many, to be compared whole"
     NOT_TRIED = "`{}` was not compared: {}"
-    FAULT = "Audition's own comparison failed, which is a fault to report ({})"
 
 
 def may_invent(runner: Runner) -> bool:
@@ -41,5 +77,9 @@ def may_invent(runner: Runner) -> bool:
     return is_contained or runner.project.settings.invented_inputs == "anywhere"
 
 
-def why_not_invented(runner: Runner) -> str:
-    return (Limit.NO_SANDBOX if runner.project.sandbox is Sandbox.NONE else Limit.SHARED_SERVICE).value
+def why_no_search(runner: Runner, seconds: float) -> Gap | None:
+    if not seconds:
+        return Gap.NO_SECONDS
+    if may_invent(runner):
+        return None
+    return Gap.NO_SANDBOX if runner.project.sandbox is Sandbox.NONE else Gap.SHARED_SERVICE

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from audition.behaviour.compared import Compared
 from audition.behaviour.search.explorer import Explorer, Pairs
-from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.witnesses import Source
 from audition.guest.audition_guest.behaviour.messages import Ready
 from audition.model.agreement import Trial
 from audition.service.comparing.evidence import Evidence
-from audition.service.comparing.limits import Limit
+from audition.service.comparing.limits import Gap
+from audition.service.comparing.workers import Workers
 
 _TELL_SECONDS = 0.5
 
@@ -30,17 +30,20 @@ class Search:
     goal: Pairs = frozenset()
     seed: int = 0
 
-    async def run(self, processes: Processes, ready: Ready, recorded: bytes) -> None:
+    async def run(self, workers: Workers, ready: Ready, recorded: bytes) -> None:
         """`recorded` holds the tests' calls, written as code."""
         evidence = self.evidence
         seeds = await asyncio.to_thread(Seeds, self.compared, ready, evidence.may_invent)
-        explorer = Explorer(self.compared, processes, seeds, evidence.may_invent, random.Random(self.seed))
+        explorer = Explorer(self.compared, workers, seeds, evidence.may_invent, random.Random(self.seed))
         evidence.explorer, evidence.imports = explorer, ready["imports"]
         await explorer.start(recorded)
         await self._try_the_users(explorer, seeds)
         await explorer.try_these(self.inherited, Source.EARLIER)
         await explorer.read_effects()
         if evidence.may_invent:
+            if not explorer.can_vary:
+                why = next(iter(workers.not_started.values()), None)
+                evidence.no_search = Gap.NOTHING_TO_VARY if why is None else Gap.CANNOT_START.format(why)
             await self._explore(explorer, seeds)
 
     async def _try_the_users(self, explorer: Explorer, seeds: Seeds) -> None:
@@ -58,6 +61,4 @@ class Search:
                 self.evidence.tell()
             return list(map(seeds.of_code, self.suggested()))
 
-        if not explorer.can_vary:
-            self.evidence.limits.append(Limit.NOTHING_TO_VARY.value)
         await explorer.explore(self.seconds, between_batches, self.goal)

@@ -3,26 +3,29 @@
 import asyncio
 import dataclasses
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from audition.behaviour import watching
+from audition.behaviour.call_log import GuestFault, Log
 from audition.behaviour.compared import Compared
-from audition.behaviour.own_calls import Log, OwnCalls
+from audition.behaviour.own_calls import OwnCalls
 from audition.guest.audition_guest.behaviour.messages import Watch
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Ending
 from audition.model.run import Candidate, Run
 from audition.platform import launch
 from audition.platform.tasks import together
-from audition.service.comparing.limits import Limit
+from audition.service.comparing.evidence import Evidence
+from audition.service.comparing.limits import Gap, Obstacle
 from audition.service.comparing.versions import Versions, functions_in
 from audition.testing.checker import Checker
 from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Timeout, Version
+from audition.testing.running.worker import WorkerEnded
 
 WATCHING_SLOWS = 4  # watched tests may take this many times as long as unwatched ones
 _REPEATS, _REPEATS_BY_CHANCE = 2, 7
@@ -71,53 +74,57 @@ class Watcher:
         timeout = Timeout(WATCHING_SLOWS * max(own.timeout.seconds for own in relevant))
         return cls(planner.runner, versions, passing, job, timeout, planner.targets, done_early)
 
-    async def own_calls(
-        self, parts: Sequence[Compared], on_limit: Callable[[str], None]
-    ) -> tuple[list[OwnCalls], list[Report]]:
+    async def own_calls(self, parts: Sequence[Compared]) -> tuple[list[OwnCalls], list[Report]]:
         """The calls for each part of what is compared, and each version's first run.
 
         Noise shows only in a repeat, so the tests are run again for as long as the versions seem to differ.
         """
         reports = await self._watch_all(0, None)
-        for test, report in self._disturbed(reports).items():
-            on_limit(Limit.DISTURBED.format(test, _why_not_passed(report, test)))
-        logs = [Log.read(report.answer) for report in reports]
+        logs = list(map(log_of, reports))
         found = [await asyncio.to_thread(OwnCalls, part, logs) for part in parts]
-        if not all(log.is_whole for log in logs):
-            on_limit(Limit.TOO_LARGE.value)
-        if any(log.has_left_out for log in logs):
-            on_limit(Limit.READS_CHANGED_FILE.value)
         for own in found if any(report.seconds > _SLOW_SECONDS for report in reports) else ():
             own.repeat_only_the_first()
-        await self._repeat(found)
+        await self._repeat(found, reports)
         anew = {
             own: await asyncio.to_thread(OwnCalls, part, logs)
             for own, part in zip(found, parts, strict=True)
             if own.needs_all_repeated
         }
-        await self._repeat(list(anew.values()))
+        await self._repeat(list(anew.values()), reports)
         return [anew.get(own, own) for own in found], reports
 
     async def calls_as_code(self, place: int) -> bytes:
-        return (await self._watch(place, Watch(seed=0, as_code=True, only=None))).report.answer
+        answer = (await self._watch(place, Watch(seed=0, as_code=True, only=None))).report.answer
+        if fault := Log.read(answer).fault:
+            raise GuestFault(fault)
+        return answer
 
     async def first_run(self, place: int) -> WatchedRun:
         """One version's part of the first round of `own_calls`."""
         return await self._watch(place, Watch(seed=0, as_code=False, only=None))
 
-    def _disturbed(self, reports: Sequence[Report]) -> dict[str, Report]:
-        """Of each version, the first test that passes only unwatched. Versions mostly share it."""
-        found = {}
-        for passed, report in zip(reversed(self.passing), reversed(reports), strict=False):
-            if test := next((test for test in passed if report.ended(test) is not Ending.PASSED), None):
-                found[test] = report
-        return found
+    def note_disturbed(self, evidence: Evidence, reports: Sequence[Report], tests: Sequence[str]) -> None:
+        """Note the first of these tests that passes only unwatched, and any that its process did not live to finish."""
+        disturbed = []
+        for passed, report in zip(map(set, reversed(self.passing)), reversed(reports), strict=False):
+            disturbed += [
+                (test, report) for test in tests if test in passed and report.ended(test) is not Ending.PASSED
+            ]
+        disturbed += [(test, reports[-1]) for test in tests if all(_died_before(report, test) for report in reports)]
+        for test, report in disturbed[:1]:
+            evidence.gaps.append(Gap.DISTURBED.format(test, _why_not_passed(report, test)))
+        if dead := next((report for test, report in disturbed if _died_before(report, test)), None):
+            evidence.obstacle = Obstacle.PROCESS_ENDED.format(_why_it_ended(dead))
 
-    async def _repeat(self, found: Sequence[OwnCalls]) -> None:
+    async def _repeat(self, found: Sequence[OwnCalls], firsts: Sequence[Report]) -> None:
         for repeat in range(1, _REPEATS_BY_CHANCE + 1):
             if due := [own for own in found if own.to_repeat and (repeat <= _REPEATS or own.by_chance)]:
                 tests = list({test: None for own in due for test in own.to_repeat})
-                logs = [Log.read(report.answer) for report in await self._watch_all(repeat, tests)]
+                reports = await self._watch_all(repeat, tests)
+                for report, first in zip(reports, firsts, strict=True):
+                    if report.status is None and first.status is not None:  # its differences would pass for noise
+                        raise WorkerEnded(_why_it_ended(report))
+                logs = list(map(log_of, reports))
                 for own in due:
                     await asyncio.to_thread(own.add_repeats, logs)
 
@@ -137,8 +144,18 @@ class Watcher:
         return early or WatchedRun(request, await self.runner.tests(*request))
 
 
+def log_of(report: Report) -> Log:
+    return Log.read(report.answer, report.broken)
+
+
+def _died_before(report: Report, test: str) -> bool:
+    return report.status is None and test not in report.finished
+
+
 def _why_not_passed(report: Report, test: str) -> str:
-    if end := report.finished.get(test):
-        return end.message
+    return report.finished[test].message if test in report.finished else _why_it_ended(report)
+
+
+def _why_it_ended(report: Report) -> str:
     is_late = report.exit.limit is launch.Limit.TIME
     return f"it was stopped after {report.seconds:.0f} s" if is_late else report.last_words

@@ -5,7 +5,8 @@ import dataclasses
 import json
 from collections.abc import Sequence
 
-from audition.guest.audition_guest.behaviour.messages import NOTHING_READY, Batch, Focus, Ready, Seen, Start
+from audition.behaviour.call_log import GuestFault
+from audition.guest.audition_guest.behaviour.messages import NOTHING_READY, Batch, Focus, Ready, Reply, Start
 from audition.guest.audition_guest.messages import Job
 from audition.platform.tasks import together
 from audition.testing.running.runner import Runner
@@ -16,10 +17,6 @@ _TASK = "behaviour.worker"  # the guest's module
 _NO_ATTEMPTS = Batch(attempts=[], readers=[], variables={}, seconds=0, is_isolated=False, tears_down=True, focus=None)
 _STARTING_SECONDS = 120
 _ANSWERING_SECONDS = 600  # the worker keeps its own time, so this is only for one that is itself stuck
-
-
-class GuestFault(Exception):
-    """Our own code in the guest raised. The text is its traceback."""
 
 
 class Workers:
@@ -34,16 +31,15 @@ class Workers:
         may_fail: Sequence[int] = (),
         optional_modules: Sequence[str] = (),
     ) -> None:
-        """A version that `may_fail` is left out if it cannot start. Any other's failure raises WorkerEnded."""
+        """A version that `may_fail` is left out if it cannot start. Any other failure raises WorkerEnded."""
         self._runner, self._versions, self._may_fail = runner, [*versions, versions[0]], set(may_fail)
         self.focus: Sequence[Focus] = ()  # for each version, while one of several compared functions is searched
         self._job = dataclasses.replace(job, task=_TASK)
         self._start = json.dumps(Start(may_build=may_invent, optional_modules=list(optional_modules))).encode()
         self._held = contextlib.AsyncExitStack()
         self._alive: dict[int, Worker] = {}
-        self._failed: set[int] = set()
+        self.not_started: dict[int, str] = {}  # by version, the last that it printed
         self._ready: dict[int, Ready] = {}
-        self._may_fail.update([len(versions)] * (0 in may_fail))  # the twin
 
     async def describe(self) -> Ready:
         places = range(len(self._versions) - 1)
@@ -56,7 +52,7 @@ class Workers:
         imports = {path: names for ready in (*others, first) for path, names in ready["imports"].items()}
         return {**first, "imports": imports}
 
-    async def run(self, batch: Batch, with_twin: bool = False) -> Sequence[Sequence[Seen | None]]:
+    async def run(self, batch: Batch, with_twin: bool = False) -> Sequence[Sequence[Reply]]:
         batch = {**batch, "tears_down": self._runner.takes_turns}
         focus = [*self.focus, self.focus[0]] if self.focus else [None] * len(self._versions)
         batches = ({**batch, "focus": own} for own in focus[: len(self._versions) - (not with_twin)])
@@ -75,7 +71,8 @@ class Workers:
         return [task.result() for task in asked]
 
     async def _ask(self, place: int, request: bytes | None) -> bytes | None:
-        if place in self._failed:
+        is_twin = place == len(self._versions) - 1
+        if (0 if is_twin else place) in self.not_started:
             return None
         try:
             async with contextlib.AsyncExitStack() as for_this_request:
@@ -85,14 +82,14 @@ class Workers:
                     self._ready[place] = json.loads(await worker.start(self._start, _STARTING_SECONDS))
                     self._alive |= {} if self._runner.takes_turns else {place: worker}
                 return await worker.ask(request, _ANSWERING_SECONDS) if request else None
-        except WorkerEnded:
-            if place not in self._may_fail:
+        except WorkerEnded as ended:
+            if place not in self._may_fail or place in self._ready:
                 raise
-            self._failed.add(place)
+            self.not_started[place] = str(ended).rpartition("\n")[2][:300]
             return None
 
 
-def _seen(line: bytes) -> Seen | None:
+def _seen(line: bytes) -> Reply:
     seen = json.loads(line)
     if seen and "fault" in seen:
         raise GuestFault(seen["fault"])

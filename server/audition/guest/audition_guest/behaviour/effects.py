@@ -34,14 +34,13 @@ class Recording:
 
 
 @contextlib.contextmanager
-def recorded(outcome: Outcome, names: Mapping[str, Any]) -> Iterator[Recording]:
+def recorded(outcome: Outcome, names: Mapping[str, Any], recording: Recording) -> Iterator[None]:
     """Add the block's effects to `outcome`. Each is named by code that reads it, through `names` where that can be."""
     listen()
-    recording = Recording()
     _recordings.append(recording)
     try:
         with _copying_output(recording.printed), recording.rows.recorded():
-            yield recording
+            yield
     finally:
         _recordings.remove(recording)
         viewer = Viewer(parts=5_000, checksums=Allowance(100_000))

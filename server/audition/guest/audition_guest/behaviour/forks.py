@@ -19,9 +19,9 @@ from ..forking import fork
 from ..secret_values import hidden
 from ..unpatched import clock
 from .limits import Guard, wait_for
-from .messages import Attempt, Batch, Seen
+from .messages import Attempt, Batch, Reply
 
-RunAttempt = Callable[[Attempt, Batch, Guard], "Seen | None"]
+RunAttempt = Callable[[Attempt, Batch, Guard], Reply]
 _SET_UP_SECONDS = 120  # for a test's fixtures, which may build a database
 _QUICK_SECONDS = 0.25
 _LOOKING_SECONDS = 0.2
@@ -53,7 +53,9 @@ class Fork:
             self._results.truncate()
             ending = self._ask(attempts[len(lines) :], {**batch, "attempts": []}, deadline - clock(), is_new)
             self._results.seek(0)
-            lines += self._results.readall().decode().split("\n")[:-1] + ["null"] * (ending is None)
+            lines += self._results.readall().decode().split("\n")[:-1]
+            if ending is None:
+                lines.append("false")
             if is_new and (first := json.loads(lines[count] if len(lines) > count else "null")):
                 self.is_quick_to_start = first.get("seconds", 0) < _QUICK_SECONDS
             if ending == "done":
@@ -116,7 +118,7 @@ class Fork:
             try:
                 line = encode(self._run_attempt(attempt, batch, guard))
             except (MemoryError, RecursionError):
-                line = "null"
+                line = "false"
             except Exception:  # a fault of ours, since a step's own exceptions are results
                 line = encode({"fault": hidden(traceback.format_exc())})
             self._results.write(f"{line}\n".encode())

@@ -37,15 +37,21 @@ def code_of(session: Session, item: Any, function: FunctionType, may_build: bool
     return code
 
 
-def run(session: Session, item: Any, function: FunctionType, body: Body[T]) -> T | None:
+def run(session: Session, item: Any, function: FunctionType, body: Body[T | None]) -> T | None:
     """None if the test's set-up failed, or skipped it."""
-    results: list[T] = []
+    results: list[T | None] = []
+    faults: list[Exception] = []
 
     async def run_body(given: dict[str, Any]) -> None:
-        results.append(await body(given))
+        try:
+            results.append(await body(given))
+        except Exception as fault:  # the runner would take it for a failure of the test, which nobody reads
+            faults.append(fault)
 
     with _replaced(function, run_body):
         session.run_unreported(item)
+    if faults:
+        raise faults[0]
     return results[0] if results else None
 
 

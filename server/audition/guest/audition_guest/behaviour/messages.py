@@ -17,7 +17,7 @@ A view is what a caller can see of a value: None, a bool, a number or a text as 
 from __future__ import annotations
 
 import keyword
-from typing import Any, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict, Union
 
 View = Any
 Outcome = dict[str, View]  # by subject: RESULT, a step's number, a variable's name, or an effect
@@ -38,7 +38,6 @@ MAX_ITEMS = 100  # that are read from an iterator, which may have no end
 
 UNKNOWN: View = ["unknown", "", None]
 HANGS: View = ["hangs", "", None]
-LEFT_OUT = ["left out"]  # in the log, in place of a call that read a changed file as data
 UNCHANGED: View = ["unchanged", "", None]
 
 
@@ -64,6 +63,15 @@ class Call(TypedDict):
     by_chance: bool  # it drew on `random`, or had an effect while other threads ran
     shows: bool  # False while no call of this function has been seen to return or to change anything
     is_cut: bool  # some value was too large to be seen whole
+    has_unread_items: bool  # it returned an iterator, which the test did not read to its end
+
+
+class LeftOut(NamedTuple):
+    """In the log, in place of a call that cannot be compared."""
+
+    function: str
+    why: Literal["read changed code", "too large", "fault"]
+    traceback: str = ""  # of a fault in our own code
 
 
 class WrittenCall(TypedDict):
@@ -131,7 +139,7 @@ class Batch(TypedDict):
 
 
 class Seen(TypedDict):
-    """What one attempt showed. One that crashed, waited or was stopped has None instead."""
+    """What one attempt showed."""
 
     outcome: Outcome
     marks: str  # which of the compared statements ran
@@ -140,3 +148,7 @@ class Seen(TypedDict):
     by_chance: bool
     parameters: dict[str, View]  # the test's own that the steps use, as they were before the first step
     seconds: float
+
+
+# False for an attempt that crashed Python, waited or was stopped. None for one that could not run, or got no turn.
+Reply = Union[Seen, Literal[False], None]

@@ -11,22 +11,26 @@ import functools
 import random
 import sys
 import threading
+import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from json import JSONEncoder
 from typing import Any
 
 from .. import channel
+from ..secret_values import hidden
 from ..session import Session
 from ..unpatched import clock
 from . import chance, code_as_data, effects
 from .atoms import ATOMS
 from .limits import Stopped, stopped_after
-from .messages import LEFT_OUT, RESULT, Call, Outcome, Watch, WrittenCall
+from .messages import RESULT, Call, LeftOut, Outcome, Watch, WrittenCall
 from .views import Allowance, Viewer
 from .writing import SourceWriter
 
 _MAX_CHARACTERS = 100_000_000  # of all that one process reports
 _LEAST_CHARACTERS = 1_000  # every call counts as this long, which keeps the calls to about half a minute's worth
+_SHARE_OF_THE_REST = 4  # one function may take this many times what is left, which comes to 80,000 small calls
 # A test may make thousands of calls on one huge object. After this many parts, only its small parts are seen.
 _STATE_PARTS = 1_000_000
 _RESULT_PARTS = 200_000  # of one result, that are reported one by one
@@ -42,7 +46,9 @@ _unfinished: list[_WatchedCall] = []  # calls whose result is an iterator, which
 class _Log:
     def __init__(self) -> None:
         self.job: Watch = channel.read("given")
-        self.characters_left, self.written_in_test = _MAX_CHARACTERS, 0
+        self._characters_left, self.written_in_test = _MAX_CHARACTERS, 0
+        self._characters_of: Counter[str] = Counter()
+        self.given_up: set[str] = set()  # the functions whose further calls are not reported
         self.parts_left, self.is_observing = _STATE_PARTS, not self.job["as_code"]
         self.checksums = Allowance(_CHECKSUM_PARTS)
         self.showing: set[str] = set()  # the functions that have been seen to return or to change something
@@ -50,12 +56,24 @@ class _Log:
         self._written: set[str] = set()
         atexit.register(_finish_all)
 
-    def add(self, line: object) -> None:
+    def add(self, line: object, function: str = "") -> None:
+        """`function` is the one whose call the line reports."""
         text = _encode(line)
-        if self.characters_left > 0 and not (self.job["as_code"] and text in self._written):
-            self.characters_left -= max(len(text), _LEAST_CHARACTERS)
-            self._written.update([text] * self.job["as_code"])
-            channel.append("answer", text if self.characters_left > 0 else "null")
+        if self.job["as_code"]:
+            if text in self._written:
+                return
+            self._written.add(text)
+        channel.append("answer", text)
+        if function:
+            self._spend(function, max(len(text), _LEAST_CHARACTERS))
+
+    def _spend(self, function: str, characters: int) -> None:
+        """A function that the tests call without end must leave room for the others."""
+        self._characters_left -= characters
+        self._characters_of[function] += characters
+        if self._characters_of[function] > _SHARE_OF_THE_REST * self._characters_left:
+            self.given_up.add(function)
+            self.add(LeftOut(function, "too large"))
 
 
 _log = functools.cache(_Log)
@@ -118,17 +136,17 @@ class _WatchedCall:
     def __init__(self, body: Any, arguments: Sequence[Any], function: str, variables: Sequence[str]) -> None:
         self._arguments = dict(zip(body.__code__.co_varnames, arguments))
         self._names, self._variables = body.__globals__, variables
-        self._by_chance = self._is_lazy = self._has_cut_effect = self._read_changed_code = False
+        self._by_chance = self._is_lazy = self._has_ended = self._has_cut_effect = False
         log = _log()
         self._result_viewer, self._outcome = Viewer(parts=_RESULT_PARTS, checksums=log.checksums), Outcome()
         self._state_viewer = Viewer(parts=5_000, checksums=log.checksums) if log.parts_left > 0 else Viewer(parts=100)
-        self._function = function if log.is_observing and log.characters_left > 0 else ""
+        self._function = function  # empty from when the call is not to be reported
         if function and log.job["as_code"] and log.written_in_test < _WRITTEN_PER_TEST:
             log.written_in_test += 1
-            self._write(function)
-        if self._function:
-            self._given = {name: self._state_viewer.of(value) for name, value in self._arguments.items()}
-            self._state_before = None if function in log.showing else self._whole_state()
+            self._observe(self._write)
+        if not log.is_observing or function in log.given_up:
+            self._function = ""
+        self._observe(self._note_given)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -140,14 +158,12 @@ class _WatchedCall:
         try:
             with _inside(), self._recording_effects():
                 yield
-        except (StopIteration, StopAsyncIteration, GeneratorExit):
-            if self._is_lazy:
-                self._note_state()
+        except BaseException as error:
+            self._has_ended |= not isinstance(error, GeneratorExit)
+            if self._is_lazy and isinstance(error, (StopIteration, StopAsyncIteration, GeneratorExit)):
+                self._observe(self._note_state)
             else:
-                self._raised()
-            raise
-        except BaseException:
-            self._raised()
+                self._observe(self._note_error, error)
             raise
         finally:
             self._by_chance |= random.getstate() != state
@@ -156,25 +172,37 @@ class _WatchedCall:
         if self._function and hasattr(type(result), "__next__") and type(result).__module__ in _LAZY:
             self.expect_items()
             return self._passing_on(result)
-        if self._function:
-            self._outcome[RESULT] = self._result_viewer.of(result)
-            self._note_state()
-            self.finish()
+        self._observe(self._note_result, result)
         return result
 
     def expect_items(self) -> None:
         self._is_lazy, self._outcome[RESULT] = True, ["items", "iterator", []]
-        _unfinished.extend([self] * bool(self._function))
+        if self._function:
+            _unfinished.append(self)
 
     def yielded(self, item: Any) -> Any:
-        if self._function and self._outcome[RESULT][0] == "items":
-            self._outcome[RESULT][2].append(self._result_viewer.of(item))
+        self._observe(self._note_item, item)
         return item
 
     def finish(self) -> None:
-        if self._read_changed_code:
-            _log().add(LEFT_OUT)
+        self._observe(self._report)
+
+    def _observe(self, step: Callable[..., object], *arguments: object) -> None:
+        """A fault of ours must not reach the test, which could fail by it, or catch it and go on."""
+        if not self._function:
             return
+        try:
+            step(*arguments)
+        except (RecursionError, MemoryError):
+            self._leave_out(LeftOut(self._function, "too large"))
+        except Exception:
+            self._leave_out(LeftOut(self._function, "fault", hidden(traceback.format_exc())))
+
+    def _leave_out(self, instead: LeftOut) -> None:
+        _log().add(instead, self._function)
+        self._function = ""
+
+    def _report(self) -> None:
         log, outcome = _log(), {RESULT: self._outcome.pop(RESULT), **self._outcome}
         has_effect = any(not subject.isidentifier() for subject in list(outcome)[1:])
         if self._function not in log.showing and (
@@ -182,29 +210,31 @@ class _WatchedCall:
         ):
             log.showing.add(self._function)
         self._by_chance |= has_effect and threading.active_count() > 1  # it may be another thread's, made meanwhile
-        is_cut = self._has_cut_effect or not (self._result_viewer.saw_all and self._state_viewer.saw_all)
         log.parts_left -= self._state_viewer.parts_seen
-        shows = self._function in log.showing
         log.add(
             Call(
                 function=self._function,
                 given=self._given,
                 outcome=outcome,
                 by_chance=self._by_chance,
-                shows=shows,
-                is_cut=is_cut,
-            )
+                shows=self._function in log.showing,
+                is_cut=self._has_cut_effect or not (self._result_viewer.saw_all and self._state_viewer.saw_all),
+                has_unread_items=self._is_lazy and not self._has_ended,
+            ),
+            self._function,
         )
 
     @contextlib.contextmanager
     def _recording_effects(self) -> Iterator[None]:
-        recording, code_reads = None, code_as_data.reads
+        held, recording, code_reads = contextlib.ExitStack(), effects.Recording(), code_as_data.reads
+        self._observe(held.enter_context, effects.recorded(self._outcome, {}, recording))
         try:
-            with effects.recorded(self._outcome, {}) as recording:
-                yield
+            yield
         finally:
-            self._has_cut_effect |= bool(recording and recording.is_cut)
-            self._read_changed_code |= code_as_data.reads > code_reads
+            self._observe(held.close)
+            self._has_cut_effect |= recording.is_cut
+            if self._function and code_as_data.reads > code_reads:
+                self._leave_out(LeftOut(self._function, "read changed code"))
 
     def _passing_on(self, iterator: Any) -> Iterator[Any]:
         resume = iterator.__next__
@@ -222,11 +252,24 @@ class _WatchedCall:
                     raise
                 resume = functools.partial(iterator.throw, thrown)
 
-    def _raised(self) -> None:
-        self._outcome[RESULT] = self._result_viewer.of_error(sys.exc_info()[1] or Exception())
+    def _note_given(self) -> None:
+        self._given = {name: self._state_viewer.of(value) for name, value in self._arguments.items()}
+        self._state_before = None if self._function in _log().showing else self._whole_state()
+
+    def _note_result(self, result: object) -> None:
+        self._outcome[RESULT] = self._result_viewer.of(result)
+        self._note_state()
+        self._report()
+
+    def _note_item(self, item: object) -> None:
+        if self._outcome[RESULT][0] == "items":
+            self._outcome[RESULT][2].append(self._result_viewer.of(item))
+
+    def _note_error(self, error: BaseException) -> None:
+        self._outcome[RESULT] = self._result_viewer.of_error(error)
         self._note_state()
         if not self._is_lazy:
-            self.finish()
+            self._report()
 
     def _note_state(self) -> None:
         changeable = {name: value for name, value in self._arguments.items() if type(value) not in ATOMS}
@@ -236,8 +279,8 @@ class _WatchedCall:
     def _whole_state(self) -> object:
         return Viewer(parts=2_000, private=True).of([self._arguments, list(map(self._names.get, self._variables))])
 
-    def _write(self, function: str) -> None:
-        writer, arguments = SourceWriter(self._names), dict(self._arguments)
+    def _write(self) -> None:
+        function, writer, arguments = self._function, SourceWriter(self._names), dict(self._arguments)
         if function.endswith(".__init__"):  # the object is not built yet, so its class stands for it
             first = next(iter(arguments))
             arguments[first] = type(arguments[first])

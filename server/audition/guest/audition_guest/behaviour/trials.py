@@ -18,7 +18,7 @@ from .. import marks
 from ..parsing import parse
 from . import chance, code_as_data, effects, kinds
 from .limits import Guard, Stopped
-from .messages import END_OF_BLOCK, HANGS, Attempt, Batch, Outcome, Seen
+from .messages import END_OF_BLOCK, HANGS, Attempt, Batch, Outcome, Reply, Seen
 from .views import Allowance, Viewer
 
 _VIEWED_PARTS, _PARAMETER_PARTS = 5_000, 200
@@ -42,7 +42,7 @@ async def run(
     shared: Mapping[str, Any],
     batch: Batch,
     guard: Guard,
-) -> Seen | None:
+) -> Reply:
     """`given` are the test's arguments, of which `parameters` come from no fixture.
 
     `shared` holds, by their names, the modules whose variables are watched.
@@ -66,7 +66,7 @@ async def run(
         warnings.simplefilter("ignore")
         async with _closed_at_the_end() as all_blocks:
             blocks: list[contextlib.AsyncExitStack] = []
-            with effects.recorded(done := Outcome(), names):
+            with effects.recorded(done := Outcome(), names, effects.Recording()):
                 for number, step in enumerate(steps):
                     effects.listen()
                     outcome[str(number)] = HANGS  # unless it ends
@@ -86,7 +86,9 @@ async def run(
             for name, module in shared.items():
                 outcome[name] = viewer.of(vars(module).get(name))
             outcome.update(done)
-    if guard.was_stopped or (HANGS in outcome.values()) != guard.hung or code_as_data.reads > code_reads:
+    if guard.was_stopped or (HANGS in outcome.values()) != guard.hung:
+        return False
+    if code_as_data.reads > code_reads:
         return None
     by_chance = random.getstate() != state
     return Seen(

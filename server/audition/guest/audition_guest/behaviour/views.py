@@ -69,7 +69,7 @@ class Viewer:
         checksums: Allowance | None = None,
     ) -> None:
         """Once `parts` of one value have been read, the rest is seen by `checksums`, or else is cut off."""
-        self.is_cut = self.is_too_deep = False
+        self.is_cut = self.is_too_deep = self._is_in_checksum = False
         self.parts_seen, self._checksums = 0, checksums
         self._readers, self._parts, self._private = readers, parts, private
         self._left = self._objects_deep = 0
@@ -140,6 +140,10 @@ class Viewer:
             return ["value", kind.__name__, text] if isinstance(text, str) else text
         if kinds.is_array(kind):
             return self._table(value, kind)
+        if self._is_in_checksum and kinds.own_classes(kind):
+            # One version may store what another computes, which only a comparison part by part can allow for.
+            self.is_cut = True
+            return UNKNOWN
         self._objects_deep += 1
         self.parts_seen += 10
         try:
@@ -184,11 +188,11 @@ class Viewer:
             self.is_cut = True
             return UNKNOWN
         was_cut, self.is_cut = self.is_cut, False
-        self._checksums, self._left = None, allowance.parts
+        self._checksums, self._left, self._is_in_checksum = None, allowance.parts, True
         view = self._view(value)
         view = UNKNOWN if self.is_cut else checksum_of_view(view)  # where it was cut depends on the allowance
         allowance.parts -= self.parts_seen - seen
-        self._checksums, self._left, self.parts_seen = allowance, left, seen
+        self._checksums, self._left, self.parts_seen, self._is_in_checksum = allowance, left, seen, False
         self.is_cut |= was_cut
         return view
 

@@ -22,7 +22,7 @@ from . import chance, in_test, kinds, trials
 from .forks import Fork
 from .limits import Guard
 from .masks import SCRATCH
-from .messages import Attempt, Batch, Ready, Seen, Start
+from .messages import Attempt, Batch, Ready, Reply, Start
 from .signatures import signatures
 
 _processor_time = time.process_time
@@ -81,7 +81,7 @@ class _Project:
         found = signatures(self._modules.values(), names)
         self.ready = Ready(tests=written, imports=imports, signatures=found, test_files=texts)
 
-    def attempt(self, attempt: Attempt, batch: Batch, guard: Guard) -> Seen | None:
+    def attempt(self, attempt: Attempt, batch: Batch, guard: Guard) -> Reply:
         homes = batch["focus"]["homes"] if batch["focus"] else {}
         test, module = self._tests.get(attempt["home"]), self._modules.get(homes.get(attempt["home"], attempt["home"]))
         if not (test or module):
@@ -92,7 +92,7 @@ class _Project:
         code = self.ready["tests"].get(attempt["home"])
         parameters = code["parameters"] if code else {}
 
-        def body(given: dict[str, Any]) -> Coroutine[Any, Any, Seen | None]:
+        def body(given: dict[str, Any]) -> Coroutine[Any, Any, Reply]:
             # A parameter that has a step must come from that step, or the trial could not stand alone as a test.
             arguments = {name: value for name, value in given.items() if not parameters.get(name)}
             return trials.run(attempt, home, arguments, parameters, shared, batch, guard)
