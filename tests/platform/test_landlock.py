@@ -84,6 +84,9 @@ open("../outside", "w")
     [
         ("URLError: <urlopen error [Errno 13] Permission denied>", Obstacle.SERVICE_UNREACHABLE),
         ("httpx.ConnectError: [Errno 1] Operation not permitted", Obstacle.SERVICE_UNREACHABLE),
+        ('connection to server at "::1", port 5432 failed: Operation not permitted', Obstacle.SERVICE_UNREACHABLE),
+        ("redis.exceptions.ConnectionError: Error 1 connecting to localhost:6379.", Obstacle.SERVICE_UNREACHABLE),
+        ("OperationalError: (2003, \"Can't connect to MySQL server on 'db'\")", Obstacle.SERVICE_UNREACHABLE),
         ("PermissionError: [Errno 1] Operation not permitted: '/Users/me/x'", Obstacle.WRITE_DENIED),
     ],
 )

@@ -61,6 +61,8 @@ def test_a_shells_python_gets_the_candidate(make, call):
 )
 def test_a_command_that_cannot_be_mended_is_refused_and_named(make, call):
     project = installed(make, call, {"check.sh": f"python -I -c '{CHECK}'\n"})
-    assert "would import your checkout" in " ".join(project.audition("doctor", as_json=False).text.split())
+    project.write({"prices.py": SOLVED.replace("max(0,", "max(-100,")})
+    review = project.audition("review")
+    assert review.code == 1 and "would import your checkout" in review.text, review.text
     (project.site / "prices.pth").unlink()
-    assert "would import your checkout" not in " ".join(project.audition("doctor", as_json=False).text.split())
+    assert "would import your checkout" not in project.audition("review").text
