@@ -105,6 +105,6 @@ def test_recovery_leaves_alone_what_the_user_has_done_since(scene):
         if SOLVED in project.read("prices.py"):
             break
     project.write({"prices.py": "precious = 1\n"})
-    assert "Undid an accept" in project.audition("status").text
+    assert "may still be in prices.py" in project.audition("status").text
     assert project.read("prices.py") == "precious = 1\n"
     assert not (project.root / ".git/index.lock").exists()
