@@ -148,3 +148,15 @@ def test_a_variable_from_a_copied_env_file_is_hidden_too(small):
     run = project.compare("f", "return 'none'")
     assert run["candidates"][0]["differs_from_current"]
     assert_nowhere(project.project, run.text)
+
+
+@pytest.mark.slow
+def test_a_secret_in_code_to_try_or_in_a_tests_id_is_hidden(small):
+    tests = "import pytest\n@pytest.mark.parametrize('key', [os.environ['UPSTREAM']])\ndef test_it(key):\n    assert f(key, 1)"
+    project = small("import os\ndef f(key, n):\n    return n", tests)
+    project.project.env |= {"SHOP_TOKEN": TOKEN, "UPSTREAM": OTHER}
+    run = project.compare("f", "return abs(n)", flags=("--try", f"f('{TOKEN}', -1)"))
+    assert run["candidates"][0]["differs_from_current"][0]["call"] == "f(os.environ['SHOP_TOKEN'], -1)"
+    assert project.project.audition("accept", run["run"], "c1").code == 0
+    record = project.project.git("notes", "--ref=audition", "show")
+    assert "$UPSTREAM" in record and OTHER not in record and TOKEN not in record

@@ -211,7 +211,7 @@ def test_a_key_from_the_providers_own_variable_stays_out_too(monkeypatch):
     code = "def total(cart):\n    return 'the-model-key'\n"
     differences = differences_prompt([Target("shop.py", "total")], [code], [[STUB]], HOSTED)
     for prompt in (text({"shop.py": code}), differences.messages[0].content):
-        assert "return '[redacted]'" in prompt and "the-model-key" not in prompt
+        assert "$api_key" in prompt and "the-model-key" not in prompt
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
-"""Keep the keys that Audition reads away from the code that it tests, and out of prompts."""
+"""Keep the keys that Audition reads away from the code that it tests, and out of prompts and records."""
 
 import contextlib
 from collections.abc import Mapping
 
 from audition.errors import Refusal
-from audition.sampling.context.secrets import REDACTED
+from audition.guest.audition_guest.secret_values import Secrets
 from audition.sampling.endpoint import SHORTEST_REAL_KEY, remote_endpoint
 from audition.settings import Settings
 
@@ -21,10 +21,9 @@ def without_model_keys(variables: Mapping[str, str], settings: Settings) -> dict
     }
 
 
-def redact_model_key(text: str, settings: Settings) -> str:
+def hide_model_key(text: str, settings: Settings) -> str:
     """`redact` goes by how a key looks, and some providers' keys have no telling shape."""
-    secret = _model_key(settings)
-    return text.replace(secret, REDACTED) if secret else text
+    return Secrets({"api_key": _model_key(settings) or ""}).hide(text)
 
 
 def _model_key(settings: Settings) -> str | None:

@@ -22,7 +22,7 @@ from audition.sampling.context.guidance import conventions, requested_files
 from audition.sampling.context.project import ProjectDefinition, ProjectSources
 from audition.sampling.context.quoting import excerpt, source_of
 from audition.sampling.context.secrets import redact
-from audition.sampling.keys import redact_model_key
+from audition.sampling.keys import hide_model_key
 from audition.settings import Settings
 
 _FEEDBACK_TOKENS = 300
@@ -120,7 +120,7 @@ def differences_prompt(
         "behave differently. Each may use the names in that module, and ends with the expression to compare. Reply "
         "with one code block, with a blank line between pieces. Give no results, assertions or comments.",
     ]
-    text = redact_model_key(redact("\n\n".join(parts)), settings)
+    text = hide_model_key(redact("\n\n".join(parts)), settings)
     return Prompt((Message("user", text),), reply_tokens=_SUGGESTION_TOKENS)
 
 
@@ -166,7 +166,7 @@ def _compose(
         *([f"{tests_heading}\n" + fenced("\n\n".join(tests.values()))] if tests else []),
         *map(redact, closing),
     ]
-    text = redact_model_key("\n\n".join(sections).encode(errors="replace").decode(), settings)
+    text = hide_model_key("\n\n".join(sections).encode(errors="replace").decode(), settings)
     quoted = {*project.target_paths, *(part.path for group in (files, tests, definitions, rules) for part in group)}
     return Prompt((Message("user", text),), {path: digest(project.text(path) or "") for path in sorted(quoted)})
 

@@ -2,12 +2,14 @@
 
 import contextlib
 import dataclasses
+import functools
 import json
 from collections.abc import Sequence
 
 from audition.behaviour.call_log import GuestFault
 from audition.guest.audition_guest.behaviour.messages import NOTHING_READY, Batch, Focus, Ready, Reply, Start
 from audition.guest.audition_guest.messages import Job
+from audition.guest.audition_guest.secret_values import Secrets
 from audition.platform.tasks import together
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
@@ -40,6 +42,11 @@ class Workers:
         self._alive: dict[int, Worker] = {}
         self.not_started: dict[int, str] = {}  # by version, the last that it printed
         self._ready: dict[int, Ready] = {}
+
+    @functools.cached_property
+    def secrets(self) -> Secrets:
+        """Those in the processes' variables."""
+        return Secrets(self._runner.project.steady_variables)
 
     async def describe(self) -> Ready:
         places = range(len(self._versions) - 1)

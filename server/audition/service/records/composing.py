@@ -12,6 +12,7 @@ from audition.model.run import Candidate, Request, Run
 from audition.model.test_id import TestId
 from audition.python.changes.fingerprints import fingerprint
 from audition.repo.git import SYMLINK
+from audition.sampling.keys import hide_model_key
 from audition.service.workspace import Workspace
 from audition.storage.record import compose, statement
 from audition.storage.record.compose import FileDigests
@@ -115,9 +116,9 @@ def of_recheck(tree: str, function: RecordedFunction, checks: Checks, compared: 
 
 
 def as_line(workspace: Workspace, record: Statement) -> bytes:
-    key = workspace.project.settings.api_key
-    private = {str(workspace.checkout.root): ".", str(Path.home()): "~", key.value if key else "": "[key]"}
-    line = to_line(record, {text: instead for text, instead in private.items() if len(text) > 4})
+    paths = {str(workspace.checkout.root): ".", str(Path.home()): "~"}
+    line = to_line(record, {path: instead for path, instead in paths.items() if len(path) > 4})
+    line = hide_model_key(line.decode(), workspace.project.settings).encode()
     if len(line) > MAX_RECORD_BYTES:  # nobody could read it back
         raise Refusal(f"The record would be over {MAX_RECORD_BYTES // 2**20} MB. Narrow the tests with `pytest_args`.")
     return line
