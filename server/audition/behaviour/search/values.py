@@ -176,8 +176,12 @@ class Values:
             key = self._random.choice(self._hints.texts)
             return {**mapping, key: self.invented(f"{where}.{key}")}
         values = [*mapping.values(), *(value for other in others[:20] for value in other.values())] or [1]
-        keys = (key for key in self._items(list(mapping), where) if type(key) not in (list, set, dict))
+        keys = (key for key in self._items(list(mapping), where) if _can_be_a_key(key))
         return {key: mapping[key] if key in mapping else self._random.choice(values) for key in keys}
+
+
+def _can_be_a_key(value: Any) -> bool:
+    return all(map(_can_be_a_key, value)) if type(value) is tuple else type(value) not in (list, set, dict)
 
 
 def _in_order(items: Any) -> list[Any]:
