@@ -24,7 +24,7 @@ NAN = float("nan")
 
 
 def views(*values):
-    return [Viewer(readers=(), checksums=Allowance(100_000)).of(value) for value in values]
+    return [Viewer(readers=(), allowance=Allowance(100_000)).of(value) for value in values]
 
 
 def range_as(kind):
@@ -86,7 +86,7 @@ LONG = {
 @pytest.mark.parametrize("case", LONG)
 def test_the_end_of_a_long_value_is_compared_or_is_said_to_be_cut(case):
     value, place = LONG[case]
-    viewer, scant = (Viewer(parts=200, checksums=Allowance(parts)) for parts in (100_000, 10))
+    viewer, scant = (Viewer(parts=200, allowance=Allowance(parts)) for parts in (100_000, 10))
     one, same, other = ([viewer.of(value(last))] for last in (1, 1.0, 2))
     assert viewer.saw_all and not differ(one, same)
     assert [path[0].what for path in differences(one, other)] == [place]
@@ -97,7 +97,7 @@ def test_the_end_of_a_long_value_is_compared_or_is_said_to_be_cut(case):
 def test_an_object_of_the_project_gets_no_checksum():
     """Its attribute may have become a property, which is no difference."""
 
-    viewer = Viewer(parts=200, checksums=Allowance(100_000))
+    viewer = Viewer(parts=200, allowance=Allowance(100_000))
     viewer.of([Allowance(1)] * 1_000)
     assert not viewer.saw_all
 

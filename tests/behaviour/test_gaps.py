@@ -41,7 +41,7 @@ def test_an_exception_that_is_raised_on_purpose_is_compared(small):
 
 LINKED = "class Node:\n    def __init__(self, rest):\n        self.rest = rest\n"
 UNSEEN = {
-    "too deep": (LINKED + "def f():\n    return Node(Node(Node(Node(Node(1)))))", "assert f()", Gap.TOO_LARGE),
+    "too deep": (LINKED + f"def f():\n    return {'Node(' * 50}1{')' * 50}", "assert f()", Gap.TOO_LARGE),
     "not drained": ("def f():\n    yield from [0] * 200 + [1]", "assert next(f()) == 0", Gap.NOT_READ_TO_ITS_END),
     "opaque": ("def f():\n    return [lambda: 1]", "assert f()", Gap.OPAQUE.format("function")),
     "a token": ("import os\ndef f():\n    return {'key': (os.urandom(9) * 3 + b'1').hex()}", "assert f()", Gap.NOISY),
@@ -78,6 +78,12 @@ def test_an_input_that_stops_one_version_is_a_gap(small):
     new = old.replace("return", "if n == 7:\n        os._exit(1)\n    return")
     (gap,) = reviewed(small, old, new, "assert f(2) == 2", seconds=2)["gaps"]
     assert "7" in gap and "crashed Python" in gap
+
+
+@slow
+def test_the_end_of_a_chain_of_objects_is_compared(small):
+    old = LINKED + f"def f():\n    return {'Node(' * 9}1{')' * 9}"
+    assert reviewed(small, old, old.replace("1", "2"), "assert f()")["behaviour"] == "differs"
 
 
 @slow

@@ -15,8 +15,9 @@ from audition.behaviour.partings import Parting, partings
 from audition.guest.audition_guest.behaviour.messages import RESULT, Call, View
 from audition.model.agreement import Check, Finding
 
-_RAISES = f'"{RESULT}": ["raises", '.encode()
-_OPAQUE = re.compile(rb'\["object", "([^"]*)", \{\}')
+_COMPOUND = f'"{RESULT}": ['.encode()
+_RAISES = _COMPOUND + b'"raises", '
+_OPAQUE = re.compile(rb'\["object", "[^"]*", \{\}')
 # A checksum or a token stands for much else, which is all lost with it if it varies. An id or a time is shorter.
 _DENSE = re.compile(r"with checksum \w{8}|[\w+/=-]{40,}")
 _PARTINGS_PER_SPLIT = 20  # kept, so that the smallest of them can be shown
@@ -188,7 +189,7 @@ def _is_blurred(runs: list[Call]) -> bool:
 
 def _opaque_in_result(line: bytes) -> Iterator[str]:
     """A mock or a sentinel has nothing to show, so nothing of it goes unseen."""
-    if _OPAQUE.search(line, line.rfind(RESULT.encode())):
+    if (start := line.rfind(_COMPOUND)) >= 0 and _OPAQUE.search(line, start):
         found = objects_in(json.loads(line)["outcome"][RESULT])
         yield from (name for name, has_parts in found if not (has_parts or name == "object" or name.endswith("Mock")))
 

@@ -43,7 +43,7 @@ def recorded(outcome: Outcome, names: Mapping[str, Any], recording: Recording) -
             yield
     finally:
         _recordings.remove(recording)
-        viewer = Viewer(parts=5_000, checksums=Allowance(100_000))
+        viewer = Viewer(parts=5_000, allowance=Allowance(100_000))
         written: dict[str, list[object]] = {}  # several files share a name if theirs differ only where it is masked
         for path, before in list(recording.files.items()):
             if (after := _content(path)) != before:
@@ -79,7 +79,7 @@ def listen() -> None:
 
         def count_and_note(self: Any, /, *args: Any, **named: Any) -> None:
             for recording in _recordings:
-                viewer = Viewer(parts=500, checksums=Allowance(10_000))
+                viewer = Viewer(parts=500, allowance=Allowance(10_000))
                 recording.mock_calls.setdefault(id(self), (self, []))[1].append(viewer.of((args, named)))
                 recording.is_cut |= not viewer.saw_all
             count(self, *args, **named)

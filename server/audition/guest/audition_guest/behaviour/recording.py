@@ -34,7 +34,7 @@ _SHARE_OF_THE_REST = 4  # one function may take this many times what is left, wh
 # A test may make thousands of calls on one huge object. After this many parts, only its small parts are seen.
 _STATE_PARTS = 1_000_000
 _RESULT_PARTS = 200_000  # of one result, that are reported one by one
-_CHECKSUM_PARTS = 2_000_000  # of all that one process sees beyond that, which takes some seconds
+_FURTHER_PARTS = 2_000_000  # of all that one process sees beyond that, which takes some seconds
 _WRITING_SECONDS = 1.0
 _WRITTEN_PER_TEST = 40
 _LAZY = ("builtins", "itertools")  # the modules of iterators for which a generator can stand in
@@ -50,7 +50,7 @@ class _Log:
         self._characters_of: Counter[str] = Counter()
         self.given_up: set[str] = set()  # the functions whose further calls are not reported
         self.parts_left, self.is_observing = _STATE_PARTS, not self.job["as_code"]
-        self.checksums = Allowance(_CHECKSUM_PARTS)
+        self.allowance = Allowance(_FURTHER_PARTS)
         self.showing: set[str] = set()  # the functions that have been seen to return or to change something
         self.stuck: set[tuple[int, ...]] = set()  # the types of the arguments that took too long to write as code
         self._written: set[str] = set()
@@ -138,8 +138,8 @@ class _WatchedCall:
         self._names, self._variables = body.__globals__, variables
         self._by_chance = self._is_lazy = self._has_ended = self._has_cut_effect = False
         log = _log()
-        self._result_viewer, self._outcome = Viewer(parts=_RESULT_PARTS, checksums=log.checksums), Outcome()
-        self._state_viewer = Viewer(parts=5_000, checksums=log.checksums) if log.parts_left > 0 else Viewer(parts=100)
+        self._result_viewer, self._outcome = Viewer(parts=_RESULT_PARTS, allowance=log.allowance), Outcome()
+        self._state_viewer = Viewer(parts=5_000, allowance=log.allowance) if log.parts_left > 0 else Viewer(parts=100)
         self._function = function  # empty from when the call is not to be reported
         if function and log.job["as_code"] and log.written_in_test < _WRITTEN_PER_TEST:
             log.written_in_test += 1
@@ -253,7 +253,10 @@ class _WatchedCall:
                 resume = functools.partial(iterator.throw, thrown)
 
     def _note_given(self) -> None:
-        self._given = {name: self._state_viewer.of(value) for name, value in self._arguments.items()}
+        # Calls are matched by these views, so they must not depend on what is left of the process's allowance.
+        viewer = Viewer(parts=5_000, allowance=Allowance(0)) if _log().parts_left > 0 else Viewer(parts=100)
+        self._given = {name: viewer.of(value) for name, value in self._arguments.items()}
+        _log().parts_left -= viewer.parts_seen
         self._state_before = None if self._function in _log().showing else self._whole_state()
 
     def _note_result(self, result: object) -> None:

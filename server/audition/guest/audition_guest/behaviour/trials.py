@@ -55,7 +55,7 @@ async def run(
     if not attempt["in_test"] and any(waits):  # only an asynchronous test has a loop to wait in
         return None
     names, outcome, reaching = {**home, **given}, Outcome(), []
-    viewer, ran = Viewer(batch["readers"], _VIEWED_PARTS, checksums=Allowance(_VIEWED_PARTS)), 0
+    viewer, ran = Viewer(batch["readers"], _VIEWED_PARTS, allowance=Allowance(_VIEWED_PARTS)), 0
     focus = int(batch["focus"]["marks"], 16) if batch["focus"] else -1
     used = {name for step in steps if step for name in step.names if name in parameters and name in given}
     at_first = {name: Viewer(parts=_PARAMETER_PARTS).of(given[name]) for name in used}

@@ -23,6 +23,7 @@ _FIRST_ITEMS = 20
 _STRETCHES = 50  # of a long list, each of which gets a checksum, to show about where two lists part
 _MAX_DEPTH = 40
 _MAX_OBJECTS_DEEP = 4
+_PARTS_OF_A_DEEP_OBJECT = 200  # far more than reading one takes, since its view is reported whole
 _ATTRIBUTES_DEEP = 2
 _NAMED = (type, FunctionType, BuiltinFunctionType, MethodType, ModuleType)
 _DICT_VIEWS: set[type] = {type({}.keys()), type({}.values()), type({}.items())}
@@ -50,7 +51,7 @@ _LINE_IN_TEXT = re.compile(r"(?<=lineno : )\d+|(?<=\.py, )\d+(?=, )|(?<=, line )
 
 @dataclasses.dataclass
 class Allowance:
-    """How many parts may still be read only to make checksums of them. Viewers can share one."""
+    """How many parts may still be read beyond the usual: for checksums, and of deep objects. Viewers can share one."""
 
     parts: int
 
@@ -66,28 +67,29 @@ class Viewer:
         readers: Sequence[str] | None = None,
         parts: int = 50_000,
         private: bool = False,
-        checksums: Allowance | None = None,
+        allowance: Allowance | None = None,
     ) -> None:
-        """Once `parts` of one value have been read, the rest is seen by `checksums`, or else is cut off."""
+        """Past `parts` of one value, the rest is seen by checksums. With no `allowance`, it is cut off."""
         self.is_cut = self.is_too_deep = self._is_in_checksum = False
-        self.parts_seen, self._checksums = 0, checksums
+        self.parts_seen, self._allowance = 0, allowance
         self._readers, self._parts, self._private = readers, parts, private
         self._left = self._objects_deep = 0
         # The containers that are being read, to notice a cycle. Not their ids, since `id` sets off every audit hook.
         self._path: list[object] = []
+        self._read_objects: dict[int, object] = {}  # by a hash of their identity
 
     @property
     def saw_all(self) -> bool:
         return not (self.is_cut or self.is_too_deep)
 
     def of(self, value: object) -> View:
-        self._left, self._objects_deep, self._path = self._parts, 0, []
+        self._left, self._objects_deep, self._path, self._read_objects = self._parts, 0, [], {}
         return self._view(value)
 
     def of_error(self, error: BaseException) -> View:
         parts: dict[str, View] = {}
         if type(error).__module__ != "builtins":
-            viewer = Viewer(parts=500, checksums=self._checksums)
+            viewer = Viewer(parts=500, allowance=self._allowance)
             public = {name: part for name, part in kinds.attributes(error).items() if kinds.is_public(name)}
             parts = {OPTIONAL + attribute(_masked_name(name)): viewer.of(part) for name, part in public.items()}
             self.is_cut |= viewer.is_cut
@@ -147,15 +149,25 @@ class Viewer:
         self._objects_deep += 1
         self.parts_seen += 10
         try:
-            if self._objects_deep > _MAX_OBJECTS_DEEP:
-                self.is_too_deep = True
+            if self._objects_deep > _MAX_OBJECTS_DEEP and not self._may_go_deeper(value):
                 return UNKNOWN
+            self._read_objects[object.__hash__(value)] = value
             parts = dict(self._parts_of(value, kind))
             if kind.__module__ in _SOURCE_MODULES:
                 parts = _without_place_in_source(parts)
             return ["object", kind.__name__, parts, *_supplied_by(kind)]
         finally:
             self._objects_deep -= 1
+
+    def _may_go_deeper(self, value: object) -> bool:
+        """Objects lead back to each other in many ways, so below the first few levels each is read only once."""
+        if object.__hash__(value) in self._read_objects:
+            return False
+        if self._readers is not None or self._allowance is None or self._allowance.parts <= 0:
+            self.is_too_deep = True
+            return False
+        self._allowance.parts -= _PARTS_OF_A_DEEP_OBJECT
+        return True
 
     def _is_long(self, items: Collection[Any]) -> bool:
         return len(items) > max(self._left, MAX_ITEMS)
@@ -168,7 +180,7 @@ class Viewer:
         return ["object", name, parts]
 
     def _long_set(self, items: Collection[Any]) -> View:
-        is_sortable = self._checksums is not None and ATOMS.issuperset(map(type, items))
+        is_sortable = self._allowance is not None and ATOMS.issuperset(map(type, items))
         whole = self._checksum_of_items(sorted(items, key=repr)) if is_sortable else self._checksum(set(items))
         return ["object", "set", {LENGTH: len(items), "set({})": whole}]
 
@@ -177,22 +189,22 @@ class Viewer:
 
     def _checksum_of_items(self, items: Sequence[Any]) -> View:
         """Plain items need no view each, which is so much quicker that it takes nothing from the allowance."""
-        if self._checksums and (types := set(map(type, items))) <= ATOMS:
+        if self._allowance and (types := set(map(type, items))) <= ATOMS:
             self.parts_seen += len(items) // 10
             return checksum_of(items, types)
         return self._checksum(items)
 
     def _checksum(self, value: object) -> View:
-        allowance, left, seen = self._checksums, self._left, self.parts_seen
+        allowance, left, seen = self._allowance, self._left, self.parts_seen
         if allowance is None or allowance.parts <= 0:
             self.is_cut = True
             return UNKNOWN
         was_cut, self.is_cut = self.is_cut, False
-        self._checksums, self._left, self._is_in_checksum = None, allowance.parts, True
+        self._allowance, self._left, self._is_in_checksum = None, allowance.parts, True
         view = self._view(value)
         view = UNKNOWN if self.is_cut else checksum_of_view(view)  # where it was cut depends on the allowance
         allowance.parts -= self.parts_seen - seen
-        self._checksums, self._left, self.parts_seen, self._is_in_checksum = allowance, left, seen, False
+        self._allowance, self._left, self.parts_seen, self._is_in_checksum = allowance, left, seen, False
         self.is_cut |= was_cut
         return view
 
@@ -226,7 +238,7 @@ class Viewer:
     def _table(self, value: Any, kind: type) -> View:
         if not value.ndim:
             return self._view(value.item())
-        if value.size > self._parts + (self._checksums.parts if self._checksums else 0):
+        if value.size > self._parts + (self._allowance.parts if self._allowance else 0):
             self.is_cut = True
             return ["object", kind.__name__, {"{}.shape": self._view(value.shape)}]
         if kind.__name__ == "DataFrame":
