@@ -25,7 +25,8 @@ def install(changed: set[str]) -> None:
         for name in files_read(event, arguments) if event in ("open", "sqlite3.connect") else ():
             if (path := path_worth_logging(name)) is None:
                 continue
-            if path in changed and not _is_harmless(sys._getframe(1)):
+            # There is no caller when Python itself opens the script that it was started with.
+            if path in changed and not _is_harmless(sys._getframe().f_back):
                 source_reads += 1
                 log(channel.SOURCE_READ)
             log(path)
