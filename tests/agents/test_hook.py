@@ -114,6 +114,16 @@ def test_work_is_followed_through_branches_and_worktrees(bag):
 
 
 @pytest.mark.slow
+def test_commits_that_the_turn_makes_in_another_worktree_and_merges_are_its_work(bag, tmp_path):
+    prompt(bag)
+    bag.git("worktree", "add", "--quiet", "-b", "fix", tmp_path / "fix")
+    (tmp_path / "fix/bag.py").write_text(KEEPS_REPEATS)
+    bag.git("-C", tmp_path / "fix", "commit", "--quiet", "--all", "--message", "Work")
+    bag.git("merge", "--quiet", "fix")
+    assert named(stop(bag)) == ["tidy"]
+
+
+@pytest.mark.slow
 def test_with_no_prompt_events_a_turn_begins_at_the_last_stop(bag):
     bag.commit({"data.txt": "1", "tests/test_data.py": "def test_data():\n    assert open('data.txt').read() == '1'\n"})
     assert stop(bag, session_id="first") == {}

@@ -40,8 +40,8 @@ async def position(repo: Repository) -> Position:
     return Position(time, sum(entry.time >= time for entry in entries))
 
 
-async def work_since(repo: Repository, start: Position, old_head: str, head: str) -> list[Work]:
-    """The earliest first."""
+async def work_since(repo: Repository, start: Position, time: int, old_head: str, head: str) -> list[Work]:
+    """The earliest first. `time` is when HEAD was at `start`."""
     entries = await _entries(repo)
     places = [place for place, entry in enumerate(entries) if entry.time >= start.time][start.entries :]
     if not places:  # there may be no reflog
@@ -50,7 +50,9 @@ async def work_since(repo: Repository, start: Position, old_head: str, head: str
     for place in places:
         old, (new, _, message) = entries[place - 1].commit if place else old_head, entries[place]
         is_first = not place and (not message or message.startswith("commit (initial)"))  # of a worktree or repository
-        if is_first or old == new or not await _is_work(repo, old, new, message):
+        if is_first or old == new:
+            continue
+        if not (await _is_work(repo, old, new, message) or await _brings_fresh_work(repo, entries, place, time)):
             continue
         if message.startswith("commit (merge)"):
             parents = tuple((await repo.text("rev-parse", f"{new}^@")).split())
@@ -66,6 +68,16 @@ async def _is_work(repo: Repository, old: str, new: str, message: str) -> bool:
     if message.startswith("reset:"):  # back, it undoes or squashes commits; anywhere else, it is like a checkout
         return await is_ancestor(repo, new, old)
     return not _BRINGS_IN.match(message)
+
+
+async def _brings_fresh_work(repo: Repository, entries: list[_Entry], place: int, time: int) -> bool:
+    """Whether this move brings commits that were made since that time in another worktree, as a subagent's are."""
+    if not place or entries[place].message.startswith(("pull", "rebase")):
+        return False
+    old, new = entries[place - 1].commit, entries[place].commit
+    options = ("--no-merges", f"--max-age={time}", new, "--not", old, "--remotes")
+    fresh = set((await repo.text("rev-list", *options)).split())
+    return bool(fresh - {entry.commit for entry in entries[:place]})
 
 
 async def _left_on(repo: Repository, commit: str, later: list[_Entry], head: str) -> str | None:

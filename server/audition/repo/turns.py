@@ -14,6 +14,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import field
+
 from audition.errors import Refusal
 from audition.folders import cache_folder
 from audition.model import Value, digest
@@ -29,6 +31,7 @@ class Frozen(Value, frozen=True):
     head: str
     position: reflog.Position
     tree: str | None = None  # with the uncommitted work; None if that is not known
+    taken: int = field(default_factory=lambda: int(time.time()))
 
 
 class TurnBase(NamedTuple):
@@ -47,7 +50,7 @@ async def freeze(repo: Repository, head: str) -> Frozen:
 async def base_for(repo: Repository, start: Frozen, now: Frozen) -> TurnBase:
     """HEAD, less the commits that were made since the start, plus what was uncommitted at the start."""
     assert now.tree
-    work = await reflog.work_since(repo, start.position, start.head, now.head)
+    work = await reflog.work_since(repo, start.position, start.taken, start.head, now.head)
     with _new_folder(repo) as (git, folder):
         copy_objects(repo, now.tree, folder / "objects")
         tree = await merging.tree_of(git, await merging.carried_in(git, [now.head, *merging.incoming(repo)], now.tree))

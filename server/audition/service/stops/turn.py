@@ -71,7 +71,7 @@ class Turn:
         is_new_here = memory is None
         if memory is None:
             if (prompt := latest_prompt(session)) and prompt.root != str(repo.root):  # it has entered a worktree
-                memory = Memory(Frozen(head, reflog.Position(prompt.time)))
+                memory = Memory(Frozen(head, reflog.Position(prompt.time), taken=prompt.time))
             elif last := store.recall(_ANY_SESSION, Memory):
                 memory = replace(last, is_at_work=False, in_a_row=0)
             else:
