@@ -169,8 +169,15 @@ def test_a_test_in_a_file_with_an_unusual_name_is_run_as_it_was(bag):
         (BROKEN, TESTS.replace(" == [1, 2, 3]", ""), 1),
         (BROKEN, TESTS.replace(ORDER, ""), 1),
         (BROKEN, TESTS.replace("== [1, 2, 3]", "== [3, 1, 2]"), 0),
+        (BROKEN.replace("tidy(items)", "tidy(items, key=None)"), TESTS.replace(ORDER, ""), 1),
     ],
-    ids=["alone", "with a weakened test", "with a removed test", "with a test of the new outcome"],
+    ids=[
+        "alone",
+        "with a weakened test",
+        "with a removed test",
+        "with a test of the new outcome",
+        "with another parameter",
+    ],
 )
 def test_a_rename_hides_no_failure(bag, source, tests, code):
     project = bag()
@@ -194,3 +201,19 @@ def test_a_test_that_the_source_keeps_from_being_collected_is_a_finding(bag):
     project.write({"bag.py": BAG.replace(" items", " things")})
     answer = review(project)
     assert (answer.code, changes(answer)) == (1, [("tests/test_label.py::test_label", "skipped", "missing")])
+
+
+@slow
+def test_a_test_whose_parameters_are_all_gone_is_a_finding(bag):
+    test = "import glob, pytest\n\n@pytest.mark.parametrize('file', glob.glob('examples/*'))\ndef test_example(file):\n    pass\n"
+    project = bag({"tests/test_examples.py": test, "examples/a.txt": "a"})
+    project.write({"examples/a.txt": None, "docs/a.txt": "a"})
+    answer = review(project)
+    assert (answer.code, changes(answer)) == (1, [("tests/test_examples.py::test_example", "skipped", "missing")])
+
+
+@slow
+def test_the_headline_counts_the_tests_that_stopped_running(bag):
+    project = bag({"tests/test_other.py": "def test_other():\n    pass\n"})
+    project.write({TEST_FILE: None, "tests/bag_checks.py": TESTS})
+    assert "but 3 tests stopped running" in project.audition("review", as_json=False).stdout

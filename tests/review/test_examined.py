@@ -117,10 +117,35 @@ def test_a_test_that_is_too_slow_for_the_time_limit(bag):
 
 
 @slow
-def test_a_file_that_no_python_can_read(bag):
-    project = bag({"legacy.py": "print 'one'\n"})
-    project.write({"legacy.py": "print 'two'\n"})
-    assert verdict(review(project)) == (1, "not checked") and "legacy.py" in said(project)
+def test_python_that_cannot_be_read_is_not_checked_and_a_template_is_data(bag):
+    large = "def f():\n    return 1\n" + "#" * 5_000_000
+    project = bag({"template/app.py": "import {{ name }}\n", "large.py": large})
+    project.write({"template/app.py": "import {{ other }}\n"})
+    assert review(project).code == 0 and "No test reads template/app.py" in said(project)
+    project.write({"large.py": large.replace("1", "2")})
+    assert verdict(review(project)) == (1, "not checked") and "large.py" in said(project)
+
+
+@slow
+def test_a_function_that_tests_run_only_in_a_script(bag):
+    script = "def main():\n    print(1 + 2)\n\n\nmain()\n"
+    test = "import subprocess, sys\n\ndef test_cli():\n    assert subprocess.check_output([sys.executable, 'cli.py'])\n"
+    project = bag({"cli.py": script, "tests/test_cli.py": test})
+    project.write({"cli.py": script.replace("1 + 2", "2 + 1")})
+    answer = review(project)
+    assert (verdict(answer), behaviours(answer)) == ((0, "out of the tests' reach"), {"main": "not measured"})
+    assert (answer["candidates"][0]["passed"], answer["hints"]) == (4, [])
+
+
+@slow
+@pytest.mark.parametrize(("source", "behaviour"), [(FAITHFUL, "partly compared"), (KEEPS_REPEATS, "differs")])
+def test_a_module_that_is_renamed_with_its_tests_is_compared(bag, source, behaviour):
+    tests = "import bag\n\n\ndef test_repeats():\n    assert bag.tidy([2, 2])\n"
+    project = bag({TEST_FILE: tests}, search=True)
+    project.write(
+        {"bag.py": None, TEST_FILE: None, "sack.py": source, "tests/test_sack.py": tests.replace("bag", "sack")}
+    )
+    assert behaviours(review(project))["tidy"] == behaviour
 
 
 @slow

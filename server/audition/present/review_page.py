@@ -152,7 +152,8 @@ def _measure(run: Run) -> Iterator[str]:
         yield f"Those that pass were not compared: {agreement.obstacle}"
         return
     found = "are alike" if len(agreement.groups) == 1 else f"form {len(agreement.groups)} groups"
-    yield f"Those that pass {found} on {words.inputs_compared(agreement.inputs, agreement.calls)}"
+    extent = "" if agreement.is_whole else f", {words.extent(agreement)}"
+    yield f"Those that pass {found} on {words.inputs_compared(agreement.inputs, agreement.calls)}{extent}"
 
 
 def _about_change(candidate: Candidate) -> Iterator[str]:

@@ -232,6 +232,8 @@ def _but(candidate: Candidate) -> str:
         parts.append(f"no test runs {counted(statements, 'changed statement')}")
     if _silent_readers(review.functions):
         parts.append("no call showed a value that changed")
+    if lost := sum(change.change != "edited" for change in review.test_changes):
+        parts.append(f"{counted(lost, 'test')} stopped running")
     if review.already_failing:
         parts.append(f"{counted(len(review.already_failing), 'test')} failed on both sides")
     return f", but {'; '.join(parts)}" if parts else ""

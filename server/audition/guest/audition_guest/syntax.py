@@ -23,5 +23,5 @@ if __name__ == "__main__" and sys.version_info.minor > int(sys.argv[1]):
     try:
         answer = plain(ast.parse(sys.stdin.buffer.read().decode("utf-8", "surrogatepass")))
     except SyntaxError as error:
-        answer = (error.msg, error.lineno)
+        answer = (error.msg, error.lineno or 0)
     sys.stdout.buffer.write(marshal.dumps(answer, 4))  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """The names that some modules define, and that a test could therefore use."""
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from audition.python.locate import Module
 from audition.python.names import Import, bindings
@@ -12,10 +12,13 @@ def defined_names(modules: Iterable[Module]) -> set[str]:
     return {name for module in modules for name in _defined_in(module)}
 
 
-def unshared_names(versions: Sequence[Iterable[Module]]) -> frozenset[str]:
-    """Those that only some of the versions define."""
+def unshared_names(versions: Sequence[Collection[Module]]) -> frozenset[str]:
+    """Those that only some of the versions define, and those of the first one's modules that another lacks."""
     each = list(map(defined_names, versions))
-    return frozenset(set.union(*each) - set.intersection(*each))
+    in_paths = [
+        {part for module in modules for part in module.path.removesuffix(".py").split("/")} for modules in versions
+    ]
+    return frozenset((set.union(*each) - set.intersection(*each)) | (in_paths[0] - set.intersection(*in_paths)))
 
 
 def _defined_in(module: Module) -> Iterator[str]:

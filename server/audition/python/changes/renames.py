@@ -1,18 +1,36 @@
-"""The functions and classes that a change renames, so that a test can follow them from one side to the other."""
+"""The functions, classes and modules that a change renames, so that a test can follow them to the other side."""
 
-import ast
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
 
-from audition.python.locate import Module
+from audition.model.code import FileEdit
+
+_NO_USE = re.compile(r"\s*((async )?def|class|import|from|#)\b|\W*\w+\W*$")  # the last is a name in a list of names
 
 
-def renames(before: Collection[Module], after: Collection[Module]) -> dict[str, str]:
-    """From old name to new. The old one is no longer used anywhere in these modules, and the new one was not before."""
-    lost, gained = _by_shape(before, _words(after)), _by_shape(after, _words(before))
-    pairs = ((lost[shape], gained[shape]) for shape in lost.keys() & gained.keys())
-    return {old[0]: new[0] for old, new in pairs if len(old) == len(new) == 1}
+def renames(
+    edits: Sequence[FileEdit], lost: Collection[str], gained: Collection[str], moves: Iterable[tuple[str, str]]
+) -> dict[str, str]:
+    """From old name to new: some line used the one, and is now the same line with the other.
+
+    `lost` and `gained` are what only one side's source defines. `moves` are pairs of files between which functions
+    moved. An old name must be gone from the edited files altogether, and a new one must be new to them.
+    """
+    python = [edit for edit in edits if edit.path.endswith(".py")]
+    before = "\n".join((edit.before or b"").decode(errors="replace") for edit in python)
+    after = "\n".join((edit.after or b"").decode(errors="replace") for edit in python)
+    old_words, new_words = set(re.findall(r"\w+", before)), set(re.findall(r"\w+", after))
+    gone, fresh = old_words - new_words, new_words - old_words
+    old_uses, new_uses = _uses(before, gone.intersection(lost)), _uses(after, fresh.intersection(gained))
+    pairs = {(old, new) for line in old_uses for old in old_uses[line] for new in new_uses.get(line, ())}
+    for old_path, new_path in moves:
+        parts = zip(
+            PurePosixPath(old_path).with_suffix("").parts, PurePosixPath(new_path).with_suffix("").parts, strict=False
+        )
+        pairs |= {(old, new) for old, new in parts if old in gone and new in fresh}
+    return {old: new for old, new in pairs if sum(old == one or new == other for one, other in pairs) == 1}
 
 
 def renamed(content: bytes | None, names: Mapping[str, str]) -> bytes | None:
@@ -23,21 +41,13 @@ def renamed(content: bytes | None, names: Mapping[str, str]) -> bytes | None:
     return re.sub(rb"\w+", lambda word: encoded.get(word[0], word[0]), content)
 
 
-def _words(modules: Collection[Module]) -> set[str]:
-    return {word for module in modules for word in re.findall(r"\w+", module.text)}
-
-
-def _by_shape(modules: Collection[Module], but: Collection[str]) -> dict[Hashable, list[str]]:
-    """A function is known by its parameters, and a class by its methods."""
-    found = defaultdict[Hashable, list[str]](list)
-    for module in modules:
-        methods = defaultdict[str, set[str]](set)
-        for function in module.functions.values():
-            if function.node.name not in but:
-                parameters = (node.arg for node in ast.walk(function.node.args) if isinstance(node, ast.arg))
-                found[tuple(parameters)].append(function.node.name)
-            if function.classes and function.classes[-1].name not in but:
-                methods[function.classes[-1].name].add(function.node.name)
-        for name, members in methods.items():
-            found[frozenset(members)].append(name)
+def _uses(text: str, names: set[str]) -> dict[tuple[str, int], set[str]]:
+    """For each line with blanks in place of these names, and each blank in it, the names that stand there."""
+    found = defaultdict[tuple[str, int], set[str]](set)
+    for line in text.splitlines():
+        words = re.findall(r"\w+|\S", line)
+        if not (names.isdisjoint(words) or _NO_USE.match(line)):
+            blanked = " ".join("?" if word in names else word for word in words)
+            for place, name in enumerate(word for word in words if word in names):
+                found[blanked, place].add(name)
     return found

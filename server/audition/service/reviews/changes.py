@@ -13,14 +13,16 @@ from audition.errors import Refusal
 from audition.model.checks import Outcome, Verdict
 from audition.model.code import FileEdit, Impact
 from audition.model.problems import Code, Problem
-from audition.model.review import AddedTest, Review
+from audition.model.review import AddedTest, Review, ReviewedFunction
 from audition.model.run import Candidate, Origin
 from audition.python.changes.comparison import FileComparison, compare
+from audition.python.changes.defined import defined_names
 from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.impact import impact, program_digest
 from audition.python.changes.inline_tests import examples_in
 from audition.python.changes.mentions import attributes, mentioned
 from audition.python.changes.readers import altered_names, readers_elsewhere
+from audition.python.changes.renames import renames
 from audition.python.locate import Module
 from audition.python.new_tests import with_tests
 from audition.repo.git import Entry, Repository
@@ -75,9 +77,27 @@ class Change:
         return cls(candidate, test_edits, source_edits, files, unchanged, before, after, change.entries)
 
     @functools.cached_property
+    def lost_names(self) -> set[str]:
+        return defined_names(self.before.values()) - defined_names(self.after.values())
+
+    @functools.cached_property
+    def gained_names(self) -> set[str]:
+        return defined_names(self.after.values()) - defined_names(self.before.values())
+
+    @property
+    def renames(self) -> dict[str, str]:
+        moves = {(function.moved_from, function.target.path) for function in self._functions if function.moved_from}
+        return renames(self.candidate.edits, self.lost_names, self.gained_names, moves)
+
+    @property
+    def _functions(self) -> tuple[ReviewedFunction, ...]:
+        assert self.candidate.review
+        return self.candidate.review.functions
+
+    @functools.cached_property
     def names_used(self) -> set[str]:
         """All that its listed functions name, on either side, apart from themselves."""
-        targets = [function.target for function in self.candidate.review.functions] if self.candidate.review else []
+        targets = [function.target for function in self._functions]
         defined = filter(None, (function_in(side, target) for target in targets for side in (self.before, self.after)))
         return {
             name for found in defined for name in (mentioned(found.node) | attributes(found.node)) - {found.node.name}

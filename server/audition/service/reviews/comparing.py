@@ -116,11 +116,11 @@ class ReviewComparison:
         for owner in (own for own in attempts if own.trees.test_edits):
             fits_others = all(owner.id not in own.unfit_tests for own in attempts)
             if fits_others and (owner.tested.new_tests_fit_base or not has_base):
-                bare = [*[base] * has_base, *(own.trees.with_old_test_files for own in attempts)]
-                return [revision.after(owner.trees.test_edits) for revision in bare], owner
-        has_old_tests = has_base and all(own.tested.old_tests_fit for own in attempts)
-        trees = (own.trees.with_old_test_files if has_old_tests else own.trees.candidate for own in attempts)
-        return [*[base] * has_base, *trees], None
+                trees = [attempt.trees.with_old_test_files.after(owner.trees.test_edits) for attempt in attempts]
+                return [owner.trees.base_with_new_test_files, *trees] if has_base else trees, owner
+        has_old_tests = has_base and all(attempt.tested.old_tests_fit for attempt in attempts)
+        trees = [a.trees.with_old_test_files if has_old_tests else a.trees.candidate for a in attempts]
+        return [base, *trees] if has_base else trees, None
 
     def _place_of(self, attempt: Attempt) -> int | None:
         programs = [own.candidate.program for own in self._programs]

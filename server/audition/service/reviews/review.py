@@ -19,7 +19,6 @@ from audition.model.review import STAGED, WORKING_TREE, Baseline, ReviewRequest
 from audition.model.run import Request, Run, State, new_run_id
 from audition.model.samples import Activity
 from audition.model.test_id import TestId
-from audition.python.changes.renames import renames
 from audition.repo import merging
 from audition.repo.git import Repository, environment
 from audition.repo.scratch import ScratchPool, open_pool
@@ -220,8 +219,7 @@ async def _attempts(
     for name, change in changes.items():
         tree = await tree_with(change) if change.entries else base.base
         candidate = Revision(tree, base.files).after(change.candidate.edits)
-        names = renames(change.before.values(), change.after.values())
-        trees = ReviewedTrees(base, candidate, change.test_edits, change.source_edits, names)
+        trees = ReviewedTrees(base, candidate, change.test_edits, change.source_edits, change.renames)
         attempts.append(Attempt(name, change, trees, progress))
     return attempts
 

@@ -15,7 +15,6 @@ from audition.model.problems import Code, Problem
 from audition.model.review import Behaviour, Cause, ReviewedFunction, ReviewRequest, UntestedStatement
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
-from audition.python.changes.defined import defined_names
 from audition.python.text import split_lines
 from audition.service.reviews.attempt import Attempt
 from audition.service.reviews.examined.files import account_for_files
@@ -113,10 +112,16 @@ class ReviewTests:
 
     async def _judge(self, attempt: Attempt, run: MarkedRun, base: Report, commands: Sequence[CheckCommand]) -> None:
         change, progress = attempt.change, attempt.progress
-        names = defined_names(change.before.values()), defined_names(change.after.values())
         excluded = progress.run.request.excluded
         attempt.tested = result = await tested(
-            self.runner, attempt.trees, run, base, names, excluded, bool(self.workspace.left_out)
+            self.runner,
+            attempt.trees,
+            run,
+            base,
+            change.lost_names,
+            change.gained_names,
+            excluded,
+            bool(self.workspace.left_out),
         )
         attempt.reaching, outcome = run.reaching(), result.outcome
         for command in commands:

@@ -9,7 +9,7 @@ from audition.model.problems import Code, Problem
 from audition.python.changes.definitions import outline_if_python
 from audition.python.locate import read_module
 from audition.python.paths import is_test_file
-from audition.python.text import decode
+from audition.python.text import decode, parse
 
 
 def unreadable_files(edits: Sequence[FileEdit]) -> Iterator[tuple[FileEdit, str]]:
@@ -21,6 +21,19 @@ def unreadable_files(edits: Sequence[FileEdit]) -> Iterator[tuple[FileEdit, str]
             may_be_data = is_test_file(edit.path) and not is_test_file(posixpath.basename(edit.path))
             if not may_be_data or (edit.before and outline_if_python(edit.path, edit.before)):
                 yield edit, str(why)
+
+
+def is_no_python(edit: FileEdit) -> bool:
+    """Whether no side of it parses, even for the project's own Python. Then it is data, such as a template."""
+
+    def parses(content: bytes) -> bool:
+        try:
+            parse(content.decode("utf-8-sig", "replace"))
+        except SyntaxError:
+            return False
+        return True
+
+    return not any(parses(content) for content in (edit.before, edit.after) if content is not None)
 
 
 def syntax_error(edits: Sequence[FileEdit]) -> Problem | None:

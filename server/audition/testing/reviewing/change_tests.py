@@ -1,6 +1,6 @@
 """All that the tests say about one change."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 from dataclasses import dataclass
 
 from audition.guest.audition_guest.messages import Job
@@ -49,16 +49,15 @@ async def tested(
     trees: ReviewedTrees,
     run: MarkedRun,
     base: Report,
-    names: tuple[set[str], set[str]],
+    lost_names: Collection[str],
+    gained_names: Collection[str],
     excluded: Sequence[str],
     lacks_files: bool,
 ) -> Tested:
     """`run` is the suite's on the candidate, and `base` has only collected its tests.
 
-    `names` are those that the changed source defines, before and after. With `lacks_files`, scratch lacks some
-    that the checkout has.
+    The names are those that only one side's source defines. With `lacks_files`, scratch lacks some of the checkout's.
     """
-    lost_names, gained_names = names[0] - names[1], names[1] - names[0]
     edits, added = TestEdits(trees.test_edits, trees.inline_tests), set(missing_from(run.tests, base.collected or ()))
     new = [test for test in run.tests if test in added or edits.is_edited(TestId.of(test))]
     async with together() as group:

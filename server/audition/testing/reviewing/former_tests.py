@@ -73,19 +73,19 @@ class FormerTests:
 
     def _changed(self) -> dict[str, Change]:
         report, old = self.run.report, set(self._old)
-        present = {TestId.of(test).function for test in self.run.tests}
-        if not self.trees.edits_tests:
-            # The source can keep a test from being collected. One that only lost a parameter had that from the source.
-            gone = (test for test in self._old if TestId.of(test).function not in present)
-            return {test: "skipped" for test in gone if not report.import_error(test)}
+        # A test with an empty list of parameters is collected once, and skipped.
+        present = {TestId.of(test).function for test in self.run.tests if report.ended(test) not in _LAPSED}
         arrived = (TestId.of(test) for test in self.run.tests if test not in old and report.ended(test) not in _LAPSED)
         moved = {essence(found) for test in arrived if (found := self.edits.after(test))}
         changed: dict[str, Change] = {test: "edited" for test in self._old if self.edits.is_edited(TestId.of(test))}
-        for test in map(TestId.of, missing_from(self._old, self.run.tests)):
+        running = [test for test in self.run.tests if test in old or TestId.of(test).function in present]
+        for test in map(TestId.of, missing_from(self._old, running)):
             if report.import_error(test.text) or ((was := self.edits.before(test)) and essence(was) in moved):
                 continue
-            is_kept = self.edits.still_defines(test)
-            changed[test.text] = "edited" if test.function in present else "skipped" if is_kept else "removed"
+            if test.function not in present:
+                changed[test.text] = "skipped" if self.edits.still_defines(test) else "removed"
+            elif self.trees.edits_tests:  # or else the source has taken away one of its parameters
+                changed[test.text] = "edited"
         return changed
 
     def _perhaps_weakened(self) -> Collection[str]:

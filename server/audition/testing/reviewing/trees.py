@@ -1,4 +1,7 @@
-"""The trees on which a change's tests are run."""
+"""The trees on which a change's tests are run.
+
+Where one side's code gets the other side's tests, those use that code's own names for whatever the change renames.
+"""
 
 import functools
 from collections.abc import Iterable, Mapping
@@ -15,7 +18,7 @@ class ReviewedTrees:
     candidate: Revision
     test_edits: tuple[FileEdit, ...]  # its edits to tests, their helpers and data, and the runner's settings
     source_edits: tuple[FileEdit, ...]
-    renames: Mapping[str, str]  # from old to new, the names of functions and classes in the source
+    renames: Mapping[str, str]  # from old name to new
 
     @functools.cached_property
     def inline_tests(self) -> dict[str, set[str]]:
@@ -26,26 +29,32 @@ class ReviewedTrees:
     def edits_tests(self) -> bool:
         return bool(self.test_edits or self.inline_tests)
 
-    @property
+    @functools.cached_property
     def with_old_test_files(self) -> Revision:
-        return self.candidate.before(self.test_edits)
+        return self.candidate.with_files(_test_files((edit.undone for edit in self.test_edits), self.renames))
 
     @functools.cached_property
     def with_old_tests(self) -> Revision:
-        """The candidate's code under every test as it was, but for the names that the change replaces."""
-        undone = [edit.undone for edit in self.test_edits], [edit.undone for edit in self.source_edits]
-        return self._with_tests(self.candidate, *undone, self.renames)
+        undone = (edit.undone for edit in self.source_edits)
+        return self.with_old_test_files.with_files(self._with_inline_tests(undone, self.renames))
+
+    @functools.cached_property
+    def base_with_new_test_files(self) -> Revision:
+        return self.base.with_files(_test_files(self.test_edits, self.former_names))
 
     @functools.cached_property
     def base_with_new_tests(self) -> Revision:
-        former_names = {new: old for old, new in self.renames.items()}
-        return self._with_tests(self.base, self.test_edits, self.source_edits, former_names)
+        return self.base_with_new_test_files.with_files(self._with_inline_tests(self.source_edits, self.former_names))
 
-    def _with_tests(
-        self, code: Revision, tests: Iterable[FileEdit], sources: Iterable[FileEdit], names: Mapping[str, str]
-    ) -> Revision:
-        """`code` is how the edits find things. It gets the tests as they leave them."""
-        files = {edit.path: renamed(edit.after, names if edit.path.endswith(".py") else {}) for edit in tests}
-        for edit in (edit for edit in sources if edit.path in self.inline_tests):
-            files[edit.path] = with_tests_from(edit.path, renamed(edit.after, names), edit.before)
-        return code.with_files(files)
+    @property
+    def former_names(self) -> dict[str, str]:
+        return {new: old for old, new in self.renames.items()}
+
+    def _with_inline_tests(self, edits: Iterable[FileEdit], names: Mapping[str, str]) -> dict[str, bytes | None]:
+        """Source files as the edits find them, with their tests as the edits leave them."""
+        with_tests = (edit for edit in edits if edit.path in self.inline_tests)
+        return {edit.path: with_tests_from(edit.path, renamed(edit.after, names), edit.before) for edit in with_tests}
+
+
+def _test_files(edits: Iterable[FileEdit], names: Mapping[str, str]) -> dict[str, bytes | None]:
+    return {edit.path: renamed(edit.after, names) if edit.path.endswith(".py") else edit.after for edit in edits}

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from audition.errors import Refusal
 from audition.python.text import newer_parser
 from audition.testing.running.interpreter import GUEST
 
@@ -38,7 +39,9 @@ def _parse(python: str, text: str) -> ast.Module | None:
 def _asked(python: str, text: str) -> object:
     command = (python, "-I", "-S", "-W", "ignore", GUEST / "audition_guest/syntax.py", str(sys.version_info.minor))
     done = subprocess.run(command, input=text.encode(errors="surrogatepass"), capture_output=True, timeout=_SECONDS)
-    return marshal.loads(done.stdout) if done.stdout and not done.returncode else None
+    if done.returncode:
+        raise Refusal(f"{python} failed while reading a file: {done.stderr.decode(errors='replace').strip()[-300:]}")
+    return marshal.loads(done.stdout) if done.stdout else None
 
 
 def _node(data: Any) -> Any:

@@ -14,7 +14,7 @@ from audition.python.paths import is_prose, is_test_file
 from audition.service.reviews.attempt import Attempt
 from audition.service.reviews.configuration import changes_dependencies
 from audition.service.reviews.examined.tests import tests_not_checked
-from audition.service.reviews.unreadable import unreadable_files
+from audition.service.reviews.unreadable import is_no_python, unreadable_files
 from audition.service.workspace import Workspace
 
 _COMPILED_SOURCES = (".c", ".h", ".cc", ".cpp", ".hpp", ".pyx", ".pxd", ".rs", ".f90")
@@ -31,6 +31,7 @@ def account_for_files(attempt: Attempt, workspace: Workspace) -> None:
     unchecked = [
         Problem(Code.UNREADABLE_FILES, detail=why.rstrip("."), names=(edit.path,))
         for edit, why in unreadable_files(attempt.candidate.edits)
+        if not is_no_python(edit)
     ]
     if elsewhere := by_code.pop(Code.OTHER_SUITE, None):
         unchecked.append(Problem(Code.OTHER_SUITE, folder, names=tuple(elsewhere)))
@@ -60,7 +61,8 @@ def _beyond_comparison(edit: FileEdit, attempt: Attempt) -> Code | None:
         return None
     if file := next((file for file in change.files if file.path == edit.path), None):
         return Code.MODULE_CODE_CHANGED if _changes_outside_functions(file, attempt) else None
-    if edit.path.endswith(".py"):  # a test whose comments alone changed, or source that one side cannot read
+    # A test whose comments alone changed, or source that one side cannot read.
+    if edit.path.endswith(".py") and not is_no_python(edit):
         is_mended = edit.path in attempt.candidate.impact.other_files and outline_if_python(edit.path, edit.after)
         return Code.MODULE_CODE_CHANGED if is_mended else None
     is_settings = PurePosixPath(edit.path).name == "pyproject.toml"  # which every runner reads

@@ -21,6 +21,8 @@ def account_for_functions(attempt: Attempt) -> None:
             settled.append(replace(function, obstacle="its comparison gave no result"))
         elif function.behaviour is Behaviour.UNTESTED and (doubt := _why_tests_may_run(function, attempt)):
             settled.append(replace(function, behaviour=Behaviour.NOT_MEASURED, obstacle=doubt, untested=()))
+        elif function.behaviour is Behaviour.UNTESTED and (gap := _why_it_is_unwatched(function, attempt)):
+            settled.append(replace(function, behaviour=Behaviour.NOT_MEASURED, obstacle=gap, gaps=(gap,), untested=()))
         elif function.behaviour in ALIKE and _has_other_decorators(function, attempt):
             settled.append(replace(function, behaviour=Behaviour.PARTLY_COMPARED, gaps=(_DECORATORS, *function.gaps)))
     attempt.update_functions(settled)
@@ -38,7 +40,7 @@ def _has_other_decorators(function: ReviewedFunction, attempt: Attempt) -> bool:
 
 def _replacing_other_code(attempt: Attempt) -> Iterator[tuple[ReviewedFunction, str]]:
     """The new functions that had a forerunner, each with a sentence that says so."""
-    functions, former_names = attempt.review.functions, {new: old for old, new in attempt.trees.renames.items()}
+    functions, former_names = attempt.review.functions, attempt.trees.former_names
     used = attempt.change.names_used - defined_names(attempt.change.before.values())
     new_tests = set(attempt.tested.new_tests)
     for function in (function for function in functions if function.behaviour is Behaviour.NEW):
@@ -52,15 +54,18 @@ def _replacing_other_code(attempt: Attempt) -> Iterator[tuple[ReviewedFunction, 
 
 def _why_tests_may_run(function: ReviewedFunction, attempt: Attempt) -> str | None:
     """A function is `untested` only if the tests would have been seen to run it."""
-    run, path = attempt.tested.run, function.target.path
     if stopped := attempt.tested.stopped_short:
         return f"no test got as far as it, but {stopped[0].test} stopped short: {stopped[0].message}"
-    if run.not_run:
-        return "no test that ran got as far as it, and some did not run"
+    return "no test that ran got as far as it, and some did not run" if attempt.tested.run.not_run else None
+
+
+def _why_it_is_unwatched(function: ReviewedFunction, attempt: Attempt) -> str | None:
+    """Tests may have run it without leaving a mark."""
+    run, path = attempt.tested.run, function.target.path
     if path not in run.report.loaded:
         return None
     if not any(statement.function == function.target for statement in run.statements):
         return "it is compiled by a library such as Numba, so only the tests can judge it"
     if run.report.source_read and not any(target.path == path for target in attempt.reaching):
-        return f"{path} is loaded in a way that Audition cannot watch, so only the tests can judge it"
+        return f"{path} is run as a script or by a loader of its own, so only the tests can judge it"
     return None
