@@ -44,6 +44,7 @@ def in_base64(text):
         (f"'{TOKEN[:5]}...{TOKEN[-6:]}'", "'‹$UPSTREAM[0:5]›...‹$SHOP_TOKEN[18:24]›'"),
         (TOKEN.upper(), "‹$SHOP_TOKEN in upper case›"),
         (TOKEN.encode().hex(), "‹$SHOP_TOKEN in hex›"),
+        (str(list(TOKEN)), "[‹$SHOP_TOKEN as a list›]"),
         (URL, "‹$DATABASE_URL›"),
         (PASSWORD, "‹$DATABASE_URL[16:41] unquoted›"),
         (repr(PASSWORD.encode()), 'b"‹$DATABASE_URL[16:41] unquoted as bytes›"'),
@@ -160,3 +161,29 @@ def test_a_secret_in_code_to_try_or_in_a_tests_id_is_hidden(small):
     assert project.project.audition("accept", run["run"], "c1").code == 0
     record = project.project.git("notes", "--ref=audition", "show")
     assert "$UPSTREAM" in record and OTHER not in record and TOKEN not in record
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("b'Basic ' + b64encode(b'bo:' + KEY)", "b'Token ' + b64encode(b'bo:' + KEY)"),
+        ("''", "KEY.hex()"),
+    ],
+    ids=["beside it", "its absence"],
+)
+def test_an_encoded_secret_does_not_keep_an_answer_from_becoming_a_test(small, old, new):
+    source = "import os\nfrom base64 import b64encode\nKEY = os.environb[b'SHOP_TOKEN']\ndef f():\n    ..."
+    project = small(source, "assert f() is not None")
+    project.project.env["SHOP_TOKEN"] = TOKEN
+    run = project.compare("f", f"return {old}", f"return {new}")
+    assert project.answer(run, 1) == [False, True]
+    assert "SHOP_TOKEN" not in project.project.read("tests/test_m.py")
+
+
+@pytest.mark.slow
+def test_a_secret_is_not_spelled_out_in_a_list(small):
+    project = small("import os\ndef f(key):\n    ...", "assert f(os.environ['SHOP_TOKEN'])")
+    project.project.env["SHOP_TOKEN"] = TOKEN
+    run = project.compare("f", "return list(key)", "return list(key.encode())")
+    assert all("$SHOP_TOKEN" in result for result in run["disagreements"][0]["results"].values())

@@ -230,7 +230,10 @@ def _in_texts(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[Path]:
         parting = first_difference(one, other)
         for text, rivals in ((one, theirs), (other, ours)):
             before = text[:parting].rpartition("\u203a")[2]
-            fragment = before[-_CONTEXT:] + text[parting : parting + _CONTEXT].partition(MASK)[0]
+            after, mask, _ = text[parting : parting + _CONTEXT].partition(MASK)
+            if mask and len(after) > 1:  # in base64, the character before a secret holds some of its bits
+                after = after[:-1]
+            fragment = before[-_CONTEXT:] + after
             if MASK not in before and not any(fragment in rival for rival in rivals):
                 yield (Access("contains", fragment),)
                 return

@@ -151,8 +151,12 @@ def _assertions(
             yield from (f"result = {code}", f"assert type(result).__name__ in {_type_names(view)}")
             code = "result"
         yield _equality(code, view, imports)
+    elif kind == "value spelled":
+        return
     elif kind.startswith("value") and is_usable and view[1] not in ("class", "digest", "cycle"):
-        yield f"assert repr({code}) == {shown(view[2])}"
+        yield from _on_text(f"repr({code})", view[2], [rival[2] for rival in rivals if kind_of(rival) == kind])
+    elif kind == "text" and is_usable and set(others) == {kind}:
+        yield from _on_text(code, view, [rival for rival in rivals if kind_of(rival) == kind])
     elif kind == "value class":
         yield f"assert ({code}).__name__ == {view[2]!r}"
     elif kind.startswith("object") and LENGTH in view[2] and kind not in others:
@@ -168,6 +172,20 @@ def _assertions(
             if kind == "object function"
             else f"assert type({code}).__name__ in {_type_names(view)}"
         )
+
+
+def _on_text(code: str, text: str, rivals: list[str]) -> Iterator[str]:
+    """A text with a mask in it cannot be written out, but may be told from its rivals by what stands around that."""
+    value = code if program.is_tight(code) else f"({code})"
+    if is_plain(text):
+        yield f"assert {value} == {shown(text)}"
+        return
+    for rival in rivals:
+        match next(differences([text], [rival]), ()):
+            case (Access("contains", str(piece)),):
+                yield f"assert {piece!r} {'in' if piece in text else 'not in'} {value}"
+            case _ if is_plain(rival):
+                yield f"assert {value} != {shown(rival)}"
 
 
 def _type_names(view: View) -> tuple[str, ...]:

@@ -47,6 +47,9 @@ class Secrets:
                 is_word = not encoding and len(text) < _SHORTEST_PIECE
                 earlier = forms.get(encoded, _Form(name + encoding, encoded, is_key, is_word))
                 forms[encoded] = earlier._replace(is_key=is_key or earlier.is_key)
+            if is_key:  # the search tries a list in a text's place. A piece of such a list is like any other list
+                listed = repr(list(text))[1:-1]
+                forms.setdefault(listed, _Form(f"{name} as a list", listed, is_key=False, is_word=False))
         self.numbers = {int(text) for text in forms if re.fullmatch(r"[1-9][0-9]{5,30}", text)}
         # For every few characters in a row, the forms that have them, and where they first do.
         self._places: dict[str, dict[_Form, int]] = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import marshal
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from .. import secret_values
@@ -31,6 +31,18 @@ def view_of_atom(value: Any) -> View:
             else _digest_of_long(value)
         )
     return value
+
+
+def secret_spelled_by(items: Sequence[Any], name: str) -> View:
+    """One view for characters or bytes that hold a secret, as `list(token)` does. None for any other items."""
+    if all(type(item) is str and len(item) == 1 for item in items):
+        unit, text = "characters", "".join(items)
+    elif all(type(item) is int and 0 <= item < 256 for item in items):
+        unit, text = "bytes", bytes(items).decode("latin-1")
+    else:
+        return None
+    hidden = secret_values.hidden(text)
+    return None if hidden == text else ["value", "spelled", f"<a {name} of the {unit} of {hidden!r}>"]
 
 
 def checksum_of(items: Collection[Any], types: set[type]) -> View:

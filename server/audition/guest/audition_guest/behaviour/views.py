@@ -14,7 +14,7 @@ from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodTyp
 from typing import Any
 
 from . import archives, kinds
-from .atoms import ATOMS, checksum_of, checksum_of_view, view_of_atom
+from .atoms import ATOMS, checksum_of, checksum_of_view, secret_spelled_by, view_of_atom
 from .masks import masked
 from .messages import LENGTH, MAX_ITEMS, MESSAGE, OPTIONAL, UNKNOWN, View, attribute
 
@@ -121,7 +121,7 @@ class Viewer:
     def _inside(self, value: Any, kind: type) -> View:
         if kind is list or kind is tuple or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
             name = "list" if kind is list else "tuple"
-            return self._long_list(value, name) if self._is_long(value) else ["items", name, self._each(value)]
+            return self._long_list(value, name) if self._is_long(value) else self._in_order(value, name)
         if kind in {dict, collections.defaultdict, collections.Counter, MappingProxyType}:
             return self._long_dict(value) if self._is_long(value) else self._mapping(value)
         if kind is set or kind is frozenset:
@@ -213,6 +213,9 @@ class Viewer:
         self.parts_seen += len(items)
         return [self._view(item) for item in list(items)]
 
+    def _in_order(self, items: Sequence[Any], name: str) -> View:
+        return secret_spelled_by(items, name) or ["items", name, self._each(items)]
+
     def _unordered(self, items: Collection[Any]) -> View:
         return ["items", "set", sorted(self._each(items), key=repr)]
 
@@ -233,7 +236,7 @@ class Viewer:
             items.extend(itertools.islice(iterator, MAX_ITEMS))
         except Exception as error:
             return self.of_error(error)
-        return ["items", "iterator", self._each(items)]
+        return self._in_order(items, "iterator")
 
     def _table(self, value: Any, kind: type) -> View:
         if not value.ndim:
