@@ -46,3 +46,14 @@ def test_an_attempt_with_tests_of_its_own_is_accepted_after_an_answer(bag):
     assert accepted.code == 0, accepted.text
     committed = project.git("show", f"HEAD:{TEST_FILE}")
     assert committed.count("def test_") == 5 and "test_one" in committed and not project.git("status", "--porcelain")
+
+
+def test_a_secret_in_a_worktree_that_has_since_been_removed_is_not_committed(bag, tmp_path):
+    project, worktree = bag(), tmp_path / "attempt"
+    project.git("worktree", "add", "--quiet", "--detach", worktree)
+    (worktree / "bag.py").write_text(FAITHFUL)
+    (worktree / "credentials.json").write_text('{"key": "made up"}')
+    run = review(project, worktree)["run"]
+    project.git("worktree", "remove", "--force", worktree)
+    assert project.audition("accept", run, "c1")["left_untracked"] == ["credentials.json"]
+    assert project.git("show", "--name-only", "--format=").split() == ["bag.py"]

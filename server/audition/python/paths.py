@@ -2,6 +2,7 @@
 
 import re
 
+PYTEST_SETTINGS = frozenset({"pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "setup.cfg"})
 _PROSE = re.compile(
     r"\.(md|rst|adoc|png|jpe?g|gif|svg|ico)$|^docs?/|(^|/)\.git(ignore|attributes)$"
     r"|(^|/)(README|CHANGE\w*|NEWS|HISTORY|AUTHORS|CONTRIBUT\w*|COPYING|LICEN[CS]E|NOTICE)(\.txt)?$"

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from audition.model.code import FileEdit
 from audition.python.changes.conflict import Conflict
 from audition.python.changes.contents import encoded, has_last_newline, read
-from audition.python.changes.definitions import Definition, Kind, Lines, Outline
+from audition.python.changes.definitions import Definition, Kind, Lines, Outline, outline_if_python
 from audition.python.changes.imports import ImportedName, imported_names
 from audition.python.changes.matching import match, match_all
 from audition.python.changes.needs import Needs
@@ -74,7 +74,8 @@ def needed_fixtures(content: bytes, path: str, names: Collection[str]) -> set[st
 def imported_modules(content: bytes, path: str) -> set[str]:
     """Every module that the file may import. `from a import b` gives `a` and `a.b`, since `b` can be a module."""
     modules: set[str] = set()
-    for node in ast.walk(read(path, content).module.tree):
+    outline = outline_if_python(path, content)
+    for node in ast.walk(outline.module.tree) if outline else ():
         for name in imported_names(node) if isinstance(node, Import) else ():
             dots = len(name.source) - len(name.source.lstrip("."))
             package = [*(path.split("/")[:-dots] if dots else ()), *filter(None, name.source.split("."))]

@@ -1,6 +1,5 @@
 """Which of the untracked files in a reviewed working tree belong to its change. Nobody chose the others."""
 
-import contextlib
 import posixpath
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -9,13 +8,12 @@ from msgspec.structs import replace
 
 from audition.model.code import FileEdit, Target
 from audition.model.problems import Code, NeedsFiles, Problem
-from audition.model.review import WORKING_TREE
+from audition.model.review import STAGED, WORKING_TREE
 from audition.model.run import Candidate, Run
 from audition.model.samples import Activity
 from audition.model.test_id import TestId
-from audition.python.changes.conflict import Conflict
 from audition.python.changes.picking import imported_modules
-from audition.python.paths import is_test_file
+from audition.python.paths import PYTEST_SETTINGS, is_test_file
 from audition.repo.git import Repository, literal
 from audition.repo.ignored import is_installed
 from audition.sampling.context.secrets import is_secret_file, redact
@@ -28,15 +26,7 @@ from audition.testing.confirming.progress import OnProgress
 
 _PACKAGE_FILES = ("__init__.py", "conftest.py")  # Python and pytest find these by themselves
 _MIGRATION_FOLDERS = {"migrations", "alembic"}
-_RUNNER_SETTINGS = {
-    "pytest.toml",
-    ".pytest.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
-}
+_RUNNER_SETTINGS = {*PYTEST_SETTINGS, "pyproject.toml"}
 _TRIED_SINGLY = 8  # more files than this in one folder are needed together or not at all, since each try runs the tests
 
 
@@ -44,7 +34,7 @@ async def to_leave(checkout: Checkout, acceptance: Acceptance, settings: Setting
     """The untracked files that stay out of the commit. There are none unless the candidate is some working tree."""
     candidate = acceptance.candidate
     if (repo := await _repository_of(checkout, acceptance.run, candidate)) is None:
-        return set()
+        return await _secrets_if_gone(checkout, acceptance.run, candidate)
     assert candidate.review
     tracked = {row.path for row in await repo.index_rows()} | set(acceptance.include)
     untracked = {edit.path: edit for edit in candidate.edits if edit.after is not None and edit.path not in tracked}
@@ -113,6 +103,15 @@ async def _repository_of(checkout: Checkout, run: Run, candidate: Candidate) -> 
     return await Repository.containing(folder.resolve()) if (folder / ".git").exists() else None
 
 
+async def _secrets_if_gone(checkout: Checkout, run: Run, candidate: Candidate) -> set[str]:
+    """Once a reviewed worktree is removed, nothing tells which of its new files were untracked."""
+    assert run.baseline and candidate.review
+    source = candidate.review.source
+    if source == STAGED or Path(run.baseline.request.folder, source).exists() or await checkout.repo.resolve(source):
+        return set()
+    return {edit.path for edit in candidate.edits if edit.before is None and _looks_secret(edit)}
+
+
 async def _ignored_by_now(repo: Repository, paths: Collection[str]) -> set[str]:
     if not paths:
         return set()
@@ -155,10 +154,7 @@ def _newly_imported_files(edit: FileEdit) -> set[str]:
 
 def _imported_files(path: str, content: bytes | None) -> set[str]:
     """Where each module that this file imports may lie."""
-    modules: set[str] = set()
-    if content and path.endswith(".py"):
-        with contextlib.suppress(Conflict):  # only the project's Python can read it, and its tests will show the need
-            modules = imported_modules(content, path)
+    modules = imported_modules(content or b"", path)
     above = PurePosixPath(path).parents
     roots = [*above, *(folder / "src" for folder in above)]
     stems = (root / module.replace(".", "/") for root in roots for module in modules)

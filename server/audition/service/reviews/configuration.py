@@ -6,12 +6,12 @@ import tomllib
 from collections.abc import Sequence
 
 from audition.model.code import FileEdit
+from audition.python.paths import PYTEST_SETTINGS
 
 _DEPENDENCY_LIST = re.compile(
     r"(^|/)((requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)|[^/]*-requirements\.txt|Pipfile(\.lock)?"
     r"|(uv|poetry|pdm|pixi)\.lock|pylock[^/]*\.toml|environment\.ya?ml)$"
 )
-_RUNNER_SETTINGS = {"pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "setup.cfg", "runtests.py"}
 _DEPENDENCY_TABLES = (
     ("project", "dependencies"),
     ("project", "optional-dependencies"),
@@ -22,7 +22,9 @@ _DEPENDENCY_TABLES = (
 
 
 def changes_runner_settings(edit: FileEdit) -> bool:
-    return posixpath.basename(edit.path) in _RUNNER_SETTINGS or _changes_table(edit, ("tool", "pytest"))
+    return posixpath.basename(edit.path) in (*PYTEST_SETTINGS, "runtests.py") or _changes_table(
+        edit, ("tool", "pytest")
+    )
 
 
 def changes_auditions_settings(edit: FileEdit) -> bool:

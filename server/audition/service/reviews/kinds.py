@@ -9,7 +9,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from audition.python.changes.conflict import Conflict
 from audition.python.changes.picking import imported_modules
 from audition.python.paths import is_test_file
 from audition.repo.git import Entry, Repository
@@ -58,7 +57,9 @@ class Tree:
         folders = tuple(posixpath.join(posixpath.dirname(path), "") for path in paths)
         naming = await self.files_naming(posixpath.basename(path).removesuffix(".py") for path in paths)
         nearby = [path for path in naming if path.startswith(folders) and not _is_named_for_tests(path)]
-        imported = {name for path, content in (await self.contents(nearby)).items() for name in _imports(path, content)}
+        imported = {
+            name for path, content in (await self.contents(nearby)).items() for name in imported_modules(content, path)
+        }
         return {
             path for path in paths if any(f"/{path}".endswith(f"/{name.replace('.', '/')}.py") for name in imported)
         }
@@ -66,10 +67,3 @@ class Tree:
 
 def _is_named_for_tests(path: str) -> bool:
     return is_test_file(path) or "test" in posixpath.basename(path)
-
-
-def _imports(path: str, content: bytes) -> set[str]:
-    try:
-        return imported_modules(content, path)
-    except Conflict:  # it is not Python, so it imports nothing
-        return set()

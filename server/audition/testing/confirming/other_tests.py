@@ -14,13 +14,13 @@ from audition.model.test_id import missing_from
 from audition.platform.tasks import together
 from audition.testing.confirming.progress import OnProgress, counting
 from audition.testing.confirming.proposed import ProposedCommit
-from audition.testing.confirming.suite import DID_NOT_FINISH, HANG_FACTOR, UNLIMITED_SECONDS, Patience
+from audition.testing.confirming.suite import HANG_FACTOR, Patience
 from audition.testing.finding.control import with_controls
 from audition.testing.finding.plan import matches_any
 from audition.testing.running.deadline import GRACE_SECONDS
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
-from audition.testing.running.survey import survey
+from audition.testing.running.survey import DID_NOT_FINISH, UNLIMITED_SECONDS, survey
 from audition.testing.running.version import Timeout, Version
 from audition.testing.verdict import failure_among, is_worse, rejected, result_of
 

@@ -13,12 +13,10 @@ from audition.testing.finding.prerequisites import after_earlier_tests
 from audition.testing.running.deadline import OnResult
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
-from audition.testing.running.survey import TEST_SECONDS, survey
+from audition.testing.running.survey import DID_NOT_FINISH, TEST_SECONDS, UNLIMITED_SECONDS, survey
 from audition.testing.running.version import Timeout, Version
 
-UNLIMITED_SECONDS = 10**9
 HANG_FACTOR = 4  # a test that was stopped counts as hung if the parent ends it this many times sooner
-DID_NOT_FINISH = "did not finish"  # the message of a test that was stopped for taking too long
 
 
 @dataclass(frozen=True)

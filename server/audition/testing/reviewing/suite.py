@@ -16,13 +16,11 @@ from audition.testing.marking import Statement
 from audition.testing.reviewing.trees import ReviewedTrees
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
-from audition.testing.running.survey import survey
+from audition.testing.running.survey import DID_NOT_FINISH, UNLIMITED_SECONDS, survey
 from audition.testing.running.version import Version
 from audition.testing.verdict import failure_among, is_assertion, is_worse, outcome_of, result_of, rewritten_file
 
-TOO_SLOW = "did not finish"  # the message of a test that met the time limit
 _WORTH_SAVING_SECONDS = 10
-_NO_LIMIT_SECONDS = 86_400
 _MOST_HANGS = 2  # each costs a whole time limit, and a change can make every test hang
 
 
@@ -81,14 +79,14 @@ async def run_marked(
 ) -> MarkedRun:
     """To its end, and in the project's order. Only under `probe_seconds` do the `likely` files go first."""
     limit, started = runner.project.settings.probe_seconds, time.monotonic()
-    seconds = limit or _NO_LIMIT_SECONDS
+    seconds = limit or UNLIMITED_SECONDS
     version = Version(candidate, tuple(statement.position for statement in statements))
     probe = Probe((*likely, *narrowed.likely_files) if limit else (), seconds, seconds)
     report = await narrowed.survey(runner, version, Job(marks_by_test=True), probe, lanes, _MOST_HANGS)
     await narrowed.save()
     for test in report.recalled:  # what the map remembers is no result of this change
         del report.finished[test]
-    has_hung = any(end.message == TOO_SLOW for end in report.finished.values())
+    has_hung = any(end.message == DID_NOT_FINISH for end in report.finished.values())
     return MarkedRun(report, statements, has_hung or time.monotonic() > started + seconds)
 
 

@@ -18,6 +18,8 @@ from audition.testing.running.runner import Runner
 from audition.testing.running.version import Timeout, Version
 
 TEST_SECONDS = 60
+UNLIMITED_SECONDS = 10**9
+DID_NOT_FINISH = "did not finish"  # the message of a test that was stopped for taking too long
 _RESTARTING_SECONDS = 60
 
 
@@ -41,7 +43,7 @@ async def survey(
         if last.exit.limit is Limit.TIME and is_out_of_budget:
             whole.cut_short, whole.out_of_time = stuck, True
         else:
-            said = "did not finish" if last.exit.limit else "ended its process"
+            said = DID_NOT_FINISH if last.exit.limit else "ended its process"
             whole.finished[stuck.test] = Finished(
                 stuck.test, Ending.INTERRUPTED, hit=last.hits > stuck.hits, message=said
             )

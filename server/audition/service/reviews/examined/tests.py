@@ -14,7 +14,7 @@ from audition.python.changes.definitions import outline_if_python
 from audition.python.paths import is_prose
 from audition.service.reviews.attempt import Attempt
 from audition.service.workspace import Workspace
-from audition.testing.reviewing.suite import TOO_SLOW
+from audition.testing.running.survey import DID_NOT_FINISH
 
 
 def tests_not_checked(attempt: Attempt, workspace: Workspace) -> Iterator[Problem]:
@@ -39,7 +39,7 @@ def _hindrance(end: CaseResult, attempt: Attempt, workspace: Workspace) -> Probl
     is_about_the_change = _is_about_the_change(TestId.of(end.test), attempt, workspace)
     if end.ending is Ending.SKIPPED and not is_about_the_change:  # most suites skip some, wherever they run
         return None
-    if end.message == TOO_SLOW:
+    if end.message == DID_NOT_FINISH:
         return Problem(Code.TESTS_TOO_SLOW, names=(end.test,))
     # A `.env` file acts through variables, so no error need name it.
     if lacking := [path for path in workspace.left_out if ".env" in path or path.rstrip("/") in text]:
