@@ -41,7 +41,7 @@ class Examiner:
     async def judge(self, entries: Sequence[Entry], seconds: float) -> bool:
         """Count entries that have had their first run, and confirm those that differ. True if a witness improved."""
         for entry in entries:
-            self.tally.add(entry, self._is_whole(entry))
+            self.tally.add(entry, self._is_comparable(entry))
         await self._look_at_stops(entries)
         suspects = [entry for entry in entries if _differs(entry) and (self._is_noisy or any(self._better(entry)))]
         # A second run sorts out most noise cheaply. But it follows the first in memory, which can hide an effect, so a
@@ -136,9 +136,17 @@ class Examiner:
             entry.was_stopped |= False in seen
             entry.runs.append(_given_the_same(seen))
 
-    def _is_whole(self, entry: Entry) -> bool:
+    def _is_comparable(self, entry: Entry) -> bool:
+        """Whether every version ran it, and a difference in its first use of the compared code would count."""
         present = [seen for seen in entry.runs[0][self._compared.has_current :] if seen]
-        return len(present) == self._versions - self._compared.has_current and len(entry.first) > 1
+        if len(present) < self._versions - self._compared.has_current or len(entry.first) < 2 or not entry.reaches:
+            return False
+        first_use = min(step for seen in entry.first for step in seen["reaching"])
+        return not self._uses_unshared_names(entry.trial.steps[: first_use + 1])
+
+    def _uses_unshared_names(self, steps: Sequence[str]) -> bool:
+        unshared = self._compared.unshared_names
+        return bool(unshared) and not unshared.isdisjoint(_words_in(steps))
 
     def _better(self, entry: Entry, with_twin: bool = False) -> Iterator[Witness]:
         for witness in self._witnesses(entry, with_twin):
@@ -160,7 +168,7 @@ class Examiner:
             reaches = any(seen["reaching"][:1] and seen["reaching"][0] < len(steps) for seen in entry.first)
             if not reaches and (entry.source is Source.SEARCH or self._compared.is_part):
                 continue  # the compared code had no part in it
-            if (unshared := self._compared.unshared_names) and not unshared.isdisjoint(_words_in(steps)):
+            if self._uses_unshared_names(steps):
                 continue
             distance = self.plausibility.distance(steps) if self.plausibility else Distance(0, False, False)
             if entry.source is not Source.SEARCH or witnesses.counts(

@@ -23,14 +23,14 @@ class Tally:
     def read_iterators_whole(self) -> bool:
         return max(self._iterator_lengths, default=MAX_ITEMS) < MAX_ITEMS
 
-    def add(self, entry: Entry, is_in_every_version: bool) -> None:
+    def add(self, entry: Entry, is_comparable: bool) -> None:
         if entry.source is Source.TESTS:
             views = [view for seen in entry.first for view in seen["outcome"].values()]
             self.readable_types.update(name for view in views for name, has_parts in objects_in(view) if has_parts)
             self._iterator_lengths.update(len(view[2]) for view in views if kind_of(view) == "items iterator")
         if entry.source is Source.USER and (entry.was_stopped or entry.only_hangs):
             self.stopped = entry.trial
-        if entry.reaches and is_in_every_version and not entry.only_hangs:
+        if is_comparable and not entry.only_hangs:
             self.crash = self.crash or entry.crash
             self.has_worked |= entry.works or (entry.source is Source.USER and not entry.crash)
             if entry.source is not Source.TESTS and not entry.crash:

@@ -42,8 +42,8 @@ class Gap(StrEnum):
     NOTHING_TO_VARY = f"{_NO_SEARCH} no test's own code could be run again to reach it. Give some with `--try`"
     CANNOT_START = _NO_SEARCH + " one version cannot be imported ({})"
     NONE_ENDED = (
-        "no other input ran to its end: the time was too short, or each needed a process or a connection. "
-        "Raise `compare_seconds`, or give some with `--try`"
+        "no other input ran to its end in every version: the time was too short, or each needed a process, a "
+        "connection or a name that one version lacks. Raise `compare_seconds`, or give some with `--try`"
     )
     BRIEF_SEARCH = "few other inputs were tried, since the riskier functions took the time. Review a smaller change"
 
