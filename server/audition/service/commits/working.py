@@ -25,8 +25,8 @@ class WorkingEdit:
         if self.is_for_git_alone:
             return self
         path = self.edit.path
-        if self.made and not holds(self.edit, content):
-            if not holds(self.made, content):
+        if self.made:
+            if not (holds(self.edit, content) or holds(self.made, content)):
                 raise Conflict(path, "", "edited")
             content = carry(FileEdit(path, self.made.after, self.edit.after), content)  # what a formatter added
         if self.edit.before is None and content not in (None, self.edit.after):  # the user has made such a file since
