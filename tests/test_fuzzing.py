@@ -229,8 +229,8 @@ def test_an_agents_file_is_refused_or_keeps_all_that_it_held(agent, path, good):
     for text in mutations([good], TOML if path.endswith(".toml") else JSON):
         with contextlib.suppress(Refusal):
             without = after(edits.removing, as_bytes(text))
-            added = after(edits.adding, without, ["audition"])
-            assert b"audition" in added and after(edits.adding, added, ["audition"]) == added, text
+            added = after(edits.adding, without, ["audition"], [])
+            assert b"audition" in added and after(edits.adding, added, ["audition"], []) == added, text
             assert meaning(after(edits.removing, added)) == meaning(without), text
 
 

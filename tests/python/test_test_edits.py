@@ -22,5 +22,5 @@ LIMIT = "\n@pytest.fixture\ndef limit(): return 0\n"
     ],
 )
 def test_an_edit_beside_the_tests(path, before, after, can_weaken):
-    edits = test_edits.TestEdits([FileEdit(path, before.encode(), after.encode())])
-    assert bool(edits.with_changed_support()) == can_weaken
+    edits = test_edits.TestEdits([FileEdit(path, before.encode(), after.encode())], {})
+    assert edits.changes_support == can_weaken

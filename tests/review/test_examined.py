@@ -138,7 +138,7 @@ def test_a_function_that_tests_run_only_in_a_script(bag):
 
 
 @slow
-@pytest.mark.parametrize(("source", "behaviour"), [(FAITHFUL, "partly compared"), (KEEPS_REPEATS, "differs")])
+@pytest.mark.parametrize(("source", "behaviour"), [(FAITHFUL, "same"), (KEEPS_REPEATS, "differs")])
 def test_a_module_that_is_renamed_with_its_tests_is_compared(bag, source, behaviour):
     tests = "import bag\n\n\ndef test_repeats():\n    assert bag.tidy([2, 2])\n"
     project = bag({TEST_FILE: tests}, search=True)

@@ -188,7 +188,7 @@ def test_a_wide_change_is_searched_riskiest_first_and_says_what_it_left(bag):
     project.env["AUDITION_COMPARE_SECONDS"] = "0.001"
     project.write({"wide.py": module(" + 0").replace("f55(x):\n", "f55(x):\n    if x == 7:\n        return 0\n")})
     found = functions(review(project))
-    left = [name for name, own in found.items() if "riskier functions took" in str(own["limits"])]
+    left = [name for name, own in found.items() if "riskier functions took" in str(own["gaps"])]
     assert len(left) == 6 and "f55" not in left and all(own["inputs"] for own in found.values())
 
 

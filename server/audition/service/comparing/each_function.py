@@ -41,7 +41,6 @@ class EachFunction:
     reaching: Mapping[Target, Sequence[str]]  # the tests that run each function
     known: tuple[str, ...]  # every test's id
     tell: Callable[[Target, Observation], None]  # all that has been seen of a function, each time that grows
-    on_limit: Callable[[str], None]  # for what holds of them all
     tries: Sequence[str] = ()
     passing: Sequence[Sequence[str]] = ()  # for the last few versions, the tests that each is known to pass
     may_fail: Sequence[int] = ()  # the versions that may not even get through import

@@ -39,9 +39,9 @@ async def compare_with_record(
     versions = await asyncio.to_thread(Versions.of_wide_change, revisions, [target], True, [target.path], {})
     runner, tests = workspace.cold_runner(), confirmation.selection.tests
     runner.takes_turns |= confirmation.uses_service
-    seen, limits = dict[Target, Observation](), list[str]()
+    seen = dict[Target, Observation]()
     examples = note.record.predicate.checks.examples
-    each = EachFunction(runner, versions, {target: tests}, tests, seen.__setitem__, limits.append, examples, (), [0])
+    each = EachFunction(runner, versions, {target: tests}, tests, seen.__setitem__, examples, (), [0])
     await each.watch()
     await each.search([target])
-    return described(waiting, replace(seen[target], limits=(*limits, *seen[target].limits)), 1, True)
+    return described(waiting, seen[target], 1, True)

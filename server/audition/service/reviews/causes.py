@@ -65,7 +65,6 @@ async def _own_findings(
         first.reaching,
         first.known,
         found.__setitem__,
-        first.on_limit,
         first.tries,
         (),
         [_BASE, _REVERTED],

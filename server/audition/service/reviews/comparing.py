@@ -83,7 +83,6 @@ class ReviewComparison:
             reaching,
             tuple({test: None for own in attempts for test in own.tested.run.tests}),
             tell,
-            self.limits.append,
             self._progress.run.request.tries,
             [own.tested.passing if own is tests_of or not own.trees.test_edits else [] for own in attempts],
             [place for place, program in enumerate(places) if program == _BASE or not self._progress.run.passing],
