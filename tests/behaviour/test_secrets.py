@@ -187,3 +187,17 @@ def test_a_secret_is_not_spelled_out_in_a_list(small):
     project.project.env["SHOP_TOKEN"] = TOKEN
     run = project.compare("f", "return list(key)", "return list(key.encode())")
     assert all("$SHOP_TOKEN" in result for result in run["disagreements"][0]["results"].values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "text"), [("local.toml", f'token = "{TOKEN}"\n'), ("local.json", f'{{"api": {{"token": "{TOKEN}"}}}}')]
+)
+def test_a_token_in_an_ignored_settings_file_is_hidden_too(make, name, text):
+    source = f"def header():\n    return 'Token ' + open({name!r}).read().split('\"')[-2]\n"
+    test = "from api import header\n\n\ndef test_header():\n    assert header()\n"
+    project = make({".gitignore": ".venv\n__pycache__\nlocal.*\n", "api.py": source, "tests/test_prices.py": test})
+    project.write({name: text, "api.py": source.replace("Token", "Bearer")})
+    answer = project.audition("review")
+    assert answer["candidates"][0]["functions"][0]["behaviour"] == "differs"
+    assert TOKEN not in answer.text

@@ -91,7 +91,10 @@ class TestUntrackedFiles:
         project = shop()
         reviewed(project, {"prices.py": reading(name), name: text})
         before = project.state()
-        assert f"--with {name}" in project.audition("accept").refusal and project.state() == before
+        assert (
+            f"{name}, which is untracked and seems to hold a secret" in project.audition("accept").refusal
+            and project.state() == before
+        )
         assert project.audition("accept", "--with", name).code == 0
 
     def test_private_settings_that_the_code_has_always_tried_stay_out(self, shop):
@@ -195,3 +198,39 @@ def test_a_review_that_is_not_clear_is_committed_with_a_plain_word(shop):
     accepted = project.audition("accept", as_json=False)
     assert accepted.code == 0 and f"c1 (working tree) of review {run['run']}" in accepted.text
     assert "with 1 thing undecided" in accepted.stdout and "discount(80, 150)" in accepted.stdout
+
+
+def test_an_untracked_test_with_a_key_is_left_and_an_imported_module_with_one_is_refused(shop):
+    project, key = shop(), "KEY = 'ghp_" + "made1up2" * 4 + "'\n"
+    made_up = "def test_login():\n    password = 'hunter22'\n    assert password\n"
+    reviewed(project, {"prices.py": TIDIED, "tests/test_live.py": key + made_up, "tests/test_login.py": made_up})
+    assert project.audition("accept")["left_untracked"] == ["tests/test_live.py"]
+    assert committed(project) == ["prices.py", "tests/test_login.py"]
+
+    reviewed(project, {"prices.py": SOLVED + "\n\ndef pay():\n    import keys\n", "keys.py": key})
+    assert "keys.py, which is untracked and seems to hold a secret" in project.audition("accept").refusal
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_an_edit_that_git_overlooks_is_seen_by_the_tests_and_is_no_part_of_the_change(shop, flag):
+    project = shop({"conf.py": "PORT = 0\n", "tests/test_conf.py": "import conf\n\ndef test_port():\n    conf.PORT\n"})
+    project.git("update-index", flag, "conf.py")
+    mine = {"conf.py": "PORT = 1\nPASSWORD = 'made-up-77'\n"}
+    needs_it = {"tests/test_conf.py": "import conf\n\ndef test_port():\n    assert conf.PORT\n"}
+    assert "conf.py" not in str(reviewed(project, mine | needs_it)["hints"])
+    project.git("checkout", "--", "tests")
+    reviewed(project, {"prices.py": TIDIED})
+    assert project.audition("accept").code == 0
+    assert committed(project) == ["prices.py"] and project.read("conf.py") == mine["conf.py"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--staged",)])
+def test_a_hook_may_reformat_a_reviewed_function(shop, flags):
+    project = shop()
+    project.hook("pre-commit", "sed -i 's/ *$//' prices.py && git add prices.py")
+    project.write({"prices.py": TIDIED.replace(", 0)", ", 0)  ")})
+    project.git("add", "prices.py")
+    reviewed(project, {}, *flags)
+    accepted = project.audition("accept")
+    assert accepted.code == 0, accepted.text
+    assert project.git("show", "HEAD:prices.py") == project.read("prices.py") == TIDIED

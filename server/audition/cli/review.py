@@ -57,7 +57,8 @@ async def answer(checkout: Checkout, run: Run, choice: Choice, arguments: Namesp
     with watching(checkout, arguments.json) as publish:
         answered = await answering.answer(checkout, run, choice, settings_for, NoOpenFiles(), publish)
     if answered.test_file:
-        warn(f"Added a test to {answered.test_file}.")
+        is_staged = run.baseline is not None and run.baseline.request.staged
+        warn(f"Added a test to {answered.test_file}.{' Stage it, so that the commit has it.' if is_staged else ''}")
     return await report(checkout, answered.run, arguments.json)
 
 

@@ -65,6 +65,7 @@ class Code(StrEnum):
     NEEDS_UNCOMMITTED_FILES = auto()
     NEEDS_SUBMODULE_COMMIT = auto()
     NEEDS_IGNORED_FILES = auto()
+    NEEDS_SECRET_FILES = auto()
     UNDER_FORMER_SETTINGS = auto()
 
     # What a review cannot cover. The names are files, or tests.

@@ -62,6 +62,10 @@ _WORDS = {
         "{subject} needs {names}, which git ignores, so a clone would lack it. "
         "Commit it with `git add -f`; or, if every checkout makes its own, name it in the `copy` setting."
     ),
+    Code.NEEDS_SECRET_FILES: (
+        "{subject} needs {names}, which is untracked and seems to hold a secret. "
+        "Take the secret out; or, if it may be shared, stage the file and accept again."
+    ),
     Code.UNDER_FORMER_SETTINGS: (
         "{cause}. The change edits Audition's settings, and is reviewed under those of its base. "
         "If it needs the new ones, commit them first."

@@ -2,6 +2,7 @@
 
 import fnmatch
 import functools
+import itertools
 import os
 import posixpath
 import re
@@ -23,6 +24,11 @@ DATA_LIMIT = Size(2_000, 64 * 2**20)  # for one ignored file or folder
 CODE_LIMIT = Size(10_000, 256 * 2**20)  # the same, if it is in a package or can be imported
 TOTAL_LIMIT = Size(15_000, 512 * 2**20)
 
+_SETTINGS_FILE = re.compile(
+    r"(^|/)\.env(?!\.(example|sample|template))[^/]*$"
+    r"|\.(env|toml|ini|cfg|conf|ya?ml|json)$|(settings|conf|secret|local)\w*\.py$"
+)
+_MOST_SETTINGS_FILES, _MOST_SETTINGS_BYTES = 30, 64_000  # each test process reads them
 _LOADABLE = (".py", ".so", ".pyd", ".dylib", ".mo", ".egg-info", ".dist-info")
 # What editors, test tools and Python itself leave behind.
 _NEVER_NEEDED_NAMES = (
@@ -139,3 +145,10 @@ def _is_cache_or_worktree(folder: Path) -> bool:
 def _is_code(root: Path, path: str) -> bool:
     folders = [path, *map(str, Path(path).parents[:-1])]
     return path.endswith(_LOADABLE) or any(os.path.exists(f"{root}/{folder}/__init__.py") for folder in folders)
+
+
+def settings_among(root: Path, paths: Iterable[str]) -> tuple[str, ...]:
+    """Those that look like someone's local settings: small files of the usual kinds, the nearest to the root first."""
+    named = sorted(filter(_SETTINGS_FILE.search, paths), key=lambda path: (path.count("/"), path))
+    small = (path for path in named if (root / path).is_file() and (root / path).stat().st_size <= _MOST_SETTINGS_BYTES)
+    return tuple(itertools.islice(small, _MOST_SETTINGS_FILES))

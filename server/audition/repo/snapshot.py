@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from audition.repo.git import SUBMODULE, Entry, Repository, nul_joined
@@ -18,6 +18,8 @@ class Snapshot:
     paths: tuple[str, ...]
     submodules: tuple[str, ...]
     absent: frozenset[str] = frozenset()  # in the tree and among `paths`, but a sparse checkout leaves them out
+    # The edited files that git is told to overlook, as local settings often are, each as the index has it.
+    overlooked: Mapping[str, Entry] = field(default_factory=dict)
 
 
 async def take(repo: Repository, buffers: Mapping[str, bytes], index: Path) -> Snapshot:
@@ -51,7 +53,8 @@ async def take(repo: Repository, buffers: Mapping[str, bytes], index: Path) -> S
     await git.set_entries(unsaved)
     submodules = tuple(path for path, entry in tracked.items() if entry.mode == SUBMODULE)
     tree = await git.text("write-tree", "--missing-ok")  # or a partial clone would download what it left out
-    return Snapshot(tree, tuple({**paths, **unsaved}), submodules, absent)
+    edited = {path: tracked[path] for path in {*changed, *unsaved}.intersection(overlooked)}
+    return Snapshot(tree, tuple({**paths, **unsaved}), submodules, absent, edited)
 
 
 async def is_ignored(repo: Repository, path: str) -> bool:

@@ -35,10 +35,11 @@ class SourceReader:
         names, base = request.sources, request.base
         start = await self._base(base) if base else self.head
         sources = [await self._source(name, Path(request.folder), start) for name in names]
+        if request.since:  # both sides have whatever git overlooks
+            frozen = await snapshot.take(self.pool.repo, self.unsaved, self._index)
+            return await self._kept_base(request.since), [Source(self.head, frozen.tree, is_working_tree=True)]
         if not sources:
             source = await self._staged() if request.staged else await self._working_tree()
-            if request.since:
-                return await self._kept_base(request.since), [source]
             sources = [replace(source, commit=await self._with_any_merge(source.tree))]
             if not base:
                 return sources[0].commit, sources
@@ -86,7 +87,7 @@ class SourceReader:
 
     async def _working_tree(self) -> Source:
         frozen = await snapshot.take(self.pool.repo, self.unsaved, self._index)
-        return Source(self.head, frozen.tree, is_working_tree=True)
+        return Source(self.head, await self._as_git_sees(frozen), is_working_tree=True)
 
     async def _staged(self) -> Source:
         # For `git commit -a` and `git commit PATH`, git names another index to its hooks than the usual one.
@@ -103,7 +104,13 @@ class SourceReader:
             raise Refusal(f"{folder} has no commit, so it is no worktree or clone of this repository.")
         self.pool.borrow_objects(other.common_dir / "objects")
         frozen = await snapshot.take(other.using(**self.pool.repo.variables), {}, self._index)
-        return Source(commit, frozen.tree)
+        return Source(commit, await self._as_git_sees(frozen))
+
+    async def _as_git_sees(self, frozen: snapshot.Snapshot) -> str:
+        """An edit that the user keeps from git is no part of their change."""
+        if not frozen.overlooked:
+            return frozen.tree
+        return await self.pool.repo.tree_with(frozen.tree, frozen.overlooked, self._index)
 
     async def _commit(self, name: str) -> str | None:
         return await self.pool.repo.resolve(f"{name}^{{commit}}")

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import functools
 from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from audition.errors import Refusal
@@ -16,6 +16,7 @@ from audition.platform.tasks import together
 from audition.repo import snapshot
 from audition.repo.extras import Extras
 from audition.repo.git import Entry, environment
+from audition.repo.ignored import settings_among
 from audition.repo.scratch import ScratchPool
 from audition.repo.snapshot import Snapshot, is_ignored
 from audition.sampling.keys import without_model_keys
@@ -154,8 +155,9 @@ async def open_workspace(
             frozen = await snapshot.take(pool.repo, checkout.unsaved, pool.folder / "index")
             paths.set_result(frozen.paths)
             extras = await Extras.find(pool, checkout.repo, frozen, settings.copy, checkout.unsaved)
+        private = settings_among(checkout.root, extras.paths.difference(frozen.paths).union(frozen.overlooked))
         with reading_with(project.result().interpreter.executable):
-            yield Workspace(checkout, project.result(), processes, frozen, extras)
+            yield Workspace(checkout, replace(project.result(), private_files=private), processes, frozen, extras)
         if warm_pool:  # only after a clean end: a cancelled or failed run leaves no process behind
             warm_pool.put(key, processes)
             processes = None

@@ -26,7 +26,10 @@ _PASSWORD_INSIDE = re.compile(
 _TOKEN = re.compile(r"[\w+=-]{12,}")
 _RUN_OF_ALPHANUMERICS = re.compile(r"[A-Za-z\d]{8,}")
 _CHANGE_OF_KIND = re.compile(r"(?<=\d)[A-Za-z]|(?<=[A-Za-z])\d|(?<=[a-z])[A-Z]")
-_LINE_OF_ENV_FILE = re.compile(r"""^[ \t]*(?:export +)?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(.*?)(?: +#.*)?\r?$)""", re.M)
+# As in a `.env` file, and in TOML, INI, YAML, JSON or Python.
+_ASSIGNMENT = re.compile(
+    r"""(?:^|[{,])[ \t]*(?:export +)?["']?([\w-]+)["']? *[=:] *(?:"([^"]*)"|'([^']*)'|([^{\n]*?)(?: +#.*)?\r?$)""", re.M
+)
 SHORTEST = 4  # characters
 _SHORTEST_NUMBER = 6  # a shorter one is more likely a limit or a number of seconds
 _SHORTEST_UNDER_ANY_NAME = 8
@@ -52,8 +55,8 @@ def secrets_in(variables: Mapping[str, str]) -> Iterator[Secret]:
         yield from _parts_of(name, value)
 
 
-def variables_in(env_file: str) -> dict[str, str]:
-    return {name: "".join(value) for name, *value in _LINE_OF_ENV_FILE.findall(env_file)}
+def variables_in(settings: str) -> dict[str, str]:
+    return {name: "".join(value) for name, *value in _ASSIGNMENT.findall(settings)}
 
 
 def is_ordinary(text: str) -> bool:

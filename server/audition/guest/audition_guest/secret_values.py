@@ -34,12 +34,14 @@ class _Form(NamedTuple):
 
 
 class Secrets:
-    def __init__(self, variables: Mapping[str, str], env_files: Iterable[str] = ()) -> None:
-        """`env_files` are the paths of `.env` files, from which the project may load further variables."""
+    def __init__(self, variables: Mapping[str, str], private_files: Iterable[str] = ()) -> None:
+        """`private_files` are `.env` files and other local settings, from which the project may load more."""
         secrets = list(secrets_in(variables))
-        for file in filter(exists, env_files):
+        for file in filter(exists, private_files):
             with open_file(file, encoding="utf-8", errors="replace") as opened:
-                found = secrets_in(variables_in(opened.read()))
+                found = list(secrets_in(variables_in(opened.read())))
+            if ".env" not in path.basename(file):  # such a file has much else, so only what looks like a key counts
+                found = [secret for secret in found if secret.is_key]
             secrets += [secret._replace(name=f"{secret.name} of {path.basename(file)}") for secret in found]
         forms: dict[str, _Form] = {}
         for name, text, is_key in secrets:
@@ -88,7 +90,7 @@ class Secrets:
 @functools.cache
 def of_this_process() -> Secrets:
     """For the guest. What a test itself puts into a variable is no secret."""
-    return Secrets(channel.STARTING_VARIABLES, channel.read("env_files.json") if channel.FOLDER else ())
+    return Secrets(channel.STARTING_VARIABLES, channel.read("private_files.json") if channel.FOLDER else ())
 
 
 def hidden(text: str) -> str:

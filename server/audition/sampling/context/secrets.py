@@ -35,6 +35,11 @@ def is_secret_file(path: str) -> bool:
     return _SECRET_FILE.fullmatch(file.name) is not None or not _SECRET_FOLDERS.isdisjoint(file.parts)
 
 
+def has_a_known_key(text: str) -> bool:
+    """By its shape alone, which a test's made-up password does not have."""
+    return _KNOWN_SHAPES.search(text) is not None
+
+
 def redact(text: str, is_python: bool = True) -> str:
     text = _URL_PASSWORD.sub(rf"\1{REDACTED}", _KNOWN_SHAPES.sub(REDACTED, text))
     text = _QUOTED.sub(_hide, text)

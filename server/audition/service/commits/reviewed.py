@@ -59,6 +59,10 @@ async def working_edits(
         path, content = reviewed.path, checkout.content_if_any(reviewed.path)
         edit, mode = _with_line_ends_of(content, reviewed), review.modes.get(path)
         if review.source == STAGED and not await _is_staged(checkout.repo, staged[path], reviewed, mode):
+            if run.baseline and any(test.path == path for test in run.baseline.request.added_tests):
+                raise Refusal(
+                    f"The test from your answer is in {path}, and is not staged. Stage it, then accept again."
+                )
             raise changed_since(run, f"The staged version of {path}")
         if review.source == WORKING_TREE and mode and mode != await checkout.repo.mode_for(path, staged[path]):
             raise changed_since(run, f"The mode of {path}")

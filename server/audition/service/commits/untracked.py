@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from audition.model.code import FileEdit, Target
-from audition.model.problems import Code, NeedsFiles, Problem
+from audition.model.problems import Blocked, Code, Problem
 from audition.model.review import STAGED, WORKING_TREE
 from audition.model.run import Candidate, Run
 from audition.model.samples import Activity
@@ -16,7 +16,7 @@ from audition.python.changes.picking import imported_modules
 from audition.python.paths import PYTEST_SETTINGS, is_test_file
 from audition.repo.git import Repository, literal
 from audition.repo.ignored import is_installed
-from audition.sampling.context.secrets import is_secret_file, redact
+from audition.sampling.context.secrets import has_a_known_key, is_secret_file, redact
 from audition.service.checkout import Checkout
 from audition.service.commits.prepare import Acceptance, workspace_for
 from audition.service.workspace import Workspace
@@ -53,6 +53,9 @@ async def to_leave(checkout: Checkout, acceptance: Acceptance, settings: Setting
             used = await _used_by_the_tests(workspace, acceptance.run, so_far, doubtful)
         chosen = [*so_far.edits, *(doubtful.pop(path) for path in used)]
         doubtful = _not_plainly_needed(doubtful, chosen, tracked)
+    taken = without(candidate, {*doubtful, *ignored}).edits
+    if imported := doubtful.keys() & {path for edit in taken for path in _newly_imported_files(edit)}:
+        raise _needs_secrets(candidate, imported)  # any other that is imported has been taken
 
     listed = await repo.fields("ls-files", "--others", "--exclude-standard")
     in_an_environment, reviewed = is_installed(repo.root), {edit.path for edit in candidate.edits}
@@ -135,9 +138,9 @@ def _not_plainly_needed(
             return True
         is_renamed = any(_is_mostly_the_same(old, edit.after or b"") for old in removed)
         is_in_new_package = file.suffix == ".py" and file.parent in new_packages
-        return (edit.path in imported or is_renamed or is_in_new_package) and not _looks_secret(edit)
+        return edit.path in imported or is_renamed or is_in_new_package
 
-    if not (needed := {path: edit for path, edit in doubtful.items() if is_needed(edit)}):
+    if not (needed := {path: edit for path, edit in doubtful.items() if is_needed(edit) and not _looks_secret(edit)}):
         return dict(doubtful)
     rest = {path: edit for path, edit in doubtful.items() if path not in needed}
     return _not_plainly_needed(rest, [*chosen, *needed.values()], tracked)
@@ -188,10 +191,11 @@ async def _used_by_the_tests(
             return False
         return not (await confirm_relevant(planner.runner, plan, changed.with_files(dict.fromkeys(paths)))).passed
 
-    used = doubtful.keys() & {TestId.of(test).file for test in plan.job.known}
-    secrets = {path for path in read - used if _looks_secret(doubtful[path])}
-    if await fail_without(secrets):
-        raise NeedsFiles(Problem(Code.NEEDS_UNCOMMITTED_FILES, candidate.id, names=tuple(sorted(secrets))))
+    with_tests = doubtful.keys() & {TestId.of(test).file for test in plan.job.known}
+    secrets = {path for path in read | with_tests if _looks_secret(doubtful[path])}
+    if await fail_without(secrets - with_tests):
+        raise _needs_secrets(candidate, secrets - with_tests)
+    used = with_tests - secrets
     used |= {path for path in read - secrets if is_test_file(path) or posixpath.basename(path) in _RUNNER_SETTINGS}
     if ran := (read - secrets - used) & (with_all.traced.ran or {}).keys():
         used |= ran - _imported_all_along(workspace.checkout, candidate, with_all.traced.loaded - doubtful.keys())
@@ -214,6 +218,12 @@ def _imported_all_along(checkout: Checkout, candidate: Candidate, loaded: Collec
     return {imported for path, content in contents.items() for imported in _imported_files(path, content)}
 
 
+def _needs_secrets(candidate: Candidate, paths: Collection[str]) -> Blocked:
+    return Blocked(Problem(Code.NEEDS_SECRET_FILES, candidate.id, names=tuple(sorted(paths))))
+
+
 def _looks_secret(edit: FileEdit) -> bool:
     text = (edit.after or b"").decode(errors="replace")
+    if edit.path.endswith(".py") and (is_test_file(edit.path) or _MIGRATION_FOLDERS.intersection(edit.path.split("/"))):
+        return has_a_known_key(text)
     return is_secret_file(edit.path) or redact(text, is_python=edit.path.endswith(".py")) != text

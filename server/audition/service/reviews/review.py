@@ -207,9 +207,14 @@ async def _attempts(
 ) -> list[Attempt]:
     """Every tree lists each file that any candidate changes, so that tests always import scratch's copy of it."""
     is_checkout = not (baseline.request.sources or baseline.request.staged)
+    # The user's tests see the edits that git overlooks, so both sides get those.
+    frozen = workspace.snapshot
+    local = (
+        await workspace.pool.repo.entries(frozen.tree, *frozen.overlooked) if is_checkout and frozen.overlooked else {}
+    )
 
     async def tree_with(change: Change | None) -> str:
-        tree = await workspace.tree_with(f"{baseline.commit}^{{tree}}", change.entries if change else {})
+        tree = await workspace.tree_with(f"{baseline.commit}^{{tree}}", {**local, **(change.entries if change else {})})
         return await workspace.extras.laid_over(await workspace.pool.repo.text("rev-parse", tree), not is_checkout)
 
     base = Revision(await tree_with(None))

@@ -22,7 +22,6 @@ from audition.testing.running.version import MARKS_IN_A_FORK, Version
 # In a file's text, this becomes the path of the log of control hits. Code that runs under `python -I` or with an empty
 # environment could not find that log in any other way. `repr` keeps it out of this file, which can be reviewed too.
 HITS_PLACEHOLDER = repr("<audition: the log of hits>")
-_ENV_FILE = re.compile(r".*\.env(rc)?|\.env\.(?!example|sample|template).*")
 
 
 def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
@@ -41,7 +40,7 @@ def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
     marks = [(str(scratch.tree / path), line, column) for path, line, column in version.marks]
     files = {
         "place.json": msgspec.json.encode(place),
-        "env_files.json": msgspec.json.encode(_env_files(project, scratch)),
+        "private_files.json": msgspec.json.encode(_private_files(project, scratch)),
         "marks.json": msgspec.json.encode(marks),
         "marks": bytes(max(len(marks), MARKS_IN_A_FORK)),
         **dict.fromkeys(("events", "hits", "loaded", "ran", "answer", "starts", "traces"), b""),
@@ -114,14 +113,12 @@ def inside_and_outside(scratch: Scratch, opened: set[str]) -> tuple[set[str], se
 
 def fit_to_show(project: Project, scratch: Scratch, output: str) -> str:
     """What a process printed, without the variables' values or scratch's path."""
-    secrets = Secrets(project.steady_variables, _env_files(project, scratch))
+    secrets = Secrets(project.steady_variables, _private_files(project, scratch))
     return secrets.hide(output.replace(f"{scratch.tree}/", ""))
 
 
-def _env_files(project: Project, scratch: Scratch) -> list[str]:
-    """The `.env` files that the `copy` setting brings into scratch."""
-    copied = (file for pattern in project.settings.copy for file in scratch.tree.glob(pattern))
-    return sorted(str(file) for file in copied if _ENV_FILE.fullmatch(file.name) and file.is_file())
+def _private_files(project: Project, scratch: Scratch) -> list[str]:
+    return [str(scratch.tree / path) for path in project.private_files]
 
 
 def _hits_log(scratch: Scratch) -> tuple[str, str]:

@@ -35,6 +35,7 @@ class Project:
     sandbox: Sandbox
     settings: Settings
     inherited: Mapping[str, str]
+    private_files: tuple[str, ...] = ()  # local settings that scratch has and git lacks, which may hold secrets
 
     @classmethod
     async def around(
