@@ -4,6 +4,7 @@ import asyncio
 import importlib.metadata
 import os
 import shutil
+import socket
 
 import pytest
 
@@ -146,3 +147,14 @@ class TestEditedTests:
         project.write({"tests/test_prices.py": wanted.replace("half():\n", "half():\n    print('draft')\n")})
         assert project.accept(RIGHT, flags=("--with-tests",)).code == 0
         assert project.git("show", "HEAD:tests/test_prices.py") == wanted
+
+
+def test_a_test_that_the_sandbox_stops_keeps_an_accept_from_vouching_for_the_suite(make):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        test = f"import socket\n\n\ndef test_store():\n    socket.create_connection({server.getsockname()}).close()\n"
+        project = make({"tests/test_store.py": test})
+        before = project.state()
+        refusal = project.accept(RIGHT).refusal
+        assert "test_store cannot run here" in refusal and "network = true" in refusal and project.state() == before
+        project.run(RIGHT, flags=["--exclude-test", "test_store.py"])
+        assert project.audition("accept").code == 0

@@ -82,6 +82,8 @@ def caveats(accepted: Accepted) -> Iterator[str]:
     if accepted.unreached:
         yield f"No test ran {some([target.name for target in accepted.unreached])}."
     yield from map(said, accepted.not_rebuilt)
+    if (environment := accepted.run.environment) and environment.folder != ".":
+        yield f"The suite is that of {environment.folder}. No test outside that folder was run."
     if suite.not_run:
         yield f"{counted(suite.not_run, 'test')} did not run: `confirm_seconds` or the runner ended the suite first."
     if suite.already_failing:

@@ -95,7 +95,7 @@ _WORDS = {
     ),
     Code.TESTS_CANNOT_WORK_HERE: (
         "{names} cannot run here, with or without the change: {detail}. {advice} "
-        "To go on without that, use --exclude-test or the `pytest_args` setting."
+        "To go on without that, give the run or review --exclude-test, or deselect it in the `pytest_args` setting."
     ),
     Code.TESTS_LACK_FILES: (
         "{names} cannot run here, with or without the change: {detail}. Scratch lacks {subject}. "

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.checks import Ending, Outcome, SuiteRun, Verdict
 from audition.model.code import Revision
-from audition.model.problems import RUNNER, Code, Problem
+from audition.model.problems import RUNNER, Code, Problem, line_with_obstacle
 from audition.model.test_id import missing_from
 from audition.platform.tasks import together
 from audition.testing.confirming.progress import OnProgress, counting
@@ -51,6 +51,8 @@ class OtherTests:
         if results := tuple(result_of(test, suite) for test in blocking):
             verdict, problem = failure_among(results, suite) or (Verdict.FAILED, None)
             return replace(outcome, verdict=verdict, problem=problem, results=(*outcome.results, *results)), account
+        if hindered := self._hindered(already_failing):
+            return rejected(outcome, Verdict.ERROR, hindered, ""), account
         is_whole_and_green = not (not_run or self.job.done or suite.errors or suite.broken)
         if is_whole_and_green and _ends_badly(suite):
             if not await self._parent_ends_badly():
@@ -58,6 +60,13 @@ class OtherTests:
                 return rejected(outcome, Verdict.FAILED, problem, suite.exit.output), account
             account = replace(account, already_failing=(RUNNER,))
         return outcome, account
+
+    def _hindered(self, already_failing: Sequence[str]) -> Problem | None:
+        """A test that the sandbox stops fails on the parent too. Outside it, the change might be what fails it."""
+        results = (result_of(test, self.suite) for test in already_failing)
+        lines = {end.test: line for end in results if (line := line_with_obstacle(f"{end.message}\n{end.detail}"))}
+        tests = tuple(lines)
+        return Problem(Code.TESTS_CANNOT_WORK_HERE, tests[0], lines[tests[0]], tests) if tests else None
 
     async def _compared(self, failed: list[str], lapsed: list[str]) -> tuple[list[str], list[str], list[str]]:
         """Sort the failed tests and the `lapsed` (skipped or missing) ones into blocking, already failing and flaky."""
