@@ -227,7 +227,7 @@ def test_a_function_whose_own_code_changed_is_asked_about_before_a_reader(bag):
 
 @slow
 @pytest.mark.parametrize("both_have_a_default", [False, True])
-@pytest.mark.parametrize(("default", "behaviour"), [("False", "same"), ("True", "differs")])
+@pytest.mark.parametrize(("default", "behaviour"), [("False", "partly compared"), ("True", "differs")])
 def test_an_attribute_may_be_left_to_its_class(bag, both_have_a_default, default, behaviour):
     member = f"    is_big = {default}\n"
     tests = "from box import Box\n\ndef test_box():\n    assert Box(1).n == 1\n"

@@ -52,7 +52,7 @@ def test_results_never_speak_for_text_that_was_not_reviewed(bag, edit):
     buffer.choose("Review changes")
     buffer.client.told("No difference found")
     same = buffer.titles()
-    assert same == ["same on the tests' 2 calls"]
+    assert same == ["partly compared: no difference on the tests' 2 calls"]
 
     buffer.type(KEEPS_REPEATS)
     assert (buffer.titles(), buffer.hover("def tidy")) == (["Edited since its review: review again"], "")
