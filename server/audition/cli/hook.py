@@ -29,7 +29,7 @@ async def hook(_: Namespace) -> int:
     event, reply, deadline = Event(), Reply(), asyncio.get_running_loop().time() + _SECONDS
     try:
         event = parse_event(sys.stdin.buffer.read(MAX_EVENT_BYTES + 1))
-        for repo in await _repositories(event) if event.is_start or event.is_stop else ():
+        for repo in await _repositories(event):
             if (turn := await Turn.recall(repo, event.session)) is None:
                 if event.is_stop and is_first_stop(repo, event.session):
                     reply.to_user.append(f"{_NOT_REVIEWED} {repo.root} has no commit to compare with.")
@@ -48,7 +48,9 @@ async def hook(_: Namespace) -> int:
 
 
 async def _repositories(event: Event) -> list[Repository]:
-    """Those that the agent is in, and at a stop, the one that it began in."""
+    """Those that the agent is in, and at a stop, the one that it began in. Other events concern none."""
+    if not (event.is_start or event.is_stop):
+        return []
     prompt = latest_prompt(event.session) if event.is_stop else None
     found = {}
     for name in dict.fromkeys((*event.folders, prompt.root) if prompt else event.folders):

@@ -79,13 +79,14 @@ def details_of(run: Run, candidate: Candidate) -> Page:
 def function_page(function: ReviewedFunction) -> Page:
     """One function's part of a review."""
     untested = ", ".join(quoted(own.text, 60) for own in function.untested[:3])
-    limits = (f"In comparing, {limit}." for limit in dict.fromkeys((*function.gaps, *function.limits)))
+    notes = [f"No test runs {untested}"] if untested else []
+    notes += (f"In comparing, {limit}." for limit in dict.fromkeys((*function.gaps, *function.limits)))
     return Page(
         function.target.name,
         "",
         reviews.state(function),
         comparisons=tuple(Comparison("", own.call, _sides(own), function.is_open) for own in function.differences),
-        notes=(*[f"No test runs {untested}"] * bool(untested), *limits),
+        notes=tuple(notes),
     )
 
 

@@ -74,8 +74,9 @@ def needed_fixtures(content: bytes, path: str, names: Collection[str]) -> set[st
 def imported_modules(content: bytes, path: str) -> set[str]:
     """Every module that the file may import. `from a import b` gives `a` and `a.b`, since `b` can be a module."""
     modules: set[str] = set()
-    outline = outline_if_python(path, content)
-    for node in ast.walk(outline.module.tree) if outline else ():
+    if (outline := outline_if_python(path, content)) is None:
+        return modules
+    for node in ast.walk(outline.module.tree):
         for name in imported_names(node) if isinstance(node, Import) else ():
             dots = len(name.source) - len(name.source.lstrip("."))
             package = [*(path.split("/")[:-dots] if dots else ()), *filter(None, name.source.split("."))]

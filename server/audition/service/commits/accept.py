@@ -91,7 +91,7 @@ async def accept(
 
     if not acceptance.commit:
         write_files(checkout.root, () if is_applied else edits)
-        set_modes(checkout.root, {own.edit.path: own.mode for own in working if own.mode and not own.made})
+        set_modes(checkout.root, {file.edit.path: file.mode for file in working if file.mode and not file.made})
     elif not is_applied:
         await _commit(checkout, prepared, edits)
     elif saved := _as_saved(checkout, acceptance, working):
