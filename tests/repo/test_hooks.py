@@ -130,6 +130,7 @@ async def test_an_install_leaves_the_users_environment_as_it_was(user, how, monk
     assert (ended.output, contents(folder)) == ("M  a.py\n", before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["run installer", "sync --quiet"])
 async def test_uv_leaves_the_users_environment_as_it_was(user, command):
     if not (uv := shutil.which("uv", path=os.path.dirname(sys.executable)) or shutil.which("uv")):

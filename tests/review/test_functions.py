@@ -186,7 +186,9 @@ def test_a_wide_change_is_searched_riskiest_first_and_says_what_it_left(bag):
     tests = "import wide\n" + "".join(f"def test_{n}():\n    assert wide.f{n}(1) == 1\n" for n in range(56))
     project = bag({"wide.py": module(""), "tests/test_wide.py": tests})
     project.env["AUDITION_COMPARE_SECONDS"] = "0.001"
-    project.write({"wide.py": module(" + 0").replace("f55(x):\n", "f55(x):\n    if x == 7:\n        return 0\n")})
+    project.write(
+        {"wide.py": module(" if True else None").replace("f55(x):\n", "f55(x):\n    if x == 7:\n        return 0\n")}
+    )
     found = functions(review(project))
     left = [name for name, own in found.items() if "riskier functions took" in str(own["gaps"])]
     assert len(left) == 6 and "f55" not in left and all(own["inputs"] for own in found.values())
