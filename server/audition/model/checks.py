@@ -6,7 +6,7 @@ from typing import Literal
 
 from audition.model import Value
 from audition.model.code import Target
-from audition.model.problems import Problem
+from audition.model.problems import Problem, line_with_obstacle
 
 
 class Verdict(StrEnum):
@@ -35,6 +35,11 @@ class CaseResult(Value, frozen=True):
     ending: Ending
     message: str = ""  # one line
     detail: str = ""  # traceback and captured output
+
+    @property
+    def obstacle(self) -> str | None:
+        """The line which shows that the machine or the sandbox stopped it, if there is one."""
+        return line_with_obstacle(f"{self.message}\n{self.detail}")
 
 
 class Outcome(Value, frozen=True):

@@ -106,6 +106,11 @@ class ReviewedFunction(Value, frozen=True):
     gaps: tuple[str, ...] = ()  # what was left uncompared, though nothing went wrong
 
     @property
+    def former_target(self) -> Target:
+        """Where the base has it."""
+        return Target(self.moved_from or self.target.path, self.target.name)
+
+    @property
     def extent(self) -> Extent:
         if self.behaviour is Behaviour.NOT_MEASURED:
             return Extent.OUT_OF_REACH if self.gaps else Extent.NOT_CHECKED

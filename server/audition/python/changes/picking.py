@@ -85,6 +85,12 @@ def imported_modules(content: bytes, path: str) -> set[str]:
     return modules - {""}
 
 
+def is_imported(path: str, imported: Collection[str]) -> bool:
+    """Whether one of the `imported` names may mean this file, whichever folder is on Python's path."""
+    module = "." + path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    return path.endswith(".py") and any(module.endswith(f".{name}") for name in imported)
+
+
 def _without_blanks(lines: Lines) -> Lines:
     return as_new(line for line in lines if line.strip())
 

@@ -6,10 +6,9 @@ from audition.model.checks import Ending
 from audition.model.code import FileEdit, Revision
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
-from audition.python.changes.picking import imported_modules
+from audition.python.changes.picking import imported_modules, is_imported
 from audition.python.paths import is_test_file
 from audition.service.checkout import Checkout
-from audition.service.commits.new_tests import is_imported
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.finding.plan import Plan
 from audition.testing.running.report import BROKEN, Report

@@ -9,7 +9,7 @@ from typing import Self
 
 from audition.model.code import FileEdit
 from audition.model.test_id import TestId
-from audition.python.changes.picking import imported_modules, needed_fixtures, tests_only, without_edits
+from audition.python.changes.picking import imported_modules, is_imported, needed_fixtures, tests_only, without_edits
 from audition.python.paths import is_test_file
 from audition.repo import blobs
 from audition.service.commits.builder import CommitBuilder
@@ -112,12 +112,6 @@ class NewTests:
 
     def _modules(self) -> dict[str, bytes]:
         return {path: part for path, part in self.parts.items() if path.endswith(".py")}
-
-
-def is_imported(path: str, imported: Collection[str]) -> bool:
-    """Whether one of the `imported` names may mean this file, whichever folder is on Python's path."""
-    module = "." + path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-    return path.endswith(".py") and any(module.endswith(f".{name}") for name in imported)
 
 
 def _by_file(tests: Iterable[str]) -> dict[str, set[str]]:

@@ -78,7 +78,8 @@ class Evidence:
         """Those that count, and the far-fetched ones that part versions which no other does."""
         findings, far_fetched = self.explorer.findings() if self.explorer else ([], [])
         # Where the search could have run a call by itself and saw no difference, that call needs its test around it.
-        for found in self.own.findings(self.imports, may_test=not self.may_invent) if self.own else ():
+        in_tests = self.own.findings(self.imports, may_test=not self.may_invent) if self.own else ()
+        for found in in_tests:
             if _parts_more(found, findings):
                 findings.append(found)
         return findings, [found for found in far_fetched if _parts_more(found, findings)]

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from audition.python.changes.picking import imported_modules
+from audition.python.changes.picking import imported_modules, is_imported
 from audition.python.paths import is_test_file
 from audition.repo.git import Entry, Repository
 
@@ -44,9 +44,10 @@ class Tree:
         if name == "conftest.py":
             return True
         if folder := _TEST_FOLDER.match(path):
+            if folder[0] in ("test/", "tests/") or _DEFINES_A_TEST.search(content):
+                return True
             inside = (other for other in (path, *self.entries) if other.startswith(folder[0]))
-            has_tests = any(is_test_file(posixpath.basename(other)) for other in inside)
-            return has_tests or bool(_DEFINES_A_TEST.search(content)) or folder[0] in ("test/", "tests/")
+            return any(is_test_file(posixpath.basename(other)) for other in inside)
         if is_test_file(name):
             return bool(_TEST_CODE.search(content))
         return name.startswith("test") and bool(_DEFINES_A_TEST.search(content))
@@ -60,9 +61,7 @@ class Tree:
         imported = {
             name for path, content in (await self.contents(nearby)).items() for name in imported_modules(content, path)
         }
-        return {
-            path for path in paths if any(f"/{path}".endswith(f"/{name.replace('.', '/')}.py") for name in imported)
-        }
+        return {path for path in paths if is_imported(path, imported)}
 
 
 def _is_named_for_tests(path: str) -> bool:

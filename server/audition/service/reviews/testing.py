@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from audition.model.checks import Ending, Outcome, Selection, Verdict
-from audition.model.code import Target
 from audition.model.problems import Code, Problem
 from audition.model.review import Behaviour, Cause, ReviewedFunction, ReviewRequest, UntestedStatement
 from audition.model.test_id import TestId
@@ -175,7 +174,7 @@ def _with_tests(attempt: Attempt, function: ReviewedFunction, unrun: Sequence[St
 def _changed(
     attempt: Attempt, function: ReviewedFunction, statements: Sequence[Statement]
 ) -> Iterator[UntestedStatement]:
-    old = function_in(attempt.change.before, Target(function.moved_from or function.target.path, function.target.name))
+    old = function_in(attempt.change.before, function.former_target)
     old_lines = (
         {line.strip() for line in split_lines(old.text)} if old and function.behaviour is not Behaviour.NEW else ()
     )

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.checks import Ending, Outcome, SuiteRun, Verdict
 from audition.model.code import Revision
-from audition.model.problems import RUNNER, Code, Problem, line_with_obstacle
+from audition.model.problems import RUNNER, Code, Problem
 from audition.model.test_id import missing_from
 from audition.platform.tasks import together
 from audition.testing.confirming.progress import OnProgress, counting
@@ -64,7 +64,7 @@ class OtherTests:
     def _hindered(self, already_failing: Sequence[str]) -> Problem | None:
         """A test that the sandbox stops fails on the parent too. Outside it, the change might be what fails it."""
         results = (result_of(test, self.suite) for test in already_failing)
-        lines = {end.test: line for end in results if (line := line_with_obstacle(f"{end.message}\n{end.detail}"))}
+        lines = {end.test: line for end in results if (line := end.obstacle)}
         tests = tuple(lines)
         return Problem(Code.TESTS_CANNOT_WORK_HERE, tests[0], lines[tests[0]], tests) if tests else None
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from audition.model.code import Target
 from audition.model.review import ALIKE, Behaviour, ReviewedFunction
 from audition.python.changes.canonical import canonical
 from audition.python.changes.defined import defined_names
@@ -30,7 +29,7 @@ def account_for_functions(attempt: Attempt) -> None:
 
 def _has_other_decorators(function: ReviewedFunction, attempt: Attempt) -> bool:
     """A decorator can act anywhere, as one that registers a route or a command's options does."""
-    old = function_in(attempt.change.before, Target(function.moved_from or function.target.path, function.target.name))
+    old = function_in(attempt.change.before, function.former_target)
     new = function_in(attempt.change.after, function.target)
     is_noted = _DECORATORS in function.gaps  # by the review that this one continues
     return bool(

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from audition.behaviour.search.places import callee_of
 from audition.model.checks import CaseResult, Ending
-from audition.model.problems import Code, Problem, line_with_obstacle
+from audition.model.problems import Code, Problem
 from audition.model.test_id import TestId
 from audition.python.changes.definitions import outline_if_python
 from audition.python.paths import is_prose
@@ -33,14 +33,14 @@ def tests_not_checked(attempt: Attempt, workspace: Workspace) -> Iterator[Proble
 
 def _hindrance(end: CaseResult, attempt: Attempt, workspace: Workspace) -> Problem | None:
     """None for a test that has a fault of its own, and no visible bearing on the change."""
-    text = f"{end.message}\n{end.detail}"
-    if line := line_with_obstacle(text):
+    if line := end.obstacle:
         return Problem(Code.TESTS_CANNOT_WORK_HERE, detail=line, names=(end.test,))
     is_about_the_change = _is_about_the_change(TestId.of(end.test), attempt, workspace)
     if end.ending is Ending.SKIPPED and not is_about_the_change:  # most suites skip some, wherever they run
         return None
     if end.message == DID_NOT_FINISH:
         return Problem(Code.TESTS_TOO_SLOW, names=(end.test,))
+    text = f"{end.message}\n{end.detail}"
     # A `.env` file acts through variables, so no error need name it.
     if lacking := [path for path in workspace.left_out if ".env" in path or path.rstrip("/") in text]:
         return Problem(Code.TESTS_LACK_FILES, lacking[0], end.message, (end.test,))
