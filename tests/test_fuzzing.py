@@ -32,9 +32,9 @@ from audition.sampling.client.connection import Connection
 from audition.sampling.client.faults import Fault
 from audition.sampling.endpoint import remote_endpoint
 from audition.service import targets
+from audition.service.answering.answer import Choice, as_test
 from audition.service.checkout import Checkout
 from audition.service.records.requests import request_from
-from audition.service.runs.answer import Choice, as_test
 from audition.service.runs.candidates import candidate_of
 from audition.service.setup import edits
 from audition.service.setup.agents import AGENTS

@@ -5,8 +5,8 @@ import pytest
 from audition.errors import Refusal
 from audition.model.agreement import Check, Disagreement
 from audition.model.code import Target
+from audition.service.answering.expected import none_of
 from audition.service.checkout import Checkout
-from audition.service.runs.expected import none_of
 
 MODULE = (
     "class Unpriced(KeyError):\n    pass\n\nclass Sold(Unpriced):\n    pass\n\nFREE = 0\n\ndef price(n):\n    ...\n"

@@ -9,9 +9,9 @@ from audition.cli.run import report, sampler_for
 from audition.errors import Refusal
 from audition.model.run import Run
 from audition.present.terminal import warn
+from audition.service.answering import answer as answering
 from audition.service.checkout import Checkout
 from audition.service.editor import NoOpenFiles
-from audition.service.runs import answer as answering
 from audition.service.runs import child as children
 from audition.settings import MAX_SAMPLES
 

@@ -12,10 +12,10 @@ from audition.model.run import Request
 from audition.model.samples import Activity
 from audition.present import questions
 from audition.present.terminal import print_json, say, warn
+from audition.service.answering import examples as service
+from audition.service.answering.examples import Proposal
 from audition.service.checkout import Checkout
 from audition.service.editor import NoOpenFiles
-from audition.service.runs import examples as service
-from audition.service.runs.examples import Proposal
 from audition.service.runs.spec import RunSpec
 from audition.settings import Settings
 

@@ -16,8 +16,8 @@ from audition.present import reviews, words
 from audition.present.elapsed import Doing
 from audition.present.escape import one_line
 from audition.present.run_page import run_page
+from audition.service.checking.progress import Publish
 from audition.service.runs.circumstances import Circumstances
-from audition.service.runs.progress import Publish
 
 _FINDINGS = 6
 

@@ -12,8 +12,8 @@ from audition.model.samples import WAITING, Activity
 from audition.present import failures, words
 from audition.present.escape import one_line
 from audition.present.terminal import warn
+from audition.service.checking.progress import Publish
 from audition.service.checkout import Checkout
-from audition.service.runs.progress import Publish
 
 _SECONDS_BETWEEN_COUNTS = 10
 

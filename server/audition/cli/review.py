@@ -14,11 +14,11 @@ from audition.model.review import ReviewRequest
 from audition.model.run import Run
 from audition.present import review_markup, reviews
 from audition.present.terminal import say, warn
+from audition.service.answering import review_answer as answering
+from audition.service.answering.answer import Choice
 from audition.service.checkout import Checkout
 from audition.service.editor import NoOpenFiles
-from audition.service.reviews import answer as answering
 from audition.service.reviews import review as reviewing
-from audition.service.runs.answer import Choice
 from audition.service.workspace import IN_AN_ACCEPT
 
 

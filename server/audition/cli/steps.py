@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from audition.present.page import Page, Step, Verb
-from audition.service.runs.answer import NEITHER
+from audition.service.answering.answer import NEITHER
 
 
 def commands(page: Page) -> Iterator[tuple[str, str]]:

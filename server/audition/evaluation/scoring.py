@@ -27,10 +27,10 @@ from audition.python.changes.impact import as_change
 from audition.python.replies import as_reply
 from audition.repo.git import Repository
 from audition.sampling.sampler import Sampler
+from audition.service.checking.check import RunSession, check
+from audition.service.checking.progress import Progress
 from audition.service.checkout import Checkout
-from audition.service.runs.check import RunSession, check
 from audition.service.runs.generate import generate
-from audition.service.runs.progress import Progress
 from audition.service.runs.spec import RunSpec
 from audition.settings import Settings
 

@@ -13,10 +13,10 @@ from audition.model.run import Run
 from audition.model.samples import Activity
 from audition.present import questions
 from audition.present.comparisons import comparisons
+from audition.service.answering import answer as answers
+from audition.service.answering import examples
+from audition.service.answering.user_tests import Answered
 from audition.service.checkout import Checkout
-from audition.service.runs import answer as answers
-from audition.service.runs import examples
-from audition.service.runs.user_tests import Answered
 
 
 def answer(call: Call) -> None:

@@ -9,8 +9,8 @@ from audition.model.agreement import Disagreement
 from audition.model.code import Target
 from audition.present import questions
 from audition.present.page import Step
+from audition.service.answering.answer import NEITHER, Choice, as_test
 from audition.service.checkout import Checkout
-from audition.service.runs.answer import NEITHER, Choice, as_test
 
 _REDRAW_SECONDS = 0.3  # for the page that was just opened, since Neovim draws nothing more once it is asking
 

@@ -15,10 +15,10 @@ from audition.model.code import Target
 from audition.model.run import Run
 from audition.present.escape import one_line
 from audition.python.locate import Function
+from audition.service.answering.examples import Example, Proposal
 from audition.service.records.index import RecordIndex
 from audition.service.records.status import Changes, Evidence, evidence
 from audition.service.runs.circumstances import Circumstances
-from audition.service.runs.examples import Example, Proposal
 
 
 @dataclass(frozen=True)

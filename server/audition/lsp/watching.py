@@ -11,8 +11,8 @@ from audition.model import digest
 from audition.model.problems import Code, NoTests
 from audition.model.run import Run
 from audition.present import words
+from audition.service.checking.progress import Publish
 from audition.service.runs.circumstances import Circumstances, circumstances_of
-from audition.service.runs.progress import Publish
 
 
 @contextlib.asynccontextmanager

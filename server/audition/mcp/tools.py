@@ -20,16 +20,16 @@ from audition.present.document import candidate_document, run_document
 from audition.present.elapsed import Doing
 from audition.python.calls import code_to_try
 from audition.service import targets
+from audition.service.answering import answer as run_answers
+from audition.service.answering import review_answer as review_answers
+from audition.service.checking.progress import Publish
 from audition.service.checkout import Checkout
 from audition.service.commits import accept as accepting
 from audition.service.commits.prepare import Acceptance
 from audition.service.editor import NoOpenFiles
-from audition.service.reviews import answer as review_answers
 from audition.service.reviews import review as reviewing
-from audition.service.runs import answer as run_answers
 from audition.service.runs.circumstances import circumstances_of
 from audition.service.runs.generate import generate
-from audition.service.runs.progress import Publish
 from audition.service.runs.spec import RunSpec
 from audition.service.warm_pool import WarmPool
 from audition.settings import MAX_SAMPLES, Settings

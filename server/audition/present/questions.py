@@ -6,7 +6,7 @@ from audition.model.agreement import Difference, Disagreement
 from audition.model.run import Candidate, Run
 from audition.present.escape import one_line
 from audition.present.words import counted, extent, inputs_compared
-from audition.service.runs.examples import Example
+from audition.service.answering.examples import Example
 
 
 def inline(call: str, limit: int = 300) -> str:

@@ -19,11 +19,11 @@ from audition.model.run import Request, Run, State
 from audition.present import diff, questions, review_page, reviews
 from audition.present.comparisons import comparisons
 from audition.present.reviews import Item
+from audition.service.answering import review_answer as answering
+from audition.service.answering.answer import NEITHER, Choice
+from audition.service.checking.progress import Publish
 from audition.service.checkout import Checkout
-from audition.service.reviews import answer as answering
 from audition.service.reviews import review as reviewing
-from audition.service.runs.answer import NEITHER, Choice
-from audition.service.runs.progress import Publish
 
 
 def review(call: ReviewCall, is_asked_for: bool = True) -> None:

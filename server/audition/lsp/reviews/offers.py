@@ -16,7 +16,7 @@ from audition.present.escape import one_line
 from audition.present.formats import markdown
 from audition.present.page import Step
 from audition.python.locate import Function
-from audition.service.reviews.answer import open_differences
+from audition.service.answering.review_answer import open_differences
 
 _LENS_WIDTH = 90
 _OUT_OF_DATE = "before the latest edit"

@@ -10,11 +10,11 @@ from audition.behaviour.ranking import recommend
 from audition.model.agreement import Agreement, Observation
 from audition.model.run import Run, State
 from audition.sampling.sampler import Sampler
+from audition.service.checking.progress import Publish
 from audition.service.checkout import Checkout
 from audition.service.comparing.comparison import compare
 from audition.service.comparing.limits import may_invent
 from audition.service.runs.child import spec_for_child
-from audition.service.runs.progress import Publish
 from audition.service.workspace import open_workspace
 from audition.settings import Settings
 

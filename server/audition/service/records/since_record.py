@@ -9,10 +9,10 @@ from audition.model.agreement import Observation
 from audition.model.code import FileEdit, Revision, Target
 from audition.model.review import Behaviour, ReviewedFunction
 from audition.python.changes.reverting import with_former
+from audition.service.checking.comparing import described
 from audition.service.comparing.each_function import EachFunction
 from audition.service.comparing.versions import Versions
 from audition.service.records.index import Note, file_holding
-from audition.service.reviews.comparing import described
 from audition.service.workspace import Workspace
 from audition.testing.confirming.confirm import Confirmation
 from audition.testing.parsed_target import ParsedTarget

@@ -1,1 +1,1 @@
-"""Review anyone's change, with no model: what its tests say, and what it does to each function's behaviour."""
+"""Candidates from git: the working tree, the index, branches, worktrees and patches."""

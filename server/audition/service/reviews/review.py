@@ -23,16 +23,16 @@ from audition.repo import merging
 from audition.repo.git import Repository, environment
 from audition.repo.scratch import ScratchPool, open_pool
 from audition.repo.sources import Source, SourceReader
+from audition.service.checking.attempt import Attempt
+from audition.service.checking.causes import settle_causes
+from audition.service.checking.changes import Change
+from audition.service.checking.comparing import ReviewComparison
+from audition.service.checking.configuration import changes_auditions_settings
+from audition.service.checking.examined.functions import account_for_functions
+from audition.service.checking.intent import read_intent
+from audition.service.checking.progress import Progress, Publish
+from audition.service.checking.testing import ReviewTests
 from audition.service.checkout import Checkout
-from audition.service.reviews.attempt import Attempt
-from audition.service.reviews.causes import settle_causes
-from audition.service.reviews.changes import Change
-from audition.service.reviews.comparing import ReviewComparison
-from audition.service.reviews.configuration import changes_auditions_settings
-from audition.service.reviews.examined.functions import account_for_functions
-from audition.service.reviews.intent import read_intent
-from audition.service.reviews.testing import ReviewTests
-from audition.service.runs.progress import Progress, Publish
 from audition.service.workspace import Workspace, open_workspace
 from audition.settings import Settings, SettingsFor, project_file
 from audition.testing.reviewing.trees import ReviewedTrees

@@ -1,1 +1,1 @@
-"""From a request to a judged run, and the runs that continue one."""
+"""Candidates from a model: the targets, the prompts and the replies, and the runs that are kept of them."""

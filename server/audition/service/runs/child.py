@@ -9,9 +9,9 @@ from audition.model.agreement import Answer
 from audition.model.code import Scope
 from audition.model.run import Candidate, Run, State
 from audition.sampling.sampler import Sampler
+from audition.service.checking.check import RunSession, check
+from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
-from audition.service.runs.check import RunSession, check
-from audition.service.runs.progress import Progress, Publish
 from audition.service.runs.spec import RunSpec
 from audition.settings import Settings
 

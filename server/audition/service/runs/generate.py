@@ -12,9 +12,9 @@ from audition.model.run import Origin, Run
 from audition.model.samples import Prompt
 from audition.platform.tasks import together
 from audition.sampling.prompt import build_prompt
+from audition.service.checking.check import RunSession, check
+from audition.service.checking.progress import Progress, Publish
 from audition.service.runs import prompts
-from audition.service.runs.check import RunSession, check
-from audition.service.runs.progress import Progress, Publish
 from audition.service.runs.spec import RunSpec
 from audition.service.workspace import open_workspace
 

@@ -15,9 +15,9 @@ from audition.model.review import Behaviour, Cause, ReviewedFunction, ReviewRequ
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.python.text import split_lines
-from audition.service.reviews.attempt import Attempt
-from audition.service.reviews.examined.files import account_for_files
-from audition.service.reviews.functions import function_in
+from audition.service.checking.attempt import Attempt
+from audition.service.checking.examined.files import account_for_files
+from audition.service.checking.functions import function_in
 from audition.service.workspace import Workspace
 from audition.testing import marking
 from audition.testing.commands import CheckCommand

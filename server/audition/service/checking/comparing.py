@@ -12,12 +12,12 @@ from audition.model.checks import Ending
 from audition.model.code import Revision, Target
 from audition.model.review import Behaviour, Cause, ReviewedFunction
 from audition.model.turns import in_turns
+from audition.service.checking.attempt import Attempt
+from audition.service.checking.functions import function_in
+from audition.service.checking.testing import CrossFailure
 from audition.service.comparing.each_function import EachFunction
 from audition.service.comparing.limits import Limit
 from audition.service.comparing.versions import Versions
-from audition.service.reviews.attempt import Attempt
-from audition.service.reviews.functions import function_in
-from audition.service.reviews.testing import CrossFailure
 from audition.testing.running.runner import Runner
 
 _BASE = 0  # its place among the programs

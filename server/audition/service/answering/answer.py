@@ -11,14 +11,14 @@ from audition.errors import Refusal
 from audition.model.agreement import CANDIDATE, CURRENT, Agreement, Answer, Check, Disagreement
 from audition.model.code import Target
 from audition.model.run import Run, State
+from audition.service.answering import user_tests
+from audition.service.answering.expected import none_of
+from audition.service.answering.user_tests import Answered
+from audition.service.checking.check import RunSession
+from audition.service.checking.progress import Publish
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
-from audition.service.runs import user_tests
-from audition.service.runs.check import RunSession
 from audition.service.runs.child import check_again, child_of, spec_for_child
-from audition.service.runs.expected import none_of
-from audition.service.runs.progress import Publish
-from audition.service.runs.user_tests import Answered
 from audition.settings import Settings
 
 NEITHER, ANY = "neither", "any"

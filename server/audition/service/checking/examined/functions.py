@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from audition.model.review import ALIKE, Behaviour, ReviewedFunction
 from audition.python.changes.canonical import canonical
 from audition.python.changes.defined import defined_names
-from audition.service.reviews.attempt import Attempt
-from audition.service.reviews.functions import function_in
+from audition.service.checking.attempt import Attempt
+from audition.service.checking.functions import function_in
 
 _DECORATORS = "its decorators changed, and only its own calls were compared"
 

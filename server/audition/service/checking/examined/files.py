@@ -11,10 +11,10 @@ from audition.model.test_id import TestId
 from audition.python.changes.comparison import FileComparison
 from audition.python.changes.definitions import Kind, outline_if_python
 from audition.python.paths import is_prose, is_test_file
-from audition.service.reviews.attempt import Attempt
-from audition.service.reviews.configuration import changes_dependencies
-from audition.service.reviews.examined.tests import tests_not_checked
-from audition.service.reviews.unreadable import is_no_python, unreadable_files
+from audition.service.checking.attempt import Attempt
+from audition.service.checking.configuration import changes_dependencies
+from audition.service.checking.examined.tests import tests_not_checked
+from audition.service.checking.unreadable import is_no_python, unreadable_files
 from audition.service.workspace import Workspace
 
 _COMPILED_SOURCES = (".c", ".h", ".cc", ".cpp", ".hpp", ".pyx", ".pxd", ".rs", ".f90")

@@ -19,9 +19,9 @@ from audition.python.new_tests import with_tests
 from audition.python.paths import is_test_file
 from audition.python.unittest_style import for_unittest
 from audition.repo.edits import write_files
+from audition.service.checking.progress import Progress
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
-from audition.service.runs.progress import Progress
 
 
 @dataclasses.dataclass(frozen=True)

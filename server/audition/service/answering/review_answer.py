@@ -13,13 +13,13 @@ from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
 from audition.platform.tasks import uninterrupted
 from audition.python.new_tests import imports_for
+from audition.service.answering import user_tests
+from audition.service.answering.answer import ANY, NEITHER, Choice, as_answer, as_test, asked, subject_of
+from audition.service.answering.user_tests import Answered
+from audition.service.checking.progress import Publish
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
 from audition.service.reviews.review import ReviewSpec, review
-from audition.service.runs import user_tests
-from audition.service.runs.answer import ANY, NEITHER, Choice, as_answer, as_test, asked, subject_of
-from audition.service.runs.progress import Publish
-from audition.service.runs.user_tests import Answered
 from audition.settings import SettingsFor
 
 

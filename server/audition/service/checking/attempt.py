@@ -10,8 +10,8 @@ from audition.model.review import Behaviour, Cause, Review, ReviewedFunction
 from audition.model.run import Candidate
 from audition.python.changes.inline_tests import with_tests_from
 from audition.python.changes.reverting import with_former
-from audition.service.reviews.changes import Change
-from audition.service.runs.progress import Progress
+from audition.service.checking.changes import Change
+from audition.service.checking.progress import Progress
 from audition.testing.reviewing.change_tests import Tested
 from audition.testing.reviewing.trees import ReviewedTrees
 

@@ -13,10 +13,10 @@ from audition.behaviour.search.places import callee_of
 from audition.model.agreement import Finding, Observation
 from audition.model.code import Target
 from audition.model.review import Behaviour, ReviewedFunction
+from audition.service.checking.attempt import Attempt
+from audition.service.checking.comparing import ReviewComparison, described
 from audition.service.comparing.each_function import EachFunction
 from audition.service.comparing.versions import Versions
-from audition.service.reviews.attempt import Attempt
-from audition.service.reviews.comparing import ReviewComparison, described
 
 _BASE, _REVERTED, _CANDIDATE = range(3)
 

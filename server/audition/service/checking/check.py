@@ -13,11 +13,11 @@ from audition.model.run import Candidate, Origin, Run, State
 from audition.model.samples import Prompt, Reply
 from audition.platform.tasks import together
 from audition.sampling.prompt import build_prompt
+from audition.service.checking.progress import Progress
 from audition.service.comparing.comparison import compare
 from audition.service.comparing.early import EarlyWatch
 from audition.service.runs import prompts
 from audition.service.runs.candidates import ReplyReader, candidate_of
-from audition.service.runs.progress import Progress
 from audition.service.runs.spec import RunSpec
 from audition.service.workspace import Workspace, open_workspace
 from audition.testing.checker import Checker

@@ -27,10 +27,10 @@ from audition.python.locate import Module
 from audition.python.new_tests import with_tests
 from audition.repo.git import Entry, Repository
 from audition.repo.tree_changes import change_between
-from audition.service.reviews import unreadable
-from audition.service.reviews.configuration import changes_runner_settings
-from audition.service.reviews.functions import Modules, function_in, listed
-from audition.service.reviews.kinds import Tree
+from audition.service.checking import unreadable
+from audition.service.checking.configuration import changes_runner_settings
+from audition.service.checking.functions import Modules, function_in, listed
+from audition.service.checking.kinds import Tree
 
 MAX_FUNCTIONS = 2_000  # that one change edits, adds or removes, outside the tests
 

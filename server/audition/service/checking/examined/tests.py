@@ -12,7 +12,7 @@ from audition.model.problems import Code, Problem
 from audition.model.test_id import TestId
 from audition.python.changes.definitions import outline_if_python
 from audition.python.paths import is_prose
-from audition.service.reviews.attempt import Attempt
+from audition.service.checking.attempt import Attempt
 from audition.service.workspace import Workspace
 from audition.testing.running.survey import DID_NOT_FINISH
 

@@ -20,17 +20,18 @@ from audition.model.samples import Activity, Prompt, Reply
 from audition.platform.tasks import together
 from audition.python.calls import calls_in
 from audition.sampling.prompt import build_prompt, inputs_prompt
+from audition.service.answering import user_tests
+from audition.service.answering.user_tests import Answered
+from audition.service.checking.check import RunSession, check
+from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
 from audition.service.comparing.limits import ALLOW, MAX_SEARCHED, may_invent
 from audition.service.comparing.versions import Versions
 from audition.service.comparing.workers import Workers
 from audition.service.editor import Editor
-from audition.service.runs import prompts, user_tests
+from audition.service.runs import prompts
 from audition.service.runs.candidates import ReplyReader
-from audition.service.runs.check import RunSession, check
-from audition.service.runs.progress import Progress, Publish
 from audition.service.runs.spec import RunSpec
-from audition.service.runs.user_tests import Answered
 from audition.service.workspace import open_workspace
 from audition.settings import Settings
 from audition.testing.running.runner import Runner

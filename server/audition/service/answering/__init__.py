@@ -1,0 +1,1 @@
+"""Turn what the user vouches for into tests, and check the same candidates against them."""
