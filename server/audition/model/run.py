@@ -135,6 +135,15 @@ class Run(Value, frozen=True):
         return self.baseline.path if self.baseline else self.target.path
 
     @property
+    def is_review(self) -> bool:
+        return self.baseline is not None
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether a review is clear, or a run has a candidate that passes."""
+        return bool(self.clear if self.is_review else self.passing)
+
+    @property
     def stub(self) -> bool:
         """Whether there is no current code to measure the candidates against."""
         return bool(self.originals) and all(original.is_stub for original in self.originals)

@@ -8,8 +8,6 @@ from msgspec.structs import replace
 from audition.model.code import Revision, Target
 from audition.model.review import Behaviour, Cause, Review, ReviewedFunction
 from audition.model.run import Candidate
-from audition.python.changes.inline_tests import with_tests_from
-from audition.python.changes.reverting import with_former
 from audition.service.checking.changes import Change
 from audition.service.checking.progress import Progress
 from audition.testing.reviewing.change_tests import Tested
@@ -54,10 +52,4 @@ class Attempt:
         self.update(functions=tuple((self.functions | {own.target: own for own in functions}).values()))
 
     def without_change_to(self, function: ReviewedFunction) -> Revision | None:
-        """The candidate with this one function as the base has it. None if there is no such thing."""
-        edit = next((edit for edit in self.candidate.edits if edit.path == function.target.path), None)
-        has_changed = edit and function.cause is Cause.CODE and not function.moved_from
-        if not (edit and has_changed and (content := with_former(edit, [function.target.name]))):
-            return None
-        # Its new doctests stay, since they may be the tests that show its change.
-        return self.trees.candidate.with_files({edit.path: with_tests_from(edit.path, edit.after, content)})
+        return self.change.without_change_to(function)

@@ -1,28 +1,29 @@
-"""From a source's tree to a candidate: its edits, and the functions that they touch."""
+"""A candidate's impact: its edits, the functions that they touch, and the trees on which to test it."""
 
 import asyncio
 import dataclasses
 import functools
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.model.checks import Outcome, Verdict
-from audition.model.code import FileEdit, Impact
+from audition.model.code import FileEdit, Impact, Revision, Target
 from audition.model.problems import Code, Problem
-from audition.model.review import AddedTest, Review, ReviewedFunction
+from audition.model.review import AddedTest, Cause, Review, ReviewedFunction
 from audition.model.run import Candidate, Origin
 from audition.python.changes.comparison import FileComparison, compare
 from audition.python.changes.defined import defined_names
 from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.impact import impact, program_digest
-from audition.python.changes.inline_tests import examples_in
+from audition.python.changes.inline_tests import examples_in, with_tests_from
 from audition.python.changes.mentions import attributes, mentioned
 from audition.python.changes.readers import altered_names, readers_elsewhere
 from audition.python.changes.renames import renames
+from audition.python.changes.reverting import with_former
 from audition.python.locate import Module
 from audition.python.new_tests import with_tests
 from audition.repo.git import Entry, Repository
@@ -31,50 +32,86 @@ from audition.service.checking import unreadable
 from audition.service.checking.configuration import changes_runner_settings
 from audition.service.checking.functions import Modules, function_in, listed
 from audition.service.checking.kinds import Tree
+from audition.testing.reviewing.trees import ReviewedTrees
 
 MAX_FUNCTIONS = 2_000  # that one change edits, adds or removes, outside the tests
 
 
 @dataclass(frozen=True)
 class Change:
+    """One candidate beside the base. Most replies need little of this, so each part is worked out on demand."""
+
     candidate: Candidate  # as it is before any test has run
-    test_edits: tuple[FileEdit, ...]
+    base: Revision
+    tree: str  # the base's tree, but for the `entries`
     source_edits: tuple[FileEdit, ...]  # to Python code that can be read
-    files: Sequence[FileComparison]  # what each of those does
-    unchanged: Mapping[str, bytes]  # the files that it leaves alone, and that hold a reader of what it changes
-    before: Modules  # its source files, and the `unchanged` ones
-    after: Modules
-    entries: Mapping[str, Entry | None]  # what edits cannot express: modes, links, submodules and huge files
+    readers: Sequence[Target] = ()  # further functions that read a value which it changes, in any file
+    unchanged: Mapping[str, bytes] = field(default_factory=dict)  # the files that it leaves alone, and hold a reader
+    # What edits cannot express: modes, links, submodules and huge files.
+    entries: Mapping[str, Entry | None] = field(default_factory=dict)
+
+    @classmethod
+    def of_reply(cls, candidate: Candidate, base: Revision) -> Self:
+        others = {*candidate.impact.test_files, *candidate.impact.other_files}
+        source_edits = tuple(edit for edit in candidate.edits if edit.path not in others)
+        return cls(candidate, base.before(candidate.edits), base.base, source_edits)
 
     @classmethod
     async def between(cls, repo: Repository, base: str, tree: str, name: str, added: Sequence[AddedTest]) -> Self:
         """`name` is what the user calls it. It gains the `added` tests."""
-        change, files_after = await change_between(repo, base, tree), Tree(repo, tree, await repo.entries(tree))
+        change, entries = await asyncio.gather(change_between(repo, base, tree), repo.entries(tree))
+        files_after = Tree(repo, tree, entries)
         edits = await _with_added_tests(files_after, change.edits, added)
         sources = await files_after.sources_among({e.path: (e.before or b"") + (e.after or b"") for e in edits})
         touched = await asyncio.to_thread(impact, edits, sources, _tests_among(edits, sources))
         _require_few_enough_functions(touched, name)
         source_edits = tuple(edit for edit in edits if edit.path in sources and edit.path not in touched.other_files)
-        files = list(filter(None, map(compare, source_edits)))
-        altered = altered_names(files)
-        naming = await _sources_naming(files_after, altered, but={edit.path for edit in edits})
-        # `touched.readers` leaves out every edited function, even one in which only the docstring was edited.
-        edited = {edit.path: edit.after for edit in source_edits if edit.after} if altered else {}
-        readers = await asyncio.to_thread(list, readers_elsewhere(files, naming | edited))
-        unchanged = {reader.path: naming[reader.path] for reader in readers if reader.path in naming}
-        before = _modules([*((edit.path, edit.before) for edit in source_edits), *unchanged.items()])
-        after = _modules([*((edit.path, edit.after) for edit in source_edits), *unchanged.items()])
-
-        functions = tuple(listed(touched, readers, before, after))
-        review = Review(name, functions, modes=change.modes, left_out=change.left_out)
+        readers, unchanged = await _readers(files_after, source_edits, edited={edit.path for edit in edits})
         outcome = None
         if error := unreadable.syntax_error(edits):
             outcome = Outcome(Verdict.FAILED, error)
         elif not (edits or change.left_out):
             outcome = Outcome(Verdict.INVALID, Problem(Code.NO_CHANGE, "change"))
-        candidate = Candidate("", Origin(), edits, (), touched, program_digest(edits), outcome=outcome, review=review)
-        test_edits = tuple(edit for edit in edits if edit.path in touched.test_files or changes_runner_settings(edit))
-        return cls(candidate, test_edits, source_edits, files, unchanged, before, after, change.entries)
+        candidate = Candidate("", Origin(), edits, (), touched, program_digest(edits), outcome=outcome)
+        found = cls(candidate, Revision(base).before(edits), base, source_edits, readers, unchanged, change.entries)
+        return found.with_candidate(review=Review(name, found.functions, modes=change.modes, left_out=change.left_out))
+
+    def with_candidate(self, **fields: object) -> Self:
+        return dataclasses.replace(self, candidate=replace(self.candidate, **fields))
+
+    @property
+    def id(self) -> str:
+        return self.candidate.id
+
+    @functools.cached_property
+    def test_edits(self) -> tuple[FileEdit, ...]:
+        test_files = self.candidate.impact.test_files
+        return tuple(edit for edit in self.candidate.edits if edit.path in test_files or changes_runner_settings(edit))
+
+    @functools.cached_property
+    def trees(self) -> ReviewedTrees:
+        candidate = Revision(self.tree, self.base.files).after(self.candidate.edits)
+        return ReviewedTrees(self.base, candidate, self.test_edits, self.source_edits, self.renames)
+
+    @functools.cached_property
+    def files(self) -> list[FileComparison]:
+        """What each of the source edits does."""
+        return list(filter(None, map(compare, self.source_edits)))
+
+    @functools.cached_property
+    def before(self) -> Modules:
+        """Its source files, and the `unchanged` ones."""
+        return _modules([*((edit.path, edit.before) for edit in self.source_edits), *self.unchanged.items()])
+
+    @functools.cached_property
+    def after(self) -> Modules:
+        return _modules([*((edit.path, edit.after) for edit in self.source_edits), *self.unchanged.items()])
+
+    @functools.cached_property
+    def functions(self) -> tuple[ReviewedFunction, ...]:
+        if self.candidate.review:
+            return self.candidate.review.functions
+        return tuple(listed(self.candidate.impact, self.readers, self.before, self.after))
 
     @functools.cached_property
     def lost_names(self) -> set[str]:
@@ -86,18 +123,13 @@ class Change:
 
     @property
     def renames(self) -> dict[str, str]:
-        moves = {(function.moved_from, function.target.path) for function in self._functions if function.moved_from}
+        moves = {(function.moved_from, function.target.path) for function in self.functions if function.moved_from}
         return renames(self.candidate.edits, self.lost_names, self.gained_names, moves)
-
-    @property
-    def _functions(self) -> tuple[ReviewedFunction, ...]:
-        assert self.candidate.review
-        return self.candidate.review.functions
 
     @functools.cached_property
     def names_used(self) -> set[str]:
         """All that its listed functions name, on either side, apart from themselves."""
-        targets = [function.target for function in self._functions]
+        targets = [function.target for function in self.functions]
         defined = filter(None, (function_in(side, target) for target in targets for side in (self.before, self.after)))
         return {
             name for found in defined for name in (mentioned(found.node) | attributes(found.node)) - {found.node.name}
@@ -106,8 +138,30 @@ class Change:
     def without_functions(self) -> Self:
         """For when only the tests' verdict is wanted."""
         assert self.candidate.review
-        review = replace(self.candidate.review, functions=())
-        return dataclasses.replace(self, candidate=replace(self.candidate, review=review))
+        return self.with_candidate(review=replace(self.candidate.review, functions=()))
+
+    def without_change_to(self, function: ReviewedFunction) -> Revision | None:
+        """The candidate with this one function as the base has it. None if there is no such thing."""
+        edit = next((edit for edit in self.candidate.edits if edit.path == function.target.path), None)
+        has_changed = edit and function.cause is Cause.CODE and not function.moved_from
+        if not (edit and has_changed and (content := with_former(edit, [function.target.name]))):
+            return None
+        # Its new doctests stay, since they may be the tests that show its change.
+        return self.trees.candidate.with_files({edit.path: with_tests_from(edit.path, edit.after, content)})
+
+
+async def _readers(
+    tree: Tree, source_edits: Sequence[FileEdit], edited: Collection[str]
+) -> tuple[list[Target], dict[str, bytes]]:
+    """The functions that read a value which the edits change, and those of their files that are not `edited`."""
+    files = list(filter(None, map(compare, source_edits)))
+    if not (altered := altered_names(files)):
+        return [], {}
+    naming = await _sources_naming(tree, altered, but=edited)
+    # `Impact.readers` leaves out every edited function, even one in which only the docstring was edited.
+    edited_sources = {edit.path: edit.after for edit in source_edits if edit.after}
+    readers = await asyncio.to_thread(list, readers_elsewhere(files, naming | edited_sources))
+    return readers, {reader.path: naming[reader.path] for reader in readers if reader.path in naming}
 
 
 def _tests_among(edits: Sequence[FileEdit], sources: Collection[str]) -> set[str]:
