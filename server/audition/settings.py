@@ -59,6 +59,7 @@ class Settings(msgspec.Struct, frozen=True):
     probe_seconds: Seconds | None = None
     confirm_seconds: Annotated[float, Meta(ge=0, le=86_400)] | None = None
     compare_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 5
+    budget_seconds: Annotated[float, Meta(ge=0, le=86_400)] | None = None
     runner: Literal["warm", "fresh", "cold"] = "warm"
 
     sandbox: Literal["auto", "bubblewrap", "landlock", "sandbox-exec", "none"] = "auto"

@@ -52,7 +52,7 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
     run.add_argument("--repair", metavar="ROUNDS", help="rounds of repair while nothing passes (default: 1)")
     _model_options(run)
     _test_options(run)
-    _try_option(run)
+    _search_options(run)
     run.add_argument(
         "--context", metavar="PATH", type=Path, action="append", default=[], help="show the model this file too"
     )
@@ -71,7 +71,7 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
     review.add_argument("--staged", action="store_true", help="review exactly what is staged, as for a commit hook")
     review.add_argument("--base", metavar="REV", help="compare with the merge base of this (default: HEAD)")
     review.add_argument("--strict", action="store_true", help="exit 1 on any difference, or any function not compared")
-    _try_option(review)
+    _search_options(review)
     _exclude_option(review)
     review.add_argument("--markdown", action="store_true", help="print a summary for a pull request")
     review.add_argument("--github", action="store_true", help="print annotations for a GitHub workflow")
@@ -180,9 +180,12 @@ def _model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="NAME", help="a model, or several with commas between")
 
 
-def _try_option(parser: argparse.ArgumentParser) -> None:
+def _search_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--try", dest="tries", metavar="CODE", action="append", default=[], help="compare the versions on this too"
+    )
+    parser.add_argument(
+        "--budget", dest="budget_seconds", metavar="SECONDS", help="search harder for differences, for up to this long"
     )
 
 

@@ -23,7 +23,7 @@ from audition.service.checkout import Checkout
 from audition.service.rows import read_rows
 from audition.settings import MAX_SAMPLES, Settings, SettingsFor
 
-_FLAGS = ("samples", "repair", "provider", "model", "timeout", "python", "scope")
+_FLAGS = ("samples", "repair", "provider", "model", "timeout", "python", "scope", "budget_seconds")
 _MAX_FILE_BYTES = 64 * 2**20
 # What each agent sets for the commands that it runs, and not for a person's terminal in the same editor.
 _AGENT_VARIABLES = {

@@ -22,40 +22,51 @@ from audition.service.runs.circumstances import Circumstances
 _FINDINGS = 6
 
 
+class _Screen:
+    """What has been found so far, above what is going on."""
+
+    def __init__(self) -> None:
+        self._run: Run | None = None
+        self._fraction: float | None = None
+        self._spinner, self._doing = Spinner("dots"), Doing()
+
+    def show_activity(self, activity: Activity) -> None:
+        self._doing.become(activity.text)
+        self._fraction = activity.fraction
+
+    def show_run(self, run: Run) -> None:
+        self._run = run
+        text = reviews.activity(run) if run.baseline else words.activity(run)
+        self.show_activity(Activity(text, run.activity.fraction if run.activity else None))
+
+    def drawn(self) -> Live:
+        return Live(console=Console(stderr=True), transient=True, refresh_per_second=8, get_renderable=self._draw)
+
+    def _draw(self) -> RenderableType:
+        """It is called several times a second, so the time keeps counting while nothing else happens."""
+        run, fraction = self._run, self._fraction
+        parts: list[RenderableType] = []
+        if run:
+            parts += _review(run) if run.baseline else _run(run)
+        self._spinner.update(text=Text(one_line(str(self._doing))))
+        parts.append(self._spinner)
+        if fraction is not None:
+            parts.append(ProgressBar(1, fraction, width=60))
+        return Group(*parts)
+
+
 @contextlib.contextmanager
 def live() -> Iterator[Publish]:
-    spinner, doing, latest = Spinner("dots"), Doing(), list[Run]()
-
-    def draw() -> RenderableType:
-        """It is called several times a second, so the time keeps counting while nothing else happens."""
-        spinner.update(text=Text(one_line(str(doing))))
-        parts = [part for run in latest for part in (_review(run) if run.baseline else _run(run))]
-        fractions = [run.activity.fraction for run in latest if run.activity and run.activity.fraction is not None]
-        return Group(*parts, spinner, *(ProgressBar(1, fraction, width=60) for fraction in fractions))
-
-    def show(run: Run) -> None:
-        latest[:] = [run]
-        doing.become(reviews.activity(run) if run.baseline else words.activity(run))
-
-    with Live(console=Console(stderr=True), transient=True, refresh_per_second=8, get_renderable=draw):
-        yield show
+    screen = _Screen()
+    with screen.drawn():
+        yield screen.show_run
 
 
 @contextlib.contextmanager
 def live_activity() -> Iterator[Callable[[Activity], None]]:
-    spinner, doing, latest = Spinner("dots"), Doing(), Activity("")
-
-    def draw() -> RenderableType:
-        spinner.update(text=Text(one_line(str(doing))))
-        return spinner if latest.fraction is None else Group(spinner, ProgressBar(1, latest.fraction, width=60))
-
-    def show(activity: Activity) -> None:
-        nonlocal latest
-        latest = activity
-        doing.become(activity.text)
-
-    with Live(console=Console(stderr=True), transient=True, refresh_per_second=8, get_renderable=draw):
-        yield show
+    screen = _Screen()
+    with screen.drawn():
+        yield screen.show_activity
 
 
 def _run(run: Run) -> Iterator[RenderableType]:

@@ -15,6 +15,7 @@ from audition.present.terminal import warn
 from audition.service.checking.progress import Publish
 from audition.service.checkout import Checkout
 
+_SECONDS_TO_FIRST_COUNT = 2  # of each step
 _SECONDS_BETWEEN_COUNTS = 10
 
 
@@ -39,21 +40,12 @@ def watching(checkout: Checkout, as_json: bool) -> Iterator[Publish]:
 
 
 def following(as_json: bool) -> contextlib.AbstractContextManager[Callable[[Activity], None]]:
-    """For an accept. Piped, each step gets a line, and a count that keeps rising gets one now and then."""
+    """For work that has steps, but no run to show."""
     if sys.stderr.isatty() and not as_json:
         from audition.cli.live import live_activity
 
         return live_activity()
-    told, told_at = "", time.monotonic()
-
-    def tell(activity: Activity) -> None:
-        nonlocal told, told_at
-        is_due = activity.fraction is None or time.monotonic() - told_at >= _SECONDS_BETWEEN_COUNTS
-        if is_due and activity.text != told:
-            told, told_at = activity.text, time.monotonic()
-            warn(one_line(activity.text))
-
-    return contextlib.nullcontext(tell)
+    return contextlib.nullcontext(Lines().show_activity)
 
 
 def _display(as_json: bool) -> contextlib.AbstractContextManager[Publish]:
@@ -61,24 +53,45 @@ def _display(as_json: bool) -> contextlib.AbstractContextManager[Publish]:
         from audition.cli.live import live
 
         return live()
-    told: set[str] = set()
+    return contextlib.nullcontext(Lines().show_run)
 
-    def tell(run: Run) -> None:
+
+class Lines:
+    """Progress for a pipe. Nothing is said twice, and a count that keeps rising gets a line only now and then."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._said: set[str] = set()
+        self._clock = clock
+        self._next_count_at = clock() + _SECONDS_TO_FIRST_COUNT
+
+    def show_activity(self, activity: Activity) -> None:
+        if activity.text in self._said:
+            return
+        is_count = activity.fraction is not None
+        if is_count and self._clock() < self._next_count_at:
+            return
+        self._next_count_at = self._clock() + (_SECONDS_BETWEEN_COUNTS if is_count else _SECONDS_TO_FIRST_COUNT)
+        self._say(activity.text)
+
+    def show_run(self, run: Run) -> None:
         for line in _events(run):
-            if line not in told:
-                told.add(line)
-                warn(one_line(line, 2_000))
+            self._say(line)
+        if run.activity or run.awaited:
+            self.show_activity(run.activity or WAITING)
 
-    return contextlib.nullcontext(tell)
+    def _say(self, line: str) -> None:
+        if line not in self._said:
+            self._said.add(line)
+            warn(one_line(line, 2_000))
 
 
 def _events(run: Run) -> Iterator[str]:
     yield from () if run.baseline else run.notices
-    if run.activity or run.awaited:
-        yield (run.activity or WAITING).text
     for candidate in run.candidates:
         if candidate.outcome and (candidate.outcome.total or not run.baseline):
             yield f"{candidate.id} {failures.verdict(candidate)} {words.score(candidate.outcome)}".strip()
         functions = candidate.review.functions if candidate.review else ()
         # The cause may yet prove to lie in another function.
-        yield from (f"{candidate.id} {own.target} seems to differ" for own in functions if own.differences)
+        yield from (
+            f"{candidate.id} {function.target} seems to differ" for function in functions if function.differences
+        )

@@ -1,6 +1,7 @@
 """The tools. Their docstrings and their fields' descriptions are what the model reads."""
 
 import dataclasses
+import functools
 from typing import Annotated
 
 from mcp.server.mcpserver import Context
@@ -45,6 +46,9 @@ Tries = Annotated[
     tuple[str, ...],
     Field(validation_alias="try", description="Python expressions on which to compare the versions as well."),
 ]
+Budget = Annotated[
+    float | None, Field(ge=0, description="Search harder for differences, for up to this many seconds in all.")
+]
 
 
 class Tools:
@@ -59,6 +63,7 @@ class Tools:
         ] = (),
         base: Annotated[str | None, Field(description="Compare with the merge base of this. Default: HEAD.")] = None,
         tries: Tries = (),
+        budget_seconds: Budget = None,
         folder: Folder = None,
     ) -> CallToolResult:
         """Show what a change to Python code does to behaviour. It runs the tests, and gives a call for each changed
@@ -69,7 +74,8 @@ class Tools:
             checkout = call.checkout
             request = Request(tries=tuple(map(code_to_try, tries)), agent=agent_of(context))
             wanted = ReviewRequest(sources, str(call.folder), base)
-            spec = reviewing.ReviewSpec(checkout, wanted, request, settings.load)
+            settings_for = functools.partial(settings.load, flags={"budget_seconds": budget_seconds})
+            spec = reviewing.ReviewSpec(checkout, wanted, request, settings_for)
             return await _about(checkout, await reviewing.review(spec, _reporting_to(call.doing)))
 
         return await self._calls.carry_out(context, folder, job)
@@ -87,6 +93,7 @@ class Tools:
         scope: Annotated[Scope | None, Field(description="How much a version may change. Default: body.")] = None,
         must_pass: Annotated[tuple[str, ...], Field(description="Tests or test files that count in any case.")] = (),
         tries: Tries = (),
+        budget_seconds: Budget = None,
         folder: Folder = None,
     ) -> CallToolResult:
         """Test your own versions of a function, each in a scratch copy of the project, and show the calls on which
@@ -96,7 +103,7 @@ class Tools:
             (checkout, found), agent = await targets.locate([target], call.folder), agent_of(context)
             if checkout.root != call.checkout.root:
                 raise Refusal(f"{target} is in another checkout. Give folder={checkout.root}.")
-            chosen, warnings = _settings(checkout, found[0].path, scope)
+            chosen, warnings = _settings(checkout, found[0].path, scope=scope, budget_seconds=budget_seconds)
             request = Request(must_pass=must_pass, tries=tuple(map(code_to_try, tries)), agent=agent)
             replies = [samples.Reply(text, model=f"{agent} (an agent)") for text in candidates]
             checkout = dataclasses.replace(checkout, warm_pool=self._warm_pool)
@@ -195,8 +202,8 @@ class Tools:
         await self._warm_pool.aclose()
 
 
-def _settings(checkout: Checkout, path: str, scope: Scope | None = None) -> tuple[Settings, tuple[str, ...]]:
-    return settings.load(checkout.settings_file(path), {"scope": scope})
+def _settings(checkout: Checkout, path: str, **arguments: object) -> tuple[Settings, tuple[str, ...]]:
+    return settings.load(checkout.settings_file(path), arguments)
 
 
 def _reporting_to(doing: Doing) -> Publish:

@@ -89,7 +89,7 @@ def dropped(part: Dropped) -> str:
 
 def activity(run: Run) -> str:
     if run.activity and run.activity not in (WAITING, THINKING):
-        return run.activity.text + (f" {run.activity.fraction:.0%}" if run.activity.fraction is not None else "")
+        return run.activity.text
     if run.awaited:
         what = "revision" if run.parent or len(run.samples) == run.n else "sample"
         return f"{(run.activity or WAITING).text}: {counted(run.awaited, what)} to come"
