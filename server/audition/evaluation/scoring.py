@@ -27,10 +27,8 @@ from audition.python.changes.impact import as_change
 from audition.python.replies import as_reply
 from audition.repo.git import Repository
 from audition.sampling.sampler import Sampler
-from audition.service.checking.check import RunSession, check
-from audition.service.checking.progress import Progress
 from audition.service.checkout import Checkout
-from audition.service.runs.generate import generate
+from audition.service.runs.generate import check_edits, generate
 from audition.service.runs.spec import RunSpec
 from audition.settings import Settings
 
@@ -124,12 +122,7 @@ async def _run_held_out_tests(task: Task, whole: Stage, settings: Settings, run:
         return {}
     request = Request(excluded=whole.excluded, from_record=bool(whole.excluded))
     spec = RunSpec(await staged(task.root, whole), (task.target,), request, settings, compare=False)
-
-    async def supply(session: RunSession) -> None:
-        for candidate in judged:
-            session.add_change(candidate.edits)
-
-    final = await check(spec, Progress(spec.new_run(), lambda _: None), supply)
+    final = await check_edits(spec, [candidate.edits for candidate in judged])
     found = {TestId.of(test).function for test in final.selection.tests} if final.selection else set()
     if lost := next((test for test in task.held_out if TestId.of(test).function not in found), None):
         raise _LostTest(f"its held-out test {lost} was not found again; raising `probe_seconds` may help")

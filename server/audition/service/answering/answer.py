@@ -1,82 +1,69 @@
-"""Answer a run's first question: the answer becomes a test, and the same candidates face it in a child run."""
+"""Answer a run's open question: the answer becomes a test, and the same candidates face it in a child run."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
 
 from msgspec.structs import replace
 
 from audition.errors import Refusal
-from audition.model.agreement import CANDIDATE, CURRENT, Agreement, Answer, Check, Disagreement
+from audition.model import now
+from audition.model.agreement import CURRENT, Check, Disagreement
+from audition.model.checks import Ending
 from audition.model.code import Target
-from audition.model.run import Run, State
+from audition.model.review import AddedTest
+from audition.model.run import Run, State, new_run_id
+from audition.model.test_id import TestId
+from audition.python.new_tests import imports_for
+from audition.service.again import check_again
 from audition.service.answering import user_tests
 from audition.service.answering.expected import none_of
+from audition.service.answering.questions import ANY, NEITHER, Choice, Question, open_question
 from audition.service.answering.user_tests import Answered
-from audition.service.checking.check import RunSession
-from audition.service.checking.progress import Publish
+from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
-from audition.service.runs.child import check_again, child_of, spec_for_child
-from audition.settings import Settings
+from audition.service.runs.child import require_current
+from audition.settings import Settings, SettingsFor
 
-NEITHER, ANY = "neither", "any"
-
-
-@dataclass(frozen=True)
-class Choice:
-    pick: str  # a group's name, CURRENT, NEITHER, or ANY for "it does not matter"; in a review also CANDIDATE
-    expected: str | None = None  # with NEITHER: a Python expression, or `raises Name`
-    agent: str | None = None  # the coding agent that answers; None for a person
-
-    def __post_init__(self) -> None:
-        if self.expected is not None and self.pick != NEITHER:
-            raise Refusal(f"An expected result goes only with the answer `{NEITHER}`.")
-
-    @classmethod
-    def of(cls, typed: str, expected: str | None, agent: str | None = None) -> Self:
-        """A group's name or a word, in either case."""
-        is_word = typed.lower() in (NEITHER, ANY, CURRENT, CANDIDATE)
-        return cls(typed.lower() if is_word else typed.upper(), expected, agent)
+__all__ = ["ANY", "NEITHER", "Choice", "answer", "as_test"]
 
 
 async def answer(
-    checkout: Checkout, run: Run, choice: Choice, settings: Settings, editor: Editor, publish: Publish
+    checkout: Checkout,
+    run: Run,
+    choice: Choice,
+    given: SettingsFor | Settings,
+    editor: Editor,
+    publish: Publish,
+    about: Target | None = None,
 ) -> Answered:
-    spec = spec_for_child(checkout, run, settings)
-    agreement, question = asked(run, choice)
-    given = replace(as_answer(agreement, question, choice), agent=choice.agent)
-    if choice.pick == ANY:  # no test is new, so the evidence carries over
-        child = child_of(run, spec, publish, given)
-        own = {name: getattr(child.run, name) for name in ("id", "started", "parent", "answers")}
-        child.run = replace(run, agreement=replace(agreement, disagreements=agreement.disagreements[1:]), **own)
-        return Answered(child.finish(State.DONE, checkout.store), None)
+    """`about` names the function whose difference is meant, if it is not the first that is open."""
+    settings_for: SettingsFor = given if callable(given) else lambda _: (given, ())
+    require_current(checkout, run)
+    question = open_question(run, about)
+    run = replace(run, answers=(*run.answers, question.answered_by(choice)))
+    if choice.pick == ANY:
+        return Answered(await _without_its_question(checkout, run, settings_for, publish), None)
 
-    tests = run.selection.tests if run.selection else ()
-    target = subject_of(question, run.targets)
-    check = user_tests.in_style(as_test(checkout, target, question, choice), run.environment)
-    edit = user_tests.adding(checkout, target, tests, [check])
-    spec = spec_for_child(user_tests.seeing(checkout, edit), run, settings)
-    child = child_of(run, spec, publish, given)
+    target, tests = question.target, run.selection.tests if run.selection else ()
+    check = user_tests.in_style(as_test(checkout, target, question.difference, choice), run.environment)
+    path = check.file or user_tests.file_for(checkout, target, tests, check)
+    run, check = _with_test_in_each_source(run, target, check, path)
+    # A test that belongs in a file which only a branch has stays with the candidates, until one is accepted.
+    is_for_checkout = not check.file or checkout.content_if_any(path) is not None
+    edit = user_tests.adding(checkout, target, tests, [check]) if is_for_checkout else None
 
-    async def check_the_new_test(session: RunSession) -> None:
-        passing = {candidate.id for candidate in (await session.verdicts()).passing}
-        if choice.pick in agreement.groups and passing.isdisjoint(agreement.groups[choice.pick]):
-            raise Refusal(
-                f"Group {choice.pick} itself fails the test made from that answer, so it was not added. "
-                "The result may depend on what earlier tests leave behind. Write the test yourself."
-            )
-        if passing >= {candidate.id for candidate in run.passing}:
-            child.notice(f"The new test in {edit.path} rejected no candidate. Check that the suite runs it.")
-
-    checking = check_again(run, spec, child, then=check_the_new_test)
-    return await user_tests.written_after(checking, child, checkout, edit, editor)
+    child = await check_again(user_tests.seeing(checkout, edit), run, settings_for, publish, keep=False)
+    if why := _fault_in_the_test(run, child, question, choice, path):
+        raise Refusal(f"{why}, so it was not added. Write the test yourself.")
+    if question.split and len(child.passing) >= len(run.passing):
+        notice = f"The new test in {path} rejected no candidate. Check that the suite runs it."
+        publish(child := replace(child, notices=(*child.notices, notice)))
+    return await user_tests.keep(checkout, child, edit, editor)
 
 
 def subject_of(question: Disagreement, targets: Sequence[Target]) -> Target:
-    """The first target that the question's call names, or else the first of all."""
-    return max(targets, key=lambda own: own.plain_name in re.findall(r"\w+", question.call))
+    return max(targets, key=lambda target: target.plain_name in re.findall(r"\w+", question.call))
 
 
 def as_test(checkout: Checkout, target: Target, question: Disagreement, choice: Choice) -> Check:
@@ -90,19 +77,53 @@ def as_test(checkout: Checkout, target: Target, question: Disagreement, choice: 
     return check
 
 
-def asked(run: Run, choice: Choice) -> tuple[Agreement, Disagreement]:
-    if not (run.agreement and run.agreement.disagreements):
-        raise Refusal(f"Run {run.id} has no question to answer. See `audition show {run.id}`.")
-    question = run.agreement.disagreements[0]
-    sides = [*question.results, *[CURRENT] * (question.current is not None)]
-    if choice.pick not in (*sides, NEITHER, ANY):
-        raise Refusal(f"Run {run.id} has no group {choice.pick}. Answer {', '.join(sides)}, {NEITHER} or {ANY}.")
-    return run.agreement, question
+async def _without_its_question(checkout: Checkout, run: Run, settings_for: SettingsFor, publish: Publish) -> Run:
+    """No test is new, so the evidence on some replies carries over. A review's sources may have changed since."""
+    assert run.agreement
+    run = replace(run, agreement=replace(run.agreement, disagreements=run.agreement.disagreements[1:]))
+    if run.is_review:
+        return await check_again(checkout, run, settings_for, publish)
+    child = replace(run, id=new_run_id(), started=now(), parent=run.id, state=State.RUNNING)
+    return Progress(child, publish, checkout.store).finish(State.DONE)
 
 
-def as_answer(agreement: Agreement, question: Disagreement, choice: Choice) -> Answer:
-    if choice.pick == ANY:
-        return Answer("any", question.call, split=agreement.split(question))
-    if choice.pick == NEITHER:
-        return Answer("neither", question.call, choice.expected)
-    return Answer("group", question.call, question.results.get(choice.pick, question.current))
+def _with_test_in_each_source(run: Run, target: Target, check: Check, path: str) -> tuple[Run, Check]:
+    """A branch, a patch or the index does not see what is written in the checkout, so the request carries the test."""
+    if run.baseline is None:
+        return run, check
+    request = run.baseline.request
+    if request.sources or request.staged:
+        check = _with_its_imports(run, check, path)
+    request = replace(request, added_tests=(*request.added_tests, AddedTest(path, target.plain_name, check)))
+    return replace(run, baseline=replace(run.baseline, request=request)), check
+
+
+def _with_its_imports(run: Run, check: Check, path: str) -> Check:
+    """The test goes into every candidate, but may use names that only one candidate's test file imports."""
+    files = (edit.after for candidate in run.passing for edit in candidate.edits if edit.path == path and edit.after)
+    imports = (line for content in files for line in imports_for(check.body, content, path))
+    by_name = {line.split()[-1]: line for line in reversed([*check.imports, *imports])}
+    return replace(check, imports=tuple(by_name.values()))
+
+
+def _fault_in_the_test(run: Run, child: Run, question: Question, choice: Choice, path: str) -> str | None:
+    """A result may depend on what earlier tests leave behind. Then its test does not tell the sides apart."""
+
+    def new_endings(name: str) -> dict[str, Ending]:
+        before, after = run.candidate(name).outcome, child.candidate(name).outcome
+        known = {result.test for result in before.results} if before else set()
+        new = (result for result in (after.results if after else ()) if result.test not in known)
+        return {result.test: result.ending for result in new if TestId.of(result.test).file == path}
+
+    if right := question.sides.get(choice.pick):
+        passes = any(Ending.PASSED in new_endings(name).values() for name in right)
+        if not (passes or (question.split and any(child.candidate(name).passed for name in right))):
+            return f"{right[0]} itself fails the test made from that answer, or the suite does not run it"
+    if choice.pick == CURRENT and not question.split:
+        (name,) = (name for names in question.sides.values() for name in names)
+        failed = {test for test, ending in new_endings(name).items() if ending is not Ending.PASSED}
+        if not failed:
+            return f"The test made from that answer does not fail on {name}"
+        if (review := child.candidate(name).review) and failed <= set(review.failing_on_base):
+            return "The test made from that answer fails on the base too"
+    return None

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from audition.errors import Refusal
@@ -19,7 +19,6 @@ from audition.python.new_tests import with_tests
 from audition.python.paths import is_test_file
 from audition.python.unittest_style import for_unittest
 from audition.repo.edits import write_files
-from audition.service.checking.progress import Progress
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
 
@@ -45,25 +44,22 @@ def adding(checkout: Checkout, target: Target, tests: Iterable[str], checks: Seq
     return FileEdit(path, before, with_tests(before or b"", path, target.plain_name, checks))
 
 
-def seeing(checkout: Checkout, edit: FileEdit) -> Checkout:
+def seeing(checkout: Checkout, edit: FileEdit | None) -> Checkout:
     """The checkout as it is once the edit has been made."""
+    if edit is None:
+        return checkout
     return dataclasses.replace(checkout, unsaved={**checkout.unsaved, edit.path: edit.after or b""})
 
 
-async def written_after(
-    checking: Awaitable[Run], progress: Progress, checkout: Checkout, edit: FileEdit, editor: Editor
-) -> Answered:
-    """Write the tests once the candidates have faced them, so that a refusal or a cancel leaves the file as it was."""
-    try:
-        checked = await checking
-        await uninterrupted(write(checkout, edit, editor))
-    except BaseException:
-        checkout.store.forget(progress.run)  # its verdicts rest on tests that the user does not have
-        raise
-    return Answered(checked, edit.path)
+async def keep(checkout: Checkout, run: Run, edit: FileEdit | None, editor: Editor) -> Answered:
+    """Write the tests that the candidates have faced, and only then keep the run, whose verdicts rest on them."""
+    if edit:
+        await uninterrupted(_write(checkout, edit, editor))
+    checkout.store.save(run)
+    return Answered(run, edit.path if edit else None)
 
 
-async def write(checkout: Checkout, edit: FileEdit, editor: Editor) -> None:
+async def _write(checkout: Checkout, edit: FileEdit, editor: Editor) -> None:
     """The user may have gone on typing in that file while the candidates were checked."""
     if edit.before == edit.after:  # the file has those tests already
         return

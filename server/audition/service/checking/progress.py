@@ -17,8 +17,9 @@ Publish = Callable[[Run], None]  # gets the run anew each time that it changes
 
 
 class Progress:
-    def __init__(self, run: Run, publish: Publish) -> None:
-        self.run, self._publish = run, publish
+    def __init__(self, run: Run, publish: Publish, store: Store | None) -> None:
+        """The finished run is kept in the `store`, if there is one."""
+        self.run, self._publish, self._store = run, publish, store
         publish(run)
 
     def update(self, **fields: object) -> None:
@@ -53,7 +54,7 @@ class Progress:
     def change(self, name: str, **fields: object) -> None:
         self._change(lambda candidate: candidate.id == name, **fields)
 
-    def finish(self, state: State, store: Store) -> Run:
+    def finish(self, state: State) -> Run:
         """Settle whatever a cancel left open, recommend a candidate, and keep the run."""
         self._change(
             lambda c: not c.outcome, outcome=Outcome(Verdict.ERROR, Problem(Code.CANCELLED, "cancel")), so_far=None
@@ -61,8 +62,8 @@ class Progress:
         if self.run.passing and self.run.agreement is None:
             self.update(agreement=agree(self.run, Observation(obstacle="the run was cancelled")))
         self.update(state=state, activity=None, recommended=recommend(self.run))
-        if self.run.candidates:
-            store.save(self.run)
+        if self._store and self.run.candidates:
+            self._store.save(self.run)
         return self.run
 
     def _change(self, is_meant: Callable[[Candidate], bool], **fields: object) -> None:

@@ -9,7 +9,6 @@ from audition.model.problems import Code, Problem
 from audition.model.run import Candidate, Origin
 from audition.python.changes.carry import counterpart
 from audition.python.changes.impact import impact, program_digest
-from audition.python.changes.narrowing import narrowed
 from audition.python.replies import OutOfScope, Reading, read_reply
 from audition.repo.snapshot import is_ignored
 from audition.service.runs.spec import RunSpec
@@ -27,8 +26,8 @@ def candidate_of(
 
 def _new_text(edit: FileEdit, name: str) -> str:
     """Empty if the edit removes the function."""
-    found = (counterpart(own.undone, name, own.after) for own in (narrowed(edit), edit))
-    return next((function.text for function in found if function), "")
+    found = counterpart(edit.undone, name, edit.after)
+    return found.text if found else ""
 
 
 class ReplyReader:

@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from msgspec.structs import replace
 
 from audition.errors import Refusal
-from audition.model.agreement import Answer
 from audition.model.code import Scope
 from audition.model.run import Candidate, Run, State
 from audition.sampling.sampler import Sampler
-from audition.service.checking.check import RunSession, check
-from audition.service.checking.progress import Progress, Publish
+from audition.service.checking.progress import Publish
+from audition.service.checking.spec import Lineage
 from audition.service.checkout import Checkout
+from audition.service.runs.replies import Replies, check_replies
 from audition.service.runs.spec import RunSpec
 from audition.settings import Settings
 
@@ -19,7 +19,7 @@ from audition.settings import Settings
 async def retry(checkout: Checkout, run: Run, scope: Scope | None, settings: Settings, publish: Publish) -> Run:
     """Without sampling. By default, in the narrowest scope that keeps what was dropped from the replies."""
     spec = spec_for_child(checkout, replace(run, scope=scope or run.wider_scope or run.scope), settings)
-    return await check_again(run, spec, child_of(run, spec, publish))
+    return await check_replies_again(spec, Lineage(run), publish)
 
 
 async def refine(
@@ -40,8 +40,9 @@ async def refine(
     if not words.strip():
         raise Refusal(f"Say what should change in {name}.")
     spec = spec_for_child(checkout, run, sampler.settings, sampler)
-    child = child_of(run, spec, publish)
-    return await check_again(run, spec, child, then=lambda session: session.revise(parent, words.strip(), count, agent))
+    return await check_replies_again(
+        spec, Lineage(run), publish, then=lambda replies: replies.revise(parent, words.strip(), count, agent)
+    )
 
 
 def refinable(run: Run, name: str) -> Candidate:
@@ -50,32 +51,30 @@ def refinable(run: Run, name: str) -> Candidate:
     return run.candidate(name)
 
 
-def spec_for_child(checkout: Checkout, run: Run, settings: Settings, sampler: Sampler | None = None) -> RunSpec:
+def spec_for_child(
+    checkout: Checkout, run: Run, settings: Settings, sampler: Sampler | None = None, notices: tuple[str, ...] = ()
+) -> RunSpec:
+    if run.is_review:
+        raise Refusal(f"Run {run.id} is a review, so it has no replies. Change the code, and review it again.")
     require_current(checkout, run)
     settings, witnesses = replace(settings, scope=run.scope), run.agreement.witnesses if run.agreement else ()
-    return RunSpec(checkout, run.targets, run.request, settings, sampler or (), witnesses=witnesses)
+    return RunSpec(checkout, run.targets, run.request, settings, sampler or (), notices, witnesses=witnesses)
 
 
-def child_of(run: Run, spec: RunSpec, publish: Publish, *answers: Answer) -> Progress:
-    fresh = spec.new_run((*run.answers, *answers))
-    return Progress(replace(fresh, parent=run.id, n=run.n, provider=run.provider, prompt=run.prompt), publish)
-
-
-async def check_again(
-    run: Run, spec: RunSpec, child: Progress, then: Callable[[RunSession], Awaitable[None]] | None = None
+async def check_replies_again(
+    spec: RunSpec, lineage: Lineage, publish: Publish, then: Callable[[Replies], Awaitable[None]] | None = None
 ) -> Run:
-    async def supply(session: RunSession) -> None:
-        for candidate in run.candidates:
-            await session.add_reply(candidate.origin)
+    async def supply(replies: Replies) -> None:
+        assert lineage.parent
+        for candidate in lineage.parent.candidates:
+            await replies.add(candidate.origin)
         if then:
-            await then(session)
+            await then(replies)
 
-    return await check(spec, child, supply)
+    return await check_replies(spec, spec.new_run(), supply, publish, lineage)
 
 
 def require_current(checkout: Checkout, run: Run) -> None:
-    if run.baseline:
-        raise Refusal(f"Run {run.id} is a review, so it has no replies. Change the code, and review it again.")
     if run.state is State.RUNNING:
         raise Refusal(f"Run {run.id} is still going. Wait for it, or cancel it.")
     for original, parsed in zip(run.originals, checkout.parsed(run.targets), strict=True):

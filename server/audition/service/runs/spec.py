@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from audition.model import now
-from audition.model.agreement import Answer, Trial
+from audition.model.agreement import Trial
 from audition.model.code import FileEdit, Target
 from audition.model.run import Original, Request, Run, new_run_id
 from audition.model.samples import Reply
@@ -42,7 +42,7 @@ class RunSpec:
         assert isinstance(self.source, Sampler)
         return self.source
 
-    def new_run(self, answers: tuple[Answer, ...] = ()) -> Run:
+    def new_run(self) -> Run:
         given = self.source if isinstance(self.source, Sequence) else None
         return Run(
             id=new_run_id(),
@@ -54,6 +54,5 @@ class RunSpec:
             provider=self.settings.provider if given is None else None,
             scope=self.settings.scope,
             notices=self.notices,
-            answers=answers,
             comments=tuple(text for p in self.parsed for text in comment_instructions(p.module, p.function)),
         )
