@@ -62,7 +62,7 @@ def test_it_is_an_in_toto_statement_with_every_attempt_and_nothing_private(origi
     jsonschema.validate(record, SCHEMA)
     predicate = record["predicate"]
     assert record["subject"][0]["digest"] == {"gitTree": original.git("rev-parse", "HEAD^{tree}").strip()}
-    assert predicate["function"]["sha256"] == hashlib.sha256(SOLVED.encode()).hexdigest()
+    assert predicate["functions"][0]["sha256"] == hashlib.sha256(SOLVED.encode()).hexdigest()
     assert [c["rejected_by"] for c in predicate["candidates"]] == [
         "tests/test_prices.py::test_never_negative",
         "reply",

@@ -1,4 +1,4 @@
-"""The record: version 1 for a commit of one function, and version 2 for any other.
+"""The record: version 2 is written. Version 1, of one function, is read and verified as it is.
 
 It is a stored format, so a field may only be added, with a default. docs/record.schema.json is generated from here.
 """
@@ -202,7 +202,7 @@ class StatementV1(_Statement, frozen=True, tag="urn:audition:record:v1"):
 
 
 class StatementV2(_Statement, frozen=True, tag="urn:audition:record:v2"):
-    """An in-toto Statement about any other commit."""
+    """An in-toto Statement about a commit."""
 
     predicate: PredicateV2
 
@@ -216,8 +216,6 @@ def about(tree: str, functions: Sequence[RecordedFunction], files: Sequence[str]
     kind: Final = "https://in-toto.io/Statement/v1"
     named = (Subject(str(function.target), {"sha256": function.sha256}) for function in functions)
     subjects = (Subject("tree", {"gitTree": tree}), *named)
-    if len(functions) == len(files) == 1:
-        return StatementV1(kind, subjects, PredicateV1(function=functions[0], **evidence))
     return StatementV2(kind, subjects, PredicateV2(functions=tuple(functions), files=tuple(files), **evidence))
 
 
