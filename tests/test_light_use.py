@@ -12,7 +12,9 @@ from fake_model import FakeModel
 from projects import RIGHT, SOLVED, TARGET
 
 ROOT = Path(__file__).parents[1]
-ALL = set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+EXTRAS = PROJECT["optional-dependencies"]
+ALL = {*PROJECT["dependencies"], *EXTRAS["local"], *EXTRAS["report"]}
 LIGHT = {line for line in (ROOT / "requirements-light.txt").read_text().splitlines() if not line.startswith("#")}
 HEAVY = {canonicalize_name(Requirement(line).name) for line in ALL - LIGHT}
 
@@ -24,7 +26,7 @@ def heavy_imports(answer, owners):
 
 
 def test_the_light_requirements_are_some_of_the_packages_own():
-    assert LIGHT < ALL
+    assert LIGHT < set(PROJECT["dependencies"])
     assert {"xllamacpp", "huggingface-hub", "gguf", "numpy", "matplotlib", "mcp", "pygls"} <= HEAVY
 
 
@@ -50,3 +52,11 @@ def test_a_command_that_a_light_installation_cannot_run_says_so_at_once(make, tm
     (tmp_path / "numpy.py").write_text("raise ModuleNotFoundError(name='numpy')")
     project.env["PYTHONPATH"] = str(tmp_path)
     assert "needs `numpy`, which is not installed" in project.audition("eval").refusal
+
+
+def test_what_needs_an_extra_names_it_at_once(make, tmp_path):
+    project = make()
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules.update(matplotlib=None, xllamacpp=None)")
+    project.env["PYTHONPATH"] = str(tmp_path)
+    assert 'pip install ".[report]"' in project.audition("eval", "--report", "report.html").refusal
+    assert 'pip install ".[local]"' in project.audition("run", TARGET).refusal

@@ -32,3 +32,7 @@ def describe_os_error(error: OSError) -> str:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"The disk is full{where}. Free some space and try again."
     return f"{error.strerror or error}{where}. Put that right and try again."
+
+
+def how_to_install(extra: str) -> str:
+    return f'Install Audition with its extra `{extra}` (in its clone: pip install ".[{extra}]")'

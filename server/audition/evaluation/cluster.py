@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from audition import __version__, settings
-from audition.errors import Refusal
+from audition.errors import Refusal, how_to_install
 from audition.evaluation.journal import Journal
 from audition.evaluation.local import KEEP_LOADED
 from audition.evaluation.replay import Drawn, Replay
@@ -37,7 +37,7 @@ async def run_on_cluster(
     try:
         import distributed
     except ImportError:
-        raise Refusal("--scheduler needs Dask. Install Audition with its `cluster` extra: audition[cluster].") from None
+        raise Refusal(f"--scheduler needs Dask. {how_to_install('cluster')}.") from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters comes back as an exception
     connect: Any = distributed.Client
     session = secrets.token_hex(4)

@@ -1,6 +1,6 @@
 """Evaluate, then save, show and judge the result."""
 
-import importlib
+import importlib.util
 import os
 import sys
 from argparse import Namespace
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from audition.errors import Refusal
+from audition.errors import Refusal, how_to_install
 from audition.evaluation import document
 from audition.evaluation.command import inputs
 from audition.evaluation.command.progress import watching
@@ -20,7 +20,10 @@ from audition.present.terminal import warn
 
 
 async def run(arguments: Namespace) -> int:
-    importlib.import_module("numpy")  # a light installation lacks it, which must not show only after all the sampling
+    # A library that is missing must not show only after all the sampling.
+    importlib.import_module("numpy")
+    if arguments.report and not importlib.util.find_spec("matplotlib"):
+        raise Refusal(f"--report needs matplotlib for its plots. {how_to_install('report')}.")
     for file in filter(None, (arguments.output, arguments.report)):
         _require_writable(file)
     baseline = document.load(arguments.baseline).procedures[0] if arguments.baseline else None

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from audition.errors import Refusal, describe_os_error
+from audition.errors import Refusal, describe_os_error, how_to_install
 from audition.sampling.embedded import catalogue
 from audition.sampling.embedded.messages import REPORT_PREFIX, LoadProgress, LoadRequest, Ready, Refused, Report
 
@@ -55,9 +55,10 @@ def _load_engine() -> Any:
     try:
         import xllamacpp
     except ImportError as error:
-        remedy = (
-            "Install libgomp (libgomp1 on Debian and Ubuntu)" if "libgomp" in str(error) else "Install all of Audition"
-        )
+        if "libgomp" in str(error):
+            remedy = "Install libgomp (libgomp1 on Debian and Ubuntu)"
+        else:
+            remedy = how_to_install("local")
         raise Refusal(f"The embedded model cannot start: {error}. {remedy}, {_OTHER_WAY}.") from None
     return xllamacpp
 
