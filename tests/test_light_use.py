@@ -26,7 +26,7 @@ def heavy_imports(answer, owners):
 
 
 def test_the_light_requirements_are_some_of_the_packages_own():
-    assert LIGHT < set(PROJECT["dependencies"])
+    assert set(PROJECT["dependencies"]) > LIGHT
     assert {"xllamacpp", "huggingface-hub", "gguf", "numpy", "matplotlib", "mcp", "pygls"} <= HEAVY
 
 
