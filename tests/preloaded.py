@@ -39,6 +39,8 @@ def _serve():
     import audition.cli.accept
     import audition.cli.answer
     import audition.cli.records
+    import audition.cli.review
+    import audition.cli.run
     import audition.main
 
     while line := sys.stdin.readline():

@@ -138,7 +138,7 @@ async def test_the_fallback_is_converted_announced_kept_loaded_and_restarted(sna
 
 async def test_a_file_is_named_without_its_folder_and_unloaded_when_idle(snapshot, tmp_path):
     convert(snapshot, tmp_path / "mine.gguf", ignore)
-    sampler = Sampler(Settings(model=str(tmp_path / "mine.gguf"), max_tokens=1))
+    sampler = Sampler(Settings(model=str(tmp_path / "mine.gguf"), max_tokens=1), keep_loaded=0)
     [reply] = await sample(sampler)
     assert reply.model.startswith("mine.gguf sha256:")
     async with asyncio.timeout(60):

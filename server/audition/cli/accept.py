@@ -36,7 +36,7 @@ async def accept(arguments: Namespace) -> int:
     try:
         await carry_out(checkout, acceptance, settings, arguments.json)
     except NoTests as refusal:
-        if not run.baseline:
+        if not run.is_review:
             raise
         # The usual advice names `--example`, which a review lacks.
         advice = "Write a test that calls it and review again, or commit it with git, with no record."
@@ -64,8 +64,8 @@ async def carry_out(checkout: Checkout, acceptance: Acceptance, settings: Settin
         warn(*commits.caveats(accepted))
         print_json(commits.document(accepted))
         return
-    say(commits.headline(name, accepted), *(differences if run.baseline else ()), *commits.caveats(accepted))
+    say(commits.headline(name, accepted), *(differences if run.is_review else ()), *commits.caveats(accepted))
     if accepted.uncommitted_tests:
         say("Commit them with git. Another time, `audition accept --with-tests` commits them with the change.")
-    if not (run.stub or run.baseline):
+    if not (run.stub or run.is_review):
         say(f"To see the text that it replaced: audition show {run.id} c0")

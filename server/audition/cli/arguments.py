@@ -77,7 +77,7 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
     review.add_argument("--github", action="store_true", help="print annotations for a GitHub workflow")
     review.add_argument("--summary", metavar="FILE", type=Path, help="also append the Markdown summary to this file")
 
-    show = command("show", "cli.run:show", "show a run, or one candidate's diff and test output")
+    show = command("show", "cli.show:show", "show a run, or one candidate's diff and test output")
     _run_and_candidate(show, "c0 is the function as the run found it")
 
     answer = command("answer", "cli.answer:answer", "settle a run's first disagreement with a new test", tests=True)

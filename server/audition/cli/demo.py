@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from audition import settings
 from audition.cli.accept import carry_out
 from audition.cli.progress import watching
-from audition.cli.run import sampler_for
 from audition.cli.screen import print_run
 from audition.errors import Refusal
 from audition.model.code import Scope, Target
 from audition.model.run import Request
 from audition.present.terminal import say
 from audition.repo.git import Repository
+from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
 from audition.service.commits.accept import choose
 from audition.service.commits.prepare import Acceptance
@@ -37,7 +37,7 @@ async def demo(arguments: Namespace) -> int:
     chosen, _ = settings.load(None)
     model = chosen.model if chosen.provider == "embedded" else None
     chosen = replace(chosen, provider="embedded", model=model, scope=Scope.BODY, python=sys.executable)
-    async with sampler_for(chosen) as sampler:
+    async with Sampler(chosen) as sampler:
         with watching(checkout, as_json=False) as show_progress:
             run = await generate(
                 RunSpec(checkout, (Target(module.path, function.name),), Request(), chosen, sampler), show_progress

@@ -22,12 +22,15 @@ def heading(page: Page) -> Text:
 def body(page: Page) -> Iterator[RenderableType]:
     """One paragraph at a time."""
     yield from map(section, page.sections)
-    yield from [Group(*map(_in_a_line, page.further))] * bool(page.further)
+    if page.further:
+        yield Group(*map(_in_a_line, page.further))
     remarks = [*(_prose(line, "dim") for line in page.figures), *(_prose(note, "yellow") for note in page.notes)]
-    yield from [Group(*remarks)] * bool(remarks)
+    if remarks:
+        yield Group(*remarks)
     yield from (_sentence(row, "red") for row in page.problems)
     yield from map(comparison, page.leading)
-    yield Group(_prose(page.status, f"bold {COLOURS.get(page.look, '')}"), *[_prose(page.advice)] * bool(page.advice))
+    status = _prose(page.status, f"bold {COLOURS.get(page.look, '')}")
+    yield Group(status, _prose(page.advice)) if page.advice else status
 
 
 def next_steps(commands: Iterable[tuple[str, str]]) -> Iterator[Text]:
@@ -55,7 +58,7 @@ def comparison(shown: Comparison) -> RenderableType:
         style = "bold reverse" if before or after else "bold"
         sides.add_row(side.label, Text.assemble(before, (differing, style), after), Text(side.who, "dim"))
     title = Text.assemble(*_place(shown.place), (one_line(shown.title, 600), "yellow"))
-    remark = [_prose(shown.remark, "dim")] * bool(shown.remark)
+    remark = [_prose(shown.remark, "dim")] if shown.remark else []
     return Group(title, _indented(Group(Text(plain(shown.call), "bold"), sides, *remark), 4))
 
 
@@ -71,7 +74,8 @@ def _table(rows: Sequence[Row]) -> Table:
     table.add_column(no_wrap=True, justify="right")
     table.add_column(overflow="fold")
     for row in rows:
-        names = ", ".join(own.name + own.after_name.replace(" ", "") for own in row.members)  # or it could be folded
+        # Without spaces, so that a line is never folded between a name and its score.
+        names = ", ".join(member.name + member.after_name.replace(" ", "") for member in row.members)
         table.add_row(
             Text(row.label, COLOURS.get(row.look, "dim")), names, row.score, _prose(row.text.replace("`", ""))
         )
@@ -84,7 +88,7 @@ def _sentence(row: Row, style: str = "") -> Text:
 
 
 def _place(place: Place) -> list[tuple[str, str]]:
-    return [(f"{one_line(str(place))}  ", "cyan")] * bool(place.line)
+    return [(f"{one_line(str(place))}  ", "cyan")] if place.line else []
 
 
 def _prose(text: str, style: str = "") -> Text:

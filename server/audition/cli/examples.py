@@ -5,13 +5,13 @@ import shlex
 from argparse import Namespace
 
 from audition.cli import inputs
-from audition.cli.progress import watching
-from audition.cli.run import report, sampler_for
+from audition.cli.progress import Lines, watching
+from audition.cli.report import report
 from audition.errors import Refusal
 from audition.model.run import Request
-from audition.model.samples import Activity
 from audition.present import questions
 from audition.present.terminal import print_json, say, warn
+from audition.sampling.sampler import Sampler
 from audition.service.answering import examples as service
 from audition.service.answering.examples import Proposal
 from audition.service.checkout import Checkout
@@ -25,17 +25,10 @@ async def examples(arguments: Namespace) -> int:
     settings = inputs.settings_with_warnings_shown(checkout, target.path, arguments)
     if arguments.approve is not None:
         return await _approve(checkout, service.latest(checkout, target), arguments.approve, settings, arguments.json)
-    told: set[str] = set()
-
-    def tell(activity: Activity) -> None:
-        warn(*{activity.text} - told)
-        told.add(activity.text)
-
-    async with sampler_for(settings) as sampler:
-        spec = RunSpec(
-            checkout, (target,), Request(arguments.instruction, agent=inputs.calling_agent()), settings, sampler
-        )
-        proposal = await service.propose(spec, tell, warn)
+    request = Request(arguments.instruction, agent=inputs.calling_agent())
+    async with Sampler(settings) as sampler:
+        spec = RunSpec(checkout, (target,), request, settings, sampler)
+        proposal = await service.propose(spec, Lines().show_activity, warn)
     numbered = list(enumerate(proposal.examples, 1))
     if arguments.json:
         rows = [

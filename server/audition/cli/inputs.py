@@ -1,12 +1,14 @@
 """Turn command-line arguments into the values that `service` takes."""
 
 import asyncio
+import contextlib
+import dataclasses
 import functools
 import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 from audition import settings
@@ -21,10 +23,12 @@ from audition.python.calls import code_to_try
 from audition.service import targets
 from audition.service.checkout import Checkout
 from audition.service.rows import read_rows
+from audition.service.warm_pool import WarmPool
 from audition.settings import MAX_SAMPLES, Settings, SettingsFor
 
 _FLAGS = ("samples", "repair", "provider", "model", "timeout", "python", "scope", "budget_seconds")
 _MAX_FILE_BYTES = 64 * 2**20
+_IDLE_SECONDS = 600  # for waiting test processes; the command ends them long before
 # What each agent sets for the commands that it runs, and not for a person's terminal in the same editor.
 _AGENT_VARIABLES = {
     "CLAUDE_CODE_CHILD_SESSION": "claude-code",
@@ -49,6 +53,13 @@ async def checkout_at(path: Path | None = None) -> Checkout:
     checkout = await Checkout.open(path or Path.cwd())
     warn(*checkout.notices)
     return checkout
+
+
+@contextlib.asynccontextmanager
+async def kept_warm(checkout: Checkout) -> AsyncIterator[Checkout]:
+    """Its test processes last until the block ends, so that a result can be printed before they are wound down."""
+    async with contextlib.aclosing(WarmPool(_IDLE_SECONDS)) as warm_pool:
+        yield dataclasses.replace(checkout, warm_pool=warm_pool)
 
 
 async def locate(texts: Sequence[str]) -> tuple[Checkout, tuple[Target, ...]]:

@@ -12,12 +12,10 @@ from rich.text import Text
 from audition.cli import drawing
 from audition.model.run import Run
 from audition.model.samples import Activity
-from audition.present import reviews, words
+from audition.present import pages, reviews
 from audition.present.elapsed import Doing
 from audition.present.escape import one_line
-from audition.present.run_page import run_page
 from audition.service.checking.progress import Publish
-from audition.service.runs.circumstances import Circumstances
 
 _FINDINGS = 6
 
@@ -36,8 +34,7 @@ class _Screen:
 
     def show_run(self, run: Run) -> None:
         self._run = run
-        text = reviews.activity(run) if run.baseline else words.activity(run)
-        self.show_activity(Activity(text, run.activity.fraction if run.activity else None))
+        self.show_activity(Activity(pages.activity(run), run.activity.fraction if run.activity else None))
 
     def drawn(self) -> Live:
         return Live(console=Console(stderr=True), transient=True, refresh_per_second=8, get_renderable=self._draw)
@@ -47,7 +44,7 @@ class _Screen:
         run, fraction = self._run, self._fraction
         parts: list[RenderableType] = []
         if run:
-            parts += _review(run) if run.baseline else _run(run)
+            parts += _review(run) if run.is_review else _run(run)
         self._spinner.update(text=Text(one_line(str(self._doing))))
         parts.append(self._spinner)
         if fraction is not None:
@@ -70,7 +67,7 @@ def live_activity() -> Iterator[Callable[[Activity], None]]:
 
 
 def _run(run: Run) -> Iterator[RenderableType]:
-    page = run_page(run, Circumstances(), in_terminal=True)
+    page = pages.page_of(run, in_terminal=True)
     yield drawing.heading(page)
     yield from (Text(one_line(notice), "yellow") for notice in run.notices)
     yield from map(drawing.section, page.sections)
@@ -80,7 +77,10 @@ def _run(run: Run) -> Iterator[RenderableType]:
 def _review(run: Run) -> Iterator[RenderableType]:
     if run.candidates:
         yield Text(one_line(reviews.heading(run)), "bold")
-    functions = (function for own in run.candidates if own.review for function in own.review.functions)
-    found = [f"{own.target}: {reviews.outcomes(own.differences[0])}" for own in functions if own.differences]
-    failed = [item.title for own in run.candidates if not own.passed for item in reviews.decisions(own)[:1]]
+    failed, found = list[str](), list[str]()
+    for candidate in run.candidates:
+        if not candidate.passed:
+            failed += (item.title for item in reviews.decisions(candidate)[:1])
+        for function in candidate.review.functions if candidate.review else ():
+            found += (f"{function.target}: {reviews.outcomes(first)}" for first in function.differences[:1])
     yield from (Text(one_line(line), "yellow", no_wrap=True) for line in [*failed, *found][-_FINDINGS:])

@@ -34,7 +34,7 @@ def watching(checkout: Checkout, as_json: bool) -> Iterator[Publish]:
     except asyncio.CancelledError:
         for run in (run for run in latest if run.has_results and checkout.store.find(run.id)):
             inputs.mark_seen(checkout, run)
-            count = "" if run.baseline else f" ({words.pass_count(run)})"
+            count = "" if run.is_review else f" ({words.pass_count(run)})"
             warn(f"What was checked{count} can still be used: audition show {run.id}")
         raise
 
@@ -86,9 +86,9 @@ class Lines:
 
 
 def _events(run: Run) -> Iterator[str]:
-    yield from () if run.baseline else run.notices
+    yield from () if run.is_review else run.notices
     for candidate in run.candidates:
-        if candidate.outcome and (candidate.outcome.total or not run.baseline):
+        if candidate.outcome and (candidate.outcome.total or not run.is_review):
             yield f"{candidate.id} {failures.verdict(candidate)} {words.score(candidate.outcome)}".strip()
         functions = candidate.review.functions if candidate.review else ()
         # The cause may yet prove to lie in another function.

@@ -1,4 +1,4 @@
-"""`audition review`, and what `answer` does with one."""
+"""`audition review`."""
 
 import os
 import sys
@@ -8,16 +8,12 @@ from pathlib import Path
 from audition.cli import inputs
 from audition.cli.commit_hook import keeping_edits
 from audition.cli.progress import watching
-from audition.cli.run import report
+from audition.cli.report import report
 from audition.errors import Refusal
 from audition.model.review import ReviewRequest
-from audition.model.run import Run
 from audition.present import review_markup, reviews
-from audition.present.terminal import say, warn
-from audition.service.answering import review_answer as answering
-from audition.service.answering.answer import Choice
+from audition.present.terminal import say
 from audition.service.checkout import Checkout
-from audition.service.editor import NoOpenFiles
 from audition.service.reviews import review as reviewing
 from audition.service.workspace import IN_AN_ACCEPT
 
@@ -34,32 +30,22 @@ async def review(arguments: Namespace) -> int:
     _leave_pre_commits_environment()
     sources = ReviewRequest(tuple(arguments.sources), folder, arguments.base, arguments.strict, staged=arguments.staged)
     settings_for = inputs.settings_under(arguments)
-    spec = reviewing.ReviewSpec(checkout, sources, inputs.request_from(checkout, arguments), settings_for)
-    async with keeping_edits(checkout.repo):
-        with watching(checkout, arguments.json) as publish:
-            finished = await reviewing.review(spec, publish)
-    if arguments.summary:
-        with arguments.summary.open("a", encoding="utf-8") as summary:
-            summary.write(review_markup.markdown(finished))
-    if arguments.markdown or arguments.github:
+    async with inputs.kept_warm(checkout) as checkout:
+        spec = reviewing.ReviewSpec(checkout, sources, inputs.request_from(checkout, arguments), settings_for)
+        async with keeping_edits(checkout.repo):
+            with watching(checkout, arguments.json) as publish:
+                finished = await reviewing.review(spec, publish)
+        if arguments.summary:
+            with arguments.summary.open("a", encoding="utf-8") as summary:
+                summary.write(review_markup.markdown(finished))
+        if arguments.markdown:
+            say(review_markup.markdown(finished))
+        elif arguments.github:
+            say(*review_markup.annotations(finished), reviews.conclusion(finished))
+        else:
+            return await report(checkout, finished, arguments.json)
         inputs.mark_seen(checkout, finished)
-    if arguments.markdown:
-        say(review_markup.markdown(finished))
-    elif arguments.github:
-        say(*review_markup.annotations(finished), reviews.conclusion(finished))
-    else:
-        await report(checkout, finished, arguments.json)
-    return int(not finished.clear)
-
-
-async def answer(checkout: Checkout, run: Run, choice: Choice, arguments: Namespace) -> int:
-    settings_for = inputs.settings_under(arguments)
-    with watching(checkout, arguments.json) as publish:
-        answered = await answering.answer(checkout, run, choice, settings_for, NoOpenFiles(), publish)
-    if answered.test_file:
-        is_staged = run.baseline is not None and run.baseline.request.staged
-        warn(f"Added a test to {answered.test_file}.{' Stage it, so that the commit has it.' if is_staged else ''}")
-    return await report(checkout, answered.run, arguments.json)
+        return 0 if finished.succeeded else 1
 
 
 async def _why_a_commit_needs_none(checkout: Checkout) -> str | None:

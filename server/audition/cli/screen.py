@@ -1,7 +1,6 @@
-"""Finished runs, reviews and candidates, printed."""
+"""Finished runs and their candidates, printed."""
 
 import contextlib
-import shlex
 import sys
 from collections.abc import Iterable, Iterator
 
@@ -9,12 +8,11 @@ from rich.console import Console
 from rich.text import Text
 
 from audition.cli import drawing, steps
-from audition.model.run import Candidate, Run, State
+from audition.model.run import Candidate, Run
 from audition.present import diff
 from audition.present.escape import plain
 from audition.present.page import Page
-from audition.present.review_page import details_of, leading_change, review_page
-from audition.present.run_page import candidate_page, run_page
+from audition.present.pages import details_of, page_of
 from audition.service.runs.circumstances import Circumstances
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -24,53 +22,22 @@ _DECISIONS, _NOTES = 6, 3  # how many of each kind are shown, unless a candidate
 
 def print_run(run: Run, around: Circumstances | None) -> None:
     """With no circumstances, it offers no next step."""
-    page = run_page(run, around or Circumstances(), in_terminal=True)
+    page = page_of(run, around, in_terminal=True)
     with _console() as console:
-        console.print(drawing.heading(page))
-        if run.recommended:
-            console.print(Text(f"\n{run.recommended} would make this change:", "bold"))
-            _print_diff(console, run.candidate(run.recommended))
-        commands = list(steps.commands(page))
-        if not run.recommended and (shown := next((own for own in run.candidates if own.is_judged), None)):
-            name = next((step.candidate for step in page.steps if step.candidate), shown.id)
-            commands.append((f"audition show {run.id} {name}", "Its diff, and its tests' output"))
-        _print_body(console, page, commands if around else ())
-
-
-def print_review(run: Run) -> None:
-    page = review_page(run, in_terminal=True)
-    with _console() as console:
-        if not run.has_change:
+        if run.is_review and not run.has_change:
             console.print(Text(f"{page.status} To review a branch, name its base: audition review --base main"))
             return
-        short = page.shortened(_DECISIONS, _NOTES)
-        main = tuple(own for own in page.sections if not own.is_minor)
-        is_cut = (short.problems, short.sections) != (page.problems, main)
-        commands = list(steps.commands(page))
-        if not (commands or run.clear):
-            commands.append((_same_review(run), "Once that is mended" * (run.state is State.DONE)))
-            if _is_uncommitted_work(run) and run.recommended and page.comparisons and not page.problems:
-                commands.append((f"audition accept {run.id}", "If that is meant. No test can be written for it"))
-        shown = leading_change(run)
-        if is_cut or not shown.passed:
-            meaning = "Lists everything" if is_cut else "Its diff, and its tests' output"
-            commands.append((f"audition show {run.id} {shown.id}", meaning))
         console.print(drawing.heading(page))
-        _print_body(console, short, commands)
-
-
-def _is_uncommitted_work(run: Run) -> bool:
-    request = run.baseline.request if run.baseline else None
-    return request is not None and not (request.sources or request.base or request.staged)
-
-
-def _same_review(run: Run) -> str:
-    assert run.baseline
-    request = run.baseline.request
-    options = [*["--staged"] * request.staged, *["--strict"] * request.strict]
-    options += ["--base", request.base] if request.base else []
-    options += [word for code in run.request.tries for word in ("--try", code)]
-    return plain(shlex.join(["audition", "review", *request.sources, *options]))
+        if run.is_review:  # its reader knows the diff, and it may be about any number of functions
+            shown = page.shortened(_DECISIONS, _NOTES)
+        else:
+            shown = page
+            if run.recommended:
+                console.print(Text(f"\n{run.recommended} would make this change:", "bold"))
+                _print_diff(console, run.candidate(run.recommended))
+        main_sections = tuple(section for section in page.sections if not section.is_minor)
+        is_cut = (shown.problems, shown.sections) != (page.problems, main_sections)
+        _print_body(console, shown, steps.commands(run, page, is_cut) if around else ())
 
 
 def print_candidate(run: Run, candidate: Candidate) -> None:
@@ -81,7 +48,7 @@ def print_candidate(run: Run, candidate: Candidate) -> None:
             console.print(Text(plain(candidate.origin.reply.text)), soft_wrap=True)
         if output := diff.test_output(candidate):
             console.print(Text(f"\n{plain(output)}"), soft_wrap=True)
-        _print_body(console, details_of(run, candidate) if run.baseline else candidate_page(run, candidate), ())
+        _print_body(console, details_of(run, candidate), ())
 
 
 def _print_body(console: Console, page: Page, commands: Iterable[tuple[str, str]]) -> None:

@@ -1,16 +1,25 @@
-"""The command that carries out each step of a page."""
+"""The commands that the terminal offers next, each with its meaning."""
 
+import shlex
 from collections.abc import Iterator
 
+from audition.model.review import ReviewRequest
+from audition.model.run import Run, State
+from audition.present.escape import plain
 from audition.present.page import Page, Step, Verb
-from audition.service.answering.answer import NEITHER
+from audition.service.answering.questions import NEITHER
 
 
-def commands(page: Page) -> Iterator[tuple[str, str]]:
-    """Each with its meaning. `answer` settles the first question, so only its answers are listed."""
-    answers = next((own.answers for own in page.comparisons if own.answers), ())
-    for step in (*answers, *page.steps):
-        yield command(step), _meaning(step)
+def commands(run: Run, page: Page, is_cut: bool) -> Iterator[tuple[str, str]]:
+    """`is_cut` says that the screen does not have all of the page."""
+    steps = (*page.answers, *page.steps)
+    yield from ((command(step), _meaning(step)) for step in steps)
+    if run.baseline and not (steps or run.clear):
+        yield from _after_mending(run, run.baseline.request, page)
+    if is_cut:
+        yield f"audition show {run.id} {run.recommended or 'c1'}", "Lists everything"
+    elif name := _failure_to_look_at(run, page):
+        yield f"audition show {run.id} {name}", "Its diff, and its tests' output"
 
 
 def command(step: Step) -> str:
@@ -19,8 +28,10 @@ def command(step: Step) -> str:
             return f"audition accept {step.run} {step.candidate}"
         case Verb.ACCEPT_WITH_TESTS:
             return f"audition accept {step.run} {step.candidate} --with-tests"
+        case Verb.ANSWER if step.answer == NEITHER:
+            return f"audition answer {step.run} {step.answer} --expected VALUE"
         case Verb.ANSWER:
-            return f"audition answer {step.run} {step.answer}" + " --expected VALUE" * (step.answer == NEITHER)
+            return f"audition answer {step.run} {step.answer}"
         case Verb.REFINE:
             return f"audition refine {step.run} {step.candidate} WORDS"
         case Verb.RETRY:
@@ -29,5 +40,33 @@ def command(step: Step) -> str:
 
 
 def _meaning(step: Step) -> str:
-    says_no_more = step.verb is Verb.REFINE or step.title == f"Accept {step.candidate}"
-    return "" if says_no_more else step.title.removesuffix("…") + (f", in {step.target.name}" if step.target else "")
+    if step.verb is Verb.REFINE or step.title == f"Accept {step.candidate}":  # the command already says as much
+        return ""
+    title = step.title.removesuffix("…")
+    return f"{title}, in {step.target.name}" if step.target else title
+
+
+def _after_mending(run: Run, request: ReviewRequest, page: Page) -> Iterator[tuple[str, str]]:
+    """For a review that is not clear, and that no answer can settle."""
+    words = ["audition", "review", *request.sources]
+    if request.staged:
+        words.append("--staged")
+    if request.strict:
+        words.append("--strict")
+    if request.base:
+        words += ["--base", request.base]
+    for code in run.request.tries:
+        words += ["--try", code]
+    yield plain(shlex.join(words)), "Once that is mended" if run.state is State.DONE else ""
+
+    is_uncommitted_work = not (request.sources or request.base or request.staged)
+    if is_uncommitted_work and run.recommended and page.comparisons and not page.problems:
+        yield f"audition accept {run.id}", "If that is meant. No test can be written for it"
+
+
+def _failure_to_look_at(run: Run, page: Page) -> str | None:
+    """Where nothing is recommended: the candidate that the page's steps are about, or else the first with a verdict."""
+    judged = [candidate for candidate in run.candidates if candidate.is_judged]
+    if run.recommended or not judged:
+        return None
+    return next((step.candidate for step in page.steps if step.candidate), judged[0].id)

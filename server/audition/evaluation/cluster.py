@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from audition import __version__, settings
 from audition.errors import Refusal, how_to_install
 from audition.evaluation.journal import Journal
-from audition.evaluation.local import KEEP_LOADED
 from audition.evaluation.replay import Drawn, Replay
 from audition.evaluation.results import TaskResult
 from audition.evaluation.scoring import run_trial
@@ -89,10 +88,7 @@ def _work(version: str, trial: Trial, earlier: Sequence[Drawn], topic: str) -> T
         worker.log_event(topic, msgspec.json.encode(drawn).decode())
 
     async def work() -> TaskResult | LeftOut:
-        sampler = Sampler(replace(trial.settings, api_key=settings.load(None)[0].api_key), KEEP_LOADED)
-        try:
+        async with Sampler(replace(trial.settings, api_key=settings.load(None)[0].api_key)) as sampler:
             return await run_trial(trial, Replay(sampler, (*earlier, *logged), log), lambda run: None)
-        finally:
-            await sampler.close()
 
     return asyncio.run(work())

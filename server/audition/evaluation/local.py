@@ -18,8 +18,6 @@ from audition.platform.tasks import together
 from audition.sampling.sampler import Sampler
 from audition.settings import Secret
 
-KEEP_LOADED = 3600  # seconds; closing the sampler unloads the embedded model sooner
-
 
 async def run_locally(
     trials: Sequence[Trial],
@@ -35,15 +33,12 @@ async def run_locally(
 
     # One procedure after the other, so that two models are never in memory together, nor slow each other down.
     for _, found in itertools.groupby(trials, key=lambda trial: trial.place):
-        own = list(found)
-        settings = own[0].settings
-        jobs = settings.jobs or cores()
+        of_procedure = list(found)
+        first, waiting = of_procedure[0], iter(of_procedure)
+        jobs = first.settings.jobs or cores()
         # The embedded model uses every core for one task. A second task would wait for it, and so be timed wrongly.
-        at_once = 1 if own[0].completions is None and settings.provider == "embedded" else min(jobs, len(own))
-        waiting, sampler = iter(own), Sampler(replace(settings, api_key=key), KEEP_LOADED)
-        try:
-            async with together() as group:
-                for _ in range(at_once):
-                    group.create_task(work_through(waiting, sampler, jobs // at_once))
-        finally:
-            await sampler.close()
+        is_embedded = first.completions is None and first.settings.provider == "embedded"
+        at_once = 1 if is_embedded else min(jobs, len(of_procedure))
+        async with Sampler(replace(first.settings, api_key=key)) as sampler, together() as group:
+            for _ in range(at_once):
+                group.create_task(work_through(waiting, sampler, jobs // at_once))

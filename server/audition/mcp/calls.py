@@ -13,12 +13,16 @@ from mcp.types import CallToolResult
 
 from audition.errors import Refusal
 from audition.mcp.replies import Reply, as_result
+from audition.model.run import Run
+from audition.present import pages
 from audition.present.elapsed import Doing
 from audition.present.escape import one_line
 from audition.present.problems import explain
 from audition.service.checkout import Checkout
+from audition.service.warm_pool import WarmPool
 
 _REPORT_SECONDS = 1
+_KEEP_WARM_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,9 @@ class Call:
     checkout: Checkout
     folder: Path  # from which the call's relative paths start
     doing: Doing
+
+    def publish(self, run: Run) -> None:
+        self.doing.become(pages.activity(run))
 
 
 Job = Callable[[Call], Awaitable[Reply]]
@@ -35,6 +42,7 @@ class Calls:
     def __init__(self) -> None:
         self._turn = asyncio.Lock()  # one call at a time, since each already uses every core
         self._tasks: set[asyncio.Task[Reply]] = set()
+        self._warm_pool = WarmPool(_KEEP_WARM_SECONDS)
 
     async def carry_out(self, context: Context, folder: str | None, job: Job, is_quick: bool = False) -> CallToolResult:
         doing, started = Doing(), time.monotonic()
@@ -44,7 +52,7 @@ class Calls:
             nonlocal where
             if not os.path.isdir(where):  # or git would take the nearest folder above it
                 raise Refusal("There is no such folder. Give `folder` the path of the checkout that you work in.")
-            call = Call(await Checkout.open(Path(where)), Path(where), doing)
+            call = Call(await Checkout.open(Path(where), warm_pool=self._warm_pool), Path(where), doing)
             where = str(call.checkout.root)
             notices.extend(call.checkout.notices)
             if not folder and (call.checkout.repo.common_dir / "worktrees").is_dir():
@@ -78,6 +86,7 @@ class Calls:
     async def aclose(self) -> None:
         for task in list(self._tasks):
             await self._end(task)
+        await self._warm_pool.aclose()
 
     async def _end(self, task: asyncio.Task[Reply]) -> None:
         if not task.cancelling():

@@ -1,6 +1,5 @@
 """The tools. Their docstrings and their fields' descriptions are what the model reads."""
 
-import dataclasses
 import functools
 from typing import Annotated
 
@@ -16,14 +15,12 @@ from audition.model import samples
 from audition.model.code import Scope
 from audition.model.review import ReviewRequest
 from audition.model.run import Request, Run
-from audition.present import agents, commits, reviews, words
+from audition.present import agents, commits
 from audition.present.document import candidate_document, run_document
-from audition.present.elapsed import Doing
 from audition.python.calls import code_to_try
 from audition.service import targets
-from audition.service.answering import answer as run_answers
-from audition.service.answering import review_answer as review_answers
-from audition.service.checking.progress import Publish
+from audition.service.answering import answer as answering
+from audition.service.answering.questions import Choice
 from audition.service.checkout import Checkout
 from audition.service.commits import accept as accepting
 from audition.service.commits.prepare import Acceptance
@@ -32,10 +29,7 @@ from audition.service.reviews import review as reviewing
 from audition.service.runs.circumstances import circumstances_of
 from audition.service.runs.generate import generate
 from audition.service.runs.spec import RunSpec
-from audition.service.warm_pool import WarmPool
 from audition.settings import MAX_SAMPLES, Settings
-
-_KEEP_WARM_SECONDS = 300
 
 Folder = Annotated[
     str | None,
@@ -53,7 +47,7 @@ Budget = Annotated[
 
 class Tools:
     def __init__(self) -> None:
-        self._calls, self._warm_pool = Calls(), WarmPool(_KEEP_WARM_SECONDS)
+        self._calls = Calls()
 
     async def review(
         self,
@@ -76,7 +70,7 @@ class Tools:
             wanted = ReviewRequest(sources, str(call.folder), base)
             settings_for = functools.partial(settings.load, flags={"budget_seconds": budget_seconds})
             spec = reviewing.ReviewSpec(checkout, wanted, request, settings_for)
-            return await _about(checkout, await reviewing.review(spec, _reporting_to(call.doing)))
+            return await _about(checkout, await reviewing.review(spec, call.publish))
 
         return await self._calls.carry_out(context, folder, job)
 
@@ -100,15 +94,15 @@ class Tools:
         those that pass differ from each other and from the current code. It changes nothing."""
 
         async def job(call: Call) -> Reply:
-            (checkout, found), agent = await targets.locate([target], call.folder), agent_of(context)
-            if checkout.root != call.checkout.root:
-                raise Refusal(f"{target} is in another checkout. Give folder={checkout.root}.")
+            checkout, agent = call.checkout, agent_of(context)
+            holding, found = await targets.locate([target], call.folder)
+            if holding.root != checkout.root:
+                raise Refusal(f"{target} is in another checkout. Give folder={holding.root}.")
             chosen, warnings = _settings(checkout, found[0].path, scope=scope, budget_seconds=budget_seconds)
             request = Request(must_pass=must_pass, tries=tuple(map(code_to_try, tries)), agent=agent)
             replies = [samples.Reply(text, model=f"{agent} (an agent)") for text in candidates]
-            checkout = dataclasses.replace(checkout, warm_pool=self._warm_pool)
-            spec = RunSpec(checkout, found, request, chosen, replies, checkout.notices + warnings)
-            return await _about(checkout, await generate(spec, _reporting_to(call.doing)))
+            spec = RunSpec(checkout, found, request, chosen, replies, warnings)
+            return await _about(checkout, await generate(spec, call.publish))
 
         return await self._calls.carry_out(context, folder, job)
 
@@ -148,14 +142,9 @@ class Tools:
         same candidates again as a new run. Take the answer from the user's request or the docs; otherwise ask them."""
 
         async def job(call: Call) -> Reply:
-            checkout, choice = call.checkout, run_answers.Choice.of(answer, expected, agent_of(context))
-            found, editor, publish = checkout.store.load(run), NoOpenFiles(), _reporting_to(call.doing)
-            if found.baseline:
-                answered = await review_answers.answer(checkout, found, choice, settings.load, editor, publish)
-            else:
-                answered = await run_answers.answer(
-                    checkout, found, choice, _settings(checkout, found.path)[0], editor, publish
-                )
+            checkout, choice = call.checkout, Choice.of(answer, expected, agent_of(context))
+            found = checkout.store.load(run)
+            answered = await answering.answer(checkout, found, choice, settings.load, NoOpenFiles(), call.publish)
             reply = await _about(checkout, answered.run)
             added = f"Added a test to {answered.test_file}.\n" if answered.test_file else ""
             return Reply(added + reply.words, reply.document)
@@ -199,18 +188,10 @@ class Tools:
 
     async def aclose(self) -> None:
         await self._calls.aclose()
-        await self._warm_pool.aclose()
 
 
 def _settings(checkout: Checkout, path: str, **arguments: object) -> tuple[Settings, tuple[str, ...]]:
     return settings.load(checkout.settings_file(path), arguments)
-
-
-def _reporting_to(doing: Doing) -> Publish:
-    def publish(run: Run) -> None:
-        doing.become(reviews.activity(run) if run.baseline else words.activity(run))
-
-    return publish
 
 
 async def _about(checkout: Checkout, run: Run) -> Reply:

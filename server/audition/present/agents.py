@@ -9,8 +9,7 @@ from audition.model.run import Candidate, Run
 from audition.present import diff, reviews
 from audition.present.formats.text import clipped, text
 from audition.present.page import Page, Step, Verb
-from audition.present.review_page import details_of, review_page
-from audition.present.run_page import candidate_page, run_page
+from audition.present.pages import details_of, page_of
 from audition.service.runs.circumstances import Circumstances
 
 _LIMIT = 2_800  # characters
@@ -20,28 +19,26 @@ _DO_NOT_GUESS = (
 
 
 def about_run(run: Run, around: Circumstances) -> str:
-    page = review_page(run, in_terminal=True) if run.baseline else run_page(run, around, in_terminal=True)
+    page = page_of(run, around, in_terminal=True)
     title = f"Run {run.id}: {page.title}"
     return text(replace(page, title=title, notes=(*page.notes, *page.figures[:1])), _next(run, page), _LIMIT)
 
 
 def about_candidate(run: Run, candidate: Candidate) -> str:
-    page = details_of(run, candidate) if run.baseline else candidate_page(run, candidate)
-    parts = (text(page, (), _LIMIT), diff.annotated(candidate), diff.test_output(candidate))
+    parts = (text(details_of(run, candidate), (), _LIMIT), diff.annotated(candidate), diff.test_output(candidate))
     return "\n\n".join(clipped(part, _LIMIT // len(parts)) for part in parts if part)
 
 
 def _next(run: Run, page: Page) -> Iterator[str]:
-    answers = next((own.answers for own in page.comparisons if own.answers), ())
-    if run.baseline and not run.has_change:
+    if run.is_review and not run.has_change:
         yield "Nothing was examined. To review work that is committed, give `base`: the commit or branch before it."
-    elif run.baseline and not run.clear:
+    elif run.is_review and not run.clear:
         yield "Next: mend what was not meant, without weakening a test, and call `review` again."
     if any(map(reviews.not_checked, run.candidates)):
         yield "What could not be checked is not known to be right. Tell the user of it."
-    if answers:
+    if page.answers:
         yield f"To settle the first difference, call `answer` with run {run.id}. {_DO_NOT_GUESS}"
-    for step in answers:
+    for step in page.answers:
         meaning = {CURRENT: "the old outcome is right", CANDIDATE: "the new one is meant"}.get(step.answer or "")
         yield f'  answer="{step.answer}": {meaning or _meaning(step)}'
     yield from filter(None, map(_call_for, page.steps))

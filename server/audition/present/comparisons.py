@@ -8,7 +8,7 @@ from audition.model.run import Candidate, Run, State
 from audition.present.contrast import contrasted
 from audition.present.page import Comparison, Side, Step, Verb
 from audition.present.questions import gives
-from audition.service.answering.answer import ANY, NEITHER
+from audition.service.answering.questions import ANY, NEITHER
 
 _IN_A_TITLE = 48
 

@@ -77,7 +77,7 @@ class Side(Value, frozen=True):
     @property
     def who(self) -> str:
         names = some(self.members, 4 if len(self.members) == 4 else 3)  # "and 1 more" is longer than a candidate's id
-        return names + ", and the current function" * self.is_current if self.members else ""
+        return f"{names}, and the current function" if names and self.is_current else names
 
 
 class Comparison(Value, frozen=True):
@@ -106,7 +106,8 @@ class Member(Value, frozen=True):
 
     @property
     def after_name(self) -> str:
-        return "\N{NO-BREAK SPACE}★" * (self.look is Look.RECOMMENDED) + f" ({self.score})" * bool(self.score)
+        star = "\N{NO-BREAK SPACE}★" if self.look is Look.RECOMMENDED else ""
+        return f"{star} ({self.score})" if self.score else star
 
 
 class Row(Value, frozen=True):
@@ -145,16 +146,21 @@ class Page(Value, frozen=True):
     @property
     def leading(self) -> tuple[Comparison, ...]:
         """The comparisons that deserve the first glance: the decisions, if there are any. The rest follow them."""
-        count = max((place for place, own in enumerate(self.comparisons, 1) if own.is_decision), default=None)
-        return self.comparisons[:count]
+        decisions = [number for number, shown in enumerate(self.comparisons, 1) if shown.is_decision]
+        return self.comparisons[: decisions[-1]] if decisions else self.comparisons
 
     @property
     def further(self) -> tuple[Comparison, ...]:
         return self.comparisons[len(self.leading) :]
 
+    @property
+    def answers(self) -> tuple[Step, ...]:
+        """To the first question, which is the one that an answer settles."""
+        return next((comparison.answers for comparison in self.comparisons if comparison.answers), ())
+
     def without_answers(self) -> Self:
-        def closed(own: Comparison) -> Comparison:
-            return replace(own, sides=tuple(replace(side, choose=None) for side in own.sides), other_answers=())
+        def closed(shown: Comparison) -> Comparison:
+            return replace(shown, sides=tuple(replace(side, choose=None) for side in shown.sides), other_answers=())
 
         return replace(self, comparisons=tuple(map(closed, self.comparisons)))
 
@@ -167,7 +173,7 @@ class Page(Value, frozen=True):
         ]
         comparisons = self.comparisons[:decisions]
         if more := self.comparisons[decisions:]:
-            listed = tuple(Row(own.title, Look.QUESTION, place=own.place) for own in more)
+            listed = tuple(Row(shown.title, Look.QUESTION, place=shown.place) for shown in more)
             sections.insert(0, Section("Further differences", _first(listed, rows)))
         problems = _first(self.problems, decisions)
         return replace(self, problems=problems, comparisons=comparisons, sections=tuple(sections))

@@ -11,16 +11,16 @@ def page_of(
     run: Run, around: Circumstances | None = None, in_terminal: bool = False, first: ReviewedFunction | None = None
 ) -> Page:
     """In a review, all the differences in `first` come before any other."""
-    if run.baseline:
+    if run.is_review:
         return review_page.review_page(run, in_terminal, first)
     return run_page.run_page(run, around or Circumstances(), in_terminal)
 
 
 def details_of(run: Run, candidate: Candidate) -> Page:
     """All that was found in one candidate."""
-    return review_page.details_of(run, candidate) if run.baseline else run_page.candidate_page(run, candidate)
+    return review_page.details_of(run, candidate) if run.is_review else run_page.candidate_page(run, candidate)
 
 
 def activity(run: Run) -> str:
     """What is being done now."""
-    return reviews.activity(run) if run.baseline else words.activity(run)
+    return reviews.activity(run) if run.is_review else words.activity(run)

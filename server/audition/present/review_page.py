@@ -13,7 +13,7 @@ from audition.present.contrast import contrasted
 from audition.present.escape import one_line, quoted
 from audition.present.page import Comparison, Look, Member, Page, Row, Section, Side, Step, Verb
 from audition.present.reviews import Item
-from audition.service.answering.answer import NEITHER
+from audition.service.answering.questions import NEITHER
 
 _ANSWERS = {CURRENT: "Keep the old outcome", CANDIDATE: "The new one is meant"}
 

@@ -1,10 +1,11 @@
 """Draw replies from the models that the settings name."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterator
 from itertools import cycle, islice
-from typing import Protocol
+from typing import Protocol, Self
 
 from audition.errors import Refusal
 from audition.model.samples import Activity, Prompt, Reply
@@ -34,11 +35,17 @@ class Provider(Protocol):
 
 
 class Sampler:
-    def __init__(self, settings: Settings, keep_loaded: float = 0) -> None:
-        """The embedded model stays in memory for `keep_loaded` seconds after its last reply."""
+    def __init__(self, settings: Settings, keep_loaded: float = math.inf) -> None:
+        """The embedded model stays in memory for `keep_loaded` seconds after its last reply, or until this closes."""
         self.settings = settings
         self._keep_loaded = keep_loaded
         self._opened: Provider | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
     async def sample(
         self, prompt: Prompt, n: int, on_activity: Callable[[Activity], None], on_notice: Callable[[str], None]
@@ -130,13 +137,11 @@ def describe(settings: Settings) -> str:
 
 async def diagnose(settings: Settings) -> str | None:
     """What would keep sampling from working, as far as that shows without a sample or a download."""
-    sampler = Sampler(settings)
     try:
-        await sampler._provider().check()
+        async with Sampler(settings) as sampler:
+            await sampler._provider().check()
     except Final as fault:
         return str(fault.as_refusal())
     except (Fault, Refusal) as problem:
         return str(problem)
-    finally:
-        await sampler.close()
     return None

@@ -168,13 +168,15 @@ class Store:
 
 @functools.lru_cache(maxsize=1)
 def _opened(folder: Path) -> Any:
+    # Waiting for the disk would cost every command 30 ms. All that must outlive a power cut is in files of its own.
+    options = {"disk": _PlainDisk, "sqlite_synchronous": 0}
     try:
-        return diskcache.Cache(str(folder), disk=_PlainDisk)
+        return diskcache.Cache(str(folder), **options)
     except sqlite3.OperationalError:
         raise
     except sqlite3.DatabaseError:  # damaged beyond opening
         shutil.rmtree(folder)
-        return diskcache.Cache(str(cache_folder(folder.name)), disk=_PlainDisk)
+        return diskcache.Cache(str(cache_folder(folder.name)), **options)
 
 
 def keep(text: str) -> Path:

@@ -62,7 +62,7 @@ class WorkerProcess:
         while True:
             match await self._reports.get():
                 case LoadProgress(text, fraction):
-                    on_activity(Activity(text, fraction))
+                    on_activity(Activity(text if fraction is None else f"{text} {fraction:.0%}", fraction))
                 case Notice(text):
                     self.notices.append(text)
                 case Refused(text):
