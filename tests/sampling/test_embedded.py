@@ -164,7 +164,7 @@ async def test_a_download_gives_its_size_first_and_is_kept(hub):
     activities = []
     with hub("x" * 2_000_000):
         assert "cannot be loaded" in await refusal(FILE, activities.append)
-    assert (activities[0].text, activities[0].fraction) == (f"Downloading {FILE} (2 MB)", 0)
+    assert (activities[0].text, activities[0].fraction) == (f"Downloading {FILE} (2 MB) 0%", 0)
     assert 1 in [activity.fraction for activity in activities]
     assert describe(Settings(model=FILE)).endswith("ready")
 

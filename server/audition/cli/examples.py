@@ -5,11 +5,12 @@ import shlex
 from argparse import Namespace
 
 from audition.cli import inputs
-from audition.cli.progress import Lines, watching
+from audition.cli.progress import watching
 from audition.cli.report import report
 from audition.errors import Refusal
 from audition.model.run import Request
 from audition.present import questions
+from audition.present.lines import Lines
 from audition.present.terminal import print_json, say, warn
 from audition.sampling.sampler import Sampler
 from audition.service.answering import examples as service

@@ -11,6 +11,7 @@ from rich.text import Text
 from audition.evaluation.results import TaskResult
 from audition.model.samples import Activity
 from audition.present.escape import one_line, plain
+from audition.present.lines import Lines
 from audition.present.terminal import warn
 
 
@@ -18,11 +19,12 @@ class Display:
     def __init__(self, bar: Progress) -> None:
         self._bar, self._row = bar, bar.add_task("Starting", total=None, count="")
         self._told: set[str] = set()
+        self._lines = Lines()
 
     def doing(self, activity: Activity) -> None:
         self._bar.update(self._row, description=one_line(activity.text))
         if self._bar.disable:
-            self.notice(activity.text)
+            self._lines.show_activity(activity)
 
     def notice(self, text: str) -> None:
         if text not in self._told:
