@@ -5,8 +5,11 @@ import fcntl
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+_COARSEST_CLOCK_NS = 2 * 10**9
 
 
 def write_whole(file: Path, content: bytes, via: Path | None = None) -> None:
@@ -91,6 +94,24 @@ def signature(path: Path) -> tuple[int, ...]:
     """Numbers that change whenever the file is written, replaced or given other permissions."""
     found = path.lstat()
     return found.st_ino, found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def settled_signatures(paths: Iterable[Path]) -> dict[Path, tuple[int, ...] | None] | None:
+    """The signature of each, or None for one that does not exist.
+
+    None in all if one has only just changed: a file system's clock is coarse, so it could change again unnoticed.
+    """
+    found: dict[Path, tuple[int, ...] | None] = {}
+    long_ago = time.time_ns() - _COARSEST_CLOCK_NS
+    for path in paths:
+        try:
+            found[path] = numbers = signature(path)
+        except OSError:
+            found[path] = None
+            continue
+        if numbers[-1] > long_ago:
+            return None
+    return found
 
 
 @contextlib.contextmanager

@@ -35,8 +35,11 @@ class Extras:
         cls, pool: ScratchPool, repo: Repository, snapshot: Snapshot, asked: Sequence[str], unsaved: Collection[str]
     ) -> Self:
         """`asked` has the patterns of the `copy` setting, which no limit applies to."""
-        checkout, _ = await asyncio.gather(WorkingCopy.read(pool, pool.repo, snapshot), pool.read_git_state())
-        listed = [copy.prefix + path for copy in checkout.with_submodules() for path in await _list_ignored(copy.repo)]
+        checkout, listed, _ = await asyncio.gather(
+            WorkingCopy.read(pool, pool.repo, snapshot), _list_ignored(repo), pool.read_git_state()
+        )
+        for copy in (copy for submodule in checkout.submodules.values() for copy in submodule.with_submodules()):
+            listed += [copy.prefix + path for path in await _list_ignored(copy.repo)]
         found = await asyncio.to_thread(ignored_files.choose, repo.root, listed)
         named = {file for pattern in asked for match in repo.root.glob(pattern) for file in _files(repo.root, match)}
         filtered = {copy.prefix + path for copy in checkout.with_submodules() for path in copy.filters} - set(unsaved)
@@ -70,8 +73,7 @@ class Extras:
         async with self._index_in_use:
             if (tree, committed) not in self._laid:
                 files = await self._files_for(tree, committed)
-                index = self._pool.folder / "extras-index"
-                self._laid[tree, committed] = await self._pool.repo.tree_with(tree, files, index) if files else tree
+                self._laid[tree, committed] = await self._tree_with(tree, files) if files else tree
         laid = self._laid[tree, committed]
         layout = Layout(tree if committed else None, frozenset(self._checkout.filters), self._folders)
         self._pool.set_layout(laid, layout)
@@ -83,6 +85,10 @@ class Extras:
             return ()
         cloned = await self._checkout.real_files(await self._pool.repo.entries(tree), self._filtered_on_disk, True)
         return tuple(sorted({path for path, _ in cloned.items() ^ self._working.items()}))
+
+    async def _tree_with(self, tree: str, files: Mapping[str, Entry]) -> str:
+        repo, index = self._pool.repo, self._pool.folder / "extras-index"
+        return await repo.once(tree, frozenset(files.items()), lambda: repo.tree_with(tree, files, index))
 
     async def _files_for(self, tree: str, committed: bool) -> dict[str, Entry]:
         if not (self._untracked or self._checkout.filters or self._checkout.submodules):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from audition.platform.files import remove
+from audition.platform.files import remove, settled_signatures
 from audition.repo.git import Entry, Repository, nul_joined
 from audition.repo.git_folder import write_git_folder
 
@@ -21,6 +21,7 @@ class FileStore:
             GIT_DIR=slot, GIT_WORK_TREE=source.root
         )
         self._is_tidy = False
+        self._last: tuple[object, dict[str, Entry]] | None = None  # the files' signatures, and their entries then
         remove(slot / "index.lock")  # the slot is ours alone, so a killed run left this
         write_git_folder(slot, source.object_format, _SETTINGS, {"info/attributes": _NO_CONVERSION})
 
@@ -29,6 +30,12 @@ class FileStore:
         if not self._is_tidy:  # only before the first use, since trees of this run may need a blob that was replaced
             await self._tidy(set(paths))
             self._is_tidy = True
+        signatures = settled_signatures(self._git.root / path for path in paths)
+        if signatures is None or self._last is None or self._last[0] != signatures:
+            self._last = signatures, await self._stored(paths)
+        return dict(self._last[1])
+
+    async def _stored(self, paths: Collection[str]) -> dict[str, Entry]:
         await self._git.output(
             "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_joined(sorted(paths))
         )

@@ -1,12 +1,14 @@
 """A git repository, and the way to ask it things."""
 
+import functools
 import hashlib
 import os
+import re
 import shutil
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from audition.errors import Refusal
 from audition.platform.files import is_executable, real_path
@@ -27,6 +29,9 @@ _NO_HOOKS = (
     f"core.hooksPath={os.devnull}",
     *(f"hook.{event}.enabled=false" for event in ("post-index-change", "reference-transaction")),
 )
+_OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+_MOST_ANSWERS = 12
+T = TypeVar("T")
 
 REGULAR, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
@@ -60,6 +65,7 @@ class Repository:
     common_dir: Path
     object_format: str
     variables: Mapping[str, str] = field(default_factory=dict)
+    _answers: dict[Hashable, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     async def containing(cls, path: Path) -> Self:
@@ -95,7 +101,7 @@ class Repository:
 
     def writing_to(self, objects: Path) -> Self:
         """The same repository, with new objects going to another folder."""
-        return self.using(GIT_OBJECT_DIRECTORY=objects)
+        return replace(self.using(GIT_OBJECT_DIRECTORY=objects), _answers={})
 
     async def attempt(self, *arguments: str, stdin: bytes | None = None, hooks: bool = False) -> Completed:
         options = _OPTIONS if hooks else (*_OPTIONS, *_NO_HOOKS)
@@ -126,6 +132,17 @@ class Repository:
         answer = await self.attempt(*arguments)
         return None if answer.code else os.fsdecode(answer.stdout).rstrip("\n")
 
+    async def once(self, name: str, question: Hashable, ask: Callable[[], Awaitable[T]]) -> T:
+        """For a question that depends only on the object with that name. An id never changes its meaning."""
+        if not _OBJECT_ID.fullmatch(name):
+            return await ask()
+        key = name, question
+        answer: T = self._answers.pop(key) if key in self._answers else await ask()
+        self._answers[key] = answer
+        if len(self._answers) > _MOST_ANSWERS:
+            del self._answers[next(iter(self._answers))]  # the longest unused
+        return answer
+
     async def resolve(self, revision: str) -> str | None:
         return await self.optional("rev-parse", "--quiet", "--verify", "--end-of-options", revision)
 
@@ -135,9 +152,13 @@ class Repository:
 
     async def entries(self, tree: str | None, *paths: str) -> dict[str, Entry]:
         """These files of a tree, or all of them."""
-        rows = await self.fields("ls-tree", "-r", tree, "--", *map(literal, paths)) if tree else []
-        cells = (row.split("\t", 1) for row in rows)
-        return {path: Entry(about.split()[0], about.split()[2]) for about, path in cells}
+
+        async def ask() -> dict[str, Entry]:
+            rows = await self.fields("ls-tree", "-r", tree, "--", *map(literal, paths)) if tree else []
+            cells = (row.replace("\t", " ", 1).split(" ", 3) for row in rows)
+            return {path: Entry(mode, blob) for mode, _, blob, path in cells}
+
+        return await ask() if paths or not tree else dict(await self.once(tree, "entries", ask))
 
     async def contents(self, blobs: Sequence[str]) -> list[bytes]:
         listing = "".join(f"{blob}\n" for blob in blobs).encode()
@@ -168,8 +189,7 @@ class Repository:
 
     async def index_rows(self, *paths: str) -> list[IndexRow]:
         """These files of the index, or all of them."""
-        rows = await self.fields("ls-files", "-v", "--stage", "--", *map(literal, paths))
-        return [IndexRow.parse(row) for row in rows]
+        return list(_index_rows(await self.output("ls-files", "-z", "-v", "--stage", "--", *map(literal, paths))))
 
     async def mode_for(self, path: str, tracked: Entry | None) -> str:
         """The mode that `git add` would give the file, whose entry in the index is `tracked`."""
@@ -217,6 +237,11 @@ class Repository:
         removals = [f"0 {no_object}\t{path}" for path, entry in entries.items() if entry is None]
         additions = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in entries.items() if entry]
         return nul_joined(removals + additions)
+
+
+@functools.lru_cache(maxsize=4)  # a large index takes longer to parse than to list, and it seldom changes
+def _index_rows(listing: bytes) -> tuple[IndexRow, ...]:
+    return tuple(map(IndexRow.parse, os.fsdecode(listing).split("\0")[:-1]))
 
 
 def environment() -> dict[str, str]:

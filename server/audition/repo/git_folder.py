@@ -32,15 +32,15 @@ class GitState:
     @classmethod
     async def read(cls, repo: Repository, head: str | None) -> Self:
         """If the user's branch is not at `head`, the copy's HEAD is detached there."""
-        listing, branch, settings, index = await asyncio.gather(
-            repo.text("for-each-ref", "--format=%(refname) %(objectname) %(symref)"),
-            repo.branch(),
+        listing, settings, index = await asyncio.gather(
+            repo.text("for-each-ref", "--format=%(refname) %(objectname) %(symref) %(HEAD)"),
             config.read(repo),
             repo.index_rows(),
         )
-        refs = [row.split(" ") for row in listing.split("\n") if row]
-        commits = {name: commit for name, commit, target in refs if not target}
-        texts = {name: f"ref: {target}\n" for name, _, target in refs if target}
+        refs = [row.split(" ", 3) for row in listing.split("\n") if row]
+        branch = next((name for name, _, _, mark in refs if mark == "*"), None) or await repo.branch()
+        commits = {name: commit for name, commit, target, _ in refs if not target}
+        texts = {name: f"ref: {target}\n" for name, _, target, _ in refs if target}
         texts["packed-refs"] = "".join(f"{commit} {name}\n" for name, commit in commits.items())
         is_detached = head is not None and commits.get(branch or "") != head
         texts["HEAD"] = f"{head}\n" if is_detached else f"ref: {branch or 'refs/heads/main'}\n"

@@ -1,5 +1,6 @@
 """What differs between two trees, as edits to files."""
 
+import asyncio
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -80,10 +81,12 @@ async def _plain(repo: Repository, rows: Sequence[_Row]) -> list[_Row]:
     if not (files := [row for row in files if not f"{row.path}/".startswith(replaced)]):
         return []
     blobs = [entry.blob for row in files for entry in row.sides]
-    listing = await repo.text("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs).encode())
+    listing, filtered = await asyncio.gather(
+        repo.text("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs).encode()),
+        transformed(repo, [row.path for row in files]),
+    )
     sizes = zip(blobs, listing.split("\n"), strict=True)
     missing_or_huge = {blob for blob, size in sizes if not size.isdecimal() or int(size) > _MAX_FILE_BYTES}
-    filtered = await transformed(repo, [row.path for row in files])
     return [
         row
         for row in files
