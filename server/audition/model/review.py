@@ -1,7 +1,10 @@
 """What a review finds out about a change that anyone may have made."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Literal
+
+from msgspec.structs import replace
 
 from audition.model import Value
 from audition.model.agreement import Check, Disagreement
@@ -157,6 +160,17 @@ class Review(Value, frozen=True):
     modes: dict[str, str] = {}  # git's, for each file that it makes executable, or no longer so
     left_out: tuple[str, ...] = ()  # changed paths that its edits lack: links, submodules, filtered and huge files
     unchecked: tuple[Problem, ...] = ()  # the files and tests that Audition could not check, each with the cause
+
+    @property
+    def compared(self) -> list[ReviewedFunction]:
+        """The functions that the base has too, and whose behaviour may have changed."""
+        in_both = (f for f in self.functions if f.behaviour not in (Behaviour.NEW, Behaviour.REMOVED))
+        return [function for function in in_both if function.cause is not Cause.WORDING]
+
+    def with_functions(self, functions: Iterable[ReviewedFunction]) -> "Review":
+        """Each takes the place of the one with its target."""
+        by_target = {function.target: function for function in (*self.functions, *functions)}
+        return replace(self, functions=tuple(by_target.values()))
 
     @property
     def unexplained(self) -> list[ReviewedFunction]:

@@ -1,16 +1,21 @@
 """The one operation behind every run and every review: candidates come in, and are tested, compared and ranked."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from audition.model.code import Revision
 from audition.model.run import Run, State
-from audition.platform.tasks import together
-from audition.service.checking.progress import Publish
+from audition.service.checking.examined.files import with_account_of_files
+from audition.service.checking.examined.functions import with_account_of_functions
+from audition.service.checking.intent import with_intent
+from audition.service.checking.progress import Progress, Publish
+from audition.service.checking.reuse import inherited_comparison
 from audition.service.checking.session import Session
 from audition.service.checking.spec import CheckSpec
-from audition.service.checking.stages import Tester
+from audition.service.checking.stages import Comparison, Tester, compare
+from audition.service.checking.tested import Tested
 from audition.service.workspace import Workspace, open_workspace
+from audition.testing.running.runner import Runner
 
 BaseIn = Callable[[Workspace], Awaitable[Revision]]
 Supply = Callable[[Session], Awaitable[None]]
@@ -18,8 +23,7 @@ Supply = Callable[[Session], Awaitable[None]]
 
 async def check(spec: CheckSpec, base_in: BaseIn, supply: Supply, publish: Publish) -> Run:
     """`supply` adds the candidates, while their tests are being chosen. The run is kept, even if it is cancelled."""
-    progress = spec.progress(publish)
-    state_if_cancelled = State.CANCELLED
+    progress, state_if_cancelled = spec.progress(publish), State.CANCELLED
     try:
         async with open_workspace(spec.checkout, spec.run.path, spec.settings, keep_warm=True) as workspace:
             base = await base_in(workspace)
@@ -27,17 +31,47 @@ async def check(spec: CheckSpec, base_in: BaseIn, supply: Supply, publish: Publi
                 tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out
             )
             tester = await Tester.open(workspace, base, spec, progress)
-            async with together() as group:
-                session = Session(workspace, base, tester, progress, group)
-                await supply(session)
-                await session.tested()
+            tested = await _test(Session(workspace, base, tester, progress), supply)
             if _is_usable_uncompared(progress.run):
                 state_if_cancelled = State.DONE
-            await tester.rest()
+            comparison = await _compare(spec, tester, tested, progress)
+            await _attribute(tester.runner, tested, comparison, progress)
     except asyncio.CancelledError:
         progress.finish(state_if_cancelled)
         raise
-    return progress.finish(State.DONE)
+    return progress.finish(State.DONE)  # which ranks them
+
+
+async def _test(session: Session, supply: Supply) -> list[Tested]:
+    """Each candidate as it comes, and then each against the tests that the others bring."""
+    async with session.taking_changes():
+        await supply(session)
+    all_tested = await session.tester.against_each_other(await session.tested())
+    for tested in all_tested:
+        review = tested.review and with_account_of_files(tested.review, tested, session.workspace)
+        session.progress.change(tested.change.id, outcome=tested.outcome, review=review)
+    return all_tested
+
+
+async def _compare(spec: CheckSpec, tester: Tester, tested: Sequence[Tested], progress: Progress) -> Comparison:
+    def tell(comparison: Comparison) -> None:
+        progress.show(comparison.agreement, comparison.functions, comparison.activity)
+
+    run, lineage = progress.run, spec.lineage
+    comparison = inherited_comparison(lineage, run, tested) or await compare(
+        tester, run, tested, tell, witnesses=lineage.witnesses, model=spec.model, seed=lineage.seed
+    )
+    progress.show(comparison.agreement, comparison.functions, None)
+    return comparison
+
+
+async def _attribute(runner: Runner, all_tested: Sequence[Tested], comparison: Comparison, progress: Progress) -> None:
+    """Say which differences a change's own tests show, and how far each of its functions was examined."""
+    for tested in all_tested:
+        name = tested.change.id
+        if review := progress.run.candidate(name).review:
+            review = await with_intent(runner, tested, review, comparison.fixed.get(name, ()))
+            progress.change(name, review=with_account_of_functions(review, tested))
 
 
 def _is_usable_uncompared(run: Run) -> bool:

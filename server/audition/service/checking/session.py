@@ -1,16 +1,20 @@
 """A check that is taking candidates."""
 
 import asyncio
+import contextlib
 import dataclasses
 import functools
+from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
 from audition.model.code import Revision
 from audition.model.run import Origin
+from audition.platform.tasks import together
 from audition.service.checking.changes import Change
 from audition.service.checking.progress import Progress
-from audition.service.checking.stages import Tested, Tester
+from audition.service.checking.stages import Tester
+from audition.service.checking.tested import Tested
 from audition.service.workspace import Workspace
 from audition.testing.finding.plan import Plan
 from audition.testing.verdict import judge
@@ -19,13 +23,16 @@ from audition.testing.verdict import judge
 class Session:
     """Each change is tested as soon as it is added, and its verdict is published as soon as it is known."""
 
-    def __init__(
-        self, workspace: Workspace, base: Revision, tester: Tester, progress: Progress, group: asyncio.TaskGroup
-    ) -> None:
+    def __init__(self, workspace: Workspace, base: Revision, tester: Tester, progress: Progress) -> None:
         self.workspace, self.base, self.tester, self.progress = workspace, base, tester, progress
-        self.plan = group.create_task(self._plan())
-        self._group = group
         self._tests: list[tuple[Change, asyncio.Task[Tested]]] = []
+
+    @contextlib.asynccontextmanager
+    async def taking_changes(self) -> AsyncIterator[None]:
+        """It ends once every change has its verdict. Any failure or cancel ends all of their tests."""
+        async with together() as self._group:
+            self.plan = self._group.create_task(self._plan())
+            yield
 
     def add(self, change: Change) -> None:
         """Its candidate is in the run already."""
