@@ -11,10 +11,11 @@ from typing import NamedTuple, Self
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
+from audition.errors import Refusal
 from audition.platform.files import real_path
-from audition.python.editing import Edited, Located
+from audition.python.editing import Edited
 from audition.python.locate import Function, Module, read_module
-from audition.python.text import first_line, split_lines
+from audition.python.text import split_lines
 
 _DEFINITION = re.compile(r"\s*(?:async\s+)?def\s+(\w+)")
 
@@ -33,19 +34,22 @@ class Document:
     path: Path  # resolved, which is how files are told apart
     text: str
     version: int
-    earlier: Located | None = None  # of the last text that is known to parse
+    earlier: Module | None = None  # of the last text that is known to parse
 
     def changed_to(self, text: str, version: int) -> Self:
         return dataclasses.replace(self, text=text, version=version, earlier=vars(self).get("located") or self.earlier)
 
     def parsed(self) -> Module:
-        """This parses the whole text, which is too slow for what an editor asks after each keystroke."""
+        """Raises Refusal, with the syntax error, if the text does not parse."""
         return read_module(self.path.name, self.text)
 
     @functools.cached_property
-    def located(self) -> Located | None:
+    def located(self) -> Module | None:
         """None while the text does not parse."""
-        return self._edited.located() if self._edited else Located.of(self.text)
+        try:
+            return self.parsed()
+        except Refusal:
+            return None
 
     @functools.cached_property
     def functions(self) -> dict[str, Function]:
@@ -61,8 +65,8 @@ class Document:
         """The stubs of each class that has several, by the class's first line."""
         found: dict[int, list[Function]] = {}
         for function in self.functions.values():
-            if function.classes and function.wants_a_body:
-                line = first_line(function.classes[-1])
+            if function.owners and function.wants_a_body:
+                line = function.module.starts[function.owners[-1]]
                 if (shift := self._shift(line)) is not None:
                     found.setdefault(line + shift, []).append(function)
         return {line: stubs for line, stubs in found.items() if len(stubs) > 1}
@@ -88,7 +92,7 @@ class Document:
 
 
 def label_of(function: Function) -> Label:
-    below = function.node.lineno - 1 - first_line(function.node)
+    below = function.syntax.lineno - 1 - (function.definition.parsed_at or 0)
     found = _DEFINITION.match(line := function.text.split("\n")[below])
     return Label(function.start + below, *((line[: found.start(1)], found[1]) if found else ("", line)))
 

@@ -3,7 +3,8 @@
 import ast
 import itertools
 
-from audition.python.locate import Function, FunctionNode, Module, accessor
+from audition.python.locate import Function, Module
+from audition.python.nodes import FunctionNode, accessor
 from audition.python.text import end_line, first_line, parse, with_lf
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from audition.python.changes.mentions import attributes, local_names, mentioned, root_name, strings_in
-from audition.python.locate import FunctionNode, last_name
+from audition.python.nodes import FunctionNode, last_name
 
 _CACHES = re.compile(r"cache|memo|lazy|once|singleton|reify", re.I)
 _SETS_UP_MANY = re.compile(r"set_?up_?(class|module|testdata)", re.I)

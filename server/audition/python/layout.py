@@ -4,18 +4,28 @@ import ast
 import bisect
 import contextlib
 import io
+import itertools
 import tokenize
 from collections.abc import Iterable, Sequence
 
-from audition.python.locate import Function, FunctionNode, Module, statements
+from audition.python.definitions import Definition
+from audition.python.locate import Function, Module
+from audition.python.nodes import FunctionNode, statements
 from audition.python.text import end_line, first_line, indent_of, is_code, split_at, split_lines, with_lf
 
 
 def indent_unit(module: Module, function: Function) -> str:
     """One level of indentation, as this function or else its file writes it."""
-    return unit_of(
-        module.lines, (function.node, *function.classes, *(other.node for other in module.functions.values()))
-    )
+    others = (other.definition for other in module.functions.values())
+    return next(filter(None, map(own_unit, itertools.chain([function.definition], function.owners, others))), "    ")
+
+
+def own_unit(found: Definition) -> str:
+    """How much further a function, a class or a clause indents its body. Empty if it has none on lines of its own."""
+    inner = found.member_indent
+    if found.function:
+        inner = indent_of(found.numbered_lines[found.function.body[0].lineno - 1])
+    return inner[len(indent_of(found.code[0])) :] if inner and found.code else ""
 
 
 def unit_of(lines: Sequence[str], nodes: Iterable[ast.stmt]) -> str:
@@ -30,8 +40,8 @@ def unit_of(lines: Sequence[str], nodes: Iterable[ast.stmt]) -> str:
 
 def header(module: Module, function: Function) -> str:
     """The decorators, signature and docstring, with their comments: the part that stays the user's."""
-    unit = indent_unit(module, function)
-    return heading(module.lines, function.node) + docstring(module.lines, function.node, unit)
+    lines = function.definition.numbered_lines
+    return heading(lines, function.syntax) + docstring(lines, function.syntax, indent_unit(module, function))
 
 
 def heading(lines: Sequence[str], node: FunctionNode | ast.ClassDef) -> str:

@@ -1,34 +1,65 @@
-"""The functions and methods of a module, each under a name of its own."""
+"""A module, and its functions and methods, each under a name of its own."""
 
 import ast
 import difflib
 import functools
 import sys
 import weakref
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from audition.errors import Refusal
 from audition.model import digest
-from audition.python.pieces import parse_in_pieces
-from audition.python.text import end_line, first_line, newer_parser, split_lines, with_lf
+from audition.python.definitions import Definition, Kind
+from audition.python.names import own_statements
+from audition.python.nodes import FunctionNode, accessor, does_nothing, is_ellipsis, is_stub, last_name, statements
+from audition.python.reader import read_definitions
+from audition.python.text import Parser, newer_parser, parse, split_lines
+
+__all__ = ["FunctionNode", "accessor", "does_nothing", "is_ellipsis", "is_stub", "last_name", "statements"]
 
 MAX_SOURCE_CHARACTERS = 5_000_000
-FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 _MEANT_TO_BE_EMPTY = {"abstractmethod", "overload", "Protocol"}
-# A large file takes a tenth of a second and tens of megabytes to parse, so all who read one text share its tree.
-_trees_in_use = weakref.WeakValueDictionary[str, ast.Module]()
+_InClasses = tuple[FunctionNode, tuple[ast.ClassDef, ...]]
 
 
 @dataclass(frozen=True)
 class Function:
-    name: str
-    node: FunctionNode
-    classes: tuple[ast.ClassDef, ...]  # outermost first
+    definition: Definition
+    around: tuple[Definition, ...]  # the classes, and the `if`s and the like with their clauses, outermost first
     start: int  # line indexes, from the first decorator to just past the last line
     end: int
-    text: str  # those lines, each ending in LF
+    module: "Module" = field(compare=False, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def text(self) -> str:
+        """Its lines, each ending in LF."""
+        return self.definition.text
+
+    @property
+    def syntax(self) -> FunctionNode:
+        """As `node`, but its line numbers may be those of another version of the file. It never costs a parse."""
+        assert self.definition.function
+        return self.definition.function
+
+    @property
+    def node(self) -> FunctionNode:
+        """Its part of the module's `tree`."""
+        return self.module.nodes_of(self)[0]
+
+    @property
+    def classes(self) -> tuple[ast.ClassDef, ...]:
+        """Outermost first."""
+        return self.module.nodes_of(self)[1]
+
+    @property
+    def owners(self) -> list[Definition]:
+        """The definitions of those classes."""
+        return [outer for outer in self.around if outer.kind is Kind.CLASS]
 
     @functools.cached_property
     def digest(self) -> str:
@@ -36,22 +67,35 @@ class Function:
 
     @property
     def is_stub(self) -> bool:
-        return is_stub(self.node)
+        return is_stub(self.syntax)
 
     @functools.cached_property
     def wants_a_body(self) -> bool:
         """A stub, unless it is meant to stay empty: an abstract method, an overload or a member of a Protocol."""
-        marks = [*self.node.decorator_list, *(self.classes[-1].bases if self.classes else ())]
-        return self.is_stub and _MEANT_TO_BE_EMPTY.isdisjoint(map(last_name, marks))
+        if not self.is_stub:
+            return False
+        bases = [base for owner in self.owners[-1:] for base in getattr(owner.nodes[0], "bases", ())]
+        return _MEANT_TO_BE_EMPTY.isdisjoint(map(last_name, (*self.syntax.decorator_list, *bases)))
 
 
-@dataclass(frozen=True)
 class Module:
-    path: str
-    text: str
-    tree: ast.Module
-    lines: tuple[str, ...]
-    functions: dict[str, Function]
+    """Its definitions cost little once another version has been read. Nodes with true line numbers come on demand."""
+
+    def __init__(self, path: str, text: str, earlier: "Module | None" = None) -> None:
+        self.path, self.text = path, text
+        self.lines = tuple(split_lines(text))
+        self.members: tuple[Definition, ...] = read_definitions(self.lines, earlier.members if earlier else ())
+        self.starts: dict[Definition, int] = {}  # the index of each definition's first line of code
+        self.functions: dict[str, Function] = {}
+        self._locate(self.members, 0, ())
+        self._placed = {top: top.nodes for top in self.members if top.parsed_at == self.starts[top] or not top.nodes}
+        self._function_nodes: dict[Definition, _InClasses] = {}
+        # Whatever read its definitions must be able to parse them again.
+        self._newer_parser: Parser | None = newer_parser.get() or (earlier._newer_parser if earlier else None)
+
+    def walk(self) -> Iterator[Definition]:
+        """Every definition at any depth, in the file's order."""
+        return iter(self.starts)
 
     def named(self, name: str) -> Function:
         if name in self.functions:
@@ -65,13 +109,57 @@ class Module:
         """The function that holds this line index. A nested function is part of the body around it."""
         return next((function for function in self.functions.values() if function.start <= line < function.end), None)
 
+    @functools.cached_property
+    def tree(self) -> ast.Module:
+        self._place([top for top in self.members if top not in self._placed])
+        return ast.Module([node for top in self.members for node in self._placed[top]], [])
 
-@functools.lru_cache(maxsize=1)
+    def nodes_of(self, function: Function) -> _InClasses:
+        if function.definition not in self._function_nodes:
+            top = (*function.around, function.definition)[0]
+            if top not in self._placed:
+                self._place([top])
+            definitions = [part for part in top.walk() if part.function]
+            nodes = _functions_in(ast.Module(list(self._placed[top]), []), ())
+            self._function_nodes.update(zip(definitions, nodes, strict=True))
+        return self._function_nodes[function.definition]
+
+    def _locate(self, block: Sequence[Definition], at: int, around: tuple[Definition, ...]) -> None:
+        for found in block:
+            self.starts[found] = start = at + len(found.blank) + len(found.above)
+            if found.kind is Kind.FUNCTION:
+                self.functions[found.name] = Function(found, around, start, start + len(found.code), self)
+            elif found.members:
+                self._locate(found.members, start + len(found.code), (*around, found))
+            at += len(found.blank) + len(found.lines)
+
+    def _place(self, tops: Sequence[Definition]) -> None:
+        """Parse these statements of the module again, where they now stand."""
+        text, at = [], 0
+        for top in tops:
+            text += ["\n" * (self.starts[top] - at), top.text]
+            at = self.starts[top] + len(top.body)
+        nodes = iter(parse("".join(text) + "\n", self._newer_parser).body if tops else ())
+        for top in tops:
+            self._placed.setdefault(top, tuple(next(nodes) for _ in top.nodes))
+
+
+# A large file takes a tenth of a second and tens of megabytes to parse, so all who read one text share its module.
+_in_use = weakref.WeakValueDictionary[tuple[str, str], Module]()
+
+
+@functools.lru_cache(maxsize=16)  # keeps the latest ones in use
 def read_module(path: str, text: str) -> Module:
+    """Only what differs from the last version that was read under this path is parsed."""
+    if module := _in_use.get((path, text)):
+        return module
     if len(text) > MAX_SOURCE_CHARACTERS:
         raise Refusal(f"{path} is over {MAX_SOURCE_CHARACTERS:,} characters. Move the function to a smaller file.")
+    others = (reference() for reference in reversed(_in_use.valuerefs()))
+    versions = (other for other in others if other and other.path == path)
+    earlier = next((version for version in versions if version.text), None)
     try:
-        tree = _trees_in_use[text] = _trees_in_use.get(text) or parse_in_pieces(text)
+        module = _in_use[path, text] = Module(path, text, earlier)
     except SyntaxError as error:
         version = f"{sys.version_info.major}.{sys.version_info.minor}"
         if_newer = f"; or, if the syntax is newer than Python {version}, install Audition with that newer Python"
@@ -79,87 +167,23 @@ def read_module(path: str, text: str) -> Module:
             f"{path} has a syntax error{f' at line {error.lineno}' if error.lineno else ''}: {error.msg}. "
             f"Correct it{'' if newer_parser.get() else if_newer}."
         ) from None
-    lines = tuple(split_lines(text))
-    try:
-        return Module(path, text, tree, lines, functions_in(tree, lines, {}))
     except RecursionError:
         raise Refusal(f"{path} is nested too deeply to be read. Move the function to another file.") from None
-
-
-def functions_in(tree: ast.Module, lines: Sequence[str], left_out: Mapping[int, Function]) -> dict[str, Function]:
-    """`left_out` gives the functions for which the tree has only a stand-in, by the line where that is."""
-    found = []
-    for node, classes in _definitions(tree, ()):
-        start, end = first_line(node), end_line(node)
-        if known := left_out.get(start):
-            node, end, text = known.node, start + known.end - known.start, known.text
-        else:
-            text = with_lf("".join(lines[start:end])).removesuffix("\n") + "\n"
-        name = ".".join((*(owner.name for owner in classes), node.name, *accessor(node)))
-        found.append((name, node, classes, start, end, text))
-    totals, seen = Counter(own[0] for own in found), Counter[str]()
-    functions = {}
-    for name, node, classes, start, end, text in found:
-        seen[name] += 1
-        # The last definition is the one that Python keeps, as after `@overload`s, so it has the plain name.
-        unique = name if seen[name] == totals[name] else f"{name}#{seen[name]}"
-        functions[unique] = Function(unique, node, classes, start, end, text)
-    return functions
+    return module
 
 
 def stubs_in(module: Module, class_name: str | None) -> list[Function]:
     """The stubs that want a body, in the whole file or in one class (`Outer.Inner`) and the classes inside it."""
     prefix = f"{class_name}." if class_name else ""
+    functions = module.functions.values()
     return [
-        function
-        for function in module.functions.values()
-        if "".join(f"{owner.name}." for owner in function.classes).startswith(prefix) and function.wants_a_body
+        function for function in functions if function.definition.owner.startswith(prefix) and function.wants_a_body
     ]
 
 
-def _definitions(
-    scope: ast.AST, classes: tuple[ast.ClassDef, ...]
-) -> Iterator[tuple[FunctionNode, tuple[ast.ClassDef, ...]]]:
-    for node in ast.iter_child_nodes(scope):
+def _functions_in(scope: ast.AST, classes: tuple[ast.ClassDef, ...]) -> Iterator[_InClasses]:
+    for node in own_statements(scope):
         if isinstance(node, FunctionNode):
             yield node, classes
         elif isinstance(node, ast.ClassDef):
-            yield from _definitions(node, (*classes, node))
-        elif isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case):
-            yield from _definitions(node, classes)
-
-
-def accessor(node: FunctionNode) -> tuple[str, ...]:
-    """`("setter",)` or `("deleter",)` for those parts of a property, which share the getter's name."""
-    decorators = (decorator for decorator in node.decorator_list if isinstance(decorator, ast.Attribute))
-    return tuple(decorator.attr for decorator in decorators if decorator.attr in ("setter", "deleter"))
-
-
-def last_name(node: ast.AST) -> str:
-    """The name that a decorator, a base class or a call goes by: `c` for `a.b.c`, `a.b.c(1)` and `c[int]`."""
-    while isinstance(node, ast.Call | ast.Subscript):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
-
-
-def statements(node: FunctionNode | ast.ClassDef) -> list[ast.stmt]:
-    """The body without its docstring."""
-    return node.body[ast.get_docstring(node, clean=False) is not None :]
-
-
-def is_ellipsis(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and node.value.value is ...
-
-
-def does_nothing(node: ast.stmt) -> bool:
-    """`pass` or `...`."""
-    return isinstance(node, ast.Pass) or is_ellipsis(node)
-
-
-def is_stub(node: FunctionNode | ast.ClassDef) -> bool:
-    def placeholder(statement: ast.stmt) -> bool:
-        if isinstance(statement, ast.Raise) and statement.exc:
-            return last_name(statement.exc) == "NotImplementedError"
-        return does_nothing(statement)
-
-    return all(map(placeholder, statements(node)))
+            yield from _functions_in(node, (*classes, node))

@@ -5,7 +5,7 @@ import copy
 import symtable
 from collections.abc import Iterator
 
-from audition.python.locate import FunctionNode, statements
+from audition.python.nodes import FunctionNode, statements
 from audition.python.text import compiling
 
 Import = ast.Import | ast.ImportFrom

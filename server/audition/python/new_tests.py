@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.model.agreement import Check
-from audition.python.locate import FunctionNode, Module, last_name, read_module
+from audition.python.locate import Module, read_module
 from audition.python.names import Import, bindings
+from audition.python.nodes import FunctionNode, last_name
 from audition.python.splice import apply_edits
 from audition.python.text import decode, encode, end_line, first_line, indent_of, parse
 

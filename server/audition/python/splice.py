@@ -7,19 +7,17 @@ from collections.abc import Iterator, Sequence
 from audition.errors import InvalidReply
 from audition.model.code import Change
 from audition.python.imports import import_edits, may_come_from_star, provides, with_comments_above
-from audition.python.isolate import isolated
 from audition.python.locate import Function, Module
 from audition.python.names import bindings, same_meaning
+from audition.python.reader import check_compiles
 from audition.python.text import (
     Edit,
-    compiling,
     encode_as_declared,
     end_line,
     first_line,
     parse,
     same_start,
     split_lines,
-    with_lf,
 )
 
 
@@ -34,9 +32,7 @@ def splice(module: Module, function: Function, change: Change) -> str:
     text = apply_edits(module.lines, edits)
     try:
         encode_as_declared(text)
-        with compiling():
-            alone = isolated(module, function, change.function) if len(edits) == 1 else None
-            compile(alone or with_lf(text), module.path, "exec", dont_inherit=True)
+        check_compiles(module.path, tuple(split_lines(text)), module.members)
     except UnicodeEncodeError as error:
         raise InvalidReply(f"the file's encoding, {error.encoding}, cannot hold the reply's characters") from None
     except SyntaxError as error:

@@ -14,17 +14,16 @@ from audition.errors import Refusal
 
 MAX_DEPTH = 200
 Edit = tuple[int, int, str]  # replace the lines from start to end with this text
-# Not str.splitlines, which also splits at form feeds and U+2028.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+Parser = Callable[[str], ast.Module | None]
 # Two threads must not parse at once: the warning filters are shared, and so is Python 3.11's count of a tree's depth.
 _COMPILING = threading.RLock()
 # For syntax that Audition's own Python does not know yet. It gives None if it knows no more.
-newer_parser = ContextVar[Callable[[str], ast.Module | None] | None]("newer_parser", default=None)
+newer_parser = ContextVar[Parser | None]("newer_parser", default=None)
 
 
 def split_lines(text: str) -> list[str]:
     """The lines, each with its own ending."""
-    return _LINE.findall(text)
+    return io.StringIO(text, newline="").readlines()  # `splitlines` would also split at form feeds and U+2028
 
 
 def with_lf(text: str) -> str:
@@ -75,12 +74,12 @@ def compiling() -> Iterator[None]:
             raise SyntaxError(str(error)) from None
 
 
-def parse(text: str) -> ast.Module:
+def parse(text: str, newer: Parser | None = None) -> ast.Module:
     try:
         with compiling():
             return ast.parse(with_lf(text))
     except SyntaxError:
-        if (newer := newer_parser.get()) and (tree := newer(with_lf(text))):
+        if (newer := newer or newer_parser.get()) and (tree := newer(with_lf(text))):
             return tree
         raise
 

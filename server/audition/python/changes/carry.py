@@ -5,12 +5,13 @@ from collections.abc import Collection, Sequence
 from audition.model.code import FileEdit
 from audition.python.changes.conflict import Conflict
 from audition.python.changes.contents import encoded, has_last_newline, read
-from audition.python.changes.definitions import Definition, Kind, Outline, is_python, outline_if_python, text_of
+from audition.python.changes.definitions import Outline, is_python, outline_if_python
 from audition.python.changes.formatting import formatted_where_touched
 from audition.python.changes.matching import Pair, differences, match_all
 from audition.python.changes.merging import Merge
 from audition.python.changes.needed_imports import around_imports, lacking_imports
 from audition.python.changes.rows import joined
+from audition.python.definitions import Definition, Kind, text_of
 from audition.python.locate import Function
 from audition.python.text import encode
 

@@ -1,16 +1,19 @@
 """The two sides of one file's edit, compared by syntax. Comments and formatting make no difference."""
 
+import functools
 from collections.abc import Sequence
 
 from audition.model.code import FileEdit
-from audition.python.changes.definitions import Definition, Kind, Outline, outline_if_python
+from audition.python.changes.definitions import Outline, outline_if_python
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.matching import Matches, match, moved, shares_its_name
 from audition.python.changes.mentions import root_name
+from audition.python.definitions import Definition, Kind
 
 ImportIn = tuple[Definition, ImportedName]
 
 
+@functools.lru_cache(maxsize=16)  # each candidate's edit is asked about in several ways
 def compare(edit: FileEdit) -> "FileComparison | None":
     """None unless both sides can be read as Python."""
     before, after = outline_if_python(edit.path, edit.before), outline_if_python(edit.path, edit.after)
@@ -65,6 +68,8 @@ class FileComparison:
             if old is None:
                 self.new.append(new)
                 self.new_imports += ((part, name) for part in new.walk() for name in part.imported)
+            elif old is new:
+                self.former |= {part: part for part in new.walk()}
             elif old.members and new.members:
                 self.is_rearranged |= not old.same_header(new)
                 self._compare(old.members, new.members)
@@ -105,7 +110,7 @@ def _is_reordered(before: Sequence[Definition], after: Sequence[Definition], mat
 
 
 def _functions(outline: Outline) -> list[Definition]:
-    return [found for found in outline.walk() if found.kind is Kind.FUNCTION]
+    return [function.definition for function in outline.module.functions.values()]
 
 
 def _imports(members: Sequence[Definition]) -> dict[ImportedName, Definition]:

@@ -4,12 +4,12 @@ import ast
 import builtins
 from collections.abc import Iterable, Sequence
 
-from audition.python.changes.definitions import Definition, Kind
 from audition.python.changes.fixtures import is_autouse
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.matching import shares_its_name
 from audition.python.changes.mentions import mentioned
-from audition.python.locate import last_name
+from audition.python.definitions import Definition, Kind
+from audition.python.nodes import last_name
 
 # Decorators and calls that only make a value. Any other may register something, or change some state.
 _ONLY_MAKE_A_VALUE = frozenset(

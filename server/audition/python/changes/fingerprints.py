@@ -20,10 +20,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from audition.python.changes.canonical import canonical
-from audition.python.changes.definitions import Definition, Kind, Outline, outline_if_python
+from audition.python.changes.definitions import Outline, outline_if_python
 from audition.python.changes.effects import OlderCode
 from audition.python.changes.imports import ImportedName
-from audition.python.locate import does_nothing
+from audition.python.definitions import Definition, Kind
+from audition.python.nodes import does_nothing
 
 _LONG, _SHORT = 12, 6  # characters of six bits each, for a digest alone and for one in a list
 

@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from audition.python.changes.definitions import Definition
 from audition.python.changes.mentions import strings_in
-from audition.python.locate import FunctionNode, last_name
+from audition.python.definitions import Definition
+from audition.python.nodes import FunctionNode, last_name
 
 
 def fixture_name(definition: Definition) -> str | None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from audition.python.changes.definitions import Definition, Kind, Lines, text_of
 from audition.python.changes.matching import Matches, match
 from audition.python.changes.rows import TextRow, as_new, rewritten
+from audition.python.definitions import Definition, Kind, Lines, text_of
 
 Block = Sequence[Definition]
 

@@ -1,15 +1,14 @@
 """What a set of edits changes, in terms of functions and the code around them."""
 
-import ast
 from collections.abc import Collection, Iterable, Sequence
 
 from audition.model import digest
 from audition.model.code import Change, FileEdit, Impact, Target
 from audition.python.changes.canonical import canonical
 from audition.python.changes.comparison import FileComparison, compare
-from audition.python.changes.definitions import Definition, Kind, outline_if_python, text_of
-from audition.python.changes.narrowing import narrowed
+from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.readers import readers
+from audition.python.definitions import Definition, Kind, text_of
 from audition.python.paths import is_test_file
 
 
@@ -20,7 +19,7 @@ def impact(edits: Iterable[FileEdit], sources: Collection[str] = (), for_tests: 
     tests: list[Target] = []
     other_files: list[str] = []
     real = sorted((edit for edit in edits if edit.before != edit.after), key=lambda edit: edit.path)
-    for edit in map(narrowed, real) if len(real) == 1 else real:  # one file may read what another changes
+    for edit in real:
         comparison = compare(edit)
         is_test = edit.path in for_tests or (is_test_file(edit.path) and edit.path not in sources)
         if comparison is None:
@@ -49,7 +48,7 @@ def impact(edits: Iterable[FileEdit], sources: Collection[str] = (), for_tests: 
 
 def as_change(edit: FileEdit, name: str) -> Change | None:
     """The edit as a new body for one function, with what it adds for it; None if it does anything else."""
-    comparison = compare(narrowed(edit)) if edit.before is not None else None
+    comparison = compare(edit) if edit.before is not None else None
     function = comparison.after.function(name) if comparison else None
     if not comparison or not function or function not in comparison.former:
         return None
@@ -80,11 +79,7 @@ def as_change(edit: FileEdit, name: str) -> Change | None:
 
 def program_digest(edits: Iterable[FileEdit]) -> str:
     """Equal for two candidates on one base exactly when their files' syntax trees are, or for other files the bytes."""
-    parts = (
-        f"{edit.path}\0{part}\0"
-        for edit in sorted(edits, key=lambda edit: edit.path)
-        if (part := _program(narrowed(edit)))
-    )
+    parts = (f"{edit.path}\0{part}\0" for edit in sorted(edits, key=lambda edit: edit.path) if (part := _program(edit)))
     return digest("".join(parts))
 
 
@@ -99,29 +94,27 @@ def _program(edit: FileEdit) -> str:
         return "bytes " + digest(edit.after)
     before = outline_if_python(edit.path, edit.before) if edit.before is not None else None
     if before is None:
-        return "new " + digest(canonical(after.module.tree))
-    files = FileComparison(edit, before, after)
-    if len(files.changed) == 1 and not (files.removed or files.is_extended or files.is_rewritten):
-        return f"{files.changed[0].name} {digest(files.changed[0].syntax)}"  # the same whether or not it was narrowed
-    # Only what lies between the statements that both begin and end with: a large file's whole tree is slow to write.
-    old, new = _statements(before.members), _statements(after.members)
+        return "new " + digest(canonical(*(node for member in after.members for node in member.nodes)))
+    return _difference(before.members, after.members)
+
+
+def _difference(before: Sequence[Definition], after: Sequence[Definition]) -> str:
+    """What lies between the statements that both begin and end with: a large file's whole tree is slow to write."""
+    old, new = _statements(before), _statements(after)
     shorter = min(len(old), len(new))
-    start = next((i for i in range(shorter) if not _same_statement(old[i], new[i])), shorter)
-    end = next((i for i in range(shorter - start) if not _same_statement(old[~i], new[~i])), shorter - start)
+    start = next((i for i in range(shorter) if not old[i].same_syntax(new[i])), shorter)
+    end = next((i for i in range(shorter - start) if not old[~i].same_syntax(new[~i])), shorter - start)
     if start == len(old) == len(new):
         return ""
-    return f"{start} {end} " + digest(canonical(*(node for node, _ in new[start : len(new) - end])))
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    if len(old) == len(new) == 1 and old[0].kind is new[0].kind is Kind.CLASS and old[0].same_header(new[0]):
+        return f"{start} in {_difference(old[0].body_as_members, new[0].body_as_members)}"
+    return f"{start} {end} " + digest("\0".join(found.syntax for found in new))
 
 
-_Statement = tuple[ast.stmt, str | None]  # with its text, if it has its lines to itself
-
-
-def _statements(members: Sequence[Definition]) -> list[_Statement]:
-    return [(node, member.text if len(member.nodes) == 1 else None) for member in members for node in member.nodes]
-
-
-def _same_statement(one: _Statement, other: _Statement) -> bool:
-    return (one[1] is not None and one[1] == other[1]) or canonical(one[0]) == canonical(other[0])
+def _statements(block: Sequence[Definition]) -> list[Definition]:
+    parts = (member.body_as_members if len(member.nodes) > 1 else [member] for member in block if member.nodes)
+    return [part for group in parts for part in group]
 
 
 def _header(function: Definition) -> str:

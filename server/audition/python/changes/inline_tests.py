@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 from audition.model.code import FileEdit
 from audition.python.changes.comparison import compare
-from audition.python.changes.definitions import Definition, outline_if_python
+from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.fixtures import is_test
 from audition.python.changes.reverting import with_former
-from audition.python.locate import FunctionNode, Module
+from audition.python.definitions import Definition
+from audition.python.locate import Module
+from audition.python.nodes import FunctionNode
 from audition.python.text import encode, end_line, first_line, split_at
 
 _Documented = ast.Module | ast.ClassDef | FunctionNode

@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from audition.python.changes.canonical import canonical
-from audition.python.changes.definitions import Definition, Kind, text_of
-from audition.python.locate import FunctionNode, accessor
+from audition.python.definitions import Definition, Kind, text_of
+from audition.python.nodes import FunctionNode, accessor
 
 Matches = dict[Definition, Definition]
 Pair = tuple[Definition | None, Definition | None]
@@ -29,9 +29,9 @@ def match(ones: Sequence[Definition], others: Sequence[Definition], *, related: 
     for side, members in enumerate((ones, others)):
         for member in members[start : len(members) - end]:
             groups[key(member)][side].append(member)
-    alone = _functions_with_own_name(ones) | _functions_with_own_name(others) if related and groups else set()
+    alone = [_functions_with_own_name(side) if related and groups else set() for side in (ones, others)]
     for left, right in groups.values():
-        if left and right and left[0] in alone and right[0] in alone:
+        if left and right and left[0] in alone[0] and right[0] in alone[1]:
             matches[left[0]] = right[0]
         elif left and right:
             matches |= _match_namesakes(left, right, related)
@@ -42,7 +42,9 @@ def match_all(ones: Sequence[Definition], others: Sequence[Definition]) -> Match
     """Match at every depth."""
     matches = match(ones, others)
     for one, other in list(matches.items()):
-        if one.members and other.members:
+        if one is other:
+            matches |= {part: part for part in one.walk()}
+        elif one.members and other.members:
             matches |= match_all(one.members, other.members)
     return matches
 
@@ -57,6 +59,8 @@ def differences(before: Sequence[Definition], after: Sequence[Definition]) -> It
     yield from ((old, None) for old in before if old not in kept)
     for new in after:
         old = matches.get(new)
+        if old is new:
+            continue
         if old and old.members and new.members:
             if text_of(old.above + old.code) != text_of(new.above + new.code):
                 yield old, new
@@ -116,7 +120,7 @@ def shares_its_name(definition: Definition) -> bool:
 
 
 def _same_lines(one: Definition, other: Definition) -> bool:
-    return one.kind is other.kind and one.code == other.code and one.body == other.body
+    return one is other or (one.kind is other.kind and one.code == other.code and one.body == other.body)
 
 
 def _functions_with_own_name(block: Sequence[Definition]) -> set[Definition]:
@@ -138,10 +142,10 @@ def _match_namesakes(ones: list[Definition], others: list[Definition], related: 
     def match_by(feature: Callable[[Definition], Hashable], choose: Callable[..., Matches]) -> None:
         """`feature` gives None for a definition that it cannot tell."""
         groups: dict[Hashable, tuple[list[Definition], list[Definition]]] = defaultdict(lambda: ([], []))
-        taken = {*matches, *matches.values()}
+        taken = (set(matches), set(matches.values()))
         for side, members in enumerate((ones, others)):
             for member in members:
-                if member not in taken and (value := feature(member)) is not None:
+                if member not in taken[side] and (value := feature(member)) is not None:
                     groups[value][side].append(member)
         for left, right in groups.values():
             matches.update(choose(left, right))

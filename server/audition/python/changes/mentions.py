@@ -3,7 +3,7 @@
 import ast
 import re
 
-from audition.python.locate import FunctionNode
+from audition.python.nodes import FunctionNode
 
 
 def mentioned(*nodes: ast.AST) -> set[str]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from audition.python.changes.conflict import Conflict
-from audition.python.changes.definitions import Definition, Kind, Lines, text_of
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.matching import Matches, differences, match, moved, shares_its_name
 from audition.python.changes.rows import TextRow, as_new, importing, insert, remove, rewritten, three_way
+from audition.python.definitions import Definition, Kind, Lines, text_of
 
 Block = Sequence[Definition]
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from audition.python.changes.definitions import Definition, Kind, Lines, Outline
+from audition.python.changes.definitions import Outline
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.mentions import mentioned
 from audition.python.changes.rows import importing_with_comments
+from audition.python.definitions import Definition, Kind, Lines
 
 Imports = set[tuple[Definition, ImportedName]]  # each name with its statement
 

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from audition.python.changes.definitions import Definition, Kind, Outline
+from audition.python.changes.definitions import Outline
 from audition.python.changes.fixtures import (
     fixture_name,
     is_autouse,
@@ -14,7 +14,8 @@ from audition.python.changes.fixtures import (
 )
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.mentions import attributes, mentioned, root_name, strings_in
-from audition.python.locate import last_name
+from audition.python.definitions import Definition, Kind
+from audition.python.nodes import last_name
 
 # Names that pytest or unittest looks for, so that no test has to mention them.
 _USED_BY_PYTEST = re.compile(r"pytestmark|pytest_\w+|__test__|(async)?(set_?up|tear_?down)\w*", re.I)

@@ -7,11 +7,12 @@ from collections.abc import Collection, Sequence
 from audition.model.code import FileEdit
 from audition.python.changes.conflict import Conflict
 from audition.python.changes.contents import encoded, has_last_newline, read
-from audition.python.changes.definitions import Definition, Kind, Lines, Outline, outline_if_python
+from audition.python.changes.definitions import Outline, outline_if_python
 from audition.python.changes.imports import ImportedName, imported_names
 from audition.python.changes.matching import match, match_all
 from audition.python.changes.needs import Needs
 from audition.python.changes.rows import TextRow, as_new, importing_with_comments, insert, remove, rewritten
+from audition.python.definitions import Definition, Kind, Lines
 from audition.python.names import Import
 
 Block = Sequence[Definition]

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from audition.model.code import Target
 from audition.python.changes.comparison import FileComparison
-from audition.python.changes.definitions import Definition, Kind, Outline, outline_if_python
+from audition.python.changes.definitions import Outline, outline_if_python
 from audition.python.changes.mentions import attributes, mentioned, root_name
+from audition.python.definitions import Definition, Kind
 
 
 @dataclass

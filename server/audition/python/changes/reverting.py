@@ -6,8 +6,8 @@ from audition.model.code import FileEdit
 from audition.python.changes.carry import carry
 from audition.python.changes.conflict import Conflict
 from audition.python.changes.contents import encoded, read
-from audition.python.changes.definitions import Kind
 from audition.python.changes.mentions import attributes, mentioned
+from audition.python.definitions import Kind
 
 
 def with_former(edit: FileEdit, names: Collection[str]) -> bytes | None:

@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from audition.python.changes.definitions import Definition, Kind, Lines, text_of
 from audition.python.changes.imports import ImportedName, with_names
 from audition.python.changes.mentions import mentioned
+from audition.python.definitions import Definition, Kind, Lines, text_of
 from audition.python.text import split_lines
 
 _ENDINGS = "\r\n"

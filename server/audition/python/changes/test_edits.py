@@ -8,10 +8,11 @@ from audition.model.code import FileEdit
 from audition.model.test_id import TestId
 from audition.python.changes.canonical import canonical
 from audition.python.changes.comparison import FileComparison, compare
-from audition.python.changes.definitions import Kind
 from audition.python.changes.fixtures import fixture_name, is_test
 from audition.python.changes.reverting import with_former
-from audition.python.locate import Function, statements
+from audition.python.definitions import Kind
+from audition.python.locate import Function
+from audition.python.nodes import statements
 from audition.python.paths import is_prose
 
 

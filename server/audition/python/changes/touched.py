@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from audition.model.code import FileEdit
 from audition.python.changes.canonical import canonical
 from audition.python.changes.comparison import compare
-from audition.python.changes.definitions import Definition, Kind, Outline
+from audition.python.changes.definitions import Outline
 from audition.python.changes.effects import has_an_effect
 from audition.python.changes.mentions import attributes, mentioned, strings_in
-from audition.python.changes.narrowing import narrowed
-from audition.python.locate import FunctionNode
+from audition.python.definitions import Definition, Kind
+from audition.python.nodes import FunctionNode
 
 # Python or a test runner looks for names that start so, though no code mentions them.
 _READ_IMPLICITLY = ("pytest", "collect_ignore", "load_tests", "setup", "teardown", "__getattr__", "__path__", "__all__")
@@ -44,7 +44,7 @@ class Touched:
 
 def touched_by(edit: FileEdit) -> Touched | None:
     """None unless both sides can be read as Python."""
-    if (files := compare(narrowed(edit))) is None:
+    if (files := compare(edit)) is None:
         return None
     touched = Touched(has_effects=files.is_rearranged, only_adds=not (files.is_rewritten or files.removed))
     touched.is_only_bodies = touched.only_adds and not files.is_extended

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from audition.python.layout import reindent
-from audition.python.locate import Function, FunctionNode
+from audition.python.locate import Function
 from audition.python.names import Import, own_nodes
+from audition.python.nodes import FunctionNode
 from audition.python.replies.omissions import with_placeholders_completed
 from audition.python.replies.paths import path_alone, paths_in
 from audition.python.text import indent_of, is_indented, parse, split_lines

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from audition.python import layout
 from audition.python.changes.mentions import attributes
-from audition.python.locate import FunctionNode, Module, accessor, does_nothing, statements
+from audition.python.locate import Module
 from audition.python.names import bindings
+from audition.python.nodes import FunctionNode, accessor, does_nothing, statements
 from audition.python.replies.effects import DefinitionNode, bound_by, run_at_once
 from audition.python.replies.functions import with_comments_of
 from audition.python.replies.omissions import is_placeholder

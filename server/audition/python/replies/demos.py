@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
-from audition.python.locate import FunctionNode, last_name
 from audition.python.names import Import, own_nodes
+from audition.python.nodes import FunctionNode, last_name
 from audition.python.replies.effects import DefinitionNode, Effects, called_by
 from audition.python.replies.statements import ReplyStatement, is_test, new_comments_above
 

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from audition.python.changes.mentions import mentioned, root_name
-from audition.python.locate import FunctionNode
 from audition.python.names import bindings, free_names, own_nodes
+from audition.python.nodes import FunctionNode
 
 DefinitionNode = FunctionNode | ast.ClassDef
 

@@ -9,7 +9,8 @@ from typing import Literal
 from audition.errors import InvalidReply
 from audition.python import layout
 from audition.python.comments import comments_in
-from audition.python.locate import Function, FunctionNode, Module, last_name, statements
+from audition.python.locate import Function, Module
+from audition.python.nodes import FunctionNode, last_name, statements
 from audition.python.replies.omissions import leaves_code_out
 from audition.python.replies.parameters import renamed_parameters, same_parameters, with_users_names
 from audition.python.text import first_line, indent_of, parse_statement, split_lines, with_lf

@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from audition.python.locate import Function, FunctionNode, Module, accessor, is_stub, last_name, statements
+from audition.python.locate import Function, Module
 from audition.python.names import own_statements
+from audition.python.nodes import FunctionNode, accessor, is_stub, last_name, statements
 from audition.python.replies.blocks import Block, ParsedBlock, as_body
 from audition.python.replies.functions import ReplyFunction, restates
 from audition.python.replies.parameters import parameter_names

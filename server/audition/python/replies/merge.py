@@ -5,8 +5,9 @@ import copy
 from collections.abc import Sequence
 
 from audition.model.code import Dropped, Scope
-from audition.python.locate import Function, FunctionNode, is_stub, statements
+from audition.python.locate import Function
 from audition.python.names import bindings
+from audition.python.nodes import FunctionNode, is_stub, statements
 from audition.python.replies import classes, functions
 from audition.python.replies.matching import Offer
 from audition.python.replies.module_level import merge_module_level

@@ -4,8 +4,9 @@ import ast
 import re
 
 from audition.python.comments import comments_in
-from audition.python.locate import Function, FunctionNode, is_ellipsis, is_stub, statements
+from audition.python.locate import Function
 from audition.python.names import own_nodes
+from audition.python.nodes import FunctionNode, is_ellipsis, is_stub, statements
 from audition.python.text import indent_of, split_lines
 
 _MAX_COMMENT = 200

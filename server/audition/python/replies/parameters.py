@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from audition.python.locate import FunctionNode
 from audition.python.names import free_names
+from audition.python.nodes import FunctionNode
 from audition.python.text import indent_of, is_code, parse_statement, split_lines
 
 _RECEIVERS = ("self", "cls")

@@ -14,9 +14,10 @@ from msgspec.structs import replace
 from audition.errors import InvalidReply, Refusal
 from audition.model.code import Dropped, FileEdit, Scope, Target
 from audition.python import layout
-from audition.python.isolate import isolated
-from audition.python.locate import Function, Module, read_module, statements
+from audition.python.locate import Function, Module, read_module
 from audition.python.names import Import, bindings, own_statements
+from audition.python.nodes import statements
+from audition.python.reader import check_compiles
 from audition.python.replies.blocks import Block, blocks_in
 from audition.python.replies.effects import DefinitionNode
 from audition.python.replies.functions import LEAVES_CODE_OUT
@@ -27,7 +28,7 @@ from audition.python.replies.plan import FilePlan
 from audition.python.replies.reasoning import without_reasoning
 from audition.python.replies.routing import by_file
 from audition.python.splice import apply_edits
-from audition.python.text import MAX_DEPTH, compiling, decode, encode, is_too_deep, with_lf
+from audition.python.text import MAX_DEPTH, decode, encode, is_too_deep, split_lines, with_lf
 
 MAX_REPLY_CHARACTERS = 200_000
 MAX_STATEMENTS = 1000  # outside functions. Ordering them takes time that can grow with the square of their number
@@ -179,17 +180,8 @@ class _ReplyReader:
         text = apply_edits(module.lines, plan.edits)
         if not module.text:
             text = _docstring_of(blocks) + text.lstrip("\n")
-        with compiling():
-            compile(self._only_changed_function(module, plan) or with_lf(text), module.path, "exec", dont_inherit=True)
+        check_compiles(module.path, tuple(split_lines(text)), module.members)
         return FileEdit(module.path, before, encode(text, like=before or b""))
-
-    def _only_changed_function(self, module: Module, plan: FilePlan) -> str | None:
-        """Where one function is all that changes, it compiles by itself far sooner than a large file does."""
-        start, end, new = plan.edits[0]
-        for function in self._targets.get(module.path, ()) if len(plan.edits) == 1 else ():
-            if function.start <= start < end == function.end:
-                return isolated(module, function, with_lf("".join(module.lines[function.start : start])) + new)
-        return None
 
     def _why_nothing(self, offers: Sequence[Offer]) -> str:
         functions = [function for own in self._targets.values() for function in own]

@@ -9,8 +9,9 @@ from functools import cached_property
 from audition.errors import InvalidReply
 from audition.python import layout
 from audition.python.comments import comments_in
-from audition.python.locate import FunctionNode, Module, last_name
+from audition.python.locate import Module
 from audition.python.names import own_statements
+from audition.python.nodes import FunctionNode, last_name
 from audition.python.replies.blocks import ParsedBlock
 from audition.python.replies.effects import bound_by
 from audition.python.replies.functions import LEAVES_CODE_OUT, doctests_in

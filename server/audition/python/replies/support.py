@@ -4,8 +4,8 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from audition.python.locate import FunctionNode, is_stub, statements
 from audition.python.names import Import, bindings, own_statements, same_meaning
+from audition.python.nodes import FunctionNode, is_stub, statements
 from audition.python.replies.blocks import ParsedBlock
 from audition.python.replies.demos import demo_statements
 from audition.python.replies.effects import DefinitionNode, Effects, bound_by

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from audition.model.code import FileEdit, Target
 from audition.python import layout
-from audition.python.locate import Module, read_module, statements
+from audition.python.locate import Module, read_module
 from audition.python.names import Import, bindings
+from audition.python.nodes import statements
 from audition.python.replies.statements import new_comments_above
 from audition.python.text import decode, end_line, fenced, first_line, indent_of, with_lf
 
