@@ -36,12 +36,14 @@ async def refine(
 
     The others are checked again while the model writes, since the project may have changed since their verdicts.
     """
+    from audition.service.runs.asking import revise
+
     parent = refinable(run, name)
     if not words.strip():
         raise Refusal(f"Say what should change in {name}.")
     spec = spec_for_child(checkout, run, sampler.settings, sampler)
     return await check_replies_again(
-        spec, Lineage(run), publish, then=lambda replies: replies.revise(parent, words.strip(), count, agent)
+        spec, Lineage(run), publish, then=lambda replies: revise(replies, parent, words.strip(), count, agent)
     )
 
 
