@@ -88,7 +88,7 @@ class Extras:
 
     async def _tree_with(self, tree: str, files: Mapping[str, Entry]) -> str:
         repo, index = self._pool.repo, self._pool.folder / "extras-index"
-        return await repo.once(tree, frozenset(files.items()), lambda: repo.tree_with(tree, files, index))
+        return await repo.once((tree,), frozenset(files.items()), lambda: repo.tree_with(tree, files, index))
 
     async def _files_for(self, tree: str, committed: bool) -> dict[str, Entry]:
         if not (self._untracked or self._checkout.filters or self._checkout.submodules):

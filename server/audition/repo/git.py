@@ -132,11 +132,11 @@ class Repository:
         answer = await self.attempt(*arguments)
         return None if answer.code else os.fsdecode(answer.stdout).rstrip("\n")
 
-    async def once(self, name: str, question: Hashable, ask: Callable[[], Awaitable[T]]) -> T:
-        """For a question that depends only on the object with that name. An id never changes its meaning."""
-        if not _OBJECT_ID.fullmatch(name):
+    async def once(self, objects: tuple[str, ...], question: Hashable, ask: Callable[[], Awaitable[T]]) -> T:
+        """For a question that depends only on those objects. It is remembered if they are named by their ids."""
+        if not all(map(_OBJECT_ID.fullmatch, objects)):
             return await ask()
-        key = name, question
+        key = objects, question
         answer: T = self._answers.pop(key) if key in self._answers else await ask()
         self._answers[key] = answer
         if len(self._answers) > _MOST_ANSWERS:
@@ -158,7 +158,7 @@ class Repository:
             cells = (row.replace("\t", " ", 1).split(" ", 3) for row in rows)
             return {path: Entry(mode, blob) for mode, _, blob, path in cells}
 
-        return await ask() if paths or not tree else dict(await self.once(tree, "entries", ask))
+        return await ask() if paths or not tree else dict(await self.once((tree,), "entries", ask))
 
     async def contents(self, blobs: Sequence[str]) -> list[bytes]:
         listing = "".join(f"{blob}\n" for blob in blobs).encode()

@@ -55,7 +55,7 @@ async def commit_of(repo: Repository, tree: str, *parents: str) -> str:
 
 
 async def tree_of(repo: Repository, commit: str) -> str:
-    return await repo.once(commit, "tree", lambda: repo.text("rev-parse", f"{commit}^{{tree}}"))
+    return await repo.once((commit,), "tree", lambda: repo.text("rev-parse", f"{commit}^{{tree}}"))
 
 
 async def _merged(repo: Repository, ours: str, theirs: str, result: str | None) -> str:

@@ -35,8 +35,7 @@ class _Row(NamedTuple):
 
 
 async def change_between(repo: Repository, old: str, new: str) -> TreeChange:
-    cells = await repo.fields("diff-tree", "-r", "--no-renames", "--no-abbrev", old, new)
-    rows = [_row(about, path) for about, path in zip(cells[::2], cells[1::2], strict=True)]
+    rows = await _rows(repo, old, new)
     if len(rows) > MAX_FILES:
         raise Refusal(
             f"The change touches {len(rows):,} files, and a review takes at most {MAX_FILES:,}. "
@@ -55,6 +54,16 @@ async def change_between(repo: Repository, old: str, new: str) -> TreeChange:
     left_out = tuple(row.path for row in rows if row.path not in edited)
     entries = {row.path: row.after for row in rows if row.path in modes or row.path not in edited}
     return TreeChange(edits, modes, left_out, entries)
+
+
+async def changed_paths(repo: Repository, old: str, new: str) -> list[str]:
+    return [row.path for row in await _rows(repo, old, new)]
+
+
+async def _rows(repo: Repository, old: str, new: str) -> list[_Row]:
+    command = "diff-tree", "-r", "--no-renames", "--no-abbrev", old, new
+    cells = await repo.once((old, new), "diff", lambda: repo.fields(*command))
+    return [_row(about, path) for about, path in zip(cells[::2], cells[1::2], strict=True)]
 
 
 def _require_utf8_names(rows: Sequence[_Row]) -> None:

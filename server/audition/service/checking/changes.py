@@ -59,8 +59,7 @@ class Change:
     @classmethod
     async def between(cls, repo: Repository, base: str, tree: str, name: str, added: Sequence[AddedTest]) -> Self:
         """`name` is what the user calls it. It gains the `added` tests."""
-        change, entries = await asyncio.gather(change_between(repo, base, tree), repo.entries(tree))
-        files_after = Tree(repo, tree, entries)
+        change, files_after = await change_between(repo, base, tree), Tree(repo, tree)
         edits = await _with_added_tests(files_after, change.edits, added)
         sources = await files_after.sources_among({e.path: (e.before or b"") + (e.after or b"") for e in edits})
         touched = await asyncio.to_thread(impact, edits, sources, _tests_among(edits, sources))
@@ -190,7 +189,7 @@ async def _sources_naming(tree: Tree, names: Collection[str], but: Collection[st
 
 async def _with_added_tests(tree: Tree, edits: Sequence[FileEdit], added: Sequence[AddedTest]) -> tuple[FileEdit, ...]:
     by_path = {edit.path: edit for edit in edits}
-    contents = await tree.contents({test.path for test in added} & tree.entries.keys())
+    contents = await tree.contents({test.path for test in added})
     for test in added:
         edit = by_path.get(test.path, FileEdit(test.path, contents.get(test.path), contents.get(test.path)))
         after = with_tests(edit.after or b"", test.path, test.function, [test.check])

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from audition.python.changes.picking import imported_modules, is_imported
 from audition.python.paths import is_test_file
-from audition.repo.git import Entry, Repository
+from audition.repo.git import Repository
 
 _TEST_FOLDER = re.compile(r"(?:^|.*?/)(?:tests?|testing)/")  # the outermost
 _TEST_CODE = re.compile(rb"^\s*(async )?def test|^\s*(import|from) (pytest|unittest)\b|^\s*assert\b", re.M)
@@ -22,10 +22,12 @@ _DEFINES_A_TEST = re.compile(rb"^\s*(async )?def test", re.M)
 class Tree:
     repo: Repository
     name: str
-    entries: Mapping[str, Entry]
 
     async def contents(self, paths: Collection[str]) -> dict[str, bytes]:
-        return dict(zip(paths, await self.repo.contents([self.entries[path].blob for path in paths]), strict=True))
+        """Of those that it has."""
+        entries = await self.repo.entries(self.name) if paths else {}
+        blobs = {path: entries[path].blob for path in paths if path in entries}
+        return dict(zip(blobs, await self.repo.contents(list(blobs.values())), strict=True))
 
     async def files_naming(self, names: Iterable[str]) -> list[str]:
         """The Python files that hold one of these names as a word."""
@@ -36,21 +38,9 @@ class Tree:
 
     async def sources_among(self, files: Mapping[str, bytes]) -> set[str]:
         python = {path: content for path, content in files.items() if path.endswith(".py")}
-        for_tests = [path for path, content in python.items() if self._looks_like_a_test(path, content)]
+        others = await self.repo.entries(self.name) if any(map(_TEST_FOLDER.match, python)) else {}
+        for_tests = [path for path, content in python.items() if _looks_like_a_test(path, content, others)]
         return (python.keys() - for_tests) | await self._imported_by_source(for_tests)
-
-    def _looks_like_a_test(self, path: str, content: bytes) -> bool:
-        name = posixpath.basename(path)
-        if name == "conftest.py":
-            return True
-        if folder := _TEST_FOLDER.match(path):
-            if folder[0] in ("test/", "tests/") or _DEFINES_A_TEST.search(content):
-                return True
-            inside = (other for other in (path, *self.entries) if other.startswith(folder[0]))
-            return any(is_test_file(posixpath.basename(other)) for other in inside)
-        if is_test_file(name):
-            return bool(_TEST_CODE.search(content))
-        return name.startswith("test") and bool(_DEFINES_A_TEST.search(content))
 
     async def _imported_by_source(self, paths: Collection[str]) -> set[str]:
         """Only by source in the same folder or below it: a script that runs the tests may import them too."""
@@ -62,6 +52,20 @@ class Tree:
             name for path, content in (await self.contents(nearby)).items() for name in imported_modules(content, path)
         }
         return {path for path in paths if is_imported(path, imported)}
+
+
+def _looks_like_a_test(path: str, content: bytes, others: Collection[str]) -> bool:
+    name = posixpath.basename(path)
+    if name == "conftest.py":
+        return True
+    if folder := _TEST_FOLDER.match(path):
+        if folder[0] in ("test/", "tests/") or _DEFINES_A_TEST.search(content):
+            return True
+        inside = (other for other in (path, *others) if other.startswith(folder[0]))
+        return any(is_test_file(posixpath.basename(other)) for other in inside)
+    if is_test_file(name):
+        return bool(_TEST_CODE.search(content))
+    return name.startswith("test") and bool(_DEFINES_A_TEST.search(content))
 
 
 def _is_named_for_tests(path: str) -> bool:

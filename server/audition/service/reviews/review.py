@@ -20,6 +20,7 @@ from audition.repo import merging
 from audition.repo.git import Entry, Repository, environment
 from audition.repo.scratch import ScratchPool, open_pool
 from audition.repo.sources import Source, SourceReader
+from audition.repo.tree_changes import changed_paths
 from audition.service.checking.changes import Change
 from audition.service.checking.check import check
 from audition.service.checking.configuration import changes_auditions_settings
@@ -140,8 +141,8 @@ async def _check(
 
 async def _python_for(repo: Repository, base: str, sources: Sequence[Source], settings: Settings) -> str:
     """The interpreter of the first changed Python file, which may know newer syntax than Audition's own does."""
-    changed = await repo.fields("diff-tree", "-r", "--name-only", base, sources[0].tree, "--", "*.py")
-    folders = (repo.root / next(iter(changed), "any.py")).parents
+    changed = (path for path in await changed_paths(repo, base, sources[0].tree) if path.endswith(".py"))
+    folders = (repo.root / next(changed, "any.py")).parents
     try:
         return await find_python(settings.python, next(filter(Path.is_dir, folders)), repo.root, environment())
     except Refusal:  # it comes again if there are tests to run
