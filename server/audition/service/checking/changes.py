@@ -113,12 +113,20 @@ class Change:
         return tuple(listed(self.candidate.impact, self.readers, self.before, self.after))
 
     @functools.cached_property
-    def lost_names(self) -> set[str]:
-        return defined_names(self.before.values()) - defined_names(self.after.values())
+    def names_before(self) -> set[str]:
+        return defined_names(self.before.values())
 
     @functools.cached_property
+    def names_after(self) -> set[str]:
+        return defined_names(self.after.values())
+
+    @property
+    def lost_names(self) -> set[str]:
+        return self.names_before - self.names_after
+
+    @property
     def gained_names(self) -> set[str]:
-        return defined_names(self.after.values()) - defined_names(self.before.values())
+        return self.names_after - self.names_before
 
     @property
     def renames(self) -> dict[str, str]:

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from audition.model.review import ALIKE, Behaviour, Review, ReviewedFunction
 from audition.python.changes.canonical import canonical
-from audition.python.changes.defined import defined_names
 from audition.service.checking.functions import function_in
 from audition.service.checking.tested import Tested
 
@@ -39,10 +38,9 @@ def _has_other_decorators(function: ReviewedFunction, tested: Tested) -> bool:
 
 def _replacing_other_code(review: Review, tested: Tested) -> Iterator[tuple[ReviewedFunction, str]]:
     """The new functions that had a forerunner, each with a sentence that says so."""
-    functions, former_names = review.functions, tested.change.trees.former_names
-    used = tested.change.names_used - defined_names(tested.change.before.values())
-    new_tests = set(tested.new_tests)
-    for function in (function for function in functions if function.behaviour is Behaviour.NEW):
+    change, new_tests = tested.change, set(tested.new_tests)
+    for function in (function for function in review.functions if function.behaviour is Behaviour.NEW):
+        former_names, used = change.trees.former_names, change.names_used - change.names_before
         names = function.target.name.split(".")
         if old := next((former_names[name] for name in names if name in former_names), None):
             yield function, f"it was not compared with what it was as `{old}`"
