@@ -29,8 +29,8 @@ from audition.python.locate import read_module
 from audition.python.replies import read_reply
 from audition.python.text import decode, parse
 from audition.sampling.client.connection import Connection
-from audition.sampling.client.faults import Fault
 from audition.sampling.endpoint import remote_endpoint
+from audition.sampling.faults import Fault
 from audition.service import targets
 from audition.service.answering.answer import Choice, as_test
 from audition.service.checkout import Checkout

@@ -1,12 +1,15 @@
 """Disagreements and examples in words. All of it is plain text that quotes code: escape it where it is written."""
 
 import re
+from typing import TYPE_CHECKING
 
 from audition.model.agreement import Difference, Disagreement
 from audition.model.run import Candidate, Run
 from audition.present.escape import one_line
 from audition.present.words import counted, extent, inputs_compared
-from audition.service.answering.examples import Example
+
+if TYPE_CHECKING:  # importing it would bring in all that makes a run
+    from audition.service.answering.examples import Example
 
 
 def inline(call: str, limit: int = 300) -> str:
@@ -52,10 +55,11 @@ def measure(run: Run) -> str | None:
     )
 
 
-def example(proposed: Example) -> str:
+def example(proposed: "Example") -> str:
     """One line: `median([1, 2]) gives 1.5 (5 candidates)`."""
-    who = [counted(proposed.candidates, "candidate")] * bool(proposed.candidates)
-    who += ["the current function"] * proposed.current
+    who = [counted(proposed.candidates, "candidate")] if proposed.candidates else []
+    if proposed.current:
+        who.append("the current function")
     return f"{one_line(proposed.call)} {gives(one_line(proposed.result))} ({' and '.join(who)})"
 
 

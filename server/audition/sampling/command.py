@@ -9,8 +9,9 @@ from collections.abc import Callable
 from audition.model.samples import Activity, Prompt, Reply
 from audition.platform.filter_command import Filtered, run_filter
 from audition.platform.tasks import together
-from audition.sampling.client.faults import Fault, Final, printable_line
 from audition.sampling.context.secrets import redact
+from audition.sampling.endpoint import program_name
+from audition.sampling.faults import Fault, Final, printable_line
 from audition.settings import Settings
 
 SECONDS = 1800.0
@@ -70,11 +71,6 @@ class Command:
 
     async def close(self) -> None:
         """Nothing is kept between samples."""
-
-
-def program_name(settings: Settings) -> str:
-    """Without its folder or its arguments, which may hold a key or a private path, and must not reach a record."""
-    return os.path.basename(settings.command[0]) if settings.command else ""
 
 
 def fingerprint(settings: Settings) -> str:

@@ -113,6 +113,11 @@ def model_names(settings: Settings) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, names.split(","))))
 
 
+def program_name(settings: Settings) -> str:
+    """A command's, without its folder or arguments: they may hold a key or a private path, and this is recorded."""
+    return os.path.basename(settings.command[0]) if settings.command else ""
+
+
 def _usual_key(base: SplitResult) -> Secret | None:
     for host, variable in _USUAL_KEYS.items():
         if base.scheme == "https" and f".{base.hostname}".endswith(f".{host}") and variable in os.environ:

@@ -7,8 +7,8 @@ from audition.model.samples import Activity, Prompt, Reply
 from audition.sampling.client import facts
 from audition.sampling.client.connection import Connection
 from audition.sampling.client.draw import Draw
-from audition.sampling.client.faults import Fault, Final
 from audition.sampling.endpoint import model_names, remote_endpoint
+from audition.sampling.faults import Fault, Final
 from audition.settings import Settings
 
 _SMALLEST_CONTEXT = 2048

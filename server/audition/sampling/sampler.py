@@ -9,10 +9,9 @@ from typing import Protocol, Self
 
 from audition.errors import Refusal
 from audition.model.samples import Activity, Prompt, Reply
-from audition.sampling.client.faults import Fault, Final
-from audition.sampling.command import Command, program_name
 from audition.sampling.embedded import catalogue
-from audition.sampling.endpoint import model_names, remote_endpoint
+from audition.sampling.endpoint import model_names, program_name, remote_endpoint
+from audition.sampling.faults import Fault, Final
 from audition.settings import Settings
 
 
@@ -100,9 +99,11 @@ class Sampler:
 
 
 def _open(settings: Settings, keep_loaded: float) -> Provider:
+    """Only the chosen provider is imported, since httpx alone would slow down every start."""
     if settings.provider == "command":
+        from audition.sampling.command import Command
+
         return Command(settings)
-    # Imported late, since httpx would slow down every start of the command and the server.
     if settings.provider == "embedded":
         from audition.sampling.embedded.host import Embedded
 

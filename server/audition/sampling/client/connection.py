@@ -11,12 +11,13 @@ import httpx
 
 from audition.model.samples import Effort, Prompt, Reply
 from audition.sampling.client.dialects.base import Body, Dialect, PartialReply, Stage, Transcript
+from audition.sampling.client.errors import error_in, fault_from
 from audition.sampling.client.events import parse, read_events
-from audition.sampling.client.faults import BadRequest, Fault, Final, NoRetry, Unreachable, error_in, fault_from
 from audition.sampling.client.pace import Pace
 from audition.sampling.client.requests import RequestBuilder, sampling_settings
 from audition.sampling.client.timeouts import Timeouts
 from audition.sampling.endpoint import Endpoint
+from audition.sampling.faults import BadRequest, Fault, Final, NoRetry, Unreachable
 
 
 def _ignore(stage: Stage) -> None:

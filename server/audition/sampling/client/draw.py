@@ -10,8 +10,8 @@ from audition.errors import first_sentence
 from audition.model.samples import THINKING, WAITING, Activity, Prompt, Reply
 from audition.sampling.client.connection import Connection
 from audition.sampling.client.dialects.base import Stage
-from audition.sampling.client.faults import Fault, Final, RateLimit
 from audition.sampling.client.pace import Pace
+from audition.sampling.faults import Fault, Final, RateLimit
 
 RETRY_SECONDS = 20.0
 FIRST_PAUSE = 0.5

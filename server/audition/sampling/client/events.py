@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
-from audition.sampling.client.faults import Fault
+from audition.sampling.faults import Fault
 
 MAX_BYTES = 64_000_000  # an event wraps each token in some 300 bytes
 _MAX_LINE = 4_000_000

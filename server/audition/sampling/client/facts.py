@@ -3,7 +3,8 @@
 from contextlib import suppress
 
 from audition.sampling.client.connection import Connection
-from audition.sampling.client.faults import Fault, error_in, fault_from
+from audition.sampling.client.errors import error_in, fault_from
+from audition.sampling.faults import Fault
 
 # Most servers lack these pages, or have others at their addresses. That is no error: it only means "not known".
 _NOT_KNOWN = (Fault, TypeError, KeyError, ValueError)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 
 from audition.errors import first_sentence
 from audition.model.samples import Activity
-from audition.sampling.client.faults import Final, RateLimit
+from audition.sampling.faults import Final, RateLimit
 
 HEAD_START_SECONDS = 3.0  # a rejection comes sooner than this, whereas a reply's first word may take minutes
 SHORTEST_WAIT = 1.0

@@ -7,8 +7,8 @@ from audition.sampling.client.dialects.base import Body, ModelRequest
 from audition.sampling.client.dialects.chat import CHAT
 from audition.sampling.client.dialects.messages import MESSAGES
 from audition.sampling.client.dialects.responses import RESPONSES
-from audition.sampling.client.faults import BadRequest, NotOnChat, TooLarge
 from audition.sampling.endpoint import Endpoint
+from audition.sampling.faults import BadRequest, NotOnChat, TooLarge
 
 TOKENS_WITH_THINKING = 32_000  # thinking counts against the limit, and OpenAI advises at least 25,000
 TOKENS_WITHOUT_THINKING = 8192

@@ -11,10 +11,10 @@ from audition.model.samples import Activity, Prompt, Reply
 from audition.sampling.budget import context_tokens, tokens_in
 from audition.sampling.client.connection import Connection
 from audition.sampling.client.draw import Draw
-from audition.sampling.client.faults import Fault
 from audition.sampling.embedded.messages import LoadRequest
 from audition.sampling.embedded.process import WorkerProcess
 from audition.sampling.endpoint import Endpoint, model_names
+from audition.sampling.faults import Fault
 from audition.settings import Secret, Settings
 
 _SLOTS = 8

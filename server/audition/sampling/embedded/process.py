@@ -9,8 +9,8 @@ from contextlib import suppress
 import msgspec
 
 from audition.model.samples import Activity
-from audition.sampling.client.faults import Final
 from audition.sampling.embedded.messages import REPORT_PREFIX, LoadProgress, LoadRequest, Notice, Ready, Refused, Report
+from audition.sampling.faults import Final
 
 # -P keeps the current folder, which is the user's project, off the import path.
 COMMAND = (sys.executable, "-P", "-m", "audition.sampling.embedded.worker")
