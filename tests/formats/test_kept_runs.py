@@ -3,18 +3,20 @@
 import base64
 import itertools
 import json
+from typing import Literal
 
 import msgspec
 import pytest
 from msgspec import inspect
 from msgspec.structs import replace
 
-from audition.model import digest
+from audition.model import Value, digest
 from audition.model.code import Dropped, FileEdit, Scope
 from audition.model.problems import Code
 from audition.model.run import Run
 from audition.present.problems import reason
 from audition.storage.runs import codec
+from formats import run_schema
 from formats.stored import HERE, as_json, holds, stored
 from projects import SOLVED, WEAK_TESTS
 
@@ -92,6 +94,34 @@ def test_a_review_of_version_2_opens_whole():
     assert [test.function for test in run.baseline.request.added_tests] == ["tidy"]
 
 
+def test_all_that_was_ever_written_can_be_read():
+    stored_schema, now = stored("run-v2.schema"), run_schema.schema_of(codec.KeptRun)
+    assert run_schema.losses(stored_schema, now) == []
+    assert run_schema.losses(now, stored_schema) == [], "The format has grown: run tests/formats/run_schema.py"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "lost"),
+    [
+        ([("a", int)], [("a", int | None), ("b", str, "")], None),
+        ([("a", int)], [("b", int, 0)], "a is gone"),
+        ([("a", int)], [("a", int), ("b", str)], "b needs a default"),
+        ([("a", int, 0)], [("a", int)], "a has lost its default"),
+        ([("a", str)], [("a", bytes)], "a has another type"),
+        ([("a", dict[str, int])], [("a", dict[str, str])], "a.additionalProperties has another type"),
+        ([("a", tuple[int, str])], [("a", tuple[int, int])], "a.1 has another type"),
+        ([("a", int | None)], [("a", int)], "a has lost an alternative"),
+        ([("a", Literal["x", "y"])], [("a", Literal["x", "z"])], "a has lost a value"),
+    ],
+)
+def test_a_change_to_a_stored_type_is_noticed_if_it_loses_anything(before, after, lost):
+    def schema(fields):
+        inner = msgspec.defstruct("Inner", fields, bases=(Value,))
+        return run_schema.schema_of(msgspec.defstruct("Outer", [("inner", tuple[inner, ...] | None)]))
+
+    assert run_schema.losses(schema(before), schema(after)) == ([f"run.inner.items.{lost}"] if lost else [])
+
+
 def example_of(kind, choice, numbers, within=()):
     """JSON for this type, with every field filled in. Where it has alternatives, `choice` picks one."""
 
@@ -129,7 +159,6 @@ def example_of(kind, choice, numbers, within=()):
 
 
 def test_every_field_of_a_live_run_is_kept():
-    """If this fails after a field was added to a live type, add it to `storage/runs/v2.py` too, with a default."""
     for choice in range(len(Code)):  # the longest list of alternatives
         run = msgspec.convert(example_of(inspect.type_info(Run), choice, itertools.count(1)), Run)
         at_rest = tuple(replace(candidate, so_far=None) for candidate in run.candidates)

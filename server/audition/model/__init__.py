@@ -7,7 +7,7 @@ import msgspec
 
 
 class Value(msgspec.Struct, frozen=True):
-    """Immutable and comparable. What users keep is written through `storage`, so these types are free to change."""
+    """Immutable and comparable. Those that a `Run` holds are also stored: see `storage/runs/codec.py`."""
 
 
 def digest(content: str | bytes) -> str:

@@ -8,11 +8,6 @@ VerdictName = Literal["passed", "failed", "timeout", "crashed", "flaky", "invali
 EndingName = Literal["passed", "failed", "skipped", "xfailed", "interrupted", "missing"]
 
 
-class StoredTarget(Value, frozen=True):
-    path: str
-    name: str
-
-
 class StoredEnvironment(Value, frozen=True):
     """Where the checks ran. It holds no absolute path, since it goes into records."""
 

@@ -1,1 +1,1 @@
-"""The kept run. `v2` is what is written; `v1` is read and migrated."""
+"""The kept run. Version 2 is written, and version 1 is migrated as it is read."""
