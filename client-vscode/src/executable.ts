@@ -57,13 +57,14 @@ export class OwnEnvironment {
         child.on("close", (code) => (code === 0 ? resolve() : reject(new Error(`${path.basename(command)} failed.`))));
       });
     const python = path.join(this.folder, "bin/python");
+    const withLocalModel = `${this.wheel}[local]`;
     const uv = which("uv");
     if (uv) {
       await run(uv, "venv", "--no-project", "--python", ">=3.11", this.folder);
-      await run(uv, "pip", "install", "--python", python, this.wheel);
+      await run(uv, "pip", "install", "--python", python, withLocalModel);
     } else {
       await run(await newEnoughPython(run), "-m", "venv", this.folder);
-      await run(python, "-m", "pip", "install", this.wheel);
+      await run(python, "-m", "pip", "install", withLocalModel);
     }
     await writeFile(this.receipt, this.digest);
   }

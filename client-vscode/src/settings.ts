@@ -57,6 +57,7 @@ export async function settingsFor(
     timeout: withoutDefault("timeout", file),
     confirm_seconds: withoutDefault("confirmSeconds", file),
     compare_seconds: withoutDefault("compareSeconds", file),
+    budget_seconds: withoutDefault("budgetSeconds", file),
     python: await interpreterFor(file),
     sandbox: chosen("sandbox"),
     network: chosen("network"),

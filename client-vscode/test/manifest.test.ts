@@ -7,7 +7,8 @@ const settings = Object.entries(manifest.contributes.configuration.properties);
 
 test("a repository can set only what is harmless", () => {
   const open = settings.filter(([, { scope }]) => scope !== "machine").map(([name]) => name);
-  const harmless = ["samples", "repair", "scope", "timeout", "confirmSeconds", "compareSeconds", "lenses"];
+  const limits = ["timeout", "confirmSeconds", "compareSeconds", "budgetSeconds"];
+  const harmless = ["samples", "repair", "scope", ...limits, "lenses"];
   assert.deepEqual(
     open,
     harmless.map((name) => `audition.${name}`),

@@ -30,7 +30,7 @@ async def test_a_sampler_is_kept_while_another_function_may_be_using_it(tmp_path
     session = Session(Client(), lambda: None, lambda *_: None)
     document = Document("file:///a.py", tmp_path / "a.py", "", 0)
     busy, idle = (session.editor_state.of(document, name) for name in ("busy", "idle"))
-    session.start(asyncio.sleep(600), busy)
+    session.work(busy, lambda: asyncio.sleep(600))
     in_use = await session.sampler(Settings(model="one"), busy)
     await session.sampler(Settings(model="two"), idle)
     assert await session.sampler(Settings(model="one"), busy) is in_use

@@ -1,12 +1,10 @@
 """What a run had no time to map is mapped while the editor is idle."""
 
-import asyncio
 import contextlib
 from pathlib import Path
 
 import pytest
 
-from audition.lsp.idle import IdleWork
 from audition.platform.sandbox import STRONGEST, Sandbox, why_unusable
 from lsp.processes import processes_in
 from projects import RIGHT, eventually, reply
@@ -99,41 +97,3 @@ def test_it_never_runs_tests_that_could_reach_what_is_the_users(make, edit, file
     buffer.choose("Generate and verify")
     assert reason in buffer.client.logged("Stopped mapping")
     assert not hanging_in(project)
-
-
-def test_idle_jobs_wait_for_all_other_work_and_one_that_fails_is_not_repeated():
-    async def scenario():
-        tasks, began = [], []
-
-        def start(job):
-            tasks.append(asyncio.create_task(job))
-            return tasks[-1]
-
-        async def fails():
-            began.append("fails")
-            raise OSError
-
-        async def waits():
-            began.append("waits")
-            await asyncio.Future()
-
-        async def settled():
-            for _ in range(10):
-                await asyncio.sleep(0)
-            return began
-
-        idle, others = IdleWork(start), [asyncio.Future(), asyncio.Future(), asyncio.Future()]
-        idle.give_way_to(others[0])
-        idle.give_way_to(others[1])
-        idle.add("one", fails)
-        idle.add("another", waits)
-        others[0].set_result(None)
-        assert await settled() == []
-        others[1].cancel()
-        assert await settled() == ["fails", "waits"] and isinstance(tasks[0].exception(), OSError)
-        idle.give_way_to(others[2])
-        idle.stop()
-        others[2].set_result(None)
-        assert await settled() == ["fails", "waits"] and tasks[1].cancelled()
-
-    asyncio.run(scenario())

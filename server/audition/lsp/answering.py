@@ -1,9 +1,10 @@
 """The commands that turn what the user vouches for into tests: an answer to the question, and approved examples."""
 
+import asyncio
 from collections.abc import Sequence
 
 from audition.errors import Refusal
-from audition.lsp import asking, showing
+from audition.lsp import reviewing, showing
 from audition.lsp.buffers import Buffers, Saving
 from audition.lsp.call import Call
 from audition.lsp.failing import kept_if_it_fails
@@ -13,27 +14,32 @@ from audition.model.run import Run
 from audition.model.samples import Activity
 from audition.present import questions
 from audition.present.comparisons import comparisons
-from audition.service.answering import answer as answers
+from audition.present.review_page import answers, with_its_outcome
+from audition.service.answering import answer as service
 from audition.service.answering import examples
+from audition.service.answering.questions import NEITHER, Choice, Question, open_differences, open_question
 from audition.service.answering.user_tests import Answered
 from audition.service.checkout import Checkout
 
+_REDRAW_SECONDS = 0.3  # for the page that was just opened, since Neovim draws nothing more once it is asking
+
 
 def answer(call: Call) -> None:
-    session, run = call.session, call.run
+    session, run = call.session, call.settled_run()
 
-    async def job(choice: answers.Choice) -> None:
-        checkout, settings = await call.checkout_and_settings()
+    async def job(choice: Choice) -> None:
+        checkout, settings_for = await session.checkout(call.path), await call.settings_for()
+        buffers, about = _for_tests(call, checkout), call.reviewed_target
         async with watching(call) as publish:
-            _tell(call, await answers.answer(checkout, run, choice, settings, _for_tests(call, checkout), publish))
+            answered = await service.answer(checkout, run, choice, settings_for, buffers, publish, about)
+        _tell(call, answered)
 
     async def ask() -> None:
         if choice := await _choice(call, run):
-            call.require_idle()
-            call.require_showing(run)
-            session.start(job(choice), call.state)
+            await call.read_the_files()
+            call.settled_run(same_as=run)
+            session.work(call.state, lambda: job(choice), "Adding a test", changes_files=True)
 
-    call.require_idle()
     session.start(ask())
 
 
@@ -53,7 +59,7 @@ def propose(call: Call) -> None:
                 session.client.tell(f"Examples for {state.name} are ready. Approve the right ones by code action.")
 
     call.require_idle()
-    session.start(job(), state)
+    session.work(state, job)
 
 
 def approve(call: Call) -> None:
@@ -64,22 +70,47 @@ def approve(call: Call) -> None:
         call.session.start(_review(call))
 
 
-async def _choice(call: Call, run: Run) -> answers.Choice | None:
-    client, argument = call.session.client, call.argument
-    if (question := questions.asked(run)) is None:
-        raise Refusal(f"No input was found on which the passing candidates for {run.target.name} differ.")
+async def _choice(call: Call, run: Run) -> Choice | None:
+    client, expected = call.session.client, call.argument.expected
+    question = open_question(run, call.reviewed_target)
+    asked = f"What should {questions.inline(question.difference.call, 120)} give?"
     # Each run has its own question, so an answer that may have been meant for another run is asked for again.
-    pick = argument.answer if call.names_its_run else None
-    if pick and argument.expected is not None:
-        return answers.Choice(pick, argument.expected)
+    pick = call.argument.answer if call.names_its_run else None
     if pick is None:
-        showing.run(call)  # a list of answers has no room for the call
-        shown = comparisons(run)[0]
-        titles = [f"{side.choose.title} ({side.who or 'the current function'})" for side in shown.sides if side.choose]
-        titles += [step.title for step in shown.other_answers]
-        pick = await asking.which(client, question.call, shown.answers, titles)
-    checkout, target = await call.session.checkout(call.document.path), answers.subject_of(question, run.targets)
-    return await asking.completed(client, checkout, target, question, pick)
+        if not (titles := _titles(call, run)):
+            raise Refusal("No test can state those outcomes. Write one yourself.")
+        showing.page(call)  # a list of answers has no room for the call
+        await asyncio.sleep(_REDRAW_SECONDS)
+        chosen = await client.choose(asked, list(titles.values()))
+        pick, expected = list(titles)[chosen[0]] if chosen else None, None
+    if pick == NEITHER and expected is None and client.is_extension:
+        return await _typed_result(call, question, f"{asked} A value, an exception, or nothing for any other.")
+    return Choice(pick, expected) if pick else None
+
+
+def _titles(call: Call, run: Run) -> dict[str | None, str]:
+    """Of each answer to the open question."""
+    if not questions.asked(run):
+        function = next(found for _, found in open_differences(run) if call.reviewed_target in (None, found.target))
+        return {step.answer: with_its_outcome(step, function) for step in answers(run, function)}
+    shown = comparisons(run)[0]
+    givers = {side.choose: f" ({side.who or 'the current function'})" for side in shown.sides}
+    return {step.answer: step.title + givers.get(step, "") for step in shown.answers}
+
+
+async def _typed_result(call: Call, question: Question, prompt: str) -> Choice | None:
+    """The result that the user expects, where none was right. What they typed stays until it makes a test."""
+    checkout = await call.session.checkout(call.path)
+    typed: str | None = ""
+    while (typed := await call.session.client.ask(prompt, typed or "")) is not None:
+        choice = Choice(NEITHER, typed.strip() or None)
+        try:
+            service.as_test(checkout, question.target, question.difference, choice)
+        except Refusal as refusal:
+            prompt = str(refusal)
+        else:
+            return choice
+    return None
 
 
 async def _review(call: Call) -> None:
@@ -109,7 +140,7 @@ def _approve(call: Call, places: Sequence[int]) -> None:
             _tell(call, await examples.approve(checkout, proposal, chosen, settings, buffers, publish, state.approved))
             state.approved, state.untested = (*state.approved, *chosen), None
 
-    session.start(job(), state)
+    session.work(state, job, changes_files=True)
 
 
 def _for_tests(call: Call, checkout: Checkout) -> Buffers:
@@ -117,5 +148,7 @@ def _for_tests(call: Call, checkout: Checkout) -> Buffers:
 
 
 def _tell(call: Call, answered: Answered) -> None:
-    if answered.test_file:
+    if call.state.is_review:
+        reviewing.report(call, answered.run, f"Added a test to {answered.test_file}. " if answered.test_file else "")
+    elif answered.test_file:
         call.session.client.tell(f"Added to the tests in {answered.test_file}.")

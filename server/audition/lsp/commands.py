@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lsprotocol import types
 
 from audition.errors import Refusal
-from audition.lsp import accepting, answering, confirming, failing, generating, showing, stored
+from audition.lsp import accepting, ahead, answering, failing, generating, reviewing, showing, stored
 from audition.lsp.call import Call
 from audition.lsp.names import Name
 from audition.model.checks import Verdict
@@ -25,36 +25,39 @@ def _dismiss(call: Call) -> None:
     session, state = call.session, call.state
 
     async def job() -> None:
+        await session.end_work_on(state)
+        store = (await session.checkout(call.path)).store
         if state.run:
-            session.background.cancel_for(state.run.id)
-            stored.dismiss((await session.checkout(call.document.path)).store, state.run)
-        state.run = state.proposal = state.untested = state.failure = None
+            stored.dismiss(store, state.run)
+        state.show(None)
+        state.proposal = state.untested = state.failure = None
+        session.announce()
 
-    call.require_idle()
-    session.start(job(), state, "Dismissing")
+    _cancel(call)
+    session.start(job())
 
 
 def _return_to_run(call: Call) -> None:
     session, state = call.session, call.state
-    if (run := next((own for own in state.around.other_runs if own.id == call.argument.run), None)) is None:
+    if (run := next((other for other in state.around.other_runs if other.id == call.argument.run), None)) is None:
         raise Refusal(f"{state.name} has no other run {call.argument.run}. Its results list those that it has.")
 
     async def job() -> None:
-        session.background.cancel()
-        checkout = await session.checkout(call.document.path)
+        checkout = await session.checkout(call.path)
         stored.return_to(checkout.store, run)
-        state.run, state.around, state.failure = run, await circumstances_of(checkout, run), None
-        confirming.in_background(call, run)
+        around = await circumstances_of(checkout, run)
+        state.show(run)
+        state.around, state.failure = around, None
+        ahead.confirm(call, run)
 
     call.require_idle()
-    session.start(job(), state, f"Going to {run.id}")
+    session.work(state, job, f"Going to {run.id}")
 
 
 def _recheck(call: Call) -> None:
     session = call.session
 
     async def job() -> None:
-        session.background.cancel()
         checkout, settings = await call.checkout_and_settings()
         target = call.targets(checkout)[0]
         rechecked = await recheck(checkout, target, Request(), settings)
@@ -66,13 +69,13 @@ def _recheck(call: Call) -> None:
             session.client.tell(f"{target.name} passes. {difference}", types.MessageType.Warning)
 
     call.require_idle()
-    session.start(job(), call.state, "Rechecking")
+    session.work(call.state, job, "Rechecking")
 
 
 COMMANDS: dict[Name, Callable[[Call], None]] = {
     Name.GENERATE: generating.generate,
     Name.CANCEL: _cancel,
-    Name.SHOW_RUN: showing.run,
+    Name.SHOW_RUN: showing.page,
     Name.SHOW_DIFF: showing.diff,
     Name.SHOW_OUTPUT: showing.output,
     Name.ACCEPT: accepting.accept,
@@ -86,8 +89,10 @@ COMMANDS: dict[Name, Callable[[Call], None]] = {
     Name.DISMISS: _dismiss,
     Name.RECHECK: _recheck,
     Name.SHOW_RECORD: showing.record,
+    Name.REVIEW: reviewing.review,
+    Name.SHOW_REVIEW: showing.review,
+    Name.ANSWER_REVIEW: answering.answer,
+    Name.ACCEPT_REVIEW: accepting.accept,
+    Name.CANCEL_REVIEW: _cancel,
+    Name.CLOSE_REVIEW: _dismiss,
 }
-
-
-# These act on the function that is named. The rest act on its results, which another target of the same run may hold.
-ABOUT_THE_FUNCTION = {Name.GENERATE, Name.PROPOSE_EXAMPLES, Name.APPROVE_EXAMPLES, Name.RECHECK, Name.SHOW_RECORD}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from audition.errors import Refusal
-from audition.lsp.call import Call, argument_for
+from audition.lsp.call import Call
 from audition.lsp.candidates import is_acceptable
 from audition.lsp.extension import DiffView, Remark
 from audition.model.run import Candidate, Run
@@ -48,7 +48,7 @@ def diff_view(call: Call, run: Run, candidate: Candidate) -> DiffView:
         height=len(note),
         remarks=[Remark(at + len(note) * (at >= line), text) for at, text in _untested(candidate, changed)],
         acceptable=is_acceptable(candidate),
-        argument=argument_for(call.state, run=run.id, candidate=candidate.id),
+        argument=call.state.argument(run=run.id, candidate=candidate.id),
     )
 
 

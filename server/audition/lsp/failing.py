@@ -5,7 +5,6 @@ import os
 import shlex
 from collections.abc import Iterator
 
-import msgspec
 from lsprotocol import types
 
 from audition.errors import ModelFailure, ModelSetting, Refusal
@@ -14,7 +13,7 @@ from audition.lsp import extension
 from audition.lsp.advice import explain
 from audition.lsp.call import Call
 from audition.lsp.names import Name
-from audition.lsp.pages import commands_after
+from audition.lsp.pages import View, commands_after
 from audition.lsp.state import Failure
 from audition.model.problems import Blocked, Code
 from audition.present import problems
@@ -23,20 +22,19 @@ from audition.settings import Settings, variable_for
 
 
 @contextlib.contextmanager
-def kept_if_it_fails(call: Call, name: Name, **changed: object) -> Iterator[None]:
-    """`changed` has what the user was asked for after the command came, such as their words."""
-    names = tuple(function.name for function in call.functions)  # since the lines of a selection may move
-    argument = msgspec.structs.replace(call.argument, functions=names, **changed)
+def kept_if_it_fails(call: Call, name: Name, words: str | None = None, **changed: object) -> Iterator[None]:
+    """`words` and `changed` are what the user was asked for after the command came."""
+    words = call.argument.instruction if words is None else words
     call.state.failure = None
     try:
         yield
     except (Refusal, OSError) as error:
         setting, cause = error.setting if isinstance(error, ModelFailure) else None, _about_the_model(error)
-        if not (cause or argument.instruction):
+        if not (cause or words):
             raise  # there is nothing to keep, and a plain message says it all
-        again = name.titled("Try again", msgspec.to_builtins(argument))
+        again = call.repeated(name, "Try again", instruction=words, **changed)
         message = cause or explain(error) or ""
-        failure = call.state.failure = Failure(call.function.text, message, setting, again, argument.instruction)
+        failure = call.state.failure = Failure(call.path, call.function.text, message, again, setting, words)
         if cause:
             call.session.client.log(cause, types.MessageType.Error)
         said = failure.summary if cause else failure.message
@@ -45,7 +43,7 @@ def kept_if_it_fails(call: Call, name: Name, **changed: object) -> Iterator[None
 
 def configure(call: Call) -> None:
     """Lead to the setting that the last failure points at, and try again once it has been changed."""
-    session, failure = call.session, call.state.failure_for(call.function)
+    session, failure = call.session, View.of(call).failure
     if failure is None or (setting := failure.setting) is None:
         raise Refusal(f"No setting is known to be wrong for {call.function.name}. Generate again to find out.")
     if os.environ.get(variable := variable_for(setting)):

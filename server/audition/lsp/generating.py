@@ -3,7 +3,7 @@
 from lsprotocol import types
 
 from audition.errors import Refusal
-from audition.lsp import candidates, consent
+from audition.lsp import candidates
 from audition.lsp.advice import explain
 from audition.lsp.call import Call
 from audition.lsp.failing import kept_if_it_fails
@@ -31,31 +31,30 @@ def generate(call: Call) -> None:
                 if len(call.functions) > 1:
                     raise
                 state.untested = call.function.text
-                propose = call.command(Name.PROPOSE_EXAMPLES, "Propose examples")
+                propose = state.command(Name.PROPOSE_EXAMPLES, "Propose examples")
                 session.offer(explain(refusal) or "", [propose], types.MessageType.Warning)
 
     async def ask() -> None:
         if chosen := await session.client.choose("How much may a reply change?", list(words.SCOPES.values())):
             call.require_idle()
-            session.start(job(list(words.SCOPES)[chosen[0]]), state)
+            session.work(state, lambda: job(list(words.SCOPES)[chosen[0]]))
 
     call.require_idle()
     if call.argument.choose_scope:
         session.start(ask())
     else:
-        session.start(job(call.argument.scope), state)
+        session.work(state, lambda: job(call.argument.scope))
 
 
 def refine(call: Call) -> None:
-    session, state, run = call.session, call.state, call.run
-    call.require_idle()
+    session, state, run = call.session, call.state, call.settled_run()
     if (named := call.named_candidate) is None:
         _ask_which_to_refine(call)
         return
     name = children.refinable(run, named.id).id  # any refusal comes before the user has typed
 
     async def job(instruction: str) -> None:
-        with kept_if_it_fails(call, Name.REFINE, instruction=instruction, run=run.id, candidate=name):
+        with kept_if_it_fails(call, Name.REFINE, instruction, run=run.id, candidate=name):
             checkout, settings = await call.checkout_and_settings()
             async with watching(call) as publish:
                 sampler = await session.sampler(settings, state)
@@ -63,7 +62,7 @@ def refine(call: Call) -> None:
             if unmet := run_page.unmet_request(child):
                 closest = steps.closest_to_passing(child)
                 best = closest.id if closest and closest in child.requested_revisions else name
-                again = call.command(Name.REFINE, f"Refine {best}…", run=child.id, candidate=best)
+                again = state.command(Name.REFINE, f"Refine {best}…", run=child.id, candidate=best)
                 session.offer(one_line(unmet.replace("`", ""), 200), [again], types.MessageType.Warning)
             else:
                 state.words = ""
@@ -76,9 +75,8 @@ def refine(call: Call) -> None:
             raise Refusal(f"Say what should change in a comment above {run.target.name}: `# audition: use no loop`.")
         if instruction:
             state.words = instruction
-            call.require_idle()
-            call.require_showing(run)
-            session.start(job(instruction), state)
+            call.settled_run(same_as=run)
+            session.work(state, lambda: job(instruction))
 
     session.start(ask())
 
@@ -90,20 +88,21 @@ def _ask_which_to_refine(call: Call) -> None:
     listed = [children.refinable(run, name)] if name else replies
     if not listed:
         raise Refusal(f"{call.state.name} has no reply to refine. Generate again.")
-    commands = [call.for_candidate(Name.REFINE, f"Refine {c.id} ({words.result_of(c)})", c) for c in listed]
-    call.session.start(consent.choose_among(call.session, f"Which candidate for {words.title(run)}?", commands))
+    commands = [
+        call.repeated(Name.REFINE, f"Refine {c.id} ({words.result_of(c)})", run=run.id, candidate=c.id) for c in listed
+    ]
+    call.session.start(call.session.choose_among(f"Which candidate for {words.title(run)}?", commands))
 
 
 def retry(call: Call) -> None:
-    run = call.run
+    run = call.settled_run()
 
     async def job() -> None:
         checkout, settings = await call.checkout_and_settings()
         async with watching(call) as publish:
             await children.retry(checkout, run, call.argument.scope, settings, publish)
 
-    call.require_idle()
-    call.session.start(job(), call.state)
+    call.session.work(call.state, job)
 
 
 def _from_comments(call: Call) -> str:

@@ -31,3 +31,16 @@ class Name(StrEnum):
 
     def titled(self, title: str, argument: dict[str, object]) -> types.Command:
         return types.Command(title=title, command=self.value, arguments=[argument])
+
+
+# A review has its own name for each command that it shares with a run.
+FOR_A_REVIEW = {
+    Name.REVIEW: Name.REVIEW,
+    Name.SHOW_RUN: Name.SHOW_REVIEW,
+    Name.SHOW_DIFF: Name.SHOW_REVIEW,
+    Name.SHOW_OUTPUT: Name.SHOW_REVIEW,
+    Name.ANSWER: Name.ANSWER_REVIEW,
+    Name.ACCEPT: Name.ACCEPT_REVIEW,
+    Name.CANCEL: Name.CANCEL_REVIEW,
+    Name.DISMISS: Name.CLOSE_REVIEW,
+}

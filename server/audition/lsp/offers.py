@@ -1,31 +1,39 @@
 """What the editor offers for a function: lenses, and the same and more as code actions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from lsprotocol import types
 
 from audition.lsp import candidates, pages
-from audition.lsp.call import argument_for
 from audition.lsp.documents import Document
 from audition.lsp.names import Name
-from audition.lsp.pages import GENERATE, FunctionView
-from audition.model.run import Run, State
-from audition.present import questions, records, run_page, steps, words
+from audition.lsp.pages import GENERATE, View
+from audition.lsp.state import Subject
+from audition.model.agreement import CANDIDATE, CURRENT
+from audition.model.review import ReviewedFunction
+from audition.model.run import Candidate, Run, State
+from audition.present import questions, records, review_page, reviews, run_page, steps, words
 from audition.present.comparisons import comparisons
 from audition.present.escape import one_line
+from audition.present.formats import markdown
 from audition.present.page import Step, Verb
 from audition.python.locate import Function
+from audition.service.answering.questions import open_differences
 from audition.service.records.status import Standing
 
 _MAX_LISTED = 8
 _CALL_IN_A_LENS = 30
+_LENS_WIDTH = 90
+_OUT_OF_DATE = "before the latest edit"
 
 
 @dataclass(frozen=True)
 class Offers:
-    view: FunctionView
-    has_panel: bool
+    """For the function's own results."""
+
+    view: View
+    function: Function
 
     def lenses(self, setting: object) -> Iterator[types.Command]:
         """`setting` says which functions have a lens before they have results."""
@@ -33,7 +41,7 @@ class Offers:
         if failure := view.failure:
             yield self._command(f"⚠ {failure.summary.rstrip('.')}", Name.SHOW_RUN)
             yield from pages.commands_after(failure, state)
-        if run and state.name != view.function.name:
+        if run and state.name != self.function.name:
             doing = state.doing if state.is_busy else words.pass_count(run)
             yield self._command(f"With {state.name}: {doing}", Name.SHOW_RUN)
         elif state.is_busy:
@@ -47,10 +55,10 @@ class Offers:
             yield self._command("Cancel the commit", Name.CANCEL)
         elif run:
             yield from self._result_lenses(run)
-        elif examples := state.examples_for(view.function):
+        elif examples := state.examples_for(self.function):
             yield self._command(f"Review {words.counted(len(examples), 'example')}", Name.APPROVE_EXAMPLES)
             yield self._command(GENERATE, Name.GENERATE)
-        elif state.untested == view.function.text:
+        elif state.untested == self.function.text:
             yield self._command("Propose examples", Name.PROPOSE_EXAMPLES)
             yield self._command(GENERATE, Name.GENERATE)
         elif not failure:
@@ -58,11 +66,11 @@ class Offers:
                 yield self._command(records.standing(evidence), Name.SHOW_RECORD)
             if evidence and evidence.standing is not Standing.CURRENT:
                 yield self._command("Recheck", Name.RECHECK)
-            if setting == "all" or (setting != "results" and view.function.wants_a_body):
+            if setting == "all" or (setting != "results" and self.function.wants_a_body):
                 yield self._command(GENERATE, Name.GENERATE)
 
     def actions(self) -> Iterator[types.Command]:
-        view, run, state, name = self.view, self.view.run, self.view.state, self.view.function.name
+        view, run, state, name = self.view, self.view.run, self.view.state, self.function.name
         if state.is_busy:
             yield self._command(f"Cancel Audition's work on {name}", Name.CANCEL)
             return
@@ -73,11 +81,11 @@ class Offers:
             yield from pages.commands_after(view.failure, state)
         if run:
             yield from self._result_actions(run)
-        for place, example in state.examples_for(view.function).items():
+        for place, example in state.examples_for(self.function).items():
             yield self._command(f"Approve: {questions.example(example)}", Name.APPROVE_EXAMPLES, examples=[place])
         yield self._command(f"{GENERATE} {name}", Name.GENERATE)
         yield self._command(f"Choose how much may change, and generate {name}…", Name.GENERATE, chooseScope=True)
-        if state.untested == view.function.text:
+        if state.untested == self.function.text:
             yield self._command("Propose examples", Name.PROPOSE_EXAMPLES)
         if view.evidence:
             yield self._command(f"Recheck ({records.standing(view.evidence)})", Name.RECHECK)
@@ -88,7 +96,7 @@ class Offers:
     def summary(self) -> str | None:
         """For the diagnostic, which stands in for the lenses. None unless the user is waiting, or has to act."""
         view = self.view
-        if view.state.name != view.function.name:
+        if view.state.name != self.function.name:
             return None
         if view.state.is_busy:
             return one_line(str(view.state.doing))
@@ -97,26 +105,28 @@ class Offers:
         if view.failure:
             return view.failure.summary
         if view.run:
-            headlines = run_page.headlines(view.run, is_comparing=view.state.looking_at == view.run.id)
+            headlines = run_page.headlines(view.run, view.is_comparing)
             return one_line(f"{' · '.join(headlines)}. {run_page.advice(view.run)}")
         return records.standing(view.evidence) if view.evidence and view.evidence.needs_attention else None
 
     def _result_lenses(self, run: Run) -> Iterator[types.Command]:
         """What happened, what needs a decision, and what to do next. What comes and goes by itself is last."""
         state = self.view.state
-        headlines = run_page.headlines(run, is_comparing=state.looking_at == run.id)
+        headlines = run_page.headlines(run, self.view.is_comparing)
         yield from (self._command(said.replace("`", ""), Name.SHOW_RUN) for said in headlines)
         if asked := run.agreement.disagreements if run.agreement else ():
             is_short = len(asked[0].call) <= _CALL_IN_A_LENS and "\n" not in asked[0].call
-            title = f"Decide {asked[0].call if is_short else 'which is right'}" + f" (1 of {len(asked)})" * (
-                len(asked) > 1
+            title = f"Decide {asked[0].call if is_short else 'which is right'}"
+            if len(asked) > 1:
+                title += f" (1 of {len(asked)})"
+            yield self._command(
+                title, Name.SHOW_RUN if self.view.session.client.is_extension else Name.ANSWER, run=run.id
             )
-            yield self._command(title, Name.SHOW_RUN if self.has_panel else Name.ANSWER, run=run.id)
         if run.recommended and questions.differences(run, run.candidate(run.recommended)):
             yield self._command(f"{run.recommended} differs from current", Name.SHOW_RUN)
         yield from map(self._step, (*steps.next_steps(run, state.around), pages.generate_again(run)))
-        if going_on := pages.in_the_background(state, run):
-            yield self._command(f"{', '.join(going_on)}…", Name.SHOW_RUN)
+        if going_on := ", ".join(self.view.in_the_background(run)):
+            yield self._command(f"{going_on}…", Name.SHOW_RUN)
 
     def _result_actions(self, run: Run) -> Iterator[types.Command]:
         listed, around = candidates.distinct(run)[:_MAX_LISTED], self.view.state.around
@@ -136,7 +146,7 @@ class Offers:
         for candidate in listed:
             title = f"Show diff of {candidate.id} ({words.result_of(candidate)})"
             yield self._step(Step(Verb.SHOW_DIFF, title, run.id, candidate.id))
-        yield from (self._step(Step(Verb.REFINE, f"Refine {own.id}…", run.id, own.id)) for own in listed)
+        yield from (self._step(Step(Verb.REFINE, f"Refine {one.id}…", run.id, one.id)) for one in listed)
         for other in around.other_runs:
             yield self._step(Step(Verb.RETURN_TO_RUN, f"Go to run {run_page.in_one_line(other)}", other.id))
 
@@ -146,7 +156,98 @@ class Offers:
         return command
 
     def _command(self, title: str, name: Name, **more: object) -> types.Command:
-        return name.titled(one_line(title), argument_for(self.view.state, function=self.view.function.name, **more))
+        return self.view.state.command(name, title, function=self.function.name, **more)
+
+
+@dataclass(frozen=True)
+class ReviewOffers:
+    """For the function's part in its repository's review."""
+
+    state: Subject
+    document: Document
+    function: Function
+
+    @property
+    def listed(self) -> ReviewedFunction | None:
+        return self.state.functions.get(self.document.path, {}).get(self.function.name)
+
+    @property
+    def reviewed(self) -> ReviewedFunction | None:
+        """A result belongs to the function's text as it was reviewed."""
+        return self.listed if self.listed and self.listed.digest == self.function.digest else None
+
+    def lenses(self) -> Iterator[types.Command]:
+        state, reviewed = self.state, self.reviewed
+        if not (state.run and self.listed):
+            return
+        if state.task and not (reviewed and not reviewed.is_waiting):
+            yield self._command("Cancel", Name.CANCEL)
+            yield types.Command(title=one_line(str(state.doing)), command="")
+        elif reviewed is None:
+            yield self._command("Edited since its review: review again", Name.REVIEW)
+        else:
+            # What it says of one function must not read as an approval of a change that was not checked.
+            if not state.task and _could_not_check(state.run, state.run.candidates[0]):
+                yield self._command("⚠ The review is incomplete", Name.SHOW_RUN)
+            title = one_line(reviews.in_brief(reviewed), _LENS_WIDTH)
+            yield self._command(f"{title} ({_OUT_OF_DATE})" if state.edited else title, Name.SHOW_RUN)
+            yield from (self._command(step.title, Name.ANSWER, answer=step.answer) for step in self._answers)
+            if state.edited and not state.task:
+                yield self._command("Review again", Name.REVIEW)
+
+    def answers(self) -> Iterator[types.Command]:
+        for step in self._answers:
+            assert self.reviewed
+            call = questions.inline(self.reviewed.differences[0].call, 40)
+            title = f"{review_page.with_its_outcome(step, self.reviewed)}, for {call}"
+            yield self._command(title, Name.ANSWER, answer=step.answer)
+
+    def actions(self) -> Iterator[types.Command]:
+        state, run = self.state, self.state.run
+        if state.task:
+            yield self._command("Cancel the review", Name.CANCEL)
+            return
+        yield self._command("Review changes", Name.REVIEW)
+        if run and run.has_change:
+            yield self._command("Show the review", Name.SHOW_RUN)
+            if not state.edited:
+                yield from self._decisions(run)
+            yield self._command("Close the review", Name.DISMISS)
+
+    def hover(self, link: Callable[[types.Command], str] | None) -> str | None:
+        if not self.reviewed or (self.reviewed.is_waiting and self.state.task):
+            return None
+        whole = link(self._command("", Name.SHOW_RUN)) if link else None
+        text = markdown.hover(review_page.function_page(self.reviewed), whole=whole)
+        return f"{text}\n\nAs reviewed {_OUT_OF_DATE}." if self.state.edited else text
+
+    def _decisions(self, run: Run) -> Iterator[types.Command]:
+        """Branches have no lenses, and outside VS Code their page has no buttons."""
+        if self.state.sources and (questions.asked(run) or open_differences(run)):
+            yield self._command("Decide which is right", Name.ANSWER)
+        for candidate in run.passing:
+            if candidate.review and not _could_not_check(run, candidate):
+                accept = f"Accept {candidate.id}: {one_line(candidate.review.source, 40)}"
+                title = accept if self.state.sources else "Commit the reviewed changes"
+                despite = "" if candidate in run.clear else ", though something is undecided"
+                yield self._command(title + despite, Name.ACCEPT, candidate=candidate.id)
+
+    @property
+    def _answers(self) -> list[Step]:
+        """The two outcomes. Any other needs typing, which the page offers."""
+        state = self.state
+        if not (state.run and self.reviewed) or state.task or state.edited:
+            return []
+        return [step for step in review_page.answers(state.run, self.reviewed) if step.answer in (CURRENT, CANDIDATE)]
+
+    def _command(self, title: str, name: Name, **more: object) -> types.Command:
+        run, function = self.state.run and self.state.run.id, self.listed and self.function.name
+        return self.state.command(name, title, uri=self.document.uri, run=run, function=function, **more)
+
+
+def _could_not_check(run: Run, candidate: Candidate) -> bool:
+    """Nothing in the editor invites the user to commit such a change. A cancelled review left some of it unchecked."""
+    return run.state is not State.DONE or bool(reviews.not_checked(candidate))
 
 
 def generate_all(document: Document, functions: Sequence[Function], noun: str) -> types.Command:

@@ -1,4 +1,4 @@
-"""One function's page as it stands now, and the commands that carry out its steps."""
+"""A function's or a review's page as it stands now, and the commands that carry out its steps."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,16 +7,20 @@ from typing import Self
 from lsprotocol import types
 from msgspec.structs import replace
 
-from audition.lsp.call import argument_for
+from audition.lsp.background import Kind
+from audition.lsp.call import Call
 from audition.lsp.documents import Document
 from audition.lsp.names import Name
-from audition.lsp.state import EditorState, Failure, FunctionState
+from audition.lsp.session import Session
+from audition.lsp.state import Failure, Subject
 from audition.model.code import Scope
+from audition.model.review import ReviewedFunction
 from audition.model.run import Run, State
 from audition.present import commits, records
 from audition.present.escape import one_line, quoted
-from audition.present.page import Look, Page, Row, Section, Step, Verb
-from audition.present.run_page import headlines, run_page
+from audition.present.page import Look, Page, Place, Row, Section, Step, Verb
+from audition.present.pages import page_of
+from audition.present.run_page import headlines
 from audition.python.locate import Function
 from audition.service.records.status import Evidence
 
@@ -33,6 +37,7 @@ _NAMES = {
     Verb.SHOW_OUTPUT: Name.SHOW_OUTPUT,
     Verb.CANCEL: Name.CANCEL,
     Verb.CONFIGURE: Name.CONFIGURE,
+    Verb.REVIEW: Name.REVIEW,
 }
 _CHANGE = {
     "api_key": "Change the key",
@@ -43,33 +48,79 @@ _CHANGE = {
 
 
 @dataclass(frozen=True)
-class FunctionView:
-    """All that is known of a function whose text is as the editor has it."""
+class View:
+    """All that is to be shown of a subject, with the files as they are now."""
 
-    function: Function
-    state: FunctionState  # in a run on several functions, that of the first
-    run: Run | None
-    evidence: Evidence | None
+    session: Session
+    state: Subject  # in a run on several functions, that of the first
+    function: Function | None = None  # None for a review, and while the function's file is closed
+    evidence: Evidence | None = None
+    first: ReviewedFunction | None = None  # in a review, the function from whose lens the user came
 
     @classmethod
-    def of(cls, editor_state: EditorState, document: Document, function: Function) -> Self:
-        state = editor_state.shared_with(document, function.name) or editor_state.peek(document, function.name)
-        return cls(function, state, state.run_for(document), editor_state.evidence_for(document, function))
+    def of(cls, call: Call) -> Self:
+        session, state = call.session, call.state
+        if state.is_review:
+            return cls(session, state, first=state.functions.get(call.path, {}).get(call.argument.function or ""))
+        return cls.of_function(session, call.document, call.function)
+
+    @classmethod
+    def of_function(cls, session: Session, document: Document, function: Function) -> Self:
+        known = session.editor_state
+        return cls(session, known.holder(document, function.name), function, known.evidence_for(document, function))
+
+    @property
+    def run(self) -> Run | None:
+        """A function's results expire with an edit. A review stays, and says that it is from before."""
+        return self.state.run if self.state.is_review or not self.session.edited_since(self.state) else None
 
     @property
     def failure(self) -> Failure | None:
-        return self.state.failure_for(self.function)
+        failure = None if self.state.task else self.state.failure
+        return None if failure and self.function and failure.text != self.function.text else failure
 
     @property
     def awaits_a_save(self) -> bool:
-        return self.state.awaiting_save == self.function.text
+        return self.state.awaiting_save == (self.function.text if self.function else "")
+
+    @property
+    def is_comparing(self) -> bool:
+        return bool(self.run and self.session.background.find(Kind.SEARCH, self.run.id))
+
+    def in_the_background(self, run: Run) -> Iterator[str]:
+        """What is still going on, which may change the results."""
+        if self.is_comparing:
+            yield "still comparing"
+        if self.session.background.find(Kind.SUITE, (run.id, run.recommended)):
+            yield "running the whole suite"
+
+    def results(self, run: Run) -> Page:
+        """The run's page, whatever the user has asked for since."""
+        state = self.state
+        page, again = page_of(run, state.around, first=self.first), Step(Verb.REVIEW, "Review again")
+        if not run.is_review:
+            page, again = replace(page, status=" · ".join(headlines(run, self.is_comparing))), generate_again(run)
+        if run.state is State.RUNNING:
+            return page
+        if edited := self.session.edited_since(state):
+            status = f"{edited} has been edited since this review"
+            return replace(page.without_answers(), status=status, look=Look.QUESTION, steps=(again,))
+        said = [page.advice]
+        if suite := state.confirmed.get((run.id, run.recommended)):
+            said.append(commits.confirmed_early(suite))
+        if going_on := " and ".join(self.in_the_background(run)):
+            said.append(f"{going_on.capitalize()}…")
+        separator = " · " if run.is_review else " "  # a review's advice is a tally, and no sentence
+        return replace(page, advice=separator.join(said), steps=(*page.steps, again))
 
     def page(self) -> Page:
-        page = _with_results(self.state, self.run) if self.run else self._without_results()
+        page = self.results(self.run) if self.run else self._without_results()
         if self.awaits_a_save:
             return Page(page.title, "", "Save to commit", Look.BUSY, steps=(Step(Verb.CANCEL, "Cancel the commit"),))
         if self.state.is_busy:
-            so_far = page.status if self.run and any(candidate.outcome for candidate in self.run.candidates) else ""
+            so_far = ""
+            if self.run and any(candidate.outcome for candidate in self.run.candidates):
+                so_far = page.advice if self.state.is_review else page.status
             page, cancel = page.without_answers(), (Step(Verb.CANCEL, "Cancel"),)
             return replace(page, status=str(self.state.doing), look=Look.BUSY, advice=so_far, steps=cancel)
         if failure := self.failure:
@@ -84,7 +135,9 @@ class FunctionView:
         return page
 
     def _without_results(self) -> Page:
-        name, generate = self.function.name, (Step(Verb.GENERATE, GENERATE),)
+        if self.state.is_review:
+            return Page("Review", "", "There is no review", steps=(Step(Verb.REVIEW, "Review changes"),))
+        name, generate = self.state.name, (Step(Verb.GENERATE, GENERATE),)
         if self.evidence is None:
             said = "It has been edited since its last run." if self.state.run else ""
             return Page(name, "", "No results", advice=said, steps=generate)
@@ -95,18 +148,24 @@ class FunctionView:
         return Page(name, "", records.standing(self.evidence), look, sections=(Section("Its record", facts),))
 
 
-def command_for(step: Step, state: FunctionState) -> types.Command:
+def command_for(step: Step | Place, state: Subject) -> types.Command:
+    if isinstance(step, Place):
+        return state.command(Name.SHOW_RUN, str(step), uri=(state.path / step.path).as_uri(), line=step.line - 1)
     if step.verb is Verb.TRY_AGAIN and state.failure:
         return state.failure.again
     scope = step.scope and step.scope.value
     fields: dict[str, object] = {"run": step.run, "candidate": step.candidate, "answer": step.answer, "scope": scope}
-    if step.verb is Verb.ACCEPT_WITH_TESTS:
+    if step.target and state.is_review:
+        fields |= {"uri": (state.path / step.target.path).as_uri(), "function": step.target.name}
+    elif step.verb is Verb.ACCEPT_WITH_TESTS:
         fields["withNewTests"] = True
     elif step.verb is Verb.REFINE and state.words:
         fields["lastInstruction"] = state.words
     elif step.verb is Verb.GENERATE and step.run and state.run:
         fields = same_request(state.run)
-    return _NAMES[step.verb].titled(step.title, argument_for(state, **{k: v for k, v in fields.items() if v}))
+    elif step.verb is Verb.REVIEW:
+        fields = {"base": state.request.base, "sources": list(state.sources)}
+    return state.command(_NAMES[step.verb], step.title, **fields)
 
 
 def steps_after(failure: Failure) -> Iterator[Step]:
@@ -115,17 +174,18 @@ def steps_after(failure: Failure) -> Iterator[Step]:
     yield Step(Verb.TRY_AGAIN, failure.again.title)
 
 
-def commands_after(failure: Failure, state: FunctionState) -> list[types.Command]:
+def commands_after(failure: Failure, state: Subject) -> list[types.Command]:
     return [command_for(step, state) for step in steps_after(failure)]
 
 
 def generate_again(run: Run) -> Step:
     count = sum(target.path == run.target.path for target in run.targets)
-    same = [f"scope: {run.scope}"] * (run.scope is not Scope.BODY) + ["same instruction"] * bool(
-        run.request.instruction
-    )
-    title = GENERATE + f" {count} functions" * (count > 1) + f" ({', '.join(same)})" * bool(same)
-    return Step(Verb.GENERATE, title, run.id)
+    title, same = f"{GENERATE} {count} functions" if count > 1 else GENERATE, []
+    if run.scope is not Scope.BODY:
+        same.append(f"scope: {run.scope}")
+    if run.request.instruction:
+        same.append("same instruction")
+    return Step(Verb.GENERATE, f"{title} ({', '.join(same)})" if same else title, run.id)
 
 
 def same_request(run: Run) -> dict[str, object]:
@@ -137,23 +197,3 @@ def same_request(run: Run) -> dict[str, object]:
         "instruction": run.request.instruction,
     }
     return {name: value for name, value in fields.items() if value}
-
-
-def in_the_background(state: FunctionState, run: Run) -> list[str]:
-    """What is still going on, which may change the results."""
-    suite = state.early_suite
-    is_confirming = bool(suite and suite.run == run.id and suite.result is None)
-    return ["still comparing"] * (state.looking_at == run.id) + ["running the whole suite"] * is_confirming
-
-
-def _with_results(state: FunctionState, run: Run) -> Page:
-    page, suite = run_page(run, state.around, in_terminal=False), state.early_suite
-    if run.state is State.RUNNING:
-        return page
-    said = [page.advice]
-    if suite and suite.result and (suite.run, suite.candidate) == (run.id, run.recommended):
-        said.append(commits.confirmed_early(suite.result))
-    if going_on := in_the_background(state, run):
-        said.append(f"{' and '.join(going_on).capitalize()}…")
-    status = " · ".join(headlines(run, is_comparing=state.looking_at == run.id))
-    return replace(page, status=status, advice=" ".join(said), steps=(*page.steps, generate_again(run)))

@@ -3,35 +3,38 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Coroutine, Sequence
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from lsprotocol import types
-from msgspec.structs import replace
 
 from audition import settings
 from audition.errors import Refusal
 from audition.folders import config_file
 from audition.lsp import stored
 from audition.lsp.advice import explain
-from audition.lsp.background import Background
+from audition.lsp.background import Background, Job, Work
 from audition.lsp.client import Client
-from audition.lsp.documents import Document, path_of
+from audition.lsp.documents import Document, label_of, path_of
 from audition.lsp.names import Name
-from audition.lsp.state import EditorState, FunctionState
-from audition.lsp.work import Work
+from audition.lsp.state import EditorState, Subject
+from audition.model.run import Run
 from audition.present.elapsed import Doing
-from audition.python.text import decode
+from audition.python.locate import Function
+from audition.repo import snapshot
+from audition.repo.git import Repository
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
+from audition.service.commits.early import EarlyConfirmations
 from audition.service.warm_pool import WarmPool
 from audition.settings import Settings, SettingsFor
+from audition.testing.cache import stamps
 
 _KEEP_WARM_SECONDS = 300  # how long the embedded model and the test processes wait for another run
-# Results are shown after a short search for differences, which then goes on for several times `compare_seconds`.
-_FIRST_LOOK_SECONDS, _READING_FACTOR = 1, 6
 _BURST_SECONDS = 0.2  # a checkout or a "save all" changes many files at once
+# Files are looked at this often, and in a large repository so seldom that it takes this share of the time.
+_POLL_SECONDS, _POLL_SHARE = 2, 0.02
 _log = logging.getLogger(__name__)
 
 
@@ -44,13 +47,16 @@ class Session:
         self.documents: dict[Path, Document] = {}
         self.editor_state = EditorState()
         self.pushed_settings: dict[str, object] = {}  # from `didChangeConfiguration`
-        self.background = Background(self.start)
+        self.background = Background(self.start, announce)
+        self.confirmations = EarlyConfirmations()
         self._saves: dict[Path, asyncio.Future[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._samplers: dict[str, Sampler] = {}
         self._warm_pool = WarmPool(_KEEP_WARM_SECONDS)
         self._reloading = asyncio.Lock()
         self._is_reload_due = False
+        self._repositories: dict[Path, Repository] = {}  # by their roots
+        self.start(self._poll())
 
     def document(self, uri: str) -> Document | None:
         path = path_of(uri)
@@ -59,21 +65,27 @@ class Session:
     def buffers(self) -> dict[Path, str]:
         return {document.path: document.text for document in self.documents.values()}
 
+    def function_of(self, state: Subject) -> Function | None:
+        """As its open file has it now."""
+        document = self.documents.get(state.path)
+        return document.functions.get(state.name) if document else None
+
+    def edited_since(self, state: Subject) -> str | None:
+        return state.edited_since(self.documents.get(state.path))
+
+    def is_current(self, state: Subject, run: Run) -> bool:
+        return state.shows(run) and not self.edited_since(state)
+
+    def name_range(self, function: Function) -> types.Range:
+        line, before, name = label_of(function)
+        return types.Range(*(types.Position(line, self.client.column(text)) for text in (before, before + name)))
+
     async def checkout(self, path: Path) -> Checkout:
         checkout = await Checkout.open(path, self.buffers, self._warm_pool)
+        self._repositories[checkout.root] = checkout.repo
         for notice in checkout.notices:
             self.client.tell(notice)
         return checkout
-
-    async def settings(
-        self, checkout: Checkout, document: Document, while_reading: bool = False
-    ) -> tuple[Settings, tuple[str, ...]]:
-        chosen, warnings = (await self.settings_under(document.uri))(
-            checkout.settings_file(checkout.relative(document.path))
-        )
-        seconds = chosen.compare_seconds
-        seconds = _READING_FACTOR * seconds if while_reading else min(seconds, _FIRST_LOOK_SECONDS)
-        return replace(chosen, compare_seconds=seconds), warnings
 
     async def settings_under(self, uri: str) -> SettingsFor:
         """The editor is asked anew each time, and about `uri`, since each folder of a workspace may have its own."""
@@ -97,27 +109,72 @@ class Session:
         trusted = self.client.options | (self.pushed_settings if self.client.is_extension else {})
         return trusted.get("review_on_save") is True
 
-    async def sampler(self, chosen: Settings, wanted_by: FunctionState) -> Sampler:
+    async def sampler(self, chosen: Settings, wanted_by: Subject) -> Sampler:
         """Kept between runs, so that the embedded model stays loaded."""
         key = repr((chosen, chosen.api_key and chosen.api_key.value))
         # After a change of settings, free the old model unless another run may still be using it.
-        if key not in self._samplers and all(state is wanted_by for state in self.editor_state.busy):
+        if key not in self._samplers and all(state is wanted_by or state.is_review for state in self.editor_state.busy):
             await self._close_samplers()
         return self._samplers.setdefault(key, Sampler(chosen, keep_loaded=_KEEP_WARM_SECONDS))
 
-    def start(
-        self, job: Coroutine[Any, Any, None], state: Work | None = None, doing: str = "Starting"
-    ) -> asyncio.Task[None]:
+    def start(self, job: Work) -> asyncio.Task[None]:
         """Commands return at once: pygls cannot cancel one that is running, so the session owns the task."""
         task = asyncio.create_task(job)
         self._tasks.add(task)
-        task.add_done_callback(lambda _: self._finished(task, state))
-        if state:
-            state.task, state.doing = task, Doing()
-            state.doing.become(doing)
-            self._keep_time(task)
-            self.background.idle.give_way_to(task)
+        task.add_done_callback(self._finished)
         return task
+
+    def work(
+        self,
+        state: Subject,
+        job: Callable[[], Work],
+        doing: str = "Starting",
+        changes_files: bool = False,
+        sparing: Job | None = None,
+    ) -> None:
+        """Start what the user has asked for. All work in the background stops for it, but for `sparing`."""
+
+        async def after_the_background() -> None:
+            await self.background.until_stopped()
+            await job()
+
+        def ended(task: asyncio.Task[None]) -> None:
+            if state.task is task:
+                state.task = None
+                self.announce()
+
+        task = state.task = self.start(after_the_background())
+        task.add_done_callback(ended)
+        state.doing, state.is_changing_files = Doing(), changes_files
+        state.doing.become(doing)
+        self._keep_time(task)
+        self.background.give_way_to(task, sparing)
+
+    async def end_work_on(self, state: Subject) -> None:
+        """Cancel it, unless it is changing the user's files, and wait until it has ended."""
+        while state.task and not state.task.done():
+            if not (state.is_changing_files or state.task.cancelling()):
+                state.task.cancel()
+            await asyncio.wait([state.task])
+
+    @contextlib.asynccontextmanager
+    async def progress(self, state: Subject, title: str) -> AsyncIterator[Callable[[str], None]]:
+        """Yields the function that says what is going on, in the progress bar and on the lens."""
+        async with self.client.working(title) as report:
+
+            def say(text: str) -> None:
+                if state.doing.become(text):
+                    report(text)
+                    self.announce()
+
+            yield say
+
+    async def choose_among(self, question: str, commands: Sequence[types.Command]) -> None:
+        """Each command names its run and candidate, so it is refused if other results come while the user chooses."""
+        if chosen := await self.client.choose(question, [command.title for command in commands]):
+            self.carry_out(commands[chosen[0]])
+        else:
+            self.client.log("Nothing was chosen, so nothing was done. A script must give `run` and `candidate`.")
 
     def offer(
         self, message: str, buttons: Sequence[types.Command], kind: types.MessageType = types.MessageType.Info
@@ -128,7 +185,7 @@ class Session:
             if (chosen := await self.client.confirm(message, [button.title for button in buttons], kind)) is not None:
                 self.carry_out(buttons[chosen])
 
-        if self.client.is_extension:
+        if buttons and self.client.is_extension:
             self.client.log(message, kind)
             self.start(ask())
         else:
@@ -152,28 +209,25 @@ class Session:
         self.editor_state.records.pop(document.path, None)
         if save := self._saves.pop(document.path, None):
             save.cancel()
-        self.note_change_on_disk(document.path)  # its unsaved text is gone
-
-    def note_change_on_disk(self, path: Path) -> None:
-        if (review := self.editor_state.review_of(path)) and path not in self.documents:
-            try:
-                review.note_text(path, decode(path.read_bytes(), path.name))
-            except (Refusal, OSError):  # it was deleted, or is no longer text
-                review.note_loss(path)
-            self.announce()
+        self.reload_soon()  # its unsaved text is gone
 
     async def reload(self, only: Document | None = None) -> None:
-        """Read the stored runs and records of the open files again."""
+        """Read the stored runs, reviews and records again, and see whether they still hold."""
         async with self._reloading:  # one at a time, so that an older reading never replaces a newer one
-            checkouts: dict[Path, Checkout] = {}
-            for path in [only.path] if only else list(self.documents):
+            places = {only.path: only.uri} if only else {path: file.uri for path, file in self.documents.items()}
+            if not only:
+                places |= {root: review.uri for root, review in self.editor_state.reviews.items() if review.run}
+            by_folder: dict[Path, Checkout] = {}
+            for path, uri in places.items():
                 with contextlib.suppress(Refusal, OSError):  # a file outside any repository simply has no results
-                    if path.parent not in checkouts:
-                        checkouts[path.parent] = await self.checkout(path)
+                    folder = path if path.is_dir() else path.parent
+                    checkout = by_folder.get(folder) or await self.checkout(path)
+                    is_first_of_its_repository = all(other.root != checkout.root for other in by_folder.values())
+                    by_folder[folder] = checkout
                     if document := self.documents.get(path):
-                        await stored.load(self.editor_state, checkouts[path.parent], document)
-            for checkout in {checkout.root: checkout for checkout in checkouts.values()}.values():
-                await stored.drop_committed_review(self.editor_state, checkout)
+                        await stored.load(self.editor_state, checkout, document)
+                    if is_first_of_its_repository:
+                        await stored.load_review(self.editor_state, checkout, uri)
         self.announce()
 
     def reload_soon(self) -> None:
@@ -187,13 +241,35 @@ class Session:
             self.start(after_the_burst())
 
     async def close(self) -> None:
-        self.background.idle.stop()
+        self.background.close()
         while tasks := list(self._tasks):
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
         await self._warm_pool.aclose()
         await self._close_samplers()
+
+    async def _poll(self) -> None:
+        """Editors report neither a commit nor an edit to a data file, and some report no closed file at all."""
+        last: object = None
+        while True:
+            began = time.monotonic()
+            stamp = await self._stamp()
+            pause = max(_POLL_SECONDS, (time.monotonic() - began) / _POLL_SHARE)
+            if stamp != last:
+                last = stamp
+                await self.reload()
+            await asyncio.sleep(pause)
+
+    async def _stamp(self) -> object:
+        """It changes with any file on which a review or a record that is shown rests."""
+        used = {path for records in self.editor_state.records.values() for path in records.used}
+        found: list[object] = [await asyncio.to_thread(stamps, used)]
+        for root, review in list(self.editor_state.reviews.items()):
+            if review.run and not review.task and (repo := self._repositories.get(root)):
+                with contextlib.suppress(Refusal, OSError):  # the repository is gone, which changes the stamp
+                    found.append((await repo.resolve("HEAD"), await snapshot.stamps(repo)))
+        return found
 
     async def _close_samplers(self) -> None:
         samplers, self._samplers = self._samplers, {}
@@ -206,11 +282,8 @@ class Session:
             self.announce()
             asyncio.get_running_loop().call_later(1, self._keep_time, task)
 
-    def _finished(self, task: asyncio.Task[None], state: Work | None) -> None:
+    def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        if state and state.task is task:
-            state.task = None
-            self.announce()
         if not task.cancelled() and (error := task.exception()):
             if (message := explain(error)) is None:
                 _log.error("A command failed", exc_info=error)

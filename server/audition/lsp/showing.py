@@ -7,42 +7,61 @@ from msgspec.structs import replace
 from audition.errors import Refusal
 from audition.folders import cache_folder
 from audition.lsp import extension
-from audition.lsp.call import Call, argument_for
+from audition.lsp.call import Call
 from audition.lsp.candidates import is_acceptable
 from audition.lsp.client import Client
 from audition.lsp.diffs import diff_view
-from audition.lsp.extension import PageView, TextView
-from audition.lsp.pages import FunctionView
+from audition.lsp.extension import HoverView, PageView, TextView
+from audition.lsp.pages import View
 from audition.model.run import Candidate, Run
-from audition.present import problems, questions, records, words
+from audition.present import problems, questions, records, reviews, words
 from audition.present.diff import annotated, test_output
 from audition.present.escape import one_line, plain
 from audition.present.formats import markdown
-from audition.present.page import Page
 from audition.python.text import fenced
 
 
-def run(call: Call) -> None:
-    client, name = call.session.client, call.function.name
-    view = FunctionView.of(call.session.editor_state, call.document, call.function)
-    shown = call.run if call.argument.run or not (view.failure or view.state.task) else view.run
+def page(call: Call) -> None:
+    client, state, view = call.session.client, call.state, View.of(call)
+    run = call.run if call.argument.run or not (view.failure or state.task) else view.run
     if client.is_extension:
-        client.protocol.notify(extension.SHOW, PageView(call.document.uri, name))
+        client.protocol.notify(
+            extension.SHOW, PageView(call.argument.uri, state.name or call.argument.function, state.is_review)
+        )
+        return
+    shown, failures = view.page(), ""
+    if state.is_review:
+        how_to_go_on = "Answer or commit with the code actions on a function."
+        failures = "\n\n".join(filter(None, map(test_output, run.candidates))) if run else ""
     else:
-        as_document(client, shown.id if shown else "failure", view.page(), f"Go on with the code actions on `{name}`.")
+        how_to_go_on = f"Go on with the code actions on `{state.name}`."
+    text = markdown.document(replace(shown, advice=f"{shown.advice} {how_to_go_on}"))
+    show(client, text_view(f"{run.id if run else 'failure'}.md", text, failures and fenced(failures, "text")))
+
+
+def review(call: Call) -> None:
+    """One command shows a review's page, a change's diff, or the hover at a line."""
+    client, argument = call.session.client, call.argument
+    if argument.candidate:
+        diff(call)
+    elif client.is_extension and argument.line is not None:
+        client.protocol.notify(extension.SHOW, HoverView(argument.uri, argument.line, 0))
+    else:
+        page(call)
 
 
 def diff(call: Call) -> None:
     shown, candidate = call.run, call.candidate_to_show
     if not candidate.edits:
         output(call)
-    elif call.session.client.is_extension and len(candidate.edits) == 1:
+    elif call.session.client.is_extension and len(candidate.edits) == 1 and not shown.is_review:
         call.session.client.protocol.notify(extension.SHOW, diff_view(call, shown, candidate))
     else:
         heading = "\n".join(f"# {one_line(line)}" for line in _findings(shown, candidate))
         view = text_view(f"{shown.id}-{candidate.id}.diff", heading, annotated(candidate), test_output(candidate))
-        view.acceptable = is_acceptable(candidate)
-        view.argument = argument_for(call.state, run=shown.id, candidate=candidate.id)
+        if not shown.is_review:  # the buttons in its title bar act on a function
+            view.acceptable = is_acceptable(candidate)
+            view.argument = call.state.argument(run=shown.id, candidate=candidate.id)
         show(call.session.client, view)
 
 
@@ -64,7 +83,8 @@ def record(call: Call) -> None:
 
 
 def _findings(shown: Run, candidate: Candidate) -> Iterator[str]:
-    yield f"{words.title(shown)}, {candidate.id}: {words.result_of(candidate)}"
+    title = reviews.heading(shown) if shown.is_review else words.title(shown)
+    yield f"{title}, {candidate.id}: {words.result_of(candidate)}"
     yield from filter(None, [problems.reason(candidate.outcome)])
     yield from (f"dropped from its reply: {words.dropped(part)}" for part in candidate.dropped)
     yield from map(questions.difference, questions.differences(shown, candidate))
@@ -76,12 +96,6 @@ def _untested(candidate: Candidate) -> tuple[str, ...]:
 
 def text_view(name: str, *sections: str) -> TextView:
     return TextView(name, plain("\n\n".join(section.rstrip("\n") for section in sections if section)) + "\n")
-
-
-def as_document(client: Client, name: str, page: Page, how_to_go_on: str, output: str = "") -> None:
-    """For an editor that has no panel."""
-    text = markdown.document(replace(page, advice=f"{page.advice} {how_to_go_on}"))
-    show(client, text_view(f"{name}.md", text, output and fenced(output, "text")))
 
 
 def show(client: Client, view: TextView) -> None:

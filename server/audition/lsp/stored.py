@@ -1,18 +1,25 @@
-"""Catch up with what is stored for a file: its runs, which the terminal may have made too, and its records."""
+"""Catch up with what is stored on disk: runs and reviews, which the terminal may have made too, and records."""
 
 import asyncio
+import contextlib
+from pathlib import Path
 
+from audition.errors import Refusal
 from audition.lsp.documents import Document
-from audition.lsp.state import EditorState, Records
+from audition.lsp.state import EditorState, Records, Subject
+from audition.model import digest
 from audition.model.code import Target
 from audition.model.run import Run, State
 from audition.repo import notes
 from audition.service.checkout import Checkout
+from audition.service.edited import edited_since
 from audition.service.records.index import RecordIndex
 from audition.service.records.status import changes_in
 from audition.service.runs import history
 from audition.service.runs.circumstances import circumstances_of
 from audition.storage.store import RunEntry, Store
+
+_REVIEWS_SEARCHED = 20  # hooks and agents keep reviews too, which are not for the editor
 
 
 async def load(editor_state: EditorState, checkout: Checkout, document: Document) -> None:
@@ -22,20 +29,50 @@ async def load(editor_state: EditorState, checkout: Checkout, document: Document
     for run in await asyncio.to_thread(_runs_to_show, checkout.store, path, digests):
         found, state = await circumstances_of(checkout, run), editor_state.of(document, run.target.name)
         if state.task is None and state.run is held.get(state.name):  # no newer run came during the reading
-            state.run, state.around = run, found
+            state.show(run)
+            state.around = found
     if document.located:  # while it does not parse, the records stay as they were
         editor_state.records[document.path] = await _records(
             checkout, path, list(digests), editor_state.records.get(document.path)
         )
 
 
-async def drop_committed_review(editor_state: EditorState, checkout: Checkout) -> None:
-    """Once HEAD has moved, a review no longer says what is uncommitted."""
-    review = editor_state.reviews.get(checkout.root)
-    if review and (run := review.run) and run.baseline and not review.task:
-        has_moved = run.baseline.head != await checkout.repo.resolve("HEAD")
-        if has_moved and review.run is run:
-            review.show(None)
+async def load_review(editor_state: EditorState, checkout: Checkout, uri: str) -> None:
+    """The latest kept review takes the place of the one that is shown only if it is true of the code."""
+    state = editor_state.reviews.setdefault(checkout.root, Subject(uri, checkout.root))
+    if state.task:
+        return
+    await check_review(state, checkout)
+    held, latest = state.run, await asyncio.to_thread(_latest_review, checkout.store)
+    if latest and not (held and held.started >= latest.started):
+        buffers = checkout.buffers()
+        if await _edited(checkout, latest) == set() and state.task is None and state.run is held:
+            state.show(latest)
+            state.note_reading(set(), buffers, checkout.buffers())
+
+
+async def check_review(state: Subject, checkout: Checkout) -> None:
+    """Learn which files have been edited since the review that is shown. After a commit, it goes."""
+    if run := state.run:
+        buffers, edited = checkout.buffers(), await _edited(checkout, run)
+        if not state.shows(run):
+            return
+        if edited is None:
+            state.show(None)
+        else:
+            state.note_reading(edited, buffers, checkout.buffers())
+
+
+async def show_the_latest(state: Subject, checkout: Checkout, ended: Run, earlier: Run | None) -> None:
+    """If the run that has ended came to nothing, an earlier one returns."""
+    if state.is_review:
+        if ended.has_change and not checkout.store.find(ended.id):
+            state.show(earlier)
+        await check_review(state, checkout)
+    else:
+        state.show(run_to_show(checkout.store, ended.target, digest(ended.originals[0].text)))
+        if state.run:
+            state.around = await circumstances_of(checkout.refreshed(), state.run)
 
 
 def dismiss(store: Store, run: Run) -> None:
@@ -60,6 +97,27 @@ def run_to_show(store: Store, target: Target, function: str, entries: list[RunEn
     return None if shown is None or _is_dismissed(store, shown) else shown
 
 
+async def _edited(checkout: Checkout, review: Run) -> set[Path] | None:
+    """None once HEAD has moved, or what was reviewed can no longer be read, like a branch that was deleted."""
+    assert review.baseline
+    now = checkout.refreshed()
+    with contextlib.suppress(Refusal):
+        if review.baseline.head == await checkout.repo.resolve("HEAD"):
+            return {checkout.root / path for path in await edited_since(now, review)}
+    return None
+
+
+def _latest_review(store: Store) -> Run | None:
+    """Of the working tree, or of changes that the user named. None if the user has closed it."""
+    entries = [entry for entry in store.entries() if entry.target is None]
+    for entry in entries[:_REVIEWS_SEARCHED]:
+        if (run := store.find(entry.id)) and run.baseline:
+            request = run.baseline.request
+            if not (request.staged or request.since) and (None in entry.seen_by or not request.sources):
+                return None if _is_dismissed(store, run) else run
+    return None
+
+
 def _is_dismissed(store: Store, run: Run) -> bool:
     return bool(store.recall(f"dismissed/{run.id}", bool))
 
@@ -76,4 +134,6 @@ async def _records(checkout: Checkout, path: str, functions: list[str], earlier:
     now = notes_tip, await checkout.repo.resolve("HEAD"), functions
     index = earlier.index if earlier and earlier.read_at == now else await RecordIndex.read(checkout, path)
     changed_since, every = changes_in(checkout), [note for own in index.notes.values() for note in own]
-    return Records(path, now, index, await asyncio.to_thread(lambda: {id(note): changed_since(note) for note in every}))
+    changed = await asyncio.to_thread(lambda: {id(note): changed_since(note) for note in every})
+    used = {path for note in every for path in note.record.predicate.checks.loaded}
+    return Records(path, now, index, changed, frozenset(str(checkout.root / path) for path in used))

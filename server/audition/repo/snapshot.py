@@ -1,6 +1,7 @@
 """Freeze the checkout as a git tree, without writing anything in the user's git folder."""
 
 import asyncio
+import contextlib
 import os
 import shutil
 from collections.abc import Mapping
@@ -55,6 +56,21 @@ async def take(repo: Repository, buffers: Mapping[str, bytes], index: Path) -> S
     tree = await git.text("write-tree", "--missing-ok")  # or a partial clone would download what it left out
     edited = {path: tracked[path] for path in {*changed, *unsaved}.intersection(overlooked)}
     return Snapshot(tree, tuple({**paths, **unsaved}), submodules, absent, edited)
+
+
+async def stamps(repo: Repository) -> dict[str, tuple[int, int]]:
+    """The time and size of each file that may differ from HEAD: a quick way to notice that some file was written."""
+    changed, tracked = await asyncio.gather(
+        repo.fields("status", "--porcelain", "--no-renames", "--untracked-files=all"), repo.fields("ls-files", "-v")
+    )
+    # git has been told to overlook edits to these files, but the tests do see them.
+    overlooked = (row[2:] for row in tracked if row[0] != "H")
+    found = dict.fromkeys((*(row[3:] for row in changed), *overlooked), (0, 0))
+    for path in found:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):  # it was deleted
+            about = os.lstat(repo.root / path)
+            found[path] = about.st_ctime_ns, about.st_size
+    return found
 
 
 async def is_ignored(repo: Repository, path: str) -> bool:

@@ -3,8 +3,6 @@
 This imports little, since it runs before and after every turn.
 """
 
-import asyncio
-import contextlib
 import os
 import time
 from collections.abc import Collection
@@ -15,7 +13,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from audition.model import Value, digest
-from audition.repo import reflog, turns
+from audition.repo import reflog, snapshot, turns
 from audition.repo.git import Repository
 from audition.repo.turns import Frozen
 from audition.storage.store import Store
@@ -118,14 +116,4 @@ class Turn:
 
 
 async def _state_of_the_files(repo: Repository, head: str) -> str:
-    changed, tracked = await asyncio.gather(
-        repo.fields("status", "--porcelain", "--no-renames", "--untracked-files=all"), repo.fields("ls-files", "-v")
-    )
-    # git has been told to overlook edits to these files, but the tests do see them.
-    overlooked = (row[2:] for row in tracked if row[0] != "H")
-    stamps = dict.fromkeys((*(row[3:] for row in changed), *overlooked), (0, 0))
-    for path in stamps:
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):  # it was deleted
-            about = os.lstat(repo.root / path)
-            stamps[path] = about.st_ctime_ns, about.st_size
-    return digest(ascii((head, await reflog.position(repo), stamps)))
+    return digest(ascii((head, await reflog.position(repo), await snapshot.stamps(repo))))

@@ -1,1 +1,0 @@
-"""A review of the uncommitted changes, in an editor."""
