@@ -30,7 +30,13 @@ async def take(repo: Repository, buffers: Mapping[str, bytes], index: Path) -> S
         # Starting from the user's index saves hashing every file. Its mtime is how git spots a same-second edit.
         shutil.copy2(repo.git_dir / "index", index)
     git = repo.using(GIT_INDEX_FILE=index)
-    rows, others = await asyncio.gather(git.index_rows(), git.fields("ls-files", "--others", "--exclude-standard"))
+
+    async def edited_files() -> list[str]:
+        return await git.fields("diff-files", "--name-only", "--ignore-submodules=dirty")
+
+    rows, others, differing = await asyncio.gather(
+        git.index_rows(), git.fields("ls-files", "--others", "--exclude-standard"), edited_files()
+    )
     tracked = {row.path: row.entry for row in rows}
     stays_out = is_installed_or_secret(repo.root)
     untracked = [path for path in others if not path.endswith("/") and not stays_out(path)]
@@ -38,9 +44,11 @@ async def take(repo: Repository, buffers: Mapping[str, bytes], index: Path) -> S
 
     # git has been told to overlook edits to these files, but the user's tests do see them.
     overlooked = [row.path for row in rows if (row.assume_unchanged or row.skip_worktree) and row.path not in absent]
-    await git.set_flag("--no-assume-unchanged", overlooked)
-    await git.set_flag("--no-skip-worktree", overlooked)
-    changed = [*dict.fromkeys(await git.fields("diff-files", "--name-only", "--ignore-submodules=dirty")), *untracked]
+    if overlooked:
+        await git.set_flag("--no-assume-unchanged", overlooked)
+        await git.set_flag("--no-skip-worktree", overlooked)
+        differing = await edited_files()
+    changed = [*dict.fromkeys(differing), *untracked]
     if changed:
         await git.output("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_joined(changed))
 

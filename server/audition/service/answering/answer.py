@@ -1,8 +1,5 @@
 """Answer a run's open question: the answer becomes a test, and the same candidates face it in a child run."""
 
-import re
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
 from audition.errors import Refusal
@@ -23,22 +20,19 @@ from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
 from audition.service.runs.child import require_current
-from audition.settings import Settings, SettingsFor
-
-__all__ = ["ANY", "NEITHER", "Choice", "answer", "as_test"]
+from audition.settings import SettingsFor
 
 
 async def answer(
     checkout: Checkout,
     run: Run,
     choice: Choice,
-    given: SettingsFor | Settings,
+    settings_for: SettingsFor,
     editor: Editor,
     publish: Publish,
     about: Target | None = None,
 ) -> Answered:
     """`about` names the function whose difference is meant, if it is not the first that is open."""
-    settings_for: SettingsFor = given if callable(given) else lambda _: (given, ())
     require_current(checkout, run)
     question = open_question(run, about)
     run = replace(run, answers=(*run.answers, question.answered_by(choice)))
@@ -60,10 +54,6 @@ async def answer(
         notice = f"The new test in {path} rejected no candidate. Check that the suite runs it."
         publish(child := replace(child, notices=(*child.notices, notice)))
     return await user_tests.keep(checkout, child, edit, editor)
-
-
-def subject_of(question: Disagreement, targets: Sequence[Target]) -> Target:
-    return max(targets, key=lambda target: target.plain_name in re.findall(r"\w+", question.call))
 
 
 def as_test(checkout: Checkout, target: Target, question: Disagreement, choice: Choice) -> Check:
