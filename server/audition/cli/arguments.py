@@ -31,18 +31,18 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
     def command(
         name: str, handler: str, summary: str, json: bool = True, tests: bool = False
     ) -> argparse.ArgumentParser:
-        own = commands.add_parser(
+        added = commands.add_parser(
             name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
         )
-        own.set_defaults(handler=handler, json=False)
+        added.set_defaults(handler=handler, json=False)
         if json:
-            own.add_argument("--json", action="store_true", help="print one JSON object; progress goes to stderr")
+            added.add_argument("--json", action="store_true", help="print one JSON object; progress goes to stderr")
         if tests:
-            own.add_argument("--python", metavar="PATH", help="the interpreter that runs the tests")
-            own.add_argument(
-                "--timeout", metavar="SECONDS", help="for each candidate (default: from the tests' own time)"
+            added.add_argument("--python", metavar="PATH", help="the interpreter that runs the tests")
+            added.add_argument(
+                "--timeout", metavar="SECONDS", help="for each candidate (default: from the tests' added time)"
             )
-        return own
+        return added
 
     run = command("run", "cli.run:run", "sample candidates for some functions and check each one", tests=True)
     run.add_argument("targets", metavar="TARGET", nargs="+", help=f"{_TARGET}. A class or a file means its stubs")

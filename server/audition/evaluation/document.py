@@ -54,8 +54,8 @@ def measurement(procedure: Description, results: Sequence[TaskResult]) -> Measur
 
 def conclude(source: str, procedures: Sequence[Measurement], left_out: Sequence[LeftOut]) -> Evaluation:
     first, last = procedures[0], procedures[-1]
-    own = {result.task for result in first.results}
-    is_paired = len(procedures) > 1 and any(result.task in own for result in last.results)
+    asked = {result.task for result in first.results}
+    is_paired = len(procedures) > 1 and any(result.task in asked for result in last.results)
     comparison = compare(first.procedure, first.results, last.procedure, last.results) if is_paired else None
     if comparison and "model" not in comparison.differs and first.models != last.models:
         # Both asked for the same model, but the server reported different ones.
@@ -69,7 +69,7 @@ def conclude(source: str, procedures: Sequence[Measurement], left_out: Sequence[
         pass_hat_k={k: estimate.value for k, estimate in first.figures.pass_hat_k.items()},
         warnings=tuple(dict.fromkeys(warning for each in procedures for warning in _warnings(each))),
         comparison=comparison,
-        suspects=suspects(result for each in procedures for result in each.results if result.task in own),
+        suspects=suspects(result for each in procedures for result in each.results if result.task in asked),
         left_out=tuple(left_out),
         procedures=tuple(procedures),
     )

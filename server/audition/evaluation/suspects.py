@@ -20,9 +20,9 @@ def suspects(results: Iterable[TaskResult]) -> tuple[Suspect, ...]:
     for result in results:
         attempts.setdefault(result.task, []).extend(result.attempts)
     found = []
-    for task, own in attempts.items():
-        if not any(attempt.is_right for attempt in own):
-            tested = [attempt.failed_tests for attempt in own if attempt.failed_tests]
+    for task, tried in attempts.items():
+        if not any(attempt.is_right for attempt in tried):
+            tested = [attempt.failed_tests for attempt in tried if attempt.failed_tests]
             counts = Counter(test for tests in tested for test in tests)
             test, failed = counts.most_common(1)[0] if counts else (None, 0)
             found.append((sum(tests == (test,) for tests in tested), Suspect(task, test, failed, len(tested))))

@@ -29,7 +29,7 @@ def comparisons(run: Run) -> list[Comparison]:
                 _sides(run, agreement, disagreement, is_open),
                 is_decision=place < len(asked),
                 other_answers=_other_answers(run, disagreement) if is_open else (),
-                remark="This is asked next, if the first answer leaves it open." * (0 < place < len(asked)),
+                remark="This is asked next, if the first answer leaves it open." if 0 < place < len(asked) else "",
             )
         )
     return found
@@ -57,20 +57,20 @@ def _sides(run: Run, agreement: Agreement, disagreement: Disagreement, is_open: 
         if result is not None:
             labels.setdefault(result, []).append(label)
 
-    def members(own: Sequence[str]) -> list[str]:
-        return [candidate.id for candidate in run.passing if agreement.group_of(candidate.id) in own]
+    def members(groups: Sequence[str]) -> list[str]:
+        return [candidate.id for candidate in run.passing if agreement.group_of(candidate.id) in groups]
 
     results, sides = sorted(labels, key=lambda result: -len(members(labels[result]))), list[Side]()
     for result, contrast in zip(results, contrasted(results), strict=True):
-        own, names = labels[result], members(labels[result])
+        groups, names = labels[result], members(labels[result])
         outcome = re.sub(r"^(give|raise)s", r"\1", gives(contrast.brief(_IN_A_TITLE)))
-        step = Step(Verb.ANSWER, f"It should {outcome}", run.id, answer=own[0])
-        choose = step if is_open and own[0] in disagreement.checks else None
-        label = ", ".join(label for label in own if label != CURRENT) or CURRENT
-        sides.append(Side(label, contrast, tuple(names), CURRENT in own, choose))
+        step = Step(Verb.ANSWER, f"It should {outcome}", run.id, answer=groups[0])
+        choose = step if is_open and groups[0] in disagreement.checks else None
+        label = ", ".join(label for label in groups if label != CURRENT) or CURRENT
+        sides.append(Side(label, contrast, tuple(names), CURRENT in groups, choose))
     return tuple(sides)
 
 
 def _other_answers(run: Run, disagreement: Disagreement) -> tuple[Step, ...]:
-    neither = [Step(Verb.ANSWER, "None of these…", run.id, answer=NEITHER)] * bool(disagreement.checks)
+    neither = [Step(Verb.ANSWER, "None of these…", run.id, answer=NEITHER)] if disagreement.checks else []
     return (*neither, Step(Verb.ANSWER, "It does not matter", run.id, answer=ANY))

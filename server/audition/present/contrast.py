@@ -35,15 +35,15 @@ def contrasted(results: Sequence[str]) -> list[Contrast]:
     pieces = [_PIECES.findall(one_line(result, _MAX_LENGTH)) for result in results]
     return [
         min(
-            (_against(own, other) for other in pieces if other != own),
+            (_against(result, other) for other in pieces if other != result),
             key=lambda contrast: len(contrast.differing),
-            default=Contrast("".join(own), "", ""),
+            default=Contrast("".join(result), "", ""),
         )
-        for own in pieces
+        for result in pieces
     ]
 
 
-def _against(own: list[str], other: list[str]) -> Contrast:
-    start = same_start(own, other)
-    end = len(own) - same_start(own[start:][::-1], other[start:][::-1])
-    return Contrast("".join(own[:start]), "".join(own[start:end]), "".join(own[end:]))
+def _against(result: list[str], other: list[str]) -> Contrast:
+    start = same_start(result, other)
+    end = len(result) - same_start(result[start:][::-1], other[start:][::-1])
+    return Contrast("".join(result[:start]), "".join(result[start:end]), "".join(result[end:]))

@@ -56,8 +56,12 @@ def run_document(run: Run) -> dict[str, object]:
 def candidate_document(run: Run, name: str) -> dict[str, object]:
     if name == "c0" and not run.baseline:
         return {**run_document(run), "candidate": {"id": name, "source": run.original_text}}
-    own = run.candidate(name)
-    texts = {"reply": own.origin.reply.text, "diff": diff.unified(own), "output": diff.test_output(own)}
+    candidate = run.candidate(name)
+    texts = {
+        "reply": candidate.origin.reply.text,
+        "diff": diff.unified(candidate),
+        "output": diff.test_output(candidate),
+    }
     return {**run_document(run), "candidate": {"id": name, **texts}}
 
 
@@ -95,7 +99,7 @@ def _reviewed(run: Run, candidate: Candidate) -> dict[str, object]:
         "not_checked": [item.title for item in reviews.not_checked(candidate)],
         "unchanged": candidate.impact == Impact() and not review.left_out,
         "differs_from_current": [
-            {"call": found.call, **found.results} for own in review.functions for found in own.differences[:1]
+            {"call": found.call, **found.results} for function in review.functions for found in function.differences[:1]
         ],
         "functions": list(map(function_document, review.functions)),
         "test_changes": [{"test": t.test, "change": t.change, "as_it_was": t.as_it_was} for t in review.test_changes],

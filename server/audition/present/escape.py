@@ -40,8 +40,11 @@ def markdown_text(text: str, in_table: bool = False) -> str:
     """A sentence. Its parts in backticks stay code, as does any word that a renderer could make into a link."""
     written = ""
     for place, part in enumerate(re.split(r"`([^`]+)`|(\S*(?://|@|www\.)\S*)", one_line(text, 2_000).strip())):
-        if part and place % 3:  # two fences must not touch
-            written += " " * written.endswith("`") + markdown_code(part, 1_000, in_table)
+        is_code = place % 3 != 0  # `split` gives each piece of prose, and then the pattern's two groups
+        if part and is_code:
+            if written.endswith("`"):  # two fences must not touch
+                written += " "
+            written += markdown_code(part, 1_000, in_table)
         elif part:
             written += _MARKUP.sub(r"\\\g<0>", part)
     return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", written)  # which would begin a list

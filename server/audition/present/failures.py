@@ -54,12 +54,12 @@ def common_cause(run: Run) -> str | None:
         for c in judged
         if c.outcome
     )
-    test, count = max(Counter(test for own in failing for test in own).items(), key=lambda p: p[1], default=("", 0))
+    test, count = max(Counter(test for tests in failing for test in tests).items(), key=lambda p: p[1], default=("", 0))
     same = by_cause(judged)[0] if count else max(by_cause(judged), key=len)
     number = max(count, len(same))
     who = judged[0].id if len(judged) == 1 else f"all {number}" if number == len(judged) else str(number)
     if count >= len(same):
-        return f"{who} fail{'s' * (number == 1)} {quoted(TestId.of(test).name or test, 40)}"
+        return f"{who} {'fails' if number == 1 else 'fail'} {quoted(TestId.of(test).name or test, 40)}"
     return f"{who} {verdict(same[0])}: {one_line(first_sentence(problems.short_reason(same[0].outcome))[:-1], 60)}"
 
 

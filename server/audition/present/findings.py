@@ -4,14 +4,13 @@ import re
 from collections.abc import Sequence
 
 from audition.model import digest
-from audition.model.agreement import CANDIDATE, CURRENT
 from audition.model.review import Cause
 from audition.model.run import Candidate, Run
 from audition.present import reviews
-from audition.present.contrast import contrasted
 from audition.present.escape import one_line
 from audition.present.formats.text import text
-from audition.present.page import Comparison, Page, Row, Side
+from audition.present.page import Page, Row
+from audition.present.review_page import comparison_of
 from audition.present.reviews import Item
 from audition.python.changes.fingerprints import fingerprint
 
@@ -63,12 +62,5 @@ def _identity(item: Item, change: Candidate) -> object:
 
 def _listed(title: str, items: Sequence[Item], ending: str) -> str:
     problems = tuple(Row(one_line(item.sentence, 1_000), place=item.place) for item in items if not item.difference)
-    comparisons = tuple(_comparison(item) for item in items if item.difference)
+    comparisons = tuple(comparison_of(item) for item in items if item.difference)
     return text(Page(title, "", "", problems=problems, comparisons=comparisons), [ending], _LIMIT)
-
-
-def _comparison(item: Item) -> Comparison:
-    assert item.difference
-    labels = (CURRENT, CANDIDATE)
-    sides = tuple(map(Side, labels, contrasted([item.difference.results[label] for label in labels])))
-    return Comparison(item.title, item.difference.call, sides, place=item.place, remark=item.remark)

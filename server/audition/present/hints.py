@@ -17,8 +17,9 @@ _NAMED = 3
 
 def hints(run: Run) -> list[str]:
     """The notes for the JSON. They add the tests that every candidate failed, which a page shows in its status."""
-    common = failed_by_all(run) if _none_of_several_passes(run) else []
-    return [*notes(run), *[f"Every candidate failed {some([f'`{test}`' for test in common])}."] * bool(common)]
+    if _none_of_several_passes(run) and (common := failed_by_all(run)):
+        return [*notes(run), f"Every candidate failed {some([f'`{test}`' for test in common])}."]
+    return notes(run)
 
 
 def notes(run: Run, in_terminal: bool = True) -> list[str]:
@@ -35,18 +36,21 @@ def notes(run: Run, in_terminal: bool = True) -> list[str]:
 
 
 def left_out(paths: Sequence[str]) -> str:
-    listed = ", ".join(f"`{path}`" for path in paths[:_NAMED]) + " and more" * (len(paths) > _NAMED)
+    listed = some([f"`{path}`" for path in paths])
     return f"Scratch lacks {listed}, as secret or too large. If tests need that, name it in the `copy` setting."
 
 
 def _about_reviews(run: Run) -> Iterator[str]:
-    for candidate, review in ((own, own.review) for own in run.candidates if own.review):
+    for candidate in run.candidates:
+        if (review := candidate.review) is None:
+            continue
         said_of_it = list(map(said, review.remarks))
         if review.already_failing:
             said_of_it.append(f"Failing on the base too: {some(review.already_failing)}.")
         if review.flaky:
             said_of_it.append(f"Failed once, but not when run again: {some(review.flaky)}.")
-        yield from (f"{candidate.id}: " * (len(run.candidates) > 1) + sentence for sentence in said_of_it)
+        whose = f"{candidate.id}: " if len(run.candidates) > 1 else ""
+        yield from (whose + sentence for sentence in said_of_it)
 
 
 def _about_target(run: Run) -> Iterator[str]:
@@ -63,7 +67,7 @@ def _about_scope(run: Run, in_terminal: bool) -> Iterator[str]:
         for part in candidate.dropped:
             by_scope.setdefault(part.scope, {}).setdefault(dropped(part), []).append(candidate.id)
     for scope, parts in by_scope.items():
-        named = [f"{what} ({', '.join(ids[:_NAMED])}{', …' * (len(ids) > _NAMED)})" for what, ids in parts.items()]
+        named = [f"{what} ({some(ids)})" for what, ids in parts.items()]
         listed = some(named, separator="; ")
         if scope:
             command, lens = f"`audition retry {run.id} --scope {scope}`", f"“Retry with scope: {run.wider_scope}”"
@@ -135,7 +139,7 @@ def _suspect_test(run: Run) -> str | None:
     """
     common = failed_by_all(run)
     outcomes = (candidate.outcome for candidate in run.candidates if candidate.outcome and candidate.outcome.passed)
-    is_the_only_fault = any(len({TestId.of(r.test).function for r in own.failures}) == 1 for own in outcomes)
+    is_the_only_fault = any(len({TestId.of(r.test).function for r in outcome.failures}) == 1 for outcome in outcomes)
     if not is_the_only_fault or run.answers or all(candidate.dropped for candidate in run.candidates):
         return None
     failing_now = {result.test for result in run.current.failures} if run.current else common

@@ -45,10 +45,10 @@ def standing(evidence: Evidence) -> str:
         case Standing.STALE if evidence.is_as_accepted:
             return f"✓ {tests(evidence.note.record)} · {evidence.note.commit[:7]}, without your other edits"
         case Standing.STALE:
-            own = {TestId.of(test).file for test in evidence.note.record.predicate.checks.tests} - {
+            test_files = {TestId.of(test).file for test in evidence.note.record.predicate.checks.tests} - {
                 evidence.target.path
             }
-            return "tests changed" if own.intersection(evidence.changed) else "code changed since checked"
+            return "tests changed" if test_files.intersection(evidence.changed) else "code changed since checked"
         case Standing.EDITED:
             return "edited since checked"
         case Standing.FAILING:

@@ -14,8 +14,10 @@ _LISTED = 20
 
 def markdown(run: Run) -> str:
     """Of several changes, the recommended one comes with the overview, and the others follow."""
-    others = [own for own in run.candidates if own.edits and own.id != (run.recommended or "c1")]
-    pages = (review_page(run, in_terminal=True), *(details_of(run, own) for own in others))
+    others = [
+        candidate for candidate in run.candidates if candidate.edits and candidate.id != (run.recommended or "c1")
+    ]
+    pages = (review_page(run, in_terminal=True), *(details_of(run, candidate) for candidate in others))
     return "\n".join(document(page.shortened(_LISTED, _LISTED)) for page in pages)
 
 
@@ -29,5 +31,7 @@ def annotations(run: Run) -> Iterator[str]:
 def _annotation(level: str, item: Item, text: str) -> str:
     """With `%` and line ends escaped, no text can begin a command of its own."""
     path = one_line(item.path, 1_000).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
-    place = [f"file={path}"] * ("." in path) + [f"line={item.line}"] * bool(item.line)
+    place = [f"file={path}"] if "." in path else []
+    if item.line:
+        place.append(f"line={item.line}")
     return f"::{level} {','.join((*place, 'title=Audition'))}::{one_line(text, 2_000).replace('%', '%25')}"

@@ -26,11 +26,11 @@ def review_page(run: Run, in_terminal: bool, first: ReviewedFunction | None = No
     details = details_of(run, shown)
     if first and first.differences:
         item = reviews.about_function(first)
-        listed = next((own for own in details.comparisons if own.place == item.place), _comparison(item, run))
+        listed = next((found for found in details.comparisons if found.place == item.place), comparison_of(item, run))
         more = (
             Comparison(f"{first.target.name} also differs", d.call, _sides(d), False) for d in first.differences[1:]
         )
-        others = (own for own in details.comparisons if own is not listed)
+        others = (found for found in details.comparisons if found is not listed)
         details = replace(details, comparisons=(listed, *more, *others))
     page = replace(
         details,
@@ -44,10 +44,11 @@ def review_page(run: Run, in_terminal: bool, first: ReviewedFunction | None = No
     )
     if len(run.candidates) == 1:
         return page
+    which = f"{shown.id} is recommended" if shown.id == run.recommended else shown.id
     return replace(
         page,
-        advice=f"{shown.id}{' is recommended' * (shown.id == run.recommended)}: {page.advice}",
-        comparisons=(*(own for own in comparisons(run) if own.is_decision), *page.comparisons),
+        advice=f"{which}: {page.advice}",
+        comparisons=(*(found for found in comparisons(run) if found.is_decision), *page.comparisons),
         sections=(Section("Changes", tuple(_changes(run))), *page.sections),
         figures=tuple(_measure(run)),
     )
@@ -71,21 +72,25 @@ def details_of(run: Run, candidate: Candidate) -> Page:
         "",
         reviews.tally(candidate),
         problems=_rows([item for item in decisions if not item.difference], Look.FAILED),
-        comparisons=tuple(_comparison(item, run if can_be_answered else None) for item in decisions if item.difference),
+        comparisons=tuple(
+            comparison_of(item, run if can_be_answered else None) for item in decisions if item.difference
+        ),
         sections=tuple(section for section in sections if section.rows),
     )
 
 
 def function_page(function: ReviewedFunction) -> Page:
     """One function's part of a review."""
-    untested = ", ".join(quoted(own.text, 60) for own in function.untested[:3])
+    untested = ", ".join(quoted(statement.text, 60) for statement in function.untested[:3])
     notes = [f"No test runs {untested}"] if untested else []
     notes += (f"In comparing, {limit}." for limit in dict.fromkeys((*function.gaps, *function.limits)))
     return Page(
         function.target.name,
         "",
         reviews.state(function),
-        comparisons=tuple(Comparison("", own.call, _sides(own), function.is_open) for own in function.differences),
+        comparisons=tuple(
+            Comparison("", found.call, _sides(found), function.is_open) for found in function.differences
+        ),
         notes=tuple(notes),
     )
 
@@ -104,7 +109,8 @@ def with_its_outcome(answer: Step, function: ReviewedFunction) -> str:
     return ": ".join((answer.title, *shown))
 
 
-def _comparison(item: Item, answerable: Run | None) -> Comparison:
+def comparison_of(item: Item, answerable: Run | None = None) -> Comparison:
+    """With a run, it offers the answers to that run's question."""
     assert item.function and item.difference
     steps = {step.answer: step for step in (answers(answerable, item.function) if answerable else ())}
     sides = tuple(replace(side, choose=steps.pop(side.label, None)) for side in _sides(item.difference))
@@ -121,13 +127,12 @@ def _rows(items: list[Item], look: Look = Look.PLAIN) -> tuple[Row, ...]:
 
 
 def _changes(run: Run) -> Iterator[Row]:
-    parted = run.agreement if run.agreement and run.agreement.inputs and len(run.agreement.groups) > 1 else None
+    group_of = {name: group for group, names in words.groups(run).items() for name in names}
     for candidate in run.candidates:
-        group = parted.group_of(candidate.id) if parted else None
         look = Look.PASSED if _was_checked(run, candidate) else Look.QUESTION if candidate.passed else Look.FAILED
         is_recommended = candidate.id == run.recommended and look is Look.PASSED
         member = Member(candidate.id, Look.RECOMMENDED if is_recommended else look, tuple(_steps_for(run, candidate)))
-        label = f"{failures.verdict(candidate)} {group or ''}".strip()
+        label = f"{failures.verdict(candidate)} {group_of.get(candidate.id, '')}".strip()
         yield Row("; ".join(_about_change(candidate)), look, label, (member,), words.score(candidate.outcome))
 
 
@@ -147,7 +152,7 @@ def _steps_for(run: Run, candidate: Candidate) -> Iterator[Step]:
 def _measure(run: Run) -> Iterator[str]:
     """How far the passing changes were compared with each other."""
     agreement = run.agreement
-    if agreement is None or run.state is State.RUNNING or len({own.program for own in run.passing}) < 2:
+    if agreement is None or run.state is State.RUNNING or len({candidate.program for candidate in run.passing}) < 2:
         return
     if not agreement.inputs:
         yield f"Those that pass were not compared: {agreement.obstacle}"
@@ -161,7 +166,8 @@ def _about_change(candidate: Candidate) -> Iterator[str]:
     if review := candidate.review:
         yield quoted(review.source, 40)
         passed, total = (sum(counts[place] for counts in review.on_others_tests.values()) for place in (0, 1))
-        yield from [f"passes {passed}/{total} of the others' tests"] * bool(total)
+        if total:
+            yield f"passes {passed}/{total} of the others' tests"
         yield from (one_line(item.title, 100) for item in reviews.decisions(candidate)[:1])
 
 

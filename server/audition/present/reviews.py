@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
+from msgspec.structs import replace
+
+from audition.model import Value
 from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
 from audition.model.checks import Ending, Verdict
 from audition.model.problems import Problem
@@ -25,8 +27,7 @@ _AS_IT_WAS = {Ending.PASSED: "passes", Ending.FAILED: "fails", Ending.INTERRUPTE
 _AS_IT_WAS |= {Ending.SKIPPED: "skips", Ending.XFAILED: "is an expected failure", Ending.MISSING: "does not run"}
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Value, frozen=True):
     """One thing to say, and the place that it is about."""
 
     title: str
@@ -57,7 +58,9 @@ class Item:
 def heading(run: Run) -> str:
     assert run.baseline
     sources = [candidate.review.source for candidate in run.candidates if candidate.review]
-    what = f"{run.n} changes" if len(sources) != 1 else "the " * (sources[0] in (WORKING_TREE, STAGED)) + sources[0]
+    what = sources[0] if len(sources) == 1 else f"{run.n} changes"
+    if what in (WORKING_TREE, STAGED):
+        what = f"the {what}"
     if run.baseline.is_start_of_turn:
         return f"Review of {what} against the start of the agent's turn"
     if run.baseline.is_during_a_merge:
@@ -79,7 +82,7 @@ def decisions(candidate: Candidate) -> list[Item]:
     outcome, changes = candidate.outcome, candidate.review.test_changes if candidate.review else ()
     failures = [problem_of(result) for result in outcome.failures] if outcome else []
     if outcome and outcome.problem and outcome.verdict is not Verdict.INVALID:
-        failures = [outcome.problem, *(own for own in failures if own.subject != outcome.problem.subject)]
+        failures = [outcome.problem, *(failure for failure in failures if failure.subject != outcome.problem.subject)]
     differing = candidate.review.unexplained if candidate.review else []
     return [
         *(Item(problems.said(failure).rstrip("."), TestId.of(failure.subject).file) for failure in failures),
@@ -121,25 +124,29 @@ def notes(candidate: Candidate) -> dict[str, list[Item]]:
         replaces_other_code = function.behaviour is Behaviour.NEW and function.gaps
         return bool((function.behaviour in _UNCOMPARED or replaces_other_code) and has_tests and not is_a_decision)
 
-    partly_run = (own for own in functions if own.behaviour is not Behaviour.UNTESTED)
+    partly_run = (function for function in functions if function.behaviour is not Behaviour.UNTESTED)
     unreached = candidate.outcome.unreached if candidate.outcome else ()
     found = {
-        "Taken as meant": _by_cause([own for own in functions if own.differences and not own.is_unexplained]),
+        "Taken as meant": _by_cause(
+            [function for function in functions if function.differences and not function.is_unexplained]
+        ),
         "Not compared": [about_function(function) for function in functions if is_only_noted(function)],
         "A changed value, which no call showed": list(map(about_function, _silent_readers(functions))),
         "Compared in part": _compared_in_part(functions),
         "No test runs": [
             item
-            for own in partly_run
+            for function in partly_run
             for item in (
-                [Item(f"any of {own.target.name}", own.target.path, own.line)]
-                if own.target in unreached and own.untested
-                else (Item(f"`{statement.text}`", own.target.path, statement.line) for statement in own.untested)
+                [Item(f"any of {function.target.name}", function.target.path, function.line)]
+                if function.target in unreached and function.untested
+                else (
+                    Item(f"`{statement.text}`", function.target.path, statement.line) for statement in function.untested
+                )
             )
         ],
         "Changed tests": [
             _about_test(change)
-            for change in sorted(changes, key=lambda own: own.as_it_was is Ending.PASSED)
+            for change in sorted(changes, key=lambda change: change.as_it_was is Ending.PASSED)
             if not change.hides_a_failure
         ],
     }
@@ -175,7 +182,7 @@ def tally(candidate: Candidate) -> str:
     functions, outcome = _functions(candidate), candidate.outcome
     counts = Counter(function.behaviour for function in functions)
     inputs = sum(function.inputs for function in functions if function.behaviour is Behaviour.SAME)
-    words = {Behaviour.DIFFERS: "differ" + "s" * (counts[Behaviour.DIFFERS] == 1)}
+    words = {Behaviour.DIFFERS: "differs" if counts[Behaviour.DIFFERS] == 1 else "differ"}
     words |= {Behaviour.SAME: f"same on {counted(inputs, 'input')}"} if inputs else {}
     parts = [f"{counts[behaviour]} {words.get(behaviour, behaviour)}" for behaviour in Behaviour if counts[behaviour]]
     tests = [f"{outcome.passed:,}/{counted(outcome.total, 'test')} pass"] if outcome and outcome.total else []
@@ -279,14 +286,17 @@ def obstacle(function: ReviewedFunction) -> str | None:
 
 
 def outcomes(difference: Disagreement) -> str:
-    new, old = (own.brief(120) for own in contrasted([difference.results[side] for side in (CANDIDATE, CURRENT)]))
+    new, old = (result.brief(120) for result in contrasted([difference.results[side] for side in (CANDIDATE, CURRENT)]))
     return f"{quoted(inline(difference.call))} gives {quoted(new)}, not {quoted(old)}"
 
 
 def since_its_record(function: ReviewedFunction) -> list[str]:
     if function.differences:
         return [f"It differs from its recorded version: {outcomes(found)}." for found in function.differences]
-    return [f"Against its recorded version: {state(function)}.", *(f"In comparing, {own}." for own in function.limits)]
+    return [
+        f"Against its recorded version: {state(function)}.",
+        *(f"In comparing, {limit}." for limit in function.limits),
+    ]
 
 
 def _functions(candidate: Candidate) -> tuple[ReviewedFunction, ...]:
@@ -305,12 +315,13 @@ def _by_cause(functions: Sequence[ReviewedFunction]) -> list[Item]:
     """One change can show through many functions. The first of them speaks for the rest."""
     folded: list[list[ReviewedFunction]] = []
     for function in functions:
-        if same := next((own for own in folded if _show_the_same(own[0], function)), None):
+        if same := next((group for group in folded if _show_the_same(group[0], function)), None):
             same.append(function)
         else:
             folded.append([function])
     return [
-        replace(about_function(first), also_through=tuple(own.target.name for own in rest)) for first, *rest in folded
+        replace(about_function(first), also_through=tuple(function.target.name for function in rest))
+        for first, *rest in folded
     ]
 
 

@@ -58,14 +58,7 @@ def advice(run: Run) -> str:
     if run.state is State.RUNNING:
         return ""
     if run.recommended:
-        best = run.candidate(run.recommended)
-        but = ", but it differs from the current function" * bool(questions.unasked_differences(run, best))
-        if run.agreement and (asked := len(run.agreement.disagreements)):
-            return f"{words.counted(asked, 'question')} to decide. For now {best.id} is recommended{but}."
-        like = f". It was {likeness}" if (likeness := _likeness(run, best, " on every input tried")) else ""
-        has_groups = bool(run.agreement and run.agreement.inputs and len(run.agreement.groups) > 1)
-        is_waived = has_groups and any(answer.kind == "any" for answer in run.answers)
-        return f"{'You said that their difference does not matter. ' * is_waived}{best.id} is recommended{but}{like}."
+        return _recommendation(run, run.candidate(run.recommended))
     if run.passing:
         return "There is nothing to accept."
     if steps.lacks_something(run):
@@ -73,8 +66,22 @@ def advice(run: Run) -> str:
         return "Some replies were never checked." if was_cancelled else "Some of what the model changed was dropped."
     if closest := steps.closest_to_passing(run):
         score = words.score(closest.outcome)
-        return f"{closest.id} comes closest{f', with {score} tests' * bool(score)}. Refine it, or generate again."
+        with_score = f", with {score} tests" if score else ""
+        return f"{closest.id} comes closest{with_score}. Refine it, or generate again."
     return "No reply could be checked. Generate again."
+
+
+def _recommendation(run: Run, best: Candidate) -> str:
+    said = f"{best.id} is recommended"
+    if questions.unasked_differences(run, best):
+        said += ", but it differs from the current function"
+    if run.agreement and (asked := len(run.agreement.disagreements)):
+        return f"{words.counted(asked, 'question')} to decide. For now {said}."
+    if likeness := _likeness(run, best, " on every input tried"):
+        said += f". It was {likeness}"
+    if words.groups(run) and any(answer.kind == "any" for answer in run.answers):
+        return f"You said that their difference does not matter. {said}."
+    return f"{said}."
 
 
 def unmet_request(run: Run) -> str | None:
@@ -97,18 +104,18 @@ def _likeness(run: Run, candidate: Candidate, if_whole: str = "") -> str:
 
 def _rows(run: Run, compared: Sequence[Comparison]) -> Iterator[Row]:
     """Candidates of which the same is to be said share a row."""
-    groups = run.agreement.groups if run.agreement and run.agreement.inputs and len(run.agreement.groups) > 1 else {}
+    groups = words.groups(run)
     group_of = {name: group for group, names in groups.items() for name in names}
     order = [group_of.get(run.recommended or ""), *groups, None]
     passing: dict[tuple[str, str, str], list[Candidate]] = {}
-    for own in sorted(run.passing, key=lambda c: (order.index(group_of.get(c.id)), c.id != run.recommended)):
-        text = "; ".join(filter(None, (_behaviour(run, own, compared), *words.remarks(run, own))))
-        passing.setdefault((group_of.get(own.id, ""), words.score(own.outcome), text), []).append(own)
+    for candidate in sorted(run.passing, key=lambda c: (order.index(group_of.get(c.id)), c.id != run.recommended)):
+        text = "; ".join(filter(None, (_behaviour(run, candidate, compared), *words.remarks(run, candidate))))
+        passing.setdefault((group_of.get(candidate.id, ""), words.score(candidate.outcome), text), []).append(candidate)
     for (group, score, text), same in passing.items():
         yield Row(text, Look.PASSED, f"passed {group}".strip(), _members(run, same, Look.PASSED), score)
 
     for same in failures.by_cause(candidate for candidate in run.candidates if not candidate.passed):
-        same.sort(key=lambda own: -own.outcome.passed if own.outcome else 0)
+        same.sort(key=lambda candidate: -candidate.outcome.passed if candidate.outcome else 0)
         first = same[0]
         look = Look.BUSY if first.outcome is None else Look.FAILED if first.edits and first.is_judged else Look.UNJUDGED
         shared = [said for said in words.remarks(run, first) if all(said in words.remarks(run, c) for c in same)]
@@ -125,8 +132,8 @@ def _behaviour(run: Run, candidate: Candidate, compared: Sequence[Comparison]) -
         return any(s.is_current for s in sides) and any(candidate.id in s.members and not s.is_current for s in sides)
 
     if questions.differences(run, candidate):
-        numbers = ", ".join(str(place) for place, own in enumerate(compared, 1) if parts_them(own.sides))
-        return "differs from current" + f" at {numbers}" * (len(compared) > 1 and bool(numbers))
+        numbers = ", ".join(str(place) for place, shown in enumerate(compared, 1) if parts_them(shown.sides))
+        return f"differs from current at {numbers}" if len(compared) > 1 and numbers else "differs from current"
     is_known = run.state is not State.RUNNING and not candidate.unchanged
     return _likeness(run, candidate) if is_known else ""
 
@@ -134,12 +141,12 @@ def _behaviour(run: Run, candidate: Candidate, compared: Sequence[Comparison]) -
 def _members(run: Run, candidates: Sequence[Candidate], look: Look) -> tuple[Member, ...]:
     return tuple(
         Member(
-            own.id,
-            Look.RECOMMENDED if own.id == run.recommended else look,
-            tuple(steps.for_candidate(run, own)),
-            "" if _shared_score(candidates) else words.tally(own),
+            candidate.id,
+            Look.RECOMMENDED if candidate.id == run.recommended else look,
+            tuple(steps.for_candidate(run, candidate)),
+            "" if _shared_score(candidates) else words.tally(candidate),
         )
-        for own in candidates
+        for candidate in candidates
     )
 
 

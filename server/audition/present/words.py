@@ -47,13 +47,15 @@ def pass_count(run: Run) -> str:
     is_partial = len(checked) + lost < run.n
     if revised and not passed:
         tried = sum(not candidate.is_lost for candidate in run.candidates)
-        parts = [f"{_revisions(revised)} pass{'es' * (len(revised) == 1)} ({tried} tried)"]
+        parts = [f"{_revisions(revised)} {'passes' if len(revised) == 1 else 'pass'} ({tried} tried)"]
     else:
-        parts = [f"{passed}/{len(checked)} pass{' so far' * (is_partial and run.state is State.RUNNING)}"]
-        parts += [f"and {_revisions(revised).lower()}"] * bool(revised)
+        so_far = " so far" if is_partial and run.state is State.RUNNING else ""
+        parts = [f"{passed}/{len(checked)} pass{so_far}"]
+        if revised:
+            parts.append(f"and {_revisions(revised).lower()}")
         failed = [revision.id for revision in run.requested_revisions or revisions if revision.is_judged]
         if failed and not set(failed) & set(revised):
-            parts.append(f"{_revisions(failed).lower()} fail{'s' * (len(failed) == 1)}")
+            parts.append(f"{_revisions(failed).lower()} {'fails' if len(failed) == 1 else 'fail'}")
     if requests := lost + sum(revision.is_lost for revision in revisions):
         parts.append(f"{counted(requests, 'request')} failed")
     if run.selection and run.selection.excluded:
@@ -79,7 +81,7 @@ def title(run: Run) -> str:
     for target in run.targets:
         owner, dot, name = target.name.partition(".") if "." in target.name else ("", "", target.name)
         names.setdefault(f"{target.path}::{owner}{dot}", []).append(name)
-    return "  ".join(place + ", ".join(own) for place, own in names.items())
+    return "  ".join(place + ", ".join(members) for place, members in names.items())
 
 
 def dropped(part: Dropped) -> str:
@@ -121,6 +123,12 @@ def agreement(run: Run, is_comparing: bool = False) -> str | None:
     if not run.agreement.is_whole and len({run.candidate(name).program for name in members}) > 1:
         return f"{largest} alike{differing}, {extent(run.agreement)}"
     return f"{largest} agree" + (" so far" if is_comparing and not others else differing)
+
+
+def groups(run: Run) -> dict[str, tuple[str, ...]]:
+    """Those that are worth naming: none, unless some input told the passing candidates apart."""
+    found = run.agreement
+    return found.groups if found and found.inputs and len(found.groups) > 1 else {}
 
 
 def extent(found: Agreement) -> str:
@@ -176,7 +184,8 @@ def remarks(run: Run, candidate: Candidate) -> list[str]:
     if candidate.unchanged:
         said.append("same as the current function")
     elif (effect := against_current(run, candidate)) and effect[0]:
-        said.append(f"fixes {counted(effect[0], 'test')}" + f", breaks {effect[1]}" * bool(effect[1]))
+        fixes, breaks = f"fixes {counted(effect[0], 'test')}", effect[1]
+        said.append(f"{fixes}, breaks {breaks}" if breaks else fixes)
     if others := _other_changes(run, candidate):
         said.append(f"also changes {others}")
     if candidate.dropped:
@@ -184,8 +193,8 @@ def remarks(run: Run, candidate: Candidate) -> list[str]:
     if candidate.passed and candidate.outcome and candidate.outcome.unreached:
         said.append(f"no test runs {', '.join(target.name for target in candidate.outcome.unreached)}")
     elif candidate.passed and candidate.outcome and candidate.outcome.untested:
-        first, *rest = candidate.outcome.untested
-        said.append(f"no test ran {quoted(first, 50)}" + f" and {len(rest)} more" * bool(rest))
+        statements = [quoted(statement, 50) for statement in candidate.outcome.untested]
+        said.append(f"no test ran {some(statements, 1)}")
     return said
 
 
@@ -199,7 +208,7 @@ def estimates(run: Run) -> list[str]:
         return []
     n, passed = len(replies), sum(reply.passed for reply in replies)
     low, high = pass_rate_interval(n, passed)
-    lost = f" of the {n} of {run.n} samples that arrived" * (n < run.n)
+    lost = f" of the {n} of {run.n} samples that arrived" if n < run.n else ""
     lines = [f"Pass rate {passed / n:.0%}{lost} (95% interval {low:.0%} to {high:.0%})"]
     if (k := min(3, n)) > 1:
         lines.append(f"pass@{k} {pass_at_k(n, passed, k):.0%}: at least one of {k} samples passes")

@@ -1,8 +1,8 @@
 """How much a prompt may hold, and which excerpts get that room."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from audition.model import Value
 from audition.sampling.endpoint import remote_endpoint
 from audition.settings import Settings
 
@@ -10,8 +10,7 @@ _BYTES_PER_TOKEN = 3  # on the safe side for code
 _FRAME_TOKENS = 4  # the blank lines and share of a heading that come with an excerpt
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(Value, frozen=True):
     path: str
     line: int
     forms: tuple[str, ...]  # ways to show it, the fullest first

@@ -4,14 +4,14 @@ import asyncio
 import hashlib
 import os
 import shutil
-from collections.abc import Callable
 
-from audition.model.samples import Activity, Prompt, Reply
+from audition.model.samples import Prompt, Reply
 from audition.platform.filter_command import Filtered, run_filter
 from audition.platform.tasks import together
 from audition.sampling.context.secrets import redact
 from audition.sampling.endpoint import program_name
 from audition.sampling.faults import Fault, Final, printable_line
+from audition.sampling.provider import Order
 from audition.settings import Settings
 
 SECONDS = 1800.0
@@ -27,17 +27,9 @@ class Command:
         self._name = program_name(settings)
         self._turn = asyncio.Semaphore(settings.concurrency)
 
-    async def draw(
-        self,
-        model: str | None,
-        prompt: Prompt,
-        n: int,
-        deliver: Callable[[Reply], None],
-        on_activity: Callable[[Activity], None],
-        on_notice: Callable[[str], None],
-    ) -> list[Fault]:
+    async def draw(self, order: Order) -> list[Fault]:
         await self.check()
-        text, faults, had = _as_text(prompt), list[Fault](), 0
+        text, faults, had = _as_text(order.prompt), list[Fault](), 0
 
         async def ask() -> None:
             nonlocal had
@@ -50,10 +42,10 @@ class Command:
                     faults.append(Final(f"The command `{self._name}` {failure}", "command", _ADVICE))
                 else:
                     had += 1
-                    deliver(Reply(result.output.removeprefix("\ufeff"), self._name))
+                    order.deliver(Reply(result.output.removeprefix("\ufeff"), self._name))
 
         async with together() as group:
-            for _ in range(n):
+            for _ in range(order.n):
                 group.create_task(ask())
         return faults
 
@@ -107,4 +99,5 @@ def _failure(result: Filtered) -> str | None:
 
 def _quoted_end(text: str) -> str:
     words = printable_line(redact(text[-4000:]))
-    return f" It said: {'…' * (len(words) > 300)}{words[-300:].rstrip('.')}." if words else ""
+    end = f"…{words[-300:]}" if len(words) > 300 else words
+    return f" It said: {end.rstrip('.')}." if end else ""

@@ -3,10 +3,10 @@
 import ipaddress
 import os
 import re
-from dataclasses import dataclass
 from urllib.parse import SplitResult, urlsplit
 
 from audition.errors import Refusal
+from audition.model import Value
 from audition.settings import Secret, Settings
 
 _USUAL_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
@@ -21,8 +21,7 @@ _USUAL_KEYS = {
 SHORTEST_REAL_KEY = 8  # hiding a placeholder such as "x" or "none" would garble code
 
 
-@dataclass(frozen=True)
-class Endpoint:
+class Endpoint(Value, frozen=True):
     provider: str
     base: SplitResult
     key: Secret | None = None

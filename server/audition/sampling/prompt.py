@@ -1,12 +1,11 @@
 """Put a prompt together: the task, and as much of the project as its budget allows."""
 
-import dataclasses
 import difflib
 from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
-from audition.model import digest
+from audition.model import Value, digest
 from audition.model.checks import CaseResult
 from audition.model.code import Scope, Target
 from audition.model.run import Request
@@ -32,8 +31,7 @@ _OTHER_DEFINITIONS_TOKENS = 500  # allowed for what a reply changes beside its t
 _SUGGESTION_TOKENS = 600
 
 
-@dataclasses.dataclass(frozen=True)
-class PromptInputs:
+class PromptInputs(Value, frozen=True):
     targets: Sequence[tuple[Module, Function]]
     scope: Scope
     instruction: str | None  # all that the user said in words
@@ -98,7 +96,7 @@ def inputs_prompt(inputs: PromptInputs, settings: Settings) -> Prompt:
         f"Write six different calls of `{name}`, {how}, that try usual and edge cases. "
         "Reply with one code block, one call on each line. Give no results, assertions or comments."
     ]
-    first = dataclasses.replace(inputs, targets=inputs.targets[:1], scope=Scope.BODY)
+    first = replace(inputs, targets=inputs.targets[:1], scope=Scope.BODY)
     prompt = _compose(first, settings, context_tokens(settings) // 2, opening, closing, "Its tests:")
     start = "" if function.classes else name
     return replace(prompt, prefill=f"```python\n{start}".rstrip() if settings.provider == "embedded" else "")

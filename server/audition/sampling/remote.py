@@ -1,14 +1,14 @@
 """Models on a server that the user named."""
 
 import asyncio
-from collections.abc import Callable
 
-from audition.model.samples import Activity, Prompt, Reply
+from audition.model.samples import Reply
 from audition.sampling.client import facts
 from audition.sampling.client.connection import Connection
 from audition.sampling.client.draw import Draw
 from audition.sampling.endpoint import model_names, remote_endpoint
 from audition.sampling.faults import Fault, Final
+from audition.sampling.provider import Order
 from audition.settings import Settings
 
 _SMALLEST_CONTEXT = 2048
@@ -21,30 +21,22 @@ class Remote:
         self._looked_up: set[str] = set()
         self._turn = asyncio.Semaphore(settings.concurrency)
 
-    async def draw(
-        self,
-        model: str | None,
-        prompt: Prompt,
-        n: int,
-        deliver: Callable[[Reply], None],
-        on_activity: Callable[[Activity], None],
-        on_notice: Callable[[str], None],
-    ) -> list[Fault]:
+    async def draw(self, order: Order) -> list[Fault]:
         connection, replies = self._connection, list[Reply]()
 
         def keep(reply: Reply) -> None:
             replies.append(reply)
-            deliver(reply)
+            order.deliver(reply)
 
-        model = model or await self._only_model()
+        model = order.model or await self._only_model()
         if model not in self._looked_up:
             connection.builder(model).left_out.update(await facts.ignored_fields(connection, model))
             self._looked_up.add(model)
-        batch = min(await facts.slots(connection), self._settings.concurrency) if n > 1 else 1
-        draw = Draw(connection, model, prompt, self._settings.max_tokens, keep, on_activity)
-        faults = await draw.run(n, batch, self._turn)
+        batch = min(await facts.slots(connection), self._settings.concurrency) if order.n > 1 else 1
+        draw = Draw(connection, model, order.prompt, self._settings.max_tokens, keep, order.on_activity)
+        faults = await draw.run(order.n, batch, self._turn)
         if notice := await self._outgrown_context(model, replies):
-            on_notice(notice)
+            order.on_notice(notice)
         return faults
 
     async def check(self) -> None:

@@ -5,32 +5,15 @@ import math
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Iterator
 from itertools import cycle, islice
-from typing import Protocol, Self
+from typing import Self
 
 from audition.errors import Refusal
 from audition.model.samples import Activity, Prompt, Reply
 from audition.sampling.embedded import catalogue
 from audition.sampling.endpoint import model_names, program_name, remote_endpoint
 from audition.sampling.faults import Fault, Final
+from audition.sampling.provider import Order, Provider
 from audition.settings import Settings
-
-
-class Provider(Protocol):
-    async def draw(
-        self,
-        model: str | None,
-        prompt: Prompt,
-        n: int,
-        deliver: Callable[[Reply], None],
-        on_activity: Callable[[Activity], None],
-        on_notice: Callable[[str], None],
-    ) -> list[Fault]:
-        """Deliver what can be had of n replies, and return a fault for each that was lost."""
-
-    async def check(self) -> None:
-        """Raise whatever is known, without a sample, to be wrong."""
-
-    async def close(self) -> None: ...
 
 
 class Sampler:
@@ -53,8 +36,9 @@ class Sampler:
         arrivals: asyncio.Queue[Reply | None] = asyncio.Queue()
 
         async def draw(model: str | None, share: int) -> list[tuple[str | None, Fault]]:
+            order = Order(model, prompt, share, arrivals.put_nowait, on_activity, on_notice)
             try:
-                faults = await self._provider().draw(model, prompt, share, arrivals.put_nowait, on_activity, on_notice)
+                faults = await self._provider().draw(order)
             except Fault as fault:
                 faults = [fault] * share
             finally:

@@ -26,14 +26,14 @@ def task(targets: Targets) -> list[str]:
     """What to write, each file's targets under a sentence of their own."""
     parts = []
     for path in dict.fromkeys(module.path for module, _ in targets):
-        own = sorted((pair for pair in targets if pair[0].path == path), key=lambda pair: pair[1].start)
-        stubs = {function.is_stub for _, function in own}
+        in_file = sorted((pair for pair in targets if pair[0].path == path), key=lambda pair: pair[1].start)
+        stubs = {function.is_stub for _, function in in_file}
         verb = "Write or rewrite" if len(stubs) > 1 else "Write" if True in stubs else "Rewrite"
         if len(targets) == 1:
-            parts += [f"{verb} {subject(*own[0])}.", fenced(shown(*own[0]))]
+            parts += [f"{verb} {subject(*in_file[0])}.", fenced(shown(*in_file[0]))]
         else:
-            names = ", ".join(f"`{function.name.partition('#')[0]}`" for _, function in own)
-            parts += [f"{verb} this Python code in {path}: {names}.", fenced(_inside_classes(own))]
+            names = ", ".join(f"`{function.name.partition('#')[0]}`" for _, function in in_file)
+            parts += [f"{verb} this Python code in {path}: {names}.", fenced(_inside_classes(in_file))]
     return parts
 
 
@@ -50,7 +50,7 @@ def reply_format(targets: Targets, scope: Scope, is_embedded: bool) -> str:
     else:
         form = "Reply with all of these functions, whole, in one code block." if several else ONE_FUNCTION
     its, it = ("their", "them") if several else ("its", "it")
-    plural = "s" * several
+    plural = "s" if several else ""
     allowed = {
         Scope.BODY: f"Keep {its} signature{plural}.",
         Scope.FUNCTION: f"You may change {its} signature{plural}, decorators and docstring{plural}, but no doctest.",

@@ -55,8 +55,8 @@ class EvalPlusRow(Value, frozen=True):
             "judged_by": _JUDGED_BY.get(str(self.task_id), "value"),
         }
         base = parse("_further.compare(_solution, 'base_input')").body
-        own = (statement for statement in plain.checks.statements if not isinstance(statement, ast.Pass))
-        plain = replace(plain, checks=replace(plain.checks, statements=(*own, *base)))
+        written = (statement for statement in plain.checks.statements if not isinstance(statement, ast.Pass))
+        plain = replace(plain, checks=replace(plain.checks, statements=(*written, *base)))
         return _extended(plain, "_further.compare(_solution, 'plus_input')", data)
 
     def _as_humaneval(self, where: str) -> Exercise:

@@ -81,7 +81,7 @@ def read_samples(path: Path, exercises: Sequence[Exercise], most: int | None) ->
         start = exercise.prompt if are_whole and not sample.is_whole and exercise.opening is not None else ""
         # A reply that was cut in the middle of an emoji holds half of a surrogate pair, which cannot be stored.
         texts.setdefault(exercise.id, []).append(start + sample.text.encode(errors="replace").decode())
-    return Recording(path.name, {name: own[:most] for name, own in texts.items()}, are_whole)
+    return Recording(path.name, {name: samples[:most] for name, samples in texts.items()}, are_whole)
 
 
 def _usual_id(name: str) -> str:

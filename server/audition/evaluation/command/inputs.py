@@ -31,7 +31,7 @@ Choices = dict[str, Any]
 
 async def from_repository(arguments: Namespace, watcher: Watcher) -> tuple[TaskSet, list[Procedure]]:
     choices = _choices(arguments)
-    if any(own["samples"] for own in choices):
+    if any(chosen["samples"] for chosen in choices):
         raise Refusal("Recorded samples belong to a task file. Name that file with --tasks.")
     paths = arguments.paths or ["."]
     checkout = await Checkout.open(Path(paths[0].partition("::")[0]))
@@ -39,7 +39,7 @@ async def from_repository(arguments: Namespace, watcher: Watcher) -> tuple[TaskS
         watcher.notice(notice)
     places = [await _place(checkout, path) for path in paths]
     project = checkout.settings_file(places[0].path if isinstance(places[0], Target) else places[0])
-    procedures = [_procedure(own, watcher, project, _context(checkout, own["context"])) for own in choices]
+    procedures = [_procedure(chosen, watcher, project, _context(checkout, chosen["context"])) for chosen in choices]
     hold_out = _HOLD_OUT if arguments.hold_out is None else arguments.hold_out
     picker = Picker(checkout, procedures[0].settings, hold_out, arguments.seed)
     tasks, unfit = await picker.pick(places, arguments.count or _COUNT, watcher.doing)
@@ -50,13 +50,13 @@ async def from_repository(arguments: Namespace, watcher: Watcher) -> tuple[TaskS
 
 def from_file(arguments: Namespace, watcher: Watcher) -> tuple[TaskSet, list[Procedure]]:
     choices = _choices(arguments)
-    if arguments.paths or any(own["context"] for own in choices):
+    if arguments.paths or any(chosen["context"] for chosen in choices):
         raise Refusal("Paths and --context belong to a repository, so they cannot go with --tasks. Leave one out.")
-    usual = 0 if all(own["samples"] for own in choices) else _HOLD_OUT
+    usual = 0 if all(chosen["samples"] for chosen in choices) else _HOLD_OUT
     hold_out = usual if arguments.hold_out is None else arguments.hold_out
     exercises = read_exercises(arguments.tasks)
     read = {exercise.id: exercise.as_task(hold_out, arguments.seed) for exercise in exercises}
-    procedures = [_procedure(own, watcher, recording=_recording(own, exercises)) for own in choices]
+    procedures = [_procedure(chosen, watcher, recording=_recording(chosen, exercises)) for chosen in choices]
     for recording in filter(None, (procedure.recording for procedure in procedures)):
         read |= {
             name: LeftOut(name, f"{recording.name} has no sample of it") for name in read.keys() - recording.completions
@@ -83,23 +83,23 @@ def _choices(arguments: Namespace) -> list[Choices]:
 
 
 def _procedure(
-    own: Choices,
+    chosen: Choices,
     watcher: Watcher,
     project: settings.SettingsFile | None = None,
     context: tuple[str, ...] = (),
     recording: Recording | None = None,
 ) -> Procedure:
-    if own["select"] not in get_args(Rule):
-        raise Refusal(f"There is no selection rule `{own['select']}`. Choose from {', '.join(get_args(Rule))}.")
-    flags = {name: own[name] for name in (*_MODEL_SETTINGS, "python", "timeout")}
-    loaded, warnings = settings.load(project, {**flags, "samples": None if recording else own["n"]})
+    if chosen["select"] not in get_args(Rule):
+        raise Refusal(f"There is no selection rule `{chosen['select']}`. Choose from {', '.join(get_args(Rule))}.")
+    flags = {name: chosen[name] for name in (*_MODEL_SETTINGS, "python", "timeout")}
+    loaded, warnings = settings.load(project, {**flags, "samples": None if recording else chosen["n"]})
     for warning in warnings:
         watcher.notice(warning)
-    return Procedure(loaded, Request(own["instruction"] or None, context=context), own["select"], recording)
+    return Procedure(loaded, Request(chosen["instruction"] or None, context=context), chosen["select"], recording)
 
 
-def _recording(own: Choices, exercises: Sequence[Exercise]) -> Recording | None:
-    return read_samples(Path(own["samples"]), exercises, own["n"]) if own["samples"] else None
+def _recording(chosen: Choices, exercises: Sequence[Exercise]) -> Recording | None:
+    return read_samples(Path(chosen["samples"]), exercises, chosen["n"]) if chosen["samples"] else None
 
 
 def _context(checkout: Checkout, files: list[str]) -> tuple[str, ...]:

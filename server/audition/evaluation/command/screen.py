@@ -24,7 +24,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
         if lines:
             console.print()
             say(heading, "bold")
-            more = [f"and {len(lines) - _LISTED} more, in the JSON and the report"] * (len(lines) > _LISTED)
+            more = [f"and {len(lines) - _LISTED} more, in the JSON and the report"] if len(lines) > _LISTED else []
             for line in (*lines[:_LISTED], *more):
                 console.print(Padding(Text(one_line(line, 240)), (0, 0, 0, 2), expand=False))
 

@@ -39,14 +39,14 @@ def curves(evaluation: Evaluation) -> str:
 
 def by_task(evaluation: Evaluation) -> str:
     rates = [{result.task: result.pass_rate for result in each.results} for each in evaluation.procedures]
-    tasks = sorted(rates[0], key=lambda task: [-own.get(task, 0) for own in rates])
+    tasks = sorted(rates[0], key=lambda task: [-rate_of.get(task, 0) for rate_of in rates])
     is_named, share = len(tasks) <= _MOST_NAMED_TASKS, 0.8 / len(rates)
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         for order, (_, name, colour) in enumerate(_series(evaluation)):
-            own = {place - 0.4 + share * (order + 0.5): rates[order].get(task) for place, task in enumerate(tasks)}
-            bars = {place: rate for place, rate in own.items() if rate is not None}
+            placed = {place - 0.4 + share * (order + 0.5): rates[order].get(task) for place, task in enumerate(tasks)}
+            bars = {place: rate for place, rate in placed.items() if rate is not None}
             drawn = (axes.barh if is_named else axes.bar)(
                 list(bars), list(bars.values()), share, color=colour, label=name
             )

@@ -41,13 +41,13 @@ def amount(estimate: Estimate | None) -> Cell:
 
 def curves(evaluation: Evaluation) -> Table:
     each = [measured.figures for measured in evaluation.procedures]
-    ends = {len(own.pass_at_k) for own in each}
+    ends = {len(found.pass_at_k) for found in each}
     draws = sorted(ends | {k for k in _USUAL_K if k < max(ends)})
     heads = [f"{name} {label}".strip() for label in words.labels(evaluation) for name in ("pass@k", "pass^k")]
     return Table(
         ["  k", *heads],
         [
-            TableRow(str(k), [percent(curve.get(k)) for own in each for curve in (own.pass_at_k, own.pass_hat_k)])
+            TableRow(str(k), [percent(curve.get(k)) for found in each for curve in (found.pass_at_k, found.pass_hat_k)])
             for k in draws
         ],
         "Use pass@k (any of k is right) where you can check and retry, and pass^k (all k are) where it must work "
@@ -61,33 +61,35 @@ def figures(evaluation: Evaluation) -> Table:
 
     def rows(heading: str, lines: dict[str, Figure], show: Callable[[Estimate | None], Cell]) -> Iterator[TableRow]:
         found = [
-            TableRow(label, [show(get(own)) for own in each]) for label, get in lines.items() if any(map(get, each))
+            TableRow(label, [show(get(measured)) for measured in each])
+            for label, get in lines.items()
+            if any(map(get, each))
         ]
         yield from [TableRow(heading, []), *found] if found else ()
 
     def rejection(check: str) -> Figure:
-        return lambda own: own.rejected_by.get(check)
+        return lambda measured: measured.rejected_by.get(check)
 
     selection: dict[str, Figure] = {
-        "a single sample": lambda own: own.selected and own.pass_at_k[1],
-        words.SELECTED: lambda own: own.selected,
-        "the best possible pick": lambda own: own.best_possible,
+        "a single sample": lambda measured: measured.selected and measured.pass_at_k[1],
+        words.SELECTED: lambda measured: measured.selected,
+        "the best possible pick": lambda measured: measured.best_possible,
     }
     tasks: dict[str, Figure] = {
-        "a wrong one was selected": lambda own: own.selected_wrong,
-        "a repair was needed": lambda own: own.needed_repair,
-        "a repair then passed": lambda own: own.repaired,
+        "a wrong one was selected": lambda measured: measured.selected_wrong,
+        "a repair was needed": lambda measured: measured.needed_repair,
+        "a repair then passed": lambda measured: measured.repaired,
     }
     agreement: dict[str, Figure] = {
-        "in text": lambda own: own.same_text,
-        "in behaviour": lambda own: own.same_behaviour,
+        "in text": lambda measured: measured.same_text,
+        "in behaviour": lambda measured: measured.same_behaviour,
     }
     cost: dict[str, Figure] = {
-        "seconds a task": lambda own: own.seconds,
-        "tokens a task": lambda own: own.tokens,
-        "successes a million tokens": lambda own: own.successes_per_million_tokens,
+        "seconds a task": lambda measured: measured.seconds,
+        "tokens a task": lambda measured: measured.tokens,
+        "successes a million tokens": lambda measured: measured.successes_per_million_tokens,
     }
-    advice = "" if any(own.selected for own in each) else " To measure the selection too, give --hold-out."
+    advice = "" if any(measured.selected for measured in each) else " To measure the selection too, give --hold-out."
     return Table(
         ["", *words.labels(evaluation)],
         [
@@ -95,7 +97,9 @@ def figures(evaluation: Evaluation) -> Table:
             *rows("Tasks where", tasks, percent),
             *rows("Two passing samples agree", agreement, percent),
             *rows(
-                "Samples rejected by", {check: rejection(check) for own in each for check in own.rejected_by}, percent
+                "Samples rejected by",
+                {check: rejection(check) for measured in each for check in measured.rejected_by},
+                percent,
             ),
             *rows("Cost", cost, amount),
         ],

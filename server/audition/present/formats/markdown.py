@@ -19,14 +19,16 @@ _PADDED = 48  # characters, up to which a column is lined up
 def hover(page: Page, link: Link | None = None, whole: str | None = None) -> str:
     """An editor shows about twelve lines of it at first, and squeezes a table. `whole` is the address of the page."""
     page = page.shortened(_HOVER_DECISIONS, _HOVER_ROWS)
-    opening = " · ".join((f"**{markdown_text(page.status)}**", *[f"[Open]({whole})"] * bool(whole)))
+    opening = f"**{markdown_text(page.status)}**"
+    if whole:
+        opening += f" · [Open]({whole})"
     tables = [row for section in page.sections if section.is_table for row in section.rows]
     parts = (
         _lines((opening, markdown_text(page.advice), *map(_sentence, page.problems))),
-        *(part for own in page.leading[:1] for part in (_code(own), _lines(map(_outcome, own.sides)))),
-        _lines(_in_a_line(number, own) for number, own in enumerate(page.leading[1:], 2)),
+        *(part for shown in page.leading[:1] for part in (_code(shown), _lines(map(_outcome, shown.sides)))),
+        _lines(_in_a_line(number, shown) for number, shown in enumerate(page.leading[1:], 2)),
         _lines(_candidates(row, link) for row in tables),
-        _lines(_in_a_line(number, own) for number, own in enumerate(page.further, len(page.leading) + 1)),
+        _lines(_in_a_line(number, shown) for number, shown in enumerate(page.further, len(page.leading) + 1)),
         *(_section(section) for section in page.sections if not section.is_table),
         *_remarks(page),
     )
@@ -39,9 +41,9 @@ def document(page: Page) -> str:
         f"**{markdown_text(page.status)}**",
         markdown_text(page.advice),
         _list(map(_sentence, page.problems)),
-        *(part for own in page.leading for part in _in_full(own)),
+        *(part for shown in page.leading for part in _in_full(shown)),
         *map(_section, page.sections),
-        *(part for own in page.further for part in _in_full(own)),
+        *(part for shown in page.further for part in _in_full(shown)),
         *_remarks(page),
     )
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -103,7 +105,7 @@ def _section(section: Section) -> str:
 
 
 def _members(members: Sequence[Member], link: Link | None = None) -> str:
-    names = [_linked(own.name, next(iter(own.steps), None), link) + own.after_name for own in members]
+    names = [_linked(member.name, next(iter(member.steps), None), link) + member.after_name for member in members]
     return some(names, _MEMBERS)
 
 
@@ -119,7 +121,8 @@ def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _sentence(row: Row) -> str:
-    return f"{markdown_code(str(row.place))} " * bool(row.place.line) + markdown_text(row.text)
+    text = markdown_text(row.text)
+    return f"{markdown_code(str(row.place))} {text}" if row.place.line else text
 
 
 def _lines(lines: Iterable[str]) -> str:

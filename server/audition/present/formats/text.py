@@ -15,7 +15,7 @@ def text(page: Page, next_steps: Iterable[str], limit: int) -> str:
     paragraphs = (
         "\n".join(filter(None, (page.title, page.status, page.advice))),
         "\n".join(f"- {_row(row)}" for row in page.problems),
-        *("\n".join(_comparison(own)) for own in page.leading),
+        *("\n".join(_comparison(comparison)) for comparison in page.leading),
         *map(_section, page.sections),
         "\n".join(page.notes),
     )
@@ -30,8 +30,11 @@ def clipped(words: str, limit: int) -> str:
 def _comparison(shown: Comparison) -> Iterator[str]:
     yield f"{shown.place} {shown.title}".strip()
     yield from (f"    {line}" for line in shown.call[-_MAX_CALL:].splitlines())
-    yield from (f"  {side.label}: {side.result.text}" + f" ({side.who})" * bool(side.who) for side in shown.sides)
-    yield from filter(None, [shown.remark])
+    for side in shown.sides:
+        outcome = f"  {side.label}: {side.result.text}"
+        yield f"{outcome} ({side.who})" if side.who else outcome
+    if shown.remark:
+        yield shown.remark
 
 
 def _section(section: Section) -> str:

@@ -43,14 +43,14 @@ class Pace:
         while self._ahead or self.wait:
             on_wait()
             await (self._ahead.wait() if self._ahead else asyncio.sleep(self._resume_at - _now()))
-        own = asyncio.Event()
+        accepted = asyncio.Event()
         if not self._has_taken_one or self._was_limited_lately():
-            self._ahead = own
+            self._ahead = accepted
 
         def let_others_go() -> None:
-            if self._ahead is own:
+            if self._ahead is accepted:
                 self._ahead = None
-                own.set()
+                accepted.set()
 
         def taken() -> None:
             self._has_taken_one = True
@@ -82,7 +82,7 @@ class Pace:
         if now + seconds > self._resume_at:
             # Requests that left together are refused together, and the user needs to hear of that only once.
             if not self.wait or now + seconds > self._resume_at + SHORTEST_WAIT:
-                as_asked = ", as it asks" * (seconds == limit.wait)
+                as_asked = ", as it asks" if seconds == limit.wait else ""
                 self._wait = Activity(f"{first_sentence(str(limit))} Waiting {_duration(seconds)}{as_asked}")
             self._resume_at = now + seconds
 

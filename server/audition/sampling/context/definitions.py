@@ -45,11 +45,11 @@ def referred_to(
     # The sort is stable, so at each depth what the function needs comes before what its tests need.
     ranked = sorted(direct + tested, key=lambda pair: pair[0])[:_MAX_DEFINITIONS]
     quoted = [quote(found.module, found.node, used, without=targets) for _, found in ranked]
-    own = sum(depth == 1 for depth, _ in direct)
+    nearest = sum(depth == 1 for depth, _ in direct)
     return [
-        *quoted[:own],
+        *quoted[:nearest],
         *_imports(project, home, function),
-        *quoted[own:],
+        *quoted[nearest:],
         *_neighbours(project, home, function, seen, targets),
     ]
 
@@ -109,14 +109,14 @@ def _imports(project: ProjectSources, home: Module, function: Function) -> Itera
     """The module's imports, which tell what the body may use, and which names a new import must not rebind."""
     imports = [node for node in own_nodes(home.tree) if isinstance(node, Import)]
     names = set(re.findall(r"\w+", function.text))
-    own = [
+    needed = [
         node
         for name, nodes in project.bound(home).items()
         for node in nodes
         if name in names and isinstance(node, Import)
     ]
     if imports:
-        forms = ("\n".join(map(ast.unparse, nodes)) for nodes in (imports, own) if nodes)
+        forms = ("\n".join(map(ast.unparse, nodes)) for nodes in (imports, needed) if nodes)
         yield excerpt(home, imports[0], *forms)
 
 

@@ -3,11 +3,11 @@
 import ast
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from audition.errors import Refusal
+from audition.model import Value
 from audition.python.locate import Module, read_module
 from audition.python.names import bindings
 from audition.sampling.context.secrets import is_secret_file
@@ -15,8 +15,7 @@ from audition.sampling.context.secrets import is_secret_file
 _MAX_PARSED = 800_000  # characters for one prompt, which bounds its time whatever the project's size
 
 
-@dataclass(frozen=True)
-class ProjectDefinition:
+class ProjectDefinition(Value, frozen=True):
     module: Module
     node: ast.stmt
 

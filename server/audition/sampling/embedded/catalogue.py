@@ -1,11 +1,11 @@
 """What a model's name means, and where its weights are kept."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from audition.errors import Refusal
 from audition.folders import cache_folder
+from audition.model import Value
 
 DEFAULT = "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF/qwen2.5-coder-1.5b-instruct-q4_k_m.gguf"
 FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -13,8 +13,7 @@ _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/((?:\w[\w.-]*/)*\w[\w.-]*\.ggu
 _CONVERTIBLE = re.compile(r"HuggingFaceTB/SmolLM2-(135M|360M|1\.7B)-Instruct", re.I)
 
 
-@dataclass(frozen=True)
-class HubModel:
+class HubModel(Value, frozen=True):
     name: str
     repository: str
     file: str | None

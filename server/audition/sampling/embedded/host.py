@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from audition.model.samples import Activity, Prompt, Reply
+from audition.model.samples import Activity, Reply
 from audition.sampling.budget import context_tokens, tokens_in
 from audition.sampling.client.connection import Connection
 from audition.sampling.client.draw import Draw
@@ -15,6 +15,7 @@ from audition.sampling.embedded.messages import LoadRequest
 from audition.sampling.embedded.process import WorkerProcess
 from audition.sampling.endpoint import Endpoint, model_names
 from audition.sampling.faults import Fault
+from audition.sampling.provider import Order
 from audition.settings import Secret, Settings
 
 _SLOTS = 8
@@ -30,34 +31,27 @@ class Embedded:
         self._worker: WorkerProcess | None = None
         self._unloading: asyncio.Task[None] | None = None
 
-    async def draw(
-        self,
-        model: str | None,
-        prompt: Prompt,
-        n: int,
-        deliver: Callable[[Reply], None],
-        on_activity: Callable[[Activity], None],
-        on_notice: Callable[[str], None],
-    ) -> list[Fault]:
+    async def draw(self, order: Order) -> list[Fault]:
+        prompt, on_activity = order.prompt, order.on_activity
         max_tokens = self._settings.max_tokens or max(_MAX_TOKENS, prompt.reply_tokens)
         read = tokens_in("".join(message.content for message in prompt.messages) + prompt.prefill) + 100
         context = max(_CONTEXT, 2 * context_tokens(self._settings), read + max_tokens)
         async with self._turn:
             try:
-                worker = await self._loaded(LoadRequest(model, context, _SLOTS), on_activity)
+                worker = await self._loaded(LoadRequest(order.model, context, _SLOTS), on_activity)
                 for notice in worker.notices:
-                    on_notice(notice)
+                    order.on_notice(notice)
                 on_activity(Activity(f"Sampling from {worker.ready.model.rpartition(' ')[0]}"))
                 # A batch shares one context, and all of its replies are lost if together they outgrow it.
                 batch = min(_SLOTS, self._settings.concurrency, (worker.request.context - read) // max_tokens)
 
                 def named(reply: Reply) -> None:
-                    deliver(replace(reply, model=worker.ready.model))
+                    order.deliver(replace(reply, model=worker.ready.model))
 
                 endpoint = Endpoint("embedded", urlsplit(f"{worker.ready.address}/v1"), Secret(worker.ready.key))
                 async with aclosing(Connection(endpoint, self._settings.temperature)) as connection:
                     draw = Draw(connection, "embedded", prompt, max_tokens, named, on_activity)
-                    faults = await draw.run(n, batch, asyncio.Lock())
+                    faults = await draw.run(order.n, batch, asyncio.Lock())
                 return faults if worker.is_alive else [worker.exit_fault()] * len(faults)
             except asyncio.CancelledError:
                 await self._unload()  # closing the connection would not stop it reading the prompt

@@ -3,12 +3,12 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
 
 from audition.errors import Refusal
+from audition.model import Value
 from audition.sampling.embedded import catalogue
 from audition.sampling.embedded.catalogue import HubModel
 from audition.sampling.embedded.download import (
@@ -25,8 +25,7 @@ from audition.sampling.embedded.messages import LoadProgress, Notice, Reporter
 _SAFETENSORS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
-@dataclass(frozen=True)
-class Weights:
+class Weights(Value, frozen=True):
     name: str
     file: Path
     digest: str

@@ -49,21 +49,23 @@ class RecordIndex:
         known = {*trailers.records(history or ""), *(history or "").split("\n")}
         recorded: dict[Target, list[Note]] = {}
         for commit, line in lines:
-            record = from_line(line)
-            for function in (own for own in record.predicate.functions if own.tested) if record else ():
-                assert record
+            if (record := from_line(line)) is None:
+                continue
+            for function in record.predicate.functions:
+                if not function.tested:
+                    continue
                 was_committed = await _was_committed(repo, commit, record, function)
                 note = Note(commit, record, function, commit in known or digest(line) in known, was_committed)
                 recorded.setdefault(function.target, []).append(note)
 
         found: dict[Target, list[Note]] = {}
         present = {file: _functions(checkout, file) for file in {target.path for target in recorded}}
-        for target, own in recorded.items():
-            newest = max(own, key=_age)
+        for target, about_it in recorded.items():
+            newest = max(about_it, key=_age)
             home = target if target.name in present[target.path] else await _moved_to(checkout, newest)
             if home and path in (None, home.path):
-                found.setdefault(home, []).extend(own)
-        return cls({target: sorted(own, key=_age) for target, own in found.items()})
+                found.setdefault(home, []).extend(about_it)
+        return cls({target: sorted(about_it, key=_age) for target, about_it in found.items()})
 
     def of(self, target: Target) -> list[Note]:
         return self.notes.get(target, [])

@@ -50,7 +50,11 @@ async def status(checkout: Checkout) -> list[Evidence]:
     functions = (
         (target, checkout.module(target.path).functions[target.name]) for target in sorted(index.notes, key=str)
     )
-    return [found for target, own in functions if (found := evidence(target, own, index.of(target), changed_since))]
+    return [
+        found
+        for target, function in functions
+        if (found := evidence(target, function, index.of(target), changed_since))
+    ]
 
 
 def evidence(target: Target, function: Function, notes: Sequence[Note], changed_since: ChangedSince) -> Evidence | None:

@@ -50,7 +50,7 @@ class Verification:
 async def lacking_a_record(checkout: Checkout, verified: Sequence[Verification]) -> list[str]:
     """The commits that change Python code, and claim no record. A merge counts as changing nothing."""
     changed = ("diff-tree", "-r", "--root", "--no-commit-id", "--name-only")
-    bare = (own.commit for own in verified if own.status is Status.NONE)
+    bare = (checked.commit for checked in verified if checked.status is Status.NONE)
     return [commit for commit in bare if await checkout.repo.fields(*changed, commit, "--", "*.py")]
 
 

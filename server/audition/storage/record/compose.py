@@ -1,12 +1,11 @@
 """A run and its confirmation, as the parts of a record."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import PurePath
 
 import msgspec
 
-from audition.model import digest
+from audition.model import Value, digest
 from audition.model.agreement import CANDIDATE, CURRENT, Answer
 from audition.model.checks import Environment, Outcome, Selection, SuiteRun, Verdict
 from audition.model.review import ReviewedFunction, TestChange
@@ -26,8 +25,7 @@ from audition.storage.record.statement import (
 )
 
 
-@dataclass(frozen=True)
-class FileDigests:
+class FileDigests(Value, frozen=True):
     """The project's files that the relevant tests depended on."""
 
     loaded: dict[str, str]
@@ -122,14 +120,16 @@ def _requested(run: Run, earlier: Sequence[Run]) -> Iterator[Action]:
 
 def differences(functions: Sequence[ReviewedFunction]) -> tuple[RecordedDifference, ...]:
     return tuple(
-        RecordedDifference(str(own.target), found.call, found.results[CURRENT], found.results[CANDIDATE], own.shown_by)
-        for own in functions
-        for found in own.differences[:1]
+        RecordedDifference(
+            str(function.target), found.call, found.results[CURRENT], found.results[CANDIDATE], function.shown_by
+        )
+        for function in functions
+        for found in function.differences[:1]
     )
 
 
 def test_changes(changes: Sequence[TestChange]) -> tuple[RecordedTestChange, ...]:
-    return tuple(RecordedTestChange(own.test, own.change, own.as_it_was.value) for own in changes)
+    return tuple(RecordedTestChange(change.test, change.change, change.as_it_was.value) for change in changes)
 
 
 def _answered(answer: Answer) -> Action:

@@ -19,7 +19,7 @@ def write(statement: Statement, line: bytes) -> str:
         f"{passing} of {len(predicate.candidates)} candidates passed",
     ]
     if count := len(checks.uncommitted):
-        parts.append(f"with {count} uncommitted test file{'s' * (count > 1)}")
+        parts.append(f"with {count} uncommitted test {'files' if count > 1 else 'file'}")
     if checks.unprobed:
         parts.append(f"{checks.unprobed} not probed")
     if checks.suite and checks.suite.not_run:
