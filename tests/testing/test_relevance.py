@@ -211,7 +211,7 @@ def test_checks_reject_only_what_is_newly_broken(make):
     assert "`no-such-linter .` cannot run" in project.run(RIGHT).refusal
 
 
-def test_a_candidate_meets_only_the_files_that_hold_its_tests(make):
+def test_a_cold_candidate_meets_only_the_files_that_hold_its_tests(make):
     # The candidate fails on purpose, to report the test files that its process imported.
     imported = "' '.join(name for name in sys.modules if name.startswith('test_'))"
     project = make(
@@ -220,6 +220,7 @@ def test_a_candidate_meets_only_the_files_that_hold_its_tests(make):
             "tests/test_other.py": "def test_other(): pass\n",
         }
     )
+    project.env["AUDITION_RUNNER"] = "cold"
     run = project.run(reply("import sys", f"raise ValueError({imported})"), RIGHT)
     assert run.verdicts == ["failed", "passed"]
     assert run["candidates"][0]["reason"].endswith("ValueError: test_prices")

@@ -17,9 +17,9 @@ class PipedChild:
     replies: asyncio.StreamReader
     _requests: int
 
-    def ask(self) -> None:
+    def ask(self, request: bytes) -> None:
         with contextlib.suppress(BrokenPipeError):  # it has died, which the empty reply then shows
-            os.write(self._requests, b".")
+            os.write(self._requests, request)
 
 
 @contextlib.asynccontextmanager

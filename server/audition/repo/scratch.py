@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import functools
 import os
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from pathlib import Path
 
 from audition.model.scratch import Scratch
@@ -33,7 +33,6 @@ class ScratchPool:
         self._head, self._held = head, held
         self._borrowed: list[Path] = []
         self._free: list[Worktree] = []
-        self._free_extra: list[Worktree] = []
         self._leases = asyncio.Semaphore(size)
         self._state: GitState | None = None
         self._layouts: dict[str, Layout] = {}
@@ -43,22 +42,22 @@ class ScratchPool:
     async def lease(self, tree: str, spared: Collection[str] = ()) -> AsyncIterator[Scratch]:
         """A checkout of `tree`. The holder must write or delete each `spared` file: the last holder's may remain."""
         async with self._leases:
-            worktree = self._free.pop() if self._free else self.new_worktree("tree")
-            try:
-                await worktree.restore(await self.contents(tree, spared))
-                yield worktree.scratch
-            finally:
-                self._free.append(worktree)
+            with self.reserve() as check_out:
+                yield await check_out(tree, spared)
 
-    @contextlib.asynccontextmanager
-    async def lease_at_once(self, tree: str, spared: Collection[str]) -> AsyncIterator[Scratch]:
-        """Like `lease`, but beyond `size`: for processes that must all be alive together, and mostly wait."""
-        worktree = self._free_extra.pop() if self._free_extra else self.new_worktree("version")
-        try:
+    @contextlib.contextmanager
+    def reserve(self) -> Iterator[Callable[[str, Collection[str]], Awaitable[Scratch]]]:
+        """One worktree, beyond `size`, for a process that waits in it. The function checks a tree out there."""
+        worktree = self._free.pop() if self._free else self.new_worktree("tree")
+
+        async def check_out(tree: str, spared: Collection[str]) -> Scratch:
             await worktree.restore(await self.contents(tree, spared))
-            yield worktree.scratch
+            return worktree.scratch
+
+        try:
+            yield check_out
         finally:
-            self._free_extra.append(worktree)
+            self._free.append(worktree)
 
     async def contents(self, tree: str, spared: Collection[str] = ()) -> Contents:
         state = self._state or await self.read_git_state()

@@ -3,16 +3,14 @@
 import asyncio
 import contextlib
 
-from msgspec.structs import replace
-
-from audition.model.code import Revision
 from audition.repo.git import Repository
+from audition.repo.revisions import Revisions
 from audition.repo.scratch import ScratchPool, open_pool
-from audition.testing.cache import Stamps, stamps
+from audition.testing.cache import stamps
 from audition.testing.running.project import Project
 from audition.testing.running.runner import Runner
 
-_CODE_OR_PROSE = (".py", ".md", ".rst")
+_KEPT_FOR_EACH_CORE = 2  # a change with new tests or imports needs other processes than its base does
 
 
 class TestProcesses:
@@ -20,38 +18,32 @@ class TestProcesses:
 
     def __init__(self) -> None:
         self.pool: ScratchPool
+        self._revisions: Revisions
         self._held = contextlib.AsyncExitStack()
         self._runner: Runner | None = None
-        self._purpose: object = None
-        self._stamps: Stamps = {}
 
     async def open(self, repo: Repository, head: str | None, size: int, limit_mb: int) -> None:
         self.pool = await self._held.enter_async_context(open_pool(repo, head, size, limit_mb))
+        self._revisions = Revisions(self.pool.repo)
 
-    async def runner(self, project: Project, base: Revision, purpose: object) -> Runner:
-        """The last runner if it was for the same work and nothing that it imported has changed; otherwise a new one."""
-        purpose = project.conditions, replace(project.settings, api_key=None), purpose
-        if self._runner and not (purpose == self._purpose and await self._has_nothing_outdated(self._runner, base)):
+    async def runner(self, project: Project) -> Runner:
+        """The last one, if tests still start in the same way, less any process whose libraries have changed."""
+        if self._runner and _way_of_starting(self._runner.project) != _way_of_starting(project):
             await self._runner.close()
             self._runner = None
-        self._runner, self._purpose = self._runner or Runner(project, self.pool, forks_for=base), purpose
-        self._runner.forks_for = base
-        return self._runner
+        runner = self._runner = self._runner or Runner(project, self.pool, self._revisions)
+        runner.project = project
+        read = {seat: seat.collected.stamps for seat in runner.seats.all if seat.collected}
+        now = stamps({path for each in read.values() for path in each}).items()
+        await runner.seats.keep_only([seat for seat, each in read.items() if each.items() <= now])
+        return runner
 
-    async def _has_nothing_outdated(self, runner: Runner, base: Revision) -> bool:
-        """A new or removed file may change what an import finds, and data may have been read where no trace sees."""
-        earlier, repo = runner.forks_for, self.pool.repo
-        if not earlier or earlier.files != base.files or stamps(self._stamps) != self._stamps:
-            return False
-        if earlier.base == base.base:
-            return True
-        cells, loaded = await repo.fields("diff-tree", "-r", "--name-status", earlier.base, base.base), runner.loaded
-        changes = zip(cells[::2], cells[1::2], strict=True)
-        return all(status == "M" and path.endswith(_CODE_OR_PROSE) and path not in loaded for status, path in changes)
-
-    def note_imports(self) -> None:
+    async def rest(self) -> None:
+        """Between two requests, only the processes that were used last are worth their memory."""
         if self._runner:
-            self._stamps = stamps((*self._runner.outside, *self._runner.project.outside_inputs))
+            seats = self._runner.seats
+            await seats.keep_only(seats.waiting[-_KEPT_FOR_EACH_CORE * self.pool.size :])
+            self._revisions.forget()
 
     async def close(self) -> None:
         try:
@@ -59,6 +51,11 @@ class TestProcesses:
                 await self._runner.close()
         finally:
             await self._held.aclose()
+
+
+def _way_of_starting(project: Project) -> object:
+    limits = project.settings.runner, project.settings.scratch_mb
+    return project.conditions, limits, project.import_roots, project.installed_copy, project.private_files
 
 
 class WarmPool:
@@ -77,7 +74,6 @@ class WarmPool:
 
     def put(self, key: object, processes: TestProcesses) -> None:
         self._close_idle()
-        processes.note_imports()
         self._idle = key, processes, asyncio.get_running_loop().call_later(self._seconds, self._close_idle)
 
     async def aclose(self) -> None:

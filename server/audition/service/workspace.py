@@ -86,8 +86,7 @@ class Workspace:
     async def checker(self, targets: Sequence[ParsedTarget], request: Request) -> Checker:
         """For quick verdicts on changes to the snapshot, by the fastest way that is safe."""
         base = await self.revision(targets)
-        purpose = [parsed.target for parsed in targets], request.examples, request.excluded, request.must_pass
-        runner = await self.processes.runner(self.project, base, purpose)
+        runner = await self.processes.runner(self.project)
         return Checker(self._planner(runner, base, targets, request), self.command_folder)
 
     def cold_planner(
@@ -159,6 +158,7 @@ async def open_workspace(
         with reading_with(project.result().interpreter.executable):
             yield Workspace(checkout, replace(project.result(), private_files=private), processes, frozen, extras)
         if warm_pool:  # only after a clean end: a cancelled or failed run leaves no process behind
+            await processes.rest()
             warm_pool.put(key, processes)
             processes = None
     finally:

@@ -47,15 +47,14 @@ class Checker:
                 return Outcome(Verdict.FAILED, Problem(Code.PYTEST_DID_NOT_START, "collection", refusal.problem.detail))
             return Outcome(Verdict.ERROR, refusal.problem)
         planner, revision = self.planner, self.planner.base.after(candidate.edits)
-        swap = marking.swap_for(planner.targets, revision)
-        watched = marking.statements_of(planner.functions_changed_by(candidate), revision, swap)
-        version = Version(revision, tuple(statement.position for statement in watched), swap)
+        watched = marking.statements_of(planner.functions_changed_by(candidate), revision)
+        version = Version(revision, tuple(statement.position for statement in watched))
         # Texts with the same syntax trees share their tests, unless a test looks at the text itself.
         report = await self._once(candidate.program, lambda: relevant.run(version, on_result))
         if report.source_read:
             report = await self._once(candidate.edits, lambda: relevant.run(version, on_result))
         outcome = marking.with_untested(judge(relevant.plan, report), watched, report.marks)
-        if outcome.verdict is Verdict.PASSED and not swap:
+        if outcome.verdict is Verdict.PASSED:
             outcome = await self._with_same_module_tests(outcome, candidate, relevant)
         for command in await self.commands():
             if outcome.verdict is Verdict.PASSED:

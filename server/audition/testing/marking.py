@@ -1,4 +1,4 @@
-"""Prepare a candidate's files for a run: which statements to watch, and how a warm process can take them."""
+"""Which of a candidate's statements to watch, and what their marks then say."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -6,14 +6,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from audition.guest.audition_guest.messages import Swap
 from audition.model.checks import Outcome
 from audition.model.code import Revision, Target
-from audition.python import layout
-from audition.python.isolate import replacement_in
 from audition.python.locate import Function, FunctionNode, Module, read_module, statements
-from audition.python.text import decode, split_at, split_lines
-from audition.testing.parsed_target import ParsedTarget
+from audition.python.text import decode, split_at
 from audition.testing.running.version import Position
 
 
@@ -24,23 +20,7 @@ class Statement:
     first_line: str
 
 
-def swap_for(targets: Sequence[ParsedTarget], revision: Revision) -> Swap | None:
-    """None unless there is one target, and the revision differs from it in that function's body alone."""
-    if len(targets) != 1 or list(revision.files) != [path := targets[0].module.path]:
-        return None
-    module, function = targets[0].module, targets[0].function
-    source = replacement_in(decode(revision.files[path] or b"", path), module, function)
-    lines = split_lines(source or "")[function.start :]
-    if source is None or not "".join(lines).startswith(layout.header(module, function)):
-        return None
-    return Swap(path, function.node.name, function.start + 1, source, len(lines) - (function.end - function.start))
-
-
-def statements_of(functions: Sequence[Target], revision: Revision, swap: Swap | None) -> list[Statement]:
-    """With a swap, only that one function is parsed, which is much quicker than its file."""
-    if swap:
-        alone = read_module(swap.path, swap.source)
-        return list(statements_in(functions[0], alone, next(iter(alone.functions.values()))))
+def statements_of(functions: Sequence[Target], revision: Revision) -> list[Statement]:
     found: list[Statement] = []
     for path in dict.fromkeys(target.path for target in functions):
         module = read_module(path, decode(revision.files[path] or b"", path))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 class _Finder:
     def __init__(self) -> None:
-        self.adapters: dict[str, Callable[[Any], None]] = {}
+        self.adapters: dict[str, list[Callable[[Any], None]]] = {}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name not in self.adapters:
@@ -27,7 +27,8 @@ class _Finder:
             def execute_and_adapt(module: ModuleType) -> None:
                 execute(module)
                 if module.__name__ == name:  # a loader may serve other modules too
-                    self.adapters[name](module)
+                    for adapt in self.adapters[name]:
+                        adapt(module)
 
             spec.loader.exec_module = execute_and_adapt
         return spec  # type: ignore[no-any-return]
@@ -37,7 +38,7 @@ _finder = _Finder()
 
 
 def after_import(name: str, adapt: Callable[[Any], None]) -> None:
-    _finder.adapters[name] = adapt
+    _finder.adapters.setdefault(name, []).append(adapt)
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
     if name in sys.modules:

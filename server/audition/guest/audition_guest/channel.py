@@ -10,27 +10,40 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .messages import Event, Job, Place, Traced
+    from .messages import Collection, Event, Job, Place, Traced
 
 FOLDER = os.environ.get("AUDITION_GUEST", "")
 STARTING_VARIABLES = dict(os.environ)
 
-# Lines in the log of files that were read, for two other things that a result can depend on.
+# Lines in the log of files that were read, for other things that a result can depend on.
 SOURCE_READ = "?source"  # a changed file was read as text, or imported by a loader that is not ours
 SERVICE_USED = "?service"  # a test used a port or a server that other processes share
+CHILD_STARTED = "?child"  # a test started another program, which may read what it likes
 TRACE_LOST = "?lost"  # in the log of functions that ran: something replaced our tracer
 
-pipes = (0, 0)  # a worker's: the one that wakes it, and the one on which it says that it has answered
+pipes = (0, 0)  # of a process that waits: the one that wakes it, and the one on which it replies
+changed: set[str] = set()  # the source files that differ from one version to the next, by absolute path
+changed_names: set[str] = set()  # the same without their folders, which is quicker to test for
 
-_decode, _encode = JSONDecoder().decode, JSONEncoder(ensure_ascii=False).encode
+decode, _encode = JSONDecoder().decode, JSONEncoder(ensure_ascii=False).encode
 
 
 def read(name: str) -> Any:
-    return _decode(text(name))
+    return decode(text(name))
 
 
 def place() -> Place:
     found: Place = read("place.json")
+    return found
+
+
+def take_place() -> Place:
+    """Each fork does this again, since its job may change other files than the last one did."""
+    found = place()
+    changed.clear()
+    changed.update(f"{found['scratch']}/{path}" for path in found["changed"])
+    changed_names.clear()
+    changed_names.update(path.rpartition("/")[2] for path in changed)
     return found
 
 
@@ -57,7 +70,7 @@ def append(name: str, line: str) -> None:
         os.close(descriptor)
 
 
-def emit(event: Event | Traced, log: str = "events") -> None:
+def emit(event: Event | Traced | Collection, log: str = "events") -> None:
     append(log, f"{type(event).__name__} {_encode(vars(event))}")
 
 

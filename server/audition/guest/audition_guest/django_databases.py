@@ -29,6 +29,7 @@ _READS = r"""(?isx) [\s(]* (
     | (with|explain)\b (?! .* \b(insert|update|delete|merge)\b ) )"""
 _ON_A_DATABASE = r"(?i)\s*(?:create|alter|drop)\s+database\s+(?:if\s+(?:not\s+)?exists\s+)?(\S+)"
 
+is_default_optional = False  # no test asks for the default database, so it is made only for a job that does
 _scratch = ""
 _temp = os.environ.get("TMPDIR", channel.FOLDER)
 _undropped: dict[str, tuple[int, Any]] = {}  # by name: the process that made it, and Django's object for doing so

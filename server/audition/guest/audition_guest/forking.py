@@ -14,16 +14,17 @@ import sys
 import threading
 from typing import NoReturn
 
-from . import django_databases
+from . import channel, django_databases
+from .messages import FORK, FORK_A_WORKER, RUN_HERE
 
 _BECOME_SUBREAPER = 36
 _PUBLIC_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 
 
 class Server:
-    def __init__(self, requests: int, replies: int, is_private: bool) -> None:
+    def __init__(self, is_private: bool) -> None:
         """`is_private` says that /tmp and the network belong to this sandbox alone."""
-        self._requests, self._replies, self._is_private = requests, replies, is_private
+        self._is_private = is_private
         self._temp = os.environ["TMPDIR"]
         self._known = _open_files()
         self.is_fork = False
@@ -48,21 +49,22 @@ class Server:
             os.waitpid(fork() or os._exit(0), 0)
         return "a native thread is running" if _native_threads() > 1 else None
 
-    def decline(self, why: str) -> NoReturn:
-        django_databases.drop_all()
-        os.write(self._replies, f"unfit {why}\n".encode())
-        os._exit(0)
-
     def serve(self) -> None:
-        """Returns once in each fork, and never in the server itself."""
-        gc.freeze()  # pytest collects garbage as it ends, which would walk and copy the whole heap
+        """Returns once in each fork. In the server itself, it returns only if that is to run the job."""
+        requests, replies = channel.pipes
         folder, chance, leftovers = os.getcwd(), random.getstate(), self._leftovers()
-        os.write(self._replies, b"ready\n")
-        while os.read(self._requests, 1):
+        os.write(replies, b"ready\n")
+        while (request := os.read(requests, 1)) != RUN_HERE:
+            if not request:
+                os._exit(0)
+            if request not in (FORK, FORK_A_WORKER):  # it was meant for a worker that has ended since
+                continue
+            gc.freeze()  # pytest collects garbage as it ends, which would walk and copy the whole heap
             if (child := fork()) == 0:
                 self.is_fork = True
-                os.close(self._requests)
-                os.close(self._replies)
+                if request == FORK:
+                    os.close(requests)
+                    os.close(replies)
                 os.setsid()
                 os.chdir(folder)
                 random.setstate(chance)  # forking reseeds `random`, which would undo a seed that a conftest.py set
@@ -71,8 +73,8 @@ class Server:
             for name in os.listdir(self._temp):
                 _discard(os.path.join(self._temp, name))
             has_leftovers = _has_children() or self._leftovers() != leftovers
-            os.write(self._replies, f"{code if code >= 0 else 128 - code}{' leftovers' * has_leftovers}\n".encode())
-        os._exit(0)
+            ending = "leftovers" if has_leftovers else "clean"
+            os.write(replies, f"{code if code >= 0 else 128 - code} {ending}\n".encode())
 
     def _leftovers(self) -> object:
         if not self._is_private:

@@ -33,7 +33,7 @@ class Mapper:
         self._numbers: dict[int, tuple[int, CodeType]] = {}  # by id; holding the code keeps its id from reuse
         self._next_number = itertools.count()
         self._begin()
-        self._is_past_start = False
+        self._is_past_start, self._is_on = False, True
         self._prologues = None
         self._start_again: Callable[[], None] = tracing.start_again
         if sys.version_info[:2] == (3, 11) and sys.implementation.name == "cpython":
@@ -44,19 +44,39 @@ class Mapper:
             tracing.watch(self._on_run)
         sys.addaudithook(self._on_audit)
 
+    def code_that_ran(self) -> list[CodeType] | None:
+        """So far. None if more may have."""
+        return None if self._is_unseen() else [code for _, code in self._numbers.values()]
+
+    def traced(self, code: CodeType) -> CodeType:
+        """For code that gets into a function without being imported."""
+        return self._prologues.added_to(code) if self._prologues is not None else code
+
+    def resume(self) -> None:
+        """For a fork, whose log of starts is empty again."""
+        self._python_starts = channel.python_starts()
+
+    def stop(self) -> None:
+        self._is_on = False
+        tracing.stop()
+
     def end_of_start(self) -> None:
         if not self._is_past_start:
             self.end_of("")
 
     def end_of(self, test: str, names: Iterable[str] = ()) -> None:
         """Report all that has run and been read since the last report."""
-        is_unseen = self._has_child or tracing.is_replaced() or channel.python_starts() > self._python_starts
+        is_unseen = self._is_unseen()
         ran, on_import, new, read = self._ran, self._on_import, self._new, self._reads
         self._begin()
         self._is_past_start = True
         traced = Traced(test, tuple(ran), tuple(on_import), tuple(new), tuple(read), " ".join(names), is_unseen)
         channel.emit(traced, "traces")
         self._start_again()
+
+    def _is_unseen(self) -> bool:
+        self._has_child |= channel.python_starts() > self._python_starts
+        return self._has_child or tracing.is_replaced()
 
     def _begin(self) -> None:
         self._ran: set[int] = set()
@@ -67,7 +87,7 @@ class Mapper:
         self._python_starts = channel.python_starts()
 
     def _on_run(self, code: CodeType) -> None:
-        if not code.co_filename.startswith(self._inside):
+        if not (self._is_on and code.co_filename.startswith(self._inside)):
             return
         self._ran.add(number := self._number_of(code))
         # What a module calls as it loads matters to every test, even if this one has run it before.
@@ -92,6 +112,8 @@ class Mapper:
         return self._numbers[id(code)][0]
 
     def _on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if not self._is_on:
+            return
         if event in ("open", "sqlite3.connect"):
             for name in reads.files_read(event, arguments):
                 self._on_read(name, sys._getframe(1), is_code=name.endswith((".py", ".pyc")))
@@ -100,7 +122,7 @@ class Mapper:
         elif event == "exec" and self._prologues is not None:
             self._prologues.before_exec(arguments[0])
         elif event in ("os.fork", "os.forkpty"):
-            self._has_child = True
+            self._has_child |= "/audition_guest/" not in sys._getframe(1).f_code.co_filename
         elif event in ("subprocess.Popen", "os.system", "os.posix_spawn"):  # `python -I` would not announce itself
             self._has_child |= bool(_MAY_START_PYTHON.search(repr(arguments[:2])))
 

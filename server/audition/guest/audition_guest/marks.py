@@ -17,28 +17,32 @@ if TYPE_CHECKING:
     from typing import Any
 
 _NAME = "__audition_marks__"
-imports = 0  # how often this process has loaded a changed module
+plainly_imported: set[str] = set()  # the files that Python's own loader has imported, rewriting nothing
 
 
-def install(changed: set[str]) -> None:
-    with open(f"{channel.FOLDER}/marks", "r+b") as file:
-        setattr(builtins, _NAME, mmap.mmap(file.fileno(), 0))
+def install() -> None:
+    open_log()
     from_cache = SourceFileLoader.get_code
-    names = set(map(unpatched.path.basename, changed))
 
     def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
-        global imports
-        path = unpatched.path.realpath(self.path) if unpatched.path.basename(self.path) in names else ""
-        if path not in changed or type(self) is not SourceFileLoader:  # a subclass rewrites the code in its own way
+        if type(self) is not SourceFileLoader:  # a subclass rewrites the code in its own way
             return from_cache(self, fullname)
-        imports += 1
-        return compiled(self.get_data(self.path), path)  # never through bytecode, which may be another candidate's
+        plainly_imported.add(self.path)
+        may_be_changed = self.path.rpartition("/")[2] in channel.changed_names
+        if may_be_changed and (path := unpatched.path.realpath(self.path)) in channel.changed:
+            return compiled(self.get_data(self.path), path)  # never through bytecode, which may be another candidate's
+        return from_cache(self, fullname)
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
-    after_import("_pytest.assertion.rewrite", lambda module: _keep_from_pytest(module.AssertionRewritingHook, changed))
+    after_import("_pytest.assertion.rewrite", lambda module: _keep_from_pytest(module.AssertionRewritingHook))
 
 
-def _keep_from_pytest(hook: Any, changed: set[str]) -> None:
+def open_log() -> None:
+    with unpatched.open_file(f"{channel.FOLDER}/marks", "r+b") as file:
+        setattr(builtins, _NAME, mmap.mmap(file.fileno(), 0))
+
+
+def _keep_from_pytest(hook: Any) -> None:
     """pytest compiles some source itself, without marks: a file like `ab_test.py`, or the package of a plugin."""
     should_rewrite = hook._should_rewrite
 
@@ -46,7 +50,7 @@ def _keep_from_pytest(hook: Any, changed: set[str]) -> None:
         if not should_rewrite(self, name, file, state):
             return False
         path = unpatched.path.realpath(file)
-        return path not in changed or not any(marked == path for marked, _, _ in channel.read("marks.json"))
+        return path not in channel.changed or not any(marked == path for marked, _, _ in channel.read("marks.json"))
 
     hook._should_rewrite = unless_marked
 
@@ -60,10 +64,18 @@ def take_places() -> tuple[int, ...]:
     return tuple(place for place, ran in enumerate(_cleared()) if ran)
 
 
+def seen() -> bytes:
+    """A byte for each statement, up to the last that has run."""
+    ran: bytes = getattr(builtins, _NAME)[:].rstrip(b"\0")
+    return ran
+
+
+def restore(ran: bytes) -> None:
+    getattr(builtins, _NAME)[: len(ran)] = ran
+
+
 def _cleared() -> bytes:
-    marks = getattr(builtins, _NAME)
-    ran: bytes = marks[:].rstrip(b"\0")
-    marks[: len(ran)] = bytes(len(ran))
+    restore(bytes(len(ran := seen())))
     return ran
 
 

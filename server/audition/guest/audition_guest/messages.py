@@ -8,6 +8,11 @@ from typing import TypedDict, Union
 
 MARKER = "audition-control-7f3e"  # in the error that a control body raises
 TOP_LEVEL = "<module>"  # in a trace, the name of all code outside functions
+OUR_HASH_SEED = "AUDITION_HASH_SEED"  # a variable that says that Audition set PYTHONHASHSEED, and not the user
+# What Audition asks of a process that has collected its tests.
+FORK, FORK_A_WORKER, RUN_HERE = b"f", b"w", b"h"
+# What it asks of a worker.
+ANSWER, END = b".", b"x"
 ANYONE = -1  # in a trace, the reader of a file that is no function of the project's
 
 
@@ -18,8 +23,7 @@ class Place(TypedDict):
     scratch: str
     changed: list[str]  # the source files that differ from one candidate to the next, relative to scratch
     installed_copy: str | None
-    watch: bool  # log the files that are read and the services that are used
-    mark: bool  # note which statements run
+    watch: bool  # note which statements run, which files are read and which services are used
     trace: bool  # log the functions that run
     runner: str  # the guest's package that runs the tests
 
@@ -71,16 +75,38 @@ class Job:
     maps: bool = False  # log what each test uses
     may_be_parallel: bool = False  # keep the project's own parallel workers, among which no budget can be shared out
 
+    @property
+    def files_to_collect(self) -> frozenset[str] | None:
+        """None for the whole suite."""
+        if self.tests is None or self.collect_all:
+            return None
+        return frozenset(map(file_of, (*self.tests, *self.files)))
+
+    @property
+    def wants_a_database(self) -> bool:
+        """Whether it runs code that is no test of the project's, and so cannot say which databases it needs."""
+        return bool(self.examples or self.task)
+
+
+@dataclass(frozen=True)
+class Collection:
+    """What a process that has collected its tests can be used for."""
+
+    why_unforkable: str | None
+    # By file, the name and first line of each function that has run. None if some code may have run unseen.
+    swappable: dict[str, list[tuple[str, int]]] | None
+    is_database_optional: bool  # Django makes its default test database only for the jobs that want one
+
 
 @dataclass(frozen=True)
 class Swap:
-    """A version that differs from the current one in one function's body alone, as a warm process needs it."""
+    """How to turn an imported file into a version of it that differs in some functions' bodies alone."""
 
     path: str
-    name: str  # of the function's code object
-    line: int  # its first
-    source: str  # the new function, on its own lines in an otherwise empty module
-    lines_added: int
+    is_edit: bool  # False if only its marks differ
+    source: str  # those functions on their new lines, with little else
+    functions: list[tuple[str, int, int]]  # each one's name, its old first line and its new one
+    lines_added: list[tuple[int, int]]  # each one's old last line, and by how many lines it grows
 
 
 @dataclass(frozen=True)
@@ -113,7 +139,7 @@ class Imported:
 
 @dataclass(frozen=True)
 class Unfit:
-    """A warm process could not take this candidate's code."""
+    """A warm process could not take this version's code."""
 
 
 @dataclass(frozen=True)

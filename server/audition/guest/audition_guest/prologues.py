@@ -5,14 +5,14 @@ Later versions have `sys.monitoring`. The only other way here is `sys.settrace`,
 
 from __future__ import annotations
 
-import gc
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from importlib.machinery import SourceFileLoader
 from opcode import opmap
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any
+
+from .after_import import after_import
 
 _UNITS = 10  # of two bytes each: the prologue's length
 _NO_LOCATION = bytes((0xF8 | 7, 0xF8 | (_UNITS - 9)))  # the line table's entries for 8 units, and for the rest
@@ -38,13 +38,13 @@ class Prologues(dict[int, None]):
         return defaultdict, (int,)  # for code that is sent to another process
 
     def install(self) -> None:
-        for thing in _every_object():
-            if type(thing) is FunctionType and thing.__code__.co_filename.startswith(self._inside):
-                thing.__code__ = self._added_to(thing.__code__)
         get_code = SourceFileLoader.get_code
         SourceFileLoader.get_code = lambda *given: self._for_module(get_code(*given))  # type: ignore[method-assign]
-        if rewriter := sys.modules.get("_pytest.assertion.rewrite"):  # which loads test modules by itself
-            vars(rewriter)["exec"] = lambda code, names: exec(self._for_module(code), names)
+        after_import("_pytest.assertion.rewrite", self._adapt_rewriter)
+
+    def _adapt_rewriter(self, rewriter: Any) -> None:
+        """It loads test modules by itself."""
+        vars(rewriter)["exec"] = lambda code, names: exec(self._for_module(code), names)
 
     def before_exec(self, code: CodeType) -> None:
         if code.co_filename.startswith(self._inside) and not any(part is self for part in code.co_consts):
@@ -53,10 +53,10 @@ class Prologues(dict[int, None]):
 
     def _for_module(self, code: Any) -> Any:
         is_ours = code and code.co_filename.startswith(self._inside) and _READ_BYTECODE.isdisjoint(code.co_names)
-        return self._added_to(code) if is_ours and len(code.co_consts) < _MAX_CONSTANTS else code
+        return self.added_to(code) if is_ours and len(code.co_consts) < _MAX_CONSTANTS else code
 
-    def _added_to(self, code: Any) -> Any:
-        constants = [self._added_to(part) if isinstance(part, CodeType) else part for part in code.co_consts]
+    def added_to(self, code: Any) -> Any:
+        constants = [self.added_to(part) if isinstance(part, CodeType) else part for part in code.co_consts]
         self._originals.append(code)
         start = code.co_code[::2].index(opmap["RESUME"]) + 1  # what comes before that only builds the frame
         look_up = (opmap["BINARY_SUBSCR"], 0, *bytes(8), opmap["POP_TOP"], 0)  # the zeros are the look-up's own cache
@@ -69,13 +69,6 @@ class Prologues(dict[int, None]):
             co_linetable=code.co_linetable[:split] + _NO_LOCATION + code.co_linetable[split:],
             co_exceptiontable=bytes(_shifted_handlers(code.co_exceptiontable)),
         )
-
-
-def _every_object() -> list[object]:
-    gc.unfreeze()  # what a fork inherits is frozen, and so is not listed
-    things = gc.get_objects()
-    gc.freeze()
-    return things
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -14,29 +14,46 @@ _STANDARD = f"{unpatched.path.dirname(os.__file__)}/"
 _HARMLESS = ("/audition_guest/marks.py", "/doctest.py", "/traceback.py", "warnings.py", "/_pytest/_code/")
 _UNLOGGED = (f"{channel.FOLDER}/", f"{os.environ.get('TMPDIR', os.devnull)}/", "/proc/", "/sys/", "/dev/")
 
+_STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.exec"}
 source_reads = 0  # how often this process has read a changed file as text
+read_as_text: set[str] = set()  # the project's source files that were read, and not merely imported
+_logged: set[str] = set()
+_is_on = True
 
 
-def install(changed: set[str]) -> None:
-    seen: set[str] = set()
-
+def install(scratch: str) -> None:
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         global source_reads
-        for name in files_read(event, arguments) if event in ("open", "sqlite3.connect") else ():
+        if event in _STARTS_A_PROGRAM:
+            _log(channel.CHILD_STARTED)
+        for name in files_read(event, arguments) if event in ("open", "sqlite3.connect") and _is_on else ():
             if (path := path_worth_logging(name)) is None:
                 continue
             # There is no caller when Python itself opens the script that it was started with.
-            if path in changed and not _is_harmless(sys._getframe().f_back):
-                source_reads += 1
-                log(channel.SOURCE_READ)
-            log(path)
-
-    def log(path: str) -> None:
-        if path not in seen:
-            seen.add(path)
-            channel.append("loaded", path)
+            if path.endswith(".py") and path.startswith(scratch) and not _is_harmless(sys._getframe().f_back):
+                read_as_text.add(path)
+                if path in channel.changed:
+                    source_reads += 1
+                    _log(channel.SOURCE_READ)
+            _log(path)
 
     sys.addaudithook(audit)
+
+
+def forget_notes() -> None:
+    """For a fork, whose log must say what it does itself. Audition knows which files were read before."""
+    _logged.difference_update((channel.SOURCE_READ, channel.CHILD_STARTED))
+
+
+def stop() -> None:
+    global _is_on
+    _is_on = False
+
+
+def _log(line: str) -> None:
+    if _is_on and line not in _logged:
+        _logged.add(line)
+        channel.append("loaded", line)
 
 
 def path_worth_logging(name: str) -> str | None:

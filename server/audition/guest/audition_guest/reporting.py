@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
-from types import TracebackType
+from types import CodeType, TracebackType
 from typing import TYPE_CHECKING, Any
 
 from . import channel, marks, reads, services, tracing
@@ -22,19 +23,36 @@ _LONGEST_SECRET = 10_000
 
 
 class Reporter:
-    def __init__(self, selection: Selection, changed: set[str]) -> None:
-        self._selection, self._changed = selection, changed
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
         self._detail_left = _DETAIL_BUDGET
         self._import_hits = 0
         self._through_change = False
         self._mapper: Mapper | None = None
 
     def start_mapping(self) -> None:
-        """Start tracing for the map, if the job asks for that. A warm process's fork starts only at its first test."""
-        if self._selection.job.maps and not self._mapper:
-            from .mapping import Mapper
+        """Trace what runs from here on. If the project's code is loaded already, the trace would have gaps."""
+        from .mapping import Mapper
 
-            self._mapper = Mapper(str(self._selection.scratch))
+        scratch = str(self._selection.scratch)
+        files = (getattr(module, "__file__", None) or "" for module in list(sys.modules.values()))
+        if not any(file.startswith(f"{scratch}/") for file in files):
+            self._mapper = Mapper(scratch)
+
+    def code_that_ran(self) -> list[CodeType] | None:
+        return self._mapper.code_that_ran() if self._mapper else None
+
+    def traced(self, code: CodeType) -> CodeType:
+        return self._mapper.traced(code) if self._mapper else code
+
+    def resume_mapping(self) -> None:
+        if self._mapper:
+            self._mapper.resume()
+
+    def stop_mapping(self) -> None:
+        if self._mapper:
+            self._mapper.stop()
+            self._mapper = None
 
     def note_import_hits(self, failed: bool) -> None:
         if channel.hits() > self._import_hits:
@@ -43,7 +61,6 @@ class Reporter:
 
     def start(self, test: str, names: Iterable[str] = ()) -> None:
         """`names` are what the test uses without any code of its own, such as its fixtures."""
-        self.start_mapping()
         if self._mapper:
             self._mapper.end_of_start()
         schedule, self._names = self._selection.schedule, names
@@ -57,7 +74,7 @@ class Reporter:
 
     def note_traceback(self, frame: TracebackType | None) -> None:
         while frame:
-            self._through_change |= frame.tb_frame.f_code.co_filename in self._changed
+            self._through_change |= frame.tb_frame.f_code.co_filename in channel.changed
             frame = frame.tb_next
 
     def end_if_forked(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import importlib
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from . import channel, probing
@@ -29,13 +29,20 @@ class Selection:
         self.schedule = Schedule(job.budget) if job.budget and not job.may_be_parallel else None
         self._tests, self._known = set(job.tests or ()), set(job.known)
         self._functions = {_function_of(name) for name in self._tests}
+        self._files = job.files_to_collect
+        self._on_the_way = {str(folder) for file in self._files or () for folder in PurePosixPath(file).parents}
+
+    def collects(self, path: str) -> bool:
+        """Whether the job needs this folder, file or class to be collected."""
+        file = file_of(path)
+        is_on_the_way = not file or file in self._on_the_way or file.endswith("__init__.py")
+        return self._files is None or is_on_the_way or lies_in(file, self._files)
 
     def relative(self, path: Path | str) -> str:
         return f"{path}/".removeprefix(f"{self.scratch}/").rstrip("/")
 
     def ids(self, names: list[str]) -> list[str]:
-        """A name that differs on every run, say by holding a uuid, takes the id that an earlier run gave its place."""
-        names = list(map(self._tidied, names))
+        """For `tidied` names. One that differs on every run takes the id that an earlier run gave its place."""
         present = set(names)
         unclaimed: dict[str, list[str]] = {}
         for name in reversed(self.job.known):
@@ -72,9 +79,7 @@ class Selection:
             return False
         return True
 
-    def _tidied(self, name: str) -> str:
-        if file_of(name) == "example":  # the rest is the user's own text
-            return name
+    def tidied(self, name: str) -> str:
         name = name.replace(str(self.scratch), ".").encode("utf-8", "replace").decode()
         function, bracket, parameters = name.partition("[")
         name = function + bracket + hidden(parameters)  # one may be a variable's value, and ids go into records

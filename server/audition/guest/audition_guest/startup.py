@@ -6,14 +6,12 @@ from . import channel, django_databases, marks, reach, reads, redirect, services
 
 
 def prepare() -> None:
-    place = channel.place()
+    place = channel.take_place()
     channel.append("starts", "")
-    changed = {f"{place['scratch']}/{path}" for path in place["changed"] if path.endswith(".py")}
     redirect.install(place["checkout"], place["scratch"], place["installed_copy"])
-    if place["mark"]:
-        marks.install(changed)
     if place["watch"]:
-        reads.install(changed)
+        marks.install()
+        reads.install(place["scratch"])
         services.install(place["scratch"])
     reach.enforce(place["scratch"])
     django_databases.install(place["scratch"])

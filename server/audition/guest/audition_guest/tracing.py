@@ -60,6 +60,18 @@ def watch(note: Callable[[CodeType], None]) -> None:
         sys.settrace(on_call)
 
 
+def stop() -> None:
+    """A tracer slows every call. `sys.monitoring` hears of each function only once, so it may stay."""
+    global _tracer
+    if _tracer:
+        import threading
+
+        if sys.gettrace() is _tracer:
+            sys.settrace(None)
+            threading.settrace(None)
+        _tracer = None
+
+
 def start_again() -> None:
     """From now on, no code counts as having run before."""
     if _monitoring:

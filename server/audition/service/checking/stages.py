@@ -42,7 +42,7 @@ class Tester:
         if spec.targets:
             checker = await workspace.checker(spec.targets, spec.run.request)
             return cls(workspace, checker.planner.runner, checker, spec, progress)
-        runner = await workspace.processes.runner(workspace.project, base, spec.run.baseline)
+        runner = await workspace.processes.runner(workspace.project)
         return cls(workspace, runner, None, spec, progress)
 
     async def plan(self) -> Plan | None:

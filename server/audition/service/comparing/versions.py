@@ -14,8 +14,9 @@ from audition.python.changes.defined import unshared_names
 from audition.python.locate import Module, read_module
 from audition.python.text import decode, encode
 from audition.testing import marking
-from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running.version import Version
+
+_OTHER_HASH_SEED = 2  # than the waiting processes have, so that the order of a set shows as noise
 
 
 @dataclass(frozen=True)
@@ -50,18 +51,18 @@ class Versions:
         paths = (path for target in targets for path in (target.path, self.compared.moved_from.get(target)))
         return tuple(dict.fromkeys(filter(None, paths)))
 
-    def watched(self, place: int, targets: Sequence[ParsedTarget], is_repeatable: bool = False) -> Version:
+    def watched(self, place: int, is_cold: bool = False) -> Version:
         """The version at `place`, rewritten to report each call of the compared functions."""
         revision, texts = self.revisions[place], watching.watched(self.compared, place)
         revision = revision.with_files(
             {path: encode(text, revision.files[path] or b"") for path, text in texts.items()}
         )
-        return Version(revision, swap=marking.swap_for(targets, revision), is_repeatable=is_repeatable)
+        return Version(revision, is_cold=is_cold, hash_seed=_OTHER_HASH_SEED if is_cold else None)
 
     def marked(self) -> list[Version]:
         """Every version, set to note which of the compared functions' statements run."""
         return [
-            Version(revision, tuple(statement.position for statement in statements), is_repeatable=True)
+            Version(revision, tuple(statement.position for statement in statements))
             for revision, statements in zip(self.revisions, self._statements, strict=True)
         ]
 

@@ -21,7 +21,6 @@ from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import Gap, Obstacle
 from audition.service.comparing.versions import Versions, functions_in
 from audition.testing.checker import Checker
-from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Timeout, Version
@@ -51,7 +50,6 @@ class Watcher:
     passing: Sequence[Sequence[str]]  # for the last few versions, the tests that each passes unwatched
     job: Job
     timeout: Timeout
-    targets: Sequence[ParsedTarget] = ()  # a run's own, which a warm process may be able to swap
     done_early: Sequence[WatchedRun] = ()  # each stands in for a run that has the very same request
 
     @classmethod
@@ -72,7 +70,7 @@ class Watcher:
         )
         passing = [[result.test for result in c.outcome.results] if c.outcome else [] for c in candidates]
         timeout = Timeout(WATCHING_SLOWS * max(own.timeout.seconds for own in relevant))
-        return cls(planner.runner, versions, passing, job, timeout, planner.targets, done_early)
+        return cls(planner.runner, versions, passing, job, timeout, done_early)
 
     async def own_calls(self, parts: Sequence[Compared]) -> tuple[list[OwnCalls], list[Report]]:
         """The calls for each part of what is compared, and each version's first run.
@@ -137,7 +135,7 @@ class Watcher:
     async def _watch(self, place: int, watch: Watch) -> WatchedRun:
         # Forks of one process share some noise, such as the time of an import. One cold repeat shows that up.
         is_cold = watch["seed"] == _REPEATS
-        version = await asyncio.to_thread(self.versions.watched, place, self.targets, is_cold)
+        version = await asyncio.to_thread(self.versions.watched, place, is_cold)
         job = dataclasses.replace(self.job, task=watching.TASK)
         request = Request(version, job, self.timeout, json.dumps(watch).encode())
         early = next((done for done in self.done_early if done.request == request), None)

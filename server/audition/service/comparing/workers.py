@@ -1,6 +1,6 @@
 """A process for each version, all of which run the same trials."""
 
-import contextlib
+import asyncio
 import dataclasses
 import functools
 import json
@@ -17,8 +17,6 @@ from audition.testing.running.worker import Worker, WorkerEnded
 
 _TASK = "behaviour.worker"  # the guest's module
 _NO_ATTEMPTS = Batch(attempts=[], readers=[], variables={}, seconds=0, is_isolated=False, tears_down=True, focus=None)
-_STARTING_SECONDS = 120
-_ANSWERING_SECONDS = 600  # the worker keeps its own time, so this is only for one that is itself stuck
 
 
 class Workers:
@@ -34,14 +32,14 @@ class Workers:
         optional_modules: Sequence[str] = (),
     ) -> None:
         """A version that `may_fail` is left out if it cannot start. Any other failure raises WorkerEnded."""
-        self._runner, self._versions, self._may_fail = runner, [*versions, versions[0]], set(may_fail)
-        self.focus: Sequence[Focus] = ()  # for each version, while one of several compared functions is searched
-        self._job = dataclasses.replace(job, task=_TASK)
-        self._start = json.dumps(Start(may_build=may_invent, optional_modules=list(optional_modules))).encode()
-        self._held = contextlib.AsyncExitStack()
-        self._alive: dict[int, Worker] = {}
         self.not_started: dict[int, str] = {}  # by version, the last that it printed
-        self._ready: dict[int, Ready] = {}
+        self.focus: Sequence[Focus] = ()
+        self._runner, self._may_fail = runner, set(may_fail)
+        start = json.dumps(Start(may_build=may_invent, optional_modules=list(optional_modules))).encode()
+        # Forks of one process share some noise, such as addresses. The twin, in a process of its own, shows that up.
+        twin = dataclasses.replace(versions[0], is_cold=True)
+        job = dataclasses.replace(job, task=_TASK)
+        self._workers = [Worker(runner, version, job, start) for version in (*versions, twin)]
 
     @functools.cached_property
     def secrets(self) -> Secrets:
@@ -49,28 +47,33 @@ class Workers:
         return Secrets(self._runner.project.steady_variables)
 
     async def describe(self) -> Ready:
-        places = range(len(self._versions) - 1)
-        if self._runner.takes_turns:
-            for place in places:
-                await self._ask(place, json.dumps(_NO_ATTEMPTS).encode()) if not self._ready else None
-        else:
-            await self._ask_each([None] * len(places))
-        first, *others = [self._ready[place] for place in sorted(self._ready)] or [NOTHING_READY]
+        versions = self._workers[:-1]
+        if not self._runner.takes_turns:
+            await self._ask_each([None] * len(versions))
+        for place in range(len(versions)):  # with turns to take, the first version that starts speaks for all
+            if not any(worker.greeting for worker in versions):
+                await self._ask(place, json.dumps(_NO_ATTEMPTS).encode())
+        greetings: list[Ready] = [json.loads(worker.greeting) for worker in versions if worker.greeting]
+        first, *others = greetings or [NOTHING_READY]
         imports = {path: names for ready in (*others, first) for path, names in ready["imports"].items()}
         return {**first, "imports": imports}
 
-    async def run(self, batch: Batch, with_twin: bool = False) -> Sequence[Sequence[Reply]]:
+    async def run(
+        self, batch: Batch, with_twin: bool = False, focus: Sequence[Focus] = ()
+    ) -> Sequence[Sequence[Reply]]:
+        """`focus` has one for each version, while one of several compared functions is searched."""
         batch = {**batch, "tears_down": self._runner.takes_turns}
-        focus = [*self.focus, self.focus[0]] if self.focus else [None] * len(self._versions)
-        batches = ({**batch, "focus": own} for own in focus[: len(self._versions) - (not with_twin)])
-        answers = await self._ask_each([json.dumps(own).encode() for own in batches])
+        focus = focus or self.focus
+        each: list[Focus | None] = [*focus, focus[0]] if focus else [None] * len(self._workers)
+        batches = ({**batch, "focus": one} for one in (each if with_twin else each[:-1]))
+        answers = await self._ask_each([json.dumps(one).encode() for one in batches])
         nothing = [b"null"] * len(batch["attempts"])
         return [
             list(map(_seen, lines)) for lines in zip(*(a.split(b"\n") if a else nothing for a in answers), strict=True)
         ]
 
     async def aclose(self) -> None:
-        await self._held.aclose()
+        await asyncio.gather(*(worker.aclose() for worker in self._workers))
 
     async def _ask_each(self, requests: Sequence[bytes | None]) -> list[bytes | None]:
         async with together() as group:
@@ -78,19 +81,13 @@ class Workers:
         return [task.result() for task in asked]
 
     async def _ask(self, place: int, request: bytes | None) -> bytes | None:
-        is_twin = place == len(self._versions) - 1
+        worker, is_twin = self._workers[place], place == len(self._workers) - 1
         if (0 if is_twin else place) in self.not_started:
             return None
         try:
-            async with contextlib.AsyncExitStack() as for_this_request:
-                if (worker := self._alive.get(place)) is None:
-                    held = for_this_request if self._runner.takes_turns else self._held
-                    worker = await held.enter_async_context(self._runner.worker(self._versions[place], self._job))
-                    self._ready[place] = json.loads(await worker.start(self._start, _STARTING_SECONDS))
-                    self._alive |= {} if self._runner.takes_turns else {place: worker}
-                return await worker.ask(request, _ANSWERING_SECONDS) if request else None
+            return await worker.ask(request)
         except WorkerEnded as ended:
-            if place not in self._may_fail or place in self._ready:
+            if place not in self._may_fail or worker.greeting:
                 raise
             self.not_started[place] = str(ended).rpartition("\n")[2][:300]
             return None

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from audition.guest.audition_guest.messages import Job, Probe
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
-from audition.testing import marking
 from audition.testing.finding import refusals
 from audition.testing.finding.question import Question
 from audition.testing.finding.references import References
@@ -93,14 +92,7 @@ class ControlRun:
 
     def _control(self, narrowed: Narrowed) -> Version:
         """The few tests that are left can be collected once, for the control and for the candidates too."""
-        question, swap = self.question, marking.swap_for(self.question.targets, self.question.control)
-        if swap is None or question.is_wide or not narrowed.is_few:
-            return Version(question.control)
-        # With a mark in the target, a warm process sees for itself whether that runs during import.
-        (parsed,) = question.targets
-        if (first := next(marking.statements_in(parsed.target, parsed.module, parsed.function), None)) is None:
-            return Version(question.control)
-        # More may come to be watched than the map's times suggest, and one more to collect would mean starting again.
-        job = narrowed.job(question.every_test, also=self._others_that_count(narrowed, 3 * FOLLOWING_SECONDS))
-        self.runner.warm_up(replace(question.current, marks=(first.position,)), job)
-        return Version(question.control, swap=swap)
+        control = Version(self.question.control)
+        if narrowed.is_few and not self.question.is_wide:
+            self.runner.warm_up(control, narrowed.job(self.question.every_test))
+        return control

@@ -10,7 +10,6 @@ from audition.model.run import Candidate, LearnedTest, Request
 from audition.python.locate import read_module
 from audition.python.paths import is_test_file
 from audition.python.text import decode
-from audition.testing import marking
 from audition.testing.cache import ResultCache
 from audition.testing.finding.control import failing_on_import, with_controls
 from audition.testing.finding.control_run import ControlRun
@@ -59,8 +58,7 @@ class Planner:
 
     @functools.cached_property
     def about_targets(self) -> Question:
-        current = Version(self.base, swap=marking.swap_for(self.targets, self.base))
-        return self._question(self.target_names, current, self.base, ())
+        return self._question(self.target_names, Version(self.base), self.base, ())
 
     def about(self, candidate: Candidate, own: Plan | None) -> Question:
         """The control bodies go into the candidate's own files, so a test that its other changes break shows up too."""

@@ -4,12 +4,13 @@ import dataclasses
 import glob
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from audition.guest.audition_guest.channel import SERVICE_USED, SOURCE_READ, TRACE_LOST
-from audition.guest.audition_guest.messages import Job, Place
+from audition.guest.audition_guest.channel import CHILD_STARTED, SERVICE_USED, SOURCE_READ, TRACE_LOST
+from audition.guest.audition_guest.messages import Job, Place, Swap
 from audition.guest.audition_guest.secret_values import Secrets
 from audition.model.scratch import Scratch
 from audition.platform import launch
@@ -17,7 +18,7 @@ from audition.platform.files import overwrite
 from audition.python.paths import is_test_file
 from audition.testing.running.project import Project
 from audition.testing.running.report import Report
-from audition.testing.running.version import MARKS_IN_A_FORK, Version
+from audition.testing.running.version import Version
 
 # In a file's text, this becomes the path of the log of control hits. Code that runs under `python -I` or with an empty
 # environment could not find that log in any other way. `repr` keeps it out of this file, which can be reviewed too.
@@ -32,8 +33,7 @@ def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
         scratch=str(scratch.tree),
         changed=[path for path in version.revision.files if path in sources or not is_test_file(path)],
         installed_copy=str(copy[1]) if copy else None,
-        watch=version.watch and not version.is_repeatable,  # nothing is cached or forked on the strength of that
-        mark=version.watch,
+        watch=version.watch,
         trace=version.trace,
         runner="on_pytest" if project.command.is_pytest else "on_unittest",
     )
@@ -42,8 +42,8 @@ def write_paths(project: Project, scratch: Scratch, version: Version) -> None:
         "place.json": msgspec.json.encode(place),
         "private_files.json": msgspec.json.encode(_private_files(project, scratch)),
         "marks.json": msgspec.json.encode(marks),
-        "marks": bytes(max(len(marks), MARKS_IN_A_FORK)),
-        **dict.fromkeys(("events", "hits", "loaded", "ran", "answer", "starts", "traces"), b""),
+        "marks": bytes(max(len(marks), 1)),  # an empty file cannot be mapped
+        **dict.fromkeys(("events", "hits", "loaded", "ran", "answer", "starts", "traces", "collection"), b""),
     }
     for name, content in files.items():
         overwrite(scratch.spare / name, content)
@@ -64,13 +64,15 @@ def write_version(project: Project, scratch: Scratch, version: Version) -> None:
     write_paths(project, scratch, version)
 
 
-def write_job(project: Project, scratch: Scratch, version: Version, job: Job, given: bytes = b"") -> None:
+def write_job(
+    project: Project, scratch: Scratch, version: Version, job: Job, given: bytes, swaps: Sequence[Swap] = ()
+) -> None:
     write_version(project, scratch, version)
     arguments = _for_pytest(project, scratch, job) if project.command.is_pytest else project.arguments
     whole = dataclasses.replace(job, arguments=arguments)
     overwrite(scratch.spare / "job.json", msgspec.json.encode(whole))
-    swap = version.swap and dataclasses.replace(version.swap, source=version.swap.source.replace(*_hits_log(scratch)))
-    overwrite(scratch.spare / "swap.json", msgspec.json.encode(swap))
+    logging = [dataclasses.replace(swap, source=swap.source.replace(*_hits_log(scratch))) for swap in swaps]
+    overwrite(scratch.spare / "swaps.json", msgspec.json.encode(logging))
     overwrite(scratch.spare / "given", given)
 
 
@@ -93,10 +95,15 @@ def read_report(project: Project, scratch: Scratch, version: Version, ended: lau
         ran=_functions_run(scratch) if version.trace else None,
         traces=[traces] if (traces := (scratch.spare / "traces").read_bytes()) else [],
         source_read=SOURCE_READ in opened,
+        child_started=CHILD_STARTED in opened,
         service_used=SERVICE_USED in opened,
         answer=(scratch.spare / "answer").read_bytes(),
         intact=all(_content(scratch.tree / path) == content for path, content in _files(scratch, version).items()),
     ).read((scratch.spare / "events").read_bytes().replace(msgspec.json.encode(f"{scratch.tree}/")[1:-1], b""))
+
+
+def says_unfit(scratch: Scratch) -> bool:
+    return (scratch.spare / "events").read_bytes().startswith(b"Unfit ")
 
 
 def files_read(scratch: Scratch) -> set[str]:

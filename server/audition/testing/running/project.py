@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from audition.guest.audition_guest.children import UNCOVERED
+from audition.guest.audition_guest.messages import OUR_HASH_SEED
 from audition.model.checks import Environment
 from audition.model.scratch import Scratch
 from audition.platform.sandbox import Confinement, Sandbox, choose
@@ -133,11 +134,24 @@ class Project:
                     return source, site
         return None
 
-    def variables(self, scratch: Scratch, is_repeatable: bool = False) -> dict[str, str]:
-        variables = {**self.inherited, **({"PYTHONHASHSEED": "0"} if is_repeatable else {}), **self.settings.env}
+    @functools.cached_property
+    def import_roots(self) -> tuple[PurePosixPath, ...]:
+        """The project's folders that go on the tests' PYTHONPATH."""
         sources = [folder for folder in PurePosixPath(self.target).parents if folder.name == "src"]
         sources = [folder for folder in sources[:1] if not (self.root / folder / "__init__.py").exists()]
-        roots = [scratch.tree / folder for folder in (*(self.installed_copy or ())[:1], *sources)]
+        return *(self.installed_copy or ())[:1], *sources
+
+    def originals_of(self, path: str) -> list[Path]:
+        """Where code that is not redirected to scratch would find this file."""
+        if (copy := self.installed_copy) and PurePosixPath(path).is_relative_to(copy[0]):
+            return [self.root / path, copy[1] / PurePosixPath(path).relative_to(copy[0])]
+        return [self.root / path]
+
+    def variables(self, scratch: Scratch, hash_seed: int | None = None) -> dict[str, str]:
+        variables = {**self.inherited, **self.settings.env}
+        if hash_seed and "PYTHONHASHSEED" not in variables:
+            variables |= {"PYTHONHASHSEED": str(hash_seed), OUR_HASH_SEED: "1"}
+        roots = [scratch.tree / folder for folder in self.import_roots]
         scripts = os.path.dirname(self.interpreter.executable)
         if self.sandbox is not Sandbox.BUBBLEWRAP:
             variables[UNCOVERED] = "1"
@@ -153,11 +167,8 @@ class Project:
         python = Path(self.interpreter.executable)
         programs: list[str | Path] = [python.parent, python.resolve().parent, *self.interpreter.prefixes, *searched]
         visible: list[str | Path] = [self.root, GUEST, *scratch.readable, *programs, *self.interpreter.path]
-        stand_ins = {}
-        for path in (PurePosixPath(path) for path in changed if (scratch.tree / path).is_file()):
-            stand_ins[self.root / path] = scratch.tree / path
-            if (copy := self.installed_copy) and path.is_relative_to(copy[0]):
-                stand_ins[copy[1] / path.relative_to(copy[0])] = scratch.tree / path
+        present = (path for path in changed if (scratch.tree / path).is_file())
+        stand_ins = {original: scratch.tree / path for path in present for original in self.originals_of(path)}
         return Confinement(
             self.sandbox,
             writable=(scratch.tree, scratch.spare, scratch.shared),

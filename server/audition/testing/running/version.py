@@ -2,21 +2,23 @@
 
 from dataclasses import dataclass
 
-from audition.guest.audition_guest.messages import Swap
 from audition.model.code import Revision
 
 Position = tuple[str, int, int]  # a statement's file, line and column
-MARKS_IN_A_FORK = 4096  # a process that waits to fork has made room for this many
 
 
 @dataclass(frozen=True)
 class Version:
     revision: Revision
     marks: tuple[Position, ...] = ()  # the statements to watch
-    swap: Swap | None = None  # how a warm process can take it, if one can
     watch: bool = True  # False leaves nothing of ours in the process but the import redirect and the reporter
     trace: bool = False  # note which of the project's functions run
-    is_repeatable: bool = False  # run it cold, and with the same hashes for text as every other such process
+    is_cold: bool = False  # run it in a new process of its own
+    hash_seed: int | None = None  # for such a process, if it is to hash text as some other does
+
+    @property
+    def may_be_forked(self) -> bool:
+        return self.watch and not (self.is_cold or self.trace)
 
 
 @dataclass(frozen=True)

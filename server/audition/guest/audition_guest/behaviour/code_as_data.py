@@ -9,9 +9,8 @@ import sys
 import traceback
 from typing import Any
 
-from .. import unpatched
+from .. import channel, unpatched
 from ..reads import files_read
-from .masks import CHANGED_PATHS
 
 _IMPORTERS_AND_QUOTERS = ("<frozen importlib", "/linecache.py")
 
@@ -26,4 +25,4 @@ def audit(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _is_changed_code(name: str) -> bool:
-    return name.endswith(".py") and unpatched.path.abspath(name) in CHANGED_PATHS
+    return name.endswith(".py") and unpatched.path.abspath(name) in channel.changed

@@ -60,7 +60,7 @@ class Fork:
                 self.is_quick_to_start = first.get("seconds", 0) < _QUICK_SECONDS
             if ending == "done":
                 break
-            self._kill()
+            self.kill()
         return (lines + ["null"] * len(attempts))[: len(attempts)]
 
     def close(self) -> None:
@@ -68,9 +68,9 @@ class Fork:
             with contextlib.suppress(EOFError, OSError):
                 self._connection.send(None)
                 self._connection.poll(_SET_UP_SECONDS)
-        self._kill()
+        self.kill()
 
-    def _kill(self) -> None:
+    def kill(self) -> None:
         if self._process:
             os.kill(self._process, signal.SIGKILL)
             os.waitpid(self._process, 0)

@@ -12,8 +12,7 @@ from ..secret_values import hidden
 from ..unpatched import os
 from .messages import MASK
 
-_PLACE = channel.place() if channel.FOLDER else None
-SCRATCH = _PLACE["scratch"] if _PLACE else os.getcwd()
+SCRATCH = channel.place()["scratch"] if channel.FOLDER else os.getcwd()
 TEMP = os.environ.get("TMPDIR", "/tmp")
 ADDRESS = f"{MASK}address\u203a"
 _PROJECT, _BESIDE = f"{MASK}project\u203a", channel.FOLDER.rpartition("/")[0] or SCRATCH
@@ -24,10 +23,6 @@ _ADDRESS = re.compile(
     r"\b0x[0-9a-fA-F]{9,16}\b|(?<=id=')\d{12,}|(?<=\.\.\.)x?[0-9a-f]{6,15}(?='?>)"
     r"|(?:(?<=started )|(?<=stopped )|(?<=daemon ))\d{9,}(?=\)>)"
 )
-# As in a log's line or a traceback. The versions differ in their lines and helpers, but only in the changed files.
-CHANGED_PATHS = [f"{SCRATCH}/{path}" for path in (_PLACE["changed"] if _PLACE else ())]
-_CHANGED = "|".join(re.escape(path.rpartition("/")[2]) for path in CHANGED_PATHS)
-_PLACE_IN_CHANGED_FILE = re.compile(rf'\b({_CHANGED})(:|"?, line )\d+(, in [\w<>]+)?')
 _LINE = f"{MASK}line\u203a"
 # One address in each region that objects live in: the interpreter's own data, the small objects, and the C heap.
 _ANCHORS = (id(None), id(object()), id(bytes(4096)))
@@ -45,12 +40,19 @@ def masked(text: str) -> str:
 def without_noise(text: str) -> str:
     if "/" in text:
         text = _TEMPORARY.sub(f"{MASK}temp\u203a", text.replace(SCRATCH, _PROJECT).replace(_BESIDE, f"{_PROJECT}/.."))
-    if ".py" in text and _CHANGED:
-        text = _PLACE_IN_CHANGED_FILE.sub(rf"\1\2{_LINE}", text)
+    if ".py" in text and channel.changed:
+        text = _place_in_changed_file().sub(rf"\1\2{_LINE}", text)
     if len(text) > 13 and _FIRST_DIGITS:
         text = _IN_DECIMAL.sub(lambda found: ADDRESS if is_address(int(found[0])) else found[0], text)
     may_hold_address = "0x" in text or "id='" in text or "..." in text or ")>" in text
     return _ADDRESS.sub(_masked_if_address, text) if may_hold_address else text
+
+
+@functools.cache  # first asked in a fork, which knows its job's files
+def _place_in_changed_file() -> re.Pattern[str]:
+    """As in a log's line or a traceback. The versions differ in their lines and helpers, but only in those files."""
+    names = "|".join(map(re.escape, sorted(channel.changed_names)))
+    return re.compile(rf'\b({names})(:|"?, line )\d+(, in [\w<>]+)?')
 
 
 def hide_lines_in_logs() -> None:
@@ -59,7 +61,7 @@ def hide_lines_in_logs() -> None:
 
     def make_without_line(*arguments: Any, **named: Any) -> logging.LogRecord:
         record = make(*arguments, **named)
-        if record.pathname in CHANGED_PATHS:
+        if record.pathname in channel.changed:
             record.lineno = 0
         return record
 

@@ -15,7 +15,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .. import channel
+from .. import channel, reads
+from ..messages import ANSWER
 from ..own_tests import import_target
 from ..session import Session
 from . import chance, in_test, kinds, trials
@@ -30,6 +31,7 @@ _processor_time = time.process_time
 
 def run(session: Session, modules: list[Path]) -> None:
     requests, replies = channel.pipes
+    reads.stop()  # nothing is kept on the strength of what a trial reads
     project = _Project(session, modules, channel.read("given"))
     forks = {needs_test: Fork(project.attempt, session.tear_down) for needs_test in (False, True)}
     answer, is_last = json.dumps(project.ready), False
@@ -40,7 +42,9 @@ def run(session: Session, modules: list[Path]) -> None:
             atexit.register(os.write, replies, b"done\n")
             return
         os.write(replies, b"done\n")
-        if not os.read(requests, 1):
+        if os.read(requests, 1) != ANSWER:
+            for fork in forks.values():
+                fork.kill()
             os._exit(0)
         batch: Batch = channel.read("given")
         answer, is_last = "\n".join(_run_batch(batch, forks)), batch["tears_down"]

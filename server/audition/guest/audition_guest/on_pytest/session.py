@@ -15,17 +15,17 @@ from ..selection import Selection
 
 
 class PytestSession:
-    def __init__(self, selection: Selection) -> None:
-        self._selection = selection
+    def __init__(self, selection: Selection, is_warm: bool) -> None:
+        """A warm process keeps every test that it collects, until a fork has its job."""
+        self._selection, self._is_warm = selection, is_warm
         self._ids: dict[str, str] = {}  # by node id
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._session = session
-        session.items += self._own_tests()  # last, so that they disturb no other test
-        ids = self._selection.ids([self._name(item) for item in session.items])
-        self._ids = {item.nodeid: test for item, test in zip(session.items, ids)}
-        self.narrow()
+        self._names = [self._name(item) for item in session.items]
+        if not self._is_warm:
+            self.narrow()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -38,7 +38,11 @@ class PytestSession:
         return True
 
     def narrow(self) -> None:
-        self.items[:] = self._selection.chosen(self.items, self.id_of)
+        own = self._own_tests()
+        items = [*self.items, *own]  # ours last, so that they disturb no other test
+        ids = self._selection.ids([*self._names, *(test.name for test in own)])
+        self._ids = {item.nodeid: test for item, test in zip(items, ids)}
+        self.items[:] = self._selection.chosen(items, self.id_of)
 
     @property
     def items(self) -> list[pytest.Item]:
@@ -72,12 +76,10 @@ class PytestSession:
         self._session._setupstate.teardown_exact(None)
 
     def _name(self, item: pytest.Item) -> str:
-        if isinstance(item, _OwnTest):
-            return item.name
         nodeid = item.nodeid
         if item.get_closest_marker("xdist_group") and nodeid.rfind("@") > max(nodeid.rfind("]"), nodeid.rfind("::")):
             nodeid = nodeid.rpartition("@")[0]  # under `--dist loadgroup`, xdist may add the group's name
-        return "::".join((self._selection.relative(item.path), *nodeid.split("::", 1)[1:]))
+        return self._selection.tidied("::".join((self._selection.relative(item.path), *nodeid.split("::", 1)[1:])))
 
     def _own_tests(self) -> list[_OwnTest]:
         doctests = [(item.path, item.name) for item in self.items if hasattr(item, "dtest")]

@@ -20,6 +20,5 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     children.keep_redirected()
     place = channel.place()
     selection = Selection(channel.job(), Path(place["scratch"]))
-    reporter = Reporter(selection, {f"{place['scratch']}/{path}" for path in place["changed"]})
-    for plugin in plugins_for(selection, reporter)[1]:
+    for plugin in plugins_for(selection, Reporter(selection), is_warm=False)[1]:
         pluginmanager.register(plugin)

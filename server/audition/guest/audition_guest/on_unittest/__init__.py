@@ -13,37 +13,35 @@ import traceback
 import unittest
 from collections.abc import Sequence
 
-from .. import channel, warm
-from ..forking import Server
 from ..reporting import Reporter
 from ..selection import Selection
 from ..session import in_turn
+from ..warm import Waiting
 from . import django_runner
 from .loading import Imports
 from .session import UnittestSession
 
 
-def run(selection: Selection, reporter: Reporter, server: Server | None) -> int:
-    """With a `server`, this returns in each fork. The result is the exit code."""
+def run(selection: Selection, reporter: Reporter, waiting: Waiting | None) -> int:
+    """With `waiting`, this returns in each fork. The result is the exit code."""
     imports, usual_run = Imports(selection, reporter), unittest.TestSuite.run
 
     def run_job(suite: unittest.TestSuite, result: unittest.TestResult, debug: bool = False) -> unittest.TestResult:
         if imports.is_importing:  # a module that runs some tests as it loads is not the command's runner
             return usual_run(suite, result, debug)
         unittest.TestSuite.run = usual_run  # type: ignore[method-assign]
-        has_failed = imports.finish(suite)
+        imports.finish(suite)
         session = UnittestSession(selection, reporter, suite, result)
-        if server:
-            warm.serve(server, selection.scratch, has_failed)
-            selection.take(channel.job())
-            session.narrow()
+        if waiting:
+            waiting.for_a_job()
+        session.narrow()
         if not selection.run_specially(session):
             for item, following in in_turn(session, session.items):
                 session.run(item, following)
         return result
 
     unittest.TestSuite.run = run_job  # type: ignore[method-assign,assignment]
-    django_runner.adapt_on_import(wants_a_database=bool(selection.job.examples or selection.job.task))
+    django_runner.adapt_on_import(selection.job.wants_a_database)
     return _exit_code_of(selection.job.arguments)
 
 

@@ -24,7 +24,8 @@ def _adapt(runner: Any, connections: Any, wants_a_database: bool) -> None:
     def get_only_test_databases(self: Any, suite: Any) -> Any:
         """Django makes a test database only where a test asks for one, and leaves the others pointing at real data."""
         chosen = get_databases(self, suite)
-        if wants_a_database and "default" not in chosen and connections["default"].vendor == "sqlite":
+        django_databases.is_default_optional = "default" not in chosen and connections["default"].vendor == "sqlite"
+        if wants_a_database and django_databases.is_default_optional:
             chosen = {**chosen, "default": False} if isinstance(chosen, dict) else {*chosen, "default"}
         for connection in (connections[alias] for alias in connections if alias not in chosen):
             if connection.vendor != "sqlite":  # whose file the tests see only as a copy

@@ -26,8 +26,8 @@ class Imports:
     def is_importing(self) -> bool:
         return self._depth > 0
 
-    def finish(self, suite: unittest.TestSuite) -> bool:
-        """Report the modules that failed or skipped. Returns whether any failed."""
+    def finish(self, suite: unittest.TestSuite) -> None:
+        """Report the modules that failed or skipped."""
         self._install(self._usual)
         has_failed = False
         for test in (test for test, _ in tests_in(suite) if stands_for_a_module(test)):
@@ -39,7 +39,6 @@ class Imports:
             channel.emit(Uncollected(path, bool(result.skipped), **self._reporter.described(message, trace)))
             has_failed |= not result.skipped
         self._reporter.note_import_hits(has_failed)
-        return has_failed
 
     def _install(self, method: Any) -> None:
         unittest.TestLoader._get_module_from_name = method  # type: ignore[attr-defined]

@@ -27,14 +27,15 @@ class UnittestSession:
         # By `id`, since two tests with one class and one method's name are equal.
         self._around = {id(test): around for test, around in found}
         self.items: list[Any] = [test for test, _ in found]
-        self.items += self._own_tests()  # last, so that they disturb no other test
-        ids = selection.ids(_numbered([self._name(test) for test in self.items]))
-        self._ids = dict(zip(map(id, self.items), ids))
+        self._names = [selection.tidied(name) for name in _numbered([self._name(test) for test in self.items])]
         result.failfast = False
-        self.narrow()
 
     def narrow(self) -> None:
-        self.items = self._selection.chosen(self.items, self.id_of)
+        own = self._own_tests()
+        items = [*self.items, *own]  # ours last, so that they disturb no other test
+        ids = self._selection.ids([*self._names, *(test.name for test in own)])
+        self._ids = dict(zip(map(id, items), ids))
+        self.items = self._selection.chosen(items, self.id_of)
 
     @property
     def is_stopped(self) -> bool:
@@ -76,8 +77,6 @@ class UnittestSession:
 
     def _name(self, test: Any) -> str:
         """As pytest would name it, by the file that defines it."""
-        if isinstance(test, _OwnTest):
-            return test.name
         if doctest := getattr(test, "_dt_test", None):
             return f"{self._file(doctest.filename, doctest.name)}::{doctest.name}"
         if isinstance(test, unittest.FunctionTestCase):
