@@ -67,7 +67,7 @@ def test_the_learned_tests_open_and_outlast_an_addition(tmp_path):
     assert learned.read(file, [Target("prices.py", "other")]) == ()
 
 
-@pytest.mark.parametrize("name", ["settings-v1", "settings-v1-extended"])
+@pytest.mark.parametrize("name", ["settings-v1", "settings-v1-extended", "settings-v1-budget"])
 def test_settings_open_whole(name, tmp_path, monkeypatch):
     text = (HERE / f"{name}.toml").read_text()
     (tmp_path / "audition").mkdir()
