@@ -259,3 +259,21 @@ def test_the_palette_shows_what_it_would_commit_and_names_an_undecided_differenc
         window.enter("message", "Keep repeats")
         window.toast("Committed the changes")
     assert project.git("show", "HEAD:bag.py") == bags.KEEPS_REPEATS
+
+
+def test_a_review_survives_a_reload_and_notices_a_data_file(make):
+    project = make(bags.FILES | {"limits.json": "[1]\n"})
+    project.write({"bag.py": bags.KEEPS_REPEATS})
+    with open_vscode(project, "bag.py") as window:
+        window.find(".statusbar-item", "Audition")
+        window.command("Audition: Review Changes")
+        window.toast("1 thing to decide")
+        window.page.reload()
+        window.lens("differs: tidy([2, 2])").click()
+        window.panel.get_by_role("button", name="Review again").wait_for()
+        window.find('.activitybar a[aria-label^="Audition"]').click()
+        window.find(".pane-body .monaco-list-row", "1 thing to decide")
+
+        project.write({"limits.json": "[2]\n"})
+        window.lens("(before the latest edit)")
+        window.panel.get_by_text("limits.json has been edited since this review").wait_for()

@@ -101,7 +101,7 @@ async def _accept(call: Call, acceptance: Acceptance, early_suite: Job | None) -
             state.show(None)
         else:
             buttons.append(state.command(Name.SHOW_RECORD, "Show record"))
-        await session.reload()
+        await session.reloader.now()
     if accepted.commit or remarks or state.is_review:
         session.offer(" ".join((commits.headline(_name(run, candidate.id), accepted), *remarks)), buttons)
 

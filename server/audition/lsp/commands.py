@@ -61,7 +61,7 @@ def _recheck(call: Call) -> None:
         checkout, settings = await call.checkout_and_settings()
         target = call.targets(checkout)[0]
         rechecked = await recheck(checkout, target, Request(), settings)
-        await session.reload()
+        await session.reloader.now()
         if (outcome := rechecked.outcome).verdict is not Verdict.PASSED:
             session.client.tell(f"{target.name} does not pass: {problems.reason(outcome)}", types.MessageType.Warning)
         elif rechecked.compared and rechecked.compared.differences:

@@ -49,7 +49,7 @@ class Features:
             self.session.documents[path] = document
             for state in self.session.editor_state.functions.get(path, {}).values():
                 state.uri = item.uri
-            self.session.start(self.session.reload(document))
+            self.session.start(self.session.reloader.now(path))
 
     def changed(self, params: types.DidChangeTextDocumentParams) -> None:
         if (document := self.session.document(params.text_document.uri)) and params.content_changes:
@@ -68,7 +68,7 @@ class Features:
                 self.session.start(reviewing.after_a_save(Call.of(self.session, Name.REVIEW, (argument,))))
 
     def files_changed(self, _: types.DidChangeWatchedFilesParams) -> None:
-        self.session.reload_soon()
+        self.session.start(self.session.reloader.soon())
 
     def closed(self, params: types.DidCloseTextDocumentParams) -> None:
         if document := self.session.document(params.text_document.uri):

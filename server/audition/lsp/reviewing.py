@@ -49,6 +49,8 @@ async def after_a_save(call: Call) -> None:
             if not (last and last.message == message):  # each save would say it again
                 session.client.tell(message, types.MessageType.Warning)
 
+    if state.is_changing_files:  # the save may be its own, and leave the review true
+        await session.end_work_on(state)
     if not (state.edited or state.task):
         await call.read_the_files()
     if not state.run or state.run.state is State.CANCELLED or state.sources or state.edited or state.failure:
@@ -69,6 +71,7 @@ async def _on_its_repository(call: Call) -> Call:
     """Only git knows the root: the file may lie in a repository within one that has a review."""
     root = (await call.session.checkout(call.path)).root
     state = call.session.editor_state.reviews.setdefault(root, Subject(call.argument.uri, root))
+    state.uri = call.argument.uri
     return dataclasses.replace(call, state=state)
 
 

@@ -3,38 +3,30 @@
 import asyncio
 import contextlib
 import logging
-import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 
 from lsprotocol import types
 
 from audition import settings
-from audition.errors import Refusal
 from audition.folders import config_file
-from audition.lsp import stored
 from audition.lsp.advice import explain
 from audition.lsp.background import Background, Job, Work
 from audition.lsp.client import Client
 from audition.lsp.documents import Document, label_of, path_of
 from audition.lsp.names import Name
+from audition.lsp.reloading import Reloader
 from audition.lsp.state import EditorState, Subject
 from audition.model.run import Run
 from audition.present.elapsed import Doing
 from audition.python.locate import Function
-from audition.repo import snapshot
-from audition.repo.git import Repository
 from audition.sampling.sampler import Sampler
 from audition.service.checkout import Checkout
 from audition.service.commits.early import EarlyConfirmations
 from audition.service.warm_pool import WarmPool
 from audition.settings import Settings, SettingsFor
-from audition.testing.cache import stamps
 
 _KEEP_WARM_SECONDS = 300  # how long the embedded model and the test processes wait for another run
-_BURST_SECONDS = 0.2  # a checkout or a "save all" changes many files at once
-# Files are looked at this often, and in a large repository so seldom that it takes this share of the time.
-_POLL_SECONDS, _POLL_SHARE = 2, 0.02
 _log = logging.getLogger(__name__)
 
 
@@ -53,10 +45,8 @@ class Session:
         self._tasks: set[asyncio.Task[None]] = set()
         self._samplers: dict[str, Sampler] = {}
         self._warm_pool = WarmPool(_KEEP_WARM_SECONDS)
-        self._reloading = asyncio.Lock()
-        self._is_reload_due = False
-        self._repositories: dict[Path, Repository] = {}  # by their roots
-        self.start(self._poll())
+        self.reloader = Reloader(self.editor_state, self.documents, self.checkout, announce)
+        self.start(self.reloader.keep_looking())
 
     def document(self, uri: str) -> Document | None:
         path = path_of(uri)
@@ -82,7 +72,6 @@ class Session:
 
     async def checkout(self, path: Path) -> Checkout:
         checkout = await Checkout.open(path, self.buffers, self._warm_pool)
-        self._repositories[checkout.root] = checkout.repo
         for notice in checkout.notices:
             self.client.tell(notice)
         return checkout
@@ -202,43 +191,14 @@ class Session:
     def note_save(self, document: Document) -> None:
         if save := self._saves.pop(document.path, None):
             save.set_result(None)
-        self.reload_soon()
+        self.start(self.reloader.soon())
 
     def note_close(self, document: Document) -> None:
         del self.documents[document.path]
         self.editor_state.records.pop(document.path, None)
         if save := self._saves.pop(document.path, None):
             save.cancel()
-        self.reload_soon()  # its unsaved text is gone
-
-    async def reload(self, only: Document | None = None) -> None:
-        """Read the stored runs, reviews and records again, and see whether they still hold."""
-        async with self._reloading:  # one at a time, so that an older reading never replaces a newer one
-            places = {only.path: only.uri} if only else {path: file.uri for path, file in self.documents.items()}
-            if not only:
-                places |= {root: review.uri for root, review in self.editor_state.reviews.items() if review.run}
-            by_folder: dict[Path, Checkout] = {}
-            for path, uri in places.items():
-                with contextlib.suppress(Refusal, OSError):  # a file outside any repository simply has no results
-                    folder = path if path.is_dir() else path.parent
-                    checkout = by_folder.get(folder) or await self.checkout(path)
-                    is_first_of_its_repository = all(other.root != checkout.root for other in by_folder.values())
-                    by_folder[folder] = checkout
-                    if document := self.documents.get(path):
-                        await stored.load(self.editor_state, checkout, document)
-                    if is_first_of_its_repository:
-                        await stored.load_review(self.editor_state, checkout, uri)
-        self.announce()
-
-    def reload_soon(self) -> None:
-        async def after_the_burst() -> None:
-            await asyncio.sleep(_BURST_SECONDS)
-            self._is_reload_due = False
-            await self.reload()
-
-        if not self._is_reload_due:
-            self._is_reload_due = True
-            self.start(after_the_burst())
+        self.start(self.reloader.soon())  # its unsaved text is gone
 
     async def close(self) -> None:
         self.background.close()
@@ -248,28 +208,6 @@ class Session:
             await asyncio.wait(tasks)
         await self._warm_pool.aclose()
         await self._close_samplers()
-
-    async def _poll(self) -> None:
-        """Editors report neither a commit nor an edit to a data file, and some report no closed file at all."""
-        last: object = None
-        while True:
-            began = time.monotonic()
-            stamp = await self._stamp()
-            pause = max(_POLL_SECONDS, (time.monotonic() - began) / _POLL_SHARE)
-            if stamp != last:
-                last = stamp
-                await self.reload()
-            await asyncio.sleep(pause)
-
-    async def _stamp(self) -> object:
-        """It changes with any file on which a review or a record that is shown rests."""
-        used = {path for records in self.editor_state.records.values() for path in records.used}
-        found: list[object] = [await asyncio.to_thread(stamps, used)]
-        for root, review in list(self.editor_state.reviews.items()):
-            if review.run and not review.task and (repo := self._repositories.get(root)):
-                with contextlib.suppress(Refusal, OSError):  # the repository is gone, which changes the stamp
-                    found.append((await repo.resolve("HEAD"), await snapshot.stamps(repo)))
-        return found
 
     async def _close_samplers(self) -> None:
         samplers, self._samplers = self._samplers, {}

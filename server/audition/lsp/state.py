@@ -142,7 +142,7 @@ class Records:
     read_at: object  # the notes, HEAD and the file's functions when the index was read
     index: RecordIndex
     changed: dict[int, Changes]  # by the `id` of a note
-    used: frozenset[str] = frozenset()  # the full paths of the files that their tests loaded
+    used: frozenset[str] = frozenset()  # the full paths of the files on which they rest
 
 
 @dataclass

@@ -37,9 +37,8 @@ async def load(editor_state: EditorState, checkout: Checkout, document: Document
         )
 
 
-async def load_review(editor_state: EditorState, checkout: Checkout, uri: str) -> None:
+async def load_review(state: Subject, checkout: Checkout) -> None:
     """The latest kept review takes the place of the one that is shown only if it is true of the code."""
-    state = editor_state.reviews.setdefault(checkout.root, Subject(uri, checkout.root))
     if state.task:
         return
     await check_review(state, checkout)
@@ -133,7 +132,8 @@ async def _records(checkout: Checkout, path: str, functions: list[str], earlier:
         return Records(path, None, RecordIndex({}), {})
     now = notes_tip, await checkout.repo.resolve("HEAD"), functions
     index = earlier.index if earlier and earlier.read_at == now else await RecordIndex.read(checkout, path)
-    changed_since, every = changes_in(checkout), [note for own in index.notes.values() for note in own]
+    changed_since, every = changes_in(checkout), [note for listed in index.notes.values() for note in listed]
     changed = await asyncio.to_thread(lambda: {id(note): changed_since(note) for note in every})
-    used = {path for note in every for path in note.record.predicate.checks.loaded}
+    checks = [note.record.predicate.checks for note in every]
+    used = {path for checked in checks for path in (*checked.loaded, *checked.absent)}
     return Records(path, now, index, changed, frozenset(str(checkout.root / path) for path in used))
