@@ -14,7 +14,7 @@ class Version:
     watch: bool = True  # False leaves nothing of ours in the process but the import redirect and the reporter
     trace: bool = False  # note which of the project's functions run
     is_cold: bool = False  # run it in a new process of its own
-    hash_seed: int | None = None  # for such a process, if it is to hash text as some other does
+    hash_seed: int | None = None  # if its sets are to be ordered otherwise than in the usual waiting processes
 
     @property
     def may_be_forked(self) -> bool:
