@@ -457,12 +457,18 @@ def test_what_another_thread_happens_to_do_meanwhile_is_no_difference(small, tmp
 
 
 def test_a_table_that_another_thread_adds_while_the_rows_are_read_is_no_fault():
-    rows, versions = databases.Rows(), iter([[], [{"id": 1}]])
+    rows, versions = databases.Rows(), iter([{}, {"users": databases._Table(["id"], [(1,)])}])
 
     def read():
         if found := next(versions):
-            rows.watch("database", "late", list)
+            rows.watch("another database", dict)
         return found
 
-    rows.watch("database", "users", read)
+    rows.watch("database", read)
     assert [changed["added"] for _, changed in rows.changed({})] == [[{"id": 1}]]
+
+
+def test_rows_in_a_database_that_the_call_makes_are_compared(small):
+    made = "db = sqlite3.connect(path)\ndb.execute('create table t(n)')\ndb.execute('insert into t values ({})')\ndb.commit()\ndb.close()"
+    project = small("import sqlite3\ndef f(path):\n    ...", "f(tmp_path / 'new.db')")
+    assert groups(project.compare("f", made.format(1), made.format("0 + 1"), made.format(2))) == "AAB"

@@ -11,67 +11,73 @@ import gc
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Optional
 
+from .. import unpatched
 from . import sqlite_lock
 
 _MAX_ROWS = 2_000  # of one table
+_TABLES_IN_A_QUERY = 500  # SQLite allows 2,000 columns
 _WRITE = re.compile(r"\s*(?:insert\s+(?:\w+\s+)*?into|update|delete\s+from)\s+([\w.\"`]+)", re.I)
-_Table = list[dict[str, Any]]
 _connections: list[Any] = []  # to SQLite
 _recording: list[Rows] = []
 _hooked: set[str] = set()
 
 
-class _WatchedTable(NamedTuple):
-    """A table, as it was before the code ran."""
+class _Table(NamedTuple):
+    columns: Sequence[str]
+    rows: Sequence[tuple[Any, ...]]
 
-    rows: _Table | None
-    writes: int | None  # how many rows its connection had changed by then, if the connection counts them
+
+_EMPTY = _Table((), ())
+_Tables = dict[str, Optional[_Table]]  # by name. None for one that cannot be read
+
+
+class _Watched(NamedTuple):
+    """Some tables of one database, as they were before the code ran."""
+
+    tables: _Tables
+    writes: int | None  # how many rows the connection had changed by then, if it counts them
     database: Any
-    read: Callable[[], _Table | None]
+    read: Callable[[], _Tables | None]
 
 
 class Rows:
     def __init__(self) -> None:
         self.is_cut = False  # a table that may have been written to was too long to be read whole
-        self._before: dict[tuple[int, str], _WatchedTable] = {}
+        self._watched: dict[tuple[int, str], _Watched] = {}
 
     @contextlib.contextmanager
     def recorded(self) -> Iterator[None]:
         _forget_unused()
         for connection in _connections:
-            self.watch_sqlite(connection)
+            self.watch(connection, functools.partial(_all_tables, connection))
         _recording.append(self)
         try:
             yield
         finally:
             _recording.remove(self)
 
-    def watch(self, database: object, table: str, read: Callable[[], _Table | None]) -> None:
-        if (key := (hash(database), table)) not in self._before:
-            self._before[key] = _WatchedTable(read(), _writes_by(database), database, read)
-
-    def watch_sqlite(self, connection: Any) -> None:
-        for table in _tables_in(connection):
-            self.watch(connection, table, functools.partial(_rows_in, connection, f'"{table}"'))
-
-    def watch_sqlite_file(self, path: str) -> None:
-        """For a connection that may be closed again by the time that the code returns."""
-        for table in _in_file(path, _tables_in) or ():
-            self.watch(path, table, functools.partial(_in_file, path, functools.partial(_rows_in, table=f'"{table}"')))
+    def watch(self, database: object, read: Callable[[], _Tables | None], table: str = "") -> None:
+        """`read` gives that one table, or with no name, all of them."""
+        key = hash(database), table
+        if key not in self._watched and (tables := read()) is not None:
+            self._watched[key] = _Watched(tables, _writes_by(database), database, read)
 
     def changed(self, names: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
         """For each table that changed, code that reads it if there is any, and the rows that came and went."""
-        for (_, table), (before, writes, database, read) in list(self._before.items()):  # a thread may add one
-            if before is None or (after := read()) is None:
-                continue
-            self.is_cut |= len(after) == _MAX_ROWS and (writes is None or writes != _writes_by(database))
-            if after != before:
-                rows: dict[str, object] = {"added": _only_in(after, before), "removed": _only_in(before, after)}
-                rows["uncommitted"] = _attribute(database, "in_transaction") is True
-                yield f"{_reading(table, database, names)}\n<the changed rows of {table}>".lstrip(), rows
+        for earlier, writes, database, read in list(self._watched.values()):  # a thread may add one
+            may_be_written = writes is None or writes != _writes_by(database)
+            for name, after in (read() or {}).items():
+                before = earlier.get(name, _EMPTY)  # the code may have made the table
+                if before is None or after is None:
+                    continue
+                self.is_cut |= may_be_written and len(after.rows) == _MAX_ROWS
+                if after != before:
+                    rows: dict[str, object] = {"added": _only_in(after, before), "removed": _only_in(before, after)}
+                    rows["uncommitted"] = _attribute(database, "in_transaction") is True
+                    yield f"{_reading(name, database, names)}\n<the changed rows of {name}>".lstrip(), rows
 
 
 def _writes_by(database: Any) -> int | None:
@@ -87,12 +93,14 @@ def _attribute(database: Any, name: str) -> object:
         return None
 
 
-def _only_in(rows: _Table, others: _Table) -> _Table:
-    known = Counter(map(repr, others))
+def _only_in(table: _Table, other: _Table) -> list[dict[str, Any]]:
+    unmatched = Counter(map(repr, other.rows if other.columns == table.columns else ()))
     found = []
-    for row in rows:
-        known[repr(row)] -= 1
-        found += [row] * (known[repr(row)] < 0)
+    for row in table.rows:
+        if unmatched[text := repr(row)]:
+            unmatched[text] -= 1
+        else:
+            found.append(dict(zip(table.columns, row)))
     return found
 
 
@@ -113,35 +121,44 @@ def _reading(table: str, database: object, names: Mapping[str, Any]) -> str:
     return ""
 
 
-def _rows_in(connection: Any, table: str) -> _Table | None:
-    """The table's rows. None if they cannot be read now, as when the connection is closed or is another thread's."""
+def _select(connection: Any, what: str) -> _Table | None:
+    """None if that cannot be read now, as when the connection is closed or is another thread's."""
     try:
-        with sqlite_lock.no_closing, contextlib.closing(_cursor(connection)) as cursor:
-            cursor.execute(f"select * from {table} limit {_MAX_ROWS}")
-            columns = [column[0] for column in cursor.description]
-            return [dict(zip(columns, row)) for row in cursor.fetchall()]
+        with sqlite_lock.no_closing, contextlib.closing(connection.cursor()) as cursor:
+            if type(cursor).__module__ == "sqlite3":
+                cursor.row_factory = None
+            cursor.execute(f"select {what} limit {_MAX_ROWS}")
+            rows = cursor.fetchall()
+            return _Table([column[0] for column in cursor.description], rows) if rows else _EMPTY
     except Exception:
         return None
 
 
-def _cursor(connection: Any) -> Any:
-    cursor = connection.cursor()
-    if type(cursor).__module__ == "sqlite3":
-        cursor.row_factory = None
-    return cursor
+def _all_tables(connection: Any) -> _Tables | None:
+    """Of an SQLite database. Most of an application's tables are empty in a test, and one query shows which."""
+    listed = _select(connection, "name from sqlite_master where type = 'table'")
+    if listed is None:
+        return None
+    names = [name for (name,) in listed.rows if not name.startswith("sqlite_")]
+    tables: _Tables = {}
+    for start in range(0, len(names), _TABLES_IN_A_QUERY):
+        some = names[start : start + _TABLES_IN_A_QUERY]
+        filled = _select(connection, ", ".join(f'exists(select 1 from "{name}")' for name in some))
+        for place, name in enumerate(some):
+            is_empty = filled is not None and not filled.rows[0][place]
+            tables[name] = _EMPTY if is_empty else _select(connection, f'* from "{name}"')
+    return tables
 
 
-def _tables_in(connection: Any) -> list[str]:
-    listed = _rows_in(connection, "(select name from sqlite_master where type = 'table')") or ()
-    return [row["name"] for row in listed if not row["name"].startswith("sqlite_")]
-
-
-def _in_file(path: str, read: Callable[[Any], Any]) -> Any:
+def _all_tables_in_file(path: str) -> _Tables | None:
+    """For a connection that may be closed again by the time that the code returns."""
+    if not unpatched.exists(path):
+        return {}
     sqlite = sys.modules["_sqlite3"]
     try:
         with contextlib.closing(sqlite.connect(f"file:{path}?mode=ro", uri=True, timeout=0)) as connection:
-            return read(connection)
-    except sqlite.Error:  # there is no such file yet, or a writer has locked it
+            return _all_tables(connection)
+    except sqlite.Error:  # a writer has locked it
         return None
 
 
@@ -182,7 +199,7 @@ def note_connection(event: str, subject: Any) -> None:
     elif not str(subject).startswith(("file:", ":memory:")):
         _forget_unused()
         for rows in _recording:
-            rows.watch_sqlite_file(str(subject))
+            rows.watch(str(subject), functools.partial(_all_tables_in_file, str(subject)))
 
 
 def hook_libraries() -> None:
@@ -220,17 +237,13 @@ def _hook_sqlalchemy(sqlalchemy: Any) -> None:
 def _before_statement(connection: Any, statement: object) -> None:
     if _recording and isinstance(statement, str) and (written := _WRITE.match(statement)):
         for rows in _recording:
-            rows.watch(
-                connection,
-                written[1].strip('"`'),
-                functools.partial(_rows_leaving_no_transaction, connection, written[1]),
-            )
+            rows.watch(connection, functools.partial(_table_on_server, connection, written[1]), written[1])
 
 
-def _rows_leaving_no_transaction(connection: Any, table: str) -> _Table | None:
+def _table_on_server(connection: Any, name: str) -> _Tables:
     """A read must leave no new transaction open, or the tests' own clean-up would wait for its lock."""
     was_idle = getattr(getattr(connection, "info", None), "transaction_status", None) == 0
-    rows = _rows_in(connection, table)
+    table = _select(connection, f"* from {name}")
     if was_idle and not connection.autocommit:
         connection.rollback()
-    return rows
+    return {name.strip('"`'): table}
