@@ -10,6 +10,7 @@ from audition.guest.audition_guest.behaviour.messages import ANY_NAME, ATTRIBUTE
 
 Runs = Sequence[View]  # one version's view of the same thing, in each of its runs
 Sides = tuple[int | None, ...]  # for each version, the first one that it matches; None if it has no view
+Pairs = frozenset[tuple[int, int]]  # of versions
 
 LONG_TEXT = 160
 _CONTEXT = 20  # characters on each side of where two long texts part

@@ -37,17 +37,12 @@ def without_failed(run: Run) -> Agreement | None:
     return replace(run.agreement, groups=groups, disagreements=still_open)
 
 
-def agree(run: Run, seen: Observation, shown: Agreement | None = None) -> Agreement:
-    """Where nothing was seen, only candidates with the same syntax tree share a group.
-
-    A person may be reading what is `shown`, so its first question stays first and its groups keep their names.
-    """
+def agree(run: Run, seen: Observation) -> Agreement:
+    """Where nothing was seen, only candidates with the same syntax tree share a group."""
     places = {candidate.id: place for candidate, place in zip(run.passing, _places(run), strict=True)}
-    groups = _named(sorted(_alike(places, seen), key=len, reverse=True), shown.groups if shown else {})
+    groups = _named(sorted(_alike(places, seen), key=len, reverse=True), {})
     members = {group: [places[name] for name in names] for group, names in groups.items()}
     questions = [_question(finding, members, not run.stub) for finding in seen.findings]
-    if shown and shown.disagreements:
-        questions.insert(0, _with_new_groups(shown.disagreements[0], shown, groups))
     differences = {name: tuple(_differences(seen, place))[:_DIFFERENCES] for name, place in places.items()}
     return Agreement(
         groups,
@@ -60,6 +55,15 @@ def agree(run: Run, seen: Observation, shown: Agreement | None = None) -> Agreem
         tuple(finding.trial for finding in seen.findings if finding.trial),
         seen.gaps,
     )
+
+
+def in_place_of(shown: Agreement, found: Agreement, answers: Sequence[Answer]) -> Agreement:
+    """A person may be reading what is `shown`, so its first question stays first and its groups keep their names."""
+    groups = _named(list(found.groups.values()), shown.groups)
+    questions = [_with_new_groups(question, shown, groups) for question in shown.disagreements[:1]]
+    questions += (_with_new_groups(question, found, groups) for question in found.disagreements)
+    renamed = replace(found, groups=groups)
+    return replace(renamed, disagreements=tuple(_new(renamed, questions, answers))[:_QUESTIONS])
 
 
 def _alike(places: dict[str, int], seen: Observation) -> list[tuple[str, ...]]:

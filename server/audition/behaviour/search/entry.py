@@ -31,6 +31,15 @@ class Entry:
         return any(seen["reaching"] for seen in self.first)
 
     @property
+    def path(self) -> tuple[str, ...]:
+        """Which of the compared statements ran, in each version."""
+        return tuple(seen["marks"] for seen in self.first)
+
+    @property
+    def kinds_of_outcome(self) -> frozenset[str]:
+        return frozenset(kind_of(view) for views in self._reached for view in views)
+
+    @property
     def hangs(self) -> bool:
         return any(HANGS in seen["outcome"].values() for seen in self.first)
 

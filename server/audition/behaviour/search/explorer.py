@@ -6,14 +6,14 @@ import functools
 import itertools
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from audition.behaviour import findings
 from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared
-from audition.behaviour.differences import parted_pairs
+from audition.behaviour.differences import Pairs, parted_pairs
 from audition.behaviour.search import witnesses
 from audition.behaviour.search.edges import edge_cases
 from audition.behaviour.search.entry import Entry
@@ -21,6 +21,7 @@ from audition.behaviour.search.examiner import Examiner
 from audition.behaviour.search.hints import hints_from
 from audition.behaviour.search.mutation import Mutator
 from audition.behaviour.search.places import Places
+from audition.behaviour.search.plateau import Plateau
 from audition.behaviour.search.plausibility import Plausibility
 from audition.behaviour.search.pool import Pool
 from audition.behaviour.search.processes import Processes
@@ -29,44 +30,43 @@ from audition.behaviour.search.shrinking import smaller
 from audition.behaviour.search.vocabulary import Vocabulary
 from audition.behaviour.search.witnesses import Source, Witness
 from audition.behaviour.steps import Steps
-from audition.guest.audition_guest.behaviour.messages import EFFECT, PRINTED
+from audition.guest.audition_guest.behaviour.messages import EFFECT, PRINTED, WrittenCall
 from audition.model.agreement import Finding, Trial
 from audition.model.turns import in_turns
 
-Pairs = frozenset[tuple[int, int]]  # of versions
 _SEED_SECONDS = 1.0  # by the clock, for each pass over the seeds
 # For the user's own code and an earlier run's witnesses. One left untried would turn a known difference into "agree".
 _REQUIRED_SECONDS = 60.0
 _BATCH_SECONDS = 0.12  # of the processor's time, in one version
 _MAX_BATCH = 150
 _LEAST_SECONDS = 0.02  # a trial may take this long, or ten times as long as the trial that it came from
-_SHRINKING_SECONDS = 1.0  # after the search has ended
 _EDGE_SEEDS = 6
 _SHRUNK = 5  # how many of the best witnesses are made smaller
 _SHORT_TEST = 8  # steps. A longer test is varied only in parts
 _SHRINKS_AT_ONCE = 60
-_TRIALS_TO_SETTLE = 1_000  # after this many trials with no better witness, the present ones are taken as final
 
 
 class Explorer:
     def __init__(
-        self, compared: Compared, processes: Processes, seeds: Seeds, may_invent: bool, chance: random.Random
+        self, compared: Compared, processes: Processes, seeds: Seeds, may_invent: bool, plateau: Plateau, seed: int
     ) -> None:
-        self._compared, self._seeds, self._may_invent, self._random = compared, seeds, may_invent, chance
+        self._compared, self._seeds, self._may_invent = compared, seeds, may_invent
+        self._plateau, self._random = plateau, random.Random(seed)
         self._places, self._hints = Places(compared, seeds.ready["signatures"]), hints_from(compared)
         self._examiner = Examiner(processes, self._places, seeds.readers)
         self.tally = self._examiner.tally
-        self.has_searched = False  # some varied trial has been compared, or none was needed or could be made
+        self.has_compared_a_variation = False
+        self.has_tried_all = False  # no variation is left that has not been tried
+        self._next_batch: list[Entry] = []
         self._tried: set[Trial] = set()
-        self._pool = Pool(chance)
+        self._pool = Pool(self._random)
         self._shrinking: dict[tuple[object, ...], tuple[Witness, Iterator[Trial]]] = {}
-        self._since_better = 0  # trials
 
     @property
     def can_vary(self) -> bool:
         return bool(self._pool.seeds)
 
-    async def start(self, recorded: bytes) -> None:
+    async def start(self, recorded: Sequence[WrittenCall]) -> None:
         """Run the tests' code as it is. Where inputs may be invented, run the other seeds too."""
         seeds = self._seeds
         tests = await self._run_tests(seeds.of_tests)
@@ -74,13 +74,15 @@ class Explorer:
             tests += await self._run_tests(seeds.of_tests_with_comparisons())
         calls = await self._run(seeds.of_calls(recorded), Source.TESTS) if self._may_invent else []
         examples = await self._run(seeds.of_docstrings, Source.SEARCH)
-        sliced = await self._in_parts([entry for entry in (*tests, *examples) if entry.reaches] * self._may_invent)
+        wholes = [entry for entry in (*tests, *examples) if entry.reaches]
+        sliced = await self._in_parts(wholes) if self._may_invent else []
         entries = [*tests, *calls, *examples, *sliced]
         usual = [entry.trial.steps for entry in entries if entry.reaches]
         is_predicate = bool(calls) and all(entry.ends_in_bool for entry in calls)
         self._examiner.plausibility = Plausibility(self._hints, usual, self._places, is_predicate)
         is_sliced = {entry.trial.home for entry in sliced if entry.reaches}
         for entry in entries:
+            self._plateau.add(entry)
             if entry in sliced or entry.trial.home not in is_sliced or len(entry.trial.steps) <= _SHORT_TEST:
                 self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
@@ -113,6 +115,7 @@ class Explorer:
         seconds = _SEED_SECONDS if source is Source.SEARCH else _REQUIRED_SECONDS
         entries = await self._run(trials, source, again=True, seconds=seconds)
         for entry in entries:
+            self._plateau.add(entry)
             self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, seconds)
         return entries
@@ -126,25 +129,34 @@ class Explorer:
                 trials.append(replace(witness.trial, steps=(*witness.trial.steps, *reading)))
         await self._examiner.judge(await self._run(trials, Source.EARLIER, not self._may_invent), _SEED_SECONDS)
 
-    async def explore(self, seconds: float, between_batches: Callable[[], Iterable[Trial]], goal: Pairs) -> None:
-        """Vary trials for `seconds`, or until no more can be learned, as when one witness parts the whole `goal`."""
-        entries = await asyncio.to_thread(self._varied) if self.can_vary else []
-        self.has_searched = self.can_vary and (not entries or self._is_settled(goal))
-        deadline, inputs_before = time.monotonic() + seconds, self.tally.inputs
-        while entries and time.monotonic() < deadline and not self._is_settled(goal):
-            # The next batch is made while this one runs. Judging waits for both, so the pool has one user at a time.
-            following, _ = await asyncio.gather(
-                asyncio.to_thread(self._varied), self._examiner.run(entries, deadline - time.monotonic())
-            )
-            await self._judge(entries)
-            self.has_searched = self.tally.inputs > inputs_before
-            await self._shrink(deadline)
-            if suggested := list(between_batches()):
-                await self.try_these(suggested, Source.SEARCH)
-            entries = following
-        deadline = time.monotonic() + _SHRINKING_SECONDS
+    async def vary(self, deadline: float) -> None:
+        """Try one batch of variations, and one of smaller witnesses."""
+        entries, inputs_before = self._next_batch or await asyncio.to_thread(self._varied), self.tally.inputs
+        # The next batch is made while this one runs. Judging waits for both, so the pool has one user at a time.
+        self._next_batch, _ = await asyncio.gather(
+            asyncio.to_thread(self._varied), self._examiner.run(entries, max(deadline - time.monotonic(), 0))
+        )
+        self.has_tried_all = not entries
+        for entry in entries:
+            self._plateau.add(entry)
+        await self._judge(entries)
+        self.has_compared_a_variation |= self.tally.inputs > inputs_before
+        await self._shrink(deadline)
+
+    async def shrink_witnesses(self, deadline: float) -> None:
         while time.monotonic() < deadline and await self._shrink(deadline):
             pass
+
+    def has_parted(self, goal: Pairs, is_convinced: bool) -> bool:
+        """Whether one witness parts all of `goal`. With no goal: whether every two versions are parted.
+
+        With `is_convinced`, only a witness counts that no other could much improve on.
+        """
+        counting = (witness for witness in self._examiner.best.values() if witness.is_convincing or not is_convinced)
+        parted = [parted_pairs(witness.parting.sides) for witness in counting]
+        if goal:
+            return any(goal <= pairs for pairs in parted)
+        return set().union(*parted) >= set(itertools.combinations(range(len(self._compared.modules)), 2))
 
     def findings(self) -> tuple[list[Finding], list[Finding]]:
         """The findings that count, the most worth asking about first; and the findings that only get a mention.
@@ -170,18 +182,6 @@ class Explorer:
     def _in_order(self) -> list[Witness]:
         return witnesses.in_order(list(self._examiner.best.values()), self._compared.has_current)
 
-    def _is_settled(self, goal: Pairs) -> bool:
-        """With no goal: whether every two versions are parted by a witness that no other could much improve on."""
-        convincing = [
-            parted_pairs(witness.parting.sides)
-            for witness in self._examiner.best.values()
-            if witness.is_convincing or self._since_better > _TRIALS_TO_SETTLE
-        ]
-        if goal:
-            return any(goal <= pairs for pairs in convincing)
-        parted = {pair for pairs in convincing for pair in pairs}
-        return len(parted) == len(list(itertools.combinations(self._compared.modules, 2)))
-
     async def _run(
         self,
         trials: Iterable[Trial],
@@ -204,8 +204,8 @@ class Explorer:
         for entry in entries:
             self._pool.offer(entry)
             self._mutator.learn(entry.trial, entry.reaches)
-        is_better = await self._examiner.judge(entries, _SEED_SECONDS)
-        self._since_better = 0 if is_better else self._since_better + len(entries)
+        if await self._examiner.judge(entries, _SEED_SECONDS):  # a better witness is news too
+            self._plateau.quiet_inputs = 0
 
     async def _shrink(self, deadline: float) -> bool:
         """Gives whether there was anything smaller to try."""

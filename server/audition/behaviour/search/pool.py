@@ -33,7 +33,7 @@ class Pool:
         """Keep a trial that took a new path. Now and then keep another that raises nothing, so that changes add up."""
         if not entry.can_be_varied:
             return
-        alike = self._by_path.setdefault(tuple(seen["marks"] for seen in entry.first), [])
+        alike = self._by_path.setdefault(entry.path, [])
         is_sampled = len(alike) < _KEPT_PER_PATH and self._chance.random() < 0.15 and not entry.raises
         if is_seed or not alike or is_sampled:
             known = Known(
@@ -43,8 +43,10 @@ class Pool:
                 not entry.raises,
             )
             alike.append(known)
-            self.seeds += [known] * is_seed
-            self._working += [known] * (not entry.raises)
+            if is_seed:
+                self.seeds.append(known)
+            if known.works:
+                self._working.append(known)
 
     def simplest(self, count: int) -> list[Known]:
         """The simplest trials, from different paths, since most tests of a validator may be of what it refuses."""

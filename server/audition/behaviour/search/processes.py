@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from audition.guest.audition_guest.behaviour.messages import Batch, Ready, Reply
+from audition.guest.audition_guest.behaviour.messages import Batch, Reply
 
 
 class Processes(Protocol):
-    async def describe(self) -> Ready:
-        """The tests and modules in which trials can run."""
-
     async def run(self, batch: Batch, with_twin: bool = False) -> Sequence[Sequence[Reply]]:
         """By attempt, what each version saw. The twin, a second process of the first version, comes last."""

@@ -6,15 +6,14 @@ import dataclasses
 import doctest
 import functools
 import itertools
-import json
 import re
 from collections.abc import Iterator, Sequence, Set
-from typing import TypeVar
 
 from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared, call_of, decorators, parameters
 from audition.behaviour.search import inlining
 from audition.behaviour.search.flattening import Flattener, feeding
+from audition.behaviour.search.spreading import spread
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import Outcome, Ready, TestCode, WrittenCall
 from audition.model.agreement import Check, Trial
@@ -23,8 +22,6 @@ from audition.python.calls import calls_in
 from audition.python.locate import Function, FunctionNode, statements
 from audition.python.text import parse, parse_statement
 
-T = TypeVar("T")
-_MAX_TESTS = 120
 _MAX_CALLS = 150
 _MAX_FILES = 3
 _MAX_SLICES = 24  # of one test
@@ -33,21 +30,6 @@ _COMPARISONS = {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__c
 _CHANGES = re.compile(
     r"pop|next|read|get$|close|clear|delete|remove|save|commit|flush|reset|run|start|stop|send|sort$|reverse$|acquire|release|wait|join|bump|incr"
 )
-
-
-def spread(items: Sequence[T], most: int) -> list[T]:
-    """At most that many, taken evenly from the first to the last."""
-    return list(items) if len(items) <= most else [items[place * len(items) // most] for place in range(most)]
-
-
-def tests_to_vary(first: Sequence[str], others: Sequence[str]) -> list[str]:
-    """Some of `first`, and then of as many different test functions as there is room for."""
-    by_function: dict[str, list[str]] = {}
-    for test in filter(None, others):
-        by_function.setdefault(TestId.of(test).function, []).append(test)
-    functions = spread(list(by_function.values()), _MAX_TESTS)
-    chosen = (test for cases in functions for test in spread(cases, _MAX_TESTS // len(functions)))
-    return list(dict.fromkeys((*spread(list(filter(None, first)), _MAX_TESTS // 4), *chosen)))
 
 
 class Seeds:
@@ -66,11 +48,9 @@ class Seeds:
         flattener = dataclasses.replace(self._flattener, keeps_comparisons=True)
         return [self._of_test(test, flattener) for test in self._tests]
 
-    def of_calls(self, recorded: bytes) -> list[Trial]:
+    def of_calls(self, calls: Sequence[WrittenCall]) -> list[Trial]:
         """Each call that the guest could write as code. An argument that can be changed gets a variable, to be seen."""
-        lines = [line for line in recorded.split(b"\n")[:-1] if line.startswith(b"{")]
         found = []
-        calls: Iterator[WrittenCall] = map(json.loads, lines)
         for call in spread([call for call in calls if call["function"] in self._compared.shared], _MAX_CALLS):
             function, arguments, set_up = self._compared.shared[call["function"]], dict(call["arguments"]), []
             starred = {

@@ -12,8 +12,9 @@ from audition.service.checking.progress import Progress, Publish
 from audition.service.checking.reuse import inherited_comparison
 from audition.service.checking.session import Session
 from audition.service.checking.spec import CheckSpec
-from audition.service.checking.stages import Comparison, Tester, compare
+from audition.service.checking.stages import Tester, for_comparing
 from audition.service.checking.tested import Tested
+from audition.service.comparing.comparison import Comparison, compare
 from audition.service.workspace import Workspace, open_workspace
 from audition.testing.running.runner import Runner
 
@@ -59,7 +60,13 @@ async def _compare(spec: CheckSpec, tester: Tester, tested: Sequence[Tested], pr
 
     run, lineage = progress.run, spec.lineage
     comparison = inherited_comparison(lineage, run, tested) or await compare(
-        tester, run, tested, tell, witnesses=lineage.witnesses, model=spec.model, seed=lineage.seed
+        tester.runner,
+        run,
+        await for_comparing(tester, tested),
+        tell,
+        witnesses=lineage.witnesses,
+        model=spec.model,
+        seed=lineage.seed,
     )
     progress.show(comparison.agreement, comparison.functions, None)
     return comparison

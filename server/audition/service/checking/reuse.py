@@ -9,8 +9,8 @@ from audition.model.review import ReviewedFunction
 from audition.model.run import Run, State
 from audition.model.test_id import TestId
 from audition.service.checking.spec import Lineage
-from audition.service.checking.stages import Comparison
 from audition.service.checking.tested import Tested
+from audition.service.comparing.comparison import Comparison
 
 
 def inherited_comparison(lineage: Lineage, run: Run, all_tested: Sequence[Tested]) -> Comparison | None:

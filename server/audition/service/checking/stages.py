@@ -1,30 +1,26 @@
 """Testing and comparing, as `check` calls them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from audition.behaviour.groups import agree
-from audition.model.agreement import Agreement, Trial
+from audition.guest.audition_guest.messages import Job
+from audition.model.checks import Verdict
 from audition.model.code import Revision
-from audition.model.review import ReviewedFunction
-from audition.model.run import Run
 from audition.model.samples import Activity
 from audition.service.checking.attempt import Attempt
-from audition.service.checking.causes import settle_causes
 from audition.service.checking.changes import Change
-from audition.service.checking.comparing import ReviewComparison
 from audition.service.checking.progress import Progress
 from audition.service.checking.spec import CheckSpec
 from audition.service.checking.tested import Tested
 from audition.service.checking.testing import CrossFailure, ReviewTests
-from audition.service.comparing import comparison
-from audition.service.runs.spec import RunSpec
+from audition.service.comparing import tested as comparing
 from audition.service.workspace import Workspace
 from audition.testing.checker import Checker
 from audition.testing.finding.plan import Plan
 from audition.testing.running.deadline import OnResult
 from audition.testing.running.runner import Runner
+from audition.testing.running.version import Timeout
 
 
 @dataclass
@@ -73,32 +69,19 @@ def _as_value(attempt: Attempt) -> Tested:
     return tested
 
 
-@dataclass(frozen=True)
-class Comparison:
-    agreement: Agreement | None
-    functions: Mapping[str, Sequence[ReviewedFunction]] = field(default_factory=dict)
-    fixed: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    activity: Activity | None = None
-
-
-async def compare(
-    tester: Tester,
-    run: Run,
-    tested: Sequence[Tested],
-    tell: Callable[[Comparison], None],
-    *,
-    witnesses: tuple[Trial, ...],
-    model: RunSpec | None,
-    seed: int,
-) -> Comparison:
-    progress, attempts = tester.progress, tester.attempts
-    if tester.checker and model:
-        if run.passing:
-            model = replace(model, witnesses=witnesses)
-            await comparison.compare(model, tester.checker, run, lambda seen: tell(Comparison(agree(run, seen))), seed)
-    else:
-        compared = ReviewComparison(tester.runner, attempts, tester.cross_failures)
-        await compared.compare()
-        if len(run.candidates) == 1:
-            await settle_causes(attempts[0], compared)
-    return Comparison(progress.run.agreement, fixed={attempt.id: attempt.fixed for attempt in attempts})
+async def for_comparing(tester: Tester, tested: Sequence[Tested]) -> list[comparing.Tested]:
+    found = []
+    for attempt in tester.attempts:
+        old, failed = attempt.tested, [each for each in tester.cross_failures if each.failed_by == attempt.id]
+        facts = attempt.review, attempt.reaching, old.showing, old.new_tests_fit_base, old.old_tests_fit
+        job = Job(known=old.run.tests)
+        found.append(
+            comparing.Tested(attempt.change, job, Timeout(0), old.passing, *facts, attempt.unfit_tests, failed)
+        )
+    for each in tested:
+        if tester.checker and each.outcome and each.outcome.verdict is Verdict.PASSED:
+            relevant = await tester.checker.tests_for(each.change.candidate)
+            job = replace(relevant.job, tests=tuple(relevant.up_to_the_last_relevant()))
+            passing = [result.test for result in each.outcome.results]
+            found.append(comparing.Tested(each.change, job, relevant.timeout, passing))
+    return found

@@ -1,71 +1,186 @@
-"""Compare the passing candidates: first on the tests' own calls, and then on whatever else the search can think of."""
+"""The one comparison, for a model's candidates and for a review's: what all its lineups show, as one value."""
 
-import asyncio
 import contextlib
-import dataclasses
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from audition.behaviour.groups import distinct_programs
-from audition.behaviour.search.seeds import tests_to_vary
-from audition.model.agreement import Observation
-from audition.model.checks import Verdict
+from msgspec.structs import replace
+
+from audition.behaviour.groups import agree
+from audition.model import Value
+from audition.model.agreement import Agreement, Finding, Observation, Result, Trial
+from audition.model.checks import Ending
+from audition.model.code import Target
+from audition.model.review import ReviewedFunction
 from audition.model.run import Run
-from audition.platform.tasks import together
-from audition.service.comparing.evidence import Evidence
-from audition.service.comparing.limits import MAX_SEARCHED, Gap, may_invent, why_no_search
-from audition.service.comparing.searching import Search
+from audition.model.samples import Activity
+from audition.model.turns import in_turns
+from audition.service.comparing.budget import Budget
+from audition.service.comparing.causes import with_causes
+from audition.service.comparing.described import described
+from audition.service.comparing.limits import Gap, Limit, may_invent, why_no_search
+from audition.service.comparing.lineup import Lineup, SearchPlan
+from audition.service.comparing.lineups import BASE, Places, comparable, lineups, programs_among
+from audition.service.comparing.side_by_side import Observed, side_by_side
 from audition.service.comparing.suggestions import Suggestions
-from audition.service.comparing.watcher import WatchedRun, Watcher
-from audition.service.comparing.workers import Workers
+from audition.service.comparing.tested import Tested
 from audition.service.runs.spec import RunSpec
-from audition.testing.checker import Checker
+from audition.testing.running.runner import Runner
+
+_SHARE_BEFORE_CAUSES = 0.85  # of the budget. The rest is kept for finding out which function causes a difference
+
+
+class Comparison(Value, frozen=True):
+    """All that is known so far."""
+
+    agreement: Agreement | None  # None if no candidate passes
+    functions: Mapping[str, Sequence[ReviewedFunction]] = {}  # by candidate, those of its review that have a result
+    fixed: Mapping[str, Sequence[str]] = {}  # by candidate, the tests that it passes and the base was seen to fail
+    activity: Activity | None = None
 
 
 async def compare(
-    spec: RunSpec,
-    checker: Checker,
+    runner: Runner,
     run: Run,
-    tell: Callable[[Observation], None],
+    tested: Sequence[Tested],
+    tell: Callable[[Comparison], None],
+    *,
+    witnesses: Sequence[Trial] = (),
+    model: RunSpec | None = None,
     seed: int = 0,
-    done_early: Sequence[WatchedRun] = (),
-) -> None:
-    """`tell` gets all that has been seen, each time that grows. A fault of ours is told too, and ends the search."""
-    candidates, runner, seconds = distinct_programs(run), checker.planner.runner, spec.settings.compare_seconds
-    if not spec.compare or len(candidates) + (not run.stub) < 2:
-        tell(Observation())
-        return
-    evidence = Evidence(why_no_search(runner, seconds), tell)
-    limit, inherited = evidence.limits.append, spec.witnesses * may_invent(runner)
-    with evidence.gathering():
-        watcher = await Watcher.of_candidates(checker, run, candidates, done_early)
-        compared = watcher.versions.compared
-        async with contextlib.aclosing(Suggestions(spec, candidates, evidence.may_invent, limit)) as suggestions:
-            (own,), reports = await watcher.own_calls([compared])
-            evidence.own = own
-            watcher.note_disturbed(evidence, reports, watcher.job.tests or ())
-            evidence.tell()
-            # An object's state may show only through its methods, which cannot be called in the middle of a test.
-            first = [*(trial.home for trial in inherited if "::" in trial.home), *own.unsettled]
-            needs_any = evidence.may_invent or run.request.tries  # code to try may use a test's fixtures
-            tests = tests_to_vary(first, own.tests if needs_any else own.tests_with_objects)
-            if tests or evidence.may_invent or run.request.tries or inherited:
-                seconds *= len(compared.shared)
-                search = Search(compared, evidence, seconds, run.request.tries, inherited, suggestions.take, seed=seed)
-                await _search(search, watcher, tests, bool(run.current and run.current.verdict is not Verdict.PASSED))
+) -> Comparison:
+    """`run` has its verdicts. The search starts from the `witnesses`, and the `model` may suggest inputs."""
+    settings, programs = runner.project.settings, programs_among(run, tested)
+    by_places = lineups(run, programs, settings) if model is None or model.compare else {}
+    budget, no_search = Budget(settings), why_no_search(runner)
+    if not (no_search or run.passing or run.request.tries or budget.is_chosen):
+        no_search = Gap.TESTS_FAIL
+    suggestions = Suggestions(model if by_places and not no_search else None, [p.change.candidate for p in programs])
+    plan = SearchPlan(
+        budget,
+        no_search,
+        tries=run.request.tries,
+        witnesses=witnesses if may_invent(runner) else (),
+        suggestions=suggestions,
+        seed=seed,
+    )
+    known = _Known(run, tested, programs, suggestions, tell)
+    subjects_left = sum(len(lineup.subjects) for lineup in by_places.values())
+    seeks_causes = len(run.candidates) == 1 and subjects_left > 1
+    async with contextlib.aclosing(suggestions):
+        for places, lineup in by_places.items():
+            share = _SHARE_BEFORE_CAUSES if seeks_causes else len(lineup.subjects) / subjects_left
+            subjects_left -= len(lineup.subjects)
+            note = functools.partial(known.note, places)
+            observed = await side_by_side(runner, lineup, replace(plan, share=share), note, known.doing)
+            known.note_the_end(places, lineup, observed)
+            if seeks_causes and places[0] == BASE:
+                (only,) = programs
+                settled = await with_causes(runner, only, lineup, plan, observed.by_subject, known.doing)
+                known.functions[only.change.id] |= settled
+    return known.at_the_end()
 
 
-async def _search(search: Search, watcher: Watcher, tests: Sequence[str], current_fails: bool) -> None:
-    """A current function that fails its tests may not even get through import."""
-    evidence = search.evidence
-    if len(watcher.versions.revisions) > MAX_SEARCHED:
-        evidence.no_search = evidence.no_search or Gap.TOO_MANY
-        return
-    marked = await asyncio.to_thread(watcher.versions.marked)
-    job = dataclasses.replace(watcher.job, tests=tuple(tests), files=(), doctests=(), examples={})
-    async with contextlib.aclosing(
-        Workers(watcher.runner, marked, job, evidence.may_invent, [0] * current_fails)
-    ) as workers:
-        async with together() as group:
-            recorded = group.create_task(watcher.calls_as_code(current_fails)) if evidence.may_invent else None
-            ready = await workers.describe()
-        await search.run(workers, ready, recorded.result() if recorded else b"")
+class _Known:
+    """Gathers what the lineups show. In here, a finding names its versions by their places among all the programs."""
+
+    def __init__(
+        self,
+        run: Run,
+        tested: Sequence[Tested],
+        programs: Sequence[Tested],
+        suggestions: Suggestions,
+        tell: Callable[[Comparison], None],
+    ) -> None:
+        self._run, self._tested, self._programs, self._suggestions, self._tell = (
+            run,
+            tested,
+            programs,
+            suggestions,
+            tell,
+        )
+        self._seen: dict[Target, Observation] = {}
+        self._fixed: dict[str, list[str]] = {}
+        self._untried: dict[str, str | None] = {}
+        self._latest = Comparison(None)
+        self._waiting = {each.change.id: {f.target: f for f in comparable(each)} for each in tested}
+        self.functions: dict[str, dict[Target, ReviewedFunction]] = {name: {} for name in self._waiting}
+        by_program = {each.change.candidate.program: place for place, each in enumerate(programs, 1)}
+        self._places = {each.change.id: by_program.get(each.change.candidate.program) for each in tested}
+        for name in (name for name, place in self._places.items() if place is None):
+            for target, function in self._waiting[name].items():
+                self.functions[name][target] = replace(function, obstacle="its candidate fails the tests")
+
+    def doing(self, activity: Activity) -> None:
+        self._latest = replace(self._latest, activity=activity)
+        self._tell(self._latest)
+
+    def note(self, places: Places, subject: Target, seen: Observation) -> None:
+        seen = replace(seen, findings=tuple(_renumbered(finding, places) for finding in seen.findings))
+        if seen == self._seen.get(subject):
+            return
+        self._seen[subject] = seen
+        for each in self._tested:
+            name = each.change.id
+            if (place := self._places[name]) and (function := self._waiting[name].get(subject)):
+                self.functions[name][subject] = described(function, seen, place, subject in each.reaching)
+        self._latest = self._value(self._latest.activity)
+        self._tell(self._latest)
+
+    def note_the_end(self, places: Places, lineup: Lineup, observed: Observed) -> None:
+        for code, why in observed.untried.items():
+            self._untried[code] = self._untried.get(code, why) and why
+        if lineup.is_apart and lineup.has_current and observed.reports:
+            on_base, *on_others = observed.reports
+            for place, report in zip(places[1:], on_others, strict=True):
+                fixed = self._fixed.setdefault(self._programs[place - 1].change.id, [])
+                fixed += (test for test in on_base.broken if report.ended(test) is Ending.PASSED)
+
+    def at_the_end(self) -> Comparison:
+        if self._run.is_review:
+            self._untried = dict.fromkeys(self._run.request.tries, "it reaches no changed function") | self._untried
+        return self._value(None)
+
+    def _value(self, activity: Activity | None) -> Comparison:
+        functions = {name: list(found.values()) for name, found in self.functions.items() if found}
+        if not self._run.passing:
+            return Comparison(None, functions, dict(self._fixed), activity)
+        whole = self._of_all_functions() if self._run.is_review else next(iter(self._seen.values()), Observation())
+        limits = [self._suggestions.failure] if self._suggestions.failure else []
+        limits += (Limit.NOT_TRIED.format(code, why) for code, why in self._untried.items() if why)
+        whole = replace(whole, limits=tuple(dict.fromkeys((*limits, *whole.limits))))
+        return Comparison(agree(self._run, whole), functions, dict(self._fixed), activity)
+
+    def _of_all_functions(self) -> Observation:
+        seen, cross_failures = self._seen.values(), [*self._cross_failures()]
+        limits = []
+        for target, observation in self._seen.items():
+            if observation.obstacle and len(self._programs) > 1:
+                limits.append(f"`{target.name}` was not compared: {observation.obstacle}")
+            # A function that the base has states its own limits. A new one is compared only among the candidates.
+            if not any(target in self._waiting[each.change.id] for each in self._programs):
+                limits += observation.limits
+        inputs = sum(observation.inputs for observation in seen) + len(cross_failures)
+        gaps = (gap for observation in seen for gap in (*observation.gaps, observation.obstacle) if gap)
+        return Observation(
+            inputs,
+            sum(observation.calls for observation in seen),
+            (*in_turns(observation.findings for observation in seen), *cross_failures),
+            None if inputs else "no function that they change could be compared",
+            tuple(limits),
+            tuple(dict.fromkeys(gaps)),
+        )
+
+    def _cross_failures(self) -> Iterator[Finding]:
+        """One attempt's new test, which another fails, parts the two."""
+        for failure in (failure for each in self._tested for failure in each.cross_failures):
+            if (owner := self._places[failure.owner]) and (other := self._places[failure.failed_by]):
+                results = Result("it passes", (owner,)), Result(f"it fails: {failure.message}", (other,))
+                yield Finding(f"<{failure.test}>", results)
+
+
+def _renumbered(finding: Finding, places: Places) -> Finding:
+    results = (
+        replace(result, programs=tuple(places[version] for version in result.programs)) for result in finding.results
+    )
+    return replace(finding, results=tuple(results))

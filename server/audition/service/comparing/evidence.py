@@ -1,6 +1,5 @@
 """All that a comparison has seen so far, and what may be said on the strength of it."""
 
-import contextlib
 import itertools
 import logging
 import re
@@ -8,14 +7,17 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from audition.behaviour.call_log import GuestFault
 from audition.behaviour.literals import error_in_words
 from audition.behaviour.own_calls import OwnCalls
-from audition.behaviour.search.explorer import Explorer
 from audition.model.agreement import Finding, Observation
 from audition.service.comparing.limits import Gap, Limit, Obstacle
 from audition.testing.running.worker import WorkerEnded
+
+if TYPE_CHECKING:
+    from audition.behaviour.search.explorer import Explorer
 
 _GUEST_FRAME = re.compile(r'File "(.*/audition_guest/.*)", line (\d+)')  # in the traceback that the guest sends
 
@@ -27,10 +29,10 @@ class Evidence:
     is_part: bool = False  # it is about one of several changed functions, which are compared apart
     own: OwnCalls | None = None
     through: OwnCalls | None = None  # if no test calls it: their calls of other changed functions, which ran this one
-    explorer: Explorer | None = None
+    explorer: "Explorer | None" = None
+    unfinished: Gap | None = Gap.CUT_SHORT  # why the search does not count as whole, until it does
     imports: dict[str, dict[str, str]] = field(default_factory=dict)  # how to import each compared module's names
     tries: dict[str, str | None] = field(default_factory=dict)  # the user's code, and why it was not compared
-    limits: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)  # beyond those that the calls and the search themselves show
     obstacle: str | None = None
 
@@ -41,26 +43,17 @@ class Evidence:
         try:
             seen = self.observation()
         except Exception as error:  # in wording what was found
-            self._note_fault(error)
+            self.note_fault(error)
             seen = Observation(obstacle=self.obstacle)
         self.listener(seen)
-
-    @contextlib.contextmanager
-    def gathering(self) -> Iterator[None]:
-        """Afterwards, the listener is told. No verdict rests on the comparison, so a fault in it must lose no run."""
-        try:
-            yield
-        except Exception as error:
-            self._note_fault(error)
-        self.tell()
 
     def observation(self) -> Observation:
         """A difference stands whatever went wrong afterwards. Anything else needs inputs that could have shown one."""
         if self.own and self.own.fault:
-            self._note_fault(GuestFault(self.own.fault))
+            self.note_fault(GuestFault(self.own.fault))
         own, explorer = self.through or self.own, self.explorer
         findings, far_fetched = self._findings()
-        limits, gaps = self._limits(far_fetched), tuple(dict.fromkeys(self._gaps()))
+        limits, gaps = tuple(map(_aside, far_fetched[:1])), tuple(dict.fromkeys(self._gaps()))
         calls, more = own.count if own else 0, explorer.tally.inputs if explorer else 0
         if findings:
             return Observation(max(calls + more, 1), calls, tuple(findings), self.obstacle, limits, gaps)
@@ -94,8 +87,8 @@ class Evidence:
 
     def _gaps(self) -> Iterator[str]:
         own, searched = self.through or self.own, self.explorer.tally if self.explorer else None
-        if self.no_search or not (self.explorer and self.explorer.has_searched):
-            yield str(self.no_search or Gap.NONE_ENDED)
+        if why := self.no_search or self.unfinished:
+            yield str(why)
         yield from self.gaps
         if searched and searched.stopped:
             yield Gap.STOPPED.format("; ".join(searched.stopped.steps)[-200:])
@@ -114,11 +107,7 @@ class Evidence:
         }
         yield from (gap.value for gap, is_so in found.items() if is_so)
 
-    def _limits(self, far_fetched: Sequence[Finding]) -> tuple[str, ...]:
-        untried = (Limit.NOT_TRIED.format(code, why) for code, why in self.tries.items() if why and not self.is_part)
-        return *dict.fromkeys(self.limits), *untried, *map(_aside, far_fetched[:1])
-
-    def _note_fault(self, error: Exception) -> None:
+    def note_fault(self, error: Exception) -> None:
         logging.getLogger(__name__).debug("The comparison failed", exc_info=error)
         cause = (str(error).strip().splitlines() or ["no output"])[-1][:300]
         if isinstance(error, WorkerEnded):

@@ -1,68 +1,79 @@
-"""Go on looking for differences in a run that has finished, while a person reads it."""
+"""Go on looking for differences in a run or a review that has finished, while a person reads it."""
 
+import contextlib
 import itertools
 import time
 
 from msgspec.structs import replace
 
-from audition.behaviour.groups import agree, distinct_programs
+from audition.behaviour.groups import distinct_programs, in_place_of
 from audition.behaviour.ranking import recommend
-from audition.model.agreement import Agreement, Observation
-from audition.model.run import Run, State
+from audition.model.agreement import Agreement
+from audition.model.review import ALIKE, Behaviour, ReviewedFunction
+from audition.model.run import Candidate, Run, State
 from audition.sampling.sampler import Sampler
+from audition.service.again import check_again
 from audition.service.checking.progress import Publish
 from audition.service.checkout import Checkout
-from audition.service.comparing.comparison import compare
-from audition.service.comparing.limits import may_invent
-from audition.service.runs.child import spec_for_child
-from audition.service.workspace import open_workspace
-from audition.settings import Settings
+from audition.service.comparing.budget import USUAL_SECONDS
+from audition.service.comparing.limits import Gap
+from audition.settings import Settings, SettingsFile, SettingsFor
 
+_LONGER = 6  # times `compare_seconds`
 _STEADY_REPORTS = 3  # in a row, with the same first witness
+
+
+class _ProjectChanged(Exception):
+    """The checkout is no longer what the run saw."""
 
 
 def could_find_more(run: Run) -> bool:
     """Whether a search was made, and some two versions have not been told apart."""
     if run.state is not State.DONE or not (run.agreement and run.agreement.inputs > run.agreement.calls):
         return False
+    if run.is_review:
+        return any(function.behaviour in ALIKE for candidate in run.passing for function in _functions(candidate))
     programs = [candidate.id for candidate in distinct_programs(run)]
     groups = [run.agreement.group_of(name) for name in programs]
     is_like_current = not run.stub and not all(map(run.agreement.differences.get, programs))
     return is_like_current or any(one == other for one, other in itertools.combinations(groups, 2))
 
 
-async def look_further(checkout: Checkout, run: Run, settings: Settings, sampler: Sampler, publish: Publish) -> None:
+async def look_further(
+    checkout: Checkout, run: Run, settings_for: SettingsFor, publish: Publish, sampler: Sampler | None = None
+) -> None:
     """The kept run gains what is found. Nothing is done if the project has changed since, or the run's verdicts."""
-    spec, store = spec_for_child(checkout, run, settings, sampler), checkout.store
+    reports: list[Run] = []
 
-    reports: list[Observation] = []
+    def for_longer(file: SettingsFile | None) -> tuple[Settings, tuple[str, ...]]:
+        settings, warnings = settings_for(file)
+        budget = USUAL_SECONDS if settings.budget_seconds is None else settings.budget_seconds
+        return replace(settings, compare_seconds=_LONGER * settings.compare_seconds, budget_seconds=budget), warnings
 
-    def tell(seen: Observation) -> None:
-        """A question stays once it is on the screen, so a witness that is still being made smaller is held back."""
-        reports[:] = [*reports[1 - _STEADY_REPORTS :], seen]
-        if len({tuple(finding.call for finding in report.findings[:1]) for report in reports}) == 1:
-            keep(seen)
-
-    def keep(seen: Observation, is_last: bool = False) -> None:
-        kept = store.find(run.id)
-        if not (kept and kept.agreement and _passing(kept) == _passing(run)):
+    def take(again: Run) -> None:
+        if again.tree and again.tree != run.tree:
+            raise _ProjectChanged
+        if again.agreement is None:
             return
-        found = improved(kept.agreement, agree(kept, seen, kept.agreement))
-        if is_last and seen.obstacle:
-            found = replace(found or kept.agreement, obstacle=seen.obstacle)
-        if found:
-            kept = replace(kept, agreement=found)
-            store.save(kept := replace(kept, recommended=recommend(kept)))
-            publish(kept)
+        reports[:] = [*reports[1 - _STEADY_REPORTS :], again]
+        # A question stays once it is on the screen, so a witness that is still being made smaller is held back.
+        is_steady = len({report.agreement.witnesses[:1] for report in reports if report.agreement}) == 1
+        # Only at its end does a review know which function causes a difference, and whether a test shows it.
+        if is_steady and not run.is_review:
+            keep(again)
 
-    async with open_workspace(checkout, spec.path, spec.settings) as workspace:
-        checker = await workspace.checker(spec.parsed, spec.request)
-        if workspace.snapshot.tree == run.tree and may_invent((await checker.tests_for(None)).runner):
-            try:
-                await compare(spec, checker, run, tell, seed=time.time_ns())
-            finally:  # a difference that was held back must not be lost to a cancel
-                for last in reports[-1:]:
-                    keep(last, is_last=True)
+    def keep(again: Run) -> None:
+        kept = checkout.store.find(run.id)
+        if kept and _passing(kept) == _passing(again) and (better := _with_news(kept, again)) != kept:
+            checkout.store.save(better)
+            publish(better)
+
+    try:
+        with contextlib.suppress(_ProjectChanged):
+            await check_again(checkout, run, for_longer, take, sampler, seed=time.time_ns(), keep=False)
+    finally:  # a difference that was held back must not be lost to a cancel
+        if reports:
+            keep(reports[-1])
 
 
 def improved(shown: Agreement, found: Agreement) -> Agreement | None:
@@ -74,9 +85,59 @@ def improved(shown: Agreement, found: Agreement) -> Agreement | None:
     parts_more = len(found.groups) > len(shown.groups) or len(found.differences) > len(shown.differences)
     # Later reports of such a search bring smaller witnesses.
     has_other_witnesses = bool(found.witnesses) and found.witnesses != shown.witnesses
-    is_news = parts_more or has_other_witnesses or found.inputs > shown.inputs
-    return replace(found, inputs=max(found.inputs, shown.inputs)) if is_news else None
+    if not (parts_more or has_other_witnesses or found.inputs > shown.inputs):
+        return None
+    return replace(found, inputs=max(found.inputs, shown.inputs), gaps=_gaps_after(shown.gaps, found.gaps))
 
 
-def _passing(run: Run) -> list[str]:
-    return [candidate.id for candidate in run.passing]
+def _with_news(kept: Run, again: Run) -> Run:
+    if not (kept.agreement and again.agreement):
+        return kept
+    agreement = kept.agreement
+    if found := improved(agreement, in_place_of(agreement, again.agreement, kept.answers)):
+        agreement = found
+    if again.state is State.DONE and again.agreement.obstacle:
+        agreement = replace(agreement, obstacle=again.agreement.obstacle)
+    candidates = tuple(_with_later_results(candidate, again.candidate(candidate.id)) for candidate in kept.candidates)
+    better = replace(kept, agreement=agreement, candidates=candidates)
+    return kept if better == kept else replace(better, recommended=recommend(better))
+
+
+def _with_later_results(kept: Candidate, again: Candidate) -> Candidate:
+    """A difference that is on the screen stays as it is."""
+    later = {function.target: function for function in _functions(again)}
+    functions = []
+    for shown in _functions(kept):
+        found = later.get(shown.target, shown)
+        if shown.behaviour is not Behaviour.DIFFERS and found.behaviour is Behaviour.DIFFERS:
+            functions.append(found)
+        elif shown.behaviour in ALIKE and found.behaviour in ALIKE and found.inputs > shown.inputs:
+            functions.append(_with_more_inputs(shown, found))
+        else:
+            functions.append(shown)
+    return replace(kept, review=replace(kept.review, functions=tuple(functions))) if kept.review else kept
+
+
+def _with_more_inputs(shown: ReviewedFunction, found: ReviewedFunction) -> ReviewedFunction:
+    """A review notes some gaps only at its end, which this one may not have reached. So the earlier ones stay."""
+    lasting = [gap for gap in shown.gaps if gap not in (Gap.CUT_SHORT, Gap.OUT_OF_TIME)]
+    gaps = tuple(dict.fromkeys((*lasting, *_gaps_after(shown.gaps, found.gaps))))
+    return replace(
+        shown, behaviour=Behaviour.PARTLY_COMPARED if gaps else Behaviour.SAME, inputs=found.inputs, gaps=gaps
+    )
+
+
+def _gaps_after(earlier: tuple[str, ...], later: tuple[str, ...]) -> tuple[str, ...]:
+    """Where the first search was whole, it leaves no gap that the second did not get to its end."""
+    unfinished = (Gap.CUT_SHORT, Gap.OUT_OF_TIME)
+    was_whole = not any(gap in unfinished for gap in earlier)
+    return tuple(gap for gap in later if not (was_whole and gap in unfinished))
+
+
+def _functions(candidate: Candidate) -> tuple[ReviewedFunction, ...]:
+    return candidate.review.functions if candidate.review else ()
+
+
+def _passing(run: Run) -> list[object]:
+    """A review's sources are read anew, so the same id may have other edits."""
+    return [len(run.candidates), *((candidate.id, candidate.edits) for candidate in run.passing)]

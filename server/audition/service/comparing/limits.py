@@ -35,17 +35,19 @@ class Gap(StrEnum):
     )
 
     NO_SECONDS = f"{_NO_SEARCH} `compare_seconds` is 0"
+    NO_BUDGET = f"{_NO_SEARCH} the search's budget is 0"
+    TESTS_FAIL = f"{_NO_SEARCH} the tests fail. Give `--budget` to search anyway"
     NO_SANDBOX = f"{_NO_SEARCH} there is no sandbox. See `audition doctor`, or {ALLOW}"
     SHARED_SERVICE = f"{_NO_SEARCH} the tests share a service. If its data is disposable, {ALLOW}"
     TOO_MANY = f"{_NO_SEARCH} more than {MAX_SEARCHED} versions pass. Draw fewer samples"
-    OUT_OF_TIME = f"{_NO_SEARCH} the riskier functions took all the time. Review a smaller change"
+    OUT_OF_TIME = f"{_NO_SEARCH} the riskier functions took all the time. Give the search longer with `--budget`"
     NOTHING_TO_VARY = f"{_NO_SEARCH} no test's own code could be run again to reach it. Give some with `--try`"
     CANNOT_START = _NO_SEARCH + " one version cannot be imported ({})"
     NONE_ENDED = (
         "no other input ran to its end in every version: the time was too short, or each needed a process, a "
         "connection or a name that one version lacks. Raise `compare_seconds`, or give some with `--try`"
     )
-    BRIEF_SEARCH = "few other inputs were tried, since the riskier functions took the time. Review a smaller change"
+    CUT_SHORT = "the search was cut short while inputs might still reach something new. Give it longer with `--budget`"
 
     CRASHES = "calls that raised `{}` in every version show nothing of the change"
     DISTURBED = "`{}` did not pass while it was watched ({}), so its later calls were not compared"
@@ -77,9 +79,12 @@ def may_invent(runner: Runner) -> bool:
     return is_contained or runner.project.settings.invented_inputs == "anywhere"
 
 
-def why_no_search(runner: Runner, seconds: float) -> Gap | None:
-    if not seconds:
+def why_no_search(runner: Runner) -> Gap | None:
+    settings = runner.project.settings
+    if not settings.compare_seconds:
         return Gap.NO_SECONDS
+    if settings.budget_seconds == 0:
+        return Gap.NO_BUDGET
     if may_invent(runner):
         return None
     return Gap.NO_SANDBOX if runner.project.sandbox is Sandbox.NONE else Gap.SHARED_SERVICE

@@ -1,83 +1,124 @@
-"""One search for differences, on processes that are already waiting."""
+"""Search for differences in all of a lineup's subjects, which take turns on one set of processes."""
 
-import ast
 import asyncio
-import random
+import contextlib
+import dataclasses
+import json
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 
-from audition.behaviour.compared import Compared
-from audition.behaviour.search.explorer import Explorer, Pairs
-from audition.behaviour.search.seeds import Seeds
-from audition.behaviour.search.witnesses import Source
-from audition.guest.audition_guest.behaviour.messages import Ready
-from audition.guest.audition_guest.secret_values import Secrets, as_code
-from audition.model.agreement import Trial
-from audition.python.text import parse
+from audition.guest.audition_guest.behaviour.messages import WrittenCall
+from audition.model.code import Target
+from audition.model.progress import Meter
+from audition.model.samples import Activity
+from audition.platform.tasks import together
 from audition.service.comparing.evidence import Evidence
-from audition.service.comparing.limits import Gap
+from audition.service.comparing.lineup import Lineup, SearchPlan
+from audition.service.comparing.subject_search import Shared, SubjectSearch
+from audition.service.comparing.versions import Versions
+from audition.service.comparing.watcher import Watcher
 from audition.service.comparing.workers import Workers
+from audition.testing.running.runner import Runner
 
-_TELL_SECONDS = 0.5
+_AT_ONCE = 2  # turns. While the versions run one subject's inputs, Audition makes and judges another's
+_RECORDINGS = 4
+_SEARCHING = "Searching for differences"
 
-
-@dataclass(frozen=True)
-class Search:
-    compared: Compared
-    evidence: Evidence  # gains all that is found
-    seconds: float
-    tries: Sequence[str] = ()  # the user's own code
-    inherited: Sequence[Trial] = ()  # the witnesses of an earlier search
-    suggested: Callable[[], Sequence[str]] = tuple  # gives the code that has been suggested since it was last asked
-    goal: Pairs = frozenset()
-    seed: int = 0
-
-    async def run(self, workers: Workers, ready: Ready, recorded: bytes) -> None:
-        """`recorded` holds the tests' calls, written as code."""
-        evidence = self.evidence
-        seeds = await asyncio.to_thread(Seeds, self.compared, ready, evidence.may_invent)
-        explorer = Explorer(self.compared, workers, seeds, evidence.may_invent, random.Random(self.seed))
-        evidence.explorer, evidence.imports = explorer, ready["imports"]
-        await explorer.start(recorded)
-        await self._try_the_users(explorer, seeds, workers.secrets)
-        await explorer.try_these(self.inherited, Source.EARLIER)
-        await explorer.read_effects()
-        if evidence.may_invent:
-            if not explorer.can_vary:
-                why = next(iter(workers.not_started.values()), None)
-                evidence.no_search = Gap.NOTHING_TO_VARY if why is None else Gap.CANNOT_START.format(why)
-            await self._explore(explorer, seeds)
-
-    async def _try_the_users(self, explorer: Explorer, seeds: Seeds, secrets: Secrets) -> None:
-        codes = {seeds.of_code(_reading_variables(code, secrets)): code for code in self.tries}
-        for entry in await explorer.try_these(codes, Source.USER):
-            self.evidence.tries[codes[entry.trial]] = entry.why_not_compared
-
-    async def _explore(self, explorer: Explorer, seeds: Seeds) -> None:
-        told_at = 0.0
-
-        def between_batches() -> list[Trial]:
-            nonlocal told_at
-            if time.monotonic() > told_at + _TELL_SECONDS:
-                told_at = time.monotonic()
-                self.evidence.tell()
-            return list(map(seeds.of_code, self.suggested()))
-
-        await explorer.explore(self.seconds, between_batches, self.goal)
+Varied = Mapping[Target, Sequence[str]]  # the subjects to search, each with the tests whose code is varied
 
 
-def _reading_variables(code: str, secrets: Secrets) -> str:
-    """A shell may have put a variable's value into the code, from where it would reach a record and a test."""
+async def search(
+    runner: Runner,
+    lineup: Lineup,
+    versions: Versions,
+    plan: SearchPlan,
+    evidence: Mapping[Target, Evidence],
+    varied: Varied,
+    on_activity: Callable[[Activity], None],
+) -> None:
+    """Each subject's `evidence` gains what is found. Starting the processes costs nothing of the budget."""
+    may_invent = plan.no_search is None
+    if may_invent:
+        on_activity(Activity(_SEARCHING))
+    workers = await asyncio.to_thread(_workers, runner, lineup, versions, plan, varied)
+    async with contextlib.aclosing(workers):
+        async with together() as group:
+            recording = group.create_task(_calls_as_code(runner, lineup, versions, varied if may_invent else {}))
+            ready = await workers.describe()
+        shared = Shared(lineup, versions, plan, workers, ready, recording.result(), runner.project.settings)
+        searches = [SubjectSearch(shared, subject, tests, evidence[subject]) for subject, tests in varied.items()]
+        lanes = 1 if runner.takes_turns else min(_AT_ONCE, runner.scratches.size)
+        with plan.budget.spending(plan.share) as deadline:
+            turns = _Turns(searches, deadline, lanes, on_activity if may_invent else lambda _: None)
+            async with together() as group:
+                for _ in range(lanes):
+                    group.create_task(turns.take_until_none_is_due())
 
-    class Replacing(ast.NodeTransformer):
-        def visit_Constant(self, node: ast.Constant) -> ast.AST:
-            if not isinstance(node.value, str) or (hidden := secrets.hide(node.value)) == node.value:
-                return node
-            return ast.parse(reading, mode="eval").body if (reading := as_code(hidden)) else node
 
-        def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
-            return node  # its pieces must stay constants
+class _Turns:
+    """The next turn goes to the subject that has had the least time, among those that still reach something new."""
 
-    rewritten = ast.unparse(Replacing().visit(parse(code)))
-    return code if rewritten == ast.unparse(parse(code)) else f"import os\n{rewritten}"
+    def __init__(
+        self, searches: Sequence[SubjectSearch], deadline: float, lanes: int, on_activity: Callable[[Activity], None]
+    ) -> None:
+        self._searches, self._waiting = searches, list(searches)
+        self._deadline, self._lanes, self._on_activity = deadline, lanes, on_activity
+        self._inputs = Meter(_SEARCHING, "inputs")
+        self._begun = Meter(_SEARCHING, "functions begun")
+        self._done = Meter(_SEARCHING, "functions done")
+
+    async def take_until_none_is_due(self) -> None:
+        while self._waiting:
+            chosen = min(self._waiting, key=lambda waiting: (waiting.has_had_enough, waiting.seconds_spent))
+            self._waiting.remove(chosen)
+            await chosen.take_turn(self._deadline)
+            if not chosen.is_over:
+                self._waiting.append(chosen)
+                self._on_activity(self._progress())
+
+    def _progress(self) -> Activity:
+        searches = self._searches
+        lanes = min(self._lanes, sum(not each.is_over for each in searches))
+        needed = sum(each.seconds_to_go for each in searches) / lanes
+        seconds_left = max(min(needed, self._deadline - time.monotonic()), 0)
+        if len(searches) == 1:
+            inputs = searches[0].inputs
+            return self._inputs.at(inputs, inputs + searches[0].inputs_to_go, seconds_left)
+        if (begun := sum(each.has_begun for each in searches)) < len(searches):
+            return self._begun.at(begun, len(searches), seconds_left)
+        return self._done.at(sum(each.is_over for each in searches), len(searches), seconds_left)
+
+
+def _workers(runner: Runner, lineup: Lineup, versions: Versions, plan: SearchPlan, varied: Varied) -> Workers:
+    reached = versions.paths_of(subject for subject in varied if lineup.subjects[subject])
+    modules = tuple(dict.fromkeys((*lineup.job.modules, *reached)))
+    unreached = [path for path in versions.paths_of(varied) if path not in modules]
+    job = dataclasses.replace(lineup.job, tests=_all_tests(varied), files=(), doctests=(), examples={}, modules=modules)
+    return Workers(runner, versions.marked(), job, plan.no_search is None, lineup.may_fail, unreached)
+
+
+async def _calls_as_code(runner: Runner, lineup: Lineup, versions: Versions, varied: Varied) -> list[WrittenCall]:
+    """The tests' calls of the subjects, with their arguments written as code.
+
+    A recording is brief, and leaves out a call from within another compared function. So those that it missed get
+    another, by themselves. A private one does not: what it takes and gives may have changed with its callers.
+    """
+    found: list[WrittenCall] = []
+    wanted = {subject: tests for subject, tests in varied.items() if tests or not lineup.is_apart}
+    for _ in range(_RECORDINGS):
+        if not wanted:
+            break
+        job = dataclasses.replace(lineup.job, tests=_all_tests(wanted)) if lineup.is_apart else lineup.job
+        answer = await Watcher(runner, versions, (), job, lineup.timeout).calls_as_code(lineup.recorded_on)
+        calls = [json.loads(line) for line in answer.split(b"\n")[:-1] if line.startswith(b"{")]
+        found += calls
+        recorded = {call["function"] for call in calls}
+        missed = [subject for subject in wanted if str(subject) not in recorded and not subject.is_private]
+        if not lineup.is_apart or missed == list(versions.compared.targets):
+            break
+        wanted, versions = {subject: wanted[subject] for subject in missed}, versions.only(missed)
+    return found
+
+
+def _all_tests(varied: Varied) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(test for tests in varied.values() for test in tests))

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from audition.errors import Refusal, first_sentence
 from audition.model.run import Candidate
@@ -16,19 +16,17 @@ _LEAST_SECONDS = 2  # a shorter search would end before any reply came, and the 
 
 
 class Suggestions:
-    """The model writes while the search runs, and the search never waits for it."""
+    """The model writes while the search runs, and the search goes on until the reply comes or its time is up."""
 
-    def __init__(
-        self, spec: RunSpec, candidates: Sequence[Candidate], is_wanted: bool, on_failure: Callable[[str], None]
-    ) -> None:
+    def __init__(self, spec: RunSpec | None, candidates: Sequence[Candidate]) -> None:
+        """With no `spec`, nobody is asked."""
+        self.failure: str | None = None
         self._arrived: list[str] = []
-        self._on_failure = on_failure
-        # The embedded model would take the cores that the search needs, for longer than the search lasts.
-        has_model = isinstance(spec.source, Sampler) and spec.settings.provider != "embedded"
-        is_wanted &= spec.settings.compare_seconds >= _LEAST_SECONDS
-        self._asking = (
-            asyncio.create_task(self._ask(spec, candidates)) if is_wanted and has_model and spec.targets else None
-        )
+        self._asking = asyncio.create_task(self._ask(spec, candidates)) if spec and _is_worth_asking(spec) else None
+
+    @property
+    def are_pending(self) -> bool:
+        return bool(self._arrived) or (self._asking is not None and not self._asking.done())
 
     def take(self) -> list[str]:
         """The suggestions that have arrived since the last call."""
@@ -49,8 +47,16 @@ class Suggestions:
             async with contextlib.aclosing(spec.sampler.sample(prompt, 1, lambda _: None, lambda _: None)) as replies:
                 reply = await anext(replies)
         except Refusal as refusal:
-            self._on_failure(f"the model suggested no inputs: {first_sentence(str(refusal))[:-1]}")
+            self.failure = f"the model suggested no inputs: {first_sentence(str(refusal))[:-1]}"
             return
         if reply.error:
-            self._on_failure(f"the model suggested no inputs: {first_sentence(reply.error)[:-1]}")
+            self.failure = f"the model suggested no inputs: {first_sentence(reply.error)[:-1]}"
         self._arrived += snippets_in(reply.text)[:_MAX_SUGGESTIONS]
+
+
+def _is_worth_asking(spec: RunSpec) -> bool:
+    settings = spec.settings
+    # The embedded model would take the cores that the search needs, for longer than the search lasts.
+    has_model = isinstance(spec.source, Sampler) and settings.provider != "embedded"
+    seconds = min(settings.compare_seconds, settings.budget_seconds or settings.compare_seconds)
+    return has_model and bool(spec.targets) and seconds >= _LEAST_SECONDS

@@ -9,7 +9,7 @@ from typing import Self
 from audition.behaviour import watching
 from audition.behaviour.compared import Compared
 from audition.guest.audition_guest.behaviour.messages import Focus
-from audition.model.code import Impact, Revision, Target
+from audition.model.code import Revision, Target
 from audition.python.changes.defined import unshared_names
 from audition.python.locate import Module, read_module
 from audition.python.text import decode, encode
@@ -44,8 +44,8 @@ class Versions:
         unshared = unshared_names([own.values() for own in modules])
         return cls(Compared(modules, functions, has_current, moved_from, unshared), revisions)
 
-    def only(self, target: Target) -> Self:
-        return dataclasses.replace(self, compared=self.compared.only(target))
+    def only(self, targets: Sequence[Target]) -> Self:
+        return dataclasses.replace(self, compared=dataclasses.replace(self.compared, targets=targets))
 
     def paths_of(self, targets: Iterable[Target]) -> tuple[str, ...]:
         paths = (path for target in targets for path in (target.path, self.compared.moved_from.get(target)))
@@ -76,16 +76,19 @@ class Versions:
             found.append(Focus(marks=f"{int.from_bytes(marks, 'little'):x}", homes=homes))
         return found
 
+    def changed_marks(self, targets: Sequence[Target]) -> list[int]:
+        """For each marked version, those of the targets' statements that some other version lacks."""
+        texts = [
+            {(s.function, s.first_line) for s in statements if s.function in targets} for statements in self._statements
+        ]
+        changed = set.union(*texts) - set.intersection(*texts)
+        marks = (bytes((s.function, s.first_line) in changed for s in statements) for statements in self._statements)
+        return [int.from_bytes(each, "little") for each in marks]
+
     @functools.cached_property
     def _statements(self) -> list[list[marking.Statement]]:
         located = map(self.compared.located, range(len(self.revisions)))
         return [[statement for each in own for statement in marking.statements_in(*each)] for own in located]
-
-
-def functions_in(targets: Sequence[Target], impacts: Sequence[Impact]) -> list[Target]:
-    """The targets, and every other function whose behaviour a change may have altered directly."""
-    others = (each for impact in impacts for each in (*impact.changed, *impact.readers, *impact.added, *impact.removed))
-    return list(dict.fromkeys((*targets, *others)))
 
 
 def _modules(revision: Revision, paths: Iterable[str]) -> dict[str, Module]:

@@ -5,7 +5,7 @@ import dataclasses
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from audition.behaviour import watching
 from audition.behaviour.call_log import GuestFault, Log
@@ -14,13 +14,11 @@ from audition.behaviour.own_calls import OwnCalls
 from audition.guest.audition_guest.behaviour.messages import Watch
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Ending
-from audition.model.run import Candidate, Run
 from audition.platform import launch
 from audition.platform.tasks import together
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import Gap, Obstacle
-from audition.service.comparing.versions import Versions, functions_in
-from audition.testing.checker import Checker
+from audition.service.comparing.versions import Versions
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Timeout, Version
@@ -52,26 +50,6 @@ class Watcher:
     timeout: Timeout
     done_early: Sequence[WatchedRun] = ()  # each stands in for a run that has the very same request
 
-    @classmethod
-    async def of_candidates(
-        cls, checker: Checker, run: Run, candidates: Sequence[Candidate], done_early: Sequence[WatchedRun]
-    ) -> Self:
-        """A candidate that goes beyond the targets has relevant tests of its own, and every version runs them all."""
-        planner, functions = checker.planner, functions_in(run.targets, [candidate.impact for candidate in candidates])
-        current = planner.base.before(edit for candidate in candidates for edit in candidate.edits)
-        revisions = [*[current] * (not run.stub), *(current.after(candidate.edits) for candidate in candidates)]
-        versions = await asyncio.to_thread(Versions.of, revisions, functions, not run.stub)
-        relevant = [await checker.tests_for(candidate) for candidate in candidates]
-        job = dataclasses.replace(
-            relevant[0].job,
-            tests=tuple(dict.fromkeys(test for own in relevant for test in own.up_to_the_last_relevant())),
-            files=tuple(dict.fromkeys(file for own in relevant for file in own.job.files)),
-            modules=tuple(dict.fromkeys((*relevant[0].job.modules, *versions.paths_of(functions)))),
-        )
-        passing = [[result.test for result in c.outcome.results] if c.outcome else [] for c in candidates]
-        timeout = Timeout(WATCHING_SLOWS * max(own.timeout.seconds for own in relevant))
-        return cls(planner.runner, versions, passing, job, timeout, done_early)
-
     async def own_calls(self, parts: Sequence[Compared]) -> tuple[list[OwnCalls], list[Report]]:
         """The calls for each part of what is compared, and each version's first run.
 
@@ -96,10 +74,6 @@ class Watcher:
         if fault := Log.read(answer).fault:
             raise GuestFault(fault)
         return answer
-
-    async def first_run(self, place: int) -> WatchedRun:
-        """One version's part of the first round of `own_calls`."""
-        return await self._watch(place, Watch(seed=0, as_code=False, only=None))
 
     def note_disturbed(self, evidence: Evidence, reports: Sequence[Report], tests: Sequence[str]) -> None:
         """Note the first of these tests that passes only unwatched, and any that its process did not live to finish."""

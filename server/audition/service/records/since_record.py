@@ -1,17 +1,17 @@
 """Compare a function that has been edited with the version that was last recorded as passing."""
 
-import asyncio
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from audition.model.agreement import Observation
-from audition.model.code import FileEdit, Revision, Target
+from audition.model.code import FileEdit, Revision
 from audition.model.review import Behaviour, ReviewedFunction
 from audition.python.changes.reverting import with_former
-from audition.service.checking.comparing import described
-from audition.service.comparing.each_function import EachFunction
-from audition.service.comparing.versions import Versions
+from audition.service.comparing.budget import Budget
+from audition.service.comparing.described import described
+from audition.service.comparing.limits import why_no_search
+from audition.service.comparing.lineup import Lineup, SearchPlan
+from audition.service.comparing.side_by_side import side_by_side
 from audition.service.records.index import Note, file_holding
 from audition.service.workspace import Workspace
 from audition.testing.confirming.confirm import Confirmation
@@ -36,12 +36,9 @@ async def compare_with_record(
         return replace(waiting, obstacle="its recorded text does not fit the file as it is now")
 
     revisions = [code.with_files({target.path: former}), code]
-    versions = await asyncio.to_thread(Versions.of_wide_change, revisions, [target], True, [target.path], {})
     runner, tests = workspace.cold_runner(), confirmation.selection.tests
     runner.takes_turns |= confirmation.uses_service
-    seen = dict[Target, Observation]()
-    examples = note.record.predicate.checks.examples
-    each = EachFunction(runner, versions, {target: tests}, tests, seen.__setitem__, examples, (), [0])
-    await each.watch()
-    await each.search([target])
-    return described(waiting, seen[target], 1, True)
+    settings = runner.project.settings
+    plan = SearchPlan(Budget(settings), why_no_search(runner), tries=note.record.predicate.checks.examples)
+    observed = await side_by_side(runner, Lineup.apart(revisions, {target: tests}, tests, settings), plan)
+    return described(waiting, observed.by_subject[target], 1, True)

@@ -1,0 +1,145 @@
+"""Which versions to run side by side, on which tests, and which of their functions to compare."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from audition.behaviour.groups import distinct_programs
+from audition.model.checks import Verdict
+from audition.model.code import Revision, Target
+from audition.model.review import Behaviour, Cause, ReviewedFunction
+from audition.model.run import Run
+from audition.service.checking.functions import function_in
+from audition.service.comparing.lineup import Lineup
+from audition.service.comparing.tested import Tested
+from audition.service.comparing.watcher import WATCHING_SLOWS
+from audition.settings import Settings
+from audition.testing.running.version import Timeout
+
+BASE = 0  # its place among the programs, unless it is a stub
+Places = tuple[int, ...]  # of a lineup's versions, among all the programs
+
+
+def programs_among(run: Run, tested: Sequence[Tested]) -> list[Tested]:
+    """One passing candidate for each program. A review in which none passes compares them all."""
+    if run.is_review and not run.passing:
+        return list(tested)
+    by_id = {each.change.id: each for each in tested}
+    return [by_id[candidate.id] for candidate in distinct_programs(run)]
+
+
+def comparable(tested: Tested) -> list[ReviewedFunction]:
+    """The functions that get a result of their own. A model's candidate has none."""
+    return tested.review.compared if tested.review else []
+
+
+def lineups(run: Run, programs: Sequence[Tested], settings: Settings) -> dict[Places, Lineup]:
+    """Usually there is one. Among a review's attempts, a function is compared in those that have it."""
+    if run.is_review:
+        by_places = _functions_by_places(programs).items()
+        return {places: _apart(run, programs, places, targets, settings) for places, targets in by_places}
+    count = len(programs) + (not run.stub)
+    return {tuple(range(count)): _together(run, programs)} if count > 1 else {}
+
+
+def _together(run: Run, programs: Sequence[Tested]) -> Lineup:
+    """A candidate that goes beyond the targets has relevant tests of its own, and every version runs them all."""
+    candidates = [each.change.candidate for each in programs]
+    functions = list(run.targets)
+    for impact in (candidate.impact for candidate in candidates):
+        functions += (*impact.changed, *impact.readers, *impact.added, *impact.removed)
+    current = programs[0].change.base.before(edit for candidate in candidates for edit in candidate.edits)
+    revisions = [current.after(candidate.edits) for candidate in candidates]
+    job = dataclasses.replace(
+        programs[0].job,
+        tests=tuple(dict.fromkeys(test for each in programs for test in each.job.tests or ())),
+        files=tuple(dict.fromkeys(file for each in programs for file in each.job.files)),
+        modules=tuple(dict.fromkeys((*programs[0].job.modules, *(function.path for function in functions)))),
+    )
+    current_fails = run.current is not None and run.current.verdict is not Verdict.PASSED
+    return Lineup(
+        revisions if run.stub else [current, *revisions],
+        has_current=not run.stub,
+        functions=list(dict.fromkeys(functions)),
+        subjects={functions[0]: job.tests or ()},
+        job=job,
+        timeout=Timeout(WATCHING_SLOWS * max(each.timeout.seconds for each in programs)),
+        passing=[each.passing for each in programs],
+        may_fail=[BASE] if current_fails else [],
+        recorded_on=1 if current_fails else BASE,
+    )
+
+
+def _apart(
+    run: Run, programs: Sequence[Tested], places: Places, targets: Sequence[Target], settings: Settings
+) -> Lineup:
+    attempts, has_base = [programs[place - 1] for place in places if place != BASE], places[0] == BASE
+    revisions, tests_of = _with_the_same_tests(attempts, has_base)
+    subjects = {
+        target: list(dict.fromkeys(test for each in attempts for test in each.reaching.get(target, ())))
+        for target in targets
+    }
+    known = list(dict.fromkeys(test for each in attempts for test in each.job.known))
+    functions = [function for each in attempts for function in comparable(each)]
+    return replace(
+        Lineup.apart(revisions, subjects, known, settings),
+        has_current=has_base,
+        sources=list(dict.fromkeys(path for each in attempts for path in (*each.change.before, *each.change.after))),
+        moved_from={function.target: function.moved_from for function in functions if function.moved_from},
+        passing=[each.passing if each is tests_of or not each.change.test_edits else [] for each in attempts],
+        may_fail=[version for version, place in enumerate(places) if place == BASE or not run.passing],
+    )
+
+
+def _functions_by_places(programs: Sequence[Tested]) -> dict[Places, list[Target]]:
+    """The functions to compare, the riskiest first, by the programs that have them."""
+    risks: dict[Target, tuple[int, ...]] = {}
+    homes: dict[Target, set[str]] = {}  # where the base has each
+    for each in programs:
+        new = [function for function in each.change.functions if function.behaviour is Behaviour.NEW]
+        for function in (*comparable(each), *(added for added in new if not added.target.is_private)):
+            risks[function.target] = max(_risk(each, function), risks.get(function.target, ()))
+        for function in each.change.functions:
+            if function.behaviour is not Behaviour.NEW:
+                homes.setdefault(function.target, set()).add(function.former_target.path)
+    found: dict[Places, list[Target]] = {}
+    for target in sorted(risks, key=risks.__getitem__, reverse=True):
+        having = [place for place, each in enumerate(programs, 1) if _has(each, target, homes.get(target, set()))]
+        places = (BASE, *having) if target in homes else tuple(having)
+        if len(places) > 1:
+            found.setdefault(places, []).append(target)
+    return found
+
+
+def _with_the_same_tests(attempts: Sequence[Tested], has_base: bool) -> tuple[list[Revision], Tested | None]:
+    """An edited fixture must not pass for a change of behaviour, so all get one set of tests, if any fits.
+
+    Also gives the attempt whose tests those are.
+    """
+    trees = [each.change.trees for each in attempts]
+    for owner in (each for each in attempts if each.change.test_edits):
+        fits_others = all(owner.change.id not in each.unfit_tests for each in attempts)
+        if fits_others and (owner.new_tests_fit_base or not has_base):
+            revisions = [tree.with_old_test_files.after(owner.change.test_edits) for tree in trees]
+            return [owner.change.trees.base_with_new_test_files, *revisions] if has_base else revisions, owner
+    has_old_tests = has_base and all(each.old_tests_fit for each in attempts)
+    revisions = [tree.with_old_test_files if has_old_tests else tree.candidate for tree in trees]
+    return [trees[0].base, *revisions] if has_base else revisions, None
+
+
+def _has(tested: Tested, target: Target, homes: set[str]) -> bool:
+    """`homes` are where the base has it. A file that the candidate leaves alone still holds what it held."""
+    edited = {edit.path for edit in tested.change.candidate.edits}
+    return any(
+        function_in(tested.change.after, Target(path, target.name)) or (path in homes and path not in edited)
+        for path in (target.path, *homes)
+    )
+
+
+def _risk(tested: Tested, function: ReviewedFunction) -> tuple[int, ...]:
+    """A change that no new test speaks for, that tests leave unrun, and that is large."""
+    old, new = (function_in(side, function.target) for side in (tested.change.before, tested.change.after))
+    changed_lines = len(set(new.text.split("\n")) ^ set(old.text.split("\n"))) if old and new else 0
+    is_shown = not set(tested.showing).isdisjoint(tested.reaching.get(function.target, ()))
+    return function.cause is Cause.CODE, not is_shown, bool(function.untested), changed_lines

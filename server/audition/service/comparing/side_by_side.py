@@ -1,0 +1,135 @@
+"""Compare a lineup's versions: first on the tests' own calls, and then on whatever else the search can think of."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Sequence
+
+from audition.behaviour.own_calls import OwnCalls
+from audition.behaviour.search.spreading import tests_to_vary
+from audition.model import Value
+from audition.model.agreement import Observation
+from audition.model.code import Target
+from audition.model.samples import Activity
+from audition.service.comparing.evidence import Evidence
+from audition.service.comparing.limits import MAX_SEARCHED, Gap
+from audition.service.comparing.lineup import Lineup, SearchPlan
+from audition.service.comparing.versions import Versions
+from audition.service.comparing.watcher import Watcher, log_of
+from audition.testing.running.report import Report
+from audition.testing.running.runner import Runner
+
+
+class Observed(Value, frozen=True):
+    by_subject: dict[Target, Observation]
+    untried: dict[str, str | None]  # for each of the user's inputs, why nothing was compared on it; None if it was
+    reports: Sequence[Report]  # each version's watched run of the tests, if there was one
+
+
+async def side_by_side(
+    runner: Runner,
+    lineup: Lineup,
+    plan: SearchPlan,
+    tell: Callable[[Target, Observation], None] = lambda subject, seen: None,
+    on_activity: Callable[[Activity], None] = lambda activity: None,
+    with_own_calls: bool = True,
+) -> Observed:
+    """`tell` gets all that has been seen of a subject, each time that grows. A fault of ours is told, not raised."""
+    by_subject: dict[Target, Observation] = {}
+    reports: Sequence[Report] = ()
+
+    def note(subject: Target, seen: Observation) -> None:
+        by_subject[subject] = seen
+        tell(subject, seen)
+
+    evidence = {
+        subject: Evidence(plan.no_search, functools.partial(note, subject), lineup.is_apart)
+        for subject in lineup.subjects
+    }
+    try:
+        versions = await asyncio.to_thread(lineup.read_versions)
+        if with_own_calls and (lineup.job.tests or not lineup.is_apart):
+            on_activity(Activity("Comparing the tests' own calls"))
+            reports = await _watch(runner, lineup, versions, evidence)
+        if varied := _to_search(lineup, versions, plan, evidence):
+            # Importing the search takes as long as a quick verdict does, and many requests need none.
+            from audition.service.comparing.searching import search
+
+            await search(runner, lineup, versions, plan, evidence, varied, on_activity)
+    except Exception as error:  # no verdict rests on the comparison, so a fault in it must lose no run
+        for gathered in evidence.values():
+            gathered.note_fault(error)
+    untried: dict[str, str | None] = {}
+    for gathered in evidence.values():
+        gathered.tell()
+        for code, why in gathered.tries.items():
+            untried[code] = untried.get(code, why) and why
+    return Observed(by_subject, untried, reports)
+
+
+async def _watch(runner: Runner, lineup: Lineup, versions: Versions, evidence: dict[Target, Evidence]) -> list[Report]:
+    watcher = Watcher(runner, versions, lineup.passing, lineup.job, lineup.timeout)
+    compared = versions.compared
+    parts = [compared.only(subject) if lineup.is_apart else compared for subject in lineup.subjects]
+    found, reports = await watcher.own_calls(parts)
+    for (subject, tests), calls in zip(lineup.subjects.items(), found, strict=True):
+        evidence[subject].own = calls
+        watcher.note_disturbed(evidence[subject], reports, tests)
+    if lineup.is_apart:
+        await asyncio.to_thread(_note_calls_through_others, lineup, versions, evidence, reports)
+    for gathered, calls in zip(evidence.values(), found, strict=True):
+        if calls.parted or not lineup.is_apart:
+            gathered.tell()
+    return reports
+
+
+def _note_calls_through_others(
+    lineup: Lineup, versions: Versions, evidence: dict[Target, Evidence], reports: Sequence[Report]
+) -> None:
+    """A function that no test calls, but through another changed one, is compared by the calls of that other."""
+    found = {subject: gathered.own for subject, gathered in evidence.items() if gathered.own}
+    uncalled = [
+        subject for subject, calls in found.items() if not (calls.count or calls.crash or calls.reads_changed_file)
+    ]
+    if not uncalled:
+        return
+    logs = [log_of(report) for report in reports]
+    unsettled = {test for calls in found.values() for test in calls.unsettled}
+    for subject in uncalled:
+        alike = [test for test in lineup.subjects[subject] if test not in unsettled]
+        evidence[subject].through = OwnCalls(versions.compared, [log.of_tests(alike) for log in logs])
+
+
+def _to_search(
+    lineup: Lineup, versions: Versions, plan: SearchPlan, evidence: dict[Target, Evidence]
+) -> dict[Target, list[str]]:
+    """The subjects that have anything to start from, each with the tests whose code is to be run step by step."""
+    found = {}
+    for subject, gathered in evidence.items():
+        tests = _tests_to_vary(lineup, subject, plan, gathered)
+        if lineup.is_apart:
+            has_other_seeds = gathered.may_invent and ">>>" in versions.compared.shared[str(subject)].text
+        else:
+            has_other_seeds = gathered.may_invent or bool(plan.witnesses)
+        if len(lineup.revisions) > MAX_SEARCHED:
+            gathered.no_search = gathered.no_search or Gap.TOO_MANY
+        elif tests or plan.tries or has_other_seeds:
+            found[subject] = tests
+        else:
+            gathered.no_search = gathered.no_search or Gap.NOTHING_TO_VARY
+    return found
+
+
+def _tests_to_vary(lineup: Lineup, subject: Target, plan: SearchPlan, evidence: Evidence) -> list[str]:
+    """Some are needed even with no search: an object's state may show only through its methods and properties."""
+    calls, tests = evidence.own, lineup.subjects[subject]
+    needs_any = evidence.may_invent or bool(plan.tries)  # code to try may use any test's fixtures
+    if calls is None:
+        return tests_to_vary((), tests) if needs_any else []
+    if not needs_any:
+        tests = calls.tests_with_objects
+    elif not lineup.is_apart:  # a run's tests include those that only set something up for the others
+        tests = calls.tests
+    of_witnesses = [trial.home for trial in plan.witnesses if "::" in trial.home]
+    if lineup.is_apart:
+        of_witnesses = [test for test in of_witnesses if test in lineup.subjects[subject]]
+    return tests_to_vary([*of_witnesses, *calls.unsettled], tests)

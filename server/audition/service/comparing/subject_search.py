@@ -1,0 +1,190 @@
+"""The search for differences in one subject, a turn at a time: what a turn does, and when there have been enough."""
+
+import ast
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from audition.behaviour.search.explorer import Explorer
+from audition.behaviour.search.plateau import Plateau
+from audition.behaviour.search.seeds import Seeds
+from audition.behaviour.search.witnesses import Source
+from audition.guest.audition_guest.behaviour.messages import Batch, Focus, Ready, Reply, WrittenCall
+from audition.guest.audition_guest.secret_values import Secrets, as_code
+from audition.model.code import Target
+from audition.model.test_id import TestId
+from audition.python.text import parse
+from audition.service.comparing.evidence import Evidence
+from audition.service.comparing.limits import Gap
+from audition.service.comparing.lineup import Lineup, SearchPlan
+from audition.service.comparing.versions import Versions
+from audition.service.comparing.workers import Workers
+from audition.settings import Settings
+
+_TELL_SECONDS = 0.5
+_SHRINKING_SECONDS = 1.0  # after the last turn
+_PATIENCE_ON_A_CHOSEN_BUDGET = 50  # times the usual
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What the searches of one lineup have in common."""
+
+    lineup: Lineup
+    versions: Versions
+    plan: SearchPlan
+    workers: Workers
+    ready: Ready
+    recorded: Sequence[WrittenCall]  # the tests' calls
+    settings: Settings
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+@dataclass(frozen=True)
+class _Focused:
+    """The shared workers, set to count only one subject's statements."""
+
+    shared: Shared
+    focus: Sequence[Focus]
+
+    async def run(self, batch: Batch, with_twin: bool = False) -> Sequence[Sequence[Reply]]:
+        async with self.shared.turn:
+            self.shared.workers.focus = self.focus
+            return await self.shared.workers.run(batch, with_twin)
+
+
+class SubjectSearch:
+    def __init__(self, shared: Shared, subject: Target, tests: Sequence[str], evidence: Evidence) -> None:
+        self.has_begun = self.is_over = False
+        self.has_had_enough = False  # so the budget cannot cut it short any more
+        self.seconds_spent = 0.0  # on varied inputs
+        self._shared, self._plan, self._subject, self._tests = shared, shared.plan, subject, tests
+        self._evidence, self._told_at = evidence, 0.0
+        compared = shared.versions.compared
+        self._compared = compared.only(subject) if shared.lineup.is_apart else compared
+        self._most_seconds = shared.settings.compare_seconds * len(self._compared.shared)
+        self._plateau = Plateau(shared.versions.changed_marks(self._compared.targets))
+        self._seeds: Seeds
+        self._explorer: Explorer
+
+    @property
+    def inputs(self) -> int:
+        return self._evidence.explorer.tally.inputs if self._evidence.explorer else 0
+
+    @property
+    def inputs_to_go(self) -> int:
+        """If none of them reaches anything new."""
+        patience = self._plateau.patience * (_PATIENCE_ON_A_CHOSEN_BUDGET if self._plan.budget.is_chosen else 1)
+        return max(patience - self._plateau.quiet_inputs, 0)
+
+    @property
+    def seconds_to_go(self) -> float:
+        if self.is_over:
+            return 0
+        at_most = self._most_seconds - self.seconds_spent
+        return min(at_most, self.inputs_to_go * self.seconds_spent / self.inputs) if self.inputs else at_most
+
+    async def take_turn(self, deadline: float) -> None:
+        """`deadline` is when the budget runs out. A fault ends this search, and no other."""
+        try:
+            self.is_over = not await self._turn(deadline)
+            if self.is_over and self.has_begun and self._evidence.may_invent:
+                await self._explorer.shrink_witnesses(min(time.monotonic(), deadline) + _SHRINKING_SECONDS)
+        except Exception as error:
+            self._evidence.note_fault(error)
+            self.is_over = True
+        if self.is_over or time.monotonic() > self._told_at + _TELL_SECONDS:
+            self._told_at = time.monotonic()
+            self._evidence.tell()
+
+    async def _turn(self, deadline: float) -> bool:
+        """Gives whether another is due."""
+        evidence = self._evidence
+        if not self.has_begun:
+            # Left untried, the user's code or a known witness would seem to show no difference.
+            is_optional = evidence.may_invent and not (self._plan.tries or self._plan.witnesses)
+            if is_optional and self._compared.is_part and time.monotonic() >= deadline:
+                evidence.no_search = Gap.OUT_OF_TIME
+                return False
+            await self._begin()
+            if not evidence.may_invent:
+                return False
+        if self._explorer.has_parted(self._plan.goal, is_convinced=True):
+            evidence.unfinished = None
+            return False
+        if time.monotonic() >= deadline:
+            return False
+        began = time.monotonic()
+        if self._explorer.can_vary:
+            await self._explorer.vary(min(deadline, began + self._most_seconds - self.seconds_spent))
+        else:
+            why = next(iter(self._shared.workers.not_started.values()), None)
+            evidence.no_search = Gap.NOTHING_TO_VARY if why is None else Gap.CANNOT_START.format(why)
+            return False
+        if self._plan.suggestions and (suggested := self._plan.suggestions.take()):
+            await self._explorer.try_these(map(self._seeds.of_code, suggested), Source.SEARCH)
+        is_first_batch = not self.seconds_spent
+        self.seconds_spent += time.monotonic() - began
+        return self._weigh_another_turn(has_nothing_to_vary=is_first_batch and self._explorer.has_tried_all)
+
+    def _weigh_another_turn(self, has_nothing_to_vary: bool) -> bool:
+        """Note whether the search so far counts as whole, and give whether it should go on."""
+        explorer, suggestions = self._explorer, self._plan.suggestions
+        must_end = explorer.has_tried_all or self.seconds_spent >= self._most_seconds
+        is_level = self._plateau.quiet_inputs >= self._plateau.patience
+        if must_end or is_level:
+            self.has_had_enough = True
+            has_searched = explorer.has_compared_a_variation or has_nothing_to_vary
+            self._evidence.unfinished = None if has_searched else Gap.NONE_ENDED
+        if must_end:
+            return False
+        if explorer.has_parted(self._plan.goal, is_convinced=False):  # all that is left to find is a better witness
+            self._evidence.unfinished = None
+            return not is_level
+        return bool(self.inputs_to_go or (suggestions and suggestions.are_pending))
+
+    async def _begin(self) -> None:
+        """Run the seeds, the user's code and the earlier witnesses, as they are."""
+        shared, plan, evidence = self._shared, self._plan, self._evidence
+        ready = _narrowed(shared.ready, [*self._tests, *(trial.home for trial in plan.witnesses)], self._subject.path)
+        focus = shared.versions.focus_on(self._subject) if self._compared.is_part else ()
+        seeds = self._seeds = await asyncio.to_thread(Seeds, self._compared, ready, evidence.may_invent)
+        explorer = self._explorer = Explorer(
+            self._compared, _Focused(shared, focus), seeds, evidence.may_invent, self._plateau, plan.seed
+        )
+        evidence.explorer, evidence.imports, self.has_begun = explorer, ready["imports"], True
+        await explorer.start(shared.recorded)
+        codes = {seeds.of_code(_reading_variables(code, shared.workers.secrets)): code for code in plan.tries}
+        for entry in await explorer.try_these(codes, Source.USER):
+            evidence.tries[codes[entry.trial]] = entry.why_not_compared
+        await explorer.try_these(plan.witnesses, Source.EARLIER)
+        await explorer.read_effects()
+
+
+def _narrowed(ready: Ready, tests: Sequence[str], path: str) -> Ready:
+    """Keep only one subject's tests. Its module comes first, so that code which fits several modules runs there."""
+    kept = {test: ready["tests"][test] for test in tests if test in ready["tests"]}
+    files = dict.fromkeys(TestId.of(test).file for test in kept)
+    return Ready(
+        tests=kept,
+        imports={name: ready["imports"][name] for name in (path, *ready["imports"]) if name in ready["imports"]},
+        signatures=ready["signatures"],
+        test_files={file: ready["test_files"][file] for file in files if file in ready["test_files"]},
+    )
+
+
+def _reading_variables(code: str, secrets: Secrets) -> str:
+    """A shell may have put a variable's value into the code, from where it would reach a record and a test."""
+
+    class Replacing(ast.NodeTransformer):
+        def visit_Constant(self, node: ast.Constant) -> ast.AST:
+            if not isinstance(node.value, str) or (hidden := secrets.hide(node.value)) == node.value:
+                return node
+            return ast.parse(reading, mode="eval").body if (reading := as_code(hidden)) else node
+
+        def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+            return node  # its pieces must stay constants
+
+    rewritten = ast.unparse(Replacing().visit(parse(code)))
+    return code if rewritten == ast.unparse(parse(code)) else f"import os\n{rewritten}"
