@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import functools
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from audition.behaviour.search.values import Values
 from audition.behaviour.search.vocabulary import Vocabulary
 from audition.behaviour.steps import Steps
 from audition.python.locate import last_name
+
+_BUILT_IN = frozenset(dir(builtins))
 
 
 class _Picked(NamedTuple):
@@ -74,11 +77,7 @@ class ArgumentChanges:
 
     def other_options(self, steps: Steps) -> Steps | None:
         """Give a call an option that it lacks, or take an argument away."""
-        calls = [
-            (at, index, last_name(call))
-            for at, step in enumerate(steps)
-            for index, call in enumerate(_calls_in(program.parsed(step)))
-        ]
+        calls = [(at, index, callee) for at, step in enumerate(steps) for index, callee in enumerate(_callees_in(step))]
         calls = [call for call in calls if call[2] in self.places.signatures or call[2] in self.vocabulary.keywords]
         if not calls:
             return None
@@ -135,7 +134,7 @@ class ArgumentChanges:
 
     def _pick(self, steps: Steps, is_wanted: Callable[[Place], bool]) -> _Picked | None:
         """A place that leads into a compared function is likelier, and one that the differing code names."""
-        everything = list(self.places.of_trial(steps))
+        everything = self.places.of_trial(steps)
         if not (found := [(number, place) for number, place in everything if is_wanted(place)]):
             return None
         weights = [
@@ -144,12 +143,12 @@ class ArgumentChanges:
         ]
         number, place = self.chance.choices(found, weights)[0]
         self.changed.append(place.where)
-        others = [other.value for at, other in everything if other.is_literal and (at, other) != (number, place)]
+        others = [other.value for at, other in everything if other.is_literal and (at != number or other is not place)]
         return _Picked(number, place, self.chance.choice(others or [None]))
 
     def _weight(self, where: str) -> float:
         callee, _, parameter = where.partition(":")
-        if hasattr(builtins, callee) and callee not in self.places.callees:
+        if callee in _BUILT_IN and callee not in self.places.callees:
             return 0.5
         return 1 + 2 * (callee in self.places.callees) + 2 * (parameter.rstrip("[]") in self.hints.names)
 
@@ -192,6 +191,11 @@ def _as_other_types(code: str, value: Any) -> list[str]:
         case tuple() if not isinstance(value, Converted):
             return [f"iter({code})", written(list(value))]
     return [f"iter({code})", f"list({code})", f"dict({code})", f"Path({code})"]
+
+
+@functools.lru_cache(maxsize=4096)
+def _callees_in(step: str) -> list[str]:
+    return [last_name(call) for call in _calls_in(program.parsed(step))]
 
 
 def _calls_in(statement: ast.stmt) -> list[ast.Call]:

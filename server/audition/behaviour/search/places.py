@@ -15,7 +15,6 @@ from audition.python.locate import Function, last_name
 NOT_LITERAL = object()
 # A call of one of these only changes the type of a value that is meant for the call around it.
 CONVERSIONS = {"iter": "", "Decimal": "from decimal import Decimal", "Path": "from pathlib import Path"}
-_GAP = "__gap__"
 MAX_LITERAL = 3_000
 
 
@@ -26,7 +25,7 @@ class Converted(NamedTuple):
 
 
 class Place(NamedTuple):
-    number: int  # among the places of its step
+    start: int  # in the text of its step
     where: str  # `callee:parameter`, or `=variable`
     code: str
     value: Any  # NOT_LITERAL unless it is one
@@ -46,46 +45,55 @@ class Places:
             if function.classes and (own := signatures.get(f"{function.classes[-1].name}.{function.node.name}")):
                 self.signatures[callee_of(function)] = own
         self.of = functools.lru_cache(maxsize=8192)(self._of)
-        self._with_gap = functools.lru_cache(maxsize=8192)(self._gapped)
+        self._of_trial = functools.lru_cache(maxsize=1024)(self._named_for_their_use)
 
-    def of_trial(self, steps: Sequence[str]) -> Iterator[tuple[int, Place]]:
+    def of_trial(self, steps: Sequence[str]) -> list[tuple[int, Place]]:
         """Every place, with its step's number. A variable's value is named for the first call that gets it."""
-        found = [(number, place) for number, step in enumerate(steps) for place in self.of(step)]
-        passed = {place.code: place.where for _, place in reversed(found) if ":" in place.where}
-        for number, place in found:
-            yield (
-                number,
-                place._replace(where=passed.get(place.where[1:], place.where)) if place.where[0] == "=" else place,
-            )
+        return self._of_trial(tuple(steps))
 
     def replaced(self, step: str, place: Place, code: str) -> str:
+        before, after = step[: place.start], step[place.start + len(place.code) :]
         is_loose = place.where == "operator:operand" and not re.fullmatch(r"[\w.]+|'[^']*'", code)
-        return self._with_gap(step, place.number).replace(_GAP, f"({code})" if is_loose else code)
+        has_brackets = before.endswith("(") and after.startswith(")")
+        # A generator that is a call's only argument has the call's brackets for its own.
+        takes_the_calls = place.code.startswith("(") and re.search(r"[\w)\]]$", before)
+        return f"{before}({code}){after}" if takes_the_calls or (is_loose and not has_brackets) else before + code + after
 
     def with_equals_replaced(self, steps: Sequence[str], place: Place, code: str) -> program.Steps:
         """The steps with `code` at every place that holds the same code as `place`."""
         changed = list(steps)
-        # The last first, since a new value can have more or fewer places in it, which renumbers those after it.
-        for number, other in reversed(list(self.of_trial(steps))):
-            if other.code == place.code:
-                changed[number] = self.replaced(changed[number], other, code)
+        # The last first, since a value of another length moves the places after it.
+        equals = [(number, other) for number, other in self.of_trial(steps) if other.code == place.code]
+        for number, other in sorted(equals, key=lambda found: -found[1].start):
+            changed[number] = self.replaced(changed[number], other, code)
         return tuple(changed)
 
-    def _gapped(self, step: str, number: int) -> str:
-        statement = program.freshly_parsed(step)
-        old = [node for node, _ in self._nodes(statement, "")][number]
-        return program.unparsed(_Replacing(old, ast.Name(_GAP)).visit(statement), like=step)
+    def _named_for_their_use(self, steps: program.Steps) -> list[tuple[int, Place]]:
+        found = [(number, place) for number, step in enumerate(steps) for place in self.of(step)]
+        passed = {f"={place.code}": place.where for _, place in reversed(found) if ":" in place.where}
+        return [
+            (number, place._replace(where=passed[place.where]) if place.where in passed else place)
+            for number, place in found
+        ]
 
     def _of(self, step: str) -> tuple[Place, ...]:
-        nodes = enumerate(self._nodes(program.parsed(step), ""))
-        return tuple(Place(number, where, ast.unparse(node), _value_of(node)) for number, (node, where) in nodes)
+        lines, places = step.encode(errors="surrogatepass").split(b"\n"), []
 
-    def _nodes(self, node: ast.AST, where: str) -> Iterator[tuple[ast.expr, str]]:
-        if where and isinstance(node, ast.expr) and not isinstance(node, ast.Starred):
-            yield node, where
+        def offset(line: int, column: int) -> int:
+            """A tree counts columns in bytes."""
+            return len(b"\n".join((*lines[: line - 1], lines[line - 1][:column])).decode(errors="surrogatepass"))
+
+        for node, where, value in self._nodes(program.parsed(step), ""):
+            start, end = offset(node.lineno, node.col_offset), offset(node.end_lineno or 1, node.end_col_offset or 0)
+            places.append(Place(start, where, step[start:end], value))
+        return tuple(places)
+
+    def _nodes(self, node: ast.AST, where: str) -> Iterator[tuple[ast.expr, str, Any]]:
         value = _value_of(node) if where else NOT_LITERAL
+        if where and isinstance(node, ast.expr) and not isinstance(node, ast.Starred):
+            yield node, where, value
         is_whole = value is not NOT_LITERAL and not (isinstance(value, Converted) and isinstance(node, ast.Call))
-        if is_whole or isinstance(node, ast.JoinedStr):
+        if is_whole or isinstance(node, (ast.JoinedStr, ast.Name)):
             return
         named = dict(self._children(node, where))
         for child in ast.iter_child_nodes(node):
@@ -155,11 +163,3 @@ def _value_of(node: ast.AST) -> Any:
     except (ValueError, TypeError):
         return NOT_LITERAL
     return value if value is not ... and len(repr(value)) <= MAX_LITERAL else Converted("large")
-
-
-class _Replacing(ast.NodeTransformer):
-    def __init__(self, old: ast.expr, new: ast.expr) -> None:
-        self._old, self._new = old, new
-
-    def visit(self, node: ast.AST) -> Any:
-        return self._new if node is self._old else self.generic_visit(node)
