@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lsprotocol import types
-from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.lsp.advice import explain
@@ -20,8 +19,6 @@ from audition.service.commits.accept import confirm_ahead
 from audition.service.comparing.further import could_find_more, look_further
 from audition.service.mapping import map_further
 
-_READING_FACTOR = 6  # the further search gets this many times `compare_seconds`
-
 
 def search(call: Call, run: Run, is_quiet: bool) -> None:
     session, state = call.session, call.state
@@ -35,12 +32,11 @@ def search(call: Call, run: Run, is_quiet: bool) -> None:
 
     async def job() -> None:
         checkout, usual = await call.checkout_and_settings()
-        settings, _ = (await session.settings_under(state.uri))(checkout.settings_file(run.path))
-        if seconds := _READING_FACTOR * settings.compare_seconds:
-            sampler = await session.sampler(usual, state)
-            await look_further(checkout, run, replace(settings, compare_seconds=seconds), sampler, publish)
+        # Nobody has asked for a model in a review.
+        sampler = None if run.is_review else await session.sampler(usual, state)
+        await look_further(checkout, run, await session.settings_under(state.uri), publish, sampler)
 
-    if not run.is_review and could_find_more(run):
+    if could_find_more(run):
         begin = _logged(call, job, "Stopped looking for differences")
         session.background.add(Job(Kind.SEARCH, begin, run.id, lambda: session.is_current(state, run)))
 

@@ -1,7 +1,7 @@
 """Run trials on every version, and keep the best witness of each kind once it has been confirmed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from audition.behaviour import steps as program
 from audition.behaviour.differences import differ, kind_of, parted_pairs
@@ -9,7 +9,7 @@ from audition.behaviour.partings import partings
 from audition.behaviour.search import witnesses
 from audition.behaviour.search.entry import LONG_SECONDS, Entry
 from audition.behaviour.search.places import Places
-from audition.behaviour.search.plausibility import Distance, Plausibility
+from audition.behaviour.search.plausibility import Distance
 from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.shrinking import effort
 from audition.behaviour.search.tally import Tally
@@ -26,10 +26,16 @@ _ROUNDS = ((2,), (3,), (4,), (5, 6, 7, 8, 9))
 
 
 class Examiner:
-    def __init__(self, processes: Processes, places: Places, readers: Sequence[str]) -> None:
+    def __init__(
+        self,
+        processes: Processes,
+        places: Places,
+        readers: Sequence[str],
+        distance_of: Callable[[program.Steps], Distance],
+    ) -> None:
         self.best: dict[tuple[object, ...], Witness] = {}
         self.tally = Tally()
-        self.plausibility: Plausibility | None = None  # once the seeds are known
+        self._distance_of = distance_of
         self._processes, self._places, self._readers, self._compared = processes, places, list(readers), places.compared
         self._versions = len(places.compared.modules)
         self._is_noisy = False
@@ -170,7 +176,7 @@ class Examiner:
                 continue  # the compared code had no part in it
             if self._uses_unshared_names(steps):
                 continue
-            distance = self.plausibility.distance(steps) if self.plausibility else Distance(0, False, False)
+            distance = self._distance_of(steps)
             if entry.source is not Source.SEARCH or witnesses.counts(
                 parting, earlier, distance, self._compared.has_current
             ):

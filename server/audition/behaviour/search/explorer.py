@@ -18,11 +18,11 @@ from audition.behaviour.search import witnesses
 from audition.behaviour.search.edges import edge_cases
 from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.examiner import Examiner
-from audition.behaviour.search.hints import hints_from
+from audition.behaviour.search.hints import Hints, hints_from
 from audition.behaviour.search.mutation import Mutator
 from audition.behaviour.search.places import Places
 from audition.behaviour.search.plateau import Plateau
-from audition.behaviour.search.plausibility import Plausibility
+from audition.behaviour.search.plausibility import Distance, Plausibility
 from audition.behaviour.search.pool import Pool
 from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds
@@ -52,8 +52,10 @@ class Explorer:
     ) -> None:
         self._compared, self._seeds, self._may_invent = compared, seeds, may_invent
         self._plateau, self._random = plateau, random.Random(seed)
-        self._places, self._hints = Places(compared, seeds.ready["signatures"]), hints_from(compared)
-        self._examiner = Examiner(processes, self._places, seeds.readers)
+        self._places = Places(compared, seeds.ready["signatures"])
+        self._examiner = Examiner(processes, self._places, seeds.readers, self._distance)
+        self._usual: list[Steps] = []  # the seeds that reach the compared code
+        self._is_predicate = False
         self.tally = self._examiner.tally
         self.has_compared_a_variation = False
         self.has_tried_all = False  # no variation is left that has not been tried
@@ -77,9 +79,8 @@ class Explorer:
         wholes = [entry for entry in (*tests, *examples) if entry.reaches]
         sliced = await self._in_parts(wholes) if self._may_invent else []
         entries = [*tests, *calls, *examples, *sliced]
-        usual = [entry.trial.steps for entry in entries if entry.reaches]
-        is_predicate = bool(calls) and all(entry.ends_in_bool for entry in calls)
-        self._examiner.plausibility = Plausibility(self._hints, usual, self._places, is_predicate)
+        self._usual = [entry.trial.steps for entry in entries if entry.reaches]
+        self._is_predicate = bool(calls) and all(entry.ends_in_bool for entry in calls)
         is_sliced = {entry.trial.home for entry in sliced if entry.reaches}
         for entry in entries:
             self._plateau.add(entry)
@@ -124,8 +125,8 @@ class Explorer:
         """Where a difference lies in what the steps left behind, add the step that reads it, which invents nothing."""
         trials = []
         for witness in self._examiner.best.values():
-            if (reading := _reading(witness)) and self._examiner.plausibility:
-                self._examiner.plausibility.allow(reading)
+            if reading := _reading(witness):
+                self._plausibility.allow(reading)
                 trials.append(replace(witness.trial, steps=(*witness.trial.steps, *reading)))
         await self._examiner.judge(await self._run(trials, Source.EARLIER, not self._may_invent), _SEED_SECONDS)
 
@@ -225,6 +226,17 @@ class Explorer:
                     break
         return entries
 
+    def _distance(self, steps: Steps) -> Distance:
+        return self._plausibility.distance(steps)
+
+    @functools.cached_property
+    def _plausibility(self) -> Plausibility:
+        return Plausibility(self._hints, self._usual, self._places, self._is_predicate)
+
+    @functools.cached_property
+    def _hints(self) -> Hints:
+        return hints_from(self._compared)
+
     @functools.cached_property
     def _edge_cases(self) -> Iterator[Trial]:
         return edge_cases(self._pool.simplest(_EDGE_SEEDS), self._places, self._hints)
@@ -243,11 +255,10 @@ class Explorer:
         if trial in self._tried or not trial.steps:
             return False
         self._tried.add(trial)
-        assert self._examiner.plausibility
         if self._compared.has_current:
             return True
         with contextlib.suppress(SyntaxError):  # a variation put something where it cannot stand
-            return self._examiner.plausibility.distance(trial.steps).implausibility <= witnesses.MOST_IMPLAUSIBILITY
+            return self._distance(trial.steps).implausibility <= witnesses.MOST_IMPLAUSIBILITY
         return False
 
     def _smaller(self) -> list[Entry]:

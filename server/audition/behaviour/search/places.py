@@ -57,7 +57,9 @@ class Places:
         has_brackets = before.endswith("(") and after.startswith(")")
         # A generator that is a call's only argument has the call's brackets for its own.
         takes_the_calls = place.code.startswith("(") and re.search(r"[\w)\]]$", before)
-        return f"{before}({code}){after}" if takes_the_calls or (is_loose and not has_brackets) else before + code + after
+        return (
+            f"{before}({code}){after}" if takes_the_calls or (is_loose and not has_brackets) else before + code + after
+        )
 
     def with_equals_replaced(self, steps: Sequence[str], place: Place, code: str) -> program.Steps:
         """The steps with `code` at every place that holds the same code as `place`."""
