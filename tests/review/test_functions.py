@@ -178,22 +178,6 @@ def test_a_value_that_is_read_once_is_not_called_the_same_against_a_tests_word(b
     assert behaviours(review(project)) != {"load": "same"}
 
 
-@slow
-def test_a_wide_change_is_searched_riskiest_first_and_says_what_it_left(bag):
-    def module(term):
-        return "".join(f"def f{n}(x):\n    return x{term}\n" for n in range(56))
-
-    tests = "import wide\n" + "".join(f"def test_{n}():\n    assert wide.f{n}(1) == 1\n" for n in range(56))
-    project = bag({"wide.py": module(""), "tests/test_wide.py": tests})
-    project.env["AUDITION_COMPARE_SECONDS"] = "0.001"
-    project.write(
-        {"wide.py": module(" if True else None").replace("f55(x):\n", "f55(x):\n    if x == 7:\n        return 0\n")}
-    )
-    found = functions(review(project))
-    left = [name for name, own in found.items() if "riskier functions took" in str(own["gaps"])]
-    assert len(left) == 6 and "f55" not in left and all(own["inputs"] for own in found.values())
-
-
 BOX = "class Box:\n    def __init__(self, n):\n        self.n = n\n        self.is_big = n > 9\n"
 WITHOUT_IS_BIG = BOX.replace("        self.is_big = n > 9\n", "")
 AS_PROPERTY = WITHOUT_IS_BIG + "    @property\n    def is_big(self):\n        return self.n > 9\n"

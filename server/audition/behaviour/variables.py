@@ -1,7 +1,9 @@
 """The variables of its module that a function may change, read from the source."""
 
 import ast
+import functools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from audition.python.changes.mentions import attributes, mentioned
 from audition.python.locate import Function, FunctionNode, Module, last_name
@@ -21,9 +23,24 @@ def changed_by(module: Module, function: Function) -> set[str]:
 
     A container that starts empty is there to be filled, so any use of it counts, such as handing it to `heappush`.
     """
-    nodes = [each.node for each in _with_helpers(module, function)]
     empty = {name for name, value in _assignments(module) if value and _is_empty_container(value)}
-    return {name for node in nodes for name in _changed_names(node)} | (empty & mentioned(*nodes))
+    found: set[str] = set()
+    for each in _with_helpers(module, function):
+        uses = _uses_of(each.node)
+        found |= uses.changed | (empty & uses.names)
+    return found
+
+
+class _Uses(NamedTuple):
+    names: set[str]
+    attributes: set[str]
+    changed: set[str]
+
+
+@functools.lru_cache(maxsize=1024)
+def _uses_of(node: FunctionNode) -> _Uses:
+    """Versions share the trees of the functions that they leave alone, and compared functions share helpers."""
+    return _Uses(mentioned(node), attributes(node), _changed_names(node))
 
 
 def _assignments(module: Module) -> Iterator[tuple[str, ast.expr | None]]:
@@ -51,8 +68,9 @@ def _with_helpers(module: Module, function: Function) -> list[Function]:
     found = [function]
     for each in found:
         owner = each.name.rpartition(".")[0]
-        names = mentioned(each.node) | {f"{owner}.{name}" for name in attributes(each.node)}
-        known = {own.name for own in found}
+        uses = _uses_of(each.node)
+        names = uses.names | {f"{owner}.{name}" for name in uses.attributes}
+        known = {helper.name for helper in found}
         found += [module.functions[name] for name in (names & module.functions.keys()) - known]
     return found
 
