@@ -39,8 +39,8 @@ def _has_compared_the_same(parent: Run, run: Run) -> bool:
     if not (parent.baseline and run.baseline and parent.baseline.commit == run.baseline.commit):
         return False
     passed, passing = ({candidate.id for candidate in one.passing} for one in (parent, run))
-    was_left_out = passed and not passing <= passed  # one that failed beside a passing one was never compared
-    return parent.state is State.DONE and _source_edits(parent) == _source_edits(run) and not was_left_out
+    # A change that failed was never searched, so once it passes it is compared afresh.
+    return parent.state is State.DONE and _source_edits(parent) == _source_edits(run) and passing <= passed
 
 
 def _source_edits(run: Run) -> list[object]:

@@ -4,7 +4,7 @@ import ast
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from audition.behaviour.search.explorer import Explorer
 from audition.behaviour.search.plateau import Plateau
@@ -38,20 +38,17 @@ class Shared:
     ready: Ready
     recorded: Sequence[WrittenCall]  # the tests' calls
     settings: Settings
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 @dataclass(frozen=True)
 class _Focused:
     """The shared workers, set to count only one subject's statements."""
 
-    shared: Shared
+    workers: Workers
     focus: Sequence[Focus]
 
     async def run(self, batch: Batch, with_twin: bool = False) -> Sequence[Sequence[Reply]]:
-        async with self.shared.turn:
-            self.shared.workers.focus = self.focus
-            return await self.shared.workers.run(batch, with_twin)
+        return await self.workers.run(batch, with_twin, self.focus)
 
 
 class SubjectSearch:
@@ -151,7 +148,7 @@ class SubjectSearch:
         focus = shared.versions.focus_on(self._subject) if self._compared.is_part else ()
         seeds = self._seeds = await asyncio.to_thread(Seeds, self._compared, ready, evidence.may_invent)
         explorer = self._explorer = Explorer(
-            self._compared, _Focused(shared, focus), seeds, evidence.may_invent, self._plateau, plan.seed
+            self._compared, _Focused(shared.workers, focus), seeds, evidence.may_invent, self._plateau, plan.seed
         )
         evidence.explorer, evidence.imports, self.has_begun = explorer, ready["imports"], True
         await explorer.start(shared.recorded)

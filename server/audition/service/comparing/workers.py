@@ -33,7 +33,6 @@ class Workers:
     ) -> None:
         """A version that `may_fail` is left out if it cannot start. Any other failure raises WorkerEnded."""
         self.not_started: dict[int, str] = {}  # by version, the last that it printed
-        self.focus: Sequence[Focus] = ()
         self._runner, self._may_fail = runner, set(may_fail)
         start = json.dumps(Start(may_build=may_invent, optional_modules=list(optional_modules))).encode()
         # Forks of one process share some noise, such as addresses. The twin, in a process of its own, shows that up.
@@ -63,7 +62,6 @@ class Workers:
     ) -> Sequence[Sequence[Reply]]:
         """`focus` has one for each version, while one of several compared functions is searched."""
         batch = {**batch, "tears_down": self._runner.takes_turns}
-        focus = focus or self.focus
         each: list[Focus | None] = [*focus, focus[0]] if focus else [None] * len(self._workers)
         batches = ({**batch, "focus": one} for one in (each if with_twin else each[:-1]))
         answers = await self._ask_each([json.dumps(one).encode() for one in batches])
