@@ -11,7 +11,8 @@ from types import CodeType, FunctionType
 from . import marks, reads
 from .messages import Swap
 
-_KIND = 0x20 | 0x80 | 0x200  # generator, coroutine, asynchronous generator: decorators and frameworks look at these
+# A generator, a coroutine, a generator that `types.coroutine` has changed, an asynchronous generator.
+_KIND = 0x20 | 0x80 | 0x100 | 0x200
 
 
 class UnsafeSwap(Exception):

@@ -17,6 +17,7 @@ from audition.testing.running.version import Version
 Overdue = Callable[[], bool]
 # Versions whose sets are ordered alike can be compared, whichever process each one runs in.
 _HASH_SEED = 1
+_SETTLING_SECONDS = 0.25
 
 
 class Process:
@@ -25,7 +26,7 @@ class Process:
         self.collected: Collected | None = None  # None unless it is waiting to fork
         self.ended: launch.Exit | None = None
         self.starting_seconds = 0.0
-        self._has_worker_in_fork = False
+        self._has_worker_in_fork = self._owes_a_reply = False
         self._held = contextlib.AsyncExitStack()
         self._guest: PipedChild
 
@@ -90,6 +91,13 @@ class Process:
         else:
             await self.close()
 
+    async def settle(self) -> None:
+        """After a cancel, give a fork a moment to end by itself. Then the process can go on waiting."""
+        if self._owes_a_reply and (reply := await self._reply(launch.after(_SETTLING_SECONDS))) != ["done"]:
+            await self._end_of_fork(reply)
+        if self._has_worker_in_fork:
+            await self.end_worker()
+
     async def close(self) -> None:
         self.collected = None
         await self._held.aclose()
@@ -113,8 +121,10 @@ class Process:
     async def _reply(self, overdue: Overdue) -> list[str]:
         """Empty if the process has ended, or was stopped for passing a limit."""
         child, line = self._guest.child, asyncio.ensure_future(self._guest.replies.readline())
+        self._owes_a_reply = True
         try:
             limit = await child.wait(line, overdue)
+            self._owes_a_reply = False
             if words := [] if limit else line.result().decode().split():
                 return words
         finally:
