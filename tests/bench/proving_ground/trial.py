@@ -32,7 +32,7 @@ def try_function(subject, suite, function):
     versions = [*function.rewrites, *function.mutants]
     outcome = Outcome(function.target, len(versions))
     replies = subject.candidates(*(fenced(version.definition) for version in versions))
-    outcome.run_seconds, run = timed(lambda: _audition(subject, "run", function.target, "--candidates", replies))
+    outcome.run_seconds, run = timed(lambda: audition(subject, "run", function.target, "--candidates", replies))
     if run.code == 2:
         outcome.refused.append(f"{run.refusal} ({replies.name})")
         return outcome
@@ -53,7 +53,7 @@ def try_function(subject, suite, function):
 
 
 def _accept(subject, run, candidate, is_green, is_certain, outcome):
-    seconds, accepted = timed(lambda: _audition(subject, "accept", run["run"], candidate["id"]))
+    seconds, accepted = timed(lambda: audition(subject, "accept", run["run"], candidate["id"]))
     subject.restore()
     label = f"{run['run']} {candidate['id']}"
     if accepted.code == 0:
@@ -79,8 +79,9 @@ def _judge_comparison(run, rewrite_count, outcome):
     outcome.shown_to_differ = sum(bool(candidate["differs_from_current"]) for candidate in mutated)
 
 
-def _audition(subject, *words):
+def audition(subject, *words, **variables):
     command = subject.command(*words, "--json")
-    done = subprocess.run(command, cwd=subject.root, env=subject.env, input="", capture_output=True, text=True)
+    env = subject.env | variables
+    done = subprocess.run(command, cwd=subject.root, env=env, input="", capture_output=True, text=True)
     assert done.stdout, done.stderr
     return Answer(done)
