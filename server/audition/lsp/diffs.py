@@ -46,7 +46,7 @@ def diff_view(call: Call, run: Run, candidate: Candidate) -> DiffView:
         after="".join(new),
         line=line,
         height=len(note),
-        remarks=[Remark(at + len(note) * (at >= line), text) for at, text in _untested(candidate, changed)],
+        remarks=[Remark(at + len(note) if at >= line else at, text) for at, text in _untested(candidate, changed)],
         acceptable=is_acceptable(candidate),
         argument=call.state.argument(run=run.id, candidate=candidate.id),
     )
@@ -56,7 +56,11 @@ def _first_change(old: Sequence[str], new: Sequence[str], functions: Sequence[Fu
     """Its line on each side. One in these functions comes before an added import."""
     opcodes = difflib.SequenceMatcher(None, old, new).get_opcodes()
     changes = [(old_start, start, end) for kind, old_start, _, start, end in opcodes if kind != "equal"]
-    within = (own for own in changes if any(own[1] <= f.end and f.start < max(own[2], own[1] + 1) for f in functions))
+    within = (
+        (old_start, start, end)
+        for old_start, start, end in changes
+        if any(start <= function.end and function.start < max(end, start + 1) for function in functions)
+    )
     first = min((function.start for function in functions), default=0)
     return next(within, changes[0] if changes else (first, first, first))[:2]
 
@@ -71,13 +75,18 @@ def _note(run: Run, candidate: Candidate, side: int) -> list[str]:
     for found in differences[:_DIFFERENCES]:
         steps = plain(found.call).splitlines()
         result = against_current(candidate, found).sides[side].result.brief(3 * _WIDTH)
-        said += [*["…"] * (len(steps) > _STEPS), *steps[-_STEPS:], f"  {questions.gives(result)}"]
+        if len(steps) > _STEPS:
+            said.append("…")
+        said += [*steps[-_STEPS:], f"  {questions.gives(result)}"]
     if len(differences) > _DIFFERENCES:
         said.append(f"The results show {len(differences) - _DIFFERENCES} more.")
     if candidate.passed and candidate.outcome and candidate.outcome.untested:
         said.append("No test ran what is underlined.")
-    heading = f"{candidate.id} {words.result_of(candidate)}" + ", but differs:" * bool(differences)
-    lines = ("  " * bool(n) + part.rstrip() for text in said for n, part in enumerate(_LINE.findall(one_line(text))))
+    heading = f"{candidate.id} {words.result_of(candidate)}{', but differs:' if differences else ''}"
+    lines = []
+    for text in said:
+        for place, part in enumerate(_LINE.findall(one_line(text))):
+            lines.append(f"  {part.rstrip()}" if place else part.rstrip())
     return [f"#┌ {heading}\n", *(f"#│ {part}\n" for part in lines), "#└ Audition's note, not part of the code\n"]
 
 

@@ -98,7 +98,8 @@ class Features:
             return []
         first, end = params.range.start.line, params.range.end
         # A selection of whole lines ends at the start of the next one.
-        functions = document.within(first, end.line - (end.character == 0 and end.line > first))
+        last = end.line - 1 if end.character == 0 and end.line > first else end.line
+        functions = document.within(first, last)
         commands: list[types.Command] = []
         if functions:
             review = ReviewOffers(self._review_of(document), document, functions[0])

@@ -98,15 +98,11 @@ class Offers:
         view = self.view
         if view.state.name != self.function.name:
             return None
-        if view.state.is_busy:
-            return one_line(str(view.state.doing))
-        if view.awaits_a_save:
-            return "Save to commit"
-        if view.failure:
-            return view.failure.summary
+        if view.state.is_busy or view.awaits_a_save or view.failure:
+            return view.page().status
         if view.run:
-            headlines = run_page.headlines(view.run, view.is_comparing)
-            return one_line(f"{' · '.join(headlines)}. {run_page.advice(view.run)}")
+            page = view.page()
+            return f"{page.status}. {page.advice}"
         return records.standing(view.evidence) if view.evidence and view.evidence.needs_attention else None
 
     def _result_lenses(self, run: Run) -> Iterator[types.Command]:
@@ -119,9 +115,8 @@ class Offers:
             title = f"Decide {asked[0].call if is_short else 'which is right'}"
             if len(asked) > 1:
                 title += f" (1 of {len(asked)})"
-            yield self._command(
-                title, Name.SHOW_RUN if self.view.session.client.is_extension else Name.ANSWER, run=run.id
-            )
+            has_panel = self.view.session.client.is_extension
+            yield self._command(title, Name.SHOW_RUN if has_panel else Name.ANSWER, run=run.id)
         if run.recommended and questions.differences(run, run.candidate(run.recommended)):
             yield self._command(f"{run.recommended} differs from current", Name.SHOW_RUN)
         yield from map(self._step, (*steps.next_steps(run, state.around), pages.generate_again(run)))

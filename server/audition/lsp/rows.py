@@ -43,9 +43,8 @@ def _run(view: View, run: Run) -> Row:
     for place, row in enumerate(results.problems):
         root.children.append(_row(f"{run.id}/!{place}", row.text, "", row.look, whole))
     for place, asked in enumerate(results.leading):
-        root.children.append(
-            _row(f"{run.id}/?{place}", asked.title, questions.inline(asked.call), Look.QUESTION, whole)
-        )
+        call = questions.inline(asked.call)
+        root.children.append(_row(f"{run.id}/?{place}", asked.title, call, Look.QUESTION, whole))
     # Until a review has ended, its sections would call every function that is waiting uncompared.
     for section in () if run.is_review and state.task else results.sections:
         if section.is_table:
@@ -86,9 +85,8 @@ def _candidates(state: Subject, run: Run, row: page.Row) -> Row:
 
 
 def _candidate(state: Subject, run: Run, candidate: Candidate, look: Look) -> Row:
-    diff, output = (
-        state.command(name, "", run=run.id, candidate=candidate.id) for name in (Name.SHOW_DIFF, Name.SHOW_OUTPUT)
-    )
+    diff = state.command(Name.SHOW_DIFF, "", run=run.id, candidate=candidate.id)
+    output = state.command(Name.SHOW_OUTPUT, "", run=run.id, candidate=candidate.id)
     said = " · ".join(filter(None, (words.tally(candidate), failures.reason(candidate))))
     row = _row(f"{run.id}/{candidate.id}", candidate.id, said, look, diff)
     if not state.is_review:  # the menus of these roles act on a function

@@ -25,9 +25,8 @@ def page(call: Call) -> None:
     client, state, view = call.session.client, call.state, View.of(call)
     run = call.run if call.argument.run or not (view.failure or state.task) else view.run
     if client.is_extension:
-        client.protocol.notify(
-            extension.SHOW, PageView(call.argument.uri, state.name or call.argument.function, state.is_review)
-        )
+        function = state.name or call.argument.function
+        client.protocol.notify(extension.SHOW, PageView(call.argument.uri, function, state.is_review))
         return
     shown, failures = view.page(), ""
     if state.is_review:
