@@ -1,4 +1,4 @@
-"""The whole suite is run with the recommended candidate while the user reads."""
+"""While the user reads a run or a review, the whole suite runs with its best candidate, and the search goes on."""
 
 import threading
 import zlib
@@ -8,6 +8,7 @@ import pytest
 from fake_model import FakeModel
 from lsp.client import EXTENSION
 from projects import RIGHT, RIGHT_BODY, STUB, eventually, fenced, reply
+from review import bags
 
 # This test never calls the function, so only the whole suite sees what these replies leave behind.
 TIDY = {"tests/test_tidy.py": "import os\n\ndef test_tidy():\n    assert 'PRICE' not in os.environ\n"}
@@ -87,3 +88,24 @@ def test_the_search_goes_on_while_the_user_reads(make, edit):
     has_been_shown.set()
     buffer.lens("Decide discount(")
     assert project.audition("show")["disagreements"]
+
+
+@pytest.mark.slow
+def test_a_reviews_search_goes_on_with_no_model_and_what_it_finds_is_kept(make, edit):
+    project, model = make(bags.FILES), FakeModel([RIGHT])
+    project.env["AUDITION_COMPARE_SECONDS"] = "1"
+    project.write({"bag.py": bags.FAITHFUL})
+    buffer = edit(project, model=model, file="bag.py", capabilities=EXTENSION)
+
+    def page():
+        return buffer.client.request("audition/page", uri=buffer.uri, function=None, review=True)["html"]
+
+    def inputs():
+        return bags.functions(project.audition("show"))["tidy"]["inputs"]
+
+    buffer.choose("Review changes")
+    buffer.client.logged("No difference found")
+    assert "Still comparing" in page()
+    at_first = inputs()
+    eventually(lambda: "Still comparing" not in page())
+    assert inputs() > at_first and f"{inputs():,}" in page() and not model.requests

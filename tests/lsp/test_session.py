@@ -88,7 +88,7 @@ def test_ending_in_mid_run_leaves_no_process(make, edit, how):
 
 
 @pytest.mark.slow
-def test_a_second_run_finds_its_processes_warm_until_something_that_they_loaded_changes(make, edit):
+def test_a_second_run_finds_its_processes_warm_and_still_sees_each_edit(make, edit):
     late = "\ndef test_late():\n    from late import PRICE\n    assert discount(PRICE, 0) == 1\n"
     project = make({"late.py": "PRICE = 1\n", "tests/test_prices.py": TESTS + late})
     buffer = edit(project)
@@ -106,8 +106,8 @@ def test_a_second_run_finds_its_processes_warm_until_something_that_they_loaded_
     assert warm and generate("1/1 pass") == warm
     project.write({"late.py": "PRICE = 2\n"})
     assert generate("0/1 pass") >= warm
-    project.write({"late.py": "PRICE = 1\n", "tests/test_prices.py": f"{TESTS}{late}# edited\n"})
-    assert not generate("1/1 pass") & warm
+    project.write({"tests/test_prices.py": TESTS + late.replace("== 1", "== 2")})
+    generate("1/1 pass")
 
 
 def test_slow_tests_are_counted_as_they_end(make, edit):
