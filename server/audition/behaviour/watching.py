@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from audition.behaviour.compared import Compared, is_generator, parameters
 from audition.python import layout
-from audition.python.locate import Function, FunctionNode, Module
+from audition.python.locate import Function, Module
+from audition.python.names import own_statements
 from audition.python.splice import apply_edits
-from audition.python.text import Edit, indent_of
+from audition.python.text import Edit, indent_of, parse, split_at, split_lines
 
 TASK = "behaviour.recording"  # the guest's module
 _GUEST = f"__import__('audition_guest.{TASK}').{TASK}"
@@ -37,23 +38,37 @@ def watched(compared: Compared, version: int) -> dict[str, str]:
 
 
 def _watched(module: Module, function: Function, name: str, variables: Sequence[str]) -> str:
+    """The body gains one statement in front of its own, which keep their order."""
     node = function.node
     if function.is_stub:
         return function.text
     unit = layout.indent_unit(module, function)
     indent = indent_of(function.text) + unit
-    names = "".join(f"{parameter.arg}, " for parameter in parameters(node))
-    inner = f"{indent}{'async ' * isinstance(node, ast.AsyncFunctionDef)}def {_BODY}({names}):\n"
-    lines = _handing_over(node, f"({_BODY}, ({names}), {name!a}, {tuple(variables)!a})").splitlines()
-    ending = "".join(indent + line.replace("\t", unit) + "\n" for line in lines)
-    return layout.header(module, function) + inner + layout.body(module.lines, node, indent + unit, unit) + ending
+    names = [parameter.arg for parameter in parameters(node)]
+    values = "".join(f"{each}, " for each in names)
+    about = f"{tuple(names)!a}, ({values}), {name!a}, {tuple(variables)!a}"
+    header, body = layout.header(module, function), layout.body(module.lines, node, indent + unit, unit)
+    if not is_generator(node):  # it keeps its own frame, so a warning's `stacklevel` and deep recursion work as ever
+        block = f"{indent}with {_GUEST}.watching({about}):\n{body}{indent}{unit}return\n"
+        return header + _with_returns_reported(block)
+    is_async = isinstance(node, ast.AsyncFunctionDef)
+    inner = f"{indent}{'async def' if is_async else 'def'} {_BODY}({values}):\n"
+    # The function must stay of its kind, since frameworks ask whether it is a generator.
+    template, helper = (_ASYNC_GENERATOR, "iterated") if is_async else ("return (yield from {call})", "generated")
+    lines = template.format(call=f"{_GUEST}.{helper}({_BODY}, {about})").splitlines()
+    return header + inner + body + "".join(indent + line.replace("\t", unit) + "\n" for line in lines)
 
 
-def _handing_over(node: FunctionNode, arguments: str) -> str:
-    """The function must stay of its kind, since frameworks ask whether it is a generator or a coroutine."""
-    if isinstance(node, ast.FunctionDef):
-        call = f"{_GUEST}.call{arguments}"
-        return f"return (yield from {call})" if is_generator(node) else f"return {call}"
-    if is_generator(node):
-        return _ASYNC_GENERATOR.format(call=f"{_GUEST}.iterated{arguments}")
-    return f"return await {_GUEST}.awaited{arguments}"
+def _with_returns_reported(block: str) -> str:
+    lines = ["async def holder():\n", *split_lines(block)]
+    returns = (part for part in own_statements(parse("".join(lines)).body[0]) if isinstance(part, ast.Return))
+    insertions = []
+    for statement in returns:
+        if value := statement.value:
+            insertions.append((value.lineno, value.col_offset, f" {_GUEST}.returned(("))
+            insertions.append((value.end_lineno or value.lineno, value.end_col_offset or 0, "))"))
+        else:
+            insertions.append((statement.lineno, statement.end_col_offset or 0, f" {_GUEST}.returned(None)"))
+    for line, column, text in sorted(insertions, reverse=True):
+        lines[line - 1] = text.join(split_at(lines[line - 1], column))
+    return "".join(lines[1:])

@@ -48,6 +48,7 @@ class Report:
     traces: list[bytes] = field(default_factory=list)  # each process's log of what its tests used, for the map
     recalled: frozenset[str] = frozenset()  # the finished tests that did not run, and are known from the map
     source_read: bool = False  # something looked at the text of a changed file
+    is_altered: bool = False  # by the watching of calls, in a way that a test can notice
     child_started: bool = False
     service_used: bool = False
     unfit: bool = False

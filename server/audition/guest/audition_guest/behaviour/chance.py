@@ -18,6 +18,12 @@ def seed(number: int) -> None:
     move_addresses(number)
 
 
+def state() -> object:
+    """It changes whenever a number is drawn."""
+    numpy = sys.modules.get("numpy.random")
+    return random.getstate(), numpy and [numpy.get_state()[1].tobytes(), *numpy.get_state()[2:]]
+
+
 def move_addresses(number: int) -> None:
     """A set of objects, or one with a NaN, is ordered by their addresses, which a fork repeats exactly."""
     _filler.clear()

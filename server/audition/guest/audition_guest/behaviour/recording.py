@@ -1,5 +1,7 @@
-"""Watch the calls that the tests make. Audition has moved each compared function's body into an inner function, which
-it hands to `call`, `awaited` or `iterated`.
+"""Watch the calls that the tests make.
+
+Audition has put each compared function's body under `with watching(...)`, and passed what it returns through
+`returned`. A generator's body has become an inner function, which is handed to `generated` or `iterated`.
 """
 
 from __future__ import annotations
@@ -40,6 +42,7 @@ _WRITTEN_PER_TEST = 40
 _LAZY = ("builtins", "itertools")  # the modules of iterators for which a generator can stand in
 _encode = JSONEncoder(check_circular=False).encode
 _is_inside = contextvars.ContextVar("is_inside", default=False)
+_innermost: contextvars.ContextVar[_WatchedCall | None] = contextvars.ContextVar("innermost", default=None)
 _unfinished: list[_WatchedCall] = []  # calls whose result is an iterator, which the test may go on reading
 
 
@@ -81,7 +84,6 @@ _log = functools.cache(_Log)
 
 def run(session: Session, modules: object) -> None:
     log, started = _log(), clock()
-    sys.setrecursionlimit(3 * sys.getrecursionlimit())  # a recursive call passes through two frames of ours
     items, only = session.items, None if log.job["only"] is None else set(log.job["only"])
     # Earlier tests may leave state that an observed one needs, but later ones cannot matter.
     while only is not None and items and session.id_of(items[-1]) not in only:
@@ -91,37 +93,73 @@ def run(session: Session, modules: object) -> None:
         log.is_observing = not log.job["as_code"] and (only is None or test in only)
         log.written_in_test, log.parts_left = 0, _STATE_PARTS
         chance.seed(log.job["seed"])
+        dice = chance.state()
         session.run(item, following)
         _finish_all()
+        if chance.state() != dice or hasattr(session.function_of(item), "hypothesis"):
+            _note_altered()  # the project may have chosen a seed of its own
         if log.job["as_code"] and clock() > started + _WRITING_SECONDS:
             break
 
 
-def call(body: Callable[..., Any], arguments: Sequence[Any], function: str, variables: Sequence[str]) -> Any:
+@functools.cache
+def _note_altered() -> None:
+    """Say that a test may end otherwise unwatched, so that this run cannot give a verdict."""
+    channel.append("loaded", channel.ALTERED)
+
+
+@functools.cache
+def _allow_for_our_frames() -> None:
+    _note_altered()
+    sys.setrecursionlimit(3 * sys.getrecursionlimit())  # a recursive generator passes through two frames of ours
+
+
+class watching:
     """`function` is empty if the function is not compared itself. A call from inside another is not recorded."""
-    if _is_inside.get():
-        return body(*arguments)
-    watched = _WatchedCall(body, arguments, function, variables)
-    with watched.running():
-        result = body(*arguments)
-    return watched.returned(result)
+
+    def __init__(self, names: Sequence[str], values: Sequence[Any], function: str, variables: Sequence[str]) -> None:
+        self._call = None
+        if not _is_inside.get():
+            self._call = _WatchedCall(sys._getframe(1).f_globals, dict(zip(names, values)), function, variables)
+
+    def __enter__(self) -> None:
+        self._outer = _innermost.get()
+        _innermost.set(self._call)
+        if self._call:
+            self._running = self._call.running()
+            self._running.__enter__()
+
+    def __exit__(self, kind: Any, error: Any, trace: Any) -> None:
+        _innermost.set(self._outer)
+        if self._call:
+            self._running.__exit__(kind, error, trace)
+            if kind is None:
+                self._call.has_returned()
 
 
-async def awaited(body: Callable[..., Any], arguments: Sequence[Any], function: str, variables: Sequence[str]) -> Any:
+def returned(result: Any) -> Any:
+    call = _innermost.get()
+    return call.returning(result) if call else result
+
+
+def generated(body: Any, names: Sequence[str], values: Sequence[Any], function: str, variables: Sequence[str]) -> Any:
+    _allow_for_our_frames()
     if _is_inside.get():
-        return await body(*arguments)
-    watched = _WatchedCall(body, arguments, function, variables)
-    with watched.running():
-        result = await body(*arguments)
-    return watched.returned(result)
+        return body(*values)
+    watched = _WatchedCall(body.__globals__, dict(zip(names, values)), function, variables)
+    generator = watched.returning(body(*values))
+    watched.has_returned()
+    return generator
 
 
 class iterated:
-    """Like `call`, for an asynchronous generator. The rewritten function passes on whatever is sent or thrown."""
+    """For an asynchronous generator. The rewritten function passes on whatever is sent or thrown."""
 
-    def __init__(self, body: Callable[..., Any], arguments: Sequence[Any], function: str, variables: Sequence[str]):
-        self._inner: Any = body(*arguments)
-        self._watched = _WatchedCall(body, arguments, "" if _is_inside.get() else function, variables)
+    def __init__(self, body: Any, names: Sequence[str], values: Sequence[Any], function: str, variables: Sequence[str]):
+        _allow_for_our_frames()
+        self._inner: Any = body(*values)
+        function = "" if _is_inside.get() else function
+        self._watched = _WatchedCall(body.__globals__, dict(zip(names, values)), function, variables)
         self._watched.expect_items()
 
     async def resume(self, sent: object, thrown: BaseException | None) -> Any:
@@ -133,9 +171,12 @@ class iterated:
 class _WatchedCall:
     """One outermost call."""
 
-    def __init__(self, body: Any, arguments: Sequence[Any], function: str, variables: Sequence[str]) -> None:
-        self._arguments = dict(zip(body.__code__.co_varnames, arguments))
-        self._names, self._variables = body.__globals__, variables
+    def __init__(
+        self, names: dict[str, Any], arguments: dict[str, Any], function: str, variables: Sequence[str]
+    ) -> None:
+        """`names` are its module's."""
+        self._arguments, self._names, self._variables = arguments, names, variables
+        self._result: object = None
         self._by_chance = self._is_lazy = self._has_ended = self._has_cut_effect = False
         log = _log()
         self._result_viewer, self._outcome = Viewer(parts=_RESULT_PARTS, allowance=log.allowance), Outcome()
@@ -168,12 +209,19 @@ class _WatchedCall:
         finally:
             self._by_chance |= random.getstate() != state
 
-    def returned(self, result: Any) -> Any:
-        if self._function and hasattr(type(result), "__next__") and type(result).__module__ in _LAZY:
-            self.expect_items()
+    def returning(self, result: Any) -> Any:
+        """What the caller gets in its place. A `finally` block may yet run, and return something else."""
+        self._result = result
+        if self._function and _is_lazy(result):
+            _note_altered()
             return self._passing_on(result)
-        self._observe(self._note_result, result)
         return result
+
+    def has_returned(self) -> None:
+        if self._function and _is_lazy(self._result):
+            self.expect_items()
+        else:
+            self._observe(self._note_result, self._result)
 
     def expect_items(self) -> None:
         self._is_lazy, self._outcome[RESULT] = True, ["items", "iterator", []]
@@ -297,6 +345,10 @@ class _WatchedCall:
             return
         if writer.is_exact:
             _log().add(WrittenCall(function=function, arguments=written, imports=sorted(writer.imports)))
+
+
+def _is_lazy(result: object) -> bool:
+    return hasattr(type(result), "__next__") and type(result).__module__ in _LAZY
 
 
 @contextlib.contextmanager
