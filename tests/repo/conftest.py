@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from audition.repo import snapshot
-from audition.repo.extras import Extras
+from audition.repo.extras import Extras, list_ignored
 from audition.repo.git import Entry, Repository
 from audition.repo.scratch import open_pool
 from projects import Checkout
@@ -36,7 +36,7 @@ class User(Checkout):
         repo = await Repository.containing(self.root)
         async with open_pool(repo, await repo.resolve("HEAD"), 1, 1000) as pool:
             frozen = await snapshot.take(pool.repo, unsaved or {}, pool.folder / "index")
-            yield repo, pool, await Extras.find(pool, repo, frozen, asked, unsaved or {})
+            yield repo, pool, await Extras.find(pool, frozen, await list_ignored(repo), asked, unsaved or {})
 
     @contextlib.asynccontextmanager
     async def scratch(self, asked=(), committed=False):

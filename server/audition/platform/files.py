@@ -5,7 +5,6 @@ import fcntl
 import os
 import shutil
 import stat
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -96,13 +95,13 @@ def signature(path: Path) -> tuple[int, ...]:
     return found.st_ino, found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
-def settled_signatures(paths: Iterable[Path]) -> dict[Path, tuple[int, ...] | None] | None:
+def settled_signatures(paths: Iterable[Path], at_ns: int) -> dict[Path, tuple[int, ...] | None] | None:
     """The signature of each, or None for one that does not exist.
 
-    None in all if one has only just changed: a file system's clock is coarse, so it could change again unnoticed.
+    None in all if one changed after that time, or just before: clocks are coarse, so a second change may not show.
     """
     found: dict[Path, tuple[int, ...] | None] = {}
-    long_ago = time.time_ns() - _COARSEST_CLOCK_NS
+    long_ago = at_ns - _COARSEST_CLOCK_NS
     for path in paths:
         try:
             found[path] = numbers = signature(path)

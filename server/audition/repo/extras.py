@@ -32,14 +32,18 @@ class Extras:
 
     @classmethod
     async def find(
-        cls, pool: ScratchPool, repo: Repository, snapshot: Snapshot, asked: Sequence[str], unsaved: Collection[str]
+        cls,
+        pool: ScratchPool,
+        snapshot: Snapshot,
+        ignored: Sequence[str],
+        asked: Sequence[str],
+        unsaved: Collection[str],
     ) -> Self:
-        """`asked` has the patterns of the `copy` setting, which no limit applies to."""
-        checkout, listed, _ = await asyncio.gather(
-            WorkingCopy.read(pool, pool.repo, snapshot), _list_ignored(repo), pool.read_git_state()
-        )
+        """`ignored` is from `list_ignored`. `asked` has the patterns of the `copy` setting, which have no limit."""
+        repo, listed = pool.repo, list(ignored)
+        checkout = await WorkingCopy.read(pool, repo, snapshot)
         for copy in (copy for submodule in checkout.submodules.values() for copy in submodule.with_submodules()):
-            listed += [copy.prefix + path for path in await _list_ignored(copy.repo)]
+            listed += [copy.prefix + path for path in await list_ignored(copy.repo)]
         found = await asyncio.to_thread(ignored_files.choose, repo.root, listed)
         named = {file for pattern in asked for match in repo.root.glob(pattern) for file in _files(repo.root, match)}
         filtered = {copy.prefix + path for copy in checkout.with_submodules() for path in copy.filters} - set(unsaved)
@@ -98,7 +102,7 @@ class Extras:
         return {path: entry for path, entry in self._untracked.items() if path not in entries} | real
 
 
-async def _list_ignored(repo: Repository) -> list[str]:
+async def list_ignored(repo: Repository) -> list[str]:
     return await repo.fields("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
 
 

@@ -1,5 +1,6 @@
 """Blobs of files exactly as they are on disk. They are kept between runs, so an unchanged file is not read again."""
 
+import time
 from collections.abc import Collection
 from pathlib import Path
 
@@ -30,7 +31,7 @@ class FileStore:
         if not self._is_tidy:  # only before the first use, since trees of this run may need a blob that was replaced
             await self._tidy(set(paths))
             self._is_tidy = True
-        signatures = settled_signatures(self._git.root / path for path in paths)
+        signatures = settled_signatures((self._git.root / path for path in paths), time.time_ns())
         if signatures is None or self._last is None or self._last[0] != signatures:
             self._last = signatures, await self._stored(paths)
         return dict(self._last[1])

@@ -38,6 +38,10 @@ class ScratchPool:
         self._layouts: dict[str, Layout] = {}
         self.borrow_objects(repo.common_dir / "objects")
 
+    def resize(self, size: int) -> None:
+        """Only while nothing is leased."""
+        self.size, self._leases = size, asyncio.Semaphore(size)
+
     @contextlib.asynccontextmanager
     async def lease(self, tree: str, spared: Collection[str] = ()) -> AsyncIterator[Scratch]:
         """A checkout of `tree`. The holder must write or delete each `spared` file: the last holder's may remain."""

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,7 +26,7 @@ class SourceReader:
     """All that it writes goes to the pool's own objects."""
 
     pool: ScratchPool
-    unsaved: Mapping[str, bytes]
+    frozen: snapshot.Snapshot  # of the checkout
     head: str
 
     async def read(self, request: ReviewRequest) -> tuple[str, list[Source]]:
@@ -36,8 +35,7 @@ class SourceReader:
         start = await self._base(base) if base else self.head
         sources = [await self._source(name, Path(request.folder), start) for name in names]
         if request.since:  # both sides have whatever git overlooks
-            frozen = await snapshot.take(self.pool.repo, self.unsaved, self._index)
-            return await self._kept_base(request.since), [Source(self.head, frozen.tree, is_working_tree=True)]
+            return await self._kept_base(request.since), [Source(self.head, self.frozen.tree, is_working_tree=True)]
         if not sources:
             source = await self._staged() if request.staged else await self._working_tree()
             sources = [replace(source, commit=await self._with_any_merge(source.tree))]
@@ -86,8 +84,7 @@ class SourceReader:
         raise Refusal(f"`{name}` is no revision, no patch file, and not the top folder of a worktree or a clone.")
 
     async def _working_tree(self) -> Source:
-        frozen = await snapshot.take(self.pool.repo, self.unsaved, self._index)
-        return Source(self.head, await self._as_git_sees(frozen), is_working_tree=True)
+        return Source(self.head, await self._as_git_sees(self.frozen), is_working_tree=True)
 
     async def _staged(self) -> Source:
         # For `git commit -a` and `git commit PATH`, git names another index to its hooks than the usual one.

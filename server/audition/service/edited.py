@@ -9,7 +9,8 @@ from pathlib import Path
 
 from audition.model.review import WORKING_TREE
 from audition.model.run import Candidate, Run
-from audition.repo import ignored
+from audition.repo import ignored, snapshot
+from audition.repo.extras import list_ignored
 from audition.repo.git import Repository
 from audition.repo.scratch import ScratchPool
 from audition.repo.sources import SourceReader
@@ -23,7 +24,8 @@ async def edited_since(checkout: Checkout, review: Run) -> set[str]:
     assert baseline
     with contextlib.ExitStack() as held:
         pool = ScratchPool(checkout.repo, 1, baseline.head, held)
-        base, sources = await SourceReader(pool, checkout.unsaved, baseline.head).read(baseline.request)
+        frozen = await snapshot.take(pool.repo, checkout.unsaved, pool.folder / "index")
+        base, sources = await SourceReader(pool, frozen, baseline.head).read(baseline.request)
         if baseline.commit == baseline.head:  # a merge that is in doubt is held against HEAD
             base = baseline.head
         for candidate, source in zip(review.candidates, sources, strict=True):
@@ -47,7 +49,7 @@ def _differing(reviewed: Candidate, now: TreeChange) -> set[str]:
 async def _unseen_by_git(repo: Repository) -> list[str]:
     """Code and settings that the tests see, and no diff shows. Ignored data is left out: programs write it all day."""
     overlooked = [row.path for row in await repo.index_rows() if row.assume_unchanged or row.skip_worktree]
-    listed = await repo.fields("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    listed = await list_ignored(repo)
     copied = (await asyncio.to_thread(ignored.choose, repo.root, listed)).files
     return [*overlooked, *(path for path in copied if path.endswith(".py")), *ignored.settings_among(repo.root, copied)]
 

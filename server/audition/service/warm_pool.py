@@ -22,15 +22,19 @@ class TestProcesses:
         self._held = contextlib.AsyncExitStack()
         self._runner: Runner | None = None
 
-    async def open(self, repo: Repository, head: str | None, size: int, limit_mb: int) -> None:
-        self.pool = await self._held.enter_async_context(open_pool(repo, head, size, limit_mb))
+    async def open(self, repo: Repository, head: str | None, limit_mb: int) -> None:
+        self.pool = await self._held.enter_async_context(open_pool(repo, head, 1, limit_mb))
         self._revisions = Revisions(self.pool.repo)
+
+    async def resize(self, size: int) -> None:
+        if size != self.pool.size:
+            await self._end_runner()
+            self.pool.resize(size)
 
     async def runner(self, project: Project) -> Runner:
         """The last one, if tests still start in the same way, less any process whose libraries have changed."""
         if self._runner and _way_of_starting(self._runner.project) != _way_of_starting(project):
-            await self._runner.close()
-            self._runner = None
+            await self._end_runner()
         runner = self._runner = self._runner or Runner(project, self.pool, self._revisions)
         runner.project = project
         read = {seat: seat.collected.stamps for seat in runner.seats.all if seat.collected}
@@ -47,10 +51,14 @@ class TestProcesses:
 
     async def close(self) -> None:
         try:
-            if self._runner:
-                await self._runner.close()
+            await self._end_runner()
         finally:
             await self._held.aclose()
+
+    async def _end_runner(self) -> None:
+        runner, self._runner = self._runner, None
+        if runner:
+            await runner.close()
 
 
 def _way_of_starting(project: Project) -> object:

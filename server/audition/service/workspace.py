@@ -13,7 +13,6 @@ from audition.model.run import Request
 from audition.model.scratch import Scratch
 from audition.platform.system import cores
 from audition.platform.tasks import together
-from audition.repo import snapshot
 from audition.repo.extras import Extras
 from audition.repo.git import Entry, environment
 from audition.repo.ignored import settings_among
@@ -21,6 +20,7 @@ from audition.repo.scratch import ScratchPool
 from audition.repo.snapshot import Snapshot, is_ignored
 from audition.sampling.keys import without_model_keys
 from audition.service.checkout import Checkout
+from audition.service.frozen import Frozen, freeze
 from audition.service.warm_pool import TestProcesses
 from audition.settings import Settings
 from audition.storage.store import Store
@@ -135,32 +135,19 @@ class Workspace:
 
 @contextlib.asynccontextmanager
 async def open_workspace(
-    checkout: Checkout, path: str, settings: Settings, keep_warm: bool = False
+    checkout: Checkout, path: str, settings: Settings, keep_warm: bool = False, frozen: Frozen | None = None
 ) -> AsyncIterator[Workspace]:
-    """`path` decides the interpreter, and the folder where the tests run."""
-    size, warm_pool = settings.jobs or min(cores(), max(settings.samples, 2)), checkout.warm_pool if keep_warm else None
-    head = await checkout.repo.resolve("HEAD")
-    key = checkout.root, head, size
-    processes = await warm_pool.take(key) if warm_pool else None
-    try:
+    """`path` decides the interpreter, and the folder where the tests run. Give `frozen` if there is one."""
+    variables = without_model_keys(environment(), settings)
+    async with contextlib.AsyncExitStack() as held:
         async with together() as group:
-            variables = without_model_keys(environment(), settings)
             paths = asyncio.Future[Sequence[str]]()
-            project = group.create_task(Project.around(checkout.root, path, settings, variables, paths, checkout.text))
-            if processes is None:
-                processes = TestProcesses()
-                await processes.open(checkout.repo, head, size, settings.scratch_mb)
-            pool = processes.pool
-            frozen = await snapshot.take(pool.repo, checkout.unsaved, pool.folder / "index")
-            paths.set_result(frozen.paths)
-            extras = await Extras.find(pool, checkout.repo, frozen, settings.copy, checkout.unsaved)
-        private = settings_among(checkout.root, extras.paths.difference(frozen.paths).union(frozen.overlooked))
-        with reading_with(project.result().interpreter.executable):
-            yield Workspace(checkout, replace(project.result(), private_files=private), processes, frozen, extras)
-        if warm_pool:  # only after a clean end: a cancelled or failed run leaves no process behind
-            await processes.rest()
-            warm_pool.put(key, processes)
-            processes = None
-    finally:
-        if processes:
-            await processes.close()
+            finding = group.create_task(Project.around(checkout.root, path, settings, variables, paths, checkout.text))
+            frozen = frozen or await held.enter_async_context(freeze(checkout, settings.scratch_mb, keep_warm))
+            paths.set_result(frozen.snapshot.paths)
+            await frozen.processes.resize(settings.jobs or min(cores(), max(settings.samples, 2)))
+            extras = await Extras.find(frozen.pool, frozen.snapshot, frozen.ignored, settings.copy, checkout.unsaved)
+        unknown_to_git = extras.paths.difference(frozen.snapshot.paths).union(frozen.snapshot.overlooked)
+        project = replace(finding.result(), private_files=settings_among(checkout.root, unknown_to_git))
+        with reading_with(project.interpreter.executable):
+            yield Workspace(checkout, project, frozen.processes, frozen.snapshot, extras)

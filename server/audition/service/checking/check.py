@@ -15,7 +15,7 @@ from audition.service.checking.spec import CheckSpec
 from audition.service.checking.stages import Tester, for_comparing
 from audition.service.checking.tested import Tested
 from audition.service.comparing.comparison import Comparison, compare
-from audition.service.workspace import Workspace, open_workspace
+from audition.service.workspace import Workspace
 from audition.testing.running.runner import Runner
 
 BaseIn = Callable[[Workspace], Awaitable[Revision]]
@@ -26,7 +26,7 @@ async def check(spec: CheckSpec, base_in: BaseIn, supply: Supply, publish: Publi
     """`supply` adds the candidates, while their tests are being chosen. The run is kept, even if it is cancelled."""
     progress, state_if_cancelled = spec.progress(publish), State.CANCELLED
     try:
-        async with open_workspace(spec.checkout, spec.run.path, spec.settings, keep_warm=True) as workspace:
+        async with spec.workspace() as workspace:
             base = await base_in(workspace)
             progress.update(
                 tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out

@@ -1,5 +1,6 @@
 """What one check starts from."""
 
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -8,7 +9,9 @@ from audition.model.agreement import Trial
 from audition.model.run import Run
 from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
+from audition.service.frozen import Frozen
 from audition.service.runs.spec import RunSpec
+from audition.service.workspace import Workspace, open_workspace
 from audition.settings import Settings
 from audition.testing.parsed_target import ParsedTarget
 
@@ -41,10 +44,14 @@ class CheckSpec:
     run: Run  # as it starts
     lineage: Lineage
     model: RunSpec | None = None  # the targets, and who writes their candidates. A review has none
+    frozen: Frozen | None = None  # if the checkout had to be frozen before the candidates could be read
 
     @property
     def targets(self) -> tuple[ParsedTarget, ...]:
         return self.model.parsed if self.model else ()
+
+    def workspace(self) -> AbstractAsyncContextManager[Workspace]:
+        return open_workspace(self.checkout, self.run.path, self.settings, keep_warm=True, frozen=self.frozen)
 
     def progress(self, publish: Publish) -> Progress:
         store = self.checkout.store if self.lineage.is_kept else None

@@ -18,7 +18,6 @@ from audition.model.run import Request, Run, State, new_run_id
 from audition.model.samples import Activity
 from audition.repo import merging
 from audition.repo.git import Entry, Repository, environment
-from audition.repo.scratch import ScratchPool, open_pool
 from audition.repo.sources import Source, SourceReader
 from audition.repo.tree_changes import changed_paths
 from audition.service.checking.changes import Change
@@ -28,6 +27,7 @@ from audition.service.checking.progress import Publish
 from audition.service.checking.session import Session
 from audition.service.checking.spec import CheckSpec, Lineage
 from audition.service.checkout import Checkout
+from audition.service.frozen import Frozen, freeze
 from audition.service.workspace import Workspace
 from audition.settings import Settings, SettingsFor, project_file
 from audition.testing.running.interpreter import find_python
@@ -52,28 +52,29 @@ async def review(spec: ReviewSpec, publish: Publish, lineage: Lineage | None = N
             f"That is {len(spec.sources.sources)} changes, and a review takes at most {MAX_SOURCES}. "
             "Review them in groups, and then the best of each group together."
         )
-    if (head := await checkout.repo.resolve("HEAD")) is None:
-        raise Refusal("This repository has no commit yet, so there is nothing to compare with. Commit first.")
-    # The settings depend on which files have changed, so those are read before there is a workspace.
-    own_settings, _ = spec.settings_for(None)
-    async with open_pool(checkout.repo, head, 1, own_settings.scratch_mb) as pool:
-        base, sources = await SourceReader(pool, checkout.unsaved, head).read(spec.sources)
-        with reading_with(await _python_for(pool.repo, base, sources, own_settings)):
-            if await _is_a_merge_in_doubt(spec, pool, head, sources, publish):
+    # The project's settings depend on which files have changed, so those are read before there is a workspace.
+    users_settings, _ = spec.settings_for(None)
+    async with freeze(checkout, users_settings.scratch_mb, keep_warm=True) as frozen:
+        if (head := frozen.head) is None:
+            raise Refusal("This repository has no commit yet, so there is nothing to compare with. Commit first.")
+        pool = frozen.pool
+        base, sources = await SourceReader(pool, frozen.snapshot, head).read(spec.sources)
+        with reading_with(await _python_for(pool.repo, base, sources, users_settings)):
+            if await _is_a_merge_in_doubt(spec, frozen, head, sources, publish):
                 base = head
             changes = await _changes(spec.sources, pool.repo, base, sources)
             baseline = Baseline(spec.sources, base, head, _leading_file(changes))
-            return await _check(spec, pool, baseline, changes, lineage or Lineage(), publish)
+            return await _check(spec, frozen, baseline, changes, lineage or Lineage(), publish)
 
 
 async def _is_a_merge_in_doubt(
-    spec: ReviewSpec, pool: ScratchPool, head: str, sources: Sequence[Source], publish: Publish
+    spec: ReviewSpec, frozen: Frozen, head: str, sources: Sequence[Source], publish: Publish
 ) -> bool:
     """Whether an unfinished merge fails a test that neither side fails, or has tests that could not be run.
 
     Git's own merge of the sides is then no base: a test that they break together would fail there too.
     """
-    request, incoming = spec.sources, merging.incoming(pool.repo)
+    request, incoming = spec.sources, merging.incoming(frozen.pool.repo)
     if not incoming or request.sources or request.base or request.since:
         return False
 
@@ -83,9 +84,11 @@ async def _is_a_merge_in_doubt(
 
     new_failures = []
     for side in (head, *incoming):
-        (change,) = await _changes(request, pool.repo, side, sources)
+        (change,) = await _changes(request, frozen.pool.repo, side, sources)
         baseline = Baseline(request, side, head, _leading_file([change]))
-        run = await _check(spec, pool, baseline, [change.without_functions()], Lineage(is_kept=False), publish_progress)
+        run = await _check(
+            spec, frozen, baseline, [change.without_functions()], Lineage(is_kept=False), publish_progress
+        )
         (merged,) = run.candidates
         assert merged.outcome and merged.review
         if merged.passed or not run.has_change:
@@ -97,7 +100,7 @@ async def _is_a_merge_in_doubt(
 
 async def _check(
     spec: ReviewSpec,
-    pool: ScratchPool,
+    frozen: Frozen,
     baseline: Baseline,
     changes: Sequence[Change],
     lineage: Lineage,
@@ -113,12 +116,11 @@ async def _check(
     if not run.has_change:
         publish(run := replace(lineage.passed_on_to(run), state=State.DONE))
         return run
-    to_check = CheckSpec(checkout, settings, run, lineage)
+    to_check = CheckSpec(checkout, settings, run, lineage, frozen=frozen)
     if not (waiting := [change for change in changes if not change.candidate.outcome]):
         return to_check.progress(publish).finish(State.DONE)  # such as a syntax error, which needs no test
 
     async def base_in(workspace: Workspace) -> Revision:
-        workspace.pool.borrow_objects(pool.objects)
         # Every tree lists each file that any candidate changes, so that tests always import scratch's copy of it.
         base = Revision(await _tree_in(workspace, baseline, {}))
         for change in waiting:

@@ -4,6 +4,8 @@ import asyncio
 import os
 import re
 import shutil
+import time
+from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import msgspec
 from audition import guest
 from audition.errors import Refusal
 from audition.model import Value
+from audition.platform.files import settled_signatures
 from audition.platform.launch import call
 from audition.platform.stand_ins import uses_poetry
 
@@ -35,12 +38,42 @@ class Interpreter(Value, frozen=True):
         return f"{self.implementation} {'.'.join(map(str, self.version))}"
 
 
+_answers = deque[tuple[object, Interpreter, object]](maxlen=4)
+
+
 async def find_python(chosen: str | None, folder: Path, root: Path, env: Mapping[str, str]) -> str:
     return _chosen(chosen, root) if chosen else await _discovered(folder, root, env)
 
 
 async def find_interpreter(chosen: str | None, folder: Path, root: Path, env: Mapping[str, str]) -> Interpreter:
-    python = await find_python(chosen, folder, root, env)
+    """A process that stays alive asks again only if the variables have changed, or a file that the answer rests on."""
+    python, started = await find_python(chosen, folder, root, env), time.time_ns()
+    question = python, dict(env), folder if "PYTHONPATH" in env else None  # whose entries may be relative
+    for earlier, interpreter, signatures in _answers:
+        if earlier == question and signatures == settled_signatures(_basis(interpreter, folder, env), started):
+            return interpreter
+    interpreter = await _asked(python, folder, env)
+    is_a_wrapper = interpreter.executable != python  # as pyenv's shims are, which choose by rules of their own
+    if not is_a_wrapper and (found := settled_signatures(_basis(interpreter, folder, env), started)):
+        _answers.appendleft((question, interpreter, found))
+    return interpreter
+
+
+def _basis(interpreter: Interpreter, folder: Path, env: Mapping[str, str]) -> list[Path]:
+    """The files and folders that decide what is on its path, whether or not they exist yet."""
+    on_path = [Path(entry) for entry in interpreter.path]
+    listings = [file for entry in on_path if entry.name.endswith("-packages") for file in entry.glob("*.pth")]
+    readable = (file for file in listings if file.is_file() and os.access(file, os.R_OK))
+    lines = ((file, line.strip()) for file in readable for line in os.fsdecode(file.read_bytes()).splitlines())
+    listed = [file.parent / line for file, line in lines if not line.startswith(("import", "#"))]
+    named = [folder / entry for entry in env.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    users_own = Path(env.get("PYTHONUSERBASE") or Path.home() / ".local", "lib")
+    others = Path(interpreter.executable), Path(interpreter.prefixes[0], "pyvenv.cfg"), users_own
+    paths = [*on_path, *listings, *listed, *named, *others, *users_own.glob("python*/site-packages")]
+    return [*paths, *(Path(os.path.realpath(path)) for path in paths if path.is_symlink())]
+
+
+async def _asked(python: str, folder: Path, env: Mapping[str, str]) -> Interpreter:
     try:
         async with asyncio.timeout(_ASKING_SECONDS):
             answer = await call([python, "-B", str(GUEST / "audition_guest/facts.py")], folder, env)
