@@ -88,11 +88,26 @@ async def test_spared_files_can_be_written_made_and_removed(user):
             assert (there.git("status", "--porcelain"), (user.home / "same-inode").read_text()) == ("", "A = 1\n")
 
 
+async def test_a_worktree_follows_edits_and_other_spared_files(user):
+    async with user.opened() as (_, pool, extras):
+        edited, _ = await user.head_with(pool.repo, {"a.py": "A = 3\n"})
+        async with pool.lease(extras.snapshot.tree, ["pkg/b.py"]) as scratch:
+            there = user.at(scratch.tree)
+            there.write({"pkg/b.py": "left behind"})
+        async with pool.lease(edited):
+            assert (there.read("a.py"), there.read("pkg/b.py")) == ("A = 3\n", user.read("pkg/b.py"))
+            assert there.git("status", "--porcelain") == " M a.py\n" and scratch.is_untouched()
+            there.write({"pkg/b.py": "no longer spared"})
+            assert not scratch.is_untouched()
+        async with pool.lease(extras.snapshot.tree):
+            assert there.git("status", "--porcelain") == ""
+
+
 async def test_a_kept_pool_sees_new_tags(user):
-    async with user.opened() as (repo, pool, extras):
+    async with user.opened() as (_, pool, extras):
         async with pool.lease(extras.snapshot.tree):
             user.git("tag", "v2")
-        await type(extras).find(pool, repo, extras.snapshot, (), ())
+        await pool.read_git_state()
         async with pool.lease(extras.snapshot.tree) as scratch:
             assert user.at(scratch.tree).git("tag") == "v2\n"
 

@@ -21,18 +21,25 @@ class Watch:
         """Watch `root` and these folders in it. Changes to bytecode and to the `overlooked` paths do not count."""
         self._descriptor, self._touched = -1, True
         self._overlooked: set[tuple[int, bytes]] = set()  # as events name them: a folder's number, and a name in it
+        self._numbers: dict[str, int] = {}
         if not system.IS_LINUX:
             return
         libc = ctypes.CDLL(None)
         self._descriptor = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
-        numbers = {
+        self._numbers = {
             name: libc.inotify_add_watch(self._descriptor, os.fsencode(f"{root}/{name}"), _EVENTS)
             for name in ("", *folders)
         }
-        self._touched = min(numbers.values()) < 0
-        self._overlooked = {
-            (numbers[folder], os.fsencode(name)) for folder, name in map(os.path.split, overlooked) if folder in numbers
-        }
+        self.start_afresh(overlooked)
+
+    def start_afresh(self, overlooked: Iterable[str]) -> None:
+        """Forget what has happened so far. That is far quicker than closing a watch, for which the kernel waits."""
+        self._touched = min(self._numbers.values(), default=-1) < 0
+        with contextlib.suppress(BlockingIOError):  # no more events are waiting
+            while not self._touched:
+                os.read(self._descriptor, 2**16)
+        places = map(os.path.split, overlooked)
+        self._overlooked = {(self._numbers[at], os.fsencode(name)) for at, name in places if at in self._numbers}
 
     def is_untouched(self) -> bool:
         with contextlib.suppress(BlockingIOError):  # no more events are waiting
@@ -48,4 +55,4 @@ class Watch:
     def close(self) -> None:
         if self._descriptor >= 0:
             os.close(self._descriptor)
-        self._descriptor, self._touched = -1, True
+        self._descriptor, self._touched, self._numbers = -1, True, {}

@@ -18,7 +18,7 @@ from audition.errors import Refusal
 from audition.model.scratch import Scratch
 from audition.platform.files import is_plain_file, overwrite, remove
 from audition.platform.watch import Watch
-from audition.repo.git import SUBMODULE, SYMLINK, Entry, IndexRow, Repository, nul_joined
+from audition.repo.git import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK, Entry, IndexRow, Repository, nul_joined
 from audition.repo.git_folder import GitFolder, GitState, write_git_folder
 
 
@@ -61,14 +61,17 @@ class Worktree:
 
         If the last holder asked for the same and changed only spared files, those stay as that holder left them.
         """
-        if contents == self._holds and self._only_spared_files_changed():
+        self._ever_spared |= contents.spared
+        held = self._holds if self._only_spared_files_changed() else None
+        if contents == held:
             for folder in self._new_folders:
                 remove(self._root / folder)
             if self._git_folder.changed_files():
                 self._git_folder.write(contents.state, self._public_index)
             return
+        if held and await self._rewrite_files(held, contents):
+            return
         self.close()
-        self._ever_spared |= contents.spared
         try:
             folders = await self._check_out(contents)
         except (Refusal, OSError):  # whatever the last holder did, starting from nothing undoes it
@@ -121,11 +124,38 @@ class Worktree:
             is_plain_file(file) or not os.path.lexists(file) for file in spared
         )
 
+    async def _rewrite_files(self, held: Contents, wanted: Contents) -> bool:
+        """The quick way, after an edit or for other spared files. False if more than files' content differs."""
+        if self._new_folders or (held.layout.folders, held.state.absent) != (
+            wanted.layout.folders,
+            wanted.state.absent,
+        ):
+            return False
+        old, new = await self._source.entries(held.tree), await self._source.entries(wanted.tree)
+        edited = {path for path, _ in old.items() ^ new.items()} if held.tree != wanted.tree else set()
+        for path in edited | (held.spared ^ wanted.spared):
+            is_plain = all(path in side and side[path].mode in (REGULAR, EXECUTABLE) for side in (old, new))
+            if not is_plain or path in wanted.state.absent or path.endswith(".gitattributes"):
+                return False
+        self._holds = None  # until it is whole again
+        try:
+            if edited:
+                await self._git.output("read-tree", "--reset", "-i", wanted.tree)
+            await self._write_files({path: new[path] for path in edited | (held.spared - wanted.spared)})
+            await self._write_public_index(wanted, new)
+        except (Refusal, OSError):  # the whole check-out then mends it, or tells of it
+            return False
+        self._git_folder.write(wanted.state, self._public_index)
+        assert self._watch
+        self._watch.start_afresh((".git", *wanted.spared))
+        self._holds = wanted
+        return True
+
     async def _check_out(self, contents: Contents) -> set[str]:
         """Returns the worktree's folders."""
         await self._git.output("read-tree", "--reset", "-i", contents.tree)  # it keeps what it knows of equal files
         entries, changed, untracked = await asyncio.gather(
-            self._git.entries(contents.tree),
+            self._source.entries(contents.tree),
             self._git.fields("diff-files", "--name-only", "--ignore-submodules=dirty"),
             self._git.fields("ls-files", "--others", "--directory", "--exclude=__pycache__"),
         )
@@ -176,7 +206,7 @@ class Worktree:
         """It starts as a copy of the private index, whose file times save `git status` from reading every file."""
         layout, rows = contents.layout, contents.state.index
         if layout.staged:
-            rows = tuple(IndexRow(path, entry) for path, entry in (await self._git.entries(layout.staged)).items())
+            rows = tuple(IndexRow(path, entry) for path, entry in (await self._source.entries(layout.staged)).items())
         staged = {row.path: row.entry for row in rows}
         skipped = {row.path for row in rows if row.skip_worktree or row.path in contents.state.absent}
         assumed = {row.path for row in rows if row.assume_unchanged or row.path in layout.filtered}
