@@ -59,8 +59,7 @@ def spec_for_child(
     if run.is_review:
         raise Refusal(f"Run {run.id} is a review, so it has no replies. Change the code, and review it again.")
     require_current(checkout, run)
-    settings, witnesses = replace(settings, scope=run.scope), run.agreement.witnesses if run.agreement else ()
-    return RunSpec(checkout, run.targets, run.request, settings, sampler or (), notices, witnesses=witnesses)
+    return RunSpec(checkout, run.targets, run.request, replace(settings, scope=run.scope), sampler or (), notices)
 
 
 async def check_replies_again(

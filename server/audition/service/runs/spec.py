@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from audition.model import now
-from audition.model.agreement import Trial
 from audition.model.code import FileEdit, Target
 from audition.model.run import Original, Request, Run, new_run_id
 from audition.model.samples import Reply
@@ -26,7 +25,6 @@ class RunSpec:
     notices: tuple[str, ...] = ()
     read: Callable[[str, ParsedTarget], FileEdit] | None = None  # in place of `read_reply`, for a benchmark's format
     compare: bool = True  # without it, only candidates with the same syntax trees share a group
-    witnesses: tuple[Trial, ...] = ()  # an earlier run's, from which the search for differences starts
 
     @functools.cached_property
     def parsed(self) -> tuple[ParsedTarget, ...]:
