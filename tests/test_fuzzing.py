@@ -40,9 +40,8 @@ from audition.service.setup import edits
 from audition.service.setup.agents import AGENTS
 from audition.settings import Settings
 from audition.storage.record.statement import from_line
-from audition.testing.finding.plan import Plan
 from audition.testing.running.report import Report
-from audition.testing.verdict import judge
+from audition.testing.selecting.plan import Plan
 from fake_model import stream
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 300))
@@ -166,9 +165,9 @@ def test_damaged_events_never_turn_a_failure_into_a_pass():
         events += [("Started", {"test": test, "hits": 0}), ("Finished", {"test": test, "ending": ending})]
     text = "\n".join(f"{name} {json.dumps(fields)}" for name, fields in [*events, ("Ended", {"status": 1})])
     plan = Plan(Selection(("a", "b")), Job(known=("a", "b")), Report(Exit(0, ""), 0))
-    assert judge(plan, Report(Exit(1, ""), 0).read(as_bytes(text))).passed == 1  # undamaged, they are understood
+    assert plan.outcome(Report(Exit(1, ""), 0).read(as_bytes(text))).passed == 1  # undamaged, they are understood
     for damaged in mutations([text], JSON, [JSON[-2]]):
-        assert judge(plan, Report(Exit(1, ""), 0).read(as_bytes(damaged))).verdict is not Verdict.PASSED, damaged
+        assert plan.outcome(Report(Exit(1, ""), 0).read(as_bytes(damaged))).verdict is not Verdict.PASSED, damaged
 
 
 TOML = [*"[]{}=.,#'\"\n\r\0", "\r\n", "\ufeff", "\ud800", '"\\u0000"', "inf", "true", "-1", "1979-05-27", "9" * 5000]

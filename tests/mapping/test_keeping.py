@@ -4,6 +4,7 @@ import asyncio
 import copy
 
 import pytest
+from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Job, Probe
 from audition.model.code import Target
@@ -104,7 +105,8 @@ def test_slow_tests_that_only_share_a_cache_with_the_function_do_not_go_first(ma
             code = await workspace.revision([])
             first = await Narrowed.to(workspace.maps, code)
             await first.survey(workspace.cold_runner(), Version(code), Job(), Probe((), 60, 60), 1)
-            first.map.tests["tests/test_b.py::test_half"].seconds = seconds  # it found the cache filled
+            tests, found_it_filled = first.map.tests, "tests/test_b.py::test_half"
+            tests[found_it_filled] = replace(tests[found_it_filled], seconds=seconds)
             await first.save()
             return await Narrowed.to(workspace.maps, code, [Target("prices.py", "discount")])
 

@@ -22,7 +22,7 @@ from audition.service.checkout import Checkout
 from audition.service.runs.candidates import candidate_of
 from audition.service.workspace import open_workspace
 from audition.settings import Settings
-from audition.testing.finding.control import with_stub
+from audition.testing.selecting.control import with_stub
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,10 @@ class Picker:
                 return "no test can judge it"
             if plan.runs_at_import:
                 return "it runs while its tests are imported, so none of them can be held out"
-            outcome = await checker.check(
+            checked = await checker.check(
                 candidate_of(Origin(), [FileEdit(target.path, files[target.path], original.content)], [target])
             )
+        outcome = checked.outcome
         broken = tuple(failure.test for failure in outcome.failures)
         tests = [test for test in plan.selection.tests if test not in broken]
         if not tests or not (outcome.verdict is Verdict.PASSED or (broken and outcome.verdict is Verdict.FAILED)):

@@ -18,7 +18,7 @@ from audition.present.escape import quoted
 from audition.present.page import Place
 from audition.present.questions import gives, inline
 from audition.present.words import counted, inputs_compared, some
-from audition.testing.verdict import problem_of
+from audition.testing.judging.verdict import problem_of
 
 _IN_A_LENS = 60
 _UNCOMPARED = (Behaviour.UNTESTED, Behaviour.NOT_MEASURED)

@@ -13,10 +13,10 @@ from audition.sampling.sampler import describe, diagnose
 from audition.service.checkout import Checkout
 from audition.service.workspace import Workspace, open_workspace
 from audition.settings import Settings
-from audition.testing.finding import refusals
+from audition.testing.judging.verdict import result_of
 from audition.testing.running.survey import survey_suite
 from audition.testing.running.version import Version
-from audition.testing.verdict import judge, result_of
+from audition.testing.selecting import refusals
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ async def _of_target(workspace: Workspace, target: Target) -> TargetFacts:
     checker = await workspace.checker(workspace.checkout.parsed([target]), Request())
     plan = (await checker.prepare()).plan
     commands = {command.command: not command.before.code for command in await checker.commands()}
-    return TargetFacts(target, plan.selection, judge(plan, plan.baseline), commands)
+    return TargetFacts(target, plan.selection, plan.current, commands)
 
 
 async def _of_suite(workspace: Workspace) -> SuiteFacts:

@@ -8,9 +8,9 @@ from audition.platform.sandbox import Sandbox
 from audition.service.checkout import Checkout
 from audition.service.workspace import open_workspace
 from audition.settings import Settings
-from audition.testing.finding.refusals import require_a_start
 from audition.testing.mapping.narrowing import Narrowed
 from audition.testing.running.version import Version
+from audition.testing.selecting.refusals import require_a_start
 
 _ROUND_SECONDS = 30  # the map is saved after each round, so an interruption loses no more than this
 

@@ -26,8 +26,6 @@ from audition.settings import Settings
 from audition.storage.store import Store
 from audition.testing.cache import ResultCache
 from audition.testing.checker import Checker
-from audition.testing.finding.planner import Planner
-from audition.testing.finding.references import References
 from audition.testing.mapping.storing import MapStore
 from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running import channel
@@ -35,6 +33,8 @@ from audition.testing.running.newer_syntax import reading_with
 from audition.testing.running.project import Project
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
+from audition.testing.selecting.planner import Planner
+from audition.testing.selecting.references import References
 
 IN_AN_ACCEPT = "AUDITION_ACCEPTING"  # set for the commit hooks that an accept runs
 

@@ -5,21 +5,33 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
+from audition.model import Value
 from audition.model.checks import Outcome, Verdict
 from audition.model.code import Target
 from audition.model.problems import Blocked, Code, Problem
 from audition.model.run import Candidate
 from audition.platform.tasks import together
 from audition.python.changes.impact import as_change
-from audition.testing import flakiness, marking, same_module
-from audition.testing.commands import CheckCommand
-from audition.testing.finding.planner import Planner
+from audition.testing import marking
+from audition.testing.judging import flakiness
+from audition.testing.judging.commands import CheckCommand, with_checks
+from audition.testing.judging.verdict import rejected
+from audition.testing.marking import MarkedRun
 from audition.testing.relevant import RelevantTests
 from audition.testing.running.deadline import OnResult
+from audition.testing.running.report import Report
 from audition.testing.running.version import Version
-from audition.testing.verdict import judge, rejected
+from audition.testing.selecting.planner import Planner
 
 T = TypeVar("T")
+
+
+class Checked(Value, frozen=True):
+    outcome: Outcome
+    run: MarkedRun
+    relevant: RelevantTests | None = None  # None if its tests could not be found
 
 
 @dataclass
@@ -37,53 +49,55 @@ class Checker:
 
     async def commands(self) -> list[CheckCommand]:
         runner, base = self.planner.runner, self.planner.base
-        return await self._once("commands", lambda: CheckCommand.measure_all(runner, base, self.command_folder))
+        return await self.once("commands", lambda: CheckCommand.measure_all(runner, base, self.command_folder))
 
-    async def check(self, candidate: Candidate, on_result: OnResult | None = None) -> Outcome:
+    async def check(self, candidate: Candidate, on_result: OnResult | None = None) -> Checked:
         try:
             relevant = await self.tests_for(candidate)
         except Blocked as refusal:  # in the search for this candidate's own tests, which must not end the others'
             if refusal.problem.code is Code.SUITE_DID_NOT_START:
-                return Outcome(Verdict.FAILED, Problem(Code.PYTEST_DID_NOT_START, "collection", refusal.problem.detail))
-            return Outcome(Verdict.ERROR, refusal.problem)
+                problem = Problem(Code.PYTEST_DID_NOT_START, "collection", refusal.problem.detail)
+                return Checked(Outcome(Verdict.FAILED, problem), MarkedRun(Report.of_nothing()))
+            return Checked(Outcome(Verdict.ERROR, refusal.problem), MarkedRun(Report.of_nothing()))
         planner, revision = self.planner, self.planner.base.after(candidate.edits)
-        watched = marking.statements_of(planner.functions_changed_by(candidate), revision)
-        version = Version(revision, tuple(statement.position for statement in watched))
+
+        async def run_tests() -> tuple[Outcome, MarkedRun]:
+            statements = marking.statements_of(planner.functions_changed_by(candidate), revision)
+            return await relevant.run(Version(revision), statements, on_result)
+
         # Texts with the same syntax trees share their tests, unless a test looks at the text itself.
-        report = await self._once(candidate.program, lambda: relevant.run(version, on_result))
-        if report.source_read:
-            report = await self._once(candidate.edits, lambda: relevant.run(version, on_result))
-        outcome = marking.with_untested(judge(relevant.plan, report), watched, report.marks)
+        outcome, run = await self.once(candidate.program, run_tests)
+        if run.report.source_read:
+            outcome, run = await self.once(candidate.edits, run_tests)
+        outcome = _with_untested(outcome, run)
         if outcome.verdict is Verdict.PASSED:
             outcome = await self._with_same_module_tests(outcome, candidate, relevant)
-        for command in await self.commands():
-            if outcome.verdict is Verdict.PASSED:
-                outcome = await command.applied_to(outcome, planner.runner, revision)
-        return flakiness.against_earlier(planner.cache, relevant.plan, revision, outcome, report.outside)
+        outcome = await with_checks(outcome, await self.commands(), planner.runner, revision)
+        outcome = flakiness.against_earlier(planner.cache, relevant.plan, revision, outcome, run.report.outside)
+        return Checked(outcome, run, relevant)
 
     async def tests_for(self, candidate: Candidate | None) -> RelevantTests:
         """The candidate's relevant tests. With None, the tests for any candidate that changes only the targets."""
         planner = self.planner
 
         async def find() -> RelevantTests:
-            return RelevantTests(planner.runner, await planner.plan(question))
+            return RelevantTests(planner.runner, await planner.plan(question), question.current.revision)
 
         if candidate and planner.goes_beyond_targets(candidate):
             question = planner.about(candidate, (await self.tests_for(None)).plan if planner.targets else None)
-            return await self._once(planner.key(question), find)
+            return await self.once(planner.key(question), find)
         question = planner.about_targets
-        return await self._once("the targets' tests", find)
+        return await self.once("the targets' tests", find)
 
     async def _with_same_module_tests(self, outcome: Outcome, candidate: Candidate, relevant: RelevantTests) -> Outcome:
         if (surroundings := _outside_the_bodies(candidate, self.planner.target_names)) is None:
             return outcome
-        base, references = self.planner.base, self.planner.references
-        current, version = Version(base.before(candidate.edits)), Version(base.after(candidate.edits))
+        revision, references = self.planner.base.after(candidate.edits), self.planner.references
         files = await asyncio.to_thread(references.tests_of_modules, [edit.path for edit in candidate.edits])
         may_close_a_cycle = any(map(references.is_own_module, candidate.impact.imports))
-        broken = await self._once(
+        broken = await self.once(
             ("same module", surroundings),
-            lambda: same_module.first_broken(relevant, files, current, version, may_close_a_cycle),
+            lambda: relevant.first_other_to_break(revision, files, may_close_a_cycle),
         )
         if broken is None:
             return outcome
@@ -91,7 +105,7 @@ class Checker:
             outcome, Verdict.FAILED, Problem(Code.BREAKS_OTHER_TEST, broken.test, broken.message), broken.detail
         )
 
-    async def _once(self, key: object, work: Callable[[], Awaitable[T]]) -> T:
+    async def once(self, key: object, work: Callable[[], Awaitable[T]]) -> T:
         """The first caller does the work, and any other waits for its result."""
         if key not in self._shared:
             promise = self._shared[key] = asyncio.get_running_loop().create_future()
@@ -103,6 +117,15 @@ class Checker:
                 promise.cancel()  # any other failure ends the whole run
         result: T = await asyncio.shield(self._shared[key])
         return result
+
+
+def _with_untested(outcome: Outcome, run: MarkedRun) -> Outcome:
+    unrun = run.unrun()
+    if len(unrun) == len(run.statements):  # a loader of the project's own compiled the code, without our marks
+        return outcome
+    reached = {statement.function for statement in run.statements if statement not in unrun}
+    unreached = dict.fromkeys(statement.function for statement in unrun if statement.function not in reached)
+    return replace(outcome, untested=tuple(statement.first_line for statement in unrun), unreached=tuple(unreached))
 
 
 def _outside_the_bodies(candidate: Candidate, targets: Sequence[Target]) -> object | None:

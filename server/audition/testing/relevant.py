@@ -2,61 +2,94 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+import dataclasses
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from audition.guest.audition_guest.messages import Job
-from audition.model.checks import Ending, Verdict
-from audition.testing.finding.plan import Plan
-from audition.testing.finding.prerequisites import leaves_tests_out, with_prerequisites
+from audition.model.checks import CaseResult, Ending, Outcome, Verdict
+from audition.model.code import Revision
+from audition.model.test_id import TestId
+from audition.testing.judging.judge import Judge
+from audition.testing.judging.ladder import Ladder
+from audition.testing.judging.verdict import result_of
+from audition.testing.marking import MarkedRun, Statement, first_run
 from audition.testing.running.deadline import OnResult
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
+from audition.testing.running.survey import survey
 from audition.testing.running.version import Timeout, Version
-from audition.testing.verdict import judge
+from audition.testing.selecting.plan import Plan
 
 _LEAST_SECONDS = 30  # a stub fails fast, so its time says little about a working function's
 _WAITING_SECONDS = 2
-_WATCHED_RETRIES = 2
 
 
 class RelevantTests:
-    def __init__(self, runner: Runner, plan: Plan) -> None:
-        self.runner, self.plan = runner, plan
+    def __init__(self, runner: Runner, plan: Plan, base: Revision) -> None:
+        self.runner, self.plan, self._base = runner, plan, base
         self.job = plan.job  # grows when a test turns out to have prerequisites
         usual = 0 if plan.baseline.exit.limit else plan.baseline.seconds
         self.timeout = Timeout(runner.project.settings.timeout or max(_LEAST_SECONDS, 5 * usual))
         # The tests that are known to need no more set-up than the job gives them.
-        self._self_contained = _passed(plan.baseline)
+        self._self_contained = set(plan.baseline.passed)
         self._first_runs: set[asyncio.Future[None]] = set()
         self._retrying = asyncio.Lock()
 
-    def up_to_the_last_relevant(self) -> list[str]:
-        """The job's tests, less the watched ones that come after all others, and so can set nothing up for them."""
+    def up_to_the_last_relevant(self) -> Job:
+        """The job, less the watched tests that come after all others, and so can set nothing up for them."""
         places = {test: place for place, test in enumerate(self.job.known)}
         tests, watched = self.job.tests or (), set(self.plan.watched)
         last = max((places.get(test, len(places)) for test in tests if test not in watched), default=len(places))
-        return [test for test in tests if test not in watched or places.get(test, 0) < last]
+        needed = tuple(test for test in tests if test not in watched or places.get(test, 0) < last)
+        return dataclasses.replace(self.job, tests=needed)
 
-    async def run(self, version: Version, on_result: OnResult | None = None) -> Report:
+    async def run(
+        self, version: Version, statements: Sequence[Statement] = (), on_result: OnResult | None = None
+    ) -> tuple[Outcome, MarkedRun]:
         async def run_job(job: Job) -> Report:
-            return await self.runner.tests(version, job, self.timeout, on_result=on_result)
+            return await first_run(run_marked, version, job, statements)
+
+        async def run_marked(marked: Version, job: Job) -> Report:
+            return await self.runner.tests(marked, job, self.timeout, on_result=on_result)
 
         job = self.job
         self._first_runs.add(done := asyncio.get_running_loop().create_future())
         try:
             report = await run_job(job)
-            self._self_contained |= _passed(report)
+            self._self_contained.update(report.passed)
         finally:
             self._first_runs.discard(done)
             done.set_result(None)
-        if leaves_tests_out(job, self.plan.durations) and self._may_lack_set_up(report):
+        if self._may_lack_set_up(report):
             report = await self._with_set_up(run_job, job, report)
-        for _ in range(_WATCHED_RETRIES):  # harm to a watched test shows every time, and its own flakiness does not
-            failing = self._failing(report)
-            if not failing or not set(failing) <= set(self.plan.watched):
-                break
-            report = await run_job(self.job)
-        return report
+        plan, failing = self.plan, self._failing(report)
+        if failing and set(failing) <= set(plan.watched):
+            plan = dataclasses.replace(plan, watched=await self._worse(version.revision, self.job, report, failing))
+        return plan.outcome(report), MarkedRun(report, statements)
+
+    async def first_other_to_break(
+        self, candidate: Revision, files: Collection[str], import_all: bool
+    ) -> CaseResult | None:
+        """An import, a helper or a decorator can break tests in these `files` that never call the functions.
+
+        `import_all` imports every test file, in the project's order: a cycle shows only if entered at certain points.
+        """
+        plan = self.plan
+        tests = [test for test in plan.unrelated if TestId.of(test).file in files and not plan.is_excluded(test)]
+        if not (tests or import_all):
+            return None
+        job = dataclasses.replace(plan.job, tests=tuple(tests), files=(), collect_all=import_all)
+        report = await self._survey(Version(candidate), job)
+        errors = [path for path in report.errors if path not in plan.selection.set_aside and not plan.is_excluded(path)]
+        doubted = [*errors, *(test for test in tests if report.ended(test) is not Ending.PASSED)]
+        return next((result_of(test, report) for test in await self._worse(candidate, job, report, doubted)), None)
+
+    async def _worse(self, candidate: Revision, job: Job, report: Report, doubted: Sequence[str]) -> tuple[str, ...]:
+        ladder = Ladder(job, self.plan.durations)
+        return (await Judge(self._survey, self._base, candidate, report, ladder).rule(doubted)).worse
+
+    async def _survey(self, version: Version, job: Job) -> Report:
+        return await survey(self.runner, version, job, Timeout(self.timeout.seconds, renewed=True))
 
     async def _with_set_up(self, run_job: Callable[[Job], Awaitable[Report]], job: Job, report: Report) -> Report:
         """Run the failing tests again after the tests that precede them.
@@ -75,20 +108,16 @@ class RelevantTests:
             if not self._may_lack_set_up(report):
                 return report
             failing = self._failing(report)
-            if better := await with_prerequisites(run_job, self.job, report, failing, self.plan.durations):
+            if better := await Ladder(self.job, self.plan.durations).with_set_up(run_job, report, failing):
                 self.job, report = better
-            self._self_contained |= {*failing, *_passed(report)}
+            self._self_contained.update(failing, report.passed)
             return report
 
     def _may_lack_set_up(self, report: Report) -> bool:
         """True if every test that failed is one that no version has yet been seen to pass."""
         failing = self._failing(report)
-        return bool(failing) and self._self_contained.isdisjoint(failing)
+        return bool(failing) and self._self_contained.isdisjoint(failing) and not self.plan.ladder.is_whole
 
     def _failing(self, report: Report) -> list[str]:
-        outcome = judge(self.plan, report)
+        outcome = self.plan.outcome(report)
         return [result.test for result in outcome.failures] if outcome.verdict is Verdict.FAILED else []
-
-
-def _passed(report: Report) -> set[str]:
-    return {test for test in report.finished if report.ended(test) is Ending.PASSED}

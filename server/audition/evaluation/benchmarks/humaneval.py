@@ -9,7 +9,7 @@ from audition.evaluation.benchmarks.exercise import Checks, Exercise, parse_fiel
 from audition.model import Value
 from audition.python.locate import Function, Module, read_module
 from audition.python.text import parse, with_lf
-from audition.testing.finding.control import with_stub
+from audition.testing.selecting.control import with_stub
 
 
 class HumanEvalRow(Value, frozen=True):

@@ -76,6 +76,11 @@ class Job:
     may_be_parallel: bool = False  # keep the project's own parallel workers, among which no budget can be shared out
 
     @property
+    def own(self) -> tuple[str, ...]:
+        """The ids of the tests that Audition makes, from examples and from doctests that the project may not run."""
+        return (*self.examples, *(doctest.test for doctest in self.doctests))
+
+    @property
     def files_to_collect(self) -> frozenset[str] | None:
         """None for the whole suite."""
         if self.tests is None or self.collect_all:

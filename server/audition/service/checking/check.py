@@ -12,8 +12,8 @@ from audition.service.checking.progress import Progress, Publish
 from audition.service.checking.reuse import inherited_comparison
 from audition.service.checking.session import Session
 from audition.service.checking.spec import CheckSpec
-from audition.service.checking.stages import Tester, for_comparing
 from audition.service.checking.tested import Tested
+from audition.service.checking.testing import Tester
 from audition.service.comparing.comparison import Comparison, compare
 from audition.service.workspace import Workspace
 from audition.testing.running.runner import Runner
@@ -31,7 +31,7 @@ async def check(spec: CheckSpec, base_in: BaseIn, supply: Supply, publish: Publi
             progress.update(
                 tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out
             )
-            tester = await Tester.open(workspace, base, spec, progress)
+            tester = await Tester.open(workspace, base, spec.targets, progress.run)
             tested = await _test(Session(workspace, base, tester, progress), supply)
             if _is_usable_uncompared(progress.run):
                 state_if_cancelled = State.DONE
@@ -62,7 +62,7 @@ async def _compare(spec: CheckSpec, tester: Tester, tested: Sequence[Tested], pr
     comparison = inherited_comparison(lineage, run, tested) or await compare(
         tester.runner,
         run,
-        await for_comparing(tester, tested),
+        tested,
         tell,
         witnesses=lineage.witnesses,
         model=spec.model,

@@ -9,8 +9,8 @@ from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
 from audition.model.review import ALIKE, Behaviour, Cause, Review, ReviewedFunction, TestChange
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
+from audition.service.checking.rivals import OTHER_INTERFACE
 from audition.service.checking.tested import Tested
-from audition.service.checking.testing import OTHER_INTERFACE
 from audition.testing.running.report import BROKEN
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey

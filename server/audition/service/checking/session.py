@@ -8,16 +8,18 @@ from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
+from audition.model.checks import Selection
 from audition.model.code import Revision
 from audition.model.run import Origin
 from audition.platform.tasks import together
 from audition.service.checking.changes import Change
 from audition.service.checking.progress import Progress
-from audition.service.checking.stages import Tester
 from audition.service.checking.tested import Tested
+from audition.service.checking.testing import Tester
 from audition.service.workspace import Workspace
-from audition.testing.finding.plan import Plan
-from audition.testing.verdict import judge
+from audition.testing.confirming.progress import counting
+from audition.testing.running.deadline import OnResult
+from audition.testing.selecting.plan import Plan
 
 
 class Session:
@@ -46,19 +48,36 @@ class Session:
 
     async def _plan(self) -> Plan | None:
         if plan := await self.tester.plan():
-            current = None if self.progress.run.stub else judge(plan, plan.baseline)
+            current = None if self.progress.run.stub else plan.current
             self.progress.update(selection=plan.selection, current=current)
         return plan
 
     async def _test(self, change: Change, twin: asyncio.Task[Tested] | None) -> Tested:
         await asyncio.shield(self.plan)
+        progress = self.progress
         if twin:
             tested = dataclasses.replace(await asyncio.shield(twin), change=change)
         else:
-            tested = await self.tester.test(change, functools.partial(self.progress.count, change.candidate.program))
-        if tested.outcome:
-            self.progress.judge(change.id, tested.outcome)
+            tested = await self.tester.test(change, self._counter(change), functools.partial(progress.judge, change.id))
+        progress.judge(change.id, tested.outcome)
+        if tested.review:
+            progress.update(selection=_united(progress.run.selection, tested.selection), activity=None)
         return tested
+
+    def _counter(self, change: Change) -> OnResult:
+        """A reply's row counts its own few tests. A review's suite may be long, so it gets the line of progress."""
+        if not change.candidate.review:
+            return lambda passed, ended, total: self.progress.count(change.candidate.program, passed, ended)
+        return counting(self.progress.doing, "Running the tests")
+
+
+def _united(earlier: Selection | None, new: Selection) -> Selection:
+    if earlier is None:
+        return new
+    tests = tuple(dict.fromkeys((*earlier.tests, *new.tests)))
+    return replace(
+        new, tests=tests, collected=max(earlier.collected, new.collected), unprobed=max(earlier.unprobed, new.unprobed)
+    )
 
 
 def _is_the_same(one: Change, other: Change) -> bool:

@@ -3,23 +3,47 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from audition.model.checks import CaseResult, Outcome
+from audition.guest.audition_guest.messages import Job
+from audition.model import Value
+from audition.model.checks import CaseResult, Ending, Outcome, Selection
 from audition.model.code import Target
 from audition.model.review import Review
 from audition.service.checking.changes import Change
-from audition.testing.reviewing.suite import MarkedRun
+from audition.testing.marking import MarkedRun
 from audition.testing.running.report import Report
+from audition.testing.running.version import Timeout
 
 
-@dataclass
+class CrossFailure(Value, frozen=True):
+    """One candidate's new test, which another ran and failed."""
+
+    test: str
+    owner: str
+    failed_by: str
+    message: str
+
+
+@dataclass(frozen=True)
 class Tested:
     change: Change
-    outcome: Outcome | None
+    outcome: Outcome
+    run: MarkedRun
+    selection: Selection
+    job: Job  # runs its relevant tests again
+    timeout: Timeout
+    reaching: Mapping[Target, Sequence[str]] = field(default_factory=dict)  # the tests that run each function
+    # A model's reply changes no test, so only a review has the rest.
     review: Review | None = None
-    run: MarkedRun = field(init=False, repr=False)
-    reaching: Mapping[Target, Sequence[str]] = field(default_factory=dict)
-    passing: Sequence[str] = ()
-    new_tests: Sequence[str] = ()
-    showing: Sequence[str] = ()
-    on_base: Report | None = None
-    stopped_short: Sequence[CaseResult] = ()
+    new_tests: Sequence[str] = ()  # those that the change adds or edits
+    on_base: Report | None = None  # their run on the base's code
+    showing: Sequence[str] = ()  # the new tests that pass with the change, and fail on the base's code
+    new_tests_fit_base: bool = True  # the change's test files can all be imported with the base's code
+    old_tests_fit: bool = True  # the base's test files can all be imported with the change's code
+    left_red: Sequence[CaseResult] = ()  # the base's tests and test files that fail on both sides, as they were
+    stopped_short: Sequence[CaseResult] = ()  # those that never got to judge anything, whichever side is at fault
+    cross_failures: Sequence[CrossFailure] = ()  # the other candidates' new tests that it fails
+    unfit_tests: frozenset[str] = frozenset()  # the candidates whose test files cannot be imported with it
+
+    @property
+    def passing(self) -> list[str]:
+        return [result.test for result in self.outcome.results if result.ending is Ending.PASSED]

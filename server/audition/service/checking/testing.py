@@ -1,192 +1,199 @@
-"""Run the tests for a review: the suite on each candidate, and each one's new tests on the others."""
+"""Test a candidate: a model's reply with its targets' tests, and a reviewed change with all that it may reach."""
 
 import asyncio
+import dataclasses
 import functools
 import itertools
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
 from msgspec.structs import replace
 
-from audition.model.checks import Ending, Outcome, Selection, Verdict
-from audition.model.problems import Code, Problem
-from audition.model.review import Behaviour, Cause, ReviewedFunction, ReviewRequest, UntestedStatement
+from audition.guest.audition_guest.messages import Job
+from audition.model.checks import Outcome, Selection, Verdict
+from audition.model.code import Revision
+from audition.model.problems import Blocked, Code, Problem
+from audition.model.review import Behaviour, Cause, ReviewedFunction, UntestedStatement
+from audition.model.run import Run
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
+from audition.python.changes.test_edits import TestEdits
 from audition.python.text import split_lines
-from audition.service.checking.attempt import Attempt
-from audition.service.checking.examined.files import account_for_files
+from audition.service.checking.changes import Change
+from audition.service.checking.examined.tests import tests_not_checked
 from audition.service.checking.functions import function_in
+from audition.service.checking.rivals import against_each_other
+from audition.service.checking.tested import Tested
 from audition.service.workspace import Workspace
 from audition.testing import marking
-from audition.testing.commands import CheckCommand
-from audition.testing.finding.references import References
-from audition.testing.mapping.narrowing import Narrowed
-from audition.testing.marking import Statement
-from audition.testing.reviewing.change_tests import run_these, tested
-from audition.testing.reviewing.ignored_files import newly_needed
-from audition.testing.reviewing.suite import MarkedRun, collect, narrowed_to, run_marked
-from audition.testing.running.report import BROKEN, Report
+from audition.testing.checker import Checker
+from audition.testing.judging.commands import with_checks
+from audition.testing.judging.ignored_files import InAClone
+from audition.testing.judging.verdict import rejected, result_of
+from audition.testing.marking import MarkedRun, Statement
+from audition.testing.parsed_target import ParsedTarget
+from audition.testing.reviewing.change_tests import changed_tests, new_tests
+from audition.testing.reviewing.failures import outcome_with, ruling_on, stopped_short
+from audition.testing.reviewing.former_tests import FormerTests
+from audition.testing.reviewing.suite import Suite, collect, edited_bodies
+from audition.testing.running.deadline import OnResult
+from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
-from audition.testing.verdict import problem_of, rejected
+from audition.testing.running.survey import usual_timeout
+from audition.testing.selecting.plan import Plan
 
-# A test that fails with one of these was written for other names or signatures, which says nothing of behaviour.
-OTHER_INTERFACE = re.compile(r"(Attribute|Name|Import|ModuleNotFound|Type)Error\b")
-
-
-@dataclass(frozen=True)
-class CrossFailure:
-    """One candidate's new test, which another ran and failed."""
-
-    test: str
-    owner: str
-    failed_by: str
-    message: str
+OnFailure = Callable[[Outcome], object]
 
 
 @dataclass(frozen=True)
-class ReviewTests:
+class Tester:
     workspace: Workspace
-    runner: Runner
-    attempts: Sequence[Attempt]
-    request: ReviewRequest
+    checker: Checker
+    run: Run  # as it starts
+    _one_suite_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)  # a time limit runs from the asking
 
-    async def test_each(self) -> None:
-        base = self.attempts[0].trees.base
-        async with together() as group:
-            collected = functools.cache(lambda: group.create_task(collect(self.runner, base)))
-            commands = group.create_task(CheckCommand.measure_all(self.runner, base, self.workspace.command_folder))
-            for attempt in self.attempts:
-                must_be_whole = self._is_a_gate or bool(self.request.sources)
-                narrowed = await narrowed_to(self.workspace.maps, attempt.trees, must_be_whole)
-                if narrowed.tests is None or attempt.trees.edits_tests:
-                    collected()  # start it now, so that it runs while the suite does
-                # One at a time, since a suite's time limit runs from when it is asked for.
-                run = await self._run_suite(attempt, narrowed)
-                # Collecting a large suite is slow, and with the same tests the base has nothing to add.
-                has_same_tests = run.report.recalled and not (
-                    attempt.trees.edits_tests or narrowed.files or run.report.errors
-                )
-                await self._judge(attempt, run, run.report if has_same_tests else await collected(), await commands)
-        for attempt in self.attempts:
-            self._hold_to_mended_tests(attempt)
-
-    async def try_on_each_other(self) -> list[CrossFailure]:
-        pairs = list(itertools.permutations([attempt for attempt in self.attempts if attempt.candidate.passed], 2))
-        async with together() as group:
-            tasks = [group.create_task(self._try(owner, other)) for owner, other in pairs if owner.trees.test_edits]
-        return [failure for task in tasks for failure in task.result()]
+    @classmethod
+    async def open(cls, workspace: Workspace, base: Revision, targets: Sequence[ParsedTarget], run: Run) -> Self:
+        runner = await workspace.processes.runner(workspace.project)
+        planner = dataclasses.replace(workspace.cold_planner(base, targets, run.request), runner=runner)
+        return cls(workspace, Checker(planner, workspace.command_folder), run)
 
     @property
-    def _is_a_gate(self) -> bool:
-        """Then no accept will follow, so the suite runs as it would for one: whole, and in one process."""
-        return self.request.strict or self.request.staged or self.request.base is not None
+    def runner(self) -> Runner:
+        return self.checker.planner.runner
 
-    def _hold_to_mended_tests(self, attempt: Attempt) -> None:
-        """A test that fails on the base, and that any attempt turns green, counts for all."""
-        outcome = attempt.candidate.outcome
-        missed = [
-            end for end in attempt.tested.left_red if any(other.tested.mends(end.test) for other in self.attempts)
-        ]
-        if outcome and missed:
-            tests = {end.test for end in missed}
-            results = (*missed, *(result for result in outcome.results if result.test not in tests))
-            verdict = Verdict.FAILED if outcome.verdict is Verdict.PASSED else outcome.verdict
-            problem = outcome.problem or problem_of(missed[0])
-            attempt.progress.judge(attempt.id, replace(outcome, verdict=verdict, problem=problem, results=results))
-            attempt.update(already_failing=tuple(test for test in attempt.review.already_failing if test not in tests))
+    async def plan(self) -> Plan | None:
+        """The targets' tests, and how the current code fares in them. A review has no targets."""
+        return (await self.checker.prepare()).plan if self.checker.planner.targets else None
 
-    async def _run_suite(self, attempt: Attempt, narrowed: Narrowed) -> MarkedRun:
-        workspace, after = self.workspace, attempt.change.after
-        running = [f.target for f in attempt.review.functions if f.line and f.cause is not Cause.WORDING]
-        located = ((target, after[target.path], after[target.path].functions[target.name]) for target in running)
-        statements = [statement for each in located for statement in marking.statements_in(*each)]
-        references = References(workspace.project.target, workspace.snapshot.paths, workspace.checkout.text)
-        may_lack_time = workspace.project.settings.probe_seconds and not narrowed.is_few
-        near = await asyncio.to_thread(references.likeliest_tests, running) if may_lack_time else ()
-        likely = dict.fromkeys((*(edit.path for edit in attempt.trees.test_edits), *near))
-        lanes = 1 if self._is_a_gate else max(1, min(self.runner.scratches.size, references.test_files))
-        return await run_marked(self.runner, attempt.trees.candidate, statements, narrowed, list(likely), lanes)
+    async def test(
+        self, change: Change, on_result: OnResult | None = None, on_failure: OnFailure = lambda outcome: None
+    ) -> Tested:
+        """`on_failure` hears of a reviewed change's failing tests as soon as they are confirmed."""
+        if change.candidate.review:
+            return await self._with_the_suite(change, on_result, on_failure)
+        checked = await self.checker.check(change.candidate, on_result)
+        if (relevant := checked.relevant) is None:
+            return Tested(change, checked.outcome, checked.run, Selection(()), Job(()), usual_timeout(self.runner))
+        job, reaching = relevant.up_to_the_last_relevant(), checked.run.reaching()
+        return Tested(change, checked.outcome, checked.run, relevant.plan.selection, job, relevant.timeout, reaching)
 
-    async def _judge(self, attempt: Attempt, run: MarkedRun, base: Report, commands: Sequence[CheckCommand]) -> None:
-        change, progress = attempt.change, attempt.progress
-        excluded = progress.run.request.excluded
-        attempt.tested = result = await tested(
-            self.runner,
-            attempt.trees,
-            run,
-            base,
-            change.lost_names,
-            change.gained_names,
-            excluded,
-            bool(self.workspace.left_out),
-        )
-        attempt.reaching, outcome = run.reaching(), result.outcome
-        for command in commands:
-            if outcome.verdict is Verdict.PASSED:
-                outcome = await command.applied_to(outcome, self.runner, attempt.trees.candidate)
-        is_for_clones = self.request.staged or self.request.sources
-        ignored = self.workspace.extras.ignored if is_for_clones and outcome.verdict is Verdict.PASSED else ()
-        if needed := await newly_needed(self.runner, attempt.trees, run, base, ignored):
-            outcome = rejected(
-                outcome, Verdict.FAILED, Problem(Code.NEEDS_IGNORED_FILES, "The change", names=needed), ""
-            )
-        unrun = run.unrun()
-        functions = tuple(_with_tests(attempt, function, unrun) for function in attempt.review.functions)
-        attempt.update(
+    async def against_each_other(self, all_tested: Sequence[Tested]) -> list[Tested]:
+        return await against_each_other(self.runner, all_tested)
+
+    async def _with_the_suite(self, change: Change, on_result: OnResult | None, on_failure: OnFailure) -> Tested:
+        planner, trees, baseline = self.checker.planner, change.trees, self.run.baseline
+        assert baseline
+        request, bodies = baseline.request, edited_bodies(change.candidate.edits, trees)
+        is_a_gate = request.strict or request.staged or request.base is not None
+        suite = Suite(self.runner, planner.maps, planner.references, trees, bodies, is_a_gate, self.run.n > 1)
+        async with together() as group:
+            commands = group.create_task(self.checker.commands())
+            if bodies is None:  # start it now, so that it runs while the suite does
+                group.create_task(self._bases_tests())
+            tested = await self._judged(change, suite, on_result, on_failure)
+        outcome = await with_checks(tested.outcome, commands.result(), self.runner, trees.candidate)
+        if outcome.verdict is Verdict.PASSED and (request.staged or request.sources):
+            outcome = await self._in_a_clone(tested, outcome)
+        assert tested.review
+        review = replace(tested.review, unchecked=tuple(tests_not_checked(tested, self.workspace)))
+        return dataclasses.replace(tested, outcome=outcome, review=review)
+
+    async def _judged(self, change: Change, suite: Suite, on_result: OnResult | None, on_failure: OnFailure) -> Tested:
+        trees, excluded = change.trees, self.run.request.excluded
+        async with self._one_suite_at_a_time:
+            ran = await suite.run(_statements_of(change), on_result)
+        run, report = ran.marked, ran.marked.report
+        base = report if ran.has_the_bases_tests else await self._bases_tests()
+        if report.collected is None and base.collected is None:
+            raise Blocked(Problem(Code.SUITE_DID_NOT_START, self.runner.project.command_line, report.last_words))
+        edits = TestEdits(trees.test_edits, trees.inline_tests)
+        former = FormerTests(self.runner, trees, edits, base, run, change.lost_names)
+        new = new_tests(former)
+        async with together() as group:
+            judging = group.create_task(ruling_on(suite, ran, new, excluded, self.checker.planner.cache, on_failure))
+            changed = await changed_tests(former, new, change.gained_names)
+        ruling, reaching = judging.result(), run.reaching()
+        if ruling.lacked_set_up and not suite.must_be_in_order:  # so what those tests run has not been seen
+            return await self._judged(change, replace(suite, must_be_in_order=True), on_result, on_failure)
+
+        assert change.candidate.review
+        functions = tuple(_with_tests(change, run, ruling.worse))
+        review = replace(
+            change.candidate.review,
             functions=functions,
-            test_changes=tuple(result.test_changes),
-            already_failing=tuple(result.failures.already_failing),
-            flaky=tuple(result.failures.flaky),
-            failing_on_base=tuple(result.on_base.broken if result.on_base else ()),
+            test_changes=tuple(changed.former.changes),
+            already_failing=ruling.as_on_base,
+            flaky=ruling.flaky + ruling.lacked_set_up,
+            failing_on_base=tuple(changed.on_base.broken if changed.on_base else ()),
         )
-        progress.judge(attempt.id, _with_untested(outcome, functions, attempt))
-        account_for_files(attempt, self.workspace)
-        earlier = progress.run.selection or Selection(())
-        relevant = (*earlier.tests, *itertools.chain(*attempt.reaching.values()), *result.new_tests)
-        counts = max(earlier.collected, len(run.tests)), max(earlier.unprobed, len(run.not_run) * run.is_late)
-        progress.update(selection=Selection(tuple(dict.fromkeys(relevant)), (), *counts, excluded))
+        outcome = replace(
+            outcome_with(run, ruling.worse),
+            untested=tuple(statement.text for function in functions for statement in function.untested),
+            unreached=tuple(
+                f.target for f in functions if f.line and f.cause is Cause.CODE and f.target not in reaching
+            ),
+        )
+        relevant = tuple(dict.fromkeys(itertools.chain(*reaching.values(), new)))
+        return Tested(
+            change,
+            outcome,
+            run,
+            Selection(relevant, (), len(run.tests), len(run.not_run) if run.is_late else 0, excluded),
+            Job(tests=relevant, known=run.tests),
+            usual_timeout(self.runner),
+            reaching,
+            review,
+            new,
+            changed.on_base,
+            changed.showing,
+            changed.fit_base,
+            changed.former.fit,
+            left_red=[*(result_of(test, report) for test in ruling.as_on_base), *changed.former.left_red],
+            stopped_short=stopped_short(report, ruling, excluded, lacks_files=bool(self.workspace.left_out)),
+        )
 
-    async def _try(self, owner: Attempt, other: Attempt) -> list[CrossFailure]:
-        tests = [test for test in owner.tested.new_tests if owner.tested.run.report.ended(test) is Ending.PASSED]
-        revision = other.trees.with_old_test_files.after(owner.trees.test_edits)
-        report = await run_these(self.runner, revision, tests, owner.tested.run.tests)
-        if not all(map(owner.tested.run.report.import_error, report.errors)):
-            other.unfit_tests.add(owner.id)
-        if tests:
-            passed = sum(report.ended(test) is Ending.PASSED for test in tests)
-            other.update(on_others_tests={**other.review.on_others_tests, owner.id: (passed, len(tests))})
-        failed = (report.finished[test] for test in tests if report.ended(test) in BROKEN)
-        return [
-            CrossFailure(end.test, owner.id, other.id, end.message)
-            for end in failed
-            if not OTHER_INTERFACE.match(end.message)
-        ]
+    async def _bases_tests(self) -> Report:
+        """Only collected."""
+        return await self.checker.once("the base's tests", functools.partial(collect, self.runner, self._base))
+
+    async def _in_a_clone(self, tested: Tested, outcome: Outcome) -> Outcome:
+        if not (ignored := tested.run.report.loaded & self.workspace.extras.ignored):
+            return outcome
+        change, job = tested.change, Job(tests=tuple(tested.passing), known=tested.run.tests)
+        sides = change.trees.base, change.trees.candidate, change.candidate.edits
+        loaded_by_base = (await self._bases_tests()).loaded
+        in_a_clone = InAClone(self.runner, *sides, job, tested.passing, loaded_by_base, self.workspace.checkout.text)
+        if needed := await in_a_clone.newly_needed(ignored):
+            return rejected(outcome, Verdict.FAILED, Problem(Code.NEEDS_IGNORED_FILES, "The change", names=needed), "")
+        return outcome
+
+    @property
+    def _base(self) -> Revision:
+        return self.checker.planner.base
 
 
-def _with_tests(attempt: Attempt, function: ReviewedFunction, unrun: Sequence[Statement]) -> ReviewedFunction:
-    tests, failing = attempt.reaching.get(function.target, ()), attempt.tested.failures.counting
-    caught_by = dict.fromkeys(TestId.of(test).function for test in failing if test in tests)
-    return replace(function, caught_by=tuple(caught_by), untested=tuple(_changed(attempt, function, unrun)))
+def _statements_of(change: Change) -> list[Statement]:
+    running = (f.target for f in change.functions if f.line and f.cause is not Cause.WORDING)
+    located = ((target, change.after[target.path]) for target in running)
+    return [
+        statement
+        for target, module in located
+        for statement in marking.statements_in(target, module, module.functions[target.name])
+    ]
 
 
-def _changed(
-    attempt: Attempt, function: ReviewedFunction, statements: Sequence[Statement]
-) -> Iterator[UntestedStatement]:
-    old = function_in(attempt.change.before, function.former_target)
-    old_lines = (
-        {line.strip() for line in split_lines(old.text)} if old and function.behaviour is not Behaviour.NEW else ()
-    )
-    for statement in statements:
-        if statement.function == function.target and statement.first_line not in old_lines:
-            yield UntestedStatement(statement.position[1], statement.first_line)
-
-
-def _with_untested(outcome: Outcome, functions: Sequence[ReviewedFunction], attempt: Attempt) -> Outcome:
-    changed = (function.target for function in functions if function.line and function.cause is Cause.CODE)
-    return replace(
-        outcome,
-        untested=tuple(statement.text for function in functions for statement in function.untested),
-        unreached=tuple(target for target in changed if target not in attempt.reaching),
-    )
+def _with_tests(change: Change, run: MarkedRun, failing: Sequence[str]) -> Iterator[ReviewedFunction]:
+    """Each function, with the failing tests that run it, and its changed statements that no test runs."""
+    reaching, unrun = run.reaching(), run.unrun()
+    for function in change.functions:
+        caught_by = (TestId.of(test).function for test in failing if test in reaching.get(function.target, ()))
+        old = function_in(change.before, function.former_target) if function.behaviour is not Behaviour.NEW else None
+        old_lines = {line.strip() for line in split_lines(old.text)} if old else set()
+        untested = (
+            UntestedStatement(statement.position[1], statement.first_line)
+            for statement in unrun
+            if statement.function == function.target and statement.first_line not in old_lines
+        )
+        yield replace(function, caught_by=tuple(dict.fromkeys(caught_by)), untested=tuple(untested))

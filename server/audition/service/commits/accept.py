@@ -22,7 +22,7 @@ from audition.repo.edits import Moved, set_modes, write_files
 from audition.service.checkout import Checkout
 from audition.service.commits import reviewed, untracked
 from audition.service.commits.early import EarlyConfirmations
-from audition.service.commits.prepare import Acceptance, Prepared, confirm_early, prepare
+from audition.service.commits.prepare import Acceptance, Prepared, confirm_early, prepare, workspace_for
 from audition.service.commits.working import WorkingEdit, up_to_date, working_edits
 from audition.service.editor import Editor
 from audition.service.records.status import note_other_edits
@@ -74,12 +74,7 @@ async def accept(
 ) -> Accepted | None:
     """For a commit, `editor` must return only once it has saved. None if the user undid the change before that."""
     run = acceptance.run
-    if run.baseline:
-        acceptance, left = await _narrowed(checkout, acceptance, settings, on_progress)
-        working = await reviewed.working_edits(checkout, run, acceptance.candidate, acceptance.include)
-    else:
-        working, left = working_edits(run, acceptance.candidate), set()
-    working = up_to_date(checkout, run, working)
+    acceptance, working, left = await _as_of_now(checkout, acceptance, settings, on_progress)
     prepared = await prepare(checkout, acceptance, working, settings, early, on_progress)
     kept = keep(_replaced_text(run, acceptance.candidate, working))
     checkout.store.archive(checkout.store.find(run.id) or run)
@@ -122,6 +117,19 @@ async def accept(
     )
 
 
+async def _as_of_now(
+    checkout: Checkout, acceptance: Acceptance, settings: Settings, on_progress: OnProgress
+) -> tuple[Acceptance, tuple[WorkingEdit, ...], set[str]]:
+    """What is to be committed, that change to the user's files as they are now, and the untracked files left out."""
+    run = acceptance.run
+    if run.baseline:
+        acceptance, left = await _narrowed(checkout, acceptance, settings, on_progress)
+        working = await reviewed.working_edits(checkout, run, acceptance.candidate, acceptance.include)
+    else:
+        working, left = working_edits(run, acceptance.candidate), set()
+    return acceptance, up_to_date(checkout, run, working), left
+
+
 async def _narrowed(
     checkout: Checkout, acceptance: Acceptance, settings: Settings, on_progress: OnProgress
 ) -> tuple[Acceptance, set[str]]:
@@ -144,7 +152,11 @@ async def confirm_ahead(
 ) -> SuiteRun | None:
     """Run the suite with the recommended candidate. If it objects, the kept run is corrected, as by an accept."""
     acceptance = Acceptance(run, choose(run, None))
-    working = up_to_date(checkout, run, working_edits(run, acceptance.candidate))
+    async with workspace_for(checkout, acceptance, settings) as workspace:
+        test_map = workspace.maps.load()
+    if settings.network or test_map is None or test_map.uses_service:
+        return None  # the user did not ask for this, and may be using a service that the tests use too
+    acceptance, working, _ = await _as_of_now(checkout, acceptance, settings, on_progress)
     return await confirm_early(checkout, acceptance, working, settings, early, on_progress)
 
 

@@ -12,17 +12,18 @@ from audition.model.code import FileEdit, Revision
 from audition.model.problems import Blocked, Code, NeedsFiles, Problem
 from audition.model.run import Candidate, LearnedTest, Run
 from audition.model.test_id import TestId
-from audition.service.commits.fresh_clone import code_among_tests, ignored_files_needed
+from audition.service.commits.fresh_clone import code_among_tests
 from audition.service.workspace import Workspace
-from audition.testing import flakiness
-from audition.testing.commands import CheckCommand
 from audition.testing.confirming.confirm import Confirmation, confirm_commit, run_among_relevant
 from audition.testing.confirming.progress import OnProgress
 from audition.testing.confirming.proposed import ProposedCommit
-from audition.testing.finding.plan import Plan
-from audition.testing.finding.planner import Planner
+from audition.testing.judging import flakiness
+from audition.testing.judging.commands import CheckCommand, with_checks
+from audition.testing.judging.ignored_files import InAClone
+from audition.testing.judging.verdict import result_of
 from audition.testing.running.report import BROKEN, Report
-from audition.testing.verdict import result_of
+from audition.testing.selecting.plan import Plan
+from audition.testing.selecting.planner import Planner
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,11 @@ class FinalCheck:
         confirmation = await confirm_commit(runner, self.plan, proposed, self.on_progress)
         outcome = confirmation.outcome
         if confirmation.passed and without_change:
-            for command in await CheckCommand.measure_all(runner, without_change, self.workspace.command_folder):
-                outcome = outcome if outcome.problem else await command.applied_to(outcome, runner, proposed.commit)
+            commands = await CheckCommand.measure_all(runner, without_change, self.workspace.command_folder)
+            outcome = await with_checks(outcome, commands, runner, proposed.commit)
         if outcome.problem:
             raise await self._refusal(proposed, outcome, confirmation.failed_uncommitted)
-        await self._require_working_in_a_clone(proposed, confirmation.traced.loaded)
+        await self._require_working_in_a_clone(proposed, confirmation)
         return confirmation
 
     async def confirm_in_checkout(self, edits: Sequence[FileEdit], with_checks: bool) -> Confirmation:
@@ -62,15 +63,24 @@ class FinalCheck:
             changed_files=tuple(after.files),
             is_for_clones=False,
             excluded=self.planner.request.excluded,
+            review=self.candidate.review,
         )
         return await self.confirm(proposed, before if with_checks else None)
 
-    async def _require_working_in_a_clone(self, proposed: ProposedCommit, loaded: frozenset[str]) -> None:
-        name, edits = self.candidate.id, self.candidate.edits
+    async def _require_working_in_a_clone(self, proposed: ProposedCommit, confirmation: Confirmation) -> None:
+        name, edits, loaded = self.candidate.id, self.candidate.edits, confirmation.traced.loaded
         ignored = loaded & self.workspace.extras.ignored if proposed.is_for_clones else ()
-        if needed := await ignored_files_needed(
-            self.workspace.checkout, self.planner.runner, self.plan, proposed, edits, ignored
-        ):
+        in_a_clone = InAClone(
+            self.planner.runner,
+            proposed.parent,
+            proposed.with_tests,
+            edits,
+            self.plan.job,
+            confirmation.selection.tests,
+            self.plan.baseline.loaded,
+            self.workspace.checkout.text,
+        )
+        if needed := await in_a_clone.newly_needed(ignored):
             raise Blocked(Problem(Code.NEEDS_IGNORED_FILES, name, names=needed))
         if needed := code_among_tests(self.workspace.checkout, proposed.overlay, edits, loaded):
             raise NeedsFiles(Problem(Code.NEEDS_UNCOMMITTED_FILES, name, names=needed))

@@ -13,7 +13,7 @@ from audition.python.changes.picking import imported_modules, is_imported, neede
 from audition.python.paths import is_test_file
 from audition.repo import blobs
 from audition.service.commits.builder import CommitBuilder
-from audition.testing.finding.plan import Plan
+from audition.testing.selecting.plan import Plan
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ async def confirm_commit_of(
         functions=_changed_functions(final_check, builder),
         changed_files=tuple(builder.files),
         excluded=final_check.run.request.excluded,
+        review=final_check.candidate.review,
     )
     conditions = workspace.project.conditions, workspace.project.settings.confirm_seconds
     # An uncommitted test may leave state for another, or meet some. Only a run with each in its place shows that.

@@ -187,9 +187,10 @@ async def _used_by_the_tests(
     read = doubtful.keys() & with_all.traced.loaded
 
     async def fail_without(paths: Collection[str]) -> bool:
-        if not (paths and with_all.passed):
+        if not (paths and with_all.outcome.passed):
             return False
-        return not (await confirm_relevant(planner.runner, plan, changed.with_files(dict.fromkeys(paths)))).passed
+        without_them = await confirm_relevant(planner.runner, plan, changed.with_files(dict.fromkeys(paths)))
+        return without_them.outcome.passed < with_all.outcome.passed
 
     with_tests = doubtful.keys() & {TestId.of(test).file for test in plan.job.known}
     secrets = {path for path in read | with_tests if _looks_secret(doubtful[path])}

@@ -16,11 +16,11 @@ from audition.model.progress import Meter
 from audition.model.review import ReviewedFunction
 from audition.model.samples import Activity
 from audition.service.checking.changes import Change
+from audition.service.checking.tested import Tested
 from audition.service.comparing.described import described
 from audition.service.comparing.lineup import Lineup, SearchPlan
 from audition.service.comparing.lineups import comparable
 from audition.service.comparing.side_by_side import side_by_side
-from audition.service.comparing.tested import Tested
 from audition.testing.running.runner import Runner
 
 _BASE, _REVERTED, _CANDIDATE = range(3)

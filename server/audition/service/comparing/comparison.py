@@ -15,6 +15,7 @@ from audition.model.review import ReviewedFunction
 from audition.model.run import Run
 from audition.model.samples import Activity
 from audition.model.turns import in_turns
+from audition.service.checking.tested import Tested
 from audition.service.comparing.budget import Budget
 from audition.service.comparing.causes import with_causes
 from audition.service.comparing.described import described
@@ -23,7 +24,6 @@ from audition.service.comparing.lineup import Lineup, SearchPlan
 from audition.service.comparing.lineups import BASE, Places, comparable, lineups, programs_among
 from audition.service.comparing.side_by_side import Observed, side_by_side
 from audition.service.comparing.suggestions import Suggestions
-from audition.service.comparing.tested import Tested
 from audition.service.runs.spec import RunSpec
 from audition.testing.running.runner import Runner
 

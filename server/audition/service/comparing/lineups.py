@@ -11,8 +11,8 @@ from audition.model.code import Revision, Target
 from audition.model.review import Behaviour, Cause, ReviewedFunction
 from audition.model.run import Run
 from audition.service.checking.functions import function_in
+from audition.service.checking.tested import Tested
 from audition.service.comparing.lineup import Lineup
-from audition.service.comparing.tested import Tested
 from audition.service.comparing.watcher import WATCHING_SLOWS
 from audition.settings import Settings
 from audition.testing.running.version import Timeout

@@ -19,11 +19,11 @@ from audition.service.records.status import Standing, status
 from audition.service.workspace import Workspace, open_workspace
 from audition.settings import Settings
 from audition.storage.record.statement import RecordedFunction
-from audition.testing import flakiness
-from audition.testing.commands import CheckCommand
 from audition.testing.confirming.confirm import Confirmation, confirm_relevant
-from audition.testing.finding.control import with_stubs
+from audition.testing.judging import flakiness
+from audition.testing.judging.commands import CheckCommand
 from audition.testing.parsed_target import ParsedTarget
+from audition.testing.selecting.control import with_stubs
 
 
 @dataclasses.dataclass(frozen=True)

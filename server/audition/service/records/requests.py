@@ -5,7 +5,7 @@ import ast
 from audition.model.run import Request
 from audition.python.text import parse
 from audition.storage.record.statement import Statement
-from audition.testing.finding.question import doctest_id
+from audition.testing.selecting.question import doctest_id
 
 _PLAIN_DATA = (
     *(ast.Expression, ast.Compare, ast.cmpop, ast.BoolOp, ast.boolop, ast.UnaryOp, ast.unaryop, ast.Call, ast.keyword),

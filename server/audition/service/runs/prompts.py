@@ -10,14 +10,13 @@ from audition.python.replies import as_reply
 from audition.sampling.prompt import PromptInputs, revision_prompt
 from audition.service.runs.spec import RunSpec
 from audition.service.workspace import Workspace
-from audition.testing.finding.plan import Plan, matches_any
-from audition.testing.verdict import judge
+from audition.testing.selecting.plan import Plan, matches_any
 
 
 def inputs_for(spec: RunSpec, workspace: Workspace, plan: Plan | None) -> PromptInputs:
     """`plan` is None while the relevant tests are not known."""
     run = spec.new_run()
-    failures = judge(plan, plan.baseline).failures if plan else ()
+    failures = plan.current.failures if plan else ()
     # A stub fails every test that reaches it, which tells a model nothing.
     failures = tuple(f for f in failures if not run.stub or matches_any(f.test, spec.request.must_pass))
     return PromptInputs(

@@ -9,19 +9,25 @@ from msgspec.structs import replace
 from audition.guest.audition_guest.messages import Budget, Job
 from audition.model.checks import Ending, Outcome, Selection, SuiteRun, Verdict
 from audition.model.code import Revision
+from audition.model.problems import Code, Problem
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.testing.confirming.other_tests import OtherTests
 from audition.testing.confirming.progress import OnProgress
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.confirming.suite import run_suite
-from audition.testing.finding.plan import Plan
+from audition.testing.judging.verdict import (
+    failure_among,
+    outcome_of,
+    rejected,
+    rewritten_file,
+)
 from audition.testing.relevant import RelevantTests
-from audition.testing.running.report import Report
+from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
-from audition.testing.verdict import failure_among, judge, outcome_of, relevant_results, rewritten_file
+from audition.testing.selecting.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,9 @@ class Confirmation:
 
 
 async def confirm_relevant(runner: Runner, plan: Plan, revision: Revision) -> Confirmation:
-    report = await RelevantTests(runner, plan).run(Version(revision, trace=True))
-    outcome = judge(plan, report)
+    plan = dataclasses.replace(plan, watched=())  # the whole suite judges those
+    outcome, run = await RelevantTests(runner, plan, revision).run(Version(revision, trace=True))
+    report = run.report
     # A test that stopped early has not shown all that it uses.
     traced = report if outcome.verdict is Verdict.PASSED else dataclasses.replace(report, ran=None)
     return Confirmation(outcome, plan.selection, traced, uses_service=plan.uses_service)
@@ -48,27 +55,29 @@ async def confirm_relevant(runner: Runner, plan: Plan, revision: Revision) -> Co
 
 async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit, on_progress: OnProgress) -> Confirmation:
     """The whole suite judges every test that the commit holds. A second process judges those that it lacks."""
-    committed, uncommitted = _split(plan, proposed.overlay)
     async with together() as group:
-        running = group.create_task(run_suite(runner, committed, proposed, on_progress))
+        running = group.create_task(run_suite(runner, _split(plan, proposed.overlay)[0], proposed, on_progress))
         alone = group.create_task(confirm_relevant(runner, plan, proposed.with_tests))
         expected = group.create_task(_expected(runner, plan, proposed))
     whole, traced = running.result(), alone.result().traced
     suite = whole.report
+    if proposed.review:
+        plan, traced = await _as_reviewed(runner, plan, proposed.with_tests, alone.result(), suite)
+    committed, uncommitted = _split(plan, proposed.overlay)
 
     # State left by earlier tests can make a test skip that passes by itself. Like any test that is not relevant, it is
     # then held against the parent, where the same may happen.
     skipping = {
         own.test: own
-        for own in relevant_results(committed, traced)
+        for own in committed.results(traced)
         if own.ending is Ending.PASSED and suite.ended(own.test) is Ending.SKIPPED
     }
-    results = tuple(skipping.get(own.test, own) for own in relevant_results(committed, suite))
+    results = tuple(skipping.get(own.test, own) for own in committed.results(suite))
     outcome = outcome_of(results, failure_among(results, suite) or rewritten_file(suite), suite)
     if outcome.problem:
         return Confirmation(outcome, plan.selection, traced)
     if uncommitted.selection.tests or uncommitted.selection.files:
-        beside = judge(uncommitted, traced)
+        beside = uncommitted.outcome(traced)
         outcome = replace(beside, results=(*results, *beside.results))
         if outcome.problem:
             return Confirmation(outcome, plan.selection, traced, failed_uncommitted=True)
@@ -78,9 +87,32 @@ async def confirm_commit(runner: Runner, plan: Plan, proposed: ProposedCommit, o
     counted_twice = {result.test for result in outcome.results if result.test in suite.finished} - relevant
     others = OtherTests(runner, proposed, whole.job, whole.patience, suite, relevant, on_progress)
     outcome, account = await others.judged(outcome, expected.result())
+    if not (outcome.results or outcome.problem):
+        outcome = rejected(outcome, Verdict.FAILED, Problem(Code.NO_TEST_RAN, "collection"), suite.exit.output)
     account = replace(account, ran=account.ran - len(counted_twice))
     unprobed = min(plan.selection.unprobed, account.not_run)  # a test that the suite ran is no longer unprobed
     return Confirmation(outcome, replace(plan.selection, unprobed=unprobed), traced, account)
+
+
+async def _as_reviewed(
+    runner: Runner, plan: Plan, revision: Revision, alone: Confirmation, suite: Report
+) -> tuple[Plan, Report]:
+    """The plan with only those relevant tests that pass, and their traced run.
+
+    A review asks of each test only that it ends no worse than on the base, so the rest are judged among the others.
+    Where no test that passes depends on the change, the record rests on all that pass.
+    """
+    results = alone.outcome.results
+    passing = [end.test for end in results if end.ending is Ending.PASSED and suite.ended(end.test) not in BROKEN]
+    if alone.passed and len(passing) == len(results):
+        return plan, alone.traced
+    job = plan.job
+    if not passing:
+        passing = [test for test in suite.finished if suite.ended(test) is Ending.PASSED]
+        job = Job(known=job.known, done=tuple(test for test in suite.collected or () if test not in passing))
+    selection = replace(plan.selection, tests=tuple(passing), files=())
+    plan = dataclasses.replace(plan, selection=selection, job=job, watched=())
+    return plan, (await confirm_relevant(runner, plan, revision)).traced
 
 
 def _split(plan: Plan, overlay: Collection[str]) -> tuple[Plan, Plan]:

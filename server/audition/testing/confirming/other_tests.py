@@ -6,23 +6,26 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from audition.guest.audition_guest.messages import Finished, Job
+from audition.guest.audition_guest.messages import Budget, Finished, Job
 from audition.model.checks import Ending, Outcome, SuiteRun, Verdict
 from audition.model.code import Revision
 from audition.model.problems import RUNNER, Code, Problem
-from audition.model.test_id import missing_from
+from audition.model.test_id import TestId, missing_from
 from audition.platform.tasks import together
+from audition.python.paths import is_prose
 from audition.testing.confirming.progress import OnProgress, counting
 from audition.testing.confirming.proposed import ProposedCommit
 from audition.testing.confirming.suite import HANG_FACTOR, Patience
-from audition.testing.finding.control import with_controls
-from audition.testing.finding.plan import matches_any
+from audition.testing.judging.judge import Judge, Rigour, Ruling
+from audition.testing.judging.ladder import Ladder
+from audition.testing.judging.verdict import failure_among, rejected, result_of, stopped_by_the_sandbox
 from audition.testing.running.deadline import GRACE_SECONDS
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import DID_NOT_FINISH, UNLIMITED_SECONDS, survey
 from audition.testing.running.version import Timeout, Version
-from audition.testing.verdict import failure_among, is_worse, rejected, result_of
+from audition.testing.selecting.control import with_controls
+from audition.testing.selecting.plan import matches_any
 
 _GOOD_STATUSES = (0, 5)  # with 5, a runner says that it found no tests
 
@@ -42,16 +45,17 @@ class OtherTests:
         suite = self.suite
         await self._note_a_hang()
         failed = self._others([*suite.errors, *suite.broken])
-        lapsed = await self._perhaps_passing_before(self._others(self._skipped_or_gone(expected)))
-        blocking, already_failing, flaky = await self._compared(failed, lapsed) if failed or lapsed else ([], [], [])
+        ruling = await self._ruling(failed, self._others(self._skipped_or_gone(expected)))
+        already_failing = tuple(test for test in ruling.as_on_base if test in failed)
         ran = len(self._others(list(suite.finished)))
         not_run = len(self._others([test for test in suite.collected or () if test not in suite.finished]))
         skipped = sum(end.ending == Ending.SKIPPED for end in suite.finished.values())
-        account = SuiteRun(ran, not_run, tuple(already_failing), tuple(flaky), self.job.done, skipped)
-        if results := tuple(result_of(test, suite) for test in blocking):
+        account = SuiteRun(ran, not_run, already_failing, ruling.flaky, self.job.done, skipped)
+        if results := tuple(result_of(test, suite) for test in ruling.worse):
             verdict, problem = failure_among(results, suite) or (Verdict.FAILED, None)
             return replace(outcome, verdict=verdict, problem=problem, results=(*outcome.results, *results)), account
-        if hindered := self._hindered(already_failing):
+        hindered = stopped_by_the_sandbox(result_of(test, suite) for test in already_failing)
+        if hindered and not all(map(is_prose, self.proposed.changed_files)):
             return rejected(outcome, Verdict.ERROR, hindered, ""), account
         is_whole_and_green = not (not_run or self.job.done or suite.errors or suite.broken)
         if is_whole_and_green and _ends_badly(suite):
@@ -61,36 +65,32 @@ class OtherTests:
             account = replace(account, already_failing=(RUNNER,))
         return outcome, account
 
-    def _hindered(self, already_failing: Sequence[str]) -> Problem | None:
-        """A test that the sandbox stops fails on the parent too. Outside it, the change might be what fails it."""
-        results = (result_of(test, self.suite) for test in already_failing)
-        lines = {end.test: line for end in results if (line := end.obstacle)}
-        tests = tuple(lines)
-        return Problem(Code.TESTS_CANNOT_WORK_HERE, tests[0], lines[tests[0]], tests) if tests else None
+    async def _ruling(self, failed: list[str], lapsed: list[str]) -> Ruling:
+        """The `lapsed` tests were skipped, or are missing."""
+        proposed, ladder = self.proposed, self._ladder(lapsed)
 
-    async def _compared(self, failed: list[str], lapsed: list[str]) -> tuple[list[str], list[str], list[str]]:
-        """Sort the failed tests and the `lapsed` (skipped or missing) ones into blocking, already failing and flaky."""
-        proposed, job = self.proposed, self._as_far_as([*failed, *lapsed])
+        async def run(version: Version, job: Job) -> Report:
+            is_parent = version.revision == proposed.parent
+            announced = "Running the suite without the change" if is_parent else "Running the suite again"
+            return await self._run(version.revision, job, announced)
+
+        judge = Judge(run, proposed.parent, proposed.commit, self.suite, ladder, Rigour.COLD)
         async with together() as group:
-            on_parent = group.create_task(self._run(proposed.parent, job, "Running the suite without the change"))
-            reaching = group.create_task(self._reaching(failed, job))
-        parent = on_parent.result()
-        # A stub's tests all fail on the parent. One that reaches the change is relevant, whatever it did before.
-        if reaching.result():
-            return reaching.result(), [], []
-        worse = [test for test in (*failed, *lapsed) if is_worse(test, self.suite, parent)]
-        again = self.suite
-        if worse:
-            again = await self._run(proposed.commit, self._in_the_projects_order(worse), "Running the suite again")
-        blocking = [test for test in worse if is_worse(test, again, parent)]
-        return (
-            blocking,
-            [test for test in failed if test not in worse],
-            [test for test in worse if test not in blocking],
-        )
+            ruling = group.create_task(judge.rule([*failed, *lapsed]))
+            reaching = await self._reaching(failed, ladder.in_place(failed))
+            if reaching:
+                ruling.cancel()
+        return Ruling(worse=tuple(reaching)) if reaching else ruling.result()
+
+    def _ladder(self, lapsed: Collection[str]) -> Ladder:
+        """Retries are in one process and in the project's order, where each test meets the same state every time."""
+        job = dataclasses.replace(self.job, budget=Budget(UNLIMITED_SECONDS), may_be_parallel=False)
+        suite = self.suite
+        return Ladder(job, [(test, 0) for test in suite.collected or () if test in suite.finished or test in lapsed])
 
     async def _reaching(self, failed: list[str], job: Job) -> list[str]:
-        if not (failed and self.proposed.functions):
+        """A stub's tests all fail on the parent. So in a run, one that reaches the change counts all the same."""
+        if self.proposed.review or not (failed and self.proposed.functions):
             return []
         control = await self._run(with_controls(self.proposed.commit, self.proposed.functions), job)
 
@@ -106,20 +106,14 @@ class OtherTests:
         gone = (test for test in missing_from(expected, suite.collected or ()) if not suite.import_error(test))
         # Something other than the time limit ended the session before these, such as a plugin.
         abandoned = (test for test in suite.collected or () if test not in suite.finished and not suite.out_of_time)
-        return [*skipped, *gone, *abandoned]
-
-    async def _perhaps_passing_before(self, tests: list[str]) -> list[str]:
-        """Drop the tests that skip on the parent too. Where no earlier test can cause a skip, a short run shows it."""
-        simple = tuple(test for test in tests if _ignores_earlier_tests(self.suite.finished.get(test)))
-        if not simple:
-            return tests
-        alone = await self._run(self.proposed.parent, Job(tests=simple, known=self.job.known))
-        as_before = {
-            test
-            for test in simple
-            if alone.ended(test) not in (Ending.PASSED, *BROKEN) and not alone.import_error(test)
-        }
-        return [test for test in tests if test not in as_before]
+        if not (review := self.proposed.review):
+            return [*skipped, *gone, *abandoned]
+        # The review has shown the user the tests that the change skips or removes, and how each would have ended.
+        shown = {change.test for change in review.test_changes if change.change != "edited"}
+        # A test that only loses some of its parameters still runs.
+        running = {TestId.of(test).function for test in suite.finished}
+        lapsed = [*skipped, *(test for test in gone if TestId.of(test).function not in running)]
+        return [*(test for test in lapsed if TestId.of(test).function not in shown), *abandoned]
 
     async def _note_a_hang(self) -> None:
         """A test that the time limit cut short is usually just slow, and counts as not run. But it may have hung."""
@@ -132,39 +126,18 @@ class OtherTests:
 
     async def _parent_ends_badly(self) -> bool:
         """Whether a plugin, such as a coverage threshold, fails the parent's session too, failing tests aside."""
-        job = self._unlimited(self.job)
+        job = dataclasses.replace(self.job, budget=Budget(UNLIMITED_SECONDS))
         parent = await self._run(self.proposed.parent, job)
         if parent.broken:
             parent = await self._run(self.proposed.parent, dataclasses.replace(job, done=tuple(parent.broken)))
         return _ends_badly(parent) and not parent.errors
-
-    def _as_far_as(self, doubted: Sequence[str]) -> Job:
-        """The same tests in the same order, up to the last of these, since any earlier one may be what it needs.
-
-        They run in one process, where each meets the same state every time.
-        """
-        wanted = set(doubted)
-        order = [test for test in self.suite.collected or () if test in self.suite.finished or test in wanted]
-        end = max((place + 1 for place, test in enumerate(order) if test in wanted), default=0)
-        tests = tuple(dict.fromkeys((*order[:end], *doubted)))
-        return dataclasses.replace(self._unlimited(self.job), tests=tests, collect_all=True, may_be_parallel=False)
-
-    def _in_the_projects_order(self, doubted: Sequence[str]) -> Job:
-        """Where the nearest files went first, a test may have met state that plain pytest would not have shown it."""
-        job = self._as_far_as(doubted)
-        return dataclasses.replace(job, budget=job.budget and dataclasses.replace(job.budget, near_files=None))
-
-    def _unlimited(self, job: Job) -> Job:
-        return dataclasses.replace(
-            job, budget=job.budget and dataclasses.replace(job.budget, seconds=UNLIMITED_SECONDS)
-        )
 
     def _others(self, tests: Sequence[str]) -> list[str]:
         return [test for test in tests if test not in self.relevant and not matches_any(test, self.proposed.excluded)]
 
     async def _run(self, revision: Revision, job: Job, announced: str | None = None) -> Report:
         patience = dataclasses.replace(self.patience, timeout=self._timeout_after_a_cut() or self.patience.timeout)
-        counter = counting(self.on_progress, announced, len(job.tests or ())) if announced else None
+        counter = counting(self.on_progress, announced) if announced else None
         return await patience.run(self.runner, revision, job, counter)
 
     def _timeout_after_a_cut(self) -> Timeout | None:
@@ -173,11 +146,6 @@ class OtherTests:
             return None
         slowest = max((end.seconds for end in self.suite.finished.values()), default=0)
         return Timeout(max(cut.seconds_left or 0, HANG_FACTOR * slowest) + 2 * GRACE_SECONDS, renewed=True)
-
-
-def _ignores_earlier_tests(end: Finished | None) -> bool:
-    """A mark, or `importorskip`, decides before the test has done anything."""
-    return end is not None and (end.has_skip_mark or end.expected_to_fail or "could not import" in end.message)
 
 
 def _ends_badly(report: Report) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from audition.model.progress import Meter
 from audition.model.samples import Activity
 from audition.testing.running.deadline import OnResult
 
@@ -12,13 +13,13 @@ def unwatched(activity: Activity) -> None:
     """For a caller that shows no progress."""
 
 
-def counting(on_progress: OnProgress, text: str, expected: int) -> OnResult:
+def counting(on_progress: OnProgress, text: str) -> OnResult:
     """Announce a run of tests, and then count them as they end."""
     on_progress(Activity(text))
+    meter = Meter(text, "tests")
 
-    def on_result(passed: int, ended: int) -> None:
+    def on_result(passed: int, ended: int, total: int) -> None:
         if ended:
-            total = max(expected, ended)
-            on_progress(Activity(f"{text}: {ended:,} of {total:,} tests", ended / total))
+            on_progress(meter.at(ended, total))
 
     return on_result

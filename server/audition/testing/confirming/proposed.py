@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from audition.model.code import Revision, Target
+from audition.model.review import Review
 
 
 @dataclass(frozen=True)
@@ -17,3 +18,4 @@ class ProposedCommit:
     changed_files: Collection[str]  # between the parent and the commit
     is_for_clones: bool = True  # False if the change is only to be applied, so that no clone will ever see it
     excluded: tuple[str, ...] = ()
+    review: Review | None = None  # if the change comes from one, its tests are held to that review's rules

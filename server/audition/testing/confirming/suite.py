@@ -8,13 +8,12 @@ from audition.model.checks import Ending
 from audition.model.code import Revision
 from audition.testing.confirming.progress import OnProgress, counting
 from audition.testing.confirming.proposed import ProposedCommit
-from audition.testing.finding.plan import Plan, matches_any
-from audition.testing.finding.prerequisites import after_earlier_tests
 from audition.testing.running.deadline import OnResult
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import DID_NOT_FINISH, TEST_SECONDS, UNLIMITED_SECONDS, survey
 from audition.testing.running.version import Timeout, Version
+from audition.testing.selecting.plan import Plan, matches_any
 
 HANG_FACTOR = 4  # a test that was stopped counts as hung if the parent ends it this many times sooner
 
@@ -44,10 +43,9 @@ class Suite:
 async def run_suite(runner: Runner, plan: Plan, proposed: ProposedCommit, on_progress: OnProgress) -> Suite:
     job = _job_for(plan, runner.project.settings.confirm_seconds, proposed.excluded)
     text = "Running the whole suite" if proposed.is_for_clones else "Running the whole suite on your files"
-    total = sum(not plan.is_our_own(test) for test in job.known) - len(job.done)
 
     async def run(job: Job, patience: Patience) -> Suite:
-        report = await patience.run(runner, proposed.commit, job, counting(on_progress, text, total))
+        report = await patience.run(runner, proposed.commit, job, counting(on_progress, text))
         return Suite(job, patience, report)
 
     if runner.project.settings.timeout:
@@ -64,7 +62,7 @@ async def run_suite(runner: Runner, plan: Plan, proposed: ProposedCommit, on_pro
     failing = [test for test in plan.selection.tests if report.ended(test) is Ending.FAILED]
     if failing and (budget.near_files is not None or report.out_of_time):
         # The tests that set these up may have been put off or left out, which plain pytest would not have done.
-        required = after_earlier_tests(plan.job, failing, plan.durations).tests or ()
+        required = plan.ladder.adding_earlier(plan.job, failing).tests or ()
         suite = await run(replace(job, budget=replace(budget, required=required, near_files=None)), suite.patience)
     return suite
 
@@ -87,7 +85,7 @@ async def _was_only_slow(runner: Runner, suite: Suite, parent: Revision, on_prog
         return False
     test, collected = stopped[0], suite.report.collected or ()
     so_far = tuple(other for other in collected if other in suite.report.finished)
-    counter = counting(on_progress, f"{test} took over a minute. Timing it without the change", len(so_far))
+    counter = counting(on_progress, f"{test} took over a minute. Timing it without the change")
     report = await _UNTIL_A_HANG.run(runner, parent, replace(suite.job, tests=so_far, collect_all=True), counter)
     end = report.finished.get(test)
     return end is None or bool(_stopped_tests(report)) or end.seconds * HANG_FACTOR > TEST_SECONDS

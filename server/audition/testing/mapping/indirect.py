@@ -9,19 +9,25 @@ from collections.abc import Callable, Iterable
 
 from audition.errors import Refusal
 from audition.guest.audition_guest.messages import TOP_LEVEL
+from audition.model.code import Target
 from audition.model.test_id import TestId
 from audition.python.kept_state import Kept, kept_by, other_names
 from audition.python.locate import Module, read_module
+from audition.python.nodes import FunctionNode
 from audition.python.paths import is_test_file
 from audition.python.text import decode
 from audition.testing.mapping.index import MapIndex
+from audition.testing.mapping.test_map import Function
+
+# A function keeps its syntax tree from one version of its file to the next, and so from request to request.
+_kept_by = functools.lru_cache(maxsize=4096)(kept_by)
 
 
 class IndirectUse:
     def __init__(self, index: MapIndex, content_of: Callable[[str], bytes | None]) -> None:
         self._index, self._map, self._content_of = index, index.map, content_of
         self._module = functools.cache(self._read)
-        self._kept = functools.cache(self._kept_by)
+        self._kept = functools.cache(self._kept_under)
 
     def tests_depending_on(self, functions: set[int]) -> set[str]:
         tests, done = set[str](), set[int]()
@@ -44,6 +50,28 @@ class IndirectUse:
         ran = {number for entry in unseen.values() for number in entry.ran}
         tests, users = self._users({number for number in ran if is_test_file(self._map.functions[number].path)}, set())
         return {*unseen, *tests, *self._index.running(users)}
+
+    def callees_of(self, targets: Iterable[Target]) -> list[Function]:
+        """The functions outside the tests that these name, however indirectly, and that ran in their tests."""
+        functions = self._map.functions
+        start = {number for target in targets for number in self._index.numbers_of(target.path, [target.name])}
+        ran = {number for test in self._index.running(start) for number in self._map.tests[test].ran}
+        others = {number for number in ran - start if not is_test_file(functions[number].path)}
+        callees, callers = set[int](), start
+        while callers:
+            names = {name for number in callers for name in functions[number].mentions.split()}
+            callers = {number for number in others - callees if _name_in_calls(functions[number]) in names}
+            callees |= callers
+        return [functions[number] for number in callees]
+
+    def definitions_of(self, function: Function) -> list[FunctionNode]:
+        """Several, where the map's name does not tell them apart."""
+        module = self._module(function.path) if function.name != TOP_LEVEL else None
+        return [
+            found.syntax
+            for found in (module.functions.values() if module else ())
+            if function.name in (found.syntax.name, found.definition.owner + found.syntax.name)
+        ]
 
     def _callers(self, functions: set[int], ran: set[int]) -> tuple[set[int], set[str]]:
         """The functions in `ran` that call these by name, however indirectly, and the caches around any of them."""
@@ -102,13 +130,10 @@ class IndirectUse:
         modules = map(self._module, {user.path for user in users if user.name == TOP_LEVEL})
         return (found for module in modules if module for found in other_names(module.tree, names))
 
-    def _kept_by(self, number: int) -> Kept:
-        function, kept = self._map.functions[number], Kept()
-        module = self._module(function.path) if function.name != TOP_LEVEL else None
-        for found in module.functions.values() if module else ():
-            if function.name in (found.node.name, ".".join(node.name for node in (*found.classes, found.node))):
-                own = kept_by(found.node)
-                kept = Kept(kept.for_good | own.for_good, kept.in_an_object | own.in_an_object, own.is_for_neighbours)
+    def _kept_under(self, number: int) -> Kept:
+        kept = Kept()
+        for more in map(_kept_by, self.definitions_of(self._map.functions[number])):
+            kept = Kept(kept.for_good | more.for_good, kept.in_an_object | more.in_an_object, more.is_for_neighbours)
         return kept
 
     def _read(self, path: str) -> Module | None:
@@ -116,6 +141,12 @@ class IndirectUse:
             return read_module(path, decode(self._content_of(path) or b"", path))
         except Refusal:  # it is not Python, as a compiled template is not
             return None
+
+
+def _name_in_calls(function: Function) -> str:
+    """A class's special methods are reached through the name of the class."""
+    owner, _, name = function.name.rpartition(".")
+    return owner.rpartition(".")[2] if owner and _is_special(name) else name
 
 
 def _is_special(name: str) -> bool:

@@ -3,9 +3,11 @@
 import asyncio
 import dataclasses
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
+
+from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Job, Probe
 from audition.model import digest
@@ -15,9 +17,11 @@ from audition.model.test_id import TestId
 from audition.platform.sandbox import Sandbox
 from audition.testing.cache import stamps
 from audition.testing.mapping.index import MapIndex
+from audition.testing.mapping.leaks import EditedBody, may_leave_state
 from audition.testing.mapping.reach import Reach, ReachesAll
 from audition.testing.mapping.storing import Listing, LostText, MapStore
 from audition.testing.mapping.test_map import TestMap
+from audition.testing.running.deadline import OnResult
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey_suite
@@ -25,6 +29,8 @@ from audition.testing.running.version import Version
 
 _MANY_FILES = 20
 _MANY_SECONDS = 10
+_WORTH_SAVING_SECONDS = 0.1
+_WORTH_SHARING_SECONDS = 0.2  # of tests, for a second process to be of use
 _log = logging.getLogger(__name__)
 
 
@@ -38,10 +44,10 @@ class Narrowed:
     files: list[str] = field(default_factory=list)  # and any new test in these
     likely_files: tuple[str, ...] = ()  # the files with a test that the change may reach
     running: set[str] = field(default_factory=set)  # the tests that ran the functions in question
+    suite_seconds: float | None = None  # how long the whole suite took when it was mapped
     only_adds: bool = False  # the change cannot keep a test file from being imported
     _indirect_tests_are_slow: bool = False
     _passed: set[str] = field(default_factory=set)  # the tests that passed when they last ran
-    _saved: set[str] = field(default_factory=set)  # the blobs whose text is in the cache already
 
     @classmethod
     async def to(
@@ -53,6 +59,7 @@ class Narrowed:
         narrowed = cls(maps, TestMap(listing, variables=variables))
         if known is None or known.is_unseen:
             return narrowed
+        narrowed.suite_seconds = sum(entry.seconds for entry in known.tests.values())
         try:
             index = MapIndex(known)
             edits = await maps.edits(known.files, listing, index.by_path)
@@ -74,9 +81,8 @@ class Narrowed:
             reach.add_edit(edit)
         stale = set.union(*reach.tests())
         self._passed = {test for test, entry in known.tests.items() if entry.ending == Ending.PASSED}
-        self._saved = {known.files[path] for path in index.by_path.keys() & known.files.keys()}
         for test in stale:
-            known.tests[test].ending = ""
+            known.tests[test] = replace(known.tests[test], ending="")
         errors = [path for path, event in known.uncollected.items() if reach.files and not event.skipped]
         self.files = sorted({*reach.files, *errors})  # an error may have been for want of a name that is there now
         known.files, known.variables, known.outside, self.map = fresh.files, fresh.variables, outside, known
@@ -110,7 +116,29 @@ class Narrowed:
         unmapped_files = {TestId.of(test).file for test in self.map.unmapped}
         return self.tests is not None and len(unmapped_files) <= _MANY_FILES and not self._indirect_tests_are_slow
 
-    def widen_unless_it_saves(self, seconds: float) -> None:
+    @property
+    def seconds(self) -> dict[str, float]:
+        """Each test's, in the project's order."""
+        return {test: entry.seconds for test, entry in self.map.tests.items()}
+
+    def surely_running(self, target: Target, names: Iterable[str]) -> list[str]:
+        """The tests that ran this function and passed, as the code is now. `names` are its file's functions."""
+        index = MapIndex(self.map)
+        numbers = index.numbers_of(target.path, [target.name])
+        if not numbers.isdisjoint(index.numbers_of(target.path, (name for name in names if name != target.name))):
+            return []  # the map cannot tell it from a namesake
+        tests = self.map.tests.items()
+        return [test for test, entry in tests if entry.ending == Ending.PASSED and not numbers.isdisjoint(entry.ran)]
+
+    def may_leave_state(self, bodies: Sequence[EditedBody]) -> bool:
+        return may_leave_state(bodies, self._reach(MapIndex(self.map)).indirect_use)
+
+    def may_run_on_import(self, functions: Iterable[Target]) -> bool:
+        index = MapIndex(self.map)
+        numbers = {number for target in functions for number in index.numbers_of(target.path, [target.name])}
+        return self.map.is_unseen or not self.map.tests or not numbers.isdisjoint(self.map.on_import)
+
+    def widen_unless_it_saves(self, seconds: float = _WORTH_SAVING_SECONDS) -> None:
         """Run the whole suite unless narrowing saves this many seconds, since a real run is surer than the map."""
         wanted = set(self.tests or ())
         if sum(entry.seconds for test, entry in self.map.tests.items() if test not in wanted) < seconds:
@@ -120,35 +148,52 @@ class Narrowed:
         """The narrowed form of a job for the whole suite."""
         if self.tests is None:
             return whole
-        own = (*whole.examples, *(doctest.test for doctest in whole.doctests))
         # A changed test's parameters may differ, and a new one would take over the id of a known one that is gone.
         known = tuple(test for test, entry in self.map.tests.items() if entry.ending)
-        tests = tuple(dict.fromkeys((*self.tests, *also, *own)))
+        tests = tuple(dict.fromkeys((*self.tests, *also, *whole.own)))
         return dataclasses.replace(whole, tests=tests, files=tuple(self.files), known=known)
 
     async def survey(
-        self, runner: Runner, version: Version, whole: Job, probe: Probe, lanes: int, most_hangs: int | None = None
+        self,
+        runner: Runner,
+        version: Version,
+        whole: Job,
+        probe: Probe,
+        lanes: int,
+        most_hangs: int | None = None,
+        on_result: OnResult | None = None,
     ) -> Report:
         """A report on the whole suite. Its `recalled` tests did not run."""
+
+        async def run(job: Job) -> Report:
+            traced = dataclasses.replace(job, maps=True)
+            return await survey_suite(runner, version, traced, probe, self._lanes(job, lanes), most_hangs, on_result)
+
         runner.takes_turns |= self.map.uses_service and runner.project.sandbox is not Sandbox.BUBBLEWRAP
-        job = dataclasses.replace(self.job(whole), maps=True)
-        files = {TestId.of(test).file for test in (*(job.tests or ()), *job.files)}
-        report = await survey_suite(runner, version, job, probe, max(1, min(lanes, len(files) or lanes)), most_hangs)
+        report = await run(job := self.job(whole))
         if job.tests is not None and (doubted := self._files_unlike_the_map(report)):
-            again = (test for test in self.map.tests if TestId.of(test).file in doubted)
-            job = dataclasses.replace(self.job(whole, also=list(again)), maps=True, collect_all=True)
-            report = await survey_suite(runner, version, job, probe, lanes, most_hangs)
+            again = [test for test in self.map.tests if TestId.of(test).file in doubted]
+            report = await run(job := dataclasses.replace(self.job(whole, also=again), collect_all=True))
         if report.collected is None or report.imported:  # the control ran as modules loaded, which spoils every trace
             if job.tests is None:
                 return report
             self.tests = None
-            return await self.survey(runner, version, whole, probe, lanes, most_hangs)
+            return await self.survey(runner, version, whole, probe, lanes, most_hangs, on_result)
         await asyncio.to_thread(self._merge, report, job)
         return report
 
     async def save(self) -> None:
         if self.map.tests:
-            await self.maps.save(self.map, self._saved)
+            await self.maps.save(self.map)
+
+    def _lanes(self, job: Job, most: int) -> int:
+        if job.tests is None:
+            return most
+        entries = [self.map.tests[test] for test in job.tests if test in self.map.tests]
+        has_run = all(entry.ending or entry.ran for entry in entries)
+        if has_run and sum(entry.seconds for entry in entries) < _WORTH_SHARING_SECONDS:
+            return 1
+        return min(most, len({TestId.of(test).file for test in (*job.tests, *job.files)}))
 
     def _files_unlike_the_map(self, report: Report) -> set[str]:
         """A test that now fails, or misses the functions, may lack what the tests before it used to set up."""
@@ -162,7 +207,7 @@ class Narrowed:
 
     def _merge(self, report: Report, job: Job) -> None:
         """Add the report's traces to the map, and the map's results to the report for the tests that did not run."""
-        own, known, collected = {*job.examples, *(doctest.test for doctest in job.doctests)}, self.map, report.collected
+        own, known, collected = job.own, self.map, report.collected
         report.collected = tuple(test for test in collected or () if test not in own)
         is_whole = job.tests is None
         known.note_collected(

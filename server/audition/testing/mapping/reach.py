@@ -106,7 +106,7 @@ class Reach:
             self._whole_files.add(path)
 
     def _add_readers(self, path: str) -> None:
-        if ANYONE in (readers := self.index.map.readers.get(path, set())):
+        if ANYONE in (readers := self.index.map.readers.get(path, frozenset())):
             raise ReachesAll(f"a library reads {path}")
         self._functions |= readers
 

@@ -18,6 +18,8 @@ _LAYOUT = 1  # of what is kept here. Raise it when one of the types changes
 _EMPTY_BLOBS = {algorithm(b"blob 0\0").hexdigest() for algorithm in (hashlib.sha1, hashlib.sha256)}
 Listing = dict[str, str]  # each path, with its blob
 
+_decoded: dict[bytes, TestMap] = {}  # the last map, for the next request to a process that stays alive
+
 
 class LostText(Exception):
     """Neither the cache nor git still has a file as it was."""
@@ -35,20 +37,28 @@ class MapStore:
     blobs_in: Callable[[str], Awaitable[Listing]]  # a tree
     read_blobs: Callable[[Sequence[str]], Awaitable[list[bytes]]]
     _contents: dict[str, bytes] = field(default_factory=dict)  # by blob
+    _loaded: TestMap | None = None  # as it was last loaded or saved
     _listings: dict[str, Listing] = field(default_factory=dict)
 
     def load(self) -> TestMap | None:
-        try:
-            return msgspec.msgpack.decode(self.store.get(self._key) or b"", type=TestMap)
-        except msgspec.DecodeError:  # there is none, or it is damaged
-            return None
+        stored = self.store.get(self._key) or b""
+        if stored not in _decoded:
+            try:
+                _keep_decoded(stored, msgspec.msgpack.decode(stored, type=TestMap))
+            except msgspec.DecodeError:  # there is none, or it is damaged
+                return None
+        self._loaded = _decoded[stored]
+        return self._loaded.copy()
 
-    async def save(self, test_map: TestMap, saved: Iterable[str]) -> None:
-        """Also stores the text of each file that ran, which git may not keep. The `saved` blobs are stored already."""
-        blobs = {test_map.files[function.path] for function in test_map.functions if function.path in test_map.files}
-        await self._fetch(new := blobs - set(saved))
+    async def save(self, test_map: TestMap) -> None:
+        """Also stores the text of each file that ran, which git may not keep."""
+        if test_map == self._loaded:
+            return
+        await self._fetch(new := _blobs_that_ran(test_map) - _blobs_that_ran(self._loaded or TestMap()))
         texts = {f"text/{blob}": self._contents[blob] for blob in new & self._contents.keys()}
-        self.store.put({**texts, self._key: msgspec.msgpack.encode(test_map)})
+        encoded, self._loaded = msgspec.msgpack.encode(test_map), test_map.copy()
+        self.store.put({**texts, self._key: encoded})
+        _keep_decoded(encoded, self._loaded)
 
     async def listing(self, revision: Revision) -> Listing:
         if revision.base not in self._listings:
@@ -93,3 +103,12 @@ class MapStore:
     def _key(self) -> str:
         """The key holds no path, so that worktrees with environments of their own can share a map."""
         return "map/" + digest(repr((__version__, _LAYOUT, self.project.environment, self.project.settings.env)))
+
+
+def _keep_decoded(stored: bytes, test_map: TestMap) -> None:
+    _decoded.clear()
+    _decoded[stored] = test_map
+
+
+def _blobs_that_ran(test_map: TestMap) -> set[str]:
+    return {test_map.files[function.path] for function in test_map.functions if function.path in test_map.files}

@@ -1,8 +1,10 @@
 """What is known of each test, as of one revision, and how a traced run adds to that."""
 
+import copy
 from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import ANYONE, Finished, Traced, Uncollected
 from audition.model.checks import Ending
@@ -12,7 +14,7 @@ from audition.testing.running.report import Report
 _REPEATABLE = (Ending.PASSED, Ending.SKIPPED, Ending.XFAILED)
 
 
-class Function(msgspec.Struct, array_like=True):
+class Function(msgspec.Struct, array_like=True, frozen=True):
     """A function that has run. The rest of the map refers to it by number: its place in `TestMap.functions`."""
 
     path: str
@@ -24,7 +26,7 @@ class Function(msgspec.Struct, array_like=True):
         return self.name.rpartition(".")[2]
 
 
-class Entry(msgspec.Struct, array_like=True):
+class Entry(msgspec.Struct, array_like=True, frozen=True):
     ending: str = ""  # empty if it must run again: it is new, it failed, or an edit has reached it
     seconds: float = 0
     message: str = ""
@@ -39,7 +41,7 @@ class TestMap(msgspec.Struct):
     variables: dict[str, str] = {}  # the environment's, with digests of their values
     functions: list[Function] = []
     on_import: set[int] = set()  # the functions that run while a module loads, so that any test may depend on them
-    readers: dict[str, set[int]] = {}  # for each file or folder, the functions that read it
+    readers: dict[str, frozenset[int]] = {}  # for each file or folder, the functions that read it
     tests: dict[str, Entry] = {}  # in the project's order
     # The functions that each test ran earlier and no longer does. A later test that took their result from a cache
     # may now run them itself.
@@ -47,6 +49,10 @@ class TestMap(msgspec.Struct):
     uncollected: dict[str, Uncollected] = {}
     uses_service: bool = False
     is_unseen: bool = False  # part of the suite's start was not traced, so nothing is certain
+
+    def copy(self) -> "TestMap":
+        """Its parts are frozen, so this is enough for the two to change apart."""
+        return TestMap(*map(copy.copy, msgspec.structs.astuple(self)))
 
     @property
     def unmapped(self) -> list[str]:
@@ -75,10 +81,10 @@ class TestMap(msgspec.Struct):
                 own: self._add_function(numbers, *described) for trace in traces for own, *described in trace.new
             }
             for trace in traces:
-                ran = tuple({ours[number] for number in trace.ran if number in ours})
+                ran = tuple(sorted({ours[number] for number in trace.ran if number in ours}))
                 self.on_import.update(ours[number] for number in trace.on_import if number in ours)
                 for reader, path in trace.reads:
-                    self.readers.setdefault(path, set()).add(ours.get(reader, ANYONE))
+                    self.readers[path] = self.readers.get(path, frozenset()) | {ours.get(reader, ANYONE)}
                 if not trace.test:
                     self.on_import.update(ran)
                     self.is_unseen |= trace.is_unseen
@@ -88,24 +94,25 @@ class TestMap(msgspec.Struct):
     def _note_test(self, end: Finished, trace: Traced, ran: tuple[int, ...]) -> None:
         if end.hit or end.marked:  # a control cut it short, so what was known of it is still the best
             known = self.tests[end.test]
-            known.ran, known.names = tuple({*known.ran, *ran}), f" {trace.names} "
+            self.tests[end.test] = replace(known, ran=tuple(sorted({*known.ran, *ran})), names=f" {trace.names} ")
             return
         ending = end.ending if end.ending in _REPEATABLE else ""
         message = end.message if end.ending == Ending.SKIPPED else ""
         self._replace(end.test, Entry(ending, round(end.seconds, 4), message, ran, f" {trace.names} ", trace.is_unseen))
 
     def _replace(self, test: str, entry: Entry) -> None:
-        if not set(earlier := self.tests[test].ran) <= set(entry.ran):
-            self.ran_before[test] = tuple({*self.ran_before.get(test, ()), *earlier})
-        self.tests[test] = entry
+        known = self.tests[test]
+        if not set(known.ran) <= set(entry.ran):
+            self.ran_before[test] = tuple({*self.ran_before.get(test, ()), *known.ran})
+        if not known.ending or entry != replace(known, seconds=entry.seconds):  # a time alone is not worth saving
+            self.tests[test] = entry
 
     def _add_function(self, numbers: dict[tuple[str, str], int], path: str, name: str, mentions: str) -> int:
         number = numbers.setdefault((path, name), len(self.functions))
         if number == len(self.functions):
             self.functions.append(Function(path, name, f" {mentions} "))
-        else:
-            known = self.functions[number]
-            known.mentions = f" {' '.join({*known.mentions.split(), *mentions.split()})} "
+        elif new := set(mentions.split()).difference((known := self.functions[number].mentions).split()):
+            self.functions[number] = Function(path, name, f"{known}{' '.join(new)} ")
         return number
 
 

@@ -13,13 +13,13 @@ from audition.model.test_id import TestId, missing_from
 from audition.platform.tasks import together
 from audition.python.changes.renames import renamed
 from audition.python.changes.test_edits import TestEdits, essence
-from audition.testing.reviewing.suite import MarkedRun
+from audition.testing.judging.verdict import result_of
+from audition.testing.marking import MarkedRun
 from audition.testing.reviewing.trees import ReviewedTrees
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
-from audition.testing.verdict import result_of
 
 Change = Literal["edited", "skipped", "removed"]
 _LAPSED = (Ending.SKIPPED, Ending.XFAILED)
@@ -38,14 +38,14 @@ class FormerTests:
     runner: Runner
     trees: ReviewedTrees
     edits: TestEdits
-    base: Report  # which has only collected its tests
+    base: Report  # which has only collected its tests; or the run's own report, if the change cannot alter those
     run: MarkedRun
     lost_names: Collection[str]  # what the base's source defines, and the candidate's does not
 
     async def run_as_they_were(self, showing: Collection[str]) -> AsTheyWere:
         """`showing` are the candidate's tests that fail on the base. Editing a test into one of those hides nothing."""
         changed = self._changed()
-        lapsed = [test for test in self._old if self.run.report.ended(test) in _LAPSED]
+        lapsed = [test for test in self._old if self._has_perhaps_lapsed(test)]
         in_doubt = {*changed, *lapsed, *self._perhaps_weakened()}
         wanted = [test for test in self._old if test in in_doubt]
         if not (wanted or self.trees.edits_tests):
@@ -70,6 +70,13 @@ class FormerTests:
     @property
     def _old(self) -> tuple[str, ...]:
         return self.base.collected or ()
+
+    def _has_perhaps_lapsed(self, test: str) -> bool:
+        """Whether it skips or xfails now, and might not on the base."""
+        end = self.run.report.finished.get(test)
+        if end is None or end.ending not in _LAPSED:
+            return False
+        return not (self.base is self.run.report and end.has_skip_mark and not end.marks)
 
     def _changed(self) -> dict[str, Change]:
         report, old = self.run.report, set(self._old)
@@ -116,8 +123,8 @@ class FormerTests:
     async def _run(self, revision: Revision, tests: Iterable[str], collect_all: bool = False) -> Report:
         job = Job(tests=tuple(tests), known=self._old, collect_all=collect_all)
         if not (job.tests or collect_all):
-            return Report(self.base.exit, 0)
-        return await survey(self.runner, Version(revision, watch=False), job)
+            return Report.of_nothing()
+        return await survey(self.runner, Version(revision), job)
 
     def _change(
         self, cases: Sequence[str], changed: dict[str, Change], now: Report, before: Report, is_shown: bool

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from audition.guest.audition_guest.messages import Finished, Started
+from audition.guest.audition_guest.messages import Collected, Finished, Started
 from audition.model.checks import Ending
 from audition.model.scratch import Scratch
 from audition.platform import launch
@@ -11,7 +11,7 @@ from audition.testing.running.version import Timeout
 
 GRACE_SECONDS = 3  # how long a test may run on after an accept's time for other tests has ended
 
-OnResult = Callable[[int, int], None]  # how many tests have passed, of how many so far
+OnResult = Callable[[int, int, int], None]  # how many tests have passed, how many have ended, and how many there are
 
 
 class Deadline:
@@ -19,7 +19,7 @@ class Deadline:
 
     def __init__(self, scratch: Scratch, timeout: Timeout, on_result: OnResult | None = None) -> None:
         self._log, self._timeout, self._on_result = scratch.spare / "events", timeout, on_result
-        self._read = self._passed = self._ended = 0
+        self._read = self._passed = self._ended = self._total = 0
         self._is_late = launch.after(timeout.seconds)
 
     def has_passed(self) -> bool:
@@ -30,10 +30,11 @@ class Deadline:
         if events := list(events_in(whole_lines)):
             endings = [event.ending for event in events if isinstance(event, Finished)]
             self._passed, self._ended = self._passed + endings.count(Ending.PASSED), self._ended + len(endings)
+            self._total += sum(len(event.tests) for event in events if isinstance(event, Collected))
             if isinstance(last := events[-1], Started) and last.seconds_left is not None:
                 self._is_late = launch.after(min(last.seconds_left + GRACE_SECONDS, self._timeout.seconds))
             elif self._timeout.renewed:
                 self._is_late = launch.after(self._timeout.seconds)
             if self._on_result:
-                self._on_result(self._passed, self._ended)
+                self._on_result(self._passed, self._ended, self._total)
         return self._is_late()

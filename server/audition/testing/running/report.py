@@ -64,6 +64,11 @@ class Report:
     status: int | None = None  # the runner's own, if it reached its end
     _unfinished: dict[str, Started] = field(default_factory=dict)  # several, where the runner has parallel workers
 
+    @classmethod
+    def of_nothing(cls) -> Self:
+        """For a run that turned out to be needless, or impossible."""
+        return cls(Exit(0, ""), 0)
+
     def read(self, log: bytes) -> Self:
         for event in events_in(log):
             self._note(event)
@@ -115,6 +120,14 @@ class Report:
         self.service_used |= other.service_used
         self.out_of_time |= other.out_of_time
         self.intact &= other.intact
+
+    @property
+    def passed(self) -> list[str]:
+        return [test for test, end in self.finished.items() if end.ending == Ending.PASSED]
+
+    @property
+    def skipped(self) -> list[str]:
+        return [test for test, end in self.finished.items() if end.ending == Ending.SKIPPED]
 
     @property
     def broken(self) -> list[str]:

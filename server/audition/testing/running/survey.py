@@ -32,8 +32,7 @@ async def survey(
     most_hangs: int | None = None,
 ) -> Report:
     """Start again past any test that hangs or kills its process: for a minute, or else until `most_hangs` have hung."""
-    seconds = runner.project.settings.timeout
-    timeout = timeout or Timeout(max(seconds, 10) if seconds else TEST_SECONDS, renewed=True)
+    timeout = timeout or usual_timeout(runner)
     started, hangs = time.monotonic(), 0
     whole = last = await runner.tests(version, job, timeout, on_result=on_result)
     restarting_seconds = math.inf if most_hangs else _RESTARTING_SECONDS
@@ -58,21 +57,44 @@ async def survey(
     return whole
 
 
+def usual_timeout(runner: Runner) -> Timeout:
+    """For each test."""
+    seconds = runner.project.settings.timeout
+    return Timeout(max(seconds, 10) if seconds else TEST_SECONDS, renewed=True)
+
+
 async def survey_suite(
-    runner: Runner, version: Version, job: Job, probe: Probe, lanes: int, most_hangs: int | None = None
+    runner: Runner,
+    version: Version,
+    job: Job,
+    probe: Probe,
+    lanes: int,
+    most_hangs: int | None = None,
+    on_result: OnResult | None = None,
 ) -> Report:
     """The whole suite, with its files shared out among `lanes` processes."""
     lanes = 1 if runner.takes_turns else lanes
     claiming = replace(probe, claims=tempfile.mkdtemp(dir=runner.scratches.shared))
-    jobs = (replace(job, probe=replace(claiming, lane=str(lane))) for lane in range(lanes))
+    counts: dict[int, tuple[int, int]] = {}
+
+    async def run_lane(lane: int) -> Report:
+        def count(passed: int, ended: int, total: int) -> None:  # each lane collects them all
+            counts[lane] = passed, ended
+            if on_result:
+                all_passed, all_ended = map(sum, zip(*counts.values(), strict=True))
+                on_result(all_passed, all_ended, total)
+
+        share = replace(job, probe=replace(claiming, lane=str(lane)))
+        return await survey(runner, version, share, on_result=count, most_hangs=most_hangs)
+
     async with together() as group:
-        tasks = [group.create_task(survey(runner, version, lane, most_hangs=most_hangs)) for lane in jobs]
+        tasks = [group.create_task(run_lane(lane)) for lane in range(lanes)]
     whole = _merged([task.result() for task in tasks])
     if whole.service_used and runner.project.sandbox is not Sandbox.BUBBLEWRAP:  # which has a network of its own
         runner.takes_turns = True
         if lanes > 1 and any(not (whole.finished[test].hit or whole.finished[test].marked) for test in whole.broken):
             # The lanes may have disturbed each other.
-            return await survey_suite(runner, version, job, probe, 1, most_hangs)
+            return await survey_suite(runner, version, job, probe, 1, most_hangs, on_result)
     return whole
 
 

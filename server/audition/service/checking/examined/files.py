@@ -13,10 +13,8 @@ from audition.model.test_id import TestId
 from audition.python.changes.comparison import FileComparison
 from audition.python.changes.definitions import Kind, outline_if_python
 from audition.python.paths import is_prose, is_test_file
-from audition.service.checking.attempt import Attempt
 from audition.service.checking.changes import Change
 from audition.service.checking.configuration import changes_dependencies
-from audition.service.checking.examined.tests import tests_not_checked
 from audition.service.checking.tested import Tested
 from audition.service.checking.unreadable import is_no_python, unreadable_files
 from audition.service.workspace import Workspace
@@ -90,7 +88,3 @@ def _changes_outside_functions(file: FileComparison, change: Change) -> bool:
         if not is_value or found.bound.isdisjoint(change.names_used):
             return True
     return False
-
-
-def account_for_files(attempt: Attempt, workspace: Workspace) -> None:
-    attempt.update(unchecked=tuple(tests_not_checked(attempt, workspace)))

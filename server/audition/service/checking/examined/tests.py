@@ -12,30 +12,33 @@ from audition.model.problems import Code, Problem
 from audition.model.test_id import TestId
 from audition.python.changes.definitions import outline_if_python
 from audition.python.paths import is_prose
-from audition.service.checking.attempt import Attempt
+from audition.service.checking.tested import Tested
 from audition.service.workspace import Workspace
+from audition.testing.judging.verdict import stopped_by_the_sandbox
 from audition.testing.running.survey import DID_NOT_FINISH
 
 
-def tests_not_checked(attempt: Attempt, workspace: Workspace) -> Iterator[Problem]:
-    tested = attempt.tested
-    if all(is_prose(edit.path) for edit in attempt.candidate.edits) and not attempt.review.left_out:
+def tests_not_checked(tested: Tested, workspace: Workspace) -> Iterator[Problem]:
+    candidate = tested.change.candidate
+    if all(is_prose(edit.path) for edit in candidate.edits) and not (candidate.review and candidate.review.left_out):
         return
     if tested.run.not_run and tested.run.is_late:
         yield Problem(Code.SUITE_CUT_SHORT, detail=f"{len(tested.run.not_run):,}")
+    counting = {failure.test for failure in tested.outcome.failures}
+    excused = [end for end in tested.stopped_short if end.test not in counting]
+    if stopped := stopped_by_the_sandbox(excused):
+        yield stopped
     by_code: dict[Code, list[Problem]] = {}
-    for end in tested.stopped_short:
-        if end.test not in tested.failures.counting and (problem := _hindrance(end, attempt, workspace)):
+    for end in excused:
+        if not end.obstacle and (problem := _hindrance(end, tested, workspace)):
             by_code.setdefault(problem.code, []).append(problem)
     for first, *rest in by_code.values():
         yield Problem(first.code, first.subject, first.detail, first.names + tuple(other.names[0] for other in rest))
 
 
-def _hindrance(end: CaseResult, attempt: Attempt, workspace: Workspace) -> Problem | None:
+def _hindrance(end: CaseResult, tested: Tested, workspace: Workspace) -> Problem | None:
     """None for a test that has a fault of its own, and no visible bearing on the change."""
-    if line := end.obstacle:
-        return Problem(Code.TESTS_CANNOT_WORK_HERE, detail=line, names=(end.test,))
-    is_about_the_change = _is_about_the_change(TestId.of(end.test), attempt, workspace)
+    is_about_the_change = _is_about_the_change(TestId.of(end.test), tested, workspace)
     if end.ending is Ending.SKIPPED and not is_about_the_change:  # most suites skip some, wherever they run
         return None
     if end.message == DID_NOT_FINISH:
@@ -49,11 +52,12 @@ def _hindrance(end: CaseResult, attempt: Attempt, workspace: Workspace) -> Probl
     return None
 
 
-def _is_about_the_change(test: TestId, attempt: Attempt, workspace: Workspace) -> bool:
+def _is_about_the_change(test: TestId, tested: Tested, workspace: Workspace) -> bool:
     """Whether it names a changed function that it never got to."""
-    content = attempt.trees.candidate.files.get(test.file) or (workspace.checkout.text(test.file) or "").encode()
+    content = tested.change.trees.candidate.files.get(test.file) or (workspace.checkout.text(test.file) or "").encode()
     if not (outline := outline_if_python(test.file, content)):
         return False
+    assert tested.review
     words = set(re.findall(r"\w+", outline.module.functions.get(test.qualified_name, outline.module).text))
-    missed = (f.target for f in attempt.compared if test.text not in attempt.reaching.get(f.target, ()))
-    return any(callee_of(attempt.change.after[target.path].functions[target.name]) in words for target in missed)
+    missed = (f.target for f in tested.review.compared if test.text not in tested.reaching.get(f.target, ()))
+    return any(callee_of(tested.change.after[target.path].functions[target.name]) in words for target in missed)

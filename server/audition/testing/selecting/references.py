@@ -24,9 +24,9 @@ class References:
         self._near, self._paths = near, paths
         self._read = functools.cache(lambda path: read(path) or "")
 
-    @property
+    @functools.cached_property
     def test_files(self) -> int:
-        return len(self._tests)
+        return sum(path.endswith(".py") and is_test_file(path) for path in self._paths)
 
     def likeliest_tests(self, functions: Sequence[Target]) -> tuple[str, ...]:
         """Test files that name the functions, then those that name their callers, and so on outward."""
@@ -42,6 +42,10 @@ class References:
             names = {name for path in self._sources for name in self._callers(path, pattern)} - seen
             seen |= names
         return tuple(dict.fromkeys(found))
+
+    def naming(self, functions: Sequence[Target], files: Iterable[str]) -> list[str]:
+        pattern = _any_of(map(_name_in_use, functions))
+        return [path for path in sorted(files) if path.endswith(".py") and pattern.search(self._read(path))]
 
     def tests_of_modules(self, paths: Sequence[str]) -> set[str]:
         """Files that name one of these modules, or anything that it defines."""

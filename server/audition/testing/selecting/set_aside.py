@@ -6,12 +6,11 @@ from dataclasses import replace
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Ending
 from audition.model.problems import Code, Problem
-from audition.testing.finding.question import Question
+from audition.testing.judging.judge import Judge
 from audition.testing.running.report import BROKEN, Report
+from audition.testing.selecting.question import Question
 
 UnderControl = Callable[[Job], Awaitable[Report]]
-
-_RETRIALS = 3
 
 
 def never_counting(
@@ -56,17 +55,11 @@ async def failing_unrelated(
     return {test: Problem(Code.FAILS_UNRELATED, test, baseline.finished[test].message) for test in undecided}
 
 
-async def failing_by_chance(
-    under_control: UnderControl, suspects: Sequence[str], probed: Report, baseline: Report, job: Job
-) -> dict[str, Problem]:
-    """Damage that is carried from the control shows every time. A test that failed under it by chance does not."""
+async def failing_by_chance(judge: Judge, suspects: Sequence[str], baseline: Report) -> dict[str, Problem]:
+    """The `judge` has the control as its candidate. Damage that is carried from there shows every time."""
+    probed = judge.first
+    if probed.imported:  # every test may have met the damage
+        return {}
     doubted = [test for test in suspects if probed.ended(test) in BROKEN and baseline.ended(test) is Ending.PASSED]
-    cleared: list[str] = []
-    for _ in range(_RETRIALS):
-        if not doubted:
-            break
-        again = await under_control(replace(job, files=()))
-        if not again.imported:
-            cleared += [test for test in doubted if again.ended(test) is Ending.PASSED and not again.finished[test].hit]
-        doubted = [test for test in doubted if test not in cleared]
-    return {test: Problem(Code.FAILS_BY_CHANCE, test) for test in cleared}
+    damaged = (await judge.rule(doubted)).worse
+    return {test: Problem(Code.FAILS_BY_CHANCE, test) for test in doubted if test not in damaged}

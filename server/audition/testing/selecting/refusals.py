@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from audition.errors import Refusal
 from audition.model.problems import Blocked, Code, NoTests, Problem
 from audition.model.test_id import TestId
-from audition.testing.finding.question import Question
+from audition.testing.judging.verdict import blames_surroundings
 from audition.testing.running.report import Report
-from audition.testing.verdict import blames_surroundings
+from audition.testing.selecting.question import Question
 
 
 def require_a_start(probed: Report, command: str) -> None:

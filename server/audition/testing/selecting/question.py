@@ -11,9 +11,9 @@ from audition.guest.audition_guest.messages import Doctest, Job
 from audition.model.code import Revision, Scope, Target
 from audition.model.run import Request
 from audition.model.test_id import EXAMPLES, TestId
-from audition.testing.finding.plan import matches_any
 from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running.version import Version
+from audition.testing.selecting.plan import matches_any
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Question:
     scope: Scope = Scope.BODY  # how much a candidate may change
     lacks_files: bool = False  # scratch lacks ignored files of the checkout's, so a test may skip for want of one
     is_wide: bool = False  # the control differs from the current code in more than those functions' bodies
+    is_reviewed: bool = False  # a review has passed the change, which needed no test that can judge it
     is_recheck: bool = False  # the current code itself is to be judged, so its own faults excuse nothing
 
     @property
@@ -51,6 +52,8 @@ class Question:
 
     def is_named(self, test: str) -> bool:
         """Whether this test counts, whatever the control shows."""
+        if not (self.also or self.request.must_pass):
+            return False
         parsed = TestId.of(test)
         return not self._also.isdisjoint((test, parsed.function, parsed.file)) or self.must_pass(test)
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,8 +13,8 @@ from audition.model.code import Revision
 from audition.model.problems import Code, Problem
 from audition.platform.launch import CANNOT_START, Exit
 from audition.platform.tasks import together
+from audition.testing.judging.verdict import rejected
 from audition.testing.running.runner import Runner
-from audition.testing.verdict import rejected
 
 _OUTPUT_BYTES = 32 * 2**20  # all of it is compared, since one new complaint may lie anywhere among the old ones
 _SECONDS = 600
@@ -57,6 +57,16 @@ class CheckCommand:
             return outcome
         problem = Problem(Code.COMMAND_FAILED, self.command, new[0][:300] if new else f"exit code {after.code}")
         return rejected(outcome, Verdict.FAILED, problem, "\n".join(new) if self.before.code else after.output)
+
+
+async def with_checks(
+    outcome: Outcome, commands: Iterable[CheckCommand], runner: Runner, candidate: Revision
+) -> Outcome:
+    """The outcome of a candidate's tests, after each check in turn for as long as it passes."""
+    for command in commands:
+        if outcome.verdict is Verdict.PASSED:
+            outcome = await command.applied_to(outcome, runner, candidate)
+    return outcome
 
 
 async def _run(runner: Runner, revision: Revision, command: str, folder: str) -> Exit:

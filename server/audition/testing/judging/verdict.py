@@ -1,16 +1,14 @@
-"""Name the ending of one candidate's tests. `passed` needs positive proof of every part."""
+"""Name the ending of a test, and of the process that ran it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Finished
 from audition.model.checks import CaseResult, Ending, Outcome, Verdict
 from audition.model.problems import RUNNER, Code, Problem, obstacle_in
-from audition.model.test_id import TestId
 from audition.platform.launch import Limit
 from audition.platform.system import signal_behind
-from audition.testing.finding.plan import Plan
 from audition.testing.running.report import BROKEN, Report
 
 KEPT_OUTPUT_CHARACTERS = 6_000
@@ -18,13 +16,6 @@ KEPT_OUTPUT_CHARACTERS = 6_000
 Rejection = tuple[Verdict, Problem]
 
 _CODES = {Ending.SKIPPED: Code.TEST_SKIPPED, Ending.XFAILED: Code.TEST_XFAILED, Ending.MISSING: Code.TEST_NEVER_RAN}
-
-
-def judge(plan: Plan, report: Report) -> Outcome:
-    worse = (test for test in plan.watched if test in report.finished and is_worse(test, report, plan.baseline))
-    results = (*relevant_results(plan, report), *(result_of(test, report) for test in worse))
-    rejection = process_failure(report) or failure_among(results, report) or _session_failure(plan, report, results)
-    return outcome_of(results, rejection, report)
 
 
 def outcome_of(results: Sequence[CaseResult], rejection: Rejection | None, report: Report) -> Outcome:
@@ -37,23 +28,6 @@ def outcome_of(results: Sequence[CaseResult], rejection: Rejection | None, repor
 def rejected(outcome: Outcome, verdict: Verdict, problem: Problem, output: str) -> Outcome:
     """For a candidate that passed its relevant tests, and then failed something else."""
     return replace(outcome, verdict=verdict, problem=problem, output=output[-KEPT_OUTPUT_CHARACTERS:])
-
-
-def relevant_results(plan: Plan, report: Report) -> Iterator[CaseResult]:
-    selection, expected = plan.selection, set(plan.selection.tests)
-    for path, event in report.uncollected.items():
-        holds_tests = any(TestId.of(test).lies_in(path) for test in expected)
-        is_in_counted_file = any(map(TestId.of(path).lies_in, selection.files)) and path not in selection.set_aside
-        counts = holds_tests or path in selection.files or (is_in_counted_file and not event.skipped)
-        if counts and not plan.is_excluded(path):
-            ending = Ending.SKIPPED if event.skipped else Ending.FAILED
-            yield CaseResult(path or "collection", ending, event.message, event.detail)
-    for test in (*selection.tests, *_newly_collected(plan, report)):
-        end, before = report.finished.get(test), plan.baseline.finished.get(test)
-        if end and before and end.ending == Ending.PASSED and end.skipped_parts > before.skipped_parts:
-            yield CaseResult(test, Ending.SKIPPED, "a subtest that ran before is now skipped")
-        elif test in expected or not (end and _opts_out(end)):
-            yield result_of(test, report)
 
 
 def result_of(test: str, report: Report) -> CaseResult:
@@ -70,8 +44,19 @@ def is_worse(test: str, after: Report, before: Report) -> bool:
         return before.import_error(test) is None
     if before.ended(test) is Ending.PASSED:
         return after.ended(test) is not Ending.PASSED
-    was_broken = before.ended(test) in BROKEN or before.import_error(test) is not None
-    return after.ended(test) in BROKEN and not was_broken
+    return after.ended(test) in BROKEN and not has_broken(test, before)
+
+
+def has_broken(test: str, report: Report) -> bool:
+    """Whether it failed, hung or ended its process, or its file could not be imported."""
+    return report.ended(test) in BROKEN or report.import_error(test) is not None
+
+
+def stopped_by_the_sandbox(results: Iterable[CaseResult]) -> Problem | None:
+    """For tests that do no better on the base. Outside the sandbox, the change might be what fails them."""
+    lines = {result.test: line for result in results if (line := result.obstacle)}
+    tests = tuple(lines)
+    return Problem(Code.TESTS_CANNOT_WORK_HERE, tests[0], lines[tests[0]], tests) if tests else None
 
 
 def is_assertion(message: str) -> bool:
@@ -120,30 +105,6 @@ def problem_of(result: CaseResult) -> Problem:
     return Problem(_CODES.get(result.ending, Code.TEST_FAILED), result.test, result.message)
 
 
-def _newly_collected(plan: Plan, report: Report) -> list[str]:
-    """Tests that show up only now: their file did not import before, or their parameters come from the change."""
-    known, functions = set(plan.job.known), {TestId.of(test).function for test in plan.selection.tests}
-    new = (TestId.of(test) for test in report.collected or () if test not in known and not plan.is_excluded(test))
-    return [test.text for test in new if test.function in functions or any(map(test.lies_in, plan.selection.files))]
-
-
-def _opts_out(end: Finished) -> bool:
-    is_excused = end.expected_to_fail or (end.ending == Ending.SKIPPED and not end.through_change)
-    return is_excused and end.ending not in BROKEN
-
-
 def rewritten_file(report: Report) -> Rejection | None:
     """Once a test has rewritten a changed file, the tests after it may have judged other bytes."""
     return None if report.intact else (Verdict.FAILED, Problem(Code.FILE_REWRITTEN, RUNNER))
-
-
-def _session_failure(plan: Plan, report: Report, results: Sequence[CaseResult]) -> Rejection | None:
-    if not results:
-        return Verdict.FAILED, Problem(Code.NO_TEST_RAN, "collection")
-    if rewritten := rewritten_file(report):
-        return rewritten
-    # A plugin can fail a session merely for being partial, as by finding unused snapshots. So its objection counts here
-    # only if it had none to the current code. An accept, which runs the whole suite, decides the rest.
-    if report.status and plan.baseline.status == 0 and not (report.errors or report.broken):
-        return Verdict.FAILED, Problem(Code.PYTEST_ENDED_BADLY, RUNNER, report.last_words)
-    return None

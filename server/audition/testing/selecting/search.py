@@ -1,4 +1,4 @@
-"""Find the tests whose outcome can depend on some functions, by breaking those and seeing which tests notice."""
+"""Find the tests whose outcome can depend on some functions, by the map, or by breaking those to see which notice."""
 
 import functools
 from collections.abc import Sequence
@@ -8,18 +8,20 @@ from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.checks import Ending, Selection
 from audition.model.problems import Code, Problem
 from audition.model.test_id import TestId
-from audition.testing.finding import refusals
-from audition.testing.finding.control_run import ControlRun
-from audition.testing.finding.plan import Plan
-from audition.testing.finding.prerequisites import Durations, after_earlier_tests, with_prerequisites
-from audition.testing.finding.question import Question
-from audition.testing.finding.references import References
-from audition.testing.finding.set_aside import failing_by_chance, failing_unrelated, never_counting
-from audition.testing.finding.watched import worth_watching
+from audition.platform.tasks import together
+from audition.testing.judging.judge import Judge
+from audition.testing.judging.ladder import Durations, Ladder
 from audition.testing.running.report import BROKEN, Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
+from audition.testing.selecting import refusals
+from audition.testing.selecting.control_run import ControlRun
+from audition.testing.selecting.plan import Plan
+from audition.testing.selecting.question import Question
+from audition.testing.selecting.references import References
+from audition.testing.selecting.set_aside import failing_by_chance, failing_unrelated, never_counting
+from audition.testing.selecting.watched import worth_watching
 
 
 @dataclass(frozen=True)
@@ -30,45 +32,49 @@ class Search:
     control_run: ControlRun
 
     async def plan(self) -> Plan:
-        question = self.question
-        probed, near_files = await self.control_run.report()
+        question, expected = self.question, self.control_run.expected_job()
+        async with together() as group:  # the map is seldom wrong, so the current code's run need not wait
+            control = group.create_task(self.control_run.report())
+            early = await survey(self.runner, question.current, expected) if expected else None
+        probed, near_files = control.result()
         reached = [test for test, end in probed.finished.items() if _reaches(question, end)]
         named = [test for test in probed.collected or () if question.is_named(test)]
-        swallowed = any(event.swallowed for event in probed.imported)
-        suspects = [
-            test
-            for test, end in probed.finished.items()
-            if test not in probed.recalled
-            and _is_suspect(end, swallowed)
-            and test not in named
-            and not _reaches(question, end)
-        ]
+        suspects = _suspects(probed, but={*reached, *named})
         unimported = tuple(path for path in probed.errors if _may_import_for_a_candidate(question, probed, path))
-        if not (reached or named or unimported or probed.hits):
+        if not (reached or named or unimported or probed.hits or question.is_reviewed):
             raise refusals.nothing_judges(question, probed, {})
 
-        durations = self._durations(probed)
+        durations, wanted = self._durations(probed), self._allowed((*reached, *named, *suspects))
         watched = self._allowed(worth_watching(probed, {*reached, *named}))
-        wanted = self._allowed((*reached, *named, *suspects, *watched))
-        job = replace(question.every_test, tests=wanted, files=unimported, known=probed.collected or ())
-        job = after_earlier_tests(job, question.in_order, durations) if question.in_order else job
+        needed = {*wanted, *(test for test in watched if probed.finished[test].read_source)}
+        if expected and needed <= set(expected.tests or ()) and not (unimported or question.in_order):
+            watched = _without(expected.tests or (), set(wanted))
+        else:
+            early = None
+        tests = self._allowed((*wanted, *watched))
+        job = replace(question.every_test, tests=tests, files=unimported, known=probed.collected or ())
+        if question.in_order:
+            job = Ladder(job, durations).adding_earlier(job, question.in_order)
         if not probed.imported:
             self.runner.warm_up(question.current, job)
-        prerequisites, job, baseline = await self._baseline(job, durations, reached, watched)
+        prerequisites, job, baseline = await self._baseline(Ladder(job, durations), early, reached, watched)
 
         probed_ids = set(job.known)
         aside = never_counting(question, probed, baseline, unimported)
         aside |= await failing_unrelated(self._under_control, suspects, baseline, job, prerequisites)
-        aside |= await failing_by_chance(self._under_control, suspects, probed, baseline, job)
+        run = functools.partial(survey, self.runner)
+        judge = Judge(run, question.current.revision, question.control, probed, Ladder(job, durations))
+        aside |= await failing_by_chance(judge, suspects, baseline)
         imported_now = [test for test in baseline.collected or () if test not in probed_ids]
         found = dict.fromkeys((*reached, *named, *suspects, *imported_now))
         known = tuple(dict.fromkeys((*job.known, *found)))
         tests = self._allowed([test for test in known if test in found and test not in aside])
         files = self._allowed([path for path in job.files if path not in aside])
         refusals.require_known(question, [*known, *probed.errors], may_be_unknown=bool(baseline.errors))
-        if not (files or any(_can_judge(question, test, probed, baseline) for test in tests)):
-            raise refusals.nothing_judges(question, probed, aside, reached)
-        refusals.require_sound_set_up(question, tests, baseline)
+        if not question.is_reviewed:
+            if not (files or any(_can_judge(question, test, probed, baseline) for test in tests)):
+                raise refusals.nothing_judges(question, probed, aside, reached)
+            refusals.require_sound_set_up(question, tests, baseline)
 
         watched = tuple(test for test in (*watched, *_may_get_worse(aside, [*reached, *named])) if test not in tests)
         dropped = {*aside} - {*watched, *prerequisites}
@@ -99,16 +105,16 @@ class Search:
         )
 
     async def _baseline(
-        self, job: Job, durations: Durations, reached: Sequence[str], watched: Sequence[str]
+        self, ladder: Ladder, early: Report | None, reached: Sequence[str], watched: Sequence[str]
     ) -> tuple[set[str], Job, Report]:
         """Run the job on the current code. Returns the prerequisites that it needed, the job with them, and results."""
-        run = functools.partial(survey, self.runner, self.question.current)
-        baseline = await run(job)
+        run, job = functools.partial(survey, self.runner, self.question.current), ladder.job
+        baseline = early or await run(job)
         # A stub fails every test that reaches it, which says nothing of set-up. For those, `RelevantTests` sees to it.
         is_stub = any(parsed.function.is_stub for parsed in self.question.targets)
         excused = {*watched, *(reached if is_stub else ())}
         stuck = [test for test in job.tests or () if test not in excused and _has_failed(baseline, test)]
-        if stuck and (better := await with_prerequisites(run, job, baseline, stuck, durations)):
+        if stuck and (better := await ladder.with_set_up(run, baseline, stuck)):
             return set(better[0].tests or ()) - set(job.tests or ()), *better
         return set(), job, baseline
 
@@ -149,6 +155,12 @@ class Search:
 
 def _reaches(question: Question, end: Finished) -> bool:
     return end.hit or end.marked or question.wants_another_signature(end.message)
+
+
+def _suspects(probed: Report, but: set[str]) -> list[str]:
+    swallowed = any(event.swallowed for event in probed.imported)
+    ran = (end for test, end in probed.finished.items() if test not in probed.recalled and test not in but)
+    return [end.test for end in ran if _is_suspect(end, swallowed)]
 
 
 def _is_suspect(end: Finished, swallowed_at_import: bool) -> bool:

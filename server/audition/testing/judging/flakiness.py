@@ -10,7 +10,7 @@ from audition.model.checks import Outcome, Verdict
 from audition.model.code import Revision
 from audition.model.problems import Code, Problem
 from audition.testing.cache import ResultCache, stamps
-from audition.testing.finding.plan import Plan
+from audition.testing.selecting.plan import Plan
 
 _DECISIVE = (Verdict.PASSED, Verdict.FAILED, Verdict.FLAKY)  # a timeout or a crash may be the machine's doing
 

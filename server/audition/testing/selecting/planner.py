@@ -11,16 +11,16 @@ from audition.python.locate import read_module
 from audition.python.paths import is_test_file
 from audition.python.text import decode
 from audition.testing.cache import ResultCache
-from audition.testing.finding.control import failing_on_import, with_controls
-from audition.testing.finding.control_run import ControlRun
-from audition.testing.finding.plan import Plan
-from audition.testing.finding.question import Question
-from audition.testing.finding.references import References
-from audition.testing.finding.search import Search
 from audition.testing.mapping.storing import MapStore
 from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
+from audition.testing.selecting.control import failing_on_import, with_controls
+from audition.testing.selecting.control_run import ControlRun
+from audition.testing.selecting.plan import Plan
+from audition.testing.selecting.question import Question
+from audition.testing.selecting.references import References
+from audition.testing.selecting.search import Search
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,20 @@ class Planner:
         changed_tests = (f"{test.path}::{test.name.replace('.', '::')}" for test in impact.tests)
         also = (*(own.selection.tests if own else ()), *changed_tests)
         question = self._question(functions, current, self.base.after(candidate.edits), also)
+        question = dataclasses.replace(question, is_reviewed=candidate.review is not None)
         if functions:
             return question
         return dataclasses.replace(question, control=failing_on_import(question.control, _modules(candidate)))
 
     def key(self, question: Question) -> str:
         request = question.request
-        code = question.current.revision.files, question.control.files, self.target_names, question.scope
+        code = (
+            question.current.revision.files,
+            question.control.files,
+            self.target_names,
+            question.scope,
+            question.is_reviewed,
+        )
         return self.cache.key(
             code, request.examples, request.excluded, request.must_pass, question.also, question.in_order
         )
@@ -86,8 +93,8 @@ class Planner:
         plan = None if self.is_recheck else self.cache.recall(self.key(question), Plan)
         # Each new run gets further with the tests that earlier ones had no time for.
         if plan is None or (plan.selection.unprobed and not self.request.from_record):
-            probe = ControlRun(self.runner, question, self.references, self.maps)
-            plan = await Search(self.runner, question, self.references, probe).plan()
+            control_run = await ControlRun.prepare(self.runner, question, self.references, self.maps)
+            plan = await Search(self.runner, question, self.references, control_run).plan()
             if plan.may_be_cached and not self.is_recheck:
                 self.cache.remember(self.key(question), plan, plan.outside)
         if not plan.runs_at_import:

@@ -5,19 +5,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from audition.model.test_id import TestId
 from audition.testing.running.report import Report
 
-FOLLOWING_SECONDS = 0.05  # the time allowed for the tests that follow the relevant ones in their files
+_FOLLOWING_SECONDS = 0.05  # the time allowed for the tests that follow the relevant ones in their files
 
 
 def worth_watching(probed: Report, relevant: set[str]) -> list[str]:
     """Tests that never call the functions, yet may notice a candidate by its text, or by state that it left."""
     seconds = {test: end.seconds for test, end in probed.finished.items()}
     readers = [test for test, end in probed.finished.items() if end.read_source and test not in relevant]
-    return [*readers, *following(probed.collected or (), seconds, relevant, FOLLOWING_SECONDS)]
+    return [*readers, *following(probed.collected or (), seconds, relevant)]
 
 
-def following(tests: Iterable[str], seconds: Mapping[str, float], relevant: set[str], left: float) -> Iterator[str]:
-    """The tests that come after a relevant one in the same file, while the `left` seconds last."""
-    files_so_far = set()
+def following(tests: Iterable[str], seconds: Mapping[str, float], relevant: set[str]) -> Iterator[str]:
+    """The tests that come after a relevant one in the same file, for a moment."""
+    files_so_far, left = set(), _FOLLOWING_SECONDS
     for test in tests:
         if test in relevant:
             files_so_far.add(TestId.of(test).file)

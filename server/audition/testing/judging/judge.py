@@ -1,0 +1,136 @@
+"""Is this test worse off with the candidate than on the base? Runs, reviews and accepts all ask that here.
+
+A test is blamed on the lowest rung of the ladder where it fails again, and does not on the base. It is excused only on
+the top rung: lower down, the base may fail it for want of set-up, or the candidate pass it for want of what harms it.
+"""
+
+import dataclasses
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from enum import Enum, auto
+
+from audition.guest.audition_guest.messages import Finished, Job
+from audition.model import Value
+from audition.model.checks import Ending
+from audition.model.code import Revision
+from audition.testing.judging.ladder import Ladder, how_it_ended
+from audition.testing.judging.verdict import is_worse, result_of
+from audition.testing.running.report import Report
+from audition.testing.running.survey import DID_NOT_FINISH
+from audition.testing.running.version import Version
+
+
+class Rigour(Enum):
+    QUICK = auto()  # in forks alone, since an accept will follow
+    FINAL = auto()  # in forks, but what blames or excuses a test is seen in a plain process
+    COLD = auto()  # in plain processes alone, and with each test in its place
+
+
+class Ruling(Value, frozen=True):
+    worse: tuple[str, ...] = ()
+    as_on_base: tuple[str, ...] = ()  # these fail or skip there too
+    flaky: tuple[str, ...] = ()  # these were worse at first, and not when tried again
+    lacked_set_up: tuple[str, ...] = ()  # these pass in their place, and not elsewhere even on the base
+    on_base_in_place: dict[str, str] = {}  # how those of `as_on_base` ended that were tried on the top rung
+
+    def __add__(self, other: "Ruling") -> "Ruling":
+        return Ruling(
+            self.worse + other.worse,
+            self.as_on_base + other.as_on_base,
+            self.flaky + other.flaky,
+            self.lacked_set_up + other.lacked_set_up,
+            self.on_base_in_place | other.on_base_in_place,
+        )
+
+
+class Judge(Value, frozen=True):
+    run: Callable[[Version, Job], Awaitable[Report]]
+    base: Revision
+    candidate: Revision
+    first: Report  # the candidate's, for the ladder's job
+    ladder: Ladder
+    rigour: Rigour = Rigour.QUICK
+    new_tests: Collection[str] = ()  # the base has no say in these
+    seen_in_place: Mapping[str, str] = {}  # an earlier ruling's `on_base_in_place`, for this very base
+
+    async def rule(self, doubted: Sequence[str], on_worse: Callable[[Sequence[str]], object] | None = None) -> Ruling:
+        """`doubted` are tests and test files that did not pass at first. `on_worse` hears of blame without delay."""
+        ruling, failing_on_base, left = Ruling(), set[str](), list(doubted)
+        for rung in (self.ladder.alone, self.ladder.with_their_files):
+            tests = [test for test in left if self._may_be_decided_early(test, rung == self.ladder.alone)]
+            if not tests:
+                continue
+            before, suspects = await self._on_base(tests, rung(tests), is_plain=self.rigour is Rigour.COLD)
+            worse = await self._still_worse(suspects, rung, before)
+            not_worse = [test for test in tests if test not in suspects]
+            failing_on_base.update(not_worse)
+            ruling += Ruling(worse, tuple(test for test in not_worse if self._is_so_in_place_too(test, before)))
+            left = [test for test in left if test not in (*ruling.worse, *ruling.as_on_base)]
+            if worse and on_worse:
+                on_worse(ruling.worse)
+        return ruling + await self._in_place(left, failing_on_base) if left else ruling
+
+    async def _in_place(self, tests: Sequence[str], failing_on_base_elsewhere: Collection[str]) -> Ruling:
+        rung = self.ladder.in_place
+        before, suspects = await self._on_base(tests, rung(tests), is_plain=self.rigour is not Rigour.QUICK)
+        worse = await self._still_worse(suspects, rung, before)
+        as_on_base = tuple(test for test in tests if test not in suspects)
+        cleared = [test for test in suspects if test not in worse]
+        return Ruling(
+            worse,
+            as_on_base,
+            flaky=tuple(test for test in cleared if test not in failing_on_base_elsewhere),
+            lacked_set_up=tuple(test for test in cleared if test in failing_on_base_elsewhere),
+            on_base_in_place={test: how_it_ended(test, before) for test in as_on_base},
+        )
+
+    async def _on_base(self, tests: Sequence[str], job: Job, is_plain: bool) -> tuple[Report, list[str]]:
+        """The base's report, and the tests whose first ending was worse than that."""
+        if all(test in self.new_tests for test in tests):
+            return Report.of_nothing(), list(tests)
+        before = await self.run(Version(self.base, watch=not is_plain), job)
+        return before, [test for test in tests if self._is_worse(test, self.first, before)]
+
+    async def _still_worse(
+        self, suspects: Sequence[str], rung: Callable[[Collection[str]], Job], before: Report
+    ) -> tuple[str, ...]:
+        """Harm that the candidate does shows every time, and a test's own flakiness does not."""
+        hung = () if self.rigour is Rigour.COLD else tuple(filter(self._has_hung, suspects))  # too slow to try again
+        failing = [test for test in suspects if test not in hung]
+        is_quick = self.rigour is Rigour.QUICK
+        for _ in range(2 if is_quick else 1):
+            if failing:
+                job = rung(failing)
+                job = dataclasses.replace(job, done=(*job.done, *hung))
+                again = await self.run(Version(self.candidate, watch=is_quick), job)
+                failing = [test for test in failing if self._is_worse(test, again, before)]
+        return tuple(test for test in suspects if test in hung or test in failing)
+
+    def _is_worse(self, test: str, after: Report, before: Report) -> bool:
+        return after.ended(test) is not Ending.PASSED if test in self.new_tests else is_worse(test, after, before)
+
+    def _may_be_decided_early(self, test: str, is_alone: bool) -> bool:
+        if self.rigour is Rigour.COLD:  # each rung costs two starts, and the first run had the test in its place
+            return is_alone and ignores_earlier_tests(self.first.finished.get(test))
+        if test in self.new_tests:  # with no base to compare, only its file can show that it lacks no set-up
+            return not is_alone
+        return is_alone or test not in self.first.errors
+
+    def _is_so_in_place_too(self, test: str, before: Report) -> bool:
+        """Whether no earlier test could make it end better on the base."""
+        end = before.finished.get(test)
+        if ignores_earlier_tests(self.first.finished.get(test)):
+            return ignores_earlier_tests(end) if end else before.import_error(test) is None
+        result = result_of(test, before)
+        if self.rigour is not Rigour.COLD and (result.obstacle or result.message == DID_NOT_FINISH):
+            return True  # it cannot run here at all, which the caller must say
+        return self.seen_in_place.get(test) == how_it_ended(test, before)
+
+    def _has_hung(self, test: str) -> bool:
+        return result_of(test, self.first).message == DID_NOT_FINISH
+
+
+def ignores_earlier_tests(end: Finished | None) -> bool:
+    """A mark, or `importorskip`, decides before the test has done anything."""
+    if end is None or end.ending not in (Ending.SKIPPED, Ending.XFAILED):
+        return False
+    return end.has_skip_mark or end.expected_to_fail or "could not import" in end.message

@@ -1,0 +1,112 @@
+"""An edited function can break a test that never runs it, by leaving state behind. The map cannot foresee that.
+
+So the rest of a suite is left out, or shared among processes, only for an edit that plainly leaves no state.
+"""
+
+import ast
+import builtins
+from collections import Counter
+from collections.abc import Sequence
+
+from audition.model import Value
+from audition.model.code import Target
+from audition.python.nodes import FunctionNode, last_name
+from audition.testing.mapping.indirect import IndirectUse
+
+_STATELESS_MODULES = "bisect collections functools itertools json math operator re string textwrap unicodedata".split()  # noqa: SIM905
+_STATELESS_NAMES = {*dir(builtins), *_STATELESS_MODULES} - {"delattr", "eval", "exec", "globals", "open", "setattr"}
+# These change their object and also give a value, so they need not be statements of their own.
+_CHANGING_METHODS = {"pop", "popitem", "popleft", "send", "setdefault", "write"}
+_MAKE_A_NEW_OBJECT = {"bytearray", "copy", "deepcopy", "defaultdict", "deque", "dict", "list", "set", "sorted", "split"}
+_MAY_BE_SHARED = ast.Name | ast.Attribute | ast.IfExp | ast.BoolOp | ast.Await | ast.Yield | ast.NamedExpr
+
+
+class EditedBody(Value, frozen=True):
+    target: Target
+    before: FunctionNode
+    after: FunctionNode
+
+
+def may_leave_state(bodies: Sequence[EditedBody], use: IndirectUse) -> bool:
+    """By their text, and that of the project's functions which the map has seen them call."""
+    if any(_acts(body.before) or _acts(body.after) for body in bodies):
+        return True
+    callees = use.callees_of([body.target for body in bodies])
+    known = _STATELESS_NAMES | {part for name in callees for part in name.name.split(".")}
+    if not all(_outside_names_in_the_edit(body) <= known for body in bodies):
+        return True
+    return any(_acts(function) for callee in callees for function in use.definitions_of(callee))
+
+
+def _outside_names_in_the_edit(body: EditedBody) -> set[str]:
+    """What the edited statements take from outside the function, such as a variable that they now hand out."""
+    before, after = (
+        {ast.dump(part): part for part in _expressions_in(function)} for function in (body.before, body.after)
+    )
+    edited = [(before | after)[key] for key in before.keys() ^ after.keys()]
+    names = {node.id for part in edited for node in ast.walk(part) if isinstance(node, ast.Name)}
+    nodes = [*ast.walk(body.before), *ast.walk(body.after)]
+    return names - {*_bindings(nodes), *(node.name for node in nodes if isinstance(node, FunctionNode))}
+
+
+def _expressions_in(function: FunctionNode) -> list[ast.expr]:
+    statements = (node for node in ast.walk(function) if isinstance(node, ast.stmt))
+    return [part for node in statements for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+
+
+def _acts(function: FunctionNode) -> bool:
+    """Whether it may change anything that it did not make itself."""
+    nodes = list(ast.walk(function))
+    made_here = _names_of_new_objects(nodes)
+    if function.name == "__init__":
+        made_here.add("self")
+
+    def is_made_here(node: ast.expr) -> bool:
+        return isinstance(node, ast.Name) and node.id in made_here
+
+    def acts(node: ast.AST) -> bool:
+        match node:
+            case ast.Global() | ast.With() | ast.AsyncWith():
+                return True
+            case ast.Attribute(holder, ctx=ast.Store() | ast.Del()) | ast.Subscript(
+                holder, ctx=ast.Store() | ast.Del()
+            ):
+                return not is_made_here(holder)
+            case ast.AugAssign(ast.Name() as name, ast.Add() | ast.BitOr() | ast.BitAnd() | ast.Sub(), value):
+                return not (is_made_here(name) or isinstance(value, ast.Constant | ast.JoinedStr))
+            case ast.Expr(ast.Call(ast.Attribute(holder))):
+                return not is_made_here(holder)
+            case ast.Expr(ast.Call() | ast.Await()):  # its result is dropped, so it is there for an effect
+                return True
+            case ast.Call(ast.Attribute(holder, method)) if method in _CHANGING_METHODS:
+                return not is_made_here(holder)
+        return False
+
+    return any(map(acts, nodes))
+
+
+def _names_of_new_objects(nodes: Sequence[ast.AST]) -> set[str]:
+    """The variables that only ever hold something which the function has made."""
+    harmless = Counter[str]()
+    for node in nodes:
+        match node:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                harmless[name] += _is_new(value)
+            case ast.AugAssign(ast.Name(name)):
+                harmless[name] += 1
+    return {name for name, count in _bindings(nodes).items() if harmless[name] == count}
+
+
+def _bindings(nodes: Sequence[ast.AST]) -> Counter[str]:
+    """How often each local name is given a value."""
+    stored = (node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    return Counter((*stored, *(node.arg for node in nodes if isinstance(node, ast.arg))))
+
+
+def _is_new(value: ast.expr) -> bool:
+    if isinstance(value, ast.Call):
+        name = last_name(value)
+        return name in _MAKE_A_NEW_OBJECT or name in ("float", "int", "len", "str") or name[:1].isupper()
+    if isinstance(value, ast.Subscript):
+        return isinstance(value.slice, ast.Slice)
+    return not isinstance(value, _MAY_BE_SHARED)
