@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from typing import Protocol
 
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import CaseResult, Ending, Outcome, Verdict
@@ -24,14 +25,18 @@ _LEAST_SECONDS = 30  # a stub fails fast, so its time says little about a workin
 _WAITING_SECONDS = 2
 
 
+class _RunJob(Protocol):
+    async def __call__(self, job: Job, is_cold: bool = False) -> Report: ...
+
+
 class RelevantTests:
     def __init__(self, runner: Runner, plan: Plan, base: Revision) -> None:
         self.runner, self.plan, self._base = runner, plan, base
         self.job = plan.job  # grows when a test turns out to have prerequisites
         usual = 0 if plan.baseline.exit.limit else plan.baseline.seconds
         self.timeout = Timeout(runner.project.settings.timeout or max(_LEAST_SECONDS, 5 * usual))
-        # The tests that are known to need no more set-up than the job gives them.
-        self._self_contained = set(plan.baseline.passed)
+        self._fairly_run = set(plan.baseline.passed)  # the tests that are known to need no more than the job gives
+        self._fails_in_forks = False
         self._first_runs: set[asyncio.Future[None]] = set()
         self._retrying = asyncio.Lock()
 
@@ -46,8 +51,9 @@ class RelevantTests:
     async def run(
         self, version: Version, statements: Sequence[Statement] = (), on_result: OnResult | None = None
     ) -> tuple[Outcome, MarkedRun]:
-        async def run_job(job: Job) -> Report:
-            return await first_run(run_marked, version, job, statements)
+        async def run_job(job: Job, is_cold: bool = False) -> Report:
+            is_cold = is_cold or version.is_cold or self._fails_in_forks
+            return await first_run(run_marked, dataclasses.replace(version, is_cold=is_cold), job, statements)
 
         async def run_marked(marked: Version, job: Job) -> Report:
             return await self.runner.tests(marked, job, self.timeout, on_result=on_result)
@@ -56,12 +62,15 @@ class RelevantTests:
         self._first_runs.add(done := asyncio.get_running_loop().create_future())
         try:
             report = await run_job(job)
-            self._self_contained.update(report.passed)
+            self._fairly_run.update(report.passed)
         finally:
             self._first_runs.discard(done)
             done.set_result(None)
-        if self._may_lack_set_up(report):
-            report = await self._with_set_up(run_job, job, report)
+        if await self._no_version_passes(report):
+            async with self._retrying:
+                if self.job != job or self._fails_in_forks:
+                    report = await run_job(self.job)
+                report = await self._given_every_chance(run_job, report, self.runner.rules.allow(version, job))
         plan, failing = self.plan, self._failing(report)
         if failing and set(failing) <= set(plan.watched):
             plan = dataclasses.replace(plan, watched=await self._worse(version.revision, self.job, report, failing))
@@ -91,32 +100,33 @@ class RelevantTests:
     async def _survey(self, version: Version, job: Job) -> Report:
         return await survey(self.runner, version, job, Timeout(self.timeout.seconds, renewed=True))
 
-    async def _with_set_up(self, run_job: Callable[[Job], Awaitable[Report]], job: Job, report: Report) -> Report:
-        """Run the failing tests again after the tests that precede them.
-
-        That is slow, so first wait a moment: if another version passes them as they are, they lack no set-up.
-        """
+    async def _no_version_passes(self, report: Report) -> bool:
+        """Whether every test that failed is one that no version has passed. The others get a moment to finish."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_WAITING_SECONDS):
-                while self._first_runs and self._may_lack_set_up(report):
+                while self._first_runs and self._in_doubt(report):
                     await asyncio.wait(self._first_runs, return_when=asyncio.FIRST_COMPLETED)
-        if not self._may_lack_set_up(report):
-            return report
-        async with self._retrying:
-            if self.job != job:
-                report = await run_job(self.job)
-            if not self._may_lack_set_up(report):
-                return report
-            failing = self._failing(report)
-            if better := await Ladder(self.job, self.plan.durations).with_set_up(run_job, report, failing):
-                self.job, report = better
-            self._self_contained.update(failing, report.passed)
-            return report
+        return bool(self._in_doubt(report))
 
-    def _may_lack_set_up(self, report: Report) -> bool:
-        """True if every test that failed is one that no version has yet been seen to pass."""
+    async def _given_every_chance(self, run_job: _RunJob, report: Report, is_forked: bool) -> Report:
+        """A test may lack what earlier tests set up, or may look at code that a waiting process has instrumented."""
+        if not (failing := self._in_doubt(report)):
+            return report
+        if better := await Ladder(self.job, self.plan.durations).with_set_up(run_job, report, failing):
+            self.job, report = better
+        if is_forked and (still_failing := set(failing).difference(report.passed)):
+            cold = await run_job(self.job, is_cold=True)
+            # One that then passes in a fork too is merely flaky.
+            if (mended := still_failing.intersection(cold.passed)) and mended.isdisjoint(
+                (await run_job(self.job)).passed
+            ):
+                self._fails_in_forks, report = True, cold
+        self._fairly_run.update(failing, report.passed)
+        return report
+
+    def _in_doubt(self, report: Report) -> list[str]:
         failing = self._failing(report)
-        return bool(failing) and self._self_contained.isdisjoint(failing) and not self.plan.ladder.is_whole
+        return failing if self._fairly_run.isdisjoint(failing) else []
 
     def _failing(self, report: Report) -> list[str]:
         outcome = self.plan.outcome(report)

@@ -115,7 +115,7 @@ class Tester:
             judging = group.create_task(ruling_on(suite, ran, new, excluded, self.checker.planner.cache, on_failure))
             changed = await changed_tests(former, new, change.gained_names)
         ruling, reaching = judging.result(), run.reaching()
-        if ruling.lacked_set_up and not suite.must_be_in_order:  # so what those tests run has not been seen
+        if ruling.passing_in_place and not ran.was_in_order:  # so what those tests run has not been seen
             return await self._judged(change, replace(suite, must_be_in_order=True), on_result, on_failure)
 
         assert change.candidate.review
@@ -125,11 +125,11 @@ class Tester:
             functions=functions,
             test_changes=tuple(changed.former.changes),
             already_failing=ruling.as_on_base,
-            flaky=ruling.flaky + ruling.lacked_set_up,
+            flaky=ruling.flaky,
             failing_on_base=tuple(changed.on_base.broken if changed.on_base else ()),
         )
         outcome = replace(
-            outcome_with(run, ruling.worse),
+            outcome_with(run, ruling.worse, ruling.passing_in_place),
             untested=tuple(statement.text for function in functions for statement in function.untested),
             unreached=tuple(
                 f.target for f in functions if f.line and f.cause is Cause.CODE and f.target not in reaching

@@ -29,7 +29,7 @@ class Ruling(Value, frozen=True):
     worse: tuple[str, ...] = ()
     as_on_base: tuple[str, ...] = ()  # these fail or skip there too
     flaky: tuple[str, ...] = ()  # these were worse at first, and not when tried again
-    lacked_set_up: tuple[str, ...] = ()  # these pass in their place, and not elsewhere even on the base
+    passing_in_place: tuple[str, ...] = ()  # these failed on the base too, for want of set-up or of a plain process
     on_base_in_place: dict[str, str] = {}  # how those of `as_on_base` ended that were tried on the top rung
 
     def __add__(self, other: "Ruling") -> "Ruling":
@@ -37,7 +37,7 @@ class Ruling(Value, frozen=True):
             self.worse + other.worse,
             self.as_on_base + other.as_on_base,
             self.flaky + other.flaky,
-            self.lacked_set_up + other.lacked_set_up,
+            self.passing_in_place + other.passing_in_place,
             self.on_base_in_place | other.on_base_in_place,
         )
 
@@ -79,7 +79,7 @@ class Judge(Value, frozen=True):
             worse,
             as_on_base,
             flaky=tuple(test for test in cleared if test not in failing_on_base_elsewhere),
-            lacked_set_up=tuple(test for test in cleared if test in failing_on_base_elsewhere),
+            passing_in_place=tuple(test for test in cleared if test in failing_on_base_elsewhere),
             on_base_in_place={test: how_it_ended(test, before) for test in as_on_base},
         )
 

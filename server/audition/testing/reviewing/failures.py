@@ -48,10 +48,11 @@ async def ruling_on(
     return ruling
 
 
-def outcome_with(run: MarkedRun, worse: Sequence[str]) -> Outcome:
+def outcome_with(run: MarkedRun, worse: Sequence[str], passing_in_place: Sequence[str] = ()) -> Outcome:
     report = run.report
     passed = (test for test in run.tests if report.ended(test) is Ending.PASSED)
     results = [result_of(test, report) for test in (*worse, *passed)]
+    results += (CaseResult(test, Ending.PASSED) for test in passing_in_place if test in report.finished)
     nothing = None if results else (Verdict.FAILED, Problem(Code.NO_TEST_RAN, "collection"))
     return outcome_of(results, failure_among(results, report) or nothing or rewritten_file(report), report)
 

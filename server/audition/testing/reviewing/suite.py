@@ -36,6 +36,7 @@ _FEW_FILES = 30  # a suite that has never run is taken to be short if it has no 
 class SuiteRun(Value, frozen=True):
     marked: MarkedRun
     ladder: Ladder
+    was_in_order: bool  # whole, and in one process
     has_the_bases_tests: bool  # the change cannot have altered which tests there are, or which are marked to skip
 
 
@@ -83,7 +84,8 @@ class Suite(Value, frozen=True):
         durations = list(narrowed.seconds.items())
         ladder = Ladder(Job(tests=tuple(report.finished), known=known), durations, limit or math.inf)
         may_differ = self.bodies is None or report.source_read or narrowed.may_run_on_import(functions)
-        return SuiteRun(MarkedRun(report, statements, is_late), ladder, not may_differ and report.collected is not None)
+        has_the_bases_tests = report.collected is not None and not may_differ
+        return SuiteRun(MarkedRun(report, statements, is_late), ladder, was_in_order, has_the_bases_tests)
 
     def _is_short(self, narrowed: Narrowed) -> bool:
         if narrowed.suite_seconds is None:
