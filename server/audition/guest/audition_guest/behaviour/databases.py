@@ -97,7 +97,8 @@ def _only_in(table: _Table, other: _Table) -> list[dict[str, Any]]:
     unmatched = Counter(map(repr, other.rows if other.columns == table.columns else ()))
     found = []
     for row in table.rows:
-        if unmatched[text := repr(row)]:
+        text = repr(row)
+        if unmatched[text]:
             unmatched[text] -= 1
         else:
             found.append(dict(zip(table.columns, row)))
