@@ -5,6 +5,7 @@ import re
 import pytest
 
 from audition.model.agreement import Disagreement
+from audition.model.checks import CaseResult, Ending, Outcome, Verdict
 from audition.model.code import Target
 from audition.model.review import Behaviour, Review, ReviewedFunction
 from audition.model.run import Candidate, Origin
@@ -48,6 +49,16 @@ def test_text_stays_text_in_html():
 def differing(name, call, current, candidate):
     difference = Disagreement(call, {"current": current, "candidate": candidate})
     return ReviewedFunction(Target("m.py", name), Behaviour.DIFFERS, 1, differences=(difference,))
+
+
+def test_a_review_counts_the_failing_cases_of_one_test_as_one_decision():
+    tests = ("t.py::test_a[1]", "t.py::test_b", "t.py::test_a[2]", "t.py::test_a[3]")
+    outcome = Outcome(Verdict.FAILED, results=tuple(CaseResult(test, Ending.FAILED, "boom") for test in tests))
+    decisions = reviews.decisions(Candidate("c1", Origin(), outcome=outcome, review=Review("working tree")))
+    assert [item.title for item in decisions] == [
+        "t.py::test_a[1] failed: boom (and 2 more of its cases)",
+        "t.py::test_b failed: boom",
+    ]
 
 
 def test_a_review_says_one_difference_once_however_many_functions_show_it():

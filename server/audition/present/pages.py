@@ -1,8 +1,11 @@
 """What a face draws of a run. Only here is it asked whether a model or the user made the candidates."""
 
+from msgspec.structs import replace
+
 from audition.model.review import ReviewedFunction
-from audition.model.run import Candidate, Run
-from audition.present import review_page, reviews, run_page, words
+from audition.model.run import Candidate, Run, State
+from audition.model.samples import THINKING, WAITING
+from audition.present import review_page, run_page, words
 from audition.present.page import Page
 from audition.service.runs.circumstances import Circumstances
 
@@ -11,9 +14,10 @@ def page_of(
     run: Run, around: Circumstances | None = None, in_terminal: bool = False, first: ReviewedFunction | None = None
 ) -> Page:
     """In a review, all the differences in `first` come before any other."""
-    if run.is_review:
-        return review_page.review_page(run, in_terminal, first)
-    return run_page.run_page(run, around or Circumstances(), in_terminal)
+    if not run.is_review:
+        return run_page.run_page(run, around or Circumstances(), in_terminal)
+    page = review_page.review_page(run, in_terminal, first)
+    return replace(page, status=activity(run)) if run.state is State.RUNNING and run.has_change else page
 
 
 def details_of(run: Run, candidate: Candidate) -> Page:
@@ -23,4 +27,15 @@ def details_of(run: Run, candidate: Candidate) -> Page:
 
 def activity(run: Run) -> str:
     """What is being done now."""
-    return reviews.activity(run) if run.is_review else words.activity(run)
+    if run.activity and run.activity not in (WAITING, THINKING):
+        return run.activity.text
+    if run.awaited:
+        what = "revision" if run.parent or len(run.samples) == run.n else "sample"
+        return f"{(run.activity or WAITING).text}: {words.counted(run.awaited, what)} to come"
+    checked = sum(candidate.outcome is not None for candidate in run.candidates)
+    if run.selection is None and not checked:
+        return "Finding the relevant tests"
+    if checked == len(run.candidates) and run.passing:
+        return "Comparing behaviour"
+    slow = next((f" ({c.id}: {words.tally(c)})" for c in run.candidates if c.so_far), "")
+    return f"Checking {checked}/{len(run.candidates)}{slow}"

@@ -36,7 +36,7 @@ def review_page(run: Run, in_terminal: bool, first: ReviewedFunction | None = No
         details,
         title=reviews.heading(run),
         subtitle=run.id,
-        status=reviews.activity(run) if is_running else reviews.conclusion(run),
+        status="" if is_running else reviews.conclusion(run),
         look=Look.BUSY if is_running else Look.PASSED if run.clear and not questions.asked(run) else Look.QUESTION,
         advice=details.status,
         steps=tuple(_steps(run)),

@@ -1,7 +1,7 @@
 """A review in words. All of it is plain text that quotes code: escape it where it is written."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -69,14 +69,6 @@ def heading(run: Run) -> str:
     return f"Review of {what} against {base} ({run.baseline.commit[:7]})"
 
 
-def activity(run: Run) -> str:
-    if run.activity or not any(candidate.outcome for candidate in run.candidates):
-        return run.activity.text if run.activity else "Starting"
-    functions = [function for candidate in run.candidates for function in _functions(candidate)]
-    begun = sum(not function.is_waiting for function in functions)
-    return f"Comparing behaviour: {begun}/{counted(len(functions), 'function')}"
-
-
 def decisions(candidate: Candidate) -> list[Item]:
     """What makes the review exit with 1: failures, unexplained differences, silenced tests, and what is unchecked."""
     outcome, changes = candidate.outcome, candidate.review.test_changes if candidate.review else ()
@@ -85,11 +77,23 @@ def decisions(candidate: Candidate) -> list[Item]:
         failures = [outcome.problem, *(failure for failure in failures if failure.subject != outcome.problem.subject)]
     differing = candidate.review.unexplained if candidate.review else []
     return [
-        *(Item(problems.said(failure).rstrip("."), TestId.of(failure.subject).file) for failure in failures),
+        *_by_test_function(failures),
         *_by_cause(differing),
         *(_about_test(change) for change in changes if change.hides_a_failure),
         *not_checked(candidate),
     ]
+
+
+def _by_test_function(failures: Sequence[Problem]) -> Iterator[Item]:
+    """One wrong line can fail every case of a parametrized test. The first case speaks for the rest."""
+    cases: dict[str, list[Problem]] = {}
+    for failure in failures:
+        cases.setdefault(TestId.of(failure.subject).function, []).append(failure)
+    for first, *others in cases.values():
+        title = problems.said(first).rstrip(".")
+        if others:
+            title += f" (and {len(others):,} more of its cases)"
+        yield Item(title, TestId.of(first.subject).file)
 
 
 def not_checked(candidate: Candidate) -> list[Item]:

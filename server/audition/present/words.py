@@ -8,7 +8,6 @@ from audition.model.code import Dropped, Scope
 from audition.model.estimates import pass_at_k, pass_hat_k, pass_rate_interval
 from audition.model.problems import Code
 from audition.model.run import Candidate, Run, State
-from audition.model.samples import THINKING, WAITING
 from audition.model.test_id import TestId
 from audition.present.escape import quoted
 
@@ -87,23 +86,6 @@ def title(run: Run) -> str:
 def dropped(part: Dropped) -> str:
     where = f"{part.path}::{part.name}" if part.name else part.path
     return f"the {part.part} of {where}" if part.part in ("signature", "decorators") else where
-
-
-def activity(run: Run) -> str:
-    if run.activity and run.activity not in (WAITING, THINKING):
-        return run.activity.text
-    if run.awaited:
-        what = "revision" if run.parent or len(run.samples) == run.n else "sample"
-        return f"{(run.activity or WAITING).text}: {counted(run.awaited, what)} to come"
-    if run.selection is None:
-        return "Finding the relevant tests"
-    checked = sum(candidate.outcome is not None for candidate in run.candidates)
-    if checked == len(run.candidates) and run.passing:
-        return "Comparing behaviour" + (
-            f": {counted(run.agreement.inputs, 'input')}" if run.agreement and run.agreement.inputs else ""
-        )
-    slow = next((f" ({c.id}: {tally(c)})" for c in run.candidates if c.so_far), "")
-    return f"Checking {checked}/{len(run.candidates)}{slow}"
 
 
 def agreement(run: Run, is_comparing: bool = False) -> str | None:
