@@ -115,7 +115,7 @@ def test_other_files_must_match_exactly():
 def test_each_version_keeps_its_encoding_and_mixed_line_endings():
     change = edit(A + B, function("a", "'é'") + B)
     assert carry(change, b"# coding: latin-1\r\ndef a():\n    pass\r\nX = '\xe9'\r") == (
-        b"# coding: latin-1\r\ndef a():\n    '\xe9'\nX = '\xe9'\r"
+        b"# coding: latin-1\r\ndef a():\n    '\xe9'\r\nX = '\xe9'\r"
     )
     assert carry(change, A.encode("utf-8-sig")) == function("a", "'é'").encode("utf-8-sig")
 

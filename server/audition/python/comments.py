@@ -5,7 +5,6 @@ import re
 import tokenize
 from contextlib import suppress
 
-from audition.python.layout import end_of_block
 from audition.python.locate import Function, Module
 from audition.python.text import with_lf
 
@@ -14,7 +13,7 @@ _INSTRUCTION = re.compile(r"#\s*audition:\s*(\S.*)", re.I)
 
 def comment_instructions(module: Module, function: Function) -> list[str]:
     """The `# audition: ...` comments just above the function, in it, and indented under its last statement."""
-    start, end = function.start, end_of_block(module.lines, function.node)
+    start, end = function.start, function.end + len(function.definition.below)
     while start and module.lines[start - 1].lstrip().startswith("#"):
         start -= 1
     matches = (_INSTRUCTION.search(comment.string) for comment in comments_in("".join(module.lines[start:end])))

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from audition.python.changes.canonical import canonical
 from audition.python.changes.imports import ImportedName, imported_names
 from audition.python.names import Import, bindings
-from audition.python.nodes import FunctionNode
+from audition.python.nodes import DefinitionNode, FunctionNode
 from audition.python.text import indent_of, with_lf
 
 Lines = tuple[str, ...]
@@ -78,9 +78,31 @@ class Definition:
         return imported_names(node) if isinstance(node, Import) else ()
 
     @functools.cached_property
+    def bindings(self) -> tuple[tuple[str, ast.stmt], ...]:
+        """The names that it binds in the module or class where it stands, each with the statement that does it."""
+        return tuple(bindings(ast.Module(list(self.nodes), [])))
+
+    @functools.cached_property
     def bound(self) -> frozenset[str]:
-        """The names that it binds in the module or class where it stands."""
-        return frozenset(name for name, _ in bindings(ast.Module(list(self.nodes), [])))
+        return frozenset(name for name, _ in self.bindings)
+
+    @property
+    def node(self) -> ast.stmt:
+        return self.nodes[0]
+
+    @property
+    def short_name(self) -> str:
+        """What follows its `def` or `class`. Empty for other kinds."""
+        return self.node.name if self.defines and isinstance(self.node, DefinitionNode) else ""
+
+    @property
+    def defines(self) -> bool:
+        """Whether it is a function or a class."""
+        return self.kind in (Kind.FUNCTION, Kind.CLASS)
+
+    @property
+    def is_for_typing(self) -> bool:
+        return self.kind is Kind.COMPOUND and "TYPE_CHECKING" in self.name
 
     @functools.cached_property
     def function(self) -> FunctionNode | None:

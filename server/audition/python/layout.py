@@ -3,39 +3,55 @@
 import ast
 import bisect
 import contextlib
+import copy
 import io
 import itertools
 import tokenize
 from collections.abc import Iterable, Sequence
 
-from audition.python.definitions import Definition
+from audition.python.definitions import Definition, text_of
 from audition.python.locate import Function, Module
-from audition.python.nodes import FunctionNode, statements
+from audition.python.nodes import DefinitionNode, FunctionNode, statements
 from audition.python.text import end_line, first_line, indent_of, is_code, split_at, split_lines, with_lf
 
 
 def indent_unit(module: Module, function: Function) -> str:
     """One level of indentation, as this function or else its file writes it."""
-    others = (other.definition for other in module.functions.values())
-    return next(filter(None, map(own_unit, itertools.chain([function.definition], function.owners, others))), "    ")
+    return unit_of(itertools.chain([function.definition], function.owners, module.walk())) or "    "
 
 
-def own_unit(found: Definition) -> str:
-    """How much further a function, a class or a clause indents its body. Empty if it has none on lines of its own."""
-    inner = found.member_indent
-    if found.function:
-        inner = indent_of(found.numbered_lines[found.function.body[0].lineno - 1])
-    return inner[len(indent_of(found.code[0])) :] if inner and found.code else ""
+def unit_of(definitions: Iterable[Definition]) -> str | None:
+    """One level of indentation, as the first of these that has an indented body writes it."""
+    for found in (found for found in definitions if found.defines):
+        inner = found.member_indent
+        if found.function:
+            inner = indent_of(found.numbered_lines[found.function.body[0].lineno - 1])
+        if unit := inner[len(indent_of(found.code[0])) :]:
+            return unit
+    return None
 
 
-def unit_of(lines: Sequence[str], nodes: Iterable[ast.stmt]) -> str:
-    """One level of indentation, as the first of these statements with an indented body writes it."""
-    for node in nodes:
-        first = getattr(node, "body", [node])[0]
-        outer, inner = indent_of(lines[node.lineno - 1]), indent_of(lines[first.lineno - 1])
-        if len(inner) > len(outer):
-            return inner[len(outer) :]
-    return "    "
+def unfolded(found: Definition, unit: str) -> str:
+    """The statements that share its line, each on one of its own. For a class, those of its body."""
+    lines, node, indent = found.numbered_lines, found.node, indent_of(found.code[0])
+    if isinstance(node, ast.ClassDef):  # its comment stays on its heading
+        return "".join(f"{indent}{unit}{source_of(lines, part)}\n" for part in node.body)
+    text = "\n".join(indent + source_of(lines, part) for part in found.nodes)
+    return text + comment_after(lines, found.nodes[-1]) + "\n"
+
+
+def heading_of(found: Definition) -> str:
+    """The `heading` of a function or a class. Other statements have none."""
+    if not isinstance(found.node, DefinitionNode):
+        return ""
+    return text_of(found.code) if found.members else heading(found.numbered_lines, found.node)
+
+
+def bare_heading(node: DefinitionNode) -> str:
+    """Its decorators and its `def` or `class` line, written anew at the margin."""
+    bare = copy.copy(node)
+    bare.body = [ast.Pass()]
+    return "".join(split_lines(ast.unparse(bare).lstrip("\n"))[:-1])
 
 
 def header(module: Module, function: Function) -> str:
@@ -77,17 +93,6 @@ def comment_after(lines: Sequence[str], node: ast.stmt) -> str:
     """The comment that follows a statement on its last line, with the blanks before it."""
     rest = split_at(lines[end_line(node) - 1], node.end_col_offset or 0)[1].rstrip("\r\n").removeprefix(";")
     return rest if rest.lstrip()[:1] in ("", "#") else ""
-
-
-def end_of_block(lines: Sequence[str], node: ast.stmt) -> int:
-    """The index of the line after a statement and after the comments that are indented under it."""
-    end, margin = end_line(node), len(indent_of(lines[node.lineno - 1]))
-    for number in range(end, len(lines)):
-        if line := lines[number].strip():
-            if not line.startswith("#") or len(indent_of(lines[number])) <= margin:
-                break
-            end = number + 1
-    return end
 
 
 def body(lines: Sequence[str], node: FunctionNode, indent: str, unit: str) -> str:

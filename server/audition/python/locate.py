@@ -26,7 +26,6 @@ _InClasses = tuple[FunctionNode, tuple[ast.ClassDef, ...]]
 @dataclass(frozen=True)
 class Function:
     definition: Definition
-    around: tuple[Definition, ...]  # the classes, and the `if`s and the like with their clauses, outermost first
     start: int  # line indexes, from the first decorator to just past the last line
     end: int
     module: "Module" = field(compare=False, repr=False)
@@ -59,7 +58,7 @@ class Function:
     @property
     def owners(self) -> list[Definition]:
         """The definitions of those classes."""
-        return [outer for outer in self.around if outer.kind is Kind.CLASS]
+        return self.module.classes_around(self.definition)
 
     @functools.cached_property
     def digest(self) -> str:
@@ -86,6 +85,7 @@ class Module:
         self.lines = tuple(split_lines(text))
         self.members: tuple[Definition, ...] = read_definitions(self.lines, earlier.members if earlier else ())
         self.starts: dict[Definition, int] = {}  # the index of each definition's first line of code
+        self.outer: dict[Definition, tuple[Definition, ...]] = {}  # what stands around each, outermost first
         self.functions: dict[str, Function] = {}
         self._locate(self.members, 0, ())
         self._placed = {top: top.nodes for top in self.members if top.parsed_at == self.starts[top] or not top.nodes}
@@ -96,6 +96,17 @@ class Module:
     def walk(self) -> Iterator[Definition]:
         """Every definition at any depth, in the file's order."""
         return iter(self.starts)
+
+    def top_of(self, found: Definition) -> Definition:
+        """The member of the module that is it, or holds it."""
+        return (*self.outer[found], found)[0]
+
+    def classes_around(self, found: Definition) -> list[Definition]:
+        return [outer for outer in self.outer[found] if outer.kind is Kind.CLASS]
+
+    @property
+    def has_last_newline(self) -> bool:
+        return self.text[-1:] in ("", "\r", "\n")
 
     def named(self, name: str) -> Function:
         if name in self.functions:
@@ -116,7 +127,7 @@ class Module:
 
     def nodes_of(self, function: Function) -> _InClasses:
         if function.definition not in self._function_nodes:
-            top = (*function.around, function.definition)[0]
+            top = self.top_of(function.definition)
             if top not in self._placed:
                 self._place([top])
             definitions = [part for part in top.walk() if part.function]
@@ -127,8 +138,9 @@ class Module:
     def _locate(self, block: Sequence[Definition], at: int, around: tuple[Definition, ...]) -> None:
         for found in block:
             self.starts[found] = start = at + len(found.blank) + len(found.above)
+            self.outer[found] = around
             if found.kind is Kind.FUNCTION:
-                self.functions[found.name] = Function(found, around, start, start + len(found.code), self)
+                self.functions[found.name] = Function(found, start, start + len(found.code), self)
             elif found.members:
                 self._locate(found.members, start + len(found.code), (*around, found))
             at += len(found.blank) + len(found.lines)

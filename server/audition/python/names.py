@@ -5,7 +5,7 @@ import copy
 import symtable
 from collections.abc import Iterator
 
-from audition.python.nodes import FunctionNode, statements
+from audition.python.nodes import FunctionNode
 from audition.python.text import compiling
 
 Import = ast.Import | ast.ImportFrom
@@ -50,6 +50,10 @@ def bindings(scope: ast.AST) -> Iterator[tuple[str, ast.stmt]]:
                     yield name.id, node
 
 
+def bound_by(node: ast.stmt) -> set[str]:
+    return {name for name, _ in bindings(ast.Module([node], []))}
+
+
 def free_names(*nodes: ast.stmt) -> set[str]:
     """The names that these statements look up in their module or among the builtins."""
 
@@ -62,19 +66,3 @@ def free_names(*nodes: ast.stmt) -> set[str]:
 
     with compiling():
         return set(looked_up(symtable.symtable("\n".join(map(ast.unparse, nodes)), "<code>", "exec"), top=True))
-
-
-def same_meaning(one: ast.stmt, other: ast.stmt) -> bool:
-    """Whether two statements that bind one name give it the same value, as far as their syntax shows."""
-    return _meaning(one) == _meaning(other)
-
-
-def _meaning(node: ast.stmt) -> object:
-    if isinstance(node, ast.Import):
-        return node.names[0].name if node.names[0].asname else node.names[0].name.partition(".")[0]
-    if isinstance(node, ast.ImportFrom):
-        # Only the module's last part, since `.units` and `shop.units` are one module.
-        return (node.module or "").rpartition(".")[2], node.names[0].name
-    if isinstance(node, FunctionNode | ast.ClassDef):
-        return [ast.dump(statement) for statement in statements(node)]
-    return ast.dump(node.value) if isinstance(node, ast.Assign | ast.AnnAssign) and node.value else None

@@ -20,9 +20,11 @@ from audition.python.text import (
     first_line,
     indent_of,
     is_code,
+    is_indented,
     parse,
     same_start,
     split_at,
+    split_lines,
     with_lf,
 )
 
@@ -39,6 +41,18 @@ def read_definitions(lines: Lines, earlier: Sequence[Definition]) -> tuple[Defin
         unedited = same_start(lines, [line for found in earlier for line in found.blank + found.lines])
         runs = _known_runs(lines, earlier, limit=unedited)
     return _Reader(lines, runs).module()
+
+
+def read_fragment(text: str) -> tuple[Definition, ...]:
+    """Statements at any indentation."""
+    if not is_indented(text):
+        return _Reader(tuple(split_lines(text)), (), is_file=False).module()[:-1]
+    # Under an `if`, since dedenting would change their strings.
+    wrapper, *rest, _ = _Reader(("if True:\n", *split_lines(text)), ()).module()
+    first, *others = wrapper.members[0].members
+    if kind_of(first.nodes, may_be_docstring=True) is Kind.DOCSTRING:
+        first = dataclasses.replace(first, kind=Kind.DOCSTRING)
+    return (first, *others, *rest)
 
 
 def check_compiles(path: str, lines: Lines, earlier: Sequence[Definition]) -> None:
@@ -148,8 +162,8 @@ def _with_unique_names(members: Sequence[Definition]) -> tuple[Definition, ...]:
 class _Reader:
     """Goes down a module's lines once, and hands each to a definition."""
 
-    def __init__(self, lines: Lines, runs: Sequence[_Run]) -> None:
-        self.lines = lines
+    def __init__(self, lines: Lines, runs: Sequence[_Run], is_file: bool = True) -> None:
+        self.lines, self.is_file = lines, is_file
         self.runs = {run.first_code: run for run in runs}  # those that have not been reached yet
         self.at = 0  # the first line that no definition has yet
 
@@ -243,7 +257,7 @@ class _Reader:
     def _comments(self, end: int) -> list[Definition]:
         """A definition for each paragraph of comments before `end`."""
         found = []
-        while any(line.strip() for line in self.lines[self.at : end]):
+        while any(self.lines[line].strip() for line in range(self.at, end)):
             blank = self._take_blank()
             code = self._take(next((i for i in range(self.at, end) if not self.lines[i].strip()), end))
             found.append(Definition(Kind.COMMENT, code[0].strip(), blank, code=code))
@@ -261,7 +275,7 @@ class _Reader:
         start = line
         while start > self.at and self.lines[start - 1].strip():
             start -= 1
-        return start or line
+        return line if start == 0 and self.is_file else start
 
     def _end_of_comments(self, indent: int) -> int:
         """The end of the next comments, as far as they are indented by more than `indent`."""

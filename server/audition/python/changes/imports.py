@@ -51,6 +51,28 @@ def imported_names(node: Import) -> tuple[ImportedName, ...]:
     return tuple(ImportedName(source, alias.name, alias.asname or "") for alias in node.names)
 
 
+def absolute(source: str, importer: str) -> str:
+    """The module that follows `from` in the file `importer`. Leading dots become its folders."""
+    dots = len(source) - len(source.lstrip("."))
+    folders = importer.split("/")[:-dots] if dots else []
+    return ".".join((*folders, *filter(None, source.split("."))))
+
+
+def is_imported(path: str, modules: Collection[str]) -> bool:
+    """Whether one of these modules may be this file, whichever folder is on Python's path."""
+    dotted = "." + path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+    return path.endswith(".py") and any(dotted.endswith(f".{module}") for module in modules)
+
+
+def source_file(name: ImportedName, importer: str, paths: Collection[str]) -> str | None:
+    """The one of `paths` that a `from` import reads, as far as names tell."""
+    top = name.source.partition(".")[0]
+    if not name.source or (top in sys.stdlib_module_names and f"{top}.py" not in paths):
+        return None
+    module = absolute(name.source, importer)
+    return min((path for path in paths if is_imported(path, [module])), key=len, default=None)
+
+
 def with_names(statement: str, add: Iterable[ImportedName], remove: Collection[ImportedName]) -> str:
     """The statement with these names added and removed, in its own layout and with its comments. One must remain."""
     for name in add:

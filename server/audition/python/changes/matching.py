@@ -154,7 +154,7 @@ def _match_namesakes(ones: list[Definition], others: list[Definition], related: 
     match_by(lambda member: member.syntax or None, _in_order)
     if first.kind is Kind.FUNCTION:
         match_by(_signature, _most_alike)
-        match_by(_dispatches_on, _most_alike)
+        match_by(dispatches_on, _most_alike)
         match_by(lambda member: None if is_variant(member) else True, _most_alike)
     elif first.kind is Kind.IMPORT:
         match_by(lambda _: True, _sharing_a_name)
@@ -175,7 +175,7 @@ def _signature(definition: Definition) -> str:
     return canonical(*node.decorator_list, node.args)
 
 
-def _dispatches_on(definition: Definition) -> str | None:
+def dispatches_on(definition: Definition) -> str | None:
     """The decorators and the parameters' types, which stay when a parameter is renamed or gets a default."""
     node = definition.function
     assert node is not None

@@ -15,12 +15,12 @@ def lacking_imports(carried: Sequence[Definition], after: Outline, onto: Outline
     wanted = mentioned(*(node for found in carried for node in found.own_syntax))
     carried_text = "".join(found.text for found in carried)
     present = [found for found in onto.walk() if not found.owner and found.binds_by_itself]
-    for_typing = {part for found in onto.members if _is_for_typing(found) for part in found.walk()}
+    for_typing = {part for found in onto.members if found.is_for_typing for part in found.walk()}
     lacking: Imports = set()
     # From the bottom, since an `if TYPE_CHECKING:` that comes along needs an import from above it.
     for top in (top for top in reversed(after.members) if top.imported or _is_for_imports(top)):
         for statement, name in [(part, name) for part in top.walk() for name in part.imported if name.bound in wanted]:
-            usable = (found for found in present if _is_for_typing(top) or found not in for_typing)
+            usable = (found for found in present if top.is_for_typing or found not in for_typing)
             providers = [found for found in usable if name.bound in found.bound]
             # `import os.path` is needed even beside `import os`. Any other name that is bound keeps its meaning.
             is_submodule = not name.alias and "." in name.name and name.name in carried_text
@@ -42,7 +42,7 @@ def around_imports(after: Outline, lacking: Imports) -> tuple[Lines, Lines]:
             without += lines
         elif top.imported:
             without += _with_only(top, set(top.imported) - needed)
-        elif _is_for_typing(top) and len(top.members) == 1:  # its other imports are no part of the change
+        elif top.is_for_typing and len(top.members) == 1:  # its other imports are no part of the change
             parts = [
                 line for part in top.members[0].members for line in _with_only(part, needed.intersection(part.imported))
             ]
@@ -59,7 +59,3 @@ def _is_for_imports(found: Definition) -> bool:
     """An `if` or a `try` that is there to import something."""
     kinds = {part.kind for part in found.walk()}
     return found.kind is Kind.COMPOUND and Kind.IMPORT in kinds and kinds.isdisjoint({Kind.FUNCTION, Kind.CLASS})
-
-
-def _is_for_typing(found: Definition) -> bool:
-    return found.kind is Kind.COMPOUND and "TYPE_CHECKING" in found.name

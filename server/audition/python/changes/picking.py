@@ -8,12 +8,14 @@ from audition.model.code import FileEdit
 from audition.python.changes.conflict import Conflict
 from audition.python.changes.contents import encoded, has_last_newline, read
 from audition.python.changes.definitions import Outline, outline_if_python
-from audition.python.changes.imports import ImportedName, imported_names
+from audition.python.changes.imports import ImportedName, absolute, imported_names, is_imported
 from audition.python.changes.matching import match, match_all
 from audition.python.changes.needs import Needs
 from audition.python.changes.rows import TextRow, as_new, importing_with_comments, insert, remove, rewritten
 from audition.python.definitions import Definition, Kind, Lines
 from audition.python.names import Import
+
+__all__ = ["is_imported"]
 
 Block = Sequence[Definition]
 
@@ -79,17 +81,10 @@ def imported_modules(content: bytes, path: str) -> set[str]:
         return modules
     for node in ast.walk(outline.module.tree):
         for name in imported_names(node) if isinstance(node, Import) else ():
-            dots = len(name.source) - len(name.source.lstrip("."))
-            package = [*(path.split("/")[:-dots] if dots else ()), *filter(None, name.source.split("."))]
-            modules.add(".".join(package))
-            modules.add(".".join(package if name.name == "*" else [*package, name.name]))
+            package = absolute(name.source, path)
+            modules.add(package)
+            modules.add(package if name.name == "*" else f"{package}.{name.name}".lstrip("."))
     return modules - {""}
-
-
-def is_imported(path: str, imported: Collection[str]) -> bool:
-    """Whether one of the `imported` names may mean this file, whichever folder is on Python's path."""
-    module = "." + path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-    return path.endswith(".py") and any(module.endswith(f".{name}") for name in imported)
 
 
 def _without_blanks(lines: Lines) -> Lines:

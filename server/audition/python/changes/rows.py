@@ -29,13 +29,15 @@ def as_new(lines: Iterable[str]) -> Lines:
 
 
 def rewritten(old: Lines, new: Sequence[str]) -> Lines:
-    """`new`, in which the lines that `old` has too keep their endings."""
+    """`new`, in which the last line, and those that `old` has too, keep their endings."""
     result = list(as_new(new))
-    endings = {line[len(line.rstrip(_ENDINGS)) :] for line in old}
+    endings = set(map(_ending, old))
     if len(endings) == 1:
         return tuple(line + "".join(endings) for line in result)
     for i, j, size in difflib.SequenceMatcher(None, as_new(old), result, autojunk=False).get_matching_blocks():
         result[j : j + size] = old[i : i + size]
+    if old and result and not _ending(result[-1]):
+        result[-1] += _ending(old[-1])
     return tuple(result)
 
 
@@ -53,14 +55,19 @@ def importing_with_comments(statement: Definition, names: Collection[ImportedNam
 
 def joined(lines: Sequence[str], last_newline: bool) -> str:
     """Each new line ends like the line above it."""
-    endings = [line[len(line.rstrip(_ENDINGS)) :] for line in lines]
-    ending, result = next(filter(None, endings), "\n"), []
-    for line, own in zip(lines, endings, strict=True):
-        ending = own or ending
-        result.append(line if own else line + ending)
+    result = list(lines)
+    ending = next(filter(None, map(_ending, lines)), "\n")
+    for number in [number for number, line in enumerate(lines) if not line or line[-1] not in _ENDINGS]:
+        result[number] += _ending(result[number - 1]) if number else ending
+        if result[number].endswith("\r") and result[number + 1 : number + 2] == ["\n"]:
+            result[number] += "\n"  # or the blank line below would become part of its ending
     if result and not last_newline:
         result[-1] = result[-1].rstrip(_ENDINGS)
     return "".join(result)
+
+
+def _ending(line: str) -> str:
+    return line[len(line.rstrip(_ENDINGS)) :]
 
 
 def remove(rows: list[TextRow], row: TextRow, was_first: bool) -> None:
@@ -91,6 +98,25 @@ def insert(rows: list[TextRow], row: TextRow, siblings: Sequence[Definition]) ->
     rows.insert(at, row)
 
 
+def place(rows: list[TextRow], row: TextRow, at: int) -> None:
+    """Put a row at this index, with the usual blank lines on each side."""
+    previous, following = _around(rows, at)
+    if previous and previous.definition.nodes:
+        row.blank = _usual_gap(previous, row)
+    elif following:
+        row.blank, following.blank = following.blank, ()
+    elif previous:
+        row.blank = _usual_gap(previous, row) or ("",)
+    if following:
+        following.blank = max(following.blank, _usual_gap(row, following), key=len)
+    rows.insert(at, row)
+
+
+def _usual_gap(upper: TextRow, lower: TextRow) -> Lines:
+    stands_apart = {upper.definition.kind, lower.definition.kind} & {Kind.COMPOUND, Kind.DOCSTRING}
+    return _between(upper, lower, ()) or (("",) if stands_apart else ())
+
+
 def _around(rows: Sequence[TextRow], at: int) -> tuple[TextRow | None, TextRow | None]:
     has_following = at < len(rows) and rows[at].definition.kind is not Kind.END
     return rows[at - 1] if at else None, rows[at] if has_following else None
@@ -112,7 +138,7 @@ def _owns_blank_below(previous: TextRow | None, row: TextRow, following: TextRow
 def _between(upper: TextRow, lower: TextRow, in_the_edit: Lines) -> Lines:
     """The blank lines between a row that is being placed and its neighbour."""
     if _section(upper) is not None and _section(lower) is not None:
-        return ("",) * (_section(upper) != _section(lower))
+        return () if _section(upper) == _section(lower) else ("",)
     usual = max(_usual_blank_lines(upper.definition), _usual_blank_lines(lower.definition))
     if _section(upper) is not None or _section(lower) is not None:
         return ("",) * (usual or 1)
@@ -120,7 +146,7 @@ def _between(upper: TextRow, lower: TextRow, in_the_edit: Lines) -> Lines:
 
 
 def _usual_blank_lines(definition: Definition) -> int:
-    if definition.kind not in (Kind.FUNCTION, Kind.CLASS):
+    if not definition.defines:
         return 0
     return 1 if definition.nodes[0].col_offset else 2
 

@@ -6,27 +6,22 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from audition.python.layout import reindent
+from audition.python.definitions import Definition
+from audition.python.layout import bare_heading, reindent
 from audition.python.locate import Function
-from audition.python.names import Import, own_nodes
-from audition.python.nodes import FunctionNode
+from audition.python.names import own_nodes
+from audition.python.reader import read_fragment
 from audition.python.replies.omissions import with_placeholders_completed
+from audition.python.replies.parameters import parameter_names
 from audition.python.replies.paths import path_alone, paths_in
-from audition.python.text import indent_of, is_indented, parse, split_lines
+from audition.python.replies.statements import each_statement
+from audition.python.text import indent_of, is_indented, split_lines
 
 _MAX_ATTEMPTS = 20  # at finding where one block ends, which keeps a reply full of fences from taking minutes
 # Every quantifier is possessive: backtracking over a long run of tildes or blanks would take cubic time.
 _FENCE = re.compile(r"([ \t]*+)(?:`{3,}+|~{3,}+)([^`]*+)")
 _DEFINITION = re.compile(r"^[ \t]*+(?:async[ \t]++)?(?:def|class)[ \t]++(\w++)[ \t]*+[(:\[]", re.M)
 _CODE_START = re.compile(r"(?:import|from|def|class|async) |@\w|try:|[A-Za-z_]\w*+(?::[^=\n]*+)? ?= ?\S")
-
-
-@dataclass(frozen=True, eq=False)
-class ParsedBlock:
-    """A block that parses."""
-
-    lines: list[str]
-    scope: ast.Module | ast.If  # an indented block stands under `if True:`, since dedenting would change its strings
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +35,28 @@ class Block:
         return set(_DEFINITION.findall(self.text))
 
     @cached_property
-    def parsed(self) -> ParsedBlock | SyntaxError:
+    def _parsed(self) -> tuple[Definition, ...] | SyntaxError:
         parsed = _parse(self.text)
         if isinstance(parsed, SyntaxError) and (completed := with_placeholders_completed(self.text)) != self.text:
             return _parse(completed)
         return parsed
 
     @property
-    def code(self) -> ParsedBlock | None:
-        return self.parsed if isinstance(self.parsed, ParsedBlock) else None
+    def error(self) -> SyntaxError | None:
+        return self._parsed if isinstance(self._parsed, SyntaxError) else None
+
+    @cached_property
+    def statements(self) -> list[Definition]:
+        """Empty if it does not parse."""
+        return [] if isinstance(self._parsed, SyntaxError) else each_statement(self._parsed)
+
+    @property
+    def tree(self) -> ast.Module:
+        return ast.Module([statement.node for statement in self.statements], [])
+
+    @cached_property
+    def is_indented(self) -> bool:
+        return is_indented(self.text)
 
 
 def blocks_in(answer: str, names: Collection[str]) -> list[Block]:
@@ -62,21 +70,19 @@ def blocks_in(answer: str, names: Collection[str]) -> list[Block]:
     return blocks
 
 
-def as_body(block: Block, function: Function) -> ParsedBlock | None:
-    """The block under a bare `def`, if it reads as the function's body and not as prose or an example of use."""
-    code = block.code
-    if code is None or all(isinstance(node, FunctionNode | ast.ClassDef | Import) for node in code.scope.body):
+def as_body(block: Block, function: Function) -> Block | None:
+    """The block under the function's own heading, if it reads as its body and not as prose or an example of use."""
+    if all(statement.defines or statement.imported for statement in block.statements):
         return None
-    parameters = {node.arg for node in ast.walk(function.node.args) if isinstance(node, ast.arg)}
-    nodes = list(own_nodes(code.scope))
+    nodes = list(own_nodes(block.tree))
     gives_result = any(isinstance(node, ast.Return | ast.Yield | ast.YieldFrom | ast.Raise) for node in nodes)
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
     acts = any(isinstance(node, ast.Call | ast.Assign | ast.AugAssign | ast.Delete) for node in nodes)
-    indented = isinstance(code.scope, ast.If)
-    if not (gives_result or (acts and (indented or names & parameters) and function.node.name not in names)):
+    is_about_it = block.is_indented or names & parameter_names(function.syntax)
+    if not (gives_result or (acts and is_about_it and function.syntax.name not in names)):
         return None
-    body = block.text if indented else reindent(block.text, "    ", "    ")
-    return Block(f"def {function.node.name}():\n{body}").code
+    body = block.text if block.is_indented else reindent(block.text, "    ", "    ")
+    return Block(bare_heading(function.syntax) + body)
 
 
 def _fenced(lines: list[str]) -> Iterator[Block]:
@@ -96,14 +102,14 @@ def _fenced(lines: list[str]) -> Iterator[Block]:
             # A fence inside a string does not end the block, so go on while a string is open.
             if not _ends_inside_a_string(attempts[-1][0]):
                 break
-        block, end = attempts[-1] if attempts[-1][0].code else attempts[0]
+        block, end = attempts[0] if attempts[-1][0].error else attempts[-1]
         resume = end + 1
         if block.text.strip():
             yield block
 
 
 def _ends_inside_a_string(block: Block) -> bool:
-    return isinstance(block.parsed, SyntaxError) and "unterminated triple-quoted" in block.parsed.msg
+    return block.error is not None and "unterminated triple-quoted" in block.error.msg
 
 
 def _split_by_file(block: Block) -> Iterator[Block]:
@@ -130,31 +136,25 @@ def _unfenced(lines: list[str], names: Collection[str]) -> Block:
     whole = Block("".join(lines))
     found = (number for number, line in enumerate(lines) if (match := _DEFINITION.match(line)) and match[1] in names)
     at = next(found, None)
-    if at is None or whole.code:
+    if at is None or not whole.error:
         return whole
     # Cut only at unindented lines, so that no part of a body is ever dropped.
     edges = [number for number, line in enumerate(lines) if line.strip() and not indent_of(line)]
     starts = [number for number in edges if number < at and _CODE_START.match(lines[number])]
     for start in (*starts[:3], at):
         block = Block("".join(lines[start:]))
-        if isinstance(block.parsed, SyntaxError):  # the prose begins at or before the error
-            error = start + (block.parsed.lineno or len(lines)) - 1
+        if block.error:  # the prose begins at or before the error
+            error = start + (block.error.lineno or len(lines)) - 1
             ends = [number for number in edges if at < number <= error][::-1][:_MAX_ATTEMPTS]
             attempts = (Block("".join(lines[start:end])) for end in (*ends, *[n for n in edges if n > at][:1]))
-            block = next((attempt for attempt in attempts if attempt.code), block)
-        if block.code:
+            block = next((attempt for attempt in attempts if not attempt.error), block)
+        if not block.error:
             return block
     return whole
 
 
-def _parse(text: str) -> ParsedBlock | SyntaxError:
+def _parse(text: str) -> tuple[Definition, ...] | SyntaxError:
     try:
-        if not is_indented(text):
-            return ParsedBlock(split_lines(text), parse(text))
-        text = "if True:\n" + text
-        wrapper, *rest = parse(text).body
+        return read_fragment(text)
     except SyntaxError as error:
         return error
-    assert isinstance(wrapper, ast.If)
-    wrapper.body += rest
-    return ParsedBlock(split_lines(text), wrapper)

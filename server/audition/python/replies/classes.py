@@ -1,153 +1,129 @@
 """Merge a reply's class into the user's, member by member. A member that the reply lacks stays."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+import copy
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
 
 from audition.python import layout
+from audition.python.changes.draft import Draft
 from audition.python.changes.mentions import attributes
-from audition.python.locate import Module
+from audition.python.definitions import Definition, Kind
 from audition.python.names import bindings
-from audition.python.nodes import FunctionNode, accessor, does_nothing, statements
-from audition.python.replies.effects import DefinitionNode, bound_by, run_at_once
+from audition.python.nodes import FunctionNode, accessor, does_nothing
+from audition.python.replies.effects import run_at_once
 from audition.python.replies.functions import with_comments_of
+from audition.python.replies.matching import Offer
 from audition.python.replies.omissions import is_placeholder
-from audition.python.replies.statements import ReplyStatement, same_value
-from audition.python.text import Edit, end_line, first_line, indent_of, split_lines
+from audition.python.replies.plan import FilePlan
+from audition.python.replies.statements import as_addition, holds_tests, in_place_of, same_value
+from audition.python.text import indent_of
 
 
-def changed_members(owner: ast.ClassDef, offered: Sequence[ReplyStatement]) -> list[ReplyStatement]:
+def merge_classes(plan: FilePlan, offer: Offer, rewritten: Collection[Definition]) -> None:
+    """`rewritten` are the functions that got a new text."""
+    members = {owner: _changed_members(owner, offered) for owner, offered in offer.members.items()}
+    of_targets = {owner: members.get(owner, []) for target in plan.targets for owner in target.owners[-1:]}
+    reached = _reached_members(of_targets, [node for node, _ in plan.new_code])
+    for owner in dict.fromkeys((*offer.headings, *members)):
+        if owner in offer.headings:
+            _merge_heading(plan, owner, offer.headings[owner])
+        kept = []
+        for member in members.get(owner, ()):
+            olds = [old for name, old in bindings(owner.node) if name in member.bound]
+            loses_tests = not member.function and any(map(holds_tests, olds))
+            if member in reached or (plan.may_change(owner) and not loses_tests):
+                kept.append(member)
+                plan.new_code.append((member.node, plan.module.top_of(owner)))
+            else:
+                plan.withhold(f"{owner.name}.{min(member.bound)}", owner, can_be_kept=not loses_tests)
+        if kept:
+            _put_members(plan.draft, owner, kept, rewritten)
+
+
+def _changed_members(owner: Definition, offered: Sequence[Definition]) -> list[Definition]:
     """The members that are new or have a new value. Of several versions of one, the last counts."""
-    present = list(bindings(owner))
-    latest: dict[object, ReplyStatement] = {}
-    for member in offered:
-        node = member.node
-        olds = [old for name, old in present if name in member.binds]
-        is_new_class = isinstance(node, ast.ClassDef) and not olds
-        if (
-            not member.binds
-            or (is_placeholder(node) and not is_new_class)
-            or any(same_value(node, old) for old in olds)
-        ):
+    present = list(bindings(owner.node))
+    latest: dict[object, Definition] = {}
+    for member in (member for member in offered if member.bound):
+        olds = [old for name, old in present if name in member.bound]
+        is_new_class = member.kind is Kind.CLASS and not olds
+        if (is_placeholder(member.node) and not is_new_class) or any(same_value(member.node, old) for old in olds):
             continue
-        is_handler = "_" in member.binds  # of a `singledispatchmethod`, which may have many
-        kind = accessor(node) if isinstance(node, FunctionNode) else ()
-        latest[ast.dump(node) if is_handler else (frozenset(member.binds), kind)] = member
+        is_handler = "_" in member.bound  # of a `singledispatchmethod`, which may have many
+        latest[member.syntax if is_handler else (member.bound, member.function and accessor(member.function))] = member
     return list(latest.values())
 
 
-def reached_members(
-    members: Mapping[ast.ClassDef, Sequence[ReplyStatement]], users: Sequence[ast.stmt]
-) -> set[ReplyStatement]:
+def _reached_members(members: Mapping[Definition, Sequence[Definition]], users: Sequence[ast.stmt]) -> set[Definition]:
     """The new members that `users` name as an attribute, directly or through each other."""
-    offered: dict[str, list[ReplyStatement]] = {}
-    for owner, own in members.items():
-        present = {name for name, _ in bindings(owner)}
-        for member in own:
-            # In a dataclass, an annotated name is a field, and would change the class's signature.
-            is_field = isinstance(member.node, ast.AnnAssign) and bool(owner.decorator_list or not member.node.value)
-            for name in member.binds if present.isdisjoint(member.binds) and not is_field else ():
-                offered.setdefault(name, []).append(member)
-    reached, pending = set[ReplyStatement](), list(users)
-    while pending:
+    offered: dict[str, list[Definition]] = {}
+    for owner, changed in members.items():
+        for member in changed:
+            if member.bound.isdisjoint(dict(bindings(owner.node))) and not _is_field(member.node, owner.node):
+                for name in member.bound:
+                    offered.setdefault(name, []).append(member)
+    reached, pending = set[Definition](), list(users)
+    while pending and offered:
         user = pending.pop()
-        names = attributes(user)
-        names |= {node.id for node in run_at_once(user) if isinstance(node, ast.Name)}
+        names = attributes(user) | {node.id for node in run_at_once(user) if isinstance(node, ast.Name)}
         for member in (member for name in names for member in offered.pop(name, ())):
             reached.add(member)
             pending.append(member.node)
     return reached
 
 
-def changed_heading(owner: ast.ClassDef, offered: ReplyStatement) -> ast.ClassDef | None:
-    """The class with its new bases and decorators, and no body. A reply that gives none leaves the user's."""
-    node = offered.node
-    assert isinstance(node, ast.ClassDef)
-    bases = node if node.bases or node.keywords else owner
-    if [ast.unparse(base) for base in bases.bases] == ["object"] and not owner.bases:
-        bases = owner
-    new, old = (ast.parse(f"class {owner.name}: pass").body[0] for _ in range(2))
-    assert isinstance(new, ast.ClassDef) and isinstance(old, ast.ClassDef)
-    vars(old).update(vars(owner), body=old.body)
-    vars(new).update(vars(old), bases=bases.bases, keywords=bases.keywords)
-    new.decorator_list = node.decorator_list or owner.decorator_list
-    return new if ast.dump(new) != ast.dump(old) else None
+def _is_field(member: ast.stmt, owner: ast.stmt) -> bool:
+    """In a dataclass, an annotated name is a field, and would change the class's signature."""
+    return isinstance(member, ast.AnnAssign) and bool(getattr(owner, "decorator_list", None) or not member.value)
 
 
-def class_edits(
-    module: Module,
-    owner: ast.ClassDef,
-    heading: ast.ClassDef | None,
-    members: Sequence[ReplyStatement],
-    rewritten: Sequence[FunctionNode],
-    unit: str,
-) -> Iterator[Edit]:
-    """`rewritten` are the class's methods that get a new text."""
-    lines, margin = module.lines, indent_of(module.lines[owner.lineno - 1])
-    old_heading = new_heading = layout.heading(lines, owner)
-    if heading:
-        bare = split_lines(ast.unparse(heading).lstrip("\n"))[:-1]
-        new_heading = with_comments_of(old_heading, "".join(margin + line for line in bare))
-    if not layout.starts_its_line(lines, owner.body[0]):  # such as `class Empty(Exception): pass`
-        indent, rebound = margin + unit, {name for member in members for name in member.binds}
-        old = [
-            node for node in statements(owner) if not (members and does_nothing(node)) and not bound_by(node) & rebound
-        ]
-        texts = [f"{indent}{layout.source_of(lines, node)}\n" for node in old]
-        text = _joined([layout.docstring(lines, owner, unit) + "".join(texts)], members, module, indent, unit)
-        yield first_line(owner), end_line(owner), new_heading + text
+def _merge_heading(plan: FilePlan, owner: Definition, offered: Definition) -> None:
+    """A reply that gives no bases, or no decorators, leaves the user's."""
+    ours, theirs = owner.node, offered.node
+    assert isinstance(ours, ast.ClassDef) and isinstance(theirs, ast.ClassDef)
+    new = copy.copy(ours)
+    new.body, new.decorator_list = [ast.Pass()], theirs.decorator_list or ours.decorator_list
+    says_nothing = not ours.bases and [ast.unparse(base) for base in theirs.bases] == ["object"]
+    if (theirs.bases or theirs.keywords) and not says_nothing:
+        new.bases, new.keywords = theirs.bases, theirs.keywords
+    if layout.bare_heading(new) == layout.bare_heading(ours):
         return
-    if heading:
-        yield first_line(owner), first_line(owner) + len(split_lines(old_heading)), new_heading
-    yield from _member_edits(module, owner, members, rewritten, unit)
+    if plan.may_change(owner):
+        text = textwrap.indent(layout.bare_heading(new), indent_of(owner.code[0]))
+        plan.draft.rewrite_header(owner, with_comments_of(layout.heading_of(owner), text))
+        plan.new_code.append((new, plan.module.top_of(owner)))
+    else:
+        plan.withhold(owner.name, owner)
 
 
-def _member_edits(
-    module: Module, owner: ast.ClassDef, members: Sequence[ReplyStatement], rewritten: Sequence[FunctionNode], unit: str
-) -> Iterator[Edit]:
-    lines, body = module.lines, statements(owner)
-    indent = indent_of(lines[owner.body[0].lineno - 1])
-    if members and body and all(map(does_nothing, body)):
-        gap = "\n" * (len(body) < len(owner.body) and bool(lines[first_line(body[0]) - 1].strip()))
-        yield first_line(body[0]), end_line(body[-1]), gap + _joined([], members, module, indent, unit)
-        return
-    names = {name for name, _ in bindings(owner)} | {name for member in members for name in member.binds}
-    data = [node for node in body if isinstance(node, ast.Assign | ast.AnnAssign)]
-    after: dict[ast.stmt | None, list[ReplyStatement]] = {}
+def _put_members(
+    draft: Draft, owner: Definition, members: Sequence[Definition], rewritten: Collection[Definition]
+) -> None:
+    body = draft.statements(owner)
+    indent = indent_of(body[0].body[0])
+    code = [old for old in body if old.kind is not Kind.DOCSTRING]
+    is_empty = all(does_nothing(old.node) for old in code)
+    names = {name for found in (*body, *members) for name in found.bound}
+    # The order of a dataclass's fields and of an enum's members matters, so new ones follow the old.
+    below_data = 1 + max((i for i, old in enumerate(body) if old.kind in (Kind.ASSIGNMENT, Kind.DOCSTRING)), default=-1)
+    below_methods = 1 + max((i for i, old in enumerate(body) if old in rewritten), default=len(body) - 1)
     for member in members:
-        node = member.node
-        olds = [old for old in body if bound_by(old) == member.binds != {"_"}]
-        if olds and not (isinstance(node, FunctionNode) and isinstance(olds[-1], FunctionNode)):
-            yield member.replacing(olds[-1], module, unit)
-        elif any(
-            (isinstance(part, ast.Name) and part.id in names - member.binds) or _is_accessor(part)
-            for part in run_at_once(node)
-        ):
-            after.setdefault(owner.body[-1], []).append(member)  # it uses other members while the class is built
-        elif isinstance(node, FunctionNode):
-            last = max((other for other in rewritten if other in body), key=first_line, default=owner.body[-1])
-            after.setdefault(last, []).append(member)
-        else:  # the order of a dataclass's fields and of an enum's members matters, so new ones follow the old
-            docstring = owner.body[: len(owner.body) - len(body)]
-            after.setdefault(next(iter((*data[-1:], *docstring)), None), []).append(member)
-    for above, group in after.items():
-        if above is None:
-            at = first_line(owner) + len(split_lines(layout.heading(lines, owner)))
-            yield at, at, _joined([], group, module, indent, unit) + "\n"
+        olds = [old for old in body if old.bound == member.bound != {"_"}]
+        if olds and not (member.function and olds[-1].function):
+            draft.rewrite(olds[-1], in_place_of(olds[-1], member, draft.unit))
+            continue
+        if is_empty or _uses_as_the_class_is_built(member, names - member.bound):
+            at = len(body)
         else:
-            at = layout.end_of_block(lines, above)
-            is_apart = above not in data or isinstance(group[0].node, DefinitionNode)
-            yield at, at, "\n" * is_apart + _joined([], group, module, indent, unit)
+            at = below_methods if member.function else below_data
+        draft.add(as_addition(member, draft.module.text, indent, draft.unit), owner, next(iter(body[at:]), None))
+    for placeholder in code if is_empty else ():
+        draft.remove(placeholder)
 
 
-def _joined(texts: list[str], members: Sequence[ReplyStatement], module: Module, indent: str, unit: str) -> str:
-    """The members after `texts`, with a blank line around each definition."""
-    text, was_definition = "".join(texts), False
-    for member in members:
-        is_definition = isinstance(member.node, DefinitionNode)
-        text += "\n" * bool(text and (is_definition or was_definition)) + member.as_addition(module, indent, unit)
-        was_definition = is_definition
-    return text
-
-
-def _is_accessor(node: ast.AST) -> bool:
-    return isinstance(node, FunctionNode) and bool(accessor(node))
+def _uses_as_the_class_is_built(member: Definition, names: Collection[str]) -> bool:
+    return any(
+        (isinstance(part, ast.Name) and part.id in names) or (isinstance(part, FunctionNode) and accessor(part))
+        for part in run_at_once(member.node)
+    )

@@ -2,13 +2,15 @@
 
 import ast
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 
+from audition.python.definitions import Definition, Kind
 from audition.python.names import Import, own_nodes
 from audition.python.nodes import FunctionNode, last_name
-from audition.python.replies.effects import DefinitionNode, Effects, called_by
-from audition.python.replies.statements import ReplyStatement, is_test, new_comments_above
+from audition.python.replies.blocks import Block
+from audition.python.replies.effects import Effects, called_by
+from audition.python.replies.statements import is_test, new_comments_above
 
 _SHOWING_CALLS = {"print", "pprint", "input", "display", "help", "testmod", "main", "timeit", "exit"}
 _DEMO_COMMENT = re.compile(r"#\W*+(?:examples?|usage|demo|sample usage|tests?|testing|quick (?:test|check))\b", re.I)
@@ -16,34 +18,30 @@ _DEMO_FUNCTION = re.compile(r"_?(?:main|demo|examples?|run_(?:tests?|examples?|d
 
 
 def demo_statements(
-    statements: Sequence[ReplyStatement],
+    statements: Mapping[Definition, Block],
     effects: Effects,
     targets: Collection[str],
     wanted: set[str],
     known: Collection[str],
-) -> set[ReplyStatement]:
+) -> set[Definition]:
     """`targets` are the targets' names in the module, `wanted` those that they use, and `known` all that it binds."""
     demo_functions = {statement for statement in statements if _is_demo_function(statement.node)}
     wanted = wanted.union(
         *(
             effects.needs(statement.node)
             for statement in statements
-            if isinstance(statement.node, DefinitionNode)
-            and statement not in demo_functions
-            and not is_test(statement.node)
+            if statement.defines and statement not in demo_functions and not is_test(statement.node)
         )
     )
-    demo = {statement for statement in demo_functions if wanted.isdisjoint(statement.binds)}
-    for code, group in groupby(statements, key=lambda statement: statement.code):
-        definitions = [
-            node for node in code.scope.body if isinstance(node, DefinitionNode) and not _is_demo_function(node)
-        ]
+    demo = {statement for statement in demo_functions if wanted.isdisjoint(statement.bound)}
+    for block, group in groupby(statements, key=statements.__getitem__):
+        definitions = [found.node for found in block.statements if found.defines and not _is_demo_function(found.node)]
         last_definition = max((node.lineno for node in definitions if not is_test(node)), default=0)
-        loose = [statement for statement in group if not isinstance(statement.node, DefinitionNode)]
+        loose = [statement for statement in group if not statement.defines]
         has_begun = False  # after the last definition, all that follows the first demo statement is demo too
         for statement in loose:
-            is_for_the_file = any(
-                name in wanted or name in known or _is_constant(name) for name in _assigned(statement)
+            is_for_the_file = statement.kind is Kind.ASSIGNMENT and any(
+                name in wanted or name in known or _is_constant(name) for name in statement.bound
             )
             is_last_part = statement.node.lineno > last_definition
             if (
@@ -63,13 +61,13 @@ def is_main_guard(node: ast.stmt) -> bool:
 
 
 def _set_up_for(
-    demo: set[ReplyStatement], loose: Sequence[ReplyStatement], effects: Effects, wanted: set[str], last_definition: int
-) -> set[ReplyStatement]:
+    demo: set[Definition], loose: Sequence[Definition], effects: Effects, wanted: set[str], last_definition: int
+) -> set[Definition]:
     """The statements that only prepare a demo's variables."""
     used = set[str]().union(*(effects.needs(statement.node) for statement in loose if statement in demo))
     found, wanted = set(), set(wanted)
     for statement in reversed([statement for statement in loose if statement not in demo]):
-        written = statement.binds | effects.changes(statement.node)
+        written = statement.bound | effects.changes(statement.node)
         is_constant = statement.node.lineno < last_definition and any(map(_is_constant, written))
         if written & used and wanted.isdisjoint(written) and not is_constant:
             found.add(statement)
@@ -105,12 +103,8 @@ def _is_demo_function(node: ast.stmt) -> bool:
     return any(isinstance(part, ast.Assert) or getattr(part, "id", "") == "print" for part in ast.walk(node))
 
 
-def _has_demo_comment(statement: ReplyStatement) -> bool:
-    return any(map(_DEMO_COMMENT.match, new_comments_above(statement.code.lines, statement.node, known="")))
-
-
-def _assigned(statement: ReplyStatement) -> set[str]:
-    return statement.binds if isinstance(statement.node, ast.Assign | ast.AnnAssign) else set()
+def _has_demo_comment(statement: Definition) -> bool:
+    return any(map(_DEMO_COMMENT.match, new_comments_above(statement, known="")))
 
 
 def _is_constant(name: str) -> bool:

@@ -4,14 +4,8 @@ import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from audition.python.changes.mentions import mentioned, root_name
-from audition.python.names import bindings, free_names, own_nodes
-from audition.python.nodes import FunctionNode
-
-DefinitionNode = FunctionNode | ast.ClassDef
-
-
-def bound_by(node: ast.stmt) -> set[str]:
-    return {name for name, _ in bindings(ast.Module([node], []))}
+from audition.python.names import free_names, own_nodes
+from audition.python.nodes import DefinitionNode, FunctionNode
 
 
 def needed_by(node: ast.stmt) -> set[str]:

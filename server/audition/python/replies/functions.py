@@ -1,57 +1,56 @@
 """Make a function's new text from the user's version and the reply's, as far as the scope allows."""
 
 import ast
+import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from audition.errors import InvalidReply
 from audition.python import layout
 from audition.python.comments import comments_in
+from audition.python.definitions import Definition, text_of
 from audition.python.locate import Function, Module
 from audition.python.nodes import FunctionNode, last_name, statements
 from audition.python.replies.omissions import leaves_code_out
 from audition.python.replies.parameters import renamed_parameters, same_parameters, with_users_names
-from audition.python.text import first_line, indent_of, parse_statement, split_lines, with_lf
+from audition.python.text import first_line, indent_of, parse_statement, split_lines
 
 LEAVES_CODE_OUT = "the reply leaves code out: `...` or a comment stands in for it"
+BAD_INDENTATION = "the reply's indentation cannot be carried into the file"
 # These say what kind of member a function is, and a reply that shows it outside its class tends to omit them.
 _MEMBER_KINDS = {"staticmethod", "classmethod", "property", "cached_property", "setter", "deleter"}
 Part = Literal["signature", "decorators", "doctests"]
 
 
-@dataclass(frozen=True)
-class ReplyFunction:
+class ReplyFunction(NamedTuple):
     """The reply's version of a function."""
 
-    lines: Sequence[str]
+    definition: Definition
     node: FunctionNode
-    has_signature: bool = True  # False where the reply gave only a body
 
     @property
-    def text(self) -> str:
-        return "".join(self.lines[first_line(self.node) : layout.end_of_block(self.lines, self.node)])
+    def lines(self) -> Sequence[str]:
+        return self.definition.numbered_lines
 
 
-@dataclass(frozen=True)
-class Rewrite:
+class Rewrite(NamedTuple):
     text: str | None  # None if the reply's body cannot stand under the user's signature
     left_out: tuple[Part, ...] = ()  # what the reply changed, and the text lacks
 
 
 def restates(version: ReplyFunction, function: Function) -> bool:
     """Whether the two differ at most in comments, layout, annotations and docstring."""
-    same_header = same_parameters(version.node, function.node, {}) and not _changes_decorators(version, function)
-    return same_header and _dumps(statements(version.node)) == _dumps(statements(function.node))
+    same_header = same_parameters(version.node, function.syntax, {}) and not _changes_decorators(version, function)
+    return same_header and _dumps(statements(version.node)) == _dumps(statements(function.syntax))
 
 
 def with_new_body(module: Module, function: Function, version: ReplyFunction) -> Rewrite:
     """The reply's body under the user's own header."""
-    renamed = renamed_parameters(version.node, function.node)
+    renamed = renamed_parameters(version.node, function.syntax)
     left_out: list[Part] = []
     body = with_users_names(_body(module, function, version), version.node, renamed)
-    if body is None or (version.has_signature and not same_parameters(version.node, function.node, renamed)):
+    if body is None or not same_parameters(version.node, function.syntax, renamed):
         left_out.append("signature")
     if _changes_decorators(version, function):
         left_out.append("decorators")
@@ -60,18 +59,16 @@ def with_new_body(module: Module, function: Function, version: ReplyFunction) ->
 
 def with_new_header_and_body(module: Module, function: Function, version: ReplyFunction) -> Rewrite:
     """The reply's function. Each part that it does not change keeps the user's bytes and comments."""
-    if not version.has_signature:
-        return with_new_body(module, function, version)
     indent, unit = indent_of(function.text), layout.indent_unit(module, function)
-    theirs, ours = ast.get_docstring(version.node) or "", ast.get_docstring(function.node) or ""
+    theirs, ours = ast.get_docstring(version.node) or "", ast.get_docstring(function.syntax) or ""
     # A prompt may show only a docstring's first line, and a reply that repeats that line means no change.
     is_new = not " ".join(ours.split()).startswith(" ".join(theirs.split()))
     loses_doctests = is_new and doctests_in(theirs)[: len(doctests_in(ours))] != doctests_in(ours)
     if is_new and not loses_doctests:
         docstring = _moved_docstring(layout.docstring(version.lines, version.node, unit), indent + unit)
     else:
-        docstring = layout.docstring(module.lines, function.node, unit)
-    heading = _decorators(module, function, version, unit) + _signature(module, function, version, unit)
+        docstring = layout.docstring(function.definition.numbered_lines, function.syntax, unit)
+    heading = _decorators(function, version, unit) + _signature(function, version, unit)
     text = _unless_restated(heading + docstring + _body(module, function, version), function)
     return Rewrite(text, ("doctests",) if loses_doctests else ())
 
@@ -95,57 +92,55 @@ def with_comments_of(old: str, new: str) -> str:
 
 
 def _body(module: Module, function: Function, version: ReplyFunction) -> str:
-    if leaves_code_out(version.text, version.node, function):
+    if leaves_code_out(text_of(version.definition.code + version.definition.below), version.node, function):
         raise InvalidReply(LEAVES_CODE_OUT)
     unit = layout.indent_unit(module, function)
     body = layout.body(version.lines, version.node, indent_of(function.text) + unit, unit)
-    if (ast.get_docstring(version.node) is None) != (ast.get_docstring(function.node) is None):
+    if (ast.get_docstring(version.node) is None) != (ast.get_docstring(function.syntax) is None):
         body = body.lstrip("\n")
     moved = parse_statement(f"def _():\n{body}")
     if not isinstance(moved, FunctionNode) or _dumps(moved.body) != _dumps(statements(version.node)):
-        raise InvalidReply("the reply's indentation cannot be carried into the file")
+        raise InvalidReply(BAD_INDENTATION)
     return body
 
 
 def _unless_restated(text: str, function: Function) -> str:
     """The user's own text, if the new one is the same program and adds no comment."""
     adds_comment = any(comment.string not in function.text for comment in comments_in(text))
-    return text if adds_comment or ast.dump(parse_statement(text)) != ast.dump(function.node) else function.text
+    return text if adds_comment or ast.dump(parse_statement(text)) != ast.dump(function.syntax) else function.text
 
 
 def _changes_decorators(version: ReplyFunction, function: Function) -> bool:
     """Giving none is no change: the embedded model's reply is made to start at `def`, so it cannot have any."""
     theirs = _dumps(version.node.decorator_list)
-    return bool(theirs) and theirs != _dumps(function.node.decorator_list)
+    return bool(theirs) and theirs != _dumps(function.syntax.decorator_list)
 
 
-def _decorators(module: Module, function: Function, version: ReplyFunction, unit: str) -> str:
-    ours = dict(zip(_dumps(function.node.decorator_list), _decorator_texts(module.lines, function.node), strict=True))
-    if not version.node.decorator_list:
-        return "".join(
-            ours[ast.dump(node)] for node in function.node.decorator_list if last_name(node) in _MEMBER_KINDS
-        )
-    theirs = zip(_dumps(version.node.decorator_list), _decorator_texts(version.lines, version.node), strict=True)
-    return "".join(ours.get(key) or layout.reindent(text, indent_of(function.text), unit) for key, text in theirs)
+def _decorators(function: Function, version: ReplyFunction, unit: str) -> str:
+    ours, theirs = _decorator_texts(function.definition, function.syntax), _decorator_texts(*version)
+    if not theirs:
+        return "".join(text for node, text in ours if last_name(node) in _MEMBER_KINDS)
+    known = {ast.dump(node): text for node, text in ours}
+    indent = indent_of(function.text)
+    return "".join(known.get(ast.dump(node)) or layout.reindent(text, indent, unit) for node, text in theirs)
 
 
-def _decorator_texts(lines: Sequence[str], node: FunctionNode) -> list[str]:
-    starts = [decorator.lineno - 1 for decorator in node.decorator_list]
-    return [
-        with_lf("".join(lines[start:end])) for start, end in zip(starts, [*starts[1:], node.lineno - 1], strict=False)
-    ]
+def _decorator_texts(found: Definition, node: FunctionNode) -> list[tuple[ast.expr, str]]:
+    starts = [*(decorator.lineno - 1 for decorator in node.decorator_list), node.lineno - 1]
+    texts = (text_of(found.numbered_lines[start:end]) for start, end in itertools.pairwise(starts))
+    return list(zip(node.decorator_list, texts, strict=True))
 
 
-def _signature(module: Module, function: Function, version: ReplyFunction, unit: str) -> str:
-    ours, theirs = _def_lines(module.lines, function.node), _def_lines(version.lines, version.node)
-    new_annotations = _annotations(version.node).items() - _annotations(function.node).items()
-    if same_parameters(version.node, function.node, {}) and not new_annotations:
+def _signature(function: Function, version: ReplyFunction, unit: str) -> str:
+    ours, theirs = _def_lines(function.definition, function.syntax), _def_lines(*version)
+    new_annotations = _annotations(version.node).items() - _annotations(function.syntax).items()
+    if same_parameters(version.node, function.syntax, {}) and not new_annotations:
         return ours
     return with_comments_of(ours, layout.reindent(theirs, indent_of(function.text), unit))
 
 
-def _def_lines(lines: Sequence[str], node: FunctionNode) -> str:
-    return "".join(split_lines(layout.heading(lines, node))[node.lineno - 1 - first_line(node) :])
+def _def_lines(found: Definition, node: FunctionNode) -> str:
+    return "".join(split_lines(layout.heading_of(found))[node.lineno - 1 - first_line(node) :])
 
 
 def _annotations(node: FunctionNode) -> dict[str, str]:

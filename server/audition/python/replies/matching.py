@@ -6,18 +6,17 @@ function in a class of its own, or give only a body.
 
 import ast
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from audition.python.changes.matching import dispatches_on, is_variant
+from audition.python.definitions import Definition, Kind
 from audition.python.locate import Function, Module
-from audition.python.names import own_statements
-from audition.python.nodes import FunctionNode, accessor, is_stub, last_name, statements
-from audition.python.replies.blocks import Block, ParsedBlock, as_body
+from audition.python.nodes import FunctionNode, accessor, is_stub, last_name
+from audition.python.replies.blocks import Block, as_body
 from audition.python.replies.functions import ReplyFunction, restates
 from audition.python.replies.parameters import parameter_names
-from audition.python.replies.statements import ReplyStatement
-
-_DISPATCHERS = ("register", "dispatch", "multimethod")
+from audition.python.replies.statements import class_body
 
 
 @dataclass
@@ -25,173 +24,164 @@ class Offer:
     """All that a reply says about one file."""
 
     functions: dict[str, ReplyFunction] = field(default_factory=dict)  # by the name of the file's function
-    headings: dict[ast.ClassDef, ReplyStatement] = field(default_factory=dict)  # by the file's class
-    members: dict[ast.ClassDef, list[ReplyStatement]] = field(default_factory=lambda: defaultdict(list))  # new, or data
-    others: list[ReplyStatement] = field(default_factory=list)  # at the level of the module
-    drafts: set[ParsedBlock] = field(default_factory=set)  # blocks whose every target a later block gives again
+    headings: dict[Definition, Definition] = field(default_factory=dict)  # the reply's class for each of the file's
+    members: dict[Definition, list[Definition]] = field(default_factory=lambda: defaultdict(list))  # new, or data
+    others: dict[Definition, Block] = field(default_factory=dict)  # at the level of the module
+    drafts: set[Block] = field(default_factory=set)  # blocks whose every target a later block gives again
 
 
 def match(module: Module, targets: Sequence[Function], blocks: Sequence[Block]) -> Offer:
     matcher = _Matcher(module, targets)
-    for code in filter(None, (block.code for block in blocks)):
-        matcher.read(code)
+    for block in blocks:
+        matcher.read(block)
     matcher.read_wrappers()
     offer = matcher.offer
     if len(targets) == 1 and targets[0].name not in offer.functions:
         _read_bare_body(offer, targets[0], blocks)
-    final = [offer.functions[target.name].lines for target in targets if target.name in offer.functions]
-    offer.drafts = {code for code in matcher.with_targets if all(code.lines is not lines for lines in final)}
+    offer.drafts = matcher.with_targets - set(matcher.final_blocks.values())
     return offer
 
 
 def _read_bare_body(offer: Offer, target: Function, blocks: Sequence[Block]) -> None:
     for block in reversed(blocks):
-        if (body := as_body(block, target)) and isinstance(node := body.scope.body[0], FunctionNode):
-            offer.functions[target.name] = ReplyFunction(body.lines, node, has_signature=False)
-            offer.others = [other for other in offer.others if other.code is not block.code]
-            offer.others += [ReplyStatement(body, other) for other in body.scope.body[1:]]
+        if (whole := as_body(block, target)) and whole.statements and (node := whole.statements[0].function):
+            offer.functions[target.name] = ReplyFunction(whole.statements[0], node)
+            offer.others = {other: source for other, source in offer.others.items() if source is not block}
+            offer.others |= dict.fromkeys(whole.statements[1:], whole)
             return
 
 
 class _Matcher:
     def __init__(self, module: Module, targets: Sequence[Function]) -> None:
         self.offer = Offer()
-        self.with_targets: set[ParsedBlock] = set()
+        self.with_targets: set[Block] = set()
+        self.final_blocks: dict[str, Block] = {}  # for each target, the block whose version counts
         self._module = module
         self._targets = {target.name: target for target in targets}
         self._by_name = defaultdict(list)
         for function in module.functions.values():
-            if function.name in self._targets or not _has_decorator(function.node, "overload"):
-                self._by_name[function.node.name].append(function)
-        self._top_classes = _classes_in(module.tree)
+            self._by_name[function.syntax.name].append(function)
         # A reply may show a nested class without the classes around it.
-        self._top_classes = {owner.name: owner for target in targets for owner in target.classes} | self._top_classes
+        around_targets = {owner.short_name: owner for target in targets for owner in target.owners}
+        self._top_classes = around_targets | _classes_in(module.walk(), "")
         self._taken: set[str] = set()  # by the block being read
-        self._last_class = next((target.classes[-1] for target in targets if target.classes), None)
+        self._last_class = next((target.owners[-1] for target in targets if target.owners), None)
 
-    def read(self, code: ParsedBlock) -> None:
+    def read(self, block: Block) -> None:
         self._taken = set()
-        self._read_scope(code, code.scope.body, None)
+        self._read_scope(block, block.statements, None)
 
     def read_wrappers(self) -> None:
         """Take a target that has no version yet from a class that the reply made up, such as `class Solution`."""
-        for wrapper in reversed(list(self.offer.others)):
-            if not isinstance(wrapper.node, ast.ClassDef):
-                continue
-            methods = {node.name: node for node in wrapper.node.body if isinstance(node, FunctionNode)}
-            missing = [target for name, target in self._targets.items() if name not in self.offer.functions]
+        for wrapper, block in reversed(list(self.offer.others.items())):
             # Any class has an `__init__`, so once a target was found, one more class is a helper and no wrapper.
-            found = [target for target in missing if target.node.name in methods and not self.with_targets]
-            if found:
-                self.offer.others.remove(wrapper)
-                if found[0].classes:
-                    self._read_scope(wrapper.code, statements(wrapper.node), found[0].classes[-1])
-                for target in (target for target in found if not target.classes):
-                    self._take(target, wrapper.code, methods[target.node.name])
-
-    def _read_scope(self, code: ParsedBlock, body: Sequence[ast.stmt], owner: ast.ClassDef | None) -> None:
-        classes = _classes_in(owner) if owner else self._top_classes
-        for node in body:
-            if isinstance(node, ast.ClassDef) and node.name in classes:
-                self.offer.headings[classes[node.name]] = ReplyStatement(code, node)
-                self._read_scope(code, statements(node), classes[node.name])
-            elif isinstance(node, FunctionNode) and (function := self._counterpart(code, node, owner)):
-                self._take(function, code, node)
-            elif isinstance(node, FunctionNode) and _has_decorator(node, "overload"):
+            if wrapper.kind is not Kind.CLASS or self.with_targets:
                 continue
-            elif not self._read_conditional(code, node, owner, classes):
-                self._add(ReplyStatement(code, node), owner)
+            methods = {member.short_name: member for member in wrapper.members if member.function}
+            if found := [target for target in self._targets.values() if target.syntax.name in methods]:
+                del self.offer.others[wrapper]
+                if found[0].owners:
+                    self._read_scope(block, class_body(wrapper), found[0].owners[-1])
+                for target in (target for target in found if not target.owners):
+                    self._take(target, block, methods[target.syntax.name])
 
-    def _read_conditional(
-        self, code: ParsedBlock, node: ast.stmt, owner: ast.ClassDef | None, classes: dict[str, ast.ClassDef]
-    ) -> bool:
-        """Read an `if` or a `try` for the definitions in it, if it holds a target or one that the file has so too."""
-        if isinstance(node, FunctionNode | ast.ClassDef):
-            return False
-        direct = (owner or self._module.tree).body
-        inner = [part for part in own_statements(node) if isinstance(part, FunctionNode | ast.ClassDef)]
-        for part in inner:
-            if isinstance(part, ast.ClassDef):
-                is_known = part.name in classes and classes[part.name] not in direct
-            else:
-                known = self._counterpart(code, part, owner)
-                is_known = known is not None and (known.name in self._targets or known.node not in direct)
-            if is_known:
-                self._read_scope(code, inner, owner)
-                return True
-        return False
+    def _read_scope(self, block: Block, body: Sequence[Definition], owner: Definition | None) -> None:
+        classes = _classes_in(owner.walk(), f"{owner.name}.") if owner else self._top_classes
+        for found in body:
+            if found.kind is Kind.CLASS and found.short_name in classes:
+                self.offer.headings[classes[found.short_name]] = found
+                self._read_scope(block, class_body(found), classes[found.short_name])
+            elif function := self._counterpart(block, found, owner):
+                self._take(function, block, found)
+            elif found.kind is Kind.COMPOUND and (inner := self._known_inside(block, found, owner, classes)):
+                self._read_scope(block, inner, owner)
+            elif not (found.function and _has_decorator(found.function, "overload")):
+                self._add(block, found, owner)
 
-    def _add(self, statement: ReplyStatement, owner: ast.ClassDef | None) -> None:
-        node = statement.node
-        is_indented_member = node.col_offset > 0 and isinstance(statement.code.scope, ast.If)
-        if owner is None and self._last_class and is_indented_member and isinstance(node, FunctionNode | ast.Assign):
+    def _known_inside(
+        self, block: Block, compound: Definition, owner: Definition | None, classes: dict[str, Definition]
+    ) -> list[Definition]:
+        """The definitions under an `if` or a `try`, if one is a target or stands under such a thing in the file too."""
+        direct = (owner or self._module).members
+
+        def is_known(part: Definition) -> bool:
+            if known := self._counterpart(block, part, owner):
+                return known.name in self._targets or known.definition not in direct
+            return part.kind is Kind.CLASS and part.short_name in classes and classes[part.short_name] not in direct
+
+        inner = [part for part in compound.walk() if part.defines and part.owner == compound.owner]
+        return inner if any(map(is_known, inner)) else []
+
+    def _add(self, block: Block, found: Definition, owner: Definition | None) -> None:
+        is_indented_member = block.is_indented and found.node.col_offset > 0
+        if owner is None and is_indented_member and isinstance(found.node, FunctionNode | ast.Assign):
             owner = self._last_class
-        if owner is None and isinstance(node, FunctionNode) and _looks_like_a_method(node):
+        if owner is None and found.function and _looks_like_a_method(found.function):
             if self._last_class:
-                self.offer.members[self._last_class].append(statement)
+                self.offer.members[self._last_class].append(found)
         elif owner:
-            self.offer.members[owner].append(statement)
+            self.offer.members[owner].append(found)
         else:
-            self.offer.others.append(statement)
+            self.offer.others[found] = block
 
-    def _take(self, function: Function, code: ParsedBlock, node: FunctionNode) -> None:
+    def _take(self, function: Function, block: Block, found: Definition) -> None:
+        assert found.function
         self._taken.add(function.name)
-        self._last_class = function.classes[-1] if function.classes else self._last_class
-        if not is_stub(node) or function.name not in self.offer.functions:
-            self.offer.functions[function.name] = ReplyFunction(code.lines, node)
+        self._last_class = function.owners[-1] if function.owners else self._last_class
+        if not is_stub(found.function) or function.name not in self.offer.functions:
+            self.offer.functions[function.name] = ReplyFunction(found, found.function)
             if function.name in self._targets:
-                self.with_targets.add(code)
+                self.with_targets.add(block)
+                self.final_blocks[function.name] = block
 
-    def _counterpart(self, code: ParsedBlock, node: FunctionNode, owner: ast.ClassDef | None) -> Function | None:
-        named = [function for function in self._by_name.get(node.name, ()) if _can_be(node, function.node)]
+    def _counterpart(self, block: Block, found: Definition, owner: Definition | None) -> Function | None:
+        if (node := found.function) is None:
+            return None
+        named = [function for function in self._by_name.get(node.name, ()) if self._can_be(found, function)]
+        methods = [function for function in named if function.owners]
         if owner:
-            options = [function for function in named if function.classes[-1:] == (owner,)]
+            options = [method for method in methods if method.owners[-1] is owner]
         elif _looks_like_a_method(node):
-            options = [function for function in named if function.classes] or named
+            options = methods or named
         else:
-            options = [function for function in named if not function.classes]
-            options += [
-                function
-                for function in named
-                if function.classes
-                and function.name in self._targets
-                and (not options or _has_decorator(function.node, "staticmethod"))
-            ]
+            options = [function for function in named if not function.owners]
+            targets = [method for method in methods if method.name in self._targets]
+            options += [target for target in targets if not options or _has_decorator(target.syntax, "staticmethod")]
 
         def fit(function: Function) -> tuple[bool | int, ...]:
             is_target = function.name in self._targets
             return (
                 function.name not in self._taken,
-                not is_stub(node) and restates(ReplyFunction(code.lines, node), function),
+                not is_stub(node) and restates(ReplyFunction(found, node), function),
                 is_target,
-                function.classes[-1:] == (self._last_class,) and not is_target,
-                parameter_names(node) == parameter_names(function.node),
-                len(parameter_names(node)) == len(parameter_names(function.node)),
+                function.owners[-1:] == [self._last_class] and not is_target,
+                parameter_names(node) == parameter_names(function.syntax),
+                len(parameter_names(node)) == len(parameter_names(function.syntax)),
                 # Of several definitions, Python keeps the last. A reply that gives them all does so in order.
-                -function.start if is_target or node not in code.scope.body else function.start,
+                -function.start if is_target or found not in block.statements else function.start,
             )
 
         return options[0] if len(options) == 1 else max(options, key=fit, default=None)
 
+    def _can_be(self, found: Definition, function: Function) -> bool:
+        """Several functions may share a name: overloads, a property's parts, and a dispatcher's handlers."""
+        theirs, ours = found.function, function.syntax
+        assert theirs
+        is_overload = _has_decorator(ours, "overload")
+        if is_overload and function.name not in self._targets:
+            return False
+        if not theirs.decorator_list:
+            return True
+        if is_overload or _has_decorator(theirs, "overload"):
+            return is_overload == _has_decorator(theirs, "overload")
+        if is_variant(found) and is_variant(function.definition):
+            return dispatches_on(found) == dispatches_on(function.definition)
+        is_property_part = accessor(theirs) or _has_decorator(theirs, "property")
+        return not is_property_part or accessor(theirs) == accessor(ours)
 
-def _can_be(theirs: FunctionNode, ours: FunctionNode) -> bool:
-    """Several functions may share a name: a property's parts, and the handlers of a `singledispatch` function."""
-    if theirs.name == "_" or all(any(_has_decorator(node, mark) for mark in _DISPATCHERS) for node in (theirs, ours)):
-        return not theirs.decorator_list or _registration(theirs) == _registration(ours)
-    if _has_decorator(theirs, "overload") != _has_decorator(ours, "overload") and theirs.decorator_list:
-        return False
-    is_property_part = accessor(theirs) or _has_decorator(theirs, "property")
-    return not is_property_part or accessor(theirs) == accessor(ours)
 
-
-def _registration(node: FunctionNode) -> list[str]:
-    by_annotation = not any(isinstance(decorator, ast.Call) for decorator in node.decorator_list)
-    annotations = [part.annotation for part in node.args.args if part.annotation and by_annotation]
-    return list(map(ast.dump, (*node.decorator_list, *annotations[:1])))
-
-
-def _classes_in(scope: ast.AST) -> dict[str, ast.ClassDef]:
-    return {node.name: node for node in own_statements(scope) if isinstance(node, ast.ClassDef)}
+def _classes_in(definitions: Iterable[Definition], owner: str) -> dict[str, Definition]:
+    return {found.short_name: found for found in definitions if found.kind is Kind.CLASS and found.owner == owner}
 
 
 def _looks_like_a_method(node: FunctionNode) -> bool:

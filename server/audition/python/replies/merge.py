@@ -2,111 +2,69 @@
 
 import ast
 import copy
-from collections.abc import Sequence
+from collections import defaultdict
 
 from audition.model.code import Dropped, Scope
+from audition.python.definitions import Definition
 from audition.python.locate import Function
-from audition.python.names import bindings
 from audition.python.nodes import FunctionNode, is_stub, statements
-from audition.python.replies import classes, functions
+from audition.python.replies import functions
+from audition.python.replies.classes import merge_classes
+from audition.python.replies.effects import called_by
+from audition.python.replies.importing import add_imports
 from audition.python.replies.matching import Offer
-from audition.python.replies.module_level import merge_module_level
+from audition.python.replies.placement import place_statements
 from audition.python.replies.plan import FilePlan
 from audition.python.replies.statements import holds_tests, is_test
-from audition.python.splice import function_edit
-from audition.python.text import end_line, parse_statement
+from audition.python.replies.support import Support
+from audition.python.text import parse_statement
 
 
-class FileMerge:
-    def __init__(self, plan: FilePlan, offer: Offer) -> None:
-        self._plan, self._offer = plan, offer
-        self._withheld: set[str] = set()  # the module's names whose definitions the reply changed beyond its scope
+def merge(plan: FilePlan, offer: Offer) -> None:
+    rewritten = set()
+    for name, version in offer.functions.items():
+        function = plan.module.functions[name]
+        if _is_to_be_taken(plan, function, version) and _rewrite(plan, function, version):
+            rewritten.add(function.definition)
+    merge_classes(plan, offer, rewritten)
+    _merge_module_level(plan, offer)
 
-    def run(self) -> None:
-        rewritten = [
-            function
-            for name, version in self._offer.functions.items()
-            if self._merge_function(function := self._plan.module.functions[name], version)
-        ]
-        self._merge_classes(rewritten)
-        merge_module_level(self._plan, self._offer, self._withheld)
 
-    def _merge_function(self, function: Function, version: functions.ReplyFunction) -> bool:
-        is_target = any(function is target for target in self._plan.targets)
-        is_restated = functions.restates(version, function)
-        if is_stub(version.node):
-            self._plan.has_target |= is_target and is_restated and bool(statements(version.node))
-            return False
-        if not is_target:
-            owner = (function.classes or (function.node,))[0]
-            if is_restated and (not self._plan.is_wide or is_test(owner)):
-                return False
-            if is_restated and function.node.decorator_list and not version.node.decorator_list:
-                return False  # repeated for context, with its decorators left off
-            if not self._plan.is_wide or is_test(owner):
-                self._withhold(function.name, owner)
-                return False
-        self._plan.has_target |= is_target
-        rewrite_with = functions.with_new_body if self._plan.scope is Scope.BODY else functions.with_new_header_and_body
-        rewrite = rewrite_with(self._plan.module, function, version)
-        for part in rewrite.left_out:
-            if part == "doctests":
-                self._plan.drop(f"{function.name}.__doc__", None)
-            else:
-                self._plan.dropped.append(Dropped(part, self._plan.module.path, function.name, Scope.FUNCTION))
-        if rewrite.text is None:
-            self._plan.obstacles.append(f"a parameter of `{function.name}` hides a name that the reply's body uses")
-        if rewrite.text in (None, function.text):
-            return False
-        self._plan.edits.append(function_edit(function, rewrite.text))
-        node = parse_statement(rewrite.text)
-        assert isinstance(node, FunctionNode)
-        self._plan.new_code.append((_without_header(node) if self._plan.scope is Scope.BODY else node, function.node))
+def _is_to_be_taken(plan: FilePlan, function: Function, version: functions.ReplyFunction) -> bool:
+    is_target, is_restated = function in plan.targets, functions.restates(version, function)
+    if is_stub(version.node):
+        plan.has_target |= is_target and is_restated and bool(statements(version.node))
+        return False
+    if is_target:
+        plan.has_target = True
         return True
+    if not plan.may_change(function.definition):
+        if not is_restated:
+            plan.withhold(function.name, function.definition)
+        return False
+    is_only_context = is_restated and function.syntax.decorator_list and not version.node.decorator_list
+    return not is_only_context
 
-    def _merge_classes(self, rewritten: Sequence[Function]) -> None:
-        members = {owner: classes.changed_members(owner, own) for owner, own in self._offer.members.items()}
-        of_targets = {owner: members.get(owner, []) for target in self._plan.targets for owner in target.classes[-1:]}
-        reached = classes.reached_members(of_targets, [node for node, _ in self._plan.new_code])
-        for owner in dict.fromkeys((*self._offer.headings, *members)):
-            name, top = self._class_name(owner), self._outermost_class(owner)
-            is_open = self._plan.is_wide and not is_test(top)
-            heading = (
-                classes.changed_heading(owner, self._offer.headings[owner]) if owner in self._offer.headings else None
-            )
-            if heading and not is_open:
-                self._withhold(name, top)
-                heading = None
-            kept = []
-            for member in members.get(owner, ()):
-                olds = [old for known, old in bindings(owner) if known in member.binds]
-                loses_tests = not isinstance(member.node, FunctionNode) and any(map(holds_tests, olds))
-                if member in reached or (is_open and not loses_tests):
-                    kept.append(member)
-                else:
-                    self._withhold(f"{name}.{min(member.binds)}", top, can_be_kept=not loses_tests)
-            if heading or kept:
-                methods = [function.node for function in rewritten]
-                self._plan.edits += classes.class_edits(
-                    self._plan.module, owner, heading, kept, methods, self._plan.unit
-                )
-                self._plan.new_code += [(node, owner) for node in filter(None, (heading, *(new.node for new in kept)))]
 
-    def _withhold(self, name: str, owner: FunctionNode | ast.ClassDef, can_be_kept: bool = True) -> None:
-        self._withheld.add(owner.name)
-        self._plan.drop(name, Scope.FILE if can_be_kept and not is_test(owner) else None)
-
-    def _classes_around(self, owner: ast.ClassDef) -> list[ast.ClassDef]:
-        inside = ast.walk(self._plan.module.tree.body[self._plan.index_of(owner)])
-        return [
-            node for node in inside if isinstance(node, ast.ClassDef) and node.lineno <= owner.lineno <= end_line(node)
-        ]
-
-    def _class_name(self, owner: ast.ClassDef) -> str:
-        return ".".join(node.name for node in self._classes_around(owner))
-
-    def _outermost_class(self, owner: ast.ClassDef) -> ast.ClassDef:
-        return self._classes_around(owner)[0]
+def _rewrite(plan: FilePlan, function: Function, version: functions.ReplyFunction) -> bool:
+    """Whether that changed it."""
+    rewrite_with = functions.with_new_body if plan.scope is Scope.BODY else functions.with_new_header_and_body
+    rewrite = rewrite_with(plan.module, function, version)
+    for part in rewrite.left_out:
+        if part == "doctests":
+            plan.drop(f"{function.name}.__doc__", None)
+        else:
+            plan.dropped.append(Dropped(part, plan.module.path, function.name, Scope.FUNCTION))
+    if rewrite.text is None:
+        plan.obstacles.append(f"a parameter of `{function.name}` hides a name that the reply's body uses")
+    if rewrite.text in (None, function.text):
+        return False
+    plan.draft.rewrite(function.definition, rewrite.text)
+    node = parse_statement(rewrite.text)
+    assert isinstance(node, FunctionNode)
+    new_code = _without_header(node) if plan.scope is Scope.BODY else node
+    plan.new_code.append((new_code, plan.module.top_of(function.definition)))
+    return True
 
 
 def _without_header(node: FunctionNode) -> ast.stmt:
@@ -115,3 +73,55 @@ def _without_header(node: FunctionNode) -> ast.stmt:
     parameters = [ast.arg(part.arg) for part in ast.walk(node.args) if isinstance(part, ast.arg)]
     bare.args, bare.decorator_list, bare.returns = ast.arguments([], parameters, None, [], [], None, []), [], None
     return bare
+
+
+def _merge_module_level(plan: FilePlan, offer: Offer) -> None:
+    """Decide which of the statements outside functions and classes are kept, and which are named as dropped."""
+    support = Support(plan, offer)
+    users: dict[Definition, set[str]] = defaultdict(set)
+    for node, top in plan.new_code:
+        users[top] |= support.effects.needs(node)
+    for target in plan.targets:  # a decorated target may have handlers: `@target.register`
+        top = plan.module.top_of(target.definition)
+        if target.syntax.decorator_list and not target.owners and top in users:
+            users[top].add(target.syntax.name)
+    unprompted = support.unprompted()
+    chosen = {statement for statement in unprompted if plan.is_wide and _may_keep(statement, plan, support)}
+    needed, names = support.needed_for(set[str]().union(*users.values(), *map(support.needs, chosen)))
+    chosen.update(needed)
+    kept = []
+    for statement in support.statements:
+        if statement in chosen and _fits(statement, plan, support):
+            kept.append(statement)
+        elif statement in chosen or statement in unprompted:
+            _drop_statement(statement, plan, support)
+    for name in sorted(names & plan.withheld - plan.target_names):
+        plan.cannot_rebind(name)
+    if kept:
+        place_statements(plan, support, kept, users)
+    add_imports(plan, offer, support, names, kept)
+
+
+def _may_keep(statement: Definition, plan: FilePlan, support: Support) -> bool:
+    """Whether a wide enough scope would: it must neither be a test nor replace one."""
+    olds = (old.node for name in support.rebinds(statement) for old in plan.present[name])
+    return not is_test(statement.node) and not any(map(holds_tests, olds))
+
+
+def _fits(statement: Definition, plan: FilePlan, support: Support) -> bool:
+    """Whether a statement that is wanted can go in, given the names that the module has."""
+    rebound = support.rebinds(statement)
+    if rebound and not (plan.is_wide and _may_keep(statement, plan, support)):
+        plan.cannot_rebind(min(rebound))
+        return False
+    for name in statement.bound:
+        plan.check_new_name(name)
+    return True
+
+
+def _drop_statement(statement: Definition, plan: FilePlan, support: Support) -> None:
+    changes = support.effects.changes(statement.node)
+    # A loop goes by what it fills, not by its variable; a bare call by what it calls.
+    names = (changes or statement.bound) if isinstance(statement.node, ast.For) else (statement.bound or changes)
+    for name in sorted(names or called_by(statement.node)):
+        plan.drop(name, Scope.FILE if _may_keep(statement, plan, support) else None)

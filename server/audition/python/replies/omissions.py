@@ -34,7 +34,7 @@ def is_omission(comment: str) -> bool:
 
 def leaves_code_out(text: str, node: FunctionNode, function: Function | None) -> bool:
     """`text` and `node` are the reply's version of `function`, which is None if the reply adds it."""
-    before = 0 if function is None or function.is_stub else _ellipses(function.node)
+    before = 0 if function is None or function.is_stub else _ellipses(function.syntax)
     if "..." in text and _ellipses(node) > before:
         return True
     comments = (comment for comment in comments_in(text) if is_omission(comment.string))

@@ -6,7 +6,6 @@ import functools
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -14,21 +13,20 @@ from msgspec.structs import replace
 from audition.errors import InvalidReply, Refusal
 from audition.model.code import Dropped, FileEdit, Scope, Target
 from audition.python import layout
+from audition.python.changes.draft import Draft
+from audition.python.definitions import Kind
 from audition.python.locate import Function, Module, read_module
-from audition.python.names import Import, bindings, own_statements
-from audition.python.nodes import statements
-from audition.python.reader import check_compiles
+from audition.python.names import own_statements
+from audition.python.nodes import DefinitionNode, statements
 from audition.python.replies.blocks import Block, blocks_in
-from audition.python.replies.effects import DefinitionNode
 from audition.python.replies.functions import LEAVES_CODE_OUT
 from audition.python.replies.matching import Offer, match
-from audition.python.replies.merge import FileMerge
+from audition.python.replies.merge import merge
 from audition.python.replies.paths import is_off_limits
 from audition.python.replies.plan import FilePlan
 from audition.python.replies.reasoning import without_reasoning
 from audition.python.replies.routing import by_file
-from audition.python.splice import apply_edits
-from audition.python.text import MAX_DEPTH, decode, encode, is_too_deep, split_lines, with_lf
+from audition.python.text import MAX_DEPTH, decode, encode, is_too_deep, with_lf
 
 MAX_REPLY_CHARACTERS = 200_000
 MAX_STATEMENTS = 1000  # outside functions. Ordering them takes time that can grow with the square of their number
@@ -99,44 +97,43 @@ class _ReplyReader:
         self._unit = layout.indent_unit(self._homes[targets[0].path], self._targets[targets[0].path][0])
 
     def read(self, answer: str) -> Reading:
-        names = {function.node.name for functions in self._targets.values() for function in functions}
+        names = {function.syntax.name for functions in self._targets.values() for function in functions}
         blocks = blocks_in(answer, names)
         _check_size(blocks)
         routed = by_file(blocks, self._targets, self._paths, self._load)
         self._new_paths = [path for path in routed if path not in self._paths]
         planned, dropped, obstacles, offers, has_target = [], [], [], [], False
         for path in sorted({*self._targets, *routed}):
-            own = routed.get(path, [])
+            its_blocks = routed.get(path, [])
             if path not in self._targets and (self._scope is not Scope.PROJECT or self._is_off_limits(path)):
-                dropped += self._changes_in(path, own)
+                dropped += self._changes_in(path, its_blocks)
                 continue
             module = self._load(path) or read_module(path, "")
             is_wide = self._scope in (Scope.FILE, Scope.PROJECT)
-            _check_syntax(own, None if is_wide else names)
-            offers.append(offer := match(module, self._targets.get(path, ()), own))
+            _check_syntax(its_blocks, None if is_wide else names)
+            offers.append(offer := match(module, self._targets.get(path, ()), its_blocks))
             plan = self._merge(module, offer, Scope.FILE if is_wide else self._scope)
             dropped += plan.dropped
             obstacles += plan.obstacles
             has_target |= plan.has_target
-            if plan.edits or path in self._targets:
-                planned.append((plan, own))
+            if plan.draft.is_changed and not module.text:
+                _add_docstring(plan.draft, its_blocks)
+            if plan.draft.is_changed or path in self._targets:
+                planned.append(plan)
         unique = tuple(dict.fromkeys(dropped))
         if obstacles:
             raise OutOfScope(obstacles[0], unique)
-        if not has_target and not any(plan.edits for plan, _ in planned):
+        if not has_target and not any(plan.draft.is_changed for plan in planned):
             why = self._why_nothing(offers)
             raise OutOfScope(why, unique) if unique else InvalidReply(why)
-        return Reading(tuple(self._applied(*pair) for pair in planned), unique)
+        return Reading(tuple(map(self._applied, planned)), unique)
 
     def _merge(self, module: Module, offer: Offer, scope: Scope) -> FilePlan:
         targets = self._targets.get(module.path, [])
-        if targets:
-            unit = layout.indent_unit(module, targets[0])
-        else:
-            unit = layout.unit_of(module.lines, module.tree.body) if module.functions else self._unit
+        unit = layout.indent_unit(module, targets[0]) if targets else layout.unit_of(module.walk()) or self._unit
         paths = [*self._paths, *self._new_paths] if self._new_paths else self._paths
-        plan = FilePlan(module, targets, scope, unit, paths, self._load)
-        FileMerge(plan, offer).run()
+        plan = FilePlan(Draft(module, unit), targets, scope, paths, self._load)
+        merge(plan, offer)
         return plan
 
     def _is_off_limits(self, path: str) -> bool:
@@ -147,7 +144,7 @@ class _ReplyReader:
         """What a reply would change in a file that it may not touch."""
         scope = None if self._is_off_limits(path) else Scope.PROJECT
         whole, module = [Dropped("file", path, scope=scope)], self._load(path)
-        if not path.endswith(".py") or (path in self._paths and not module) or not all(block.code for block in blocks):
+        if not path.endswith(".py") or (path in self._paths and not module) or any(block.error for block in blocks):
             content = self._content(path) if path in self._paths and path not in self._forbidden else None
             text = with_lf((content or b"").decode(errors="replace"))
             return [] if all(block.text.strip() in text for block in blocks) else whole
@@ -169,45 +166,35 @@ class _ReplyReader:
             self._modules[path] = module
         return self._modules[path]
 
-    def _applied(self, plan: FilePlan, blocks: Sequence[Block]) -> FileEdit:
-        module = plan.module
-        before = self._content(module.path) if self._load(module.path) else None
-        if not plan.edits:
-            return FileEdit(module.path, before, before)
-        spans = sorted(edit[:2] for edit in plan.edits)
-        if any(below[0] < above[1] for above, below in pairwise(spans)):
-            raise InvalidReply(f"the reply changes several statements that share one line of {module.path}")
-        text = apply_edits(module.lines, plan.edits)
-        if not module.text:
-            text = _docstring_of(blocks) + text.lstrip("\n")
-        check_compiles(module.path, tuple(split_lines(text)), module.members)
-        return FileEdit(module.path, before, encode(text, like=before or b""))
+    def _applied(self, plan: FilePlan) -> FileEdit:
+        path = plan.module.path
+        before = self._content(path) if self._load(path) else None
+        after = encode(plan.draft.text(), like=before or b"") if plan.draft.is_changed else before
+        return FileEdit(path, before, after)
 
     def _why_nothing(self, offers: Sequence[Offer]) -> str:
         functions = [function for own in self._targets.values() for function in own]
         versions = (offer.functions[f.name] for offer in offers for f in functions if f.name in offer.functions)
         if version := next(versions, None):
             return LEAVES_CODE_OUT if statements(version.node) else "the reply's function has no body"
-        return "the reply does not define " + " or ".join(f"`{function.node.name}`" for function in functions[:5])
+        return "the reply does not define " + " or ".join(f"`{function.syntax.name}`" for function in functions[:5])
 
 
 def _adds_only_imports(offer: Offer, module: Module) -> bool:
     """As for a package's `__init__.py`. Imports beside other code may be there just to make that code run."""
-    nodes = [other.node for other in offer.others]
-    is_new = dict(bindings(ast.Module(nodes, []))).keys() - dict(bindings(module.tree)).keys()
-    return bool(is_new) and not offer.functions and all(isinstance(node, Import) for node in nodes)
+    is_new = {name for other in offer.others for name in other.bound}.difference(*(old.bound for old in module.members))
+    return bool(is_new) and not offer.functions and all(other.imported for other in offer.others)
 
 
 def _check_size(blocks: Sequence[Block]) -> None:
-    scopes = [block.code.scope for block in blocks if block.code]
-    if any(map(is_too_deep, scopes)):
+    if any(is_too_deep(block.tree) for block in blocks):
         raise InvalidReply(f"the reply's code is nested over {MAX_DEPTH} levels deep")
     # An indented block may be a function's bare body, so only its definitions count.
     outer = [
         node
-        for scope in scopes
-        for node in own_statements(scope)
-        if isinstance(scope, ast.Module) or isinstance(node, DefinitionNode)
+        for block in blocks
+        for node in own_statements(block.tree)
+        if not block.is_indented or isinstance(node, DefinitionNode)
     ]
     members = sum(len(node.body) for node in outer if isinstance(node, ast.ClassDef))
     if len(outer) + members + len(blocks) > MAX_STATEMENTS:
@@ -220,14 +207,13 @@ def _check_syntax(blocks: Sequence[Block], names: set[str] | None) -> None:
     for block in reversed(blocks):
         broken = block.defined - corrected if names is None else block.defined & names - corrected
         is_data_for_a_file = names is None and block.paths and not block.defined and _ASSIGNMENT.search(block.text)
-        if isinstance(block.parsed, SyntaxError) and (broken or is_data_for_a_file):
-            raise block.parsed
+        if block.error and (broken or is_data_for_a_file):
+            raise block.error
         corrected |= block.defined
 
 
-def _docstring_of(blocks: Sequence[Block]) -> str:
+def _add_docstring(draft: Draft, blocks: Sequence[Block]) -> None:
     """For a new file."""
-    code = next((block.code for block in blocks if block.code), None)
-    if code and isinstance(code.scope, ast.Module) and ast.get_docstring(code.scope) is not None:
-        return layout.source_of(code.lines, code.scope.body[0]) + "\n\n"
-    return ""
+    block = next((block for block in blocks if block.statements), None)
+    if block and not block.is_indented and block.statements[0].kind is Kind.DOCSTRING:
+        draft.add_to_opening(block.statements[0].text)

@@ -1,16 +1,12 @@
 """Decide which file each block of a reply belongs to."""
 
-import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from audition.python.locate import Function, Module
-from audition.python.names import Import
 from audition.python.replies.blocks import Block
-from audition.python.replies.effects import DefinitionNode
 from audition.python.replies.paths import resolved
-from audition.python.text import end_line, first_line
 
 
 def by_file(
@@ -23,9 +19,9 @@ def by_file(
 
     def own_names(path: str) -> set[str]:
         module = load(path)
-        return {function.node.name for function in module.functions.values()} if module else set()
+        return {function.syntax.name for function in module.functions.values()} if module else set()
 
-    names = {path: {function.node.name for function in functions} for path, functions in targets.items()}
+    names = {path: {function.syntax.name for function in functions} for path, functions in targets.items()}
     named: dict[Block, str] = {}
     for block in (block for block in blocks if block.paths):
         mentioned = [resolved(path, list(targets), paths) for path in block.paths]
@@ -60,19 +56,19 @@ def _is_only_source_of(names: set[str], block: Block, is_known_file: bool) -> bo
 
 def _shared_out(block: Block, homes: Sequence[str], targets: Mapping[str, Sequence[Function]]) -> dict[str, Block]:
     """Split a block that holds targets of several files. Each gets every import, and the code above its targets."""
-    if block.code is None or isinstance(block.code.scope, ast.If):
+    if block.error or block.is_indented:
         return dict.fromkeys(homes, block)
     owners: dict[str, list[str]] = defaultdict(list)
     for path in homes:
         for function in targets[path]:
-            for node in (function.node, *function.classes):
-                owners[node.name].append(path)
+            for found in (function.definition, *function.owners):
+                owners[found.short_name].append(path)
     texts, waiting, home = dict.fromkeys(homes, ""), "", homes[0]
-    for statement in block.code.scope.body:
-        text = "".join(block.code.lines[first_line(statement) : end_line(statement)]).removesuffix("\n") + "\n"
-        if isinstance(statement, Import):
-            texts = {path: own + text for path, own in texts.items()}
-        elif isinstance(statement, DefinitionNode) and (options := owners.get(statement.name)):
+    for statement in block.statements:
+        text = statement.text
+        if statement.imported:
+            texts = {path: above + text for path, above in texts.items()}
+        elif statement.defines and (options := owners.get(statement.short_name)):
             home = options.pop(0) if len(options) > 1 else options[0]
             texts[home], waiting = texts[home] + waiting + text, ""
         else:

@@ -1,78 +1,67 @@
-"""One statement of a reply, and its text as it would stand in a file."""
+"""The statements of a reply, and their text as it would stand in a file."""
 
 import ast
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 from audition.errors import InvalidReply
 from audition.python import layout
+from audition.python.changes.canonical import canonical
 from audition.python.comments import comments_in
-from audition.python.locate import Module
-from audition.python.names import own_statements
+from audition.python.definitions import Definition
+from audition.python.names import bound_by, own_statements
 from audition.python.nodes import FunctionNode, last_name
-from audition.python.replies.blocks import ParsedBlock
-from audition.python.replies.effects import bound_by
-from audition.python.replies.functions import LEAVES_CODE_OUT, doctests_in
+from audition.python.reader import read_fragment
+from audition.python.replies.functions import BAD_INDENTATION, LEAVES_CODE_OUT, doctests_in
 from audition.python.replies.omissions import is_omission, is_placeholder, leaves_code_out
-from audition.python.text import Edit, end_line, first_line, indent_of, parse_statement, split_at, with_lf
+from audition.python.text import indent_of, parse_statement
 
 _FILE_COMMENT = re.compile(r"#!|.*coding[:=]")  # on a file's first lines these would change how it is read
 _PYTEST_NAMES = {"pytestmark", "pytest_plugins", "__test__", "load_tests"}
 
 
-@dataclass(frozen=True, eq=False)
-class ReplyStatement:
-    code: ParsedBlock
-    node: ast.stmt
+def each_statement(block: Sequence[Definition]) -> list[Definition]:
+    """Without the comments between them, and each by itself: a line may also hold a call that shows it in use."""
+    found: list[Definition] = []
+    for member in block:
+        if member.nodes:
+            found += read_fragment(layout.unfolded(member, "    ")) if len(member.nodes) > 1 else [member]
+    return found
 
-    @cached_property
-    def binds(self) -> set[str]:
-        return bound_by(self.node)
 
-    def text(self, indent: str, unit: str) -> str:
-        """On lines of its own, with the comment beside it."""
-        lines, node = self.code.lines, self.node
-        if layout.starts_its_line(lines, node) and not is_followed(lines, node):
-            text = layout.reindent("".join(lines[first_line(node) : end_line(node)]), indent, unit)
-        else:  # the line holds other statements too, such as a call that shows the function in use
-            text = f"{indent}{ast.unparse(node)}\n"
-        if ast.dump(parse_statement(text)) != ast.dump(node):
-            raise InvalidReply("the reply's indentation cannot be carried into the file")
-        if isinstance(node, FunctionNode) and not is_placeholder(node) and leaves_code_out(text, node, None):
-            raise InvalidReply(LEAVES_CODE_OUT)
-        if isinstance(node, ast.Assign | ast.AnnAssign) and any(is_omission(c.string) for c in comments_in(text)):
-            raise InvalidReply(LEAVES_CODE_OUT)
+def class_body(owner: Definition) -> list[Definition]:
+    return each_statement(owner.members or read_fragment(layout.unfolded(owner, "    ")))
+
+
+def as_addition(statement: Definition, known: str, indent: str, unit: str) -> str:
+    """Its text with the comments just above it, less those in the text `known`."""
+    comments = "".join(f"{indent}{comment}\n" for comment in new_comments_above(statement, known))
+    return comments + _moved(statement, indent, unit)
+
+
+def in_place_of(old: Definition, statement: Definition, unit: str) -> str:
+    """Its text at the other's indentation. An assignment keeps the user's comment beside it."""
+    text = _moved(statement, indent_of(old.body[0]), unit)
+    if hasattr(old.node, "body") or hasattr(statement.node, "body"):
         return text
-
-    def as_addition(self, module: Module, indent: str, unit: str) -> str:
-        """With the comments just above it too."""
-        comments = new_comments_above(self.code.lines, self.node, module.text)
-        return "".join(f"{indent}{comment}\n" for comment in comments) + self.text(indent, unit)
-
-    def replacing(self, old: ast.stmt, module: Module, unit: str) -> Edit:
-        """Put it in the place of `old`, whose comment and neighbours on the same line stay."""
-        start, end = first_line(old), end_line(old)
-        text = self.text(indent_of(module.lines[start]), unit)
-        if hasattr(old, "body") or hasattr(self.node, "body"):
-            return start, end, text
-        before = split_at(module.lines[start], old.col_offset)[0]
-        after = with_lf(split_at(module.lines[end - 1], old.end_col_offset or 0)[1]).removesuffix("\n")
-        if after.strip():
-            own = layout.comment_after(self.code.lines, self.node)
-            text = text.removesuffix("\n").removesuffix(own) + after + "\n"
-        return start, end, before + text.lstrip(" \t")
+    users, its_own = (layout.comment_after(found.numbered_lines, found.node) for found in (old, statement))
+    return text.removesuffix("\n").removesuffix(its_own) + users + "\n" if users.strip() else text
 
 
-def new_comments_above(lines: Sequence[str], node: ast.stmt, known: str) -> list[str]:
-    """The comment lines that touch a statement from above, less those in `known` and those that mark an omission."""
-    start = end = first_line(node)
-    while start and lines[start - 1].lstrip().startswith("#") and indent_of(lines[start - 1]) == indent_of(lines[end]):
-        start -= 1
-    comments = [line.strip() for line in lines[start:end]]
-    if any(quotes in comment for comment in comments for quotes in ('"""', "'''")):  # the end of a string
-        return []
+def _moved(statement: Definition, indent: str, unit: str) -> str:
+    node, text = statement.node, layout.reindent(statement.text, indent, unit)
+    if canonical(parse_statement(text)) != canonical(node):
+        raise InvalidReply(BAD_INDENTATION)
+    if isinstance(node, FunctionNode) and not is_placeholder(node) and leaves_code_out(text, node, None):
+        raise InvalidReply(LEAVES_CODE_OUT)
+    if isinstance(node, ast.Assign | ast.AnnAssign) and any(is_omission(c.string) for c in comments_in(text)):
+        raise InvalidReply(LEAVES_CODE_OUT)
+    return text
+
+
+def new_comments_above(statement: Definition, known: str) -> list[str]:
+    """The comment lines that touch it from above, less those in `known` and those that mark an omission."""
+    comments = [line.strip() for line in statement.above if indent_of(line) == indent_of(statement.body[0])]
     return [text for text in comments if not (text in known or is_omission(text) or _FILE_COMMENT.match(text))]
 
 
@@ -101,8 +90,3 @@ def holds_tests(node: ast.stmt) -> bool:
     """Whether removing it would remove a test or a doctest."""
     definitions = (part for part in ast.walk(node) if isinstance(part, FunctionNode | ast.ClassDef))
     return is_test(node) or any(doctests_in(ast.get_docstring(part) or "") for part in definitions)
-
-
-def is_followed(lines: Sequence[str], node: ast.stmt) -> bool:
-    """By another statement on the same line."""
-    return split_at(lines[end_line(node) - 1], node.end_col_offset or 0)[1].lstrip().startswith(";")
