@@ -3,8 +3,9 @@ import inspect
 
 import pytest
 
-from audition.python.changes.definitions import Kind, read_outline
 from audition.python.changes.matching import match_all
+from audition.python.definitions import Kind
+from audition.python.locate import read_module
 
 AWKWARD = '''\
 #!/usr/bin/env python
@@ -61,7 +62,7 @@ else:
 
 
 def outline(text):
-    return read_outline("m.py", text.encode())
+    return read_module("m.py", text)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -70,7 +71,7 @@ def test_each_line_belongs_to_one_definition_and_functions_keep_their_names(modu
     text = (inspect.getsource(importlib.import_module(module)) if module else AWKWARD).replace("\n", newline)
     read = outline(text)
     assert "".join(line for member in read.members for line in member.blank + member.lines) == text
-    assert [found.name for found in read.walk() if found.kind is Kind.FUNCTION] == list(read.module.functions)
+    assert [found.name for found in read.walk() if found.kind is Kind.FUNCTION] == list(read.functions)
 
 
 def test_comments_belong_to_what_they_touch():

@@ -52,7 +52,7 @@ class Definition:
     @functools.cached_property
     def body(self) -> Lines:
         """Its code and its members."""
-        return self.code + tuple(line for member in self.members for line in member.blank + member.lines)
+        return self.code + lines_of(self.members)
 
     @functools.cached_property
     def lines(self) -> Lines:
@@ -85,6 +85,12 @@ class Definition:
     @functools.cached_property
     def bound(self) -> frozenset[str]:
         return frozenset(name for name, _ in self.bindings)
+
+    @functools.cached_property
+    def stored_attributes(self) -> frozenset[str]:
+        """The names that its own code assigns to after a dot."""
+        parts = (part for node in self.own_syntax for part in ast.walk(node) if isinstance(part, ast.Attribute))
+        return frozenset(part.attr for part in parts if isinstance(part.ctx, ast.Store))
 
     @property
     def node(self) -> ast.stmt:
@@ -148,6 +154,10 @@ class Definition:
     @functools.cached_property
     def _inside(self) -> tuple["Definition", ...]:
         return tuple(part for member in self.members for part in member.walk())
+
+
+def lines_of(block: Sequence[Definition]) -> Lines:
+    return tuple(line for member in block for line in member.blank + member.lines)
 
 
 def text_of(lines: Sequence[str]) -> str:

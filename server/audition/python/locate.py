@@ -14,7 +14,7 @@ from audition.python.definitions import Definition, Kind
 from audition.python.names import own_statements
 from audition.python.nodes import FunctionNode, accessor, does_nothing, is_ellipsis, is_stub, last_name, statements
 from audition.python.reader import read_definitions
-from audition.python.text import Parser, newer_parser, parse, split_lines
+from audition.python.text import Parser, decode, newer_parser, parse, split_lines
 
 __all__ = ["FunctionNode", "accessor", "does_nothing", "is_ellipsis", "is_stub", "last_name", "statements"]
 
@@ -92,6 +92,10 @@ class Module:
         self._function_nodes: dict[Definition, _InClasses] = {}
         # Whatever read its definitions must be able to parse them again.
         self._newer_parser: Parser | None = newer_parser.get() or (earlier._newer_parser if earlier else None)
+
+    @property
+    def module(self) -> "Module":
+        return self
 
     def walk(self) -> Iterator[Definition]:
         """Every definition at any depth, in the file's order."""
@@ -182,6 +186,18 @@ def read_module(path: str, text: str) -> Module:
     except RecursionError:
         raise Refusal(f"{path} is nested too deeply to be read. Move the function to another file.") from None
     return module
+
+
+def is_python(path: str) -> bool:
+    return path.endswith((".py", ".pyi", ".pyw"))
+
+
+def module_if_python(path: str, content: bytes | None) -> Module | None:
+    """A missing file is an empty module. None for one that is not Python, or cannot be read as Python."""
+    try:
+        return read_module(path, decode(content or b"", path)) if is_python(path) else None
+    except Refusal:
+        return None
 
 
 def stubs_in(module: Module, class_name: str | None) -> list[Function]:

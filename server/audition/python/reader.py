@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from audition.python.definitions import Compound, Definition, Header, Kind, Lines, kind_of
+from audition.python.definitions import Compound, Definition, Header, Kind, Lines, kind_of, lines_of
 from audition.python.names import bindings
 from audition.python.nodes import FunctionNode, accessor
 from audition.python.text import (
@@ -38,7 +38,7 @@ def read_definitions(lines: Lines, earlier: Sequence[Definition]) -> tuple[Defin
         with contextlib.suppress(SyntaxError, _Misplaced):
             return _Reader(lines, runs).module()
         # What looked like a known definition may now be part of a string, for one. Above the first edit it cannot.
-        unedited = same_start(lines, [line for found in earlier for line in found.blank + found.lines])
+        unedited = same_start(lines, lines_of(earlier))
         runs = _known_runs(lines, earlier, limit=unedited)
     return _Reader(lines, runs).module()
 

@@ -4,15 +4,14 @@ from collections.abc import Collection, Sequence
 
 from audition.model.code import FileEdit
 from audition.python.changes.conflict import Conflict
-from audition.python.changes.contents import encoded, has_last_newline, read
-from audition.python.changes.definitions import Outline, is_python, outline_if_python
+from audition.python.changes.contents import encoded, read
 from audition.python.changes.formatting import formatted_where_touched
 from audition.python.changes.matching import Pair, differences, match_all
 from audition.python.changes.merging import Merge
 from audition.python.changes.needed_imports import around_imports, lacking_imports
 from audition.python.changes.rows import joined
 from audition.python.definitions import Definition, Kind, text_of
-from audition.python.locate import Function
+from audition.python.locate import Function, Module, is_python, module_if_python
 from audition.python.text import encode
 
 __all__ = ["Conflict", "carry", "counterpart", "differing", "own_formatting"]
@@ -36,8 +35,8 @@ def carry(edit: FileEdit, onto: bytes | None, *, replace: bool = False, whole: C
     before, after, own = read(path, edit.before), read(path, edit.after), read(path, onto)
     forced = _functions(after, whole)
     lines = Merge(path, replace, frozenset(forced)).block(before.members, after.members, own.members)
-    changes_last_newline = has_last_newline(before) != has_last_newline(after) and bool(before.module.text)
-    result = encoded(lines, own, onto, has_last_newline(after if changes_last_newline else own))
+    changes_last_newline = before.has_last_newline != after.has_last_newline and bool(before.text)
+    result = encoded(lines, own, onto, (after if changes_last_newline else own).has_last_newline)
     if not replace:
         return result
     changed = (new for old, new in _touched(before, after, ()) if new and not (old and old.same_syntax(new)))
@@ -55,9 +54,7 @@ def differing(edit: FileEdit, one: bytes | None, other: bytes | None, whole: Col
     """
     if one == other or (edit.before == edit.after and not whole):
         return set()
-    before, after, first, second = (
-        outline_if_python(edit.path, side) for side in (edit.before, edit.after, one, other)
-    )
+    before, after, first, second = (module_if_python(edit.path, side) for side in (edit.before, edit.after, one, other))
     if not (before and after and first and second) or edit.after is None:
         return {edit.path}
     touched = _touched(before, after, _functions(after, whole))
@@ -70,13 +67,13 @@ def counterpart(edit: FileEdit, name: str, other: bytes | None) -> Function | No
     if other is None or edit.after is None:
         return None
     after, version = read(edit.path, edit.after), read(edit.path, other)
-    function = after.function(name)
-    if function is None:
+    if name not in after.functions:
         return None
-    before = outline_if_python(edit.path, edit.before) or after
+    function = after.functions[name].definition
+    before = module_if_python(edit.path, edit.before) or after
     old = match_all(after.members, before.members).get(function)
     (found,) = _counterparts([(old, function)], before, after, version)
-    return version.module.functions[found.name] if found else None
+    return version.functions[found.name] if found else None
 
 
 def own_formatting(edit: FileEdit, formatted: bytes) -> bytes:
@@ -86,20 +83,20 @@ def own_formatting(edit: FileEdit, formatted: bytes) -> bytes:
     """
     if edit.before is None or formatted == edit.after:
         return formatted
-    before, after = outline_if_python(edit.path, edit.before), outline_if_python(edit.path, edit.after)
+    before, after = module_if_python(edit.path, edit.before), module_if_python(edit.path, edit.after)
     if not before or not after:
         return formatted
     tidy = read(edit.path, formatted)
     lines = formatted_where_touched(before.members, after.members, tidy.members)
-    touches_the_end = before.module.lines[-1:] != after.module.lines[-1:]
-    return encoded(lines, after, edit.after, has_last_newline(tidy if touches_the_end else after))
+    touches_the_end = before.lines[-1:] != after.lines[-1:]
+    return encoded(lines, after, edit.after, (tidy if touches_the_end else after).has_last_newline)
 
 
-def _functions(outline: Outline, names: Collection[str]) -> list[Definition]:
-    return [found for found in outline.walk() if found.kind is Kind.FUNCTION and found.name in names]
+def _functions(module: Module, names: Collection[str]) -> list[Definition]:
+    return [found for found in module.walk() if found.kind is Kind.FUNCTION and found.name in names]
 
 
-def _touched(before: Outline, after: Outline, forced: Sequence[Definition]) -> list[Pair]:
+def _touched(before: Module, after: Module, forced: Sequence[Definition]) -> list[Pair]:
     """Each statement whose code the edit changes, adds or removes, at any depth."""
     pairs: list[Pair] = []
     for old, new in differences(before.members, after.members):
@@ -117,14 +114,14 @@ def _touched(before: Outline, after: Outline, forced: Sequence[Definition]) -> l
     return [pair for pair in pairs if any(side and side.nodes for side in pair)]
 
 
-def _counterparts(pairs: Sequence[Pair], before: Outline, after: Outline, version: Outline) -> list[Definition | None]:
+def _counterparts(pairs: Sequence[Pair], before: Module, after: Module, version: Module) -> list[Definition | None]:
     of_old, of_new = match_all(before.members, version.members), match_all(after.members, version.members)
     known = set(of_old.values())
     of_new = {new: own for new, own in of_new.items() if own not in known}
     return [(of_old.get(old) if old else None) or (of_new.get(new) if new else None) for old, new in pairs]
 
 
-def _texts(pairs: Sequence[Pair], before: Outline, after: Outline, version: Outline) -> list[tuple[str, str | None]]:
+def _texts(pairs: Sequence[Pair], before: Module, after: Module, version: Module) -> list[tuple[str, str | None]]:
     """For each pair its name, and the text in `version` that carrying the edit could replace."""
     imported = {(found.owner, name) for found in version.walk() for name in found.imported}
     texts: list[tuple[str, str | None]] = []

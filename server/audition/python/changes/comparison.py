@@ -4,11 +4,11 @@ import functools
 from collections.abc import Sequence
 
 from audition.model.code import FileEdit
-from audition.python.changes.definitions import Outline, outline_if_python
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.matching import Matches, match, moved, shares_its_name
 from audition.python.changes.mentions import root_name
 from audition.python.definitions import Definition, Kind
+from audition.python.locate import Module, module_if_python
 
 ImportIn = tuple[Definition, ImportedName]
 
@@ -16,12 +16,12 @@ ImportIn = tuple[Definition, ImportedName]
 @functools.lru_cache(maxsize=16)  # each candidate's edit is asked about in several ways
 def compare(edit: FileEdit) -> "FileComparison | None":
     """None unless both sides can be read as Python."""
-    before, after = outline_if_python(edit.path, edit.before), outline_if_python(edit.path, edit.after)
+    before, after = module_if_python(edit.path, edit.before), module_if_python(edit.path, edit.after)
     return FileComparison(edit, before, after) if before and after else None
 
 
 class FileComparison:
-    def __init__(self, edit: FileEdit, before: Outline, after: Outline) -> None:
+    def __init__(self, edit: FileEdit, before: Module, after: Module) -> None:
         self.path, self.before, self.after = edit.path, before, after
         self.new: list[Definition] = []  # of any kind but imports, and without their members
         self.edited: list[Definition] = []  # existing code outside functions that is changed or gone
@@ -109,8 +109,8 @@ def _is_reordered(before: Sequence[Definition], after: Sequence[Definition], mat
     return old != [None if found.kind is Kind.IMPORT else matches[found] for found in after if found in matches]
 
 
-def _functions(outline: Outline) -> list[Definition]:
-    return [function.definition for function in outline.module.functions.values()]
+def _functions(module: Module) -> list[Definition]:
+    return [function.definition for function in module.functions.values()]
 
 
 def _imports(members: Sequence[Definition]) -> dict[ImportedName, Definition]:

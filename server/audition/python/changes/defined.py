@@ -1,10 +1,9 @@
 """The names that some modules define, and that a test could therefore use."""
 
-import ast
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from audition.python.locate import Module
-from audition.python.names import Import, bindings
+from audition.python.names import Import
 
 
 def defined_names(modules: Iterable[Module]) -> set[str]:
@@ -22,9 +21,6 @@ def unshared_names(versions: Sequence[Collection[Module]]) -> frozenset[str]:
 
 
 def _defined_in(module: Module) -> Iterator[str]:
-    yield from (name for name, node in bindings(module.tree) if not isinstance(node, Import))
-    yield from (function.node.name for function in module.functions.values())
-    for node in ast.walk(module.tree):
-        match node:
-            case ast.Attribute(attr=name, ctx=ast.Store()) if name.startswith("_"):
-                yield name
+    yield from (name for top in module.members for name, node in top.bindings if not isinstance(node, Import))
+    yield from (function.syntax.name for function in module.functions.values())
+    yield from (name for found in module.walk() for name in found.stored_attributes if name.startswith("_"))

@@ -20,10 +20,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from audition.python.changes.canonical import canonical
-from audition.python.changes.definitions import Outline, outline_if_python
 from audition.python.changes.effects import OlderCode
 from audition.python.changes.imports import ImportedName
 from audition.python.definitions import Definition, Kind
+from audition.python.locate import Module, module_if_python
 from audition.python.nodes import does_nothing
 
 _LONG, _SHORT = 12, 6  # characters of six bits each, for a digest alone and for one in a list
@@ -32,11 +32,11 @@ _LONG, _SHORT = 12, 6  # characters of six bits each, for a digest alone and for
 def fingerprint(path: str, content: bytes, ran: Collection[int] | None) -> dict[str, str]:
     """`ran` holds the `co_firstlineno` of each code object that ran. With None, the whole syntax tree counts."""
     digests = {"<file>": _of_bytes(content)}
-    outline = outline_if_python(path, content)
-    if outline is None:
+    module = module_if_python(path, content)
+    if module is None:
         return digests
-    parts = list(_parts(outline.members))
-    used = set(outline.module.functions) if ran is None else _functions_at(outline, ran)
+    parts = list(_parts(module.members))
+    used = set(module.functions) if ran is None else _functions_at(module, ran)
     functions = [part for part in parts if part.definition.function]
     digests |= {part.definition.name: part.digest(_LONG) for part in functions if part.definition.name in used}
     if ran is None:
@@ -54,10 +54,10 @@ def still_holds(path: str, content: bytes | None, recorded: Mapping[str, str], i
         return False
     if recorded.get("<file>") == _of_bytes(content):
         return True
-    outline = outline_if_python(path, content) if "<tree>" in recorded or "<code>" in recorded else None
-    if outline is None:
+    module = module_if_python(path, content) if "<tree>" in recorded or "<code>" in recorded else None
+    if module is None:
         return False
-    parts = list(_parts(outline.members))
+    parts = list(_parts(module.members))
     ran = {name: digest for name, digest in recorded.items() if not name.startswith("<") and name not in ignoring}
     functions = _same_functions(parts, ran)
     if functions is None:
@@ -126,9 +126,9 @@ def _parts(block: Sequence[Definition], place: str = "") -> Iterator[_Part]:
             yield _Part(found, place)
 
 
-def _functions_at(outline: Outline, lines: Iterable[int]) -> set[str]:
+def _functions_at(module: Module, lines: Iterable[int]) -> set[str]:
     numbers = set(lines)
-    functions = outline.module.functions.values()
+    functions = module.functions.values()
     return {found.name for found in functions if not numbers.isdisjoint(range(found.start + 1, found.end + 1))}
 
 

@@ -6,9 +6,9 @@ from audition.model import digest
 from audition.model.code import Change, FileEdit, Impact, Target
 from audition.python.changes.canonical import canonical
 from audition.python.changes.comparison import FileComparison, compare
-from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.readers import readers
 from audition.python.definitions import Definition, Kind, text_of
+from audition.python.locate import module_if_python
 from audition.python.paths import is_test_file
 
 
@@ -49,15 +49,16 @@ def impact(edits: Iterable[FileEdit], sources: Collection[str] = (), for_tests: 
 def as_change(edit: FileEdit, name: str) -> Change | None:
     """The edit as a new body for one function, with what it adds for it; None if it does anything else."""
     comparison = compare(edit) if edit.before is not None else None
-    function = comparison.after.function(name) if comparison else None
-    if not comparison or not function or function not in comparison.former:
+    if not comparison or name not in comparison.after.functions:
+        return None
+    function = comparison.after.functions[name].definition
+    if function not in comparison.former:
         return None
     if comparison.is_rewritten or comparison.removed or set(comparison.changed) - {function}:
         return None
     if _header(function) != _header(comparison.former[function]):
         return None
-    owners = (found for found in comparison.after.walk() if found.kind is Kind.CLASS and function in found.walk())
-    own_class = [*owners][-1:]
+    own_class = comparison.after.classes_around(function)[-1:]
     helpers = [new for new in comparison.new if new in comparison.after.members]
     methods = [new for new in comparison.new if own_class and new in own_class[0].members and new.kind is Kind.FUNCTION]
     if len(helpers) + len(methods) < len(comparison.new):
@@ -70,7 +71,7 @@ def as_change(edit: FileEdit, name: str) -> Change | None:
         elif statement not in in_helpers:
             return None
     return Change(
-        function=comparison.after.module.functions[name].text,
+        function=function.text,
         imports=tuple(imports),
         helpers=tuple(text_of(helper.lines) for helper in helpers),
         methods=tuple(text_of(method.lines) for method in methods),
@@ -89,10 +90,10 @@ def _program(edit: FileEdit) -> str:
         return ""
     if edit.after is None:
         return "removed"
-    after = outline_if_python(edit.path, edit.after)
+    after = module_if_python(edit.path, edit.after)
     if after is None:
         return "bytes " + digest(edit.after)
-    before = outline_if_python(edit.path, edit.before) if edit.before is not None else None
+    before = module_if_python(edit.path, edit.before) if edit.before is not None else None
     if before is None:
         return "new " + digest(canonical(*(node for member in after.members for node in member.nodes)))
     return _difference(before.members, after.members)

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 
 from audition.model.code import FileEdit
 from audition.python.changes.comparison import compare
-from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.fixtures import is_test
 from audition.python.changes.reverting import with_former
 from audition.python.definitions import Definition
-from audition.python.locate import Module
+from audition.python.locate import Module, module_if_python
 from audition.python.nodes import FunctionNode
 from audition.python.text import encode, end_line, first_line, split_at
 
@@ -27,7 +26,7 @@ def edited_inline_tests(edit: FileEdit) -> set[str]:
     """The qualified names of those that are new, edited or gone. A module's own doctests have the empty name."""
     if not (file := compare(edit)):
         return set()
-    old, new = _docstrings(file.before.module), _docstrings(file.after.module)
+    old, new = _docstrings(file.before), _docstrings(file.after)
     doctests = {
         name for name in old.keys() | new.keys() if examples_in(old.get(name, "")) != examples_in(new.get(name, ""))
     }
@@ -41,10 +40,10 @@ def with_tests_from(path: str, donor: bytes | None, content: bytes | None) -> by
         return content
     if functions := [found.name for found in file.before.walk() if found.name in edited and _is_a_test(found)]:
         content = with_former(edit, functions) or content
-    wanted, outline = _docstrings(file.before.module), outline_if_python(path, content)
-    assert outline
-    lines = list(outline.module.lines)
-    holders = [(name, node) for name, node in _documented(outline.module.tree) if name in edited and node.body]
+    wanted, module = _docstrings(file.before), module_if_python(path, content)
+    assert module
+    lines = list(module.lines)
+    holders = [(name, node) for name, node in _documented(module.tree) if name in edited and node.body]
     for name, node in sorted(holders, key=lambda pair: pair[1].body[0].lineno, reverse=True):
         _set_docstring(lines, node, wanted.get(name, ""))
     return encode("".join(lines), like=content)

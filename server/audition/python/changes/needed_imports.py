@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from audition.python.changes.definitions import Outline
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.mentions import mentioned
 from audition.python.changes.rows import importing_with_comments
 from audition.python.definitions import Definition, Kind, Lines
+from audition.python.locate import Module
 
 Imports = set[tuple[Definition, ImportedName]]  # each name with its statement
 
 
-def lacking_imports(carried: Sequence[Definition], after: Outline, onto: Outline) -> Imports:
+def lacking_imports(carried: Sequence[Definition], after: Module, onto: Module) -> Imports:
     wanted = mentioned(*(node for found in carried for node in found.own_syntax))
     carried_text = "".join(found.text for found in carried)
     present = [found for found in onto.walk() if not found.owner and found.binds_by_itself]
@@ -30,7 +30,7 @@ def lacking_imports(carried: Sequence[Definition], after: Outline, onto: Outline
     return lacking
 
 
-def around_imports(after: Outline, lacking: Imports) -> tuple[Lines, Lines]:
+def around_imports(after: Module, lacking: Imports) -> tuple[Lines, Lines]:
     """The module's lines without these imports, and with them: the two sides of an edit that adds only them."""
     needed = {name for _, name in lacking}
     statements = {statement for statement, _ in lacking}

@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from audition.python.changes.definitions import Outline
 from audition.python.changes.fixtures import (
     fixture_name,
     is_autouse,
@@ -15,6 +14,7 @@ from audition.python.changes.fixtures import (
 from audition.python.changes.imports import ImportedName
 from audition.python.changes.mentions import attributes, mentioned, root_name, strings_in
 from audition.python.definitions import Definition, Kind
+from audition.python.locate import Module
 from audition.python.nodes import last_name
 
 # Names that pytest or unittest looks for, so that no test has to mention them.
@@ -27,7 +27,7 @@ class Needs:
 
     def __init__(
         self,
-        outline: Outline,
+        module: Module,
         names: Collection[str],
         new: Collection[Definition] = (),
         changed: Collection[Definition] = (),
@@ -38,14 +38,14 @@ class Needs:
         self.fixtures: set[str] = set()
         self.names: set[str] = set()  # that the needed code looks up in the module
         self._attributes: set[str] = set()
-        self._outline, self._new, self._changed = outline, new, changed
-        self._is_conftest = outline.module.path.rpartition("/")[2] == "conftest.py"
-        self._is_new_file = all(found in new for found in outline.members if found.nodes)
+        self._module, self._new, self._changed = module, new, changed
+        self._is_conftest = module.path.rpartition("/")[2] == "conftest.py"
+        self._is_new_file = all(found in new for found in module.members if found.nodes)
         if self._is_conftest:
             self.fixtures.update(names)
         else:
             for name in names:
-                self._find([part.partition("#")[0] for part in name.split(".")], outline.members)
+                self._find([part.partition("#")[0] for part in name.split(".")], module.members)
         if self._is_conftest or self.whole or self.opened:
             self._follow()
 
@@ -88,14 +88,14 @@ class Needs:
     def _bases(self, owner: Definition) -> Iterator[Definition]:
         node = owner.nodes[0]
         names = {last_name(base) for base in node.bases} if isinstance(node, ast.ClassDef) else set()
-        return (found for found in self._outline.walk() if found.kind is Kind.CLASS and found.bound & names)
+        return (found for found in self._module.walk() if found.kind is Kind.CLASS and found.bound & names)
 
     def _follow(self) -> None:
         known = -1
         while known < len(self.whole) + len(self.opened):
             known = len(self.whole) + len(self.opened)
             for around in (None, *self.opened):
-                for member in around.members if around else self._outline.members:
+                for member in around.members if around else self._module.members:
                     if member in self.whole or member in self.opened or not self._is_needed(member, around):
                         continue
                     if member.members and is_test(member):
@@ -124,7 +124,7 @@ class Needs:
         if subjects & self.names or _PREPARES_IMPORTS.search(statement.text):
             return True
         # A new file has no committed set-up, so calls such as `django.setup()` are needed too.
-        imported = {name.bound for found in self._outline.members for name in found.imported}
+        imported = {name.bound for found in self._module.members for name in found.imported}
         return self._is_new_file and bool(subjects & imported)
 
     def _open(self, around: Definition) -> None:

@@ -6,13 +6,13 @@ from collections.abc import Collection, Sequence
 
 from audition.model.code import FileEdit
 from audition.python.changes.conflict import Conflict
-from audition.python.changes.contents import encoded, has_last_newline, read
-from audition.python.changes.definitions import Outline, outline_if_python
+from audition.python.changes.contents import encoded, read
 from audition.python.changes.imports import ImportedName, absolute, imported_names, is_imported
 from audition.python.changes.matching import match, match_all
 from audition.python.changes.needs import Needs
 from audition.python.changes.rows import TextRow, as_new, importing_with_comments, insert, remove, rewritten
 from audition.python.definitions import Definition, Kind, Lines
+from audition.python.locate import Module, module_if_python
 from audition.python.names import Import
 
 __all__ = ["is_imported"]
@@ -34,13 +34,13 @@ def with_only(edit: FileEdit, names: Collection[str]) -> bytes:
     if not needs.whole and not needs.opened:
         return edit.before or b""
     picker = _Picker(edit.path, needs)
-    if before.module.text:
+    if before.text:
         lines, original, like = picker.merged(after.members, before.members), before, edit.before
     else:
         lines, original, like = picker.new_file(after), after, edit.after
-    if _without_blanks(lines) == _without_blanks(after.module.lines):
+    if _without_blanks(lines) == _without_blanks(after.lines):
         return edit.after or b""
-    return encoded(lines, original, like, has_last_newline(original))
+    return encoded(lines, original, like, original.has_last_newline)
 
 
 def tests_only(edit: FileEdit, names: Collection[str] | None) -> bytes:
@@ -66,7 +66,7 @@ def without_edits(edit: FileEdit) -> bytes | None:
         return (*new.above, *new.code, *inside, *new.below)
 
     lines = [line for member in after.members for line in (*member.blank, *lines_of(member))]
-    return edit.after and encoded(lines, after, edit.after, has_last_newline(after))
+    return edit.after and encoded(lines, after, edit.after, after.has_last_newline)
 
 
 def needed_fixtures(content: bytes, path: str, names: Collection[str]) -> set[str]:
@@ -77,9 +77,9 @@ def needed_fixtures(content: bytes, path: str, names: Collection[str]) -> set[st
 def imported_modules(content: bytes, path: str) -> set[str]:
     """Every module that the file may import. `from a import b` gives `a` and `a.b`, since `b` can be a module."""
     modules: set[str] = set()
-    if (outline := outline_if_python(path, content)) is None:
+    if (module := module_if_python(path, content)) is None:
         return modules
-    for node in ast.walk(outline.module.tree):
+    for node in ast.walk(module.tree):
         for name in imported_names(node) if isinstance(node, Import) else ():
             package = absolute(name.source, path)
             modules.add(package)
@@ -95,7 +95,7 @@ class _Picker:
     def __init__(self, path: str, needs: Needs) -> None:
         self.path, self.needs = path, needs
 
-    def new_file(self, working: Outline) -> Lines:
+    def new_file(self, working: Module) -> Lines:
         """A new file keeps its opening comment and its docstring, which may hold its encoding and its licence."""
         first = working.members[0]
         opening = [found for found in working.members if found.kind is Kind.DOCSTRING]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from audition.model.code import Target
 from audition.python.changes.comparison import FileComparison
-from audition.python.changes.definitions import Outline, outline_if_python
 from audition.python.changes.mentions import attributes, mentioned, root_name
 from audition.python.definitions import Definition, Kind
+from audition.python.locate import Module, module_if_python
 
 
 @dataclass
@@ -26,9 +26,9 @@ class _ChangedNames:
             return False
         return bool(plain & mentioned(*definition.nodes) or self.after_a_dot & attributes(*definition.nodes))
 
-    def add_derived(self, outline: Outline) -> None:
+    def add_derived(self, module: Module) -> None:
         """The names that are computed from these."""
-        assignments = [found for found in outline.walk() if found.kind is Kind.ASSIGNMENT]
+        assignments = [found for found in module.walk() if found.kind is Kind.ASSIGNMENT]
         while derived := [found for found in assignments if self.are_read_by(found)]:
             for found in derived:
                 self.add(found.owner, found.bound)
@@ -51,18 +51,18 @@ def altered_names(files: Sequence[FileComparison]) -> set[str]:
 def readers_elsewhere(files: Sequence[FileComparison], unchanged: Mapping[str, bytes]) -> Iterator[Target]:
     altered = _altered(files)
     for path, content in unchanged.items():
-        if outline := outline_if_python(path, content):
+        if module := module_if_python(path, content):
             # Any object may have an attribute of the same name, so the file must at least name the changed class.
-            words = set(re.findall(r"\w+", outline.module.text))
+            words = set(re.findall(r"\w+", module.text))
             known = {file.path for file in files if any(old.owner[:-1] in words for old in file.edited)}
             changed = {p: names if p in known else _ChangedNames(names.in_module) for p, names in altered.items()}
-            yield from (Target(path, found.name) for found in _reading(outline, changed))
+            yield from (Target(path, found.name) for found in _reading(module, changed))
 
 
-def _reading(outline: Outline, changed: Mapping[str, _ChangedNames]) -> Iterator[Definition]:
-    own = changed.get(outline.module.path, _ChangedNames())
+def _reading(module: Module, changed: Mapping[str, _ChangedNames]) -> Iterator[Definition]:
+    own = changed.get(module.path, _ChangedNames())
     names = _ChangedNames(set(own.in_module), set(own.after_a_dot))
-    statements = [*outline.walk()]
+    statements = [*module.walk()]
     imported = [name for found in statements for name in found.imported]
     for path, other in changed.items():
         if other is not own:
@@ -73,7 +73,7 @@ def _reading(outline: Outline, changed: Mapping[str, _ChangedNames]) -> Iterator
             is_imported = any(name.name.rpartition(".")[2] in homes for name in imported)
             names.after_a_dot |= other.after_a_dot | (other.in_module if is_imported else set())
     if names != own:
-        names.add_derived(outline)
+        names.add_derived(module)
     return (found for found in statements if found.kind is Kind.FUNCTION and names.are_read_by(found))
 
 

@@ -17,8 +17,8 @@ def with_former(edit: FileEdit, names: Collection[str]) -> bytes | None:
         bound = {name for member in after.members for name in member.bound}
         kinds = (Kind.ASSIGNMENT, Kind.CLASS)
         lost = [member for member in before.members if member.kind in kinds and member.bound.isdisjoint(bound)]
-        removed = [own for name, own in before.module.functions.items() if name not in after.module.functions]
-        needed = [own for name, own in before.module.functions.items() if name in names]
+        removed = [own for name, own in before.functions.items() if name not in after.functions]
+        needed = [own for name, own in before.functions.items() if name in names]
         used = set[str]()
         for function in needed:  # the list grows as the loop runs
             used |= mentioned(function.node) | attributes(function.node)
@@ -30,6 +30,6 @@ def with_former(edit: FileEdit, names: Collection[str]) -> bytes | None:
         bound = {name for member in reverted.members for name in member.bound}
         # At the end of the file, since a function's body looks its names up only when it runs.
         restored = [line for member in lost if member.bound & used - bound for line in ("\n", *member.lines)]
-        return encoded([*reverted.module.lines, *restored], reverted, content, True) if restored else content
+        return encoded([*reverted.lines, *restored], reverted, content, True) if restored else content
     except Conflict:
         return None

@@ -27,11 +27,11 @@ class TestEdits:
     def before(self, test: TestId) -> Function | None:
         """None unless its file is edited, and defined it."""
         file = self._files.get(test.file)
-        return file.before.module.functions.get(test.qualified_name) if file else None
+        return file.before.functions.get(test.qualified_name) if file else None
 
     def after(self, test: TestId) -> Function | None:
         file = self._files.get(test.file)
-        return file.after.module.functions.get(test.qualified_name) if file else None
+        return file.after.functions.get(test.qualified_name) if file else None
 
     def is_edited(self, test: TestId) -> bool:
         if test.file in self._inline:  # a doctest's name begins with its module's
@@ -71,7 +71,7 @@ def _changes_support(file: FileComparison) -> bool:
         return True
     if file.differs and not any(map(is_test, file.after.members)):  # a module of its name may hide another, too
         return True
-    old_words = set(re.findall(r"\w+", file.before.module.text))
+    old_words = set(re.findall(r"\w+", file.before.text))
     for new in file.new:
         # It may override what the old tests got from elsewhere: a fixture, an inherited method or a builtin.
         fixture = fixture_name(new)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from audition.model.code import FileEdit
 from audition.python.changes.canonical import canonical
 from audition.python.changes.comparison import compare
-from audition.python.changes.definitions import Outline
 from audition.python.changes.effects import has_an_effect
 from audition.python.changes.mentions import attributes, mentioned, strings_in
 from audition.python.definitions import Definition, Kind
+from audition.python.locate import Module
 from audition.python.nodes import FunctionNode
 
 # Python or a test runner looks for names that start so, though no code mentions them.
@@ -67,10 +67,10 @@ def touched_by(edit: FileEdit) -> Touched | None:
     return touched
 
 
-def touched_through(outline: Outline, names: Collection[str]) -> Touched:
+def touched_through(module: Module, names: Collection[str]) -> Touched:
     """The statements outside functions that use these names, and so may now give other results."""
     touched = Touched()
-    for part in outline.walk():
+    for part in module.walk():
         if part.imported:
             touched.names |= {name.bound for name in part.imported if name.name in names}
         elif not _used_on_import(part).isdisjoint(names):
