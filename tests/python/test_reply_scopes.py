@@ -229,6 +229,8 @@ def test_an_exercise_under_the_body_scope_names_all_that_it_lacks():
     [
         ("A = None\nB = None\n", "A, B = range(2)", "A, B = range(2)\n"),
         ("A = None; B = 2  # two\n", "A = 1", "A = 1\nB = 2  # two\n"),
+        ("A = None; C = 3\nB = 2\n", "A = B + 1", "C = 3\nB = 2\nA = B + 1\n"),
+        ("X = 0\n# Mine.\nA = None\nB = 2\n", "A = B + 1", "X = 0\n# Mine.\nB = 2\nA = B + 1\n"),
         ("A = None\nB = 2\n", "A = B + 1", "B = 2\nA = B + 1\n"),
         ("T = {}\nT['a'] = 1\n", "T = {...}\nT['a'] = 2\nT['b'] = 3", "T = {}\nT['a'] = 2\nT['b'] = 3\n"),
         ("from os import sep, name\n", "sep = '/'", "from os import name\n\nsep = '/'\n"),

@@ -165,17 +165,21 @@ _in_use = weakref.WeakValueDictionary[tuple[str, str], Module]()
 
 
 @functools.lru_cache(maxsize=16)  # keeps the latest ones in use
+def parse_module(path: str, text: str) -> Module:
+    """Only what differs from the last version that was read under this path is parsed. Raises SyntaxError."""
+    if (module := _in_use.get((path, text))) is None:
+        others = (reference() for reference in reversed(_in_use.valuerefs()))
+        earlier = next((other for other in others if other and other.path == path and other.text), None)
+        module = _in_use[path, text] = Module(path, text, earlier)
+    return module
+
+
 def read_module(path: str, text: str) -> Module:
-    """Only what differs from the last version that was read under this path is parsed."""
-    if module := _in_use.get((path, text)):
-        return module
+    """As `parse_module`, but raises a Refusal that tells the user what to do."""
     if len(text) > MAX_SOURCE_CHARACTERS:
         raise Refusal(f"{path} is over {MAX_SOURCE_CHARACTERS:,} characters. Move the function to a smaller file.")
-    others = (reference() for reference in reversed(_in_use.valuerefs()))
-    versions = (other for other in others if other and other.path == path)
-    earlier = next((version for version in versions if version.text), None)
     try:
-        module = _in_use[path, text] = Module(path, text, earlier)
+        return parse_module(path, text)
     except SyntaxError as error:
         version = f"{sys.version_info.major}.{sys.version_info.minor}"
         if_newer = f"; or, if the syntax is newer than Python {version}, install Audition with that newer Python"
@@ -185,7 +189,6 @@ def read_module(path: str, text: str) -> Module:
         ) from None
     except RecursionError:
         raise Refusal(f"{path} is nested too deeply to be read. Move the function to another file.") from None
-    return module
 
 
 def is_python(path: str) -> bool:

@@ -15,7 +15,6 @@ from audition.python.definitions import Compound, Definition, Header, Kind, Line
 from audition.python.names import bindings
 from audition.python.nodes import FunctionNode, accessor
 from audition.python.text import (
-    compiling,
     end_line,
     first_line,
     indent_of,
@@ -53,15 +52,6 @@ def read_fragment(text: str) -> tuple[Definition, ...]:
     if kind_of(first.nodes, may_be_docstring=True) is Kind.DOCSTRING:
         first = dataclasses.replace(first, kind=Kind.DOCSTRING)
     return (first, *others, *rest)
-
-
-def check_compiles(path: str, lines: Lines, earlier: Sequence[Definition]) -> None:
-    """Raises SyntaxError if what is new in these lines does not compile, as with an `await` in a plain function."""
-    with contextlib.suppress(SyntaxError), compiling():
-        compile(_with_stand_ins(lines, _known_runs(lines, earlier)), path, "exec", dont_inherit=True)
-        return
-    with compiling():
-        compile(with_lf("".join(lines)), path, "exec", dont_inherit=True)
 
 
 @dataclass

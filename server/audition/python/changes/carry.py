@@ -32,11 +32,11 @@ def carry(edit: FileEdit, onto: bytes | None, *, replace: bool = False, whole: C
         raise Conflict(path, "", "edited")
     if edit.after is None:
         return None
-    before, after, own = read(path, edit.before), read(path, edit.after), read(path, onto)
+    before, after, ours = read(path, edit.before), read(path, edit.after), read(path, onto)
     forced = _functions(after, whole)
-    lines = Merge(path, replace, frozenset(forced)).block(before.members, after.members, own.members)
+    lines = Merge(path, replace, frozenset(forced)).block(before.members, after.members, ours.members)
     changes_last_newline = before.has_last_newline != after.has_last_newline and bool(before.text)
-    result = encoded(lines, own, onto, (after if changes_last_newline else own).has_last_newline)
+    result = encoded(lines, ours, onto, (after if changes_last_newline else ours).has_last_newline)
     if not replace:
         return result
     changed = (new for old, new in _touched(before, after, ()) if new and not (old and old.same_syntax(new)))
@@ -117,7 +117,7 @@ def _touched(before: Module, after: Module, forced: Sequence[Definition]) -> lis
 def _counterparts(pairs: Sequence[Pair], before: Module, after: Module, version: Module) -> list[Definition | None]:
     of_old, of_new = match_all(before.members, version.members), match_all(after.members, version.members)
     known = set(of_old.values())
-    of_new = {new: own for new, own in of_new.items() if own not in known}
+    of_new = {new: ours for new, ours in of_new.items() if ours not in known}
     return [(of_old.get(old) if old else None) or (of_new.get(new) if new else None) for old, new in pairs]
 
 
@@ -125,16 +125,16 @@ def _texts(pairs: Sequence[Pair], before: Module, after: Module, version: Module
     """For each pair its name, and the text in `version` that carrying the edit could replace."""
     imported = {(found.owner, name) for found in version.walk() for name in found.imported}
     texts: list[tuple[str, str | None]] = []
-    for (old, new), own in zip(pairs, _counterparts(pairs, before, after, version), strict=True):
+    for (old, new), ours in zip(pairs, _counterparts(pairs, before, after, version), strict=True):
         either = new or old
         assert either is not None
         if either.imported:
             for name in sorted(set(old.imported if old else ()) ^ set(new.imported if new else ())):
                 texts.append((either.owner + name.bound, name.statement if (either.owner, name) in imported else None))
-        elif own is None:
+        elif ours is None:
             texts.append((either.name, None))
         elif new is None:
-            texts.append((either.name, text_of(own.lines)))
+            texts.append((either.name, text_of(ours.lines)))
         else:
-            texts.append((either.name, text_of(own.code if new.members and (not old or old.members) else own.body)))
+            texts.append((either.name, text_of(ours.code if new.members and (not old or old.members) else ours.body)))
     return texts

@@ -1,13 +1,15 @@
 """A module that is being edited, definition by definition. Every line that no edit touches keeps its bytes."""
 
-from collections.abc import Collection, Iterator
+import ast
+import copy
+from collections.abc import Collection, Iterator, Sequence
 
 from audition.python import layout
 from audition.python.changes.rows import TextRow, as_new, importing, insert, joined, place, remove, rewritten
 from audition.python.definitions import Definition, Kind, Lines
-from audition.python.locate import Module
-from audition.python.reader import check_compiles, read_fragment
-from audition.python.text import split_lines
+from audition.python.locate import Module, parse_module
+from audition.python.reader import read_fragment
+from audition.python.text import compiling, split_lines
 
 
 class Draft:
@@ -28,7 +30,10 @@ class Draft:
         if not self.is_changed:
             return self.module.text
         text = joined(list(self._lines(None)), self.module.has_last_newline)
-        check_compiles(self.module.path, tuple(split_lines(text)), self.module.members)
+        known = {(found.owner, found.text) for found in self.module.walk() if found.defines}
+        new = _without_known(parse_module(self.module.path, text).members, known)
+        with compiling():  # which finds more than parsing does, such as an `await` in a plain function
+            compile(ast.Module(new, []), self.module.path, "exec", dont_inherit=True)
         return text
 
     def statements(self, block: Definition | None = None) -> list[Definition]:
@@ -117,6 +122,18 @@ class Draft:
                 yield from (*found.above, *self._headers[found], *self._lines(found), *found.below)
             else:
                 yield from row.lines
+
+
+def _without_known(block: Sequence[Definition], known: Collection[tuple[str, str]]) -> list[ast.stmt]:
+    """The block's statements, less the functions and classes whose owner and text are known."""
+    nodes: list[ast.stmt] = []
+    for found in (found for found in block if (found.owner, found.text) not in known):
+        if found.members and isinstance(found.node, ast.ClassDef):
+            nodes.append(owner := copy.copy(found.node))
+            owner.body = _without_known(found.members, known) or [ast.copy_location(ast.Pass(), owner)]
+        else:
+            nodes += found.nodes
+    return nodes
 
 
 def _new_row(text: str) -> TextRow:

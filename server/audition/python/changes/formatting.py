@@ -57,10 +57,10 @@ def _import_block(block: Block) -> set[Definition]:
 
 
 def _with_formatted_imports(rows: list[TextRow], formatted: Block, tidy_of: Matches) -> list[TextRow]:
-    own, theirs = _import_block([row.definition for row in rows]), _import_block(formatted)
-    theirs |= {tidy_of[found] for found in own if found in tidy_of}
+    ours, theirs = _import_block([row.definition for row in rows]), _import_block(formatted)
+    theirs |= {tidy_of[found] for found in ours if found in tidy_of}
     row_of = {row.after: row for row in rows}
-    result = [row for row in rows if row.definition not in own and row.after not in theirs]
+    result = [row for row in rows if row.definition not in ours and row.after not in theirs]
     at = 0
     for tidy in formatted:
         if tidy in theirs:

@@ -25,38 +25,38 @@ class Merge:
     def is_forced(self, new: Definition) -> bool:
         return bool(self.whole) and not self.whole.isdisjoint(new.walk())
 
-    def definition(self, old: Definition | None, new: Definition, own: Definition) -> Lines:
-        """`own` is the version in the file that is being changed."""
+    def definition(self, old: Definition | None, new: Definition, ours: Definition) -> Lines:
+        """`ours` is the version in the file that is being changed."""
         if old and old.lines == new.lines and not self.is_forced(new):
-            return own.lines
-        above = three_way(old.above if old else (), new.above, own.above)
-        below = three_way(old.below if old else (), new.below, own.below)
-        return above + self._body(old, new, own) + below
+            return ours.lines
+        above = three_way(old.above if old else (), new.above, ours.above)
+        below = three_way(old.below if old else (), new.below, ours.below)
+        return above + self._body(old, new, ours) + below
 
-    def _body(self, old: Definition | None, new: Definition, own: Definition) -> Lines:
+    def _body(self, old: Definition | None, new: Definition, ours: Definition) -> Lines:
         forced = self.is_forced(new)
-        if own.text == new.text or (old and old.text == new.text and not forced):
-            return own.body
-        if old and own.text == old.text:
-            return rewritten(own.body, new.body)
+        if ours.text == new.text or (old and old.text == new.text and not forced):
+            return ours.body
+        if old and ours.text == old.text:
+            return rewritten(ours.body, new.body)
         is_cosmetic = old is not None and not forced and old.same_syntax(new)
-        if new.members and own.members and _can_merge_members(old, new, own):
-            return self._header(old, new, own) + self.block(old.members if old else (), new.members, own.members)
-        if is_cosmetic or (own.same_syntax(new) and not self.replace):
-            return own.body
+        if new.members and ours.members and _can_merge_members(old, new, ours):
+            return self._header(old, new, ours) + self.block(old.members if old else (), new.members, ours.members)
+        if is_cosmetic or (ours.same_syntax(new) and not self.replace):
+            return ours.body
         if old and old.members and new.members:
             raise Conflict(self.path, self.first_change(old, new) or new.name, "no place")
-        return self._overwritten(own.body, new.body, new.name)
+        return self._overwritten(ours.body, new.body, new.name)
 
-    def _header(self, old: Definition | None, new: Definition, own: Definition) -> Lines:
-        if old and (old.same_header(new) or text_of(own.code) == text_of(old.code)):
-            return three_way(old.code, new.code, own.code)
-        return own.code if own.same_header(new) else self._overwritten(own.code, new.code, new.name)
+    def _header(self, old: Definition | None, new: Definition, ours: Definition) -> Lines:
+        if old and (old.same_header(new) or text_of(ours.code) == text_of(old.code)):
+            return three_way(old.code, new.code, ours.code)
+        return ours.code if ours.same_header(new) else self._overwritten(ours.code, new.code, new.name)
 
-    def _overwritten(self, own: Lines, new: Lines, name: str) -> Lines:
+    def _overwritten(self, ours: Lines, new: Lines, name: str) -> Lines:
         if not self.replace:
             raise Conflict(self.path, name, "edited")
-        return rewritten(own, new)
+        return rewritten(ours, new)
 
     def first_change(self, old: Definition, new: Definition) -> str | None:
         """The name of something in `new` that must be carried, since it is more than a comment or a removal."""
@@ -68,28 +68,28 @@ class Merge:
         return None
 
 
-def _can_merge_members(old: Definition | None, new: Definition, own: Definition) -> bool:
-    if new.member_indent != own.member_indent:
+def _can_merge_members(old: Definition | None, new: Definition, ours: Definition) -> bool:
+    if new.member_indent != ours.member_indent:
         return False
     if old:
         return bool(old.members) and old.member_indent == new.member_indent
     # Two new classes that share only their name are two classes.
-    return new.kind is not Kind.CLASS or bool(match(new.members, own.members, related=False))
+    return new.kind is not Kind.CLASS or bool(match(new.members, ours.members, related=False))
 
 
 class _BlockMerge:
     def __init__(self, merge: Merge, before: Block, after: Block, onto: Block) -> None:
         self.merge, self.before, self.after, self.onto = merge, before, after, onto
         self.old_of: Matches = match(after, before)
-        self.own_of_old: Matches = match(before, onto)
-        self.own_of = {new: self.own_of_old[old] for new, old in self.old_of.items() if old in self.own_of_old}
-        known = set(self.own_of_old.values())
-        unknown = [own for own in onto if own not in known]
-        self.own_of |= match([new for new in after if new not in self.own_of], unknown, related=False)
-        known.update(self.own_of.values())
-        self.unknown = [own for own in onto if own not in known]  # neither side of the edit has these
-        new_of = {own: new for new, own in self.own_of.items()}
-        self.row_of = {own: TextRow(own, own.blank, own.lines, new_of.get(own)) for own in onto}
+        self.ours_of_old: Matches = match(before, onto)
+        self.ours_of = {new: self.ours_of_old[old] for new, old in self.old_of.items() if old in self.ours_of_old}
+        known = set(self.ours_of_old.values())
+        unknown = [ours for ours in onto if ours not in known]
+        self.ours_of |= match([new for new in after if new not in self.ours_of], unknown, related=False)
+        known.update(self.ours_of.values())
+        self.unknown = [ours for ours in onto if ours not in known]  # neither side of the edit has these
+        new_of = {ours: new for new, ours in self.ours_of.items()}
+        self.row_of = {ours: TextRow(ours, ours.blank, ours.lines, new_of.get(ours)) for ours in onto}
         self.rows = list(self.row_of.values())
         self.names = self._imported_names()
 
@@ -105,49 +105,49 @@ class _BlockMerge:
         before, after, onto = (
             {name for found in side for name in found.imported} for side in (self.before, self.after, self.onto)
         )
-        old_of_own = {own: old for old, own in self.own_of_old.items()}
+        old_of_ours = {ours: old for old, ours in self.ours_of_old.items()}
         names: dict[Definition, list[ImportedName]] = {}
-        for own in (own for own in self.onto if own.imported):
-            old, new = old_of_own.get(own), self.row_of[own].after
+        for ours in (ours for ours in self.onto if ours.imported):
+            old, new = old_of_ours.get(ours), self.row_of[ours].after
             left = set(old.imported if old else ()) - set(new.imported if new else ())  # perhaps for another statement
-            names[own] = [name for name in own.imported if name not in left and (name in after or name not in before)]
+            names[ours] = [name for name in ours.imported if name not in left and (name in after or name not in before)]
         missing = ((onto & after) | (after - before)) - {name for kept in names.values() for name in kept}
         for new in (new for new in self.after if new.imported):
-            names.setdefault(self.own_of.get(new, new), []).extend(name for name in new.imported if name in missing)
+            names.setdefault(self.ours_of.get(new, new), []).extend(name for name in new.imported if name in missing)
             missing -= set(new.imported)
         return names
 
     def _change_in_place(self) -> None:
-        for own, row in self.row_of.items():
+        for ours, row in self.row_of.items():
             new = row.after
-            if self.names.get(own):
-                row.lines = self._import(self.old_of.get(new) if new else None, new, own)
+            if self.names.get(ours):
+                row.lines = self._import(self.old_of.get(new) if new else None, new, ours)
             elif new and new.kind is Kind.COMMENT:
-                row.lines = three_way(self.old_of.get(new, new).code, new.code, own.code)
-            elif new and not own.imported:
-                row.lines = self.merge.definition(self.old_of.get(new), new, own)
+                row.lines = three_way(self.old_of.get(new, new).code, new.code, ours.code)
+            elif new and not ours.imported:
+                row.lines = self.merge.definition(self.old_of.get(new), new, ours)
 
-    def _import(self, old: Definition | None, new: Definition | None, own: Definition) -> Lines:
-        names = self.names[own]
-        self._require_free(own, [name for name in names if name not in own.imported])
-        if old and new and own.text == old.text and set(names) == set(new.imported):
-            code = three_way(old.code, new.code, own.code)
+    def _import(self, old: Definition | None, new: Definition | None, ours: Definition) -> Lines:
+        names = self.names[ours]
+        self._require_free(ours, [name for name in names if name not in ours.imported])
+        if old and new and ours.text == old.text and set(names) == set(new.imported):
+            code = three_way(old.code, new.code, ours.code)
         else:
-            code = importing(own, names)
+            code = importing(ours, names)
         if not (old and new):
-            return own.above + code + own.below
-        return three_way(old.above, new.above, own.above) + code + three_way(old.below, new.below, own.below)
+            return ours.above + code + ours.below
+        return three_way(old.above, new.above, ours.above) + code + three_way(old.below, new.below, ours.below)
 
     def _remove(self) -> None:
-        old_of_own = {own: old for old, own in self.own_of_old.items()}
-        for own in reversed(self.onto):
-            old, row = old_of_own.get(own), self.row_of[own]
-            if self.names[own] if own.imported else (row.after or not old):
+        old_of_ours = {ours: old for old, ours in self.ours_of_old.items()}
+        for ours in reversed(self.onto):
+            old, row = old_of_ours.get(ours), self.row_of[ours]
+            if self.names[ours] if ours.imported else (row.after or not old):
                 continue
-            if not self.merge.replace and _has_own_work(own, old):
-                if own.kind is Kind.COMMENT:
+            if not self.merge.replace and _has_own_work(ours, old):
+                if ours.kind is Kind.COMMENT:
                     continue
-                raise Conflict(self.merge.path, own.name, "edited")
+                raise Conflict(self.merge.path, ours.name, "edited")
             remove(self.rows, row, was_first=old is not None and old is self.before[0])
 
     def _add_and_move(self) -> None:
@@ -160,7 +160,7 @@ class _BlockMerge:
         for new in self.after:
             if new in moving:
                 insert(self.rows, moving[new], self.after)
-            elif new not in self.own_of and (lines := self._added(new)):
+            elif new not in self.ours_of and (lines := self._added(new)):
                 insert(self.rows, TextRow(new, (), as_new(lines), new), self.after)
 
     def _is_in_order(self) -> bool:
@@ -197,20 +197,20 @@ class _BlockMerge:
             return None
         if any(new.bound & other.bound for other in self.after if other is not new):
             return None  # the edit itself binds the name several times
-        clashing = (own for own in self.unknown if own.bound & new.bound and self.row_of[own] in self.rows)
-        return next((own for own in clashing if not shares_its_name(own)), None)
+        clashing = (ours for ours in self.unknown if ours.bound & new.bound and self.row_of[ours] in self.rows)
+        return next((ours for ours in clashing if not shares_its_name(ours)), None)
 
     def _require_free(self, statement: Definition, names: Sequence[ImportedName]) -> None:
         """A new import must not bind a name to which the file has given a meaning of its own."""
         if not names or self.merge.replace:
             return
         known = {name for found in (*self.before, *self.after) for name in found.imported}
-        own_imports = [name for own in self.onto for name in own.imported if name not in known]
+        our_imports = [name for ours in self.onto for name in ours.imported if name not in known]
         defined = {
-            name for own in self.unknown if not own.imported and own.kind is not Kind.COMPOUND for name in own.bound
+            name for ours in self.unknown if not ours.imported and ours.kind is not Kind.COMPOUND for name in ours.bound
         }
         for name in (name for name in names if name.name != "*"):
-            if name.bound in defined or any(o.bound == name.bound and o.meaning != name.meaning for o in own_imports):
+            if name.bound in defined or any(o.bound == name.bound and o.meaning != name.meaning for o in our_imports):
                 raise Conflict(self.merge.path, statement.owner + name.bound, "edited")
 
     def _set_blank_lines(self) -> None:
@@ -220,15 +220,15 @@ class _BlockMerge:
             new = row.after if row else None
             if not row or not new or (upper and not upper.after) or above_in_after[new] is not (upper and upper.after):
                 continue
-            old, own = self.old_of.get(new), self.own_of.get(new)
-            if old and own and as_new(old.blank) == as_new(own.blank):
-                row.blank = rewritten(own.blank, new.blank)
+            old, ours = self.old_of.get(new), self.ours_of.get(new)
+            if old and ours and as_new(old.blank) == as_new(ours.blank):
+                row.blank = rewritten(ours.blank, new.blank)
             elif upper and (row.is_placed or (upper.after in self.old_of and upper.is_placed and new.lines)):
                 row.blank = rewritten(row.blank, new.blank)
 
 
-def _has_own_work(own: Definition, old: Definition | None) -> bool:
+def _has_own_work(ours: Definition, old: Definition | None) -> bool:
     """Whether removing a definition would take something with it that the edit has not seen."""
-    if old and text_of(own.lines) == text_of(old.lines):
+    if old and text_of(ours.lines) == text_of(old.lines):
         return False
-    return "#" in "".join(own.lines) if own.imported else True
+    return "#" in "".join(ours.lines) if ours.imported else True

@@ -102,45 +102,47 @@ class _Picker:
         return self._picked(working.members, also=[*opening, first] if first.kind is Kind.COMMENT else opening)
 
     def merged(self, working: Block, committed: Block) -> Lines:
-        own_of = match(working, committed)
-        new_of = {own: new for new, own in own_of.items()}
-        row_of = {own: TextRow(own, own.blank, own.lines, new_of.get(own)) for own in committed}
+        ours_of = match(working, committed)
+        new_of = {ours: new for new, ours in ours_of.items()}
+        row_of = {ours: TextRow(ours, ours.blank, ours.lines, new_of.get(ours)) for ours in committed}
         rows = list(row_of.values())
-        imported = {name for own in committed for name in own.imported}
+        imported = {name for ours in committed for name in ours.imported}
         still_imported = {name for new in working for name in new.imported}
-        for own, row in row_of.items():
+        for ours, row in row_of.items():
             new = row.after
-            if own.imported:
+            if ours.imported:
                 added = [name for name in self.needs.imports(new) if name not in imported] if new else []
-                gone = [name for name in own.imported if name not in still_imported]
+                gone = [name for name in ours.imported if name not in still_imported]
                 kept = [
-                    name for name in own.imported if name not in gone or not self.needs.wants(name.bound, own.owner)
+                    name for name in ours.imported if name not in gone or not self.needs.wants(name.bound, ours.owner)
                 ]
-                row.lines = importing_with_comments(own, kept + added)
+                row.lines = importing_with_comments(ours, kept + added)
             elif new:
-                row.lines = self._updated(new, own)
-            elif own.kind is not Kind.CLAUSE and own.bound and all(self.needs.wants(n, own.owner) for n in own.bound):
+                row.lines = self._updated(new, ours)
+            elif (
+                ours.kind is not Kind.CLAUSE and ours.bound and all(self.needs.wants(n, ours.owner) for n in ours.bound)
+            ):
                 row.lines = ()  # the working file gets the name elsewhere, and this would hide it
-            if own.lines and not row.lines:
-                remove(rows, row, was_first=own is committed[0])
-        for new in (new for new in working if new not in own_of):
+            if ours.lines and not row.lines:
+                remove(rows, row, was_first=ours is committed[0])
+        for new in (new for new in working if new not in ours_of):
             if lines := self._added(new, imported):
                 insert(rows, TextRow(new, (), as_new(lines), new), working)
         return tuple(line for row in rows for line in row.blank + row.lines)
 
-    def _updated(self, new: Definition, own: Definition) -> Lines:
+    def _updated(self, new: Definition, ours: Definition) -> Lines:
         if new in self.needs.whole:
-            if not own.same_syntax(new):
-                return rewritten(own.lines, new.lines)
-            return own.above + rewritten(own.body, new.body) + own.below if new in self.needs.named else own.lines
+            if not ours.same_syntax(new):
+                return rewritten(ours.lines, new.lines)
+            return ours.above + rewritten(ours.body, new.body) + ours.below if new in self.needs.named else ours.lines
         if new not in self.needs.opened:
-            return own.lines
-        if not own.members:
-            return rewritten(own.lines, self._added(new))
-        if own.member_indent != new.member_indent:
+            return ours.lines
+        if not ours.members:
+            return rewritten(ours.lines, self._added(new))
+        if ours.member_indent != new.member_indent:
             raise Conflict(self.path, new.name, "no place")
-        header = own.code if own.same_header(new) else rewritten(own.code, new.code)
-        return own.above + header + self.merged(new.members, own.members)
+        header = ours.code if ours.same_header(new) else rewritten(ours.code, new.code)
+        return ours.above + header + self.merged(new.members, ours.members)
 
     def _added(self, new: Definition, imported: Collection[ImportedName] = ()) -> Lines:
         if new.imported:

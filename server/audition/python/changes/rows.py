@@ -1,5 +1,6 @@
 """A block that is being rebuilt: where a definition goes in it, and which blank lines stand around it."""
 
+import ast
 import difflib
 import itertools
 from collections.abc import Collection, Iterable, Sequence
@@ -171,6 +172,9 @@ def _position(rows: Sequence[TextRow], new: Definition, above: int | None, below
 
 
 def _opens_a_block(definition: Definition) -> bool:
+    match definition.nodes:
+        case [ast.Import() | ast.ImportFrom() | ast.Expr(ast.Constant(str())), _, *_]:  # others share its line
+            return True
     return definition.kind in (Kind.COMMENT, Kind.DOCSTRING, Kind.IMPORT)
 
 

@@ -35,15 +35,14 @@ def demo_statements(
     )
     demo = {statement for statement in demo_functions if wanted.isdisjoint(statement.bound)}
     for block, group in groupby(statements, key=statements.__getitem__):
-        definitions = [found.node for found in block.statements if found.defines and not _is_demo_function(found.node)]
-        last_definition = max((node.lineno for node in definitions if not is_test(node)), default=0)
+        last_part = _after_the_last_definition(block)
         loose = [statement for statement in group if not statement.defines]
         has_begun = False  # after the last definition, all that follows the first demo statement is demo too
         for statement in loose:
             is_for_the_file = statement.kind is Kind.ASSIGNMENT and any(
                 name in wanted or name in known or _is_constant(name) for name in statement.bound
             )
-            is_last_part = statement.node.lineno > last_definition
+            is_last_part = statement in last_part
             if (
                 has_begun
                 or _shows(statement.node, effects)
@@ -52,7 +51,7 @@ def demo_statements(
             ):
                 demo.add(statement)
                 has_begun = is_last_part
-        demo |= _set_up_for(demo, loose, effects, wanted, last_definition)
+        demo |= _set_up_for(demo, loose, effects, wanted, last_part)
     return demo
 
 
@@ -60,15 +59,25 @@ def is_main_guard(node: ast.stmt) -> bool:
     return isinstance(node, ast.If) and isinstance(node.test, ast.Compare) and last_name(node.test.left) == "__name__"
 
 
+def _after_the_last_definition(block: Block) -> set[Definition]:
+    """Tests and demo functions do not count as definitions."""
+    found = set()
+    for statement in reversed(block.statements):
+        if statement.defines and not (_is_demo_function(statement.node) or is_test(statement.node)):
+            break
+        found.add(statement)
+    return found
+
+
 def _set_up_for(
-    demo: set[Definition], loose: Sequence[Definition], effects: Effects, wanted: set[str], last_definition: int
+    demo: set[Definition], loose: Sequence[Definition], effects: Effects, wanted: set[str], last_part: set[Definition]
 ) -> set[Definition]:
     """The statements that only prepare a demo's variables."""
     used = set[str]().union(*(effects.needs(statement.node) for statement in loose if statement in demo))
     found, wanted = set(), set(wanted)
     for statement in reversed([statement for statement in loose if statement not in demo]):
         written = statement.bound | effects.changes(statement.node)
-        is_constant = statement.node.lineno < last_definition and any(map(_is_constant, written))
+        is_constant = statement not in last_part and any(map(_is_constant, written))
         if written & used and wanted.isdisjoint(written) and not is_constant:
             found.add(statement)
             used |= effects.needs(statement.node)
