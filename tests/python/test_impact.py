@@ -128,6 +128,8 @@ def test_digests_are_equal_exactly_when_the_programs_are():
         [[], [edit("LIMIT = 1\n", "LIMIT = (1); ")], [edit("import os", "import os  # why", path="other.py")]],
         [[edit("floor(x)", "'a'")], [edit("floor(x)", 'u"a"', "size = 1", "size=1")]],
         [[edit("floor(x)", "1")]],
+        [[edit("size = 1", "size = 2; x = 3")], [edit("size = 1", "size = 2\n    x = (3)")]],
+        [[edit("size = 1", "size = 2")]],
         [[edit("floor(x)", "1.0")]],
         [[edit("floor(x)", "True")]],
         [[edit("import os\n", "")]],

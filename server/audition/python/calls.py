@@ -24,7 +24,8 @@ def _in_line(line: str, name: str) -> Iterator[str]:
         is_attribute = line[: mention.start()].endswith(".")
         words = [word.start() for word in re.finditer(r"(?<![\w.])\w", line[: mention.start()])]
         ends = [mention.end() + bracket.end() for bracket in re.finditer(r"\)", line[mention.end() :])]
-        ends = ends if line[mention.end() :].startswith("(") else [mention.end()] * is_attribute
+        if not line[mention.end() :].startswith("("):
+            ends = [mention.end()] if is_attribute else []
         texts = (line[start:end] for start in (words[:5] if is_attribute else [mention.start()]) for end in ends[:20])
         if call := next(filter(None, (_as_use(text, name) for text in texts)), None):
             yield call

@@ -142,7 +142,13 @@ class Definition:
         return indent_of(first.body[0].lstrip("\f")) if first else ""
 
     def same_syntax(self, other: "Definition") -> bool:
-        return self is other or (bool(self.text) and self.text == other.text) or self.syntax == other.syntax
+        if self is other or (self.text and self.text == other.text):
+            return True
+        if self.kind is other.kind is Kind.CLASS:  # member by member, since most of a large class is the same text
+            ones, others = each_by_itself(self.body_as_members), each_by_itself(other.body_as_members)
+            is_alike = len(ones) == len(others) and self.same_header(other)
+            return is_alike and all(map(Definition.same_syntax, ones, others))
+        return self.syntax == other.syntax
 
     def same_header(self, other: "Definition") -> bool:
         return self.code == other.code or canonical(*self.header) == canonical(*other.header)
@@ -154,6 +160,15 @@ class Definition:
     @functools.cached_property
     def _inside(self) -> tuple["Definition", ...]:
         return tuple(part for member in self.members for part in member.walk())
+
+
+def each_by_itself(block: Sequence[Definition]) -> list[Definition]:
+    """The statements without the comments between them. Those that share a line come apart, and have no lines."""
+    statements: list[Definition] = []
+    for member in block:
+        if member.nodes:
+            statements += member.body_as_members if len(member.nodes) > 1 else [member]
+    return statements
 
 
 def lines_of(block: Sequence[Definition]) -> Lines:

@@ -83,10 +83,10 @@ def docstring(lines: Sequence[str], node: FunctionNode | ast.ClassDef, unit: str
 
 def source_of(lines: Sequence[str], node: ast.stmt) -> str:
     """A statement's exact text, from its first character to its last. Decorators are not part of it."""
-    own = list(lines[node.lineno - 1 : end_line(node)])
-    own[-1] = split_at(own[-1], node.end_col_offset or 0)[0]
-    own[0] = split_at(own[0], node.col_offset)[1]
-    return with_lf("".join(own))
+    spanned = list(lines[node.lineno - 1 : end_line(node)])
+    spanned[-1] = split_at(spanned[-1], node.end_col_offset or 0)[0]
+    spanned[0] = split_at(spanned[0], node.col_offset)[1]
+    return with_lf("".join(spanned))
 
 
 def comment_after(lines: Sequence[str], node: ast.stmt) -> str:
@@ -128,19 +128,19 @@ def reindent(code: str, indent: str, unit: str) -> str:
         return "".join(lines)
     moved, in_order = [], sorted(starts)
     for number, line in enumerate(lines):
-        own = indent_of(line)
+        margin = indent_of(line)
         if number in starts:
-            levels = [level for level in levels if len(level) < len(own)] + [own]
+            levels = [level for level in levels if len(level) < len(margin)] + [margin]
         if number in in_strings:
             moved.append(line)
         elif not line.strip():
             moved.append("\n")
         else:  # a comment or a continued line keeps the extra indentation that it has within its block
-            depth = max((i for i, level in enumerate(levels) if own.startswith(level)), default=0)
-            extra = own[len(levels[depth]) :]
+            depth = max((i for i, level in enumerate(levels) if margin.startswith(level)), default=0)
+            extra = margin[len(levels[depth]) :]
             if number not in starts and line.lstrip().startswith("#") and number < in_order[-1]:
                 following = lines[in_order[bisect.bisect(in_order, number)]]
-                opens_block = own == indent_of(following) and len(own) > len(levels[-1])
+                opens_block = margin == indent_of(following) and len(margin) > len(levels[-1])
                 extra = unit if opens_block else extra
             moved.append(indent + unit * depth + extra + line.lstrip(" \t"))
     return "".join(moved)

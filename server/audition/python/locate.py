@@ -125,6 +125,11 @@ class Module:
         return next((function for function in self.functions.values() if function.start <= line < function.end), None)
 
     @functools.cached_property
+    def syntax(self) -> ast.Module:
+        """As `tree`, but its line numbers may be those of other versions of the file. It never costs a parse."""
+        return ast.Module([node for top in self.members for node in top.nodes], [])
+
+    @functools.cached_property
     def tree(self) -> ast.Module:
         self._place([top for top in self.members if top not in self._placed])
         return ast.Module([node for top in self.members for node in self._placed[top]], [])

@@ -22,7 +22,7 @@ _OWN_CLASS = "ExampleTests"
 def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) -> bytes:
     """`name` is the function that they test. One that the file already has is not added again."""
     module, stem = read_module(path, decode(content, path)), f"test_{name.strip('_')}_example"
-    existing = [_steps(own.node.body) for own in module.functions.values() if own.node.name.startswith(stem)]
+    existing = [_steps(old.syntax.body) for old in module.functions.values() if old.syntax.name.startswith(stem)]
     if not (checks := [check for check in checks if _steps(parse(_tidied(check.body)).body) not in existing]):
         return content
     present = {ast.unparse(node) for node in dict(bindings(module.tree)).values() if node.col_offset == 0}
@@ -48,7 +48,7 @@ def _in_own_class(content: bytes, module: Module, name: str, checks: Sequence[Ch
     first = checks[0]
     if _OWN_CLASS not in dict(bindings(module.tree)):
         is_imported = f"import {first.case_module}" in (ast.unparse(node) for node in module.tree.body)
-        parts = [f"import {first.case_module}\n"] * (not is_imported)
+        parts = [] if is_imported else [f"import {first.case_module}\n"]
         docstring = f'{unit}"""Results that were chosen among several versions."""\n'
         content = _appended(
             content, module, [*parts, f"class {_OWN_CLASS}({first.case_module}.TestCase):\n{docstring}"]
@@ -109,7 +109,8 @@ def _test(name: str, check: Check, present: set[str], unit: str, like: FunctionN
     cases = [mark for mark in decorators if last_name(mark) == "parametrize" and isinstance(mark, ast.Call)]
     varied = {word for mark in cases for names in mark.args[:1] for word in re.findall(r"\w+", ast.unparse(names))}
     fixtures = [given.arg for given in like.args.args if given.arg not in varied] if like else []
-    fixtures += ["capsys"] * ("capsys.readouterr()" in body and "capsys" not in fixtures)
+    if "capsys.readouterr()" in body and "capsys" not in fixtures:
+        fixtures.append("capsys")
     above = "".join(f"@{ast.unparse(mark)}\n" for mark in decorators if mark not in cases)
     kind = "async def" if isinstance(like, ast.AsyncFunctionDef) else "def"
     return f"{above}{kind} {name}({', '.join(fixtures)}):\n" + textwrap.indent(f"{imports}\n{body}".lstrip("\n"), unit)

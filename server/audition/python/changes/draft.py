@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from audition.python import layout
 from audition.python.changes.rows import TextRow, as_new, importing, insert, joined, place, remove, rewritten
@@ -29,7 +29,7 @@ class Draft:
         """Raises SyntaxError if it does not compile."""
         if not self.is_changed:
             return self.module.text
-        text = joined(list(self._lines(None)), self.module.has_last_newline)
+        text = joined(self._lines(None), self.module.has_last_newline)
         known = {(found.owner, found.text) for found in self.module.walk() if found.defines}
         new = _without_known(parse_module(self.module.path, text).members, known)
         with compiling():  # which finds more than parsing does, such as an `await` in a plain function
@@ -114,14 +114,16 @@ class Draft:
                 self._headers[block] = as_new(split_lines(layout.heading_of(block)))
         return self._rows[block]
 
-    def _lines(self, block: Definition | None) -> Iterator[str]:
+    def _lines(self, block: Definition | None) -> list[str]:
+        lines: list[str] = []
         for row in self._rows[block]:
             found = row.definition
-            yield from row.blank
+            lines += row.blank
             if found in self._rows:
-                yield from (*found.above, *self._headers[found], *self._lines(found), *found.below)
+                lines += (*found.above, *self._headers[found], *self._lines(found), *found.below)
             else:
-                yield from row.lines
+                lines += row.lines
+        return lines
 
 
 def _without_known(block: Sequence[Definition], known: Collection[tuple[str, str]]) -> list[ast.stmt]:

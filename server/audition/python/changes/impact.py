@@ -1,5 +1,6 @@
 """What a set of edits changes, in terms of functions and the code around them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from audition.model import digest
@@ -7,7 +8,7 @@ from audition.model.code import Change, FileEdit, Impact, Target
 from audition.python.changes.canonical import canonical
 from audition.python.changes.comparison import FileComparison, compare
 from audition.python.changes.readers import readers
-from audition.python.definitions import Definition, Kind, text_of
+from audition.python.definitions import Definition, Kind, each_by_itself, text_of
 from audition.python.locate import module_if_python
 from audition.python.paths import is_test_file
 
@@ -95,27 +96,28 @@ def _program(edit: FileEdit) -> str:
         return "bytes " + digest(edit.after)
     before = module_if_python(edit.path, edit.before) if edit.before is not None else None
     if before is None:
-        return "new " + digest(canonical(*(node for member in after.members for node in member.nodes)))
-    return _difference(before.members, after.members)
+        return "new " + digest(canonical(after.syntax))
+    program = _in_terms_of(before.members, after.members)
+    return "" if program == _in_terms_of(before.members, before.members) else digest(program)
 
 
-def _difference(before: Sequence[Definition], after: Sequence[Definition]) -> str:
-    """What lies between the statements that both begin and end with: a large file's whole tree is slow to write."""
-    old, new = _statements(before), _statements(after)
-    shorter = min(len(old), len(new))
-    start = next((i for i in range(shorter) if not old[i].same_syntax(new[i])), shorter)
-    end = next((i for i in range(shorter - start) if not old[~i].same_syntax(new[~i])), shorter - start)
-    if start == len(old) == len(new):
-        return ""
-    old, new = old[start : len(old) - end], new[start : len(new) - end]
-    if len(old) == len(new) == 1 and old[0].kind is new[0].kind is Kind.CLASS and old[0].same_header(new[0]):
-        return f"{start} in {_difference(old[0].body_as_members, new[0].body_as_members)}"
-    return f"{start} {end} " + digest("\0".join(found.syntax for found in new))
+def _in_terms_of(before: Sequence[Definition], after: Sequence[Definition]) -> str:
+    """The syntax of `after`, with a number for each statement that `before` has: a whole tree is slow to write."""
+    known = defaultdict[object, list[tuple[int, Definition]]](list)
+    for number, old in enumerate(each_by_itself(before)):
+        known[old.bound or old.syntax].append((number, old))
 
+    def written(new: Definition) -> str:
+        namesakes = known[new.bound or new.syntax]
+        for number, old in namesakes:
+            if old.same_syntax(new):
+                return str(number)
+        for number, old in namesakes:
+            if old.kind is new.kind is Kind.CLASS and old.same_header(new):
+                return f"{number} with ({_in_terms_of(old.body_as_members, new.body_as_members)})"
+        return new.syntax
 
-def _statements(block: Sequence[Definition]) -> list[Definition]:
-    parts = (member.body_as_members if len(member.nodes) > 1 else [member] for member in block if member.nodes)
-    return [part for group in parts for part in group]
+    return "\0".join(map(written, each_by_itself(after)))
 
 
 def _header(function: Definition) -> str:

@@ -66,7 +66,7 @@ def _documented(scope: ast.AST, name: str = "") -> Iterator[tuple[str, _Document
 def _docstrings(module: Module) -> dict[str, str]:
     if ">>>" not in module.text:
         return {}
-    return {name: text for name, node in _documented(module.tree) if (text := ast.get_docstring(node, clean=False))}
+    return {name: text for name, node in _documented(module.syntax) if (text := ast.get_docstring(node, clean=False))}
 
 
 def _set_docstring(lines: list[str], node: _Documented, text: str) -> None:

@@ -79,7 +79,7 @@ def imported_modules(content: bytes, path: str) -> set[str]:
     modules: set[str] = set()
     if (module := module_if_python(path, content)) is None:
         return modules
-    for node in ast.walk(module.tree):
+    for node in ast.walk(module.syntax):
         for name in imported_names(node) if isinstance(node, Import) else ():
             package = absolute(name.source, path)
             modules.add(package)
@@ -119,9 +119,7 @@ class _Picker:
                 row.lines = importing_with_comments(ours, kept + added)
             elif new:
                 row.lines = self._updated(new, ours)
-            elif (
-                ours.kind is not Kind.CLAUSE and ours.bound and all(self.needs.wants(n, ours.owner) for n in ours.bound)
-            ):
+            elif ours.kind is not Kind.CLAUSE and ours.bound and self._wants_all_of(ours):
                 row.lines = ()  # the working file gets the name elsewhere, and this would hide it
             if ours.lines and not row.lines:
                 remove(rows, row, was_first=ours is committed[0])
@@ -129,6 +127,9 @@ class _Picker:
             if lines := self._added(new, imported):
                 insert(rows, TextRow(new, (), as_new(lines), new), working)
         return tuple(line for row in rows for line in row.blank + row.lines)
+
+    def _wants_all_of(self, found: Definition) -> bool:
+        return all(self.needs.wants(name, found.owner) for name in found.bound)
 
     def _updated(self, new: Definition, ours: Definition) -> Lines:
         if new in self.needs.whole:

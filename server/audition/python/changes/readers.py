@@ -60,19 +60,19 @@ def readers_elsewhere(files: Sequence[FileComparison], unchanged: Mapping[str, b
 
 
 def _reading(module: Module, changed: Mapping[str, _ChangedNames]) -> Iterator[Definition]:
-    own = changed.get(module.path, _ChangedNames())
-    names = _ChangedNames(set(own.in_module), set(own.after_a_dot))
+    here = changed.get(module.path, _ChangedNames())
+    names = _ChangedNames(set(here.in_module), set(here.after_a_dot))
     statements = [*module.walk()]
     imported = [name for found in statements for name in found.imported]
     for path, other in changed.items():
-        if other is not own:
+        if other is not here:
             homes = {"", *path.removesuffix(".py").split("/")}  # a package may pass on its modules' names
             direct = [name for name in imported if name.source and name.source.rpartition(".")[2] in homes]
             names.in_module |= {name.bound for name in direct if name.name in other.in_module}
             names.in_module |= other.in_module if any(name.name == "*" for name in direct) else set()
             is_imported = any(name.name.rpartition(".")[2] in homes for name in imported)
             names.after_a_dot |= other.after_a_dot | (other.in_module if is_imported else set())
-    if names != own:
+    if names != here:
         names.add_derived(module)
     return (found for found in statements if found.kind is Kind.FUNCTION and names.are_read_by(found))
 

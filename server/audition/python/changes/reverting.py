@@ -17,14 +17,14 @@ def with_former(edit: FileEdit, names: Collection[str]) -> bytes | None:
         bound = {name for member in after.members for name in member.bound}
         kinds = (Kind.ASSIGNMENT, Kind.CLASS)
         lost = [member for member in before.members if member.kind in kinds and member.bound.isdisjoint(bound)]
-        removed = [own for name, own in before.functions.items() if name not in after.functions]
-        needed = [own for name, own in before.functions.items() if name in names]
+        removed = [old for name, old in before.functions.items() if name not in after.functions]
+        needed = [old for name, old in before.functions.items() if name in names]
         used = set[str]()
         for function in needed:  # the list grows as the loop runs
-            used |= mentioned(function.node) | attributes(function.node)
-            needed += [own for own in removed if own.node.name in used and own not in needed]
+            used |= mentioned(function.syntax) | attributes(function.syntax)
+            needed += [old for old in removed if old.syntax.name in used and old not in needed]
         in_lost_class = {name for member in lost for name in member.bound}
-        whole = [own.name for own in needed if own.name in names or own.name.partition(".")[0] not in in_lost_class]
+        whole = [old.name for old in needed if old.name in names or old.name.partition(".")[0] not in in_lost_class]
         content = carry(FileEdit(edit.path, edit.before, edit.before), edit.after or b"", replace=True, whole=whole)
         reverted = read(edit.path, content)
         bound = {name for member in reverted.members for name in member.bound}

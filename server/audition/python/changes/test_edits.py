@@ -61,13 +61,13 @@ class TestEdits:
 
 def essence(test: Function) -> str:
     """Equal for a test that only moved, was renamed, or has another docstring."""
-    node = test.node
+    node = test.syntax
     return canonical(type(node).__name__, *node.decorator_list, node.args, ast.Module(statements(node), []))
 
 
 def _changes_support(file: FileComparison) -> bool:
     is_conftest = file.path.rpartition("/")[2] == "conftest.py"
-    if file.is_rewritten or any(is_conftest or not is_test(own) for own in (*file.changed, *file.removed)):
+    if file.is_rewritten or any(is_conftest or not is_test(found) for found in (*file.changed, *file.removed)):
         return True
     if file.differs and not any(map(is_test, file.after.members)):  # a module of its name may hide another, too
         return True

@@ -173,7 +173,7 @@ class _ReplyReader:
         return FileEdit(path, before, after)
 
     def _why_nothing(self, offers: Sequence[Offer]) -> str:
-        functions = [function for own in self._targets.values() for function in own]
+        functions = [function for in_file in self._targets.values() for function in in_file]
         versions = (offer.functions[f.name] for offer in offers for f in functions if f.name in offer.functions)
         if version := next(versions, None):
             return LEAVES_CODE_OUT if statements(version.node) else "the reply's function has no body"

@@ -120,7 +120,7 @@ class Support:
         [name] = imported_names(imported)
         path = source_file(name, self._plan.module.path, self._plan.paths)
         source = self._plan.load(path) if path else None
-        old = dict(pair for top in source.members for pair in top.bindings).get(name.name) if source else None
+        old = dict(bindings(source.syntax)).get(name.name) if source else None
         return old is not None and _is_copy(node, old)
 
     def _index_builders(self) -> dict[str, list[Definition]]:
