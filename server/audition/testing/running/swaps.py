@@ -1,6 +1,5 @@
 """Work out how an imported file can be turned into another version of it, by swapping the bodies of functions."""
 
-import ast
 import functools
 from collections.abc import Sequence
 
@@ -8,7 +7,7 @@ from audition.errors import Refusal
 from audition.guest.audition_guest.messages import Swap
 from audition.python import layout
 from audition.python.locate import Function, Module, read_module
-from audition.python.text import decode, end_line, first_line, with_lf
+from audition.python.text import decode, split_lines
 
 
 @functools.lru_cache(maxsize=64)  # each waiting process asks the same
@@ -35,7 +34,7 @@ def swap_between(
         path,
         old != new,
         _alone(after, [now for _, now in swapped]),
-        [(was.node.name, was.start + 1, now.start + 1) for was, now in swapped],
+        [(was.syntax.name, was.start + 1, now.start + 1) for was, now in swapped],
         [(was.end, (now.end - now.start) - (was.end - was.start)) for was, now in swapped],
     )
 
@@ -52,10 +51,12 @@ def _holds_any(function: Function, lines: frozenset[int]) -> bool:
 
 def _alone(module: Module, functions: Sequence[Function]) -> str:
     """The module with blank lines in place of the statements that do not bear on how these functions compile."""
+    swapped = {function.definition for function in functions}
+    futures = (top for top in module.members if any(getattr(node, "module", "") == "__future__" for node in top.nodes))
     lines = ["\n"] * len(module.lines)
-    for statement in module.tree.body:
-        start, end = first_line(statement), end_line(statement)
-        is_future = isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
-        if is_future or any(start <= function.start < end for function in functions):
-            lines[start:end] = module.lines[start:end]
-    return with_lf("".join(lines)).rstrip("\n") + "\n"
+    for top in {*futures, *map(module.top_of, swapped)}:
+        lines[module.starts[top] : module.starts[top] + len(top.body)] = split_lines(top.text)
+    for owner in {owner for found in swapped for owner in module.outer[found][-1:]}:
+        for other in (member for member in owner.members if member.function and member not in swapped):
+            lines[module.starts[other] : module.starts[other] + len(other.body)] = ["\n"] * len(other.body)
+    return "".join(lines).rstrip("\n") + "\n"
