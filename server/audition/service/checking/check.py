@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from audition.model.code import Revision
 from audition.model.run import Run, State
-from audition.service.checking.examined.files import with_account_of_files
 from audition.service.checking.examined.functions import with_account_of_functions
 from audition.service.checking.intent import with_intent
 from audition.service.checking.progress import Progress, Publish
@@ -32,10 +31,13 @@ async def check(spec: CheckSpec, base_in: BaseIn, supply: Supply, publish: Publi
                 tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out
             )
             tester = await Tester.open(workspace, base, spec.targets, progress.run)
-            tested = await _test(Session(workspace, base, tester, progress), supply)
+            session = Session(workspace, base, tester, progress)
+            async with session.taking_changes():
+                await supply(session)
+            tested = await session.against_each_other()
             if _is_usable_uncompared(progress.run):
                 state_if_cancelled = State.DONE
-            comparison = await _compare(spec, tester, tested, progress)
+            comparison = await _compare(spec, tester.runner, tested, progress)
             await _attribute(tester.runner, tested, comparison, progress)
     except asyncio.CancelledError:
         progress.finish(state_if_cancelled)
@@ -43,30 +45,13 @@ async def check(spec: CheckSpec, base_in: BaseIn, supply: Supply, publish: Publi
     return progress.finish(State.DONE)  # which ranks them
 
 
-async def _test(session: Session, supply: Supply) -> list[Tested]:
-    """Each candidate as it comes, and then each against the tests that the others bring."""
-    async with session.taking_changes():
-        await supply(session)
-    all_tested = await session.tester.against_each_other(await session.tested())
-    for tested in all_tested:
-        review = tested.review and with_account_of_files(tested.review, tested, session.workspace)
-        session.progress.change(tested.change.id, outcome=tested.outcome, review=review)
-    return all_tested
-
-
-async def _compare(spec: CheckSpec, tester: Tester, tested: Sequence[Tested], progress: Progress) -> Comparison:
+async def _compare(spec: CheckSpec, runner: Runner, tested: Sequence[Tested], progress: Progress) -> Comparison:
     def tell(comparison: Comparison) -> None:
         progress.show(comparison.agreement, comparison.functions, comparison.activity)
 
     run, lineage = progress.run, spec.lineage
     comparison = inherited_comparison(lineage, run, tested) or await compare(
-        tester.runner,
-        run,
-        tested,
-        tell,
-        witnesses=lineage.witnesses,
-        model=spec.model,
-        seed=lineage.seed,
+        runner, run, tested, tell, witnesses=lineage.witnesses, model=spec.model, seed=lineage.seed
     )
     progress.show(comparison.agreement, comparison.functions, None)
     return comparison

@@ -13,6 +13,7 @@ from audition.model.code import Revision
 from audition.model.run import Origin
 from audition.platform.tasks import together
 from audition.service.checking.changes import Change
+from audition.service.checking.examined.files import with_account_of_files
 from audition.service.checking.progress import Progress
 from audition.service.checking.tested import Tested
 from audition.service.checking.testing import Tester
@@ -46,6 +47,15 @@ class Session:
         await self.plan
         return await asyncio.gather(*(task for _, task in self._tests))
 
+    async def against_each_other(self) -> list[Tested]:
+        """Every change, once it has also met the tests that the others bring."""
+        alone = await self.tested()
+        all_tested = await self.tester.against_each_other(alone)
+        for before, tested in zip(alone, all_tested, strict=True):
+            if tested is not before:
+                self._publish(tested)
+        return all_tested
+
     async def _plan(self) -> Plan | None:
         if plan := await self.tester.plan():
             current = None if self.progress.run.stub else plan.current
@@ -54,15 +64,21 @@ class Session:
 
     async def _test(self, change: Change, twin: asyncio.Task[Tested] | None) -> Tested:
         await asyncio.shield(self.plan)
-        progress = self.progress
         if twin:
             tested = dataclasses.replace(await asyncio.shield(twin), change=change)
         else:
-            tested = await self.tester.test(change, self._counter(change), functools.partial(progress.judge, change.id))
-        progress.judge(change.id, tested.outcome)
-        if tested.review:
-            progress.update(selection=_united(progress.run.selection, tested.selection), activity=None)
+            on_failure = functools.partial(self.progress.judge, change.id)
+            tested = await self.tester.test(change, self._counter(change), on_failure)
+        self._publish(tested)
         return tested
+
+    def _publish(self, tested: Tested) -> None:
+        """A review's verdict comes with its caveats, since a cancel may leave nothing more."""
+        progress = self.progress
+        review = tested.review and with_account_of_files(tested.review, tested, self.workspace)
+        progress.change(tested.change.id, outcome=tested.outcome, so_far=None, review=review)
+        if review:
+            progress.update(selection=_united(progress.run.selection, tested.selection), activity=None)
 
     def _counter(self, change: Change) -> OnResult:
         """A reply's row counts its own few tests. A review's suite may be long, so it gets the line of progress."""
