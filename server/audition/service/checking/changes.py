@@ -17,14 +17,13 @@ from audition.model.review import AddedTest, Cause, Review, ReviewedFunction
 from audition.model.run import Candidate, Origin
 from audition.python.changes.comparison import FileComparison, compare
 from audition.python.changes.defined import defined_names
-from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.impact import impact, program_digest
 from audition.python.changes.inline_tests import examples_in, with_tests_from
 from audition.python.changes.mentions import attributes, mentioned
 from audition.python.changes.readers import altered_names, readers_elsewhere
 from audition.python.changes.renames import renames
 from audition.python.changes.reverting import with_former
-from audition.python.locate import Module
+from audition.python.locate import Module, module_if_python
 from audition.python.new_tests import with_tests
 from audition.repo.git import Entry, Repository
 from audition.repo.tree_changes import change_between
@@ -138,9 +137,8 @@ class Change:
         """All that its listed functions name, on either side, apart from themselves."""
         targets = [function.target for function in self.functions]
         defined = filter(None, (function_in(side, target) for target in targets for side in (self.before, self.after)))
-        return {
-            name for found in defined for name in (mentioned(found.node) | attributes(found.node)) - {found.node.name}
-        }
+        nodes = (function.syntax for function in defined)
+        return {name for node in nodes for name in (mentioned(node) | attributes(node)) - {node.name}}
 
     def without_functions(self) -> Self:
         """For when only the tests' verdict is wanted."""
@@ -206,5 +204,5 @@ async def _with_added_tests(tree: Tree, edits: Sequence[FileEdit], added: Sequen
 
 
 def _modules(files: Iterable[tuple[str, bytes | None]]) -> dict[str, Module]:
-    outlines = (outline_if_python(path, content) for path, content in files if content is not None)
-    return {outline.module.path: outline.module for outline in outlines if outline}
+    modules = (module_if_python(path, content) for path, content in files if content is not None)
+    return {module.path: module for module in modules if module}

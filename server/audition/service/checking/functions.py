@@ -59,7 +59,7 @@ def _has_nothing_to_run(old: Function, new: Function) -> bool:
 
 def _runs_alike(old: Function, new: Function) -> bool:
     def code(function: Function) -> str:
-        node = function.node
+        node = function.syntax
         body = ast.Module(statements(node), [])
         return canonical(type(node).__name__, *node.decorator_list, node.args, node.returns, body)
 

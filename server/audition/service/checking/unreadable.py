@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from audition.errors import Refusal
 from audition.model.code import FileEdit
 from audition.model.problems import Code, Problem
-from audition.python.changes.definitions import outline_if_python
-from audition.python.locate import read_module
+from audition.python.locate import module_if_python, read_module
 from audition.python.paths import is_test_file
 from audition.python.text import decode, parse
 
@@ -19,7 +18,7 @@ def unreadable_files(edits: Sequence[FileEdit]) -> Iterator[tuple[FileEdit, str]
             read_module(edit.path, decode(edit.after or b"", edit.path))
         except Refusal as why:
             may_be_data = is_test_file(edit.path) and not is_test_file(posixpath.basename(edit.path))
-            if not may_be_data or (edit.before and outline_if_python(edit.path, edit.before)):
+            if not may_be_data or (edit.before and module_if_python(edit.path, edit.before)):
                 yield edit, str(why)
 
 
@@ -39,6 +38,6 @@ def is_no_python(edit: FileEdit) -> bool:
 def syntax_error(edits: Sequence[FileEdit]) -> Problem | None:
     """In a file that is new, or that could be read before."""
     for edit, why in unreadable_files(edits):
-        if outline_if_python(edit.path, edit.before):
+        if module_if_python(edit.path, edit.before):
             return Problem(Code.SYNTAX_ERROR, edit.path, why)
     return None

@@ -11,7 +11,8 @@ from audition.model.problems import Code, Problem
 from audition.model.review import Cause, Review
 from audition.model.test_id import TestId
 from audition.python.changes.comparison import FileComparison
-from audition.python.changes.definitions import Kind, outline_if_python
+from audition.python.definitions import Kind
+from audition.python.locate import module_if_python
 from audition.python.paths import is_prose, is_test_file
 from audition.service.checking.changes import Change
 from audition.service.checking.configuration import changes_dependencies
@@ -65,7 +66,7 @@ def _beyond_comparison(edit: FileEdit, tested: Tested) -> Code | None:
         return Code.MODULE_CODE_CHANGED if _changes_outside_functions(file, change) else None
     # A test whose comments alone changed, or source that one side cannot read.
     if edit.path.endswith(".py") and not is_no_python(edit):
-        is_mended = edit.path in change.candidate.impact.other_files and outline_if_python(edit.path, edit.after)
+        is_mended = edit.path in change.candidate.impact.other_files and module_if_python(edit.path, edit.after)
         return Code.MODULE_CODE_CHANGED if is_mended else None
     is_settings = PurePosixPath(edit.path).name == "pyproject.toml"  # which every runner reads
     if edit.path in tested.run.report.loaded and not is_settings:

@@ -32,7 +32,7 @@ def _has_other_decorators(function: ReviewedFunction, tested: Tested) -> bool:
     new = function_in(tested.change.after, function.target)
     is_noted = _DECORATORS in function.gaps  # by the review that this one continues
     return bool(
-        old and new and not is_noted and canonical(*old.node.decorator_list) != canonical(*new.node.decorator_list)
+        old and new and not is_noted and canonical(*old.syntax.decorator_list) != canonical(*new.syntax.decorator_list)
     )
 
 
