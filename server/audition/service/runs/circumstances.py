@@ -26,6 +26,8 @@ class Circumstances:
 
 
 async def circumstances_of(checkout: Checkout, run: Run) -> Circumstances:
+    if not run.targets:  # a review's tests are part of its change, and it has no function to have other runs of
+        return Circumstances()
     return Circumstances(await new_tests(checkout, run), tuple(history.others_than(checkout.store, run)))
 
 

@@ -27,7 +27,7 @@ def runs_of(store: Store, target: Target, function: str, entries: Iterable[RunEn
 
 
 def others_than(store: Store, run: Run) -> list[Run]:
-    found = runs_of(store, run.target, digest(run.originals[0].text)) if run.originals else ()
+    found = runs_of(store, run.target, digest(run.originals[0].text))
     return list(islice((other for other in found if other.id != run.id), _MOST_OTHERS))
 
 
