@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from audition.errors import Refusal, first_sentence
 from audition.model.run import Candidate
 from audition.python.calls import snippets_in
-from audition.sampling.prompt import differences_prompt
 from audition.sampling.sampler import Sampler
 from audition.service.runs.spec import RunSpec
 
@@ -41,6 +40,8 @@ class Suggestions:
                 self._asking.result()
 
     async def _ask(self, spec: RunSpec, candidates: Sequence[Candidate]) -> None:
+        from audition.sampling.prompt import differences_prompt  # slow to import, and a review never needs it
+
         current = [parsed.function.text for parsed in spec.parsed]
         prompt = differences_prompt(spec.targets, current, [candidate.texts for candidate in candidates], spec.settings)
         try:

@@ -23,6 +23,7 @@ _OTHER_HASH_SEED = 2  # than the waiting processes have, so that the order of a 
 class Versions:
     compared: Compared
     revisions: Sequence[Revision]
+    _watched: dict[int, Revision] = dataclasses.field(default_factory=dict, init=False)  # each is run several times
 
     @classmethod
     def of(cls, revisions: Sequence[Revision], functions: Sequence[Target], has_current: bool) -> Self:
@@ -51,13 +52,13 @@ class Versions:
         paths = (path for target in targets for path in (target.path, self.compared.moved_from.get(target)))
         return tuple(dict.fromkeys(filter(None, paths)))
 
-    def watched(self, place: int, is_cold: bool = False) -> Version:
+    def watched(self, place: int, in_another_process: bool = False) -> Version:
         """The version at `place`, rewritten to report each call of the compared functions."""
-        revision, texts = self.revisions[place], watching.watched(self.compared, place)
-        revision = revision.with_files(
-            {path: encode(text, revision.files[path] or b"") for path, text in texts.items()}
-        )
-        return Version(revision, is_cold=is_cold, hash_seed=_OTHER_HASH_SEED if is_cold else None)
+        if place not in self._watched:
+            plain, texts = self.revisions[place], watching.watched(self.compared, place)
+            files = {path: encode(text, plain.files[path] or b"") for path, text in texts.items()}
+            self._watched[place] = plain.with_files(files)
+        return Version(self._watched[place], hash_seed=_OTHER_HASH_SEED if in_another_process else None)
 
     def marked(self) -> list[Version]:
         """Every version, set to note which of the compared functions' statements run."""

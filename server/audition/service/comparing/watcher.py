@@ -107,9 +107,8 @@ class Watcher:
         return [task.result().report for task in watched]
 
     async def _watch(self, place: int, watch: Watch) -> WatchedRun:
-        # Forks of one process share some noise, such as the time of an import. One cold repeat shows that up.
-        is_cold = watch["seed"] == _REPEATS
-        version = await asyncio.to_thread(self.versions.watched, place, is_cold)
+        # Forks of one process share some noise, such as the time of an import. A repeat in another shows that up.
+        version = await asyncio.to_thread(self.versions.watched, place, watch["seed"] == _REPEATS)
         job = dataclasses.replace(self.job, task=watching.TASK)
         request = Request(version, job, self.timeout, json.dumps(watch).encode())
         early = next((done for done in self.done_early if done.request == request), None)
