@@ -37,13 +37,14 @@ class OwnCalls:
         logs = self._own_parts(logs)
         self._runs = [[log] for log in logs]
         lines = [line for log in logs for calls in log.calls.values() for line in calls]
-        self.shows_something = any(b'"shows": true' in line for line in lines)
+        flags = b"".join({line[line.rfind(b'"by_chance": ') :] for line in lines})  # which end each line
+        self.shows_something = b'"shows": true' in flags
         self.opaque_types = {name for line in set(lines) for name in _opaque_in_result(line)}
         reasons = {call.why for log in logs for call in log.left_out}
         self.fault = next((log.fault for log in logs if log.fault), None)
         self.reads_changed_file = "read changed code" in reasons
-        self.is_cut = "too large" in reasons or any(b'"is_cut": true' in line for line in lines)
-        self.has_unread_items = any(b'"has_unread_items": true' in line for line in lines)
+        self.is_cut = "too large" in reasons or b'"is_cut": true' in flags
+        self.has_unread_items = b'"has_unread_items": true' in flags
         self.has_unmatched = False  # some call was not made, or not on the same input, in every version
         self.is_blurred = False  # noise hides much of some outcome
         self.crash: View = None  # the error of a call that showed nothing, since every version died of it
@@ -190,7 +191,8 @@ def _is_blurred(runs: list[Call]) -> bool:
 def _opaque_in_result(line: bytes) -> Iterator[str]:
     """A mock or a sentinel has nothing to show, so nothing of it goes unseen."""
     if (start := line.rfind(_COMPOUND)) >= 0 and _OPAQUE.search(line, start):
-        found = objects_in(json.loads(line)["outcome"][RESULT])
+        result, _ = json.JSONDecoder().raw_decode(line[start + len(_COMPOUND) - 1 :].decode())
+        found = objects_in(result)
         yield from (name for name, has_parts in found if not (has_parts or name == "object" or name.endswith("Mock")))
 
 

@@ -12,13 +12,14 @@ USUAL_SECONDS = 25
 class Budget:
     def __init__(self, settings: Settings) -> None:
         self.is_chosen = settings.budget_seconds is not None  # then the user wants more than the usual search
-        self._left = USUAL_SECONDS if settings.budget_seconds is None else settings.budget_seconds
+        # A budget of 0 forbids the search. The tests' own code is still run step by step, within the usual time.
+        self.seconds_left = settings.budget_seconds or USUAL_SECONDS
 
     @contextlib.contextmanager
-    def spending(self, share: float) -> Iterator[float]:
+    def spending(self, share: float = 1) -> Iterator[float]:
         """Yields the deadline for this share of what is left. What the block does not use stays for later ones."""
-        began = time.monotonic()
+        began, had = time.monotonic(), self.seconds_left
         try:
-            yield began + share * self._left
+            yield began + share * had
         finally:
-            self._left = max(self._left - (time.monotonic() - began), 0)
+            self.seconds_left = max(had - (time.monotonic() - began), 0)

@@ -47,7 +47,9 @@ async def with_causes(
         on_activity(meter.at(done, len(in_doubt)))
         witnesses = [finding.trial for finding in seen[target].findings if finding.trial]
         its_plan = replace(plan, share=1 / (len(in_doubt) - done), witnesses=witnesses, goal=_GOAL)
-        if (again := await _by_its_own_change(runner, tested.change, differing[target], lineup, its_plan)) is None:
+        with plan.budget.spending():  # on starting the processes too, or many causes would take many times the budget
+            again = await _by_its_own_change(runner, tested.change, differing[target], lineup, its_plan)
+        if again is None:
             continue
         gaps = tuple(dict.fromkeys((*seen[target].gaps, *again.gaps)))
         its_own = replace(
@@ -76,10 +78,13 @@ async def _by_its_own_change(
     target, (base, candidate) = function.target, lineup.revisions
     if (reverted := change.without_change_to(function)) is None:
         return None
+    tests = lineup.subjects[target]
+    if not plan.budget.seconds_left:  # then only the known witnesses are tried
+        tests = [test for test in tests if any(trial.home == test for trial in plan.witnesses)]
     three = replace(
         lineup,
         revisions=[base, candidate.with_files({target.path: reverted.files[target.path]}), candidate],
-        subjects={target: lineup.subjects[target]},
+        subjects={target: tests},
         may_fail=[_BASE, _REVERTED],
     )
     seen = (await side_by_side(runner, three, plan, with_own_calls=False)).by_subject[target]

@@ -27,7 +27,7 @@ from audition.service.comparing.suggestions import Suggestions
 from audition.service.runs.spec import RunSpec
 from audition.testing.running.runner import Runner
 
-_SHARE_BEFORE_CAUSES = 0.85  # of the budget. The rest is kept for finding out which function causes a difference
+_SHARE_BEFORE_CAUSES = 0.8  # of the budget. The rest is kept for finding out which function causes a difference
 
 
 class Comparison(Value, frozen=True):
@@ -66,7 +66,7 @@ async def compare(
     )
     known = _Known(run, tested, programs, suggestions, tell)
     subjects_left = sum(len(lineup.subjects) for lineup in by_places.values())
-    seeks_causes = len(run.candidates) == 1 and subjects_left > 1
+    seeks_causes = len(run.candidates) == 1 and subjects_left > 1 and (not no_search or bool(plan.tries))
     async with contextlib.aclosing(suggestions):
         for places, lineup in by_places.items():
             share = _SHARE_BEFORE_CAUSES if seeks_causes else len(lineup.subjects) / subjects_left

@@ -61,6 +61,12 @@ class Lineup(Value, frozen=True):
             may_fail=[0],
         )
 
+    def witnesses_for(self, subject: Target, witnesses: Sequence[Trial]) -> list[Trial]:
+        """Those that may reach it: a witness that came from a test runs where that test does."""
+        if not self.is_apart:
+            return list(witnesses)
+        return [trial for trial in witnesses if trial.home == subject.path or trial.home in self.subjects[subject]]
+
     def read_versions(self) -> Versions:
         if self.is_apart:
             return Versions.of_wide_change(

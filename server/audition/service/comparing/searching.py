@@ -22,7 +22,6 @@ from audition.testing.running.runner import Runner
 
 _AT_ONCE = 2  # turns. While the versions run one subject's inputs, Audition makes and judges another's
 _RECORDINGS = 4
-_SEARCHING = "Searching for differences"
 
 Varied = Mapping[Target, Sequence[str]]  # the subjects to search, each with the tests whose code is varied
 
@@ -38,8 +37,8 @@ async def search(
 ) -> None:
     """Each subject's `evidence` gains what is found. Starting the processes costs nothing of the budget."""
     may_invent = plan.no_search is None
-    if may_invent:
-        on_activity(Activity(_SEARCHING))
+    doing = "Searching for differences" if may_invent else "Running the tests step by step"
+    on_activity(Activity(doing))
     workers = await asyncio.to_thread(_workers, runner, lineup, versions, plan, varied)
     async with contextlib.aclosing(workers):
         async with together() as group:
@@ -49,7 +48,7 @@ async def search(
         searches = [SubjectSearch(shared, subject, tests, evidence[subject]) for subject, tests in varied.items()]
         lanes = 1 if runner.takes_turns else min(_AT_ONCE, runner.scratches.size)
         with plan.budget.spending(plan.share) as deadline:
-            turns = _Turns(searches, deadline, lanes, on_activity if may_invent else lambda _: None)
+            turns = _Turns(searches, deadline, lanes, doing, on_activity)
             async with together() as group:
                 for _ in range(lanes):
                     group.create_task(turns.take_until_none_is_due())
@@ -59,13 +58,18 @@ class _Turns:
     """The next turn goes to the subject that has had the least time, among those that still reach something new."""
 
     def __init__(
-        self, searches: Sequence[SubjectSearch], deadline: float, lanes: int, on_activity: Callable[[Activity], None]
+        self,
+        searches: Sequence[SubjectSearch],
+        deadline: float,
+        lanes: int,
+        doing: str,
+        on_activity: Callable[[Activity], None],
     ) -> None:
         self._searches, self._waiting = searches, list(searches)
         self._deadline, self._lanes, self._on_activity = deadline, lanes, on_activity
-        self._inputs = Meter(_SEARCHING, "inputs")
-        self._begun = Meter(_SEARCHING, "functions begun")
-        self._done = Meter(_SEARCHING, "functions done")
+        self._inputs = Meter(doing, "inputs")
+        self._begun = Meter(doing, "functions begun")
+        self._done = Meter(doing, "functions done")
 
     async def take_until_none_is_due(self) -> None:
         while self._waiting:
@@ -74,6 +78,7 @@ class _Turns:
             await chosen.take_turn(self._deadline)
             if not chosen.is_over:
                 self._waiting.append(chosen)
+            if self._waiting and time.monotonic() < self._deadline:
                 self._on_activity(self._progress())
 
     def _progress(self) -> Activity:

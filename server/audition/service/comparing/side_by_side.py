@@ -48,8 +48,7 @@ async def side_by_side(
     try:
         versions = await asyncio.to_thread(lineup.read_versions)
         if with_own_calls and (lineup.job.tests or not lineup.is_apart):
-            on_activity(Activity("Comparing the tests' own calls"))
-            reports = await _watch(runner, lineup, versions, evidence)
+            reports = await _watch(runner, lineup, versions, evidence, on_activity)
         if varied := _to_search(lineup, versions, plan, evidence):
             # Importing the search takes as long as a quick verdict does, and many requests need none.
             from audition.service.comparing.searching import search
@@ -66,8 +65,14 @@ async def side_by_side(
     return Observed(by_subject, untried, reports)
 
 
-async def _watch(runner: Runner, lineup: Lineup, versions: Versions, evidence: dict[Target, Evidence]) -> list[Report]:
-    watcher = Watcher(runner, versions, lineup.passing, lineup.job, lineup.timeout)
+async def _watch(
+    runner: Runner,
+    lineup: Lineup,
+    versions: Versions,
+    evidence: dict[Target, Evidence],
+    on_activity: Callable[[Activity], None],
+) -> list[Report]:
+    watcher = Watcher(runner, versions, lineup.passing, lineup.job, lineup.timeout, on_activity=on_activity)
     compared = versions.compared
     parts = [compared.only(subject) if lineup.is_apart else compared for subject in lineup.subjects]
     found, reports = await watcher.own_calls(parts)
@@ -106,13 +111,11 @@ def _to_search(
     found = {}
     for subject, gathered in evidence.items():
         tests = _tests_to_vary(lineup, subject, plan, gathered)
-        if lineup.is_apart:
-            has_other_seeds = gathered.may_invent and ">>>" in versions.compared.shared[str(subject)].text
-        else:
-            has_other_seeds = gathered.may_invent or bool(plan.witnesses)
+        is_given_some = plan.tries or lineup.witnesses_for(subject, plan.witnesses)
+        may_have_examples = not lineup.is_apart or ">>>" in versions.compared.shared[str(subject)].text
         if len(lineup.revisions) > MAX_SEARCHED:
             gathered.no_search = gathered.no_search or Gap.TOO_MANY
-        elif tests or plan.tries or has_other_seeds:
+        elif tests or is_given_some or (gathered.may_invent and may_have_examples):
             found[subject] = tests
         else:
             gathered.no_search = gathered.no_search or Gap.NOTHING_TO_VARY
@@ -123,13 +126,13 @@ def _tests_to_vary(lineup: Lineup, subject: Target, plan: SearchPlan, evidence: 
     """Some are needed even with no search: an object's state may show only through its methods and properties."""
     calls, tests = evidence.own, lineup.subjects[subject]
     needs_any = evidence.may_invent or bool(plan.tries)  # code to try may use any test's fixtures
+    of_witnesses = [trial.home for trial in lineup.witnesses_for(subject, plan.witnesses) if "::" in trial.home]
     if calls is None:
-        return tests_to_vary((), tests) if needs_any else []
-    if not needs_any:
+        return tests_to_vary(of_witnesses, tests) if needs_any else []
+    if plan.no_search is Gap.TESTS_FAIL:  # which the user is waiting to hear
+        tests = []
+    elif not needs_any:
         tests = calls.tests_with_objects
     elif not lineup.is_apart:  # a run's tests include those that only set something up for the others
         tests = calls.tests
-    of_witnesses = [trial.home for trial in plan.witnesses if "::" in trial.home]
-    if lineup.is_apart:
-        of_witnesses = [test for test in of_witnesses if test in lineup.subjects[subject]]
     return tests_to_vary([*of_witnesses, *calls.unsettled], tests)

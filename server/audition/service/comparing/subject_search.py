@@ -62,6 +62,7 @@ class SubjectSearch:
         self._compared = compared.only(subject) if shared.lineup.is_apart else compared
         self._most_seconds = shared.settings.compare_seconds * len(self._compared.shared)
         self._plateau = Plateau(shared.versions.changed_marks(self._compared.targets))
+        self._witnesses = shared.lineup.witnesses_for(subject, shared.plan.witnesses)
         self._seeds: Seeds
         self._explorer: Explorer
 
@@ -100,9 +101,10 @@ class SubjectSearch:
         evidence = self._evidence
         if not self.has_begun:
             # Left untried, the user's code or a known witness would seem to show no difference.
-            is_optional = evidence.may_invent and not (self._plan.tries or self._plan.witnesses)
-            if is_optional and self._compared.is_part and time.monotonic() >= deadline:
-                evidence.no_search = Gap.OUT_OF_TIME
+            is_optional = self._compared.is_part and not (self._plan.tries or self._witnesses)
+            if is_optional and time.monotonic() >= deadline:
+                evidence.no_search = evidence.no_search or Gap.OUT_OF_TIME
+                evidence.gaps.append(Gap.OUT_OF_TIME)
                 return False
             await self._begin()
             if not evidence.may_invent:
@@ -144,7 +146,7 @@ class SubjectSearch:
     async def _begin(self) -> None:
         """Run the seeds, the user's code and the earlier witnesses, as they are."""
         shared, plan, evidence = self._shared, self._plan, self._evidence
-        ready = _narrowed(shared.ready, [*self._tests, *(trial.home for trial in plan.witnesses)], self._subject.path)
+        ready = _narrowed(shared.ready, self._tests, self._subject.path)
         focus = shared.versions.focus_on(self._subject) if self._compared.is_part else ()
         seeds = self._seeds = await asyncio.to_thread(Seeds, self._compared, ready, evidence.may_invent)
         explorer = self._explorer = Explorer(
@@ -155,7 +157,7 @@ class SubjectSearch:
         codes = {seeds.of_code(_reading_variables(code, shared.workers.secrets)): code for code in plan.tries}
         for entry in await explorer.try_these(codes, Source.USER):
             evidence.tries[codes[entry.trial]] = entry.why_not_compared
-        await explorer.try_these(plan.witnesses, Source.EARLIER)
+        await explorer.try_these(self._witnesses, Source.EARLIER)
         await explorer.read_effects()
 
 

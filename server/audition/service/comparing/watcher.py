@@ -2,8 +2,9 @@
 
 import asyncio
 import dataclasses
+import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,11 +15,14 @@ from audition.behaviour.own_calls import OwnCalls
 from audition.guest.audition_guest.behaviour.messages import Watch
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Ending
+from audition.model.progress import Meter
+from audition.model.samples import Activity
 from audition.platform import launch
 from audition.platform.tasks import together
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import Gap, Obstacle
 from audition.service.comparing.versions import Versions
+from audition.testing.running.deadline import OnResult
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Timeout, Version
@@ -49,6 +53,7 @@ class Watcher:
     job: Job
     timeout: Timeout
     done_early: Sequence[WatchedRun] = ()  # each stands in for a run that has the very same request
+    on_activity: Callable[[Activity], None] = lambda activity: None
 
     async def own_calls(self, parts: Sequence[Compared]) -> tuple[list[OwnCalls], list[Report]]:
         """The calls for each part of what is compared, and each version's first run.
@@ -102,17 +107,25 @@ class Watcher:
 
     async def _watch_all(self, repeat: int, only: list[str] | None) -> list[Report]:
         watch, places = Watch(seed=repeat, as_code=False, only=only), range(len(self.versions.revisions))
+        doing = "Repeating the tests that seem to differ" if repeat else "Comparing the tests' own calls"
+        meter, ended_in = Meter(doing, "tests"), dict.fromkeys(places, 0)
+
+        def count(place: int, passed: int, ended: int, total: int) -> None:
+            ended_in[place] = ended
+            self.on_activity(meter.at(sum(ended_in.values()) // len(places), total))
+
+        self.on_activity(Activity(doing))
         async with together() as group:
-            watched = [group.create_task(self._watch(place, watch)) for place in places]
+            watched = [group.create_task(self._watch(at, watch, functools.partial(count, at))) for at in places]
         return [task.result().report for task in watched]
 
-    async def _watch(self, place: int, watch: Watch) -> WatchedRun:
+    async def _watch(self, place: int, watch: Watch, on_result: OnResult | None = None) -> WatchedRun:
         # Forks of one process share some noise, such as the time of an import. A repeat in another shows that up.
         version = await asyncio.to_thread(self.versions.watched, place, watch["seed"] == _REPEATS)
         job = dataclasses.replace(self.job, task=watching.TASK)
         request = Request(version, job, self.timeout, json.dumps(watch).encode())
         early = next((done for done in self.done_early if done.request == request), None)
-        return early or WatchedRun(request, await self.runner.tests(*request))
+        return early or WatchedRun(request, await self.runner.tests(*request, on_result))
 
 
 def log_of(report: Report) -> Log:
