@@ -27,8 +27,6 @@ from audition.service.comparing.suggestions import Suggestions
 from audition.service.runs.spec import RunSpec
 from audition.testing.running.runner import Runner
 
-_SHARE_BEFORE_CAUSES = 0.8  # of the budget. The rest is kept for finding out which function causes a difference
-
 
 class Comparison(Value, frozen=True):
     """All that is known so far."""
@@ -69,7 +67,7 @@ async def compare(
     seeks_causes = len(run.candidates) == 1 and subjects_left > 1 and (not no_search or bool(plan.tries))
     async with contextlib.aclosing(suggestions):
         for places, lineup in by_places.items():
-            share = _SHARE_BEFORE_CAUSES if seeks_causes else len(lineup.subjects) / subjects_left
+            share = len(lineup.subjects) / subjects_left
             subjects_left -= len(lineup.subjects)
             note = functools.partial(known.note, places)
             observed = await side_by_side(runner, lineup, replace(plan, share=share), note, known.doing)
