@@ -1,6 +1,7 @@
 """The hook, given each agent's events."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -154,6 +155,20 @@ def test_a_file_that_could_not_run_at_the_start_is_held_against_its_last_commit(
     prompt(bag)
     bag.commit({"bag.py": KEEPS_REPEATS.replace("min(n, LIMIT)", "n")})
     assert "cap" in named(stop(bag))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("NEWEST_PYTHON"), reason="NEWEST_PYTHON must name a Python 3.14")
+def test_the_users_work_in_newer_syntax_is_not_taken_for_the_turns(bag, bare_pytest):
+    subprocess.run(
+        [os.environ["NEWEST_PYTHON"], "-m", "venv", "--clear", "--without-pip", bag.root / ".venv"], check=True
+    )
+    (next(bag.root.glob(".venv/lib/*/site-packages")) / "pytest.pth").write_text(f"{bare_pytest}\n")
+    bag.write({"bag.py": NO_CAP + "\n\ntype Items = list[int]\n"})
+    prompt(bag)
+    edit(bag, "sorted(set(items))", "sorted(items)")
+    said = stop(bag)
+    assert named(said) == ["tidy"] and "test_cap" not in said["reason"]
 
 
 @pytest.mark.slow

@@ -290,3 +290,8 @@ def test_a_reply_that_loops_takes_little_time(piece):
         with contextlib.suppress(InvalidReply):
             applied(text)
     assert time.process_time() - start < 10  # quadratic time would be minutes
+
+
+@pytest.mark.parametrize("opening", ['"Doc."; import os\n', "from __future__ import annotations; import os\n"])
+def test_an_import_goes_below_what_must_open_the_file(opening):
+    assert applied(reply("return math.pi"), opening + STUB).startswith(opening + "import math\n")

@@ -66,9 +66,15 @@ async def _stop(turn: Turn, event: Event, reply: Reply, deadline: float) -> None
         turn.keep(in_a_row=0)
     if turn.is_settled:
         return
+
+    async def can_run(path: str, content: bytes) -> bool:
+        from audition.service.stops import review  # which a turn that changed nothing does not wait for
+
+        return await review.can_run(turn.repo.root, path, content)
+
     now, changed = await turns.freeze(turn.repo, turn.head), list[str]()
     try:
-        base, changed, elsewhere = await turns.base_for(turn.repo, turn.memory.start, now)
+        base, changed, elsewhere = await turns.base_for(turn.repo, turn.memory.start, now, can_run)
         reply.to_user += map(_about_a_branch, elsewhere)
         if changed:
             async with asyncio.timeout_at(deadline):

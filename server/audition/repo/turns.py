@@ -3,14 +3,12 @@
 Git's objects for these trees are kept in the cache, in a folder for each tree, and only the latest few of those.
 """
 
-import ast
 import contextlib
 import os
 import shutil
 import tempfile
 import time
-import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +23,7 @@ from audition.repo.git import Repository
 
 _TREES_KEPT = 8  # for each checkout
 _UNUSED_SECONDS = 7 * 24 * 3600
+CanRun = Callable[[str, bytes], Awaitable[bool]]  # whether a file, by its path and content, is fit to be run
 
 
 class Frozen(Value, frozen=True):
@@ -47,7 +46,7 @@ async def freeze(repo: Repository, head: str) -> Frozen:
     return Frozen(head, await reflog.position(repo), tree)
 
 
-async def base_for(repo: Repository, start: Frozen, now: Frozen) -> TurnBase:
+async def base_for(repo: Repository, start: Frozen, now: Frozen, can_run: CanRun) -> TurnBase:
     """HEAD, less the commits that were made since the start, plus what was uncommitted at the start."""
     assert now.tree
     work = await reflog.work_since(repo, start.position, start.taken, start.head, now.head)
@@ -64,7 +63,7 @@ async def base_for(repo: Repository, start: Frozen, now: Frozen) -> TurnBase:
             committed = tree
             tree = await merging.with_change(git, tree, await merging.tree_of(git, start.head), start.tree)
             # Nothing can be compared with a file that could not run, so the turn is held against its last commit.
-            if mended := await _unfinished(git, tree, await _differing(git, tree, now.tree)):
+            if mended := await _unfinished(git, tree, await _differing(git, tree, now.tree), can_run):
                 entries = await git.entries(committed, *mended)
                 tree = await git.tree_with(tree, {path: entries.get(path) for path in mended}, folder / "index")
         changed = await _differing(git, tree, now.tree)
@@ -76,23 +75,12 @@ async def _differing(repo: Repository, one: str, other: str) -> list[str]:
     return await repo.fields("diff-tree", "-r", "--name-only", "--no-renames", one, other)
 
 
-async def _unfinished(repo: Repository, tree: str, paths: Collection[str]) -> list[str]:
+async def _unfinished(repo: Repository, tree: str, paths: Collection[str], can_run: CanRun) -> list[str]:
     """Those of the tree's files that have conflict markers, or are Python with a syntax error."""
     wanted = {path for path in paths if path.endswith((".py", ".toml", ".ini", ".cfg", ".json"))}
     files = {path: entry.blob for path, entry in (await repo.entries(tree)).items() if path in wanted} if wanted else {}
     contents = zip(files, await repo.contents(list(files.values())), strict=True)
-    return [path for path, content in contents if not _can_run(path, content)]
-
-
-def _can_run(path: str, content: bytes) -> bool:
-    if not path.endswith(".py"):
-        return b"\n>>>>>>> " not in content
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(content)
-    except (SyntaxError, ValueError, RecursionError):
-        return False
-    return True
+    return [path for path, content in contents if not await can_run(path, content)]
 
 
 def is_kept(repo: Repository, tree: str) -> bool:

@@ -13,11 +13,15 @@ from audition.python.locate import Module, module_if_python
 ImportIn = tuple[Definition, ImportedName]
 
 
-@functools.lru_cache(maxsize=16)  # each candidate's edit is asked about in several ways
 def compare(edit: FileEdit) -> "FileComparison | None":
     """None unless both sides can be read as Python."""
     before, after = module_if_python(edit.path, edit.before), module_if_python(edit.path, edit.after)
-    return FileComparison(edit, before, after) if before and after else None
+    return _compared(edit, before, after) if before and after else None
+
+
+@functools.lru_cache(maxsize=16)  # each candidate's edit is asked about in several ways
+def _compared(edit: FileEdit, before: Module, after: Module) -> "FileComparison":
+    return FileComparison(edit, before, after)
 
 
 class FileComparison:
