@@ -158,3 +158,10 @@ def test_another_version_of_a_file_parses_only_what_differs(monkeypatch):
     assert [text.count("def ") for text in parsed] == [2]  # the first function now has blank lines above it
     with pytest.raises(Refusal, match="line 62"):
         read_module("versions.py", text.replace("return 15", "return 15 +"))
+
+
+def test_a_copy_of_a_function_inside_a_string_is_not_taken_for_it():
+    function = "\n\ndef f():\n    return 1\n"
+    text = f'"""Doc.\n{function}x\n"""\n{function}\n\nlast = 1\n'
+    changed = text.replace("last = 1", "last = 2")
+    assert described(changed, Module("m.py", text))[1] == described(changed, None)[1]

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from audition.errors import InvalidReply, Refusal
-from audition.model.code import Scope
+from audition.model.code import Change, Scope
 from audition.python.layout import reindent
 from audition.python.locate import read_module, stubs_in
+from audition.python.splice import splice
 from audition.python.text import decode, encode
 from python.replying import read
 
@@ -122,3 +123,12 @@ def test_a_class_or_a_file_means_the_stubs_that_want_a_body():
 def test_a_coding_line_that_names_no_text_encoding_is_refused(codec):
     with pytest.raises(Refusal, match="cannot be read as Python"):
         decode(f"# coding: {codec}\n".encode(), "m.py")
+
+
+def test_a_stored_change_adds_only_what_the_module_lacks():
+    module = read_module("m.py", "import os\n\nK = 1\n\n\nclass C:\n    def f(self): ...\n")
+    function, method = "    def f(self):\n        return K\n", "    def g(self): ...\n"
+    change = Change(function, ("import os\n", "import os.path\n"), ("K = 1\n", "L = 2\n"), (method,))
+    assert splice(module, module.named("C.f"), change) == (
+        f"import os\nimport os.path\n\nK = 1\nL = 2\n\n\nclass C:\n{function}\n{method}"
+    )

@@ -8,7 +8,7 @@ import ast
 import contextlib
 import dataclasses
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from audition.python.definitions import Compound, Definition, Header, Kind, Lines, kind_of, lines_of
@@ -33,12 +33,11 @@ _REUSED_KINDS = (Kind.FUNCTION, Kind.CLASS, Kind.ASSIGNMENT)
 
 def read_definitions(lines: Lines, earlier: Sequence[Definition]) -> tuple[Definition, ...]:
     """The result does not depend on `earlier`, apart from the line numbers in its nodes. Raises SyntaxError."""
-    if runs := _known_runs(lines, earlier):
+    if runs := _runs(_found_anywhere(lines, earlier)):
         with contextlib.suppress(SyntaxError, _Misplaced):
             return _Reader(lines, runs).module()
         # What looked like a known definition may now be part of a string, for one. Above the first edit it cannot.
-        unedited = same_start(lines, lines_of(earlier))
-        runs = _known_runs(lines, earlier, limit=unedited)
+        runs = _runs(_found_in_place(lines, earlier, 0, same_start(lines, lines_of(earlier))))
     return _Reader(lines, runs).module()
 
 
@@ -71,49 +70,63 @@ class _Misplaced(Exception):
     """A run's lines do not mean here what they meant in the earlier text."""
 
 
-def _known_runs(lines: Lines, earlier: Sequence[Definition], limit: int | None = None) -> list[_Run]:
-    """Where the earlier definitions stand in these lines, in their old order, as far as they end by line `limit`."""
+def _runs(found: Iterable[tuple[int, Definition]]) -> list[_Run]:
     runs: list[_Run] = []
-    present = set(lines[:limit]) if earlier else set()
-    pending, at = list(reversed(earlier)), 0
-    while pending:
-        known = pending.pop()
-        start = _find(known, lines, at) if known.kind in _REUSED_KINDS and known.code[0] in present else None
-        if start is None:
-            pending += reversed(known.members)
-            continue
-        at = start + len(known.blank) + len(known.lines)
-        if limit is not None and at > limit:
-            break
+    for start, known in found:
+        end = start + len(known.blank) + len(known.lines)
         if runs and runs[-1].end == start and _margin(runs[-1].members[0].code[0]) == _margin(known.code[0]):
-            runs[-1].end = at
+            runs[-1].end = end
             runs[-1].members.append(known)
         else:
-            runs.append(_Run(start, at, [known]))
+            runs.append(_Run(start, end, [known]))
     return runs
 
 
-def _find(known: Definition, lines: Lines, at: int) -> int | None:
-    """The first of its lines, if they are all here from `at` on, and those around them add nothing to it."""
-    wanted, offset = known.blank + known.lines, len(known.blank + known.above)
-    try:
-        start = lines.index(known.code[0], at + offset) - offset
-    except ValueError:
-        return None
-    end = start + len(wanted)
-    if not start or lines[start:end] != wanted:
-        return None
+def _found_anywhere(lines: Lines, earlier: Sequence[Definition]) -> Iterator[tuple[int, Definition]]:
+    """The earlier definitions that these lines seem to have, in their old order, each with its first line."""
+    present = set(lines) if earlier else set()
+    pending, at = list(reversed(earlier)), 0
+    while pending:
+        known = pending.pop()
+        offset = len(known.blank) + len(known.above)
+        try:
+            start = lines.index(known.code[0], at + offset) - offset if known.code and known.code[0] in present else 0
+        except ValueError:
+            start = 0
+        if _stands_at(start, known, lines):
+            yield start, known
+            at = start + len(known.blank) + len(known.lines)
+        else:
+            pending += reversed(known.members)
+
+
+def _found_in_place(lines: Lines, block: Sequence[Definition], at: int, limit: int) -> Iterator[tuple[int, Definition]]:
+    """Those of a block that began at line `at` which are still where they were, and end by line `limit`."""
+    for known in block:
+        end = at + len(known.blank) + len(known.lines)
+        if end <= limit and _stands_at(at, known, lines):
+            yield at, known
+        else:
+            yield from _found_in_place(lines, known.members, at + len(known.blank + known.above + known.code), limit)
+        at = end
+
+
+def _stands_at(start: int, known: Definition, lines: Lines) -> bool:
+    """Whether its lines are all here, and those around them add nothing to it. Never at the top of a file."""
+    end = start + len(known.blank) + len(known.lines)
+    if not start or known.kind not in _REUSED_KINDS or lines[start:end] != known.blank + known.lines:
+        return False
     previous = lines[start - 1]
     if not (previous.strip() if known.blank else is_code(previous)):
-        return None
+        return False
     if any(line.rstrip().endswith("\\") for line in (previous, known.body[-1])):
-        return None
+        return False
     for number in range(end, len(lines)):
         if lines[number].strip() and len(_margin(lines[number])) > len(indent_of(known.code[0])):
-            return None
+            return False
         if is_code(lines[number]):
             break
-    return start
+    return True
 
 
 def _margin(line: str) -> str:
