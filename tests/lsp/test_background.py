@@ -7,6 +7,7 @@ import pytest
 
 from fake_model import FakeModel
 from lsp.client import EXTENSION
+from lsp.processes import processes_in
 from projects import RIGHT, RIGHT_BODY, STUB, eventually, fenced, reply
 from review import bags
 
@@ -15,12 +16,15 @@ TIDY = {"tests/test_tidy.py": "import os\n\ndef test_tidy():\n    assert 'PRICE'
 LEAKS, ALSO_LEAKS = (reply(f"os.environ['PRICE'] = '{n}'", RIGHT_BODY, above="import os\n") for n in (1, 2))
 
 
+def counting_in(tally):
+    """With no sandbox, an unrelated test can count its own runs outside the project."""
+    counts = f"def test_unrelated():\n    with open({str(tally)!r}, 'a') as file:\n        file.write('.')\n"
+    return {"tests/test_unrelated.py": counts}
+
+
 @pytest.mark.slow
 def test_an_accept_uses_that_run_unless_the_tree_has_changed(make, edit, tmp_path):
-    # With no sandbox, an unrelated test can count its own runs outside the project.
-    tally = tmp_path / "tally"
-    counts = f"def test_unrelated():\n    with open({str(tally)!r}, 'a') as file:\n        file.write('.')\n"
-    project = make({"tests/test_unrelated.py": counts})
+    project = make(counting_in(tally := tmp_path / "tally"))
     buffer = edit(project, options={"sandbox": "none"})
     buffer.choose("Generate and verify")
     buffer.client.logged("Confirmed ahead")
@@ -109,3 +113,31 @@ def test_a_reviews_search_goes_on_with_no_model_and_what_it_finds_is_kept(make, 
     at_first = inputs()
     eventually(lambda: "Still comparing" not in page())
     assert inputs() > at_first and f"{inputs():,}" in page() and not model.requests
+
+
+@pytest.mark.slow
+def test_the_commit_of_a_clear_review_uses_the_suite_that_ran_while_it_was_read(make, edit, tmp_path):
+    project = make(bags.FILES | counting_in(tally := tmp_path / "tally"))
+    project.write({"bag.py": bags.FAITHFUL})
+    buffer = edit(project, file="bag.py", options={"sandbox": "none"})
+    buffer.choose("Review changes")
+    buffer.client.logged("Confirmed ahead")
+    before = tally.read_text()
+    buffer.choose("Commit the reviewed changes")
+    buffer.client.told("Committed the changes")
+    assert tally.read_text() == before
+
+
+@pytest.mark.slow
+def test_a_search_that_gives_way_leaves_its_warm_processes_to_the_request(make, edit):
+    project = make(bags.FILES)
+    project.env["AUDITION_COMPARE_SECONDS"] = "1"
+    project.write({"bag.py": bags.KEEPS_REPEATS.replace("min(n, LIMIT)", "min(LIMIT, n)")})
+    buffer = edit(project, file="bag.py")
+    log = buffer.client.heard["window/logMessage"]
+    buffer.choose("Review changes")
+    buffer.client.logged("to decide")
+    warm = processes_in(project)
+    buffer.choose("Review changes")
+    eventually(lambda: sum("to decide" in entry["message"] for entry in log) == 2)
+    assert warm & processes_in(project)

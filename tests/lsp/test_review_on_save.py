@@ -72,3 +72,15 @@ def test_what_could_not_be_checked_is_a_warning_and_nothing_offers_to_commit_it(
     assert "Could not check label" in client.told("Commit the changes anyway?", by="window/showMessageRequest")
     client.logged("Nothing was committed")
     assert project.head == head
+
+
+def test_the_save_that_an_answer_makes_starts_no_second_review(saving):
+    project, buffer = saving(bags.KEEPS_REPEATS)
+    client, tests = buffer.client, buffer.client.open(project.root / bags.TEST_FILE)
+    client.answers["audition/save"] = lambda _: tests.save()
+    buffer.click("The new one is meant")
+    client.logged("Added a test")
+    buffer.choose("Commit the reviewed changes", message="Keep repeats")
+    client.told("Committed the changes")
+    titles = [report["value"].get("title") for report in client.heard["$/progress"]]
+    assert titles.count("Reviewing") == 2  # the first save's, and the answer's own

@@ -106,8 +106,10 @@ def test_a_second_run_finds_its_processes_warm_and_still_sees_each_edit(make, ed
     assert warm and generate("1/1 pass") == warm
     project.write({"late.py": "PRICE = 2\n"})
     assert generate("0/1 pass") >= warm
-    project.write({"tests/test_prices.py": TESTS + late.replace("== 1", "== 2")})
+    project.write({"late.py": "PRICE = 1\n"})
     generate("1/1 pass")
+    project.write({"tests/test_prices.py": TESTS + late.replace("== 1", "== 2")})
+    generate("0/1 pass")
 
 
 def test_slow_tests_are_counted_as_they_end(make, edit):

@@ -57,11 +57,12 @@ def confirm(call: Call, run: Run, is_quiet: bool = False) -> None:
             if refusal.problem.code is Code.OVERRULED:
                 await overruled(call, run, refusal.problem, is_quiet)
             raise
-        if suite:
-            state.confirmed = {(run.id, name): suite}
+        if suite is None:
+            raise Refusal("Its tests may share a service with you, so they run only when you ask.")
+        state.confirmed = {(run.id, name): suite}
         session.client.log(f"Confirmed ahead of an accept: {name} of {run.id}")
 
-    if name and not run.is_review:
+    if name and run.succeeded:  # a review that is not clear is likelier to be edited than committed
         begin = _logged(call, job, "Not confirmed ahead of an accept")
         session.background.add(Job(Kind.SUITE, begin, (run.id, name), lambda: session.is_current(state, run)))
 
