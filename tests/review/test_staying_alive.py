@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from audition import settings
+from audition.errors import Refusal
 from audition.model.review import ReviewRequest
 from audition.model.run import Request
 from audition.platform import files
@@ -45,10 +46,10 @@ async def reviewing(project, monkeypatch):
     monkeypatch.setattr(os, "environ", project.env)
     async with contextlib.aclosing(WarmPool(60)) as pool:
 
-        async def verdict_after(edits):
+        async def verdict_after(edits, base=None):
             project.write(edits)
             checkout = await Checkout.open(project.root, warm_pool=pool)
-            run = await review(ReviewSpec(checkout, ReviewRequest(), Request(), settings.load), lambda _: None)
+            run = await review(ReviewSpec(checkout, ReviewRequest(base=base), Request(), settings.load), lambda _: None)
             return run.candidates[0].outcome.verdict
 
         yield verdict_after
@@ -61,6 +62,15 @@ async def test_a_review_takes_one_snapshot_and_the_next_does_not_ask_the_interpr
         started.clear()
         assert await verdict_after({"bag.py": FAITHFUL.replace("{*items}", "{*list(items)}")}) == "passed"
         assert (started["write-tree"], started["facts.py"]) == (1, 0)
+
+
+async def test_the_waiting_processes_outlive_a_refusal(bag, monkeypatch, started):
+    async with reviewing(bag(), monkeypatch) as verdict_after:
+        assert await verdict_after({"bag.py": FAITHFUL}) == "passed" and started["supervisor.py"]
+        with pytest.raises(Refusal, match="knows no revision"):
+            await verdict_after({}, base="no-such-branch")
+        started.clear()
+        assert await verdict_after({}) == "passed" and not started["supervisor.py"]
 
 
 @pytest.mark.slow
