@@ -1,5 +1,6 @@
 """The names that some modules define, and that a test could therefore use."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from audition.python.locate import Module
@@ -23,4 +24,6 @@ def unshared_names(versions: Sequence[Collection[Module]]) -> frozenset[str]:
 def _defined_in(module: Module) -> Iterator[str]:
     yield from (name for top in module.members for name, node in top.bindings if not isinstance(node, Import))
     yield from (function.syntax.name for function in module.functions.values())
-    yield from (name for found in module.walk() for name in found.stored_attributes if name.startswith("_"))
+    for found in module.walk():
+        if re.search(r"\.(?:[\s\\]|#.*)*+_", found.text):  # most have no private attribute, and need no walk
+            yield from (name for name in found.stored_attributes if name.startswith("_"))
