@@ -62,6 +62,6 @@ def words(
     for path in writable:
         yield from ("--bind", str(path), str(path))
     for covered, stand_in in stand_ins.items():
-        if covered.is_file():
+        if covered.exists() and covered.is_dir() == stand_in.is_dir():
             yield from ("--ro-bind", str(stand_in), str(covered.resolve()))
     yield "--"

@@ -59,7 +59,7 @@ class Confinement:
     sandbox: Sandbox
     writable: tuple[Path, ...]
     visible: tuple[Path, ...]  # must stay readable, even under /tmp or /run
-    stand_ins: dict[Path, Path]  # files to cover with other files
+    stand_ins: dict[Path, Path]  # files and folders to cover with others
     network: bool
     memory_mb: int
     disk_mb: int

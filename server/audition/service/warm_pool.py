@@ -63,7 +63,8 @@ class TestProcesses:
 
 def _way_of_starting(project: Project) -> object:
     limits = project.settings.runner, project.settings.scratch_mb
-    return project.conditions, limits, project.import_roots, project.installed_copy, project.private_files
+    paths = project.import_roots, project.installed_copy, project.private_files, project.not_in_scratch
+    return project.conditions, limits, paths
 
 
 class WarmPool:

@@ -148,6 +148,10 @@ async def open_workspace(
             await frozen.processes.resize(settings.jobs or min(cores(), max(settings.samples, 2)))
             extras = await Extras.find(frozen.pool, frozen.snapshot, frozen.ignored, settings.copy, checkout.unsaved)
         unknown_to_git = extras.paths.difference(frozen.snapshot.paths).union(frozen.snapshot.overlooked)
-        project = replace(finding.result(), private_files=settings_among(checkout.root, unknown_to_git))
+        project = replace(
+            finding.result(),
+            private_files=settings_among(checkout.root, unknown_to_git),
+            not_in_scratch=(*extras.left_out, *extras.environments),
+        )
         with reading_with(project.interpreter.executable):
             yield Workspace(checkout, project, frozen.processes, frozen.snapshot, extras)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
 
 import msgspec
@@ -69,13 +69,15 @@ class Collected:
             return set()
         found = {file for file, (stand_in, identity) in self.mounts.items() if _identity(file, stand_in) != identity}
         for path, content in version.revision.files.items():
-            unmounted = (file for file in project.originals_of(path) if file not in self.mounts and file.is_file())
-            found.update(file for file in unmounted if content is not None and file.read_bytes() != content)
+            for original, ours in project.originals_of(path).items():
+                file = original / PurePosixPath(path).relative_to(ours)
+                if original not in self.mounts and file.is_file() and file.read_bytes() != content:
+                    found.add(file)
         return found
 
 
 def _identity(covered: Path, stand_in: Path) -> object:
     """Saving the covered file may undo the mount, and git may replace the stand-in."""
-    if not (covered.is_file() and stand_in.is_file()):
+    if not (covered.exists() and stand_in.exists()):
         return None
-    return covered.stat().st_ino, covered.stat().st_ctime_ns, stand_in.stat().st_ino
+    return covered.stat().st_ino, covered.is_file() and covered.stat().st_ctime_ns, stand_in.stat().st_ino

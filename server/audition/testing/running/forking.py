@@ -65,8 +65,10 @@ class ForkRules:
 
     def trust(self, report: Report, wanted: Wanted, collected: Collected, swaps: Sequence[Swap]) -> bool:
         """Whether a fork's report stands. If not, the next choice of a process will heed why."""
-        uncovered = set(map(str, collected.uncovered(self._project, wanted.version)))
-        may_have_escaped = bool(uncovered) and (report.child_started or not uncovered.isdisjoint(report.outside))
+        uncovered = tuple(map(str, collected.uncovered(self._project, wanted.version)))
+        may_have_escaped = bool(uncovered) and (
+            report.child_started or any(file.startswith(uncovered) for file in report.outside)
+        )
         misread = {swap.path for swap in swaps if swap.is_edit} if report.source_read else set()
         wanted.escapes_redirect |= may_have_escaped
         self._tasks_start_programs |= bool(wanted.job.task) and report.child_started

@@ -37,6 +37,7 @@ class Project:
     settings: Settings
     inherited: Mapping[str, str]
     private_files: tuple[str, ...] = ()  # local settings that scratch has and git lacks, which may hold secrets
+    not_in_scratch: tuple[str, ...] = ()  # ignored files and folders that only the checkout has
 
     @classmethod
     async def around(
@@ -141,11 +142,20 @@ class Project:
         sources = [folder for folder in sources[:1] if not (self.root / folder / "__init__.py").exists()]
         return *(self.installed_copy or ())[:1], *sources
 
-    def originals_of(self, path: str) -> list[Path]:
-        """Where code that is not redirected to scratch would find this file."""
-        if (copy := self.installed_copy) and PurePosixPath(path).is_relative_to(copy[0]):
-            return [self.root / path, copy[1] / PurePosixPath(path).relative_to(copy[0])]
-        return [self.root / path]
+    def originals_of(self, path: str) -> dict[Path, PurePosixPath]:
+        """Where code that is not redirected to scratch would find this file, and what in scratch stands in there.
+
+        Where it can, the file's whole package stands in. A waiting process then covers later edits to it too.
+        """
+        file = whole = PurePosixPath(path)
+        while whole.parent.name and (self.root / whole.parent / "__init__.py").exists():
+            whole = whole.parent
+        if any(PurePosixPath(lacking).is_relative_to(whole) for lacking in self.not_in_scratch):
+            whole = file
+        found = {self.root / whole: whole}
+        if (copy := self.installed_copy) and file.is_relative_to(copy[0]):
+            found[copy[1] / file.relative_to(copy[0])] = file
+        return found
 
     def variables(self, scratch: Scratch, hash_seed: int | None = None) -> dict[str, str]:
         variables = {**self.inherited, **self.settings.env}
@@ -167,8 +177,8 @@ class Project:
         python = Path(self.interpreter.executable)
         programs: list[str | Path] = [python.parent, python.resolve().parent, *self.interpreter.prefixes, *searched]
         visible: list[str | Path] = [self.root, GUEST, *scratch.readable, *programs, *self.interpreter.path]
-        present = (path for path in changed if (scratch.tree / path).is_file())
-        stand_ins = {original: scratch.tree / path for path in present for original in self.originals_of(path)}
+        originals = (pair for path in changed for pair in self.originals_of(path).items())
+        stand_ins = {original: scratch.tree / ours for original, ours in originals if (scratch.tree / ours).exists()}
         return Confinement(
             self.sandbox,
             writable=(scratch.tree, scratch.spare, scratch.shared),
