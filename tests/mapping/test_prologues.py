@@ -53,7 +53,7 @@ def described(code):
     instructions = {each.offset: each for each in dis.get_instructions(code)}
     handlers = dis.Bytecode(code).exception_entries
     for offset, each in instructions.items():
-        if each.positions.lineno is not None:
+        if each.positions.col_offset is not None:
             around = (handler for handler in handlers if handler.start <= offset < handler.end)
             yield each.opname, each.positions, [(instructions[own.target].opname, own.depth) for own in around]
     for part in code.co_consts:

@@ -18,7 +18,7 @@ from audition.testing import marking
 from audition.testing.judging import flakiness
 from audition.testing.judging.commands import CheckCommand, with_checks
 from audition.testing.judging.verdict import rejected
-from audition.testing.marking import MarkedRun
+from audition.testing.marking import MarkedRun, Statement
 from audition.testing.relevant import RelevantTests
 from audition.testing.running.deadline import OnResult
 from audition.testing.running.report import Report
@@ -26,6 +26,8 @@ from audition.testing.running.version import Version
 from audition.testing.selecting.planner import Planner
 
 T = TypeVar("T")
+# Runs a candidate's tests in a way that serves some other end too. It gives a report only for a sure pass.
+FirstPass = Callable[[Candidate, RelevantTests, Sequence[Statement], OnResult | None], Awaitable[Report | None]]
 
 
 class Checked(Value, frozen=True):
@@ -51,7 +53,9 @@ class Checker:
         runner, base = self.planner.runner, self.planner.base
         return await self.once("commands", lambda: CheckCommand.measure_all(runner, base, self.command_folder))
 
-    async def check(self, candidate: Candidate, on_result: OnResult | None = None) -> Checked:
+    async def check(
+        self, candidate: Candidate, on_result: OnResult | None = None, first_pass: FirstPass | None = None
+    ) -> Checked:
         try:
             relevant = await self.tests_for(candidate)
         except Blocked as refusal:  # in the search for this candidate's own tests, which must not end the others'
@@ -63,6 +67,8 @@ class Checker:
 
         async def run_tests() -> tuple[Outcome, MarkedRun]:
             statements = marking.statements_of(planner.functions_changed_by(candidate), revision)
+            if first_pass and (report := await relevant.first(first_pass(candidate, relevant, statements, on_result))):
+                return relevant.plan.outcome(report), MarkedRun(report, statements)
             return await relevant.run(Version(revision), statements, on_result)
 
         # Texts with the same syntax trees share their tests, unless a test looks at the text itself.

@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import Collection, Sequence
-from typing import Protocol
+from collections.abc import Awaitable, Collection, Sequence
+from typing import Protocol, TypeVar
 
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import CaseResult, Ending, Outcome, Verdict
@@ -21,6 +21,7 @@ from audition.testing.running.survey import survey
 from audition.testing.running.version import Timeout, Version
 from audition.testing.selecting.plan import Plan
 
+MaybeReport = TypeVar("MaybeReport", Report, Report | None)
 _LEAST_SECONDS = 30  # a stub fails fast, so its time says little about a working function's
 _WAITING_SECONDS = 2
 
@@ -59,13 +60,7 @@ class RelevantTests:
             return await self.runner.tests(marked, job, self.timeout, on_result=on_result)
 
         job = self.job
-        self._first_runs.add(done := asyncio.get_running_loop().create_future())
-        try:
-            report = await run_job(job)
-            self._fairly_run.update(report.passed)
-        finally:
-            self._first_runs.discard(done)
-            done.set_result(None)
+        report = await self.first(run_job(job))
         if await self._no_version_passes(report):
             async with self._retrying:
                 if self.job != job or self._fails_in_forks:
@@ -75,6 +70,17 @@ class RelevantTests:
         if failing and set(failing) <= set(plan.watched):
             plan = dataclasses.replace(plan, watched=await self._worse(version.revision, self.job, report, failing))
         return plan.outcome(report), MarkedRun(report, statements)
+
+    async def first(self, running: Awaitable[MaybeReport]) -> MaybeReport:
+        """A version's first run. Another whose tests fail may wait to see whether this one passes them."""
+        self._first_runs.add(done := asyncio.get_running_loop().create_future())
+        try:
+            if report := await running:
+                self._fairly_run.update(report.passed)
+            return report
+        finally:
+            self._first_runs.discard(done)
+            done.set_result(None)
 
     async def first_other_to_break(
         self, candidate: Revision, files: Collection[str], import_all: bool

@@ -15,7 +15,9 @@ from typing import Any
 from .after_import import after_import
 
 _UNITS = 10  # of two bytes each: the prologue's length
-_NO_LOCATION = bytes((0xF8 | 7, 0xF8 | (_UNITS - 9)))  # the line table's entries for 8 units, and for the rest
+# The line table's entries for 8 units and for the rest: the same line as before, with no columns. With no line at all,
+# pytest would crash on the traceback of a RecursionError that is raised here.
+_SAME_LINE = bytes((0xE8 | 7, 0, 0xE8 | (_UNITS - 9), 0))
 _MAX_CONSTANTS = 60_000  # the prologue has two bytes for a constant's place
 _READ_BYTECODE = {"numba", "jit", "njit", "torch"}  # a module that names one of these is left as it is
 
@@ -66,7 +68,7 @@ class Prologues(dict[int, None]):
             co_code=code.co_code[: 2 * start] + prologue + code.co_code[2 * start :],
             co_consts=(*constants, self, len(self._originals) - 1),
             co_stacksize=code.co_stacksize + 2,
-            co_linetable=code.co_linetable[:split] + _NO_LOCATION + code.co_linetable[split:],
+            co_linetable=code.co_linetable[:split] + _SAME_LINE + code.co_linetable[split:],
             co_exceptiontable=bytes(_shifted_handlers(code.co_exceptiontable)),
         )
 

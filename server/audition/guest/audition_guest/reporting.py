@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _DETAIL_CHARACTERS = 6_000
 _DETAIL_BUDGET = 500_000  # for all tests together
 _LONGEST_SECRET = 10_000
+has_failed = False  # some test of this job
 
 
 class Reporter:
@@ -84,6 +85,8 @@ class Reporter:
 
     def finish(self, ending: str, **facts: Any) -> None:
         """`facts` are the fields of `Finished` that only the runner knows."""
+        global has_failed
+        has_failed |= ending == "failed"
         tracing.report_if_replaced()
         if self._mapper:
             self._mapper.end_of(self._test, self._names)

@@ -30,14 +30,15 @@ async def check(spec: CheckSpec, base_in: BaseIn, supply: Supply, publish: Publi
             progress.update(
                 tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out
             )
-            tester = await Tester.open(workspace, base, spec.targets, progress.run)
+            compares = spec.model is None or spec.model.compare
+            tester = await Tester.open(workspace, base, spec.targets, progress.run, compares)
             session = Session(workspace, base, tester, progress)
             async with session.taking_changes():
                 await supply(session)
             tested = await session.against_each_other()
             if _is_usable_uncompared(progress.run):
                 state_if_cancelled = State.DONE
-            comparison = await _compare(spec, tester.runner, tested, progress)
+            comparison = await _compare(spec, tester, tested, progress)
             await _attribute(tester.runner, tested, comparison, progress)
     except asyncio.CancelledError:
         progress.finish(state_if_cancelled)
@@ -45,13 +46,20 @@ async def check(spec: CheckSpec, base_in: BaseIn, supply: Supply, publish: Publi
     return progress.finish(State.DONE)  # which ranks them
 
 
-async def _compare(spec: CheckSpec, runner: Runner, tested: Sequence[Tested], progress: Progress) -> Comparison:
+async def _compare(spec: CheckSpec, tester: Tester, tested: Sequence[Tested], progress: Progress) -> Comparison:
     def tell(comparison: Comparison) -> None:
         progress.show(comparison.agreement, comparison.functions, comparison.activity)
 
     run, lineage = progress.run, spec.lineage
     comparison = inherited_comparison(lineage, run, tested) or await compare(
-        runner, run, tested, tell, witnesses=lineage.witnesses, model=spec.model, seed=lineage.seed
+        tester.runner,
+        run,
+        tested,
+        tell,
+        watched=tester.first_passes.watched if tester.first_passes else {},
+        witnesses=lineage.witnesses,
+        model=spec.model,
+        seed=lineage.seed,
     )
     progress.show(comparison.agreement, comparison.functions, None)
     return comparison

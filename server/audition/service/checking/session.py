@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
-from audition.model.checks import Selection
+from audition.model.checks import Selection, Verdict
 from audition.model.code import Revision
 from audition.model.run import Origin
 from audition.platform.tasks import together
@@ -60,6 +60,8 @@ class Session:
         if plan := await self.tester.plan():
             current = None if self.progress.run.stub else plan.current
             self.progress.update(selection=plan.selection, current=current)
+            if current and current.verdict is Verdict.PASSED and self.progress.run.provider:
+                self._group.create_task(self.tester.watch_the_base())
         return plan
 
     async def _test(self, change: Change, twin: asyncio.Task[Tested] | None) -> Tested:

@@ -25,6 +25,7 @@ from audition.service.checking.examined.tests import tests_not_checked
 from audition.service.checking.functions import function_in
 from audition.service.checking.rivals import against_each_other
 from audition.service.checking.tested import Tested
+from audition.service.comparing.first_passes import FirstPasses
 from audition.service.workspace import Workspace
 from audition.testing import marking
 from audition.testing.checker import Checker
@@ -51,13 +52,17 @@ class Tester:
     workspace: Workspace
     checker: Checker
     run: Run  # as it starts
+    first_passes: FirstPasses | None  # for a model's candidates that are to be compared
     _one_suite_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)  # a time limit runs from the asking
 
     @classmethod
-    async def open(cls, workspace: Workspace, base: Revision, targets: Sequence[ParsedTarget], run: Run) -> Self:
+    async def open(
+        cls, workspace: Workspace, base: Revision, targets: Sequence[ParsedTarget], run: Run, compares: bool
+    ) -> Self:
         runner = await workspace.processes.runner(workspace.project)
         planner = dataclasses.replace(workspace.cold_planner(base, targets, run.request), runner=runner)
-        return cls(workspace, Checker(planner, workspace.command_folder), run)
+        first_passes = FirstPasses(base, run.targets) if targets and compares else None
+        return cls(workspace, Checker(planner, workspace.command_folder), run, first_passes)
 
     @property
     def runner(self) -> Runner:
@@ -67,13 +72,19 @@ class Tester:
         """The targets' tests, and how the current code fares in them. A review has no targets."""
         return (await self.checker.prepare()).plan if self.checker.planner.targets else None
 
+    async def watch_the_base(self) -> None:
+        """The comparison will need that, and the cores are idle while a model writes."""
+        if self.first_passes:
+            await self.first_passes.of_base(await self.checker.tests_for(None))
+
     async def test(
         self, change: Change, on_result: OnResult | None = None, on_failure: OnFailure = lambda outcome: None
     ) -> Tested:
         """`on_failure` hears of a reviewed change's failing tests as soon as they are confirmed."""
         if change.candidate.review:
             return await self._with_the_suite(change, on_result, on_failure)
-        checked = await self.checker.check(change.candidate, on_result)
+        first_pass = self.first_passes.of_candidate if self.first_passes else None
+        checked = await self.checker.check(change.candidate, on_result, first_pass)
         if (relevant := checked.relevant) is None:
             return Tested(change, checked.outcome, checked.run, Selection(()), Job(()), usual_timeout(self.runner))
         job, reaching = relevant.up_to_the_last_relevant(), checked.run.reaching()

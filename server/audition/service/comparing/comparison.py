@@ -24,6 +24,7 @@ from audition.service.comparing.lineup import Lineup, SearchPlan
 from audition.service.comparing.lineups import BASE, Places, comparable, lineups, programs_among
 from audition.service.comparing.side_by_side import Observed, side_by_side
 from audition.service.comparing.suggestions import Suggestions
+from audition.service.comparing.watcher import Watched
 from audition.service.runs.spec import RunSpec
 from audition.testing.running.runner import Runner
 
@@ -43,6 +44,7 @@ async def compare(
     tested: Sequence[Tested],
     tell: Callable[[Comparison], None],
     *,
+    watched: Watched,
     witnesses: Sequence[Trial] = (),
     model: RunSpec | None = None,
     seed: int = 0,
@@ -61,6 +63,7 @@ async def compare(
         witnesses=witnesses if may_invent(runner) else (),
         suggestions=suggestions,
         seed=seed,
+        watched=watched,
     )
     known = _Known(run, tested, programs, suggestions, tell)
     subjects_left = sum(len(lineup.subjects) for lineup in by_places.values())

@@ -12,7 +12,7 @@ from audition.service.comparing.budget import Budget
 from audition.service.comparing.limits import Gap
 from audition.service.comparing.suggestions import Suggestions
 from audition.service.comparing.versions import Versions
-from audition.service.comparing.watcher import WATCHING_SLOWS
+from audition.service.comparing.watcher import WATCHING_SLOWS, Watched
 from audition.settings import Settings
 from audition.testing.running.version import Timeout
 
@@ -84,3 +84,4 @@ class SearchPlan(Value, frozen=True):
     suggestions: Suggestions | None = None
     goal: Pairs = frozenset()  # the versions that one input is to part. With none, every two are to be parted
     seed: int = 0
+    watched: Watched = {}

@@ -13,6 +13,7 @@ from audition.model.run import Run
 from audition.service.checking.functions import function_in
 from audition.service.checking.tested import Tested
 from audition.service.comparing.lineup import Lineup
+from audition.service.comparing.versions import functions_touched
 from audition.service.comparing.watcher import WATCHING_SLOWS
 from audition.settings import Settings
 from audition.testing.running.version import Timeout
@@ -46,9 +47,7 @@ def lineups(run: Run, programs: Sequence[Tested], settings: Settings) -> dict[Pl
 def _together(run: Run, programs: Sequence[Tested]) -> Lineup:
     """A candidate that goes beyond the targets has relevant tests of its own, and every version runs them all."""
     candidates = [each.change.candidate for each in programs]
-    functions = list(run.targets)
-    for impact in (candidate.impact for candidate in candidates):
-        functions += (*impact.changed, *impact.readers, *impact.added, *impact.removed)
+    functions = functions_touched(run.targets, candidates)
     current = programs[0].change.base.before(edit for candidate in candidates for edit in candidate.edits)
     revisions = [current.after(candidate.edits) for candidate in candidates]
     job = dataclasses.replace(
@@ -61,7 +60,7 @@ def _together(run: Run, programs: Sequence[Tested]) -> Lineup:
     return Lineup(
         revisions if run.stub else [current, *revisions],
         has_current=not run.stub,
-        functions=list(dict.fromkeys(functions)),
+        functions=functions,
         subjects={functions[0]: job.tests or ()},
         job=job,
         timeout=Timeout(WATCHING_SLOWS * max(each.timeout.seconds for each in programs)),

@@ -14,7 +14,7 @@ from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import MAX_SEARCHED, Gap
 from audition.service.comparing.lineup import Lineup, SearchPlan
 from audition.service.comparing.versions import Versions
-from audition.service.comparing.watcher import Watcher, log_of
+from audition.service.comparing.watcher import Watched, Watcher, log_of
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 
@@ -48,7 +48,7 @@ async def side_by_side(
     try:
         versions = await asyncio.to_thread(lineup.read_versions)
         if with_own_calls and (lineup.job.tests or not lineup.is_apart):
-            reports = await _watch(runner, lineup, versions, evidence, on_activity)
+            reports = await _watch(runner, lineup, versions, evidence, plan.watched, on_activity)
         if varied := _to_search(lineup, versions, plan, evidence):
             # Importing the search takes as long as a quick verdict does, and many requests need none.
             from audition.service.comparing.searching import search
@@ -70,9 +70,10 @@ async def _watch(
     lineup: Lineup,
     versions: Versions,
     evidence: dict[Target, Evidence],
+    done: Watched,
     on_activity: Callable[[Activity], None],
 ) -> list[Report]:
-    watcher = Watcher(runner, versions, lineup.passing, lineup.job, lineup.timeout, on_activity=on_activity)
+    watcher = Watcher(runner, versions, lineup.passing, lineup.job, lineup.timeout, done, on_activity)
     compared = versions.compared
     parts = [compared.only(subject) if lineup.is_apart else compared for subject in lineup.subjects]
     found, reports = await watcher.own_calls(parts)

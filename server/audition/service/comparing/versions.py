@@ -10,13 +10,12 @@ from audition.behaviour import watching
 from audition.behaviour.compared import Compared
 from audition.guest.audition_guest.behaviour.messages import Focus
 from audition.model.code import Revision, Target
+from audition.model.run import Candidate
 from audition.python.changes.defined import unshared_names
 from audition.python.locate import Module, read_module
 from audition.python.text import decode, encode
 from audition.testing import marking
 from audition.testing.running.version import Version
-
-_OTHER_HASH_SEED = 2  # than the waiting processes have, so that the order of a set shows as noise
 
 
 @dataclass(frozen=True)
@@ -52,13 +51,13 @@ class Versions:
         paths = (path for target in targets for path in (target.path, self.compared.moved_from.get(target)))
         return tuple(dict.fromkeys(filter(None, paths)))
 
-    def watched(self, place: int, in_another_process: bool = False) -> Version:
+    def watched(self, place: int) -> Version:
         """The version at `place`, rewritten to report each call of the compared functions."""
         if place not in self._watched:
             plain, texts = self.revisions[place], watching.watched(self.compared, place)
             files = {path: encode(text, plain.files[path] or b"") for path, text in texts.items()}
             self._watched[place] = plain.with_files(files)
-        return Version(self._watched[place], hash_seed=_OTHER_HASH_SEED if in_another_process else None)
+        return Version(self._watched[place])
 
     def marked(self) -> list[Version]:
         """Every version, set to note which of the compared functions' statements run."""
@@ -90,6 +89,14 @@ class Versions:
     def _statements(self) -> list[list[marking.Statement]]:
         located = map(self.compared.located, range(len(self.revisions)))
         return [[statement for each in own for statement in marking.statements_in(*each)] for own in located]
+
+
+def functions_touched(targets: Sequence[Target], candidates: Sequence[Candidate]) -> list[Target]:
+    """The targets, and every other function whose behaviour one of a model's candidates may have altered directly."""
+    functions = list(targets)
+    for impact in (candidate.impact for candidate in candidates):
+        functions += (*impact.changed, *impact.readers, *impact.added, *impact.removed)
+    return list(dict.fromkeys(functions))
 
 
 def _modules(revision: Revision, paths: Iterable[str]) -> dict[str, Module]:

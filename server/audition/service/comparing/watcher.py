@@ -5,8 +5,7 @@ import dataclasses
 import functools
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from audition.behaviour import watching
 from audition.behaviour.call_log import GuestFault, Log
@@ -30,19 +29,24 @@ from audition.testing.running.worker import WorkerEnded
 
 WATCHING_SLOWS = 4  # watched tests may take this many times as long as unwatched ones
 _REPEATS, _REPEATS_BY_CHANCE = 2, 7
+_OTHER_HASH_SEED = 2  # than the usual waiting processes have, so that the order of a set shows as noise
 _SLOW_SECONDS = 4.0  # for one version's watched run. Below this, repeating all at once costs less than two tries
 
 
-class Request(NamedTuple):
-    version: Version
-    job: Job
-    timeout: Timeout
-    given: bytes
+Watched = dict[object, Report]  # first runs that have been made already, by `watch_key`
 
 
-class WatchedRun(NamedTuple):
-    request: Request
-    report: Report
+def watch_key(version: Version, job: Job) -> object:
+    """Runs with the same key make the same calls."""
+    return version.revision.base, frozenset(version.revision.files.items()), frozenset(job.tests or ()), job.files
+
+
+def watch_job(
+    job: Job, seed: int = 0, as_code: bool = False, only: list[str] | None = None, stops_at_a_failure: bool = False
+) -> tuple[Job, bytes]:
+    """The job of running those tests watched, and what it is given."""
+    watch = Watch(seed=seed, as_code=as_code, only=only, stops_at_a_failure=stops_at_a_failure)
+    return dataclasses.replace(job, task=watching.TASK), json.dumps(watch).encode()
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Watcher:
     passing: Sequence[Sequence[str]]  # for the last few versions, the tests that each passes unwatched
     job: Job
     timeout: Timeout
-    done_early: Sequence[WatchedRun] = ()  # each stands in for a run that has the very same request
+    done: Watched = field(default_factory=dict)
     on_activity: Callable[[Activity], None] = lambda activity: None
 
     async def own_calls(self, parts: Sequence[Compared]) -> tuple[list[OwnCalls], list[Report]]:
@@ -75,7 +79,8 @@ class Watcher:
         return [anew.get(own, own) for own in found], reports
 
     async def calls_as_code(self, place: int) -> bytes:
-        answer = (await self._watch(place, Watch(seed=0, as_code=True, only=None))).report.answer
+        job, given = watch_job(self.job, as_code=True)
+        answer = (await self.runner.tests(self.versions.watched(place), job, self.timeout, given)).answer
         if fault := Log.read(answer).fault:
             raise GuestFault(fault)
         return answer
@@ -106,7 +111,7 @@ class Watcher:
                     await asyncio.to_thread(own.add_repeats, logs)
 
     async def _watch_all(self, repeat: int, only: list[str] | None) -> list[Report]:
-        watch, places = Watch(seed=repeat, as_code=False, only=only), range(len(self.versions.revisions))
+        places = range(len(self.versions.revisions))
         doing = "Repeating the tests that seem to differ" if repeat else "Comparing the tests' own calls"
         meter, ended_in = Meter(doing, "tests"), dict.fromkeys(places, 0)
 
@@ -116,16 +121,18 @@ class Watcher:
 
         self.on_activity(Activity(doing))
         async with together() as group:
-            watched = [group.create_task(self._watch(at, watch, functools.partial(count, at))) for at in places]
-        return [task.result().report for task in watched]
+            runs = [group.create_task(self._watch(at, repeat, only, functools.partial(count, at))) for at in places]
+        return [task.result() for task in runs]
 
-    async def _watch(self, place: int, watch: Watch, on_result: OnResult | None = None) -> WatchedRun:
+    async def _watch(self, place: int, repeat: int, only: list[str] | None, on_result: OnResult) -> Report:
+        version = self.versions.watched(place)
+        if not repeat and (report := self.done.get(watch_key(version, self.job))):
+            return report
         # Forks of one process share some noise, such as the time of an import. A repeat in another shows that up.
-        version = await asyncio.to_thread(self.versions.watched, place, watch["seed"] == _REPEATS)
-        job = dataclasses.replace(self.job, task=watching.TASK)
-        request = Request(version, job, self.timeout, json.dumps(watch).encode())
-        early = next((done for done in self.done_early if done.request == request), None)
-        return early or WatchedRun(request, await self.runner.tests(*request, on_result))
+        if repeat == _REPEATS:
+            version = dataclasses.replace(version, hash_seed=_OTHER_HASH_SEED)
+        job, given = watch_job(self.job, repeat, only=only)
+        return await self.runner.tests(version, job, self.timeout, given, on_result)
 
 
 def log_of(report: Report) -> Log:

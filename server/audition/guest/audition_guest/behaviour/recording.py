@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator, Sequence
 from json import JSONEncoder
 from typing import Any
 
-from .. import channel
+from .. import channel, reporting
 from ..secret_values import hidden
 from ..session import Session
 from ..unpatched import clock
@@ -98,6 +98,8 @@ def run(session: Session, modules: object) -> None:
         _finish_all()
         if chance.state() != dice or hasattr(session.function_of(item), "hypothesis"):
             _note_altered()  # the project may have chosen a seed of its own
+        if log.job["stops_at_a_failure"] and reporting.has_failed:
+            break
         if log.job["as_code"] and clock() > started + _WRITING_SECONDS:
             break
 

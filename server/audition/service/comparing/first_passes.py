@@ -1,0 +1,71 @@
+"""Let the run that gives a candidate its verdict also record its calls, which saves running its tests twice."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from audition.model.checks import Verdict
+from audition.model.code import Revision, Target
+from audition.model.run import Candidate
+from audition.service.comparing.versions import Versions, functions_touched
+from audition.service.comparing.watcher import WATCHING_SLOWS, Watched, watch_job, watch_key
+from audition.testing import marking
+from audition.testing.marking import Statement
+from audition.testing.relevant import RelevantTests
+from audition.testing.running.deadline import OnResult
+from audition.testing.running.report import Report
+from audition.testing.running.version import Position, Timeout, Version
+
+_LEAST_SECONDS = 2  # for one watched test. A verdict must not wait long for what is only a saving
+
+
+class FirstPasses:
+    def __init__(self, base: Revision, targets: Sequence[Target]) -> None:
+        self.watched: Watched = {}  # for the comparison, which makes any run that it does not find here
+        self._base, self._targets = base, targets
+        self._is_too_slow = False
+
+    async def of_candidate(
+        self, candidate: Candidate, tests: RelevantTests, statements: Sequence[Statement], on_result: OnResult | None
+    ) -> Report | None:
+        """A report that gives a pass as surely as an unwatched one would. With None, the tests must run unwatched."""
+        if self._is_too_slow or not candidate.impact.stays_within(self._targets):
+            return None
+        versions = Versions.of(
+            [self._base, self._base.after(candidate.edits)], functions_touched(self._targets, [candidate]), True
+        )
+        version = versions.watched(1)
+        if (marks := _moved(statements, version.revision)) is None:
+            return None
+        report = await self._run(dataclasses.replace(version, marks=marks), tests, on_result)
+        if tests.plan.outcome(report).verdict is not Verdict.PASSED:
+            return None
+        self._keep(version, tests, report)
+        return None if report.is_altered or report.source_read else report
+
+    async def of_base(self, tests: RelevantTests) -> None:
+        """For while the model is still writing."""
+        version = Versions.of([self._base], self._targets, True).watched(0)
+        self._keep(version, tests, await self._run(version, tests, None))
+
+    async def _run(self, version: Version, tests: RelevantTests, on_result: OnResult | None) -> Report:
+        slowest = max((end.seconds for end in tests.plan.baseline.finished.values()), default=0)
+        seconds = min(_LEAST_SECONDS + WATCHING_SLOWS * slowest, tests.timeout.seconds)
+        job, given = watch_job(dataclasses.replace(tests.job, marks_by_test=True), stops_at_a_failure=True)
+        report = await tests.runner.tests(version, job, Timeout(seconds, renewed=True), given, on_result)
+        self._is_too_slow |= report.exit.limit is not None or report.seconds > tests.timeout.seconds
+        return report
+
+    def _keep(self, version: Version, tests: RelevantTests, report: Report) -> None:
+        if report.status is not None and not report.broken:
+            self.watched[watch_key(version, tests.up_to_the_last_relevant())] = report
+
+
+def _moved(statements: Sequence[Statement], watched: Revision) -> tuple[Position, ...] | None:
+    """Where the statements are in the watched text, whose functions each gained one in front of their own."""
+    positions: list[Position] = []
+    for function in dict.fromkeys(statement.function for statement in statements):
+        count = sum(statement.function == function for statement in statements)
+        if len(moved := marking.statements_of([function], watched)[1 : 1 + count]) < count:  # a stub is not watched
+            return None
+        positions += (statement.position for statement in moved)
+    return tuple(positions)
