@@ -16,6 +16,8 @@ from .messages import EFFECT, PRINTED, Outcome
 from .views import Allowance, Viewer
 
 WRITING = os.O_WRONLY | os.O_RDWR
+# By event, how many of its first arguments are paths whose content it may change.
+_PATHS_CHANGED = {"open": 1, "os.remove": 1, "os.truncate": 1, "os.mkdir": 1, "os.rename": 2}
 _MAX_FILES = 200
 _MAX_BYTES = 2_000_000
 # A UUID, a time or a temporary file's letters. A date has eight digits and stays, since every version has the same.
@@ -90,20 +92,21 @@ def listen() -> None:
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event.startswith("sqlite3.connect"):
         databases.note_connection(event, arguments[0])
-    if not _recordings:
+    if not _recordings or event not in _PATHS_CHANGED:
         return
     code_as_data.audit(event, arguments)
-    if event == "open":
-        touched = arguments[:1] if arguments[2] & WRITING else ()
-    else:
-        touched = arguments[: {"os.remove": 1, "os.truncate": 1, "os.mkdir": 1, "os.rename": 2}.get(event, 0)]
-    for name in touched:
-        if isinstance(name, (str, bytes, os.PathLike)):
-            path = unpatched.path.abspath(os.fsdecode(name))
-            if not (path.startswith(("/dev/", f"{channel.FOLDER}/")) or "__pycache__" in path or path.endswith(".log")):
-                for recording in _recordings:
-                    if path not in recording.files and len(recording.files) < _MAX_FILES:
-                        recording.files[path] = _content(path)
+    if event != "open" or arguments[2] & WRITING:
+        for name in arguments[: _PATHS_CHANGED[event]]:
+            if isinstance(name, (str, bytes, os.PathLike)):
+                _note_file(unpatched.path.abspath(os.fsdecode(name)))
+
+
+def _note_file(path: str) -> None:
+    if path.startswith(("/dev/", f"{channel.FOLDER}/")) or "__pycache__" in path or path.endswith(".log"):
+        return
+    for recording in _recordings:
+        if path not in recording.files and len(recording.files) < _MAX_FILES:
+            recording.files[path] = _content(path)
 
 
 def _content(path: str) -> bytes | None:
@@ -157,8 +160,8 @@ def _calls_on(mock: Any, names: Mapping[str, Any]) -> str:
 def _copying_output(printed: list[str]) -> Iterator[None]:
     """The stream stays the same object, since tests compare and replace it."""
     stream: Any = sys.stdout
-    own = getattr(stream, "__dict__", None)
-    if own is None or "write" in own:
+    attributes = getattr(stream, "__dict__", None)
+    if attributes is None or "write" in attributes:
         yield
         return
     write = stream.write
@@ -168,8 +171,8 @@ def _copying_output(printed: list[str]) -> Iterator[None]:
         printed.append(text if isinstance(text, str) else "")
         return written
 
-    own["write"] = write_and_note
+    attributes["write"] = write_and_note
     try:
         yield
     finally:
-        own.pop("write", None)
+        attributes.pop("write", None)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import dis
 import functools
 import inspect
+import io
 import sys
 from collections.abc import Callable
 from types import FunctionType, MemberDescriptorType, TracebackType
@@ -26,11 +27,11 @@ _RAISE = dis.opmap["RAISE_VARARGS"]
 T = TypeVar("T")
 
 
-def _once_per_class(function: Callable[[type], T]) -> Callable[[type], T]:
+def once_per_class(function: Callable[[type], T]) -> Callable[[type], T]:
     return functools.cache(function)  # whose own type says that a class cannot be hashed
 
 
-@_once_per_class
+@once_per_class
 def own_classes(kind: type) -> tuple[type, ...]:
     """The class's bases, itself included, that the project defines."""
     return tuple(
@@ -38,7 +39,7 @@ def own_classes(kind: type) -> tuple[type, ...]:
     )
 
 
-@_once_per_class
+@once_per_class
 def is_told_by_repr(kind: type) -> bool:
     """Whether `repr` shows all of such a value, as for a date, a Decimal or a path."""
     is_standard = str(kind.__module__).partition(".")[0] in _VALUE_MODULES or kind in _BUILT_IN_VALUES
@@ -47,11 +48,16 @@ def is_told_by_repr(kind: type) -> bool:
     return (is_standard or is_dtype) and overrides(kind, "__repr__")
 
 
-@_once_per_class
+@once_per_class
 def is_array(kind: type) -> bool:
     """NumPy's and pandas' arrays, scalars and tables. A `dtype` or a `GroupBy` has `ndim` too, and is none of those."""
     is_theirs = str(kind.__module__).partition(".")[0] in ("numpy", "pandas")
     return is_theirs and hasattr(kind, "ndim") and (hasattr(kind, "tolist") or kind.__name__ == "DataFrame")
+
+
+def is_plain_iterator(kind: type) -> bool:
+    """One that has nothing to show but its items, unlike a file or an object of the project's."""
+    return hasattr(kind, "__next__") and not (issubclass(kind, io.IOBase) or own_classes(kind))
 
 
 def is_xml(kind: type) -> bool:
@@ -67,7 +73,7 @@ def defines(kind: type, name: str) -> bool:
     return name in _members(kind)
 
 
-@_once_per_class
+@once_per_class
 def _members(kind: type) -> frozenset[str]:
     return frozenset(name for base in kind.__mro__ for name in vars(base))
 
@@ -95,7 +101,7 @@ def attributes(value: object) -> dict[str, object]:
     return {name: part for name, part in found.items() if type(name) is str}
 
 
-@_once_per_class
+@once_per_class
 def _slots(kind: type) -> list[tuple[str, object]]:
     """The class's slots; or the fields of an XML element, which is written in C and has no other way to show them."""
     if is_xml(kind):
@@ -106,7 +112,7 @@ def _slots(kind: type) -> list[tuple[str, object]]:
     return [(name, slot) for name, slot in slots if inspect.getattr_static(kind, name) is slot]
 
 
-@_once_per_class
+@once_per_class
 def properties(kind: type) -> tuple[str, ...]:
     """The public properties that the project defines."""
     members = _own_members(kind)
@@ -114,7 +120,7 @@ def properties(kind: type) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-@_once_per_class
+@once_per_class
 def suppliers(kind: type) -> dict[str, type]:
     """For each public attribute that the project gives its objects without storing it, the class that holds it."""
     found = (

@@ -50,9 +50,12 @@ def without_noise(text: str) -> str:
 
 @functools.cache  # first asked in a fork, which knows its job's files
 def _place_in_changed_file() -> re.Pattern[str]:
-    """As in a log's line or a traceback. The versions differ in their lines and helpers, but only in those files."""
+    """As in a log's line or a traceback. The versions differ in their lines and helpers, but only in those files.
+
+    The name may be followed by a quote in any escaping, or by a tag.
+    """
     names = "|".join(map(re.escape, sorted(channel.changed_names)))
-    return re.compile(rf'\b({names})(:|"?, line )\d+(, in [\w<>]+)?')
+    return re.compile(rf"\b({names})(:|[^\s,]{{0,12}}, line )\d+(, in [\w<>]+)?")
 
 
 def hide_lines_in_logs() -> None:

@@ -36,11 +36,11 @@ def signatures(compared: Collection[ModuleType], names: Collection[str]) -> dict
 def _methods(kind: type) -> Iterator[tuple[str, Signature]]:
     members: dict[str, list[Any]] = {}
     for base in kinds.own_classes(kind):
-        for name, member in vars(base).items():
-            members.setdefault(name, []).append(member)
-    for name, (own, *inherited) in members.items():
-        if str(name).isidentifier() and (function := _function_in(own)):
-            signature = _of(function, 0 if isinstance(own, staticmethod) else 1)
+        for name, defined in vars(base).items():
+            members.setdefault(name, []).append(defined)
+    for name, (member, *inherited) in members.items():
+        if str(name).isidentifier() and (function := _function_in(member)):
+            signature = _of(function, 0 if isinstance(member, staticmethod) else 1)
             for above in filter(None, map(_function_in, inherited if signature["takes_any_name"] else ())):
                 signature["options"] = {**_of(above, 1)["options"], **signature["options"]}  # which it passes on
             yield name, signature

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import builtins
 import collections
 import dataclasses
 import enum
 import io
 import itertools
 import math
+import operator
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType
@@ -25,9 +27,13 @@ _MAX_DEPTH = 40
 _MAX_OBJECTS_DEEP = 4
 _PARTS_OF_A_DEEP_OBJECT = 200  # far more than reading one takes, since its view is reported whole
 _ATTRIBUTES_DEEP = 2
-_NAMED = (type, FunctionType, BuiltinFunctionType, MethodType, ModuleType)
+_BUILT_INS = vars(builtins)
+_OURS = "__audition"  # begins each name that we put in the project's modules
+_DICTS = {dict, collections.defaultdict, collections.Counter, MappingProxyType}
+_FUNCTIONS = (FunctionType, BuiltinFunctionType, MethodType, ModuleType)
 _DICT_VIEWS: set[type] = {type({}.keys()), type({}.values()), type({}.items())}
-_BUILT_IN: dict[Any, tuple[str, Callable[[Any], object]]] = {
+_Reading = tuple[str, Callable[[Any], object]]  # code that reads something from `{}`, and a function that does
+_BUILT_IN_BASES: dict[Any, _Reading] = {
     collections.OrderedDict: ("list({}.items())", lambda value: list(collections.OrderedDict.items(value))),
     dict: ("dict({})", lambda value: dict(dict.items(value))),
     list: ("list({})", lambda value: list(list.__iter__(value))),
@@ -114,34 +120,44 @@ class Viewer:
             return self._checksum(value)
         self._path.append(value)
         try:
-            return self._inside(value, kind)
+            return _adapter_for(kind)(self, value)
         finally:
             self._path.pop()
 
-    def _inside(self, value: Any, kind: type) -> View:
-        if kind is list or kind is tuple or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
-            name = "list" if kind is list else "tuple"
-            return self._long_list(value, name) if self._is_long(value) else self._in_order(value, name)
-        if kind in {dict, collections.defaultdict, collections.Counter, MappingProxyType}:
-            return self._long_dict(value) if self._is_long(value) else self._mapping(value)
-        if kind is set or kind is frozenset:
-            return self._long_set(value) if self._is_long(value) else self._unordered(value)
-        if issubclass(kind, _NAMED):
-            is_class = issubclass(kind, type)
-            return ["value", "class", value.__name__] if is_class else ["object", "function", {}]
-        if issubclass(kind, enum.Enum):
-            return ["value", kind.__name__, masked(enum.Enum.__repr__(value))]
-        if kind is re.Pattern:  # its `repr` cuts a long one short
-            return ["object", "Pattern", {"{}.pattern": view_of_atom(value.pattern), "{}.flags": value.flags}]
-        if kind in _DICT_VIEWS:
-            return ["object", kind.__name__, {"list({})": self._view(list(value))}]
-        if hasattr(kind, "__next__") and not (issubclass(kind, io.IOBase) or kinds.own_classes(kind)):
-            return self._iterator(value)
-        if kinds.is_told_by_repr(kind):
-            text = view_of_atom(repr(value))  # or the view of its checksum, if it is too long
-            return ["value", kind.__name__, text] if isinstance(text, str) else text
-        if kinds.is_array(kind):
-            return self._table(value, kind)
+    def _sequence(self, items: Sequence[Any]) -> View:
+        name = "list" if type(items) is list else "tuple"
+        return self._long_list(items, name) if self._is_long(items) else self._in_order(items, name)
+
+    def _dict(self, mapping: Mapping[Any, Any]) -> View:
+        if mapping is _BUILT_INS:  # `eval` puts them in any dict that it is given, and they include our marks
+            return ["value", "dict", "__builtins__"]
+        return self._long_dict(mapping) if self._is_long(mapping) else self._mapping(mapping)
+
+    def _set(self, items: Collection[Any]) -> View:
+        return self._long_set(items) if self._is_long(items) else self._unordered(items)
+
+    def _class(self, value: type) -> View:
+        return ["value", "class", value.__name__]
+
+    def _function(self, value: object) -> View:
+        return ["object", "function", {}]
+
+    def _member(self, value: enum.Enum) -> View:
+        return ["value", type(value).__name__, masked(enum.Enum.__repr__(value))]
+
+    def _pattern(self, value: re.Pattern[Any]) -> View:
+        """Its `repr` cuts a long one short."""
+        return ["object", "Pattern", {"{}.pattern": view_of_atom(value.pattern), "{}.flags": value.flags}]
+
+    def _dict_view(self, value: Collection[Any]) -> View:
+        return ["object", type(value).__name__, {"list({})": self._view(list(value))}]
+
+    def _by_repr(self, value: object) -> View:
+        text = view_of_atom(repr(value))  # or the view of its checksum, if it is too long
+        return ["value", type(value).__name__, text] if isinstance(text, str) else text
+
+    def _object(self, value: object) -> View:
+        kind = type(value)
         if self._is_in_checksum and kinds.own_classes(kind):
             # One version may store what another computes, which only a comparison part by part can allow for.
             self.is_cut = True
@@ -221,6 +237,7 @@ class Viewer:
 
     def _mapping(self, mapping: Mapping[Any, Any]) -> View:
         entries = list(mapping.items())  # another thread may change it meanwhile
+        entries = [(key, part) for key, part in entries if not (type(key) is str and key.startswith(_OURS))]
         by_key = {masked(repr(key)): part for key, part in entries if _is_literal(key)}
         if len(by_key) < len(entries):  # also where two keys are alike once masked
             return self._unordered(entries)
@@ -238,7 +255,8 @@ class Viewer:
             return self.of_error(error)
         return self._in_order(items, "iterator")
 
-    def _table(self, value: Any, kind: type) -> View:
+    def _array(self, value: Any) -> View:
+        kind = type(value)
         if not value.ndim:
             return self._view(value.item())
         if value.size > self._parts + (self._allowance.parts if self._allowance else 0):
@@ -262,50 +280,100 @@ class Viewer:
         content = list(self._content(value, kind))
         yield from content
         is_container = any(code.startswith(("dict", "list", "set")) for code, _ in content)
-        if self._readers is not None:
-            for function in (str, repr) if is_used else () if is_container else (repr,):
-                if kinds.overrides(kind, f"__{function.__name__}__"):
-                    yield f"{function.__name__}({{}})", self._read(lambda: function(value))  # noqa: B023
-        for name in kinds.properties(kind) if is_used else ():
-            yield OPTIONAL + attribute(name), self._read(lambda: getattr(value, name))  # noqa: B023
-        # Each step of a trial pays for this, and an object's `repr` or its items mostly show what lies deeper.
-        for name, part in stored.items() if self._readers is None or self._objects_deep <= _ATTRIBUTES_DEEP else ():
+        if is_used:
+            yield from self._texts(value, str, repr)
+            for name in kinds.properties(kind):
+                yield OPTIONAL + attribute(name), self._read(getattr, value, name)
+        elif self._readers is not None and not is_container:
+            yield from self._texts(value, repr)
+        if self._readers is not None and self._objects_deep > _ATTRIBUTES_DEEP:
+            return  # each step of a trial pays for them, and a `repr` or the items mostly show what lies deeper
+        for name, part in stored.items():
             # A library's object is followed only to plain data: beyond that lie the whole application and its caches.
             if self._private or (kinds.is_public(name) and (is_own or _is_data(part))):
                 code = attribute(_masked_name(name))
                 yield OPTIONAL + code if kinds.defines(kind, name) else code, self._view(part)
 
+    def _texts(self, value: object, *functions: Callable[[object], str]) -> Iterator[tuple[str, View]]:
+        for function in functions:
+            if kinds.overrides(type(value), f"__{function.__name__}__"):
+                yield f"{function.__name__}({{}})", self._read(function, value)
+
     def _as_tests_read_it(self, value: Any, kind: type, stored: dict[str, object]) -> Iterator[tuple[str, View]]:
         is_response = "status_code" in stored or kinds.defines(kind, "status_code")
         for reader in dict.fromkeys((*(_RESPONSE if is_response else ()), *(self._readers or ()))):
             name = reader.removesuffix("()")
-            is_method = self._read(lambda: callable(getattr(kind, name))) if kinds.defines(kind, name) else None  # noqa: B023
-            if reader in stored or is_method is (name != reader):
-                read = (lambda: getattr(value, name)()) if name != reader else (lambda: getattr(value, name))  # noqa: B023
-                yield f"{OPTIONAL}{{}}.{reader}", self._read(read)
+            is_call = name != reader
+            if reader in stored or (kinds.defines(kind, name) and _is_method(kind, name) is is_call):
+                read = operator.methodcaller(name) if is_call else operator.attrgetter(name)
+                yield f"{OPTIONAL}{{}}.{reader}", self._read(read, value)
 
     def _content(self, value: Any, kind: type) -> Iterator[tuple[str, View]]:
-        base = next((base for base in _BUILT_IN if issubclass(kind, base)), None)
-        is_container = kinds.is_container(kind) and base not in (str, collections.OrderedDict)
-        if kind is collections.deque or (self._readers is not None and is_container):
-            if kinds.defines(kind, "keys") and not kinds.is_xml(kind):
-                yield "dict({})", self._read(lambda: {key: value[key] for key in value.keys()})  # noqa: SIM118
-            elif base is set or hasattr(kind, "isdisjoint") > hasattr(kind, "__getitem__"):
-                yield "set({})", self._read(lambda: set(value))
-            else:
-                yield "list({})", self._read(lambda: list(value))
-        elif self._readers is not None and hasattr(kind, "__next__") and kinds.own_classes(kind):
-            yield "list({})", self._read(lambda: list(itertools.islice(value, MAX_ITEMS)))
-        elif base:
-            code, read = _BUILT_IN[base]
-            yield code, self._read(lambda: read(value))
+        content = _content_as_used(kind) if self._readers is not None else _content_as_stored(kind)
+        if content:
+            code, read = content
+            yield code, self._read(read, value)
 
-    def _read(self, read: Callable[[], object]) -> View:
+    def _read(self, read: Callable[..., object], *arguments: object) -> View:
         try:
-            part = read()
+            part = read(*arguments)
         except Exception as error:
             return ["raises", type(error).__name__, {}, kinds.is_on_purpose(error), kinds.import_of(type(error))]
         return self._view(part)
+
+
+# How each kind of value is read, by the first row that fits its class. Anything else is read as an object.
+_ADAPTERS: tuple[tuple[Callable[[type], bool], Callable[[Viewer, Any], View]], ...] = (
+    (lambda kind: kind is list or kind is tuple, Viewer._sequence),
+    (lambda kind: issubclass(kind, tuple) and hasattr(kind, "_fields"), Viewer._sequence),
+    (lambda kind: kind in _DICTS, Viewer._dict),
+    (lambda kind: kind is set or kind is frozenset, Viewer._set),
+    (lambda kind: issubclass(kind, type), Viewer._class),
+    (lambda kind: issubclass(kind, _FUNCTIONS), Viewer._function),
+    (lambda kind: issubclass(kind, enum.Enum), Viewer._member),
+    (lambda kind: kind is re.Pattern, Viewer._pattern),
+    (lambda kind: kind in _DICT_VIEWS, Viewer._dict_view),
+    (kinds.is_plain_iterator, Viewer._iterator),
+    (kinds.is_told_by_repr, Viewer._by_repr),
+    (kinds.is_array, Viewer._array),
+)
+
+
+@kinds.once_per_class
+def _adapter_for(kind: type) -> Callable[[Viewer, Any], View]:
+    return next((adapter for fits, adapter in _ADAPTERS if fits(kind)), Viewer._object)
+
+
+def _built_in_base(kind: type) -> type | None:
+    return next((base for base in _BUILT_IN_BASES if issubclass(kind, base)), None)
+
+
+@kinds.once_per_class
+def _content_as_stored(kind: type) -> _Reading | None:
+    """What an object holds besides its attributes, read without running any of the project's code."""
+    return ("list({})", list) if kind is collections.deque else _BUILT_IN_BASES.get(_built_in_base(kind))
+
+
+@kinds.once_per_class
+def _content_as_used(kind: type) -> _Reading | None:
+    """The same, read as a caller would."""
+    base = _built_in_base(kind)
+    if kinds.is_container(kind) and base not in (str, collections.OrderedDict):
+        if kinds.defines(kind, "keys") and not kinds.is_xml(kind):
+            return "dict({})", lambda value: {key: value[key] for key in value.keys()}  # noqa: SIM118
+        is_set = base is set or (hasattr(kind, "isdisjoint") and not hasattr(kind, "__getitem__"))
+        return ("set({})", set) if is_set else ("list({})", list)
+    if hasattr(kind, "__next__") and kinds.own_classes(kind):
+        return "list({})", lambda value: list(itertools.islice(value, MAX_ITEMS))
+    return _content_as_stored(kind)
+
+
+def _is_method(kind: type, name: str) -> bool | None:
+    """None if the class refuses to say, as it does for an attribute that only its objects may read."""
+    try:
+        return callable(getattr(kind, name))
+    except Exception:
+        return None
 
 
 def _masked_name(name: str) -> str:

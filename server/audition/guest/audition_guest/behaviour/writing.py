@@ -53,7 +53,7 @@ class SourceWriter:
         if kind is list:
             return f"[{', '.join(each(value))}]"
         if kind is tuple:
-            return f"({', '.join(each(value))}{',' * (len(value) == 1)})"
+            return f"({each(value)[0]},)" if len(value) == 1 else f"({', '.join(each(value))})"
         if kind is dict:
             return f"{{{', '.join(map(': '.join, zip(each(value), each(value.values()))))}}}"
         if kind is set:
@@ -96,7 +96,8 @@ class SourceWriter:
         if top in self._names and self._names[top] is not getattr(sys.modules[home], top):  # as in `import datetime`
             self.imports.add(f"import {home}")
             return f"{home}.{path}"
-        self.imports.update([f"from {home} import {top}"] * (home != "builtins"))
+        if home != "builtins":
+            self.imports.add(f"from {home} import {top}")
         return path
 
     def _lambda(self, code: CodeType) -> str:
@@ -118,7 +119,7 @@ def _source_of(code: CodeType) -> ast.expr | None:
         for end in re.finditer(r"[,)\]}\n]", text[start.start() :]):
             with contextlib.suppress(SyntaxError):
                 tree = parse(f"({text[start.start() :][: end.start()]})")
-                own = next(part for part in compile(tree, "", "exec").co_consts if isinstance(part, CodeType))
-                if (own.co_code, own.co_consts, own.co_names) == (code.co_code, code.co_consts, code.co_names):
+                same = next(part for part in compile(tree, "", "exec").co_consts if isinstance(part, CodeType))
+                if (same.co_code, same.co_consts, same.co_names) == (code.co_code, code.co_consts, code.co_names):
                     return tree.body[0].value  # type: ignore[attr-defined, no-any-return]
     return None
