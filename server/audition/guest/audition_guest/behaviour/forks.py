@@ -1,136 +1,120 @@
-"""Run attempts in a child process, so that one which kills or blocks it costs only itself."""
+"""Decide which process runs each attempt. A new one is clean, but one that has run other attempts is far quicker.
+
+The first child runs the tests' own code, which makes the session's fixtures and fills the project's caches. Invented
+trials run in a fork of it, which is replaced every few batches, so that what one leaves in memory cannot go on hiding
+a difference. A fork copies only memory. Where fixtures use anything else, the first child runs every attempt, and is
+replaced itself if that is cheap.
+"""
 
 from __future__ import annotations
 
-import contextlib
-import fcntl
-import json
-import os
-import signal
 import sys
-import tempfile
-import traceback
-from collections.abc import Callable
-from multiprocessing.connection import Connection, Pipe
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from .. import channel, unpatched
-from ..forking import fork
-from ..secret_values import hidden
-from ..unpatched import clock
-from .limits import Guard, wait_for
-from .messages import Attempt, Batch, Reply
+from .. import channel
+from ..unpatched import clock, os
+from .attempts import Attempts
+from .messages import Attempt, Batch
+from .project import Project
+from .queue import Queue
 
-RunAttempt = Callable[[Attempt, Batch, Guard], Reply]
-_SET_UP_SECONDS = 120  # for a test's fixtures, which may build a database
-_QUICK_SECONDS = 0.25
-_LOOKING_SECONDS = 0.2
-# An invented number may be used as a descriptor, so ours get numbers that the search is unlikely to think of.
-_UNLIKELY_DESCRIPTOR = 211  # below 256, which is all that macOS allows by default
+_CHEAP_SECONDS = 0.25  # for a process's first set-up
+# A process is replaced after both of these. They are counts, so that every version does so at the same attempt.
+_BATCHES_IN_A_LIFE, _ATTEMPTS_IN_A_LIFE = 4, 48
 
 
-class Fork:
-    """The child lives on from one batch to the next. Once it has died or become unfit, a new one takes its place."""
+class Forks:
+    """Runs attempts in a child process. Once that has died or left, a new one takes its place."""
 
-    def __init__(self, run_attempt: RunAttempt, tear_down: Callable[[], None]) -> None:
-        self.is_quick_to_start = True
-        self._tear_down = tear_down
-        self._run_attempt, self._process = run_attempt, 0
-        self._connection: Any = None
-        # Results go to a file, since waking this process for each would take longer than most attempts do.
-        with tempfile.TemporaryFile() as file:
-            self._results = open(_unlikely_copy(file.fileno()), "r+b", buffering=0)  # noqa: SIM115
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._queue: Queue | None = None
 
-    def run(self, attempts: list[Attempt], batch: Batch) -> list[str]:
+    def run(self, batch: Batch) -> list[str]:
         """For each attempt, what was seen, as JSON."""
+        attempts, deadline = batch["attempts"], clock() + batch["seconds"]
         lines: list[str] = []
-        deadline = clock() + batch["seconds"]
         while len(lines) < len(attempts) and (clock() < deadline or not lines):
-            is_new, count = not self._process, len(lines)
-            if is_new:
-                self._start()
-            self._results.seek(0)
-            self._results.truncate()
-            ending = self._ask(attempts[len(lines) :], {**batch, "attempts": []}, deadline - clock(), is_new)
-            self._results.seek(0)
-            lines += self._results.readall().decode().split("\n")[:-1]
-            if ending is None:
-                lines.append("false")
-            if is_new and (first := json.loads(lines[count] if len(lines) > count else "null")):
-                self.is_quick_to_start = first.get("seconds", 0) < _QUICK_SECONDS
-            if ending == "done":
+            self._queue = self._queue or self._start()
+            rest: Batch = {**batch, "attempts": attempts[len(lines) :], "seconds": deadline - clock()}
+            answers, is_alive = self._queue.run(rest)
+            lines += answers
+            if is_alive:
                 break
-            self.kill()
+            self.abandon()
         return (lines + ["null"] * len(attempts))[: len(attempts)]
 
     def close(self) -> None:
-        if self._process:
-            with contextlib.suppress(EOFError, OSError):
-                self._connection.send(None)
-                self._connection.poll(_SET_UP_SECONDS)
-        self.kill()
+        """End the child as its test runner would."""
+        if self._queue:
+            self._queue.close()
+        self.abandon()
 
-    def kill(self) -> None:
-        if self._process:
-            os.kill(self._process, signal.SIGKILL)
-            os.waitpid(self._process, 0)
-            self._connection.close()
-            self._process = 0
+    def abandon(self) -> None:
+        if self._queue:
+            self._queue.abandon()
+        self._queue = None
 
-    def _ask(self, attempts: list[Attempt], batch: Batch, seconds: float, is_new: bool) -> str | None:
-        """The child's answer: "done" or "unfit". None if an attempt killed it, or never ended."""
-        longest = max(wait_for(each["seconds"]) + _SET_UP_SECONDS * each["in_test"] for each in attempts)
-        size, since = 0, clock()
-        with contextlib.suppress(EOFError, OSError):
-            self._connection.send((attempts, batch, seconds, is_new))
-            while clock() < since + longest + _LOOKING_SECONDS:
-                if self._connection.poll(_LOOKING_SECONDS):
-                    return str(self._connection.recv())
-                if size != (size := os.fstat(self._results.fileno()).st_size):
-                    since = clock()
-        return None
-
-    def _start(self) -> None:
-        one, other = Pipe()
-        with one, other:
-            self._connection, theirs = (Connection(_unlikely_copy(end.fileno())) for end in (one, other))
-        if (process := fork()) == 0:
-            self._serve(theirs)
-        theirs.close()
-        self._process = process
-
-    def _serve(self, connection: Any) -> NoReturn:
-        try:
-            sys.dont_write_bytecode = True  # a late import must not look like a side effect
-            for descriptor in channel.pipes:
-                os.close(descriptor)
-            guard = Guard()
-            while request := connection.recv():
-                connection.send(self._run_all(guard, *request))
-            self._tear_down()
-            connection.send("done")
-        finally:
-            unpatched.os._exit(0)
-
-    def _run_all(self, guard: Guard, attempts: list[Attempt], batch: Batch, seconds: float, is_new: bool) -> str:
-        deadline, folder, encode = clock() + seconds, os.getcwd(), json.JSONEncoder(check_circular=False).encode
-        for number, attempt in enumerate(attempts):
+    def _start(self) -> Queue:
+        queue = Queue()
+        if queue.start():
             try:
-                line = encode(self._run_attempt(attempt, batch, guard))
-            except (MemoryError, RecursionError):
-                line = "false"
-            except Exception:  # a fault of ours, since a step's own exceptions are results
-                line = encode({"fault": hidden(traceback.format_exc())})
-            self._results.write(f"{line}\n".encode())
-            unpatched.os.chdir(folder)
-            if (guard.hung or guard.was_stopped) and len(sys._current_frames()) > 1:
-                return "unfit"  # what was interrupted may go on in another thread, or hold a lock
-            if is_new and number == 0:  # the fixtures that a whole session shares have now been made
-                deadline = clock() + seconds
-            if clock() > deadline:
+                sys.dont_write_bytecode = True  # a late import must not look like a side effect
+                for descriptor in channel.pipes:
+                    os.close(descriptor)
+                _Child(self._project, queue).serve()
+            finally:
+                os._exit(0)
+        return queue
+
+
+class _Child:
+    def __init__(self, project: Project, queue: Queue) -> None:
+        self._project, self._queue, self._attempts = project, queue, Attempts(project, queue)
+        self._is_first_child = self._may_fork = self._is_new = True
+        self._first_invented: tuple[int, int] | None = None  # how many batches and attempts there had been by then
+
+    def serve(self) -> NoReturn:
+        while (attempt := self._queue.next()) and not self._is_too_old():
+            if self._should_fork_for(attempt):
+                if not self._queue.fork():
+                    continue
+                self._is_first_child, self._may_fork, self._first_invented = False, False, None
+            self._is_new = False
+            if attempt["is_invented"] and self._first_invented is None:
+                self._first_invented = self._queue.batches, self._queue.answered_in_all
+            is_isolated = self._queue.batch["is_isolated"]
+            self._attempts.run(attempt)
+            if self._attempts.has_spoiled_memory or (is_isolated and self._is_cheap_to_replace()):
                 break
-        return "done"
+        self._project.session.tear_down()
+        self._queue.leave()
 
+    def _should_fork_for(self, attempt: Attempt) -> bool:
+        test = self._project.test_around(attempt)
+        if not (self._may_fork and test and attempt["is_invented"]):
+            return False
+        if self._is_new and self._queue.batch["is_isolated"]:
+            return False
+        self._is_new = False
+        if self._is_all_in_memory():
+            self._attempts.set_up_once(test)  # or each fork would make the session's fixtures again
+        self._may_fork = self._is_all_in_memory()
+        return self._may_fork
 
-def _unlikely_copy(descriptor: int) -> int:
-    return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _UNLIKELY_DESCRIPTOR)
+    def _is_all_in_memory(self) -> bool:
+        return not self._attempts.has_fixtures_outside and self._attempts.can_be_forked()
+
+    def _is_too_old(self) -> bool:
+        if self._is_new or not self._is_cheap_to_replace():
+            return False
+        if self._queue.batch["is_isolated"]:
+            return True
+        if self._first_invented is None:
+            return False
+        batches, attempts = self._first_invented
+        has_had_its_batches = self._queue.batches - batches >= _BATCHES_IN_A_LIFE
+        return has_had_its_batches and self._queue.answered_in_all - attempts >= _ATTEMPTS_IN_A_LIFE
+
+    def _is_cheap_to_replace(self) -> bool:
+        return not self._is_first_child or self._attempts.first_set_up_seconds < _CHEAP_SECONDS

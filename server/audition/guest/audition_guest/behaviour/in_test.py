@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable, Coroutine, Iterator
 from types import CodeType, FunctionType
@@ -33,7 +34,8 @@ def code_of(session: Session, item: Any, function: FunctionType, may_build: bool
         writer = SourceWriter(function.__globals__, may_build)
         text = writer.value(value)
         code["parameters"][name] = text if writer.is_exact else None
-        code["imports"] += sorted(writer.imports) * writer.is_exact
+        if writer.is_exact:
+            code["imports"] += sorted(writer.imports)
     return code
 
 
@@ -78,15 +80,17 @@ def _replaced(function: FunctionType, body: Body[None]) -> Iterator[None]:
         function.__code__ = original
 
 
+@functools.cache
 def _stand_in(original: CodeType, is_async: bool) -> CodeType:
     """Code with the same parameters and the same free variables, which hands all of them to the trial."""
     count = original.co_argcount + original.co_kwonlyargcount
     names, free = original.co_varnames[:count], original.co_freevars
     given = ", ".join(f"{name!r}: {name}" for name in (*names, *free))
+    define, call = ("async def", f"await {_NAME}") if is_async else ("def", _NAME)
     source = (
         f"def outer({', '.join(free)}):\n"
-        f"    {'async ' * is_async}def test({', '.join((*names, '*_', '**__'))}):\n"
-        f"        {'await ' * is_async}{_NAME}({{{given}}})\n"
+        f"    {define} test({', '.join((*names, '*_', '**__'))}):\n"
+        f"        {call}({{{given}}})\n"
         "    return test"
     )
     made: dict[str, Any] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import mmap
+import re
 import resource
 import signal
 import sys
@@ -32,6 +33,8 @@ _ON_PATHS = {
     **dict.fromkeys(("os.rename", "os.link", "os.symlink"), 2),
     "shutil.rmtree": 1,
 }
+_WATCHED = _OUTSIDE | _ON_PATHS.keys() | {"open", "sqlite3.connect", "mmap.__new__"}
+_IN_MEMORY = re.compile(r":memory:|mode=memory")
 
 
 class Stopped(BaseException):
@@ -43,6 +46,7 @@ class Guard:
 
     def __init__(self) -> None:
         self.hung = self.was_stopped = False
+        self.touches = 0  # how often the process has reached beyond its own memory, in a trial or not
         self._is_active = self._is_invented = False
         self._modules = 0
         self._inherited = set(filter(_is_open, range(_LIKELY_DESCRIPTORS)))  # such as the runner's captured output
@@ -83,13 +87,30 @@ class Guard:
             raise Stopped
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self._is_active and self._is_invented:
-            paths = arguments[: bool(arguments[2] & WRITING) if event == "open" else _ON_PATHS.get(event, 0)]
-            takes_ours = event == "open" and isinstance(arguments[0], int) and arguments[0] in self._inherited
-            # `tempfile` opens its folder, and leaves it to another `open` to make the file.
-            paths = () if event == "open" and any(map(_is_folder, paths)) else paths
-            if event in _OUTSIDE or takes_ours or not all(map(_is_disposable, paths)):
-                self._stop()
+        if event not in _WATCHED:
+            return
+        if _reaches_outside(event, arguments):
+            self.touches += 1
+        if self._is_active and self._is_invented and self._is_forbidden(event, arguments):
+            self._stop()
+
+    def _is_forbidden(self, event: str, arguments: tuple[Any, ...]) -> bool:
+        if event != "open":
+            return event in _OUTSIDE or not all(map(_is_disposable, arguments[: _ON_PATHS.get(event, 0)]))
+        file, _, flags = arguments
+        if isinstance(file, int):
+            return file in self._inherited
+        # `tempfile` opens its folder, and leaves it to another `open` to make the file.
+        return bool(flags & WRITING) and not (_is_folder(file) or _is_disposable(file))
+
+
+def _reaches_outside(event: str, arguments: tuple[Any, ...]) -> bool:
+    if event == "open":
+        file, _, flags = arguments
+        return bool(flags & WRITING) and not (
+            type(file) is str and file.startswith(("/dev/null", f"{channel.FOLDER}/"))
+        )
+    return event != "sqlite3.connect" or not (type(arguments[0]) is str and _IN_MEMORY.search(arguments[0]))
 
 
 @contextlib.contextmanager

@@ -2,104 +2,97 @@
 
 from __future__ import annotations
 
-import ast
 import builtins
 import contextlib
 import functools
-import inspect
+import operator
 import random
-import re
 import warnings
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from .. import marks
-from ..parsing import parse
 from . import chance, code_as_data, effects, kinds
 from .limits import Guard, Stopped
-from .messages import END_OF_BLOCK, HANGS, Attempt, Batch, Outcome, Reply, Seen
+from .messages import HANGS, Attempt, Batch, Outcome, Reply, Seen
+from .steps import ENTERED, Step, compiled
 from .views import Allowance, Viewer
 
 _VIEWED_PARTS, _PARAMETER_PARTS = 5_000, 200
 _DEFINITIONS = {type, FunctionType, ModuleType}
 
 
-class _Step(NamedTuple):
-    code: CodeType
-    is_expression: bool
-    opens_block: str  # "async", "with" or empty. If it does, `code` gives the context manager
-    binding: CodeType | None  # and this binds what that gives
-    names: tuple[str, ...]
-    assigns: str = ""  # what stands before ` = `
+class Scope(NamedTuple):
+    """What a trial's steps can name."""
+
+    module: Mapping[str, Any]  # the variables of its test's module, or of a compared one
+    given: Mapping[str, Any]  # its test's arguments
+    parameters: Collection[str]  # those that come from no fixture
+    watched: Mapping[str, ModuleType]  # by name, the module of each variable that the compared functions may change
 
 
-async def run(
-    attempt: Attempt,
-    home: Mapping[str, Any],
-    given: Mapping[str, Any],
-    parameters: Collection[str],
-    shared: Mapping[str, Any],
-    batch: Batch,
-    guard: Guard,
-) -> Reply:
-    """`given` are the test's arguments, of which `parameters` come from no fixture.
-
-    `shared` holds, by their names, the modules whose variables are watched.
-    """
+async def run(attempt: Attempt, scope: Scope, batch: Batch, guard: Guard) -> Reply:
     try:
-        steps = [None if text == END_OF_BLOCK else _compiled(text) for text in attempt["steps"]]
+        steps = list(map(compiled, attempt["steps"]))
     except (SyntaxError, ValueError):  # a variation put something where it cannot stand
         return None
-    waits = (step.code.co_flags & inspect.CO_COROUTINE or step.opens_block == "async" for step in steps if step)
-    if not attempt["in_test"] and any(waits):  # only an asynchronous test has a loop to wait in
+    waits = any(step.waits or step.opens_block == "async" for step in steps if step)
+    if waits and not attempt["in_test"]:  # only an asynchronous test has a loop to wait in
         return None
-    names, outcome, reaching = {**home, **given}, Outcome(), []
-    viewer, ran = Viewer(batch["readers"], _VIEWED_PARTS, allowance=Allowance(_VIEWED_PARTS)), 0
-    focus = int(batch["focus"]["marks"], 16) if batch["focus"] else -1
-    used = {name for step in steps if step for name in step.names if name in parameters and name in given}
-    at_first = {name: Viewer(parts=_PARAMETER_PARTS).of(given[name]) for name in used}
+    used = {name for step in steps if step for name in step.names if name in scope.parameters and name in scope.given}
+    parameters = {name: Viewer(parts=_PARAMETER_PARTS).of(scope.given[name]) for name in used}
+    viewer = Viewer(batch["readers"], _VIEWED_PARTS, allowance=Allowance(_VIEWED_PARTS))
+    outcome, marks_by_step = Outcome(), list[int]()
     chance.seed(attempt["seed"])
     state, code_reads = random.getstate(), code_as_data.reads
-    marks.take()
     with warnings.catch_warnings(), guard.limited(attempt["seconds"], attempt["is_invented"]):
         warnings.simplefilter("ignore")
-        async with _closed_at_the_end() as all_blocks:
-            blocks: list[contextlib.AsyncExitStack] = []
-            with effects.recorded(done := Outcome(), names, effects.Recording()):
-                for number, step in enumerate(steps):
-                    effects.listen()
-                    outcome[str(number)] = HANGS  # unless it ends
-                    try:
-                        value = await _take(step, names, blocks, all_blocks)
-                    except (Stopped, MemoryError):
-                        raise Stopped from None
-                    except BaseException as error:
-                        outcome[str(number)] = viewer.of_error(error)
-                    else:
-                        outcome[str(number)] = viewer.of(value)
-                    finally:
-                        ran |= (just_ran := marks.take())
-                        reaching += [number] * bool(just_ran & focus)
-            for name, value in dict(_variables(steps, names, home, given)).items():
-                outcome[name] = viewer.of(value)
-            for name, module in shared.items():
-                outcome[name] = viewer.of(vars(module).get(name))
-            outcome.update(done)
+        await _take_all(steps, scope, viewer, outcome, marks_by_step)
     if guard.was_stopped or (HANGS in outcome.values()) != guard.hung:
         return False
     if code_as_data.reads > code_reads:
         return None
-    by_chance = random.getstate() != state
+    ran = functools.reduce(operator.or_, marks_by_step, 0)
+    focus = int(batch["focus"]["marks"], 16) if batch["focus"] else -1
     return Seen(
         outcome=outcome,
         marks=f"{ran & focus:x}",
-        reaching=reaching,
+        reaching=[number for number, step_marks in enumerate(marks_by_step) if step_marks & focus],
         beyond_focus=bool(ran & ~focus),
-        by_chance=by_chance,
-        parameters=at_first,
+        by_chance=random.getstate() != state,
+        parameters=parameters,
         seconds=0,
     )
+
+
+async def _take_all(
+    steps: list[Step | None], scope: Scope, viewer: Viewer, outcome: Outcome, marks_by_step: list[int]
+) -> None:
+    """Fills in the last two as it goes, since it may be stopped at any step."""
+    names, side_effects = {**scope.module, **scope.given}, Outcome()
+    marks.take()
+    async with _closed_at_the_end() as all_blocks:
+        blocks: list[contextlib.AsyncExitStack] = []
+        with effects.recorded(side_effects, names, effects.Recording()):
+            for number, step in enumerate(steps):
+                effects.listen()
+                outcome[str(number)] = HANGS  # unless it ends
+                try:
+                    value = await _take(step, names, blocks, all_blocks)
+                except (Stopped, MemoryError):
+                    raise Stopped from None
+                except BaseException as error:
+                    outcome[str(number)] = viewer.of_error(error)
+                else:
+                    outcome[str(number)] = viewer.of(value)
+                finally:
+                    marks_by_step.append(marks.take())
+        for name, value in dict(_variables(steps, names, scope)).items():
+            outcome[name] = viewer.of(value)
+        for name, module in scope.watched.items():
+            outcome[name] = viewer.of(vars(module).get(name))
+        outcome.update(side_effects)
 
 
 @contextlib.asynccontextmanager
@@ -114,7 +107,7 @@ async def _closed_at_the_end() -> AsyncIterator[contextlib.AsyncExitStack]:
 
 
 async def _take(
-    step: _Step | None,
+    step: Step | None,
     names: dict[str, Any],
     blocks: list[contextlib.AsyncExitStack],
     all_blocks: contextlib.AsyncExitStack,
@@ -126,7 +119,7 @@ async def _take(
     if step.opens_block:
         blocks.append(await all_blocks.enter_async_context(contextlib.AsyncExitStack()))
     value = eval(step.code, names)
-    if step.code.co_flags & inspect.CO_COROUTINE:
+    if step.waits:
         value = await value
     if step.opens_block:
         entered = (
@@ -135,36 +128,18 @@ async def _take(
             else blocks[-1].enter_context(value)
         )
         if step.binding:
-            names["__entered__"] = entered
+            names[ENTERED] = entered
             exec(step.binding, names)
     return value if step.is_expression else None
 
 
-@functools.lru_cache(maxsize=4096)
-def _compiled(text: str) -> _Step:
-    def compiled(source: str, mode: str) -> CodeType:
-        code: CodeType = compile(source, "<trial>", mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-        return code
-
-    names = tuple(dict.fromkeys(re.findall(r"(?<![\w.])(?:self\.)?[^\W\d]\w*", text)))
-    if text.startswith(("with ", "async with ")) and text.endswith(":"):
-        item = parse(f"{text.removeprefix('async ')} pass").body[0].items[0]  # type: ignore[attr-defined]
-        binding = compiled(f"{ast.unparse(item.optional_vars)} = __entered__", "exec") if item.optional_vars else None
-        return _Step(compiled(ast.unparse(item.context_expr), "eval"), False, text.partition(" ")[0], binding, names)
-    try:
-        return _Step(compiled(text, "eval"), True, "", None, names)
-    except SyntaxError:
-        return _Step(compiled(text, "exec"), False, "", None, names, text.partition(" = ")[0])
-
-
-def _variables(
-    steps: list[_Step | None], names: dict[str, Any], home: Mapping[str, Any], given: Mapping[str, Any]
-) -> Iterator[tuple[str, Any]]:
+def _variables(steps: list[Step | None], names: dict[str, Any], scope: Scope) -> Iterator[tuple[str, Any]]:
     """What the steps bound, and those of the test's arguments and attributes that they name."""
     assigned = {step.assigns for step in steps if step}  # a test's own variable may look private, as `_text` does
     for name in (name for step in steps if step for name in step.names):
         is_public = (name[0] != "_" or name in assigned) and name not in ("_", "self")
-        if name.startswith("self.") and name[5:] in (stored := kinds.attributes(given.get("self"))):
+        is_bound = name in names and names[name] is not scope.module.get(name, builtins)
+        if name.startswith("self.") and name[5:] in (stored := kinds.attributes(scope.given.get("self"))):
             yield name, stored[name[5:]]
-        elif name in names and names[name] is not home.get(name, builtins) and is_public:
-            yield from [(name, names[name])] * (type(names[name]) not in _DEFINITIONS)
+        elif is_public and is_bound and type(names[name]) not in _DEFINITIONS:
+            yield name, names[name]
