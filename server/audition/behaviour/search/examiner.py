@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from audition.behaviour import steps as program
 from audition.behaviour.differences import differ, kind_of, parted_pairs
 from audition.behaviour.partings import partings
 from audition.behaviour.search import witnesses
+from audition.behaviour.search.clock import Clock
 from audition.behaviour.search.entry import LONG_SECONDS, Entry
 from audition.behaviour.search.places import Places
 from audition.behaviour.search.plausibility import Distance
@@ -18,6 +20,7 @@ from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Bat
 from audition.model.agreement import Trial
 
 _CONFIRMED_AT_ONCE = 4
+_TRIES_WITHIN_A_SECOND = 2  # to have every version read the clock in the same one
 _SLOW_SECONDS = 0.1
 _CONFIRMING_SECONDS = 1.0  # a version that takes this long where another takes a hundredth of it does not end
 # The seeds of each round of confirming. Rounds follow each other, so a clock that stands still in one version's runs
@@ -38,7 +41,7 @@ class Examiner:
         self._distance_of = distance_of
         self._processes, self._places, self._readers, self._compared = processes, places, list(readers), places.compared
         self._versions = len(places.compared.modules)
-        self._is_noisy = False
+        self._is_noisy, self._clock = False, Clock()
 
     async def run(self, entries: Sequence[Entry], seconds: float) -> None:
         """Run each entry for the first time. One that gets no turn within `seconds` is left with nothing seen."""
@@ -50,6 +53,7 @@ class Examiner:
             self.tally.add(entry, self._is_comparable(entry))
         await self._look_at_stops(entries)
         suspects = [entry for entry in entries if _differs(entry) and (self._is_noisy or any(self._better(entry)))]
+        suspects = await self._without_the_clocks_noise(suspects, seconds)
         # A second run sorts out most noise cheaply. But it follows the first in memory, which can hide an effect, so a
         # few quick trials that are likely to matter go straight on.
         likely = [entry for entry in suspects if entry.source is not Source.SEARCH and _is_quick(entry)]
@@ -63,6 +67,22 @@ class Examiner:
             is_better |= await self._confirm(list(chosen.values()))
             suspects = [entry for entry in suspects if entry not in chosen]
         return is_better
+
+    async def _without_the_clocks_noise(self, suspects: list[Entry], seconds: float) -> list[Entry]:
+        """Once the code has been seen to vary, a trial needs no repeats if it differs only in the time of day."""
+        timed = [entry for entry in suspects if self._clock.may_explain(entry)]
+        if timed and not self._is_noisy:
+            sample = replace(timed[0], runs=list(timed[0].runs))
+            await self._run([(sample, 1)], seconds)
+            self._is_noisy = _varies(sample)
+        if not self._is_noisy:
+            return suspects
+        in_doubt = [entry for entry in timed if not self._clock.explains(entry)]
+        for _ in range(_TRIES_WITHIN_A_SECOND):
+            again = {entry: replace(entry, runs=[]) for entry in in_doubt}
+            await self.run(list(again.values()), seconds)
+            in_doubt = [entry for entry in in_doubt if not self._clock.explains(again[entry])]
+        return [entry for entry in suspects if entry not in timed or entry in in_doubt]
 
     async def _look_at_stops(self, entries: Sequence[Entry]) -> None:
         """A trial that is stopped in only some versions shows no outcome, but they cannot be called alike on it."""

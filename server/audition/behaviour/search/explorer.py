@@ -27,6 +27,7 @@ from audition.behaviour.search.pool import Pool
 from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.shrinking import smaller
+from audition.behaviour.search.stay import Stay
 from audition.behaviour.search.vocabulary import Vocabulary
 from audition.behaviour.search.witnesses import Source, Witness
 from audition.behaviour.steps import Steps
@@ -61,7 +62,7 @@ class Explorer:
         self.has_tried_all = False  # no variation is left that has not been tried
         self._next_batch: list[Entry] = []
         self._tried: set[Trial] = set()
-        self._pool = Pool(self._random)
+        self._pool, self._stay = Pool(self._random), Stay()
         self._shrinking: dict[tuple[object, ...], tuple[Witness, Iterator[Trial]]] = {}
 
     @property
@@ -138,6 +139,7 @@ class Explorer:
             asyncio.to_thread(self._varied), self._examiner.run(entries, max(deadline - time.monotonic(), 0))
         )
         self.has_tried_all = not entries
+        self._stay.measure(entries)
         for entry in entries:
             self._plateau.add(entry)
         await self._judge(entries)
@@ -199,6 +201,7 @@ class Explorer:
             for trial in new
         ]
         await self._examiner.run(entries, 2 * seconds if source is Source.TESTS else seconds)
+        self._stay.measure(entries)
         return entries
 
     async def _judge(self, entries: Sequence[Entry]) -> None:
@@ -218,13 +221,23 @@ class Explorer:
 
     def _varied(self) -> list[Entry]:
         entries, seconds = list[Entry](), 0.0
-        for number, known in enumerate(self._pool.draws(10 * _MAX_BATCH)):
-            edge = next(self._edge_cases, None) if number % 3 == 0 else None
-            if self._is_worth_running(trial := edge or self._mutator.varied(known.trial, known.handles)):
+        for number, drawn in enumerate(self._pool.draws(10 * _MAX_BATCH)):
+            known = self._pool.draw_from(self._stay.test) if self._stay.test else drawn
+            edge = self._next_edge_case() if number % 3 == 0 else None
+            trial = edge or self._mutator.varied(known.trial, known.handles)
+            self._stay.count(trial)
+            if self._is_worth_running(trial):
                 entries.append(Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * known.seconds)))
-                if (seconds := seconds + known.seconds) > _BATCH_SECONDS or len(entries) == _MAX_BATCH:
+                seconds += self._stay.seconds_of_a_trial() or known.seconds
+                if seconds > _BATCH_SECONDS or len(entries) == _MAX_BATCH:
                     break
         return entries
+
+    def _next_edge_case(self) -> Trial | None:
+        for place, trial in enumerate(self._edge_cases):
+            if self._stay.test is None or (trial.in_test and trial.home == self._stay.test):
+                return self._edge_cases.pop(place)
+        return None
 
     def _distance(self, steps: Steps) -> Distance:
         return self._plausibility.distance(steps)
@@ -238,8 +251,9 @@ class Explorer:
         return hints_from(self._compared)
 
     @functools.cached_property
-    def _edge_cases(self) -> Iterator[Trial]:
-        return edge_cases(self._pool.simplest(_EDGE_SEEDS), self._places, self._hints)
+    def _edge_cases(self) -> list[Trial]:
+        """Those that are still to be tried."""
+        return list(edge_cases(self._pool.simplest(_EDGE_SEEDS), self._places, self._hints))
 
     @functools.cached_property
     def _mutator(self) -> Mutator:

@@ -27,6 +27,7 @@ class Pool:
         self.seeds: list[Known] = []
         self._chance = chance
         self._by_path: dict[tuple[str, ...], list[Known]] = {}
+        self._by_test: dict[str, list[Known]] = {}  # those that run in it
         self._working: list[Known] = []  # those in which no step raises
 
     def offer(self, entry: Entry, is_seed: bool = False) -> None:
@@ -45,6 +46,8 @@ class Pool:
             alike.append(known)
             if is_seed:
                 self.seeds.append(known)
+            if entry.trial.in_test:
+                self._by_test.setdefault(entry.trial.home, []).append(known)
             if known.works:
                 self._working.append(known)
 
@@ -65,6 +68,11 @@ class Pool:
             source = self._chance.choice((self.seeds, self._working or self.seeds, self._chance.choice(paths)))
             if (known := self._chance.choice(source)).seconds * self._chance.random() <= quick:
                 yield known
+
+    def draw_from(self, test: str) -> Known:
+        in_test = self._by_test[test]
+        working = [known for known in in_test if known.works]
+        return self._chance.choice(self._chance.choice((in_test, working or in_test)))
 
 
 def _simplicity(known: Known) -> tuple[bool, int, float]:
