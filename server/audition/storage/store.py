@@ -52,31 +52,21 @@ class Store:
     def save(self, run: Run) -> None:
         first = run.originals[0] if run.originals else None
         entry = RunEntry(run.id, first.target if first else None, digest(first.text if first else ""), seen_by=())
-        with self._cache() as cache, cache.transact():
+        with self._cache() as cache, self._listing() as entries:
             cache[self._key(f"run/{run.id}")] = codec.encode(run)
-            entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
             if all(listed.id != run.id for listed in entries):
-                cache[self._key("runs")] = msgspec.json.encode([entry, *entries][:_RUNS_LISTED])
+                entries.insert(0, entry)
 
     def mark_seen(self, run: Run, agent: str | None = None) -> None:
         """Note that the run was shown to that agent, or else to the user. Only then is it their latest."""
-        with self._cache() as cache, cache.transact():
-            entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
+        with self._listing() as entries:
             for place, entry in enumerate(entries):
                 if entry.id == run.id and agent not in entry.seen_by:
                     entries[place] = replace(entry, seen_by=(*entry.seen_by, agent))
-                    cache[self._key("runs")] = msgspec.json.encode(entries)
 
     def make_latest(self, run: Run) -> None:
-        with self._cache() as cache, cache.transact():
-            entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
-            cache[self._key("runs")] = msgspec.json.encode(sorted(entries, key=lambda entry: entry.id != run.id))
-
-    def forget(self, run: Run) -> None:
-        with self._cache() as cache, cache.transact():
-            cache.delete(self._key(f"run/{run.id}"))
-            entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
-            cache[self._key("runs")] = msgspec.json.encode([entry for entry in entries if entry.id != run.id])
+        with self._listing() as entries:
+            entries.sort(key=lambda entry: entry.id != run.id)
 
     def entries(self) -> list[RunEntry]:
         """The latest first."""
@@ -152,6 +142,14 @@ class Store:
 
     def _key(self, key: str) -> str:
         return f"{digest(str(self._root))[:16]}/{key}"
+
+    @contextlib.contextmanager
+    def _listing(self) -> Iterator[list[RunEntry]]:
+        """The list of runs, to be changed in place while no other process can."""
+        with self._cache() as cache, cache.transact():
+            entries = _decoded(cache.get(self._key("runs")), list[RunEntry]) or []
+            yield entries
+            cache[self._key("runs")] = msgspec.json.encode(entries[:_RUNS_LISTED])
 
     @contextlib.contextmanager
     def _cache(self) -> Iterator[Any]:

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
+import msgspec
+
 from audition import __version__
 from audition.behaviour.ranking import REVIEW_RULE, RULE
 from audition.errors import Refusal
@@ -14,12 +16,13 @@ from audition.python.changes.fingerprints import fingerprint
 from audition.repo.git import SYMLINK
 from audition.sampling.keys import hide_model_key
 from audition.service.workspace import Workspace
+from audition.storage.parts import StoredEnvironment
 from audition.storage.record import compose, statement
-from audition.storage.record.compose import FileDigests
 from audition.storage.record.statement import (
     MAX_RECORD_BYTES,
     Checks,
     RecordedFunction,
+    RecordedSuite,
     Statement,
     file_digest,
     to_line,
@@ -57,14 +60,26 @@ async def checks_of(
     def ran_in(path: str) -> Collection[int] | None:
         return None if traced.ran is None or path in test_files else traced.ran.get(path, ())
 
-    files = FileDigests(
+    outcome, selection, suite = confirmation.outcome, confirmation.selection, confirmation.suite
+    return Checks(
+        verdict=outcome.verdict.value,
+        rejected_by=outcome.check,
+        tree=tree,
+        uncommitted={path: file_digest(contents[path]) for path in paths if path in uncommitted},
+        environment=msgspec.convert(workspace.project.environment, StoredEnvironment, from_attributes=True),
+        tests={result.test: result.ending.value for result in outcome.results},
+        chosen_by="control run: the tests that reach the function, or that fail when it raises",
+        collected=selection.collected,
+        unprobed=selection.unprobed,
+        excluded=selection.excluded,
+        set_aside=tuple(selection.set_aside),
+        examples=request.examples,
         loaded={path: file_digest(contents[path]) for path in loaded},
         used={path: fingerprint(path, contents[path], ran_in(path)) for path in loaded},
-        uncommitted={path: file_digest(contents[path]) for path in paths if path in uncommitted},
         absent=tuple(sorted(conftests - entries.keys() - workspace.extras.paths - {*workspace.snapshot.paths})),
+        must_pass=request.must_pass,
+        suite=msgspec.convert(suite, RecordedSuite, from_attributes=True) if suite else None,
     )
-    outcome, selection, environment = confirmation.outcome, confirmation.selection, workspace.project.environment
-    return compose.checks(outcome, selection, confirmation.suite, environment, request, tree, files)
 
 
 def of_accept(

@@ -1,67 +1,25 @@
-"""A run and its confirmation, as the parts of a record."""
+"""A run, as the parts of a record."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 import msgspec
 
-from audition.model import Value, digest
+from audition.model import digest
 from audition.model.agreement import CANDIDATE, CURRENT, Answer
-from audition.model.checks import Environment, Outcome, Selection, SuiteRun, Verdict
+from audition.model.checks import Outcome, Verdict
 from audition.model.review import ReviewedFunction, TestChange
-from audition.model.run import Candidate, Request, Run
-from audition.storage.parts import StoredEnvironment
+from audition.model.run import Candidate, Run
 from audition.storage.record.statement import (
     Action,
     AgentAction,
-    Checks,
     EarlierRun,
     Generation,
     RecordedAttempt,
     RecordedChoice,
     RecordedDifference,
-    RecordedSuite,
     RecordedTestChange,
 )
-
-
-class FileDigests(Value, frozen=True):
-    """The project's files that the relevant tests depended on."""
-
-    loaded: dict[str, str]
-    used: dict[str, dict[str, str]]
-    uncommitted: dict[str, str]
-    absent: tuple[str, ...]
-
-
-def checks(
-    outcome: Outcome,
-    selection: Selection,
-    suite: SuiteRun | None,
-    environment: Environment,
-    request: Request,
-    tree: str,
-    files: FileDigests,
-) -> Checks:
-    return Checks(
-        verdict=outcome.verdict.value,
-        rejected_by=outcome.check,
-        tree=tree,
-        uncommitted=files.uncommitted,
-        environment=msgspec.convert(environment, StoredEnvironment, from_attributes=True),
-        tests={result.test: result.ending.value for result in outcome.results},
-        chosen_by="control run: the tests that reach the function, or that fail when it raises",
-        collected=selection.collected,
-        unprobed=selection.unprobed,
-        excluded=selection.excluded,
-        set_aside=tuple(selection.set_aside),
-        examples=request.examples,
-        loaded=files.loaded,
-        used=files.used,
-        absent=files.absent,
-        must_pass=request.must_pass,
-        suite=msgspec.convert(suite, RecordedSuite, from_attributes=True) if suite else None,
-    )
 
 
 def choice(run: Run, accepted: str, rule: str, reformatted: bool) -> RecordedChoice:
