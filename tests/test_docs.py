@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from audition.main import build_parser
+from audition.cli.arguments import build_parser
 from audition.settings import USER_ONLY, Settings
 
 ROOT = Path(__file__).parents[1]

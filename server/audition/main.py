@@ -1,6 +1,5 @@
 """The `audition` command: read the arguments, run one command, and turn any refusal into one plain message."""
 
-import argparse
 import asyncio
 import atexit
 import gc
@@ -12,16 +11,11 @@ import sys
 from collections.abc import Coroutine
 from typing import Any, NoReturn
 
-from audition.cli import arguments as commands
+from audition.cli.arguments import build_parser
 from audition.errors import Refusal
-from audition.evaluation.command.flags import add_evaluation_flags
 
 REFUSED, INTERRUPTED = 2, 130
 _NEW_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports and syntax trees make many objects but little garbage
-
-
-def build_parser() -> argparse.ArgumentParser:
-    return commands.build(add_evaluation_flags)
 
 
 def main() -> NoReturn:

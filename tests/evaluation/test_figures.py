@@ -3,14 +3,14 @@ from html.parser import HTMLParser
 import msgspec
 import pytest
 
+from audition.cli.arguments import build_parser
+from audition.cli.evaluation.screen import print_evaluation
 from audition.errors import Refusal
-from audition.evaluation.command.screen import print_evaluation
 from audition.evaluation.document import conclude, load, measurement
 from audition.evaluation.procedure import Description
 from audition.evaluation.report.page import page
 from audition.evaluation.results import Attempt, TaskResult
 from audition.evaluation.task import LeftOut
-from audition.main import build_parser
 
 
 def measured(*rows, text="text", **described):

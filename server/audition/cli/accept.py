@@ -4,7 +4,7 @@ import dataclasses
 from argparse import Namespace
 
 from audition.cli import inputs
-from audition.cli.progress import following
+from audition.cli.progress import display
 from audition.errors import Refusal
 from audition.model.problems import NeedsFiles, NoTests
 from audition.present import commits, problems
@@ -57,8 +57,8 @@ async def carry_out(checkout: Checkout, acceptance: Acceptance, settings: Settin
     warn(commits.starting(run, acceptance.candidate))
     differences = commits.differences(run, acceptance.candidate)
     warn(*differences)  # while there is still time for Ctrl-C
-    with following(as_json) as on_progress:
-        accepted = await service.accept(checkout, acceptance, settings, NoOpenFiles(), on_progress=on_progress)
+    with display(as_json) as shown:
+        accepted = await service.accept(checkout, acceptance, settings, NoOpenFiles(), on_progress=shown.show_activity)
     assert accepted  # only in an editor can the change be undone before it is committed
     if as_json:
         warn(*commits.caveats(accepted))

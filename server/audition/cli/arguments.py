@@ -1,11 +1,11 @@
 """Every command and flag."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
 from audition import __version__
+from audition.cli.evaluation.flags import add_evaluation_flags
 from audition.errors import Refusal
 
 _TARGET = "path.py::function, path.py::Class.method, or path.py:LINE"
@@ -18,7 +18,7 @@ class _Parser(argparse.ArgumentParser):
         raise Refusal(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
-def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="audition",
         description="Review a change, or sample versions of a function, and see where behaviour differs.",
@@ -143,7 +143,7 @@ def build(add_evaluation_flags: Callable[[argparse.ArgumentParser], None]) -> ar
     sync.add_argument("--no-push", action="store_true", help="only fetch and merge")
 
     add_evaluation_flags(
-        command("eval", "evaluation.command.run:run", "measure a whole procedure over many functions", tests=True)
+        command("eval", "cli.evaluation.run:run", "measure a whole procedure over many functions", tests=True)
     )
 
     doctor = command(

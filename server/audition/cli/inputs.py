@@ -49,8 +49,8 @@ class _Row(Value, frozen=True):
     text: str
 
 
-async def checkout_at(path: Path | None = None) -> Checkout:
-    checkout = await Checkout.open(path or Path.cwd())
+async def checkout_at() -> Checkout:
+    checkout = await Checkout.open(Path.cwd())
     warn(*checkout.notices)
     return checkout
 

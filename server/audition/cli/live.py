@@ -1,7 +1,7 @@
-"""A run, a review or an accept while it goes on, redrawn in place on a terminal."""
+"""Work that is going on, redrawn in place on a terminal."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -15,12 +15,11 @@ from audition.model.samples import Activity
 from audition.present import pages, reviews
 from audition.present.elapsed import Doing
 from audition.present.escape import one_line
-from audition.service.checking.progress import Publish
 
 _FINDINGS = 6
 
 
-class _Screen:
+class Screen:
     """What has been found so far, above what is going on."""
 
     def __init__(self) -> None:
@@ -36,10 +35,7 @@ class _Screen:
         self._run = run
         self.show_activity(Activity(pages.activity(run), run.activity.fraction if run.activity else None))
 
-    def drawn(self) -> Live:
-        return Live(console=Console(stderr=True), transient=True, refresh_per_second=8, get_renderable=self._draw)
-
-    def _draw(self) -> RenderableType:
+    def draw(self) -> RenderableType:
         """It is called several times a second, so the time keeps counting while nothing else happens."""
         run, fraction = self._run, self._fraction
         parts: list[RenderableType] = []
@@ -53,17 +49,10 @@ class _Screen:
 
 
 @contextlib.contextmanager
-def live() -> Iterator[Publish]:
-    screen = _Screen()
-    with screen.drawn():
-        yield screen.show_run
-
-
-@contextlib.contextmanager
-def live_activity() -> Iterator[Callable[[Activity], None]]:
-    screen = _Screen()
-    with screen.drawn():
-        yield screen.show_activity
+def live() -> Iterator[Screen]:
+    screen = Screen()
+    with Live(console=Console(stderr=True), transient=True, refresh_per_second=8, get_renderable=screen.draw):
+        yield screen
 
 
 def _run(run: Run) -> Iterator[RenderableType]:

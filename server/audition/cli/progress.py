@@ -3,16 +3,19 @@
 import asyncio
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from audition.cli import inputs
 from audition.model.run import Run
-from audition.model.samples import Activity
 from audition.present import words
 from audition.present.lines import Lines
 from audition.present.terminal import warn
 from audition.service.checking.progress import Publish
 from audition.service.checkout import Checkout
+
+if TYPE_CHECKING:
+    from audition.cli.live import Screen
 
 
 @contextlib.contextmanager
@@ -20,11 +23,11 @@ def watching(checkout: Checkout, as_json: bool) -> Iterator[Publish]:
     """After a cancel, it says what was kept."""
     latest = list[Run]()
     try:
-        with _display(as_json) as show:
+        with display(as_json) as shown:
 
             def publish(run: Run) -> None:
                 latest[:] = [run]
-                show(run)
+                shown.show_run(run)
 
             yield publish
     except asyncio.CancelledError:
@@ -35,18 +38,9 @@ def watching(checkout: Checkout, as_json: bool) -> Iterator[Publish]:
         raise
 
 
-def following(as_json: bool) -> contextlib.AbstractContextManager[Callable[[Activity], None]]:
-    """For work that has steps, but no run to show."""
+def display(as_json: bool) -> contextlib.AbstractContextManager["Screen | Lines"]:
     if sys.stderr.isatty() and not as_json:
-        from audition.cli.live import live_activity
-
-        return live_activity()
-    return contextlib.nullcontext(Lines().show_activity)
-
-
-def _display(as_json: bool) -> contextlib.AbstractContextManager[Publish]:
-    if sys.stderr.isatty() and not as_json:
-        from audition.cli.live import live
+        from audition.cli.live import live  # it takes rich, which is slow to import
 
         return live()
-    return contextlib.nullcontext(Lines().show_run)
+    return contextlib.nullcontext(Lines())

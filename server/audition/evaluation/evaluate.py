@@ -1,9 +1,8 @@
 """Run every procedure on every task, apart from what an interrupted evaluation has already done."""
 
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -16,7 +15,8 @@ from audition.evaluation.procedure import Procedure
 from audition.evaluation.results import TaskResult
 from audition.evaluation.task import LeftOut, Task
 from audition.evaluation.trial import Trial
-from audition.model import digest
+from audition.model import Value, digest
+from audition.model.progress import Meter
 from audition.model.run import Run
 from audition.model.samples import Activity
 
@@ -24,12 +24,9 @@ from audition.model.samples import Activity
 _JOURNAL_SINCE = "0.1.0"
 
 
-class Watcher(Protocol):
-    def doing(self, activity: Activity) -> None: ...
-
-    def notice(self, text: str) -> None: ...
-
-    def advance(self, done: int, total: int, latest: TaskResult | None) -> None: ...
+class Watcher(Value, frozen=True):
+    doing: Callable[[Activity], None]
+    notice: Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -68,23 +65,29 @@ async def evaluate(
         done = len(trials) - len(waiting)
         if done or any(key in journal.drawn for key in trials):
             watcher.notice(f"Resuming with {done} of {len(trials)} done. To start afresh, add --restart.")
-        watcher.advance(done, len(trials), None)
+        meter, finished = Meter("Evaluating", "tasks"), 0
+
+        def tell(news: str) -> None:
+            count = meter.at(finished, len(waiting))
+            watcher.doing(Activity(f"{count.text}. {news}".strip(), count.fraction))
 
         def finish(trial: Trial, ending: TaskResult | LeftOut) -> None:
-            nonlocal done
+            nonlocal finished
+            finished += 1
             if isinstance(ending, TaskResult):
                 journal.note_result(trial.key, ending)
+                tell(f"{ending.task}: {ending.right} of {len(ending.samples)} samples right")
             else:
                 left_out[ending.task] = ending
-            done += 1
-            watcher.advance(done, len(trials), ending if isinstance(ending, TaskResult) else None)
+                tell(f"{ending.task} is left out")
 
         def publish(run: Run) -> None:
             for notice in run.notices:
                 watcher.notice(notice)
             if run.activity and run.provider:
-                watcher.doing(run.activity)
+                tell(run.activity.text)
 
+        tell("")
         if scheduler:
             await run_on_cluster(scheduler, waiting, journal, finish, watcher.notice)
         else:

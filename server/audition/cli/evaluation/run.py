@@ -1,5 +1,6 @@
 """Evaluate, then save, show and judge the result."""
 
+import functools
 import importlib.util
 import os
 import sys
@@ -8,12 +9,12 @@ from pathlib import Path
 
 import msgspec
 
+from audition.cli.evaluation import inputs
+from audition.cli.evaluation.screen import print_evaluation
+from audition.cli.progress import display
 from audition.errors import Refusal, how_to_install
 from audition.evaluation import document
-from audition.evaluation.command import inputs
-from audition.evaluation.command.progress import watching
-from audition.evaluation.command.screen import print_evaluation
-from audition.evaluation.evaluate import evaluate
+from audition.evaluation.evaluate import Watcher, evaluate
 from audition.evaluation.report import words
 from audition.platform.files import write_whole
 from audition.present.terminal import warn
@@ -27,7 +28,8 @@ async def run(arguments: Namespace) -> int:
     for file in filter(None, (arguments.output, arguments.report)):
         _require_writable(file)
     baseline = document.load(arguments.baseline).procedures[0] if arguments.baseline else None
-    with watching() as watcher:
+    with display(as_json=False) as shown:
+        watcher = Watcher(shown.show_activity, functools.cache(warn))  # each task may bring the same notice
         if arguments.tasks:
             task_set, procedures = inputs.from_file(arguments, watcher)
         else:
