@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -45,6 +46,9 @@ class _Warm:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None]:
         for item in session.items:
             item.location  # noqa: B018  # pytest keeps it, which saves each fork from working it out
+        for name in ("lfplugin", "nfplugin"):  # each fork would write every test's id into a cache that nobody reads
+            if plugin := session.config.pluginmanager.get_plugin(name):
+                session.config.pluginmanager.unregister(plugin)
         self._waiting.for_a_job()
         self._session.narrow()
         # Make the session as it would be if it had been started for this job.
@@ -52,3 +56,10 @@ class _Warm:
         session.testsfailed = self._waiting.collection_errors
         session.config.option.tbstyle = "native" if "--tb=native" in self._selection.job.arguments else "short"
         yield
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_report_teststatus(self) -> Generator[None]:
+        """Print no dot for a pass. Each would wake Audition to read it."""
+        outcome: Any = yield
+        if outcome.get_result()[:2] == ("passed", "."):
+            outcome.force_result(("passed", "", ""))
