@@ -132,7 +132,7 @@ class Explorer:
         await self._examiner.judge(await self._run(trials, Source.EARLIER, not self._may_invent), _SEED_SECONDS)
 
     async def vary(self, deadline: float) -> None:
-        """Try one batch of variations, and one of smaller witnesses."""
+        """Try one batch of variations."""
         entries, inputs_before = self._next_batch or await asyncio.to_thread(self._varied), self.tally.inputs
         # The next batch is made while this one runs. Judging waits for both, so the pool has one user at a time.
         self._next_batch, _ = await asyncio.gather(
@@ -144,11 +144,14 @@ class Explorer:
             self._plateau.add(entry)
         await self._judge(entries)
         self.has_compared_a_variation |= self.tally.inputs > inputs_before
-        await self._shrink(deadline)
 
-    async def shrink_witnesses(self, deadline: float) -> None:
-        while time.monotonic() < deadline and await self._shrink(deadline):
-            pass
+    async def shrink(self, deadline: float) -> bool:
+        """Try one batch of smaller witnesses. Gives whether there were any."""
+        await self.read_effects()
+        entries = self._smaller()
+        await self._examiner.run(entries, max(deadline - time.monotonic(), _BATCH_SECONDS))
+        await self._judge(entries)
+        return bool(entries)
 
     def has_parted(self, goal: Pairs, is_convinced: bool) -> bool:
         """Whether one witness parts all of `goal`. With no goal: whether every two versions are parted.
@@ -210,14 +213,6 @@ class Explorer:
             self._mutator.learn(entry.trial, entry.reaches)
         if await self._examiner.judge(entries, _SEED_SECONDS):  # a better witness is news too
             self._plateau.quiet_inputs = 0
-
-    async def _shrink(self, deadline: float) -> bool:
-        """Gives whether there was anything smaller to try."""
-        await self.read_effects()
-        entries = self._smaller()
-        await self._examiner.run(entries, max(deadline - time.monotonic(), _BATCH_SECONDS))
-        await self._judge(entries)
-        return bool(entries)
 
     def _varied(self) -> list[Entry]:
         entries, seconds = list[Entry](), 0.0

@@ -73,7 +73,7 @@ class _Turns:
 
     async def take_until_none_is_due(self) -> None:
         while self._waiting:
-            chosen = min(self._waiting, key=lambda waiting: (waiting.has_had_enough, waiting.seconds_spent))
+            chosen = min(self._waiting, key=lambda each: (each.has_begun, each.has_had_enough, each.seconds_spent))
             self._waiting.remove(chosen)
             await chosen.take_turn(self._deadline)
             if not chosen.is_over:

@@ -63,6 +63,7 @@ class SubjectSearch:
         self._most_seconds = shared.settings.compare_seconds * len(self._compared.shared)
         self._plateau = Plateau(shared.versions.changed_marks(self._compared.targets))
         self._witnesses = shared.lineup.witnesses_for(subject, shared.plan.witnesses)
+        self._wants_more = True
         self._seeds: Seeds
         self._explorer: Explorer
 
@@ -86,9 +87,7 @@ class SubjectSearch:
     async def take_turn(self, deadline: float) -> None:
         """`deadline` is when the budget runs out. A fault ends this search, and no other."""
         try:
-            self.is_over = not await self._turn(deadline)
-            if self.is_over and self.has_begun and self._evidence.may_invent:
-                await self._explorer.shrink_witnesses(min(time.monotonic(), deadline) + _SHRINKING_SECONDS)
+            await (self._later_turn if self.has_begun else self._first_turn)(deadline)
         except Exception as error:
             self._evidence.note_fault(error)
             self.is_over = True
@@ -96,36 +95,47 @@ class SubjectSearch:
             self._told_at = time.monotonic()
             self._evidence.tell()
 
-    async def _turn(self, deadline: float) -> bool:
-        """Gives whether another is due."""
+    async def _first_turn(self, deadline: float) -> None:
+        """Most differences show by its end. Witnesses are made smaller only later, when each subject has had one."""
         evidence = self._evidence
-        if not self.has_begun:
-            # Left untried, the user's code or a known witness would seem to show no difference.
-            is_optional = self._compared.is_part and not (self._plan.tries or self._witnesses)
-            if is_optional and time.monotonic() >= deadline:
-                evidence.no_search = evidence.no_search or Gap.OUT_OF_TIME
-                evidence.gaps.append(Gap.OUT_OF_TIME)
-                return False
-            await self._begin()
-            if not evidence.may_invent:
-                return False
-        if self._explorer.has_parted(self._plan.goal, is_convinced=True):
-            evidence.unfinished = None
-            return False
-        if time.monotonic() >= deadline:
-            return False
-        began = time.monotonic()
-        if self._explorer.can_vary:
-            await self._explorer.vary(min(deadline, began + self._most_seconds - self.seconds_spent))
-        else:
+        # Left untried, the user's code or a known witness would seem to show no difference.
+        is_optional = self._compared.is_part and not (self._plan.tries or self._witnesses)
+        if is_optional and time.monotonic() >= deadline:
+            evidence.gaps.append(Gap.OUT_OF_TIME)
+            evidence.unfinished, self.is_over = None, True
+            return
+        await self._begin()
+        if evidence.may_invent and not self._explorer.can_vary:
             why = next(iter(self._shared.workers.not_started.values()), None)
             evidence.no_search = Gap.NOTHING_TO_VARY if why is None else Gap.CANNOT_START.format(why)
+        if evidence.may_invent:
+            await self._vary_if_due(deadline)
+        else:
+            self.is_over = True
+
+    async def _later_turn(self, deadline: float) -> None:
+        if await self._vary_if_due(deadline):
+            await self._explorer.shrink(deadline)
+            return
+        last_moment = min(time.monotonic(), deadline) + _SHRINKING_SECONDS
+        while time.monotonic() < last_moment and await self._explorer.shrink(last_moment):
+            pass
+        self.is_over = True
+
+    async def _vary_if_due(self, deadline: float) -> bool:
+        explorer, began = self._explorer, time.monotonic()
+        if explorer.has_parted(self._plan.goal, is_convinced=True):
+            self._evidence.unfinished = None
             return False
+        if not (self._wants_more and explorer.can_vary and began < deadline):
+            return False
+        await explorer.vary(min(deadline, began + self._most_seconds - self.seconds_spent))
         if self._plan.suggestions and (suggested := self._plan.suggestions.take()):
-            await self._explorer.try_these(map(self._seeds.of_code, suggested), Source.SEARCH)
-        is_first_batch = not self.seconds_spent
+            await explorer.try_these(map(self._seeds.of_code, suggested), Source.SEARCH)
+        has_nothing_to_vary = explorer.has_tried_all and not self.seconds_spent
         self.seconds_spent += time.monotonic() - began
-        return self._weigh_another_turn(has_nothing_to_vary=is_first_batch and self._explorer.has_tried_all)
+        self._wants_more = self._weigh_another_turn(has_nothing_to_vary)
+        return True
 
     def _weigh_another_turn(self, has_nothing_to_vary: bool) -> bool:
         """Note whether the search so far counts as whole, and give whether it should go on."""
