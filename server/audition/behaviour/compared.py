@@ -90,11 +90,11 @@ def defaults(node: FunctionNode) -> dict[str, ast.expr]:
 
 
 def decorators(function: Function) -> set[str]:
-    return set(map(last_name, function.node.decorator_list))
+    return set(map(last_name, function.syntax.decorator_list))
 
 
 def takes_receiver(function: Function) -> bool:
-    return bool(function.classes and parameters(function.node)) and "staticmethod" not in decorators(function)
+    return bool(function.classes and parameters(function.syntax)) and "staticmethod" not in decorators(function)
 
 
 def is_called_directly(function: Function) -> bool:
@@ -108,7 +108,7 @@ def is_generator(node: ast.AST) -> bool:
 
 def call_of(function: Function, arguments: Mapping[str, str]) -> list[str]:
     """Steps that call the function. `arguments` holds code by parameter. For `__init__`, `self` is the class."""
-    node, name, marks = function.node, function.node.name, decorators(function)
+    node, name, marks = function.syntax, function.syntax.name, decorators(function)
     own = [parameter.arg for parameter in parameters(node) if parameter.arg in arguments]
     receiver = arguments[own.pop(0)] if takes_receiver(function) else ".".join(c.name for c in function.classes)
     values = [arguments[parameter] for parameter in own]

@@ -26,7 +26,7 @@ def changed_by(module: Module, function: Function) -> set[str]:
     empty = {name for name, value in _assignments(module) if value and _is_empty_container(value)}
     found: set[str] = set()
     for each in _with_helpers(module, function):
-        uses = _uses_of(each.node)
+        uses = _uses_of(each.syntax)
         found |= uses.changed | (empty & uses.names)
     return found
 
@@ -44,7 +44,7 @@ def _uses_of(node: FunctionNode) -> _Uses:
 
 
 def _assignments(module: Module) -> Iterator[tuple[str, ast.expr | None]]:
-    for node in module.tree.body:
+    for node in module.syntax.body:
         if isinstance(node, ast.Assign | ast.AnnAssign):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             yield from ((name, node.value) for target in targets for name in _bound_names(target))
@@ -68,7 +68,7 @@ def _with_helpers(module: Module, function: Function) -> list[Function]:
     found = [function]
     for each in found:
         owner = each.name.rpartition(".")[0]
-        uses = _uses_of(each.node)
+        uses = _uses_of(each.syntax)
         names = uses.names | {f"{owner}.{name}" for name in uses.attributes}
         known = {helper.name for helper in found}
         found += [module.functions[name] for name in (names & module.functions.keys()) - known]

@@ -33,7 +33,7 @@ def hints_from(compared: Compared) -> Hints:
     versions = [dict(_parts_of(compared, version)) for version in range(len(compared.modules))]
     everything = {code: node for parts in versions for code, node in parts.items()}
     differing = [node for code, node in everything.items() if not all(code in parts for parts in versions)]
-    docstring = "\n".join(ast.get_docstring(function.node) or "" for function in compared.shared.values())
+    docstring = "\n".join(ast.get_docstring(function.syntax) or "" for function in compared.shared.values())
     aimed = _constants(differing)
     constants = [*aimed * _AIMED, *_constants(list(everything.values()))]
     constants += [
@@ -69,14 +69,14 @@ def _signed(compared: Compared, differing: list[ast.AST]) -> set[str]:
     """Where the sign of a local variable is looked at, it may come from any parameter."""
     if not (minding := [node for node in differing if _SIGN.search(ast.unparse(node))]):
         return set()
-    every = {parameter.arg for function in compared.shared.values() for parameter in parameters(function.node)}
+    every = {parameter.arg for function in compared.shared.values() for parameter in parameters(function.syntax)}
     return every & _names_in(minding) or every
 
 
 def _parts_of(compared: Compared, version: int) -> Iterator[tuple[str, ast.AST]]:
     """Each simple statement and each condition, of the functions and of the module's definitions that they name."""
     for _, module, function in compared.located(version):
-        pending: list[ast.AST] = [*statements(function.node), *_named_by(function, module)]
+        pending: list[ast.AST] = [*statements(function.syntax), *_named_by(function, module)]
         while pending:
             node = pending.pop()
             if hasattr(node, "body") and isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case):
@@ -90,12 +90,12 @@ def _is_docstring(node: ast.AST) -> bool:
 
 
 def _named_by(function: Function, module: Module) -> Iterator[ast.stmt]:
-    used = _names_in([function.node])
-    for node in (*module.tree.body, *(member for owner in function.classes for member in owner.body)):
+    used = _names_in([function.syntax])
+    for node in (*module.syntax.body, *(member for owner in function.classes for member in owner.body)):
         match node:
             case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)) if name in used:
                 yield node
-            case ast.FunctionDef(name) if name in used and name.startswith("_") and node is not function.node:
+            case ast.FunctionDef(name) if name in used and name.startswith("_") and name != function.syntax.name:
                 yield node
 
 
@@ -105,8 +105,8 @@ def _constants(nodes: list[ast.AST]) -> list[Any]:
 
 
 def _offered(function: Function) -> Iterator[tuple[str, list[Any]]]:
-    usual, given = defaults(function.node), function.node.args
-    for parameter in parameters(function.node):
+    usual, given = defaults(function.syntax), function.syntax.args
+    for parameter in parameters(function.syntax):
         if parameter not in (given.vararg, given.kwarg):
             default = [default.value] if isinstance(default := usual.get(parameter.arg), ast.Constant) else []
             yield parameter.arg, [*default, *_allowed_by(parameter.annotation)]

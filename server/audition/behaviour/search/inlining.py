@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import re
 from collections.abc import Collection, Iterable, Iterator
 
@@ -46,6 +47,7 @@ def with_data(steps: Steps, outcome: Outcome, fixtures: Collection[str]) -> Step
     return tuple(found)
 
 
+@functools.lru_cache(maxsize=32)
 def definitions_in(file: str) -> dict[str, str]:
     """By name, as a step, each short helper function and each constant of a test file."""
     found = {}
@@ -60,6 +62,7 @@ def definitions_in(file: str) -> dict[str, str]:
     return {name: step for name, step in found.items() if len(step) <= _LONGEST_HELPER}
 
 
+@functools.lru_cache(maxsize=32)
 def shared_objects_in(file: str) -> frozenset[str]:
     """The test file's variables that are made by a call, as a web client is, or that a set-up declares `global`."""
     found: set[str] = set()

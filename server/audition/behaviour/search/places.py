@@ -42,7 +42,7 @@ class Places:
         self.compared, self.signatures = compared, dict(signatures)
         self.callees = {callee_of(function) for function in compared.shared.values()}
         for function in compared.shared.values():  # where several methods share a name, the compared one has it
-            if function.classes and (own := signatures.get(f"{function.classes[-1].name}.{function.node.name}")):
+            if function.classes and (own := signatures.get(f"{function.classes[-1].name}.{function.syntax.name}")):
                 self.signatures[callee_of(function)] = own
         self.of = functools.lru_cache(maxsize=8192)(self._of)
         self._of_trial = functools.lru_cache(maxsize=1024)(self._named_for_their_use)
@@ -133,7 +133,9 @@ class Places:
 
 
 def callee_of(function: Function) -> str:
-    return function.classes[-1].name if function.classes and function.node.name == "__init__" else function.node.name
+    return (
+        function.classes[-1].name if function.classes and function.syntax.name == "__init__" else function.syntax.name
+    )
 
 
 def written(value: Any) -> str:

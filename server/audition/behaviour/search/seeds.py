@@ -35,7 +35,7 @@ _CHANGES = re.compile(
 class Seeds:
     def __init__(self, compared: Compared, ready: Ready, may_invent: bool) -> None:
         self._compared, self.ready = compared, ready
-        names = {function.node.name for function in compared.shared.values()}
+        names = {function.syntax.name for function in compared.shared.values()}
         self._flattener = Flattener(may_invent, bool(names & _COMPARISONS))
         self._tests = {test: node for test, code in ready["tests"].items() if (node := _function_in(code))}
         self.of_tests = [self._of_test(test, self._flattener) for test in self._tests]
@@ -54,11 +54,11 @@ class Seeds:
         for call in spread([call for call in calls if call["function"] in self._compared.shared], _MAX_CALLS):
             function, arguments, set_up = self._compared.shared[call["function"]], dict(call["arguments"]), []
             starred = {
-                parameter.arg for parameter in (function.node.args.vararg, function.node.args.kwarg) if parameter
+                parameter.arg for parameter in (function.syntax.args.vararg, function.syntax.args.kwarg) if parameter
             }
             for name, code in call["arguments"].items():
                 if name not in starred and (code[0] in "[{" or (code[0].isalpha() and code.endswith(")"))):
-                    arguments[name] = {"self": variable_for(code), function.node.name: f"{name}_"}.get(name, name)
+                    arguments[name] = {"self": variable_for(code), function.syntax.name: f"{name}_"}.get(name, name)
                     set_up.append(f"{arguments[name]} = {code}")
             with contextlib.suppress(SyntaxError):  # its names differ from the first version's, or cannot be written
                 steps = self._flattener.steps(parse("\n".join((*set_up, *call_of(function, arguments)))).body)
@@ -135,10 +135,10 @@ class Seeds:
         for target, home, function in self._compared.located(0):
             if str(target) not in self._compared.shared:
                 continue
-            path, module, own = target.path, home.tree, ast.get_docstring(function.node) or ""
+            path, module, own = target.path, home.syntax, ast.get_docstring(function.syntax) or ""
             around = [*(ast.get_docstring(owner) or "" for owner in function.classes), ast.get_docstring(module) or ""]
             examples = ["".join(_examples_in(text)) for text in (own, *around)]
-            for code in (*examples, *(() if function.classes else calls_in(own, function.node.name))):
+            for code in (*examples, *(() if function.classes else calls_in(own, function.syntax.name))):
                 with contextlib.suppress(SyntaxError):
                     yield from (Trial(steps, path) for steps in [self._flattener.steps(parse(code).body)] if steps)
 
@@ -147,7 +147,7 @@ class Seeds:
         owners = {function.classes for function in self._compared.shared.values()}
         for module in self._compared.modules[0].values() if with_methods else ():
             members = (function for function in module.functions.values() if function.classes in owners)
-            names = (function.node.name for function in members if _only_looks(function))
+            names = (function.syntax.name for function in members if _only_looks(function))
             yield from (f"{name}()" for name in names if not _CHANGES.match(name))
         for node in (node for step in self._flattener.readings for node in ast.walk(program.parsed(step))):
             match node:
@@ -168,16 +168,18 @@ def _function_in(code: TestCode) -> FunctionNode | None:
 
 def _only_looks(function: Function) -> bool:
     """Whether it is a public method with no arguments, which returns something and plainly changes nothing."""
-    parts = [part for statement in statements(function.node) for part in ast.walk(statement)]
+    parts = [part for statement in statements(function.syntax) for part in ast.walk(statement)]
     stores = (
         part for part in parts if isinstance(part, ast.Attribute | ast.Subscript) and not isinstance(part.ctx, ast.Load)
     )
     acts = any(stores) or any(isinstance(part, ast.Expr) and isinstance(part.value, ast.Call) for part in parts)
     is_plain = (
-        len(parameters(function.node)) == 1 and isinstance(function.node, ast.FunctionDef) and not decorators(function)
+        len(parameters(function.syntax)) == 1
+        and isinstance(function.syntax, ast.FunctionDef)
+        and not decorators(function)
     )
     returns = any(isinstance(part, ast.Return | ast.Yield) and part.value for part in parts)
-    return bool(function.classes) and function.node.name[0] != "_" and is_plain and returns and not acts
+    return bool(function.classes) and function.syntax.name[0] != "_" and is_plain and returns and not acts
 
 
 def _examples_in(docstring: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import random
 import re
 from collections.abc import Iterable, Sequence
@@ -31,7 +32,7 @@ class Vocabulary:
             self._learn_from_seed(steps, handles)
         for text in files:
             with contextlib.suppress(SyntaxError):  # it is written for a newer Python than Audition's
-                self._learn_from_file(parse(text))
+                self._learn_from_file(_texts_and_calls(text))
         for callee, signature in places.signatures.items():
             defaults = signature["options"].items()
             self.literals += ((f"{callee}:{name}", value) for name, value in defaults if value is not None)
@@ -51,16 +52,16 @@ class Vocabulary:
             used = read & (variables | kinds.keys())
             if len(used) == 1 and (variable := min(used)) in kinds and not (bound or program.opens_block(step)):
                 self.uses.setdefault(kinds[variable], []).append((step, variable))
-            self._learn_keywords(program.parsed(step))
+            self._learn_keywords(ast.walk(program.parsed(step)))
         for _, place in self._places.of_trial(steps):
             if place.is_literal:
                 self.literals.append((place.where, place.value))
             elif _stands_alone(place, variables):
                 self.expressions.setdefault(place.where, []).append(place.code)
 
-    def _learn_from_file(self, tree: ast.Module) -> None:
-        self._learn_keywords(tree)
-        for node in ast.walk(tree):
+    def _learn_from_file(self, nodes: Sequence[ast.AST]) -> None:
+        self._learn_keywords(nodes)
+        for node in nodes:
             match node:
                 case ast.Constant(str(text)) if len(text) <= _LONGEST_TEXT:
                     self.texts.append(text)
@@ -69,9 +70,15 @@ class Vocabulary:
                     constants = ((name, value.value) for name, value in given if isinstance(value, ast.Constant))
                     self.literals += ((f"{last_name(node)}:{name}", value) for name, value in constants)
 
-    def _learn_keywords(self, tree: ast.AST) -> None:
-        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.keywords):
+    def _learn_keywords(self, nodes: Iterable[ast.AST]) -> None:
+        for call in (node for node in nodes if isinstance(node, ast.Call) and node.keywords):
             self.keywords.setdefault(last_name(call), {}).update({k.arg: None for k in call.keywords if k.arg})
+
+
+@functools.lru_cache(maxsize=32)
+def _texts_and_calls(file: str) -> list[ast.AST]:
+    """The functions of a wide change share their test files."""
+    return [node for node in ast.walk(parse(file)) if isinstance(node, ast.Constant | ast.Call)]
 
 
 def _stands_alone(place: Place, variables: set[str]) -> bool:
