@@ -128,7 +128,7 @@ class IndirectUse:
     def _other_names(self, names: set[str]) -> Iterable[tuple[str, bool]]:
         users = (self._map.functions[number] for number in self._index.mentioning(names))
         modules = map(self._module, {user.path for user in users if user.name == TOP_LEVEL})
-        return (found for module in modules if module for found in other_names(module.tree, names))
+        return (found for module in modules if module for found in other_names(module.syntax, names))
 
     def _kept_under(self, number: int) -> Kept:
         kept = Kept()
