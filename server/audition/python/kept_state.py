@@ -3,7 +3,7 @@
 import ast
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from audition.python.changes.mentions import attributes, local_names, mentioned, root_name, strings_in
@@ -31,12 +31,15 @@ def kept_by(function: FunctionNode) -> Kept:
         if _CACHES.search(name) or ("fixture" in name and options.get("scope", "function") != "function"):
             (in_an_object if "property" in name else for_good).add(options.get("name", function.name))
     parts = list(ast.walk(function))
+    places, is_for_neighbours = list(_places_changed(parts)), bool(_SETS_UP_MANY.fullmatch(function.name))
+    if not (places or any(isinstance(part, ast.Global) for part in parts)):  # as for most, so spare them the rest
+        return Kept(frozenset(for_good), frozenset(in_an_object), is_for_neighbours)
     local = {name for part in parts if isinstance(part, FunctionNode) for name in local_names(part)}
     local |= {part.name for part in parts if isinstance(part, ast.ExceptHandler) and part.name}
     undone = {node for part in parts if isinstance(part, ast.Try) for last in part.finalbody for node in ast.walk(last)}
     imported = {part.asname or part.name for part in parts if isinstance(part, ast.alias)}
     for_good |= {name for part in parts if isinstance(part, ast.Global) for name in part.names} - imported
-    places, looked_up = list(_places_changed(parts)), _looked_up(parts)
+    looked_up = _looked_up(parts)
     restored = {last_name(place) for place in places if place in undone}
     for place in places:
         root = root_name(place) or ""
@@ -49,20 +52,19 @@ def kept_by(function: FunctionNode) -> Kept:
             for_good.add(name)
         elif name != root and function.name != "__init__" and (name in looked_up or _CACHES.search(name)):
             in_an_object.add(name)  # an attribute that is filled when it is missing
-    return Kept(frozenset(for_good), frozenset(in_an_object), bool(_SETS_UP_MANY.fullmatch(function.name)))
+    return Kept(frozenset(for_good), frozenset(in_an_object), is_for_neighbours)
 
 
-def other_names(module: ast.Module, names: Collection[str]) -> Iterator[tuple[str, bool]]:
-    """What the module binds to something made from one of `names`, and whether that puts a cache around it."""
+def derived_names(module: ast.Module) -> Iterator[tuple[str, set[str], bool]]:
+    """Each name that the module binds to something made from others, those others, and whether it is a cache."""
     members = (member for node in module.body if isinstance(node, ast.ClassDef) for member in node.body)
     for node in (*module.body, *members):
         if isinstance(node, ast.ImportFrom):
-            yield from ((alias.asname, False) for alias in node.names if alias.asname and alias.name in names)
+            yield from ((alias.asname, {alias.name}, False) for alias in node.names if alias.asname)
         elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
             used = mentioned(node.value) | attributes(node.value)
-            if not used.isdisjoint(names):
-                targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                yield from ((name, any(map(_CACHES.search, used))) for name in map(last_name, targets))
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            yield from ((name, used, any(map(_CACHES.search, used))) for name in map(last_name, targets))
 
 
 def _places_changed(parts: list[ast.AST]) -> Iterator[ast.expr]:
@@ -79,9 +81,15 @@ def _places_changed(parts: list[ast.AST]) -> Iterator[ast.expr]:
                 places = [ast.Subscript(holder, value)]
             case _:
                 continue
-        is_empty = ast.unparse(value) in ("[]", "{}", "None")
-        if not (is_empty or (isinstance(value, ast.Name) and value.id in given)):
+        if not (_is_empty(value) or (isinstance(value, ast.Name) and value.id in given)):
             yield from (place for place in places if isinstance(place, ast.Attribute | ast.Subscript))
+
+
+def _is_empty(value: ast.expr) -> bool:
+    match value:
+        case ast.List([]) | ast.Dict([]) | ast.Constant(None):
+            return True
+    return False
 
 
 def _looked_up(parts: list[ast.AST]) -> set[str]:

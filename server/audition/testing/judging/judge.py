@@ -18,6 +18,8 @@ from audition.testing.running.report import Report
 from audition.testing.running.survey import DID_NOT_FINISH
 from audition.testing.running.version import Version
 
+_TRIES_IN_FORKS = 3
+
 
 class Rigour(Enum):
     QUICK = auto()  # in forks alone, since an accept will follow
@@ -96,14 +98,22 @@ class Judge(Value, frozen=True):
         """Harm that the candidate does shows every time, and a test's own flakiness does not."""
         hung = () if self.rigour is Rigour.COLD else tuple(filter(self._has_hung, suspects))  # too slow to try again
         failing = [test for test in suspects if test not in hung]
-        is_quick = self.rigour is Rigour.QUICK
-        for _ in range(2 if is_quick else 1):
+        for is_plain in self._retries(failing, is_in_place=rung == self.ladder.in_place):
             if failing:
                 job = rung(failing)
                 job = dataclasses.replace(job, done=(*job.done, *hung))
-                again = await self.run(Version(self.candidate, watch=is_quick), job)
+                again = await self.run(Version(self.candidate, watch=not is_plain), job)
                 failing = [test for test in failing if self._is_worse(test, again, before)]
         return tuple(test for test in suspects if test in hung or test in failing)
+
+    def _retries(self, suspects: Sequence[str], is_in_place: bool) -> list[bool]:
+        """For each further try, whether it is in a plain process. Every rung gives a flaky test a chance of blame."""
+        ends = filter(None, map(self.first.finished.get, suspects))
+        if self.rigour is Rigour.COLD or (self.rigour is Rigour.FINAL and any(end.marks for end in ends)):
+            return [True]
+        if self.rigour is Rigour.QUICK:
+            return [False] * _TRIES_IN_FORKS
+        return [True, True] if is_in_place else [False] * _TRIES_IN_FORKS + [True]
 
     def _is_worse(self, test: str, after: Report, before: Report) -> bool:
         return after.ended(test) is not Ending.PASSED if test in self.new_tests else is_worse(test, after, before)

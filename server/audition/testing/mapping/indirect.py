@@ -11,7 +11,8 @@ from audition.errors import Refusal
 from audition.guest.audition_guest.messages import TOP_LEVEL
 from audition.model.code import Target
 from audition.model.test_id import TestId
-from audition.python.kept_state import Kept, kept_by, other_names
+from audition.python.changes.mentions import attributes, mentioned
+from audition.python.kept_state import Kept, derived_names, kept_by
 from audition.python.locate import Module, read_module
 from audition.python.nodes import FunctionNode
 from audition.python.paths import is_test_file
@@ -19,6 +20,7 @@ from audition.python.text import decode
 from audition.testing.mapping.index import MapIndex
 from audition.testing.mapping.test_map import Function
 
+_MODULES_KEPT = 32  # parsed, for the next request
 # A function keeps its syntax tree from one version of its file to the next, and so from request to request.
 _kept_by = functools.lru_cache(maxsize=4096)(kept_by)
 
@@ -51,27 +53,22 @@ class IndirectUse:
         tests, users = self._users({number for number in ran if is_test_file(self._map.functions[number].path)}, set())
         return {*unseen, *tests, *self._index.running(users)}
 
-    def callees_of(self, targets: Iterable[Target]) -> list[Function]:
-        """The functions outside the tests that these name, however indirectly, and that ran in their tests."""
-        functions = self._map.functions
+    def callees_of(self, targets: Iterable[Target], names: set[str]) -> dict[Function, list[FunctionNode]]:
+        """The functions outside the tests that ran in the targets' tests, and that these `names` lead to."""
         start = {number for target in targets for number in self._index.numbers_of(target.path, [target.name])}
         ran = {number for test in self._index.running(start) for number in self._map.tests[test].ran}
-        others = {number for number in ran - start if not is_test_file(functions[number].path)}
-        callees, callers = set[int](), start
-        while callers:
-            names = {name for number in callers for name in functions[number].mentions.split()}
-            callers = {number for number in others - callees if _name_in_calls(functions[number]) in names}
-            callees |= callers
-        return [functions[number] for number in callees]
+        others = {self._map.functions[number] for number in ran - start}
+        callees: dict[Function, list[FunctionNode]] = {}
+        while found := [f for f in others - callees.keys() if _name_in_calls(f) in names and not is_test_file(f.path)]:
+            callees |= {function: self._definitions_of(function) for function in found}
+            definitions = [node for function in found for node in callees[function]]
+            names = mentioned(*definitions) | attributes(*definitions)
+        return callees
 
-    def definitions_of(self, function: Function) -> list[FunctionNode]:
+    def _definitions_of(self, function: Function) -> list[FunctionNode]:
         """Several, where the map's name does not tell them apart."""
         module = self._module(function.path) if function.name != TOP_LEVEL else None
-        return [
-            found.syntax
-            for found in (module.functions.values() if module else ())
-            if function.name in (found.syntax.name, found.definition.owner + found.syntax.name)
-        ]
+        return _by_name_in_the_map(module).get(function.name, []) if module else []
 
     def _callers(self, functions: set[int], ran: set[int]) -> tuple[set[int], set[str]]:
         """The functions in `ran` that call these by name, however indirectly, and the caches around any of them."""
@@ -126,13 +123,15 @@ class IndirectUse:
         return {number for number in found if self._map.functions[number].name != TOP_LEVEL}
 
     def _other_names(self, names: set[str]) -> Iterable[tuple[str, bool]]:
+        """What modules bind to something made from one of these, and whether that puts a cache around it."""
         users = (self._map.functions[number] for number in self._index.mentioning(names))
         modules = map(self._module, {user.path for user in users if user.name == TOP_LEVEL})
-        return (found for module in modules if module for found in other_names(module.syntax, names))
+        derived = (found for module in modules if module for found in _derived_names(module))
+        return ((name, is_cached) for name, sources, is_cached in derived if not sources.isdisjoint(names))
 
     def _kept_under(self, number: int) -> Kept:
         kept = Kept()
-        for more in map(_kept_by, self.definitions_of(self._map.functions[number])):
+        for more in map(_kept_by, self._definitions_of(self._map.functions[number])):
             kept = Kept(kept.for_good | more.for_good, kept.in_an_object | more.in_an_object, more.is_for_neighbours)
         return kept
 
@@ -141,6 +140,20 @@ class IndirectUse:
             return read_module(path, decode(self._content_of(path) or b"", path))
         except Refusal:  # it is not Python, as a compiled template is not
             return None
+
+
+@functools.lru_cache(maxsize=_MODULES_KEPT)
+def _by_name_in_the_map(module: Module) -> dict[str, list[FunctionNode]]:
+    found: dict[str, list[FunctionNode]] = {}
+    for function in module.functions.values():
+        for name in {function.syntax.name, function.definition.owner + function.syntax.name}:
+            found.setdefault(name, []).append(function.syntax)
+    return found
+
+
+@functools.lru_cache(maxsize=_MODULES_KEPT)
+def _derived_names(module: Module) -> list[tuple[str, set[str], bool]]:
+    return list(derived_names(module.syntax))
 
 
 def _name_in_calls(function: Function) -> str:

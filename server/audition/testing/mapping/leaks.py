@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from audition.model import Value
 from audition.model.code import Target
+from audition.python.changes.mentions import attributes, mentioned
 from audition.python.nodes import FunctionNode, last_name
 from audition.testing.mapping.indirect import IndirectUse
 
@@ -31,11 +32,12 @@ def may_leave_state(bodies: Sequence[EditedBody], use: IndirectUse) -> bool:
     """By their text, and that of the project's functions which the map has seen them call."""
     if any(_acts(body.before) or _acts(body.after) for body in bodies):
         return True
-    callees = use.callees_of([body.target for body in bodies])
-    known = _STATELESS_NAMES | {part for name in callees for part in name.name.split(".")}
+    edited = [body.after for body in bodies]
+    callees = use.callees_of([body.target for body in bodies], mentioned(*edited) | attributes(*edited))
+    known = _STATELESS_NAMES | {part for callee in callees for part in callee.name.split(".")}
     if not all(_outside_names_in_the_edit(body) <= known for body in bodies):
         return True
-    return any(_acts(function) for callee in callees for function in use.definitions_of(callee))
+    return any(_acts(function) for definitions in callees.values() for function in definitions)
 
 
 def _outside_names_in_the_edit(body: EditedBody) -> set[str]:

@@ -52,12 +52,14 @@ class Suite(Value, frozen=True):
 
     async def run(self, statements: Sequence[Statement], on_result: OnResult | None) -> SuiteRun:
         narrowed = await Narrowed.to(self.maps, self.trees.candidate, since=self.trees.base)
-        is_in_order = (
-            self.is_a_gate or self.must_be_in_order or (self._is_short(narrowed) and self._may_leave_state(narrowed))
-        )
         narrowed.widen_unless_it_saves()
         # A change that is not `only_adds` could keep any test file from being imported.
-        if is_in_order or self.is_one_of_several or not (narrowed.only_adds and narrowed.likely_files):
+        if self.is_one_of_several or not (narrowed.only_adds and narrowed.likely_files):
+            narrowed.tests = None
+        # Where the whole of a short suite would run in the end, one pass in order is the quickest.
+        is_in_doubt = self.bodies is None or (narrowed.tests is None and self._may_leave_state(narrowed))
+        is_in_order = self.is_a_gate or self.must_be_in_order or (is_in_doubt and self._is_short(narrowed))
+        if is_in_order:
             narrowed.tests = None
         if narrowed.tests is not None:
             narrowed.tests += following(narrowed.seconds, narrowed.seconds, set(narrowed.tests))
@@ -106,7 +108,7 @@ class Suite(Value, frozen=True):
         edited = {edit.path for edit in self.trees.test_edits}
         reached = {test for test, end in report.finished.items() if end.marks or TestId.of(test).file in edited}
         tests = _from_the_first(reached, narrowed.seconds.items())
-        job = Job(tests=tuple(tests), known=report.collected or (), collect_all=True)
+        job = Job(tests=tuple(tests), known=report.collected or ())
         in_order = await survey(self.runner, Version(self.trees.candidate), job, None, on_result, MOST_HANGS)
         for test, end in in_order.finished.items():
             if test not in report.finished or (end.ending in BROKEN and report.ended(test) not in BROKEN):
