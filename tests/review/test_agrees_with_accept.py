@@ -113,3 +113,26 @@ def test_a_test_that_passes_only_in_a_plain_process_passes(bag):
     assert project.run(faithful, target="bag.py::tidy").verdicts == ["passed"]
     project.write({"bag.py": FAITHFUL})
     assert [(c["verdict"], c["passed"]) for c in review(project)["candidates"]] == [("passed", 4)]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("storing", "stored"),
+    [("assert shelf.fill()", "shelf.ITEMS[0]"), ("os.environ['LABEL'] = bag.label(1)", "os.environ['LABEL']")],
+    ids=["by the project's code", "by the test"],
+)
+def test_a_result_that_is_stored_for_a_test_in_another_file_is_followed(bag, storing, stored):
+    shelf = "import bag\n\nITEMS = []\n\n\ndef put(item):\n    ITEMS.append(item)\n\n\ndef fill():\n    return not put(bag.label(1))\n"
+    imports = "import os, bag, shelf\n\n\n"
+    project = bag(
+        {
+            "shelf.py": shelf,
+            "tests/test_a.py": WAITS.format(0.2),
+            "tests/test_store.py": f"{imports}def test_store():\n    {storing}\n",
+            "tests/test_z.py": f"{imports}def test_stored():\n    assert {stored} == '1 items'\n",
+        }
+    )
+    project.write({"bag.py": FAITHFUL})
+    assert review(project, "--strict")["candidates"][0]["verdict"] == "passed"
+    project.write({"bag.py": BAG.replace("{n} items", "{n} things")})
+    assert "test_stored" in review(project)["candidates"][0]["reason"]

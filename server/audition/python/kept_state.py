@@ -3,7 +3,7 @@
 import ast
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from audition.python.changes.mentions import attributes, local_names, mentioned, root_name, strings_in
@@ -55,6 +55,27 @@ def kept_by(function: FunctionNode) -> Kept:
     return Kept(frozenset(for_good), frozenset(in_an_object), is_for_neighbours)
 
 
+def arguments_kept_by(function: FunctionNode) -> set[str]:
+    """The variables of a module or a class in which it stores what it is given, as a `register` does."""
+    parts, local = list(ast.walk(function)), local_names(function) - {"cls"}
+    given = {part.arg for part in parts if isinstance(part, ast.arg)}
+    places = (place for place, value in _stores(parts) if isinstance(value, ast.Name) and value.id in given)
+    return {last_name(place) for place in places if (root_name(place) or "") not in {"", *local}}
+
+
+def with_results_of(names: Collection[str], function: FunctionNode) -> set[str]:
+    """These names of functions, and the variables in which this one holds something made from their results."""
+    derived = set(names)
+    for node in ast.walk(function):
+        if isinstance(node, ast.Assign) and not derived.isdisjoint(all_names(node.value)):
+            derived |= mentioned(*node.targets)
+    return derived
+
+
+def all_names(*nodes: ast.AST) -> set[str]:
+    return mentioned(*nodes) | attributes(*nodes)
+
+
 def derived_names(module: ast.Module) -> Iterator[tuple[str, set[str], bool]]:
     """Each name that the module binds to something made from others, those others, and whether it is a cache."""
     members = (member for node in module.body if isinstance(node, ast.ClassDef) for member in node.body)
@@ -62,7 +83,7 @@ def derived_names(module: ast.Module) -> Iterator[tuple[str, set[str], bool]]:
         if isinstance(node, ast.ImportFrom):
             yield from ((alias.asname, {alias.name}, False) for alias in node.names if alias.asname)
         elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            used = mentioned(node.value) | attributes(node.value)
+            used = all_names(node.value)
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             yield from ((name, used, any(map(_CACHES.search, used))) for name in map(last_name, targets))
 
@@ -71,6 +92,13 @@ def _places_changed(parts: list[ast.AST]) -> Iterator[ast.expr]:
     """The attributes and items that a function stores into. Storing an argument or an empty value does not count."""
     given = {part.arg for part in parts if isinstance(part, ast.arg)}
     given -= {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
+    for place, value in _stores(parts):
+        if not (_is_empty(value) or (isinstance(value, ast.Name) and value.id in given)):
+            yield place
+
+
+def _stores(parts: list[ast.AST]) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each attribute or item that is given a value, with that value."""
     for part in parts:
         match part:
             case ast.Assign(places, value):
@@ -81,8 +109,7 @@ def _places_changed(parts: list[ast.AST]) -> Iterator[ast.expr]:
                 places = [ast.Subscript(holder, value)]
             case _:
                 continue
-        if not (_is_empty(value) or (isinstance(value, ast.Name) and value.id in given)):
-            yield from (place for place in places if isinstance(place, ast.Attribute | ast.Subscript))
+        yield from ((place, value) for place in places if isinstance(place, ast.Attribute | ast.Subscript))
 
 
 def _is_empty(value: ast.expr) -> bool:

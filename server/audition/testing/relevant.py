@@ -100,7 +100,7 @@ class RelevantTests:
         return next((result_of(test, report) for test in await self._worse(candidate, job, report, doubted)), None)
 
     async def _worse(self, candidate: Revision, job: Job, report: Report, doubted: Sequence[str]) -> tuple[str, ...]:
-        ladder = Ladder(job, self.plan.durations)
+        ladder = Ladder(job, self.plan.durations, seconds=0)  # the rest of the suite is left to an accept
         return (await Judge(self._survey, self._base, candidate, report, ladder).rule(doubted)).worse
 
     async def _survey(self, version: Version, job: Job) -> Report:

@@ -73,7 +73,7 @@ class Ladder(Value, frozen=True):
         seconds, left, earlier = dict(self.durations), self.seconds, []
         for test in sorted(distances, key=distances.__getitem__):
             cost = 0 if test in in_the_job else seconds[test]
-            if cost <= left:
+            if test in in_the_job or cost < left:
                 left -= cost
                 earlier.append(test)
         return earlier

@@ -4,6 +4,7 @@ The test that filled such a store did run the function. So the stores are found 
 tests, and whatever names a store depends on the function too.
 """
 
+import ast
 import functools
 from collections.abc import Callable, Iterable
 
@@ -11,10 +12,9 @@ from audition.errors import Refusal
 from audition.guest.audition_guest.messages import TOP_LEVEL
 from audition.model.code import Target
 from audition.model.test_id import TestId
-from audition.python.changes.mentions import attributes, mentioned
-from audition.python.kept_state import Kept, derived_names, kept_by
+from audition.python.kept_state import Kept, all_names, arguments_kept_by, derived_names, kept_by, with_results_of
 from audition.python.locate import Module, read_module
-from audition.python.nodes import FunctionNode
+from audition.python.nodes import FunctionNode, last_name
 from audition.python.paths import is_test_file
 from audition.python.text import decode
 from audition.testing.mapping.index import MapIndex
@@ -22,6 +22,7 @@ from audition.testing.mapping.test_map import Function
 
 _MODULES_KEPT = 32  # parsed, for the next request
 # A function keeps its syntax tree from one version of its file to the next, and so from request to request.
+_arguments_kept_by = functools.lru_cache(maxsize=4096)(arguments_kept_by)
 _kept_by = functools.lru_cache(maxsize=4096)(kept_by)
 
 
@@ -37,6 +38,7 @@ class IndirectUse:
             runs = (*(entry.ran for entry in self._map.tests.values()), *self._map.ran_before.values())
             ran = {number for own in runs if not functions.isdisjoint(own) for number in own}
             callers, stores = self._callers(functions & ran, ran)
+            stores |= self._stores_given_to(callers, ran)
             tests.update(*map(self._tests_of_older_objects, callers))
             # Nothing names a special method or a callback, so anything that ran may have called it.
             has_unknown_caller = any(self._is_called_unnamed(number, ran) for number in callers)
@@ -53,17 +55,27 @@ class IndirectUse:
         tests, users = self._users({number for number in ran if is_test_file(self._map.functions[number].path)}, set())
         return {*unseen, *tests, *self._index.running(users)}
 
+    def calling_tests(self, targets: Iterable[Target]) -> tuple[list[FunctionNode], set[str]]:
+        """The tests' own functions that call the targets, however indirectly, and the names of all such callers."""
+        callers = [self._map.functions[number] for number in self._callers(*self._with_all_that_ran(targets))[0]]
+        in_tests = [node for caller in callers if is_test_file(caller.path) for node in self._definitions_of(caller)]
+        return in_tests, {_name_in_calls(caller) for caller in callers}
+
     def callees_of(self, targets: Iterable[Target], names: set[str]) -> dict[Function, list[FunctionNode]]:
         """The functions outside the tests that ran in the targets' tests, and that these `names` lead to."""
-        start = {number for target in targets for number in self._index.numbers_of(target.path, [target.name])}
-        ran = {number for test in self._index.running(start) for number in self._map.tests[test].ran}
+        start, ran = self._with_all_that_ran(targets)
         others = {self._map.functions[number] for number in ran - start}
         callees: dict[Function, list[FunctionNode]] = {}
         while found := [f for f in others - callees.keys() if _name_in_calls(f) in names and not is_test_file(f.path)]:
             callees |= {function: self._definitions_of(function) for function in found}
             definitions = [node for function in found for node in callees[function]]
-            names = mentioned(*definitions) | attributes(*definitions)
+            names = all_names(*definitions)
         return callees
+
+    def _with_all_that_ran(self, targets: Iterable[Target]) -> tuple[set[int], set[int]]:
+        """Their numbers, and those of all that their tests ran."""
+        start = {number for target in targets for number in self._index.numbers_of(target.path, [target.name])}
+        return start, {number for test in self._index.running(start) for number in self._map.tests[test].ran}
 
     def _definitions_of(self, function: Function) -> list[FunctionNode]:
         """Several, where the map's name does not tell them apart."""
@@ -81,6 +93,18 @@ class IndirectUse:
             caches |= {name for name, is_cached in aliases.items() if is_cached}
             functions = self._functions_naming([*names, *aliases], ran)
         return callers, caches
+
+    def _stores_given_to(self, callers: set[int], ran: set[int]) -> set[str]:
+        """Where other functions keep the results that these hand to them, as in `register(f())`."""
+        functions, stores = self._map.functions, set[str]()
+        names = {functions[number].plain_name for number in callers}
+        named = {name for number in callers for name in functions[number].mentions.split()}
+        for keeper in (functions[number] for number in ran if functions[number].plain_name in named):
+            if kept := {name for node in self._definitions_of(keeper) for name in _arguments_kept_by(node)}:
+                givers = (functions[number] for number in self._functions_naming([keeper.plain_name], callers))
+                if any(_hands_on(node, names, keeper) for giver in givers for node in self._definitions_of(giver)):
+                    stores |= kept
+        return stores
 
     def _tests_of_older_objects(self, method: int) -> set[str]:
         """The tests that use what this method stores in an object, where that object was made before the test."""
@@ -154,6 +178,13 @@ def _by_name_in_the_map(module: Module) -> dict[str, list[FunctionNode]]:
 @functools.lru_cache(maxsize=_MODULES_KEPT)
 def _derived_names(module: Module) -> list[tuple[str, set[str], bool]]:
     return list(derived_names(module.syntax))
+
+
+def _hands_on(giver: FunctionNode, names: set[str], keeper: Function) -> bool:
+    """Whether it calls the keeper with something made from the result of one of these functions."""
+    calls = (node for node in ast.walk(giver) if isinstance(node, ast.Call) and last_name(node) == keeper.plain_name)
+    arguments = [argument for call in calls for argument in (*call.args, *call.keywords)]
+    return not with_results_of(names, giver).isdisjoint(all_names(*arguments))
 
 
 def _name_in_calls(function: Function) -> str:

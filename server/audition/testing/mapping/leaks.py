@@ -5,12 +5,13 @@ So the rest of a suite is left out, or shared among processes, only for an edit 
 
 import ast
 import builtins
+import functools
 from collections import Counter
 from collections.abc import Sequence
 
 from audition.model import Value
 from audition.model.code import Target
-from audition.python.changes.mentions import attributes, mentioned
+from audition.python.kept_state import all_names, with_results_of
 from audition.python.nodes import FunctionNode, last_name
 from audition.testing.mapping.indirect import IndirectUse
 
@@ -29,15 +30,33 @@ class EditedBody(Value, frozen=True):
 
 
 def may_leave_state(bodies: Sequence[EditedBody], use: IndirectUse) -> bool:
-    """By their text, and that of the project's functions which the map has seen them call."""
-    if any(_acts(body.before) or _acts(body.after) for body in bodies):
+    """By their text, and that of the functions which they call, or the tests which call them, as the map has seen."""
+    if any(_effects(body.before) or _effects(body.after) for body in bodies):
         return True
-    edited = [body.after for body in bodies]
-    callees = use.callees_of([body.target for body in bodies], mentioned(*edited) | attributes(*edited))
+    edited, targets = [body.after for body in bodies], [body.target for body in bodies]
+    callees = use.callees_of(targets, all_names(*edited))
     known = _STATELESS_NAMES | {part for callee in callees for part in callee.name.split(".")}
     if not all(_outside_names_in_the_edit(body) <= known for body in bodies):
         return True
-    return any(_acts(function) for definitions in callees.values() for function in definitions)
+    if any(_effects(function) for definitions in callees.values() for function in definitions):
+        return True
+    tests, callers = use.calling_tests(targets)
+    return any(_passes_a_result_on(test, callers) for test in tests)
+
+
+def _passes_a_result_on(test: FunctionNode, callers: set[str]) -> bool:
+    """Whether it stores what it gets from one of these functions, or hands it to anything but an assertion."""
+    given = [value for effect in _effects(test) for value in _values_given_to(effect)]
+    return bool(given) and not with_results_of(callers, test).isdisjoint(all_names(*given))
+
+
+def _values_given_to(effect: ast.AST) -> list[ast.expr]:
+    match effect:
+        case ast.Assign(_, value) | ast.AugAssign(_, _, value) | ast.AnnAssign(_, _, ast.expr() as value):
+            return [value]
+        case ast.Expr(ast.Call() as call) | (ast.Call() as call) if not last_name(call).startswith("assert"):
+            return [*call.args, *(keyword.value for keyword in call.keywords)]
+    return []
 
 
 def _outside_names_in_the_edit(body: EditedBody) -> set[str]:
@@ -56,8 +75,9 @@ def _expressions_in(function: FunctionNode) -> list[ast.expr]:
     return [part for node in statements for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
 
 
-def _acts(function: FunctionNode) -> bool:
-    """Whether it may change anything that it did not make itself."""
+@functools.lru_cache(maxsize=4096)
+def _effects(function: FunctionNode) -> list[ast.AST]:
+    """The statements and calls that may change something which the function did not make itself."""
     nodes = list(ast.walk(function))
     made_here = _names_of_new_objects(nodes)
     if function.name == "__init__":
@@ -66,16 +86,20 @@ def _acts(function: FunctionNode) -> bool:
     def is_made_here(node: ast.expr) -> bool:
         return isinstance(node, ast.Name) and node.id in made_here
 
+    def stores_elsewhere(target: ast.AST) -> bool:
+        places = (part for part in ast.walk(target) if isinstance(part, ast.Attribute | ast.Subscript))
+        return any(not (isinstance(place.ctx, ast.Load) or is_made_here(place.value)) for place in places)
+
     def acts(node: ast.AST) -> bool:
         match node:
             case ast.Global() | ast.With() | ast.AsyncWith():
                 return True
-            case ast.Attribute(holder, ctx=ast.Store() | ast.Del()) | ast.Subscript(
-                holder, ctx=ast.Store() | ast.Del()
-            ):
-                return not is_made_here(holder)
+            case ast.Assign(targets) | ast.Delete(targets):
+                return any(map(stores_elsewhere, targets))
             case ast.AugAssign(ast.Name() as name, ast.Add() | ast.BitOr() | ast.BitAnd() | ast.Sub(), value):
                 return not (is_made_here(name) or isinstance(value, ast.Constant | ast.JoinedStr))
+            case ast.AugAssign(target) | ast.AnnAssign(target) | ast.For(target):
+                return stores_elsewhere(target)
             case ast.Expr(ast.Call(ast.Attribute(holder))):
                 return not is_made_here(holder)
             case ast.Expr(ast.Call() | ast.Await()):  # its result is dropped, so it is there for an effect
@@ -84,7 +108,7 @@ def _acts(function: FunctionNode) -> bool:
                 return not is_made_here(holder)
         return False
 
-    return any(map(acts, nodes))
+    return list(filter(acts, nodes))
 
 
 def _names_of_new_objects(nodes: Sequence[ast.AST]) -> set[str]:

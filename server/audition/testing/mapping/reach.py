@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from audition.guest.audition_guest.messages import ANYONE, TOP_LEVEL
 from audition.model.code import FileEdit, Target
 from audition.model.test_id import TestId
-from audition.python.changes.definitions import outline_if_python
 from audition.python.changes.touched import Touched, touched_by, touched_through
+from audition.python.locate import module_if_python
 from audition.python.paths import is_test_file
 from audition.testing.mapping.index import MapIndex
 from audition.testing.mapping.indirect import IndirectUse
@@ -117,9 +117,9 @@ class Reach:
             done |= names
             users = (functions[number] for number in self.index.mentioning(names))
             for path in {user.path for user in users if user.name == TOP_LEVEL}:
-                if (outline := outline_if_python(path, self.content_of(path))) is None:
+                if (module := module_if_python(path, self.content_of(path))) is None:
                     raise ReachesAll(f"{path} cannot be read")
-                self._add(path, touched_through(outline, names))
+                self._add(path, touched_through(module, names))
 
     def _is_in_edited_text(self, test: str) -> bool:
         """Whether its own text may have changed. For a doctest or a skipped test, no traced function shows that."""

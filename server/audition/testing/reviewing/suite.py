@@ -26,7 +26,6 @@ from audition.testing.running.runner import Runner
 from audition.testing.running.survey import DID_NOT_FINISH, UNLIMITED_SECONDS, survey
 from audition.testing.running.version import Version
 from audition.testing.selecting.references import References
-from audition.testing.selecting.watched import following
 
 MOST_HANGS = 2  # each costs a whole time limit, and a change can make every test hang
 _IN_ORDER_SECONDS = 10  # for tests that run only in case the change has left state for them
@@ -61,8 +60,6 @@ class Suite(Value, frozen=True):
         is_in_order = self.is_a_gate or self.must_be_in_order or (is_in_doubt and self._is_short(narrowed))
         if is_in_order:
             narrowed.tests = None
-        if narrowed.tests is not None:
-            narrowed.tests += following(narrowed.seconds, narrowed.seconds, set(narrowed.tests))
         lanes = 1 if is_in_order else max(1, min(self.runner.scratches.size, self.references.test_files))
         limit, started = self.runner.project.settings.probe_seconds, time.monotonic()
         seconds = limit or UNLIMITED_SECONDS

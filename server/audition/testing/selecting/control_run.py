@@ -46,11 +46,15 @@ class ControlRun(Value, frozen=True):
         return cls(runner, question, references, narrowed, list(dict.fromkeys(sure)))
 
     def expected_job(self) -> Job | None:
-        """The job for the candidates, if the control finds no more relevant tests than the map is sure of."""
+        """The job for the candidates, if the control finds no more relevant tests than the map knows of."""
         if not (self.narrowed and self.sure):
             return None
         whole = self.question.every_test
-        tests = (test for test in (*self._with_followers(self.sure), *whole.own) if not self.question.is_excluded(test))
+        tests = (
+            test
+            for test in (*self._with_followers(self.narrowed.running), *whole.own)
+            if not self.question.is_excluded(test)
+        )
         return dataclasses.replace(whole, tests=tuple(tests), known=tuple(self.narrowed.map.tests))
 
     async def report(self) -> tuple[Report, tuple[str, ...]]:

@@ -63,7 +63,7 @@ class Search:
         aside = never_counting(question, probed, baseline, unimported)
         aside |= await failing_unrelated(self._under_control, suspects, baseline, job, prerequisites)
         run = functools.partial(survey, self.runner)
-        judge = Judge(run, question.current.revision, question.control, probed, Ladder(job, durations))
+        judge = Judge(run, question.current.revision, question.control, probed, Ladder(job, durations, seconds=0))
         aside |= await failing_by_chance(judge, suspects, baseline)
         imported_now = [test for test in baseline.collected or () if test not in probed_ids]
         found = dict.fromkeys((*reached, *named, *suspects, *imported_now))

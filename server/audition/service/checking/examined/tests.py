@@ -10,7 +10,7 @@ from audition.behaviour.search.places import callee_of
 from audition.model.checks import CaseResult, Ending
 from audition.model.problems import Code, Problem
 from audition.model.test_id import TestId
-from audition.python.changes.definitions import outline_if_python
+from audition.python.locate import module_if_python
 from audition.python.paths import is_prose
 from audition.service.checking.tested import Tested
 from audition.service.workspace import Workspace
@@ -55,9 +55,9 @@ def _hindrance(end: CaseResult, tested: Tested, workspace: Workspace) -> Problem
 def _is_about_the_change(test: TestId, tested: Tested, workspace: Workspace) -> bool:
     """Whether it names a changed function that it never got to."""
     content = tested.change.trees.candidate.files.get(test.file) or (workspace.checkout.text(test.file) or "").encode()
-    if not (outline := outline_if_python(test.file, content)):
+    if not (module := module_if_python(test.file, content)):
         return False
     assert tested.review
-    words = set(re.findall(r"\w+", outline.module.functions.get(test.qualified_name, outline.module).text))
+    words = set(re.findall(r"\w+", module.functions.get(test.qualified_name, module).text))
     missed = (f.target for f in tested.review.compared if test.text not in tested.reaching.get(f.target, ()))
     return any(callee_of(tested.change.after[target.path].functions[target.name]) in words for target in missed)
