@@ -1,10 +1,13 @@
 """A review and a hosted model need only requirements-light.txt, and none of the large libraries."""
 
 import re
+import subprocess
+import sys
 import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -60,3 +63,11 @@ def test_what_needs_an_extra_names_it_at_once(make, tmp_path):
     project.env["PYTHONPATH"] = str(tmp_path)
     assert 'pip install ".[report]"' in project.audition("eval", "--report", "report.html").refusal
     assert 'pip install ".[local]"' in project.audition("run", TARGET).refusal
+
+
+@pytest.mark.parametrize("command", ["run", "review"])
+def test_a_command_starts_without_what_only_drawing_or_a_model_needs(command):
+    script = f"import sys, audition.main, audition.cli.{command}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert f"audition.cli.{command}" in loaded
+    assert {"rich", "httpx", "email", "doctest", "jinja2", "tomlkit", "audition.evaluation"}.isdisjoint(loaded)
