@@ -47,7 +47,7 @@ def test_an_edit_that_leaves_no_state_meets_only_its_own_tests_unless_no_accept_
     project = bag({"tests/test_a.py": WAITS.format(0.15)})
     project.write({"bag.py": FAITHFUL})
     totals = [review(project, *flags)["candidates"][0]["total"] for flags in ([], [], ["--strict"])]
-    assert totals == [4, 3, 4]
+    assert totals == [4, 2, 4]
 
 
 def test_a_test_that_fails_alone_on_the_base_is_not_taken_for_already_failing(bag):
