@@ -2,11 +2,12 @@
 
 from audition.model.run import Run
 from audition.sampling.sampler import Sampler
+from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Publish
-from audition.service.checking.spec import Lineage
 from audition.service.checkout import Checkout
 from audition.service.reviews.review import ReviewSpec, review
-from audition.service.runs.child import check_replies_again, spec_for_child
+from audition.service.runs.child import spec_for_child
+from audition.service.runs.replies import check_replies
 from audition.settings import SettingsFor
 
 
@@ -24,4 +25,4 @@ async def check_again(
     if run.baseline:
         return await review(ReviewSpec(checkout, run.baseline.request, run.request, settings_for), publish, lineage)
     settings, warnings = settings_for(checkout.settings_file(run.path))
-    return await check_replies_again(spec_for_child(checkout, run, settings, sampler, warnings), lineage, publish)
+    return await check_replies(spec_for_child(checkout, run, settings, sampler, warnings), publish, lineage)

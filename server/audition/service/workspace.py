@@ -83,16 +83,17 @@ class Workspace:
 
         return MapStore(Store(repo.common_dir), self.project, blobs_in, repo.contents)
 
-    async def checker(self, targets: Sequence[ParsedTarget], request: Request) -> Checker:
-        """For quick verdicts on changes to the snapshot, by the fastest way that is safe."""
-        base = await self.revision(targets)
-        runner = await self.processes.runner(self.project)
-        return Checker(self._planner(runner, base, targets, request), self.command_folder)
+    async def checker(self, targets: Sequence[ParsedTarget], request: Request, base: Revision | None = None) -> Checker:
+        """For quick verdicts, by the fastest way that is safe. The base is the snapshot, unless one is given."""
+        planner = self.cold_planner(base or await self.revision(targets), targets, request)
+        return Checker(replace(planner, runner=await self.processes.runner(self.project)), self.command_folder)
 
-    def cold_planner(
-        self, base: Revision, targets: Sequence[ParsedTarget], request: Request, is_recheck: bool = False
-    ) -> Planner:
-        return self._planner(self.cold_runner(), base, targets, request, is_recheck)
+    def cold_planner(self, base: Revision, targets: Sequence[ParsedTarget], request: Request) -> Planner:
+        store, lacks_files = self.checkout.store, bool(self.left_out)
+        references = References(self.project.target, self.snapshot.paths, self.checkout.text)
+        learned = store.learned([parsed.target for parsed in targets])
+        cache = ResultCache(store, self.project, base.base)
+        return Planner(self.cold_runner(), base, targets, references, cache, self.maps, request, learned, lacks_files)
 
     def cold_runner(self) -> Runner:
         return Runner(self.project, self.pool)
@@ -115,22 +116,6 @@ class Workspace:
         channel.write_paths(self.project, scratch, Version(Revision(self.snapshot.tree), watch=False))
         variables = self.project.variables(scratch)
         return {name: variables[name] for name in ("AUDITION_GUEST", "PYTHONPATH")} | {IN_AN_ACCEPT: "1"}
-
-    def _planner(
-        self,
-        runner: Runner,
-        base: Revision,
-        targets: Sequence[ParsedTarget],
-        request: Request,
-        is_recheck: bool = False,
-    ) -> Planner:
-        store = self.checkout.store
-        references = References(self.project.target, self.snapshot.paths, self.checkout.text)
-        learned = store.learned([parsed.target for parsed in targets])
-        cache = ResultCache(store, self.project, base.base)
-        return Planner(
-            runner, base, targets, references, cache, self.maps, request, learned, bool(self.left_out), is_recheck
-        )
 
 
 @contextlib.asynccontextmanager

@@ -16,6 +16,7 @@ from audition.service.answering import user_tests
 from audition.service.answering.expected import none_of
 from audition.service.answering.questions import ANY, NEITHER, Choice, Question, open_question
 from audition.service.answering.user_tests import Answered
+from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
 from audition.service.editor import Editor
@@ -74,7 +75,7 @@ async def _without_its_question(checkout: Checkout, run: Run, settings_for: Sett
     if run.is_review:
         return await check_again(checkout, run, settings_for, publish)
     child = replace(run, id=new_run_id(), started=now(), parent=run.id, state=State.RUNNING)
-    return Progress(child, publish, checkout.store).finish(State.DONE)
+    return Progress(child, Lineage(), publish, checkout.store).finish(State.DONE)
 
 
 def _with_test_in_each_source(run: Run, target: Target, check: Check, path: str) -> tuple[Run, Check]:

@@ -22,8 +22,8 @@ from audition.python.calls import calls_in
 from audition.sampling.prompt import build_prompt, inputs_prompt
 from audition.service.answering import user_tests
 from audition.service.answering.user_tests import Answered
+from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Publish
-from audition.service.checking.spec import Lineage
 from audition.service.checkout import Checkout
 from audition.service.comparing.limits import ALLOW, MAX_SEARCHED, may_invent
 from audition.service.comparing.versions import Versions
@@ -31,7 +31,7 @@ from audition.service.comparing.workers import Workers
 from audition.service.editor import Editor
 from audition.service.runs import prompts
 from audition.service.runs.candidates import ReplyReader
-from audition.service.runs.replies import Replies, check_replies
+from audition.service.runs.replies import check_replies
 from audition.service.runs.spec import RunSpec
 from audition.service.workspace import open_workspace
 from audition.settings import Settings
@@ -122,12 +122,7 @@ async def approve(
     spec = RunSpec(user_tests.seeing(checkout, edit), (proposal.target,), proposal.request, settings, proposal.replies)
     answers = (Answer("example", example.call, example.result, agent=agent) for example in (*earlier, *approved))
     run = replace(spec.new_run(), answers=tuple(answers), provider=proposal.provider, prompt=proposal.prompt)
-
-    async def supply(replies: Replies) -> None:
-        for reply in proposal.replies:
-            await replies.add(Origin(reply))
-
-    checked = await check_replies(spec, run, supply, publish, Lineage(is_kept=False))
+    checked = await check_replies(spec, publish, Lineage(is_kept=False), run=run)
     return await user_tests.keep(checkout, checked, edit, editor)
 
 

@@ -1,64 +1,53 @@
 """The one operation behind every run and every review: candidates come in, and are tested, compared and ranked."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+import contextlib
+from collections.abc import AsyncIterator, Sequence
 
 from audition.model.code import Revision
 from audition.model.run import Run, State
 from audition.service.checking.examined.functions import with_account_of_functions
 from audition.service.checking.intent import with_intent
-from audition.service.checking.progress import Progress, Publish
+from audition.service.checking.progress import Progress
 from audition.service.checking.reuse import inherited_comparison
 from audition.service.checking.session import Session
-from audition.service.checking.spec import CheckSpec
 from audition.service.checking.tested import Tested
-from audition.service.checking.testing import Tester
 from audition.service.comparing.comparison import Comparison, compare
+from audition.service.comparing.first_passes import FirstPasses
+from audition.service.runs.spec import RunSpec
 from audition.service.workspace import Workspace
 from audition.testing.running.runner import Runner
 
-BaseIn = Callable[[Workspace], Awaitable[Revision]]
-Supply = Callable[[Session], Awaitable[None]]
+
+@contextlib.asynccontextmanager
+async def check(
+    workspace: Workspace, base: Revision, progress: Progress, model: RunSpec | None = None
+) -> AsyncIterator[Session]:
+    """The block adds the candidates, while their tests are being chosen. A review has no `model`, and so no targets."""
+    progress.update(
+        tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out
+    )
+    checker = await workspace.checker(model.parsed if model else (), progress.run.request, base)
+    first_passes = FirstPasses(base, model.targets) if model and model.compare else None
+    session = Session(workspace, checker, first_passes, progress)
+    async with session.taking_changes():
+        yield session
+    tested = await session.against_each_other()
+    if _is_usable_uncompared(progress.run):
+        progress.state_if_cancelled = State.DONE
+    comparison = await _compare(session, tested, model)
+    await _attribute(session.runner, tested, comparison, progress)
 
 
-async def check(spec: CheckSpec, base_in: BaseIn, supply: Supply, publish: Publish) -> Run:
-    """`supply` adds the candidates, while their tests are being chosen. The run is kept, even if it is cancelled."""
-    progress, state_if_cancelled = spec.progress(publish), State.CANCELLED
-    try:
-        async with spec.workspace() as workspace:
-            base = await base_in(workspace)
-            progress.update(
-                tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out
-            )
-            compares = spec.model is None or spec.model.compare
-            tester = await Tester.open(workspace, base, spec.targets, progress.run, compares)
-            session = Session(workspace, base, tester, progress)
-            async with session.taking_changes():
-                await supply(session)
-            tested = await session.against_each_other()
-            if _is_usable_uncompared(progress.run):
-                state_if_cancelled = State.DONE
-            comparison = await _compare(spec, tester, tested, progress)
-            await _attribute(tester.runner, tested, comparison, progress)
-    except asyncio.CancelledError:
-        progress.finish(state_if_cancelled)
-        raise
-    return progress.finish(State.DONE)  # which ranks them
-
-
-async def _compare(spec: CheckSpec, tester: Tester, tested: Sequence[Tested], progress: Progress) -> Comparison:
-    def tell(comparison: Comparison) -> None:
-        progress.show(comparison.agreement, comparison.functions, comparison.activity)
-
-    run, lineage = progress.run, spec.lineage
-    comparison = inherited_comparison(lineage, run, tested) or await compare(
-        tester.runner,
-        run,
+async def _compare(session: Session, tested: Sequence[Tested], model: RunSpec | None) -> Comparison:
+    progress, lineage = session.progress, session.progress.lineage
+    comparison = inherited_comparison(lineage, progress.run, tested) or await compare(
+        session.runner,
+        progress.run,
         tested,
-        tell,
-        watched=tester.first_passes.watched if tester.first_passes else {},
+        lambda so_far: progress.show(so_far.agreement, so_far.functions, so_far.activity),
+        watched=session.first_passes.watched if session.first_passes else {},
         witnesses=lineage.witnesses,
-        model=spec.model,
+        model=model,
         seed=lineage.seed,
     )
     progress.show(comparison.agreement, comparison.functions, None)

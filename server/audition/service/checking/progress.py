@@ -1,6 +1,8 @@
 """A run in progress, as a stream of frozen values."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -12,16 +14,28 @@ from audition.model.problems import Code, Problem
 from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run, State
 from audition.model.samples import Activity
+from audition.service.checking.lineage import Lineage
 from audition.storage.store import Store
 
 Publish = Callable[[Run], None]  # gets the run anew each time that it changes
 
 
 class Progress:
-    def __init__(self, run: Run, publish: Publish, store: Store | None) -> None:
-        """The finished run is kept in the `store`, if there is one."""
-        self.run, self._publish, self._store = run, publish, store
-        publish(run)
+    """The end of its `with` block finishes the run and keeps it. So does a cancel, but no other failure."""
+
+    def __init__(self, run: Run, lineage: Lineage, publish: Publish, store: Store) -> None:
+        self.run, self.lineage, self._publish, self._store = lineage.passed_on_to(run), lineage, publish, store
+        self.state_if_cancelled = State.CANCELLED
+        publish(self.run)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            self.finish(State.DONE)
+        elif isinstance(error, asyncio.CancelledError):
+            self.finish(self.state_if_cancelled)
 
     def update(self, **fields: object) -> None:
         self.run = replace(self.run, **fields)
@@ -76,7 +90,7 @@ class Progress:
         if self.run.passing and self.run.agreement is None:
             self.update(agreement=agree(self.run, Observation(obstacle="the run was cancelled")))
         self.update(state=state, activity=None, recommended=recommend(self.run))
-        if self._store and self.run.candidates:
+        if self.lineage.is_kept and self.run.candidates:
             self._store.save(self.run)
         return self.run
 

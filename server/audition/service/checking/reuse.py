@@ -8,7 +8,7 @@ from audition.behaviour.groups import without_failed
 from audition.model.review import ReviewedFunction
 from audition.model.run import Run, State
 from audition.model.test_id import TestId
-from audition.service.checking.spec import Lineage
+from audition.service.checking.lineage import Lineage
 from audition.service.checking.tested import Tested
 from audition.service.comparing.comparison import Comparison
 

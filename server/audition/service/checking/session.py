@@ -3,31 +3,36 @@
 import asyncio
 import contextlib
 import dataclasses
-import functools
 from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
+from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Selection, Verdict
-from audition.model.code import Revision
 from audition.model.run import Origin
 from audition.platform.tasks import together
 from audition.service.checking.changes import Change
 from audition.service.checking.examined.files import with_account_of_files
 from audition.service.checking.progress import Progress
+from audition.service.checking.rivals import against_each_other
 from audition.service.checking.tested import Tested
-from audition.service.checking.testing import Tester
+from audition.service.checking.testing import SuiteTester
+from audition.service.comparing.first_passes import FirstPasses
 from audition.service.workspace import Workspace
-from audition.testing.confirming.progress import counting
-from audition.testing.running.deadline import OnResult
+from audition.testing.checker import Checker
+from audition.testing.running.survey import usual_timeout
 from audition.testing.selecting.plan import Plan
 
 
 class Session:
     """Each change is tested as soon as it is added, and its verdict is published as soon as it is known."""
 
-    def __init__(self, workspace: Workspace, base: Revision, tester: Tester, progress: Progress) -> None:
-        self.workspace, self.base, self.tester, self.progress = workspace, base, tester, progress
+    def __init__(
+        self, workspace: Workspace, checker: Checker, first_passes: FirstPasses | None, progress: Progress
+    ) -> None:
+        self.workspace, self.first_passes, self.progress = workspace, first_passes, progress
+        self.base, self.runner = checker.planner.base, checker.planner.runner
+        self._checker, self._suite = checker, SuiteTester(workspace, checker, progress)
         self._tests: list[tuple[Change, asyncio.Task[Tested]]] = []
 
     @contextlib.asynccontextmanager
@@ -50,29 +55,45 @@ class Session:
     async def against_each_other(self) -> list[Tested]:
         """Every change, once it has also met the tests that the others bring."""
         alone = await self.tested()
-        all_tested = await self.tester.against_each_other(alone)
+        all_tested = await against_each_other(self.runner, alone)
         for before, tested in zip(alone, all_tested, strict=True):
             if tested is not before:
                 self._publish(tested)
         return all_tested
 
     async def _plan(self) -> Plan | None:
-        if plan := await self.tester.plan():
-            current = None if self.progress.run.stub else plan.current
-            self.progress.update(selection=plan.selection, current=current)
-            if current and current.verdict is Verdict.PASSED and self.progress.run.provider:
-                self._group.create_task(self.tester.watch_the_base())
-        return plan
+        """The targets' tests, and how the current code fares in them."""
+        if not self.progress.run.targets:
+            return None
+        tests = await self._checker.prepare()
+        current = None if self.progress.run.stub else tests.plan.current
+        self.progress.update(selection=tests.plan.selection, current=current)
+        if self.first_passes and current and current.verdict is Verdict.PASSED and self.progress.run.provider:
+            # The comparison will need that, and the cores are idle while a model writes.
+            self._group.create_task(self.first_passes.of_base(tests))
+        return tests.plan
 
     async def _test(self, change: Change, twin: asyncio.Task[Tested] | None) -> Tested:
         await asyncio.shield(self.plan)
         if twin:
             tested = dataclasses.replace(await asyncio.shield(twin), change=change)
+        elif change.candidate.review:
+            tested = await self._suite.test(change)
         else:
-            on_failure = functools.partial(self.progress.judge, change.id)
-            tested = await self.tester.test(change, self._counter(change), on_failure)
+            tested = await self._with_relevant_tests(change)
         self._publish(tested)
         return tested
+
+    async def _with_relevant_tests(self, change: Change) -> Tested:
+        checked = await self._checker.check(
+            change.candidate,
+            lambda passed, ended, total: self.progress.count(change.candidate.program, passed, ended),
+            self.first_passes.of_candidate if self.first_passes else None,
+        )
+        if (relevant := checked.relevant) is None:
+            return Tested(change, checked.outcome, checked.run, Selection(()), Job(()), usual_timeout(self.runner))
+        job, reaching = relevant.up_to_the_last_relevant(), checked.run.reaching()
+        return Tested(change, checked.outcome, checked.run, relevant.plan.selection, job, relevant.timeout, reaching)
 
     def _publish(self, tested: Tested) -> None:
         """A review's verdict comes with its caveats, since a cancel may leave nothing more."""
@@ -81,12 +102,6 @@ class Session:
         progress.change(tested.change.id, outcome=tested.outcome, so_far=None, review=review)
         if review:
             progress.update(selection=_united(progress.run.selection, tested.selection), activity=None)
-
-    def _counter(self, change: Change) -> OnResult:
-        """A reply's row counts its own few tests. A review's suite may be long, so it gets the line of progress."""
-        if not change.candidate.review:
-            return lambda passed, ended, total: self.progress.count(change.candidate.program, passed, ended)
-        return counting(self.progress.doing, "Running the tests")
 
 
 def _united(earlier: Selection | None, new: Selection) -> Selection:

@@ -1,21 +1,18 @@
-"""Test a candidate: a model's reply with its targets' tests, and a reviewed change with all that it may reach."""
+"""Test a reviewed change with all of the suite that it may reach."""
 
 import asyncio
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Outcome, Selection, Verdict
-from audition.model.code import Revision
 from audition.model.problems import Blocked, Code, Problem
 from audition.model.review import Behaviour, Cause, ReviewedFunction, UntestedStatement
-from audition.model.run import Run
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.python.changes.test_edits import TestEdits
@@ -23,87 +20,49 @@ from audition.python.text import split_lines
 from audition.service.checking.changes import Change
 from audition.service.checking.examined.tests import tests_not_checked
 from audition.service.checking.functions import function_in
-from audition.service.checking.rivals import against_each_other
+from audition.service.checking.progress import Progress
 from audition.service.checking.tested import Tested
-from audition.service.comparing.first_passes import FirstPasses
 from audition.service.workspace import Workspace
 from audition.testing import marking
 from audition.testing.checker import Checker
+from audition.testing.confirming.progress import counting
 from audition.testing.judging.commands import with_checks
 from audition.testing.judging.ignored_files import InAClone
 from audition.testing.judging.verdict import rejected, result_of
 from audition.testing.marking import MarkedRun, Statement
-from audition.testing.parsed_target import ParsedTarget
 from audition.testing.reviewing.change_tests import changed_tests, new_tests
 from audition.testing.reviewing.failures import outcome_with, ruling_on, stopped_short
 from audition.testing.reviewing.former_tests import FormerTests
 from audition.testing.reviewing.suite import Suite, collect, edited_bodies
-from audition.testing.running.deadline import OnResult
 from audition.testing.running.report import Report
 from audition.testing.running.runner import Runner
 from audition.testing.running.survey import usual_timeout
-from audition.testing.selecting.plan import Plan
-
-OnFailure = Callable[[Outcome], object]
 
 
 @dataclass(frozen=True)
-class Tester:
+class SuiteTester:
     workspace: Workspace
     checker: Checker
-    run: Run  # as it starts
-    first_passes: FirstPasses | None  # for a model's candidates that are to be compared
+    progress: Progress
     _one_suite_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)  # a time limit runs from the asking
-
-    @classmethod
-    async def open(
-        cls, workspace: Workspace, base: Revision, targets: Sequence[ParsedTarget], run: Run, compares: bool
-    ) -> Self:
-        runner = await workspace.processes.runner(workspace.project)
-        planner = dataclasses.replace(workspace.cold_planner(base, targets, run.request), runner=runner)
-        first_passes = FirstPasses(base, run.targets) if targets and compares else None
-        return cls(workspace, Checker(planner, workspace.command_folder), run, first_passes)
 
     @property
     def runner(self) -> Runner:
         return self.checker.planner.runner
 
-    async def plan(self) -> Plan | None:
-        """The targets' tests, and how the current code fares in them. A review has no targets."""
-        return (await self.checker.prepare()).plan if self.checker.planner.targets else None
-
-    async def watch_the_base(self) -> None:
-        """The comparison will need that, and the cores are idle while a model writes."""
-        if self.first_passes:
-            await self.first_passes.of_base(await self.checker.tests_for(None))
-
-    async def test(
-        self, change: Change, on_result: OnResult | None = None, on_failure: OnFailure = lambda outcome: None
-    ) -> Tested:
-        """`on_failure` hears of a reviewed change's failing tests as soon as they are confirmed."""
-        if change.candidate.review:
-            return await self._with_the_suite(change, on_result, on_failure)
-        first_pass = self.first_passes.of_candidate if self.first_passes else None
-        checked = await self.checker.check(change.candidate, on_result, first_pass)
-        if (relevant := checked.relevant) is None:
-            return Tested(change, checked.outcome, checked.run, Selection(()), Job(()), usual_timeout(self.runner))
-        job, reaching = relevant.up_to_the_last_relevant(), checked.run.reaching()
-        return Tested(change, checked.outcome, checked.run, relevant.plan.selection, job, relevant.timeout, reaching)
-
-    async def against_each_other(self, all_tested: Sequence[Tested]) -> list[Tested]:
-        return await against_each_other(self.runner, all_tested)
-
-    async def _with_the_suite(self, change: Change, on_result: OnResult | None, on_failure: OnFailure) -> Tested:
-        planner, trees, baseline = self.checker.planner, change.trees, self.run.baseline
+    async def test(self, change: Change) -> Tested:
+        """Failing tests are published as soon as they are confirmed."""
+        planner, trees, baseline = self.checker.planner, change.trees, self.progress.run.baseline
         assert baseline
         request, bodies = baseline.request, edited_bodies(change.candidate.edits, trees)
         is_a_gate = request.strict or request.staged or request.base is not None
-        suite = Suite(self.runner, planner.maps, planner.references, trees, bodies, is_a_gate, self.run.n > 1)
+        has_rivals = self.progress.run.n > 1
+        suite = Suite(self.runner, planner.maps, planner.references, trees, bodies, is_a_gate, has_rivals)
         async with together() as group:
             commands = group.create_task(self.checker.commands())
             if bodies is None:  # start it now, so that it runs while the suite does
                 group.create_task(self._bases_tests())
-            tested = await self._judged(change, suite, on_result, on_failure)
+            tested = await self._judged(change, suite)
         outcome = await with_checks(tested.outcome, commands.result(), self.runner, trees.candidate)
         if outcome.verdict is Verdict.PASSED and (request.staged or request.sources):
             outcome = await self._in_a_clone(tested, outcome)
@@ -111,10 +70,11 @@ class Tester:
         review = replace(tested.review, unchecked=tuple(tests_not_checked(tested, self.workspace)))
         return dataclasses.replace(tested, outcome=outcome, review=review)
 
-    async def _judged(self, change: Change, suite: Suite, on_result: OnResult | None, on_failure: OnFailure) -> Tested:
-        trees, excluded = change.trees, self.run.request.excluded
+    async def _judged(self, change: Change, suite: Suite) -> Tested:
+        trees, excluded = change.trees, self.progress.run.request.excluded
+        on_failure = functools.partial(self.progress.judge, change.id)
         async with self._one_suite_at_a_time:
-            ran = await suite.run(_statements_of(change), on_result)
+            ran = await suite.run(_statements_of(change), counting(self.progress.doing, "Running the tests"))
         run, report = ran.marked, ran.marked.report
         base = report if ran.has_the_bases_tests else await self._bases_tests()
         if report.collected is None and base.collected is None:
@@ -127,7 +87,7 @@ class Tester:
             changed = await changed_tests(former, new, change.gained_names)
         ruling, reaching = judging.result(), run.reaching()
         if ruling.passing_in_place and not ran.was_in_order:  # so what those tests run has not been seen
-            return await self._judged(change, replace(suite, must_be_in_order=True), on_result, on_failure)
+            return await self._judged(change, replace(suite, must_be_in_order=True))
 
         assert change.candidate.review
         functions = tuple(_with_tests(change, run, ruling.worse))
@@ -167,7 +127,7 @@ class Tester:
 
     async def _bases_tests(self) -> Report:
         """Only collected."""
-        return await self.checker.once("the base's tests", functools.partial(collect, self.runner, self._base))
+        return await self.checker.once("the base's tests", lambda: collect(self.runner, self.checker.planner.base))
 
     async def _in_a_clone(self, tested: Tested, outcome: Outcome) -> Outcome:
         if not (ignored := tested.run.report.loaded & self.workspace.extras.ignored):
@@ -179,10 +139,6 @@ class Tester:
         if needed := await in_a_clone.newly_needed(ignored):
             return rejected(outcome, Verdict.FAILED, Problem(Code.NEEDS_IGNORED_FILES, "The change", names=needed), "")
         return outcome
-
-    @property
-    def _base(self) -> Revision:
-        return self.checker.planner.base
 
 
 def _statements_of(change: Change) -> list[Statement]:

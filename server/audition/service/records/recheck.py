@@ -86,8 +86,8 @@ async def check_written_code(
     workspace: Workspace, code: Revision, targets: Sequence[ParsedTarget], request: Request, also: Sequence[str] = ()
 ) -> Confirmation:
     """Find the tests of code that is already written, and run them and the project's checks on it, all cold."""
-    planner = workspace.cold_planner(code, targets, request, is_recheck=True)
-    planner = dataclasses.replace(planner, learned=(*planner.learned, *map(LearnedTest, also)))
+    planner = workspace.cold_planner(code, targets, request)
+    planner = dataclasses.replace(planner, learned=(*planner.learned, *map(LearnedTest, also)), is_recheck=True)
     plan = await planner.plan(planner.about_targets)
     confirmation = await confirm_relevant(planner.runner, plan, code)
     outcome = confirmation.outcome

@@ -23,12 +23,11 @@ from audition.repo.tree_changes import changed_paths
 from audition.service.checking.changes import Change
 from audition.service.checking.check import check
 from audition.service.checking.configuration import changes_auditions_settings
-from audition.service.checking.progress import Publish
-from audition.service.checking.session import Session
-from audition.service.checking.spec import CheckSpec, Lineage
+from audition.service.checking.lineage import Lineage
+from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
 from audition.service.frozen import Frozen, freeze
-from audition.service.workspace import Workspace
+from audition.service.workspace import Workspace, open_workspace
 from audition.settings import Settings, SettingsFor, project_file
 from audition.testing.running.interpreter import find_python
 from audition.testing.running.newer_syntax import reading_with
@@ -116,29 +115,28 @@ async def _check(
     if not run.has_change:
         publish(run := replace(lineage.passed_on_to(run), state=State.DONE))
         return run
-    to_check = CheckSpec(checkout, settings, run, lineage, frozen=frozen)
-    if not (waiting := [change for change in changes if not change.candidate.outcome]):
-        return to_check.progress(publish).finish(State.DONE)  # such as a syntax error, which needs no test
-
-    async def base_in(workspace: Workspace) -> Revision:
-        # Every tree lists each file that any candidate changes, so that tests always import scratch's copy of it.
-        base = Revision(await _tree_in(workspace, baseline, {}))
-        for change in waiting:
-            base = base.with_files(change.unchanged).before(change.candidate.edits)
-        return base
-
-    async def supply(session: Session) -> None:
-        for change in waiting:
-            tree = await _tree_in(session.workspace, baseline, change.entries) if change.entries else session.base.base
-            session.add(dataclasses.replace(change, base=session.base, tree=tree))
-
     try:
-        return await check(to_check, base_in, supply, publish)
+        with Progress(run, lineage, publish, checkout.store) as progress:
+            if waiting := [change for change in changes if not change.candidate.outcome]:  # not a syntax error
+                async with open_workspace(checkout, baseline.path, settings, frozen=frozen) as workspace:
+                    await _check_in(workspace, baseline, waiting, progress)
     except Refusal as refusal:
         if not former:
             raise
         cause = refusal.problem if isinstance(refusal, Blocked) else Problem(Code.QUOTED, detail=str(refusal))
         raise Blocked(Problem(Code.UNDER_FORMER_SETTINGS, cause=cause)) from None
+    return progress.run
+
+
+async def _check_in(workspace: Workspace, baseline: Baseline, changes: Sequence[Change], progress: Progress) -> None:
+    # Every tree lists each file that any candidate changes, so that tests always import scratch's copy of it.
+    base = Revision(await _tree_in(workspace, baseline, {}))
+    for change in changes:
+        base = base.with_files(change.unchanged).before(change.candidate.edits)
+    async with check(workspace, base, progress) as session:
+        for change in changes:
+            tree = await _tree_in(workspace, baseline, change.entries) if change.entries else base.base
+            session.add(dataclasses.replace(change, base=base, tree=tree))
 
 
 async def _python_for(repo: Repository, base: str, sources: Sequence[Source], settings: Settings) -> str:

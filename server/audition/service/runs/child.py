@@ -1,17 +1,15 @@
 """Child runs: an earlier run's replies, read and checked again. The earlier run and its figures stay as they were."""
 
-from collections.abc import Awaitable, Callable
-
 from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.model.code import Scope
 from audition.model.run import Candidate, Run, State
 from audition.sampling.sampler import Sampler
+from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Publish
-from audition.service.checking.spec import Lineage
 from audition.service.checkout import Checkout
-from audition.service.runs.replies import Replies, check_replies
+from audition.service.runs.replies import check_replies
 from audition.service.runs.spec import RunSpec
 from audition.settings import Settings
 
@@ -19,7 +17,7 @@ from audition.settings import Settings
 async def retry(checkout: Checkout, run: Run, scope: Scope | None, settings: Settings, publish: Publish) -> Run:
     """Without sampling. By default, in the narrowest scope that keeps what was dropped from the replies."""
     spec = spec_for_child(checkout, replace(run, scope=scope or run.wider_scope or run.scope), settings)
-    return await check_replies_again(spec, Lineage(run), publish)
+    return await check_replies(spec, publish, Lineage(run))
 
 
 async def refine(
@@ -42,8 +40,8 @@ async def refine(
     if not words.strip():
         raise Refusal(f"Say what should change in {name}.")
     spec = spec_for_child(checkout, run, sampler.settings, sampler)
-    return await check_replies_again(
-        spec, Lineage(run), publish, then=lambda replies: revise(replies, parent, words.strip(), count, agent)
+    return await check_replies(
+        spec, publish, Lineage(run), then=lambda replies: revise(replies, parent, words.strip(), count, agent)
     )
 
 
@@ -60,19 +58,6 @@ def spec_for_child(
         raise Refusal(f"Run {run.id} is a review, so it has no replies. Change the code, and review it again.")
     require_current(checkout, run)
     return RunSpec(checkout, run.targets, run.request, replace(settings, scope=run.scope), sampler or (), notices)
-
-
-async def check_replies_again(
-    spec: RunSpec, lineage: Lineage, publish: Publish, then: Callable[[Replies], Awaitable[None]] | None = None
-) -> Run:
-    async def supply(replies: Replies) -> None:
-        assert lineage.parent
-        for candidate in lineage.parent.candidates:
-            await replies.add(candidate.origin)
-        if then:
-            await then(replies)
-
-    return await check_replies(spec, spec.new_run(), supply, publish, lineage)
 
 
 def require_current(checkout: Checkout, run: Run) -> None:

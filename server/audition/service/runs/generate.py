@@ -5,27 +5,22 @@ from collections.abc import Sequence
 from audition.model.checks import Verdict
 from audition.model.code import FileEdit
 from audition.model.problems import Blocked, Code, Problem
-from audition.model.run import Origin, Run
+from audition.model.run import Run
 from audition.model.samples import Prompt
+from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Publish
-from audition.service.checking.spec import Lineage
 from audition.service.runs.replies import Replies, check_replies
 from audition.service.runs.spec import RunSpec
 from audition.service.workspace import open_workspace
 
 
 async def generate(spec: RunSpec, publish: Publish) -> Run:
-    async def supply(replies: Replies) -> None:
-        if isinstance(spec.source, Sequence):
-            await replies.session.tester.runner.first_start()  # reading them would hold that up
-            for reply in spec.source:
-                await replies.add(Origin(reply))
-        else:
-            from audition.service.runs.asking import sample
+    if isinstance(spec.source, Sequence):
+        run = await check_replies(spec, publish, Lineage())
+    else:
+        from audition.service.runs.asking import sample
 
-            await sample(replies)
-
-    run = await check_replies(spec, spec.new_run(), supply, publish, Lineage())
+        run = await check_replies(spec, publish, Lineage(), then=sample)
     outcomes = [candidate.outcome for candidate in run.samples if candidate.outcome]
     if all(outcome.verdict is Verdict.ERROR for outcome in outcomes):
         raise Blocked(Problem(Code.NOTHING_JUDGED, "The candidates", cause=outcomes[0].problem))
@@ -39,7 +34,7 @@ async def check_edits(spec: RunSpec, candidates: Sequence[Sequence[FileEdit]]) -
         for edits in candidates:
             replies.add_edits(edits)
 
-    return await check_replies(spec, spec.new_run(), supply, lambda _: None, Lineage(is_kept=False))
+    return await check_replies(spec, lambda _: None, Lineage(is_kept=False), then=supply)
 
 
 async def preview(spec: RunSpec) -> Prompt:

@@ -3,29 +3,43 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
-from audition.model.code import FileEdit, Revision
+from audition.model.code import FileEdit
 from audition.model.run import Candidate, Origin, Run
 from audition.service.checking.changes import Change
 from audition.service.checking.check import check
-from audition.service.checking.progress import Publish
+from audition.service.checking.lineage import Lineage
+from audition.service.checking.progress import Progress, Publish
 from audition.service.checking.session import Session
-from audition.service.checking.spec import CheckSpec, Lineage
 from audition.service.runs.candidates import ReplyReader, candidate_of
 from audition.service.runs.spec import RunSpec
-from audition.service.workspace import Workspace
+from audition.service.workspace import open_workspace
 
 
 async def check_replies(
-    spec: RunSpec, run: Run, supply: Callable[["Replies"], Awaitable[None]], publish: Publish, lineage: Lineage
+    spec: RunSpec,
+    publish: Publish,
+    lineage: Lineage,
+    then: Callable[["Replies"], Awaitable[None]] | None = None,
+    run: Run | None = None,
 ) -> Run:
-    """`run` is as it starts. The base is the checkout, as the user sees it."""
+    """The parent's replies, those that `spec` gives, and any that `then` adds. `run` is as it starts.
 
-    async def base_in(workspace: Workspace) -> Revision:
-        await workspace.require_visible(spec.parsed)
-        return await workspace.revision(spec.parsed)
-
-    to_check = CheckSpec(spec.checkout, spec.settings, run, lineage, spec)
-    return await check(to_check, base_in, lambda session: supply(Replies(spec, session)), publish)
+    The base is the checkout, as the user sees it.
+    """
+    origins = [candidate.origin for candidate in lineage.parent.candidates] if lineage.parent else []
+    with Progress(run or spec.new_run(), lineage, publish, spec.checkout.store) as progress:
+        async with open_workspace(spec.checkout, spec.path, spec.settings, keep_warm=True) as workspace:
+            await workspace.require_visible(spec.parsed)
+            async with check(workspace, await workspace.revision(spec.parsed), progress, spec) as session:
+                replies = Replies(spec, session)
+                if isinstance(spec.source, Sequence) and spec.source:
+                    await session.runner.first_start()  # reading them would hold that up
+                    origins += map(Origin, spec.source)
+                for origin in origins:
+                    await replies.add(origin)
+                if then:
+                    await then(replies)
+    return progress.run
 
 
 class Replies:
