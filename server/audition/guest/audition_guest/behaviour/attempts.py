@@ -50,12 +50,12 @@ class Attempts:
         uses_a_service = self._queue.batch["tears_down"]
         return not uses_a_service and self._open_files.can_be_forked()
 
-    def set_up_once(self, test: Test) -> None:
+    def set_up_once(self, attempt: Attempt, test: Test) -> None:
         async def nothing(given: dict[str, Any], set_up: Usage) -> None:
             pass
 
         if test.id not in self._tests_set_up:
-            chance.fix_entropy(test.id)
+            self._fix_entropy({**attempt, "steps": ()})
             self._in_test(test, nothing)
         self._last_tear_down = {}
 
@@ -68,7 +68,7 @@ class Attempts:
 
         test = self._project.test_around(attempt)
         chance.move_addresses(attempt["seed"])  # of what the fixtures make, such as an ORM's classes
-        _fix_entropy(attempt)
+        self._fix_entropy(attempt)
         self._answer(lambda: self._in_test(test, body) if test else in_test.finished(self._trial(attempt, {})))
         os.chdir(self._folder)
         # What was interrupted may go on in another thread, or hold a lock.
@@ -109,8 +109,7 @@ class Attempts:
 
     def _may_share_fixtures(self, attempt: Attempt, test: Test) -> bool:
         """A repeat needs fixtures of its own, or what they take from the clock or from chance would look steady."""
-        is_first_run = attempt["seed"] == 0 and not self._queue.batch["is_isolated"]
-        return is_first_run and attempt["is_invented"] and self._project.test_around(attempt) is test
+        return self._is_first_run(attempt) and attempt["is_invented"] and self._project.test_around(attempt) is test
 
     def _fork_for_each(self, test: Test, given: dict[str, Any]) -> None:
         for _ in range(_MOST_FORKS):
@@ -132,12 +131,19 @@ class Attempts:
             return None
         if attempt["is_invented"]:  # a test that changes a setting puts it back, but a variation of it may not
             self.has_spoiled_memory |= changes_shared_state(attempt["steps"], given)
-        _fix_entropy(attempt)
+        self._fix_entropy(attempt)
         self._queue.allow(2 * wait_for(attempt["seconds"]))  # the guard cannot interrupt code that is written in C
         try:
             return await trials.run(attempt, scope, self._queue.batch, self._guard)
         finally:
             self._queue.allow_set_up()
+
+    def _fix_entropy(self, attempt: Attempt) -> None:
+        """Only for a first run. Repeats, and the twin above all, are there to show what varies."""
+        chance.fix_entropy("\n".join((attempt["home"], *attempt["steps"])) if self._is_first_run(attempt) else None)
+
+    def _is_first_run(self, attempt: Attempt) -> bool:
+        return attempt["seed"] == 0 and not self._queue.batch["is_isolated"]
 
     def _answer(self, run: Callable[[], Reply | _Answered]) -> None:
         started = process_time()
@@ -152,8 +158,3 @@ class Attempts:
         except Exception:  # a fault of ours, since a step's own exceptions are results
             line = _encode({"fault": hidden(traceback.format_exc())})
         self._queue.answer(line)
-
-
-def _fix_entropy(attempt: Attempt) -> None:
-    """Only for a first run. Repeats are there to show what varies."""
-    chance.fix_entropy(None if attempt["seed"] else "\n".join((attempt["home"], *attempt["steps"])))

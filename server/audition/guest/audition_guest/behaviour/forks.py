@@ -98,7 +98,7 @@ class _Child:
             return False
         self._is_new = False
         if self._is_all_in_memory():
-            self._attempts.set_up_once(test)  # or each fork would make the session's fixtures again
+            self._attempts.set_up_once(attempt, test)  # or each fork would make the session's fixtures again
         self._may_fork = self._is_all_in_memory()
         return self._may_fork
 

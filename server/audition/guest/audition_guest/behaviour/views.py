@@ -83,6 +83,7 @@ class Viewer:
         # The containers that are being read, to notice a cycle. Not their ids, since `id` sets off every audit hook.
         self._path: list[object] = []
         self._read_objects: dict[int, object] = {}  # by a hash of their identity
+        self._supplied: dict[type, list[dict[str, View]]] = {}  # a step may change a class, so this lasts for one value
 
     @property
     def saw_all(self) -> bool:
@@ -90,6 +91,7 @@ class Viewer:
 
     def of(self, value: object) -> View:
         self._left, self._objects_deep, self._path, self._read_objects = self._parts, 0, [], {}
+        self._supplied = {}
         return self._view(value)
 
     def of_error(self, error: BaseException) -> View:
@@ -171,7 +173,9 @@ class Viewer:
             parts = dict(self._parts_of(value, kind))
             if kind.__module__ in _SOURCE_MODULES:
                 parts = _without_place_in_source(parts)
-            return ["object", kind.__name__, parts, *_supplied_by(kind)]
+            if kind not in self._supplied:
+                self._supplied[kind] = _supplied_by(kind)
+            return ["object", kind.__name__, parts, *self._supplied[kind]]
         finally:
             self._objects_deep -= 1
 
