@@ -136,3 +136,16 @@ def test_a_result_that_is_stored_for_a_test_in_another_file_is_followed(bag, sto
     assert review(project, "--strict")["candidates"][0]["verdict"] == "passed"
     project.write({"bag.py": BAG.replace("{n} items", "{n} things")})
     assert "test_stored" in review(project)["candidates"][0]["reason"]
+
+
+@slow
+def test_a_test_that_skips_for_want_of_a_secret_is_named_by_a_narrowed_review_too(bag):
+    live = "import os, pytest\nfrom bag import tidy\n\n\n@pytest.mark.skipif(not os.path.exists('.env'), reason='no key')\ndef test_live():\n    assert tidy([])\n"
+    ignored = ".venv\n__pycache__\n.env\n"
+    project = bag(
+        {".gitignore": ignored, ".env": "KEY=1", "tests/test_live.py": live, "tests/test_a.py": WAITS.format(0.2)}
+    )
+    project.write({"bag.py": FAITHFUL})
+    for total in (4, 2):
+        (candidate,) = review(project)["candidates"]
+        assert candidate["total"] == total and "test_live" in candidate["not_checked"][0]

@@ -122,10 +122,8 @@ class RelevantTests:
             self.job, report = better
         if is_forked and (still_failing := set(failing).difference(report.passed)):
             cold = await run_job(self.job, is_cold=True)
-            # One that then passes in a fork too is merely flaky.
-            if (mended := still_failing.intersection(cold.passed)) and mended.isdisjoint(
-                (await run_job(self.job)).passed
-            ):
+            mended = still_failing.intersection(cold.passed)
+            if mended and mended.isdisjoint((await run_job(self.job)).passed):  # or else they are merely flaky
                 self._fails_in_forks, report = True, cold
         self._fairly_run.update(failing, report.passed)
         return report

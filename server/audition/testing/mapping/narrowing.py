@@ -133,6 +133,11 @@ class Narrowed:
     def may_leave_state(self, bodies: Sequence[EditedBody]) -> bool:
         return may_leave_state(bodies, self._reach(MapIndex(self.map)).indirect_use)
 
+    def has_seen_all_run(self, functions: Iterable[Target]) -> bool:
+        """No trace shows a function that a library such as Numba compiles, so the map cannot name its tests."""
+        index = MapIndex(self.map)
+        return all(index.numbers_of(target.path, [target.name]) for target in functions)
+
     def may_run_on_import(self, functions: Iterable[Target]) -> bool:
         index = MapIndex(self.map)
         numbers = {number for target in functions for number in index.numbers_of(target.path, [target.name])}

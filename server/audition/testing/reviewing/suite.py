@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from audition.guest.audition_guest.messages import Budget, Job, Probe
 from audition.model import Value
+from audition.model.checks import Ending
 from audition.model.code import FileEdit, Revision, Target
 from audition.model.test_id import TestId
 from audition.python.changes.touched import touched_by
@@ -50,16 +51,7 @@ class Suite(Value, frozen=True):
     must_be_in_order: bool = False
 
     async def run(self, statements: Sequence[Statement], on_result: OnResult | None) -> SuiteRun:
-        narrowed = await Narrowed.to(self.maps, self.trees.candidate, since=self.trees.base)
-        narrowed.widen_unless_it_saves()
-        # A change that is not `only_adds` could keep any test file from being imported.
-        if self.is_one_of_several or not (narrowed.only_adds and narrowed.likely_files):
-            narrowed.tests = None
-        # Where the whole of a short suite would run in the end, one pass in order is the quickest.
-        is_in_doubt = self.bodies is None or (narrowed.tests is None and self._may_leave_state(narrowed))
-        is_in_order = self.is_a_gate or self.must_be_in_order or (is_in_doubt and self._is_short(narrowed))
-        if is_in_order:
-            narrowed.tests = None
+        narrowed, is_in_order = await self._chosen()
         lanes = 1 if is_in_order else max(1, min(self.runner.scratches.size, self.references.test_files))
         limit, started = self.runner.project.settings.probe_seconds, time.monotonic()
         seconds = limit or UNLIMITED_SECONDS
@@ -79,12 +71,32 @@ class Suite(Value, frozen=True):
         if not (was_in_order or is_late) and self._may_leave_state(narrowed):  # the map now knows what it calls
             await self._look_for_leaks(report, narrowed, on_result)
 
-        known, functions = report.collected or (), [body.target for body in self.bodies or ()]
-        durations = list(narrowed.seconds.items())
-        ladder = Ladder(Job(tests=tuple(report.finished), known=known), durations, limit or math.inf)
-        may_differ = self.bodies is None or report.source_read or narrowed.may_run_on_import(functions)
+        job = Job(tests=tuple(report.finished), known=report.collected or ())
+        ladder = Ladder(job, list(narrowed.seconds.items()), limit or math.inf)
+        may_differ = self.bodies is None or report.source_read or narrowed.may_run_on_import(self._edited)
         has_the_bases_tests = report.collected is not None and not may_differ
         return SuiteRun(MarkedRun(report, statements, is_late), ladder, was_in_order, has_the_bases_tests)
+
+    async def _chosen(self) -> tuple[Narrowed, bool]:
+        """The tests to run, and whether they are the whole suite in one process."""
+        narrowed = await Narrowed.to(self.maps, self.trees.candidate, since=self.trees.base)
+        narrowed.widen_unless_it_saves()
+        # A change that is not `only_adds` could keep any test file from being imported.
+        is_mapped = narrowed.only_adds and narrowed.likely_files and narrowed.has_seen_all_run(self._edited)
+        if self.is_one_of_several or not is_mapped:
+            narrowed.tests = None
+        # Where the whole of a short suite would run in the end, one pass in order is the quickest.
+        is_in_doubt = self.bodies is None or (narrowed.tests is None and self._may_leave_state(narrowed))
+        is_in_order = self.is_a_gate or self.must_be_in_order or (is_in_doubt and self._is_short(narrowed))
+        if is_in_order:
+            narrowed.tests = None
+        elif narrowed.tests is not None:  # a test that skips here might reach the change elsewhere
+            narrowed.tests += (test for test, entry in narrowed.map.tests.items() if entry.ending == Ending.SKIPPED)
+        return narrowed, is_in_order
+
+    @property
+    def _edited(self) -> list[Target]:
+        return [body.target for body in self.bodies or ()]
 
     def _is_short(self, narrowed: Narrowed) -> bool:
         if narrowed.suite_seconds is None:

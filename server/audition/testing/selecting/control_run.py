@@ -59,23 +59,18 @@ class ControlRun(Value, frozen=True):
 
     async def report(self) -> tuple[Report, tuple[str, ...]]:
         """The results under the control, and the test files that are near the functions."""
-        narrowed = self.narrowed
-        if narrowed and narrowed.is_few:
-            probed = await self._of_those_in_doubt(narrowed)
+        narrowed, functions = self.narrowed, self.question.functions
+        if narrowed and narrowed.tests is not None:
+            near = () if narrowed.is_few else await asyncio.to_thread(self.references.likeliest_tests, functions)
+            probed = await self._of_those_in_doubt(narrowed, near := (*narrowed.likely_files, *near))
             if probed.hits:
                 skipping = {TestId.of(test).file for test in (*probed.skipped, *probed.uncollected)}
-                near = (*narrowed.likely_files, *self.references.naming(self.question.functions, skipping))
-                return await self._finished(probed), near
+                return await self._finished(probed), (*near, *self.references.naming(functions, skipping))
             narrowed.tests = None  # never refuse on the map alone
-        near = await asyncio.to_thread(self.references.likeliest_tests, self.question.functions)
-        if narrowed and narrowed.tests is not None:
-            narrowed.tests += self._with_followers(narrowed.running)
-            if (probed := await self._survey((*narrowed.likely_files, *near))).hits:
-                return await self._finished(probed), near
-            narrowed.tests = None
+        near = await asyncio.to_thread(self.references.likeliest_tests, functions)
         return await self._finished(await self._survey(near)), near
 
-    async def _of_those_in_doubt(self, narrowed: Narrowed) -> Report:
+    async def _of_those_in_doubt(self, narrowed: Narrowed, near_files: Sequence[str]) -> Report:
         """The tests that the map is sure of count as reaching. They run only until one is seen to fail by a control."""
         sure, seconds = set(self.sure), narrowed.seconds
         in_doubt = [test for test in narrowed.tests or () if test not in sure]
@@ -84,7 +79,7 @@ class ControlRun(Value, frozen=True):
             self.runner.warm_up(self.question.current, narrowed.job(expected, also=expected.tests or ()))
         for tried in (sorted(self.sure, key=seconds.__getitem__)[:_SAMPLED], self.sure):
             narrowed.tests = [*in_doubt, *tried]
-            probed = await self._survey(narrowed.likely_files)
+            probed = await self._survey(near_files)
             if len(tried) == len(sure) or not sure.isdisjoint(probed.broken):
                 break
         for test in sure & probed.recalled:
