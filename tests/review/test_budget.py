@@ -35,7 +35,7 @@ def test_an_unreached_change_and_a_chosen_budget_each_make_it_go_on(reviewed):
     new = old.replace("[text]", "[text] + []")
     unreached = old.replace("    return", "    if not f:\n        return 0\n    return")
     usual = reviewed(old, new, tests)["f"]["inputs"]
-    assert reviewed(old, unreached, tests)["f"]["inputs"] > usual + 500
+    assert reviewed(old, unreached, tests)["f"]["inputs"] > usual + 300
     assert reviewed(old, new, tests, "--budget", 600)["f"]["inputs"] > 5 * usual
 
 

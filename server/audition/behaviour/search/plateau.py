@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from audition.behaviour.search.entry import Entry
 
-# Of the real changes that the search found in 5 s, all but a few showed within 400 inputs of the last thing new.
-_PATIENCE = 500
-_PATIENCE_WHILE_UNREACHED = 1_500
+# Of the real changes that a search of 5 s found, all but 3 in 80 showed within 400 inputs of the last thing new.
+_PATIENCE = 400
+_PATIENCE_WHILE_UNREACHED = 1_200
 
 
 class Plateau:
@@ -14,7 +14,7 @@ class Plateau:
         """`changed` holds, for each version, the marks of the statements that some other version lacks."""
         self.quiet_inputs = 0  # that ran the compared code, since one did anything new
         self._unreached = list(changed)
-        self._known: set[object] = set()
+        self._ran: dict[tuple[int, str], int] = {}  # by version and kind of outcome, the marks of all that ran
 
     @property
     def patience(self) -> int:
@@ -22,12 +22,18 @@ class Plateau:
         return _PATIENCE_WHILE_UNREACHED if any(self._unreached) else _PATIENCE
 
     def add(self, entry: Entry) -> None:
-        """A path through the compared code is new, and so is another kind of outcome on a known path."""
+        """It is new if a statement ran for the first time, or for the first time with that kind of outcome.
+
+        Whole paths would not do: a loop or a second call combines the known ones without end.
+        """
         if not entry.reaches:
             return
+        self.quiet_inputs += 1
+        kinds = entry.kinds_of_outcome
         for version, seen in enumerate(entry.runs[0]):
-            if seen:
-                self._unreached[version] &= ~int(seen["marks"], 16)
-        news = entry.path, entry.kinds_of_outcome
-        self.quiet_inputs = self.quiet_inputs + 1 if news in self._known else 0
-        self._known.add(news)
+            marks = int(seen["marks"], 16) if seen else 0
+            self._unreached[version] &= ~marks
+            for kind in kinds:
+                if marks & ~(known := self._ran.get((version, kind), 0)):
+                    self._ran[version, kind] = known | marks
+                    self.quiet_inputs = 0

@@ -129,7 +129,7 @@ class _Known:
         self._tell(self._latest)
 
     def note_the_end(self, places: Places, lineup: Lineup, observed: Observed) -> None:
-        for code, why in observed.untried.items():
+        for code, why in observed.tries:
             self._untried[code] = self._untried.get(code, why) and why
         if lineup.is_apart and lineup.has_current and observed.reports:
             on_base, *on_others = observed.reports

@@ -112,26 +112,19 @@ def _with_later_results(kept: Candidate, again: Candidate) -> Candidate:
         if shown.behaviour is not Behaviour.DIFFERS and found.behaviour is Behaviour.DIFFERS:
             functions.append(found)
         elif shown.behaviour in ALIKE and found.behaviour in ALIKE and found.inputs > shown.inputs:
-            functions.append(_with_more_inputs(shown, found))
+            gaps = _gaps_after(shown.gaps, found.gaps)
+            behaviour = Behaviour.PARTLY_COMPARED if gaps else Behaviour.SAME
+            functions.append(replace(shown, behaviour=behaviour, inputs=found.inputs, gaps=gaps))
         else:
             functions.append(shown)
     return replace(kept, review=replace(kept.review, functions=tuple(functions))) if kept.review else kept
 
 
-def _with_more_inputs(shown: ReviewedFunction, found: ReviewedFunction) -> ReviewedFunction:
-    """A review notes some gaps only at its end, which this one may not have reached. So the earlier ones stay."""
-    lasting = [gap for gap in shown.gaps if gap not in (Gap.CUT_SHORT, Gap.OUT_OF_TIME)]
-    gaps = tuple(dict.fromkeys((*lasting, *_gaps_after(shown.gaps, found.gaps))))
-    return replace(
-        shown, behaviour=Behaviour.PARTLY_COMPARED if gaps else Behaviour.SAME, inputs=found.inputs, gaps=gaps
-    )
-
-
-def _gaps_after(earlier: tuple[str, ...], later: tuple[str, ...]) -> tuple[str, ...]:
-    """Where the first search was whole, it leaves no gap that the second did not get to its end."""
-    unfinished = (Gap.CUT_SHORT, Gap.OUT_OF_TIME)
-    was_whole = not any(gap in unfinished for gap in earlier)
-    return tuple(gap for gap in later if not (was_whole and gap in unfinished))
+def _gaps_after(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
+    """The gaps of both searches, except that it is enough for one of them to have got to its end."""
+    unfinished = {Gap.CUT_SHORT, Gap.OUT_OF_TIME}
+    has_ended = unfinished.isdisjoint(first) or unfinished.isdisjoint(second)
+    return tuple(gap for gap in dict.fromkeys((*first, *second)) if not (has_ended and gap in unfinished))
 
 
 def _functions(candidate: Candidate) -> tuple[ReviewedFunction, ...]:

@@ -11,7 +11,6 @@ from audition.model.code import Revision, Target
 from audition.service.comparing.budget import Budget
 from audition.service.comparing.limits import Gap
 from audition.service.comparing.suggestions import Suggestions
-from audition.service.comparing.versions import Versions
 from audition.service.comparing.watcher import WATCHING_SLOWS, Watched
 from audition.settings import Settings
 from audition.testing.running.version import Timeout
@@ -66,13 +65,6 @@ class Lineup(Value, frozen=True):
         if not self.is_apart:
             return list(witnesses)
         return [trial for trial in witnesses if trial.home == subject.path or trial.home in self.subjects[subject]]
-
-    def read_versions(self) -> Versions:
-        if self.is_apart:
-            return Versions.of_wide_change(
-                self.revisions, self.functions, self.has_current, self.sources, self.moved_from
-            )
-        return Versions.of(self.revisions, self.functions, self.has_current)
 
 
 class SearchPlan(Value, frozen=True):

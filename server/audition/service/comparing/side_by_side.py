@@ -21,7 +21,7 @@ from audition.testing.running.runner import Runner
 
 class Observed(Value, frozen=True):
     by_subject: dict[Target, Observation]
-    untried: dict[str, str | None]  # for each of the user's inputs, why nothing was compared on it; None if it was
+    tries: Sequence[tuple[str, str | None]]  # the user's code, and why a subject was not compared on it, if it was not
     reports: Sequence[Report]  # each version's watched run of the tests, if there was one
 
 
@@ -46,7 +46,9 @@ async def side_by_side(
         for subject in lineup.subjects
     }
     try:
-        versions = await asyncio.to_thread(lineup.read_versions)
+        versions = await asyncio.to_thread(
+            Versions.of, lineup.revisions, lineup.functions, lineup.has_current, lineup.sources, lineup.moved_from
+        )
         if with_own_calls and (lineup.job.tests or not lineup.is_apart):
             reports = await _watch(runner, lineup, versions, evidence, plan.watched, on_activity)
         if varied := _to_search(lineup, versions, plan, evidence):
@@ -57,12 +59,9 @@ async def side_by_side(
     except Exception as error:  # no verdict rests on the comparison, so a fault in it must lose no run
         for gathered in evidence.values():
             gathered.note_fault(error)
-    untried: dict[str, str | None] = {}
     for gathered in evidence.values():
         gathered.tell()
-        for code, why in gathered.tries.items():
-            untried[code] = untried.get(code, why) and why
-    return Observed(by_subject, untried, reports)
+    return Observed(by_subject, [tried for gathered in evidence.values() for tried in gathered.tries.items()], reports)
 
 
 async def _watch(

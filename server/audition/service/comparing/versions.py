@@ -25,24 +25,18 @@ class Versions:
     _watched: dict[int, Revision] = dataclasses.field(default_factory=dict, init=False)  # each is run several times
 
     @classmethod
-    def of(cls, revisions: Sequence[Revision], functions: Sequence[Target], has_current: bool) -> Self:
-        """With `has_current`, the first is the code as it is."""
-        modules = [_modules(revision, (function.path for function in functions)) for revision in revisions]
-        return cls(Compared(modules, functions, has_current), revisions)
-
-    @classmethod
-    def of_wide_change(
+    def of(
         cls,
         revisions: Sequence[Revision],
         functions: Sequence[Target],
         has_current: bool,
-        sources: Sequence[str],
-        moved_from: Mapping[Target, str],
+        sources: Sequence[str] = (),
+        moved_from: Mapping[Target, str] | None = None,
     ) -> Self:
-        """For versions that may add, remove and move definitions anywhere in these `sources`."""
-        modules = [_modules(revision, sources) for revision in revisions]
-        unshared = unshared_names([own.values() for own in modules])
-        return cls(Compared(modules, functions, has_current, moved_from, unshared), revisions)
+        """With `has_current`, the first is the code as it is. In `sources`, versions may add and remove any name."""
+        modules = [_modules(revision, sources or [function.path for function in functions]) for revision in revisions]
+        unshared = unshared_names([files.values() for files in modules]) if sources else frozenset()
+        return cls(Compared(modules, functions, has_current, moved_from or {}, unshared), revisions)
 
     def only(self, targets: Sequence[Target]) -> Self:
         return dataclasses.replace(self, compared=dataclasses.replace(self.compared, targets=targets))

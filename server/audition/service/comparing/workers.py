@@ -34,6 +34,7 @@ class Workers:
         """A version that `may_fail` is left out if it cannot start. Any other failure raises WorkerEnded."""
         self.not_started: dict[int, str] = {}  # by version, the last that it printed
         self._runner, self._may_fail = runner, set(may_fail)
+        self._modules = {*job.modules, *optional_modules}
         start = json.dumps(Start(may_build=may_invent, optional_modules=list(optional_modules))).encode()
         # Forks of one process share some noise, such as addresses. The twin, in a process of its own, shows that up.
         twin = dataclasses.replace(versions[0], is_cold=True)
@@ -46,13 +47,17 @@ class Workers:
         return Secrets(self._runner.project.steady_variables)
 
     async def describe(self) -> Ready:
+        """The first version that starts speaks for all, but for a module that it lacks."""
         versions = self._workers[:-1]
-        if not self._runner.takes_turns:
-            await self._ask_each([None] * len(versions))
-        for place in range(len(versions)):  # with turns to take, the first version that starts speaks for all
-            if not any(worker.greeting for worker in versions):
-                await self._ask(place, json.dumps(_NO_ATTEMPTS).encode())
-        greetings: list[Ready] = [json.loads(worker.greeting) for worker in versions if worker.greeting]
+        if not self._runner.takes_turns:  # any more would take each other's processes before their first batch
+            await self._ask_each([None] * min(len(versions), self._runner.scratches.size))
+        greetings: list[Ready] = []
+        for place, worker in enumerate(versions):
+            described = {path for ready in greetings for path in ready["imports"]}
+            if not (worker.greeting or (greetings and described >= self._modules)):
+                await self._ask(place, json.dumps(_NO_ATTEMPTS).encode() if self._runner.takes_turns else None)
+            if worker.greeting:
+                greetings.append(json.loads(worker.greeting))
         first, *others = greetings or [NOTHING_READY]
         imports = {path: names for ready in (*others, first) for path, names in ready["imports"].items()}
         return {**first, "imports": imports}
