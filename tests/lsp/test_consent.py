@@ -110,6 +110,10 @@ def test_a_difference_that_nobody_asked_for_is_named_before_its_commit(make, edi
 def test_a_review_is_shown_and_its_open_difference_named_before_its_commit(reviewed):
     project, buffer = reviewed(bags.KEEPS_REPEATS)
     before, client = project.state(), buffer.client
+    send(buffer, "answerReview")
+    client.told("What should tidy([2, 2]) give?", by=ASKED)
+    assert buttons(client) == ["Keep the old outcome ([2])", "The new one is meant ([2, 2])", "Neither of these…"]
+
     client.answers[ASKED] = pressing("Commit the working tree (not clear): bag.py")
     send(buffer, "acceptReview")
     client.logged("Nothing was committed")

@@ -69,12 +69,9 @@ async def _ask_which(call: Call, run: Run) -> None:
             raise Refusal("None of the reviewed changes passes its tests, so there is nothing to commit.")
         raise Refusal(f"{call.state.name} has no candidate to accept. Refine one, or generate again.")
     verb = "Commit" if call.argument.commit else "Apply"
-    commands = [
-        call.repeated(Name.ACCEPT, f"{verb} {candidates.with_its_files(run, one)}", run=run.id, candidate=one.id)
-        for one in listed
-    ]
+    titles = {candidate.id: f"{verb} {candidates.with_its_files(run, candidate)}" for candidate in listed}
     question = f"{reviews.heading(run)}: commit what?" if run.is_review else f"Which candidate for {words.title(run)}?"
-    await call.session.choose_among(question, commands)
+    await call.ask_which(Name.ACCEPT, question, titles)
 
 
 async def _accept(call: Call, acceptance: Acceptance, early_suite: Job | None) -> None:

@@ -9,15 +9,14 @@ from audition.lsp.buffers import Buffers, Saving
 from audition.lsp.call import Call
 from audition.lsp.failing import kept_if_it_fails
 from audition.lsp.names import Name
+from audition.lsp.pages import View
 from audition.lsp.watching import watching
 from audition.model.run import Run
-from audition.model.samples import Activity
 from audition.present import questions
-from audition.present.comparisons import comparisons
-from audition.present.review_page import answers, with_its_outcome
+from audition.present.page import Comparison
 from audition.service.answering import answer as service
 from audition.service.answering import examples
-from audition.service.answering.questions import NEITHER, Choice, Question, open_differences, open_question
+from audition.service.answering.questions import NEITHER, Choice, Question, open_question
 from audition.service.answering.user_tests import Answered
 from audition.service.checkout import Checkout
 
@@ -46,13 +45,11 @@ def answer(call: Call) -> None:
 def propose(call: Call) -> None:
     session, state = call.session, call.state
 
-    def doing(activity: Activity) -> None:
-        state.doing.become(activity.text)
-        session.announce()
-
     async def job() -> None:
         with kept_if_it_fails(call, Name.PROPOSE_EXAMPLES):
-            state.proposal, state.approved = await examples.propose(await call.spec(), doing, session.client.tell), ()
+            async with session.progress(state, "Proposing examples") as say:
+                proposal = await examples.propose(await call.spec(), lambda doing: say(doing.text), session.client.tell)
+            state.proposal, state.approved = proposal, ()
             if session.client.is_extension:
                 session.start(_review(call))
             else:
@@ -77,7 +74,8 @@ async def _choice(call: Call, run: Run) -> Choice | None:
     # Each run has its own question, so an answer that may have been meant for another run is asked for again.
     pick = call.argument.answer if call.names_its_run else None
     if pick is None:
-        if not (titles := _titles(call, run)):
+        same = (shown for shown in View.of(call).results(run).comparisons if shown.call == question.difference.call)
+        if not (titles := next(filter(None, map(_titles, same)), None)):
             raise Refusal("No test can state those outcomes. Write one yourself.")
         showing.page(call)  # a list of answers has no room for the call
         await asyncio.sleep(_REDRAW_SECONDS)
@@ -88,14 +86,14 @@ async def _choice(call: Call, run: Run) -> Choice | None:
     return Choice(pick, expected) if pick else None
 
 
-def _titles(call: Call, run: Run) -> dict[str | None, str]:
-    """Of each answer to the open question."""
-    if not questions.asked(run):
-        function = next(found for _, found in open_differences(run) if call.reviewed_target in (None, found.target))
-        return {step.answer: with_its_outcome(step, function) for step in answers(run, function)}
-    shown = comparisons(run)[0]
-    givers = {side.choose: f" ({side.who or 'the current function'})" for side in shown.sides}
-    return {step.answer: step.title + givers.get(step, "") for step in shown.answers}
+def _titles(shown: Comparison) -> dict[str | None, str]:
+    """Of each answer, for a list in which neither the outcomes nor who gave them are in sight."""
+    titles = {step.answer: step.title for step in shown.answers}
+    for side in shown.sides:
+        if side.choose:
+            remark = side.who or ("the current function" if side.is_current else side.result.brief(48))
+            titles[side.choose.answer] += f" ({remark})"
+    return titles
 
 
 async def _typed_result(call: Call, question: Question, prompt: str) -> Choice | None:

@@ -1,5 +1,6 @@
 """A command's argument, and the function or the review that it names."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -145,6 +146,15 @@ class Call:
         """The same request. It names its functions, since the lines of a selection may move."""
         argument = replace(self.argument, functions=tuple(function.name for function in self.functions), **changed)
         return self.state.command(name, title, **msgspec.to_builtins(argument))
+
+    async def ask_which(self, name: Name, question: str, titles: Mapping[str, str]) -> None:
+        """Give the command again, for the candidate chosen. It is refused if other results come meanwhile."""
+        commands = [self.repeated(name, title, run=self.run.id, candidate=key) for key, title in titles.items()]
+        client = self.session.client
+        if chosen := await client.choose(question, [command.title for command in commands]):
+            self.session.carry_out(commands[chosen[0]])
+        else:
+            client.log("Nothing was chosen, so nothing was done. A script must give `run` and `candidate`.")
 
     def leading_file(self, checkout: Checkout) -> str:
         """The file whose folder decides the settings and the interpreter."""

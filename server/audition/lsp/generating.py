@@ -88,10 +88,8 @@ def _ask_which_to_refine(call: Call) -> None:
     listed = [children.refinable(run, name)] if name else replies
     if not listed:
         raise Refusal(f"{call.state.name} has no reply to refine. Generate again.")
-    commands = [
-        call.repeated(Name.REFINE, f"Refine {c.id} ({words.result_of(c)})", run=run.id, candidate=c.id) for c in listed
-    ]
-    call.session.start(call.session.choose_among(f"Which candidate for {words.title(run)}?", commands))
+    titles = {candidate.id: f"Refine {candidate.id} ({words.result_of(candidate)})" for candidate in listed}
+    call.session.start(call.ask_which(Name.REFINE, f"Which candidate for {words.title(run)}?", titles))
 
 
 def retry(call: Call) -> None:

@@ -158,13 +158,6 @@ class Session:
 
             yield say
 
-    async def choose_among(self, question: str, commands: Sequence[types.Command]) -> None:
-        """Each command names its run and candidate, so it is refused if other results come while the user chooses."""
-        if chosen := await self.client.choose(question, [command.title for command in commands]):
-            self.carry_out(commands[chosen[0]])
-        else:
-            self.client.log("Nothing was chosen, so nothing was done. A script must give `run` and `candidate`.")
-
     def offer(
         self, message: str, buttons: Sequence[types.Command], kind: types.MessageType = types.MessageType.Info
     ) -> None:
