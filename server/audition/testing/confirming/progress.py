@@ -16,10 +16,13 @@ def unwatched(activity: Activity) -> None:
 def counting(on_progress: OnProgress, text: str) -> OnResult:
     """Announce a run of tests, and then count them as they end."""
     on_progress(Activity(text))
-    meter = Meter(text, "tests")
+    meter: Meter | None = None
 
     def on_result(passed: int, ended: int, total: int) -> None:
-        if ended:
-            on_progress(meter.at(ended, total))
+        nonlocal meter
+        if total:  # the time that collection took says nothing of the tests' pace
+            meter = meter or Meter(text, "tests")
+            if ended:
+                on_progress(meter.at(ended, total))
 
     return on_result

@@ -34,15 +34,6 @@ class Ruling(Value, frozen=True):
     passing_in_place: tuple[str, ...] = ()  # these failed on the base too, for want of set-up or of a plain process
     on_base_in_place: dict[str, str] = {}  # how those of `as_on_base` ended that were tried on the top rung
 
-    def __add__(self, other: "Ruling") -> "Ruling":
-        return Ruling(
-            self.worse + other.worse,
-            self.as_on_base + other.as_on_base,
-            self.flaky + other.flaky,
-            self.passing_in_place + other.passing_in_place,
-            self.on_base_in_place | other.on_base_in_place,
-        )
-
 
 class Judge(Value, frozen=True):
     run: Callable[[Version, Job], Awaitable[Report]]
@@ -56,39 +47,32 @@ class Judge(Value, frozen=True):
 
     async def rule(self, doubted: Sequence[str], on_worse: Callable[[Sequence[str]], object] | None = None) -> Ruling:
         """`doubted` are tests and test files that did not pass at first. `on_worse` hears of blame without delay."""
-        ruling, failing_on_base, left = Ruling(), set[str](), list(doubted)
-        for rung in (self.ladder.alone, self.ladder.with_their_files):
-            tests = [test for test in left if self._may_be_decided_early(test, rung == self.ladder.alone)]
+        worse, as_on_base, failed_on_base, in_place = list[str](), list[str](), set[str](), dict[str, str]()
+        left = list(doubted)
+        for rung in (self.ladder.alone, self.ladder.with_their_files, self.ladder.in_place):
+            is_top = rung == self.ladder.in_place
+            tests = [test for test in left if is_top or self._may_be_decided_early(test, rung == self.ladder.alone)]
             if not tests:
                 continue
-            before, suspects = await self._on_base(tests, rung(tests), is_plain=self.rigour is Rigour.COLD)
-            worse = await self._still_worse(suspects, rung, before)
-            not_worse = [test for test in tests if test not in suspects]
-            failing_on_base.update(not_worse)
-            ruling += Ruling(worse, tuple(test for test in not_worse if self._is_so_in_place_too(test, before)))
-            left = [test for test in left if test not in (*ruling.worse, *ruling.as_on_base)]
+            before, suspects = await self._on_base(tests, rung(tests), is_top)
+            worse += await self._still_worse(suspects, rung, before)
             if worse and on_worse:
-                on_worse(ruling.worse)
-        return ruling + await self._in_place(left, failing_on_base) if left else ruling
+                on_worse(worse)
+            no_worse = [test for test in tests if test not in suspects]
+            failed_on_base.update(no_worse)
+            as_on_base += (test for test in no_worse if is_top or self._is_so_in_place_too(test, before))
+            if is_top:
+                in_place = {test: how_it_ended(test, before) for test in no_worse}
+            left = [test for test in left if test not in worse and test not in as_on_base]
+        flaky = tuple(test for test in left if test not in failed_on_base)
+        passing_in_place = tuple(test for test in left if test in failed_on_base)
+        return Ruling(tuple(worse), tuple(as_on_base), flaky, passing_in_place, in_place)
 
-    async def _in_place(self, tests: Sequence[str], failing_on_base_elsewhere: Collection[str]) -> Ruling:
-        rung = self.ladder.in_place
-        before, suspects = await self._on_base(tests, rung(tests), is_plain=self.rigour is not Rigour.QUICK)
-        worse = await self._still_worse(suspects, rung, before)
-        as_on_base = tuple(test for test in tests if test not in suspects)
-        cleared = [test for test in suspects if test not in worse]
-        return Ruling(
-            worse,
-            as_on_base,
-            flaky=tuple(test for test in cleared if test not in failing_on_base_elsewhere),
-            passing_in_place=tuple(test for test in cleared if test in failing_on_base_elsewhere),
-            on_base_in_place={test: how_it_ended(test, before) for test in as_on_base},
-        )
-
-    async def _on_base(self, tests: Sequence[str], job: Job, is_plain: bool) -> tuple[Report, list[str]]:
+    async def _on_base(self, tests: Sequence[str], job: Job, is_in_place: bool) -> tuple[Report, list[str]]:
         """The base's report, and the tests whose first ending was worse than that."""
         if all(test in self.new_tests for test in tests):
             return Report.of_nothing(), list(tests)
+        is_plain = self.rigour is Rigour.COLD or (self.rigour is Rigour.FINAL and is_in_place)
         before = await self.run(Version(self.base, watch=not is_plain), job)
         return before, [test for test in tests if self._is_worse(test, self.first, before)]
 

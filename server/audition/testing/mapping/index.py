@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from typing import TypeVar
 
 from audition.guest.audition_guest.messages import TOP_LEVEL
+from audition.model.code import Target
 from audition.model.test_id import TestId
 from audition.testing.mapping.test_map import TestMap
 
@@ -34,6 +35,9 @@ class MapIndex:
         qualified = {re.sub(r"(\.setter|\.deleter)?(#\d+)?$", "", name) for name in names}
         wanted = qualified | {name.rpartition(".")[2] for name in qualified}
         return {number for number in self.by_path.get(path, ()) if self.map.functions[number].name in wanted}
+
+    def numbers_of_all(self, targets: Iterable[Target]) -> set[int]:
+        return {number for target in targets for number in self.numbers_of(target.path, [target.name])}
 
     def defined_as(self, names: Collection[str]) -> set[int]:
         """The functions that have one of these names, or whose class has."""

@@ -74,7 +74,7 @@ class IndirectUse:
 
     def _with_all_that_ran(self, targets: Iterable[Target]) -> tuple[set[int], set[int]]:
         """Their numbers, and those of all that their tests ran."""
-        start = {number for target in targets for number in self._index.numbers_of(target.path, [target.name])}
+        start = self._index.numbers_of_all(targets)
         return start, {number for test in self._index.running(start) for number in self._map.tests[test].ran}
 
     def _definitions_of(self, function: Function) -> list[FunctionNode]:

@@ -103,8 +103,7 @@ class Narrowed:
         )
         self.tests = [test for test, entry in self.map.tests.items() if test in wanted or not entry.ending]
         self.files, self.only_adds = sorted({*self.files, *reach.files}), reach.only_adds
-        own = {number for target in functions for number in index.numbers_of(target.path, [target.name])}
-        self.running = index.running(own)
+        self.running = index.running(index.numbers_of_all(functions))
 
     def _reach(self, index: MapIndex) -> Reach:
         listing: Listing = self.map.files
@@ -139,8 +138,7 @@ class Narrowed:
         return all(index.numbers_of(target.path, [target.name]) for target in functions)
 
     def may_run_on_import(self, functions: Iterable[Target]) -> bool:
-        index = MapIndex(self.map)
-        numbers = {number for target in functions for number in index.numbers_of(target.path, [target.name])}
+        numbers = MapIndex(self.map).numbers_of_all(functions)
         return self.map.is_unseen or not self.map.tests or not numbers.isdisjoint(self.map.on_import)
 
     def widen_unless_it_saves(self, seconds: float = _WORTH_SAVING_SECONDS) -> None:

@@ -187,6 +187,7 @@ def _may_import_for_a_candidate(question: Question, probed: Report, path: str) -
 
 
 def _has_failed(report: Report, test: str) -> bool:
+    """One that hung would only hang again."""
     return report.ended(test) is Ending.FAILED or report.import_error(test) is not None
 
 
