@@ -50,9 +50,9 @@ RAN = [1, 9, 16, 23, 31]
 END = "# The end."
 
 
-def holds(old, new, ran=RAN, **options):
+def holds(old, new, ran=RAN):
     assert old in SOURCE
-    return still_holds("m.py", SOURCE.replace(old, new).encode(), fingerprint("m.py", SOURCE.encode(), ran), **options)
+    return still_holds("m.py", SOURCE.replace(old, new).encode(), fingerprint("m.py", SOURCE.encode(), ran))
 
 
 @pytest.mark.parametrize(
@@ -117,12 +117,6 @@ def test_in_a_tests_own_file_the_whole_tree_counts():
     assert holds("return 0", "return (0)  # why", ran=None)
     assert not holds("return 0", "return 1", ran=None)
     assert not holds(END, "def new(): ...", ran=None)
-
-
-@pytest.mark.parametrize("ran", [RAN, None])
-def test_a_function_can_be_ignored(ran):
-    assert holds("floor(x)", "x", ran, ignoring=["ran"])
-    assert not holds("floor(x)", "x", ran, ignoring=["outer"])
 
 
 def test_other_files_go_by_their_bytes():

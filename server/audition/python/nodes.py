@@ -19,6 +19,11 @@ def last_name(node: ast.AST) -> str:
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
 
 
+def outside_the_body(node: FunctionNode) -> list[ast.AST]:
+    """Its decorators, parameters and annotations."""
+    return [*node.decorator_list, *getattr(node, "type_params", ()), node.args, *filter(None, [node.returns])]
+
+
 def statements(node: FunctionNode | ast.ClassDef) -> list[ast.stmt]:
     """The body without its docstring."""
     return node.body[ast.get_docstring(node, clean=False) is not None :]

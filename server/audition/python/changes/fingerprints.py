@@ -48,8 +48,8 @@ def fingerprint(path: str, content: bytes, ran: Collection[int] | None) -> dict[
     }
 
 
-def still_holds(path: str, content: bytes | None, recorded: Mapping[str, str], ignoring: Collection[str] = ()) -> bool:
-    """Whether the code that was used is unchanged, and nothing new can alter it. `ignoring` names functions."""
+def still_holds(path: str, content: bytes | None, recorded: Mapping[str, str]) -> bool:
+    """Whether the code that was used is unchanged, and nothing new can alter it."""
     if content is None:
         return False
     if recorded.get("<file>") == _of_bytes(content):
@@ -58,7 +58,7 @@ def still_holds(path: str, content: bytes | None, recorded: Mapping[str, str], i
     if module is None:
         return False
     parts = list(_parts(module.members))
-    ran = {name: digest for name, digest in recorded.items() if not name.startswith("<") and name not in ignoring}
+    ran = {name: digest for name, digest in recorded.items() if not name.startswith("<")}
     functions = _same_functions(parts, ran)
     if functions is None:
         return False
@@ -67,11 +67,7 @@ def still_holds(path: str, content: bytes | None, recorded: Mapping[str, str], i
     statements = _same_statements(parts, recorded)
     if statements is None:
         return False
-    used = (
-        functions
-        | statements
-        | {part for part in parts if part.definition.function and part.definition.name in ignoring}
-    )
+    used = functions | statements
     known = used | _same_labels([part for part in parts if part not in used], recorded["<others>"])
     older = OlderCode([(part.definition, part.imported) for part in known], [part.definition for part in used])
     return not any(older.is_affected_by(part.definition, part.imported) for part in parts if part not in known)

@@ -10,6 +10,7 @@ from audition.python.changes.comparison import FileComparison, compare
 from audition.python.changes.readers import readers
 from audition.python.definitions import Definition, Kind, each_by_itself, text_of
 from audition.python.locate import module_if_python
+from audition.python.nodes import outside_the_body
 from audition.python.paths import is_test_file
 
 
@@ -121,7 +122,5 @@ def _in_terms_of(before: Sequence[Definition], after: Sequence[Definition]) -> s
 
 
 def _header(function: Definition) -> str:
-    node = function.function
-    assert node is not None
-    type_parameters = getattr(node, "type_params", ())
-    return canonical(type(node).__name__, *node.decorator_list, *type_parameters, node.args, node.returns)
+    assert function.function
+    return canonical(type(function.node).__name__, *outside_the_body(function.function))

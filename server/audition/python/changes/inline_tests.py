@@ -14,12 +14,12 @@ from audition.python.nodes import FunctionNode
 from audition.python.text import encode, end_line, first_line, split_at
 
 _Documented = ast.Module | ast.ClassDef | FunctionNode
-_EXAMPLES = re.compile(r"^[ \t]*>>>.*(?:\n.*\S.*)*", re.M)  # each runs to the next blank line
+_EXAMPLES = re.compile(r"^[ \t]*>>>.*(?:\n(?![ \t]*>>>).*\S.*)*", re.M)  # each runs to the next prompt or blank line
 
 
 def examples_in(text: str) -> list[list[str]]:
     """A text's doctests, apart from the prose around them and their indentation."""
-    return [example.split() for example in _EXAMPLES.findall(text)]
+    return [[line.strip() for line in example.split("\n")] for example in _EXAMPLES.findall(text)]
 
 
 def edited_inline_tests(edit: FileEdit) -> set[str]:

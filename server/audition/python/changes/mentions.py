@@ -3,7 +3,7 @@
 import ast
 import re
 
-from audition.python.nodes import FunctionNode
+from audition.python.nodes import FunctionNode, outside_the_body
 
 
 def mentioned(*nodes: ast.AST) -> set[str]:
@@ -14,8 +14,7 @@ def mentioned(*nodes: ast.AST) -> set[str]:
         node = stack.pop()
         if isinstance(node, FunctionNode):
             names |= mentioned(*node.body) - local_names(node)
-            stack += (*node.decorator_list, node.args, *getattr(node, "type_params", ()))
-            stack += [node.returns] if node.returns else []
+            stack += outside_the_body(node)
         elif isinstance(node, ast.Name):
             names.add(node.id)
         else:

@@ -11,7 +11,7 @@ from audition.python.changes.effects import has_an_effect
 from audition.python.changes.mentions import attributes, mentioned, strings_in
 from audition.python.definitions import Definition, Kind
 from audition.python.locate import Module
-from audition.python.nodes import FunctionNode
+from audition.python.nodes import outside_the_body
 
 # Python or a test runner looks for names that start so, though no code mentions them.
 _READ_IMPLICITLY = ("pytest", "collect_ignore", "load_tests", "setup", "teardown", "__getattr__", "__path__", "__all__")
@@ -56,7 +56,7 @@ def touched_by(edit: FileEdit) -> Touched | None:
         touched.functions.add(changed.owner + node.name)
         if changed in files.former and (before := files.former[changed].function):
             touched.is_only_bodies &= ast.get_docstring(before) == ast.get_docstring(node)  # it may hold a doctest
-            if canonical(*_header(before)) != canonical(*_header(node)):
+            if canonical(*outside_the_body(before)) != canonical(*outside_the_body(node)):
                 touched.redefine((files.former[changed], changed))
                 touched.only_adds = False
     new, lost = ({name.bound for _, name in side} for side in (files.new_imports, files.lost_imports))
@@ -79,9 +79,7 @@ def touched_through(module: Module, names: Collection[str]) -> Touched:
 
 
 def _used_on_import(part: Definition) -> set[str]:
-    nodes = _header(part.function) if part.function else part.own_syntax if part.kind is not Kind.DOCSTRING else []
+    nodes = (
+        outside_the_body(part.function) if part.function else part.own_syntax if part.kind is not Kind.DOCSTRING else []
+    )
     return mentioned(*nodes) | attributes(*nodes) | {text for node in nodes for text in strings_in(node)}
-
-
-def _header(function: FunctionNode) -> list[ast.AST]:
-    return [*function.decorator_list, function.args, *filter(None, [function.returns])]

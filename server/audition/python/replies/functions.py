@@ -1,6 +1,7 @@
 """Make a function's new text from the user's version and the reply's, as far as the scope allows."""
 
 import ast
+import functools
 import itertools
 import re
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from audition.errors import InvalidReply
 from audition.python import layout
+from audition.python.changes.inline_tests import examples_in
 from audition.python.comments import comments_in
 from audition.python.definitions import Definition, text_of
 from audition.python.locate import Function, Module
@@ -20,6 +22,7 @@ LEAVES_CODE_OUT = "the reply leaves code out: `...` or a comment stands in for i
 BAD_INDENTATION = "the reply's indentation cannot be carried into the file"
 # These say what kind of member a function is, and a reply that shows it outside its class tends to omit them.
 _MEMBER_KINDS = {"staticmethod", "classmethod", "property", "cached_property", "setter", "deleter"}
+_dump = functools.lru_cache(maxsize=64)(ast.dump)  # every reply is held against the same nodes of the user's
 Part = Literal["signature", "decorators", "doctests"]
 
 
@@ -42,7 +45,7 @@ class Rewrite(NamedTuple):
 def restates(version: ReplyFunction, function: Function) -> bool:
     """Whether the two differ at most in comments, layout, annotations and docstring."""
     same_header = same_parameters(version.node, function.syntax, {}) and not _changes_decorators(version, function)
-    return same_header and _dumps(statements(version.node)) == _dumps(statements(function.syntax))
+    return same_header and _are_alike(statements(version.node), statements(function.syntax))
 
 
 def with_new_body(module: Module, function: Function, version: ReplyFunction) -> Rewrite:
@@ -63,7 +66,7 @@ def with_new_header_and_body(module: Module, function: Function, version: ReplyF
     theirs, ours = ast.get_docstring(version.node) or "", ast.get_docstring(function.syntax) or ""
     # A prompt may show only a docstring's first line, and a reply that repeats that line means no change.
     is_new = not " ".join(ours.split()).startswith(" ".join(theirs.split()))
-    loses_doctests = is_new and doctests_in(theirs)[: len(doctests_in(ours))] != doctests_in(ours)
+    loses_doctests = is_new and examples_in(theirs)[: len(examples_in(ours))] != examples_in(ours)
     if is_new and not loses_doctests:
         docstring = _moved_docstring(layout.docstring(version.lines, version.node, unit), indent + unit)
     else:
@@ -71,18 +74,6 @@ def with_new_header_and_body(module: Module, function: Function, version: ReplyF
     heading = _decorators(function, version, unit) + _signature(function, version, unit)
     text = _unless_restated(heading + docstring + _body(module, function, version), function)
     return Rewrite(text, ("doctests",) if loses_doctests else ())
-
-
-def doctests_in(docstring: str) -> list[list[str]]:
-    """Each example's source and expected output, which runs to the next blank line or prompt."""
-    examples: list[list[str]] = []
-    is_open = False
-    for line in map(str.strip, docstring.split("\n")):
-        if line.startswith(">>>"):
-            examples.append([])
-        if is_open := line.startswith(">>>") or (is_open and bool(line)):
-            examples[-1].append(line)
-    return examples
 
 
 def with_comments_of(old: str, new: str) -> str:
@@ -99,7 +90,7 @@ def _body(module: Module, function: Function, version: ReplyFunction) -> str:
     if (ast.get_docstring(version.node) is None) != (ast.get_docstring(function.syntax) is None):
         body = body.lstrip("\n")
     moved = parse_statement(f"def _():\n{body}")
-    if not isinstance(moved, FunctionNode) or _dumps(moved.body) != _dumps(statements(version.node)):
+    if not isinstance(moved, FunctionNode) or not _are_alike(moved.body, statements(version.node)):
         raise InvalidReply(BAD_INDENTATION)
     return body
 
@@ -107,13 +98,13 @@ def _body(module: Module, function: Function, version: ReplyFunction) -> str:
 def _unless_restated(text: str, function: Function) -> str:
     """The user's own text, if the new one is the same program and adds no comment."""
     adds_comment = any(comment.string not in function.text for comment in comments_in(text))
-    return text if adds_comment or ast.dump(parse_statement(text)) != ast.dump(function.syntax) else function.text
+    return text if adds_comment or not _are_alike([parse_statement(text)], [function.syntax]) else function.text
 
 
 def _changes_decorators(version: ReplyFunction, function: Function) -> bool:
     """Giving none is no change: the embedded model's reply is made to start at `def`, so it cannot have any."""
-    theirs = _dumps(version.node.decorator_list)
-    return bool(theirs) and theirs != _dumps(function.syntax.decorator_list)
+    theirs = version.node.decorator_list
+    return bool(theirs) and not _are_alike(theirs, function.syntax.decorator_list)
 
 
 def _decorators(function: Function, version: ReplyFunction, unit: str) -> str:
@@ -153,5 +144,5 @@ def _moved_docstring(text: str, indent: str) -> str:
     return re.sub(rf"(?m)^{indent_of(text.lstrip(chr(10)))}(?=.)", indent, text)
 
 
-def _dumps(nodes: Sequence[ast.AST]) -> list[str]:
-    return list(map(ast.dump, nodes))
+def _are_alike(ones: Sequence[ast.AST], others: Sequence[ast.AST]) -> bool:
+    return len(ones) == len(others) and all(_dump(one) == _dump(other) for one, other in zip(ones, others, strict=True))

@@ -1,7 +1,6 @@
 """Read a reply: find its blocks, give each to a file, merge them in, and check that the result is Python."""
 
 import ast
-import contextlib
 import functools
 import re
 from collections.abc import Collection, Sequence
@@ -15,7 +14,7 @@ from audition.model.code import Dropped, FileEdit, Scope, Target
 from audition.python import layout
 from audition.python.changes.draft import Draft
 from audition.python.definitions import Kind
-from audition.python.locate import Function, Module, read_module
+from audition.python.locate import Function, Module, module_if_python, read_module
 from audition.python.names import own_statements
 from audition.python.nodes import DefinitionNode, statements
 from audition.python.replies.blocks import Block, blocks_in
@@ -86,15 +85,14 @@ class _ReplyReader:
         self._content = functools.cache(files.read)
         self._modules: dict[str, Module | None] = {}
         self._targets: dict[str, list[Function]] = {}
-        self._homes: dict[str, Module] = {}
         self._new_paths: list[str] = []
         for target in targets:
-            if target.path not in self._homes:
-                if (content := self._content(target.path)) is None:
-                    raise Refusal(f"{target.path} does not exist. Name a function in a file that does.")
-                self._homes[target.path] = read_module(target.path, decode(content, target.path))
-            self._targets.setdefault(target.path, []).append(self._homes[target.path].named(target.name))
-        self._unit = layout.indent_unit(self._homes[targets[0].path], self._targets[targets[0].path][0])
+            if (content := self._content(target.path)) is None:
+                raise Refusal(f"{target.path} does not exist. Name a function in a file that does.")
+            module = self._modules[target.path] = read_module(target.path, decode(content, target.path))
+            self._targets.setdefault(target.path, []).append(module.named(target.name))
+        first = self._targets[targets[0].path][0]
+        self._unit = layout.indent_unit(first.module, first)
 
     def read(self, answer: str) -> Reading:
         names = {function.syntax.name for functions in self._targets.values() for function in functions}
@@ -159,11 +157,8 @@ class _ReplyReader:
         """None if the repository has no such Python file, or if it cannot be parsed."""
         if path not in self._modules:
             is_readable = path in self._paths and path.endswith(".py") and path not in self._forbidden
-            module = self._homes.get(path)
-            if module is None and is_readable and (content := self._content(path)) is not None:
-                with contextlib.suppress(Refusal):  # a reply for such a file is reported as dropped
-                    module = read_module(path, decode(content, path))
-            self._modules[path] = module
+            content = self._content(path) if is_readable else None
+            self._modules[path] = None if content is None else module_if_python(path, content)
         return self._modules[path]
 
     def _applied(self, plan: FilePlan) -> FileEdit:

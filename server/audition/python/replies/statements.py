@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from audition.errors import InvalidReply
 from audition.python import layout
 from audition.python.changes.canonical import canonical
+from audition.python.changes.inline_tests import examples_in
 from audition.python.comments import comments_in
 from audition.python.definitions import Definition
 from audition.python.names import bound_by, own_statements
 from audition.python.nodes import FunctionNode, last_name
 from audition.python.reader import read_fragment
-from audition.python.replies.functions import BAD_INDENTATION, LEAVES_CODE_OUT, doctests_in
+from audition.python.replies.functions import BAD_INDENTATION, LEAVES_CODE_OUT
 from audition.python.replies.omissions import is_omission, is_placeholder, leaves_code_out
 from audition.python.text import indent_of, parse_statement
 
@@ -89,4 +90,4 @@ def is_test(node: ast.stmt) -> bool:
 def holds_tests(node: ast.stmt) -> bool:
     """Whether removing it would remove a test or a doctest."""
     definitions = (part for part in ast.walk(node) if isinstance(part, FunctionNode | ast.ClassDef))
-    return is_test(node) or any(doctests_in(ast.get_docstring(part) or "") for part in definitions)
+    return is_test(node) or any(examples_in(ast.get_docstring(part) or "") for part in definitions)

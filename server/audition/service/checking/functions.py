@@ -1,13 +1,13 @@
 """Which functions a change touches."""
 
-import ast
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from audition.model.code import Impact, Target
 from audition.model.review import Behaviour, Cause, ReviewedFunction
 from audition.python.changes.canonical import canonical
-from audition.python.locate import Function, Module, statements
+from audition.python.locate import Function, Module
+from audition.python.nodes import outside_the_body, statements
 
 Modules = Mapping[str, Module]  # by path
 
@@ -20,21 +20,21 @@ def listed(impact: Impact, readers: Sequence[Target], before: Modules, after: Mo
     edited, reading = {*impact.changed, *added}, {*impact.readers, *readers}
     found = []
     for target in dict.fromkeys((*impact.changed, *added, *impact.readers, *readers)):
-        new, home = after[target.path].functions[target.name], moved_from.get(target)
-        old = function_in(before, Target(home or target.path, target.name))
-        if old is None or (target in added and not home):
+        new, former_path = after[target.path].functions[target.name], moved_from.get(target)
+        old = function_in(before, Target(former_path or target.path, target.name))
+        if old is None or (target in added and not former_path):
             behaviour, cause = Behaviour.NEW, Cause.CODE
         elif target not in edited:
             behaviour, cause = Behaviour.NOT_MEASURED, Cause.READS
         elif _has_nothing_to_run(old, new):
             behaviour, cause = Behaviour.SAME, Cause.WORDING
-        elif home or not _runs_alike(old, new):
+        elif former_path or not _runs_alike(old, new):
             behaviour, cause = Behaviour.NOT_MEASURED, Cause.CODE
         elif target in reading:
             behaviour, cause = Behaviour.NOT_MEASURED, Cause.READS
         else:
             behaviour, cause = Behaviour.SAME, Cause.WORDING
-        found.append(ReviewedFunction(target, behaviour, new.node.lineno, new.digest, cause, home))
+        found.append(ReviewedFunction(target, behaviour, new.node.lineno, new.digest, cause, former_path))
     moved = {Target(path, target.name) for target, path in moved_from.items()}
     found += (ReviewedFunction(target, Behaviour.REMOVED) for target in impact.removed if target not in moved)
     return sorted(found, key=lambda function: (function.target.path, not function.line, function.line))
@@ -47,10 +47,10 @@ def function_in(modules: Modules, target: Target) -> Function | None:
 def _moves(added: Sequence[Target], removed: Sequence[Target]) -> Iterator[tuple[Target, str]]:
     """A name that leaves one file, and turns up in one other."""
     arrivals, departures = (Counter(target.name for target in targets) for targets in (added, removed))
-    homes = {target.name: target.path for target in removed}
+    former_paths = {target.name: target.path for target in removed}
     for target in added:
-        if arrivals[target.name] == departures[target.name] == 1 and homes[target.name] != target.path:
-            yield target, homes[target.name]
+        if arrivals[target.name] == departures[target.name] == 1 and former_paths[target.name] != target.path:
+            yield target, former_paths[target.name]
 
 
 def _has_nothing_to_run(old: Function, new: Function) -> bool:
@@ -60,7 +60,6 @@ def _has_nothing_to_run(old: Function, new: Function) -> bool:
 def _runs_alike(old: Function, new: Function) -> bool:
     def code(function: Function) -> str:
         node = function.syntax
-        body = ast.Module(statements(node), [])
-        return canonical(type(node).__name__, *node.decorator_list, node.args, node.returns, body)
+        return canonical(type(node).__name__, *outside_the_body(node), *statements(node))
 
     return code(old) == code(new)
