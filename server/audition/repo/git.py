@@ -171,6 +171,12 @@ class Repository:
             contents.append(output[start : at - 1])
         return contents
 
+    async def files(self, tree: str, paths: Collection[str]) -> dict[str, bytes]:
+        """The content of each of these files that the tree has."""
+        entries = await self.entries(tree) if paths else {}
+        blobs = {path: entries[path].blob for path in paths if path in entries}
+        return dict(zip(blobs, await self.contents(list(blobs.values())), strict=True))
+
     async def write_blob(self, content: bytes) -> str:
         """Store exactly these bytes, with no filter."""
         return await self.text("hash-object", "-w", "--stdin", "--no-filters", stdin=content)

@@ -20,6 +20,7 @@ from audition.model import Value, digest
 from audition.platform.files import link_or_copy, remove
 from audition.repo import merging, reflog, snapshot
 from audition.repo.git import Repository
+from audition.repo.tree_changes import changed_paths
 
 _TREES_KEPT = 8  # for each checkout
 _UNUSED_SECONDS = 7 * 24 * 3600
@@ -63,24 +64,18 @@ async def base_for(repo: Repository, start: Frozen, now: Frozen, can_run: CanRun
             committed = tree
             tree = await merging.with_change(git, tree, await merging.tree_of(git, start.head), start.tree)
             # Nothing can be compared with a file that could not run, so the turn is held against its last commit.
-            if mended := await _unfinished(git, tree, await _differing(git, tree, now.tree), can_run):
+            if mended := await _unfinished(git, tree, await changed_paths(git, tree, now.tree), can_run):
                 entries = await git.entries(committed, *mended)
                 tree = await git.tree_with(tree, {path: entries.get(path) for path in mended}, folder / "index")
-        changed = await _differing(git, tree, now.tree)
+        changed = await changed_paths(git, tree, now.tree)
         _keep(repo, folder, tree)
     return TurnBase(tree, changed, [commits for commits in work if commits.left_on])
 
 
-async def _differing(repo: Repository, one: str, other: str) -> list[str]:
-    return await repo.fields("diff-tree", "-r", "--name-only", "--no-renames", one, other)
-
-
 async def _unfinished(repo: Repository, tree: str, paths: Collection[str], can_run: CanRun) -> list[str]:
     """Those of the tree's files that have conflict markers, or are Python with a syntax error."""
-    wanted = {path for path in paths if path.endswith((".py", ".toml", ".ini", ".cfg", ".json"))}
-    files = {path: entry.blob for path, entry in (await repo.entries(tree)).items() if path in wanted} if wanted else {}
-    contents = zip(files, await repo.contents(list(files.values())), strict=True)
-    return [path for path, content in contents if not await can_run(path, content)]
+    files = await repo.files(tree, [path for path in paths if path.endswith((".py", ".toml", ".ini", ".cfg", ".json"))])
+    return [path for path, content in files.items() if not await can_run(path, content)]
 
 
 def is_kept(repo: Repository, tree: str) -> bool:

@@ -189,13 +189,13 @@ def _require_few_enough_functions(touched: Impact, name: str) -> None:
 
 
 async def _sources_naming(tree: Tree, names: Collection[str], but: Collection[str]) -> dict[str, bytes]:
-    files = await tree.contents([path for path in await tree.files_naming(names) if path not in but])
+    files = await tree.repo.files(tree.name, [path for path in await tree.files_naming(names) if path not in but])
     return {path: files[path] for path in sorted(await tree.sources_among(files))}
 
 
 async def _with_added_tests(tree: Tree, edits: Sequence[FileEdit], added: Sequence[AddedTest]) -> tuple[FileEdit, ...]:
     by_path = {edit.path: edit for edit in edits}
-    contents = await tree.contents({test.path for test in added})
+    contents = await tree.repo.files(tree.name, {test.path for test in added})
     for test in added:
         edit = by_path.get(test.path, FileEdit(test.path, contents.get(test.path), contents.get(test.path)))
         after = with_tests(edit.after or b"", test.path, test.function, [test.check])

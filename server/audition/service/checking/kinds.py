@@ -23,12 +23,6 @@ class Tree:
     repo: Repository
     name: str
 
-    async def contents(self, paths: Collection[str]) -> dict[str, bytes]:
-        """Of those that it has."""
-        entries = await self.repo.entries(self.name) if paths else {}
-        blobs = {path: entries[path].blob for path in paths if path in entries}
-        return dict(zip(blobs, await self.repo.contents(list(blobs.values())), strict=True))
-
     async def files_naming(self, names: Iterable[str]) -> list[str]:
         """The Python files that hold one of these names as a word."""
         words = [word for name in sorted(names) for word in ("-e", name)]
@@ -48,9 +42,8 @@ class Tree:
         folders = tuple(posixpath.join(posixpath.dirname(path), "") for path in paths)
         naming = await self.files_naming(posixpath.basename(path).removesuffix(".py") for path in paths)
         nearby = [path for path in naming if path.startswith(folders) and not _is_named_for_tests(path)]
-        imported = {
-            name for path, content in (await self.contents(nearby)).items() for name in imported_modules(content, path)
-        }
+        files = await self.repo.files(self.name, nearby)
+        imported = {name for path, content in files.items() for name in imported_modules(content, path)}
         return {path for path in paths if is_imported(path, imported)}
 
 

@@ -47,7 +47,7 @@ async def checks_of(
     tracked = {path for path, entry in entries.items() if entry.mode != SYMLINK} - workspace.extras.paths
     loaded = sorted(tracked & {*traced.loaded, *changed})
     paths = sorted(tracked & {*loaded, *uncommitted})
-    contents = dict(zip(paths, await workspace.pool.repo.contents([entries[path].blob for path in paths]), strict=True))
+    contents = await workspace.pool.repo.files(tree, paths)
     # A source file may hold its own doctests. Those lie in the functions that ran, so the rest of it need not count.
     test_files = {TestId.of(test).file for test in plan_tests} - {*changed}
 

@@ -10,6 +10,7 @@ from audition.model.problems import Blocked, Code, Problem
 from audition.model.review import ReviewedFunction
 from audition.model.run import LearnedTest, Request
 from audition.repo import notes
+from audition.repo.tree_changes import changed_paths
 from audition.service.checkout import Checkout
 from audition.service.records import composing
 from audition.service.records.index import RecordIndex
@@ -58,7 +59,7 @@ async def recheck(
         if strict and compared and compared.differences:
             return Rechecked(confirmation.outcome, compared)
         tree = workspace.snapshot.tree
-        dirty = await workspace.pool.repo.fields("diff-tree", "-r", "--name-only", head, tree)
+        dirty = await changed_paths(workspace.pool.repo, head, tree)
         uncommitted = [path for path in dirty if path in confirmation.traced.loaded or path == target.path]
         checks = await composing.checks_of(workspace, confirmation, request, tree, [target.path], uncommitted)
         function = RecordedFunction(target.path, target.name, parsed.function.digest)
@@ -74,10 +75,8 @@ async def recheck_all(
     for evidence in await status(checkout):
         if evidence.standing is not Standing.CURRENT:
             try:
-                yield (
-                    evidence.target,
-                    await recheck(checkout, evidence.target, Request(), settings_for(evidence.target.path), strict),
-                )
+                settings = settings_for(evidence.target.path)
+                yield evidence.target, await recheck(checkout, evidence.target, Request(), settings, strict)
             except Blocked as refusal:
                 yield evidence.target, Rechecked(Outcome(Verdict.ERROR, refusal.problem))
 
