@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import functools
+import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +31,7 @@ from audition.testing.checker import Checker
 from audition.testing.mapping.storing import MapStore
 from audition.testing.parsed_target import ParsedTarget
 from audition.testing.running import channel
+from audition.testing.running.interpreter import find_python
 from audition.testing.running.newer_syntax import reading_with
 from audition.testing.running.project import Project
 from audition.testing.running.runner import Runner
@@ -138,5 +141,18 @@ async def open_workspace(
             private_files=settings_among(checkout.root, unknown_to_git),
             not_in_scratch=(*extras.left_out, *extras.environments),
         )
-        with reading_with(project.interpreter.executable):
+        with reading_with(lambda: project.interpreter.executable):
             yield Workspace(checkout, project, frozen.processes, frozen.snapshot, extras)
+
+
+def reading_newer_syntax(root: Path, path: str, settings: Settings) -> contextlib.AbstractContextManager[None]:
+    """For before there is a workspace. The interpreter for `path` is sought only if needed, since Poetry is slow."""
+
+    @functools.cache
+    def python() -> str:
+        finding = find_python(settings.python, next(filter(Path.is_dir, (root / path).parents)), root, environment())
+        with contextlib.suppress(Refusal), ThreadPoolExecutor() as thread:  # a parser cannot await
+            return thread.submit(asyncio.run, finding).result()
+        return sys.executable  # the refusal comes again if there are tests to run
+
+    return reading_with(python)

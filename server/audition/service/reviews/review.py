@@ -1,11 +1,9 @@
 """Review some changes: read each from git, and check them against their base."""
 
 import dataclasses
-import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -17,7 +15,7 @@ from audition.model.review import STAGED, WORKING_TREE, Baseline, ReviewRequest
 from audition.model.run import Request, Run, State, new_run_id
 from audition.model.samples import Activity
 from audition.repo import merging
-from audition.repo.git import Entry, Repository, environment
+from audition.repo.git import Entry, Repository
 from audition.repo.sources import Source, SourceReader
 from audition.repo.tree_changes import changed_paths
 from audition.service.checking.changes import Change
@@ -27,10 +25,8 @@ from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
 from audition.service.frozen import Frozen, freeze
-from audition.service.workspace import Workspace, open_workspace
-from audition.settings import Settings, SettingsFor, project_file
-from audition.testing.running.interpreter import find_python
-from audition.testing.running.newer_syntax import reading_with
+from audition.service.workspace import Workspace, open_workspace, reading_newer_syntax
+from audition.settings import SettingsFor, project_file
 
 MAX_SOURCES = 15
 
@@ -58,7 +54,8 @@ async def review(spec: ReviewSpec, publish: Publish, lineage: Lineage | None = N
             raise Refusal("This repository has no commit yet, so there is nothing to compare with. Commit first.")
         pool = frozen.pool
         base, sources = await SourceReader(pool, frozen.snapshot, head).read(spec.sources)
-        with reading_with(await _python_for(pool.repo, base, sources, users_settings)):
+        changed = (path for path in await changed_paths(pool.repo, base, sources[0].tree) if path.endswith(".py"))
+        with reading_newer_syntax(checkout.root, next(changed, "any.py"), users_settings):
             if await _is_a_merge_in_doubt(spec, frozen, head, sources, publish):
                 base = head
             changes = await _changes(spec.sources, pool.repo, base, sources)
@@ -137,16 +134,6 @@ async def _check_in(workspace: Workspace, baseline: Baseline, changes: Sequence[
         for change in changes:
             tree = await _tree_in(workspace, baseline, change.entries) if change.entries else base.base
             session.add(dataclasses.replace(change, base=base, tree=tree))
-
-
-async def _python_for(repo: Repository, base: str, sources: Sequence[Source], settings: Settings) -> str:
-    """The interpreter of the first changed Python file, which may know newer syntax than Audition's own does."""
-    changed = (path for path in await changed_paths(repo, base, sources[0].tree) if path.endswith(".py"))
-    folders = (repo.root / next(changed, "any.py")).parents
-    try:
-        return await find_python(settings.python, next(filter(Path.is_dir, folders)), repo.root, environment())
-    except Refusal:  # it comes again if there are tests to run
-        return sys.executable
 
 
 async def _changes(request: ReviewRequest, repo: Repository, base: str, sources: Sequence[Source]) -> list[Change]:

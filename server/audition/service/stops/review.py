@@ -6,11 +6,9 @@ from audition import settings
 from audition.model.review import ReviewRequest
 from audition.model.run import Request, Run
 from audition.python.locate import module_if_python
-from audition.repo.git import environment
 from audition.service.checkout import Checkout
 from audition.service.reviews.review import ReviewSpec, review
-from audition.testing.running.interpreter import find_python
-from audition.testing.running.newer_syntax import reading_with
+from audition.service.workspace import reading_newer_syntax
 
 
 async def review_since(checkout: Checkout, base: str) -> Run:
@@ -22,9 +20,6 @@ async def can_run(root: Path, path: str, content: bytes) -> bool:
     """Not with conflict markers, or with what the project's own Python calls a syntax error."""
     if not path.endswith(".py"):
         return b"\n>>>>>>> " not in content
-    if module_if_python(path, content):
-        return True
     chosen, _ = settings.load(None)
-    folder = next(filter(Path.is_dir, (root / path).parents))
-    with reading_with(await find_python(chosen.python, folder, root, environment())):
+    with reading_newer_syntax(root, path, chosen):
         return module_if_python(path, content) is not None

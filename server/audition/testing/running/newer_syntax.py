@@ -6,7 +6,7 @@ import functools
 import marshal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from audition.errors import Refusal
@@ -17,8 +17,8 @@ _SECONDS = 30
 
 
 @contextlib.contextmanager
-def reading_with(python: str) -> Iterator[None]:
-    """For the length of the block, this interpreter gets whatever Audition's own cannot parse."""
+def reading_with(python: Callable[[], str]) -> Iterator[None]:
+    """For the length of the block, the interpreter that `python` names gets whatever Audition's cannot parse."""
     token = newer_parser.set(functools.partial(_parse, python))
     try:
         yield
@@ -26,8 +26,8 @@ def reading_with(python: str) -> Iterator[None]:
         newer_parser.reset(token)
 
 
-def _parse(python: str, text: str) -> ast.Module | None:
-    match _asked(python, text):
+def _parse(python: Callable[[], str], text: str) -> ast.Module | None:
+    match _asked(python(), text):
         case (str(message), int(line)):
             raise SyntaxError(message, (None, line, None, None))
         case dict() as tree:
