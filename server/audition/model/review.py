@@ -32,9 +32,7 @@ class ReviewRequest(Value, frozen=True):
     strict: bool = False
     added_tests: tuple[AddedTest, ...] = ()
     staged: bool = False  # with no sources, the index in place of the working tree
-    since: str | None = (
-        None  # the checkout as it was frozen when an agent's turn began, to compare with in HEAD's place
-    )
+    since: str | None = None  # in HEAD's place, the checkout as it was frozen when an agent's turn began
 
 
 class Baseline(Value, frozen=True):

@@ -16,7 +16,7 @@ _MAX_BYTES = 256 * 2**20
 T = TypeVar("T", bound=msgspec.Struct)
 
 
-def read_rows(file: Path, kind: type[T], max_bytes: int = _MAX_BYTES) -> Iterator[tuple[str, T]]:
+def read_rows(file: Path, kind: type[T], max_bytes: int) -> Iterator[tuple[str, T]]:
     """Each row, after the words that say where it stands."""
     needed = ", ".join(f'"{field.name}"' for field in msgspec.structs.fields(kind) if field.required)
     advice = f"Write one JSON object on each line, with {needed}."

@@ -21,9 +21,8 @@ async def locate(texts: Sequence[str], folder: Path = Path()) -> tuple[Checkout,
     checkout = await Checkout.open(folder / places[0][0])
     found: list[Target] = []
     for file, where in places:
-        is_from_root = (
-            not (folder / file).exists() and (checkout.root / file).exists()
-        )  # as Audition itself prints targets
+        # Audition itself prints targets from the root.
+        is_from_root = not (folder / file).exists() and (checkout.root / file).exists()
         found += targets_in(checkout, checkout.root / file if is_from_root else folder / file, where)
     return checkout, limited(found)
 

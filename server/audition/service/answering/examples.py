@@ -141,10 +141,13 @@ async def _evaluated(
 ) -> tuple[Example, ...]:
     """By call, the commonest result first."""
     has_current = not spec.parsed[0].function.is_stub
-    distinct = dict(Counter(changes).most_common(MAX_SEARCHED - has_current))
+    distinct = dict(Counter(changes).most_common(MAX_SEARCHED - 1 if has_current else MAX_SEARCHED))
     current = base.before(edit for edits in distinct for edit in edits)
-    versions = Versions.of([*[current] * has_current, *map(current.after, distinct)], spec.targets, has_current)
-    votes, job = [*[0] * has_current, *distinct.values()], Job(tests=(), modules=versions.paths_of(spec.targets))
+    revisions, votes = list(map(current.after, distinct)), list(distinct.values())
+    if has_current:
+        revisions, votes = [current, *revisions], [0, *votes]
+    versions = Versions.of(revisions, spec.targets, has_current)
+    job = Job(tests=(), modules=versions.paths_of(spec.targets))
     workers = Workers(runner, versions.marked(), job, True, may_fail=range(len(votes)))
     async with contextlib.aclosing(workers):
         findings = await evaluate(workers, Seeds(versions.compared, await workers.describe(), may_invent=True), calls)

@@ -40,7 +40,9 @@ def none_of(checkout: Checkout, target: Target, question: Disagreement, expected
         denials = dict.fromkeys(_denial(question.checks.get(group), code) for group in question.results)
         ending = "\n".join((f"result = {code}", *filter(None, denials))) if any(denials) else code
     body = "\n".join((*set_up, textwrap.indent(ending, indent_of(last))))
-    return replace(frame, body=body, imports=(*sorted(imports), *["import pytest"] * ("pytest." in body)))
+    if "pytest." in body:
+        imports.add("import pytest")
+    return replace(frame, body=body, imports=tuple(sorted(imports)))
 
 
 def _is_exception(name: str, module: dict[str, ast.stmt]) -> bool:

@@ -39,9 +39,9 @@ async def new_tests(checkout: Checkout, run: Run) -> UncommittedTests:
     for file in sorted({*await repo.differing(paths), *(paths & checkout.unsaved.keys())}):
         entry = (await repo.entries(await repo.resolve("HEAD"), file)).get(file)
         committed = await blobs.read(repo, entry.blob, file) if entry else b""
-        own = {test.qualified_name: test.name for test in tests if test.file == file}
-        if (part := tests_only(FileEdit(file, committed, checkout.content_if_any(file)), own)) != committed:
+        names = {test.qualified_name: test.name for test in tests if test.file == file}
+        if (part := tests_only(FileEdit(file, committed, checkout.content_if_any(file)), names)) != committed:
             files.append(file)
-            headers = {f"def {name}(".encode() for name in own.values()}  # a test that a class inherits has none here
+            headers = {f"def {name}(".encode() for name in names.values()}  # a test that a class inherits has none here
             added += sum(part.count(header) > committed.count(header) for header in headers)
     return UncommittedTests(tuple(files), added)

@@ -16,9 +16,9 @@ def runs_of(store: Store, target: Target, function: str, entries: Iterable[RunEn
 
     A run that another has continued to the end is left out, since that one holds the newer verdicts on its candidates.
     """
-    own = (e for e in entries or store.entries() if (e.target, e.function) == (target, function))
+    matching = (e for e in entries or store.entries() if (e.target, e.function) == (target, function))
     continued = set[str | None]()
-    for run in filter(None, (store.find(entry.id) for entry in own)):
+    for run in filter(None, (store.find(entry.id) for entry in matching)):
         is_outdated = run.id in continued
         if is_outdated or run.state is State.DONE:
             continued.add(run.parent)
