@@ -79,7 +79,7 @@ def touched_through(module: Module, names: Collection[str]) -> Touched:
 
 
 def _used_on_import(part: Definition) -> set[str]:
-    nodes = (
-        outside_the_body(part.function) if part.function else part.own_syntax if part.kind is not Kind.DOCSTRING else []
-    )
+    if part.kind is Kind.DOCSTRING:
+        return set()
+    nodes = outside_the_body(part.function) if part.function else part.own_syntax
     return mentioned(*nodes) | attributes(*nodes) | {text for node in nodes for text in strings_in(node)}

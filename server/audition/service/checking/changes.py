@@ -44,7 +44,6 @@ class Change:
     base: Revision
     tree: str  # the base's tree, but for the `entries`
     source_edits: tuple[FileEdit, ...]  # to Python code that can be read
-    readers: Sequence[Target] = ()  # further functions that read a value which it changes, in any file
     unchanged: Mapping[str, bytes] = field(default_factory=dict)  # the files that it leaves alone, and hold a reader
     # What edits cannot express: modes, links, submodules and huge files.
     entries: Mapping[str, Entry | None] = field(default_factory=dict)
@@ -71,8 +70,9 @@ class Change:
         elif not (edits or change.left_out):
             outcome = Outcome(Verdict.INVALID, Problem(Code.NO_CHANGE, "change"))
         candidate = Candidate("", Origin(), edits, (), touched, program_digest(edits), outcome=outcome)
-        found = cls(candidate, Revision(base).before(edits), base, source_edits, readers, unchanged, change.entries)
-        return found.with_candidate(review=Review(name, found.functions, modes=change.modes, left_out=change.left_out))
+        found = cls(candidate, Revision(base).before(edits), base, source_edits, unchanged, change.entries)
+        functions = tuple(listed(touched, readers, found.before, found.after))
+        return found.with_candidate(review=Review(name, functions, modes=change.modes, left_out=change.left_out))
 
     def with_candidate(self, **fields: object) -> Self:
         return dataclasses.replace(self, candidate=replace(self.candidate, **fields))
@@ -109,7 +109,7 @@ class Change:
     def functions(self) -> tuple[ReviewedFunction, ...]:
         if self.candidate.review:
             return self.candidate.review.functions
-        return tuple(listed(self.candidate.impact, self.readers, self.before, self.after))
+        return tuple(listed(self.candidate.impact, (), self.before, self.after))
 
     @functools.cached_property
     def names_before(self) -> set[str]:
