@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from audition.settings import Settings
 
-USUAL_SECONDS = 25
+USUAL_SECONDS = 30
 
 
 class Budget:

@@ -18,6 +18,7 @@ from audition.model.samples import Activity
 from audition.service.checking.changes import Change
 from audition.service.checking.tested import Tested
 from audition.service.comparing.described import described
+from audition.service.comparing.limits import Gap
 from audition.service.comparing.lineup import Lineup, SearchPlan
 from audition.service.comparing.lineups import comparable
 from audition.service.comparing.side_by_side import side_by_side
@@ -64,7 +65,9 @@ async def with_causes(
         if sharing[target] <= cleared.keys():
             continue
         function = described(differing[target], seen[target], 1, True)
-        if direct := tuple(found for found in function.differences if _calls(tested.change, target, found.call)):
+        if Gap.CUT_SHORT in its_own.gaps:  # there was no time to see whether it has a difference of its own too
+            settled[target] = replace(function, is_indirect=True, gaps=(Gap.CUT_SHORT.value,))
+        elif direct := tuple(found for found in function.differences if _calls(tested.change, target, found.call)):
             settled[target] = replace(function, differences=direct, is_indirect=True)
         else:
             settled[target] = described(function, its_own, _CANDIDATE, True)

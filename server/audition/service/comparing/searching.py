@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import json
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 
@@ -47,6 +48,10 @@ async def search(
         shared = Shared(lineup, versions, plan, workers, ready, recording.result(), runner.project.settings)
         searches = [SubjectSearch(shared, subject, tests, evidence[subject]) for subject, tests in varied.items()]
         lanes = 1 if runner.takes_turns else min(_AT_ONCE, runner.scratches.size)
+        # The first turns set the tests up in each process, which in a large project could take the whole budget.
+        async with together() as group:
+            for first in searches[:lanes]:
+                group.create_task(first.take_turn(deadline=math.inf))
         with plan.budget.spending(plan.share) as deadline:
             turns = _Turns(searches, deadline, lanes, doing, on_activity)
             async with together() as group:
@@ -55,7 +60,7 @@ async def search(
 
 
 class _Turns:
-    """The next turn goes to the subject that has had the least time, among those that still reach something new."""
+    """The searches' turns, until each is over."""
 
     def __init__(
         self,
@@ -65,7 +70,7 @@ class _Turns:
         doing: str,
         on_activity: Callable[[Activity], None],
     ) -> None:
-        self._searches, self._waiting = searches, list(searches)
+        self._searches, self._waiting = searches, [each for each in searches if not each.is_over]
         self._deadline, self._lanes, self._on_activity = deadline, lanes, on_activity
         self._inputs = Meter(doing, "inputs")
         self._begun = Meter(doing, "functions begun")
@@ -73,7 +78,7 @@ class _Turns:
 
     async def take_until_none_is_due(self) -> None:
         while self._waiting:
-            chosen = min(self._waiting, key=lambda each: (each.has_begun, each.has_had_enough, each.seconds_spent))
+            chosen = min(self._waiting, key=lambda each: each.place_in_line)
             self._waiting.remove(chosen)
             await chosen.take_turn(self._deadline)
             if not chosen.is_over:

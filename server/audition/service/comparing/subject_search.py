@@ -24,6 +24,7 @@ from audition.settings import Settings
 
 _TELL_SECONDS = 0.5
 _SHRINKING_SECONDS = 1.0  # after the last turn
+_HEAD_START = 2.0  # seconds that finding a difference gets, before making a known one easier to read
 _PATIENCE_ON_A_CHOSEN_BUDGET = 50  # times the usual
 
 
@@ -54,8 +55,8 @@ class _Focused:
 class SubjectSearch:
     def __init__(self, shared: Shared, subject: Target, tests: Sequence[str], evidence: Evidence) -> None:
         self.has_begun = self.is_over = False
-        self.has_had_enough = False  # so the budget cannot cut it short any more
-        self.seconds_spent = 0.0  # on varied inputs
+        self._has_had_enough = False  # so the budget cannot cut it short any more
+        self._seconds_spent = 0.0  # on varied inputs
         self._shared, self._plan, self._subject, self._tests = shared, shared.plan, subject, tests
         self._evidence, self._told_at = evidence, 0.0
         compared = shared.versions.compared
@@ -66,6 +67,12 @@ class SubjectSearch:
         self._wants_more = True
         self._seeds: Seeds
         self._explorer: Explorer
+
+    @property
+    def place_in_line(self) -> tuple[bool, bool, float]:
+        """The lowest is next: first turns, and then whichever has had the least time and may yet show something."""
+        is_parted = self.has_begun and self._explorer.has_parted(self._plan.goal, is_convinced=False)
+        return self.has_begun, self._has_had_enough, self._seconds_spent + (_HEAD_START if is_parted else 0)
 
     @property
     def inputs(self) -> int:
@@ -81,8 +88,8 @@ class SubjectSearch:
     def seconds_to_go(self) -> float:
         if self.is_over:
             return 0
-        at_most = self._most_seconds - self.seconds_spent
-        return min(at_most, self.inputs_to_go * self.seconds_spent / self.inputs) if self.inputs else at_most
+        at_most = self._most_seconds - self._seconds_spent
+        return min(at_most, self.inputs_to_go * self._seconds_spent / self.inputs) if self.inputs else at_most
 
     async def take_turn(self, deadline: float) -> None:
         """`deadline` is when the budget runs out. A fault ends this search, and no other."""
@@ -129,21 +136,21 @@ class SubjectSearch:
             return False
         if not (self._wants_more and explorer.can_vary and began < deadline):
             return False
-        await explorer.vary(min(deadline, began + self._most_seconds - self.seconds_spent))
+        await explorer.vary(min(deadline, began + self._most_seconds - self._seconds_spent))
         if self._plan.suggestions and (suggested := self._plan.suggestions.take()):
             await explorer.try_these(map(self._seeds.of_code, suggested), Source.SEARCH)
-        has_nothing_to_vary = explorer.has_tried_all and not self.seconds_spent
-        self.seconds_spent += time.monotonic() - began
+        has_nothing_to_vary = explorer.has_tried_all and not self._seconds_spent
+        self._seconds_spent += time.monotonic() - began
         self._wants_more = self._weigh_another_turn(has_nothing_to_vary)
         return True
 
     def _weigh_another_turn(self, has_nothing_to_vary: bool) -> bool:
         """Note whether the search so far counts as whole, and give whether it should go on."""
         explorer, suggestions = self._explorer, self._plan.suggestions
-        must_end = explorer.has_tried_all or self.seconds_spent >= self._most_seconds
+        must_end = explorer.has_tried_all or self._seconds_spent >= self._most_seconds
         is_level = self._plateau.quiet_inputs >= self._plateau.patience
         if must_end or is_level:
-            self.has_had_enough = True
+            self._has_had_enough = True
             has_searched = explorer.has_compared_a_variation or has_nothing_to_vary
             self._evidence.unfinished = None if has_searched else Gap.NONE_ENDED
         if must_end:
