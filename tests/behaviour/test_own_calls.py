@@ -378,9 +378,7 @@ def test_a_length_that_goes_with_noise_gets_more_repeats_before_it_counts(small)
 @pytest.mark.slow
 def test_a_crash_while_a_test_is_watched_is_named(small):
     source = "import ctypes, sys\ndef f(n):\n    return n"
-    tests = (
-        "assert f(1) == 1\nif sys.getrecursionlimit() > 2000:  # as it is only while watched\n    ctypes.string_at(0)"
-    )
+    tests = "assert f(1) == 1\nif 'recording' in f.__code__.co_names:  # only while watched\n    ctypes.string_at(0)"
     project = small(source, tests).project
     project.env["AUDITION_COMPARE_SECONDS"] = "0"
     run = project.run(fenced("def f(n):\n    return +n"), target="m.py::f")

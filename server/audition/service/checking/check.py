@@ -27,7 +27,7 @@ async def check(
         tree=workspace.snapshot.tree, environment=workspace.project.environment, left_out=workspace.left_out
     )
     checker = await workspace.checker(model.parsed if model else (), progress.run.request, base)
-    first_passes = FirstPasses(base, model.targets) if model and model.compare else None
+    first_passes = FirstPasses(base, model.targets, workspace.pool.size) if model and model.compare else None
     session = Session(workspace, checker, first_passes, progress)
     async with session.taking_changes():
         yield session

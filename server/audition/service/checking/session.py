@@ -68,8 +68,7 @@ class Session:
         tests = await self._checker.prepare()
         current = None if self.progress.run.stub else tests.plan.current
         self.progress.update(selection=tests.plan.selection, current=current)
-        if self.first_passes and current and current.verdict is Verdict.PASSED and self.progress.run.provider:
-            # The comparison will need that, and the cores are idle while a model writes.
+        if self.first_passes and current and current.verdict is Verdict.PASSED:
             self._group.create_task(self.first_passes.of_base(tests))
         return tests.plan
 

@@ -1,5 +1,6 @@
 """Let the run that gives a candidate its verdict also record its calls, which saves running its tests twice."""
 
+import asyncio
 import dataclasses
 from collections.abc import Sequence
 
@@ -19,17 +20,27 @@ _LEAST_SECONDS = 2  # for one watched test. A verdict must not wait long for wha
 
 
 class FirstPasses:
-    def __init__(self, base: Revision, targets: Sequence[Target]) -> None:
+    def __init__(self, base: Revision, targets: Sequence[Target], cores: int) -> None:
         self.watched: Watched = {}  # for the comparison, which makes any run that it does not find here
         self._base, self._targets = base, targets
         self._is_too_slow = False
+        self._runs_saved = 0  # less those wasted, since a failure is run again unwatched
+        self._cores = asyncio.Semaphore(cores)  # so that each choice is made with the earlier results in hand
 
     async def of_candidate(
         self, candidate: Candidate, tests: RelevantTests, statements: Sequence[Statement], on_result: OnResult | None
     ) -> Report | None:
         """A report that gives a pass as surely as an unwatched one would. With None, the tests must run unwatched."""
-        if self._is_too_slow or not candidate.impact.stays_within(self._targets):
+        if not candidate.impact.stays_within(self._targets):
             return None
+        async with self._cores:
+            if self._is_too_slow or self._runs_saved < 0:
+                return None
+            return await self._watch(candidate, tests, statements, on_result)
+
+    async def _watch(
+        self, candidate: Candidate, tests: RelevantTests, statements: Sequence[Statement], on_result: OnResult | None
+    ) -> Report | None:
         versions = Versions.of(
             [self._base, self._base.after(candidate.edits)], functions_touched(self._targets, [candidate]), True
         )
@@ -38,12 +49,14 @@ class FirstPasses:
             return None
         report = await self._run(dataclasses.replace(version, marks=marks), tests, on_result)
         if tests.plan.outcome(report).verdict is not Verdict.PASSED:
+            self._runs_saved -= 1
             return None
+        self._runs_saved += 1
         self._keep(version, tests, report)
         return None if report.is_altered or report.source_read else report
 
     async def of_base(self, tests: RelevantTests) -> None:
-        """For while the model is still writing."""
+        """The comparison will need this run too, and would otherwise make it with the other cores idle."""
         version = Versions.of([self._base], self._targets, True).watched(0)
         self._keep(version, tests, await self._run(version, tests, None))
 
