@@ -1,6 +1,6 @@
 """A review of a linter's automatic fixes to a whole project: its time, and the memory of Audition and its processes.
 
-Usage: python tests/bench/autofix.py [--audition PROGRAM] [PROJECT ...]
+Usage: python tests/bench/autofix.py [--audition PROGRAM] [--budget SECONDS] [PROJECT ...]
 """
 
 import argparse
@@ -38,7 +38,7 @@ def descendants(process):
     return [each for child in children for each in (child, *descendants(child))]
 
 
-def measure(program, name, home):
+def measure(program, flags, name, home):
     project, _ = fetch(name, home)
     del project.env["AUDITION_COMPARE_SECONDS"]
     fix = ["check", "--isolated", "--no-cache", "--fix", "--unsafe-fixes", "--select", RULES, SOURCES[name]]
@@ -46,7 +46,11 @@ def measure(program, name, home):
     started, own, whole = time.monotonic(), 0, 0
     with (home / "output").open("w") as output:
         review = subprocess.Popen(
-            [program, "review", "--json"], cwd=project.root, env=project.env, stdout=output, stderr=subprocess.DEVNULL
+            [program, "review", "--json", *flags],
+            cwd=project.root,
+            env=project.env,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
         )
         while review.poll() is None:
             own = max(own, megabytes(review.pid))
@@ -62,7 +66,8 @@ def measure(program, name, home):
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("projects", nargs="*", default=list(SOURCES))
 parser.add_argument("--audition", default=shutil.which("audition"))
+parser.add_argument("--budget", help="search for this long, even where the fixes fail a test")
 options = parser.parse_args()
 for project_name in options.projects:
     with tempfile.TemporaryDirectory() as folder:
-        measure(options.audition, project_name, Path(folder))
+        measure(options.audition, ["--budget", options.budget] if options.budget else [], project_name, Path(folder))

@@ -134,11 +134,14 @@ def test_no_child_outlives_the_command(make, sandbox, how, temp):
     command = project.command(
         "run", TARGET, "--candidates", project.candidates(WRONG, daemon(marker, "time.sleep(200)"))
     )
+    env = {**project.env, "TMPDIR": str(temp), "AUDITION_JOBS": "2"}  # one core is left for the first verdict
     with subprocess.Popen(
-        command, cwd=project.root, env={**project.env, "TMPDIR": str(temp)}, start_new_session=True
+        command, cwd=project.root, env=env, start_new_session=True, stderr=subprocess.PIPE
     ) as process:
+        assert any(line.startswith(b"c1 failed") for line in process.stderr)
         eventually(lambda: running(marker))
         os.killpg(process.pid, how)
+        process.stderr.read()
     eventually(lambda: not running(marker) and not any(temp.iterdir()))
     if how == signal.SIGINT:
         kept = project.audition("show")
