@@ -5,6 +5,7 @@ the function's own change is not the cause.
 """
 
 import re
+import time
 from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ from audition.service.comparing.side_by_side import side_by_side
 from audition.testing.running.runner import Runner
 
 _BASE, _REVERTED, _CANDIDATE = range(3)
+_SECONDS_OVER_BUDGET = 8
 _GOAL = frozenset({(_BASE, _CANDIDATE), (_REVERTED, _CANDIDATE)})
 
 
@@ -44,7 +46,10 @@ async def with_causes(
     settled: dict[Target, ReviewedFunction] = {}
     cleared: dict[Target, Observation] = {}
     meter = Meter("Finding the causes", "functions")
+    deadline = time.monotonic() + plan.budget.seconds_left + _SECONDS_OVER_BUDGET
     for done, target in enumerate(in_doubt):
+        if time.monotonic() > deadline:  # the rest keep their differences, which then need a decision
+            break
         on_activity(meter.at(done, len(in_doubt)))
         witnesses = [finding.trial for finding in seen[target].findings if finding.trial]
         its_plan = replace(plan, share=1 / (len(in_doubt) - done), witnesses=witnesses, goal=_GOAL)
