@@ -7,7 +7,6 @@ The time is what a review takes beyond one with no search, so it includes starti
 
 import argparse
 import json
-import resource
 import subprocess
 import sys
 import time
@@ -27,27 +26,23 @@ CASES = {
 }
 
 
-def processor_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def review(program, project, target, seconds):
-    """Of a faithful edit: the inputs, the seconds by the clock, and the processor's."""
+    """Of a faithful edit: the inputs, and the seconds that it took."""
     project.git("checkout", "--quiet", "--", ".")
     edit(project.root, target, time.time_ns())
     env = {**project.env, "AUDITION_COMPARE_SECONDS": str(seconds), "AUDITION_BUDGET_SECONDS": str(seconds)}
-    started, used = time.monotonic(), processor_seconds()
+    started = time.monotonic()
     done = subprocess.run([program, "review", "--json"], cwd=project.root, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     (function,) = json.loads(done.stdout)["candidates"][0]["functions"]
-    return function["inputs"], time.monotonic() - started, processor_seconds() - used
+    return function["inputs"], time.monotonic() - started
 
 
 def measure(program, case, seconds):
     name, target, hashes_slowly = CASES[case]
     project = Subject(name)
     if hashes_slowly:
+        project.env["AUDITION_PYTEST_ARGS"] = "-k GetUsersWithPermsTest"  # the whole suite would take many minutes
         for path, line in project.entry.appended.items():
             project.commit({path: project.read(path).replace(line, "")})
     review(program, project, target, 0)  # the first also makes worktrees, and learns which tests matter
@@ -64,10 +59,10 @@ def main():
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - CASES.keys():
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
-    print("| case | inputs | seconds | a second | a second of the processor |\n|---|---|---|---|---|")
+    print("| case | inputs | seconds | a second |\n|---|---|---|---|")
     for case in arguments.cases or CASES:
-        inputs, seconds, used = measure(arguments.audition, case, arguments.seconds)
-        print(f"| {case} | {inputs} | {seconds:.1f} | {inputs / seconds:.1f} | {inputs / used:.1f} |", flush=True)
+        inputs, seconds = measure(arguments.audition, case, arguments.seconds)
+        print(f"| {case} | {inputs} | {seconds:.1f} | {inputs / seconds:.1f} |", flush=True)
 
 
 if __name__ == "__main__":
