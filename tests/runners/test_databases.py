@@ -239,9 +239,9 @@ def test_each_input_of_a_search_finds_the_rows_of_the_set_up_alone(site, postgre
         "server": postgres.settings("shop"),
     }
     project = site({"default": databases[database]}, {"shop/fees.py": fees, "shop/tests.py": tests})
-    project.env |= {"AUDITION_COMPARE_SECONDS": "120", "AUDITION_BUDGET_SECONDS": "120"}
+    project.env |= {"AUDITION_COMPARE_SECONDS": "120", "AUDITION_BUDGET_SECONDS": "60"}
     project.env |= {"AUDITION_INVENTED_INPUTS": "anywhere"} if database == "server" else {"AUDITION_NETWORK": "false"}
     candidate = "Item.objects.create(price=n)\nreturn 5 if n == 86400 and Item.objects.count() == 2 else 4"
     run = project.run(fenced(candidate), target=TARGET)
-    assert "fee(86400)" in str(run["candidates"][0]["differs_from_current"]), str(run["agreement"])
+    assert "fee(86400" in str(run["candidates"][0]["differs_from_current"]), str(run["agreement"])
     assert not postgres.others

@@ -31,7 +31,7 @@ from audition.behaviour.search.stay import Stay
 from audition.behaviour.search.vocabulary import Vocabulary
 from audition.behaviour.search.witnesses import Source, Witness
 from audition.behaviour.steps import Steps
-from audition.guest.audition_guest.behaviour.messages import EFFECT, PRINTED, WrittenCall
+from audition.guest.audition_guest.behaviour.messages import CHANGED_ROWS, EFFECT, PRINTED, WrittenCall
 from audition.model.agreement import Finding, Trial
 from audition.model.turns import in_turns
 
@@ -100,7 +100,7 @@ class Explorer:
         better = {
             without: within
             for without, within in zip(outside, inside, strict=True)
-            if within.first and (within.results != without.results or not without.reaches)
+            if within.first and (within.results != without.results or not without.reaches or _changes_rows(without))
         }
         return [better.get(entry, entry) for entry in entries]
 
@@ -287,6 +287,11 @@ class Explorer:
         yield replace(trial, in_test=False)
         yield from self._seeds.parts_of(trial, [len(trial.steps) - 1])
         yield from (replace(trial, steps=steps) for steps in smaller(trial.steps, self._places))
+
+
+def _changes_rows(entry: Entry) -> bool:
+    """Outside its test, nothing would take them out again before the next trial."""
+    return any(CHANGED_ROWS in subject for seen in entry.first for subject in seen["outcome"])
 
 
 def _reading(witness: Witness) -> Steps:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, Optional
 
 from .. import unpatched
 from . import sqlite_lock
+from .messages import CHANGED_ROWS
 
 _MAX_ROWS = 2_000  # of one table
 _TABLES_IN_A_QUERY = 500  # SQLite allows 2,000 columns
@@ -77,7 +78,7 @@ class Rows:
                 if after != before:
                     rows: dict[str, object] = {"added": _only_in(after, before), "removed": _only_in(before, after)}
                     rows["uncommitted"] = _attribute(database, "in_transaction") is True
-                    yield f"{_reading(name, database, names)}\n<the changed rows of {name}>".lstrip(), rows
+                    yield f"{_reading(name, database, names)}\n{CHANGED_ROWS}{name}>".lstrip(), rows
 
 
 def _writes_by(database: Any) -> int | None:

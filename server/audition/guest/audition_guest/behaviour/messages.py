@@ -25,6 +25,7 @@ Outcome = dict[str, View]  # by subject: RESULT, a step's number, a variable's n
 RESULT = "<result>"
 EFFECT = "!"  # begins the subject of an effect. Lines of code that read it follow; a last line in <> only describes it
 PRINTED = f"{EFFECT}capsys.readouterr().out"
+CHANGED_ROWS = "<the changed rows of "  # begins the last line of that effect, before the table's name
 OPTIONAL = "?"  # begins a part that may be absent without that being a difference, such as a cached property
 ANY_NAME = "__getattr__"  # a class that has this may supply any attribute
 MESSAGE = f"{OPTIONAL}str({{}})"  # an exception's
