@@ -31,7 +31,8 @@ class FirstPasses:
         self, candidate: Candidate, tests: RelevantTests, statements: Sequence[Statement], on_result: OnResult | None
     ) -> Report | None:
         """A report that gives a pass as surely as an unwatched one would. With None, the tests must run unwatched."""
-        if not candidate.impact.stays_within(self._targets):
+        # Which tests count is known beforehand only if every test file could be imported.
+        if tests.plan.selection.files or not candidate.impact.stays_within(self._targets):
             return None
         async with self._cores:
             if self._is_too_slow or self._runs_saved < 0:
@@ -48,7 +49,7 @@ class FirstPasses:
         if (marks := _moved(statements, version.revision)) is None:
             return None
         report = await self._run(dataclasses.replace(version, marks=marks), tests, on_result)
-        if tests.plan.outcome(report).verdict is not Verdict.PASSED:
+        if report.broken or tests.plan.outcome(report).verdict is not Verdict.PASSED:
             self._runs_saved -= 1
             return None
         self._runs_saved += 1
@@ -63,7 +64,7 @@ class FirstPasses:
     async def _run(self, version: Version, tests: RelevantTests, on_result: OnResult | None) -> Report:
         slowest = max((end.seconds for end in tests.plan.baseline.finished.values()), default=0)
         seconds = min(_LEAST_SECONDS + WATCHING_SLOWS * slowest, tests.timeout.seconds)
-        job, given = watch_job(dataclasses.replace(tests.job, marks_by_test=True), stops_at_a_failure=True)
+        job, given = watch_job(dataclasses.replace(tests.job, marks_by_test=True), judging=tests.plan.selection.tests)
         report = await tests.runner.tests(version, job, Timeout(seconds, renewed=True), given, on_result)
         self._is_too_slow |= report.exit.limit is not None or report.seconds > tests.timeout.seconds
         return report

@@ -42,10 +42,10 @@ def watch_key(version: Version, job: Job) -> object:
 
 
 def watch_job(
-    job: Job, seed: int = 0, as_code: bool = False, only: list[str] | None = None, stops_at_a_failure: bool = False
+    job: Job, seed: int = 0, as_code: bool = False, only: list[str] | None = None, judging: Sequence[str] = ()
 ) -> tuple[Job, bytes]:
     """The job of running those tests watched, and what it is given."""
-    watch = Watch(seed=seed, as_code=as_code, only=only, stops_at_a_failure=stops_at_a_failure)
+    watch = Watch(seed=seed, as_code=as_code, only=only, judging=list(judging))
     return dataclasses.replace(job, task=watching.TASK), json.dumps(watch).encode()
 
 

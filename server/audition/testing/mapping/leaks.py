@@ -16,10 +16,20 @@ from audition.python.nodes import FunctionNode, last_name
 from audition.testing.mapping.indirect import IndirectUse
 
 _STATELESS_MODULES = "bisect collections functools itertools json math operator re string textwrap unicodedata".split()  # noqa: SIM905
-_STATELESS_NAMES = {*dir(builtins), *_STATELESS_MODULES} - {"delattr", "eval", "exec", "globals", "open", "setattr"}
+_STATELESS_NAMES = {*dir(builtins), *_STATELESS_MODULES} - {
+    "delattr",
+    "eval",
+    "exec",
+    "globals",
+    "next",
+    "open",
+    "setattr",
+}
 # These change their object and also give a value, so they need not be statements of their own.
 _CHANGING_METHODS = {"pop", "popitem", "popleft", "send", "setdefault", "write"}
 _MAKE_A_NEW_OBJECT = {"bytearray", "copy", "deepcopy", "defaultdict", "deque", "dict", "list", "set", "sorted", "split"}
+_PLAIN_DECORATORS = {"abstractmethod", "classmethod", "final", "overload", "override", "property", "staticmethod"}
+_STATELESS_METHODS = {*dir(str), *dir(bytes), *dir(float), *dir(tuple), "append", "get", "items", "keys", "values"}
 _MAY_BE_SHARED = ast.Name | ast.Attribute | ast.IfExp | ast.BoolOp | ast.Await | ast.Yield | ast.NamedExpr
 
 
@@ -33,15 +43,62 @@ def may_leave_state(bodies: Sequence[EditedBody], use: IndirectUse) -> bool:
     """By their text, and that of the functions which they call, or the tests which call them, as the map has seen."""
     if any(_effects(body.before) or _effects(body.after) for body in bodies):
         return True
+    if any(_calls_something_else(body) or _handed_on(body.before) != _handed_on(body.after) for body in bodies):
+        return True
     edited, targets = [body.after for body in bodies], [body.target for body in bodies]
     callees = use.callees_of(targets, all_names(*edited))
     known = _STATELESS_NAMES | {part for callee in callees for part in callee.name.split(".")}
     if not all(_outside_names_in_the_edit(body) <= known for body in bodies):
         return True
-    if any(_effects(function) for definitions in callees.values() for function in definitions):
-        return True
+    for function in (function for definitions in callees.values() for function in definitions):
+        may_be_cached = not _PLAIN_DECORATORS.issuperset(map(last_name, function.decorator_list))
+        if may_be_cached or _effects(function):
+            return True
     tests, callers = use.calling_tests(targets)
     return any(_passes_a_result_on(test, callers) for test in tests)
+
+
+def _calls_something_else(body: EditedBody) -> bool:
+    """Whether the edit adds or drops a call that could keep anything, or drops one that made a copy."""
+    before, after = (
+        Counter(last_name(node) for node in ast.walk(function) if isinstance(node, ast.Call))
+        for function in (body.before, body.after)
+    )
+    added, dropped = set(after - before), set(before - after)
+    return not (added | dropped) <= _STATELESS_NAMES | _STATELESS_METHODS or bool(dropped & _MAKE_A_NEW_OBJECT)
+
+
+def _handed_on(function: FunctionNode) -> Counter[str]:
+    """The objects from elsewhere that it returns, stores or puts into others. A caller may then change them.
+
+    Its own variables all go by one name, so that renaming one makes no difference.
+    """
+    nodes = list(ast.walk(function))
+    made_here, variables = _names_of_new_objects(nodes), _bindings(nodes)
+    found = Counter[str]()
+    for value in (value for node in nodes for value in _values_passed_through(node)):
+        if isinstance(value, ast.Name) and value.id not in made_here:
+            found["a variable" if value.id in variables else value.id] += 1
+        elif isinstance(value, ast.Attribute | ast.Subscript) and not _is_new(value):
+            found[getattr(value, "attr", "an item")] += 1
+    return found
+
+
+def _values_passed_through(node: ast.AST) -> Sequence[ast.expr | None]:
+    match node:
+        case ast.Return() | ast.Yield() | ast.Assign() | ast.AnnAssign() | ast.NamedExpr() | ast.DictComp():
+            return [node.value]
+        case ast.Tuple(ctx=ast.Load()) | ast.List(ctx=ast.Load()) | ast.Set():
+            return node.elts
+        case ast.Dict():
+            return [value for key, value in zip(node.keys, node.values, strict=True) if key]  # `**` makes a copy
+        case ast.BoolOp():
+            return node.values
+        case ast.IfExp():
+            return [node.body, node.orelse]
+        case ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
+            return [node.elt]
+    return []
 
 
 def _passes_a_result_on(test: FunctionNode, callers: set[str]) -> bool:
@@ -104,6 +161,8 @@ def _effects(function: FunctionNode) -> list[ast.AST]:
                 return not is_made_here(holder)
             case ast.Expr(ast.Call() | ast.Await()):  # its result is dropped, so it is there for an effect
                 return True
+            case ast.Call(ast.Name("next"), [ast.Name() | ast.Attribute() as iterator, *_]):
+                return not is_made_here(iterator)
             case ast.Call(ast.Attribute(holder, method)) if method in _CHANGING_METHODS:
                 return not is_made_here(holder)
         return False

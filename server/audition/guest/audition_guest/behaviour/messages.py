@@ -52,7 +52,7 @@ class Watch(TypedDict):
 
     seed: int
     as_code: bool  # write the arguments as code, instead of observing the calls. That runs their constructors
-    stops_at_a_failure: bool
+    judging: list[str]  # the tests that count, if the run is also to give a verdict. It then ends at a failure
     only: list[str] | None  # observe the calls of these tests alone. The rest still run, for the state that they leave
 
 

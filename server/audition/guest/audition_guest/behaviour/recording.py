@@ -54,7 +54,6 @@ class _Log:
         self.given_up: set[str] = set()  # the functions whose further calls are not reported
         self.parts_left, self.is_observing = _STATE_PARTS, not self.job["as_code"]
         self.allowance = Allowance(_FURTHER_PARTS)
-        self.has_call_in_test = False
         self.showing: set[str] = set()  # the functions that have been seen to return or to change something
         self.stuck: set[tuple[int, ...]] = set()  # the types of the arguments that took too long to write as code
         self._written: set[str] = set()
@@ -85,6 +84,7 @@ _log = functools.cache(_Log)
 
 def run(session: Session, modules: object) -> None:
     log, started = _log(), clock()
+    judging = set(log.job["judging"])
     items, only = session.items, None if log.job["only"] is None else set(log.job["only"])
     # Earlier tests may leave state that an observed one needs, but later ones cannot matter.
     while only is not None and items and session.id_of(items[-1]) not in only:
@@ -92,15 +92,15 @@ def run(session: Session, modules: object) -> None:
     for item, following in zip(items, [*items[1:], None]):
         log.add(test := session.id_of(item))
         log.is_observing = not log.job["as_code"] and (only is None or test in only)
-        log.written_in_test, log.parts_left, log.has_call_in_test = 0, _STATE_PARTS, False
+        log.written_in_test, log.parts_left = 0, _STATE_PARTS
         chance.seed(log.job["seed"])
         dice = chance.state()
         session.run(item, following)
         _finish_all()
         uses_chance = chance.state() != dice or hasattr(session.function_of(item), "hypothesis")
-        if uses_chance and log.has_call_in_test:
+        if uses_chance and test in judging:
             _note_altered()  # the project may have chosen a seed of its own
-        if log.job["stops_at_a_failure"] and reporting.has_failed:
+        if judging and reporting.has_failed:
             break
         if log.job["as_code"] and clock() > started + _WRITING_SECONDS:
             break
@@ -183,7 +183,6 @@ class _WatchedCall:
         self._result: object = None
         self._by_chance = self._is_lazy = self._has_ended = self._has_cut_effect = False
         log = _log()
-        log.has_call_in_test = True
         self._result_viewer, self._outcome = Viewer(parts=_RESULT_PARTS, allowance=log.allowance), Outcome()
         self._state_viewer = Viewer(parts=5_000, allowance=log.allowance) if log.parts_left > 0 else Viewer(parts=100)
         self._function = function  # empty from when the call is not to be reported
