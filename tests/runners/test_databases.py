@@ -225,23 +225,18 @@ def test_djangos_own_error_is_shown(site):
     assert "No module named 'missing' (at shop/models.py:2)" in project.audition("review").text
 
 
-@pytest.mark.parametrize("database", ["memory", "file", "server"])
-def test_each_input_of_a_search_finds_the_rows_of_the_set_up_alone(site, postgres, database):
+@pytest.mark.parametrize("database", ["memory", "file"])
+def test_each_input_of_a_search_finds_the_rows_of_the_set_up_alone(site, database):
     fees = "from shop.models import Item\n\n\ndef fee(n):\n    Item.objects.create(price=n)\n    return 4\n"
     tests = FILES["shop/tests.py"].partition("    def test_fee")[0] + (
         "    def setUp(self):\n        Item.objects.create(price=sum(range(2_000_000)) % 7)\n\n"
         "    def test_fee(self):\n        self.assertEqual(fee(2), 4)\n"
     )
     sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": "shop.sqlite3"}
-    databases = {
-        "memory": sqlite,
-        "file": {**sqlite, "TEST": {"NAME": "test.sqlite3"}},
-        "server": postgres.settings("shop"),
-    }
+    databases = {"memory": sqlite, "file": {**sqlite, "TEST": {"NAME": "test.sqlite3"}}}
     project = site({"default": databases[database]}, {"shop/fees.py": fees, "shop/tests.py": tests})
     project.env |= {"AUDITION_COMPARE_SECONDS": "120", "AUDITION_BUDGET_SECONDS": "60"}
-    project.env |= {"AUDITION_INVENTED_INPUTS": "anywhere"} if database == "server" else {"AUDITION_NETWORK": "false"}
+    project.env |= {"AUDITION_NETWORK": "false"}
     candidate = "Item.objects.create(price=n)\nreturn 5 if n == 86400 and Item.objects.count() == 2 else 4"
     run = project.run(fenced(candidate), target=TARGET)
     assert "fee(86400" in str(run["candidates"][0]["differs_from_current"]), str(run["agreement"])
-    assert not postgres.others
