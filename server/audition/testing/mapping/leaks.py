@@ -30,6 +30,7 @@ _CHANGING_METHODS = {"pop", "popitem", "popleft", "send", "setdefault", "write"}
 _MAKE_A_NEW_OBJECT = {"bytearray", "copy", "deepcopy", "defaultdict", "deque", "dict", "list", "set", "sorted", "split"}
 _PLAIN_DECORATORS = {"abstractmethod", "classmethod", "final", "overload", "override", "property", "staticmethod"}
 _STATELESS_METHODS = {*dir(str), *dir(bytes), *dir(float), *dir(tuple), "append", "get", "items", "keys", "values"}
+_CONTAINERS = ast.List | ast.Set | ast.Dict | ast.ListComp | ast.SetComp | ast.DictComp
 _MAY_BE_SHARED = ast.Name | ast.Attribute | ast.IfExp | ast.BoolOp | ast.Await | ast.Yield | ast.NamedExpr
 
 
@@ -43,7 +44,7 @@ def may_leave_state(bodies: Sequence[EditedBody], use: IndirectUse) -> bool:
     """By their text, and that of the functions which they call, or the tests which call them, as the map has seen."""
     if any(_effects(body.before) or _effects(body.after) for body in bodies):
         return True
-    if any(_calls_something_else(body) or _handed_on(body.before) != _handed_on(body.after) for body in bodies):
+    if any(_calls_something_else(body) or _shares_more(body) for body in bodies):
         return True
     edited, targets = [body.after for body in bodies], [body.target for body in bodies]
     callees = use.callees_of(targets, all_names(*edited))
@@ -59,13 +60,24 @@ def may_leave_state(bodies: Sequence[EditedBody], use: IndirectUse) -> bool:
 
 
 def _calls_something_else(body: EditedBody) -> bool:
-    """Whether the edit adds or drops a call that could keep anything, or drops one that made a copy."""
+    """Whether the edit adds or drops a call that could keep anything."""
     before, after = (
         Counter(last_name(node) for node in ast.walk(function) if isinstance(node, ast.Call))
         for function in (body.before, body.after)
     )
-    added, dropped = set(after - before), set(before - after)
-    return not (added | dropped) <= _STATELESS_NAMES | _STATELESS_METHODS or bool(dropped & _MAKE_A_NEW_OBJECT)
+    return not {*(after - before), *(before - after)} <= _STATELESS_NAMES | _STATELESS_METHODS
+
+
+def _shares_more(body: EditedBody) -> bool:
+    """Whether a caller may now get an object that others have too, as when a copy is dropped."""
+    return _handed_on(body.before) != _handed_on(body.after) or _objects_made(body.after) < _objects_made(body.before)
+
+
+def _objects_made(function: FunctionNode) -> int:
+    return sum(
+        isinstance(node, _CONTAINERS) or (isinstance(node, ast.Call) and last_name(node) in _MAKE_A_NEW_OBJECT)
+        for node in ast.walk(function)
+    )
 
 
 def _handed_on(function: FunctionNode) -> Counter[str]:
