@@ -13,7 +13,8 @@ import platformdirs
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from audition.python.locate import read_module, statements
+from audition.python.locate import read_module
+from audition.python.nodes import statements
 from projects import Checkout, fenced
 
 SUBJECTS = {

@@ -8,7 +8,8 @@ from typing import Self
 
 from audition.behaviour.variables import assigned, changed_by
 from audition.model.code import Target
-from audition.python.locate import Function, FunctionNode, Module, last_name
+from audition.python.locate import Function, Module
+from audition.python.nodes import FunctionNode, last_name
 
 # Behind any other decorator, a caller may not get what the function itself returns.
 _TRANSPARENT = {"staticmethod", "classmethod", "cache", "lru_cache", "override", "final", "abstractmethod", "setter"}

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from audition.python.changes.mentions import attributes, mentioned
-from audition.python.locate import Function, FunctionNode, Module, last_name
+from audition.python.locate import Function, Module
+from audition.python.nodes import FunctionNode, last_name
 
 _CHANGING = {"append", "add", "update", "extend", "insert", "pop", "remove", "discard", "clear", "setdefault", "sort"}
 _CHANGING |= {"appendleft", "extendleft", "popleft", "rotate", "popitem", "move_to_end", "subtract", "reverse"}

@@ -12,11 +12,9 @@ from audition.errors import Refusal
 from audition.model import digest
 from audition.python.definitions import Definition, Kind
 from audition.python.names import own_statements
-from audition.python.nodes import FunctionNode, accessor, does_nothing, is_ellipsis, is_stub, last_name, statements
+from audition.python.nodes import FunctionNode, is_stub, last_name
 from audition.python.reader import read_definitions
 from audition.python.text import Parser, decode, newer_parser, parse, split_lines
-
-__all__ = ["FunctionNode", "accessor", "does_nothing", "is_ellipsis", "is_stub", "last_name", "statements"]
 
 MAX_SOURCE_CHARACTERS = 5_000_000
 _MEANT_TO_BE_EMPTY = {"abstractmethod", "overload", "Protocol"}
@@ -92,10 +90,6 @@ class Module:
         self._function_nodes: dict[Definition, _InClasses] = {}
         # Whatever read its definitions must be able to parse them again.
         self._newer_parser: Parser | None = newer_parser.get() or (earlier._newer_parser if earlier else None)
-
-    @property
-    def module(self) -> "Module":
-        return self
 
     def walk(self) -> Iterator[Definition]:
         """Every definition at any depth, in the file's order."""

@@ -14,7 +14,7 @@ from audition.behaviour.search.places import NOT_LITERAL, Converted, Place, Plac
 from audition.behaviour.search.values import Values
 from audition.behaviour.search.vocabulary import Vocabulary
 from audition.behaviour.steps import Steps
-from audition.python.locate import last_name
+from audition.python.nodes import last_name
 
 _BUILT_IN = frozenset(dir(builtins))
 

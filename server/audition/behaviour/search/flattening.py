@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from audition.behaviour import steps as program
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import END_OF_BLOCK
-from audition.python.locate import last_name
+from audition.python.nodes import last_name
 
 _EXPECTING = {"raises", "warns", "deprecated_call", "subTest", "assertNumQueries", "assertRaisesMessage"}
 _WRAPPERS = {"isinstance", "print", "approx", "pprint"}

@@ -8,7 +8,8 @@ from typing import Any
 
 from audition.behaviour.compared import Compared, defaults, parameters
 from audition.behaviour.search.places import callee_of
-from audition.python.locate import Function, Module, last_name, statements
+from audition.python.locate import Function, Module
+from audition.python.nodes import last_name, statements
 
 _AIMED = 4  # a constant from the statements that differ is this many times likelier to be tried
 _LONGEST_TEXT = 40

@@ -12,7 +12,7 @@ from audition.behaviour.literals import is_plain, shown
 from audition.behaviour.search.places import MAX_LITERAL
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import Outcome
-from audition.python.locate import FunctionNode, statements
+from audition.python.nodes import FunctionNode, statements
 from audition.python.text import parse, parse_statement
 
 _LOADS = re.compile(r"\.read(_text|_bytes)?\(\)|dedent\(")

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared
 from audition.guest.audition_guest.behaviour.messages import Signature
-from audition.python.locate import Function, last_name
+from audition.python.locate import Function
+from audition.python.nodes import last_name
 
 NOT_LITERAL = object()
 # A call of one of these only changes the type of a value that is meant for the call around it.

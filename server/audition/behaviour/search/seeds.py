@@ -19,7 +19,8 @@ from audition.guest.audition_guest.behaviour.messages import Outcome, Ready, Tes
 from audition.model.agreement import Check, Trial
 from audition.model.test_id import TestId
 from audition.python.calls import calls_in
-from audition.python.locate import Function, FunctionNode, statements
+from audition.python.locate import Function
+from audition.python.nodes import FunctionNode, statements
 from audition.python.text import parse, parse_statement
 
 _MAX_CALLS = 150

@@ -12,7 +12,7 @@ from audition.behaviour import steps as program
 from audition.behaviour.search.handles import Handle
 from audition.behaviour.search.places import CONVERSIONS, NOT_LITERAL, Place, Places
 from audition.behaviour.steps import Steps
-from audition.python.locate import last_name
+from audition.python.nodes import last_name
 from audition.python.text import parse
 
 _LONGEST_TEXT = 1_000

@@ -7,15 +7,13 @@ from collections.abc import Collection, Sequence
 from audition.model.code import FileEdit
 from audition.python.changes.conflict import Conflict
 from audition.python.changes.contents import encoded, read
-from audition.python.changes.imports import ImportedName, absolute, imported_names, is_imported
+from audition.python.changes.imports import ImportedName, absolute, imported_names
 from audition.python.changes.matching import match, match_all
 from audition.python.changes.needs import Needs
 from audition.python.changes.rows import TextRow, as_new, importing_with_comments, insert, remove, rewritten
 from audition.python.definitions import Definition, Kind, Lines
 from audition.python.locate import Module, module_if_python
 from audition.python.names import Import
-
-__all__ = ["is_imported"]
 
 Block = Sequence[Definition]
 

@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 
 from audition.model.checks import CaseResult
 from audition.model.test_id import TestId
-from audition.python.locate import Function, FunctionNode, Module, last_name
+from audition.python.locate import Function, Module
 from audition.python.names import bindings
+from audition.python.nodes import FunctionNode, last_name
 from audition.sampling.budget import clipped
 from audition.sampling.context.project import ProjectDefinition, ProjectSources, nearness
 from audition.sampling.context.secrets import redact

@@ -6,8 +6,9 @@ from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
-from audition.python.locate import Function, FunctionNode, Module, is_stub
+from audition.python.locate import Function, Module
 from audition.python.names import Import, bindings, own_nodes
+from audition.python.nodes import FunctionNode, is_stub
 from audition.sampling.budget import Excerpt
 from audition.sampling.context.project import ProjectDefinition, ProjectSources
 from audition.sampling.context.quoting import excerpt, outline, quote

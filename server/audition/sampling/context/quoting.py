@@ -4,7 +4,8 @@ import ast
 import copy
 from collections.abc import Collection
 
-from audition.python.locate import FunctionNode, Module, statements
+from audition.python.locate import Module
+from audition.python.nodes import FunctionNode, statements
 from audition.python.text import end_line, first_line, indent_of, is_too_deep, with_lf
 from audition.sampling.budget import Excerpt, clipped
 from audition.sampling.context.secrets import redact

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from audition.errors import Refusal
 from audition.model.agreement import Check, Disagreement
 from audition.model.code import Target
-from audition.python.locate import last_name
 from audition.python.names import bindings, free_names
+from audition.python.nodes import last_name
 from audition.python.text import compiling, indent_of, is_too_deep, parse
 from audition.service.checkout import Checkout
 

@@ -9,7 +9,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from audition.python.changes.picking import imported_modules, is_imported
+from audition.python.changes.imports import is_imported
+from audition.python.changes.picking import imported_modules
 from audition.python.paths import is_test_file
 from audition.repo.git import Repository
 

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from audition.model.code import FileEdit
-from audition.python.changes.picking import imported_modules, is_imported
+from audition.python.changes.imports import is_imported
+from audition.python.changes.picking import imported_modules
 from audition.python.paths import is_test_file
 from audition.service.checkout import Checkout
 

@@ -9,7 +9,8 @@ from typing import Self
 
 from audition.model.code import FileEdit
 from audition.model.test_id import TestId
-from audition.python.changes.picking import imported_modules, is_imported, needed_fixtures, tests_only, without_edits
+from audition.python.changes.imports import is_imported
+from audition.python.changes.picking import imported_modules, needed_fixtures, tests_only, without_edits
 from audition.python.paths import is_test_file
 from audition.repo import blobs
 from audition.service.commits.builder import CommitBuilder

@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 from audition.errors import Refusal
 from audition.model.code import Target
 from audition.model.test_id import TestId
-from audition.python.locate import FunctionNode, read_module
+from audition.python.locate import read_module
+from audition.python.nodes import FunctionNode
 from audition.python.paths import is_test_file
 from audition.python.text import end_line
 
