@@ -58,3 +58,36 @@ def test_a_later_test_that_the_edit_breaks_without_being_called_is_run(make, old
     assert project.audition("review").verdicts == ["passed"]  # which makes the map
     project.write({"m.py": SOURCE.replace(old, new)})
     assert broken in project.audition("review")["candidates"][0]["reason"]
+
+
+BUILDS = """\
+def size():
+    return 1 + 1
+
+
+def built(folder):
+    file = folder / "size"
+    if not file.exists():
+        file.write_text(str(size()))
+    return file.read_text()
+"""
+FOLDER = "import pytest\n\n@pytest.fixture(scope='session')\ndef folder(tmp_path_factory):\n    return tmp_path_factory.mktemp('built')\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("m.built(folder)", "m.built(folder) == '2'"),
+        ("m.size() and inspect.getsource(m)", "'1 + 2' not in inspect.getsource(m.size)"),
+    ],
+    ids=["a file that a caller wrote", "its text, which Python has kept"],
+)
+def test_a_later_test_that_meets_the_edit_at_second_hand_is_run(make, first, later):
+    test = "import inspect, time, m\n\ndef test_{}(folder):\n    time.sleep(0.2)\n    assert {}\n"
+    tests = {"tests/test_a.py": test.format("first", first), "tests/test_b.py": test.format("later", later)}
+    project = make({"tests/test_prices.py": None, "m.py": BUILDS, "tests/conftest.py": FOLDER, **tests})
+    project.write({"m.py": BUILDS.replace("1 + 1", "2")})
+    assert project.audition("review").verdicts == ["passed"]  # which makes the map
+    project.write({"m.py": BUILDS.replace("1 + 1", "1 + 2")})
+    assert "test_later" in project.audition("review")["candidates"][0]["reason"]

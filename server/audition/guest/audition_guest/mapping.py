@@ -19,7 +19,8 @@ _LOADERS = (
     "<frozen importlib",
     "/_pytest/",
     "/unittest/loader.py",
-    "/linecache.py",
+    "/traceback.py",
+    "warnings.py",
     "/doctest.py",
     "/audition_guest/",
 )
@@ -128,7 +129,7 @@ class Mapper:
 
     def _on_read(self, name: str, frame: FrameType, is_code: bool) -> None:
         """A library may keep what it reads for later tests, so its data counts for anyone."""
-        reader, is_through_library = ANYONE, False
+        reader, is_through_library, is_quoted = ANYONE, False, False
         for code in _callers(frame):
             if is_code and any(loader in code.co_filename for loader in _LOADERS):
                 return
@@ -136,8 +137,9 @@ class Mapper:
                 reader = self._number_of(code) if is_code or not is_through_library else ANYONE
                 break
             is_through_library |= "-packages/" in code.co_filename
+            is_quoted |= code.co_filename.endswith("/linecache.py")  # as by `inspect.getsource`. It keeps the text
         if (path := reads.path_worth_logging(name)) and not (is_code and reader == ANYONE):
-            self._reads.add((reader, f"{path}/".removeprefix(self._inside).rstrip("/")))
+            self._reads.add((ANYONE if is_quoted else reader, f"{path}/".removeprefix(self._inside).rstrip("/")))
 
 
 def _callers(frame: FrameType | None) -> Iterator[CodeType]:

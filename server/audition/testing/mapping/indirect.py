@@ -55,18 +55,17 @@ class IndirectUse:
         tests, users = self._users({number for number in ran if is_test_file(self._map.functions[number].path)}, set())
         return {*unseen, *tests, *self._index.running(users)}
 
-    def calling_tests(self, targets: Iterable[Target]) -> tuple[list[FunctionNode], set[str]]:
-        """The tests' own functions that call the targets, however indirectly, and the names of all such callers."""
-        callers = [self._map.functions[number] for number in self._callers(*self._with_all_that_ran(targets))[0]]
-        in_tests = [node for caller in callers if is_test_file(caller.path) for node in self._definitions_of(caller)]
-        return in_tests, {_name_in_calls(caller) for caller in callers}
+    def callers_of(self, targets: Iterable[Target]) -> dict[Function, list[FunctionNode]]:
+        """The targets, and the functions that called them in the tests, however indirectly."""
+        callers = (self._map.functions[number] for number in self._callers(*self._with_all_that_ran(targets))[0])
+        return {caller: self._definitions_of(caller) for caller in callers}
 
     def callees_of(self, targets: Iterable[Target], names: set[str]) -> dict[Function, list[FunctionNode]]:
         """The functions outside the tests that ran in the targets' tests, and that these `names` lead to."""
         start, ran = self._with_all_that_ran(targets)
         others = {self._map.functions[number] for number in ran - start}
         callees: dict[Function, list[FunctionNode]] = {}
-        while found := [f for f in others - callees.keys() if _name_in_calls(f) in names and not is_test_file(f.path)]:
+        while found := [f for f in others - callees.keys() if name_in_calls(f) in names and not is_test_file(f.path)]:
             callees |= {function: self._definitions_of(function) for function in found}
             definitions = [node for function in found for node in callees[function]]
             names = all_names(*definitions)
@@ -187,7 +186,7 @@ def _hands_on(giver: FunctionNode, names: set[str], keeper: Function) -> bool:
     return not with_results_of(names, giver).isdisjoint(all_names(*arguments))
 
 
-def _name_in_calls(function: Function) -> str:
+def name_in_calls(function: Function) -> str:
     """A class's special methods are reached through the name of the class."""
     owner, _, name = function.name.rpartition(".")
     return owner.rpartition(".")[2] if owner and _is_special(name) else name

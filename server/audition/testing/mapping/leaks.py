@@ -13,7 +13,8 @@ from audition.model import Value
 from audition.model.code import Target
 from audition.python.kept_state import all_names, with_results_of
 from audition.python.nodes import FunctionNode, last_name
-from audition.testing.mapping.indirect import IndirectUse
+from audition.python.paths import is_test_file
+from audition.testing.mapping.indirect import IndirectUse, name_in_calls
 
 _STATELESS_MODULES = "bisect collections functools itertools json math operator re string textwrap unicodedata".split()  # noqa: SIM905
 _STATELESS_NAMES = {*dir(builtins), *_STATELESS_MODULES} - {
@@ -41,7 +42,7 @@ class EditedBody(Value, frozen=True):
 
 
 def may_leave_state(bodies: Sequence[EditedBody], use: IndirectUse) -> bool:
-    """By their text, and that of the functions which they call, or the tests which call them, as the map has seen."""
+    """By their text, and that of the functions which they call, or that call them, as the map has seen."""
     if any(_effects(body.before) or _effects(body.after) for body in bodies):
         return True
     if any(_calls_something_else(body) or _shares_more(body) for body in bodies):
@@ -55,8 +56,13 @@ def may_leave_state(bodies: Sequence[EditedBody], use: IndirectUse) -> bool:
         may_be_cached = not _PLAIN_DECORATORS.issuperset(map(last_name, function.decorator_list))
         if may_be_cached or _effects(function):
             return True
-    tests, callers = use.calling_tests(targets)
-    return any(_passes_a_result_on(test, callers) for test in tests)
+    callers = use.callers_of(targets)
+    names = set(map(name_in_calls, callers))
+    return any(
+        _passes_a_result_on(function, names, is_test_file(caller.path))
+        for caller, definitions in callers.items()
+        for function in definitions
+    )
 
 
 def _calls_something_else(body: EditedBody) -> bool:
@@ -113,10 +119,14 @@ def _values_passed_through(node: ast.AST) -> Sequence[ast.expr | None]:
     return []
 
 
-def _passes_a_result_on(test: FunctionNode, callers: set[str]) -> bool:
-    """Whether it stores what it gets from one of these functions, or hands it to anything but an assertion."""
-    given = [value for effect in _effects(test) for value in _values_given_to(effect)]
-    return bool(given) and not with_results_of(callers, test).isdisjoint(all_names(*given))
+def _passes_a_result_on(function: FunctionNode, callers: set[str], is_in_a_test: bool) -> bool:
+    """Whether it stores what it gets from one of these functions, or hands it to anything but an assertion.
+
+    The map itself follows what the project's code assigns, but not what that writes to a file or a database.
+    """
+    effects = (effect for effect in _effects(function) if is_in_a_test or isinstance(effect, ast.Expr | ast.Call))
+    given = [value for effect in effects for value in _values_given_to(effect)]
+    return bool(given) and not with_results_of(callers, function).isdisjoint(all_names(*given))
 
 
 def _values_given_to(effect: ast.AST) -> list[ast.expr]:
