@@ -91,3 +91,43 @@ def test_a_later_test_that_meets_the_edit_at_second_hand_is_run(make, first, lat
     assert project.audition("review").verdicts == ["passed"]  # which makes the map
     project.write({"m.py": BUILDS.replace("1 + 1", "1 + 2")})
     assert "test_later" in project.audition("review")["candidates"][0]["reason"]
+
+
+READS = """\
+import os
+
+LOUD = False
+
+
+def be_loud():
+    global LOUD
+    LOUD = True
+
+
+def greet():
+    if LOUD:
+        return "hi"
+    return "hi"
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("earlier", "old", "new"),
+    [
+        ("os.environ['NAME'] = '!'", '\n    return "hi"', '\n    return "hi" + os.environ.get("NAME", "")'),
+        ("m.LOUD = True", '        return "hi"', '        return "HI"'),
+        ("m.be_loud()", '        return "hi"', '        return "HI"'),
+    ],
+    ids=["a variable of the environment", "a flag that a test sets", "a flag that a function sets"],
+)
+def test_what_an_earlier_test_leaves_for_the_edit_is_there(make, earlier, old, new):
+    tests = {
+        "tests/test_a.py": f"import os, time, m\n\ndef test_earlier():\n    time.sleep(0.3)\n    {earlier}\n",
+        "tests/test_b.py": "import m\n\ndef test_greet():\n    assert m.greet() == 'hi'\n",
+    }
+    project = make({"tests/test_prices.py": None, "m.py": READS, **tests})
+    project.write({"m.py": READS.replace("if LOUD:", "if not not LOUD:")})
+    assert project.audition("review").verdicts == ["passed"]  # which makes the map
+    project.write({"m.py": READS.replace(old, new)})
+    assert "test_greet" in project.audition("review")["candidates"][0]["reason"]

@@ -80,6 +80,16 @@ def test_a_candidate_that_cannot_be_swapped_in_costs_one_start(counted):
             ["import random", "return random.Random(7).random() * (random.random() == random.Random(0).random())"],
         ),
         (
+            "assert discount(8, 50) == random.Random(0).random()",
+            ["import random", "return random.Random(0).random()"],
+            [
+                "import random",
+                "was, drawn = random.getstate(), random.random()",
+                "random.setstate(was)",
+                "return drawn",
+            ],
+        ),
+        (
             "assert discount(8, 50) and inspect.getsource(discount).count('\\n') > 3",
             ["result = price", "return result"],
             ["return price"],
@@ -95,7 +105,7 @@ def test_a_candidate_that_cannot_be_swapped_in_costs_one_start(counted):
             ["def count(n): return n and 1 + count(n - 1)", "return count(price)"],
         ),
     ],
-    ids=["an iterator's type", "a seed", "its text", "its frames", "the recursion limit"],
+    ids=["an iterator's type", "a seed", "a hidden draw", "its text", "its frames", "the recursion limit"],
 )
 def test_watching_the_calls_turns_no_failure_into_a_pass(make, test, passing, failing):
     tests = f"import inspect, random, pytest\nfrom prices import discount\n\ndef test_it():\n    {test}\n"

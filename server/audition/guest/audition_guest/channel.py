@@ -20,6 +20,7 @@ SOURCE_READ = "?source"  # a changed file was read as text, or imported by a loa
 SERVICE_USED = "?service"  # a test used a port or a server that other processes share
 CHILD_STARTED = "?child"  # a test started another program, which may read what it likes
 ALTERED = "?altered"  # watching the calls changed something that a test can notice
+BY_CHANCE = "?chance"  # a watched test drew random numbers that other versions will not draw
 TRACE_LOST = "?lost"  # in the log of functions that ran: something replaced our tracer
 
 pipes = (0, 0)  # of a process that waits: the one that wakes it, and the one on which it replies

@@ -52,7 +52,7 @@ class FirstPasses:
         if report.broken or tests.plan.outcome(report).verdict is not Verdict.PASSED:
             self._runs_saved -= 1
             return None
-        self._runs_saved += 1
+        self._runs_saved += -1 if report.by_chance else 1
         self._keep(version, tests, report)
         return None if report.is_altered or report.source_read else report
 
@@ -70,7 +70,7 @@ class FirstPasses:
         return report
 
     def _keep(self, version: Version, tests: RelevantTests, report: Report) -> None:
-        if report.status is not None and not report.broken:
+        if report.status is not None and not (report.broken or report.by_chance):
             self.watched[watch_key(version, tests.up_to_the_last_relevant())] = report
 
 

@@ -60,6 +60,11 @@ class IndirectUse:
         callers = (self._map.functions[number] for number in self._callers(*self._with_all_that_ran(targets))[0])
         return {caller: self._definitions_of(caller) for caller in callers}
 
+    def others_naming(self, names: set[str], targets: Iterable[Target]) -> dict[Function, list[FunctionNode]]:
+        """The functions, but for the targets, that have one of these names in them."""
+        numbers = self._functions_naming(names, None) - self._index.numbers_of_all(targets)
+        return {function: self._definitions_of(function) for function in map(self._map.functions.__getitem__, numbers)}
+
     def callees_of(self, targets: Iterable[Target], names: set[str]) -> dict[Function, list[FunctionNode]]:
         """The functions outside the tests that ran in the targets' tests, and that these `names` lead to."""
         start, ran = self._with_all_that_ran(targets)

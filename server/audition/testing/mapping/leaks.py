@@ -1,11 +1,13 @@
-"""An edited function can break a test that never runs it, by leaving state behind. The map cannot foresee that.
+"""State can tie an edited function to a test that never runs it: what one leaves behind, the other finds.
 
-So the rest of a suite is left out, or shared among processes, only for an edit that plainly leaves no state.
+The map cannot foresee that. So the rest of a suite is left out, or shared among processes, only for an edit that
+plainly leaves no state, in a function that reads none which others set.
 """
 
 import ast
 import builtins
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,6 +17,7 @@ from audition.python.kept_state import all_names, with_results_of
 from audition.python.nodes import FunctionNode, last_name
 from audition.python.paths import is_test_file
 from audition.testing.mapping.indirect import IndirectUse, name_in_calls
+from audition.testing.mapping.test_map import Function
 
 _STATELESS_MODULES = "bisect collections functools itertools json math operator re string textwrap unicodedata".split()  # noqa: SIM905
 _STATELESS_NAMES = {*dir(builtins), *_STATELESS_MODULES} - {
@@ -56,6 +59,9 @@ def may_leave_state(bodies: Sequence[EditedBody], use: IndirectUse) -> bool:
         may_be_cached = not _PLAIN_DECORATORS.issuperset(map(last_name, function.decorator_list))
         if may_be_cached or _effects(function):
             return True
+    used = {name for function in (*edited, *itertools.chain(*callees.values())) for name in _outside_names(function)}
+    if any(_may_set(used - known, *other) for other in use.others_naming(used - known, targets).items()):
+        return True  # an earlier test may have left that, and with it the edit may take another way
     callers = use.callers_of(targets)
     names = set(map(name_in_calls, callers))
     return any(
@@ -63,6 +69,18 @@ def may_leave_state(bodies: Sequence[EditedBody], use: IndirectUse) -> bool:
         for caller, definitions in callers.items()
         for function in definitions
     )
+
+
+def _may_set(names: set[str], function: Function, definitions: Sequence[FunctionNode]) -> bool:
+    """A test may set a variable by its name as text, as with `setattr`."""
+    effects = (effect for definition in definitions for effect in _effects(definition))
+    changed = (effect.names if isinstance(effect, ast.Global) else all_names(effect) for effect in effects)
+    return is_test_file(function.path) or not all(map(names.isdisjoint, changed))
+
+
+def _outside_names(function: FunctionNode) -> set[str]:
+    nodes = [node for statement in function.body for node in ast.walk(statement)]
+    return {node.id for node in nodes if isinstance(node, ast.Name)} - set(_bindings(list(ast.walk(function))))
 
 
 def _calls_something_else(body: EditedBody) -> bool:

@@ -85,9 +85,8 @@ class Suite(Value, frozen=True):
         is_mapped = narrowed.only_adds and narrowed.likely_files and narrowed.has_seen_all_run(self._edited)
         if self.is_one_of_several or not is_mapped:
             narrowed.tests = None
-        # Where the whole of a short suite would run in the end, one pass in order is the quickest.
-        is_in_doubt = self.bodies is None or (narrowed.tests is None and self._may_leave_state(narrowed))
-        is_in_order = self.is_a_gate or self.must_be_in_order or (is_in_doubt and self._is_short(narrowed))
+        is_in_doubt = self._is_short(narrowed) and self._may_leave_state(narrowed)
+        is_in_order = self.is_a_gate or self.must_be_in_order or is_in_doubt
         if is_in_order:
             narrowed.tests = None
         elif narrowed.tests is not None:  # a test that skips here might reach the change elsewhere

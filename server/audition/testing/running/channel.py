@@ -9,7 +9,14 @@ from pathlib import Path
 
 import msgspec
 
-from audition.guest.audition_guest.channel import ALTERED, CHILD_STARTED, SERVICE_USED, SOURCE_READ, TRACE_LOST
+from audition.guest.audition_guest.channel import (
+    ALTERED,
+    BY_CHANCE,
+    CHILD_STARTED,
+    SERVICE_USED,
+    SOURCE_READ,
+    TRACE_LOST,
+)
 from audition.guest.audition_guest.messages import Job, Place, Swap
 from audition.guest.audition_guest.secret_values import Secrets
 from audition.model.scratch import Scratch
@@ -96,6 +103,7 @@ def read_report(project: Project, scratch: Scratch, version: Version, ended: lau
         traces=[traces] if (traces := (scratch.spare / "traces").read_bytes()) else [],
         source_read=SOURCE_READ in opened,
         is_altered=ALTERED in opened,
+        by_chance=BY_CHANCE in opened,
         child_started=CHILD_STARTED in opened,
         service_used=SERVICE_USED in opened,
         answer=(scratch.spare / "answer").read_bytes(),

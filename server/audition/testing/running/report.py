@@ -49,6 +49,7 @@ class Report:
     recalled: frozenset[str] = frozenset()  # the finished tests that did not run, and are known from the map
     source_read: bool = False  # something looked at the text of a changed file
     is_altered: bool = False  # by the watching of calls, in a way that a test can notice
+    by_chance: bool = False  # the calls that it recorded cannot be held against another run's
     child_started: bool = False
     service_used: bool = False
     unfit: bool = False

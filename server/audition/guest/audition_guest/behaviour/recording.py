@@ -93,13 +93,14 @@ def run(session: Session, modules: object) -> None:
         log.add(test := session.id_of(item))
         log.is_observing = not log.job["as_code"] and (only is None or test in only)
         log.written_in_test, log.parts_left = 0, _STATE_PARTS
-        chance.seed(log.job["seed"])
+        if not judging:  # a verdict must rest on the project's own seeds
+            chance.seed(log.job["seed"])
         dice = chance.state()
         session.run(item, following)
         _finish_all()
         uses_chance = chance.state() != dice or hasattr(session.function_of(item), "hypothesis")
         if uses_chance and test in judging:
-            _note_altered()  # the project may have chosen a seed of its own
+            channel.append("loaded", channel.BY_CHANCE)
         if judging and reporting.has_failed:
             break
         if log.job["as_code"] and clock() > started + _WRITING_SECONDS:
