@@ -27,13 +27,17 @@ def chain(length):
     [
         (STUB + "#" * 5_000_000, "over 5,000,000 characters"),
         (f"{HEADER}    return 1{'+1' * 500}\n", "over 200 levels"),
-        (f"{STUB}price = 0\n{chain(1500).replace('return 0', 'pass')}", "nested too deeply"),
     ],
-    ids=["size", "the function's depth", "the module's depth"],
+    ids=["size", "the function's depth"],
 )
 def test_source(project, source, words):
     project.write({"prices.py": source})
     assert words in project.run(RIGHT).refusal
+
+
+def test_a_deep_statement_beside_the_function_is_not_the_fault_of_a_reply(project):
+    project.write({"prices.py": f"{STUB}price = 0\n{chain(1500).replace('return 0', 'pass')}"})
+    assert project.run(RIGHT).verdicts == ["passed"]
 
 
 def test_replies_and_output(project):

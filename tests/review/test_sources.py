@@ -164,14 +164,12 @@ def test_a_failing_review_counts_its_cause_once_and_says_how_to_go_on(bag):
 
 
 @slow
-def test_a_new_function_is_committed_once_a_test_calls_it(bag):
+def test_a_new_function_that_no_test_calls_is_committed_and_said_to_be_untested(bag):
     project = bag()
     project.write({"bag.py": project.read("bag.py") + "\n\ndef size(items):\n    return len(items)\n"})
     review(project)
-    assert "review again" in project.audition("accept").refusal
-    project.write({"tests/test_size.py": "from bag import size\n\n\ndef test_size():\n    assert size([]) == 0\n"})
-    review(project)
-    assert project.audition("accept").code == 0
+    accepted = project.audition("accept", as_json=False)
+    assert accepted.code == 0 and "No test ran size." in accepted.stdout
     assert project.git("log", "-1", "--format=%s") == "Add size\n"
 
 

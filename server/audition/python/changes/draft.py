@@ -9,7 +9,7 @@ from audition.python.changes.rows import TextRow, as_new, importing, insert, joi
 from audition.python.definitions import Definition, Kind, Lines
 from audition.python.locate import Module, parse_module
 from audition.python.reader import read_fragment
-from audition.python.text import compiling, split_lines
+from audition.python.text import compiling, is_too_deep, split_lines
 
 
 class Draft:
@@ -30,7 +30,7 @@ class Draft:
         if not self.is_changed:
             return self.module.text
         text = joined(self._lines(None), self.module.has_last_newline)
-        known = {(found.owner, found.text) for found in self.module.walk() if found.defines}
+        known = {(found.owner, found.text) for found in self.module.walk() if _is_taken_as_it_is(found)}
         new = _without_known(parse_module(self.module.path, text).members, known)
         with compiling():  # which finds more than parsing does, such as an `await` in a plain function
             compile(ast.Module(new, []), self.module.path, "exec", dont_inherit=True)
@@ -126,8 +126,13 @@ class Draft:
         return lines
 
 
+def _is_taken_as_it_is(found: Definition) -> bool:
+    """Python compiles a deeper statement from its text than from its tree, and the reply is not to blame for one."""
+    return found.defines or any(map(is_too_deep, found.nodes))
+
+
 def _without_known(block: Sequence[Definition], known: Collection[tuple[str, str]]) -> list[ast.stmt]:
-    """The block's statements, less the functions and classes whose owner and text are known."""
+    """The block's statements, less those whose owner and text are known."""
     nodes: list[ast.stmt] = []
     for found in (found for found in block if (found.owner, found.text) not in known):
         if found.members and isinstance(found.node, ast.ClassDef):
