@@ -70,6 +70,8 @@ def _review(run: Run) -> Iterator[RenderableType]:
     for candidate in run.candidates:
         if not candidate.passed:
             failed += (item.title for item in reviews.decisions(candidate)[:1])
-        for function in candidate.review.functions if candidate.review else ():
+        if not candidate.review:
+            continue
+        for function in candidate.review.functions:
             found += (f"{function.target}: {reviews.outcomes(first)}" for first in function.differences[:1])
     yield from (Text(one_line(line), "yellow", no_wrap=True) for line in [*failed, *found][-_FINDINGS:])

@@ -93,8 +93,10 @@ class Subject:
             self.around, self.edited, self.reviewed_texts = Circumstances(), set(), {}
             self.reviews_shown += bool(run and run.baseline)
         self.run, self.functions = run, {}
-        for candidate in run.candidates if run and not self.sources else ():
-            for function in candidate.review.functions if candidate.review else ():
+        if run is None or self.sources:
+            return
+        for review in (candidate.review for candidate in run.candidates if candidate.review):
+            for function in review.functions:
                 self.functions.setdefault(self.path / function.target.path, {})[function.target.name] = function
 
     def edited_since(self, document: Document | None) -> str | None:

@@ -26,7 +26,9 @@ def install(scratch: str) -> None:
         global source_reads
         if event in _STARTS_A_PROGRAM:
             _log(channel.CHILD_STARTED)
-        for name in files_read(event, arguments) if event in ("open", "sqlite3.connect") and _is_on else ():
+        if event not in ("open", "sqlite3.connect") or not _is_on:
+            return
+        for name in files_read(event, arguments):
             if (path := path_worth_logging(name)) is None:
                 continue
             # There is no caller when Python itself opens the script that it was started with.

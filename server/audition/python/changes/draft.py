@@ -78,7 +78,9 @@ class Draft:
         insert(self._open(None), row, [row.definition])
 
     def remove_imports(self, names: Collection[str]) -> None:
-        for statement in self.statements() if names else ():
+        if not names:
+            return
+        for statement in self.statements():
             kept = [name for name in statement.imported if name.bound not in names]
             if kept != list(statement.imported):
                 if kept:

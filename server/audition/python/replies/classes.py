@@ -118,8 +118,9 @@ def _put_members(
         else:
             at = below_methods if member.function else below_data
         draft.add(as_addition(member, draft.module.text, indent, draft.unit), owner, next(iter(body[at:]), None))
-    for placeholder in code if is_empty else ():
-        draft.remove(placeholder)
+    if is_empty:
+        for placeholder in code:
+            draft.remove(placeholder)
 
 
 def _uses_as_the_class_is_built(member: Definition, names: Collection[str]) -> bool:

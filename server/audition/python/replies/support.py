@@ -131,8 +131,9 @@ class Support:
             is_taken = statement not in self._demo or (
                 bound.isdisjoint(statement.bound) and self._is_fallback(statement)
             )
-            for name in statement.bound - set(self._target_names) if is_taken else ():
-                builders[name].append(statement)
+            if is_taken:
+                for name in statement.bound - set(self._target_names):
+                    builders[name].append(statement)
         new = builders.keys() - self._present.keys()
         for statement in self.statements:
             # `@target.register` and `target.cache = {}` are part of the target. `HANDLERS.append(target)` is not.

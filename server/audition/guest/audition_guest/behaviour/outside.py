@@ -51,7 +51,9 @@ class OpenFiles:
 
 
 def _open_files() -> Iterator[_File]:
-    for name in os.listdir("/proc/self/fd") if unpatched.exists("/proc/self/fd") else ():
+    if not unpatched.exists("/proc/self/fd"):
+        return
+    for name in os.listdir("/proc/self/fd"):
         with contextlib.suppress(OSError):  # the listing's own descriptor is closed by now
             about, flags = os.fstat(int(name)), fcntl.fcntl(int(name), fcntl.F_GETFL)
             if os.readlink(f"/proc/self/fd/{name}") == f"{channel.FOLDER}/marks":
