@@ -136,9 +136,11 @@ class Support:
                     builders[name].append(statement)
         new = builders.keys() - self._present.keys()
         for statement in self.statements:
+            if statement in self._demo:
+                continue
             # `@target.register` and `target.cache = {}` are part of the target. `HANDLERS.append(target)` is not.
             extends = self._target_names if isinstance(statement.node, DefinitionNode | ast.Assign) else ()
-            for name in self.effects.changes(statement.node) if statement not in self._demo else ():
+            for name in self.effects.changes(statement.node):
                 if name in new or name in extends:
                     builders[name].append(statement)
         return builders

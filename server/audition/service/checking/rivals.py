@@ -24,7 +24,9 @@ async def against_each_other(runner: Runner, all_tested: Sequence[Tested]) -> li
     owners = [tested for tested in held if tested.outcome.verdict is Verdict.PASSED and tested.change.test_edits]
 
     async def on_the_others_tests(tested: Tested) -> Tested:
-        for owner in owners if tested.review and tested.outcome.verdict is Verdict.PASSED else ():
+        if not tested.review or tested.outcome.verdict is not Verdict.PASSED:
+            return tested
+        for owner in owners:
             if owner.change.id != tested.change.id:
                 tested = await _on_the_tests_of(runner, owner, tested)
         return tested
