@@ -17,6 +17,7 @@ from audition.behaviour.differences import (
     is_steady,
     kind_of,
 )
+from audition.behaviour.harm import Harm, harm_of
 from audition.behaviour.literals import attribute_name, is_plain, shown
 from audition.behaviour.partings import Parting
 from audition.guest.audition_guest.behaviour.messages import (
@@ -28,7 +29,7 @@ from audition.guest.audition_guest.behaviour.messages import (
     PART_IMPORTS,
     View,
 )
-from audition.model.agreement import Check, Finding, Result
+from audition.model.agreement import Check, Finding, Kind, Result
 
 _MAX_SHOWN = 300
 _CONTEXT = 20  # characters that are kept at each end of a stretch that is left out
@@ -65,7 +66,9 @@ def finding(steps: Sequence[str], parting: Parting, frame: Check | None, raising
         text = _said(view, rivals, is_usable) if is_expression or view is not None else "no error"
         twins = sum(result.shown.partition(" (variant ")[0] == text for result in results)
         members = tuple(place for place, side in enumerate(parting.sides) if side == first)
-        results.append(Result(text + f" (variant {twins + 1})" * bool(twins), members, check if is_testable else None))
+        harm = harm_of(parting, results[0].programs[0], first) if results else Harm(Kind.RESULT)
+        text = f"{text} (variant {twins + 1})" if twins else text
+        results.append(Result(text, members, check if is_testable else None, harm.kind, harm.is_minor))
     return Finding(program.joined([*before, code])[:_MAX_TEST], tuple(results))
 
 

@@ -47,7 +47,7 @@ def agree(run: Run, seen: Observation) -> Agreement:
     return Agreement(
         groups,
         seen.inputs,
-        tuple(_new(Agreement(groups, seen.inputs), questions, run.answers))[:_QUESTIONS],
+        _numbered(_new(Agreement(groups, seen.inputs), questions, run.answers)),
         {} if run.stub else {name: found for name, found in differences.items() if found},
         seen.obstacle or (None if seen.inputs else next(iter(seen.gaps), None)),
         seen.calls,
@@ -63,7 +63,16 @@ def in_place_of(shown: Agreement, found: Agreement, answers: Sequence[Answer]) -
     questions = [_with_new_groups(question, shown, groups) for question in shown.disagreements[:1]]
     questions += (_with_new_groups(question, found, groups) for question in found.disagreements)
     renamed = replace(found, groups=groups)
-    return replace(renamed, disagreements=tuple(_new(renamed, questions, answers))[:_QUESTIONS])
+    return replace(renamed, disagreements=_numbered(_new(renamed, questions, answers), shown.disagreements))
+
+
+def _numbered(questions: Iterable[Disagreement], shown: Sequence[Disagreement] = ()) -> tuple[Disagreement, ...]:
+    """The first few, each with an id. An id that has been `shown` never comes to mean another call."""
+    by_call = {question.call: question.id for question in shown}
+    taken = {question.id for question in shown}
+    unused = (name for number in itertools.count(1) if (name := f"q{number}") not in taken)
+    first = itertools.islice(questions, _QUESTIONS)
+    return tuple(replace(question, id=by_call.pop(question.call, "") or next(unused)) for question in first)
 
 
 def _alike(places: dict[str, int], seen: Observation) -> list[tuple[str, ...]]:
@@ -95,6 +104,8 @@ def _with_new_groups(question: Disagreement, shown: Agreement, groups: dict[str,
         {group: question.results[was] for group, was in former.items() if was in question.results},
         {group: question.checks[was] for group, was in former.items() if was in question.checks},
         question.current,
+        question.id,
+        question.legend,
     )
 
 
@@ -117,7 +128,7 @@ def _question(finding: Finding, members: dict[str, list[int]], has_current: bool
     current = finding.result_of(_CURRENT) if has_current else None
     checks = {side: result.check for side, result in {**results, CURRENT: current}.items() if result and result.check}
     shown = {group: result.shown for group, result in results.items()}
-    return Disagreement(finding.call, shown, checks, current.shown if current else None)
+    return Disagreement(finding.call, shown, checks, current.shown if current else None, legend=finding.legend)
 
 
 def _new(agreement: Agreement, questions: Iterable[Disagreement], answers: Sequence[Answer]) -> Iterator[Disagreement]:

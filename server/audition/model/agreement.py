@@ -1,8 +1,10 @@
 """How the passing candidates compare in behaviour, and what a person said about that."""
 
+from enum import StrEnum
 from typing import Literal
 
 from audition.model import Value
+from audition.model.code import Target
 
 CURRENT, CANDIDATE = "current", "candidate"  # the two sides of a difference
 Split = tuple[tuple[str, ...], ...]  # candidate ids, parted by how they behave on one input
@@ -31,14 +33,64 @@ class Disagreement(Value, frozen=True):
     results: dict[str, str]  # by group
     checks: dict[str, Check] = {}  # by group or CURRENT, for the results that can be written as a test
     current: str | None = None  # in a question among groups, what the current function gives
+    id: str = ""  # within its run
+    legend: tuple[str, ...] = ()  # what each name in the call is
+
+
+class Kind(StrEnum):
+    """Of a difference, the gravest first."""
+
+    CRASH = "crash"  # it worked, and now raises by accident or hangs
+    RESULT = "result"  # another result, state or deliberate exception
+    EFFECT = "effect"  # files, rows, signals, calls on mocks, output
+    COST = "cost"  # queries, or time that grows otherwise with the input
+    LOG = "log"  # log records and warnings
+    WORDING = "wording"  # the same exception with another message
+
+    @property
+    def rank(self) -> int:
+        return list(Kind).index(self)
+
+
+class Cause(Value, frozen=True):
+    """The changed line that brings a difference about."""
+
+    path: str
+    line: int  # in the candidate, from 1. For lines that were removed, the one that now stands in their place
+    code: str  # that line, or the first that was removed
+    digest: str  # of the old and the new text of the changed lines around it
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
 
 
 class Difference(Value, frozen=True):
-    """An input on which a candidate and the current function part ways."""
+    """One change of behaviour between the base and a candidate, shown by a call with two outcomes."""
 
     call: str
     current: str
     candidate: str
+    id: str = ""  # within its candidate
+    kind: Kind = Kind.RESULT
+    is_minor: bool = False  # it needs no decision by its kind, as a wording or a gain in cost does not
+    cause: Cause | None = None
+    function: Target | None = None  # that has the cause, or else that shows it
+    identity: str = ""  # the same in a later review, for as long as the cause's text is
+    shown_by: tuple[str, ...] = ()  # the change's tests that show this very difference, so that it is meant
+    caught_by: tuple[str, ...] = ()  # failing tests that run its function
+    is_waived: bool = False  # someone said that it does not matter
+    checks: dict[str, Check] = {}  # by CURRENT and CANDIDATE, for the outcomes that can be written as a test
+    legend: tuple[str, ...] = ()  # what each name in the call is
+
+    @property
+    def is_unexplained(self) -> bool:
+        """It matters, and nothing says that it was meant."""
+        return not (self.is_minor or self.shown_by or self.is_waived)
+
+    @property
+    def is_open(self) -> bool:
+        """It needs an answer."""
+        return self.is_unexplained and not self.caught_by
 
 
 class Agreement(Value, frozen=True):
@@ -75,6 +127,7 @@ class Answer(Value, frozen=True):
     result: str | None = None
     split: Split = ()
     agent: str | None = None  # the coding agent that said so; None for a person
+    identity: str = ""  # of the difference that it answers
 
 
 class Result(Value, frozen=True):
@@ -83,6 +136,8 @@ class Result(Value, frozen=True):
     shown: str
     programs: tuple[int, ...]  # those that behave so, by their place among the compared
     check: Check | None = None
+    kind: Kind = Kind.RESULT  # of its difference from the first result
+    is_minor: bool = False
 
 
 class Finding(Value, frozen=True):
@@ -90,6 +145,7 @@ class Finding(Value, frozen=True):
     results: tuple[Result, ...]  # a program that never got this input is in none of them
     trial: Trial | None = None
     beyond_focus: bool = False  # it ran other changed functions than the one that was being compared
+    legend: tuple[str, ...] = ()  # what each name in the call is
 
     def result_of(self, program: int) -> Result | None:
         return next((result for result in self.results if program in result.programs), None)

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Literal
 
+from msgspec import field
 from msgspec.structs import replace
 
 from audition.model import Value
-from audition.model.agreement import Check, Disagreement
+from audition.model.agreement import Check, Difference, Disagreement
 from audition.model.checks import Ending
 from audition.model.code import Target
 from audition.model.problems import Code, Problem
@@ -75,12 +76,15 @@ class Extent(StrEnum):
     NOT_CHECKED = "not checked"  # Audition could not do its job
 
 
-class Cause(StrEnum):
+class Reason(StrEnum):
     """Why a function is listed."""
 
     CODE = "code"
     WORDING = "wording"  # only its docstring changed, or it is a stub on both sides, so there is nothing to run
     READS = "reads"  # its own code is unchanged, but reads a changed constant, import or class attribute
+
+
+Cause = Reason
 
 
 class UntestedStatement(Value, frozen=True):
@@ -93,7 +97,7 @@ class ReviewedFunction(Value, frozen=True):
     behaviour: Behaviour  # NOT_MEASURED with no obstacle until it has been compared
     line: int = 0  # of its `def`, from 1; 0 if it was removed
     digest: str = ""  # of its text
-    cause: Cause = Cause.CODE
+    reason: Reason = field(default=Reason.CODE, name="cause")
     moved_from: str | None = None
     inputs: int = 0
     calls: int = 0  # how many of the inputs are the tests' own calls
@@ -105,6 +109,10 @@ class ReviewedFunction(Value, frozen=True):
     caught_by: tuple[str, ...] = ()  # failing tests that run it
     untested: tuple[UntestedStatement, ...] = ()  # the changed statements that no test ran
     gaps: tuple[str, ...] = ()  # what was left uncompared, though nothing went wrong
+
+    @property
+    def cause(self) -> Reason:
+        return self.reason
 
     @property
     def former_target(self) -> Target:
@@ -158,12 +166,17 @@ class Review(Value, frozen=True):
     modes: dict[str, str] = {}  # git's, for each file that it makes executable, or no longer so
     left_out: tuple[str, ...] = ()  # changed paths that its edits lack: links, submodules, filtered and huge files
     unchecked: tuple[Problem, ...] = ()  # the files and tests that Audition could not check, each with the cause
+    differences: tuple[Difference, ...] = ()  # one for each change of behaviour, the gravest first
+
+    def differences_in(self, function: Target) -> list[Difference]:
+        """A function may differ and have none, if the cause lies in another."""
+        return [difference for difference in self.differences if difference.function == function]
 
     @property
     def compared(self) -> list[ReviewedFunction]:
         """The functions that the base has too, and whose behaviour may have changed."""
         in_both = (f for f in self.functions if f.behaviour not in (Behaviour.NEW, Behaviour.REMOVED))
-        return [function for function in in_both if function.cause is not Cause.WORDING]
+        return [function for function in in_both if function.reason is not Reason.WORDING]
 
     def with_functions(self, functions: Iterable[ReviewedFunction]) -> "Review":
         """Each takes the place of the one with its target."""
@@ -180,7 +193,7 @@ class Review(Value, frozen=True):
 
         def rank(function: ReviewedFunction) -> tuple[bool, bool, int]:
             steps = sum(found.call.count("\n") for found in function.differences[:1])
-            return not function.is_open, function.cause is Cause.READS, steps
+            return not function.is_open, function.reason is Reason.READS, steps
 
         return sorted((function for function in self.functions if function.is_unexplained), key=rank)
 
@@ -196,7 +209,9 @@ class Review(Value, frozen=True):
 
     def is_clear(self, strict: bool) -> bool:
         """Whether nothing here needs a decision. The tests' verdict is not part of this."""
-        if self.unexplained or any(change.hides_a_failure for change in self.test_changes):
+        if any(difference.is_unexplained for difference in self.differences):
+            return False
+        if any(change.hides_a_failure for change in self.test_changes):
             return False
         if strict:
             differs = any(function.behaviour is Behaviour.DIFFERS for function in self.functions)

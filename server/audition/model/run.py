@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from audition.errors import Refusal
 from audition.model import Value
-from audition.model.agreement import Agreement, Answer
+from audition.model.agreement import Agreement, Answer, Difference
 from audition.model.checks import Environment, Outcome, Selection, Verdict
 from audition.model.code import Dropped, FileEdit, Impact, Scope, Target
 from audition.model.review import Baseline, Review
@@ -206,6 +206,12 @@ class Run(Value, frozen=True):
             return self.candidates
         is_done = self.state is State.DONE
         return tuple(c for c in self.passing if c.review and c.review.is_clear(strict) and is_done)
+
+    def differences_of(self, candidate: Candidate) -> tuple[Difference, ...]:
+        """From the base, the gravest first."""
+        if candidate.review:
+            return candidate.review.differences
+        return self.agreement.differences.get(candidate.id, ()) if self.agreement else ()
 
     def candidate(self, name: str) -> Candidate:
         for candidate in self.candidates:

@@ -13,7 +13,7 @@ from audition.errors import Refusal
 from audition.model.checks import Outcome, Verdict
 from audition.model.code import FileEdit, Impact, Revision, Target
 from audition.model.problems import Code, Problem
-from audition.model.review import AddedTest, Cause, Review, ReviewedFunction
+from audition.model.review import AddedTest, Reason, Review, ReviewedFunction
 from audition.model.run import Candidate, Origin
 from audition.python.changes.comparison import FileComparison, compare
 from audition.python.changes.defined import defined_names
@@ -148,7 +148,7 @@ class Change:
     def without_change_to(self, function: ReviewedFunction) -> Revision | None:
         """The candidate with this one function as the base has it. None if there is no such thing."""
         edit = next((edit for edit in self.candidate.edits if edit.path == function.target.path), None)
-        has_changed = edit and function.cause is Cause.CODE and not function.moved_from
+        has_changed = edit and function.reason is Reason.CODE and not function.moved_from
         if not (edit and has_changed and (content := with_former(edit, [function.target.name]))):
             return None
         # Its new doctests stay, since they may be the tests that show its change.

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from audition.model.code import Revision
 from audition.model.run import Run, State
 from audition.service.checking.examined.functions import with_account_of_functions
-from audition.service.checking.intent import with_intent
+from audition.service.checking.intent import with_differences, with_intent
 from audition.service.checking.progress import Progress
 from audition.service.checking.reuse import inherited_comparison
 from audition.service.checking.session import Session
@@ -60,6 +60,7 @@ async def _attribute(runner: Runner, all_tested: Sequence[Tested], comparison: C
         name = tested.change.id
         if review := progress.run.candidate(name).review:
             review = await with_intent(runner, tested, review, comparison.fixed.get(name, ()))
+            review = with_differences(review)
             progress.change(name, review=with_account_of_functions(review, tested))
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from audition.model.code import Impact, Target
-from audition.model.review import Behaviour, Cause, ReviewedFunction
+from audition.model.review import Behaviour, Reason, ReviewedFunction
 from audition.python.changes.canonical import canonical
 from audition.python.locate import Function, Module
 from audition.python.nodes import outside_the_body, statements
@@ -23,18 +23,18 @@ def listed(impact: Impact, readers: Sequence[Target], before: Modules, after: Mo
         new, former_path = after[target.path].functions[target.name], moved_from.get(target)
         old = function_in(before, Target(former_path or target.path, target.name))
         if old is None or (target in added and not former_path):
-            behaviour, cause = Behaviour.NEW, Cause.CODE
+            behaviour, reason = Behaviour.NEW, Reason.CODE
         elif target not in edited:
-            behaviour, cause = Behaviour.NOT_MEASURED, Cause.READS
+            behaviour, reason = Behaviour.NOT_MEASURED, Reason.READS
         elif _has_nothing_to_run(old, new):
-            behaviour, cause = Behaviour.SAME, Cause.WORDING
+            behaviour, reason = Behaviour.SAME, Reason.WORDING
         elif former_path or not _runs_alike(old, new):
-            behaviour, cause = Behaviour.NOT_MEASURED, Cause.CODE
+            behaviour, reason = Behaviour.NOT_MEASURED, Reason.CODE
         elif target in reading:
-            behaviour, cause = Behaviour.NOT_MEASURED, Cause.READS
+            behaviour, reason = Behaviour.NOT_MEASURED, Reason.READS
         else:
-            behaviour, cause = Behaviour.SAME, Cause.WORDING
-        found.append(ReviewedFunction(target, behaviour, new.node.lineno, new.digest, cause, former_path))
+            behaviour, reason = Behaviour.SAME, Reason.WORDING
+        found.append(ReviewedFunction(target, behaviour, new.node.lineno, new.digest, reason, former_path))
     moved = {Target(path, target.name) for target, path in moved_from.items()}
     found += (ReviewedFunction(target, Behaviour.REMOVED) for target in impact.removed if target not in moved)
     return sorted(found, key=lambda function: (function.target.path, not function.line, function.line))

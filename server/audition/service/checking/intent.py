@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Finished, Job
-from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
-from audition.model.review import ALIKE, Behaviour, Cause, Review, ReviewedFunction, TestChange
+from audition.model.agreement import CANDIDATE, CURRENT, Cause, Difference, Disagreement
+from audition.model.review import ALIKE, Behaviour, Reason, Review, ReviewedFunction, TestChange
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.service.checking.rivals import OTHER_INTERFACE
@@ -37,11 +37,11 @@ async def with_intent(runner: Runner, tested: Tested, review: Review, fixed: Seq
     # A test that fails on the base proves a difference. If no function has it yet, none may simply be the same.
     if left := _showing_nothing_yet(tested, review, showing):
         alike = [function for function in review.compared if function.behaviour in ALIKE]
-        review, more = await _put_back(runner, tested, review, [(f, left) for f in alike if f.cause is Cause.CODE])
+        review, more = await _put_back(runner, tested, review, [(f, left) for f in alike if f.reason is Reason.CODE])
         needing |= more
         alike_targets = {function.target for function in alike}
         if not any(function.shown_by for function in review.functions if function.target in alike_targets):
-            review = review.with_functions(_in_doubt(f, left[0]) for f in alike if f.cause is Cause.READS)
+            review = review.with_functions(_in_doubt(f, left[0]) for f in alike if f.reason is Reason.READS)
     return replace(review, test_changes=tuple(_excused_if_shown(change, needing) for change in review.test_changes))
 
 
@@ -109,3 +109,23 @@ def _functions(tests: Sequence[str]) -> tuple[str, ...]:
 
 def _as_difference(end: Finished) -> Disagreement:
     return Disagreement(f"<{end.test}>", {CURRENT: f"it fails: {end.message}", CANDIDATE: "it passes"})
+
+
+def with_differences(review: Review) -> Review:
+    explained = (f for f in review.functions if f.differences and not (f.is_unexplained or f.is_indirect))
+    differences = (
+        Difference(
+            function.differences[0].call,
+            function.differences[0].results[CURRENT],
+            function.differences[0].results[CANDIDATE],
+            id=f"d{number}",
+            cause=Cause(function.target.path, function.line, function.target.name, function.digest),
+            function=function.target,
+            identity=function.digest,
+            shown_by=function.shown_by,
+            caught_by=function.caught_by,
+            checks=function.differences[0].checks,
+        )
+        for number, function in enumerate((*review.unexplained, *explained), 1)
+    )
+    return replace(review, differences=tuple(differences))

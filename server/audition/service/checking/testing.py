@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.problems import Blocked, Code, Problem
-from audition.model.review import Behaviour, Cause, ReviewedFunction, UntestedStatement
+from audition.model.review import Behaviour, Reason, ReviewedFunction, UntestedStatement
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.python.changes.test_edits import TestEdits
@@ -103,7 +103,7 @@ class SuiteTester:
             outcome_with(run, ruling.worse, ruling.passing_in_place),
             untested=tuple(statement.text for function in functions for statement in function.untested),
             unreached=tuple(
-                f.target for f in functions if f.line and f.cause is Cause.CODE and f.target not in reaching
+                f.target for f in functions if f.line and f.reason is Reason.CODE and f.target not in reaching
             ),
         )
         relevant = tuple(dict.fromkeys(itertools.chain(*reaching.values(), new)))
@@ -142,7 +142,7 @@ class SuiteTester:
 
 
 def _statements_of(change: Change) -> list[Statement]:
-    running = (f.target for f in change.functions if f.line and f.cause is not Cause.WORDING)
+    running = (f.target for f in change.functions if f.line and f.reason is not Reason.WORDING)
     located = ((target, change.after[target.path]) for target in running)
     return [
         statement

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from audition.behaviour.groups import distinct_programs
 from audition.model.checks import Verdict
 from audition.model.code import Revision, Target
-from audition.model.review import Behaviour, Cause, ReviewedFunction
+from audition.model.review import Behaviour, Reason, ReviewedFunction
 from audition.model.run import Run
 from audition.service.checking.functions import function_in
 from audition.service.checking.tested import Tested
@@ -141,4 +141,4 @@ def _risk(tested: Tested, function: ReviewedFunction) -> tuple[int, ...]:
     old, new = (function_in(side, function.target) for side in (tested.change.before, tested.change.after))
     changed_lines = len(set(new.text.split("\n")) ^ set(old.text.split("\n"))) if old and new else 0
     is_shown = not set(tested.showing).isdisjoint(tested.reaching.get(function.target, ()))
-    return function.cause is Cause.CODE, not is_shown, bool(function.untested), changed_lines
+    return function.reason is Reason.CODE, not is_shown, bool(function.untested), changed_lines

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from audition.model.code import FileEdit
 from audition.model.problems import Code, Problem
-from audition.model.review import Cause, Review
+from audition.model.review import Reason, Review
 from audition.model.test_id import TestId
 from audition.python.changes.comparison import FileComparison
 from audition.python.definitions import Kind
@@ -78,7 +78,7 @@ def _changes_outside_functions(file: FileComparison, change: Change) -> bool:
     """Whether it may do what no function's comparison speaks for. A value is compared through those that read it."""
     functions = change.functions
     has_functions = any(file.path in (function.target.path, function.moved_from) for function in functions)
-    has_readers = any(function.cause is Cause.READS for function in functions)
+    has_readers = any(function.reason is Reason.READS for function in functions)
     if file.is_rearranged or (file.is_rewritten and not (file.edited or has_functions or has_readers)):
         return True
     for found in (*file.edited, *file.new):
