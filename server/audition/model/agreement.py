@@ -18,6 +18,7 @@ class Check(Value, frozen=True):
     file: str | None = None  # the test file whose names it uses, and where it must therefore go
     like: str | None = None  # the test in that file whose class, decorators and fixtures it needs
     case_module: str | None = None  # for a project without pytest, the module whose TestCase a new class should extend
+    name: str = ""  # of the test, once it has been given one
 
 
 class Trial(Value, frozen=True):
@@ -128,6 +129,7 @@ class Answer(Value, frozen=True):
     split: Split = ()
     agent: str | None = None  # the coding agent that said so; None for a person
     identity: str = ""  # of the difference that it answers
+    test: str = ""  # that was made of it, as `path::name`, in whichever class
 
 
 class Result(Value, frozen=True):
