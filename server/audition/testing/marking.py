@@ -1,9 +1,10 @@
-"""A candidate's tests first run with a mark on each statement of its changed functions."""
+"""A candidate's tests first run with a mark on each statement of its changed functions, and on each way of a branch."""
 
 import ast
 import dataclasses
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 
+from audition.guest.audition_guest.branches import Way, branches
 from audition.guest.audition_guest.messages import Job
 from audition.model import Value
 from audition.model.code import Revision, Target
@@ -18,6 +19,34 @@ class Statement(Value, frozen=True):
     function: Target
     position: Position
     first_line: str
+    node: ast.stmt
+    ways: tuple[tuple[ast.expr, Way], ...]  # of its own branches, and not those of the statements inside it
+
+
+class Mark(Value, frozen=True):
+    """A statement, or one way of a branch in it."""
+
+    statement: Statement
+    branch: tuple[ast.expr, Way] | None = None
+
+    @property
+    def line(self) -> int:
+        return (self.branch[0] if self.branch else self.statement.node).lineno
+
+
+def marks_of(statements: Iterable[Statement]) -> list[Mark]:
+    """In the order in which they are numbered."""
+    return [Mark(statement, branch) for statement in statements for branch in (None, *statement.ways)]
+
+
+def positions_of(statements: Iterable[Statement]) -> tuple[Position, ...]:
+    return tuple(mark.statement.position for mark in marks_of(statements))
+
+
+def marks_set(report: Report) -> set[int]:
+    """By their numbers, in any test."""
+    found = {place for end in report.finished.values() for place in end.marks}
+    return found | {place for place, mark in enumerate(report.marks) if mark}  # those that no test was told of
 
 
 class MarkedRun(Value, frozen=True):
@@ -38,32 +67,31 @@ class MarkedRun(Value, frozen=True):
 
     def reaching(self) -> dict[Target, list[str]]:
         found: dict[Target, list[str]] = {}
+        marks = marks_of(self.statements)
         for end in filter(None, map(self.report.finished.get, self.tests)):
-            for function in {self.statements[place].function for place in end.marks}:
+            for function in {marks[place].statement.function for place in end.marks}:
                 found.setdefault(function, []).append(end.test)
         return found
 
     def unrun(self) -> list[Statement]:
-        ran = {place for end in self.report.finished.values() for place in end.marks}
-        ran.update(place for place, mark in enumerate(self.report.marks) if mark)  # after the last test had ended
-        return [statement for place, statement in enumerate(self.statements) if place not in ran]
+        ran, marks = marks_set(self.report), enumerate(marks_of(self.statements))
+        return [mark.statement for place, mark in marks if not mark.branch and place not in ran]
 
 
 async def first_run(
     run: Callable[[Version, Job], Awaitable[Report]], version: Version, job: Job, marked: Sequence[Statement]
 ) -> Report:
     """The one instrumented pass of a candidate's tests, in a run and in a review. The judge's retries are plain."""
-    marks = tuple(statement.position for statement in marked)
+    marks = positions_of(marked)
     return await run(dataclasses.replace(version, marks=marks), dataclasses.replace(job, marks_by_test=True))
 
 
 def statements_of(functions: Sequence[Target], revision: Revision) -> list[Statement]:
     found: list[Statement] = []
-    for path in dict.fromkeys(target.path for target in functions):
-        module = read_module(path, decode(revision.files[path] or b"", path))
-        for target in functions:
-            if target.path == path and (function := module.functions.get(target.name)):
-                found += statements_in(target, module, function)
+    for target in functions:
+        module = read_module(target.path, decode(revision.files[target.path] or b"", target.path))
+        if function := module.functions.get(target.name):
+            found += statements_in(target, module, function)
     return found
 
 
@@ -74,5 +102,8 @@ def statements_in(target: Target, module: Module, function: Function) -> Iterato
     parts = [part for part in ast.walk(function.node) if isinstance(part, ast.stmt)]
     holders = [part for part in parts if isinstance(part, FunctionNode | ast.ClassDef)]
     docstrings = [holder.body[0] for holder in holders if len(statements(holder)) < len(holder.body)]
-    for line, column in sorted((part.lineno, part.col_offset) for part in parts[1:] if part not in docstrings):
-        yield Statement(target, (module.path, line, column), split_at(module.lines[line - 1], column)[1].strip())
+    for node in sorted(parts[1:], key=lambda part: (part.lineno, part.col_offset)):
+        if node not in docstrings:
+            first_line = split_at(module.lines[node.lineno - 1], node.col_offset)[1].strip()
+            ways = tuple((part.node, way) for part, its_ways in branches(node) for way in its_ways)
+            yield Statement(target, (module.path, node.lineno, node.col_offset), first_line, node, ways)

@@ -1,8 +1,7 @@
-"""Note which of a candidate's statements run, in any process, by marking them as the module is compiled."""
+"""Note which statements run and which ways their branches take, in any process, by marks that are compiled in."""
 
 from __future__ import annotations
 
-import ast
 import builtins
 import mmap
 from importlib.machinery import SourceFileLoader
@@ -10,14 +9,15 @@ from types import CodeType
 
 from . import channel, unpatched
 from .after_import import after_import
+from .instrumenting import LOG, PRESUME, RETRACT, instrument
 from .parsing import parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_NAME = "__audition_marks__"
 plainly_imported: set[str] = set()  # the files that Python's own loader has imported, rewriting nothing
+_before_presuming: dict[int, int] = {}  # by mark
 
 
 def install() -> None:
@@ -39,7 +39,17 @@ def install() -> None:
 
 def open_log() -> None:
     with unpatched.open_file(f"{channel.FOLDER}/marks", "r+b") as file:
-        setattr(builtins, _NAME, mmap.mmap(file.fileno(), 0))
+        log = mmap.mmap(file.fileno(), 0)
+
+    def presume(number: int, value: object) -> object:
+        _before_presuming[number], log[number] = log[number], 1
+        return value
+
+    def retract(number: int) -> None:
+        if _before_presuming.pop(number, 1) == 0:
+            log[number] = 0
+
+    vars(builtins).update({LOG: log, PRESUME: presume, RETRACT: retract})
 
 
 def _keep_from_pytest(hook: Any) -> None:
@@ -56,7 +66,7 @@ def _keep_from_pytest(hook: Any) -> None:
 
 
 def take() -> int:
-    """A number that stands for the statements that have run since the last time; 0 if none has."""
+    """A number that stands for the marks that have been set since the last time; 0 if none has."""
     return int.from_bytes(_cleared(), "little")
 
 
@@ -65,13 +75,13 @@ def take_places() -> tuple[int, ...]:
 
 
 def seen() -> bytes:
-    """A byte for each statement, up to the last that has run."""
-    ran: bytes = getattr(builtins, _NAME)[:].rstrip(b"\0")
+    """A byte for each mark, up to the last that is set."""
+    ran: bytes = getattr(builtins, LOG)[:].rstrip(b"\0")
     return ran
 
 
 def restore(ran: bytes) -> None:
-    getattr(builtins, _NAME)[: len(ran)] = ran
+    getattr(builtins, LOG)[: len(ran)] = ran
 
 
 def _cleared() -> bytes:
@@ -80,32 +90,12 @@ def _cleared() -> bytes:
 
 
 def compiled(source: str | bytes, path: str) -> CodeType:
-    positions = enumerate(channel.read("marks.json"))
-    numbers = {(line, column): number for number, (file, line, column) in positions if file == path}
+    numbers: dict[tuple[int, int], list[int]] = {}
+    for number, (file, line, column) in enumerate(channel.read("marks.json")):
+        if file == path:
+            numbers.setdefault((line, column), []).append(number)
     if not numbers:
         return compile(source, path, "exec", dont_inherit=True)
     tree = parse(source, path)
-    first, last = min(numbers)[0], max(numbers)[0]
-    pending: list[ast.AST] = [tree]
-    while pending:
-        node = pending.pop()
-        for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-            block = getattr(node, field, None)
-            if isinstance(block, list):
-                pending += [
-                    part
-                    for part in block
-                    if getattr(part, "lineno", first) <= last and getattr(part, "end_lineno", last) >= first
-                ]
-                block[:] = [part for statement in block for part in _marked(statement, numbers)]
+    instrument(tree, numbers)
     return compile(tree, path, "exec", dont_inherit=True)
-
-
-def _marked(statement: ast.AST, numbers: dict[tuple[int, int], int]) -> list[ast.AST]:
-    number = numbers.get((statement.lineno, statement.col_offset)) if isinstance(statement, ast.stmt) else None
-    if number is None:
-        return [statement]
-    mark = parse(f"{_NAME}[{number}] = 1").body[0]
-    for part in ast.walk(mark):
-        ast.copy_location(part, statement)
-    return [mark, statement]

@@ -14,7 +14,7 @@ from audition.testing.marking import Statement
 from audition.testing.relevant import RelevantTests
 from audition.testing.running.deadline import OnResult
 from audition.testing.running.report import Report
-from audition.testing.running.version import Position, Timeout, Version
+from audition.testing.running.version import Timeout, Version
 
 _LEAST_SECONDS = 2  # for one watched test. A verdict must not wait long for what is only a saving
 
@@ -46,8 +46,9 @@ class FirstPasses:
             [self._base, self._base.after(candidate.edits)], functions_touched(self._targets, [candidate]), True
         )
         version = versions.watched(1)
-        if (marks := _moved(statements, version.revision)) is None:
+        if any(function.is_stub for function in versions.compared.functions(1).values()):  # it is not watched
             return None
+        marks = version.marks[: len(marking.marks_of(statements))]  # the targets' come first
         report = await self._run(dataclasses.replace(version, marks=marks), tests, on_result)
         if report.broken or tests.plan.outcome(report).verdict is not Verdict.PASSED:
             self._runs_saved -= 1
@@ -72,14 +73,3 @@ class FirstPasses:
     def _keep(self, version: Version, tests: RelevantTests, report: Report) -> None:
         if report.status is not None and not (report.broken or report.by_chance):
             self.watched[watch_key(version, tests.up_to_the_last_relevant())] = report
-
-
-def _moved(statements: Sequence[Statement], watched: Revision) -> tuple[Position, ...] | None:
-    """Where the statements are in the watched text, whose functions each gained one in front of their own."""
-    positions: list[Position] = []
-    for function in dict.fromkeys(statement.function for statement in statements):
-        count = sum(statement.function == function for statement in statements)
-        if len(moved := marking.statements_of([function], watched)[1 : 1 + count]) < count:  # a stub is not watched
-            return None
-        positions += (statement.position for statement in moved)
-    return tuple(positions)

@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,6 +15,7 @@ from audition.model.run import Candidate
 from audition.python.changes.defined import unshared_names
 from audition.python.locate import Module, read_module
 from audition.python.text import decode, encode
+from audition.service.comparing.marked_code import MarkedCode
 from audition.testing import marking
 from audition.testing.running.version import Version
 
@@ -22,7 +24,7 @@ from audition.testing.running.version import Version
 class Versions:
     compared: Compared
     revisions: Sequence[Revision]
-    _watched: dict[int, Revision] = dataclasses.field(default_factory=dict, init=False)  # each is run several times
+    _watched: dict[int, Version] = dataclasses.field(default_factory=dict, init=False)  # each is run several times
 
     @classmethod
     def of(
@@ -46,43 +48,47 @@ class Versions:
         return tuple(dict.fromkeys(filter(None, paths)))
 
     def watched(self, place: int) -> Version:
-        """The version at `place`, rewritten to report each call of the compared functions."""
+        """The version at `place`, rewritten to report each call of the compared functions. It has the same marks."""
         if place not in self._watched:
             plain, texts = self.revisions[place], watching.watched(self.compared, place)
-            files = {path: encode(text, plain.files[path] or b"") for path, text in texts.items()}
-            self._watched[place] = plain.with_files(files)
-        return Version(self._watched[place])
+            revision = plain.with_files({path: encode(text, plain.files[path] or b"") for path, text in texts.items()})
+            moved = _moved(self.code.statements[place], self.compared.modules[place], texts)
+            self._watched[place] = Version(revision, marking.positions_of(moved))
+        return self._watched[place]
 
     def marked(self) -> list[Version]:
-        """Every version, set to note which of the compared functions' statements run."""
+        """Every version, set to note the way that each input takes through the compared functions."""
         return [
-            Version(revision, tuple(statement.position for statement in statements))
-            for revision, statements in zip(self.revisions, self._statements, strict=True)
+            Version(revision, marking.positions_of(statements))
+            for revision, statements in zip(self.revisions, self.code.statements, strict=True)
         ]
 
     def focus_on(self, target: Target) -> list[Focus]:
-        """For each marked version, the target's own statements and the module that holds it."""
+        """For each marked version, the target's own marks and the module that holds it."""
         found = []
-        for version, statements in enumerate(self._statements):
-            marks = bytes(statement.function == target for statement in statements)
+        for version, marks in enumerate(self.code.marks_in([target])):
             home = self.compared.home_of(target, version)
-            homes = {target.path: home.path} if home else {}
-            found.append(Focus(marks=f"{int.from_bytes(marks, 'little'):x}", homes=homes))
+            found.append(Focus(marks=f"{marks:x}", homes={target.path: home.path} if home else {}))
         return found
 
     def changed_marks(self, targets: Sequence[Target]) -> list[int]:
-        """For each marked version, those of the targets' statements that some other version lacks."""
-        texts = [
-            {(s.function, s.first_line) for s in statements if s.function in targets} for statements in self._statements
-        ]
-        changed = set.union(*texts) - set.intersection(*texts)
-        marks = (bytes((s.function, s.first_line) in changed for s in statements) for statements in self._statements)
-        return [int.from_bytes(each, "little") for each in marks]
+        """For each marked version, the marks of the targets' statements and branches that are not alike in all."""
+        return self.code.changed(targets)
 
     @functools.cached_property
-    def _statements(self) -> list[list[marking.Statement]]:
-        located = map(self.compared.located, range(len(self.revisions)))
-        return [[statement for each in own for statement in marking.statements_in(*each)] for own in located]
+    def code(self) -> MarkedCode:
+        return MarkedCode(self.compared)
+
+
+def _moved(
+    statements: Sequence[marking.Statement], plain: Mapping[str, Module], watched: Mapping[str, str]
+) -> Iterator[marking.Statement]:
+    """The same statements in the watched texts, where a rewritten function has gained one in front of its own."""
+    for (target, path), group in itertools.groupby(statements, lambda each: (each.function, each.position[0])):
+        module = read_module(path, watched[path]) if path in watched else plain[path]
+        function = module.functions[target.name]
+        first = 0 if function.text == plain[path].functions[target.name].text else 1
+        yield from itertools.islice(marking.statements_in(target, module, function), first, first + len(list(group)))
 
 
 def functions_touched(targets: Sequence[Target], candidates: Sequence[Candidate]) -> list[Target]:

@@ -10,7 +10,7 @@ Position = tuple[str, int, int]  # a statement's file, line and column
 @dataclass(frozen=True)
 class Version:
     revision: Revision
-    marks: tuple[Position, ...] = ()  # the statements to watch
+    marks: tuple[Position, ...] = ()  # a statement's comes once for itself, and then for each way of its branches
     watch: bool = True  # False leaves nothing of ours in the process but the import redirect and the reporter
     trace: bool = False  # note which of the project's functions run
     is_cold: bool = False  # run it in a new process of its own
