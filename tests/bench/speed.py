@@ -24,6 +24,8 @@ MODEL_SECONDS, SECONDS_APART = 5, 2
 
 def pytest_in(project, tree, *arguments, path=()):
     env = {**project.env, "PYTHONPATH": os.pathsep.join(map(str, (tree / "src", tree, *path)))}
+    # As it exits, pytest deletes the temp folders of earlier sessions, and another project's can take a minute.
+    env["PYTEST_DEBUG_TEMPROOT"] = str(tree.parent)
     command = [project.root / ".venv/bin/python", "-m", "pytest", "-q", *arguments]
     done = subprocess.run(command, cwd=tree, env=env, input="", capture_output=True, text=True)
     assert done.returncode in (0, 1), done.stdout + done.stderr

@@ -77,7 +77,7 @@ def test_each_run_goes_on_where_the_last_one_stopped(make):
 
 @pytest.mark.slow
 def test_a_review_leaves_out_a_long_test_only_while_the_change_cannot_reach_it(make, tmp_path):
-    project = with_a_counted_test(make, tally := tmp_path / "tally", 10.1)
+    project = with_a_counted_test(make, tally := tmp_path / "tally", 30.1)
     project.write({"prices.py": SOLVED.replace("max(0, ", "max(0 * 0, ")})
     assert (project.audition("review").code, tally.read_text()) == (0, ".")
     project.write({"prices.py": SOLVED.replace("max(0, ", "max(0 + 0, ")})

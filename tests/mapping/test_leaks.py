@@ -1,6 +1,13 @@
-"""A review leaves tests out only for an edit that plainly cannot break them through state."""
+"""A review runs the tests that an edit can break through state, without being called by them."""
+
+import asyncio
 
 import pytest
+from msgspec.structs import replace
+
+from audition.service.checkout import Checkout
+from audition.service.workspace import open_workspace
+from audition.settings import Settings
 
 SOURCE = """\
 import functools, itertools, os
@@ -131,3 +138,45 @@ def test_what_an_earlier_test_leaves_for_the_edit_is_there(make, earlier, old, n
     assert project.audition("review").verdicts == ["passed"]  # which makes the map
     project.write({"m.py": READS.replace(old, new)})
     assert "test_greet" in project.audition("review")["candidates"][0]["reason"]
+
+
+FIRST = "def first(items):\n    for item in items:\n        return item\n"
+FEED = "import pytest\n\n@pytest.fixture(scope='session', name='feed')\ndef make_feed():\n    return iter(range(5))\n"
+FEEDING = {
+    "tests/test_prices.py": None,
+    "m.py": FIRST + "\n\ndef other():\n    return 1\n",
+    "tests/conftest.py": FEED,
+    "tests/test_a.py": "import m\n\ndef test_first(feed):\n    assert m.first(feed) == 0\n\ndef test_beside():\n    pass\n",
+    "tests/test_b.py": "import time\n\ndef test_rest(feed):\n    time.sleep(0.2)\n    assert next(feed) == 1\n",
+    "tests/test_c.py": "import m\n\ndef test_same_module():\n    assert m.other()\n",
+    "tests/test_d.py": "def test_quick():\n    pass\n\ndef test_slow():\n    pass\n",
+}
+
+
+def let_tests_seem_slow(project, monkeypatch):
+    """The map then says that each test but `test_quick` takes a minute."""
+    for name in ("XDG_CACHE_HOME", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(project.home))
+
+    async def lengthen():
+        async with open_workspace(await Checkout.open(project.root), "m.py", Settings(jobs=1)) as workspace:
+            known = workspace.maps.load()
+            known.tests |= {
+                test: replace(entry, seconds=60) for test, entry in known.tests.items() if "quick" not in test
+            }
+            await workspace.maps.save(known)
+
+    asyncio.run(lengthen())
+
+
+@pytest.mark.parametrize(("is_long", "total"), [(False, 6), pytest.param(True, 5, marks=pytest.mark.slow)])
+def test_an_edit_that_drains_a_wide_fixture_fails_the_test_that_comes_to_it_later(make, monkeypatch, is_long, total):
+    project = make(FEEDING)
+    project.write({"m.py": FEEDING["m.py"].replace("item in items", "item in iter(items)")})
+    assert project.audition("review").verdicts == ["passed"]  # which makes the map
+    if is_long:
+        let_tests_seem_slow(project, monkeypatch)
+    project.write({"m.py": FEEDING["m.py"].replace("item in items", "item in tuple(items)")})
+    (candidate,) = project.audition("review")["candidates"]
+    assert "test_rest" in candidate["reason"] and candidate["total"] == total

@@ -86,8 +86,8 @@ class SuiteTester:
             judging = group.create_task(ruling_on(suite, ran, new, excluded, self.checker.planner.cache, on_failure))
             changed = await changed_tests(former, new, change.gained_names)
         ruling, reaching = judging.result(), run.reaching()
-        if ruling.passing_in_place and not ran.was_in_order:  # so what those tests run has not been seen
-            return await self._judged(change, replace(suite, must_be_in_order=True))
+        if ruling.passing_in_place and not ran.was_whole:  # so what those tests run has not been seen
+            return await self._judged(change, replace(suite, must_be_whole=True))
 
         assert change.candidate.review
         functions = tuple(_with_tests(change, run, ruling.worse))

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable
 
 from audition.errors import Refusal
 from audition.guest.audition_guest.messages import TOP_LEVEL
-from audition.model.code import Target
 from audition.model.test_id import TestId
 from audition.python.kept_state import Kept, all_names, arguments_kept_by, derived_names, kept_by, with_results_of
 from audition.python.locate import Module, read_module
@@ -55,31 +54,13 @@ class IndirectUse:
         tests, users = self._users({number for number in ran if is_test_file(self._map.functions[number].path)}, set())
         return {*unseen, *tests, *self._index.running(users)}
 
-    def callers_of(self, targets: Iterable[Target]) -> dict[Function, list[FunctionNode]]:
-        """The targets, and the functions that called them in the tests, however indirectly."""
-        callers = (self._map.functions[number] for number in self._callers(*self._with_all_that_ran(targets))[0])
-        return {caller: self._definitions_of(caller) for caller in callers}
-
-    def others_naming(self, names: set[str], targets: Iterable[Target]) -> dict[Function, list[FunctionNode]]:
-        """The functions, but for the targets, that have one of these names in them."""
-        numbers = self._functions_naming(names, None) - self._index.numbers_of_all(targets)
-        return {function: self._definitions_of(function) for function in map(self._map.functions.__getitem__, numbers)}
-
-    def callees_of(self, targets: Iterable[Target], names: set[str]) -> dict[Function, list[FunctionNode]]:
-        """The functions outside the tests that ran in the targets' tests, and that these `names` lead to."""
-        start, ran = self._with_all_that_ran(targets)
-        others = {self._map.functions[number] for number in ran - start}
-        callees: dict[Function, list[FunctionNode]] = {}
-        while found := [f for f in others - callees.keys() if name_in_calls(f) in names and not is_test_file(f.path)]:
-            callees |= {function: self._definitions_of(function) for function in found}
-            definitions = [node for function in found for node in callees[function]]
-            names = all_names(*definitions)
-        return callees
-
-    def _with_all_that_ran(self, targets: Iterable[Target]) -> tuple[set[int], set[int]]:
-        """Their numbers, and those of all that their tests ran."""
-        start = self._index.numbers_of_all(targets)
-        return start, {number for test in self._index.running(start) for number in self._map.tests[test].ran}
+    def tests_sharing_a_fixture_with(self, tests: Iterable[str]) -> set[str]:
+        """Only a fixture that outlives a test can carry anything from one to the next."""
+        asked = {name for test in tests for name in self._map.tests[test].names.split()}
+        # A fixture may have another name than its function.
+        in_conftests = (numbers for path, numbers in self._index.by_path.items() if path.endswith("conftest.py"))
+        fixtures = self._index.defined_as(asked).union(*in_conftests)
+        return self._index.asking_for(asked & {name for number in fixtures for name in self._kept(number).for_good})
 
     def _definitions_of(self, function: Function) -> list[FunctionNode]:
         """Several, where the map's name does not tell them apart."""
@@ -189,12 +170,6 @@ def _hands_on(giver: FunctionNode, names: set[str], keeper: Function) -> bool:
     calls = (node for node in ast.walk(giver) if isinstance(node, ast.Call) and last_name(node) == keeper.plain_name)
     arguments = [argument for call in calls for argument in (*call.args, *call.keywords)]
     return not with_results_of(names, giver).isdisjoint(all_names(*arguments))
-
-
-def name_in_calls(function: Function) -> str:
-    """A class's special methods are reached through the name of the class."""
-    owner, _, name = function.name.rpartition(".")
-    return owner.rpartition(".")[2] if owner and _is_special(name) else name
 
 
 def _is_special(name: str) -> bool:

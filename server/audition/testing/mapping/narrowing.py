@@ -17,7 +17,6 @@ from audition.model.test_id import TestId
 from audition.platform.sandbox import Sandbox
 from audition.testing.cache import stamps
 from audition.testing.mapping.index import MapIndex
-from audition.testing.mapping.leaks import EditedBody, may_leave_state
 from audition.testing.mapping.reach import Reach, ReachesAll
 from audition.testing.mapping.storing import Listing, LostText, MapStore
 from audition.testing.mapping.test_map import TestMap
@@ -44,7 +43,7 @@ class Narrowed:
     files: list[str] = field(default_factory=list)  # and any new test in these
     likely_files: tuple[str, ...] = ()  # the files with a test that the change may reach
     running: set[str] = field(default_factory=set)  # the tests that ran the functions in question
-    suite_seconds: float | None = None  # how long the whole suite took when it was mapped
+    suite_seconds: float = 0  # how long the whole suite took when it was mapped
     only_adds: bool = False  # the change cannot keep a test file from being imported
     _indirect_tests_are_slow: bool = False
     _passed: set[str] = field(default_factory=set)  # the tests that passed when they last ran
@@ -129,8 +128,22 @@ class Narrowed:
         tests = self.map.tests.items()
         return [test for test, entry in tests if entry.ending == Ending.PASSED and not numbers.isdisjoint(entry.ran)]
 
-    def may_leave_state(self, bodies: Sequence[EditedBody]) -> bool:
-        return may_leave_state(bodies, self._reach(MapIndex(self.map)).indirect_use)
+    def widen_to(self, seconds: float, edited_files: Iterable[str]) -> None:
+        """Add the tests that may share state with the chosen ones, and then the quickest others while the time lasts.
+
+        No map shows what one test leaves for another, so only the slowest strangers to a change are left out.
+        """
+        assert self.tests is not None
+        index, chosen = MapIndex(self.map), set(self.tests)
+        files = {TestId.of(test).file for test in chosen}
+        kept = {test for test in self.map.tests if TestId.of(test).file in files}
+        kept |= self._reach(index).indirect_use.tests_sharing_a_fixture_with(chosen)
+        kept |= index.running({number for path in edited_files for number in index.by_path.get(path, ())})
+        durations = self.seconds
+        for test in sorted(durations.keys() - kept, key=durations.__getitem__):
+            if (seconds := seconds - durations[test]) >= 0:
+                kept.add(test)
+        self.tests = None if len(kept) == len(durations) else [test for test in durations if test in kept]
 
     def has_seen_all_run(self, functions: Iterable[Target]) -> bool:
         """No trace shows a function that a library such as Numba compiles, so the map cannot name its tests."""
@@ -141,10 +154,10 @@ class Narrowed:
         numbers = MapIndex(self.map).numbers_of_all(functions)
         return self.map.is_unseen or not self.map.tests or not numbers.isdisjoint(self.map.on_import)
 
-    def widen_unless_it_saves(self, seconds: float = _WORTH_SAVING_SECONDS) -> None:
-        """Run the whole suite unless narrowing saves this many seconds, since a real run is surer than the map."""
+    def widen_unless_it_saves(self) -> None:
+        """Run the whole suite unless narrowing saves some time, since a real run is surer than the map."""
         wanted = set(self.tests or ())
-        if sum(entry.seconds for test, entry in self.map.tests.items() if test not in wanted) < seconds:
+        if sum(entry.seconds for test, entry in self.map.tests.items() if test not in wanted) < _WORTH_SAVING_SECONDS:
             self.tests = None
 
     def job(self, whole: Job, also: Collection[str] = ()) -> Job:
