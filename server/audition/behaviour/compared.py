@@ -2,11 +2,13 @@
 
 import ast
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from audition.behaviour.differences import kind_of
 from audition.behaviour.variables import assigned, changed_by
+from audition.guest.audition_guest.behaviour.messages import Outcome
 from audition.model.code import Target
 from audition.python.locate import Function, Module
 from audition.python.nodes import FunctionNode, last_name
@@ -29,6 +31,7 @@ SPECIAL_METHODS = {
     "__setitem__": "{0}[{1}] = {2}",
     "__delitem__": "del {0}[{1}]",
 }
+_LACKING = {f"raises {name}" for name in ("NameError", "AttributeError", "ImportError", "ModuleNotFoundError")}
 _LISTED = "async def listed(items):\n    return [item async for item in items]"
 
 
@@ -46,6 +49,16 @@ class Compared:
     def only(self, target: Target) -> Self:
         homes = (self.home_of(target, version) for version in range(len(self.modules)))
         return replace(self, modules=[{m.path: m} if m else {} for m in homes], targets=[target], is_part=True)
+
+    def lacks_a_name(self, words: Iterable[str], outcomes: Iterable[Outcome]) -> bool:
+        """Whether a trial with these words says nothing, since it uses a name that only some versions have.
+
+        A version that does not define a public name may still inherit or import it, so its outcome must tell.
+        """
+        unshared = self.unshared_names.intersection(words)
+        if not unshared or any(name.startswith("_") for name in unshared):
+            return bool(unshared)
+        return any(kind_of(view) in _LACKING for outcome in outcomes for view in outcome.values())
 
     def home_of(self, target: Target, version: int) -> Module | None:
         modules = (self.modules[version].get(path) for path in (target.path, self.moved_from.get(target, "")))

@@ -140,6 +140,10 @@ class Change:
         nodes = (function.syntax for function in defined)
         return {name for node in nodes for name in (mentioned(node) | attributes(node)) - {node.name}}
 
+    def leads_to(self, new: Target) -> bool:
+        """Whether changed code names this new function, or its class, by a name that meant nothing before."""
+        return not (self.names_used - self.names_before).isdisjoint(new.name.split("."))
+
     def without_functions(self) -> Self:
         """For when only the tests' verdict is wanted."""
         assert self.candidate.review

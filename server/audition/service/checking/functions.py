@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from audition.model.code import Impact, Target
 from audition.model.review import Behaviour, Reason, ReviewedFunction
 from audition.python.changes.canonical import canonical
+from audition.python.changes.matching import shares_its_name
 from audition.python.locate import Function, Module
 from audition.python.nodes import outside_the_body, statements
 
@@ -16,10 +17,13 @@ def listed(impact: Impact, readers: Sequence[Target], before: Modules, after: Mo
     """In the order of their files. Those that are to be compared are NOT_MEASURED so far."""
     # Where a name is defined more often than before, the base may have no function that goes by it.
     added = [*impact.added, *(target for target in impact.changed if not function_in(before, target))]
-    moved_from = dict(_moves(added, impact.removed))
-    edited, reading = {*impact.changed, *added}, {*impact.readers, *readers}
+    # A second `def` of a name takes the place of the first, and gives it back when it goes.
+    redefined = [target for target in (*added, *impact.removed) if _stands_on_both_sides(target, before, after)]
+    added, removed = ([target for target in side if target not in redefined] for side in (added, impact.removed))
+    moved_from = dict(_moves(added, removed))
+    edited, reading = {*impact.changed, *redefined, *added}, {*impact.readers, *readers}
     found = []
-    for target in dict.fromkeys((*impact.changed, *added, *impact.readers, *readers)):
+    for target in dict.fromkeys((*impact.changed, *redefined, *added, *impact.readers, *readers)):
         new, former_path = after[target.path].functions[target.name], moved_from.get(target)
         old = function_in(before, Target(former_path or target.path, target.name))
         if old is None or (target in added and not former_path):
@@ -36,12 +40,17 @@ def listed(impact: Impact, readers: Sequence[Target], before: Modules, after: Mo
             behaviour, reason = Behaviour.SAME, Reason.WORDING
         found.append(ReviewedFunction(target, behaviour, new.node.lineno, new.digest, reason, former_path))
     moved = {Target(path, target.name) for target, path in moved_from.items()}
-    found += (ReviewedFunction(target, Behaviour.REMOVED) for target in impact.removed if target not in moved)
+    found += (ReviewedFunction(target, Behaviour.REMOVED) for target in removed if target not in moved)
     return sorted(found, key=lambda function: (function.target.path, not function.line, function.line))
 
 
 def function_in(modules: Modules, target: Target) -> Function | None:
     return modules[target.path].functions.get(target.name) if target.path in modules else None
+
+
+def _stands_on_both_sides(target: Target, before: Modules, after: Modules) -> bool:
+    sides = function_in(before, target), function_in(after, target)
+    return "#" not in target.name and all(side and not shares_its_name(side.definition) for side in sides)
 
 
 def _moves(added: Sequence[Target], removed: Sequence[Target]) -> Iterator[tuple[Target, str]]:

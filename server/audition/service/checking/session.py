@@ -11,6 +11,7 @@ from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Selection, Verdict
 from audition.model.run import Origin
 from audition.platform.tasks import together
+from audition.service.checking.callers import with_callers
 from audition.service.checking.changes import Change
 from audition.service.checking.examined.files import with_account_of_files
 from audition.service.checking.progress import Progress
@@ -77,7 +78,7 @@ class Session:
         if twin:
             tested = dataclasses.replace(await asyncio.shield(twin), change=change)
         elif change.candidate.review:
-            tested = await self._suite.test(change)
+            tested = await with_callers(await self._suite.test(change), self._checker.planner.maps)
         else:
             tested = await self._with_relevant_tests(change)
         self._publish(tested)

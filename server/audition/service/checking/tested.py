@@ -23,6 +23,14 @@ class CrossFailure(Value, frozen=True):
     message: str
 
 
+class Callers(Value, frozen=True):
+    """Where to watch the part of a change that lies outside functions' bodies."""
+
+    tests: Sequence[str] = ()  # that use it. Their own code is run step by step
+    watched: Sequence[Target] = ()  # the functions nearest to it, whose calls in those tests are compared too
+    contents: Mapping[str, bytes] = {}  # of those functions' files
+
+
 @dataclass(frozen=True)
 class Tested:
     change: Change
@@ -43,6 +51,7 @@ class Tested:
     stopped_short: Sequence[CaseResult] = ()  # those that never got to judge anything, whichever side is at fault
     cross_failures: Sequence[CrossFailure] = ()  # the other candidates' new tests that it fails
     unfit_tests: frozenset[str] = frozenset()  # the candidates whose test files cannot be imported with it
+    callers: Callers = field(default_factory=Callers)
 
     @property
     def passing(self) -> list[str]:

@@ -16,6 +16,7 @@ from audition.settings import Settings
 from audition.testing.running.version import Timeout
 
 _TEST_SECONDS = 60
+CALLERS = Target("", "<callers>")  # the subject that stands for all of a change that lies outside functions' bodies
 
 
 class Lineup(Value, frozen=True):
@@ -37,6 +38,7 @@ class Lineup(Value, frozen=True):
     passing: Sequence[Sequence[str]] = ()  # for the last few versions, the tests that each is known to pass
     may_fail: Sequence[int] = ()  # the versions that may not even get through import
     recorded_on: int = 0  # the version whose calls in the tests become the first inputs of the search
+    every_step_reaches: bool = False  # they differ in a class, a binding or data, whose use leaves no mark
 
     @classmethod
     def apart(

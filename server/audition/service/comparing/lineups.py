@@ -1,7 +1,7 @@
 """Which versions to run side by side, on which tests, and which of their functions to compare."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -10,9 +10,10 @@ from audition.model.checks import Verdict
 from audition.model.code import Revision, Target
 from audition.model.review import Behaviour, Reason, ReviewedFunction
 from audition.model.run import Run
+from audition.python.changes.bindings import rebound
 from audition.service.checking.functions import function_in
 from audition.service.checking.tested import Tested
-from audition.service.comparing.lineup import Lineup
+from audition.service.comparing.lineup import CALLERS, Lineup
 from audition.service.comparing.versions import functions_touched
 from audition.service.comparing.watcher import WATCHING_SLOWS
 from audition.settings import Settings
@@ -39,9 +40,36 @@ def lineups(run: Run, programs: Sequence[Tested], settings: Settings) -> dict[Pl
     """Usually there is one. Among a review's attempts, a function is compared in those that have it."""
     if run.is_review:
         by_places = _functions_by_places(programs).items()
-        return {places: _apart(run, programs, places, targets, settings) for places, targets in by_places}
+        return {
+            places: _apart(run, programs, places, _with_their_tests(programs, places, targets), settings)
+            for places, targets in by_places
+        }
     count = len(programs) + (not run.stub)
     return {tuple(range(count)): _together(run, programs)} if count > 1 else {}
+
+
+def lined_up(run: Run, programs: Sequence[Tested], settings: Settings) -> list[tuple[Places, Lineup]]:
+    """Those of the functions, and then one for whatever a review's changes do outside functions' bodies."""
+    found = list(lineups(run, programs, settings).items())
+    if any(each.callers.tests for each in programs):
+        found.append((tuple(range(len(programs) + 1)), _of_callers(run, programs, settings)))
+    return found
+
+
+def _of_callers(run: Run, programs: Sequence[Tested], settings: Settings) -> Lineup:
+    tests = list(dict.fromkeys(test for each in programs for test in each.callers.tests))
+    watched = list(dict.fromkeys(target for each in programs for target in each.callers.watched))
+    contents = {path: content for each in programs for path, content in each.callers.contents.items()}
+    lineup = _apart(run, programs, tuple(range(len(programs) + 1)), {CALLERS: tests}, settings)
+    return replace(
+        lineup,
+        revisions=[Revision(revision.base, {**contents, **revision.files}) for revision in lineup.revisions],
+        functions=watched,
+        job=dataclasses.replace(lineup.job, modules=tuple(contents)),
+        is_apart=False,
+        sources=list(dict.fromkeys((*lineup.sources, *contents))),
+        every_step_reaches=True,
+    )
 
 
 def _together(run: Run, programs: Sequence[Tested]) -> Lineup:
@@ -67,18 +95,23 @@ def _together(run: Run, programs: Sequence[Tested]) -> Lineup:
         passing=[each.passing for each in programs],
         may_fail=[BASE] if current_fails else [],
         recorded_on=1 if current_fails else BASE,
+        every_step_reaches=any(rebound(file) for each in programs for file in each.change.files),
     )
 
 
-def _apart(
-    run: Run, programs: Sequence[Tested], places: Places, targets: Sequence[Target], settings: Settings
-) -> Lineup:
-    attempts, has_base = [programs[place - 1] for place in places if place != BASE], places[0] == BASE
-    revisions, tests_of = _with_the_same_tests(attempts, has_base)
-    subjects = {
+def _with_their_tests(programs: Sequence[Tested], places: Places, targets: Sequence[Target]) -> dict[Target, list[str]]:
+    attempts = [programs[place - 1] for place in places if place != BASE]
+    return {
         target: list(dict.fromkeys(test for each in attempts for test in each.reaching.get(target, ())))
         for target in targets
     }
+
+
+def _apart(
+    run: Run, programs: Sequence[Tested], places: Places, subjects: Mapping[Target, Sequence[str]], settings: Settings
+) -> Lineup:
+    attempts, has_base = [programs[place - 1] for place in places if place != BASE], places[0] == BASE
+    revisions, tests_of = _with_the_same_tests(attempts, has_base)
     known = list(dict.fromkeys(test for each in attempts for test in each.job.known))
     functions = [function for each in attempts for function in comparable(each)]
     return replace(

@@ -131,6 +131,8 @@ def _tests_to_vary(lineup: Lineup, subject: Target, plan: SearchPlan, evidence: 
         return tests_to_vary(of_witnesses, tests) if needs_any else []
     if plan.no_search is Gap.TESTS_FAIL:  # which the user is waiting to hear
         tests = []
+    elif lineup.every_step_reaches:  # no call need show what they differ in
+        pass
     elif not needs_any:
         tests = calls.tests_with_objects
     elif not lineup.is_apart:  # a run's tests include those that only set something up for the others

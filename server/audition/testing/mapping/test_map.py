@@ -76,7 +76,7 @@ class TestMap(msgspec.Struct):
         self.uses_service |= report.service_used
         numbers = {(function.path, function.name): number for number, function in enumerate(self.functions)}
         for log in report.traces:
-            traces = list(_traces_in(log))
+            traces = list(traces_in(log))
             ours = {ANYONE: ANYONE} | {
                 own: self._add_function(numbers, *described) for trace in traces for own, *described in trace.new
             }
@@ -116,7 +116,7 @@ class TestMap(msgspec.Struct):
         return number
 
 
-def _traces_in(log: bytes) -> Iterable[Traced]:
+def traces_in(log: bytes) -> Iterable[Traced]:
     """A kill may have cut the last line short."""
     decode = msgspec.json.Decoder(Traced).decode
     return (decode(line.partition(b" ")[2]) for line in log.split(b"\n")[:-1])
