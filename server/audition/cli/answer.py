@@ -10,7 +10,7 @@ from audition.errors import Refusal
 from audition.present.terminal import warn
 from audition.sampling.sampler import Sampler
 from audition.service.answering import answer as answering
-from audition.service.answering.questions import Choice
+from audition.service.answering.questions import Choice, question_in
 from audition.service.editor import NoOpenFiles
 from audition.service.runs import child as children
 from audition.settings import MAX_SAMPLES
@@ -18,13 +18,13 @@ from audition.settings import MAX_SAMPLES
 
 async def answer(arguments: Namespace) -> int:
     if arguments.run is None and re.fullmatch(r"r-\w+", arguments.group):
-        raise Refusal(f"Say which group is right, or `neither`, or `any`: audition answer {arguments.group} GROUP")
+        raise Refusal(f"Say which outcome is right, or `neither`, or `any`: audition answer {arguments.group} ANSWER")
     async with inputs.kept_warm(await inputs.checkout_at()) as checkout:
         run = inputs.load_run(checkout, arguments.run)
         choice = Choice.of(arguments.group, arguments.expected, inputs.calling_agent())
-        settings_for = inputs.settings_under(arguments)
+        question, settings_for = question_in(run, arguments.difference), inputs.settings_under(arguments)
         with watching(checkout, arguments.json) as publish:
-            answered = await answering.answer(checkout, run, choice, settings_for, NoOpenFiles(), publish)
+            answered = await answering.answer(checkout, run, question, choice, settings_for, NoOpenFiles(), publish)
         if answered.test_file and run.baseline and run.baseline.request.staged:
             warn(f"Added a test to {answered.test_file}. Stage it, so that the commit has it.")
         elif answered.test_file:

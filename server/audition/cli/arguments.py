@@ -80,13 +80,14 @@ def build_parser() -> argparse.ArgumentParser:
     show = command("show", "cli.show:show", "show a run, or one candidate's diff and test output")
     _run_and_candidate(show, "c0 is the function as the run found it")
 
-    answer = command("answer", "cli.answer:answer", "settle a run's first disagreement with a new test", tests=True)
+    answer = command("answer", "cli.answer:answer", "settle a difference or a question", tests=True)
     answer.add_argument("run", metavar="RUN", nargs="?", help=_LATEST)
     answer.add_argument(
         "group",
-        metavar="GROUP",
-        help="the group that is right, `neither` or `any`; in a review, `current` or `candidate`",
+        metavar="ANSWER",
+        help="the outcome that is right: `before`, `after` or a group; `neither`; or `any`, if it does not matter",
     )
+    answer.add_argument("--difference", metavar="ID", help="which one, such as d2 or q2; by default the first")
     answer.add_argument("--expected", metavar="RESULT", help="with `neither`: an expression, or 'raises Name'")
 
     refine = command("refine", "cli.answer:refine", "have the model revise one candidate", tests=True)

@@ -57,14 +57,15 @@ def comparison(shown: Comparison) -> RenderableType:
         before, differing, after = side.result
         style = "bold reverse" if before or after else "bold"
         sides.add_row(side.label, Text.assemble(before, (differing, style), after), Text(side.who, "dim"))
-    title = Text.assemble(*_place(shown.place), (one_line(shown.title, 600), "yellow"))
+    title = Text.assemble(*_place(shown.place), (one_line(shown.heading, 600), "yellow"))
+    cause = [Text.assemble(("  caused by  ", "dim"), one_line(shown.cause))] if shown.cause else []
     remark = [_prose(shown.remark, "dim")] if shown.remark else []
-    return Group(title, _indented(Group(Text(plain(shown.call), "bold"), sides, *remark), 4))
+    return Group(title, *cause, _indented(Group(Text(plain(shown.call), "bold"), sides, *remark), 4))
 
 
 def _in_a_line(shown: Comparison) -> Text:
     outcomes = "; ".join(f"{side.label} {side.result.brief(40)}" for side in shown.sides)
-    return _prose(f"{shown.title}: {questions.inline(shown.call, 100)} gives {outcomes}", "dim")
+    return _prose(f"{shown.heading}: {questions.inline(shown.call, 100)} gives {outcomes}", "dim")
 
 
 def _table(rows: Sequence[Row]) -> Table:

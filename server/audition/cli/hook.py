@@ -107,9 +107,10 @@ async def _review(turn: Turn, base: str, now: Frozen, event: Event, reply: Reply
     new = [item for key, item in found.items() if key not in turn.memory.told]
     to_agent = [item for item in new if turn.can_be_sent_back and findings.may_be_the_agents(run, item)]
     to_user = [item for item in new if item not in to_agent]
-    notices = [notice for notice in run.notices if notice not in turn.memory.told]
+    worth_knowing = [*run.notices, *findings.waived_by_agents(run)]
+    notices = [notice for notice in worth_knowing if notice not in turn.memory.told]
     # Kept before the agent hears of it, or a cache that fails could cause a loop.
-    turn.conclude(now, [*found, *run.notices], event.was_sent_back, sends_back=bool(to_agent))
+    turn.conclude(now, [*found, *worth_knowing], event.was_sent_back, sends_back=bool(to_agent))
     if to_agent:
         reply.to_agent.append(findings.for_the_agent(run, to_agent))
     reply.to_user += (f"Audition: {plain(notice)}" for notice in notices)

@@ -12,7 +12,7 @@ from rich.text import Text
 from audition.cli import drawing
 from audition.model.run import Run
 from audition.model.samples import Activity
-from audition.present import pages, reviews
+from audition.present import differences, pages, reviews
 from audition.present.elapsed import Doing
 from audition.present.escape import one_line
 
@@ -69,9 +69,9 @@ def _review(run: Run) -> Iterator[RenderableType]:
     failed, found = list[str](), list[str]()
     for candidate in run.candidates:
         if not candidate.passed:
-            failed += (item.title for item in reviews.decisions(candidate)[:1])
-        if not candidate.review:
-            continue
-        for function in candidate.review.functions:
-            found += (f"{function.target}: {reviews.outcomes(first)}" for first in function.differences[:1])
+            failed += (item.title for item in reviews.decisions(run, candidate)[:1])
+        found += (
+            f"{differences.place(difference)} {differences.outcomes(difference)}"
+            for difference in run.differences_of(candidate)
+        )
     yield from (Text(one_line(line), "yellow", no_wrap=True) for line in [*failed, *found][-_FINDINGS:])

@@ -58,7 +58,7 @@ def _is_renewed(rechecked: Rechecked) -> bool:
 
 
 def _document(target: Target, rechecked: Rechecked) -> dict[str, object]:
-    compared = function_document(rechecked.compared) if rechecked.compared else {}
+    compared = function_document(rechecked.compared, rechecked.differences) if rechecked.compared else {}
     return {
         "target": str(target),
         **outcome_document(rechecked.outcome),
@@ -72,5 +72,5 @@ def _say(target: Target, rechecked: Rechecked) -> None:
     result = (
         "was not checked" if outcome.verdict is Verdict.ERROR else f"{outcome.verdict}, {score(outcome)} tests. {kept}"
     )
-    compared = reviews.since_its_record(rechecked.compared) if rechecked.compared else []
+    compared = reviews.since_its_record(rechecked.compared, rechecked.differences) if rechecked.compared else []
     say(f"{target} {result}.", *filter(None, [problems.reason(outcome)]), *compared)

@@ -15,7 +15,7 @@ def commands(run: Run, page: Page, is_cut: bool) -> Iterator[tuple[str, str]]:
     steps = (*page.answers, *page.steps)
     yield from ((command(step), _meaning(step)) for step in steps)
     if run.baseline and not (steps or run.clear):
-        yield from _after_mending(run, run.baseline.request, page)
+        yield from _after_mending(run, run.baseline.request)
     if is_cut:
         yield f"audition show {run.id} {run.recommended or 'c1'}", "Lists everything"
     elif name := _failure_to_look_at(run, page):
@@ -28,10 +28,9 @@ def command(step: Step) -> str:
             return f"audition accept {step.run} {step.candidate}"
         case Verb.ACCEPT_WITH_TESTS:
             return f"audition accept {step.run} {step.candidate} --with-tests"
-        case Verb.ANSWER if step.answer == NEITHER:
-            return f"audition answer {step.run} {step.answer} --expected VALUE"
         case Verb.ANSWER:
-            return f"audition answer {step.run} {step.answer}"
+            expected = " --expected VALUE" if step.answer == NEITHER else ""
+            return f"audition answer {step.run} {step.answer} --difference {step.difference}{expected}"
         case Verb.REFINE:
             return f"audition refine {step.run} {step.candidate} WORDS"
         case Verb.RETRY:
@@ -42,11 +41,10 @@ def command(step: Step) -> str:
 def _meaning(step: Step) -> str:
     if step.verb is Verb.REFINE or step.title == f"Accept {step.candidate}":  # the command already says as much
         return ""
-    title = step.title.removesuffix("…")
-    return f"{title}, in {step.target.name}" if step.target else title
+    return step.title.removesuffix("…")
 
 
-def _after_mending(run: Run, request: ReviewRequest, page: Page) -> Iterator[tuple[str, str]]:
+def _after_mending(run: Run, request: ReviewRequest) -> Iterator[tuple[str, str]]:
     """For a review that is not clear, and that no answer can settle."""
     words = ["audition", "review", *request.sources]
     if request.staged:
@@ -58,10 +56,6 @@ def _after_mending(run: Run, request: ReviewRequest, page: Page) -> Iterator[tup
     for code in run.request.tries:
         words += ["--try", code]
     yield plain(shlex.join(words)), "Once that is mended" if run.state is State.DONE else ""
-
-    is_uncommitted_work = not (request.sources or request.base or request.staged)
-    if is_uncommitted_work and run.recommended and page.comparisons and not page.problems:
-        yield f"audition accept {run.id}", "If that is meant. No test can be written for it"
 
 
 def _failure_to_look_at(run: Run, page: Page) -> str | None:

@@ -16,7 +16,7 @@ from audition.present import questions
 from audition.present.page import Comparison
 from audition.service.answering import answer as service
 from audition.service.answering import examples
-from audition.service.answering.questions import NEITHER, Choice, Question, open_question
+from audition.service.answering.questions import NEITHER, Choice, Question, first_open, question_in
 from audition.service.answering.user_tests import Answered
 from audition.service.checkout import Checkout
 
@@ -25,16 +25,17 @@ _REDRAW_SECONDS = 0.3  # for the page that was just opened, since Neovim draws n
 
 def answer(call: Call) -> None:
     session, run = call.session, call.settled_run()
+    question = _question(call, run)
 
     async def job(choice: Choice) -> None:
         checkout, settings_for = await session.checkout(call.path), await call.settings_for()
-        buffers, about = _for_tests(call, checkout), call.reviewed_target
+        buffers = _for_tests(call, checkout)
         async with watching(call) as publish:
-            answered = await service.answer(checkout, run, choice, settings_for, buffers, publish, about)
+            answered = await service.answer(checkout, run, question, choice, settings_for, buffers, publish)
         _tell(call, answered)
 
     async def ask() -> None:
-        if choice := await _choice(call, run):
+        if choice := await _choice(call, run, question):
             await call.read_the_files()
             call.settled_run(same_as=run)
             session.work(call.state, lambda: job(choice), "Adding a test", changes_files=True)
@@ -67,23 +68,29 @@ def approve(call: Call) -> None:
         call.session.start(_review(call))
 
 
-async def _choice(call: Call, run: Run) -> Choice | None:
+def _question(call: Call, run: Run) -> Question:
+    name, function = call.argument.difference, call.reviewed_target
+    if function and not name and not (name := first_open(run, function)):
+        raise Refusal(f"{function.name} has no open difference, so no question to answer.")
+    return question_in(run, name)
+
+
+async def _choice(call: Call, run: Run, question: Question) -> Choice | None:
     client, expected = call.session.client, call.argument.expected
-    question = open_question(run, call.reviewed_target)
     asked = f"What should {questions.inline(question.difference.call, 120)} give?"
     # Each run has its own question, so an answer that may have been meant for another run is asked for again.
     pick = call.argument.answer if call.names_its_run else None
     if pick is None:
-        same = (shown for shown in View.of(call).results(run).comparisons if shown.call == question.difference.call)
+        same = (shown for shown in View.of(call).results(run).comparisons if shown.id == question.id)
         if not (titles := next(filter(None, map(_titles, same)), None)):
-            raise Refusal("No test can state those outcomes. Write one yourself.")
+            raise Refusal(f"{question.id} needs no answer. To give one anyway, use `audition answer`.")
         showing.page(call)  # a list of answers has no room for the call
         await asyncio.sleep(_REDRAW_SECONDS)
         chosen = await client.choose(asked, list(titles.values()))
         pick, expected = list(titles)[chosen[0]] if chosen else None, None
     if pick == NEITHER and expected is None and client.is_extension:
         return await _typed_result(call, question, f"{asked} A value, an exception, or nothing for any other.")
-    return Choice(pick, expected) if pick else None
+    return Choice.of(pick, expected) if pick else None
 
 
 def _titles(shown: Comparison) -> dict[str | None, str]:
@@ -103,7 +110,7 @@ async def _typed_result(call: Call, question: Question, prompt: str) -> Choice |
     while (typed := await call.session.client.ask(prompt, typed or "")) is not None:
         choice = Choice(NEITHER, typed.strip() or None)
         try:
-            service.as_test(checkout, question.target, question.difference, choice)
+            service.as_test(checkout, question, choice)
         except Refusal as refusal:
             prompt = str(refusal)
         else:

@@ -49,6 +49,7 @@ class Argument(Value, frozen=True, rename="camel", omit_defaults=True):
     message: str | None = None
     with_new_tests: bool = False  # also commit its uncommitted tests, but no other edit in their files
     answer: str | None = None
+    difference: str | None = None  # the id of the one that the answer is about
     expected: str | None = None
     examples: tuple[int, ...] = ()
 

@@ -64,8 +64,8 @@ def _recheck(call: Call) -> None:
         await session.reloader.now()
         if (outcome := rechecked.outcome).verdict is not Verdict.PASSED:
             session.client.tell(f"{target.name} does not pass: {problems.reason(outcome)}", types.MessageType.Warning)
-        elif rechecked.compared and rechecked.compared.differences:
-            difference = reviews.since_its_record(rechecked.compared)[0]
+        elif rechecked.compared and rechecked.differences:
+            difference = reviews.since_its_record(rechecked.compared, rechecked.differences)[0]
             session.client.tell(f"{target.name} passes. {difference}", types.MessageType.Warning)
 
     call.require_idle()

@@ -6,7 +6,7 @@ from pathlib import Path
 from lsprotocol import types
 
 from audition.lsp.documents import Document
-from audition.lsp.offers import Offers, ReviewOffers
+from audition.lsp.offers import DifferenceOffers, Offers, ReviewOffers
 from audition.lsp.pages import View
 from audition.lsp.session import Session
 from audition.lsp.state import Subject
@@ -30,12 +30,13 @@ def by_uri(session: Session) -> dict[str, list[types.Diagnostic]]:
 def _in_an_open_file(session: Session, document: Document) -> Iterator[types.Diagnostic]:
     """These follow their functions. A file that has nothing to show is not parsed."""
     editor_state, path = session.editor_state, document.path
-    if (review := editor_state.review_of(path)) and path in review.functions:
+    if review := editor_state.review_of(path):
+        for line, item in DifferenceOffers(review, document).placed():
+            yield _diagnostic(item.sentence, _whole_line(line))
+    if review and path in review.functions:
         for function in document.functions.values():
             if reviewed := ReviewOffers(review, document, function).reviewed:
                 name = session.name_range(function)
-                if reviewed.is_unexplained:
-                    yield _diagnostic(reviews.about_function(reviewed).sentence, name)
                 for statement in reviewed.untested:
                     place = _whole_line(name.start.line + statement.line - reviewed.line)
                     yield _diagnostic("No test runs this change.", place, _Severity.Hint)
@@ -49,10 +50,9 @@ def _in_an_open_file(session: Session, document: Document) -> Iterator[types.Dia
 
 def _by_line(session: Session, review: Subject) -> Iterator[tuple[Path, Item]]:
     """The differences in closed files, and whatever else needs a decision. An edit makes their lines uncertain."""
-    closed = (functions for path, functions in review.functions.items() if path not in session.documents)
-    items = [reviews.about_function(f) for functions in closed for f in functions.values() if f.is_unexplained]
+    items = [item for item in review.undecided_differences() if review.path / item.path not in session.documents]
     if (run := review.run) and run.has_change and not (review.task or review.sources):
-        for item in reviews.decisions(run.candidates[0]):
+        for item in reviews.decisions(run, run.candidates[0]):
             if not item.difference:
                 items.append(item if (review.path / item.path).is_file() else Item(item.title, run.path))
     yield from ((path, item) for item in items if (path := review.path / item.path) not in review.edited)

@@ -71,10 +71,10 @@ def _note(run: Run, candidate: Candidate, side: int) -> list[str]:
     It is made of lines, since whatever an editor can draw beside the code is cut off at the edge of a narrow pane.
     """
     said = [problems.short_reason(candidate.outcome)]
-    differences = questions.differences(run, candidate)
+    differences = run.differences_of(candidate)
     for found in differences[:_DIFFERENCES]:
         steps = plain(found.call).splitlines()
-        result = against_current(candidate, found).sides[side].result.brief(3 * _WIDTH)
+        result = against_current(run, candidate, found).sides[side].result.brief(3 * _WIDTH)
         if len(steps) > _STEPS:
             said.append("…")
         said += [*steps[-_STEPS:], f"  {questions.gives(result)}"]

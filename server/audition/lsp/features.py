@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections import Counter
 from urllib.parse import quote
 
 from lsprotocol import types
@@ -14,7 +15,7 @@ from audition.lsp.client import ACTION_KIND, Client, as_settings
 from audition.lsp.commands import COMMANDS
 from audition.lsp.documents import Document, path_of
 from audition.lsp.names import Name
-from audition.lsp.offers import Offers, ReviewOffers, generate_all
+from audition.lsp.offers import DifferenceOffers, Offers, ReviewOffers, generate_all
 from audition.lsp.pages import View, command_for
 from audition.lsp.rows import rows
 from audition.lsp.session import Session
@@ -81,16 +82,22 @@ class Features:
             return []
         setting = self.session.pushed_settings.get("lenses") or self.client.options.get("lenses")
         classes = document.classes_of_stubs if setting != "results" else {}
-        placed = [(types.Position(line, 0), self._class_lens(document, stubs)) for line, stubs in classes.items()]
+        placed = [(line, self._class_lens(document, stubs)) for line, stubs in classes.items()]
         review = self._review_of(document)
         for function in document.functions.values():
             commands = (
                 *ReviewOffers(review, document, function).lenses(),
                 *self._offers(document, function).lenses(setting),
             )
+            placed += [(function.start, command) for command in commands]
+        placed += DifferenceOffers(review, document).lenses()
+        lenses, earlier = [], Counter[int]()
+        for line, command in placed:
             # Neovim sorts a line's lenses by their column, and shuffles those that share one.
-            placed += [(types.Position(function.start, column), command) for column, command in enumerate(commands)]
-        return [types.CodeLens(types.Range(at, at), command) for at, command in placed]
+            at = types.Position(line, earlier[line])
+            lenses.append(types.CodeLens(types.Range(at, at), command))
+            earlier[line] += 1
+        return lenses
 
     def actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         document, wanted = self.session.document(params.text_document.uri), params.context.only
@@ -100,10 +107,10 @@ class Features:
         # A selection of whole lines ends at the start of the next one.
         last = end.line - 1 if end.character == 0 and end.line > first else end.line
         functions = document.within(first, last)
-        commands: list[types.Command] = []
+        commands = list(DifferenceOffers(self._review_of(document), document).actions(first, last))
         if functions:
             review = ReviewOffers(self._review_of(document), document, functions[0])
-            commands += (*review.answers(), *self._offers(document, functions[0]).actions(), *review.actions())
+            commands += (*self._offers(document, functions[0]).actions(), *review.actions())
         if len(functions) > 1:
             commands.insert(0, generate_all(document, functions, "function"))
         elif stubs := document.classes_of_stubs.get(first):

@@ -4,22 +4,23 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from lsprotocol import types
+from msgspec.structs import replace
 
 from audition.lsp import candidates, pages
-from audition.lsp.documents import Document
+from audition.lsp.documents import Document, label_of
 from audition.lsp.names import Name
 from audition.lsp.pages import GENERATE, View
 from audition.lsp.state import Subject
-from audition.model.agreement import CANDIDATE, CURRENT
 from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run, State
-from audition.present import questions, records, review_page, reviews, run_page, steps, words
+from audition.present import differences, questions, records, review_page, reviews, run_page, steps, words
 from audition.present.comparisons import comparisons
 from audition.present.escape import one_line
 from audition.present.formats import markdown
 from audition.present.page import Step, Verb
+from audition.present.reviews import Item
 from audition.python.locate import Function
-from audition.service.answering.questions import open_differences
+from audition.service.answering.questions import NEITHER, first_open
 from audition.service.records.status import Standing
 
 _MAX_LISTED = 8
@@ -117,7 +118,7 @@ class Offers:
                 title += f" (1 of {len(asked)})"
             has_panel = self.view.session.client.is_extension
             yield self._command(title, Name.SHOW_RUN if has_panel else Name.ANSWER, run=run.id)
-        if run.recommended and questions.differences(run, run.candidate(run.recommended)):
+        if run.recommended and run.differences_of(run.candidate(run.recommended)):
             yield self._command(f"{run.recommended} differs from current", Name.SHOW_RUN)
         yield from map(self._step, (*steps.next_steps(run, state.around), pages.generate_again(run)))
         if going_on := ", ".join(self.view.in_the_background(run)):
@@ -134,7 +135,7 @@ class Offers:
             yield self._command(title, Name.ACCEPT, run=run.id, candidate=best, commit=False)
         yield self._command("Show the results", Name.SHOW_RUN)
         yield from map(self._step, steps.retries(run))
-        for question in comparisons(run)[:1]:
+        for question in comparisons(run):
             call = questions.inline(question.call, 50)
             for step in question.answers:
                 yield self._step(step, f"Answer: {step.title[0].lower()}{step.title[1:].removesuffix('…')}, for {call}")
@@ -184,18 +185,10 @@ class ReviewOffers:
             # What it says of one function must not read as an approval of a change that was not checked.
             if not state.task and _could_not_check(state.run, state.run.candidates[0]):
                 yield self._command("⚠ The review is incomplete", Name.SHOW_RUN)
-            title = one_line(reviews.in_brief(reviewed), _LENS_WIDTH)
+            title = one_line(reviews.state_in(state.run, reviewed), _LENS_WIDTH)
             yield self._command(f"{title} ({_OUT_OF_DATE})" if state.edited else title, Name.SHOW_RUN)
-            yield from (self._command(step.title, Name.ANSWER, answer=step.answer) for step in self._answers)
             if state.edited and not state.task:
                 yield self._command("Review again", Name.REVIEW)
-
-    def answers(self) -> Iterator[types.Command]:
-        for step in self._answers:
-            assert self.reviewed
-            call = questions.inline(self.reviewed.differences[0].call, 40)
-            title = f"{review_page.with_its_outcome(step, self.reviewed)}, for {call}"
-            yield self._command(title, Name.ANSWER, answer=step.answer)
 
     def actions(self) -> Iterator[types.Command]:
         state, run = self.state, self.state.run
@@ -210,15 +203,15 @@ class ReviewOffers:
             yield self._command("Close the review", Name.DISMISS)
 
     def hover(self, link: Callable[[types.Command], str] | None) -> str | None:
-        if not self.reviewed or (self.reviewed.is_waiting and self.state.task):
+        if not (self.state.run and self.reviewed) or (self.reviewed.is_waiting and self.state.task):
             return None
         whole = link(self._command("", Name.SHOW_RUN)) if link else None
-        text = markdown.hover(review_page.function_page(self.reviewed), whole=whole)
+        text = markdown.hover(review_page.function_page(self.state.run, self.reviewed), whole=whole)
         return f"{text}\n\nAs reviewed {_OUT_OF_DATE}." if self.state.edited else text
 
     def _decisions(self, run: Run) -> Iterator[types.Command]:
         """Branches have no lenses, and outside VS Code their page has no buttons."""
-        if self.state.sources and (questions.asked(run) or open_differences(run)):
+        if self.state.sources and first_open(run):
             yield self._command("Decide which is right", Name.ANSWER)
         for candidate in run.passing:
             if candidate.review and not _could_not_check(run, candidate):
@@ -227,17 +220,65 @@ class ReviewOffers:
                 despite = "" if candidate in run.clear else ", though something is undecided"
                 yield self._command(title + despite, Name.ACCEPT, candidate=candidate.id)
 
-    @property
-    def _answers(self) -> list[Step]:
-        """The two outcomes. Any other needs typing, which the page offers."""
-        state = self.state
-        if not (state.run and self.reviewed) or state.task or state.edited:
-            return []
-        return [step for step in review_page.answers(state.run, self.reviewed) if step.answer in (CURRENT, CANDIDATE)]
-
     def _command(self, title: str, name: Name, **more: object) -> types.Command:
         run, function = self.state.run and self.state.run.id, self.listed and self.function.name
         return self.state.command(name, title, uri=self.document.uri, run=run, function=function, **more)
+
+
+@dataclass(frozen=True)
+class DifferenceOffers:
+    """For the differences that need a decision and have their cause in this file, each at that line."""
+
+    state: Subject
+    document: Document
+
+    def placed(self) -> Iterator[tuple[int, Item]]:
+        """With the line, from 0, on which each cause now stands. One that has been edited since is left out."""
+        for item in self.state.undecided_differences():
+            if self.state.path / item.path == self.document.path and (line := self._line_now(item)) is not None:
+                yield line, item
+
+    def lenses(self) -> Iterator[tuple[int, types.Command]]:
+        for line, item in self.placed():
+            assert self.state.run and item.difference
+            title = one_line(differences.in_brief(self.state.run, item.difference), _LENS_WIDTH)
+            function = item.difference.function
+            name = function.name if function and function.path == item.path else None
+            yield (
+                line,
+                self.state.command(Name.SHOW_RUN, title, uri=self.document.uri, run=self.state.run.id, function=name),
+            )
+            yield from ((line, pages.command_for(step, self.state)) for step in self._answers(item))
+
+    def actions(self, first: int, last: int) -> Iterator[types.Command]:
+        """For the causes on these lines, or in a function that they touch."""
+        touched = self.document.within(first, last)
+        for line, item in self.placed():
+            assert item.difference
+            if first <= line <= last or any(function.start <= line < function.end for function in touched):
+                for step in self._answers(item):
+                    call = questions.inline(item.difference.call, 40)
+                    title = f"{review_page.with_its_outcome(step, item.difference)}, for {call}"
+                    yield pages.command_for(replace(step, title=title), self.state)
+
+    def _answers(self, item: Item) -> list[Step]:
+        """Those that need no typing. The page offers the other."""
+        state = self.state
+        if state.run is None or state.task or state.edited:
+            return []
+        return [step for step in review_page.answers(state.run, item) if step.answer != NEITHER]
+
+    def _line_now(self, item: Item) -> int | None:
+        """A line moves with its function, for as long as that is as it was reviewed."""
+        line, path = max(item.line - 1, 0), self.document.path
+        if path not in self.state.edited:
+            return line
+        for name, reviewed in self.state.functions.get(path, {}).items():
+            if (function := self.document.functions.get(name)) and function.digest == reviewed.digest:
+                moved = line + label_of(function).line - (reviewed.line - 1)
+                if function.start <= moved < function.end:
+                    return moved
+        return None
 
 
 def _could_not_check(run: Run, candidate: Candidate) -> bool:

@@ -13,8 +13,7 @@ from audition.lsp.documents import Document
 from audition.lsp.names import Name
 from audition.lsp.session import Session
 from audition.lsp.state import Failure, Subject
-from audition.model.code import Scope
-from audition.model.review import ReviewedFunction
+from audition.model.code import Scope, Target
 from audition.model.run import Run, State
 from audition.present import commits, records
 from audition.present.escape import one_line, quoted
@@ -55,13 +54,13 @@ class View:
     state: Subject  # in a run on several functions, that of the first
     function: Function | None = None  # None for a review, and while the function's file is closed
     evidence: Evidence | None = None
-    first: ReviewedFunction | None = None  # in a review, the function from whose lens the user came
+    first: Target | None = None  # in a review, the function from whose lens the user came
 
     @classmethod
     def of(cls, call: Call) -> Self:
         session, state = call.session, call.state
         if state.is_review:
-            return cls(session, state, first=state.functions.get(call.path, {}).get(call.argument.function or ""))
+            return cls(session, state, first=call.reviewed_target)
         return cls.of_function(session, call.document, call.function)
 
     @classmethod
@@ -155,8 +154,8 @@ def command_for(step: Step | Place, state: Subject) -> types.Command:
         return state.failure.again
     scope = step.scope and step.scope.value
     fields: dict[str, object] = {"run": step.run, "candidate": step.candidate, "answer": step.answer, "scope": scope}
-    if step.target and state.is_review:
-        fields |= {"uri": (state.path / step.target.path).as_uri(), "function": step.target.name}
+    if step.verb is Verb.ANSWER:
+        fields["difference"] = step.difference
     elif step.verb is Verb.ACCEPT_WITH_TESTS:
         fields["withNewTests"] = True
     elif step.verb is Verb.REFINE and state.words:

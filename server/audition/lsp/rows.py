@@ -44,7 +44,7 @@ def _run(view: View, run: Run) -> Row:
         root.children.append(_row(f"{run.id}/!{place}", row.text, "", row.look, whole))
     for place, asked in enumerate(results.leading):
         call = questions.inline(asked.call)
-        root.children.append(_row(f"{run.id}/?{place}", asked.title, call, Look.QUESTION, whole))
+        root.children.append(_row(f"{run.id}/?{place}", asked.heading, call, Look.QUESTION, whole))
     # Until a review has ended, its sections would call every function that is waiting uncompared.
     for section in () if run.is_review and state.task else results.sections:
         if section.is_table:

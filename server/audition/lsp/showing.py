@@ -86,7 +86,7 @@ def _findings(shown: Run, candidate: Candidate) -> Iterator[str]:
     yield f"{title}, {candidate.id}: {words.result_of(candidate)}"
     yield from filter(None, [problems.reason(candidate.outcome)])
     yield from (f"dropped from its reply: {words.dropped(part)}" for part in candidate.dropped)
-    yield from map(questions.difference, questions.differences(shown, candidate))
+    yield from map(questions.difference, shown.differences_of(candidate))
 
 
 def _untested(candidate: Candidate) -> tuple[str, ...]:

@@ -14,8 +14,10 @@ from audition.model.checks import SuiteRun
 from audition.model.code import Target
 from audition.model.review import ReviewedFunction, ReviewRequest
 from audition.model.run import Run
+from audition.present import reviews
 from audition.present.elapsed import Doing
 from audition.present.escape import one_line
+from audition.present.reviews import Item
 from audition.python.locate import Function
 from audition.service.answering.examples import Example, Proposal
 from audition.service.records.index import RecordIndex
@@ -98,6 +100,12 @@ class Subject:
         for review in (candidate.review for candidate in run.candidates if candidate.review):
             for function in review.functions:
                 self.functions.setdefault(self.path / function.target.path, {})[function.target.name] = function
+
+    def undecided_differences(self) -> list[Item]:
+        """Those of a review of the working tree."""
+        if self.run is None or self.sources or not self.run.candidates:
+            return []
+        return [item for item in reviews.decisions(self.run, self.run.candidates[0]) if item.difference]
 
     def edited_since(self, document: Document | None) -> str | None:
         """A function or a file whose edit has put the run out of date. `document` is at `path`, if that is open."""

@@ -20,7 +20,7 @@ from audition.present.document import candidate_document, run_document
 from audition.python.calls import code_to_try
 from audition.service import targets
 from audition.service.answering import answer as answering
-from audition.service.answering.questions import Choice
+from audition.service.answering.questions import Choice, question_in
 from audition.service.checkout import Checkout
 from audition.service.commits import accept as accepting
 from audition.service.commits.prepare import Acceptance
@@ -60,9 +60,9 @@ class Tools:
         budget_seconds: Budget = None,
         folder: Folder = None,
     ) -> CallToolResult:
-        """Show what a change to Python code does to behaviour. It runs the tests, and gives a call for each changed
-        function whose result now differs. It also notices tests that were skipped, weakened or removed. Given several
-        sources, it compares them with each other. It changes nothing."""
+        """Show what a change to Python code does to behaviour. It runs the tests, and lists each change of
+        behaviour, with the line that causes it and a call that shows it. It also notices tests that were skipped,
+        weakened or removed. Given several sources, it compares them with each other. It changes nothing."""
 
         async def job(call: Call) -> Reply:
             checkout = call.checkout
@@ -134,17 +134,20 @@ class Tools:
         self,
         context: Context,
         run: RunId,
-        answer: Annotated[str, Field(description="A group such as A, or: current, candidate, neither, any.")],
+        answer: Annotated[str, Field(description="A group such as A, or: before, after, neither, any.")],
+        difference: Annotated[str | None, Field(description="Its id, such as d2 or q2. Default: the first.")] = None,
         expected: Annotated[str | None, Field(description="With neither: a Python value, or an exception.")] = None,
         folder: Folder = None,
     ) -> CallToolResult:
-        """Say which outcome is right for a run's first difference. That adds a test to the project, and checks the
-        same candidates again as a new run. Take the answer from the user's request or the docs; otherwise ask them."""
+        """Say which outcome is right for one of a run's differences. That adds a test to the project, and checks the
+        same candidates again as a new run. `any` adds none, and says that it does not matter. Take the answer from the
+        user's request or the docs; otherwise ask them."""
 
         async def job(call: Call) -> Reply:
             checkout, choice = call.checkout, Choice.of(answer, expected, agent_of(context))
             found = checkout.store.load(run)
-            answered = await answering.answer(checkout, found, choice, settings.load, NoOpenFiles(), call.publish)
+            question, editor = question_in(found, difference), NoOpenFiles()
+            answered = await answering.answer(checkout, found, question, choice, settings.load, editor, call.publish)
             reply = await _about(checkout, answered.run)
             added = f"Added a test to {answered.test_file}.\n" if answered.test_file else ""
             return Reply(added + reply.words, reply.document)

@@ -84,9 +84,6 @@ class Reason(StrEnum):
     READS = "reads"  # its own code is unchanged, but reads a changed constant, import or class attribute
 
 
-Cause = Reason
-
-
 class UntestedStatement(Value, frozen=True):
     line: int
     text: str
@@ -109,10 +106,6 @@ class ReviewedFunction(Value, frozen=True):
     caught_by: tuple[str, ...] = ()  # failing tests that run it
     untested: tuple[UntestedStatement, ...] = ()  # the changed statements that no test ran
     gaps: tuple[str, ...] = ()  # what was left uncompared, though nothing went wrong
-
-    @property
-    def cause(self) -> Reason:
-        return self.reason
 
     @property
     def former_target(self) -> Target:

@@ -4,18 +4,21 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from audition.model.agreement import CANDIDATE, CURRENT
 from audition.model.run import Candidate, Run
 from audition.present import diff, reviews
 from audition.present.formats.text import clipped, text
 from audition.present.page import Page, Step, Verb
 from audition.present.pages import details_of, page_of
+from audition.service.answering.questions import AFTER, ANY, BEFORE
 from audition.service.runs.circumstances import Circumstances
 
 _LIMIT = 2_800  # characters
-_DO_NOT_GUESS = (
-    "An answer becomes one of the project's tests. Take it from the user's request or the docs, or ask them."
-)
+_DO_NOT_GUESS = "Take the answer from the user's request or the docs, or ask them."
+_MEANINGS = {
+    BEFORE: "the old outcome is right, and becomes a test",
+    AFTER: "the new one is meant, and becomes a test",
+    ANY: "it does not matter. No test is written, and the user is told that you said so",
+}
 
 
 def about_run(run: Run, around: Circumstances) -> str:
@@ -37,10 +40,10 @@ def _next(run: Run, page: Page) -> Iterator[str]:
     if any(map(reviews.not_checked, run.candidates)):
         yield "What could not be checked is not known to be right. Tell the user of it."
     if page.answers:
-        yield f"To settle the first difference, call `answer` with run {run.id}. {_DO_NOT_GUESS}"
+        which = f'run="{run.id}", difference="{page.answers[0].difference}"'
+        yield f"To settle one, call `answer` with {which}, or another's id. {_DO_NOT_GUESS}"
     for step in page.answers:
-        meaning = {CURRENT: "the old outcome is right", CANDIDATE: "the new one is meant"}.get(step.answer or "")
-        yield f'  answer="{step.answer}": {meaning or _meaning(step)}'
+        yield f'  answer="{step.answer}": {_MEANINGS.get(step.answer or "") or _meaning(step)}'
     yield from filter(None, map(_call_for, page.steps))
 
 

@@ -7,6 +7,7 @@ import msgspec
 from audition.model.checks import SuiteRun
 from audition.model.run import Candidate, Run, State
 from audition.present import questions, reviews
+from audition.present.differences import outcomes, who_waived
 from audition.present.problems import said
 from audition.present.words import counted, some
 from audition.service.commits.accept import Accepted
@@ -68,7 +69,7 @@ def _undecided(run: Run, candidate: Candidate) -> list[str]:
     """All that keeps a review of this candidate from being clear."""
     if not candidate.review:
         return []
-    sentences = [f"{item.sentence.rstrip('.')}." for item in reviews.decisions(candidate)]
+    sentences = [f"{item.sentence.rstrip('.')}." for item in reviews.decisions(run, candidate)]
     if run.state is not State.DONE:
         sentences.append("The review did not finish, so its comparison may have missed a difference.")
     elif not sentences and candidate.id not in {clear.id for clear in run.clear}:
@@ -92,6 +93,9 @@ def caveats(accepted: Accepted) -> Iterator[str]:
         yield f"Failed once, but not when the suite was run again: {some(suite.flaky)}."
     if suite.excluded:
         yield f"Excluded, and not run: {some(suite.excluded)}."
+    for found in accepted.run.differences_of(accepted.candidate):
+        if found.is_waived:
+            yield f"Waived by {who_waived(accepted.run, found)}: {outcomes(found)}."
     for path in accepted.whole_files:
         yield f"{path} was new to git, so the whole file went into the commit."
     if new_files := [path for path in accepted.new_files if path not in accepted.whole_files]:

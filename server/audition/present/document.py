@@ -1,9 +1,9 @@
 """A run as the JSON that scripts rely on. Fields may be added here, and never removed or renamed."""
 
-import msgspec
+from collections.abc import Sequence
 
 from audition.model import estimates
-from audition.model.agreement import Agreement
+from audition.model.agreement import Agreement, Difference
 from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.code import Impact
 from audition.model.review import ReviewedFunction
@@ -37,7 +37,13 @@ def run_document(run: Run) -> dict[str, object]:
         "candidates": [_candidate(run, candidate) for candidate in run.candidates],
         "recommended": run.recommended,
         "disagreements": [
-            {"call": found.call, "results": found.results, "current": found.current}
+            {
+                "id": found.id,
+                "call": found.call,
+                "results": found.results,
+                "current": found.current,
+                "legend": found.legend,
+            }
             for found in agreement.disagreements
         ],
         "agreement": {
@@ -74,7 +80,22 @@ def outcome_document(outcome: Outcome) -> dict[str, object]:
     }
 
 
-def function_document(function: ReviewedFunction) -> dict[str, object]:
+def difference_document(difference: Difference) -> dict[str, object]:
+    return {
+        "id": difference.id,
+        "kind": difference.kind,
+        "cause": str(difference.cause) if difference.cause else None,
+        "open": difference.is_open,
+        "shown_by": difference.shown_by,
+        "waived": difference.is_waived,
+        "call": difference.call,
+        "current": difference.current,
+        "candidate": difference.candidate,
+        "legend": difference.legend,
+    }
+
+
+def function_document(function: ReviewedFunction, differences: Sequence[Difference]) -> dict[str, object]:
     return {
         "target": str(function.target),
         "line": function.line or None,
@@ -83,8 +104,8 @@ def function_document(function: ReviewedFunction) -> dict[str, object]:
         "obstacle": reviews.obstacle(function),
         "limits": function.limits,
         "gaps": function.gaps,
-        "shown_by": function.shown_by,
-        "differences": [{"call": found.call, **found.results} for found in function.differences],
+        "shown_by": list(dict.fromkeys((*function.shown_by, *(t for found in differences for t in found.shown_by)))),
+        "differences": list(map(difference_document, differences)),
         "untested": [statement.text for statement in function.untested],
     }
 
@@ -98,10 +119,7 @@ def _reviewed(run: Run, candidate: Candidate) -> dict[str, object]:
         "extent": review.extent,
         "not_checked": [item.title for item in reviews.not_checked(candidate)],
         "unchanged": candidate.impact == Impact() and not review.left_out,
-        "differs_from_current": [
-            {"call": found.call, **found.results} for function in review.functions for found in function.differences[:1]
-        ],
-        "functions": list(map(function_document, review.functions)),
+        "functions": [function_document(found, review.differences_in(found.target)) for found in review.functions],
         "test_changes": [{"test": t.test, "change": t.change, "as_it_was": t.as_it_was} for t in review.test_changes],
     }
 
@@ -120,7 +138,7 @@ def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
         "untested": outcome.untested,
         "dropped": list(map(words.dropped, candidate.dropped)),
         "unchanged": candidate.unchanged,
-        "differs_from_current": msgspec.to_builtins(agreement.differences.get(candidate.id, ())) if agreement else [],
+        "differs_from_current": list(map(difference_document, run.differences_of(candidate))),
         **_reviewed(run, candidate),
     }
 

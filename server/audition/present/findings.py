@@ -4,15 +4,14 @@ import re
 from collections.abc import Sequence
 
 from audition.model import digest
-from audition.model.review import Cause
-from audition.model.run import Candidate, Run
-from audition.present import reviews
+from audition.model.run import Run
+from audition.present import differences, reviews
 from audition.present.escape import one_line
 from audition.present.formats.text import text
 from audition.present.page import Page, Row
 from audition.present.review_page import comparison_of
 from audition.present.reviews import Item
-from audition.python.changes.fingerprints import fingerprint
+from audition.service.checking.answered import identity_of
 
 _LIMIT = 7_000  # characters. Claude Code takes 10,000 from a hook
 _NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
@@ -30,8 +29,19 @@ def findings(run: Run) -> dict[str, Item]:
     if run.clear:
         return {}
     (change,) = run.candidates
-    items = reviews.decisions(change) or [Item(reviews.conclusion(run))]
-    return {digest(repr(_identity(item, change))): item for item in items}
+    items = reviews.decisions(run, change) or [Item(reviews.conclusion(run))]
+    return {digest(repr(_identity(item))): item for item in items}
+
+
+def waived_by_agents(run: Run) -> list[str]:
+    """For the user, since a review can be clear on the word of the agent whose work it is."""
+    return [
+        f"{agent} said that a difference in {differences.place(found).path} does not matter: "
+        f"{differences.outcomes(found)}."
+        for candidate in run.candidates
+        for found in run.differences_of(candidate)
+        if (agent := differences.waiving_agent(run, found))
+    ]
 
 
 def may_be_the_agents(run: Run, item: Item) -> bool:
@@ -47,17 +57,12 @@ def for_the_user(run: Run, items: Sequence[Item]) -> str:
     return _listed("Audition's review of this turn is not clear:", items, f"To see it all: audition show {run.id}")
 
 
-def _identity(item: Item, change: Candidate) -> object:
-    """A difference is known by the code that has it, since its witness varies from one review to the next."""
-    if item.function is None or item.difference is None:
-        subject, _, message = item.title.partition(": ")
-        return item.path, subject, _NUMBER.sub("", message)  # times and addresses vary too
-    function, path = item.function, item.function.target.path
-    if function.cause is Cause.READS:  # its own code says nothing of what has changed
-        return function.target, item.difference.call, item.difference.results
-    content = next((edit.after for edit in change.edits if edit.path == path), None)
-    code = fingerprint(path, content or b"", ran=[function.line])
-    return function.target, code.get(function.target.name, function.digest), code.get("<code>")
+def _identity(item: Item) -> object:
+    """A difference is known by its cause, since its witness varies from one review to the next."""
+    if item.difference:
+        return identity_of(item.difference)
+    subject, _, message = item.title.partition(": ")
+    return item.path, subject, _NUMBER.sub("", message)  # times and addresses vary too
 
 
 def _listed(title: str, items: Sequence[Item], ending: str) -> str:

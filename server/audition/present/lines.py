@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 
+from audition.model.review import Behaviour
 from audition.model.run import Run
 from audition.model.samples import WAITING, Activity
 from audition.present import failures, words
@@ -49,6 +50,5 @@ def _events(run: Run) -> Iterator[str]:
             yield f"{candidate.id} {failures.verdict(candidate)} {words.score(candidate.outcome)}".strip()
         functions = candidate.review.functions if candidate.review else ()
         # The cause may yet prove to lie in another function.
-        yield from (
-            f"{candidate.id} {function.target} seems to differ" for function in functions if function.differences
-        )
+        differing = (function for function in functions if function.behaviour is Behaviour.DIFFERS)
+        yield from (f"{candidate.id} {function.target} seems to differ" for function in differing)

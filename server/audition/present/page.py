@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from msgspec.structs import replace
 
 from audition.model import Value
-from audition.model.code import Scope, Target
+from audition.model.code import Scope
 from audition.present.contrast import Contrast
 from audition.present.words import some
 
@@ -41,7 +41,7 @@ class Step(Value, frozen=True):
     candidate: str | None = None
     answer: str | None = None
     scope: Scope | None = None
-    target: Target | None = None  # in a review, the function that an answer is about
+    difference: str | None = None  # the id of the difference or question that an answer is about
 
 
 class Look(StrEnum):
@@ -68,7 +68,7 @@ NOWHERE = Place()
 class Side(Value, frozen=True):
     """One outcome of a call."""
 
-    label: str  # its groups, or `current` or `candidate`
+    label: str  # its groups or `current`; for one change, `before` or `after`
     result: Contrast
     members: tuple[str, ...] = ()  # the candidates that gave it
     is_current: bool = False
@@ -90,6 +90,12 @@ class Comparison(Value, frozen=True):
     other_answers: tuple[Step, ...] = ()
     place: Place = NOWHERE
     remark: str = ""
+    id: str = ""  # by which it can be answered
+    cause: str = ""  # the line of code at its place
+
+    @property
+    def heading(self) -> str:
+        return f"{self.id} · {self.title}" if self.id else self.title
 
     @property
     def answers(self) -> tuple[Step, ...]:
@@ -155,7 +161,7 @@ class Page(Value, frozen=True):
 
     @property
     def answers(self) -> tuple[Step, ...]:
-        """To the first question, which is the one that an answer settles."""
+        """To the first question."""
         return next((comparison.answers for comparison in self.comparisons if comparison.answers), ())
 
     def without_answers(self) -> Self:
@@ -173,7 +179,7 @@ class Page(Value, frozen=True):
         ]
         comparisons = self.comparisons[:decisions]
         if more := self.comparisons[decisions:]:
-            listed = tuple(Row(shown.title, Look.QUESTION, place=shown.place) for shown in more)
+            listed = tuple(Row(shown.heading, Look.QUESTION, place=shown.place) for shown in more)
             sections.insert(0, Section("Further differences", _first(listed, rows)))
         problems = _first(self.problems, decisions)
         return replace(self, problems=problems, comparisons=comparisons, sections=tuple(sections))

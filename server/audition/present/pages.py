@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from audition.model.review import ReviewedFunction
+from audition.model.code import Target
 from audition.model.run import Candidate, Run, State
 from audition.model.samples import THINKING, WAITING
 from audition.present import review_page, run_page, words
@@ -11,7 +11,7 @@ from audition.service.runs.circumstances import Circumstances
 
 
 def page_of(
-    run: Run, around: Circumstances | None = None, in_terminal: bool = False, first: ReviewedFunction | None = None
+    run: Run, around: Circumstances | None = None, in_terminal: bool = False, first: Target | None = None
 ) -> Page:
     """In a review, all the differences in `first` come before any other."""
     if not run.is_review:

@@ -19,16 +19,14 @@ def inline(call: str, limit: int = 300) -> str:
 
 
 def asked(run: Run) -> Disagreement | None:
-    """The disagreement that an answer settles."""
+    """The first question that parts the groups."""
     return run.agreement.disagreements[0] if run.agreement and run.agreement.disagreements else None
 
 
-def differences(run: Run, candidate: Candidate) -> tuple[Difference, ...]:
-    return run.agreement.differences.get(candidate.id, ()) if run.agreement else ()
-
-
-def unasked_differences(run: Run, candidate: Candidate) -> tuple[Difference, ...]:
-    return differences(run, candidate) if run.keeps_behaviour else ()
+def unasked_differences(run: Run, candidate: Candidate) -> list[Difference]:
+    """Where nobody asked for a change of behaviour, or has said since that it is fine."""
+    found = run.differences_of(candidate) if run.keeps_behaviour else ()
+    return [difference for difference in found if not (difference.is_waived or difference.shown_by)]
 
 
 def difference(found: Difference) -> str:

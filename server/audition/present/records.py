@@ -104,7 +104,9 @@ def facts(record: Statement) -> Iterator[tuple[str, str]]:
         yield "Groups", f"{groups} (on {counted(choice.inputs_compared, 'input')})"
     for found in predicate.differences:
         shown = f", as {found.shown_by[0]} shows" if found.shown_by else ""
-        yield "Differs", f"{inline(found.call)} gives {found.after}, not {found.before}{shown}"
+        cause = f"{found.cause}: " if found.cause else ""
+        label = "Waived" if found.waived else "Differs"
+        yield label, f"{cause}{inline(found.call)} gives {found.after}, not {found.before}{shown}"
     for changed in predicate.test_changes:
         yield f"Test {changed.change}", f"{changed.test}, which as it was: {changed.as_it_was}"
     for earlier in predicate.earlier_runs:

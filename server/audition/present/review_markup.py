@@ -23,8 +23,8 @@ def markdown(run: Run) -> str:
 
 def annotations(run: Run) -> Iterator[str]:
     for candidate in run.candidates:
-        yield from (_annotation("error", item, item.sentence) for item in reviews.decisions(candidate))
-        for title, items in reviews.notes(candidate).items():
+        yield from (_annotation("error", item, item.sentence) for item in reviews.decisions(run, candidate))
+        for title, items in reviews.notes(run, candidate).items():
             yield from (_annotation("notice", item, f"{title}: {item.sentence}") for item in items)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
+from audition.model.agreement import CANDIDATE, CURRENT, Difference
+from audition.model.code import Target
 from audition.model.review import Extent, ReviewedFunction
 from audition.model.run import Candidate, Run, State
 from audition.present import failures, hints, questions, reviews, words
@@ -13,25 +14,23 @@ from audition.present.contrast import contrasted
 from audition.present.escape import one_line, quoted
 from audition.present.page import Comparison, Look, Member, Page, Row, Section, Side, Step, Verb
 from audition.present.reviews import Item
-from audition.service.answering.questions import NEITHER
+from audition.service.answering.questions import AFTER, ANY, BEFORE, NEITHER
+from audition.service.checking.answered import answer_to
 
-_ANSWERS = {CURRENT: "Keep the old outcome", CANDIDATE: "The new one is meant"}
+_OUTCOMES = {BEFORE: (CURRENT, "Keep the old outcome"), AFTER: (CANDIDATE, "The new one is meant")}
 
 
-def review_page(run: Run, in_terminal: bool, first: ReviewedFunction | None = None) -> Page:
+def review_page(run: Run, in_terminal: bool, first: Target | None = None) -> Page:
     """Of several changes, it details the recommended one. All the differences in `first` come before any other."""
     if not run.has_change:
         return Page(reviews.heading(run), run.id, reviews.conclusion(run), Look.PASSED)
     shown, is_running = leading_change(run), run.state is State.RUNNING
     details = details_of(run, shown)
-    if first and first.differences:
-        item = reviews.about_function(first)
-        listed = next((found for found in details.comparisons if found.place == item.place), comparison_of(item, run))
-        more = (
-            Comparison(f"{first.target.name} also differs", d.call, _sides(d), False) for d in first.differences[1:]
-        )
-        others = (found for found in details.comparisons if found is not listed)
-        details = replace(details, comparisons=(listed, *more, *others))
+    if first and shown.review:
+        items = (reviews.about_difference(run, shown, found) for found in shown.review.differences_in(first))
+        leading = {item.id: comparison_of(item, run) for item in items}
+        others = (found for found in details.comparisons if found.id not in leading)
+        details = replace(details, comparisons=(*leading.values(), *others))
     page = replace(
         details,
         title=reviews.heading(run),
@@ -60,66 +59,81 @@ def leading_change(run: Run) -> Candidate:
 
 def details_of(run: Run, candidate: Candidate) -> Page:
     """All that was found in one change."""
-    decisions = reviews.decisions(candidate)
+    decisions = reviews.decisions(run, candidate)
     sections = [
-        *(Section(title, _rows(items)) for title, items in reviews.notes(candidate).items()),
+        *(Section(title, _rows(items)) for title, items in reviews.notes(run, candidate).items()),
         Section("The other functions", _rows(reviews.the_rest(candidate)), is_minor=True),
     ]
-    # An answer goes to the question among the groups, if there is one, and otherwise to the recommended change.
-    can_be_answered = not questions.asked(run) and candidate.id == leading_change(run).id
     return Page(
         f"{candidate.id}: {quoted(candidate.review.source)}" if candidate.review else candidate.id,
         "",
         reviews.tally(candidate),
         problems=_rows([item for item in decisions if not item.difference], Look.FAILED),
-        comparisons=tuple(
-            comparison_of(item, run if can_be_answered else None) for item in decisions if item.difference
-        ),
+        comparisons=tuple(comparison_of(item, run) for item in decisions if item.difference),
         sections=tuple(section for section in sections if section.rows),
     )
 
 
-def function_page(function: ReviewedFunction) -> Page:
-    """One function's part of a review."""
+def function_page(run: Run, function: ReviewedFunction) -> Page:
+    """One function's part of a review of one change."""
+    (change,) = run.candidates
+    found = change.review.differences_in(function.target) if change.review else []
     untested = ", ".join(quoted(statement.text, 60) for statement in function.untested[:3])
     notes = [f"No test runs {untested}"] if untested else []
     notes += (f"In comparing, {limit}." for limit in dict.fromkeys((*function.gaps, *function.limits)))
     return Page(
         function.target.name,
         "",
-        reviews.state(function),
-        comparisons=tuple(
-            Comparison("", found.call, _sides(found), function.is_open) for found in function.differences
-        ),
+        reviews.state_in(run, function),
+        comparisons=tuple(comparison_of(reviews.about_difference(run, change, one)) for one in found),
         notes=tuple(notes),
     )
 
 
-def answers(run: Run, function: ReviewedFunction) -> list[Step]:
-    """The answers to its first difference that can be written as a test."""
-    checks = function.differences[0].checks if function.is_open and run.state is not State.RUNNING else {}
-    titles = {side: title for side, title in _ANSWERS.items() if side in checks}
-    titles |= {NEITHER: "Neither of these…"} if checks else {}
-    return [Step(Verb.ANSWER, title, run.id, answer=side, target=function.target) for side, title in titles.items()]
+def answers(run: Run, item: Item) -> list[Step]:
+    """For a difference that needs one. An outcome that cannot be written as a test is not offered."""
+    difference = item.difference
+    if not (difference and difference.is_unexplained) or run.state is State.RUNNING:
+        return []
+    if difference.caught_by and answer_to(difference, run.answers):  # what is left is to mend the code
+        return []
+    titles = {label: title for label, (side, title) in _OUTCOMES.items() if side in difference.checks}
+    if difference.checks:
+        titles[NEITHER] = "Neither of these…"
+    titles[ANY] = "It does not matter"
+    return [Step(Verb.ANSWER, title, run.id, answer=answer, difference=item.id) for answer, title in titles.items()]
 
 
-def with_its_outcome(answer: Step, function: ReviewedFunction) -> str:
+def with_its_outcome(answer: Step, difference: Difference) -> str:
     """Its title, for a list in which the outcomes are not in sight."""
-    shown = (side.result.brief(48) for side in _sides(function.differences[0]) if side.label == answer.answer)
+    shown = (side.result.brief(48) for side in _sides(difference) if side.label == answer.answer)
     return ": ".join((answer.title, *shown))
 
 
 def comparison_of(item: Item, answerable: Run | None = None) -> Comparison:
-    """With a run, it offers the answers to that run's question."""
-    assert item.function and item.difference
-    steps = {step.answer: step for step in (answers(answerable, item.function) if answerable else ())}
-    sides = tuple(replace(side, choose=steps.pop(side.label, None)) for side in _sides(item.difference))
-    is_decision, others = item.function.is_unexplained, tuple(steps.values())
-    return Comparison(item.title, item.difference.call, sides, is_decision, others, item.place, item.remark)
+    """With a run, it offers the answers."""
+    difference = item.difference
+    assert difference
+    steps = {step.answer: step for step in (answers(answerable, item) if answerable else ())}
+    sides = tuple(replace(side, choose=steps.pop(side.label, None)) for side in _sides(difference))
+    remarks = list(difference.legend)
+    if difference.is_open and not difference.checks:
+        remarks.append("Audition cannot write this as a test.")
+    return Comparison(
+        item.title,
+        difference.call,
+        sides,
+        is_decision=difference.is_unexplained,
+        other_answers=tuple(steps.values()),
+        place=item.place,
+        remark=" ".join(remarks),
+        id=item.id,
+        cause=difference.cause.code.strip() if difference.cause else "",
+    )
 
 
-def _sides(difference: Disagreement) -> tuple[Side, ...]:
-    return tuple(map(Side, _ANSWERS, contrasted([difference.results[side] for side in _ANSWERS])))
+def _sides(difference: Difference) -> tuple[Side, ...]:
+    return tuple(map(Side, _OUTCOMES, contrasted([difference.current, difference.candidate])))
 
 
 def _rows(items: list[Item], look: Look = Look.PLAIN) -> tuple[Row, ...]:
@@ -133,7 +147,7 @@ def _changes(run: Run) -> Iterator[Row]:
         is_recommended = candidate.id == run.recommended and look is Look.PASSED
         member = Member(candidate.id, Look.RECOMMENDED if is_recommended else look, tuple(_steps_for(run, candidate)))
         label = f"{failures.verdict(candidate)} {group_of.get(candidate.id, '')}".strip()
-        yield Row("; ".join(_about_change(candidate)), look, label, (member,), words.score(candidate.outcome))
+        yield Row("; ".join(_about_change(run, candidate)), look, label, (member,), words.score(candidate.outcome))
 
 
 def _was_checked(run: Run, candidate: Candidate) -> bool:
@@ -162,13 +176,13 @@ def _measure(run: Run) -> Iterator[str]:
     yield f"Those that pass {found} on {words.inputs_compared(agreement.inputs, agreement.calls)}{extent}"
 
 
-def _about_change(candidate: Candidate) -> Iterator[str]:
+def _about_change(run: Run, candidate: Candidate) -> Iterator[str]:
     if review := candidate.review:
         yield quoted(review.source, 40)
         passed, total = (sum(counts[place] for counts in review.on_others_tests.values()) for place in (0, 1))
         if total:
             yield f"passes {passed}/{total} of the others' tests"
-        yield from (one_line(item.title, 100) for item in reviews.decisions(candidate)[:1])
+        yield from (one_line(item.title, 100) for item in reviews.decisions(run, candidate)[:1])
 
 
 def _steps(run: Run) -> Iterator[Step]:

@@ -3,26 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-
 from audition.model import Value
-from audition.model.agreement import CANDIDATE, CURRENT, Disagreement
+from audition.model.agreement import Difference
 from audition.model.checks import Ending, Verdict
 from audition.model.problems import Problem
-from audition.model.review import ALIKE, STAGED, WORKING_TREE, Behaviour, Cause, Extent, ReviewedFunction, TestChange
+from audition.model.review import ALIKE, STAGED, WORKING_TREE, Behaviour, Extent, Reason, ReviewedFunction, TestChange
 from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
-from audition.present import problems
-from audition.present.contrast import contrasted
-from audition.present.escape import quoted
+from audition.present import differences, problems
 from audition.present.page import Place
-from audition.present.questions import gives, inline
 from audition.present.words import counted, inputs_compared, some
+from audition.service.answering.questions import id_of
 from audition.testing.judging.verdict import problem_of
 
-_IN_A_LENS = 60
 _UNCOMPARED = (Behaviour.UNTESTED, Behaviour.NOT_MEASURED)
-_DISTINCTIVE = 16  # characters in two outcomes, from which they are unlikely to be the same by chance
 _AS_IT_WAS = {Ending.PASSED: "passes", Ending.FAILED: "fails", Ending.INTERRUPTED: "does not finish"}
 _AS_IT_WAS |= {Ending.SKIPPED: "skips", Ending.XFAILED: "is an expected failure", Ending.MISSING: "does not run"}
 
@@ -33,8 +27,8 @@ class Item(Value, frozen=True):
     title: str
     path: str = ""
     line: int = 0  # from 1; 0 for the whole file
-    function: ReviewedFunction | None = None
-    also_through: tuple[str, ...] = ()  # the other functions in which the same difference shows
+    difference: Difference | None = None
+    id: str = ""  # by which that difference can be answered
     is_for_user: bool = False  # its cause lies in the set-up, which an agent should not change of its own accord
 
     @property
@@ -42,17 +36,8 @@ class Item(Value, frozen=True):
         return Place(self.path, self.line)
 
     @property
-    def difference(self) -> Disagreement | None:
-        return next(iter(self.function.differences), None) if self.function else None
-
-    @property
-    def remark(self) -> str:
-        return f"The same difference shows through {some(self.also_through)}." if self.also_through else ""
-
-    @property
     def sentence(self) -> str:
-        said = f"{self.title}: {outcomes(self.difference)}" if self.difference else self.title
-        return f"{said}. {self.remark}" if self.remark else said
+        return f"{self.id} · {self.title}: {differences.outcomes(self.difference)}" if self.difference else self.title
 
 
 def heading(run: Run) -> str:
@@ -69,16 +54,17 @@ def heading(run: Run) -> str:
     return f"Review of {what} against {base} ({run.baseline.commit[:7]})"
 
 
-def decisions(candidate: Candidate) -> list[Item]:
+def decisions(run: Run, candidate: Candidate) -> list[Item]:
     """What makes the review exit with 1: failures, unexplained differences, silenced tests, and what is unchecked."""
     outcome, changes = candidate.outcome, candidate.review.test_changes if candidate.review else ()
     failures = [problem_of(result) for result in outcome.failures] if outcome else []
     if outcome and outcome.problem and outcome.verdict is not Verdict.INVALID:
         failures = [outcome.problem, *(failure for failure in failures if failure.subject != outcome.problem.subject)]
-    differing = candidate.review.unexplained if candidate.review else []
+    unexplained = [found for found in run.differences_of(candidate) if found.is_unexplained]
+    unexplained.sort(key=lambda found: not found.is_open)
     return [
         *_by_test_function(failures),
-        *_by_cause(differing),
+        *(about_difference(run, candidate, found) for found in unexplained),
         *(_about_test(change) for change in changes if change.hides_a_failure),
         *not_checked(candidate),
     ]
@@ -110,7 +96,7 @@ def not_checked(candidate: Candidate) -> list[Item]:
     ]
     for why, (first, *rest) in by_obstacle.items():
         names = some([function.target.name for function in (first, *rest)])
-        items.append(Item(f"Could not check {names}: {why}", first.target.path, first.line, first))
+        items.append(Item(f"Could not check {names}: {why}", first.target.path, first.line))
     return items
 
 
@@ -118,7 +104,7 @@ def _file_of(problem: Problem) -> str:
     return TestId.of(problem.names[0]).file if problem.names else ""
 
 
-def notes(candidate: Candidate) -> dict[str, list[Item]]:
+def notes(run: Run, candidate: Candidate) -> dict[str, list[Item]]:
     """What is worth knowing and needs no decision, under its headings."""
     functions, changes = _functions(candidate), candidate.review.test_changes if candidate.review else ()
 
@@ -131,11 +117,9 @@ def notes(candidate: Candidate) -> dict[str, list[Item]]:
     partly_run = (function for function in functions if function.behaviour is not Behaviour.UNTESTED)
     unreached = candidate.outcome.unreached if candidate.outcome else ()
     found = {
-        "Taken as meant": _by_cause(
-            [function for function in functions if function.differences and not function.is_unexplained]
-        ),
-        "Not compared": [about_function(function) for function in functions if is_only_noted(function)],
-        "A changed value, which no call showed": list(map(about_function, _silent_readers(functions))),
+        **_explained(run, candidate),
+        "Not compared": [_about_function(function) for function in functions if is_only_noted(function)],
+        "A changed value, which no call showed": list(map(_about_function, _silent_readers(functions))),
         "Compared in part": _compared_in_part(functions),
         "No test runs": [
             item
@@ -157,10 +141,20 @@ def notes(candidate: Candidate) -> dict[str, list[Item]]:
     return {title: items for title, items in found.items() if items}
 
 
+def _explained(run: Run, candidate: Candidate) -> dict[str, list[Item]]:
+    found: dict[str, list[Item]] = {"Taken as meant": [], "Waived": [], "Minor differences": []}
+    meant, waived, minor = found.values()
+    for difference in run.differences_of(candidate):
+        if not difference.is_unexplained:
+            items = meant if difference.shown_by else waived if difference.is_waived else minor
+            items.append(about_difference(run, candidate, difference))
+    return found
+
+
 def _silent_readers(functions: Sequence[ReviewedFunction]) -> list[ReviewedFunction]:
     """If no reader of a changed value differs, they may only store it, out of sight."""
-    readers = [function for function in functions if function.cause is Cause.READS]
-    is_shown = any(reader.differences for reader in readers)
+    readers = [function for function in functions if function.reason is Reason.READS]
+    is_shown = any(reader.behaviour is Behaviour.DIFFERS for reader in readers)
     return [] if is_shown else [reader for reader in readers if reader.behaviour in ALIKE]
 
 
@@ -178,7 +172,7 @@ def _compared_in_part(functions: Sequence[ReviewedFunction]) -> list[Item]:
 def the_rest(candidate: Candidate) -> list[Item]:
     """The functions that are otherwise only counted."""
     quiet = (*ALIKE, Behaviour.NEW, Behaviour.REMOVED)
-    return [about_function(function) for function in _functions(candidate) if function.behaviour in quiet]
+    return [_about_function(function) for function in _functions(candidate) if function.behaviour in quiet]
 
 
 def tally(candidate: Candidate) -> str:
@@ -205,21 +199,40 @@ def conclusion(run: Run) -> str:
             return f"They behave differently: {counted(asked, 'question')} to decide."
         if not run.clear:
             return "None of them is clear."
-        return f"Nothing to decide in {some([clear.id for clear in run.clear])}{_but(run.clear[0])}."
+        rest = _waivers(run, run.clear[0]) + _but(run.clear[0])
+        return f"Nothing to decide in {some([clear.id for clear in run.clear])}{rest}."
     (candidate,) = run.candidates
     unchecked = len(not_checked(candidate))
     # A difference that a failing test catches is one matter with that failure.
-    found = sum(not (item.difference and item.function and item.function.caught_by) for item in decisions(candidate))
+    found = sum(not (item.difference and item.difference.caught_by) for item in decisions(run, candidate))
     if found > unchecked:
         rest = ", and could not check all of it" if unchecked else ""
-        return f"{counted(found - unchecked, 'thing')} to decide{rest}."
+        return f"{counted(found - unchecked, 'thing')} to decide{rest}{_waivers(run, candidate)}."
     if unchecked:
         return "Could not check this change."
-    verdict = "No difference found"
-    if shown := sum(bool(function.differences) for function in _functions(candidate)):
-        verdict = f"Tests show a change in {counted(shown, 'function')}, so any difference there is taken as meant"
-    verdict += f"{_but(candidate)}."
+    verdict = f"{_without_decisions(run, candidate)}{_waivers(run, candidate)}{_but(candidate)}."
     return verdict if run.clear else f"{verdict} With --strict, all must have been examined, and be the same."
+
+
+def _without_decisions(run: Run, candidate: Candidate) -> str:
+    found = run.differences_of(candidate)
+    if not (found or any(function.behaviour is Behaviour.DIFFERS for function in _functions(candidate))):
+        return "No difference found"
+    parts = []
+    if meant := sum(bool(difference.shown_by) for difference in found):
+        parts.append(f"tests show {counted(meant, 'difference')}")
+    if minor := sum(difference.is_minor and not (difference.shown_by or difference.is_waived) for difference in found):
+        parts.append(counted(minor, "minor difference"))
+    return f"Nothing to decide: {', and '.join(parts)}" if parts else "Nothing to decide"
+
+
+def _waivers(run: Run, candidate: Candidate) -> str:
+    """Whoever reads only the headline must learn that something was set aside, above all if an agent did that."""
+    waived = [found for found in run.differences_of(candidate) if found.is_waived and not found.shown_by]
+    if not waived:
+        return ""
+    who = dict.fromkeys(differences.who_waived(run, found) for found in waived)
+    return f" ({counted(len(waived), 'difference')} waived by {' and '.join(who)})"
 
 
 def _but(candidate: Candidate) -> str:
@@ -253,15 +266,7 @@ def _but(candidate: Candidate) -> str:
 def state(function: ReviewedFunction) -> str:
     """What was found in a function, in words that can follow its name."""
     match function.behaviour:
-        case Behaviour.DIFFERS if function.shown_by:
-            return f"differs, as {some([TestId.of(test).within_file for test in function.shown_by])} shows"
-        case Behaviour.DIFFERS if function.is_indirect:
-            return "differs through another changed function"
-        case Behaviour.DIFFERS if function.caught_by:
-            return f"differs, and {TestId.of(function.caught_by[0]).within_file} fails"
-        case Behaviour.DIFFERS:
-            return "differs, and no test shows it"
-        case Behaviour.SAME if function.cause is Cause.WORDING:
+        case Behaviour.SAME if function.reason is Reason.WORDING:
             return "same: no code that runs has changed"
         case Behaviour.SAME:
             return f"same on {inputs_compared(function.inputs, function.calls)}"
@@ -276,27 +281,23 @@ def state(function: ReviewedFunction) -> str:
     return function.behaviour
 
 
-def in_brief(function: ReviewedFunction) -> str:
-    """For a lens."""
-    if not function.is_open:
-        return state(function)
-    call, results = inline(function.differences[0].call), function.differences[0].results
-    wordings = (f"differs: {call} {gives(results[CANDIDATE])}, not {results[CURRENT]}", f"differs at {call}")
-    return next((wording for wording in wordings if len(wording) <= _IN_A_LENS), state(function))
+def state_in(run: Run, function: ReviewedFunction) -> str:
+    """For a review of one change: with how its gravest difference stands."""
+    (candidate,) = run.candidates
+    if found := candidate.review.differences_in(function.target) if candidate.review else []:
+        return differences.state(run, min(found, key=lambda one: (not one.is_open, not one.is_unexplained)))
+    if function.behaviour is Behaviour.DIFFERS and run.state is State.DONE:
+        return "differs through a change elsewhere"
+    return state(function)
 
 
 def obstacle(function: ReviewedFunction) -> str | None:
     return "the review ended before it was compared" if function.is_waiting else function.obstacle
 
 
-def outcomes(difference: Disagreement) -> str:
-    new, old = (result.brief(120) for result in contrasted([difference.results[side] for side in (CANDIDATE, CURRENT)]))
-    return f"{quoted(inline(difference.call))} gives {quoted(new)}, not {quoted(old)}"
-
-
-def since_its_record(function: ReviewedFunction) -> list[str]:
-    if function.differences:
-        return [f"It differs from its recorded version: {outcomes(found)}." for found in function.differences]
+def since_its_record(function: ReviewedFunction, found: Sequence[Difference]) -> list[str]:
+    if found:
+        return [f"It differs from its recorded version: {differences.outcomes(one)}." for one in found]
     return [
         f"Against its recorded version: {state(function)}.",
         *(f"In comparing, {limit}." for limit in function.limits),
@@ -307,37 +308,16 @@ def _functions(candidate: Candidate) -> tuple[ReviewedFunction, ...]:
     return candidate.review.functions if candidate.review else ()
 
 
-def about_function(function: ReviewedFunction) -> Item:
-    why = " (it reads a changed value)" if function.cause is Cause.READS else ""
+def about_difference(run: Run, candidate: Candidate, difference: Difference) -> Item:
+    path, line = differences.place(difference)
+    return Item(differences.title(run, difference), path, line, difference, id_of(run, candidate, difference))
+
+
+def _about_function(function: ReviewedFunction) -> Item:
+    why = " (it reads a changed value)" if function.reason is Reason.READS else ""
     why = f" (moved from {function.moved_from})" if function.moved_from else why
     name = function.target.name if function.line else str(function.target)
-    verb = " " if function.behaviour is Behaviour.DIFFERS else ": "
-    return Item(f"{name}{why}{verb}{state(function)}", function.target.path, function.line, function)
-
-
-def _by_cause(functions: Sequence[ReviewedFunction]) -> list[Item]:
-    """One change can show through many functions. The first of them speaks for the rest."""
-    folded: list[list[ReviewedFunction]] = []
-    for function in functions:
-        if same := next((group for group in folded if _show_the_same(group[0], function)), None):
-            same.append(function)
-        else:
-            folded.append([function])
-    return [
-        replace(about_function(first), also_through=tuple(function.target.name for function in rest))
-        for first, *rest in folded
-    ]
-
-
-def _show_the_same(one: ReviewedFunction, other: ReviewedFunction) -> bool:
-    def is_same(a: Disagreement, b: Disagreement) -> bool:
-        readings = {found.call.rpartition(")")[2] for found in (a, b)}  # such as the attribute that is read at the end
-        is_telling = len("".join(a.results.values())) >= _DISTINCTIVE and not a.results[CANDIDATE].startswith("raises ")
-        return a.results == b.results and (
-            a.call == b.call or is_telling or (len(readings) == 1 and "" not in readings)
-        )
-
-    return state(one) == state(other) and any(is_same(a, b) for a in one.differences for b in other.differences)
+    return Item(f"{name}{why}: {state(function)}", function.target.path, function.line)
 
 
 def _about_test(change: TestChange) -> Item:

@@ -34,7 +34,7 @@ def candidate_page(run: Run, candidate: Candidate) -> Page:
         "",
         f"{candidate.id} {failures.verdict(candidate)} {words.score(candidate.outcome)}",
         advice="; ".join(filter(None, (problems.reason(candidate.outcome), *words.remarks(run, candidate)))),
-        comparisons=tuple(against_current(candidate, found) for found in questions.differences(run, candidate)),
+        comparisons=tuple(against_current(run, candidate, found) for found in run.differences_of(candidate)),
         notes=tuple(f"Dropped from its reply: {words.dropped(part)}" for part in candidate.dropped),
     )
 
@@ -97,7 +97,7 @@ def unmet_request(run: Run) -> str | None:
 
 def _likeness(run: Run, candidate: Candidate, if_whole: str = "") -> str:
     """Empty unless it was compared with the current function, and no difference was found."""
-    if run.stub or not (run.agreement and run.agreement.inputs) or questions.differences(run, candidate):
+    if run.stub or not (run.agreement and run.agreement.inputs) or run.differences_of(candidate):
         return ""
     return "like the current function" + (if_whole if run.agreement.is_whole else ", but only partly compared")
 
@@ -131,9 +131,9 @@ def _behaviour(run: Run, candidate: Candidate, compared: Sequence[Comparison]) -
     def parts_them(sides: Sequence[Side]) -> bool:
         return any(s.is_current for s in sides) and any(candidate.id in s.members and not s.is_current for s in sides)
 
-    if questions.differences(run, candidate):
-        numbers = ", ".join(str(place) for place, shown in enumerate(compared, 1) if parts_them(shown.sides))
-        return f"differs from current at {numbers}" if len(compared) > 1 and numbers else "differs from current"
+    if run.differences_of(candidate):
+        ids = ", ".join(shown.id for shown in compared if parts_them(shown.sides))
+        return f"differs from current at {ids}" if len(compared) > 1 and ids else "differs from current"
     is_known = run.state is not State.RUNNING and not candidate.unchanged
     return _likeness(run, candidate) if is_known else ""
 

@@ -1,9 +1,11 @@
 """Add tests to the end of a test file, or of the class whose set-up they need. All else stays, byte for byte."""
 
 import ast
+import io
 import itertools
 import re
 import textwrap
+import tokenize
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -14,6 +16,7 @@ from audition.python.locate import Module, read_module
 from audition.python.names import Import, bindings
 from audition.python.nodes import FunctionNode, last_name
 from audition.python.splice import apply_edits
+from audition.python.test_names import name_for
 from audition.python.text import decode, encode, end_line, first_line, indent_of, parse
 
 _OWN_CLASS = "ExampleTests"
@@ -21,41 +24,54 @@ _OWN_CLASS = "ExampleTests"
 
 def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) -> bytes:
     """`name` is the function that they test. One that the file already has is not added again."""
-    module, stem = read_module(path, decode(content, path)), f"test_{name.strip('_')}_example"
-    existing = [_steps(old.syntax.body) for old in module.functions.values() if old.syntax.name.startswith(stem)]
-    if not (checks := [check for check in checks if _steps(parse(_tidied(check.body)).body) not in existing]):
+    module = read_module(path, decode(content, path))
+    checks = [named(check, name, path, [content]) for check in checks]
+    present_tests = {function.syntax.name for function in module.functions.values()}
+    if not (checks := [check for check in checks if check.name not in present_tests]):
         return content
+    if len(checks) > 1:  # each is named anew, in the file that has those before it
+        return with_tests(with_tests(content, path, name, checks[:1]), path, name, checks[1:])
+    (check,) = checks
     present = {ast.unparse(node) for node in dict(bindings(module.tree)).values() if node.col_offset == 0}
     blocks = [node for node in module.tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     unit = (indent_of(module.lines[blocks[0].body[-1].lineno - 1]) if blocks else "") or "    "
-    names = (f"{stem}_{number}" for number in itertools.count(1) if f"{stem}_{number}" not in module.text)
-    parts = []
-    like, owner = _set_up_like(checks[0].like, module) if checks[0].like else (None, None)
-    if checks[0].case_module and not owner:
-        return _in_own_class(content, module, name, checks, unit)
-    if owner:
-        return _in_class(content, module, owner, _test(next(names), checks[0], present, unit, like))
-    if not module.tree.body:
-        present = {line for check in checks for line in check.imports}
-        parts.append(_imports(present))
+    like, owner = _set_up_like(check.like, module) if check.like else (None, None)
+    if check.case_module and not owner:
+        return _in_own_class(content, module, name, check, unit)
     # In a file that has code, an import goes inside the test, where it cannot change what another test's name means.
-    parts += [_test(next(names), check, present, unit, like) for check in checks]
-    return _appended(content, module, parts)
+    imports = "" if module.tree.body else _imports(set(check.imports))
+    test = _test(check, set(check.imports) if imports else present, unit, like)
+    if module.text.count('"') >= module.text.count("'"):
+        test = _with_double_quotes(test)
+    return _in_class(content, module, owner, test) if owner else _appended(content, module, [imports, test])
 
 
-def _in_own_class(content: bytes, module: Module, name: str, checks: Sequence[Check], unit: str) -> bytes:
-    """unittest runs no bare function, and the user's classes have set-up that these tests were not tried with."""
-    first = checks[0]
+def named(check: Check, function: str, path: str, contents: Sequence[bytes]) -> Check:
+    """With a name that is new to these versions of its file, or with that of the same test, if one has it already."""
+    steps, name = _steps(parse(_tidied(check.body)).body), check.name or name_for(function, _tidied(check.body))
+    modules = [read_module(path, decode(content, path)) for content in contents]
+    tests = [function.syntax for module in modules for function in module.functions.values()]
+    for free in itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2))):
+        if all(_steps(test.body) == steps for test in tests if test.name == free):
+            break
+    return replace(check, name=free)
+
+
+def _in_own_class(content: bytes, module: Module, name: str, check: Check, unit: str) -> bytes:
+    """unittest runs no bare function."""
     if _OWN_CLASS not in dict(bindings(module.tree)):
-        is_imported = f"import {first.case_module}" in (ast.unparse(node) for node in module.tree.body)
-        parts = [] if is_imported else [f"import {first.case_module}\n"]
+        is_imported = f"import {check.case_module}" in (ast.unparse(node) for node in module.tree.body)
+        parts = [] if is_imported else [f"import {check.case_module}\n"]
         docstring = f'{unit}"""Results that were chosen among several versions."""\n'
         content = _appended(
-            content, module, [*parts, f"class {_OWN_CLASS}({first.case_module}.TestCase):\n{docstring}"]
+            content, module, [*parts, f"class {_OWN_CLASS}({check.case_module}.TestCase):\n{docstring}"]
         )
-    for check in checks:
-        content = with_tests(content, module.path, name, [replace(check, like=f"{_OWN_CLASS}.new")])
-    return content
+    return with_tests(content, module.path, name, [in_class(check, _OWN_CLASS)])
+
+
+def in_class(check: Check, name: str) -> Check:
+    """As a method of that class, with no other test's decorators or fixtures."""
+    return replace(check, like=f"{name}.new")
 
 
 def _appended(content: bytes, module: Module, parts: Sequence[str]) -> bytes:
@@ -101,7 +117,7 @@ def _encoded(part: str, whole: str, like: bytes, path: str) -> bytes:
         raise Refusal(f"The encoding of {path}, {error.encoding}, cannot hold the test. Save it as UTF-8.") from None
 
 
-def _test(name: str, check: Check, present: set[str], unit: str, like: FunctionNode | None) -> str:
+def _test(check: Check, present: set[str], unit: str, like: FunctionNode | None) -> str:
     """It has the decorators and the fixtures of the test that it is `like`, but is run once."""
     imports = _imports({line for line in check.imports if line not in present and not line.endswith("*")})
     body = re.sub(r"(?m)^(    )+", lambda found: unit * (len(found[0]) // 4), _tidied(check.body))
@@ -111,9 +127,23 @@ def _test(name: str, check: Check, present: set[str], unit: str, like: FunctionN
     fixtures = [given.arg for given in like.args.args if given.arg not in varied] if like else []
     if "capsys.readouterr()" in body and "capsys" not in fixtures:
         fixtures.append("capsys")
+    body = f"{imports}\n{body}".lstrip("\n")
     above = "".join(f"@{ast.unparse(mark)}\n" for mark in decorators if mark not in cases)
     kind = "async def" if isinstance(like, ast.AsyncFunctionDef) else "def"
-    return f"{above}{kind} {name}({', '.join(fixtures)}):\n" + textwrap.indent(f"{imports}\n{body}".lstrip("\n"), unit)
+    return f"{above}{kind} {check.name}({', '.join(fixtures)}):\n" + textwrap.indent(body, unit)
+
+
+def _with_double_quotes(code: str) -> str:
+    """`ast.unparse` writes single quotes. A text that holds either kind stays as it is."""
+    lines = code.split("\n")
+    within_f_strings = 0  # there, an older Python cannot read the quotes that stand around it
+    for token in tokenize.generate_tokens(io.StringIO(code).readline):
+        kind = tokenize.tok_name[token.type]
+        within_f_strings += (kind == "FSTRING_START") - (kind == "FSTRING_END")
+        if kind == "STRING" and not within_f_strings and re.fullmatch(r"b?'[^'\"\n]*'", token.string):
+            (row, start), (_, end) = token.start, token.end
+            lines[row - 1] = lines[row - 1][:start] + token.string.replace("'", '"') + lines[row - 1][end:]
+    return "\n".join(lines)
 
 
 def _imports(lines: set[str]) -> str:

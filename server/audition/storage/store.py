@@ -1,4 +1,4 @@
-"""What Audition remembers: runs, test plans and maps in a cache; accepted runs and learned tests for good."""
+"""What Audition remembers: runs, plans and maps in a cache; accepted runs, learned tests and waivers for good."""
 
 import contextlib
 import functools
@@ -16,10 +16,11 @@ from msgspec.structs import replace
 from audition.errors import Refusal
 from audition.folders import cache_folder, data_folder
 from audition.model import Value, digest
+from audition.model.agreement import Answer
 from audition.model.code import Target
 from audition.model.run import LearnedTest, Run
 from audition.platform.files import write_whole
-from audition.storage import learned
+from audition.storage import learned, waivers
 from audition.storage.runs import codec
 
 T = TypeVar("T")
@@ -114,6 +115,24 @@ class Store:
     def learn(self, targets: Collection[Target], test: LearnedTest) -> None:
         learned.add(self._learned_file, targets, test)
 
+    def waived(self) -> waivers.Waivers:
+        """There are none where they would be kept inside the repository, since a change could then bring its own."""
+        return waivers.read(self._waivers_file) if self.can_keep_waivers else {}
+
+    def note_answer(self, answer: Answer) -> None:
+        """`any` waives a difference in later reviews too, and any other answer to it takes that back."""
+        with self._cache() as cache, cache.transact():  # which no other process can enter meanwhile
+            before = self.waived()
+            after = {identity: agent for identity, agent in before.items() if identity != answer.identity}
+            if answer.kind == "any":
+                after[answer.identity] = answer.agent
+            if after != before and self.can_keep_waivers:
+                waivers.write(self._waivers_file, after)
+
+    @property
+    def can_keep_waivers(self) -> bool:
+        return not self._waivers_file.resolve().is_relative_to(self._root)
+
     def remember(self, key: str, value: object) -> None:
         with self._cache() as cache:
             cache[self._key(key)] = msgspec.json.encode(value)
@@ -136,6 +155,10 @@ class Store:
     @property
     def _learned_file(self) -> Path:
         return data_folder("learned") / f"{digest(str(self._root))}.json"
+
+    @property
+    def _waivers_file(self) -> Path:
+        return data_folder("waivers") / f"{digest(str(self._root))}.json"
 
     def _archived(self, run_id: str) -> Path:
         return data_folder("runs") / f"{digest(self._key(run_id))}.json"

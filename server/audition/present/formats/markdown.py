@@ -26,9 +26,9 @@ def hover(page: Page, link: Link | None = None, whole: str | None = None) -> str
     parts = (
         _lines((opening, markdown_text(page.advice), *map(_sentence, page.problems))),
         *(part for shown in page.leading[:1] for part in (_code(shown), _lines(map(_outcome, shown.sides)))),
-        _lines(_in_a_line(number, shown) for number, shown in enumerate(page.leading[1:], 2)),
+        _lines(map(_in_a_line, page.leading[1:])),
         _lines(_candidates(row, link) for row in tables),
-        _lines(_in_a_line(number, shown) for number, shown in enumerate(page.further, len(page.leading) + 1)),
+        _lines(map(_in_a_line, page.further)),
         *(_section(section) for section in page.sections if not section.is_table),
         *_remarks(page),
     )
@@ -55,7 +55,9 @@ def _remarks(page: Page) -> Iterator[str]:
 
 
 def _in_full(comparison: Comparison) -> Iterator[str]:
-    yield f"#### {_sentence(Row(comparison.title, place=comparison.place))}"
+    yield f"#### {_sentence(Row(comparison.heading, place=comparison.place))}"
+    if comparison.cause:
+        yield f"Caused by {markdown_code(comparison.cause)}"
     yield _code(comparison)
     yield _outcomes(comparison.sides)
     if any(len(side.result.text) > _width(comparison.sides) for side in comparison.sides):
@@ -85,9 +87,9 @@ def _outcome(side: Side) -> str:
     return f"**{side.label}** {markdown_code(side.result.brief(56))} {markdown_text(side.who)}".strip()
 
 
-def _in_a_line(number: int, comparison: Comparison) -> str:
+def _in_a_line(comparison: Comparison) -> str:
     sides = (f"**{side.label}** {markdown_code(side.result.brief(24))}" for side in comparison.sides)
-    return f"{number} · {markdown_code(questions.inline(comparison.call, 56))} {' '.join(sides)}"
+    return f"{comparison.id} · {markdown_code(questions.inline(comparison.call, 56))} {' '.join(sides)}"
 
 
 def _candidates(row: Row, link: Link | None) -> str:

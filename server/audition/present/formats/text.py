@@ -28,7 +28,9 @@ def clipped(words: str, limit: int) -> str:
 
 
 def _comparison(shown: Comparison) -> Iterator[str]:
-    yield f"{shown.place} {shown.title}".strip()
+    yield f"{shown.place} {shown.heading}".strip()
+    if shown.cause:
+        yield f"  cause: {one_line(shown.cause)}"
     yield from (f"    {line}" for line in shown.call[-_MAX_CALL:].splitlines())
     for side in shown.sides:
         outcome = f"  {side.label}: {side.result.text}"

@@ -1,24 +1,25 @@
-"""Answer a run's open question: the answer becomes a test, and the same candidates face it in a child run."""
+"""Answer one of a run's questions: the answer becomes a test, and the same candidates face it in a child run."""
 
 from msgspec.structs import replace
 
 from audition.errors import Refusal
 from audition.model import now
-from audition.model.agreement import CURRENT, Check, Disagreement
+from audition.model.agreement import CANDIDATE, CURRENT, Answer, Check
 from audition.model.checks import Ending
 from audition.model.code import Target
 from audition.model.review import AddedTest
 from audition.model.run import Run, State, new_run_id
-from audition.model.test_id import TestId
-from audition.python.new_tests import imports_for
+from audition.python.new_tests import imports_for, named
 from audition.service.again import check_again
 from audition.service.answering import user_tests
 from audition.service.answering.expected import none_of
-from audition.service.answering.questions import ANY, NEITHER, Choice, Question, open_question
+from audition.service.answering.questions import ANY, NEITHER, Choice, Question
 from audition.service.answering.user_tests import Answered
+from audition.service.checking.answered import is_test_of
 from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
+from audition.service.edited import edited_since
 from audition.service.editor import Editor
 from audition.service.runs.child import require_current
 from audition.settings import SettingsFor
@@ -26,56 +27,104 @@ from audition.settings import SettingsFor
 
 async def answer(
     checkout: Checkout,
-    run: Run,
+    shown: Run,
+    question: Question,
     choice: Choice,
     settings_for: SettingsFor,
     editor: Editor,
     publish: Publish,
-    about: Target | None = None,
 ) -> Answered:
-    """`about` names the function whose difference is meant, if it is not the first that is open."""
-    require_current(checkout, run)
-    question = open_question(run, about)
-    run = replace(run, answers=(*run.answers, question.answered_by(choice)))
+    """The question is one of `shown`'s. The child run has the answers that its other questions have had, too."""
+    require_current(checkout, shown)
+    said, run = question.answered_by(choice), _with_other_answers(checkout, shown, question)
     if choice.pick == ANY:
-        return Answered(await _without_its_question(checkout, run, settings_for, publish), None)
+        answered = Answered(await _waived(checkout, _with_answer(run, question, said), settings_for, publish), None)
+    else:
+        answered = await _tested(checkout, run, question, choice, settings_for, editor, publish)
+    checkout.store.remember(f"answered/{run.id}", answered.run.id)
+    if run.is_review and question.identity:
+        checkout.store.note_answer(said)
+    return answered
 
+
+def as_test(checkout: Checkout, question: Question, choice: Choice) -> Check:
+    difference = question.difference
+    if choice.pick == NEITHER and difference.checks:
+        return none_of(checkout, question.target, difference, choice.expected)
+    if (check := difference.checks.get(choice.pick)) is None:
+        raise Refusal(
+            f"Audition cannot write that outcome of {difference.call.splitlines()[-1].strip()} as a test. "
+            f"Write one yourself, or answer `{ANY}` to go on without one."
+        )
+    return check
+
+
+def _with_other_answers(checkout: Checkout, run: Run, question: Question) -> Run:
+    """The latest run that answers have led to from this one. To answer a question again is to go back to before it."""
+    store = checkout.store
+    while (name := store.recall(f"answered/{run.id}", str)) and (child := store.find(name)):
+        if any(question.is_settled_by(said) for said in child.answers if said not in run.answers):
+            break
+        run = child
+    return run
+
+
+def _with_answer(run: Run, question: Question, said: Answer) -> Run:
+    others = (earlier for earlier in run.answers if not question.is_settled_by(earlier))
+    run = replace(run, answers=(*others, said))
+    if said.kind == "any" and run.agreement:
+        agreement, sides = run.agreement, set(map(frozenset, question.split))
+        left = (asked for asked in agreement.disagreements if set(map(frozenset, agreement.split(asked))) != sides)
+        run = replace(run, agreement=replace(agreement, disagreements=tuple(left)))
+    return run
+
+
+async def _waived(checkout: Checkout, run: Run, settings_for: SettingsFor, publish: Publish) -> Run:
+    """No test is new, so nothing is run, unless a review was cut short or is no longer true of the code."""
+    if run.baseline:
+        if not checkout.store.can_keep_waivers:
+            raise Refusal("Audition's data folder lies inside this repository. Set XDG_DATA_HOME to one outside it.")
+        has_same_base = run.baseline.head == await checkout.repo.resolve("HEAD")
+        if run.state is not State.DONE or not has_same_base or await edited_since(checkout, run):
+            return await check_again(checkout, run, settings_for, publish)
+    child = replace(run, id=new_run_id(), started=now(), state=State.RUNNING)
+    return Progress(child, Lineage(run), publish, checkout.store).finish(State.DONE)
+
+
+async def _tested(
+    checkout: Checkout,
+    run: Run,
+    question: Question,
+    choice: Choice,
+    settings_for: SettingsFor,
+    editor: Editor,
+    publish: Publish,
+) -> Answered:
+    """The test is written only once the candidates have faced it, and only if it tells the outcomes apart."""
     target, tests = question.target, run.selection.tests if run.selection else ()
-    check = user_tests.in_style(as_test(checkout, target, question.difference, choice), run.environment)
+    check = user_tests.in_style(as_test(checkout, question, choice), run.environment)
     path = check.file or user_tests.file_for(checkout, target, tests, check)
-    run, check = _with_test_in_each_source(run, target, check, path)
+    check = named(check, target.plain_name, path, [checkout.content_if_any(path) or b"", *_versions_of(run, path)])
+    said = replace(question.answered_by(choice), test=f"{path}::{check.name}")
+    run, check = _with_test_in_each_source(_with_answer(run, question, said), target, check, path)
     # A test that belongs in a file which only a branch has stays with the candidates, until one is accepted.
     is_for_checkout = not check.file or checkout.content_if_any(path) is not None
     edit = user_tests.adding(checkout, target, tests, [check]) if is_for_checkout else None
 
     child = await check_again(user_tests.seeing(checkout, edit), run, settings_for, publish, keep=False)
-    if why := _fault_in_the_test(run, child, question, choice, path):
-        raise Refusal(f"{why}, so it was not added. Write the test yourself.")
-    if question.split and len(child.passing) >= len(run.passing):
+    if why := _fault_in_the_test(child, question, choice, said):
+        raise Refusal(f"{why}, so it was not added. Write the test yourself, or answer `{ANY}`.")
+    if question.split and all(child.candidate(name).passed for side in question.split for name in side):
         notice = f"The new test in {path} rejected no candidate. Check that the suite runs it."
         publish(child := replace(child, notices=(*child.notices, notice)))
     return await user_tests.keep(checkout, child, edit, editor)
 
 
-def as_test(checkout: Checkout, target: Target, question: Disagreement, choice: Choice) -> Check:
-    if choice.pick == NEITHER and question.checks:
-        return none_of(checkout, target, question, choice.expected)
-    if (check := question.checks.get(choice.pick)) is None:
-        raise Refusal(
-            f"That answer about {question.call.splitlines()[-1].strip()} cannot be written as a test. "
-            "Write one yourself, or accept the candidate that you want."
-        )
-    return check
-
-
-async def _without_its_question(checkout: Checkout, run: Run, settings_for: SettingsFor, publish: Publish) -> Run:
-    """No test is new, so the evidence on some replies carries over. A review's sources may have changed since."""
-    assert run.agreement
-    run = replace(run, agreement=replace(run.agreement, disagreements=run.agreement.disagreements[1:]))
-    if run.is_review:
-        return await check_again(checkout, run, settings_for, publish)
-    child = replace(run, id=new_run_id(), started=now(), parent=run.id, state=State.RUNNING)
-    return Progress(child, Lineage(), publish, checkout.store).finish(State.DONE)
+def _versions_of(run: Run, path: str) -> list[bytes]:
+    """A branch or a patch may have a test file of its own at that path. The working tree's is read anew."""
+    is_of_sources = run.baseline and (run.baseline.request.sources or run.baseline.request.staged)
+    edits = (edit for candidate in run.candidates for edit in candidate.edits) if is_of_sources else ()
+    return [edit.after for edit in edits if edit.path == path and edit.after]
 
 
 def _with_test_in_each_source(run: Run, target: Target, check: Check, path: str) -> tuple[Run, Check]:
@@ -91,30 +140,29 @@ def _with_test_in_each_source(run: Run, target: Target, check: Check, path: str)
 
 def _with_its_imports(run: Run, check: Check, path: str) -> Check:
     """The test goes into every candidate, but may use names that only one candidate's test file imports."""
-    files = (edit.after for candidate in run.passing for edit in candidate.edits if edit.path == path and edit.after)
-    imports = (line for content in files for line in imports_for(check.body, content, path))
+    imports = (line for content in _versions_of(run, path) for line in imports_for(check.body, content, path))
     by_name = {line.split()[-1]: line for line in reversed([*check.imports, *imports])}
     return replace(check, imports=tuple(by_name.values()))
 
 
-def _fault_in_the_test(run: Run, child: Run, question: Question, choice: Choice, path: str) -> str | None:
+def _fault_in_the_test(child: Run, question: Question, choice: Choice, said: Answer) -> str | None:
     """A result may depend on what earlier tests leave behind. Then its test does not tell the sides apart."""
 
-    def new_endings(name: str) -> dict[str, Ending]:
-        before, after = run.candidate(name).outcome, child.candidate(name).outcome
-        known = {result.test for result in before.results} if before else set()
-        new = (result for result in (after.results if after else ()) if result.test not in known)
-        return {result.test: result.ending for result in new if TestId.of(result.test).file == path}
+    def endings(name: str) -> set[Ending]:
+        outcome = child.candidate(name).outcome
+        return {result.ending for result in (outcome.results if outcome else ()) if is_test_of(said, result.test)}
 
     if right := question.sides.get(choice.pick):
-        passes = any(Ending.PASSED in new_endings(name).values() for name in right)
+        passes = any(Ending.PASSED in endings(name) for name in right)
         if not (passes or (question.split and any(child.candidate(name).passed for name in right))):
             return f"{right[0]} itself fails the test made from that answer, or the suite does not run it"
-    if choice.pick == CURRENT and not question.split:
-        (name,) = (name for names in question.sides.values() for name in names)
-        failed = {test for test, ending in new_endings(name).items() if ending is not Ending.PASSED}
-        if not failed:
-            return f"The test made from that answer does not fail on {name}"
-        if (review := child.candidate(name).review) and failed <= set(review.failing_on_base):
-            return "The test made from that answer fails on the base too"
+    if question.split or choice.pick == NEITHER:
+        return None
+    (name,) = question.sides[CANDIDATE]
+    if choice.pick == CURRENT and endings(name) <= {Ending.PASSED}:
+        return f"The test made from that answer does not fail on {name}"
+    if review := child.candidate(name).review:
+        fails_on_base = any(is_test_of(said, test) for test in review.failing_on_base)
+        if fails_on_base == (choice.pick == CURRENT):
+            return f"The test made from that answer {'fails' if fails_on_base else 'passes'} on the base too"
     return None

@@ -14,6 +14,7 @@ from audition.model.problems import Code, Problem
 from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run, State
 from audition.model.samples import Activity
+from audition.service.checking.answered import with_answers
 from audition.service.checking.lineage import Lineage
 from audition.storage.store import Store
 
@@ -89,6 +90,7 @@ class Progress:
         )
         if self.run.passing and self.run.agreement is None:
             self.update(agreement=agree(self.run, Observation(obstacle="the run was cancelled")))
+        self.run = with_answers(self.run, self.lineage.parent, self._store.waived() if self.run.is_review else {})
         self.update(state=state, activity=None, recommended=recommend(self.run))
         if self.lineage.is_kept and self.run.candidates:
             self._store.save(self.run)

@@ -9,7 +9,8 @@ from audition import __version__
 from audition.behaviour.ranking import REVIEW_RULE, RULE
 from audition.errors import Refusal
 from audition.model import now
-from audition.model.review import Review, ReviewedFunction
+from audition.model.agreement import Difference
+from audition.model.review import Review
 from audition.model.run import Candidate, Request, Run
 from audition.model.test_id import TestId
 from audition.python.changes.fingerprints import fingerprint
@@ -112,12 +113,12 @@ def of_accept(
         earlier_runs=compose.earlier_runs(earlier),
         person=person,
         agents=agents,
-        differences=compose.differences(review.functions),
+        differences=compose.differences(review.differences),
         test_changes=compose.test_changes(review.test_changes),
     )
 
 
-def of_recheck(tree: str, function: RecordedFunction, checks: Checks, compared: ReviewedFunction | None) -> Statement:
+def of_recheck(tree: str, function: RecordedFunction, checks: Checks, differences: Sequence[Difference]) -> Statement:
     return statement.about(
         tree,
         [function],
@@ -126,7 +127,7 @@ def of_recheck(tree: str, function: RecordedFunction, checks: Checks, compared: 
         created=now(),
         audition=__version__,
         checks=checks,
-        differences=compose.differences([compared] if compared else []),
+        differences=compose.differences(differences),
     )
 
 

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from audition.errors import Refusal
+from audition.model.agreement import CANDIDATE, CURRENT, Difference
 from audition.model.checks import Outcome, Verdict
 from audition.model.code import Revision, Target
 from audition.model.problems import Blocked, Code, Problem
@@ -31,6 +32,7 @@ from audition.testing.selecting.control import with_stubs
 class Rechecked:
     outcome: Outcome
     compared: ReviewedFunction | None = None  # with its recorded version, if it has been edited since
+    differences: tuple[Difference, ...] = ()
     is_recorded: bool = False
 
 
@@ -56,16 +58,20 @@ async def recheck(
         compared = None
         if confirmation.passed:
             compared = await compare_with_record(workspace, code, parsed, earlier, confirmation)
-        if strict and compared and compared.differences:
-            return Rechecked(confirmation.outcome, compared)
+        differences = tuple(
+            Difference(found.call, found.results[CURRENT], found.results[CANDIDATE], f"d{number}", function=target)
+            for number, found in enumerate(compared.differences if compared else (), 1)
+        )
+        if strict and differences:
+            return Rechecked(confirmation.outcome, compared, differences)
         tree = workspace.snapshot.tree
         dirty = await changed_paths(workspace.pool.repo, head, tree)
         uncommitted = [path for path in dirty if path in confirmation.traced.loaded or path == target.path]
         checks = await composing.checks_of(workspace, confirmation, request, tree, [target.path], uncommitted)
         function = RecordedFunction(target.path, target.name, parsed.function.digest)
-        record = composing.of_recheck(tree, function, checks, compared)
+        record = composing.of_recheck(tree, function, checks, differences)
         await notes.append(repo, head, composing.as_line(workspace, record), workspace.index)
-    return Rechecked(confirmation.outcome, compared, is_recorded=True)
+    return Rechecked(confirmation.outcome, compared, differences, is_recorded=True)
 
 
 async def recheck_all(

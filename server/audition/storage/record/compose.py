@@ -6,9 +6,9 @@ from pathlib import PurePath
 import msgspec
 
 from audition.model import digest
-from audition.model.agreement import CANDIDATE, CURRENT, Answer
+from audition.model.agreement import Answer, Difference
 from audition.model.checks import Outcome, Verdict
-from audition.model.review import ReviewedFunction, TestChange
+from audition.model.review import TestChange
 from audition.model.run import Candidate, Run
 from audition.storage.record.statement import (
     Action,
@@ -76,13 +76,19 @@ def _requested(run: Run, earlier: Sequence[Run]) -> Iterator[Action]:
     yield from (Action("required", test) for test in run.request.must_pass)
 
 
-def differences(functions: Sequence[ReviewedFunction]) -> tuple[RecordedDifference, ...]:
+def differences(found: Sequence[Difference]) -> tuple[RecordedDifference, ...]:
     return tuple(
         RecordedDifference(
-            str(function.target), found.call, found.results[CURRENT], found.results[CANDIDATE], function.shown_by
+            function=str(difference.function or ""),
+            call=difference.call,
+            before=difference.current,
+            after=difference.candidate,
+            shown_by=difference.shown_by,
+            kind=difference.kind.value,
+            cause=str(difference.cause) if difference.cause else None,
+            waived=difference.is_waived,
         )
-        for function in functions
-        for found in function.differences[:1]
+        for difference in found
     )
 
 

@@ -141,6 +141,9 @@ class RecordedDifference(Value, frozen=True):
     before: str
     after: str
     shown_by: tuple[str, ...]
+    kind: str | None = None
+    cause: str | None = None  # the changed line, as `path:line`
+    waived: bool = False  # someone said that it does not matter. `person` or `agents` says who
 
 
 class RecordedTestChange(Value, frozen=True):
