@@ -7,6 +7,7 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
 from pathlib import Path
 
+from audition.model.code import Revision
 from audition.model.scratch import Scratch
 from audition.platform.files import remove
 from audition.repo.file_store import FileStore
@@ -66,6 +67,13 @@ class ScratchPool:
     async def contents(self, tree: str, spared: Collection[str] = ()) -> Contents:
         state = self._state or await self.read_git_state()
         return Contents(tree, self._layouts.get(tree, Layout()), state, frozenset(spared))
+
+    async def python_files(self, revision: Revision, is_wanted: Callable[[str], bool]) -> dict[str, bytes]:
+        """By path. They come from git, so no ignored file is among them."""
+        paths = [*await self.repo.entries(revision.base), *revision.files]
+        wanted = [path for path in paths if path.endswith(".py") and is_wanted(path)]
+        files = {**await self.repo.files(revision.base, wanted), **revision.files}
+        return {path: content for path in wanted if (content := files.get(path))}
 
     async def read_git_state(self) -> GitState:
         """Take up the user's refs, index and settings as they are now. A pool can be kept for several runs."""
