@@ -1,4 +1,4 @@
-"""From what the programs were seen to do, to groups, questions and differences from the current function."""
+"""From what the programs were seen to do, to groups, and the questions that part them."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,11 +6,10 @@ from string import ascii_uppercase
 
 from msgspec.structs import replace
 
-from audition.model.agreement import CURRENT, Agreement, Answer, Difference, Disagreement, Finding, Observation, Split
+from audition.model.agreement import CURRENT, Agreement, Answer, Disagreement, Finding, Observation, Split
 from audition.model.run import Candidate, Run
 
 _QUESTIONS = 5
-_DIFFERENCES = 3
 _CURRENT = 0  # its place among the programs, unless it is a stub
 
 
@@ -43,12 +42,11 @@ def agree(run: Run, seen: Observation) -> Agreement:
     groups = _named(sorted(_alike(places, seen), key=len, reverse=True), {})
     members = {group: [places[name] for name in names] for group, names in groups.items()}
     questions = [_question(finding, members, not run.stub) for finding in seen.findings]
-    differences = {name: tuple(_differences(seen, place))[:_DIFFERENCES] for name, place in places.items()}
     return Agreement(
         groups,
         seen.inputs,
         _numbered(_new(Agreement(groups, seen.inputs), questions, run.answers)),
-        {} if run.stub else {name: found for name, found in differences.items() if found},
+        {},
         seen.obstacle or (None if seen.inputs else next(iter(seen.gaps), None)),
         seen.calls,
         seen.limits,
@@ -143,10 +141,3 @@ def _new(agreement: Agreement, questions: Iterable[Disagreement], answers: Seque
         if len(split := sides(agreement.split(question))) > 1 and split not in asked:
             asked.add(split)
             yield question
-
-
-def _differences(seen: Observation, place: int) -> Iterator[Difference]:
-    for finding in seen.findings:
-        current, own = finding.result_of(_CURRENT), finding.result_of(place)
-        if current and own and own is not current:
-            yield Difference(finding.call, current.shown, own.shown)

@@ -5,6 +5,7 @@ from audition.behaviour.partings import Parting, _without_message
 from audition.guest.audition_guest.behaviour.messages import EFFECT, View
 from audition.model import Value
 from audition.model.agreement import Kind
+from audition.model.causes import End, Turn
 
 
 class Harm(Value, frozen=True):
@@ -22,6 +23,17 @@ def harm_of(parting: Parting, before: int, after: int) -> Harm:
     if kind_of(old).startswith("raises") and not differ([_without_message(old)], [_without_message(new)]):
         return Harm(Kind.WORDING, is_minor=True)
     return Harm(Kind.RESULT)
+
+
+def turn_of(parting: Parting, before: int, after: int) -> Turn:
+    ends = (_end_of(parting.runs[version][0]) for version in (before, after))
+    return Turn(harm_of(parting, before, after).kind, *ends)
+
+
+def _end_of(view: View) -> End:
+    if is_crash(view):
+        return End.CRASHES
+    return End.REFUSES if kind_of(view).startswith("raises") else End.RETURNS
 
 
 def is_crash(view: View) -> bool:

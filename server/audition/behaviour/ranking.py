@@ -24,8 +24,10 @@ def recommend(run: Run) -> str | None:
         if review := candidate.review:
             failed = sum(total - passed for passed, total in review.on_others_tests.values())
             return not review.is_clear(strict=False), failed, -len(group)
-        differences = len(agreement.differences.get(candidate.id, ())) if agreement and not run.instruction else 0
-        return run.keeps_behaviour and bool(differences), -len(group), differences
+        differences = () if run.instruction else run.differences_of(candidate)
+        grave = sum(not difference.is_minor for difference in differences)
+        changes = (bool(grave), bool(differences)) if run.keeps_behaviour else (False, False)
+        return *changes, -len(group), grave, len(differences)
 
     eligible = [candidate for candidate in run.passing if candidate.review or not candidate.unchanged]
     refined = [candidate for candidate in eligible if candidate.origin.words]

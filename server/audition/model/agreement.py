@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Literal
 
 from audition.model import Value
+from audition.model.causes import TestTrace, Trace
 from audition.model.code import Target
 
 CURRENT, CANDIDATE = "current", "candidate"  # the two sides of a difference
@@ -146,8 +147,13 @@ class Finding(Value, frozen=True):
     call: str
     results: tuple[Result, ...]  # a program that never got this input is in none of them
     trial: Trial | None = None
-    beyond_focus: bool = False  # it ran other changed functions than the one that was being compared
+    traces: dict[int, tuple[Trace, ...]] = {}  # by program, one for each cause of its difference from the base
     legend: tuple[str, ...] = ()  # what each name in the call is
+
+    @property
+    def kind(self) -> Kind:
+        """The gravest."""
+        return min((result.kind for result in self.results[1:]), key=lambda kind: kind.rank, default=Kind.RESULT)
 
     def result_of(self, program: int) -> Result | None:
         return next((result for result in self.results if program in result.programs), None)
@@ -166,3 +172,4 @@ class Observation(Value, frozen=True):
     obstacle: str | None = None  # why Audition could not do its job, whatever it had compared until then
     limits: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()  # why finding no difference does not make them the same, as when there was no search
+    in_tests: dict[tuple[str, int], TestTrace] = {}  # by test and program

@@ -1,13 +1,17 @@
 """A trial together with what each version showed when it was run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from audition.behaviour.differences import kind_of
 from audition.behaviour.literals import error_in_words
 from audition.behaviour.search.witnesses import Source
 from audition.guest.audition_guest.behaviour.messages import HANGS, Outcome, Seen, View
 from audition.model.agreement import Trial
+
+if TYPE_CHECKING:
+    from audition.behaviour.search.causes import Inquiry
 
 LONG_SECONDS = 5.0  # of the processor's time, for a trial whose own time is not known
 
@@ -20,6 +24,7 @@ class Entry:
     is_invented: bool = True
     runs: list[Sequence[Seen | None]] = field(default_factory=list)  # each holds what every version saw
     was_stopped: bool = False  # in some version, it crashed Python, waited or broke a limit
+    inquiries: Mapping[int, "Inquiry"] = field(default_factory=dict)  # by candidate, into the cause of its difference
 
     @property
     def first(self) -> list[Seen]:

@@ -1,4 +1,4 @@
-"""Run trials on every version, and keep the best witness of each kind once it has been confirmed."""
+"""Run trials on every version, and keep the best witness of each change of behaviour once it has been confirmed."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from audition.behaviour import steps as program
 from audition.behaviour.differences import differ, kind_of, parted_pairs
-from audition.behaviour.partings import partings
+from audition.behaviour.harm import turn_of
+from audition.behaviour.partings import Parting, partings
 from audition.behaviour.search import witnesses
+from audition.behaviour.search.causes import Causes
 from audition.behaviour.search.clock import Clock
 from audition.behaviour.search.entry import LONG_SECONDS, Entry
 from audition.behaviour.search.places import Places
@@ -15,11 +17,13 @@ from audition.behaviour.search.plausibility import Distance
 from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.shrinking import effort
 from audition.behaviour.search.tally import Tally
-from audition.behaviour.search.witnesses import Source, Witness
+from audition.behaviour.search.ways import Ways
+from audition.behaviour.search.witnesses import Key, Route, Source, Witness
 from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch, Reply, Seen
 from audition.model.agreement import Trial
+from audition.model.causes import Trace
 
-_CONFIRMED_AT_ONCE = 4
+_CONFIRMED_AT_ONCE, _MOST_AT_ONCE = 4, 12
 _TRIES_WITHIN_A_SECOND = 2  # to have every version read the clock in the same one
 _SLOW_SECONDS = 0.1
 _CONFIRMING_SECONDS = 1.0  # a version that takes this long where another takes a hundredth of it does not end
@@ -35,8 +39,11 @@ class Examiner:
         places: Places,
         readers: Sequence[str],
         distance_of: Callable[[program.Steps], Distance],
+        ways: Ways,
+        causes: Causes | None,
     ) -> None:
-        self.best: dict[tuple[object, ...], Witness] = {}
+        self.best: dict[Key, Witness] = {}
+        self._ways, self._causes = ways, causes
         self.tally = Tally()
         self._distance_of = distance_of
         self._processes, self._places, self._readers, self._compared = processes, places, list(readers), places.compared
@@ -48,25 +55,57 @@ class Examiner:
         await self._run([(entry, 0) for entry in entries], seconds)
 
     async def judge(self, entries: Sequence[Entry], seconds: float) -> bool:
-        """Count entries that have had their first run, and confirm those that differ. True if a witness improved."""
+        """Count entries that have had their first run, and confirm those that differ. True if one is a new change."""
         for entry in entries:
             self.tally.add(entry, self._is_comparable(entry))
+            self._ways.add(entry)
         await self._look_at_stops(entries)
-        suspects = [entry for entry in entries if _differs(entry) and (self._is_noisy or any(self._better(entry)))]
-        suspects = await self._without_the_clocks_noise(suspects, seconds)
+        known = len(self.best)
+        suspects = await self._without_the_clocks_noise(list(filter(_differs, entries)), seconds)
+        await self._seek_causes(suspects, seconds)
+        suspects = [entry for entry in suspects if self._is_noisy or any(self._better(entry))]
         # A second run sorts out most noise cheaply. But it follows the first in memory, which can hide an effect, so a
         # few quick trials that are likely to matter go straight on.
         likely = [entry for entry in suspects if entry.source is not Source.SEARCH and _is_quick(entry)]
         direct = [*likely[:_CONFIRMED_AT_ONCE], *(entry for entry in suspects if entry.source is Source.EARLIER)]
         await self._run([(entry, 1) for entry in suspects if not entry.hangs and entry not in direct], seconds)
         self._is_noisy |= any(map(_varies, suspects))
-        is_better = False
         # Several passes, so that an entry which proves to be noise does not keep out a real difference.
         for _ in range(_CONFIRMED_AT_ONCE + 1 if likely else 1):
             chosen = self._worth_confirming(suspects)
-            is_better |= await self._confirm(list(chosen.values()))
+            await self._confirm(list(chosen.values()))
             suspects = [entry for entry in suspects if entry not in chosen]
-        return is_better
+        return len(self.best) > known
+
+    def traces(self) -> dict[Witness, dict[int, list[Trace]]]:
+        """The witnesses that each stand for a change of behaviour, with what they show of each candidate.
+
+        One that is the best only for a branch that it passes by chance stands for nothing.
+        """
+        found: dict[Witness, dict[int, list[Trace]]] = {}
+        for witness in dict.fromkeys(self.best.values()):
+            held = {key for key in witness.keys if self.best.get(key) is witness}
+            if not any(key.causes for key in held):
+                found[witness] = {}
+            for route in witness.routes:
+                marks = self._ways.telling(route.marks, route.version)
+                if route.causes:
+                    its_own = {key.mark for key in held if (key.version, key.causes) == route[:2]}
+                    if not (marks := [mark for mark in marks if mark in its_own]) and None not in its_own:
+                        continue
+                turn, way = turn_of(witness.parting, 0, route.version), self._ways.placed(marks)
+                trace = Trace(turn, way, route.causes, witness.has_other_types)
+                found.setdefault(witness, {}).setdefault(route.version, []).append(trace)
+        return found
+
+    async def _seek_causes(self, suspects: Sequence[Entry], seconds: float) -> None:
+        if self._causes is None:
+            return
+        for entry in suspects:
+            entry.inquiries = self._causes.inquiries(entry.runs[0])
+        due = [e for e in suspects if any(i.due for i in e.inquiries.values()) and any(self._witnesses(e, False))]
+        batch = self._batch([(entry, 0) for entry in due], max(seconds, LONG_SECONDS))
+        await self._causes.pursue([entry.inquiries for entry in due], batch)
 
     async def _without_the_clocks_noise(self, suspects: list[Entry], seconds: float) -> list[Entry]:
         """Once the code has been seen to vary, a trial needs no repeats if it differs only in the time of day."""
@@ -97,23 +136,23 @@ class Examiner:
     def _worth_confirming(self, suspects: Sequence[Entry]) -> dict[Entry, Entry]:
         """The best suspect for each kind of witness, with a new entry that holds only the steps which show it.
 
-        Once confirming would take long, a suspect is chosen only if it parts versions that the others do not.
+        Once confirming would take long, a suspect is chosen only if it shows a new change, or parts other versions.
         """
         hopeful = [(witness, entry) for entry in suspects for witness in self._better(entry)]
-        chosen, keys, parted, seconds = dict[Entry, Entry](), set[object](), set[tuple[int, int]](), 0.0
+        chosen, keys, parted, seconds = dict[Entry, Entry](), set[Key](), set[tuple[int, int]](), 0.0
         for witness, entry in sorted(hopeful, key=lambda pair: (pair[0].source, pair[0].cost)):
             pairs = parted_pairs(witness.parting.sides)
             has_room = len(chosen) < _CONFIRMED_AT_ONCE and seconds < _SLOW_SECONDS
-            if witness.key not in keys and (has_room or pairs - parted or witness.source is Source.USER):
-                limit = max(entry.seconds, _CONFIRMING_SECONDS)
-                chosen[entry] = Entry(
-                    witness.trial if entry not in chosen else entry.trial, entry.source, limit, entry.is_invented
-                )
-                keys.add(witness.key)
+            improved = self._improved_by(witness) - keys
+            is_new = any(key.causes and key not in self.best for key in improved) and len(chosen) < _MOST_AT_ONCE
+            if improved and (has_room or is_new or pairs - parted or witness.source is Source.USER):
+                trial = entry.trial if entry in chosen else witness.trial
+                chosen[entry] = replace(entry, trial=trial, seconds=max(entry.seconds, _CONFIRMING_SECONDS), runs=[])
+                keys |= improved
                 parted, seconds = parted | pairs, seconds + witness.seconds
         return chosen
 
-    async def _confirm(self, entries: list[Entry]) -> bool:
+    async def _confirm(self, entries: list[Entry]) -> None:
         """Run each entry again in a fresh fork, since what earlier trials left in memory may cause the difference."""
         for number, seeds in enumerate(_ROUNDS):
             self._is_noisy |= any(len(entry.runs) > 1 and _varies(entry) for entry in entries)
@@ -123,8 +162,8 @@ class Examiner:
             # One run cannot tell the twin's noise from the clock's, which would hide all the text around it.
             entries = [entry for entry in entries if any(self._better(entry, with_twin=number > 1 or entry.hangs))]
         for entry in entries:
-            self.best |= {witness.key: witness for witness in self._better(entry, with_twin=True)}
-        return bool(entries)
+            for witness in self._better(entry, with_twin=True):
+                self.best |= dict.fromkeys(self._improved_by(witness), witness)
 
     def _may_be_luck(self, entry: Entry) -> bool:
         """Other noise than that of `random` is seldom a coin toss, so a slow trial needs a further sign of one."""
@@ -137,6 +176,12 @@ class Examiner:
     async def _run(self, due: Sequence[tuple[Entry, int]], seconds: float, is_isolated: bool = False) -> None:
         if not due:
             return
+        batch = self._batch(due, seconds, is_isolated)
+        for (entry, _), seen in zip(due, await self._processes.run(batch, with_twin=is_isolated), strict=True):
+            entry.was_stopped |= False in seen
+            entry.runs.append(_given_the_same(seen))
+
+    def _batch(self, due: Sequence[tuple[Entry, int]], seconds: float, is_isolated: bool = False) -> Batch:
         attempts = [
             Attempt(
                 steps=entry.trial.steps,
@@ -148,19 +193,15 @@ class Examiner:
             )
             for entry, seed in due
         ]
-        variables = self._compared.variables
-        batch = Batch(
+        return Batch(
             attempts=attempts,
             readers=self._readers,
-            variables=variables,
+            variables=self._compared.variables,
             seconds=seconds,
             is_isolated=is_isolated,
             tears_down=False,
             focus=None,
         )
-        for (entry, _), seen in zip(due, await self._processes.run(batch, with_twin=is_isolated), strict=True):
-            entry.was_stopped |= False in seen
-            entry.runs.append(_given_the_same(seen))
 
     def _is_comparable(self, entry: Entry) -> bool:
         """Whether every version ran it, and a difference in its first use of the compared code would count."""
@@ -168,16 +209,28 @@ class Examiner:
         if len(present) < self._versions - self._compared.has_current or len(entry.first) < 2 or not entry.reaches:
             return False
         first_use = min(step for seen in entry.first for step in seen["reaching"])
-        return not self._uses_unshared_names(entry.trial.steps[: first_use + 1])
+        return not self._lacks_a_name(entry, entry.trial.steps[: first_use + 1])
 
-    def _uses_unshared_names(self, steps: Sequence[str]) -> bool:
-        unshared = self._compared.unshared_names
-        return bool(unshared) and not unshared.isdisjoint(_words_in(steps))
+    def _lacks_a_name(self, entry: Entry, steps: Sequence[str]) -> bool:
+        outcomes = (seen["outcome"] for seen in entry.first)
+        return bool(self._compared.unshared_names) and self._compared.lacks_a_name(_words_in(steps), outcomes)
 
     def _better(self, entry: Entry, with_twin: bool = False) -> Iterator[Witness]:
-        for witness in self._witnesses(entry, with_twin):
-            if (earlier := self.best.get(witness.key)) is None or witness.cost < earlier.cost:
-                yield witness
+        return filter(self._improved_by, self._witnesses(entry, with_twin))
+
+    def _improved_by(self, witness: Witness) -> set[Key]:
+        return {key for key in witness.keys if key not in self.best or witness.cost < self.best[key].cost}
+
+    def _routes(self, entry: Entry, parting: Parting, step: int) -> Iterator[Route]:
+        if not self._compared.has_current:
+            return
+        for version in (other for one, other in sorted(parted_pairs(parting.sides)) if one == 0):
+            marks, inquiry = self._ways.marks_to(entry, version, step), entry.inquiries.get(version)
+            if self._causes and inquiry:
+                for causes in inquiry.causes(parting):
+                    yield Route(version, causes, self._causes.within(causes, marks))
+            else:
+                yield Route(version, (), marks)
 
     def _witnesses(self, entry: Entry, with_twin: bool) -> Iterator[Witness]:
         # A version that missed a run is left out, since fewer runs would make its noise look steady.
@@ -194,7 +247,7 @@ class Examiner:
             reaches = any(seen["reaching"][:1] and seen["reaching"][0] < len(steps) for seen in entry.first)
             if not reaches and (entry.source is Source.SEARCH or self._compared.is_part):
                 continue  # the compared code had no part in it
-            if self._uses_unshared_names(steps):
+            if self._lacks_a_name(entry, steps):
                 continue
             distance = self._distance_of(steps)
             if entry.source is not Source.SEARCH or witnesses.counts(
@@ -208,7 +261,8 @@ class Examiner:
                     distance.implausibility + witnesses.oddity(steps, parting, earlier),
                     effort(steps, self._places),
                     max(seen["seconds"] for seen in entry.first if HANGS not in seen["outcome"].values()),
-                    any(seen["beyond_focus"] for seen in entry.first),
+                    entry.source is Source.SEARCH and distance.has_other_types,
+                    list(self._routes(entry, parting, len(steps) - 1)),
                 )
 
 

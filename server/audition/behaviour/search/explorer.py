@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from audition.behaviour import findings
 from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared
-from audition.behaviour.differences import Pairs, parted_pairs
+from audition.behaviour.differences import parted_pairs
 from audition.behaviour.search import witnesses
+from audition.behaviour.search.causes import Causes
 from audition.behaviour.search.edges import edge_cases
 from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.examiner import Examiner
@@ -29,6 +30,7 @@ from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.shrinking import smaller
 from audition.behaviour.search.stay import Stay
 from audition.behaviour.search.vocabulary import Vocabulary
+from audition.behaviour.search.ways import Ways
 from audition.behaviour.search.witnesses import Source, Witness
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import CHANGED_ROWS, EFFECT, PRINTED, WrittenCall
@@ -49,12 +51,21 @@ _SHRINKS_AT_ONCE = 60
 
 class Explorer:
     def __init__(
-        self, compared: Compared, processes: Processes, seeds: Seeds, may_invent: bool, plateau: Plateau, seed: int
+        self,
+        compared: Compared,
+        processes: Processes,
+        seeds: Seeds,
+        may_invent: bool,
+        plateau: Plateau,
+        seed: int,
+        ways: Ways,
+        causes: Causes | None,
     ) -> None:
         self._compared, self._seeds, self._may_invent = compared, seeds, may_invent
         self._plateau, self._random = plateau, random.Random(seed)
         self._places = Places(compared, seeds.ready["signatures"])
-        self._examiner = Examiner(processes, self._places, seeds.readers, self._distance)
+        self._examiner = Examiner(processes, self._places, seeds.readers, self._distance, ways, causes)
+        self.ways = ways
         self._usual: list[Steps] = []  # the seeds that reach the compared code
         self._is_predicate = False
         self.tally = self._examiner.tally
@@ -63,7 +74,7 @@ class Explorer:
         self._next_batch: list[Entry] = []
         self._tried: set[Trial] = set()
         self._pool, self._stay = Pool(self._random), Stay()
-        self._shrinking: dict[tuple[object, ...], tuple[Witness, Iterator[Trial]]] = {}
+        self._shrinking: dict[Witness, Iterator[Trial]] = {}
 
     @property
     def can_vary(self) -> bool:
@@ -75,6 +86,8 @@ class Explorer:
         tests = await self._run_tests(seeds.of_tests)
         if not any(entry.can_be_varied for entry in tests):
             tests += await self._run_tests(seeds.of_tests_with_comparisons())
+        for entry in tests:
+            self.ways.add_test(entry)
         calls = await self._run(seeds.of_calls(recorded), Source.TESTS) if self._may_invent else []
         examples = await self._run(seeds.of_docstrings, Source.SEARCH)
         wholes = [entry for entry in (*tests, *examples) if entry.reaches]
@@ -125,7 +138,7 @@ class Explorer:
     async def read_effects(self) -> None:
         """Where a difference lies in what the steps left behind, add the step that reads it, which invents nothing."""
         trials = []
-        for witness in self._examiner.best.values():
+        for witness in self._examiner.traces():
             if reading := _reading(witness):
                 self._plausibility.allow(reading)
                 trials.append(replace(witness.trial, steps=(*witness.trial.steps, *reading)))
@@ -153,32 +166,28 @@ class Explorer:
         await self._judge(entries)
         return bool(entries)
 
-    def has_parted(self, goal: Pairs, is_convinced: bool) -> bool:
-        """Whether one witness parts all of `goal`. With no goal: whether every two versions are parted.
-
-        With `is_convinced`, only a witness counts that no other could much improve on.
-        """
-        counting = (witness for witness in self._examiner.best.values() if witness.is_convincing or not is_convinced)
-        parted = [parted_pairs(witness.parting.sides) for witness in counting]
-        if goal:
-            return any(goal <= pairs for pairs in parted)
-        return set().union(*parted) >= set(itertools.combinations(range(len(self._compared.modules)), 2))
+    @property
+    def has_found_any(self) -> bool:
+        return bool(self._examiner.best)
 
     def findings(self) -> tuple[list[Finding], list[Finding]]:
         """The findings that count, the most worth asking about first; and the findings that only get a mention.
 
         With no current function, nothing says which inputs are meant, so a far-fetched one parts no group.
         """
-        counting, mentioned, shown = list[Finding](), list[Finding](), set[tuple[int, int]]()
+        counting, mentioned, shown = list[Finding](), list[Finding](), set[object]()
+        traces = self._examiner.traces()
         for witness in sorted(self._in_order(), key=self._is_only_mentioned):
-            pairs = parted_pairs(witness.parting.sides)
+            news: set[object] = {*parted_pairs(witness.parting.sides)}
+            by_version = {version: tuple(some) for version, some in traces[witness].items()}
+            news.update((version, trace) for version, some in by_version.items() for trace in some)
             is_wanted = witness.source is Source.USER or (witness.implausibility < 1 and len(counting) < _SHRUNK)
-            if pairs - shown or is_wanted:
-                shown |= pairs
+            if news - shown or is_wanted:
+                shown |= news
                 frame = self._seeds.frame_for(witness.trial, witness.shown_steps)
                 found = findings.finding(witness.shown_steps, witness.parting, frame, witness.raising)
                 (mentioned if self._is_only_mentioned(witness) else counting).append(
-                    replace(found, trial=witness.trial, beyond_focus=witness.beyond_focus)
+                    replace(found, trial=witness.trial, traces=by_version)
                 )
         return counting, mentioned
 
@@ -186,7 +195,7 @@ class Explorer:
         return witness.is_far_fetched and not self._compared.has_current
 
     def _in_order(self) -> list[Witness]:
-        return witnesses.in_order(list(self._examiner.best.values()), self._compared.has_current)
+        return witnesses.in_order(list(self._examiner.traces()), self._compared.has_current)
 
     async def _run(
         self,
@@ -211,7 +220,7 @@ class Explorer:
         for entry in entries:
             self._pool.offer(entry)
             self._mutator.learn(entry.trial, entry.reaches)
-        if await self._examiner.judge(entries, _SEED_SECONDS):  # a better witness is news too
+        if await self._examiner.judge(entries, _SEED_SECONDS):
             self._plateau.quiet_inputs = 0
 
     def _varied(self) -> list[Entry]:
@@ -271,15 +280,17 @@ class Explorer:
         return False
 
     def _smaller(self) -> list[Entry]:
-        entries = []
-        for witness in [w for w in self._in_order() if w.source is not Source.USER][:_SHRUNK]:
-            if self._shrinking.get(witness.key, (None,))[0] is not witness:
-                self._shrinking[witness.key] = witness, filter(self._is_worth_running, self._shrinks(witness))
-            trials = itertools.islice(
-                self._shrinking[witness.key][1],
-                min(_SHRINKS_AT_ONCE, 3 + int(_BATCH_SECONDS / (witness.seconds + 1e-4))),
-            )
-            entries += [Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * witness.seconds)) for trial in trials]
+        """For the first few witnesses that may still be made smaller."""
+        entries, begun = list[Entry](), 0
+        for witness in self._in_order():
+            if witness.source is Source.USER or begun == _SHRUNK:
+                continue
+            if witness not in self._shrinking:
+                self._shrinking[witness] = filter(self._is_worth_running, self._shrinks(witness))
+            most = min(_SHRINKS_AT_ONCE, 3 + int(_BATCH_SECONDS / (witness.seconds + 1e-4)))
+            if trials := list(itertools.islice(self._shrinking[witness], most)):
+                entries += [Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * witness.seconds)) for trial in trials]
+                begun += 1
         return entries
 
     def _shrinks(self, witness: Witness) -> Iterator[Trial]:

@@ -1,17 +1,22 @@
 """Which differences count, and which of those are most worth asking about."""
 
+import functools
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 from audition.behaviour import steps as program
 from audition.behaviour.differences import kind_of, parted_pairs
+from audition.behaviour.harm import Harm, harm_of
 from audition.behaviour.partings import Parting
 from audition.behaviour.search.plausibility import Distance
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import EFFECT, MESSAGE, Outcome, View
 from audition.model.agreement import Trial
+from audition.model.causes import Hunks
 
 MOST_IMPLAUSIBILITY = 3  # where there is no current function
 _ODD = 2  # a witness with this much implausibility is asked about last, and with no current function only mentioned
@@ -28,7 +33,24 @@ class Source(IntEnum):
     SEARCH = 3
 
 
-@dataclass(frozen=True)
+class Route(NamedTuple):
+    """How one candidate comes to its outcome."""
+
+    version: int
+    causes: tuple[Hunks, ...]
+    marks: Sequence[tuple[int, int]]  # the changed statements and branches on the way, as in `ways.py`
+
+
+class Key(NamedTuple):
+    """Of the witnesses that share one, only the best is kept."""
+
+    outcomes: object
+    version: int = 0
+    causes: tuple[Hunks, ...] = ()
+    mark: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Witness:
     """A trial on which the versions part, cut after the step that shows it."""
 
@@ -39,26 +61,40 @@ class Witness:
     implausibility: float
     effort: float
     seconds: float
-    beyond_focus: bool  # it ran other changed functions too, which may be the cause
+    has_other_types: bool
+    routes: Sequence[Route]
 
     @property
     def is_by_step(self) -> bool:
         """Whether a step's result shows the difference, rather than a variable or an effect that is left behind."""
         return self.parting.subject.isdecimal()
 
-    @property
-    def key(self) -> tuple[object, ...]:
-        """Of the witnesses that share this, only the best is kept."""
-        endings = tuple(
-            kind if kind.startswith(("raises", "hangs")) else "" for kind in map(kind_of, self.parting.views)
-        )
-        return (self.trial,) if self.source is Source.USER else (self.parting.sides, endings)
+    @functools.cached_property
+    def keys(self) -> set[Key]:
+        """Where causes are sought, each has a witness of its own, and so has each changed branch that leads to it."""
+        if self.source is Source.USER:
+            outcomes: object = self.trial, self.parting.subject
+        else:
+            errors = tuple("" if _returns(view) else kind_of(view) for view in self.parting.views)
+            outcomes = self.parting.sides, errors, self.harms
+        keys = set[Key]()
+        for version, causes, marks in (route for route in self.routes if route.causes):
+            keys |= {Key(outcomes, version, causes, mark) for mark in marks} or {Key(outcomes, version, causes)}
+        return keys or {Key(outcomes)}
+
+    @functools.cached_property
+    def harms(self) -> tuple[Harm, ...]:
+        """For each two sides."""
+        firsts = dict.fromkeys(side for side in self.parting.sides if side is not None)
+        return tuple(harm_of(self.parting, *pair) for pair in itertools.combinations(firsts, 2))
 
     @property
     def cost(self) -> tuple[float, float]:
         """It is better to see a difference in a result than in what is left behind, and by code than by description."""
         subject = self.parting.subject
         hidden = 0 if self.is_by_step else 200 if subject.endswith(">") else 20 if subject.startswith(EFFECT) else 8
+        if len({route.version for route in self.routes}) < len(self.routes):  # it shows several changes at once
+            hidden += 30
         return self.implausibility, self.effort + hidden + 3 * len(self.parting.path) + 10 * self.trial.in_test
 
     @property
@@ -74,10 +110,6 @@ class Witness:
         is_rejected = "raises AssertionError" in map(kind_of, views) and len(answers) < 2
         objection = 1.5 if is_rejected else 0.5 * self.raises
         return self.source is Source.SEARCH and self.implausibility + objection >= _ODD
-
-    @property
-    def is_convincing(self) -> bool:
-        return self.implausibility < 1 and not self.raises
 
     @property
     def shown_steps(self) -> Steps:
@@ -124,7 +156,9 @@ def in_order(witnesses: Sequence[Witness], has_current: bool) -> list[Witness]:
         by_effects = not witness.is_by_step
         return (
             witness.source is not Source.USER,
+            all(harm.is_minor for harm in witness.harms),
             witness.raises and is_odd,
+            not any(map(_returns, witness.parting.views[has_current:])),
             by_effects,
             witness.raises,
             is_odd,

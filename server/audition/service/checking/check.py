@@ -3,10 +3,12 @@
 import contextlib
 from collections.abc import AsyncIterator, Sequence
 
+from msgspec.structs import replace
+
 from audition.model.code import Revision
 from audition.model.run import Run, State
 from audition.service.checking.examined.functions import with_account_of_functions
-from audition.service.checking.intent import with_differences, with_intent
+from audition.service.checking.intent import with_intent
 from audition.service.checking.progress import Progress
 from audition.service.checking.reuse import inherited_comparison
 from audition.service.checking.session import Session
@@ -44,14 +46,24 @@ async def _compare(session: Session, tested: Sequence[Tested], model: RunSpec | 
         session.runner,
         progress.run,
         tested,
-        lambda so_far: progress.show(so_far.agreement, so_far.functions, so_far.activity),
+        lambda so_far: _show(so_far, progress),
         watched=session.first_passes.watched if session.first_passes else {},
         witnesses=lineage.witnesses,
         model=model,
         seed=lineage.seed,
     )
-    progress.show(comparison.agreement, comparison.functions, None)
+    _show(comparison, progress)
     return comparison
+
+
+def _show(comparison: Comparison, progress: Progress) -> None:
+    candidates = []
+    for candidate in progress.run.candidates:
+        if candidate.review and (known := comparison.candidates.get(candidate.id)):
+            review = replace(candidate.review.with_functions(known.functions), differences=known.differences)
+            candidate = replace(candidate, review=review)
+        candidates.append(candidate)
+    progress.update(agreement=comparison.agreement, candidates=tuple(candidates), activity=comparison.activity)
 
 
 async def _attribute(runner: Runner, all_tested: Sequence[Tested], comparison: Comparison, progress: Progress) -> None:
@@ -59,8 +71,7 @@ async def _attribute(runner: Runner, all_tested: Sequence[Tested], comparison: C
     for tested in all_tested:
         name = tested.change.id
         if review := progress.run.candidate(name).review:
-            review = await with_intent(runner, tested, review, comparison.fixed.get(name, ()))
-            review = with_differences(review)
+            review = await with_intent(runner, tested, review, comparison.candidates[name])
             progress.change(name, review=with_account_of_functions(review, tested))
 
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from audition.behaviour.groups import without_failed
-from audition.model.review import ReviewedFunction
 from audition.model.run import Run, State
 from audition.model.test_id import TestId
 from audition.service.checking.lineage import Lineage
 from audition.service.checking.tested import Tested
-from audition.service.comparing.comparison import Comparison
+from audition.service.comparing.comparison import Comparison, OfCandidate
 
 
 def inherited_comparison(lineage: Lineage, run: Run, all_tested: Sequence[Tested]) -> Comparison | None:
@@ -18,20 +17,32 @@ def inherited_comparison(lineage: Lineage, run: Run, all_tested: Sequence[Tested
     parent = lineage.parent
     if parent is None or lineage.seed or not _has_compared_the_same(parent, run):
         return None
-    functions: dict[str, list[ReviewedFunction]] = {}
-    fixed: dict[str, list[str]] = {}
-    for tested in all_tested:
-        name, before = tested.change.id, parent.candidate(tested.change.id).review
-        assert before and tested.review
-        fresh = {function.target: function for function in tested.review.functions}
-        kept = [(function, fresh[function.target]) for function in before.functions if function.target in fresh]
-        functions[name] = [
-            replace(old, shown_by=(), caught_by=new.caught_by, untested=new.untested) for old, new in kept
-        ]
-        # The tests that showed a difference may have been edited or removed since, so they must show it again.
-        showed = {test for old, _ in kept for test in old.shown_by}
-        fixed[name] = [test for test in tested.passing if TestId.of(test).function in showed]
-    return Comparison(without_failed(replace(run, agreement=parent.agreement)), functions, fixed)
+    candidates = {tested.change.id: _inherited(parent, run, tested) for tested in all_tested}
+    return Comparison(without_failed(replace(run, agreement=parent.agreement)), candidates)
+
+
+def _inherited(parent: Run, run: Run, tested: Tested) -> OfCandidate:
+    earlier = parent.candidate(tested.change.id)
+    assert earlier.review and earlier.outcome and tested.review
+    fresh = {function.target: function for function in tested.review.functions}
+    functions = [
+        replace(old, shown_by=(), caught_by=fresh[old.target].caught_by, untested=fresh[old.target].untested)
+        for old in earlier.review.functions
+        if old.target in fresh
+    ]
+    # A test that showed a difference may have been edited or removed since. One that was edited must show it again.
+    unedited = (test for test in tested.passing if test not in tested.new_tests)
+    still_showing = {TestId.of(test).function for test in (*tested.showing, *unedited)}
+    known = {result.test for result in earlier.outcome.results}
+    added = tuple(TestId.of(test).function for test in tested.showing if test not in known)
+    differences = []
+    for difference in earlier.review.differences:
+        shown_by = tuple(test for test in difference.shown_by if test in still_showing)
+        if run.answers and run.answers[-1].call == difference.call:
+            shown_by = shown_by or added
+        function = fresh.get(difference.function) if difference.function else None
+        differences.append(replace(difference, shown_by=shown_by, caught_by=function.caught_by if function else ()))
+    return OfCandidate(functions, inherited=differences)
 
 
 def _has_compared_the_same(parent: Run, run: Run) -> bool:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 
 from audition.guest.audition_guest.messages import Job
 from audition.model import Value
+from audition.model.causes import Hunk
 from audition.model.checks import CaseResult, Ending, Outcome, Selection
 from audition.model.code import Target
 from audition.model.review import Review
+from audition.python.changes.hunks import hunks_between
 from audition.service.checking.changes import Change
 from audition.testing.marking import MarkedRun
 from audition.testing.running.report import Report
@@ -52,6 +54,12 @@ class Tested:
     cross_failures: Sequence[CrossFailure] = ()  # the other candidates' new tests that it fails
     unfit_tests: frozenset[str] = frozenset()  # the candidates whose test files cannot be imported with it
     callers: Callers = field(default_factory=Callers)
+
+    @property
+    def hunks(self) -> list[Hunk]:
+        """The changed lines, outside the tests."""
+        change = self.change
+        return hunks_between(change.base, change.trees.candidate.before(change.test_edits))
 
     @property
     def passing(self) -> list[str]:

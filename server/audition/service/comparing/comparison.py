@@ -2,13 +2,15 @@
 
 import contextlib
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from audition.behaviour.groups import agree
 from audition.model import Value
-from audition.model.agreement import Agreement, Finding, Observation, Result, Trial
+from audition.model.agreement import Agreement, Difference, Finding, Observation, Result, Trial
+from audition.model.causes import TestTrace
 from audition.model.checks import Ending
 from audition.model.code import Target
 from audition.model.review import ReviewedFunction
@@ -17,11 +19,11 @@ from audition.model.samples import Activity
 from audition.model.turns import in_turns
 from audition.service.checking.tested import Tested
 from audition.service.comparing.budget import Budget
-from audition.service.comparing.causes import with_causes
 from audition.service.comparing.described import described
 from audition.service.comparing.limits import Gap, Limit, may_invent, why_no_search
 from audition.service.comparing.lineup import Lineup, SearchPlan
-from audition.service.comparing.lineups import BASE, Places, comparable, lineups, programs_among
+from audition.service.comparing.lineups import BASE, Places, comparable, lined_up, programs_among
+from audition.service.comparing.listing import Found, found_in, listed
 from audition.service.comparing.side_by_side import Observed, side_by_side
 from audition.service.comparing.suggestions import Suggestions
 from audition.service.comparing.watcher import Watched
@@ -29,12 +31,25 @@ from audition.service.runs.spec import RunSpec
 from audition.testing.running.runner import Runner
 
 
+class OfCandidate(Value, frozen=True):
+    """What is known of one candidate beside the base."""
+
+    functions: Sequence[ReviewedFunction] = ()  # those of its review that have a result
+    found: Sequence[Found] = ()
+    inherited: Sequence[Difference] = ()  # from a parent that compared the same code
+    in_tests: Mapping[str, TestTrace] = {}
+    fixed: Sequence[str] = ()  # the tests that it passes, and that the base was seen to fail
+
+    @property
+    def differences(self) -> tuple[Difference, ...]:
+        return tuple(self.inherited) or listed(self.found)
+
+
 class Comparison(Value, frozen=True):
     """All that is known so far."""
 
     agreement: Agreement | None  # None if no candidate passes
-    functions: Mapping[str, Sequence[ReviewedFunction]] = {}  # by candidate, those of its review that have a result
-    fixed: Mapping[str, Sequence[str]] = {}  # by candidate, the tests that it passes and the base was seen to fail
+    candidates: Mapping[str, OfCandidate] = {}  # by id
     activity: Activity | None = None
 
 
@@ -51,7 +66,7 @@ async def compare(
 ) -> Comparison:
     """`run` has its verdicts. The search starts from the `witnesses`, and the `model` may suggest inputs."""
     settings, programs = runner.project.settings, programs_among(run, tested)
-    by_places = lineups(run, programs, settings) if model is None or model.compare else {}
+    by_places = lined_up(run, programs, settings) if model is None or model.compare else []
     budget, no_search = Budget(settings), why_no_search(runner)
     if not (no_search or run.passing or run.request.tries or budget.is_chosen):
         no_search = Gap.TESTS_FAIL
@@ -66,19 +81,14 @@ async def compare(
         watched=watched,
     )
     known = _Known(run, tested, programs, suggestions, tell)
-    subjects_left = sum(len(lineup.subjects) for lineup in by_places.values())
-    seeks_causes = len(run.candidates) == 1 and subjects_left > 1 and (not no_search or bool(plan.tries))
+    subjects_left = sum(len(lineup.subjects) for _, lineup in by_places)
     async with contextlib.aclosing(suggestions):
-        for places, lineup in by_places.items():
+        for places, lineup in by_places:
             share = len(lineup.subjects) / subjects_left
             subjects_left -= len(lineup.subjects)
             note = functools.partial(known.note, places)
             observed = await side_by_side(runner, lineup, replace(plan, share=share), note, known.doing)
             known.note_the_end(places, lineup, observed)
-            if seeks_causes and places[0] == BASE:
-                (only,) = programs
-                settled = await with_causes(runner, only, lineup, plan, observed.by_subject, known.doing)
-                known.functions[only.change.id] |= settled
     return known.at_the_end()
 
 
@@ -105,18 +115,22 @@ class _Known:
         self._untried: dict[str, str | None] = {}
         self._latest = Comparison(None)
         self._waiting = {each.change.id: {f.target: f for f in comparable(each)} for each in tested}
-        self.functions: dict[str, dict[Target, ReviewedFunction]] = {name: {} for name in self._waiting}
+        self._functions: dict[str, dict[Target, ReviewedFunction]] = {name: {} for name in self._waiting}
+        self._found: dict[int, dict[Target, list[Found]]] = defaultdict(dict)  # by program
+        self._in_tests: dict[int, dict[str, TestTrace]] = defaultdict(dict)
         by_program = {each.change.candidate.program: place for place, each in enumerate(programs, 1)}
         self._places = {each.change.id: by_program.get(each.change.candidate.program) for each in tested}
         for name in (name for name, place in self._places.items() if place is None):
             for target, function in self._waiting[name].items():
-                self.functions[name][target] = replace(function, obstacle="its candidate fails the tests")
+                self._functions[name][target] = replace(function, obstacle="its candidate fails the tests")
 
     def doing(self, activity: Activity) -> None:
         self._latest = replace(self._latest, activity=activity)
         self._tell(self._latest)
 
     def note(self, places: Places, subject: Target, seen: Observation) -> None:
+        if places[0] == BASE and not self._run.stub:
+            self._note_differences(places, subject, seen)
         seen = replace(seen, findings=tuple(_renumbered(finding, places) for finding in seen.findings))
         if seen == self._seen.get(subject):
             return
@@ -124,9 +138,17 @@ class _Known:
         for each in self._tested:
             name = each.change.id
             if (place := self._places[name]) and (function := self._waiting[name].get(subject)):
-                self.functions[name][subject] = described(function, seen, place, subject in each.reaching)
+                self._functions[name][subject] = described(function, seen, place, subject in each.reaching)
         self._latest = self._value(self._latest.activity)
         self._tell(self._latest)
+
+    def _note_differences(self, places: Places, subject: Target, seen: Observation) -> None:
+        for version, place in enumerate(places[1:], 1):
+            hunks = self._programs[place - 1].hunks if seen.findings else ()
+            self._found[place][subject] = list(found_in(subject, seen, version, hunks))
+        for (test, version), trace in seen.in_tests.items():
+            known = self._in_tests[places[version]]
+            known[test] = known.get(test, TestTrace()) | trace
 
     def note_the_end(self, places: Places, lineup: Lineup, observed: Observed) -> None:
         for code, why in observed.tries:
@@ -143,14 +165,23 @@ class _Known:
         return self._value(None)
 
     def _value(self, activity: Activity | None) -> Comparison:
-        functions = {name: list(found.values()) for name, found in self.functions.items() if found}
+        candidates = {name: self._of_candidate(name, place) for name, place in self._places.items()}
         if not self._run.passing:
-            return Comparison(None, functions, dict(self._fixed), activity)
+            return Comparison(None, candidates, activity)
         whole = self._of_all_functions() if self._run.is_review else next(iter(self._seen.values()), Observation())
         limits = [self._suggestions.failure] if self._suggestions.failure else []
         limits += (Limit.NOT_TRIED.format(code, why) for code, why in self._untried.items() if why)
         whole = replace(whole, limits=tuple(dict.fromkeys((*limits, *whole.limits))))
-        return Comparison(agree(self._run, whole), functions, dict(self._fixed), activity)
+        differences = {name: found for name, each in candidates.items() if (found := each.differences)}
+        return Comparison(replace(agree(self._run, whole), differences=differences), candidates, activity)
+
+    def _of_candidate(self, name: str, place: int | None) -> OfCandidate:
+        functions = list(self._functions[name].values())
+        if place is None:
+            return OfCandidate(functions)
+        found = [each for some in self._found[place].values() for each in some]
+        fixed = tuple(self._fixed.get(self._programs[place - 1].change.id, ()))
+        return OfCandidate(functions, found, (), dict(self._in_tests[place]), fixed)
 
     def _of_all_functions(self) -> Observation:
         seen, cross_failures = self._seen.values(), [*self._cross_failures()]

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from audition.model.agreement import CANDIDATE, CURRENT, Disagreement, Finding, Observation
 from audition.model.review import Behaviour, ReviewedFunction
+from audition.service.comparing.limits import Gap
 
 _BASE = 0  # its place among the programs
 _DIFFERENCES = 3
@@ -15,7 +16,8 @@ def described(function: ReviewedFunction, seen: Observation, place: int, is_reac
     obstacle: str | None = None
     gaps: tuple[str, ...] = ()
     if differences:
-        behaviour = Behaviour.DIFFERS
+        # Versions that differ go on to make other calls, which is no further gap.
+        behaviour, gaps = Behaviour.DIFFERS, tuple(gap for gap in seen.gaps if gap != Gap.UNMATCHED)
     elif not (is_reached or seen.inputs):
         behaviour = Behaviour.UNTESTED
     elif seen.obstacle:

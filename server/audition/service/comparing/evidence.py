@@ -56,7 +56,8 @@ class Evidence:
         limits, gaps = tuple(map(_aside, far_fetched[:1])), tuple(dict.fromkeys(self._gaps()))
         calls, more = own.count if own else 0, explorer.tally.inputs if explorer else 0
         if findings:
-            return Observation(max(calls + more, 1), calls, tuple(findings), self.obstacle, limits, gaps)
+            in_tests = dict(explorer.ways.in_tests) if explorer else {}
+            return Observation(max(calls + more, 1), calls, tuple(findings), self.obstacle, limits, gaps, in_tests)
         if obstacle := self.obstacle or self._only_crashes():
             return Observation(obstacle=obstacle, limits=limits)
         # Of a function that only other changed ones call, the tests' calls say nothing either way.
@@ -73,7 +74,7 @@ class Evidence:
         # Where the search could have run a call by itself and saw no difference, that call needs its test around it.
         in_tests = self.own.findings(self.imports, may_test=not self.may_invent) if self.own else ()
         for found in in_tests:
-            if _parts_more(found, findings):
+            if _parts_more(found, [other for other in findings if other.kind.rank <= found.kind.rank]):
                 findings.append(found)
         return findings, [found for found in far_fetched if _parts_more(found, findings)]
 

@@ -104,7 +104,8 @@ def _workers(runner: Runner, lineup: Lineup, versions: Versions, plan: SearchPla
     modules = tuple(dict.fromkeys((*lineup.job.modules, *reached)))
     unreached = [path for path in versions.paths_of(varied) if path not in modules]
     job = dataclasses.replace(lineup.job, tests=_all_tests(varied), files=(), doctests=(), examples={}, modules=modules)
-    return Workers(runner, versions.marked(), job, plan.no_search is None, lineup.may_fail, unreached)
+    may_invent = plan.no_search is None
+    return Workers(runner, versions.marked(), job, may_invent, lineup.may_fail, unreached, lineup.every_step_reaches)
 
 
 async def _calls_as_code(runner: Runner, lineup: Lineup, versions: Versions, varied: Varied) -> list[WrittenCall]:

@@ -2,29 +2,35 @@
 
 import ast
 import asyncio
+import functools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from audition.behaviour.search.causes import Causes
 from audition.behaviour.search.explorer import Explorer
 from audition.behaviour.search.plateau import Plateau
 from audition.behaviour.search.seeds import Seeds
+from audition.behaviour.search.ways import Ways
 from audition.behaviour.search.witnesses import Source
 from audition.guest.audition_guest.behaviour.messages import Batch, Focus, Ready, Reply, WrittenCall
 from audition.guest.audition_guest.secret_values import Secrets, as_code
+from audition.model.causes import Hunk, Hunks, Point
 from audition.model.code import Target
 from audition.model.test_id import TestId
+from audition.python.changes.hunks import hunks_between
 from audition.python.text import parse
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import Gap
-from audition.service.comparing.lineup import Lineup, SearchPlan
+from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
+from audition.service.comparing.listing import point_of
 from audition.service.comparing.versions import Versions
 from audition.service.comparing.workers import Workers
 from audition.settings import Settings
 
 _TELL_SECONDS = 0.5
 _SHRINKING_SECONDS = 1.0  # after the last turn
-_HEAD_START = 2.0  # seconds that finding a difference gets, before making a known one easier to read
+_HEAD_START = 2.0  # seconds that finding a first difference gets, before finding a further one
 _PATIENCE_ON_A_CHOSEN_BUDGET = 50  # times the usual
 
 
@@ -40,6 +46,27 @@ class Shared:
     recorded: Sequence[WrittenCall]  # the tests' calls
     settings: Settings
 
+    @functools.cached_property
+    def hunks(self) -> list[list[Hunk]]:
+        """By version, of which the first is the base."""
+        return [hunks_between(self.lineup.revisions[0], revision) for revision in self.lineup.revisions]
+
+    @functools.cached_property
+    def changed(self) -> list[dict[int, Point]]:
+        """By version, where each mark stands that some other version lacks."""
+        masks = self.versions.changed_marks(self.versions.compared.targets)
+        by_bit = ({1 << 8 * at: point_of(mark) for at, mark in enumerate(each)} for each in self.versions.code.marks)
+        return [{bit: at for bit, at in bits.items() if bit & mask} for bits, mask in zip(by_bit, masks, strict=True)]
+
+    @functools.cached_property
+    def marks_by_function(self) -> list[dict[Target, int]]:
+        found: list[dict[Target, int]] = []
+        for marks in self.versions.code.marks:
+            found.append(functions := dict[Target, int]())
+            for at, mark in enumerate(marks):
+                functions[mark.statement.function] = functions.get(mark.statement.function, 0) | 1 << 8 * at
+        return found
+
 
 @dataclass(frozen=True)
 class _Focused:
@@ -51,6 +78,11 @@ class _Focused:
     async def run(self, batch: Batch, with_twin: bool = False) -> Sequence[Sequence[Reply]]:
         return await self.workers.run(batch, with_twin, self.focus)
 
+    async def run_without(self, version: int, hunks: Hunks, batch: Batch) -> Sequence[Reply]:
+        return await self.workers.run_without(
+            version, hunks, {**batch, "focus": self.focus[version] if self.focus else None}
+        )
+
 
 class SubjectSearch:
     def __init__(self, shared: Shared, subject: Target, tests: Sequence[str], evidence: Evidence) -> None:
@@ -61,7 +93,8 @@ class SubjectSearch:
         self._evidence, self._told_at = evidence, 0.0
         compared = shared.versions.compared
         self._compared = compared.only(subject) if shared.lineup.is_apart else compared
-        self._most_seconds = shared.settings.compare_seconds * len(self._compared.shared)
+        functions = 1 if subject == CALLERS else len(self._compared.shared)
+        self._most_seconds = shared.settings.compare_seconds * functions
         self._plateau = Plateau(shared.versions.changed_marks(self._compared.targets))
         self._witnesses = shared.lineup.witnesses_for(subject, shared.plan.witnesses)
         self._wants_more = True
@@ -71,7 +104,7 @@ class SubjectSearch:
     @property
     def place_in_line(self) -> tuple[bool, bool, float]:
         """The lowest is next: first turns, and then whichever has had the least time and may yet show something."""
-        is_parted = self.has_begun and self._explorer.has_parted(self._plan.goal, is_convinced=False)
+        is_parted = self.has_begun and self._explorer.has_found_any
         return self.has_begun, self._has_had_enough, self._seconds_spent + (_HEAD_START if is_parted else 0)
 
     @property
@@ -131,9 +164,6 @@ class SubjectSearch:
 
     async def _vary_if_due(self, deadline: float) -> bool:
         explorer, began = self._explorer, time.monotonic()
-        if explorer.has_parted(self._plan.goal, is_convinced=True):
-            self._evidence.unfinished = None
-            return False
         if not (self._wants_more and explorer.can_vary and began < deadline):
             return False
         await explorer.vary(min(deadline, began + self._most_seconds - self._seconds_spent))
@@ -155,9 +185,6 @@ class SubjectSearch:
             self._evidence.unfinished = None if has_searched else Gap.NONE_ENDED
         if must_end:
             return False
-        if explorer.has_parted(self._plan.goal, is_convinced=False):  # all that is left to find is a better witness
-            self._evidence.unfinished = None
-            return not is_level
         return bool(self.inputs_to_go or (suggestions and suggestions.are_pending))
 
     async def _begin(self) -> None:
@@ -166,8 +193,13 @@ class SubjectSearch:
         ready = _narrowed(shared.ready, self._tests, self._subject.path)
         focus = shared.versions.focus_on(self._subject) if self._compared.is_part else ()
         seeds = self._seeds = await asyncio.to_thread(Seeds, self._compared, ready, evidence.may_invent)
+        processes, has_base = _Focused(shared.workers, focus), self._compared.has_current
+        ways, causes = Ways(shared.changed if has_base else ()), None
+        # A model's candidates are many, and mostly new from top to bottom, so no hunks of theirs are put back.
+        if has_base and (self._compared.is_part or self._subject == CALLERS):
+            causes = Causes(shared.hunks, shared.marks_by_function, processes.run_without)
         explorer = self._explorer = Explorer(
-            self._compared, _Focused(shared.workers, focus), seeds, evidence.may_invent, self._plateau, plan.seed
+            self._compared, processes, seeds, evidence.may_invent, self._plateau, plan.seed, ways, causes
         )
         evidence.explorer, evidence.imports, self.has_begun = explorer, ready["imports"], True
         await explorer.start(shared.recorded)

@@ -10,7 +10,9 @@ from audition.behaviour.call_log import GuestFault
 from audition.guest.audition_guest.behaviour.messages import NOTHING_READY, Batch, Focus, Ready, Reply, Start
 from audition.guest.audition_guest.messages import Job
 from audition.guest.audition_guest.secret_values import Secrets
+from audition.model.causes import Hunks
 from audition.platform.tasks import together
+from audition.python.changes.hunks import without
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
 from audition.testing.running.worker import Worker, WorkerEnded
@@ -30,16 +32,21 @@ class Workers:
         may_invent: bool,
         may_fail: Sequence[int] = (),
         optional_modules: Sequence[str] = (),
+        every_step_reaches: bool = False,
     ) -> None:
         """A version that `may_fail` is left out if it cannot start. Any other failure raises WorkerEnded."""
         self.not_started: dict[int, str] = {}  # by version, the last that it printed
         self._runner, self._may_fail = runner, set(may_fail)
+        self._every_step_reaches = every_step_reaches
         self._modules = {*job.modules, *optional_modules}
         start = json.dumps(Start(may_build=may_invent, optional_modules=list(optional_modules))).encode()
         # Forks of one process share some noise, such as addresses. The twin, in a process of its own, shows that up.
         twin = dataclasses.replace(versions[0], is_cold=True)
         job = dataclasses.replace(job, task=_TASK)
-        self._workers = [Worker(runner, version, job, start) for version in (*versions, twin)]
+        self._new_worker = functools.partial(Worker, runner, job=job, given=start)
+        self._workers = [self._new_worker(version) for version in (*versions, twin)]
+        self._revisions = [version.revision for version in versions]
+        self._without: dict[tuple[int, Hunks], Worker | None] = {}  # None for one that does not run
 
     @functools.cached_property
     def secrets(self) -> Secrets:
@@ -71,12 +78,24 @@ class Workers:
         batches = ({**batch, "focus": one} for one in (each if with_twin else each[:-1]))
         answers = await self._ask_each([json.dumps(one).encode() for one in batches])
         nothing = [b"null"] * len(batch["attempts"])
-        return [
-            list(map(_seen, lines)) for lines in zip(*(a.split(b"\n") if a else nothing for a in answers), strict=True)
-        ]
+        by_attempt = zip(*(answer.split(b"\n") if answer else nothing for answer in answers), strict=True)
+        return [[_seen(line, self._every_step_reaches) for line in lines] for lines in by_attempt]
+
+    async def run_without(self, version: int, hunks: Hunks, batch: Batch) -> Sequence[Reply]:
+        """In that version with these hunks put back. The rest of its change may need them, and then nothing is seen."""
+        if (version, hunks) not in self._without:
+            revision = without(self._revisions[version], self._revisions[0], hunks)
+            self._without[version, hunks] = self._new_worker(Version(revision)) if revision else None
+        if worker := self._without[version, hunks]:
+            try:
+                answer = await worker.ask(json.dumps({**batch, "tears_down": self._runner.takes_turns}).encode())
+                return [_seen(line, self._every_step_reaches) for line in (answer or b"").split(b"\n")]
+            except WorkerEnded:
+                self._without[version, hunks] = None
+        return [None] * len(batch["attempts"])
 
     async def aclose(self) -> None:
-        await asyncio.gather(*(worker.aclose() for worker in self._workers))
+        await asyncio.gather(*(worker.aclose() for worker in (*self._workers, *self._without.values()) if worker))
 
     async def _ask_each(self, requests: Sequence[bytes | None]) -> list[bytes | None]:
         async with together() as group:
@@ -96,8 +115,10 @@ class Workers:
             return None
 
 
-def _seen(line: bytes) -> Reply:
+def _seen(line: bytes, every_step_reaches: bool) -> Reply:
     seen = json.loads(line)
     if seen and "fault" in seen:
         raise GuestFault(seen["fault"])
+    if seen and every_step_reaches:
+        seen["reaching"] = [int(subject) for subject in seen["outcome"] if subject.isdecimal()]
     return seen  # type: ignore[no-any-return]

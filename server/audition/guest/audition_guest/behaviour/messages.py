@@ -146,7 +146,7 @@ class Seen(TypedDict):
     outcome: Outcome
     marks: str  # which of the compared statements ran
     reaching: list[int]  # the steps that ran any
-    beyond_focus: bool  # marked statements of other functions ran too
+    marks_by_step: list[str]  # as `marks`, but with those of every compared function
     by_chance: bool
     parameters: dict[str, View]  # the test's own that the steps use, as they were before the first step
     seconds: float

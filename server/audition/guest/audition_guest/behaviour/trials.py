@@ -59,7 +59,7 @@ async def run(attempt: Attempt, scope: Scope, batch: Batch, guard: Guard) -> Rep
         outcome=outcome,
         marks=f"{ran & focus:x}",
         reaching=[number for number, step_marks in enumerate(marks_by_step) if step_marks & focus],
-        beyond_focus=bool(ran & ~focus),
+        marks_by_step=[f"{step_marks:x}" for step_marks in marks_by_step],
         by_chance=random.getstate() != state,
         parameters=parameters,
         seconds=0,

@@ -1,0 +1,81 @@
+"""Which of the changed statements and branches go with a difference.
+
+A witness passes through much code that has no part in it. What matters is seldom run by inputs that show nothing.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from audition.behaviour.differences import differ
+from audition.behaviour.harm import turn_of
+from audition.behaviour.partings import partings
+from audition.behaviour.search.entry import Entry
+from audition.guest.audition_guest.behaviour.messages import Seen
+from audition.model.causes import Point, TestTrace, Turn, Way
+
+Mark = tuple[int, int]  # a version, and a bit of its marks
+_ABOUT_AS_OFTEN = 0.9
+
+
+class Ways:
+    """For versions of which the first is the base."""
+
+    def __init__(self, changed: Sequence[Mapping[int, Point]]) -> None:
+        """`changed` holds, for each version, where each bit stands that some other version lacks."""
+        self.in_tests: dict[tuple[str, int], TestTrace] = {}  # by test and version
+        self._changed, self._masks = changed, [sum(bits) for bits in changed]
+        self._ran = [Counter[Mark]() for _ in changed]  # by candidate, how many steps ran each mark
+        self._differed = [Counter[Mark]() for _ in changed]
+
+    def add(self, entry: Entry) -> None:
+        for version, base, seen in self._pairs(entry):
+            outcome, steps = seen["outcome"], len(seen["marks_by_step"])
+            unlike = (step for step in range(steps) if outcome.get(str(step)) != base["outcome"].get(str(step)))
+            last = next(unlike, steps)
+            for step in range(min(last + 1, steps)):
+                self._ran[version].update(self._of_step(base, seen, version, step))
+            if outcome != base["outcome"]:
+                self._differed[version].update(self.marks_to(entry, version, last))
+
+    def add_test(self, entry: Entry) -> None:
+        """The entry holds a test's own steps."""
+        for version, base, seen in self._pairs(entry):
+            steps = range(len(seen["marks_by_step"]))
+            marks = [mark for step in steps for mark in self._of_step(base, seen, version, step)]
+            old, new, turns = base["outcome"], seen["outcome"], set[Turn]()
+            for subject in {**old, **new}:
+                if subject not in old or subject not in new or differ([old[subject]], [new[subject]]):
+                    alone = [[{subject: side[subject]} if subject in side else {}] for side in (old, new)]
+                    turns.update(turn_of(parting, 0, 1) for parting in partings(alone, with_messages=True))
+            known = self.in_tests.get((entry.trial.home, version), TestTrace())
+            self.in_tests[entry.trial.home, version] = known | TestTrace(frozenset(turns), self.placed(marks))
+
+    def marks_to(self, entry: Entry, version: int, step: int) -> list[Mark]:
+        """Those of the last step that ran any, up to and with this one."""
+        base, seen = entry.runs[0][0], entry.runs[0][version]
+        if not (base and seen):
+            return []
+        each = (self._of_step(base, seen, version, earlier) for earlier in range(step, -1, -1))
+        return next(filter(None, each), [])
+
+    def telling(self, marks: Sequence[Mark], version: int) -> list[Mark]:
+        """Those after which this version most often differs."""
+        shares = {mark: self._differed[version][mark] / max(self._ran[version][mark], 1) for mark in marks}
+        return [mark for mark, share in shares.items() if share >= _ABOUT_AS_OFTEN * max(shares.values())]
+
+    def placed(self, marks: Sequence[Mark]) -> Way:
+        old = frozenset(self._changed[0][bit] for version, bit in marks if version == 0)
+        return Way(old, frozenset(self._changed[version][bit] for version, bit in marks if version))
+
+    def _pairs(self, entry: Entry) -> list[tuple[int, Seen, Seen]]:
+        if not (self._changed and entry.runs and (base := entry.runs[0][0])):
+            return []
+        others = list(enumerate(entry.runs[0][: len(self._changed)]))[1:]
+        return [(version, base, seen) for version, seen in others if seen]
+
+    def _of_step(self, base: Seen, seen: Seen, version: int, step: int) -> list[Mark]:
+        marks = []
+        for place, by_step in ((0, base["marks_by_step"]), (version, seen["marks_by_step"])):
+            if step < len(by_step) and (ran := int(by_step[step], 16) & self._masks[place]):
+                marks += [(place, bit) for bit in self._changed[place] if ran & bit]
+        return marks
