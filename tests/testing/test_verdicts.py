@@ -43,6 +43,13 @@ def test_leaving_early_is_never_a_pass(make):
     assert "test_never_negative was killed by SIGSEGV" in run["candidates"][1]["reason"]
 
 
+@pytest.mark.slow
+def test_a_hang_after_a_failure_leaves_the_verdict_failed(make):
+    fails_then_hangs = reply("while percent > 100:", "    pass", "return price")
+    (candidate,) = make().run(fails_then_hangs, flags=["--timeout", "6"])["candidates"]
+    assert candidate["verdict"] == "failed" and "test_half" in candidate["reason"]
+
+
 def test_nothing_is_left_for_the_next_candidate(make):
     litters = """
 import os, random, tempfile

@@ -87,6 +87,11 @@ class Child:
         self.is_cut = False
         self.ended = asyncio.create_task(self._until_ended(output))
 
+    @property
+    def pid(self) -> int:
+        """The supervisor's."""
+        return self._process.pid
+
     def take_output(self) -> str:
         output, self._output = self._output, bytearray()
         return output.decode(errors="replace")

@@ -40,7 +40,8 @@ def main(system: str, connections: str, memory: str, file_size: str, temp: str, 
         os._exit(_CANNOT_START)
     os.closerange(wake + 1, 1024)  # pipes meant for the command must close when it ends
     if is_filtered:  # only now, since a process with threads should not fork
-        connection_filter.Filter(_descendants, folders=(temp, os.getcwd())).answer_in_background(questions)
+        answerer = connection_filter.Filter(lambda: descendants(os.getpid()), folders=(temp, os.getcwd()))
+        answerer.answer_in_background(questions)
     try:
         return _wait_as_subreaper(child, woken) if is_linux else _wait_with_watchdog(child, woken, int(memory))
     finally:
@@ -115,8 +116,8 @@ def _end_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
-def _descendants() -> list[int]:
-    children, found = _children_by_parent(), [os.getpid()]
+def descendants(process: int) -> list[int]:
+    children, found = _children_by_parent(), [process]
     for pid in found:
         found += children.pop(pid, ())
     return found[1:]

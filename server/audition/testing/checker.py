@@ -69,10 +69,10 @@ class Checker:
             statements = marking.statements_of(planner.functions_changed_by(candidate), revision)
             if first_pass and (report := await relevant.first(first_pass(candidate, relevant, statements, on_result))):
                 return relevant.plan.outcome(report), MarkedRun(report, statements)
-            return await relevant.run(Version(revision), statements, on_result)
+            return await relevant.run(Version(revision), statements, on_result, is_quick=True)
 
         # Texts with the same syntax trees share their tests, unless a test looks at the text itself.
-        outcome, run = await self.once(candidate.program, run_tests)
+        outcome, run = await self.once(candidate.program, lambda: self.once(candidate.edits, run_tests))
         if run.report.source_read:
             outcome, run = await self.once(candidate.edits, run_tests)
         outcome = _with_untested(outcome, run)

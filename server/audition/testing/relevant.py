@@ -24,6 +24,8 @@ from audition.testing.selecting.plan import Plan
 MaybeReport = TypeVar("MaybeReport", Report, Report | None)
 _LEAST_SECONDS = 30  # a stub fails fast, so its time says little about a working function's
 _WAITING_SECONDS = 2
+# A test that the current code passes hangs once it has had so many seconds, and so many times the slowest test's.
+_HANG_SECONDS, _HANG_FACTOR = 5, 10
 
 
 class _RunJob(Protocol):
@@ -50,14 +52,25 @@ class RelevantTests:
         return dataclasses.replace(self.job, tests=needed)
 
     async def run(
-        self, version: Version, statements: Sequence[Statement] = (), on_result: OnResult | None = None
+        self,
+        version: Version,
+        statements: Sequence[Statement] = (),
+        on_result: OnResult | None = None,
+        is_quick: bool = False,
     ) -> tuple[Outcome, MarkedRun]:
+        """A quick verdict does not wait for a test that hangs, nor for the rest once the version has broken one."""
+        timeout = self._with_limits_for_tests() if is_quick else self.timeout
+        # While the current code fails some, it matters which of them a failing version mends.
+        decisive = self.plan.selection.tests if is_quick and self.plan.current.verdict is Verdict.PASSED else ()
+
         async def run_job(job: Job, is_cold: bool = False) -> Report:
             is_cold = is_cold or version.is_cold or self._fails_in_forks
             return await first_run(run_marked, dataclasses.replace(version, is_cold=is_cold), job, statements)
 
         async def run_marked(marked: Version, job: Job) -> Report:
-            return await self.runner.tests(marked, job, self.timeout, on_result=on_result)
+            return await self.runner.tests(
+                marked, dataclasses.replace(job, decisive=decisive), timeout, on_result=on_result
+            )
 
         job = self.job
         report = await self.first(run_job(job))
@@ -99,6 +112,14 @@ class RelevantTests:
         doubted = [*errors, *(test for test in tests if report.ended(test) is not Ending.PASSED)]
         return next((result_of(test, report) for test in await self._worse(candidate, job, report, doubted)), None)
 
+    def _with_limits_for_tests(self) -> Timeout:
+        if self.runner.project.settings.timeout:
+            return self.timeout
+        # By the slowest, since whichever test comes first pays for the fixtures that they share.
+        slowest = max((end.seconds for end in self.plan.baseline.finished.values()), default=0)
+        limits = dict.fromkeys(self.plan.baseline.passed, _HANG_SECONDS + _HANG_FACTOR * slowest)
+        return dataclasses.replace(self.timeout, for_tests=limits)
+
     async def _worse(self, candidate: Revision, job: Job, report: Report, doubted: Sequence[str]) -> tuple[str, ...]:
         ladder = Ladder(job, self.plan.durations, seconds=0)  # the rest of the suite is left to an accept
         return (await Judge(self._survey, self._base, candidate, report, ladder).rule(doubted)).worse
@@ -133,5 +154,7 @@ class RelevantTests:
         return failing if self._fairly_run.isdisjoint(failing) else []
 
     def _failing(self, report: Report) -> list[str]:
+        """None of a run that timed out, which would only do so again."""
         outcome = self.plan.outcome(report)
-        return [result.test for result in outcome.failures] if outcome.verdict is Verdict.FAILED else []
+        is_failed = outcome.verdict is Verdict.FAILED and not report.exit.limit
+        return [result.test for result in outcome.failures] if is_failed else []

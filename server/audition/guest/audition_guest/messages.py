@@ -73,6 +73,7 @@ class Job:
     arguments: tuple[str, ...] = ()  # pytest's; or Python's, for a command that runs unittest's tests
     marks_by_test: bool = False  # say with each test which of the marked statements it ran
     maps: bool = False  # log what each test uses
+    decisive: tuple[str, ...] = ()  # once one of these has failed, the other tests get only a moment more
     may_be_parallel: bool = False  # keep the project's own parallel workers, among which no budget can be shared out
 
     @property
@@ -187,7 +188,7 @@ class Traced:
 
 @dataclass(frozen=True)
 class OutOfTime:
-    """A budget is spent, so from now on only the required tests run."""
+    """From now on only the tests that a budget requires run; or none, since a decisive one has failed."""
 
 
 @dataclass(frozen=True)

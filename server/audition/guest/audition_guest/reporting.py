@@ -9,7 +9,7 @@ from types import CodeType, TracebackType
 from typing import TYPE_CHECKING, Any
 
 from . import channel, marks, reads, services, tracing
-from .messages import MARKER, Finished, Imported, Started
+from .messages import MARKER, Finished, Imported, OutOfTime, Started
 from .secret_values import hidden
 from .selection import Selection
 from .unpatched import clock, os
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _DETAIL_CHARACTERS = 6_000
 _DETAIL_BUDGET = 500_000  # for all tests together
 _LONGEST_SECRET = 10_000
+_SECONDS_AFTER_A_FAILURE = 1  # enough for a quick suite to end, and so to show all that a candidate breaks
 has_failed = False  # some test of this job
 
 
@@ -30,6 +31,8 @@ class Reporter:
         self._import_hits = 0
         self._through_change = False
         self._mapper: Mapper | None = None
+        self._stop_at = float("inf")
+        self.has_seen_enough = False  # the runner is to start no further test
 
     def start_mapping(self) -> None:
         """Trace what runs from here on. If the project's code is loaded already, the trace would have gaps."""
@@ -101,6 +104,11 @@ class Reporter:
             **facts,
         )
         channel.emit(finished)
+        if ending == "failed" and not finished.retried and self._test in self._selection.job.decisive:
+            self._stop_at = min(self._stop_at, clock() + _SECONDS_AFTER_A_FAILURE)
+        if clock() > self._stop_at:
+            self.has_seen_enough = True
+            channel.emit(OutOfTime())
 
     def described(self, message: str, trace: str = "", printed: Sequence[tuple[str, str]] = ()) -> dict[str, Any]:
         """The fields of an event that say why something did not pass. `printed` has each output, under its title."""

@@ -10,6 +10,7 @@ from audition.model.scratch import Scratch
 from audition.platform import launch
 from audition.platform.pipes import PipedChild, started_with_pipes
 from audition.platform.sandbox import Sandbox
+from audition.platform.waiting import seconds_waited_under
 from audition.testing.running.collected import Collected
 from audition.testing.running.project import Project
 from audition.testing.running.version import Version
@@ -54,6 +55,10 @@ class Process:
     @property
     def is_alive(self) -> bool:
         return not self._guest.child.ended.done()
+
+    def seconds_waited(self) -> float:
+        """For a core, by it and by its forks."""
+        return seconds_waited_under(self._guest.child.pid)
 
     async def run_here(self, overdue: Overdue) -> launch.Exit:
         """Have it run the job that it was started for, and end."""

@@ -78,7 +78,7 @@ class Runner:
                 process = await self.process_in(seat, wanted, timeout.seconds)
                 collected, scratch = seat.collected, process.scratch
                 run = process.run_in_a_fork if collected else process.run_here
-                ended = await run(Deadline(scratch, timeout, on_result).has_passed)
+                ended = await run(Deadline(scratch, timeout, on_result, process.seconds_waited).has_passed)
                 report = channel.read_report(self.project, scratch, version, ended, time.monotonic() - started)
                 if collected is None:
                     return report

@@ -1,6 +1,7 @@
 """What a test process is to run on, and how long it may take."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from audition.model.code import Revision
 
@@ -25,3 +26,4 @@ class Version:
 class Timeout:
     seconds: float
     renewed: bool = False  # whether each event from the process starts the wait again
+    for_tests: Mapping[str, float] = field(default_factory=dict)  # a shorter limit for each, less any wait for a core

@@ -7,6 +7,7 @@ from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.checks import CaseResult, Ending, Outcome, Selection, Verdict
 from audition.model.problems import RUNNER, Code, Problem, obstacle_in
 from audition.model.test_id import TestId
+from audition.platform.launch import Limit
 from audition.testing.judging.ladder import Ladder
 from audition.testing.judging.verdict import (
     Rejection,
@@ -51,6 +52,11 @@ class Plan:
         """`passed` needs positive proof of every part."""
         worse = (test for test in self.watched if test in report.finished and is_worse(test, report, self.baseline))
         results = (*self.results(report), *(result_of(test, report) for test in worse))
+        failed = [result for result in self.results(report) if result.ending is Ending.FAILED]
+        if failed and (report.out_of_time or report.exit.limit is Limit.TIME):
+            # How far the other tests then got depends on the machine, and must not change the verdict.
+            reached = [result for result in results if result.ending is not Ending.MISSING]
+            return outcome_of(reached, failure_among(failed, report), report)
         rejection = process_failure(report) or failure_among(results, report) or self._session_failure(report, results)
         return outcome_of(results, rejection, report)
 

@@ -56,6 +56,8 @@ class PytestReporter:
             retried=any(report.outcome not in ("passed", "failed", "skipped") for report in self._reports),
             **(self._described(worst) if worst else {}),
         )
+        if self._reporter.has_seen_enough:
+            item.session.shouldfail = "the verdict is known"
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None]:

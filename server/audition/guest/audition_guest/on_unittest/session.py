@@ -39,7 +39,7 @@ class UnittestSession:
 
     @property
     def is_stopped(self) -> bool:
-        return bool(self._result.shouldStop)
+        return bool(self._result.shouldStop) or self._reporter.has_seen_enough
 
     def id_of(self, item: Any) -> str:
         return self._ids[id(item)]
