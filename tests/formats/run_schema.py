@@ -1,4 +1,4 @@
-"""Hold the types that a kept run is read into against `run-v2.schema.json`, which has all that was ever written.
+"""Hold the types that a kept run is read into against `run-v3.schema.json`, which has all that version 3 ever held.
 
 After adding a field or a value to those types, run this file to renew the schema. It refuses any other change.
 """
@@ -10,7 +10,7 @@ import msgspec
 
 from audition.storage.runs.codec import KeptRun
 
-FILE = Path(__file__).with_name("run-v2.schema.json")
+FILE = Path(__file__).with_name("run-v3.schema.json")
 
 
 def schema_of(kind):

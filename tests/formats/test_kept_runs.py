@@ -75,7 +75,7 @@ def test_version_1_can_be_shown_and_accepted(make):
 
 def test_version_2_opens_whole():
     run = opened("run-v2")
-    assert holds(json.loads(codec.encode(run)), stored("run-v2"))
+    assert holds(json.loads(codec.encode(run)), stored("run-v2") | {"format": 3})
     assert ([target.name for target in run.targets], run.scope) == (["discount", "with_tax"], Scope.PROJECT)
     wide = run.candidate("c1")
     edits = {edit.path: edit for edit in wide.edits}
@@ -87,15 +87,24 @@ def test_version_2_opens_whole():
 
 def test_a_review_of_version_2_opens_whole():
     run = opened("run-v2-review")
-    assert holds(json.loads(codec.encode(run)), stored("run-v2-review"))
-    review = run.candidate("c1").review
-    assert [function.target.name for function in review.functions if function.is_open] == ["cap"]
+    old, review = stored("run-v2-review") | {"format": 3}, run.candidate("c1").review
+    for function, now in zip(old["candidates"][0]["review"]["functions"], review.functions, strict=True):
+        moved = [
+            {"call": d.call, "results": {"current": d.current, "candidate": d.candidate}, "checks": as_json(d.checks)}
+            for d in review.differences_in(now.target)
+        ]
+        assert holds(moved, function.pop("differences"))
+        assert (function.pop("cause"), function.pop("is_indirect")) == (now.reason, False)
+    assert holds(json.loads(codec.encode(run)), old)
+    assert [(d.id, d.function.name) for d in review.differences if d.is_open] == [("d2", "cap")]
     assert [(change.change, change.as_it_was) for change in review.test_changes] == [("removed", "passed")]
     assert [test.function for test in run.baseline.request.added_tests] == ["tidy"]
 
 
 def test_all_that_was_ever_written_can_be_read():
-    stored_schema, now = stored("run-v2.schema"), run_schema.schema_of(codec.KeptRun)
+    stored_schema, now = stored("run-v3.schema"), run_schema.schema_of(codec.KeptRun)
+    migrated = {place.rpartition(".")[2] for place in run_schema.losses(stored("run-v2.schema"), now)}
+    assert migrated == {"format has lost a value", "cause is gone", "differences is gone", "is_indirect is gone"}
     assert run_schema.losses(stored_schema, now) == []
     assert run_schema.losses(now, stored_schema) == [], "The format has grown: run tests/formats/run_schema.py"
 

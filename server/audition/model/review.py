@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import Literal
 
-from msgspec import field
 from msgspec.structs import replace
 
 from audition.model import Value
-from audition.model.agreement import Check, Difference, Disagreement
+from audition.model.agreement import Check, Difference
 from audition.model.checks import Ending
 from audition.model.code import Target
 from audition.model.problems import Code, Problem
@@ -94,15 +93,13 @@ class ReviewedFunction(Value, frozen=True):
     behaviour: Behaviour  # NOT_MEASURED with no obstacle until it has been compared
     line: int = 0  # of its `def`, from 1; 0 if it was removed
     digest: str = ""  # of its text
-    reason: Reason = field(default=Reason.CODE, name="cause")
+    reason: Reason = Reason.CODE
     moved_from: str | None = None
     inputs: int = 0
     calls: int = 0  # how many of the inputs are the tests' own calls
     obstacle: str | None = None
     limits: tuple[str, ...] = ()
-    differences: tuple[Disagreement, ...] = ()  # between CURRENT and CANDIDATE
-    is_indirect: bool = False  # they are caused by another function's change, and remain without this one's
-    shown_by: tuple[str, ...] = ()  # tests that pass with its change, and fail without it
+    shown_by: tuple[str, ...] = ()  # tests that show one of its differences, or that run it if it is new
     caught_by: tuple[str, ...] = ()  # failing tests that run it
     untested: tuple[UntestedStatement, ...] = ()  # the changed statements that no test ran
     gaps: tuple[str, ...] = ()  # what was left uncompared, though nothing went wrong
@@ -116,6 +113,8 @@ class ReviewedFunction(Value, frozen=True):
     def extent(self) -> Extent:
         if self.behaviour is Behaviour.NOT_MEASURED:
             return Extent.OUT_OF_REACH if self.gaps else Extent.NOT_CHECKED
+        if self.obstacle:  # it differs, and the search for further differences then failed
+            return Extent.NOT_CHECKED
         if self.untested or self.gaps or self.behaviour in (Behaviour.PARTLY_COMPARED, Behaviour.UNTESTED):
             return Extent.OUT_OF_REACH
         return Extent.EXAMINED
@@ -123,16 +122,6 @@ class ReviewedFunction(Value, frozen=True):
     @property
     def is_waiting(self) -> bool:
         return self.behaviour is Behaviour.NOT_MEASURED and self.obstacle is None
-
-    @property
-    def is_unexplained(self) -> bool:
-        """It differs, and nothing says that this was meant."""
-        return self.behaviour is Behaviour.DIFFERS and not (self.shown_by or self.is_indirect)
-
-    @property
-    def is_open(self) -> bool:
-        """It needs an answer."""
-        return self.is_unexplained and not self.caught_by
 
 
 class TestChange(Value, frozen=True):
@@ -175,20 +164,6 @@ class Review(Value, frozen=True):
         """Each takes the place of the one with its target."""
         by_target = {function.target: function for function in (*self.functions, *functions)}
         return replace(self, functions=tuple(by_target.values()))
-
-    @property
-    def unexplained(self) -> list[ReviewedFunction]:
-        """The functions whose differences nothing explains, starting with those that need an answer.
-
-        One cause can show through many functions. It most likely lies in one whose own code changed, and takes the
-        fewest steps to show there.
-        """
-
-        def rank(function: ReviewedFunction) -> tuple[bool, bool, int]:
-            steps = sum(found.call.count("\n") for found in function.differences[:1])
-            return not function.is_open, function.reason is Reason.READS, steps
-
-        return sorted((function for function in self.functions if function.is_unexplained), key=rank)
 
     @property
     def extent(self) -> Extent:

@@ -13,7 +13,7 @@ from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.agreement import Difference, Kind
 from audition.model.causes import End, Hunks, TestTrace, Turn, Way
 from audition.model.code import Target
-from audition.model.review import ALIKE, Behaviour, Reason, Review, ReviewedFunction, TestChange
+from audition.model.review import ALIKE, Behaviour, Extent, Reason, Review, ReviewedFunction, TestChange
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
 from audition.python.changes.hunks import without
@@ -184,7 +184,8 @@ def _with_differences(
                 yield replace(function, shown_by=_functions(test for test in showing if test in running))
             elif its_own and function.behaviour is not Behaviour.REMOVED:
                 shown_by = tuple(dict.fromkeys(test for difference in its_own for test in difference.shown_by))
-                yield replace(function, behaviour=Behaviour.DIFFERS, obstacle=None, shown_by=shown_by)
+                obstacle = function.obstacle if function.extent is Extent.NOT_CHECKED else None
+                yield replace(function, behaviour=Behaviour.DIFFERS, obstacle=obstacle, shown_by=shown_by)
 
     return review.with_functions(updated())
 

@@ -17,13 +17,13 @@ def inherited_comparison(lineage: Lineage, run: Run, all_tested: Sequence[Tested
     parent = lineage.parent
     if parent is None or lineage.seed or not _has_compared_the_same(parent, run):
         return None
-    candidates = {tested.change.id: _inherited(parent, run, tested) for tested in all_tested}
+    candidates = {tested.change.id: _inherited(parent, tested) for tested in all_tested}
     return Comparison(without_failed(replace(run, agreement=parent.agreement)), candidates)
 
 
-def _inherited(parent: Run, run: Run, tested: Tested) -> OfCandidate:
+def _inherited(parent: Run, tested: Tested) -> OfCandidate:
     earlier = parent.candidate(tested.change.id)
-    assert earlier.review and earlier.outcome and tested.review
+    assert earlier.review and tested.review
     fresh = {function.target: function for function in tested.review.functions}
     functions = [
         replace(old, shown_by=(), caught_by=fresh[old.target].caught_by, untested=fresh[old.target].untested)
@@ -33,13 +33,9 @@ def _inherited(parent: Run, run: Run, tested: Tested) -> OfCandidate:
     # A test that showed a difference may have been edited or removed since. One that was edited must show it again.
     unedited = (test for test in tested.passing if test not in tested.new_tests)
     still_showing = {TestId.of(test).function for test in (*tested.showing, *unedited)}
-    known = {result.test for result in earlier.outcome.results}
-    added = tuple(TestId.of(test).function for test in tested.showing if test not in known)
     differences = []
     for difference in earlier.review.differences:
         shown_by = tuple(test for test in difference.shown_by if test in still_showing)
-        if run.answers and run.answers[-1].call == difference.call:
-            shown_by = shown_by or added
         function = fresh.get(difference.function) if difference.function else None
         differences.append(replace(difference, shown_by=shown_by, caught_by=function.caught_by if function else ()))
     return OfCandidate(functions, inherited=differences)

@@ -2,22 +2,21 @@
 
 from msgspec.structs import replace
 
-from audition.model.agreement import CANDIDATE, CURRENT, Disagreement, Finding, Observation
+from audition.model.agreement import Observation
 from audition.model.review import Behaviour, ReviewedFunction
 from audition.service.comparing.limits import Gap
 
 _BASE = 0  # its place among the programs
-_DIFFERENCES = 3
 
 
 def described(function: ReviewedFunction, seen: Observation, place: int, is_reached: bool) -> ReviewedFunction:
     """With what was seen of it in the program at that place."""
-    differences = tuple(_difference_in(found, place) for found in seen.findings if found.parts(_BASE, place))
     obstacle: str | None = None
     gaps: tuple[str, ...] = ()
-    if differences:
+    if any(finding.parts(_BASE, place) for finding in seen.findings):
         # Versions that differ go on to make other calls, which is no further gap.
         behaviour, gaps = Behaviour.DIFFERS, tuple(gap for gap in seen.gaps if gap != Gap.UNMATCHED)
+        obstacle = seen.obstacle
     elif not (is_reached or seen.inputs):
         behaviour = Behaviour.UNTESTED
     elif seen.obstacle:
@@ -33,12 +32,5 @@ def described(function: ReviewedFunction, seen: Observation, place: int, is_reac
         calls=seen.calls,
         obstacle=obstacle,
         limits=seen.limits if is_reached else (),
-        differences=differences[:_DIFFERENCES],
         gaps=gaps,
     )
-
-
-def _difference_in(finding: Finding, place: int) -> Disagreement:
-    results = {side: result for side, at in ((CURRENT, _BASE), (CANDIDATE, place)) if (result := finding.result_of(at))}
-    checks = {side: result.check for side, result in results.items() if result.check}
-    return Disagreement(finding.call, {side: result.shown for side, result in results.items()}, checks)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from audition.behaviour.groups import distinct_programs, in_place_of
 from audition.behaviour.ranking import recommend
-from audition.model.agreement import Agreement
+from audition.model.agreement import Agreement, Difference
 from audition.model.review import ALIKE, Behaviour, ReviewedFunction
 from audition.model.run import Candidate, Run, State
 from audition.sampling.sampler import Sampler
@@ -28,11 +28,11 @@ class _ProjectChanged(Exception):
 
 
 def could_find_more(run: Run) -> bool:
-    """Whether a search was made, and some two versions have not been told apart."""
+    """Whether a search was made, and in a run, whether some two versions have not been told apart."""
     if run.state is not State.DONE or not (run.agreement and run.agreement.inputs > run.agreement.calls):
         return False
     if run.is_review:
-        return any(function.behaviour in ALIKE for candidate in run.passing for function in _functions(candidate))
+        return any(function.inputs for candidate in run.passing for function in _functions(candidate))
     programs = [candidate.id for candidate in distinct_programs(run)]
     groups = [run.agreement.group_of(name) for name in programs]
     is_like_current = not run.stub and not all(map(run.agreement.differences.get, programs))
@@ -77,7 +77,7 @@ async def look_further(
 
 
 def improved(shown: Agreement, found: Agreement) -> Agreement | None:
-    """What to show instead, if `found` adds something. A search can end at a difference after very few inputs."""
+    """What to show instead, if `found` adds something."""
     # The earlier witnesses are tried again first. Until they have been, less is known than is on the screen.
     is_as_fine = all(len({shown.group_of(name) for name in members}) == 1 for members in found.groups.values())
     if not (found.inputs and is_as_fine and found.differences.keys() >= shown.differences.keys()):
@@ -105,9 +105,11 @@ def _with_news(kept: Run, again: Run) -> Run:
 
 def _with_later_results(kept: Candidate, again: Candidate) -> Candidate:
     """A difference that is on the screen stays as it is."""
-    later = {function.target: function for function in _functions(again)}
+    if not (kept.review and again.review):
+        return kept
+    later = {function.target: function for function in again.review.functions}
     functions = []
-    for shown in _functions(kept):
+    for shown in kept.review.functions:
         found = later.get(shown.target, shown)
         if shown.behaviour is not Behaviour.DIFFERS and found.behaviour is Behaviour.DIFFERS:
             functions.append(found)
@@ -117,7 +119,17 @@ def _with_later_results(kept: Candidate, again: Candidate) -> Candidate:
             functions.append(replace(shown, behaviour=behaviour, inputs=found.inputs, gaps=gaps))
         else:
             functions.append(shown)
-    return replace(kept, review=replace(kept.review, functions=tuple(functions))) if kept.review else kept
+    differences = _with_further(kept.review.differences, again.review.differences)
+    return replace(kept, review=replace(kept.review, functions=tuple(functions), differences=differences))
+
+
+def _with_further(shown: tuple[Difference, ...], found: tuple[Difference, ...]) -> tuple[Difference, ...]:
+    """A further one is numbered after those that are shown, and one that needs a decision goes before the rest."""
+    known = {(difference.identity, difference.is_unexplained) for difference in shown}
+    new = (difference for difference in found if (difference.identity, difference.is_unexplained) not in known)
+    highest = max((int(difference.id[1:]) for difference in shown), default=0)
+    numbered = (replace(difference, id=f"d{number}") for number, difference in enumerate(new, highest + 1))
+    return tuple(sorted((*shown, *numbered), key=lambda difference: not difference.is_unexplained))
 
 
 def _gaps_after(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from audition.errors import Refusal
-from audition.model.agreement import CANDIDATE, CURRENT, Difference
+from audition.model.agreement import Difference
 from audition.model.checks import Outcome, Verdict
 from audition.model.code import Revision, Target
 from audition.model.problems import Blocked, Code, Problem
@@ -55,13 +55,9 @@ async def recheck(
         confirmation = await check_written_code(workspace, code, [parsed], request)
         if confirmation.outcome.verdict is Verdict.ERROR:
             raise Blocked(Problem(Code.NOTHING_JUDGED, target.name, cause=confirmation.outcome.problem))
-        compared = None
+        compared, differences = None, tuple[Difference, ...]()
         if confirmation.passed:
-            compared = await compare_with_record(workspace, code, parsed, earlier, confirmation)
-        differences = tuple(
-            Difference(found.call, found.results[CURRENT], found.results[CANDIDATE], f"d{number}", function=target)
-            for number, found in enumerate(compared.differences if compared else (), 1)
-        )
+            compared, differences = await compare_with_record(workspace, code, parsed, earlier, confirmation)
         if strict and differences:
             return Rechecked(confirmation.outcome, compared, differences)
         tree = workspace.snapshot.tree

@@ -1,1 +1,1 @@
-"""The kept run. Version 2 is written, and version 1 is migrated as it is read."""
+"""The kept run. Version 3 is written, and the earlier ones are migrated as they are read."""

@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 from audition.model import Value
 from audition.model.code import FileEdit
 from audition.model.run import Candidate, Run
+from audition.storage.runs.version_2 import from_version_2
 
 V = TypeVar("V", bound=Value)
 
@@ -31,7 +32,7 @@ class KeptCandidate(Candidate, frozen=True):
 
 
 class KeptRun(Run, frozen=True):
-    format: Literal[2] = 2
+    format: Literal[3] = 3
     sources: tuple[bytes, ...] = ()  # each file that a candidate edits, as the run found it
     candidates: tuple[KeptCandidate, ...] = ()
     activity: None = None
@@ -55,11 +56,12 @@ def encode(run: Run) -> bytes:
 
 def decode(content: bytes) -> Run:
     """Raises msgspec.DecodeError for anything but a run of a known version."""
-    if msgspec.json.decode(content, type=_RunFormat).format == 1:
-        from audition.storage.runs.migration import from_version_1  # it parses Python, which few commands need
+    version = msgspec.json.decode(content, type=_RunFormat).format
+    if version == 1:
+        from audition.storage.runs.version_1 import from_version_1  # it parses Python, which few commands need
 
         return from_version_1(content)
-    kept = msgspec.json.decode(content, type=KeptRun)
+    kept = msgspec.json.decode(from_version_2(content) if version == 2 else content, type=KeptRun)
     candidates = []
     for candidate in kept.candidates:
         edits = tuple(_unpacked(edit, kept.sources) for edit in candidate.edits)
