@@ -17,9 +17,10 @@ class Check(Value, frozen=True):
     body: str
     imports: tuple[str, ...] = ()
     file: str | None = None  # the test file whose names it uses, and where it must therefore go
-    like: str | None = None  # the test in that file whose class, decorators and fixtures it needs
+    like: str | None = None  # the test in that file whose class it needs
     case_module: str | None = None  # for a project without pytest, the module whose TestCase a new class should extend
     name: str = ""  # of the test, once it has been given one
+    header: str = ""  # the decorators and the fixtures that it needs, as a function with no body
 
 
 class Trial(Value, frozen=True):

@@ -80,5 +80,5 @@ def in_brief(run: Run, difference: Difference) -> str:
 
 def _change_in_cost(difference: Difference) -> str:
     """`32 queries became 21`"""
-    old, new = (re.fullmatch(r"([\d,]+) quer(?:y|ies)", text) for text in (difference.current, difference.candidate))
-    return f"{difference.current} became {new[1] if old and new else difference.candidate}"
+    old, new = (re.match(r"([\d,]+) quer(?:y|ies)", text) for text in (difference.current, difference.candidate))
+    return f"{old[0]} became {new[1]}" if old and new else f"{difference.current} became {difference.candidate}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from audition.model import Value
 from audition.model.agreement import Difference
 from audition.model.checks import Ending, Verdict
-from audition.model.problems import Problem
+from audition.model.problems import Code, Problem
 from audition.model.review import ALIKE, STAGED, WORKING_TREE, Behaviour, Extent, Reason, ReviewedFunction, TestChange
 from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
@@ -258,6 +258,8 @@ def _but(candidate: Candidate) -> str:
         parts.append("no call showed a value that changed")
     if lost := sum(change.change != "edited" for change in review.test_changes):
         parts.append(f"{counted(lost, 'test')} stopped running")
+    if left_out := next((remark.subject for remark in review.remarks if remark.code is Code.OUT_OF_REACH), None):
+        parts.append(f"{left_out} slow {'test was' if left_out == '1' else 'tests were'} left to an accept")
     if review.already_failing:
         parts.append(f"{counted(len(review.already_failing), 'test')} failed on both sides")
     return f", but {'; '.join(parts)}" if parts else ""

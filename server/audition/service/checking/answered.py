@@ -63,10 +63,15 @@ def _with_ids(
     found: Sequence[Asked], shown: Sequence[Asked], letter: str, key: Callable[[Asked], str]
 ) -> tuple[Asked, ...]:
     """What is new is numbered after all that was `shown`, so that no id comes to mean something else."""
-    known = {key(earlier): earlier.id for earlier in shown}
     highest = max((int(earlier.id[1:] or 0) for earlier in shown), default=0)
     unused = (f"{letter}{number}" for number in itertools.count(highest + 1))
-    return tuple(replace(asked, id=known.pop(key(asked), "") or next(unused)) for asked in found)
+    left, numbered = list(shown), []
+    for asked in found:
+        alike = (earlier for earlier in left if key(earlier) == key(asked))
+        if same := min(alike, key=lambda earlier: earlier.call != asked.call, default=None):
+            left.remove(same)
+        numbered.append(replace(asked, id=same.id if same and same.id else next(unused)))
+    return tuple(numbered)
 
 
 def _answered(difference: Difference, candidate: Candidate, answers: Sequence[Answer]) -> Difference:

@@ -1,17 +1,16 @@
 """A run in progress, as a stream of frozen values."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Self
 
 from msgspec.structs import replace
 
 from audition.behaviour.groups import agree
 from audition.behaviour.ranking import recommend
-from audition.model.agreement import Agreement, Observation
+from audition.model.agreement import Observation
 from audition.model.checks import Outcome, Verdict
 from audition.model.problems import Code, Problem
-from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run, State
 from audition.model.samples import Activity
 from audition.service.checking.answered import with_answers
@@ -69,19 +68,6 @@ class Progress:
 
     def change(self, name: str, **fields: object) -> None:
         self._change(lambda candidate: candidate.id == name, **fields)
-
-    def show(
-        self,
-        agreement: Agreement | None,
-        functions: Mapping[str, Sequence[ReviewedFunction]],
-        activity: Activity | None,
-    ) -> None:
-        """What a comparison has found so far. `functions` are by candidate."""
-        candidates = tuple(
-            replace(c, review=c.review.with_functions(functions[c.id])) if c.review and c.id in functions else c
-            for c in self.run.candidates
-        )
-        self.update(agreement=agreement, candidates=candidates, activity=activity)
 
     def finish(self, state: State) -> Run:
         """Settle whatever a cancel left open, recommend a candidate, and keep the run."""
