@@ -119,7 +119,12 @@ def at(hour, microsecond):
         ((1.1, 1.4, 1.7), (1.2, 1.5, 1.8), False),
         ((1.1, 1.4, 1.7), (3601.2, 3601.5, 3601.8), True),
         ((1, 1, 1), (1.2, 1.5, 1.8), True),
-        ((3, 3, 3), (4, 5, 4), False),
+        ((3, 3, 3), (4, 5, 4), True),
+        ((3, 3, 3), (4, 3, 4), False),
+        (([1], [1], [1]), ([1, 1], [1, 1, 1], [1] * 4), True),
+        (([1, 2, 3], [1, 2, 3]), ([1, 3, 2], [2, 1, 3], [3, 2, 1]), True),
+        (("a-1", "a-1"), ("a-2", "a-3 or so"), True),
+        (("at 7f no 1", "at 8a no 1"), ("at 9c no 2", "at 1d no 3"), True),
         ((True, False, True), (False, False, False), False),
         (("id 7f by bo", "id 8a by bo"), ("id 9c by bo", "id 1d by bo"), False),
         (("id 7f by bo", "id 8a by bo"), ("id 9c by al", "id 1d by al"), True),
@@ -169,8 +174,8 @@ def test_an_order_that_varies_in_both_is_noise_though_an_item_kept_its_place():
     assert differ(views(["a", "b", "c"], ["a", "b", "c"]), theirs)
 
 
-def test_a_nan_that_comes_and_goes_does_not_make_whole_numbers_a_clock():
-    assert not differ(views(3, 3, 3), views(2, NAN, 2))
+def test_a_nan_that_comes_and_goes_does_not_make_numbers_look_far_apart():
+    assert not differ(views(300, 301, 300), views(2, NAN, 2))
 
 
 def test_the_guest_parses_while_finalizers_that_parse_are_waiting():

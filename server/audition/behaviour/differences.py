@@ -1,5 +1,7 @@
-"""Where two versions' views of a value differ, leaving out whatever also differs between one version's runs."""
+"""Where two versions' views of a value differ, leaving out whatever varies between the runs of both."""
 
+import fnmatch
+import glob
 import itertools
 import math
 import re
@@ -7,12 +9,15 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from audition.guest.audition_guest.behaviour.messages import ANY_NAME, ATTRIBUTE, MASK, OPTIONAL, UNKNOWN, View
+from audition.guest.audition_guest.behaviour.subjects import UNFORMATTED
 
 Runs = Sequence[View]  # one version's view of the same thing, in each of its runs
 Sides = tuple[int | None, ...]  # for each version, the first one that it matches; None if it has no view
 Pairs = frozenset[tuple[int, int]]  # of versions
 
 LONG_TEXT = 160
+LEAST_SECONDS = 0.01  # of the processor's time. Less than this is too little to be measured
+_TIMES_AS_LONG = 5  # which no busy machine explains
 _CONTEXT = 20  # characters on each side of where two long texts part
 _TOKENS = re.compile(r"[\w+/=-]+|.", re.S)  # an id, a time's field or a Base64 key stays in one piece
 
@@ -90,29 +95,64 @@ def parted_pairs(found: Sides) -> set[tuple[int, int]]:
 
 
 def differ(ours: Runs, theirs: Runs) -> bool:
-    return next(differences(ours, theirs), None) is not None
+    return _has_any(differences(ours, theirs))
 
 
 def differences(ours: Runs, theirs: Runs) -> Iterator[Path]:
-    """The places where the versions never showed the same value, and at least one did not vary between its runs."""
-    if any(view in theirs for view in ours):
+    """The places where one version always showed the same value, and the other never showed that.
+
+    So noise is what varies in both. A version that alone varies differs, as one with a counter does.
+    """
+    if any(view in theirs for view in ours) or UNKNOWN in ours or UNKNOWN in theirs:
         return
+    inside = _in_contents(ours, theirs)
+    if (first := next(inside, None)) is not None:
+        yield first
+        yield from inside
+    elif _alone_varies(ours, theirs) or _alone_varies(theirs, ours):
+        yield ()
+
+
+def _in_contents(ours: Runs, theirs: Runs) -> Iterator[Path]:
     our_kinds, their_kinds = set(map(kind_of, ours)), set(map(kind_of, theirs))
-    if "unknown" in our_kinds | their_kinds:
-        return
     if len(our_kinds | their_kinds) > 1:
-        yield from [()] * _are_apart(our_kinds, their_kinds)
-    elif not isinstance(ours[0], list):
-        yield from _in_texts(ours, theirs) if isinstance(ours[0], str) else [()] * _numbers_differ(ours, theirs)
-    elif ours[0][0] == "value":
-        yield from [()] * any(True for _ in _in_texts(_contents(ours), _contents(theirs)))
-    elif ours[0][0] == "raises" and not (ours[0][3] or theirs[0][3]):
-        return  # Python's own wording of an accident is nobody's intention
-    elif ours[0][0] == "items":
-        found = _in_items(_contents(ours), _contents(theirs))
-        yield from [()] * any(True for _ in found) if ours[0][1] == "set" else found
-    else:
-        yield from _in_entries(_contents(ours), _contents(theirs)) if ours[0][0] == "dict" else _in_parts(ours, theirs)
+        return _whole_if(_are_apart(our_kinds, their_kinds))
+    match ours[0]:
+        case str():
+            return _in_texts(ours, theirs)
+        case ["value", *_]:
+            return _whole_if(_has_any(_in_texts(_contents(ours), _contents(theirs))))
+        case ["cost", "seconds", _]:
+            quick, slow = sorted((min(_contents(ours)), min(_contents(theirs))))
+            return _whole_if(slow > max(_TIMES_AS_LONG * quick, LEAST_SECONDS))
+        case ["cost", *_]:
+            return _whole_if(_numbers_differ(_contents(ours), _contents(theirs)))
+        case ["raises", _, _, False, *_] if not theirs[0][3]:
+            return _whole_if(False)  # Python's own wording of an accident is nobody's intention
+        case ["items", "set", _]:
+            return _whole_if(_has_any(_in_items(_contents(ours), _contents(theirs))))
+        case ["items", *_]:
+            return _in_items(_contents(ours), _contents(theirs))
+        case ["dict", *_]:
+            return _in_entries(_contents(ours), _contents(theirs))
+        case list():
+            return _in_parts(ours, theirs)
+    return _whole_if(_numbers_differ(ours, theirs))
+
+
+def _whole_if(differs: bool) -> Iterator[Path]:
+    if differs:
+        yield ()
+
+
+def _has_any(paths: Iterator[Path]) -> bool:
+    return next(paths, None) is not None
+
+
+def _alone_varies(varying: Runs, steady: Runs) -> bool:
+    if all(view == varying[0] for view in varying[1:]) or not is_steady(steady):
+        return False
+    return not any(_are_alike(view, steady[0]) for view in varying)
 
 
 def first_difference(one: str, other: str) -> int:
@@ -136,14 +176,10 @@ def _are_apart(ours: set[str] | set[int], theirs: set[str] | set[int]) -> bool:
 def _numbers_differ(ours: Sequence[float], theirs: Sequence[float]) -> bool:
     if any(_are_close(one, other) for one in ours for other in theirs):
         return False
-    steady = [all(_are_close(runs[0], other) for other in runs) for runs in (ours, theirs)]
-    if all(steady):
+    if any(all(_are_close(runs[0], other) for other in runs) for runs in (ours, theirs)):
         return True
     if any(isinstance(number, float) and math.isnan(number) for number in (*ours, *theirs)):
         return False  # nothing says how far from the others it is
-    # A whole number that varies, such as a count of milliseconds, can well be the same a few times by luck.
-    if any(steady) and any(isinstance(number, float) for number in (theirs if steady[0] else ours)):
-        return True
     # Both vary, as two readings of a clock do, and yet one is far ahead of the other.
     spread = max(max(runs) - min(runs) for runs in (ours, theirs))
     return min(len(ours), len(theirs)) > 2 and abs(ours[0] - theirs[0]) > 100 * spread
@@ -161,10 +197,11 @@ def _are_close(one: float, other: float) -> bool:
 def _in_items(ours: list[list[View]], theirs: list[list[View]]) -> Iterator[Path]:
     our_lengths, their_lengths = set(map(len, ours)), set(map(len, theirs))
     if len(our_lengths | their_lengths) > 1:
-        yield from [(Access("length"),)] * (len(our_lengths) == len(their_lengths) == 1)
+        if _are_apart(our_lengths, their_lengths):
+            yield (Access("length"),)
         return
     if _is_shuffled(ours) and _is_shuffled(theirs):  # in a few runs, an item can keep its place by luck
-        yield from [()] * (_in_any_order(ours[0]) != _in_any_order(theirs[0]))
+        yield from _whole_if(_in_any_order(ours[0]) != _in_any_order(theirs[0]))
         return
     for place, (our_items, their_items) in enumerate(zip(zip(*ours), zip(*theirs))):  # noqa: B905
         yield from ((Access("item", place), *path) for path in differences(our_items, their_items))
@@ -225,31 +262,45 @@ def _in_texts(ours: Sequence[str], theirs: Sequence[str]) -> Iterator[Path]:
     if not set(ours).isdisjoint(theirs):
         return
     one, other = _without_noise(ours, theirs)
-    if one == other:
+    if one == other or _fits(one, other) or _fits(other, one):
         return
     if MASK in one + other or max(len(one), len(other)) > LONG_TEXT:
         parting = first_difference(one, other)
-        for text, rivals in ((one, theirs), (other, ours)):
+        for text, runs, rivals in ((one, ours, theirs), (other, theirs, ours)):
             before = text[:parting].rpartition("\u203a")[2]
             after, mask, _ = text[parting : parting + _CONTEXT].partition(MASK)
             if mask and len(after) > 1:  # in base64, the character before a secret holds some of its bits
                 after = after[:-1]
             fragment = before[-_CONTEXT:] + after
-            if MASK not in before and not any(fragment in rival for rival in rivals):
+            if (
+                MASK not in before
+                and all(fragment in run for run in runs)
+                and not any(fragment in rival for rival in rivals)
+            ):
                 yield (Access("contains", fragment),)
                 return
     yield ()
 
 
+def _fits(text: str, logged: str) -> bool:
+    """A line of a log may hold an object that was not formatted, which could read as anything."""
+    return UNFORMATTED in logged and fnmatch.fnmatchcase(text, glob.escape(logged).replace(UNFORMATTED, "*"))
+
+
 def _without_noise(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, str]:
-    """Each version's text, with a mask for each word that varies. Both are empty if nothing can be said."""
+    """Each version's text, with a mask for each word that is noise. Both are empty if nothing can be said."""
     if len(set(ours)) == len(set(theirs)) == 1:
         return ours[0], theirs[0]
-    mask, words = f"{MASK}\u203a", [[_TOKENS.findall(text) for text in runs] for runs in (ours, theirs)]
+    words = [[_TOKENS.findall(text) for text in runs] for runs in (ours, theirs)]
     if any(len(set(map(len, runs))) > 1 for runs in words):
         return "", ""
-    one, other = ([seen[0] if len(set(seen)) == 1 else mask for seen in zip(*runs, strict=True)] for runs in words)
-    if len(one) == len(other):  # a slow clock may have moved on in one version's runs alone
-        pairs = [(mask, mask) if mask in pair else pair for pair in zip(one, other, strict=True)]
-        one, other = [a for a, _ in pairs], [b for _, b in pairs]
-    return "".join(one), "".join(other)
+    one, other = (list(zip(*runs, strict=True)) for runs in words)  # for each word, what it was in each run
+    if len(one) == len(other):
+        are_apart = [_are_apart(set(a), set(b)) for a, b in zip(one, other, strict=True)]
+        are_kept = [apart or len({*a, *b}) == 1 for apart, a, b in zip(are_apart, one, other, strict=True)]
+        return _masked(one, are_kept), _masked(other, are_kept)
+    return _masked(one, [len(set(a)) == 1 for a in one]), _masked(other, [len(set(b)) == 1 for b in other])
+
+
+def _masked(words: list[tuple[str, ...]], are_kept: list[bool]) -> str:
+    return "".join(seen[0] if is_kept else f"{MASK}\u203a" for seen, is_kept in zip(words, are_kept, strict=True))

@@ -109,8 +109,6 @@ def _stated(
 def _changes(before: Sequence[Outcome], after: Sequence[Outcome], frame: Check | None) -> Iterator[Finding]:
     """For each variable that the call changed, a finding whose second result is what it holds afterwards."""
     for name in filter(str.isidentifier, before[0]):
-        for parting in partings(
-            [[{name: own.get(name)} for own in runs] for runs in (before, after)], with_messages=False
-        ):
+        for parting in partings([[{name: own.get(name)} for own in runs] for runs in (before, after)], has_base=False):
             if len(set(parting.sides) - {None}) == 2 and not kind_of(before[0][name]).endswith("iterator"):
                 yield findings.finding([name], parting, frame)

@@ -6,6 +6,7 @@ from string import ascii_uppercase
 
 from msgspec.structs import replace
 
+from audition.behaviour.harm import is_minor
 from audition.model.agreement import CURRENT, Agreement, Answer, Disagreement, Finding, Observation, Split
 from audition.model.run import Candidate, Run
 
@@ -37,8 +38,9 @@ def without_failed(run: Run) -> Agreement | None:
 
 
 def agree(run: Run, seen: Observation) -> Agreement:
-    """Where nothing was seen, only candidates with the same syntax tree share a group."""
+    """Where nothing was seen, only candidates with the same syntax tree share a group. Minor findings part none."""
     places = {candidate.id: place for candidate, place in zip(run.passing, _places(run), strict=True)}
+    seen = replace(seen, findings=tuple(finding for finding in seen.findings if not is_minor(finding)))
     groups = _named(sorted(_alike(places, seen), key=len, reverse=True), {})
     members = {group: [places[name] for name in names] for group, names in groups.items()}
     questions = [_question(finding, members, not run.stub) for finding in seen.findings]

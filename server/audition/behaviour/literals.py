@@ -15,7 +15,7 @@ _PARTS_SHOWN = 3
 def is_plain(view: View, is_outermost: bool = True) -> bool:
     """Whether `shown` gives code that equals the value, or for an outermost iterator the list of its items."""
     match view:
-        case ["items", name, items]:
+        case ["items", name, items, *_]:
             return (name != "iterator" or is_outermost) and all(is_plain(item, False) for item in items)
         case ["dict", _, parts]:
             return all(MASK not in key and is_plain(part, False) for key, part in parts.items())
@@ -34,9 +34,14 @@ def is_short_and_plain(view: View) -> bool:
 
 def shown(view: View) -> str:
     match view:
-        case ["items", name, items]:
+        case ["cost", "queries", count, repeats]:
+            total = "1 query" if count == 1 else f"{count:,} queries"
+            return f"{total}, the same one {repeats:,} times" if repeats > 1 else total
+        case ["cost", "seconds", seconds]:
+            return f"{float(f'{1000 * seconds:.2g}'):g} ms"
+        case ["items", name, items, *_]:
             opening, closing = tuple(_BRACKETS[name])
-            comma = "," * (name == "tuple" and len(items) == 1)
+            comma = "," if name == "tuple" and len(items) == 1 else ""
             return f"{opening}{', '.join(map(shown, items))}{comma}{closing}" if items or name != "set" else "set()"
         case ["dict", _, parts]:
             return f"{{{', '.join(f'{key}: {shown(part)}' for key, part in parts.items())}}}"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,9 +10,12 @@ from audition.behaviour import findings, steps
 from audition.behaviour.call_log import Log
 from audition.behaviour.compared import Compared, call_of, is_called_directly, takes_receiver
 from audition.behaviour.differences import Sides, differ, is_steady, kind_of, parted_pairs
+from audition.behaviour.harm import Harm, harms_of, is_minor
 from audition.behaviour.literals import is_plain, objects_in, shown
-from audition.behaviour.partings import Parting, partings
+from audition.behaviour.partings import Parting, Topic, partings
+from audition.behaviour.repeats import may_be_luck, varies
 from audition.guest.audition_guest.behaviour.messages import RESULT, Call, View
+from audition.guest.audition_guest.behaviour.subjects import is_aside
 from audition.model.agreement import Check, Finding
 
 _COMPOUND = f'"{RESULT}": ['.encode()
@@ -21,6 +24,7 @@ _OPAQUE = re.compile(rb'\["object", "[^"]*", \{\}')
 # A checksum or a token stands for much else, which is all lost with it if it varies. An id or a time is shorter.
 _DENSE = re.compile(r"with checksum \w{8}|[\w+/=-]{40,}")
 _PARTINGS_PER_SPLIT = 20  # kept, so that the smallest of them can be shown
+_Sort = tuple[Sides, Topic, tuple[Harm, ...]]  # of a parting. One finding stands for all that share it
 
 
 @dataclass(frozen=True)
@@ -54,9 +58,9 @@ class OwnCalls:
         self.parted: list[PartedCall] = []
         self.to_repeat: list[str] = []  # tests in which the versions seem to differ, which may be noise
         self._not_repeated: list[str] = []  # and any further ones
-        self.by_chance = False
+        self.may_be_luck = False  # so the tests need more repeats than usual
         self.count = self._compare(self.tests)
-        self._suspected = self._parted_pairs()
+        self._suspected = self._sorts()
 
     @property
     def unsettled(self) -> list[str]:
@@ -66,7 +70,7 @@ class OwnCalls:
     @property
     def needs_all_repeated(self) -> bool:
         """Whether what parted two versions was noise, so that a test which was not repeated may yet part them."""
-        return bool(self._not_repeated and self._suspected - self._parted_pairs())
+        return bool(self._not_repeated and self._suspected - self._sorts())
 
     def repeat_only_the_first(self) -> None:
         """Of the tests that part the versions in one way, the first few are enough if their difference holds."""
@@ -81,23 +85,25 @@ class OwnCalls:
         self._compare(self.to_repeat)
 
     def findings(self, imports: dict[str, dict[str, str]], may_test: bool) -> list[Finding]:
-        """The shortest finding for each way of parting the versions. `imports` has each module's import statements."""
-        best: dict[Sides, Finding] = {}
+        """The shortest finding for each sort of parting. `imports` has each module's import statements."""
+        best: dict[_Sort, Finding] = {}
         for parted in self.parted:
-            found, earlier = self._finding(parted, imports, may_test), best.get(parted.parting.sides)
-            best[parted.parting.sides] = found if not earlier or len(found.call) < len(earlier.call) else earlier
-        return [best[sides] for sides in sorted(best, key=lambda sides: -len(parted_pairs(sides)))]
+            found, sort = self._finding(parted, imports, may_test), _sort_of(parted.parting)
+            best[sort] = min(best.get(sort, found), found, key=lambda finding: len(finding.call))
+        return [
+            best[sort] for sort in sorted(best, key=lambda sort: (is_minor(best[sort]), -len(parted_pairs(sort[0]))))
+        ]
 
-    def _parted_pairs(self) -> set[tuple[int, int]]:
-        return {pair for parted in self.parted for pair in parted_pairs(parted.parting.sides)}
+    def _sorts(self) -> set[tuple[Topic, tuple[int, int]]]:
+        return {(each.parting.topic, pair) for each in self.parted for pair in parted_pairs(each.parting.sides)}
 
     def _own_parts(self, logs: Sequence[Log]) -> Sequence[Log]:
         return [log.of_function(str(self._compared.targets[0])) for log in logs] if self._compared.is_part else logs
 
     def _compare(self, tests: Sequence[str]) -> int:
         """Gives the number of calls that every candidate was seen on, and that could have shown a difference."""
-        count, seen, self.parted, unsettled = 0, dict[Sides, int](), [], dict[str, None]()
-        self.by_chance = False
+        count, seen, self.parted, unsettled = 0, Counter[object](), [], dict[str, None]()
+        self.may_be_luck = False
         for test in tests:
             lines = [[log.calls.get(test, []) for log in runs] for runs in self._runs]
             if all(own == lines[0][0] for runs in lines for own in runs):
@@ -109,9 +115,11 @@ class OwnCalls:
                 self.is_blurred |= any(map(_is_blurred, versions))
                 for parting in self._partings(test, versions):
                     call = next(calls[0] for calls in versions if calls)
-                    unsettled[test], seen[parting.sides] = None, seen.get(parting.sides, 0) + 1
-                    self.parted += [PartedCall(test, call, parting)] * (seen[parting.sides] <= _PARTINGS_PER_SPLIT)
-                    self.by_chance |= _has_chance(versions) or (parting.is_by_a_few and any(map(_varies, versions)))
+                    unsettled[test] = None
+                    seen[sort := _sort_of(parting)] += 1
+                    if seen[sort] <= _PARTINGS_PER_SPLIT:
+                        self.parted.append(PartedCall(test, call, parting))
+                    self.may_be_luck |= may_be_luck(parting, versions)
         self.to_repeat = list(unsettled)
         return count
 
@@ -151,7 +159,7 @@ class OwnCalls:
                 self._note_unmatched(test)
             versions = kept
         outcomes = [[call["outcome"] for call in calls] for calls in versions]
-        return partings(outcomes, with_messages=self._compared.has_current)
+        return partings(outcomes, self._compared.has_current)
 
     def _finding(self, parted: PartedCall, imports: dict[str, dict[str, str]], may_test: bool) -> Finding:
         call, subject = parted.call, parted.parting.subject
@@ -170,22 +178,19 @@ class OwnCalls:
         return findings.finding(lines, parted.parting, Check("", tuple(needed)) if is_testable and needed else None)
 
 
-def _has_chance(versions: list[list[Call]]) -> bool:
-    return any(call["by_chance"] for calls in versions for call in calls)
-
-
-def _varies(runs: list[Call]) -> bool:
-    return any(call["outcome"] != runs[0]["outcome"] for call in runs[1:])
+def _sort_of(parting: Parting) -> _Sort:
+    return parting.sides, parting.topic, harms_of(parting)
 
 
 def _is_blurred(runs: list[Call]) -> bool:
     """Whether the result is itself noise, or something dense in the outcome is."""
-    if not _varies(runs):
+    if not varies(runs):
         return False
     results = [call["outcome"][RESULT] for call in runs]
     if not is_steady(results) and not kind_of(results[0]).startswith(("items", "dict", "object")):
         return True
-    return len({frozenset(_DENSE.findall(json.dumps(call["outcome"]))) for call in runs}) > 1
+    outcomes = ([view for subject, view in call["outcome"].items() if not is_aside(subject)] for call in runs)
+    return len({frozenset(_DENSE.findall(json.dumps(outcome))) for outcome in outcomes}) > 1
 
 
 def _opaque_in_result(line: bytes) -> Iterator[str]:

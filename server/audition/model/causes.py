@@ -51,6 +51,7 @@ class Turn(Value, frozen=True):
     kind: str  # a `Kind`
     before: End
     after: End
+    topic: str = ""  # of an effect or a log, such as rows or signals
 
 
 class Way(Value, frozen=True):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from audition.behaviour.differences import Path, at, differ, kind_of
 from audition.behaviour.harm import is_crash
 from audition.behaviour.partings import Parting
-from audition.behaviour.partings import _view as view_in
 from audition.behaviour.search.ways import Mark
 from audition.guest.audition_guest.behaviour.messages import UNKNOWN, Batch, Outcome, Reply, Seen, View
+from audition.guest.audition_guest.behaviour.subjects import view_in
 from audition.model.causes import Hunk, Hunks
 from audition.model.code import Target
 from audition.platform.tasks import together

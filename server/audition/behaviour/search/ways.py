@@ -3,6 +3,7 @@
 A witness passes through much code that has no part in it. What matters is seldom run by inputs that show nothing.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -11,6 +12,7 @@ from audition.behaviour.harm import turn_of
 from audition.behaviour.partings import partings
 from audition.behaviour.search.entry import Entry
 from audition.guest.audition_guest.behaviour.messages import Seen
+from audition.guest.audition_guest.behaviour.subjects import is_aside
 from audition.model.causes import Point, TestTrace, Turn, Way
 
 Mark = tuple[int, int]  # a version, and a bit of its marks
@@ -43,10 +45,11 @@ class Ways:
             steps = range(len(seen["marks_by_step"]))
             marks = [mark for step in steps for mark in self._of_step(base, seen, version, step)]
             old, new, turns = base["outcome"], seen["outcome"], set[Turn]()
-            for subject in {**old, **new}:
+            # A test that passes through a cost or a log line says nothing about it.
+            for subject in itertools.filterfalse(is_aside, {**old, **new}):
                 if subject not in old or subject not in new or differ([old[subject]], [new[subject]]):
                     alone = [[{subject: side[subject]} if subject in side else {}] for side in (old, new)]
-                    turns.update(turn_of(parting, 0, 1) for parting in partings(alone, with_messages=True))
+                    turns.update(turn_of(parting, 0, 1) for parting in partings(alone, has_base=True))
             known = self.in_tests.get((entry.trial.home, version), TestTrace())
             self.in_tests[entry.trial.home, version] = known | TestTrace(frozenset(turns), self.placed(marks))
 

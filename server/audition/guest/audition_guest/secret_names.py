@@ -11,6 +11,8 @@ _SECRET_NAME = re.compile(
     r"secret|passw|passphrase|credential|(key|token|auth|salt|cookie)(?![a-z])|(?<![a-z])(pass|pw|pin)(?![a-z])|_pwd",
     re.I,
 )
+# In code, unlike in the environment, most keys are those of a dict or a cache.
+_PLAIN_KEY = re.compile(r"(?!.*(api|secret|private|access|signing|encryption|licen[cs]e|master|auth)).*key", re.I)
 # These describe the machine, the shell or the build. Their values turn up in ordinary output.
 _WELL_KNOWN_NAME = re.compile(
     r"(LANG|LANGUAGE|TZ|USER|USERNAME|LOGNAME|HOST|HOSTNAME|DISPLAY|EDITOR|VISUAL|PAGER|LESS|LS_COLORS|PS\d|.*PATH)"
@@ -53,6 +55,11 @@ def secrets_in(variables: Mapping[str, str]) -> Iterator[Secret]:
         elif len(value) >= _SHORTEST_UNDER_ANY_NAME and not is_ordinary(value):
             yield Secret(name, value, is_key=False)
         yield from _parts_of(name, value)
+
+
+def is_credential(name: str) -> bool:
+    """Whether a parameter or an attribute is named like a secret."""
+    return bool(_SECRET_NAME.search(name)) and not _PLAIN_KEY.fullmatch(name)
 
 
 def variables_in(settings: str) -> dict[str, str]:

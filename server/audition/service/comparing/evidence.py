@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from audition.behaviour.call_log import GuestFault
+from audition.behaviour.harm import is_minor
 from audition.behaviour.literals import error_in_words
 from audition.behaviour.own_calls import OwnCalls
-from audition.model.agreement import Finding, Observation
+from audition.model.agreement import Finding, Kind, Observation
 from audition.service.comparing.limits import Gap, Limit, Obstacle
 from audition.testing.running.worker import WorkerEnded
 
@@ -74,7 +75,7 @@ class Evidence:
         # Where the search could have run a call by itself and saw no difference, that call needs its test around it.
         in_tests = self.own.findings(self.imports, may_test=not self.may_invent) if self.own else ()
         for found in in_tests:
-            if _parts_more(found, [other for other in findings if other.kind.rank <= found.kind.rank]):
+            if _parts_more(found, [other for other in findings if _stands_for(other, found)]):
                 findings.append(found)
         return findings, [found for found in far_fetched if _parts_more(found, findings)]
 
@@ -117,6 +118,12 @@ class Evidence:
         ours = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         file, line = [("the guest", 0), *ours, *_GUEST_FRAME.findall(str(error))][-1]
         self.obstacle = Obstacle.FAULT.format(f"{type(error).__name__} at {Path(file).name}:{line}: {cause}")
+
+
+def _stands_for(finding: Finding, other: Finding) -> bool:
+    """A crash may be what another result comes to. But no result says that an effect or a cost has changed too."""
+    is_like = finding.kind is other.kind or (finding.kind, other.kind) == (Kind.CRASH, Kind.RESULT)
+    return is_like and (is_minor(other) or not is_minor(finding))
 
 
 def _parts_more(finding: Finding, others: Sequence[Finding]) -> bool:

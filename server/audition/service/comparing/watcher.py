@@ -11,6 +11,7 @@ from audition.behaviour import watching
 from audition.behaviour.call_log import GuestFault, Log
 from audition.behaviour.compared import Compared
 from audition.behaviour.own_calls import OwnCalls
+from audition.behaviour.repeats import RUNS_AGAINST_LUCK, USUAL_RUNS
 from audition.guest.audition_guest.behaviour.messages import Watch
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Ending
@@ -28,7 +29,6 @@ from audition.testing.running.version import Timeout, Version
 from audition.testing.running.worker import WorkerEnded
 
 WATCHING_SLOWS = 4  # watched tests may take this many times as long as unwatched ones
-_REPEATS, _REPEATS_BY_CHANCE = 2, 7
 _OTHER_HASH_SEED = 2  # than the usual waiting processes have, so that the order of a set shows as noise
 _SLOW_SECONDS = 4.0  # for one version's watched run. Below this, repeating all at once costs less than two tries
 
@@ -99,8 +99,8 @@ class Watcher:
             evidence.obstacle = Obstacle.PROCESS_ENDED.format(_why_it_ended(dead))
 
     async def _repeat(self, found: Sequence[OwnCalls], firsts: Sequence[Report]) -> None:
-        for repeat in range(1, _REPEATS_BY_CHANCE + 1):
-            if due := [own for own in found if own.to_repeat and (repeat <= _REPEATS or own.by_chance)]:
+        for repeat in range(1, RUNS_AGAINST_LUCK):
+            if due := [own for own in found if own.to_repeat and (repeat < USUAL_RUNS or own.may_be_luck)]:
                 tests = list({test: None for own in due for test in own.to_repeat})
                 reports = await self._watch_all(repeat, tests)
                 for report, first in zip(reports, firsts, strict=True):
@@ -129,7 +129,7 @@ class Watcher:
         if not repeat and (report := self.done.get(watch_key(version, self.job))):
             return report
         # Forks of one process share some noise, such as the time of an import. A repeat in another shows that up.
-        if repeat == _REPEATS:
+        if repeat == USUAL_RUNS - 1:
             version = dataclasses.replace(version, hash_seed=_OTHER_HASH_SEED)
         job, given = watch_job(self.job, repeat, only=only)
         return await self.runner.tests(version, job, self.timeout, given, on_result)

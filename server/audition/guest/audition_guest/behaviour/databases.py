@@ -1,6 +1,7 @@
 """Which rows a piece of code changes: in any SQLite database, and in any other that Django or SQLAlchemy writes to.
 
 Rows are compared, and never statements, since two ways of writing the same row are no difference.
+Statements are only counted, as a cost.
 """
 
 from __future__ import annotations
@@ -15,12 +16,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Optional
 
 from .. import unpatched
-from . import sqlite_lock
+from . import notes, sqlite_lock
 from .messages import CHANGED_ROWS
 
 _MAX_ROWS = 2_000  # of one table
 _TABLES_IN_A_QUERY = 500  # SQLite allows 2,000 columns
 _WRITE = re.compile(r"\s*(?:insert\s+(?:\w+\s+)*?into|update|delete\s+from)\s+([\w.\"`]+)", re.I)
+_QUERY = re.compile(r"[\s(]*(?:select|insert|update|delete|replace|with)\b", re.I)  # not a savepoint or a pragma
 _connections: list[Any] = []  # to SQLite
 _recording: list[Rows] = []
 _hooked: set[str] = set()
@@ -205,11 +207,34 @@ def note_connection(event: str, subject: Any) -> None:
 
 
 def hook_libraries() -> None:
-    hooks = {"_sqlite3": sqlite_lock.hook, "django.db.backends.utils": _hook_django, "sqlalchemy": _hook_sqlalchemy}
+    hooks = {"_sqlite3": _hook_sqlite, "django.db.backends.utils": _hook_django, "sqlalchemy": _hook_sqlalchemy}
     for module, hook in hooks.items():
         if module in sys.modules and module not in _hooked:
             _hooked.add(module)
             hook(sys.modules[module])
+
+
+def _hook_sqlite(sqlite: Any) -> None:
+    def counting(execute: Any) -> Callable[..., object]:
+        def count_and_execute(self: Any, /, *arguments: Any, **named: Any) -> object:
+            # Our own reads do not count. Nor does the cursor's part, where a connection's `execute` calls on one.
+            if notes.taking and arguments and sys._getframe(1).f_globals is not globals():
+                _count(arguments[0])
+            return execute(self, *arguments, **named)
+
+        return count_and_execute
+
+    sqlite_lock.hook(sqlite)
+    for kind in (sqlite.Connection, sqlite.Cursor):
+        for name in ("execute", "executemany"):
+            sqlite_lock.replace_method(kind, name, counting(getattr(kind, name)))
+
+
+def _count(statement: object) -> None:
+    if isinstance(statement, str) and _QUERY.match(statement):
+        for taken in notes.taking:
+            if taken.is_counting:
+                taken.queries[statement] += 1
 
 
 def _hook_django(utils: Any) -> None:
@@ -237,6 +262,7 @@ def _hook_sqlalchemy(sqlalchemy: Any) -> None:
 
 
 def _before_statement(connection: Any, statement: object) -> None:
+    _count(statement)
     if _recording and isinstance(statement, str) and (written := _WRITE.match(statement)):
         for rows in _recording:
             rows.watch(connection, functools.partial(_table_on_server, connection, written[1]), written[1])

@@ -1,4 +1,4 @@
-"""What a piece of code does beyond returning: files written, rows changed, calls on mocks, and text printed."""
+"""What a piece of code does beyond returning: to files, rows, mocks, signals, output and the log."""
 
 from __future__ import annotations
 
@@ -6,18 +6,23 @@ import contextlib
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import channel, unpatched
 from ..unpatched import os
-from . import code_as_data, databases, kinds
-from .masks import hide_lines_in_logs, masked
+from . import code_as_data, databases, kinds, logs, notes, signals
+from .masks import hide_lines_in_logs, masked, without_frames
 from .messages import EFFECT, PRINTED, Outcome
+from .subjects import MODE, PRINTED_ERROR
 from .views import Allowance, Viewer
 
 WRITING = os.O_WRONLY | os.O_RDWR
-# By event, how many of its first arguments are paths whose content it may change.
-_PATHS_CHANGED = {"open": 1, "os.remove": 1, "os.truncate": 1, "os.mkdir": 1, "os.rename": 2}
+# By event, which of its arguments are paths that it may change.
+_PATHS_CHANGED = {
+    **dict.fromkeys(("open", "os.remove", "os.truncate", "os.mkdir", "os.chmod"), slice(1)),
+    **dict.fromkeys(("os.link", "os.symlink"), slice(1, 2)),
+    "os.rename": slice(2),
+}
 _MAX_FILES = 200
 _MAX_BYTES = 2_000_000
 # A UUID, a time or a temporary file's letters. A date has eight digits and stays, since every version has the same.
@@ -26,44 +31,75 @@ _recordings: list[Recording] = []  # several at once only where threads or tasks
 _is_listening = False
 
 
+class _File(NamedTuple):
+    """What is at a path. A folder counts as an empty file."""
+
+    content: bytes | None = None
+    mode: str | None = None
+    link: str | None = None  # where it leads, if it is a symbolic link
+
+
 class Recording:
     def __init__(self) -> None:
         self.is_cut = False  # some effect was too large to be seen whole. Known only once the block has ended
-        self.files: dict[str, bytes | None] = {}  # as each was before it was first touched
+        self.files: dict[str, _File] = {}  # as each was before it was first touched
         self.mock_calls: dict[int, tuple[Any, list[Any]]] = {}
-        self.printed: list[str] = []
-        self.rows = databases.Rows()
+        self.rows, self.notes = databases.Rows(), notes.Notes()
 
 
 @contextlib.contextmanager
 def recorded(outcome: Outcome, names: Mapping[str, Any], recording: Recording) -> Iterator[None]:
     """Add the block's effects to `outcome`. Each is named by code that reads it, through `names` where that can be."""
     listen()
+    printed, errors = list[str](), list[str]()
     _recordings.append(recording)
+    notes.taking.append(recording.notes)
     try:
-        with _copying_output(recording.printed), recording.rows.recorded():
-            yield
+        with _copying(sys.stdout, printed), _copying(sys.stderr, errors), logs.noting_warnings():  # noqa: SIM117
+            with recording.rows.recorded():
+                yield
     finally:
         _recordings.remove(recording)
+        notes.taking.remove(recording.notes)
         viewer = Viewer(parts=5_000, allowance=Allowance(100_000))
-        written: dict[str, list[object]] = {}  # several files share a name if theirs differ only where it is masked
-        for path, before in list(recording.files.items()):
-            if (after := _content(path)) != before:
-                code, shown = _as_read(path, after, names)
-                written.setdefault(code, []).append(shown)
-            recording.is_cut |= len(after or b"") == _MAX_BYTES
-        for code, (first, *others) in written.items():
-            outcome[EFFECT + code] = viewer.of(first)
-            if others:
-                outcome[f"{EFFECT}<each further {code.splitlines()[-1]}>"] = viewer.of(others)
-        for code, rows in recording.rows.changed(names):
-            outcome[EFFECT + code] = viewer.of(rows)
-        recording.is_cut |= not viewer.saw_all or recording.rows.is_cut or len(recording.files) == _MAX_FILES
+        for code, found in (*_changed_files(recording, names), *recording.rows.changed(names)):
+            outcome[EFFECT + code] = viewer.of(found)
+        recording.is_cut |= not viewer.saw_all or recording.rows.is_cut or recording.notes.is_cut
         for mock, calls in list(recording.mock_calls.values()):
             earlier = outcome.setdefault(EFFECT + _calls_on(mock, names), ["items", "list", []])
             earlier[2] += calls
-        if recording.printed:
-            outcome[PRINTED] = outcome.get(PRINTED, "") + masked("".join(recording.printed))
+        for subject, pieces in ((PRINTED, printed), (PRINTED_ERROR, errors)):
+            if pieces:
+                outcome[subject] = outcome.get(subject, "") + masked(without_frames("".join(pieces)))
+        recording.notes.add_to(outcome)
+
+
+def _changed_files(recording: Recording, names: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
+    """Code that reads each thing that has changed about a file, and what that gives."""
+    readings: dict[str, list[object]] = {}  # several files share a name if theirs differ only where it is masked
+    for path, before in list(recording.files.items()):
+        after = _file_at(path)
+        recording.is_cut |= len(after.content or b"") == _MAX_BYTES or len(recording.files) == _MAX_FILES
+        for code, found in _changes(_path_as_code(path, names), before, after) if after != before else ():
+            readings.setdefault(code, []).append(found)
+    for code, (first, *others) in readings.items():
+        yield f"from pathlib import Path\n{code}", first
+        if others:
+            yield f"<each further {code}>", others
+
+
+def _changes(file: str, before: _File, after: _File) -> Iterator[tuple[str, object]]:
+    if after.link != before.link:
+        yield f"{file}.is_symlink() and str({file}.readlink())", after.link or False
+    if after.content and after.content != before.content:
+        try:
+            yield f"{file}.read_text()", after.content.decode()
+        except UnicodeDecodeError:
+            yield f"{file}.read_bytes()", after.content
+    elif after.content != before.content:
+        yield f"{file}.exists()", after.content is not None
+    if after.mode and after.mode != before.mode:
+        yield f"oct({file}{MODE} & 0o7777)", after.mode
 
 
 def listen() -> None:
@@ -74,6 +110,8 @@ def listen() -> None:
         sys.addaudithook(_audit)
         databases.find_open_connections()
         hide_lines_in_logs()
+        logs.hook()
+    signals.hook_new_classes()
     databases.hook_libraries()
     mixin = getattr(sys.modules.get("unittest.mock"), "CallableMixin", None)
     if mixin and mixin._increment_mock_call.__module__ != __name__:
@@ -96,42 +134,32 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         return
     code_as_data.audit(event, arguments)
     if event != "open" or arguments[2] & WRITING:
-        for name in arguments[: _PATHS_CHANGED[event]]:
+        for name in arguments[_PATHS_CHANGED[event]]:
             if isinstance(name, (str, bytes, os.PathLike)):
                 _note_file(unpatched.path.abspath(os.fsdecode(name)))
 
 
 def _note_file(path: str) -> None:
-    if path.startswith(("/dev/", f"{channel.FOLDER}/")) or "__pycache__" in path or path.endswith(".log"):
+    is_ours = channel.FOLDER and path.startswith(f"{channel.FOLDER}/")
+    if is_ours or path.startswith("/dev/") or "__pycache__" in path or path.endswith(".log"):
         return
     for recording in _recordings:
         if path not in recording.files and len(recording.files) < _MAX_FILES:
-            recording.files[path] = _content(path)
+            recording.files[path] = _file_at(path)
 
 
-def _content(path: str) -> bytes | None:
-    """None for a file that does not exist; a folder counts as an empty file."""
-    try:
+def _file_at(path: str) -> _File:
+    link = content = mode = None
+    with contextlib.suppress(OSError, ValueError):
+        link = os.readlink(path)
+    with contextlib.suppress(OSError, ValueError):
+        mode, content = oct(os.stat(path).st_mode & 0o7777), b""
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    except (OSError, ValueError):
-        return None
-    try:
-        return os.pread(descriptor, _MAX_BYTES, 0)
-    except OSError:
-        return b""
-    finally:
-        os.close(descriptor)
-
-
-def _as_read(path: str, content: bytes | None, names: Mapping[str, Any]) -> tuple[str, object]:
-    """Code that reads the file, and what that gives."""
-    file = _path_as_code(path, names)
-    if not content:
-        return f"from pathlib import Path\n{file}.exists()", content is not None
-    try:
-        return f"from pathlib import Path\n{file}.read_text()", content.decode()
-    except UnicodeDecodeError:
-        return f"from pathlib import Path\n{file}.read_bytes()", content
+        try:
+            content = os.pread(descriptor, _MAX_BYTES, 0)
+        finally:
+            os.close(descriptor)
+    return _File(content, mode, link)
 
 
 def _path_as_code(path: str, names: Mapping[str, Any]) -> str:
@@ -157,9 +185,8 @@ def _calls_on(mock: Any, names: Mapping[str, Any]) -> str:
 
 
 @contextlib.contextmanager
-def _copying_output(printed: list[str]) -> Iterator[None]:
+def _copying(stream: Any, pieces: list[str]) -> Iterator[None]:
     """The stream stays the same object, since tests compare and replace it."""
-    stream: Any = sys.stdout
     attributes = getattr(stream, "__dict__", None)
     if attributes is None or "write" in attributes:
         yield
@@ -168,7 +195,8 @@ def _copying_output(printed: list[str]) -> Iterator[None]:
 
     def write_and_note(text: str) -> Any:
         written = write(text)
-        printed.append(text if isinstance(text, str) else "")
+        if isinstance(text, str) and not logs.takes_output(text, sys._getframe(1)):
+            pieces.append(text)
         return written
 
     attributes["write"] = write_and_note

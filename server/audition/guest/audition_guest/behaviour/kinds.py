@@ -35,7 +35,7 @@ def once_per_class(function: Callable[[type], T]) -> Callable[[type], T]:
 def own_classes(kind: type) -> tuple[type, ...]:
     """The class's bases, itself included, that the project defines."""
     return tuple(
-        base for base in kind.__mro__ if _is_projects(getattr(sys.modules.get(base.__module__), "__file__", ""))
+        base for base in kind.__mro__ if is_projects(getattr(sys.modules.get(base.__module__), "__file__", ""))
     )
 
 
@@ -143,7 +143,7 @@ def _is_raised_by_project(error: BaseException) -> bool:
     if last is None:
         return False
     code = last.tb_frame.f_code
-    return _is_projects(code.co_filename) and code.co_code[last.tb_lasti] == _RAISE
+    return is_projects(code.co_filename) and code.co_code[last.tb_lasti] == _RAISE
 
 
 def is_on_purpose(error: BaseException) -> bool:
@@ -175,8 +175,8 @@ def home_of(module: str, name: str) -> str | None:
 
 
 def is_own_module(module: object) -> bool:
-    return _is_projects(vars(module).get("__file__"))
+    return is_projects(vars(module).get("__file__"))
 
 
-def _is_projects(file: object) -> bool:
+def is_projects(file: object) -> bool:
     return isinstance(file, str) and file.startswith(f"{SCRATCH}/") and "-packages/" not in file

@@ -24,6 +24,7 @@ _ADDRESS = re.compile(
     r"|(?:(?<=started )|(?<=stopped )|(?<=daemon ))\d{9,}(?=\)>)"
 )
 _LINE = f"{MASK}line\u203a"
+_FRAMES = re.compile(r'^(?:[ |]*File ".*", line .*\n(?:[ |]{4}.*\n)*)+', re.M)
 # One address in each region that objects live in: the interpreter's own data, the small objects, and the C heap.
 _ANCHORS = (id(None), id(object()), id(bytes(4096)))
 _REGION = 2**33
@@ -46,6 +47,11 @@ def without_noise(text: str) -> str:
         text = _IN_DECIMAL.sub(lambda found: ADDRESS if is_address(int(found[0])) else found[0], text)
     may_hold_address = "0x" in text or "id='" in text or "..." in text or ")>" in text
     return _ADDRESS.sub(_masked_if_address, text) if may_hold_address else text
+
+
+def without_frames(text: str) -> str:
+    """A printed traceback quotes the source, which any change alters. Its last line, the error, stays."""
+    return _FRAMES.sub(f"{MASK}frames\u203a\n", text) if 'File "' in text else text
 
 
 @functools.cache  # first asked in a fork, which knows its job's files

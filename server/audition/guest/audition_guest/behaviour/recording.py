@@ -26,7 +26,8 @@ from ..unpatched import clock
 from . import chance, code_as_data, effects
 from .atoms import ATOMS
 from .limits import Stopped, stopped_after
-from .messages import RESULT, Call, LeftOut, Outcome, Watch, WrittenCall
+from .messages import EFFECT, RESULT, Call, LeftOut, Outcome, Watch, WrittenCall
+from .subjects import is_aside
 from .views import Allowance, Viewer
 from .writing import SourceWriter
 
@@ -257,7 +258,7 @@ class _WatchedCall:
 
     def _report(self) -> None:
         log, outcome = _log(), {RESULT: self._outcome.pop(RESULT), **self._outcome}
-        has_effect = any(not subject.isidentifier() for subject in list(outcome)[1:])
+        has_effect = any(subject.startswith(EFFECT) and not is_aside(subject) for subject in outcome)
         if self._function not in log.showing and (
             outcome[RESULT] is not None or has_effect or self._whole_state() != self._state_before
         ):

@@ -9,6 +9,7 @@ import operator
 import random
 import warnings
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from time import process_time
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from . import chance, code_as_data, effects, kinds
 from .limits import Guard, Stopped
 from .messages import HANGS, Attempt, Batch, Outcome, Reply, Seen
 from .steps import ENTERED, Step, compiled
+from .subjects import SIZE, TIME
 from .views import Allowance, Viewer
 
 _VIEWED_PARTS, _PARAMETER_PARTS = 5_000, 200
@@ -74,10 +76,14 @@ async def _take_all(
     marks.take()
     async with _closed_at_the_end() as all_blocks:
         blocks: list[contextlib.AsyncExitStack] = []
-        with effects.recorded(side_effects, names, effects.Recording()):
+        recording, seconds = effects.Recording(), 0.0
+        with effects.recorded(side_effects, names, recording):
             for number, step in enumerate(steps):
                 effects.listen()
                 outcome[str(number)] = HANGS  # unless it ends
+                if step:  # a trial's costs are those of its last step. The others only set the scene
+                    recording.notes.queries.clear()
+                recording.notes.is_counting, started = step is not None, process_time()
                 try:
                     value = await _take(step, names, blocks, all_blocks)
                 except (Stopped, MemoryError):
@@ -85,6 +91,8 @@ async def _take_all(
                 except BaseException as error:
                     outcome[str(number)] = viewer.of_error(error)
                 else:
+                    seconds = process_time() - started if step else seconds
+                    recording.notes.is_counting = kinds.is_plain_iterator(type(value))  # whose work is yet to be done
                     outcome[str(number)] = viewer.of(value)
                 finally:
                     marks_by_step.append(marks.take())
@@ -93,6 +101,8 @@ async def _take_all(
         for name, module in scope.watched.items():
             outcome[name] = viewer.of(vars(module).get(name))
         outcome.update(side_effects)
+        if any(step and step.assigns == SIZE for step in steps):
+            outcome[TIME] = ["cost", "seconds", seconds]
 
 
 @contextlib.asynccontextmanager
