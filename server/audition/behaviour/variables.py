@@ -26,7 +26,7 @@ def changed_by(module: Module, function: Function) -> set[str]:
     """
     empty = {name for name, value in _assignments(module) if value and _is_empty_container(value)}
     found: set[str] = set()
-    for each in _with_helpers(module, function):
+    for each in with_helpers(module, function):
         uses = _uses_of(each.syntax)
         found |= uses.changed | (empty & uses.names)
     return found
@@ -64,7 +64,7 @@ def _is_empty_container(value: ast.expr) -> bool:
     return False
 
 
-def _with_helpers(module: Module, function: Function) -> list[Function]:
+def with_helpers(module: Module, function: Function) -> list[Function]:
     """The function, and in turn each function of its module and each method of its class that those name."""
     found = [function]
     for each in found:

@@ -24,6 +24,7 @@ class Entry:
     is_invented: bool = True
     runs: list[Sequence[Seen | None]] = field(default_factory=list)  # each holds what every version saw
     was_stopped: bool = False  # in some version, it crashed Python, waited or broke a limit
+    needs_fresh_process: bool = False  # it is to show what its own steps leave in memory, and not earlier trials
     inquiries: Mapping[int, "Inquiry"] = field(default_factory=dict)  # by candidate, into the cause of its difference
 
     @property
@@ -43,6 +44,16 @@ class Entry:
     @property
     def kinds_of_outcome(self) -> frozenset[str]:
         return frozenset(kind_of(view) for views in self._reached for view in views)
+
+    @property
+    def differs(self) -> bool:
+        return any(seen["outcome"] != self.first[0]["outcome"] for seen in self.first[1:])
+
+    @property
+    def shows_something(self) -> bool:
+        """Whether the compared code gave a result, or the steps left anything to look at."""
+        left = (subject for seen in self.first for subject in seen["outcome"] if not subject.isdecimal())
+        return self.reaches and (any(view is not None for views in self._reached for view in views) or any(left))
 
     @property
     def hangs(self) -> bool:

@@ -61,13 +61,14 @@ class Examiner:
             self._ways.add(entry)
         await self._look_at_stops(entries)
         known = len(self.best)
-        suspects = await self._without_the_clocks_noise(list(filter(_differs, entries)), seconds)
+        suspects = await self._without_the_clocks_noise([entry for entry in entries if entry.differs], seconds)
         await self._seek_causes(suspects, seconds)
         suspects = [entry for entry in suspects if self._is_noisy or any(self._better(entry))]
         # A second run sorts out most noise cheaply. But it follows the first in memory, which can hide an effect, so a
         # few quick trials that are likely to matter go straight on.
         likely = [entry for entry in suspects if entry.source is not Source.SEARCH and _is_quick(entry)]
-        direct = [*likely[:_CONFIRMED_AT_ONCE], *(entry for entry in suspects if entry.source is Source.EARLIER)]
+        direct = [entry for entry in suspects if entry.source is Source.EARLIER or entry.needs_fresh_process]
+        direct += likely[:_CONFIRMED_AT_ONCE]
         await self._run([(entry, 1) for entry in suspects if not entry.hangs and entry not in direct], seconds)
         self._is_noisy |= any(map(_varies, suspects))
         # Several passes, so that an entry which proves to be noise does not keep out a real difference.
@@ -198,7 +199,7 @@ class Examiner:
             readers=self._readers,
             variables=self._compared.variables,
             seconds=seconds,
-            is_isolated=is_isolated,
+            is_isolated=is_isolated or all(entry.needs_fresh_process for entry, _ in due),
             tears_down=False,
             focus=None,
         )
@@ -284,10 +285,6 @@ def _words_in(steps: Sequence[str]) -> list[str]:
         *attributes,
         *(name for step in steps if program.is_import(step) for name in re.findall(r"\w+", step)),
     ]
-
-
-def _differs(entry: Entry) -> bool:
-    return any(seen["outcome"] != entry.first[0]["outcome"] for seen in entry.first[1:])
 
 
 def _varies(entry: Entry) -> bool:

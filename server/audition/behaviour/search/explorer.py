@@ -15,13 +15,17 @@ from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared
 from audition.behaviour.differences import parted_pairs
 from audition.behaviour.search import witnesses
+from audition.behaviour.search.argument_types import ArgumentTypes, Fit
 from audition.behaviour.search.causes import Causes
 from audition.behaviour.search.edges import edge_cases
 from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.examiner import Examiner
+from audition.behaviour.search.first_calls import FirstCalls
 from audition.behaviour.search.hints import Hints, hints_from
 from audition.behaviour.search.mutation import Mutator
+from audition.behaviour.search.nearby import Nearby
 from audition.behaviour.search.places import Places
+from audition.behaviour.search.plans import Aim, Plans
 from audition.behaviour.search.plateau import Plateau
 from audition.behaviour.search.plausibility import Distance, Plausibility
 from audition.behaviour.search.pool import Pool
@@ -47,6 +51,7 @@ _EDGE_SEEDS = 6
 _SHRUNK = 5  # how many of the best witnesses are made smaller
 _SHORT_TEST = 8  # steps. A longer test is varied only in parts
 _SHRINKS_AT_ONCE = 60
+_REPEATS_AFRESH = 12
 
 
 class Explorer:
@@ -60,14 +65,15 @@ class Explorer:
         seed: int,
         ways: Ways,
         causes: Causes | None,
+        nearby: Nearby,
     ) -> None:
         self._compared, self._seeds, self._may_invent = compared, seeds, may_invent
         self._plateau, self._random = plateau, random.Random(seed)
         self._places = Places(compared, seeds.ready["signatures"])
         self._examiner = Examiner(processes, self._places, seeds.readers, self._distance, ways, causes)
-        self.ways = ways
-        self._usual: list[Steps] = []  # the seeds that reach the compared code
-        self._is_predicate = False
+        self.ways, self._nearby = ways, nearby
+        self._usual: list[Entry] = []  # the seeds that reach the compared code
+        self._is_predicate = self._are_seeds_guessed = self._was_planned = False
         self.tally = self._examiner.tally
         self.has_compared_a_variation = False
         self.has_tried_all = False  # no variation is left that has not been tried
@@ -93,7 +99,9 @@ class Explorer:
         wholes = [entry for entry in (*tests, *examples) if entry.reaches]
         sliced = await self._in_parts(wholes) if self._may_invent else []
         entries = [*tests, *calls, *examples, *sliced]
-        self._usual = [entry.trial.steps for entry in entries if entry.reaches]
+        if self._may_invent and not any(entry.can_be_varied for entry in entries):
+            entries += await self._first_calls(tests)
+        self._usual = [entry for entry in entries if entry.reaches]
         self._is_predicate = bool(calls) and all(entry.ends_in_bool for entry in calls)
         is_sliced = {entry.trial.home for entry in sliced if entry.reaches}
         for entry in entries:
@@ -101,6 +109,18 @@ class Explorer:
             if entry in sliced or entry.trial.home not in is_sliced or len(entry.trial.steps) <= _SHORT_TEST:
                 self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
+
+    async def _first_calls(self, tests: Sequence[Entry]) -> list[Entry]:
+        """Calls that are made up, since no test gives one. Guesses are tried only if nothing certain works."""
+        calls = list(FirstCalls(self._compared, self._seeds.ready, self._nearby).made(tests))
+        entries = await self._run((call.trial for call in calls if not call.is_guess), Source.SEARCH)
+        if not any(entry.works for entry in entries):
+            guesses = await self._run((call.trial for call in calls if call.is_guess), Source.SEARCH)
+            if working := [entry for entry in guesses if entry.works]:
+                entries, self._are_seeds_guessed = working, True
+        entries = [entry for entry in entries if entry.can_be_varied]
+        self.tally.proves_nothing = self._are_seeds_guessed or not any(e.works and e.shows_something for e in entries)
+        return entries
 
     async def _run_tests(self, trials: Iterable[Trial]) -> list[Entry]:
         """Code that names no fixture is quicker outside its test, but may need a set-up that it never mentions.
@@ -130,6 +150,7 @@ class Explorer:
         seconds = _SEED_SECONDS if source is Source.SEARCH else _REQUIRED_SECONDS
         entries = await self._run(trials, source, again=True, seconds=seconds)
         for entry in entries:
+            self._types.allow(entry.trial.steps)
             self._plateau.add(entry)
             self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, seconds)
@@ -145,7 +166,12 @@ class Explorer:
         await self._examiner.judge(await self._run(trials, Source.EARLIER, not self._may_invent), _SEED_SECONDS)
 
     async def vary(self, deadline: float) -> None:
-        """Try one batch of variations."""
+        """Try one batch of variations. While some trials are planned, every other batch is of those."""
+        plans = await asyncio.to_thread(lambda: self._plans)
+        self._was_planned = bool(plans.due) and not self._was_planned
+        if self._was_planned:
+            await self._try_planned(deadline)
+            return
         entries, inputs_before = self._next_batch or await asyncio.to_thread(self._varied), self.tally.inputs
         # The next batch is made while this one runs. Judging waits for both, so the pool has one user at a time.
         self._next_batch, _ = await asyncio.gather(
@@ -156,6 +182,31 @@ class Explorer:
         for entry in entries:
             self._plateau.add(entry)
         await self._judge(entries)
+        self.has_compared_a_variation |= self.tally.inputs > inputs_before
+
+    async def _try_planned(self, deadline: float) -> None:
+        plans, inputs_before = self._plans, self.tally.inputs
+        due = {
+            Entry(each.trial, Source.SEARCH, max(_SEED_SECONDS, 10 * each.host.seconds)): each
+            for each in plans.take(_BATCH_SECONDS)
+        }
+        self._tried.update(entry.trial for entry in due)
+        await self._examiner.run(list(due), max(deadline - time.monotonic(), 0))
+        for entry, planned in due.items():
+            if planned.aim is not Aim.DECLARED_VALUE:
+                self._plausibility.allow(entry.trial.steps)
+            self._plateau.add(entry)
+            if plans.makes_a_seed(planned, entry):
+                self._pool.offer(entry, is_seed=True)
+                self._edge_cases[:] = in_turns(
+                    (edge_cases(self._pool.seeds[-1:], self._places, self._hints), self._edge_cases[:])
+                )
+        repeats = [entry for entry, planned in due.items() if planned.aim is Aim.REPEAT and entry.differs]
+        await self._judge([entry for entry in due if entry not in repeats])
+        # Where earlier trials have filled a mutable default, the first call differs already, and would be the witness.
+        afresh = [Entry(e.trial, e.source, e.seconds, needs_fresh_process=True) for e in repeats[:_REPEATS_AFRESH]]
+        await self._examiner.run(afresh, max(deadline - time.monotonic(), _SEED_SECONDS))
+        await self._judge(afresh)
         self.has_compared_a_variation |= self.tally.inputs > inputs_before
 
     async def shrink(self, deadline: float) -> bool:
@@ -248,11 +299,20 @@ class Explorer:
 
     @functools.cached_property
     def _plausibility(self) -> Plausibility:
-        return Plausibility(self._hints, self._usual, self._places, self._is_predicate)
+        seeds = [entry.trial.steps for entry in self._usual]
+        return Plausibility(self._hints, seeds, self._places, self._types, self._is_predicate)
+
+    @functools.cached_property
+    def _types(self) -> ArgumentTypes:
+        return ArgumentTypes(self._places, (entry.trial.steps for entry in self._usual), self._are_seeds_guessed)
+
+    @functools.cached_property
+    def _plans(self) -> Plans:
+        return Plans(self._usual, self._places, self._nearby)
 
     @functools.cached_property
     def _hints(self) -> Hints:
-        return hints_from(self._compared)
+        return hints_from(self._compared, self._places.signatures)
 
     @functools.cached_property
     def _edge_cases(self) -> list[Trial]:
@@ -273,10 +333,11 @@ class Explorer:
         if trial in self._tried or not trial.steps:
             return False
         self._tried.add(trial)
-        if self._compared.has_current:
-            return True
         with contextlib.suppress(SyntaxError):  # a variation put something where it cannot stand
-            return self._distance(trial.steps).implausibility <= witnesses.MOST_IMPLAUSIBILITY
+            if self._types.fit(trial.steps) is Fit.NONSENSE:
+                return False
+            has_current = self._compared.has_current
+            return has_current or self._distance(trial.steps).implausibility <= witnesses.MOST_IMPLAUSIBILITY
         return False
 
     def _smaller(self) -> list[Entry]:

@@ -2,18 +2,18 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from audition.behaviour.compared import Compared, defaults, parameters
-from audition.behaviour.search.places import callee_of
+from audition.behaviour.compared import Compared, parameters
+from audition.behaviour.search.places import NOT_LITERAL, Converted, sample_value
+from audition.guest.audition_guest.behaviour.messages import Signature
 from audition.python.locate import Function, Module
 from audition.python.nodes import last_name, statements
 
 _AIMED = 4  # a constant from the statements that differ is this many times likelier to be tried
 _LONGEST_TEXT = 40
-_SAMPLES: dict[str, Any] = {"None": None, "bool": True, "int": 2, "float": 1.5, "str": "ab", "bytes": b"ab"}
 _SIGN = re.compile(r"\babs\(|< 0\b|>= 0\b|max\(0,|, 0\)")
 _PATTERN = re.compile(r"\\[dwsb.AZ]|\[.+\]|\(.+\)[?*+]?|[\w.)\]][*+?{]|^\^|\$$")
 
@@ -26,11 +26,11 @@ class Hints:
     names: set[str]  # of the variables, functions and types in the statements that differ
     minds_none: bool
     signed: set[str]  # the parameters for which some version has negative numbers in mind
-    offered: dict[str, list[Any]]  # by place, the values that a parameter's default and annotation allow
+    offered: dict[str, list[Any]]  # by place, the literals that a parameter's annotation allows
     docstring: str
 
 
-def hints_from(compared: Compared) -> Hints:
+def hints_from(compared: Compared, signatures: Mapping[str, Signature]) -> Hints:
     versions = [dict(_parts_of(compared, version)) for version in range(len(compared.modules))]
     everything = {code: node for parts in versions for code, node in parts.items()}
     differing = [node for code, node in everything.items() if not all(code in parts for parts in versions)]
@@ -48,8 +48,6 @@ def hints_from(compared: Compared) -> Hints:
     ]
     names = _names_in(differing)
     texts += ["__doc__", "__class__"] * _AIMED * bool(names & {"getattr", "hasattr"})  # which any object has
-    functions = {callee_of(f): f for module in compared.modules[0].values() for f in module.functions.values()}
-    functions |= {callee_of(function): function for function in compared.shared.values()}
     return Hints(
         [number for number in constants if type(number) in (int, float) and abs(number) < 1e30] or [1],
         [text for text in texts if 0 < len(text) <= _LONGEST_TEXT] or ["a"],
@@ -57,7 +55,7 @@ def hints_from(compared: Compared) -> Hints:
         names,
         any(constant is None for constant in aimed),
         _signed(compared, differing),
-        {f"{callee}:{name}": values for callee, f in functions.items() for name, values in _offered(f) if values},
+        dict(_offered(signatures)),
         docstring,
     )
 
@@ -105,32 +103,9 @@ def _constants(nodes: list[ast.AST]) -> list[Any]:
     return list({(type(value), value): value for value in found}.values())
 
 
-def _offered(function: Function) -> Iterator[tuple[str, list[Any]]]:
-    usual, given = defaults(function.syntax), function.syntax.args
-    for parameter in parameters(function.syntax):
-        if parameter not in (given.vararg, given.kwarg):
-            default = [default.value] if isinstance(default := usual.get(parameter.arg), ast.Constant) else []
-            yield parameter.arg, [*default, *_allowed_by(parameter.annotation)]
-
-
-def _allowed_by(annotation: ast.expr | None) -> Iterator[Any]:
-    """A few values of that type."""
-    match annotation:
-        case ast.Constant(None):
-            yield None
-        case ast.Constant(str(text)):
-            yield from (value for name, value in _SAMPLES.items() if name in text.replace(" ", "").split("|"))
-        case ast.BinOp(left, ast.BitOr(), right):
-            yield from (*_allowed_by(left), *_allowed_by(right))
-        case ast.Subscript(kind, inside):
-            members = inside.elts if isinstance(inside, ast.Tuple) else [inside]
-            values = [value for member in members for value in _allowed_by(member)]
-            if last_name(kind) == "Literal":
-                yield from (member.value for member in members if isinstance(member, ast.Constant))
-            elif last_name(kind) in ("Optional", "Union"):
-                yield from (*values, *[None] * (last_name(kind) == "Optional"))
-            elif last_name(kind).lower() in ("list", "sequence", "iterable") and values:
-                yield values
-        case ast.Name() | ast.Attribute():
-            name = last_name(annotation)
-            yield from _SAMPLES.values() if name in ("Any", "object") else [_SAMPLES[name]] if name in _SAMPLES else ()
+def _offered(signatures: Mapping[str, Signature]) -> Iterator[tuple[str, list[Any]]]:
+    for callee, signature in signatures.items():
+        for name, declared in signature["declared"].items():
+            values = (sample_value(sample["code"]) for sample in declared["samples"] if not sample["is_guess"])
+            if literals := [value for value in values if value is not NOT_LITERAL and not isinstance(value, Converted)]:
+                yield f"{callee}:{name}", literals

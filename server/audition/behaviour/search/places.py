@@ -12,6 +12,7 @@ from audition.behaviour.compared import Compared
 from audition.guest.audition_guest.behaviour.messages import Signature
 from audition.python.locate import Function
 from audition.python.nodes import last_name
+from audition.python.text import parse
 
 NOT_LITERAL = object()
 # A call of one of these only changes the type of a value that is meant for the call around it.
@@ -92,7 +93,7 @@ class Places:
         return tuple(places)
 
     def _nodes(self, node: ast.AST, where: str) -> Iterator[tuple[ast.expr, str, Any]]:
-        value = _value_of(node) if where else NOT_LITERAL
+        value = value_of(node) if where else NOT_LITERAL
         if where and isinstance(node, ast.expr) and not isinstance(node, ast.Starred):
             yield node, where, value
         is_whole = value is not NOT_LITERAL and not (isinstance(value, Converted) and isinstance(node, ast.Call))
@@ -153,7 +154,11 @@ def written(value: Any) -> str:
     return repr(value)
 
 
-def _value_of(node: ast.AST) -> Any:
+def sample_value(code: str) -> Any:
+    return value_of(parse(f"({code})").body[0].value)  # type: ignore[attr-defined]
+
+
+def value_of(node: ast.AST) -> Any:
     match node:
         case ast.Call(ast.Name("float"), [ast.Constant("nan" | "inf" | "-inf" as text)]):
             return float(text)

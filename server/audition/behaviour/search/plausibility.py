@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from audition.behaviour.search.argument_types import ArgumentTypes, Fit
 from audition.behaviour.search.bounds import bounds
 from audition.behaviour.search.hints import Hints
 from audition.behaviour.search.places import NOT_LITERAL, Converted, Places
@@ -56,17 +57,27 @@ class Distance(NamedTuple):
     implausibility: float
     has_other_types: bool  # it gives a value of a type that the tests never give there
     has_larger_numbers: bool
+    is_guessed: bool  # nothing says that callers give values of its types
 
 
 class Plausibility:
-    def __init__(self, hints: Hints, seeds: Iterable[Steps], places: Places, is_predicate: bool) -> None:
+    def __init__(
+        self, hints: Hints, seeds: Iterable[Steps], places: Places, types: ArgumentTypes, is_predicate: bool
+    ) -> None:
         """A function that `is_predicate` only says yes or no, so a malformed input is what it is there to tell."""
-        self._places, docstring = places, hints.docstring
+        self._places, self._types, docstring = places, types, hints.docstring
         given = [self._literals(steps) for steps in seeds]
         traits = [trait for literals in given for trait in _of_trial(literals)]
         offered = (trait for where, values in hints.offered.items() for value in values for trait in _of(value, where))
-        # An annotation allows a type, and says nothing of which texts or numbers are meant.
-        self._seen = {*traits, *(trait for trait in offered if trait[1].startswith((_TYPE, "fraction")))}
+        defaults = (
+            trait
+            for callee, signature in places.signatures.items()
+            for name, default in signature["options"].items()
+            for trait in _of(default, f"{callee}:{name}")
+        )
+        # An annotation or a default allows a type, and says nothing of which texts or numbers are meant.
+        self._seen = {*traits, *(trait for trait in (*offered, *defaults) if trait[1].startswith((_TYPE, "fraction")))}
+        self._seen.update(_of_listed(hints, places))
         letters: dict[str, list[str]] = {}
         for where, what in traits:
             letters.setdefault(where, []).extend(what * (len(what) == 1))
@@ -92,7 +103,8 @@ class Plausibility:
         self._implausibility.update(dict.fromkeys(re.findall(r"['\"`](.)['\"`]", docstring), 0))
 
     def allow(self, steps: Steps) -> None:
-        """For steps of our own, which only read what the others left behind."""
+        """For steps that are no invention: another test's, or our own that only read what the others left behind."""
+        self._types.allow(steps)
         self._seen.update(_of_trial(self._literals(steps)))
 
     def distance(self, steps: Steps) -> Distance:
@@ -106,6 +118,7 @@ class Plausibility:
             else RULED_OUT,
             any(what.startswith(_TYPE) for _, what in new),
             any(what.startswith("over ") for _, what in new),
+            self._types.fit(steps) is not Fit.KNOWN,
         )
 
     def _literals(self, steps: Steps) -> list[tuple[str, Any]]:
@@ -119,6 +132,14 @@ class Plausibility:
         if what == "negative" and self._implausibility[what] < RULED_OUT and where.partition(":")[2] in self._signed:
             return min(self._implausibility[what], 1)
         return self._implausibility.get(what, 0 if len(what) == 1 and (what.isalnum() or what == " ") else _OTHER)
+
+
+def _of_listed(hints: Hints, places: Places) -> Iterator[Trait]:
+    """A `Literal` names the very values that are meant."""
+    for where, values in hints.offered.items():
+        callee, _, parameter = where.partition(":")
+        if "Literal" in places.signatures[callee]["declared"].get(parameter, {"types": ()})["types"]:
+            yield from (trait for value in values for trait in _of(value, where))
 
 
 def _of_trial(literals: Sequence[tuple[str, Any]]) -> Iterator[Trait]:

@@ -10,8 +10,10 @@ import re
 from collections.abc import Iterator, Sequence, Set
 
 from audition.behaviour import steps as program
-from audition.behaviour.compared import Compared, call_of, decorators, parameters
+from audition.behaviour.compared import Compared, decorators, parameters
 from audition.behaviour.search import inlining
+from audition.behaviour.search.calling import steps_calling
+from audition.behaviour.search.calling import variable_for as variable_for
 from audition.behaviour.search.flattening import Flattener, feeding
 from audition.behaviour.search.spreading import spread
 from audition.behaviour.steps import Steps
@@ -50,19 +52,11 @@ class Seeds:
         return [self._of_test(test, flattener) for test in self._tests]
 
     def of_calls(self, calls: Sequence[WrittenCall]) -> list[Trial]:
-        """Each call that the guest could write as code. An argument that can be changed gets a variable, to be seen."""
+        """Each call that the guest could write as code."""
         found = []
         for call in spread([call for call in calls if call["function"] in self._compared.shared], _MAX_CALLS):
-            function, arguments, set_up = self._compared.shared[call["function"]], dict(call["arguments"]), []
-            starred = {
-                parameter.arg for parameter in (function.syntax.args.vararg, function.syntax.args.kwarg) if parameter
-            }
-            for name, code in call["arguments"].items():
-                if name not in starred and (code[0] in "[{" or (code[0].isalpha() and code.endswith(")"))):
-                    arguments[name] = {"self": variable_for(code), function.syntax.name: f"{name}_"}.get(name, name)
-                    set_up.append(f"{arguments[name]} = {code}")
             with contextlib.suppress(SyntaxError):  # its names differ from the first version's, or cannot be written
-                steps = self._flattener.steps(parse("\n".join((*set_up, *call_of(function, arguments)))).body)
+                steps = steps_calling(self._compared.shared[call["function"]], call["arguments"])
                 found.append(Trial((*call["imports"], *steps), call["function"].partition("::")[0]))
         return found
 
@@ -188,8 +182,3 @@ def _examples_in(docstring: str) -> list[str]:
         return [example.source for example in doctest.DocTestParser().get_examples(docstring)]
     except ValueError:  # it only looks like a doctest
         return []
-
-
-def variable_for(construction: str) -> str:
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", construction.partition("(")[0].rpartition(".")[2]).lower()
-    return name if name.isidentifier() and name != construction.partition("(")[0] else "subject"

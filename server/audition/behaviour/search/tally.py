@@ -17,6 +17,7 @@ class Tally:
     crash: View = None  # the first accident of which every version died
     stopped: Trial | None = None  # one that could not be compared, and on which the versions may well differ
     readable_types: set[str] = field(default_factory=set)  # of objects in which the tests' own code showed something
+    proves_nothing: bool = False  # the trials were made up by guessing, so only a difference says anything
     _iterator_lengths: set[int] = field(default_factory=set)  # on the tests' own inputs
 
     @property
@@ -30,7 +31,7 @@ class Tally:
             self._iterator_lengths.update(len(view[2]) for view in views if kind_of(view) == "items iterator")
         if entry.source is Source.USER and (entry.was_stopped or entry.only_hangs):
             self.stopped = entry.trial
-        if is_comparable and not entry.only_hangs:
+        if is_comparable and not entry.only_hangs and (entry.source is Source.USER or not self.proves_nothing):
             self.crash = self.crash or entry.crash
             self.has_worked |= entry.works or (entry.source is Source.USER and not entry.crash)
             if entry.source is not Source.TESTS and not entry.crash:

@@ -12,6 +12,7 @@ from audition.behaviour import steps as program
 from audition.behaviour.search.handles import Handle
 from audition.behaviour.search.places import CONVERSIONS, NOT_LITERAL, Place, Places
 from audition.behaviour.steps import Steps
+from audition.guest.audition_guest.behaviour.messages import Sample
 from audition.python.nodes import last_name
 from audition.python.text import parse
 
@@ -36,12 +37,20 @@ class Vocabulary:
         for callee, signature in places.signatures.items():
             defaults = signature["options"].items()
             self.literals += ((f"{callee}:{name}", value) for name, value in defaults if value is not None)
+            for name, declared in signature["declared"].items():
+                self._learn_declared(f"{callee}:{name}", declared["samples"])
 
     def text_like(self, text: str, chance: random.Random) -> str:
         """From a sample of the tests' texts, the one whose shape is most like this text's."""
         shape = _shape(text)
         others = [other for other in chance.choices(self.texts or [""], k=25) if other != text] or [""]
         return max(others, key=lambda other: len(shape & _shape(other)) / (1 + len(shape | _shape(other))))
+
+    def _learn_declared(self, where: str, samples: Sequence[Sample]) -> None:
+        """Those that are no literals, such as an enum's members, and so need imports."""
+        for sample in (sample for sample in samples if sample["imports"] and not sample["is_guess"]):
+            self.expressions.setdefault(where, []).append(sample["code"])
+            self.imports |= {name: step for step in sample["imports"] for name in program.names_in(step).bound}
 
     def _learn_from_seed(self, steps: Steps, handles: Sequence[Handle]) -> None:
         kinds = {handle.code: handle.kind for handle in handles}

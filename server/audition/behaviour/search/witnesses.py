@@ -124,6 +124,10 @@ def counts(parting: Parting, earlier: Sequence[View], distance: Distance, has_cu
     if any(kind_of(view) == "raises NameError" for view in earlier):
         return False
     handled = list(map(is_handled, views))
+    if (distance.has_other_types or distance.is_guessed) and not any(map(_returns, views)):
+        return False  # these are only two ways to refuse it
+    if distance.is_guessed and not all(is_handled(view) or kind_of(view) not in _MISUSE for view in views):
+        return False  # the guess was wrong
     if has_current and parting.sides[0] is not None:
         return handled[0] or (any(handled) and not distance.has_other_types)
     if distance.implausibility > MOST_IMPLAUSIBILITY or not all(map(is_handled, earlier)):

@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 
+from audition.behaviour.search.nearby import Nearby
 from audition.guest.audition_guest.behaviour.messages import WrittenCall
 from audition.model.code import Target
 from audition.model.progress import Meter
@@ -15,6 +16,7 @@ from audition.model.samples import Activity
 from audition.platform.tasks import together
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.lineup import Lineup, SearchPlan
+from audition.service.comparing.nearby_code import nearby_code
 from audition.service.comparing.subject_search import Shared, SubjectSearch
 from audition.service.comparing.versions import Versions
 from audition.service.comparing.watcher import Watcher
@@ -40,12 +42,13 @@ async def search(
     may_invent = plan.no_search is None
     doing = "Searching for differences" if may_invent else "Running the tests step by step"
     on_activity(Activity(doing))
-    workers = await asyncio.to_thread(_workers, runner, lineup, versions, plan, varied)
+    nearby = await nearby_code(runner, lineup, versions, varied, may_invent)
+    workers = await asyncio.to_thread(_workers, runner, lineup, versions, plan, varied, nearby)
     async with contextlib.aclosing(workers):
         async with together() as group:
             recording = group.create_task(_calls_as_code(runner, lineup, versions, varied if may_invent else {}))
             ready = await workers.describe()
-        shared = Shared(lineup, versions, plan, workers, ready, recording.result(), runner.project.settings)
+        shared = Shared(lineup, versions, plan, workers, ready, recording.result(), runner.project.settings, nearby)
         searches = [SubjectSearch(shared, subject, tests, evidence[subject]) for subject, tests in varied.items()]
         lanes = 1 if runner.takes_turns else min(_AT_ONCE, runner.scratches.size)
         # The first turns set the tests up in each process, which in a large project could take the whole budget.
@@ -99,11 +102,19 @@ class _Turns:
         return self._done.at(sum(each.is_over for each in searches), len(searches), seconds_left)
 
 
-def _workers(runner: Runner, lineup: Lineup, versions: Versions, plan: SearchPlan, varied: Varied) -> Workers:
+def _workers(
+    runner: Runner,
+    lineup: Lineup,
+    versions: Versions,
+    plan: SearchPlan,
+    varied: Varied,
+    nearby: Mapping[Target, Nearby],
+) -> Workers:
     reached = versions.paths_of(subject for subject in varied if lineup.subjects[subject])
     modules = tuple(dict.fromkeys((*lineup.job.modules, *reached)))
     unreached = [path for path in versions.paths_of(varied) if path not in modules]
-    job = dataclasses.replace(lineup.job, tests=_all_tests(varied), files=(), doctests=(), examples={}, modules=modules)
+    tests = _all_tests({subject: (*varied[subject], *nearby[subject].to_build_on) for subject in varied})
+    job = dataclasses.replace(lineup.job, tests=tests, files=(), doctests=(), examples={}, modules=modules)
     may_invent = plan.no_search is None
     return Workers(runner, versions.marked(), job, may_invent, lineup.may_fail, unreached, lineup.every_step_reaches)
 

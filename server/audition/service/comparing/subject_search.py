@@ -4,11 +4,12 @@ import ast
 import asyncio
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from audition.behaviour.search.causes import Causes
 from audition.behaviour.search.explorer import Explorer
+from audition.behaviour.search.nearby import Nearby
 from audition.behaviour.search.plateau import Plateau
 from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.ways import Ways
@@ -45,6 +46,7 @@ class Shared:
     ready: Ready
     recorded: Sequence[WrittenCall]  # the tests' calls
     settings: Settings
+    nearby: Mapping[Target, Nearby]
 
     @functools.cached_property
     def hunks(self) -> list[list[Hunk]]:
@@ -145,7 +147,7 @@ class SubjectSearch:
             evidence.unfinished, self.is_over = None, True
             return
         await self._begin()
-        if evidence.may_invent and not self._explorer.can_vary:
+        if evidence.may_invent and (self._explorer.tally.proves_nothing or not self._explorer.can_vary):
             why = next(iter(self._shared.workers.not_started.values()), None)
             evidence.no_search = Gap.NOTHING_TO_VARY if why is None else Gap.CANNOT_START.format(why)
         if evidence.may_invent:
@@ -190,7 +192,8 @@ class SubjectSearch:
     async def _begin(self) -> None:
         """Run the seeds, the user's code and the earlier witnesses, as they are."""
         shared, plan, evidence = self._shared, self._plan, self._evidence
-        ready = _narrowed(shared.ready, self._tests, self._subject.path)
+        nearby = shared.nearby[self._subject]
+        ready = _narrowed(shared.ready, (*self._tests, *nearby.to_build_on), self._subject.path)
         focus = shared.versions.focus_on(self._subject) if self._compared.is_part else ()
         seeds = self._seeds = await asyncio.to_thread(Seeds, self._compared, ready, evidence.may_invent)
         processes, has_base = _Focused(shared.workers, focus), self._compared.has_current
@@ -199,7 +202,7 @@ class SubjectSearch:
         if has_base and (self._compared.is_part or self._subject == CALLERS):
             causes = Causes(shared.hunks, shared.marks_by_function, processes.run_without)
         explorer = self._explorer = Explorer(
-            self._compared, processes, seeds, evidence.may_invent, self._plateau, plan.seed, ways, causes
+            self._compared, processes, seeds, evidence.may_invent, self._plateau, plan.seed, ways, causes, nearby
         )
         evidence.explorer, evidence.imports, self.has_begun = explorer, ready["imports"], True
         await explorer.start(shared.recorded)

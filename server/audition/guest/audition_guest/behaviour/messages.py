@@ -34,6 +34,7 @@ ZIP, GZIP = "ZipFile(BytesIO({}))", "gzip.decompress({})"  # these begin the par
 PART_IMPORTS = {ZIP: ("from io import BytesIO", "from zipfile import ZipFile"), GZIP: ("import gzip",)}
 ATTRIBUTE = ("{}.", "getattr({}, ")  # these begin the part that is an attribute
 LENGTH = "len({})"  # the first part of a container that is too long to be seen item by item
+ANY_TYPE = "Any"  # stands for an annotation that rules out nothing
 END_OF_BLOCK = "# end"  # the step that ends the last `with` step
 MAX_ITEMS = 100  # that are read from an iterator, which may have no end
 
@@ -95,11 +96,27 @@ class TestCode(TypedDict):
     parameters: dict[str, str | None]  # as code; None for one that cannot be written so
 
 
+class Sample(TypedDict):
+    """A value for a parameter."""
+
+    code: str
+    imports: list[str]
+    is_guess: bool  # nothing says that its type, or that of some part of it, is the right one
+
+
+class Declared(TypedDict):
+    """What a parameter's annotation allows."""
+
+    types: list[str]  # the names of the classes; or "Literal", or ANY_TYPE
+    samples: list[Sample]
+
+
 class Signature(TypedDict):
     in_order: list[str]  # the parameters that can be given by position, without `self`
     options: dict[str, Any]  # those that have a default, with that if it is a number or a text
     takes_more: bool  # `*args`
     takes_any_name: bool  # `**kwargs`
+    declared: dict[str, Declared]  # by parameter
 
 
 class Ready(TypedDict):

@@ -6,19 +6,25 @@ import contextlib
 import linecache
 import os
 import re
+import sys
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from ..forking import fork
 from ..own_tests import import_target
 from ..session import Session
 from . import in_test, kinds
+from .limits import Guard
 from .masks import SCRATCH
 from .messages import Attempt, Batch, Ready, Start
 from .signatures import signatures
 from .trials import Scope
+
+_IMPORT_SECONDS = 5.0  # of the processor's time
 
 
 @dataclass(frozen=True)
@@ -34,8 +40,9 @@ class Project:
         self._tests = {test.id: test for test in _tests_of(session)}
         self._modules = {str(path.relative_to(SCRATCH)): import_target(path) for path in paths if path.exists()}
         for path in start["optional_modules"]:
-            if Path(SCRATCH, path).exists():
-                with contextlib.suppress(Exception, SystemExit):  # its functions then get no input, and are reported so
+            # Where that fails, its functions get no input, and are reported so.
+            if Path(SCRATCH, path).exists() and _is_harmless_to_import(Path(SCRATCH, path)):
+                with contextlib.suppress(Exception, SystemExit):
                     self._modules[path] = import_target(Path(SCRATCH, path))
         self.ready = self._described(start["may_build"])
 
@@ -48,7 +55,9 @@ class Project:
         home = attempt["home"]
         moved = batch["focus"]["homes"] if batch["focus"] else {}
         if test := self._tests.get(home):
-            names = test.function.__globals__
+            names: Mapping[str, Any] = test.function.__globals__
+            if request := getattr(test.item, "_request", None):  # pytest's, by which a step asks for a further fixture
+                names = ChainMap(test.function.__globals__, {"request": request})
         elif module := self._modules.get(moved.get(home, home)):
             names = vars(module)
         else:
@@ -74,9 +83,25 @@ class Project:
         return Ready(
             tests=codes,
             imports={path: _imports(module) for path, module in self._modules.items()},
-            signatures=signatures(self._modules.values(), words),
+            signatures=signatures(self._modules.values(), words, may_build),
             test_files={os.path.relpath(file, SCRATCH): "".join(linecache.getlines(file)) for file in files},
         )
+
+
+def _is_harmless_to_import(path: Path) -> bool:
+    """A file that no test imports may be a script. So it is first tried in a fork, under an invented input's limits."""
+    if any(type(module) is ModuleType and vars(module).get("__file__") == str(path) for module in sys.modules.values()):
+        return True
+    if (child := fork()) == 0:
+        status = 1
+        try:
+            sys.dont_write_bytecode, guard = True, Guard()
+            with guard.limited(_IMPORT_SECONDS, is_invented=True):
+                import_target(path)
+                status = int(guard.was_stopped or guard.hung)
+        finally:
+            os._exit(status)
+    return os.waitpid(child, 0)[1] == 0
 
 
 def _tests_of(session: Session) -> Iterator[Test]:
