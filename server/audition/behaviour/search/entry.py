@@ -25,6 +25,7 @@ class Entry:
     runs: list[Sequence[Seen | None]] = field(default_factory=list)  # each holds what every version saw
     was_stopped: bool = False  # in some version, it crashed Python, waited or broke a limit
     needs_fresh_process: bool = False  # it is to show what its own steps leave in memory, and not earlier trials
+    keeps_its_seed: bool = False  # in repeats, which otherwise each get another
     inquiries: Mapping[int, "Inquiry"] = field(default_factory=dict)  # by candidate, into the cause of its difference
 
     @property

@@ -8,6 +8,7 @@ from audition.behaviour import steps as program
 from audition.behaviour.differences import differ, kind_of, parted_pairs
 from audition.behaviour.harm import turn_of
 from audition.behaviour.partings import Parting, partings
+from audition.behaviour.repeats import RUNS_AGAINST_LUCK, USUAL_RUNS, may_be_luck, varies
 from audition.behaviour.search import witnesses
 from audition.behaviour.search.causes import Causes
 from audition.behaviour.search.clock import Clock
@@ -27,9 +28,8 @@ _CONFIRMED_AT_ONCE, _MOST_AT_ONCE = 4, 12
 _TRIES_WITHIN_A_SECOND = 2  # to have every version read the clock in the same one
 _SLOW_SECONDS = 0.1
 _CONFIRMING_SECONDS = 1.0  # a version that takes this long where another takes a hundredth of it does not end
-# The seeds of each round of confirming. Rounds follow each other, so a clock that stands still in one version's runs
-# has stood still in the others' too. The last is only for a difference that may be luck.
-_ROUNDS = ((2,), (3,), (4,), (5, 6, 7, 8, 9))
+_FIRST_FRESH_SEED = 2  # a suspect's two runs have the ones before
+_MOST_DOUBLED = 8
 
 
 class Examiner:
@@ -48,7 +48,7 @@ class Examiner:
         self._distance_of = distance_of
         self._processes, self._places, self._readers, self._compared = processes, places, list(readers), places.compared
         self._versions = len(places.compared.modules)
-        self._is_noisy, self._clock = False, Clock()
+        self._is_noisy, self._clock, self._doubled = False, Clock(), 0
 
     async def run(self, entries: Sequence[Entry], seconds: float) -> None:
         """Run each entry for the first time. One that gets no turn within `seconds` is left with nothing seen."""
@@ -64,6 +64,8 @@ class Examiner:
         suspects = await self._without_the_clocks_noise([entry for entry in entries if entry.differs], seconds)
         await self._seek_causes(suspects, seconds)
         suspects = [entry for entry in suspects if self._is_noisy or any(self._better(entry))]
+        for entry in suspects:
+            entry.keeps_its_seed = self._compared.has_current and _brings_in_chance(entry)
         # A second run sorts out most noise cheaply. But it follows the first in memory, which can hide an effect, so a
         # few quick trials that are likely to matter go straight on.
         likely = [entry for entry in suspects if entry.source is not Source.SEARCH and _is_quick(entry)]
@@ -75,6 +77,8 @@ class Examiner:
         for _ in range(_CONFIRMED_AT_ONCE + 1 if likely else 1):
             chosen = self._worth_confirming(suspects)
             await self._confirm(list(chosen.values()))
+            gone = [entry for entry, fresh in chosen.items() if not any(self._witnesses(fresh, with_twin=False))]
+            await self._confirm(await self._twice_over(gone, seconds))
             suspects = [entry for entry in suspects if entry not in chosen]
         return len(self.best) > known
 
@@ -98,6 +102,16 @@ class Examiner:
                 trace = Trace(turn, way, route.causes, witness.has_other_types)
                 found.setdefault(witness, {}).setdefault(route.version, []).append(trace)
         return found
+
+    async def _twice_over(self, entries: Sequence[Entry], seconds: float) -> list[Entry]:
+        """A difference that is gone in a fresh fork may come of what earlier trials left, as in a mutable default."""
+        trials = [Trial(entry.trial.steps * 2, entry.trial.home, entry.trial.in_test) for entry in entries]
+        doubled = [replace(entry, trial=trial, runs=[]) for entry, trial in zip(entries, trials, strict=True)]
+        doubled = doubled[: _MOST_DOUBLED - self._doubled]
+        self._doubled += len(doubled)
+        await self._run([(entry, 0) for entry in doubled], LONG_SECONDS, is_isolated=True)
+        await self._seek_causes(doubled := [entry for entry in doubled if entry.differs], seconds)
+        return list(self._worth_confirming(doubled).values())
 
     async def _seek_causes(self, suspects: Sequence[Entry], seconds: float) -> None:
         if self._causes is None:
@@ -155,11 +169,14 @@ class Examiner:
 
     async def _confirm(self, entries: list[Entry]) -> None:
         """Run each entry again in a fresh fork, since what earlier trials left in memory may cause the difference."""
-        for number, seeds in enumerate(_ROUNDS):
-            self._is_noisy |= any(len(entry.runs) > 1 and _varies(entry) for entry in entries)
+        for number in range(USUAL_RUNS + 1):
+            self._is_noisy |= any(map(_varies, entries))
             due = [entry for entry in entries if not (number and entry.hangs)]
-            due = due if len(seeds) == 1 else list(filter(self._may_be_luck, due))
-            await self._run([(entry, seed) for entry in due for seed in seeds], LONG_SECONDS * 60, is_isolated=True)
+            runs = [(entry, number) for entry in due]
+            if number == USUAL_RUNS:
+                runs = [(e, run) for e in filter(self._may_be_luck, due) for run in range(number, RUNS_AGAINST_LUCK)]
+            seeded = [(entry, _FIRST_FRESH_SEED + run) for entry, run in runs]
+            await self._run(seeded, LONG_SECONDS * 60, is_isolated=True)
             # One run cannot tell the twin's noise from the clock's, which would hide all the text around it.
             entries = [entry for entry in entries if any(self._better(entry, with_twin=number > 1 or entry.hangs))]
         for entry in entries:
@@ -167,12 +184,9 @@ class Examiner:
                 self.best |= dict.fromkeys(self._improved_by(witness), witness)
 
     def _may_be_luck(self, entry: Entry) -> bool:
-        """Other noise than that of `random` is seldom a coin toss, so a slow trial needs a further sign of one."""
-        if any(seen["by_chance"] for seen in entry.first):
+        if self._is_noisy and _is_quick(entry):  # among the many trials of noisy code, some look steady throughout
             return True
-        if _is_quick(entry):  # among the many trials of noisy code, some look steady in every version
-            return self._is_noisy or _varies(entry)
-        return _varies(entry) and any(found.parting.is_by_a_few for found in self._better(entry))
+        return any(may_be_luck(found.parting, _by_version(entry)) for found in self._better(entry))
 
     async def _run(self, due: Sequence[tuple[Entry, int]], seconds: float, is_isolated: bool = False) -> None:
         if not due:
@@ -189,7 +203,7 @@ class Examiner:
                 home=entry.trial.home,
                 in_test=entry.trial.in_test,
                 is_invented=entry.is_invented,
-                seed=seed,
+                seed=0 if entry.keeps_its_seed else seed,
                 seconds=entry.seconds,
             )
             for entry, seed in due
@@ -234,13 +248,11 @@ class Examiner:
                 yield Route(version, (), marks)
 
     def _witnesses(self, entry: Entry, with_twin: bool) -> Iterator[Witness]:
-        # A version that missed a run is left out, since fewer runs would make its noise look steady.
-        seen = [list(runs) if all(runs) else [] for runs in zip(*entry.runs, strict=True)]
-        outcomes = [[each["outcome"] for each in runs if each] for runs in seen]
+        outcomes = [[seen["outcome"] for seen in runs] for runs in _by_version(entry)]
         twin = outcomes[self._versions] if with_twin and len(outcomes) > self._versions else []
         if entry.hangs and not _is_far_quicker(entry):
             return
-        for parting in partings(outcomes[: self._versions], self._compared.has_current, twin):
+        for parting in partings(outcomes[: self._versions], self._compared.has_current, twin, entry.trial.steps):
             if not (pairs := parted_pairs(parting.sides)):
                 continue
             earlier = witnesses.steps_before(parting, outcomes[min(pairs)[0]][0])
@@ -287,12 +299,19 @@ def _words_in(steps: Sequence[str]) -> list[str]:
     ]
 
 
+def _by_version(entry: Entry) -> list[list[Seen]]:
+    """A version that missed a run is left out, since fewer runs would make its noise look steady."""
+    return [list(filter(None, runs)) if all(runs) else [] for runs in zip(*entry.runs, strict=True)]
+
+
 def _varies(entry: Entry) -> bool:
-    return any(
-        one and other and one["outcome"] != other["outcome"]
-        for later in entry.runs[1:]
-        for one, other in zip(entry.runs[0], later, strict=True)
-    )
+    return any(map(varies, _by_version(entry)))
+
+
+def _brings_in_chance(entry: Entry) -> bool:
+    """Whether a candidate draws on chance where the base does not. That is no noise, so no repeat may undo it."""
+    base = entry.runs[0][0]
+    return base is not None and not base["by_chance"] and any(seen["by_chance"] for seen in entry.first)
 
 
 def _is_quick(entry: Entry) -> bool:

@@ -21,6 +21,7 @@ from audition.behaviour.search.edges import edge_cases
 from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.examiner import Examiner
 from audition.behaviour.search.first_calls import FirstCalls
+from audition.behaviour.search.growth import on_larger_inputs
 from audition.behaviour.search.hints import Hints, hints_from
 from audition.behaviour.search.mutation import Mutator
 from audition.behaviour.search.nearby import Nearby
@@ -38,6 +39,7 @@ from audition.behaviour.search.ways import Ways
 from audition.behaviour.search.witnesses import Source, Witness
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import CHANGED_ROWS, EFFECT, PRINTED, WrittenCall
+from audition.guest.audition_guest.behaviour.subjects import PRINTED_ERROR, TIME
 from audition.model.agreement import Finding, Trial
 from audition.model.turns import in_turns
 
@@ -109,6 +111,11 @@ class Explorer:
             if entry in sliced or entry.trial.home not in is_sliced or len(entry.trial.steps) <= _SHORT_TEST:
                 self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
+        if self._may_invent and self._compared.has_current:
+            larger = await on_larger_inputs(self._compared, entries, self._examiner)
+            for entry in larger:  # more of what the tests give is no odd input
+                self._plausibility.allow(entry.trial.steps)
+            await self._examiner.judge(larger, _SEED_SECONDS)
 
     async def _first_calls(self, tests: Sequence[Entry]) -> list[Entry]:
         """Calls that are made up, since no test gives one. Guesses are tried only if nothing certain works."""
@@ -344,7 +351,7 @@ class Explorer:
         """For the first few witnesses that may still be made smaller."""
         entries, begun = list[Entry](), 0
         for witness in self._in_order():
-            if witness.source is Source.USER or begun == _SHRUNK:
+            if witness.source is Source.USER or witness.parting.subject == TIME or begun == _SHRUNK:
                 continue
             if witness not in self._shrinking:
                 self._shrinking[witness] = filter(self._is_worth_running, self._shrinks(witness))
@@ -369,5 +376,6 @@ def _changes_rows(entry: Entry) -> bool:
 def _reading(witness: Witness) -> Steps:
     """Steps that show the witness's variable or effect in every version. There may be none."""
     subject = witness.parting.subject
-    lines = subject.removeprefix(EFFECT).split("\n") if not witness.is_by_step and subject != PRINTED else []
-    return tuple(line for line in lines if not program.is_description(line))
+    if witness.is_by_step or subject in (PRINTED, PRINTED_ERROR):
+        return ()
+    return tuple(line for line in subject.removeprefix(EFFECT).split("\n") if not program.is_description(line))

@@ -96,10 +96,12 @@ def _scalable(entry: Entry) -> Iterator[Trial]:
     steps = entry.trial.steps
     if kind_of(entry.first[0]["outcome"][str(len(steps) - 1)]) == "items iterator":
         steps = (*steps[:-1], f"list(zip(range({SIZE}), {steps[-1]}))")
+    # An object may get slower with each call. But one more query in each call must not look like many more.
+    may_repeat_last = len(steps) > 1 and not _differs_in_queries(entry)
     ways = (
         _rewritten(steps, _longer_container),
         _with_calls_repeated(steps, range(len(steps) - 1)),
-        _with_calls_repeated(steps, [len(steps) - 1]) if len(steps) > 1 else steps,
+        _with_calls_repeated(steps, [len(steps) - 1]) if may_repeat_last else steps,
         _rewritten(steps, _longer_text),
     )
     return (replace(entry.trial, steps=way) for way in dict.fromkeys(ways) if way != steps)

@@ -1,7 +1,6 @@
 """Which differences count, and which of those are most worth asking about."""
 
 import functools
-import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +9,11 @@ from typing import NamedTuple
 
 from audition.behaviour import steps as program
 from audition.behaviour.differences import kind_of, parted_pairs
-from audition.behaviour.harm import Harm, harm_of
+from audition.behaviour.harm import Harm, harms_of
 from audition.behaviour.partings import Parting
 from audition.behaviour.search.plausibility import Distance
 from audition.behaviour.steps import Steps
-from audition.guest.audition_guest.behaviour.messages import EFFECT, MESSAGE, Outcome, View
+from audition.guest.audition_guest.behaviour.messages import EFFECT, Outcome, View
 from audition.model.agreement import Trial
 from audition.model.causes import Hunks
 
@@ -75,8 +74,9 @@ class Witness:
         if self.source is Source.USER:
             outcomes: object = self.trial, self.parting.subject
         else:
-            errors = tuple("" if _returns(view) else kind_of(view) for view in self.parting.views)
-            outcomes = self.parting.sides, errors, self.harms
+            views = () if self.parting.is_of_an_effect else self.parting.views
+            errors = tuple("" if _returns(view) else kind_of(view) for view in views)
+            outcomes = self.parting.sides, self.parting.topic, errors, self.harms
         keys = set[Key]()
         for version, causes, marks in (route for route in self.routes if route.causes):
             keys |= {Key(outcomes, version, causes, mark) for mark in marks} or {Key(outcomes, version, causes)}
@@ -84,9 +84,7 @@ class Witness:
 
     @functools.cached_property
     def harms(self) -> tuple[Harm, ...]:
-        """For each two sides."""
-        firsts = dict.fromkeys(side for side in self.parting.sides if side is not None)
-        return tuple(harm_of(self.parting, *pair) for pair in itertools.combinations(firsts, 2))
+        return harms_of(self.parting)
 
     @property
     def cost(self) -> tuple[float, float]:
@@ -95,7 +93,7 @@ class Witness:
         hidden = 0 if self.is_by_step else 200 if subject.endswith(">") else 20 if subject.startswith(EFFECT) else 8
         if len({route.version for route in self.routes}) < len(self.routes):  # it shows several changes at once
             hidden += 30
-        return self.implausibility, self.effort + hidden + 3 * len(self.parting.path) + 10 * self.trial.in_test
+        return self.implausibility, self.effort + hidden + 3 * self.parting.obscurity + 10 * self.trial.in_test
 
     @property
     def raises(self) -> bool:
@@ -141,9 +139,8 @@ def counts(parting: Parting, earlier: Sequence[View], distance: Distance, has_cu
 def oddity(steps: Steps, parting: Parting, earlier: Sequence[View]) -> float:
     """What makes a witness less plausible, beyond its values."""
     is_misuse = any(kind_of(view) in _MISUSE and not is_handled(view) for view in parting.views)
-    is_wording = any(what == MESSAGE for _, what in parting.detail)
     errors = sum(1 if is_handled(view) else 3 for view in earlier if not _returns(view))
-    return 2 * is_misuse + is_wording + errors + 2 * any(map(_PRIVATE.search, steps))
+    return 2 * is_misuse + errors + 2 * any(map(_PRIVATE.search, steps))
 
 
 def steps_before(parting: Parting, outcome: Outcome) -> list[View]:

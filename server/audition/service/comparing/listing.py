@@ -124,6 +124,8 @@ def _says_the_same(found: Found, better: Found) -> bool:
         return is_alike and one.function == other.function
     if one.is_unexplained and not other.is_unexplained:  # nothing that is settled may hide what is not
         return False
+    if one.is_minor and one.identity == other.identity:  # a slighter case of the same cost
+        return True
     if _is_slight(found) or found.trace is None:
         return one.kind.rank >= other.kind.rank or not one.is_minor
     if one.shown_by and other.shown_by:
