@@ -140,6 +140,80 @@ def test_what_an_earlier_test_leaves_for_the_edit_is_there(make, earlier, old, n
     assert "test_greet" in project.audition("review")["candidates"][0]["reason"]
 
 
+KINDS = """\
+import functools, math, os, re
+
+TABLE, LIMIT, WORD = {{"a": 1}}, 10, re.compile("a+")
+
+
+class Box:
+    count, shelf = 0, []
+
+    def __init__(self, items):
+        self.items = items
+
+
+def helper(value):
+    return value
+
+
+@functools.cache
+def cached(value):
+    return value
+
+
+def edited(given):
+    {}
+    return 1
+"""
+GIVES = """\
+import pytest, m{number} as m
+
+SHARED = [1]
+
+@pytest.mark.parametrize("row", [([1],)])
+def test_it(row):
+    assert m.edited{number}({})
+"""
+WAITS = "import time\n\ndef test_waits():\n    time.sleep(0.5)\n"
+KEEPS_TO_ITSELF = {
+    "values of its own": ("found = [WORD.sub('', 'a'), math.floor(LIMIT), helper(given)]", "1"),
+    "a list that ends with the test": ("given.append(1)", "[2]"),
+    "an object that does": ("given.items += Box([1]).items", "m.Box([])"),
+    "an iterator that does": ("sum(item for item in given)", "iter([1, 2])"),
+}
+MAY_SHARE = {
+    "an iterator over a shared list": ("sum(given)", "iter(SHARED)"),
+    "a shared list deep in an argument": ("pass", "{'a': m.Box((SHARED,))}"),
+    "a list among the parameters": ("pass", "row"),
+    "a module's table": ("TABLE.get(1)", "1"),
+    "a table through a callback": ("given()", "lambda: SHARED.sort()"),
+    "a list on a class": ("given.shelf.sort()", "m.Box([])"),
+    "a class's attribute": ("type(given).count = 0", "m.Box([])"),
+    "a function's attribute": ("helper.calls = 1", "1"),
+    "a cache": ("cached(1)", "1"),
+    "a library": ("os.getcwd()", "1"),
+    "an import": ("import random", "1"),
+    "a file": ("open('pytest.ini').close()", "1"),
+}
+
+
+@pytest.mark.slow
+def test_tests_are_left_out_only_if_the_edited_function_touches_nothing_that_lasts(make):
+    """Each kind has a module and a test file of its own, so that one map serves them all."""
+    kinds, files = KEEPS_TO_ITSELF | MAY_SHARE, {"tests/test_prices.py": None, "tests/test_waits.py": WAITS}
+    for number, (statement, given) in enumerate(kinds.values()):
+        files[f"m{number}.py"] = KINDS.format(statement).replace("edited", f"edited{number}")
+        files[f"tests/test_{number}.py"] = GIVES.format(given, number=number)
+    project, narrowed = make(files), []
+    for number, kind in [(0, "with no map"), *enumerate(kinds)]:
+        project.git("checkout", "--", ".")
+        project.write({f"m{number}.py": files[f"m{number}.py"].replace("return 1", "return 0 + 1")})
+        if project.audition("review")["candidates"][0]["total"] <= len(kinds):
+            narrowed.append(kind)
+    assert narrowed == list(KEEPS_TO_ITSELF)
+
+
 FIRST = "def first(items):\n    for item in items:\n        return item\n"
 FEED = "import pytest\n\n@pytest.fixture(scope='session', name='feed')\ndef make_feed():\n    return iter(range(5))\n"
 FEEDING = {

@@ -187,6 +187,15 @@ class Traced:
 
 
 @dataclass(frozen=True)
+class Isolation:
+    """Whether some edited functions kept to what lasts no longer than a test. Their task is given their lines."""
+
+    doubt: str = ""  # why they may not have. The other fields then mean nothing
+    calls: str = ""  # a digest of what each call was given, and of what came of it
+    names: tuple[str, ...] = ()  # all that they, their callees and their callers mention
+
+
+@dataclass(frozen=True)
 class OutOfTime:
     """From now on only the tests that a budget requires run; or none, since a decisive one has failed."""
 

@@ -62,6 +62,10 @@ class IndirectUse:
         fixtures = self._index.defined_as(asked).union(*in_conftests)
         return self._index.asking_for(asked & {name for number in fixtures for name in self._kept(number).for_good})
 
+    def is_any_set(self, names: set[str]) -> bool:
+        """Whether some function that has run keeps something for good under one of these names."""
+        return any(not names.isdisjoint(self._kept(number).for_good) for number in self._functions_naming(names, None))
+
     def _definitions_of(self, function: Function) -> list[FunctionNode]:
         """Several, where the map's name does not tell them apart."""
         module = self._module(function.path) if function.name != TOP_LEVEL else None

@@ -145,6 +145,9 @@ class Narrowed:
                 kept.add(test)
         self.tests = None if len(kept) == len(durations) else [test for test in durations if test in kept]
 
+    def is_any_set(self, names: set[str]) -> bool:
+        return self._reach(MapIndex(self.map)).indirect_use.is_any_set(names)
+
     def has_seen_all_run(self, functions: Iterable[Target]) -> bool:
         """No trace shows a function that a library such as Numba compiles, so the map cannot name its tests."""
         index = MapIndex(self.map)

@@ -1,6 +1,7 @@
 """Run the suite on a change, in its own order and in one process.
 
 A test that never runs the change can still find what the change left behind, or leave something for it to find.
+So tests are left out only on evidence against that, or where the suite is long.
 """
 
 import asyncio
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 
 from audition.guest.audition_guest.messages import Budget, Job, Probe
 from audition.model import Value
+from audition.model.checks import Ending
 from audition.model.code import FileEdit, Revision, Target
 from audition.python.changes.touched import touched_by
 from audition.python.locate import read_module
@@ -19,6 +21,7 @@ from audition.testing.judging.ladder import Ladder
 from audition.testing.mapping.narrowing import Narrowed
 from audition.testing.mapping.storing import MapStore
 from audition.testing.marking import MarkedRun, Statement, first_run
+from audition.testing.reviewing.isolation import is_isolated
 from audition.testing.reviewing.trees import ReviewedTrees
 from audition.testing.running.deadline import OnResult
 from audition.testing.running.report import Report
@@ -73,11 +76,15 @@ class Suite(Value, frozen=True):
 
     async def _chosen(self) -> Narrowed:
         narrowed = await Narrowed.to(self.maps, self.trees.candidate, since=self.trees.base)
-        is_long = narrowed.suite_seconds > _OTHER_TESTS_SECONDS
         needs_all = self.is_a_gate or self.is_one_of_several or self.must_be_whole
         # A change that is not `only_adds` could keep any test file from being imported.
-        is_mapped = narrowed.tests is not None and narrowed.only_adds and narrowed.likely_files
-        if is_long and is_mapped and not needs_all and narrowed.has_seen_all_run(self.bodies or ()):
+        is_mapped = narrowed.only_adds and narrowed.likely_files and narrowed.has_seen_all_run(self.bodies or ())
+        if needs_all or not is_mapped or narrowed.tests is None:
+            narrowed.tests = None
+        elif self.bodies and await is_isolated(self.runner, narrowed, self.trees, self.bodies):
+            # A test that skips here might reach the change elsewhere.
+            narrowed.tests += (test for test, entry in narrowed.map.tests.items() if entry.ending == Ending.SKIPPED)
+        elif narrowed.suite_seconds > _OTHER_TESTS_SECONDS:
             narrowed.widen_to(_OTHER_TESTS_SECONDS, (edit.path for edit in self.trees.source_edits))
         else:
             narrowed.tests = None

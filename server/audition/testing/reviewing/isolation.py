@@ -1,0 +1,58 @@
+"""Evidence that an edit can neither leave anything for the tests that never run it, nor find what those leave."""
+
+import asyncio
+import dataclasses
+import json
+import logging
+from collections.abc import Sequence
+
+import msgspec
+
+from audition.guest.audition_guest.messages import Isolation, Job
+from audition.model.code import Revision, Target
+from audition.platform.tasks import together
+from audition.python.locate import read_module
+from audition.python.text import decode
+from audition.testing.mapping.narrowing import Narrowed
+from audition.testing.reviewing.trees import ReviewedTrees
+from audition.testing.running.runner import Runner
+from audition.testing.running.version import Timeout, Version
+
+_TRACING_SLOWS = 4
+_LEAST_SECONDS = 0.1  # what two more runs cost, however quick their tests are
+_SILENT_SECONDS = 5
+_log = logging.getLogger(__name__)
+
+
+async def is_isolated(runner: Runner, narrowed: Narrowed, trees: ReviewedTrees, edited: Sequence[Target]) -> bool:
+    """In the chosen tests, both forms must give the same results, and touch nothing that outlives a test.
+
+    False too where the other tests take less time than finding that out would.
+    """
+    entries = [narrowed.map.tests[test] for test in narrowed.tests or ()]
+    seconds = sum(entry.seconds for entry in entries)
+    if narrowed.suite_seconds < _LEAST_SECONDS + _TRACING_SLOWS * seconds or any(entry.is_unseen for entry in entries):
+        return False
+    job = dataclasses.replace(narrowed.job(Job()), task="isolation")
+    timeout = Timeout(_SILENT_SECONDS + _TRACING_SLOWS * seconds, renewed=True)
+    async with together() as group:
+        sides = [group.create_task(_seen(runner, code, edited, job, timeout)) for code in (trees.base, trees.candidate)]
+    before, after = (side.result() for side in sides)
+    if doubt := before.doubt or after.doubt or ("its results differ" if before.calls != after.calls else ""):
+        _log.debug("The edit may share state with other tests: %s", doubt)
+        return False
+    return not await asyncio.to_thread(narrowed.is_any_set, {*before.names, *after.names})
+
+
+async def _seen(runner: Runner, code: Revision, edited: Sequence[Target], job: Job, timeout: Timeout) -> Isolation:
+    spans = []
+    for target in edited:
+        module = read_module(target.path, decode(code.files[target.path] or b"", target.path))
+        function = module.functions[target.name]
+        spans.append((target.path, function.start + 1, function.end))
+    report = await runner.tests(Version(code), job, timeout, json.dumps(spans).encode())
+    if report.status is None or not report.answer:
+        return Isolation("its tests did not end")
+    if report.source_read:
+        return Isolation("a test reads its text, which Python then keeps")
+    return msgspec.json.decode(report.answer, type=Isolation)
