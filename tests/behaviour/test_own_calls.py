@@ -156,7 +156,8 @@ def test_rows_are_compared_and_not_statements(small):
 def test_each_version_has_its_own_memo(small):
     project = small("KNOWN = {}\ndef f(n):\n    return KNOWN.setdefault(n, n // 2)", "assert f(5) > 1")
     (changed,) = project.compare("f", "return KNOWN.setdefault(n, (n + 1) // 2)")["candidates"]
-    assert changed["differs_from_current"] == [{"call": "f(5)", "current": "2", "candidate": "3"}]
+    (found,) = changed["differs_from_current"]
+    assert (found["call"], found["current"], found["candidate"]) == ("f(5)", "2", "3")
 
 
 def test_noise_of_every_kind_is_no_difference(small):
@@ -301,17 +302,18 @@ def test_where_in_the_source_something_was_reported_is_no_difference(small):
 
 def test_a_line_number_in_a_log_of_any_format_is_no_difference(small):
     source = """
-        import logging, sys
+        import io, logging
         def f(word):
             ...
         def report(word):
-            handler = logging.StreamHandler(sys.stdout)
+            handler = logging.StreamHandler(text := io.StringIO())
             handler.setFormatter(logging.Formatter("%(funcName)s()@%(lineno)d %(message)s"))
             log = logging.Logger("own")
             log.addHandler(handler)
             log.error(word)
+            return text.getvalue()
     """
-    bodies = "report(word)", "moved = 1\nreport(word)", "report(word * 2)"
+    bodies = "return report(word)", "moved = 1\nreturn report(word)", "return report(word * 2)"
     assert groups(small(source, "f('a')").compare("f", *bodies)) == "AAB"
 
 

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from audition.behaviour.partings import Topic
 from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.agreement import Difference, Kind
 from audition.model.causes import End, Hunks, TestTrace, Turn, Way
@@ -131,7 +132,7 @@ def _turns_in(end: Finished, in_tests: Mapping[str, TestTrace]) -> Collection[Tu
     if "not raise" in end.message.lower():
         return [Turn(Kind.RESULT, End.RETURNS, End.REFUSES), Turn(Kind.CRASH, End.RETURNS, End.CRASHES)]
     if _FAILED_CHECK.match(end.message):
-        return [Turn(kind, End.RETURNS, End.RETURNS) for kind in Kind]
+        return [Turn(kind, End.RETURNS, End.RETURNS, topic) for kind in Kind for topic in ("", *Topic)]
     return [Turn(Kind.RESULT, End.REFUSES, after) for after in (End.RETURNS, End.REFUSES)]
 
 
