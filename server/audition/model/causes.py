@@ -22,6 +22,7 @@ class Hunk(Value, frozen=True):
     path: str
     start: int  # line indexes in the candidate's file. They are equal where lines were only removed
     end: int
+    old_start: int  # in the base's file
     old: tuple[str, ...]
     new: tuple[str, ...]
     function: Target | None = None  # that holds it, or that it adds
@@ -32,6 +33,10 @@ class Hunk(Value, frozen=True):
 
     def holds(self, point: Point) -> bool:
         return point.path == self.path and self.start < point.line <= self.end
+
+    def held(self, point: Point) -> bool:
+        """For a point of the base."""
+        return point.path == self.path and self.old_start < point.line <= self.old_start + len(self.old)
 
 
 Hunks = tuple[Hunk, ...]  # that are put back together

@@ -69,3 +69,8 @@ def snippets_in(reply: str) -> list[str]:
             ):
                 found.append(piece)
     return list(dict.fromkeys(found))
+
+
+def does_not_fit(message: str) -> bool:
+    """Whether this is Python's own complaint about a call's arguments."""
+    return bool(re.search(r"\(\) (got an unexpected|got multiple|takes|missing) ", message))

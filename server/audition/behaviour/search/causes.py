@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from audition.behaviour.differences import Path, at, differ, kind_of
 from audition.behaviour.harm import is_crash
 from audition.behaviour.partings import Parting
-from audition.behaviour.search.ways import Mark
+from audition.behaviour.search.ways import Mark, Ways
 from audition.guest.audition_guest.behaviour.messages import UNKNOWN, Batch, Outcome, Reply, Seen, View
 from audition.guest.audition_guest.behaviour.subjects import view_in
 from audition.model.causes import Hunk, Hunks
@@ -73,7 +73,10 @@ class Inquiry:
 
 class Causes:
     def __init__(
-        self, hunks: Sequence[Sequence[Hunk]], functions: Sequence[Mapping[Target, int]], run_without: RunWithout
+        self,
+        hunks: Sequence[Sequence[Hunk]],
+        functions: Sequence[Mapping[Target, int]],
+        run_without: RunWithout,
     ) -> None:
         """For each version, its hunks, and the marks of each function that has any. The base has no hunks."""
         self._hunks, self._functions, self._run_without = hunks, functions, run_without
@@ -109,15 +112,21 @@ class Causes:
                 for (version, hunks), places in due.items():
                     group.create_task(run(version, hunks, places))
 
-    def within(self, causes: Sequence[Hunks], marks: Sequence[Mark]) -> list[Mark]:
-        """Those of the marks that lie in the causes' functions, or in one that the change adds."""
-        holders = {hunk.function for hunks in causes for hunk in hunks}
+    def within(self, version: int, causes: Sequence[Hunks], marks: Sequence[Mark], ways: Ways) -> list[Mark]:
+        """Those marks that lie in the causes' functions but in no other hunk, or in a helper that is new or gone."""
+        its_own = {hunk for hunks in causes for hunk in hunks}
+        holders = {hunk.function for hunk in its_own}
+        others = [hunk for hunk in self._hunks[version] if hunk.function in holders and hunk not in its_own]
 
-        def counts(version: int, bit: int) -> bool:
-            function = next(function for function, bits in self._functions[version].items() if bits & bit)
-            return function in holders or function not in self._functions[0]
+        def counts(mark: Mark) -> bool:
+            place, bit = mark
+            function = next(function for function, bits in self._functions[place].items() if bits & bit)
+            if function not in holders:
+                return function not in self._functions[0] or function not in self._functions[version]
+            point = ways.point_of(mark)
+            return not any(hunk.holds(point) if place else hunk.held(point) for hunk in others)
 
-        return [mark for mark in marks if counts(*mark)]
+        return list(filter(counts, marks))
 
     def _find_suspects(self, version: int, ran: frozenset[Target]) -> tuple[list[Hunks], list[Hunks]]:
         """An `Inquiry`'s two lists. A function that is only added is seldom a cause by itself, so it is tried late."""

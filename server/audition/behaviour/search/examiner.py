@@ -230,6 +230,15 @@ class Examiner:
         outcomes = (seen["outcome"] for seen in entry.first)
         return bool(self._compared.unshared_names) and self._compared.lacks_a_name(_words_in(steps), outcomes)
 
+    def _is_a_new_option(self, entry: Entry, parting: Parting) -> bool:
+        """Whether the base alone differs, by not taking such a call at all. No caller of it can have made one."""
+        base = entry.runs[0][0]
+        if not (self._compared.has_current and base and parting.subject.isdecimal()) or entry.source is Source.USER:
+            return False
+        has_run_nothing = not int(base["marks_by_step"][int(parting.subject)], 16)
+        is_misfit = witnesses.is_misfit(base["outcome"][parting.subject])
+        return has_run_nothing and is_misfit and not parted_pairs(parting.sides[1:])
+
     def _better(self, entry: Entry, with_twin: bool = False) -> Iterator[Witness]:
         return filter(self._improved_by, self._witnesses(entry, with_twin))
 
@@ -243,7 +252,7 @@ class Examiner:
             marks, inquiry = self._ways.marks_to(entry, version, step), entry.inquiries.get(version)
             if self._causes and inquiry:
                 for causes in inquiry.causes(parting):
-                    yield Route(version, causes, self._causes.within(causes, marks))
+                    yield Route(version, causes, self._causes.within(version, causes, marks, self._ways))
             else:
                 yield Route(version, (), marks)
 
@@ -260,7 +269,7 @@ class Examiner:
             reaches = any(seen["reaching"][:1] and seen["reaching"][0] < len(steps) for seen in entry.first)
             if not reaches and (entry.source is Source.SEARCH or self._compared.is_part):
                 continue  # the compared code had no part in it
-            if self._lacks_a_name(entry, steps):
+            if self._lacks_a_name(entry, steps) or self._is_a_new_option(entry, parting):
                 continue
             distance = self._distance_of(steps)
             if entry.source is not Source.SEARCH or witnesses.counts(

@@ -67,8 +67,12 @@ class Ways:
         return [mark for mark, share in shares.items() if share >= _ABOUT_AS_OFTEN * max(shares.values())]
 
     def placed(self, marks: Sequence[Mark]) -> Way:
-        old = frozenset(self._changed[0][bit] for version, bit in marks if version == 0)
-        return Way(old, frozenset(self._changed[version][bit] for version, bit in marks if version))
+        old, new = [mark for mark in marks if not mark[0]], [mark for mark in marks if mark[0]]
+        return Way(frozenset(map(self.point_of, old)), frozenset(map(self.point_of, new)))
+
+    def point_of(self, mark: Mark) -> Point:
+        version, bit = mark
+        return self._changed[version][bit]
 
     def _pairs(self, entry: Entry) -> list[tuple[int, Seen, Seen]]:
         if not (self._changed and entry.runs and (base := entry.runs[0][0])):

@@ -13,9 +13,10 @@ from audition.behaviour.harm import Harm, harms_of
 from audition.behaviour.partings import Parting
 from audition.behaviour.search.plausibility import Distance
 from audition.behaviour.steps import Steps
-from audition.guest.audition_guest.behaviour.messages import EFFECT, Outcome, View
+from audition.guest.audition_guest.behaviour.messages import EFFECT, MESSAGE, Outcome, View
 from audition.model.agreement import Trial
 from audition.model.causes import Hunks
+from audition.python.calls import does_not_fit
 
 MOST_IMPLAUSIBILITY = 3  # where there is no current function
 _ODD = 2  # a witness with this much implausibility is asked about last, and with no current function only mentioned
@@ -172,6 +173,11 @@ def in_order(witnesses: Sequence[Witness], has_current: bool) -> list[Witness]:
 
 def _returns(view: View) -> bool:
     return not kind_of(view).startswith(("raises", "hangs"))
+
+
+def is_misfit(view: View) -> bool:
+    """Whether a call's arguments did not fit the signature."""
+    return kind_of(view) == "raises TypeError" and not view[3] and does_not_fit(str(view[2].get(MESSAGE)))
 
 
 def is_handled(view: View) -> bool:

@@ -34,7 +34,7 @@ def _hunks_in(edit: FileEdit) -> list[Hunk]:
     for name, function in after.functions.items():
         lines = tuple(split_lines(function.text))
         if (former := before.functions.get(name)) is None:
-            hunks.append(Hunk(edit.path, function.start, function.end, (), lines, Target(edit.path, name)))
+            hunks.append(Hunk(edit.path, function.start, function.end, 0, (), lines, Target(edit.path, name)))
         elif former.text != function.text:
             hunks += _within(former, function)
     return sorted(hunks, key=lambda hunk: hunk.start)
@@ -86,7 +86,7 @@ def _whole_file(edit: FileEdit) -> Hunk:
     old, new = (split_lines(with_lf((text or b"").decode(errors="replace"))) for text in (edit.before, edit.after))
     same = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), None)
     start = min(len(old), len(new)) if same is None else same
-    return Hunk(edit.path, start, len(new), tuple(old[start:]), tuple(new[start:]))
+    return Hunk(edit.path, start, len(new), start, tuple(old[start:]), tuple(new[start:]))
 
 
 def _spans(old: Sequence[object], new: Sequence[object]) -> Iterator[_Span]:
@@ -106,7 +106,8 @@ def _within(former: Function, function: Function) -> Iterator[Hunk]:
     for was, was_end, now, now_end in spans:
         was, now = pending or (was, now)
         start, end = function.start + now, function.start + now_end
-        hunk = Hunk(target.path, start, end, tuple(old[was:was_end]), tuple(new[now:now_end]), target)
+        removed, added = tuple(old[was:was_end]), tuple(new[now:now_end])
+        hunk = Hunk(target.path, start, end, former.start + was, removed, added, target)
         without = _parsed(_restored(new, [hunk], function.start))
         pending = None if without else (was, now)
         is_last = (was_end, now_end) == (spans[-1][1], spans[-1][3])
@@ -140,7 +141,7 @@ def _outside_functions(before: Module, after: Module) -> Iterator[Hunk]:
         for run in [run for run in runs if any(is_code(line) for _, line in run)] or [[]]:
             if run or any(map(is_code, removed)):
                 start = run[0][0] if run else new[now][0]
-                yield Hunk(after.path, start, start + len(run), removed, tuple(line for _, line in run))
+                yield Hunk(after.path, start, start + len(run), old[was][0], removed, tuple(line for _, line in run))
             removed = ()
 
 

@@ -17,6 +17,7 @@ from audition.model.code import Target
 from audition.model.review import ALIKE, Behaviour, Extent, Reason, Review, ReviewedFunction, TestChange
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
+from audition.python.calls import does_not_fit
 from audition.python.changes.hunks import without
 from audition.service.checking.rivals import OTHER_INTERFACE
 from audition.service.checking.tested import Tested
@@ -29,8 +30,7 @@ from audition.testing.running.runner import Runner
 from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
 
-# How Python words a call that does not fit a signature, and a name that is not there.
-_MISFIT = re.compile(r"TypeError: .*\(\) (got|takes|missing) |(Name|UnboundLocal|Import|ModuleNotFound)Error\b")
+_UNKNOWN_NAME = re.compile(r"(Name|UnboundLocal|Import|ModuleNotFound)Error\b")
 _FAILED_CHECK = re.compile(r"AssertionError|assert |Failed")
 
 
@@ -79,7 +79,7 @@ class _Failures:
         ends = []
         for end in self._without[hunks]:
             base_end = on_base.get(end.test)
-            if base_end and base_end.message.startswith("TypeError") and _MISFIT.match(base_end.message):
+            if base_end and _is_misfit(base_end):
                 continue
             # Where the rest of the change does not run without these hunks, only the base can tell.
             if told := next((each for each in (end, base_end) if each and not self._lacks_a_name(each)), None):
@@ -87,7 +87,8 @@ class _Failures:
         return ends
 
     def _lacks_a_name(self, end: Finished) -> bool:
-        return bool(_MISFIT.match(end.message)) or missing_name(end.message) in self.tested.change.gained_names
+        is_unknown = bool(_UNKNOWN_NAME.match(end.message)) or _is_misfit(end)
+        return is_unknown or missing_name(end.message) in self.tested.change.gained_names
 
     async def _run_without(self, hunks: Hunks) -> None:
         tested, self._without[hunks] = self.tested, []
@@ -97,6 +98,10 @@ class _Failures:
         version = Version(revision or tested.change.trees.base_with_new_tests)
         report = await survey(self._runner, version, Job(tests=tuple(self._showing), known=tested.run.tests))
         self._without[hunks] = [report.finished[test] for test in self._showing if report.ended(test) in BROKEN]
+
+
+def _is_misfit(end: Finished) -> bool:
+    return end.message.startswith("TypeError") and does_not_fit(end.message)
 
 
 def _if_shown(found: Found, failures: _Failures, in_tests: Mapping[str, TestTrace]) -> Found:

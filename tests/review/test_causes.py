@@ -1,0 +1,116 @@
+"""Each change of behaviour is judged by itself: it has a cause, and only a test of that very change excuses it."""
+
+import pytest
+
+from review.bags import review
+
+slow = pytest.mark.slow
+FEES = """\
+def fee(weight, zone="home"):
+    base = weight * 2
+    if zone == "abroad":
+        base += 7
+    return min(base, 90)
+"""
+TESTS = "from fees import *\n\n\ndef test_fee():\n    assert 0 < fee(3) < fee(3, 'abroad')\n"
+
+
+@pytest.fixture
+def changed(make):
+    """Reviews some replacements in `fees.py`, with a further test that asserts `claim`."""
+
+    def changed(*replacements, claim=None, source=FEES, tests=TESTS):
+        project = make(
+            {"prices.py": None, "tests/test_prices.py": None, "fees.py": source, "tests/test_fees.py": tests}
+        )
+        project.env["AUDITION_COMPARE_SECONDS"] = "20"
+        for old, new in replacements:
+            assert old in source
+            source = source.replace(old, new)
+        added = f"\n\ndef test_new():\n    assert {claim}\n" if claim else ""
+        project.write({"fees.py": source, "tests/test_fees.py": tests + added})
+        answer = review(project)
+        found = answer["candidates"][0]["differs_from_current"]
+        assert answer.code == any(difference["open"] for difference in found), answer.text
+        return found
+
+    return changed
+
+
+def lines(differences, is_open):
+    return sorted(int(found["cause"].rpartition(":")[2]) for found in differences if found["open"] is is_open)
+
+
+def test_a_tested_change_is_one_difference_and_needs_no_decision(changed):
+    (only,) = changed(("+= 7", "+= 8"), claim="fee(1, 'abroad') == 10")
+    assert (only["cause"], only["open"], only["shown_by"]) == ("fees.py:4", False, ["tests/test_fees.py::test_new"])
+
+
+def test_a_tested_change_that_shows_on_every_input_hides_no_other(changed):
+    found = changed(("weight * 2", "weight * 2 + 1"), ("+= 7", "+= 8"), claim="fee(1) == 3")
+    assert (lines(found, is_open=True), lines(found, is_open=False)) == ([4], [2])
+
+
+@slow
+def test_neighbouring_lines_are_causes_of_their_own(changed):
+    found = changed(("+= 7", "+= 8"), ("base, 90", "base, 95"), claim="fee(1, 'abroad') == 10")
+    assert (lines(found, is_open=True), lines(found, is_open=False)) == ([5], [4])
+
+
+@slow
+def test_a_test_of_one_branch_does_not_excuse_another_in_the_same_line(changed):
+    found = changed(
+        ('zone == "abroad"', 'zone == "abroad" or zone == "isle" or weight > 20'), claim="fee(1, 'isle') == 9"
+    )
+    assert lines(found, is_open=True) == lines(found, is_open=False) == [3]
+    assert "isle" not in found[0]["call"]
+
+
+@slow
+def test_a_test_of_a_result_does_not_excuse_a_crash_in_the_same_line(changed):
+    found = changed(("weight * 2", "weight * 2 + 6 // weight"), claim="fee(3) == 8")
+    assert [(each["kind"], each["open"]) for each in found] == [("crash", True), ("result", False)]
+
+
+@slow
+def test_a_test_of_a_new_option_does_not_excuse_what_old_calls_now_give(changed):
+    found = changed(('zone="home"', 'zone="home", most=80'), ("base, 90", "base, most"), claim="fee(9, most=5) == 5")
+    assert len(found) == 1 and found[0]["open"]
+
+
+@slow
+def test_lines_that_need_each_other_are_one_cause(changed):
+    found = changed(("base", "cost"), ("+= 7", "+= 8"))
+    assert lines(found, is_open=True) == [4]
+
+
+@slow
+def test_a_meant_change_among_lines_that_need_each_other_is_excused(changed):
+    found = changed(("base", "cost"), ("+= 7", "+= 8"), claim="fee(1, 'abroad') == 10")
+    assert (lines(found, is_open=True), lines(found, is_open=False)) == ([], [4])
+
+
+@slow
+def test_a_removed_check_is_blamed_where_it_stood_and_comes_before_a_result(changed):
+    check = "    if weight < 0:\n        raise ValueError(weight)\n"
+    found = changed((check, ""), ("+= 7", "+= 8"), source=FEES.replace("    base =", f"{check}    base ="))
+    assert [(each["cause"], each["current"][:17]) for each in found[:1]] == [("fees.py:2", "raises ValueError")]
+    assert lines(found, is_open=True) == [2, 4]
+
+
+@slow
+def test_a_line_can_be_put_back_though_its_import_is_gone(changed):
+    source = "import math\n\n\n" + FEES.replace("weight * 2", "math.ceil(weight) * 2")
+    replacements = ("import math\n\n\n", ""), ("math.ceil(weight)", "weight"), ("+= 7", "+= 8")
+    found = changed(*replacements, source=source, claim="fee(0.5) == 1")
+    assert (lines(found, is_open=True), lines(found, is_open=False)) == ([4], [2])
+
+
+@slow
+def test_a_constant_is_the_cause_and_not_each_function_that_reads_it(changed):
+    source = (
+        "MOST = 90\n\n\n" + FEES.replace("90", "MOST") + "\n\ndef twice(weight):\n    return min(4 * weight, MOST)\n"
+    )
+    tests = TESTS + "\n\ndef test_twice():\n    assert twice(1) == 4\n"
+    found = changed(("MOST = 90", "MOST = 95"), ("4 * weight", "weight * 4"), source=source, tests=tests)
+    assert lines(found, is_open=True) == [1]
