@@ -93,6 +93,13 @@ def test_with_no_base_only_what_needs_a_decision_parts_two_versions():
     assert harms(one, other | logged(LEAK), has_base=False) == [Harm(Kind.LOG)]
 
 
+def test_an_order_that_the_twin_shows_to_be_noise_hides_no_lost_item():
+    base, twin, shuffled, shorter = (
+        [{"0": ["items", "list", list(items)]}] for items in ("abcd", "bcad", "dcba", "abc")
+    )
+    assert not list(partings([base, shuffled], True, twin)) and list(partings([base, shorter], True, twin))
+
+
 def test_a_status_is_shown_before_the_headers_that_changed_with_it():
     def response(status, headers):
         return {"0": ["object", "Response", {"{}.headers": Viewer().of(headers), "{}.status_code": status}]}

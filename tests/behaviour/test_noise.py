@@ -75,6 +75,13 @@ def test_drawing_otherwise_where_the_base_draws_too_is_noise(reviewed):
     ]
 
 
+@slow
+def test_an_order_that_comes_of_hashing_is_noise(reviewed):
+    old, tests = "def f(words):\n    return list(set(words))", "assert f(['a'])"
+    call = "f(['ab', 'cd', 'ef', 'gh', 'ij', 'kl'])"
+    assert reviewed(old, old.replace("(words))", "(words))[::-1]"), tests, "--try", call, seconds=0) == []
+
+
 GROWING = {
     "a list for a set": (
         "def f(old, new):\n    known = set(old)\n    return [name for name in new if name not in known]",

@@ -1,12 +1,14 @@
 """From what each version showed on one input, to the places where they part."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
 from audition.behaviour.differences import (
     LONG_TEXT,
+    Access,
     Path,
     Runs,
     Sides,
@@ -136,7 +138,7 @@ def partings(
         ]
 
 
-def _topic_and_place(subject: str, ours: Runs, theirs: Runs, noise: list[Path]) -> tuple[Topic, Path | None]:
+def _topic_and_place(subject: str, ours: Runs, theirs: Runs, noise: set[Path]) -> tuple[Topic, Path | None]:
     if subject.startswith(EFFECT):
         return _topic_of_effect(subject, ours[0], theirs[0]), _most_telling(ours, theirs, noise)
     path = _most_telling(list(map(without_wording, ours)), list(map(without_wording, theirs)), noise)
@@ -158,7 +160,7 @@ def _topic_of_effect(subject: str, one: View, other: View) -> Topic:
     return Topic.MODES if MODE in subject and kind_of(one) == kind_of(other) else Topic.FILES
 
 
-def _most_telling(ours: Runs, theirs: Runs, noise: list[Path]) -> Path | None:
+def _most_telling(ours: Runs, theirs: Runs, noise: set[Path]) -> Path | None:
     paths = (path for path in differences(ours, theirs) if not _lies_in(path, noise))
     return min(itertools.islice(paths, _PLACES_WEIGHED), key=_cost_to_read, default=None)
 
@@ -192,22 +194,23 @@ def _view(outcome: Outcome, subject: str, with_minor: bool) -> View:
     return UNKNOWN if subject in COSTS else without_wording(view)
 
 
-def _noise(first: Runs, twin: Runs) -> list[Path]:
-    found = [_to_a_value(path) for path in differences(first, twin)] if first and twin else []
-    # An address that was cut into digits matches the twin's in some of them by luck, so its whole list is noise.
-    lists = [path[:-1] for path in found if path and path[-1].how == "item"]
-    return found + [path for path in set(lists) if lists.count(path) >= _MANY_ITEMS]
+def _noise(first: Runs, twin: Runs) -> set[Path]:
+    found = set(map(_to_a_value, differences(first, twin))) if first and twin else set()
+    # In another order, or as the digits of an address, some items match the twin's by luck. So all of them are noise.
+    lists = Counter(path[:-1] for path in found if path and path[-1].how == "item")
+    lengths = {path: at(first[0], (*path, Access("length"))) for path, count in lists.items() if count >= _MANY_ITEMS}
+    return found | {(*path, Access("item", place)) for path, length in lengths.items() for place in range(length)}
 
 
 def _to_a_value(path: Path) -> Path:
     return path[:-1] if path and path[-1].how not in ("item", "key", "part") else path
 
 
-def _lies_in(path: Path, places: list[Path]) -> bool:
-    return any(path[: len(place)] == place for place in places)
+def _lies_in(path: Path, places: set[Path]) -> bool:
+    return any(path[:length] in places for length in range(len(path) + 1))
 
 
-def _parting_to_show(subject: str, topic: Topic, path: Path, runs: tuple[Runs, ...], noise: list[Path]) -> Parting:
+def _parting_to_show(subject: str, topic: Topic, path: Path, runs: tuple[Runs, ...], noise: set[Path]) -> Parting:
     """Show the whole value if that is short and free of noise, and otherwise the largest part of it that is."""
     for length in range(len(path) + 1):
         there = [[at(view, path[:length]) for view in views] for views in runs]

@@ -12,6 +12,7 @@ from audition.guest.audition_guest.behaviour.messages import Call, Seen
 from audition.guest.audition_guest.behaviour.subjects import TIME
 
 USUAL_RUNS, RUNS_AGAINST_LUCK = 3, 8
+OTHER_HASH_SEED = 2  # than the usual waiting processes have, so that the order of a set shows as noise
 
 
 def may_be_luck(parting: Parting, versions: Sequence[Sequence[Call | Seen]]) -> bool:

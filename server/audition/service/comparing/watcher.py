@@ -11,7 +11,7 @@ from audition.behaviour import watching
 from audition.behaviour.call_log import GuestFault, Log
 from audition.behaviour.compared import Compared
 from audition.behaviour.own_calls import OwnCalls
-from audition.behaviour.repeats import RUNS_AGAINST_LUCK, USUAL_RUNS
+from audition.behaviour.repeats import OTHER_HASH_SEED, RUNS_AGAINST_LUCK, USUAL_RUNS
 from audition.guest.audition_guest.behaviour.messages import Watch
 from audition.guest.audition_guest.messages import Job
 from audition.model.checks import Ending
@@ -29,7 +29,6 @@ from audition.testing.running.version import Timeout, Version
 from audition.testing.running.worker import WorkerEnded
 
 WATCHING_SLOWS = 4  # watched tests may take this many times as long as unwatched ones
-_OTHER_HASH_SEED = 2  # than the usual waiting processes have, so that the order of a set shows as noise
 _SLOW_SECONDS = 4.0  # for one version's watched run. Below this, repeating all at once costs less than two tries
 
 
@@ -130,7 +129,7 @@ class Watcher:
             return report
         # Forks of one process share some noise, such as the time of an import. A repeat in another shows that up.
         if repeat == USUAL_RUNS - 1:
-            version = dataclasses.replace(version, hash_seed=_OTHER_HASH_SEED)
+            version = dataclasses.replace(version, hash_seed=OTHER_HASH_SEED)
         job, given = watch_job(self.job, repeat, only=only)
         return await self.runner.tests(version, job, self.timeout, given, on_result)
 

@@ -7,6 +7,7 @@ import json
 from collections.abc import Sequence
 
 from audition.behaviour.call_log import GuestFault
+from audition.behaviour.repeats import OTHER_HASH_SEED
 from audition.guest.audition_guest.behaviour.messages import NOTHING_READY, Batch, Focus, Ready, Reply, Start
 from audition.guest.audition_guest.messages import Job
 from audition.guest.audition_guest.secret_values import Secrets
@@ -41,7 +42,7 @@ class Workers:
         self._modules = {*job.modules, *optional_modules}
         start = json.dumps(Start(may_build=may_invent, optional_modules=list(optional_modules))).encode()
         # Forks of one process share some noise, such as addresses. The twin, in a process of its own, shows that up.
-        twin = dataclasses.replace(versions[0], is_cold=True)
+        twin = dataclasses.replace(versions[0], is_cold=True, hash_seed=OTHER_HASH_SEED)
         job = dataclasses.replace(job, task=_TASK)
         self._new_worker = functools.partial(Worker, runner, job=job, given=start)
         self._workers = [self._new_worker(version) for version in (*versions, twin)]
