@@ -130,7 +130,7 @@ SIGNALS = """
 
 def test_a_signal_that_is_lost_or_says_otherwise(changes):
     assert changes("paid.send(int, total=2)", "pass", SIGNALS) == [
-        ("effect", True, "[{'sender': int, 'total': 2}]", "[]")
+        ("effect", True, "sent with {'sender': int, 'total': 2}", "not sent")
     ]
     assert changes("paid.send(int, total=2)", "paid.send(total=2, sender=int)", SIGNALS) == []
 

@@ -155,6 +155,24 @@ def test_a_changed_result_hides_no_lost_signal(reviewed, seconds):
     assert {"result", "effect"} <= set(open_kinds(found))
 
 
+PAGE = """
+    class Response:
+        def __init__(self, status_code, headers):
+            self.status_code, self.headers, self.content = status_code, headers, 'page ' * 50
+    def page(user):
+        headers = {'Type': 'text'}
+        headers['Vary'] = 'Cookie'; status = 200 if user else 403
+        return Response(status, headers)
+"""
+
+
+@slow
+def test_a_lost_check_is_shown_by_the_status_and_not_by_a_header(reviewed):
+    new = PAGE.replace("headers['Vary'] = 'Cookie'; status = 200 if user else 403", "status = 200")
+    first, *_ = reviewed(PAGE, new, "assert page(1).status_code == 200")
+    assert (first["current"], first["candidate"]) == ("403", "200")
+
+
 @slow
 def test_candidates_that_only_log_otherwise_share_a_group(small):
     project = small("import logging\ndef f(n):\n    return n", "assert f(1)")

@@ -15,7 +15,7 @@ _PARTS_SHOWN = 3
 def is_plain(view: View, is_outermost: bool = True) -> bool:
     """Whether `shown` gives code that equals the value, or for an outermost iterator the list of its items."""
     match view:
-        case ["items", name, items, *_]:
+        case ["items", name, items]:
             return (name != "iterator" or is_outermost) and all(is_plain(item, False) for item in items)
         case ["dict", _, parts]:
             return all(MASK not in key and is_plain(part, False) for key, part in parts.items())
@@ -39,7 +39,10 @@ def shown(view: View) -> str:
             return f"{total}, the same one {repeats:,} times" if repeats > 1 else total
         case ["cost", "seconds", seconds]:
             return f"{float(f'{1000 * seconds:.2g}'):g} ms"
-        case ["items", name, items, *_]:
+        case ["items", _, sent, str()]:  # a signal
+            times = f"sent {len(sent):,} times" if len(sent) > 1 else "sent"
+            return f"{times} with {', '.join(map(shown, sent))}" if sent else "not sent"
+        case ["items", name, items]:
             opening, closing = tuple(_BRACKETS[name])
             comma = "," if name == "tuple" and len(items) == 1 else ""
             return f"{opening}{', '.join(map(shown, items))}{comma}{closing}" if items or name != "set" else "set()"

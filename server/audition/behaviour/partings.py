@@ -94,6 +94,11 @@ class Parting:
         return _cost_to_read(self.path)
 
     @property
+    def is_in_a_detail(self) -> bool:
+        """Such as one header of a response. Another input may show the same change in the status."""
+        return self.obscurity > 1
+
+    @property
     def is_by_a_few(self) -> bool:
         """Whether whole numbers differ by a little, as the length of a text does that holds the time.
 

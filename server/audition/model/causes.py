@@ -79,6 +79,7 @@ class Trace(Value, frozen=True):
     way: Way  # only those parts of it that go with differing
     causes: tuple[Hunks, ...]  # it goes away without any one of these. Empty if that is not known
     is_odd: bool  # the input is of other types than the tests' own and the declared ones
+    is_in_a_detail: bool = False  # of the outcome, such as one header of a response
 
 
 class TestTrace(Value, frozen=True):

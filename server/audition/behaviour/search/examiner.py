@@ -99,7 +99,7 @@ class Examiner:
                     if not (marks := [mark for mark in marks if mark in its_own]) and None not in its_own:
                         continue
                 turn, way = turn_of(witness.parting, 0, route.version), self._ways.placed(marks)
-                trace = Trace(turn, way, route.causes, witness.has_other_types)
+                trace = Trace(turn, way, route.causes, witness.has_other_types, witness.parting.is_in_a_detail)
                 found.setdefault(witness, {}).setdefault(route.version, []).append(trace)
         return found
 

@@ -20,6 +20,7 @@ from audition.python.calls import does_not_fit
 
 MOST_IMPLAUSIBILITY = 3  # where there is no current function
 _ODD = 2  # a witness with this much implausibility is asked about last, and with no current function only mentioned
+_DETAIL = 1.25  # a witness that shows only a detail is as poor as one with this much more implausibility
 _MISUSE = ("raises TypeError", "raises AttributeError", "raises NameError")
 _PRIVATE = re.compile(r"(?<![\w'\"])_(?!_)[A-Za-z]\w*")
 
@@ -94,7 +95,8 @@ class Witness:
         hidden = 0 if self.is_by_step else 200 if subject.endswith(">") else 20 if subject.startswith(EFFECT) else 8
         if len({route.version for route in self.routes}) < len(self.routes):  # it shows several changes at once
             hidden += 30
-        return self.implausibility, self.effort + hidden + 3 * self.parting.obscurity + 10 * self.trial.in_test
+        doubt = self.implausibility + (_DETAIL if self.parting.is_in_a_detail else 0)
+        return doubt, self.effort + hidden + 3 * self.parting.obscurity + 10 * self.trial.in_test
 
     @property
     def raises(self) -> bool:

@@ -107,6 +107,7 @@ def _worth_as_a_witness(found: Found) -> tuple[object, ...]:
         _is_slight(found),
         difference.is_minor,
         difference.kind.rank,
+        found.trace is not None and found.trace.is_in_a_detail,
         not difference.checks,
         found.subject.is_private,
         difference.call.count("\n"),

@@ -30,8 +30,10 @@ def view_in(outcome: Outcome, subject: str) -> View:
         return outcome[subject]
     if subject in (PRINTED, PRINTED_ERROR):
         return ""
-    if subject in LOGS or subject.startswith(SENT):
+    if subject in LOGS:
         return ["items", "list", []]
+    if subject.startswith(SENT):
+        return ["items", "list", [], ""]
     if subject == QUERIES:
         return ["cost", "queries", 0, 0]
     return UNCHANGED if subject.startswith(EFFECT) and subject != TIME else UNKNOWN
