@@ -7,7 +7,7 @@ from string import ascii_uppercase
 from msgspec.structs import replace
 
 from audition.behaviour.harm import is_minor
-from audition.model.agreement import CURRENT, Agreement, Answer, Disagreement, Finding, Observation, Split
+from audition.model.agreement import CURRENT, Agreement, Answer, Disagreement, Finding, Observation, Split, Unreached
 from audition.model.run import Candidate, Run
 
 _QUESTIONS = 5
@@ -54,7 +54,18 @@ def agree(run: Run, seen: Observation) -> Agreement:
         seen.limits,
         tuple(finding.trial for finding in seen.findings if finding.trial),
         seen.gaps,
+        _unreached(run, seen, places),
     )
+
+
+def _unreached(run: Run, seen: Observation, places: dict[str, int]) -> dict[str, tuple[Unreached, ...]]:
+    """A program that has been told apart from every other is not said to agree with any."""
+    programs = {*places.values()} if run.stub else {_CURRENT, *places.values()}
+
+    def is_like_another(place: int) -> bool:
+        return any(not any(finding.parts(place, other) for finding in seen.findings) for other in programs - {place})
+
+    return {name: seen.unreached[at] for name, at in places.items() if at in seen.unreached and is_like_another(at)}
 
 
 def in_place_of(shown: Agreement, found: Agreement, answers: Sequence[Answer]) -> Agreement:

@@ -96,6 +96,16 @@ class Difference(Value, frozen=True):
         return self.is_unexplained and not self.caught_by
 
 
+class Unreached(Value, frozen=True):
+    """A changed statement that no compared input ran, or a way that a changed branch never took."""
+
+    path: str
+    line: int
+    code: str
+    way: str = ""  # "true" or "false" for a condition, "evaluated" for a lambda's body or a comprehension's item
+    is_in_base: bool = False  # only the base has it, and the line is the base's
+
+
 class Agreement(Value, frozen=True):
     groups: dict[str, tuple[str, ...]]  # candidate ids by group name, largest group first
     inputs: int  # how many inputs were compared; 0 means that behaviour was not measured
@@ -106,11 +116,12 @@ class Agreement(Value, frozen=True):
     limits: tuple[str, ...] = ()  # what else is worth saying of the comparison
     witnesses: tuple[Trial, ...] = ()  # the inputs that showed a difference, from which a child run starts
     gaps: tuple[str, ...] = ()  # as in an `Observation`
+    unreached: dict[str, tuple[Unreached, ...]] = {}  # by candidate id, for those that seem to be like another version
 
     @property
     def is_whole(self) -> bool:
         """Whether the versions that were not told apart may be said to agree."""
-        return bool(self.inputs) and not (self.gaps or self.obstacle)
+        return bool(self.inputs) and not (self.gaps or self.obstacle or self.unreached)
 
     def group_of(self, candidate: str) -> str | None:
         return next((name for name, members in self.groups.items() if candidate in members), None)
@@ -174,3 +185,4 @@ class Observation(Value, frozen=True):
     limits: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()  # why finding no difference does not make them the same, as when there was no search
     in_tests: dict[tuple[str, int], TestTrace] = {}  # by test and program
+    unreached: dict[int, tuple[Unreached, ...]] = {}  # by program

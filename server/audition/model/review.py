@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from audition.model import Value
-from audition.model.agreement import Check, Difference
+from audition.model.agreement import Check, Difference, Unreached
 from audition.model.checks import Ending
 from audition.model.code import Target
 from audition.model.problems import Code, Problem
@@ -103,6 +103,7 @@ class ReviewedFunction(Value, frozen=True):
     caught_by: tuple[str, ...] = ()  # failing tests that run it
     untested: tuple[UntestedStatement, ...] = ()  # the changed statements that no test ran
     gaps: tuple[str, ...] = ()  # what was left uncompared, though nothing went wrong
+    unreached: tuple[Unreached, ...] = ()
 
     @property
     def former_target(self) -> Target:
@@ -115,7 +116,12 @@ class ReviewedFunction(Value, frozen=True):
             return Extent.OUT_OF_REACH if self.gaps else Extent.NOT_CHECKED
         if self.obstacle:  # it differs, and the search for further differences then failed
             return Extent.NOT_CHECKED
-        if self.untested or self.gaps or self.behaviour in (Behaviour.PARTLY_COMPARED, Behaviour.UNTESTED):
+        if (
+            self.untested
+            or self.unreached
+            or self.gaps
+            or self.behaviour in (Behaviour.PARTLY_COMPARED, Behaviour.UNTESTED)
+        ):
             return Extent.OUT_OF_REACH
         return Extent.EXAMINED
 

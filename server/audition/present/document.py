@@ -8,7 +8,7 @@ from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.code import Impact
 from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run
-from audition.present import diff, problems, reviews, words
+from audition.present import diff, problems, reviews, unreached, words
 from audition.present.hints import hints
 
 
@@ -52,7 +52,7 @@ def run_document(run: Run) -> dict[str, object]:
             "calls": agreement.calls,
             "obstacle": agreement.obstacle,
             "limits": agreement.limits,
-            "gaps": agreement.gaps,
+            "gaps": [*agreement.gaps, *unreached.in_run(agreement)],
         },
         "hints": hints(run),
         **({"base": run.baseline.commit} if run.baseline else {"stats": _stats(run)}),
@@ -103,7 +103,8 @@ def function_document(function: ReviewedFunction, differences: Sequence[Differen
         "inputs": function.inputs,
         "obstacle": reviews.obstacle(function),
         "limits": function.limits,
-        "gaps": function.gaps,
+        "gaps": [*function.gaps, *unreached.as_gaps(unreached.in_function(function))],
+        "unreached": unreached.documents(function.unreached),
         "shown_by": list(dict.fromkeys((*function.shown_by, *(t for found in differences for t in found.shown_by)))),
         "differences": list(map(difference_document, differences)),
         "untested": [statement.text for statement in function.untested],
@@ -136,6 +137,7 @@ def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
         "fixes": fixes,
         "breaks": breaks,
         "untested": outcome.untested,
+        "unreached": unreached.documents(agreement.unreached.get(candidate.id, ()) if agreement else ()),
         "dropped": list(map(words.dropped, candidate.dropped)),
         "unchanged": candidate.unchanged,
         "differs_from_current": list(map(difference_document, run.differences_of(candidate))),

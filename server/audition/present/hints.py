@@ -7,6 +7,7 @@ from audition.model.checks import Verdict
 from audition.model.code import Scope
 from audition.model.run import Run, State
 from audition.model.test_id import TestId
+from audition.present import unreached
 from audition.present.failures import failed_by_all
 from audition.present.problems import said
 from audition.present.words import counted, dropped, some
@@ -104,7 +105,8 @@ def _about_limits(run: Run, in_terminal: bool) -> Iterator[str]:
         return
     # A review gives each function's gaps with it. Where nothing was measured, the page already gives the obstacle.
     doubts = () if run.baseline or not agreement.inputs else (agreement.obstacle, *agreement.gaps)
-    for limit in filter(None, (*doubts, *agreement.limits)):
+    missed = () if run.baseline else unreached.in_run(agreement)
+    for limit in filter(None, (*doubts, *missed, *agreement.limits)):
         yield f"In comparing behaviour, {limit.replace('`--try`', flag)}."
 
 

@@ -8,7 +8,7 @@ from audition.model.agreement import CANDIDATE, CURRENT, Difference
 from audition.model.code import Target
 from audition.model.review import Extent, ReviewedFunction
 from audition.model.run import Candidate, Run, State
-from audition.present import failures, hints, questions, reviews, words
+from audition.present import failures, hints, questions, reviews, unreached, words
 from audition.present.comparisons import comparisons
 from audition.present.contrast import contrasted
 from audition.present.escape import one_line, quoted
@@ -78,9 +78,10 @@ def function_page(run: Run, function: ReviewedFunction) -> Page:
     """One function's part of a review of one change."""
     (change,) = run.candidates
     found = change.review.differences_in(function.target) if change.review else []
-    untested = ", ".join(quoted(statement.text, 60) for statement in function.untested[:3])
+    untested = ", ".join(quoted(statement.text, 60) for statement in unreached.only_untested(function)[:3])
     notes = [f"No test runs {untested}"] if untested else []
-    notes += (f"In comparing, {limit}." for limit in dict.fromkeys((*function.gaps, *function.limits)))
+    limits = (*function.gaps, *unreached.as_gaps(unreached.in_function(function)), *function.limits)
+    notes += (f"In comparing, {limit}." for limit in dict.fromkeys(limits))
     return Page(
         function.target.name,
         "",

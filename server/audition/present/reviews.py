@@ -12,6 +12,7 @@ from audition.model.run import Candidate, Run, State
 from audition.model.test_id import TestId
 from audition.present import differences, problems
 from audition.present.page import Place
+from audition.present.unreached import in_function, only_untested, what
 from audition.present.words import counted, inputs_compared, some
 from audition.service.answering.questions import id_of
 from audition.testing.judging.verdict import problem_of
@@ -121,6 +122,11 @@ def notes(run: Run, candidate: Candidate) -> dict[str, list[Item]]:
         "Not compared": [_about_function(function) for function in functions if is_only_noted(function)],
         "A changed value, which no call showed": list(map(_about_function, _silent_readers(functions))),
         "Compared in part": _compared_in_part(functions),
+        "No input reached": [
+            Item(what(place), place.path, function.line if place.is_in_base else place.line)
+            for function in functions
+            for place in in_function(function)
+        ],
         "No test runs": [
             item
             for function in partly_run
@@ -128,7 +134,8 @@ def notes(run: Run, candidate: Candidate) -> dict[str, list[Item]]:
                 [Item(f"any of {function.target.name}", function.target.path, function.line)]
                 if function.target in unreached and function.untested
                 else (
-                    Item(f"`{statement.text}`", function.target.path, statement.line) for statement in function.untested
+                    Item(f"`{statement.text}`", function.target.path, statement.line)
+                    for statement in only_untested(function)
                 )
             )
         ],
@@ -243,8 +250,9 @@ def _but(candidate: Candidate) -> str:
     new = (function for function in review.functions if function.behaviour is Behaviour.NEW)
     missed = [function for function in review.functions if function.behaviour in _UNCOMPARED]
     missed += (function for function in new if function.gaps or function.target in unreached)
-    partly = sum(function.behaviour is Behaviour.PARTLY_COMPARED for function in review.functions)
-    statements = sum(len(function.untested) for function in review.functions if function not in missed)
+    partly = sum(f.behaviour is Behaviour.PARTLY_COMPARED and bool(f.gaps) for f in review.functions)
+    branches = sum(len(in_function(function)) for function in review.functions)
+    statements = sum(len(only_untested(function)) for function in review.functions if function not in missed)
     files = len({name for remark in review.remarks for name in remark.names})
     parts = []
     if missed or files:
@@ -252,6 +260,8 @@ def _but(candidate: Candidate) -> str:
         parts.append(f"{' and '.join(what)} went uncompared")
     if partly:
         parts.append(f"{counted(partly, 'function')} had only a partial comparison")
+    if branches:
+        parts.append(f"no input reached {counted(branches, 'changed place')}")
     if statements:
         parts.append(f"no test runs {counted(statements, 'changed statement')}")
     if _silent_readers(review.functions):

@@ -20,6 +20,7 @@ from audition.behaviour.search.causes import Causes
 from audition.behaviour.search.edges import edge_cases
 from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.examiner import Examiner
+from audition.behaviour.search.feedback import Feedback
 from audition.behaviour.search.first_calls import FirstCalls
 from audition.behaviour.search.growth import on_larger_inputs
 from audition.behaviour.search.hints import Hints, hints_from
@@ -34,6 +35,7 @@ from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.shrinking import smaller
 from audition.behaviour.search.stay import Stay
+from audition.behaviour.search.substitution import Substitutions
 from audition.behaviour.search.vocabulary import Vocabulary
 from audition.behaviour.search.ways import Ways
 from audition.behaviour.search.witnesses import Source, Witness
@@ -79,6 +81,8 @@ class Explorer:
         self.tally = self._examiner.tally
         self.has_compared_a_variation = False
         self.has_tried_all = False  # no variation is left that has not been tried
+        substitutions = Substitutions(self._places, seeds.test_files.values())
+        self._feedback = Feedback(plateau.goals.sites, substitutions, self._random)
         self._next_batch: list[Entry] = []
         self._tried: set[Trial] = set()
         self._pool, self._stay = Pool(self._random), Stay()
@@ -107,7 +111,7 @@ class Explorer:
         self._is_predicate = bool(calls) and all(entry.ends_in_bool for entry in calls)
         is_sliced = {entry.trial.home for entry in sliced if entry.reaches}
         for entry in entries:
-            self._plateau.add(entry)
+            self._note(entry)
             if entry in sliced or entry.trial.home not in is_sliced or len(entry.trial.steps) <= _SHORT_TEST:
                 self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
@@ -158,7 +162,7 @@ class Explorer:
         entries = await self._run(trials, source, again=True, seconds=seconds)
         for entry in entries:
             self._types.allow(entry.trial.steps)
-            self._plateau.add(entry)
+            self._note(entry)
             self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, seconds)
         return entries
@@ -180,6 +184,7 @@ class Explorer:
             await self._try_planned(deadline)
             return
         entries, inputs_before = self._next_batch or await asyncio.to_thread(self._varied), self.tally.inputs
+        entries = [*await asyncio.to_thread(self._guided), *entries]
         # The next batch is made while this one runs. Judging waits for both, so the pool has one user at a time.
         self._next_batch, _ = await asyncio.gather(
             asyncio.to_thread(self._varied), self._examiner.run(entries, max(deadline - time.monotonic(), 0))
@@ -187,7 +192,7 @@ class Explorer:
         self.has_tried_all = not entries
         self._stay.measure(entries)
         for entry in entries:
-            self._plateau.add(entry)
+            self._note(entry)
         await self._judge(entries)
         self.has_compared_a_variation |= self.tally.inputs > inputs_before
 
@@ -202,7 +207,7 @@ class Explorer:
         for entry, planned in due.items():
             if planned.aim is not Aim.DECLARED_VALUE:
                 self._plausibility.allow(entry.trial.steps)
-            self._plateau.add(entry)
+            self._note(entry)
             if plans.makes_a_seed(planned, entry):
                 self._pool.offer(entry, is_seed=True)
                 self._edge_cases[:] = in_turns(
@@ -280,6 +285,20 @@ class Explorer:
             self._mutator.learn(entry.trial, entry.reaches)
         if await self._examiner.judge(entries, _SEED_SECONDS):
             self._plateau.quiet_inputs = 0
+
+    def _note(self, entry: Entry) -> None:
+        self._plateau.add(entry, came_nearer=self._feedback.learn(entry))
+
+    def _guided(self) -> list[Entry]:
+        """What the comparisons in earlier trials suggest. None is made ahead, since each may lead to the next."""
+        entries, seconds = list[Entry](), 0.0
+        for trial, took in self._feedback.trials(self._stay.test):
+            if self._is_worth_running(trial):
+                entries.append(Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * took)))
+                seconds += self._stay.seconds_of_a_trial() or took
+                if seconds > _BATCH_SECONDS or len(entries) == _MAX_BATCH:
+                    break
+        return entries
 
     def _varied(self) -> list[Entry]:
         entries, seconds = list[Entry](), 0.0

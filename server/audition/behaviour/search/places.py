@@ -18,6 +18,7 @@ NOT_LITERAL = object()
 # A call of one of these only changes the type of a value that is meant for the call around it.
 CONVERSIONS = {"iter": "", "Decimal": "from decimal import Decimal", "Path": "from pathlib import Path"}
 MAX_LITERAL = 3_000
+_SPELLED_OUT = 12  # equal items. More are written as a product
 
 
 class Converted(NamedTuple):
@@ -145,6 +146,8 @@ def written(value: Any) -> str:
     match value:
         case float() if not math.isfinite(value):
             return f"float('{value}')"
+        case list() | str() if len(value) > _SPELLED_OUT and value == value[:1] * len(value):
+            return f"{written(value[:1])} * {len(value)}"
         case list():
             return f"[{', '.join(map(written, value))}]"
         case dict():
@@ -166,6 +169,10 @@ def value_of(node: ast.AST) -> Any:
             return Converted(name)
         case ast.Name(name) if name in CONVERSIONS:  # a variation took the imported name for a variable
             return Converted("class")
+        case ast.BinOp(ast.List([_]) | ast.Constant(str()) as once, ast.Mult(), ast.Constant(int(times))):
+            value = value_of(once)
+            if type(value) in (list, str) and len(value) == 1 and _SPELLED_OUT < times <= MAX_LITERAL:
+                return value * times
         case ast.Name() | ast.Attribute() | ast.Subscript() | ast.Call():
             return NOT_LITERAL
     try:

@@ -1,4 +1,4 @@
-"""Where a statement can go more than one way. Audition and the guest both number the marks by this."""
+"""Where a statement can go more than one way, and what it compares. Audition and the guest both number by this."""
 
 from __future__ import annotations
 
@@ -8,6 +8,13 @@ from enum import Enum
 from typing import NamedTuple
 
 _NOT_RUN = ("annotation", "returns", "type_params", "pattern")  # fields that are no ordinary code
+PATTERN_METHODS = frozenset(("match", "fullmatch", "search", "findall", "finditer", "sub", "subn", "split"))
+# These look for one value in another: for an argument in the object, or for the first argument in the second.
+_SEARCHING_METHODS = PATTERN_METHODS | {
+    *("startswith", "endswith", "removeprefix", "removesuffix", "strip", "lstrip", "rstrip"),
+    *("find", "rfind", "index", "rindex", "count", "replace", "rsplit", "partition", "rpartition"),
+    *("get", "pop", "setdefault"),
+}
 
 
 class Role(Enum):
@@ -38,6 +45,46 @@ class Part(NamedTuple):
     node: ast.expr
     holder: ast.AST
     role: Role | None
+
+
+class Operand(NamedTuple):
+    node: ast.expr
+    holder: ast.AST
+    operation: str  # by which it is held against the operand before it: an operator's class, or a method. Else empty
+
+
+def operands(statement: ast.stmt) -> list[Operand]:
+    """Of its comparisons, its look-ups, and its searches in texts."""
+    return [operand for part in parts(statement) for operand in _operands_of(part.node)]
+
+
+def _operands_of(node: ast.expr) -> Iterator[Operand]:
+    if isinstance(node, ast.Compare) and not _is_warned_of(node):
+        yield Operand(node.left, node, "")
+        for operator, right in zip(node.ops, node.comparators):
+            yield Operand(right, node, type(operator).__name__)
+    elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) and _may_be_a_key(node.slice):
+        if not isinstance(node.value, ast.Constant):  # of which the compiler may have to warn
+            yield from (Operand(node.value, node, ""), Operand(node.slice, node, "get"))
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _SEARCHING_METHODS:
+        arguments = node.args[: 3 if node.func.attr in PATTERN_METHODS else 1]
+        if arguments and not any(isinstance(argument, ast.Starred) for argument in arguments):
+            yield Operand(node.func.value, node.func, "")
+            yield from (Operand(argument, node, node.func.attr) for argument in arguments)
+
+
+def _is_warned_of(comparison: ast.Compare) -> bool:
+    """The compiler warns of `is` with a literal, but only while it can see the literal."""
+    sides = (comparison.left, *comparison.comparators)
+    literals = (side for side in sides if isinstance(side, (ast.Constant, ast.Tuple, ast.UnaryOp)))
+    has_literal = any(type(getattr(side, "value", side)) not in (bool, type(None)) for side in literals)
+    return has_literal and any(isinstance(operator, (ast.Is, ast.IsNot)) for operator in comparison.ops)
+
+
+def _may_be_a_key(index: ast.expr) -> bool:
+    if isinstance(index, ast.Constant):
+        return isinstance(index.value, str)
+    return not isinstance(index, (ast.Slice, ast.Tuple, ast.UnaryOp))
 
 
 def branches(statement: ast.stmt) -> list[tuple[Part, tuple[Way, ...]]]:

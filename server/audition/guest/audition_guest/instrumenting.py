@@ -1,4 +1,4 @@
-"""Rewrite a module's tree so that it sets marks as it runs.
+"""Rewrite a module's tree so that it sets marks, and shows what it compares, as it runs.
 
 The project's own operations stay where they were: each value is asked for its truth once, in its own frame, and no name
 is bound. So tracebacks, scopes and warnings are as without the marks.
@@ -9,11 +9,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 
-from .branches import Part, Role, branches
+from .branches import Part, Role, branches, operands
 from .parsing import parse
 
 # The built-in names that rewritten code uses.
 LOG, PRESUME, RETRACT = "__audition_marks__", "__audition_presume__", "__audition_retract__"
+OPERAND = "__audition_operand__"
 _ORIGINAL = "original"  # in a template, stands for the expression that is wrapped
 
 
@@ -44,8 +45,11 @@ def _blocks(tree: ast.Module, first: int, last: int) -> Iterator[list[ast.stmt]]
 def _marked(statement: ast.stmt, numbers: Mapping[tuple[int, int], Sequence[int]]) -> list[ast.stmt]:
     if not (marks := numbers.get((statement.lineno, statement.col_offset))):
         return [statement]
-    taken = 1
-    for part, ways in branches(statement):
+    taken, its_branches = 1, branches(statement)
+    for number, operand in enumerate(operands(statement)):
+        noted = f"{OPERAND}(({_ORIGINAL}, {(marks[0], number, bool(operand.operation))}))"
+        _put(operand.holder, operand.node, [_expression(noted, operand.node)])
+    for part, ways in its_branches:
         if len(of_its_ways := marks[taken : taken + len(ways)]) == len(ways):
             _mark_branch(part, *of_its_ways)
         taken += len(ways)

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import builtins
 import mmap
+import operator
 from importlib.machinery import SourceFileLoader
 from types import CodeType
 
 from . import channel, unpatched
 from .after_import import after_import
-from .instrumenting import LOG, PRESUME, RETRACT, instrument
+from .instrumenting import LOG, OPERAND, PRESUME, RETRACT, instrument
 from .parsing import parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+PASS_ON = operator.itemgetter(0)  # an operand, while nobody listens. It adds no frame, and next to no time
 plainly_imported: set[str] = set()  # the files that Python's own loader has imported, rewriting nothing
 _before_presuming: dict[int, int] = {}  # by mark
 
@@ -49,7 +51,7 @@ def open_log() -> None:
         if _before_presuming.pop(number, 1) == 0:
             log[number] = 0
 
-    vars(builtins).update({LOG: log, PRESUME: presume, RETRACT: retract})
+    vars(builtins).update({LOG: log, PRESUME: presume, RETRACT: retract, OPERAND: PASS_ON})
 
 
 def _keep_from_pytest(hook: Any) -> None:

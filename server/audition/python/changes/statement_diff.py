@@ -34,12 +34,12 @@ def clauses(function: ast.AST) -> dict[ast.stmt, str]:
     """For each statement inside the function, what the clause that holds it says. Empty for the outermost ones."""
     found: dict[ast.stmt, str] = {}
     for holder in ast.walk(function):
-        for field, statements in _blocks_of(holder):
+        for field, statements in blocks_of(holder):
             found |= dict.fromkeys(statements, "" if holder is function else f"{header(holder)} {field}")
     return found
 
 
-def _blocks_of(holder: ast.AST) -> Iterator[tuple[str, list[ast.stmt]]]:
+def blocks_of(holder: ast.AST) -> Iterator[tuple[str, list[ast.stmt]]]:
     for field in _BLOCKS:
         if isinstance(block := getattr(holder, field, None), list) and block and isinstance(block[0], ast.stmt):
             yield field, block

@@ -131,7 +131,8 @@ class _Known:
     def note(self, places: Places, subject: Target, seen: Observation) -> None:
         if places[0] == BASE and not self._run.stub:
             self._note_differences(places, subject, seen)
-        seen = replace(seen, findings=tuple(_renumbered(finding, places) for finding in seen.findings))
+        findings = tuple(_renumbered(finding, places) for finding in seen.findings)
+        seen = replace(seen, findings=findings, unreached={places[at]: some for at, some in seen.unreached.items()})
         if seen == self._seen.get(subject):
             return
         self._seen[subject] = seen
@@ -194,6 +195,11 @@ class _Known:
                 limits += observation.limits
         inputs = sum(observation.inputs for observation in seen) + len(cross_failures)
         gaps = (gap for observation in seen for gap in (*observation.gaps, observation.obstacle) if gap)
+        unreached = {
+            place: some
+            for place in range(1, len(self._programs) + 1)
+            if (some := tuple(each for observation in seen for each in observation.unreached.get(place, ())))
+        }
         return Observation(
             inputs,
             sum(observation.calls for observation in seen),
@@ -201,6 +207,7 @@ class _Known:
             None if inputs else "no function that they change could be compared",
             tuple(limits),
             tuple(dict.fromkeys(gaps)),
+            unreached=unreached,
         )
 
     def _cross_failures(self) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ def described(function: ReviewedFunction, seen: Observation, place: int, is_reac
     """With what was seen of it in the program at that place."""
     obstacle: str | None = None
     gaps: tuple[str, ...] = ()
+    unreached = seen.unreached.get(place, ())
     if any(finding.parts(_BASE, place) for finding in seen.findings):
         # Versions that differ go on to make other calls, which is no further gap.
         behaviour, gaps = Behaviour.DIFFERS, tuple(gap for gap in seen.gaps if gap != Gap.UNMATCHED)
@@ -22,7 +23,7 @@ def described(function: ReviewedFunction, seen: Observation, place: int, is_reac
     elif seen.obstacle:
         behaviour, obstacle = Behaviour.NOT_MEASURED, seen.obstacle
     elif seen.inputs:
-        behaviour, gaps = (Behaviour.PARTLY_COMPARED if seen.gaps else Behaviour.SAME), seen.gaps
+        behaviour, gaps = (Behaviour.PARTLY_COMPARED if seen.gaps or unreached else Behaviour.SAME), seen.gaps
     else:
         behaviour, obstacle, gaps = Behaviour.NOT_MEASURED, next(iter(seen.gaps), None), seen.gaps
     return replace(
@@ -33,4 +34,5 @@ def described(function: ReviewedFunction, seen: Observation, place: int, is_reac
         obstacle=obstacle,
         limits=seen.limits if is_reached else (),
         gaps=gaps,
+        unreached=unreached,
     )

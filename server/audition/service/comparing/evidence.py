@@ -9,12 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from audition.behaviour.call_log import GuestFault
 from audition.behaviour.harm import is_minor
 from audition.behaviour.literals import error_in_words
 from audition.behaviour.own_calls import OwnCalls
 from audition.model.agreement import Finding, Kind, Observation
 from audition.service.comparing.limits import Gap, Limit, Obstacle
+from audition.service.comparing.reach import Reach
 from audition.testing.running.worker import WorkerEnded
 
 if TYPE_CHECKING:
@@ -31,6 +34,7 @@ class Evidence:
     own: OwnCalls | None = None
     through: OwnCalls | None = None  # if no test calls it: their calls of other changed functions, which ran this one
     explorer: "Explorer | None" = None
+    reach: Reach | None = None
     unfinished: Gap | None = Gap.CUT_SHORT  # why the search does not count as whole, until it does
     imports: dict[str, dict[str, str]] = field(default_factory=dict)  # how to import each compared module's names
     tries: dict[str, str | None] = field(default_factory=dict)  # the user's code, and why it was not compared
@@ -43,6 +47,8 @@ class Evidence:
     def tell(self) -> None:
         try:
             seen = self.observation()
+            if self.reach and seen.inputs:
+                seen = replace(seen, unreached=self.reach.unreached())
         except Exception as error:  # in wording what was found
             self.note_fault(error)
             seen = Observation(obstacle=self.obstacle)

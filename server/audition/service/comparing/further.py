@@ -87,7 +87,10 @@ def improved(shown: Agreement, found: Agreement) -> Agreement | None:
     has_other_witnesses = bool(found.witnesses) and found.witnesses != shown.witnesses
     if not (parts_more or has_other_witnesses or found.inputs > shown.inputs):
         return None
-    return replace(found, inputs=max(found.inputs, shown.inputs), gaps=_gaps_after(shown.gaps, found.gaps))
+    gaps, left = _gaps_after(shown.gaps, found.gaps), found.unreached
+    if not parts_more:  # a candidate that either search saw whole has been seen whole
+        left = {name: places for name, places in left.items() if name in shown.unreached}
+    return replace(found, inputs=max(found.inputs, shown.inputs), gaps=gaps, unreached=left)
 
 
 def _with_news(kept: Run, again: Run) -> Run:
@@ -115,8 +118,9 @@ def _with_later_results(kept: Candidate, again: Candidate) -> Candidate:
             functions.append(found)
         elif shown.behaviour in ALIKE and found.behaviour in ALIKE and found.inputs > shown.inputs:
             gaps = _gaps_after(shown.gaps, found.gaps)
-            behaviour = Behaviour.PARTLY_COMPARED if gaps else Behaviour.SAME
-            functions.append(replace(shown, behaviour=behaviour, inputs=found.inputs, gaps=gaps))
+            left = min(found.unreached, shown.unreached, key=len)
+            behaviour = Behaviour.PARTLY_COMPARED if gaps or left else Behaviour.SAME
+            functions.append(replace(shown, behaviour=behaviour, inputs=found.inputs, gaps=gaps, unreached=left))
         else:
             functions.append(shown)
     differences = _with_further(kept.review.differences, again.review.differences)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from audition.behaviour.compared import Compared
 from audition.model.code import Target
 from audition.python.changes import statement_diff
+from audition.python.locate import Function
 from audition.python.nodes import last_name
 from audition.testing import marking
 from audition.testing.marking import Mark, Statement
@@ -27,12 +28,15 @@ class MarkedCode:
         """For each version, those of its marks."""
         return [int.from_bytes(bytes(map(is_wanted, marks)), "little") for marks in self.marks]
 
+    def among(self, version: int, marks: int) -> list[Mark]:
+        return [mark for number, mark in enumerate(self.marks[version]) if marks >> 8 * number & 1]
+
     def marks_in(self, functions: Collection[Target]) -> list[int]:
         return self.where(lambda mark: mark.statement.function in functions)
 
     def changed(self, targets: Sequence[Target]) -> list[int]:
         """The edited statements with their branches, and the statements that stand under another condition."""
-        functions = {*targets, *self.helpers_of(targets)}
+        functions = self.used_by(targets)
 
         def is_changed(mark: Mark) -> bool:
             node = mark.statement.node
@@ -40,8 +44,14 @@ class MarkedCode:
 
         return self.where(lambda mark: mark.statement.function in functions and is_changed(mark))
 
-    def helpers_of(self, targets: Sequence[Target]) -> set[Target]:
-        return {helper for version in self.versions for helper in self._helpers_in(version, targets)}
+    def used_by(self, targets: Sequence[Target]) -> set[Target]:
+        """The targets that every version has, and their helpers."""
+        shared = {target for target in targets if len(self.versions_of(target)) == len(self.versions)}
+        return shared | {helper for version in self.versions for helper in self._helpers_in(version, targets)}
+
+    def versions_of(self, target: Target) -> list[Function]:
+        homes = (self.compared.home_of(target, version) for version in self.versions)
+        return [home.functions[target.name] for home in homes if home]
 
     @functools.cached_property
     def counterparts(self) -> dict[ast.stmt, tuple[ast.stmt, ...]]:

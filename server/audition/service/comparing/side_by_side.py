@@ -49,6 +49,10 @@ async def side_by_side(
         versions = await asyncio.to_thread(
             Versions.of, lineup.revisions, lineup.functions, lineup.has_current, lineup.sources, lineup.moved_from
         )
+        for subject, gathered in evidence.items():
+            gathered.reach = await asyncio.to_thread(
+                versions.reach_of, [subject] if lineup.is_apart else lineup.functions
+            )
         if with_own_calls and (lineup.job.tests or not lineup.is_apart):
             reports = await _watch(runner, lineup, versions, evidence, plan.watched, on_activity)
         if varied := _to_search(lineup, versions, plan, evidence):
@@ -76,6 +80,7 @@ async def _watch(
     compared = versions.compared
     parts = [compared.only(subject) if lineup.is_apart else compared for subject in lineup.subjects]
     found, reports = await watcher.own_calls(parts)
+    versions.note_reached(reports)
     for (subject, tests), calls in zip(lineup.subjects.items(), found, strict=True):
         evidence[subject].own = calls
         watcher.note_disturbed(evidence[subject], reports, tests)

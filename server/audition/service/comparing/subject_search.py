@@ -97,7 +97,7 @@ class SubjectSearch:
         self._compared = compared.only(subject) if shared.lineup.is_apart else compared
         functions = 1 if subject == CALLERS else len(self._compared.shared)
         self._most_seconds = shared.settings.compare_seconds * functions
-        self._plateau = Plateau(shared.versions.changed_marks(self._compared.targets))
+        self._plateau = Plateau(shared.versions.reach_of(self._compared.targets).goals)
         self._witnesses = shared.lineup.witnesses_for(subject, shared.plan.witnesses)
         self._wants_more = True
         self._seeds: Seeds

@@ -16,7 +16,9 @@ from audition.python.changes.defined import unshared_names
 from audition.python.locate import Module, read_module
 from audition.python.text import decode, encode
 from audition.service.comparing.marked_code import MarkedCode
+from audition.service.comparing.reach import Reach
 from audition.testing import marking
+from audition.testing.running.report import Report
 from audition.testing.running.version import Version
 
 
@@ -25,6 +27,7 @@ class Versions:
     compared: Compared
     revisions: Sequence[Revision]
     _watched: dict[int, Version] = dataclasses.field(default_factory=dict, init=False)  # each is run several times
+    _reaches: dict[tuple[Target, ...], Reach] = dataclasses.field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -74,6 +77,22 @@ class Versions:
     def changed_marks(self, targets: Sequence[Target]) -> list[int]:
         """For each marked version, the marks of the targets' statements and branches that are not alike in all."""
         return self.code.changed(targets)
+
+    def reach_of(self, targets: Sequence[Target]) -> Reach:
+        """The goals of comparing these functions, and how many of them have been reached so far."""
+        if (key := tuple(targets)) not in self._reaches:
+            self._reaches[key] = Reach(self.code, targets, self.reached)
+        return self._reaches[key]
+
+    def note_reached(self, reports: Sequence[Report]) -> None:
+        """By the tests' own calls, in each watched version."""
+        for version, report in enumerate(reports):
+            self.reached[version] |= sum(1 << 8 * number for number in marking.marks_set(report))
+
+    @functools.cached_property
+    def reached(self) -> list[int]:
+        """For each version, the marks that any compared input has set."""
+        return [0] * len(self.revisions)
 
     @functools.cached_property
     def code(self) -> MarkedCode:

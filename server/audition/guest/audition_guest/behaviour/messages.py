@@ -157,12 +157,18 @@ class Batch(TypedDict):
     focus: Focus | None  # with one, only that function's statements count as compared
 
 
+# An operand: `["atom", value]`, `["pattern", text]`, `["code", text, imports]`, or `["items", the first few]`.
+Noted = Any
+Comparison = tuple[int, int, Noted, Noted]  # its statement's mark, its second operand's number there, and both
+
+
 class Seen(TypedDict):
     """What one attempt showed."""
 
     outcome: Outcome
     marks: str  # which of the compared statements ran
     reaching: list[int]  # the steps that ran any
+    compared: list[Comparison]
     marks_by_step: list[str]  # as `marks`, but with those of every compared function
     by_chance: bool
     parameters: dict[str, View]  # the test's own that the steps use, as they were before the first step

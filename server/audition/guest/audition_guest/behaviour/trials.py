@@ -14,7 +14,7 @@ from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from .. import marks
-from . import chance, code_as_data, effects, kinds
+from . import chance, code_as_data, effects, kinds, operands
 from .limits import Guard, Stopped
 from .messages import HANGS, Attempt, Batch, Outcome, Reply, Seen
 from .steps import ENTERED, Step, compiled
@@ -50,7 +50,8 @@ async def run(attempt: Attempt, scope: Scope, batch: Batch, guard: Guard) -> Rep
     state, code_reads = random.getstate(), code_as_data.reads
     with warnings.catch_warnings(), guard.limited(attempt["seconds"], attempt["is_invented"]):
         warnings.simplefilter("ignore")
-        await _take_all(steps, scope, viewer, outcome, marks_by_step)
+        with operands.noted() as compared:
+            await _take_all(steps, scope, viewer, outcome, marks_by_step)
     if guard.was_stopped or (HANGS in outcome.values()) != guard.hung:
         return False
     if code_as_data.reads > code_reads:
@@ -62,6 +63,7 @@ async def run(attempt: Attempt, scope: Scope, batch: Batch, guard: Guard) -> Rep
         marks=f"{ran & focus:x}",
         reaching=[number for number, step_marks in enumerate(marks_by_step) if step_marks & focus],
         marks_by_step=[f"{step_marks:x}" for step_marks in marks_by_step],
+        compared=compared,
         by_chance=random.getstate() != state,
         parameters=parameters,
         seconds=0,

@@ -1,0 +1,159 @@
+"""Which marks are goals for one subject, and which places in its code are still unreached."""
+
+import ast
+import itertools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from audition.behaviour.compared import defaults
+from audition.behaviour.goals import Goals, Region, Site, Sites
+from audition.guest.audition_guest.branches import Way, operands, parts
+from audition.model.agreement import Unreached
+from audition.model.code import Target
+from audition.python.changes.canonical import canonical
+from audition.python.dead_ends import dead_ends
+from audition.python.definitions import Definition
+from audition.python.locate import Module
+from audition.python.nodes import last_name
+from audition.service.comparing.marked_code import MarkedCode, names_in
+from audition.testing.marking import Mark
+
+
+class Reach:
+    def __init__(self, code: MarkedCode, targets: Sequence[Target], reached: list[int]) -> None:
+        """`reached` has, for each version, the marks that any compared input has set."""
+        self._code, self._targets = code, targets
+        self._functions = code.used_by(targets)
+        self._statements = [[each for each in own if each.function in self._functions] for own in code.statements]
+        possible, readers = self._possible(), self._readers_of_changes()
+        reading = code.where(lambda mark: mark.statement.node in readers)
+        wanted = [
+            (one | other) & marks for one, other, marks in zip(code.changed(targets), reading, possible, strict=True)
+        ]
+        within, regions = code.marks_in(self._functions), list(self._regions(possible))
+        self.goals = Goals(within, wanted, reached, regions, self._sites(wanted), code.compared.has_current)
+
+    def unreached(self) -> dict[int, tuple[Unreached, ...]]:
+        """By candidate: its own places, and the base's where it has nothing unreached in their stead."""
+        code, has_base = self._code, self._code.compared.has_current
+        if not any(
+            marks & reached for marks, reached in zip(code.marks_in(self._targets), self.goals.reached, strict=True)
+        ):
+            return {}  # no input ran it, or it was compiled without marks. Either is a gap of its own
+        missed = [_outermost(code.among(version, marks)) for version, marks in enumerate(self.goals.unreached)]
+        found = {}
+        for version in code.versions[has_base:]:
+            hunks = {self._hunk(version, mark) for mark in missed[version]}
+            of_base = (mark for mark in missed[0] if has_base and self._hunk(0, mark) not in hunks)
+            found[version] = (*map(_place, missed[version]), *(_place(mark, is_in_base=True) for mark in of_base))
+        return {version: places for version, places in found.items() if places}
+
+    def _sites(self, goals: Sequence[int]) -> Sites:
+        found: list[dict[tuple[int, int], Site]] = []
+        alike: dict[str, Site] = {}
+        for marks, wanted in zip(self._code.marks, goals, strict=True):
+            found.append({})
+            for at, mark in enumerate(marks):
+                if mark.branch or mark.statement.function not in self._functions:
+                    continue
+                for number, (left, right) in enumerate(itertools.pairwise(operands(mark.statement.node)), 1):
+                    if right.operation:
+                        site = Site(left.node, right.operation, right.node, bool(wanted >> 8 * at & 1))
+                        found[-1][at, number] = alike.setdefault(canonical(*site[:3]), site)
+        return found
+
+    def _hunk(self, version: int, mark: Mark) -> tuple[Target, int]:
+        """Alike for the statements that stand in each other's place."""
+        function = mark.statement.function
+        earlier = (each for each in self._statements[version] if each.position < mark.statement.position)
+        return function, sum(each.function == function and each.node in self._code.counterparts for each in earlier)
+
+    def _possible(self) -> list[int]:
+        """Whether a loop can run zero times depends on all the code before it, so that is tried but not demanded."""
+        dead = {end for target in self._functions for f in self._code.versions_of(target) for end in dead_ends(f.node)}
+
+        def is_possible(mark: Mark) -> bool:
+            if mark.statement.function not in self._functions or mark.statement.node in dead:
+                return False
+            node, way = mark.branch or (None, None)
+            return way is not Way.EMPTY and (node, way is Way.TRUE) not in dead
+
+        return self._code.where(is_possible)
+
+    def _readers_of_changes(self) -> set[ast.stmt]:
+        """A changed value shows only where it is read: a constant, a default, or what a changed statement assigns."""
+        code = self._code
+        outer = _changed_names(code.compared.modules)
+        readers = set()
+        for function in self._functions:
+            nodes = [each.node for own in self._statements for each in own if each.function == function]
+            changed = outer | _changed_defaults(code, function)
+            changed |= {name for node in nodes if node not in code.counterparts for name in _names(node, ast.Store)}
+            readers |= {node for node in nodes if not changed.isdisjoint(_names(node, ast.Load))}
+        return readers
+
+    def _regions(self, possible: Sequence[int]) -> Iterator[Region]:
+        numbers = [_numbers_by_statement(marks) for marks in self._code.marks]
+        for statement in self._statements[0]:
+            if row := self._code.counterparts.get(statement.node):
+                entrance = [1 << 8 * own[node][0] for own, node in zip(numbers, row, strict=True)]
+                inside = [
+                    marks & sum(1 << 8 * number for part in ast.walk(node) for number in own.get(part, ()))
+                    for own, node, marks in zip(numbers, row, possible, strict=True)
+                ]
+                if inside != entrance:
+                    yield Region(entrance, inside)
+
+
+def _numbers_by_statement(marks: Sequence[Mark]) -> dict[ast.AST, list[int]]:
+    found: dict[ast.AST, list[int]] = {}
+    for number, mark in enumerate(marks):
+        found.setdefault(mark.statement.node, []).append(number)
+    return found
+
+
+def _names(statement: ast.stmt, use: type[ast.expr_context]) -> set[str]:
+    nodes = (part.node for part in parts(statement))
+    return {
+        last_name(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, use)
+    }
+
+
+def _changed_defaults(code: MarkedCode, target: Target) -> set[str]:
+    each = [{(name, canonical(node)) for name, node in defaults(f.syntax).items()} for f in code.versions_of(target)]
+    return {name for name, _ in set.union(*each) - set.intersection(*each)}
+
+
+def _changed_names(versions: Sequence[Mapping[str, Module]]) -> set[str]:
+    """The variables and imports of modules and classes that differ among the versions, or are made from such."""
+    each = [{found for module in modules.values() for found in module.walk()} for modules in versions]
+    bindings = [found for found in set.union(*each) if not (found.defines or found.members) and found.bound]
+    differing = set.union(*each) - set.intersection(*each)  # versions share the definitions that they have in common
+    texts = [{(name, canonical(node)) for found in own & differing for name, node in _variables(found)} for own in each]
+    changed = {name for name, _ in set.union(*texts) - set.intersection(*texts)}
+    while changed and (
+        more := {name for found in bindings if changed & names_in(found.nodes) for name in found.bound} - changed
+    ):
+        changed |= more
+    return changed
+
+
+def _variables(found: Definition) -> Sequence[tuple[str, ast.stmt]]:
+    return () if found.defines or found.members else found.bindings
+
+
+def _outermost(missed: Collection[Mark]) -> list[Mark]:
+    """Without those that follow from another: what is inside an unreached statement, and the way that leads to one."""
+    statements = [mark.statement.node for mark in missed if not mark.branch]
+    inner = {part for node in statements for part in ast.walk(node) if part is not node}
+    found: dict[ast.stmt, Mark] = {}
+    for mark in missed:
+        node = mark.statement.node
+        leads_to_one = mark.branch and any(part in statements for part in ast.iter_child_nodes(node))
+        if node not in inner and not leads_to_one:
+            found.setdefault(node, mark)
+    return list(found.values())
+
+
+def _place(mark: Mark, is_in_base: bool = False) -> Unreached:
+    code, way = (ast.unparse(mark.branch[0]), mark.branch[1].value) if mark.branch else (mark.statement.first_line, "")
+    return Unreached(mark.statement.position[0], mark.line, code, way, is_in_base)
