@@ -67,8 +67,12 @@ def test_two_ways_to_the_same_mode_are_alike(changes):
 
 
 def test_a_log_line_counts_at_any_level(changes):
-    found = changes("log.debug('sent %d', 2)", "logging.LoggerAdapter(log).error('sent %(n)s', {'n': 2})")
+    found = changes("log.debug('sent %d', 2)", "logging.LoggerAdapter(log, {}).error('sent %(n)s', {'n': 2})")
     assert found == [("log", False, "['DEBUG sent 2']", "['ERROR sent 2']")]
+
+
+def test_a_duration_in_a_log_is_not_compared(changes):
+    assert changes("log.info('took %.3fs', 0.001)", "log.info('took %ss', 2.5e-05)") == []
 
 
 def test_logging_formats_none_of_the_projects_objects(changes):

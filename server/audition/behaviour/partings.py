@@ -96,7 +96,7 @@ class Parting:
     @property
     def is_in_a_detail(self) -> bool:
         """Such as one header of a response. Another input may show the same change in the status."""
-        return self.obscurity > 1
+        return bool(self.path) and len((*self.path, *self.detail)) > 1
 
     @property
     def is_by_a_few(self) -> bool:

@@ -17,10 +17,13 @@ from ..secret_names import is_credential
 from . import kinds, notes
 from .atoms import ATOMS
 from .masks import masked, without_frames
+from .messages import MASK
 from .subjects import LOGGED, SECRET_ARGUMENT, UNFORMATTED, WARNED
 
 _STANDARD_REPORTERS = ("logging", "warnings", "_py_warnings")
 _OTHER_LOGGERS = ("loguru", "structlog", "logbook")
+# In a log, such a number is mostly a duration. It would make nearly every trial differ, and then need repeats.
+_FRACTION = re.compile(r"(?<![\w.])\d+\.\d+(e-\d+)?(?![\d.]*\d)")
 _MAX_LINE = 2_000
 _MAX_DEPTH = 4
 _SHORTEST_SECRET = 2
@@ -68,7 +71,8 @@ def takes_output(text: str, frame: FrameType) -> bool:
 
 def _note_line(subject: str, text: str, frame: FrameType) -> None:
     """`frame` is the one that wrote it."""
-    notes.add(subject, masked(without_frames(_without_secret_arguments(text, frame)))[:_MAX_LINE])
+    line = masked(without_frames(_without_secret_arguments(text, frame)))[:_MAX_LINE]
+    notes.add(subject, _FRACTION.sub(f"{MASK}fraction\u203a", line) if subject == LOGGED else line)
 
 
 def _formatted(message: object, arguments: tuple[Any, ...], extra: object) -> str:
