@@ -214,6 +214,17 @@ def test_tests_are_left_out_only_if_the_edited_function_touches_nothing_that_las
     assert narrowed == list(KEEPS_TO_ITSELF)
 
 
+@pytest.mark.slow
+def test_a_failure_among_the_edits_own_tests_does_not_wait_for_a_slow_suite_but_a_pass_does(make):
+    source = KINDS.format("os.getcwd()").replace("edited", "edited0")
+    tests = {"tests/test_0.py": GIVES.format(1, number=0), "tests/test_waits.py": WAITS.replace("0.5", "2.5")}
+    project, found = make({"tests/test_prices.py": None, "m0.py": source, **tests}), []
+    for result in ("0 + 1", "0", "1 + 0"):
+        project.write({"m0.py": source.replace("return 1", f"return {result}")})
+        found += ((candidate["verdict"], candidate["total"]) for candidate in project.audition("review")["candidates"])
+    assert found == [("passed", 2), ("failed", 1), ("passed", 2)]
+
+
 FIRST = "def first(items):\n    for item in items:\n        return item\n"
 FEED = "import pytest\n\n@pytest.fixture(scope='session', name='feed')\ndef make_feed():\n    return iter(range(5))\n"
 FEEDING = {

@@ -66,6 +66,17 @@ def test_a_candidate_that_cannot_be_swapped_in_costs_one_start(counted):
     assert counts()[0] <= 2 + 1 + 1  # the last imports every test file that names its module
 
 
+@pytest.mark.slow
+def test_a_wrong_candidate_costs_one_start_where_the_function_runs_at_import(counted):
+    project, counts = counted
+    project.write({"prices.py": SOLVED + "\n\nHALF = discount(2, 50)\n"})
+    wrong = [reply(f"return price + {number}") for number in range(4)]
+    project.run(RIGHT)
+    counts()
+    assert project.run(*wrong).verdicts == ["failed"] * 4
+    assert counts()[0] <= 4 + 1  # and the current code, watched
+
+
 @pytest.mark.parametrize(
     ("test", "passing", "failing"),
     [

@@ -82,7 +82,7 @@ _WORDS = {
         "The tests saw the change to {names}, but Audition reads no link, submodule, filtered file or file over 10 MB."
     ),
     Code.MODULE_CODE_CHANGED: "Code outside any function changed in {names}, and only the tests could judge that.",
-    Code.OUT_OF_REACH: "{subject} slow tests use nothing that it changes, so only an accept runs them.",
+    Code.OUT_OF_REACH: "{subject} other tests use nothing that it changes, so only an accept runs them.",
     Code.OTHER_PROJECT: "Only the tests in {subject} were run, and the change also touches {names}.",
     Code.DATA_CHANGED: "The tests read {names}, and only they could judge the change there.",
     Code.UNREAD_FILES: "No test reads {names}, and Audition compares only Python code.",

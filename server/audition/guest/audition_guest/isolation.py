@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import gc
 import hashlib
@@ -28,6 +29,8 @@ def run(session: Session, modules: object) -> None:
         session.run_unreported(item)  # which leaves its wide fixtures alive, even if no later test needs them
         is_replaced = sys.gettrace() != tracer.on_call
         sys.settrace(None)
+        if session.function_of(item) is None:
+            vars(builtins)["_"] = None  # a doctest's last value, which some runners leave there
         tracer.end_of_test(is_replaced)
         if tracer.doubt:
             break

@@ -20,7 +20,7 @@ _STATELESS_MODULES = {
     *("math", "operator", "re", "string", "textwrap", "typing", "unicodedata"),
 }
 _ACTING_BUILTINS = {"__import__", "delattr", "eval", "exec", "globals", "input", "print", "setattr", "vars"}
-_ACTING_INSTRUCTIONS = {"DELETE_ATTR", "DELETE_GLOBAL", "IMPORT_NAME", "STORE_GLOBAL"}
+_ACTING_INSTRUCTIONS = {"DELETE_ATTR", "DELETE_GLOBAL", "STORE_GLOBAL"}
 _ATOMS = {
     *(type(None), type(...), type(NotImplemented), bool, int, float, complex, str, bytes, range, re.Pattern),
     *(datetime.date, datetime.datetime, datetime.time, datetime.timedelta),
@@ -135,8 +135,9 @@ def _loaded_and_stored(code: types.CodeType) -> tuple[set[str], set[str]]:
     loaded, stored = set(), set()
     for step in dis.get_instructions(code):
         is_nonlocal = step.opname in ("STORE_DEREF", "DELETE_DEREF") and step.argval in code.co_freevars
-        if is_nonlocal or step.opname in _ACTING_INSTRUCTIONS:
-            raise MayBeShared(f"{code.co_name} sets {step.argval}")
+        is_import = step.opname == "IMPORT_NAME" and not _is_stateless(step.argval)
+        if is_nonlocal or is_import or step.opname in _ACTING_INSTRUCTIONS:
+            raise MayBeShared(f"{step.argval}, in {code.co_name}")
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             loaded.add(step.argval)
         elif step.opname == "STORE_ATTR":

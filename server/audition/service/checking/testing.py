@@ -88,6 +88,8 @@ class SuiteTester:
         ruling, reaching = judging.result(), run.reaching()
         if ruling.passing_in_place and not ran.was_whole:  # so what those tests run has not been seen
             return await self._judged(change, replace(suite, must_be_whole=True))
+        if ran.is_a_first_look and not ruling.worse:
+            return await self._judged(change, replace(suite, has_had_a_first_look=True))
 
         assert change.candidate.review
         functions = tuple(_with_tests(change, run, ruling.worse))

@@ -24,7 +24,7 @@ class FirstPasses:
         self.watched: Watched = {}  # for the comparison, which makes any run that it does not find here
         self._base, self._targets = base, targets
         self._is_too_slow = False
-        self._runs_saved = 0  # less those wasted, since a failure is run again unwatched
+        self._seconds_saved = 0.0  # less those wasted, since a failure is run again unwatched
         self._cores = asyncio.Semaphore(cores)  # so that each choice is made with the earlier results in hand
 
     async def of_candidate(
@@ -34,8 +34,10 @@ class FirstPasses:
         # Which tests count is known beforehand only if every test file could be imported.
         if tests.plan.selection.files or not candidate.impact.stays_within(self._targets):
             return None
+        if tests.plan.runs_at_import:  # each run then costs a start, which only an unwatched one leaves to the search
+            return None
         async with self._cores:
-            if self._is_too_slow or self._runs_saved < 0:
+            if self._is_too_slow or self._seconds_saved < 0:
                 return None
             return await self._watch(candidate, tests, statements, on_result)
 
@@ -51,9 +53,9 @@ class FirstPasses:
         marks = version.marks[: len(marking.marks_of(statements))]  # the targets' come first
         report = await self._run(dataclasses.replace(version, marks=marks), tests, on_result)
         if report.broken or tests.plan.outcome(report).verdict is not Verdict.PASSED:
-            self._runs_saved -= 1
+            self._seconds_saved -= report.seconds
             return None
-        self._runs_saved += -1 if report.by_chance else 1
+        self._seconds_saved += -report.seconds if report.by_chance else report.seconds
         self._keep(version, tests, report)
         return None if report.is_altered or report.source_read else report
 

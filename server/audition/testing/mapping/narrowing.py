@@ -28,6 +28,7 @@ from audition.testing.running.version import Version
 
 _MANY_FILES = 20
 _MANY_SECONDS = 10
+_SEVERAL = 4
 _WORTH_SAVING_SECONDS = 0.1
 _WORTH_SHARING_SECONDS = 0.2  # of tests, for a second process to be of use
 _log = logging.getLogger(__name__)
@@ -144,6 +145,14 @@ class Narrowed:
             if (seconds := seconds - durations[test]) >= 0:
                 kept.add(test)
         self.tests = None if len(kept) == len(durations) else [test for test in durations if test in kept]
+
+    @property
+    def chosen_seconds(self) -> float:
+        return sum(self.map.tests[test].seconds for test in self.tests or ())
+
+    def is_a_small_part(self, saving: float) -> bool:
+        """Whether the chosen tests could run several times, and still take so many seconds less than the suite."""
+        return _SEVERAL * self.chosen_seconds + saving < self.suite_seconds
 
     def is_any_set(self, names: set[str]) -> bool:
         return self._reach(MapIndex(self.map)).indirect_use.is_any_set(names)

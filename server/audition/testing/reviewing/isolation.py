@@ -29,12 +29,11 @@ async def is_isolated(runner: Runner, narrowed: Narrowed, trees: ReviewedTrees, 
 
     False too where the other tests take less time than finding that out would.
     """
-    entries = [narrowed.map.tests[test] for test in narrowed.tests or ()]
-    seconds = sum(entry.seconds for entry in entries)
-    if narrowed.suite_seconds < _LEAST_SECONDS + _TRACING_SLOWS * seconds or any(entry.is_unseen for entry in entries):
+    has_children = any(narrowed.map.tests[test].is_unseen for test in narrowed.tests or ())
+    if has_children or not narrowed.is_a_small_part(_LEAST_SECONDS):
         return False
     job = dataclasses.replace(narrowed.job(Job()), task="isolation")
-    timeout = Timeout(_SILENT_SECONDS + _TRACING_SLOWS * seconds, renewed=True)
+    timeout = Timeout(_SILENT_SECONDS + _TRACING_SLOWS * narrowed.chosen_seconds, renewed=True)
     async with together() as group:
         sides = [group.create_task(_seen(runner, code, edited, job, timeout)) for code in (trees.base, trees.candidate)]
     before, after = (side.result() for side in sides)

@@ -31,6 +31,7 @@ from audition.testing.running.version import Version
 from audition.testing.selecting.references import References
 
 MOST_HANGS = 2  # each costs a whole time limit, and a change can make every test hang
+_FIRST_LOOK_SAVES_SECONDS = 2
 _OTHER_TESTS_SECONDS = 30  # for the tests that share nothing with the change, as far as the map shows
 
 
@@ -38,6 +39,7 @@ class SuiteRun(Value, frozen=True):
     marked: MarkedRun
     ladder: Ladder
     was_whole: bool
+    is_a_first_look: bool  # it can show a failure early, but a pass means nothing yet
     has_the_bases_tests: bool  # the change cannot have altered which tests there are, or which are marked to skip
 
 
@@ -50,9 +52,10 @@ class Suite(Value, frozen=True):
     is_a_gate: bool  # no accept will follow, so the suite runs as it would for one: whole and cold
     is_one_of_several: bool  # each is held to the tests that the others reach
     must_be_whole: bool = False
+    has_had_a_first_look: bool = False
 
     async def run(self, statements: Sequence[Statement], on_result: OnResult | None) -> SuiteRun:
-        narrowed = await self._chosen()
+        narrowed, is_a_first_look = await self._chosen()
         limit, started = self.runner.project.settings.probe_seconds, time.monotonic()
         seconds = limit or UNLIMITED_SECONDS
         probe = Probe(await self._likely_files(narrowed, statements) if limit else (), seconds, seconds)
@@ -72,23 +75,31 @@ class Suite(Value, frozen=True):
         ladder = Ladder(job, list(narrowed.seconds.items()), limit or math.inf)
         may_differ = self.bodies is None or report.source_read or narrowed.may_run_on_import(self.bodies)
         has_the_bases_tests = report.collected is not None and not may_differ
-        return SuiteRun(MarkedRun(report, statements, is_late), ladder, narrowed.tests is None, has_the_bases_tests)
+        marked = MarkedRun(report, statements, is_late)
+        return SuiteRun(marked, ladder, narrowed.tests is None, is_a_first_look, has_the_bases_tests)
 
-    async def _chosen(self) -> Narrowed:
+    async def _chosen(self) -> tuple[Narrowed, bool]:
+        """The tests to run, and whether they are only a first look."""
         narrowed = await Narrowed.to(self.maps, self.trees.candidate, since=self.trees.base)
         needs_all = self.is_a_gate or self.is_one_of_several or self.must_be_whole
         # A change that is not `only_adds` could keep any test file from being imported.
         is_mapped = narrowed.only_adds and narrowed.likely_files and narrowed.has_seen_all_run(self.bodies or ())
         if needs_all or not is_mapped or narrowed.tests is None:
             narrowed.tests = None
-        elif self.bodies and await is_isolated(self.runner, narrowed, self.trees, self.bodies):
+        elif (
+            self.bodies
+            and not self.has_had_a_first_look
+            and await is_isolated(self.runner, narrowed, self.trees, self.bodies)
+        ):
             # A test that skips here might reach the change elsewhere.
             narrowed.tests += (test for test, entry in narrowed.map.tests.items() if entry.ending == Ending.SKIPPED)
+        elif not self.has_had_a_first_look and narrowed.is_a_small_part(_FIRST_LOOK_SAVES_SECONDS):
+            return narrowed, True
         elif narrowed.suite_seconds > _OTHER_TESTS_SECONDS:
             narrowed.widen_to(_OTHER_TESTS_SECONDS, (edit.path for edit in self.trees.source_edits))
         else:
             narrowed.tests = None
-        return narrowed
+        return narrowed, False
 
     async def _likely_files(self, narrowed: Narrowed, statements: Sequence[Statement]) -> tuple[str, ...]:
         """These go first where the time may not do for all."""

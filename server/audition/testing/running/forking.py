@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from audition.guest.audition_guest.messages import Job, Swap
+from audition.model.checks import Ending
 from audition.model.code import Revision
 from audition.platform.system import IS_LINUX
 from audition.testing.running.collected import Collected
@@ -72,7 +73,9 @@ class ForkRules:
         misread = {swap.path for swap in swaps if swap.is_edit} if report.source_read else set()
         wanted.escapes_redirect |= may_have_escaped
         self._tasks_start_programs |= bool(wanted.job.task) and report.child_started
-        self._read_as_text |= misread
+        readers = {end.ending for end in report.finished.values() if end.read_source}
+        if readers != {Ending.FAILED}:  # or else it may be an error's page, which other versions will not draw
+            self._read_as_text |= misread
         if report.unfit or may_have_escaped or misread:
             wanted.unfit.append(collected)
         return collected not in wanted.unfit

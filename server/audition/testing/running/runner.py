@@ -29,7 +29,7 @@ from audition.testing.running.version import Timeout, Version
 
 _WARMING_UP_SECONDS = 60
 _FIRST_START_SECONDS = 0.5
-_LAUNCH_SECONDS = 0.02  # from having a core to having a process on it
+_LAUNCH_SECONDS = 0.02  # from having a worktree to having a process in it
 
 
 class Scratches(Protocol):
@@ -105,6 +105,7 @@ class Runner:
         """The seat's process, or else a new one, with the job in its channel. It may be silent for `seconds`."""
         project, version, job = self.project, wanted.version, wanted.job
         scratch = await seat.check_out(version.revision.base, version.revision.files)
+        self._note_launch()
         if not (seat.process and seat.collected and seat.process.scratch is scratch):
             await seat.end_process()
             channel.write_job(project, scratch, version, job, wanted.given)
@@ -127,9 +128,11 @@ class Runner:
                 await held.enter_async_context(self._turn)
                 await held.enter_async_context(waiting_for_lock(self.scratches.area / "service.turn"))
             await held.enter_async_context(self._cores)
-            if not self._has_started.is_set():
-                asyncio.get_running_loop().call_later(_LAUNCH_SECONDS, self._has_started.set)
             yield
+
+    def _note_launch(self) -> None:
+        if not self._has_started.is_set():
+            asyncio.get_running_loop().call_later(_LAUNCH_SECONDS, self._has_started.set)
 
     async def _warm_one(self, wanted: Wanted) -> None:
         async with self._core(), self.seats.one_more(self.rules.fit_for(wanted), self.scratches.size) as seat:
@@ -156,6 +159,7 @@ class Runner:
         overdue: Callable[[], bool],
         kept_bytes: int = launch.KEPT_OUTPUT_BYTES,
     ) -> launch.Exit:
+        self._note_launch()
         (scratch.tree / folder).mkdir(parents=True, exist_ok=True)
         confinement = self.project.confinement(scratch, version.revision.files)
         variables = self.project.variables(scratch, version.hash_seed)

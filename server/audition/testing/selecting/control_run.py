@@ -57,6 +57,11 @@ class ControlRun(Value, frozen=True):
         )
         return dataclasses.replace(whole, tests=tuple(tests), known=tuple(self.narrowed.map.tests))
 
+    def warm_up(self, expected: Job) -> None:
+        """Start processes that will do both for the control and for that job."""
+        assert self.narrowed
+        self.runner.warm_up(self.question.current, self.narrowed.job(expected, also=expected.tests or ()))
+
     async def report(self) -> tuple[Report, tuple[str, ...]]:
         """The results under the control, and the test files that are near the functions."""
         narrowed, functions = self.narrowed, self.question.functions
@@ -75,8 +80,6 @@ class ControlRun(Value, frozen=True):
         sure, seconds = set(self.sure), narrowed.seconds
         in_doubt = [test for test in narrowed.tests or () if test not in sure]
         in_doubt += (test for test in self._with_followers(narrowed.running - sure) if test not in sure)
-        if expected := self.expected_job():  # so that the same processes will do for the candidates
-            self.runner.warm_up(self.question.current, narrowed.job(expected, also=expected.tests or ()))
         for tried in (sorted(self.sure, key=seconds.__getitem__)[:_SAMPLED], self.sure):
             narrowed.tests = [*in_doubt, *tried]
             probed = await self._survey(near_files)

@@ -33,9 +33,12 @@ class Search:
 
     async def plan(self) -> Plan:
         question, expected = self.question, self.control_run.expected_job()
+        if expected:
+            self.control_run.warm_up(expected)
         async with together() as group:  # the map is seldom wrong, so the current code's run need not wait
             control = group.create_task(self.control_run.report())
-            early = await survey(self.runner, question.current, expected) if expected else None
+            current = group.create_task(survey(self.runner, question.current, expected)) if expected else None
+        early = current.result() if current else None
         probed, near_files = control.result()
         reached = [test for test, end in probed.finished.items() if _reaches(question, end)]
         named = [test for test in probed.collected or () if question.is_named(test)]
