@@ -80,6 +80,7 @@ class Code(StrEnum):
     OTHER_PROJECT = auto()
     OUT_OF_REACH = auto()
     DATA_CHANGED = auto()
+    CALLERS_NOT_COMPARED = auto()
     UNREAD_FILES = auto()
     OTHER_SUITE = auto()
     SUITE_CUT_SHORT = auto()

@@ -81,10 +81,13 @@ _WORDS = {
     Code.FILES_LEFT_OUT: (
         "The tests saw the change to {names}, but Audition reads no link, submodule, filtered file or file over 10 MB."
     ),
-    Code.MODULE_CODE_CHANGED: "Code outside any function changed in {names}, and only the tests could judge that.",
+    Code.MODULE_CODE_CHANGED: (
+        "Code outside any function changed in {names}. That was compared only as far as the tests use it."
+    ),
+    Code.CALLERS_NOT_COMPARED: "What it changes outside functions was not compared: {detail}.",
     Code.OUT_OF_REACH: "{subject} other tests use nothing that it changes, so only an accept runs them.",
     Code.OTHER_PROJECT: "Only the tests in {subject} were run, and the change also touches {names}.",
-    Code.DATA_CHANGED: "The tests read {names}, and only they could judge the change there.",
+    Code.DATA_CHANGED: "The change to {names} was compared only as far as the tests use it.",
     Code.UNREAD_FILES: "No test reads {names}, and Audition compares only Python code.",
     Code.OTHER_SUITE: (
         "Only the tests in {subject} were run, and {names} has tests of its own. "

@@ -1,8 +1,10 @@
 """What an edit changes beyond the bodies of functions. A name is compared by the statements that bind it."""
 
 import ast
+import builtins
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from audition.python.changes.canonical import canonical
@@ -42,6 +44,17 @@ def rebound(file: FileComparison) -> Rebound:
         if old_actions[action] != new_actions[action]:
             names.add(action[0])
     return Rebound(frozenset(names & existing), old_actions != new_actions or _drops_an_unused_import(file))
+
+
+def lost_exception_bases(file: FileComparison) -> Iterator[tuple[str, str]]:
+    """Each public class that no longer names an exception as its base, and that exception, if it can still be named."""
+    known = {*dir(builtins), *(name for member in file.after.members for name in member.bound)}
+    for new in (member for member in file.after.members if member.kind is Kind.CLASS and member.name[0] != "_"):
+        old = next((member for member in file.before.members if member.name == new.name), new)
+        was, now = (set(map(ast.unparse, getattr(side.node, "bases", ()))) for side in (old, new))
+        for base in sorted(was - now):
+            if base.endswith(("Error", "Exception", "Warning")) and base.partition(".")[0] in known:
+                yield new.name, base
 
 
 def _bindings(module: Module) -> dict[_Name, list[object]]:

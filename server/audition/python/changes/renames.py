@@ -1,11 +1,13 @@
 """The functions, classes and modules that a change renames, so that a test can follow them to the other side."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from audition.model.code import FileEdit
+from audition.python.locate import Module
 
 _NO_USE = re.compile(r"\s*((async )?def|class|import|from|#)\b|\W*\w+\W*$")  # the last is a name in a list of names
 
@@ -39,6 +41,15 @@ def renamed(content: bytes | None, names: Mapping[str, str]) -> bytes | None:
         return content
     encoded = {old.encode(): new.encode() for old, new in names.items()}
     return re.sub(rb"\w+", lambda word: encoded.get(word[0], word[0]), content)
+
+
+def words_in_texts(module: Module) -> set[str]:
+    """In the strings that its code may show or look up. Docstrings and `__all__` are not such."""
+    statements = (top for member in module.members if "__all__" not in member.bound for top in member.nodes)
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    unused = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    constants = (node.value for node in nodes if isinstance(node, ast.Constant) and node not in unused)
+    return {word for text in constants if isinstance(text, str) for word in re.findall(r"\w+", text)}
 
 
 def _uses(text: str, names: set[str]) -> dict[tuple[str, int], set[str]]:

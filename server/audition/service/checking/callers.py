@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import functools
 import posixpath
 from collections.abc import Collection, Iterable, Iterator
 
@@ -11,7 +12,9 @@ from audition.model.checks import Ending
 from audition.model.code import Target
 from audition.model.review import Behaviour
 from audition.python.changes.bindings import rebound
+from audition.python.changes.mentions import attributes, mentioned
 from audition.python.changes.touched import touched_through
+from audition.python.definitions import Definition
 from audition.python.locate import Module, module_if_python
 from audition.python.paths import is_prose, is_test_file
 from audition.service.checking.configuration import changes_dependencies
@@ -39,11 +42,15 @@ class _Uses:
         self._rebound = {file.path: found for file in self._change.files if (found := rebound(file))}
         self._data = list(self._changed_data())
 
+    @functools.cached_property
+    def _index(self) -> MapIndex:
+        return MapIndex(self._maps.load() or TestMap())
+
     def callers(self) -> Callers:
         replacing = dict(self._in_place_of_other_code())
+        of_private = {target: found for target in self._compared if (found := self._only_callers_of(target))}
         if not (self._rebound or self._data or replacing):
-            return Callers()
-        self._index = MapIndex(self._maps.load() or TestMap())
+            return Callers(of_private=of_private)
         names = {name for found in self._rebound.values() for name in found.names}
         direct = self._using(names) | self._reading_data()
         derived = self._using(self._made_from(names))
@@ -59,7 +66,7 @@ class _Uses:
         watched = [*replacing, *self._public_functions([*sorted(direct & ran), *sorted((derived - direct) & ran)])]
         watched = list(dict.fromkeys(watched))[:_MAX_WATCHED]
         contents = {target.path: content for target in watched if (content := self._content(target.path))}
-        return Callers(tests, watched, contents)
+        return Callers(tests, watched, contents, of_private)
 
     def _changed_data(self) -> Iterator[str]:
         change, loaded = self._change, self._tested.run.report.loaded
@@ -80,6 +87,32 @@ class _Uses:
                 yield target, older
             elif unexplained := [test for test in older if test not in through_changes]:
                 yield target, unexplained
+
+    def _only_callers_of(self, target: Target) -> list[Target]:
+        """For a private function, the nearest public ones that call it, and those in between.
+
+        Empty unless their calls can stand for its own: nothing else uses it, its tests run them all, and they keep
+        nothing in private state, where a difference would lie out of sight.
+        """
+        if not target.is_private:
+            return []
+        index, module = self._index, self._change.after[target.path]
+        tests = (index.map.tests.get(test) for test in self._tested.reaching.get(target, ()))
+        ran = {number for entry in tests if entry for number in entry.ran}
+        chain = [target]
+        for private in (function for function in chain if function.is_private):  # the list grows as the loop runs
+            name = private.plain_name
+            users = [part for part in module.walk() if name in part.text and _names(part, name)]
+            is_used_elsewhere = bool(index.mentioning([name]) - index.by_path.get(target.path, set()))
+            if is_used_elsewhere or not users or not all(user.function for user in users):
+                return []
+            for user in users:
+                keeps_state = any(stored.startswith("_") for stored in user.stored_attributes)
+                if keeps_state or ran.isdisjoint(index.numbers_of(target.path, [user.name])):
+                    return []
+                if Target(target.path, user.name) not in chain:
+                    chain.append(Target(target.path, user.name))
+        return chain[1:]
 
     def _using(self, names: Collection[str]) -> set[int]:
         """The functions that name one of these, or belong to it. Those that are compared anyway add nothing."""
@@ -152,3 +185,7 @@ class _Uses:
             return self._maps.content(self._index.map.files[path]) if path in self._index.map.files else None
         except LostText:  # its functions then go unwatched, and the tests' steps still show what they give
             return None
+
+
+def _names(part: Definition, name: str) -> bool:
+    return name in mentioned(*part.own_syntax) | attributes(*part.own_syntax)

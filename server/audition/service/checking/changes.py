@@ -10,6 +10,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from audition.errors import Refusal
+from audition.model.agreement import Difference
 from audition.model.checks import Outcome, Verdict
 from audition.model.code import FileEdit, Impact, Revision, Target
 from audition.model.problems import Code, Problem
@@ -21,15 +22,17 @@ from audition.python.changes.impact import impact, program_digest
 from audition.python.changes.inline_tests import examples_in, with_tests_from
 from audition.python.changes.mentions import attributes, mentioned
 from audition.python.changes.readers import altered_names, readers_elsewhere
-from audition.python.changes.renames import renames
+from audition.python.changes.renames import renamed, renames, words_in_texts
 from audition.python.changes.reverting import with_former
 from audition.python.locate import Module, module_if_python
 from audition.python.new_tests import with_tests
+from audition.python.paths import is_prose
 from audition.repo.git import Entry, Repository
 from audition.repo.tree_changes import change_between
 from audition.service.checking import unreadable
+from audition.service.checking.broken_uses import differences_by_lost_names
 from audition.service.checking.configuration import changes_runner_settings
-from audition.service.checking.functions import Modules, function_in, listed
+from audition.service.checking.functions import Modules, function_in, listed, with_renamed_compared
 from audition.service.checking.kinds import Tree
 from audition.testing.reviewing.trees import ReviewedTrees
 
@@ -47,6 +50,8 @@ class Change:
     unchanged: Mapping[str, bytes] = field(default_factory=dict)  # the files that it leaves alone, and hold a reader
     # What edits cannot express: modes, links, submodules and huge files.
     entries: Mapping[str, Entry | None] = field(default_factory=dict)
+    broken_uses: tuple[Difference, ...] = ()  # of the names that it takes away
+    followed: Mapping[str, str] = field(default_factory=dict)  # the renames that the base gets too, to be compared
 
     @classmethod
     def of_reply(cls, candidate: Candidate, base: Revision) -> Self:
@@ -70,9 +75,33 @@ class Change:
         elif not (edits or change.left_out):
             outcome = Outcome(Verdict.INVALID, Problem(Code.NO_CHANGE, "change"))
         candidate = Candidate("", Origin(), edits, (), touched, program_digest(edits), outcome=outcome)
-        found = cls(candidate, Revision(base).before(edits), base, source_edits, unchanged, change.entries)
+        broken_uses = await differences_by_lost_names(files_after, source_edits)
+        found = cls(candidate, Revision(base).before(edits), base, source_edits, unchanged, change.entries, broken_uses)
         functions = tuple(listed(touched, readers, found.before, found.after))
         return found.with_candidate(review=Review(name, functions, modes=change.modes, left_out=change.left_out))
+
+    async def following_renames(self, tree: Tree) -> Self:
+        """With each renamed function to be compared with what it was. `tree` is what the change leaves.
+
+        The base then gets the new names. That must not alter what it does, so no text, and no file that the change
+        leaves alone, may have the old one.
+        """
+        assert self.candidate.review
+        if not (self.lost_names and self.renames):
+            return self
+        in_texts = {word for module in self.before.values() for word in words_in_texts(module)}
+        followed = {
+            old: new
+            for old, new in self.renames.items()
+            if old in self.lost_names - in_texts and all(map(is_prose, await tree.files_naming([old], "*")))
+        }
+        functions = tuple(with_renamed_compared(self.functions, followed, self.before))
+        review = replace(self.candidate.review, functions=functions)
+        return dataclasses.replace(self, followed=followed).with_candidate(review=review)
+
+    def with_new_names(self, base: Revision) -> Revision:
+        paths = (edit.path for edit in self.candidate.edits if edit.path.endswith(".py"))
+        return base.with_files({path: renamed(base.files[path], self.followed) for path in paths})
 
     def with_candidate(self, **fields: object) -> Self:
         return dataclasses.replace(self, candidate=replace(self.candidate, **fields))

@@ -72,6 +72,7 @@ async def _attribute(runner: Runner, all_tested: Sequence[Tested], comparison: C
         name = tested.change.id
         if review := progress.run.candidate(name).review:
             review = await with_intent(runner, tested, review, comparison.candidates[name])
+            review = replace(review, unchecked=(*review.unchecked, *comparison.candidates[name].unchecked))
             progress.change(name, review=with_account_of_functions(review, tested))
 
 

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from audition.model.code import Impact, Target
 from audition.model.review import Behaviour, Reason, ReviewedFunction
 from audition.python.changes.canonical import canonical
@@ -42,6 +44,18 @@ def listed(impact: Impact, readers: Sequence[Target], before: Modules, after: Mo
     moved = {Target(path, target.name) for target, path in moved_from.items()}
     found += (ReviewedFunction(target, Behaviour.REMOVED) for target in removed if target not in moved)
     return sorted(found, key=lambda function: (function.target.path, not function.line, function.line))
+
+
+def with_renamed_compared(
+    functions: Sequence[ReviewedFunction], renames: Mapping[str, str], before: Modules
+) -> Iterator[ReviewedFunction]:
+    """The old name stays listed as removed, since callers outside the project lose it."""
+    former_names = {new: old for old, new in renames.items()}
+    for function in functions:
+        former = ".".join(former_names.get(part, part) for part in function.target.name.split("."))
+        was_there = former != function.target.name and function_in(before, Target(function.target.path, former))
+        is_renamed = was_there and function.behaviour is Behaviour.NEW
+        yield replace(function, behaviour=Behaviour.NOT_MEASURED) if is_renamed else function
 
 
 def function_in(modules: Modules, target: Target) -> Function | None:

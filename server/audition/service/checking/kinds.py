@@ -24,10 +24,10 @@ class Tree:
     repo: Repository
     name: str
 
-    async def files_naming(self, names: Iterable[str]) -> list[str]:
-        """The Python files that hold one of these names as a word."""
+    async def files_naming(self, names: Iterable[str], among: str = "*.py") -> list[str]:
+        """The files that hold one of these names as a word."""
         words = [word for name in sorted(names) for word in ("-e", name)]
-        command = ("grep", "-z", "-l", "-w", "-F", *words, self.name, "--", "*.py")
+        command = ("grep", "-z", "-l", "-w", "-F", *words, self.name, "--", among)
         found = await self.repo.optional(*command) if words else None
         return [row.partition(":")[2] for row in (found or "").split("\0") if row]
 

@@ -26,11 +26,12 @@ class CrossFailure(Value, frozen=True):
 
 
 class Callers(Value, frozen=True):
-    """Where to watch the part of a change that lies outside functions' bodies."""
+    """Where to watch the part of a change that lies outside functions' bodies, or in private ones."""
 
     tests: Sequence[str] = ()  # that use it. Their own code is run step by step
     watched: Sequence[Target] = ()  # the functions nearest to it, whose calls in those tests are compared too
     contents: Mapping[str, bytes] = {}  # of those functions' files
+    of_private: Mapping[Target, Sequence[Target]] = {}  # the functions through which alone each private one is used
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from audition.behaviour.groups import agree
 from audition.model import Value
 from audition.model.agreement import Agreement, Difference, Finding, Observation, Result, Trial
 from audition.model.causes import TestTrace
-from audition.model.checks import Ending
+from audition.model.checks import Ending, Verdict
 from audition.model.code import Target
+from audition.model.problems import Code, Problem
 from audition.model.review import ReviewedFunction
 from audition.model.run import Run
 from audition.model.samples import Activity
@@ -21,7 +22,7 @@ from audition.service.checking.tested import Tested
 from audition.service.comparing.budget import Budget
 from audition.service.comparing.described import described
 from audition.service.comparing.limits import Gap, Limit, may_invent, why_no_search
-from audition.service.comparing.lineup import Lineup, SearchPlan
+from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
 from audition.service.comparing.lineups import BASE, Places, comparable, lined_up, programs_among
 from audition.service.comparing.listing import Found, found_in, listed
 from audition.service.comparing.side_by_side import Observed, side_by_side
@@ -39,6 +40,7 @@ class OfCandidate(Value, frozen=True):
     inherited: Sequence[Difference] = ()  # from a parent that compared the same code
     in_tests: Mapping[str, TestTrace] = {}
     fixed: Sequence[str] = ()  # the tests that it passes, and that the base was seen to fail
+    unchecked: Sequence[Problem] = ()  # an obstacle that belongs to none of its functions
 
     @property
     def differences(self) -> tuple[Difference, ...]:
@@ -181,8 +183,13 @@ class _Known:
         if place is None:
             return OfCandidate(functions)
         found = [each for some in self._found[place].values() for each in some]
-        fixed = tuple(self._fixed.get(self._programs[place - 1].change.id, ()))
-        return OfCandidate(functions, found, (), dict(self._in_tests[place]), fixed)
+        program = self._programs[place - 1]
+        if program.outcome.verdict is Verdict.PASSED:  # or else its failing tests most likely say the same
+            found += (Found(difference, (), CALLERS) for difference in program.change.broken_uses)
+        fixed = tuple(self._fixed.get(program.change.id, ()))
+        obstacle = self._seen.get(CALLERS, Observation()).obstacle if program.callers.tests else None
+        unchecked = [Problem(Code.CALLERS_NOT_COMPARED, detail=obstacle)] if obstacle else []
+        return OfCandidate(functions, found, (), dict(self._in_tests[place]), fixed, unchecked)
 
     def _of_all_functions(self) -> Observation:
         seen, cross_failures = self._seen.values(), [*self._cross_failures()]

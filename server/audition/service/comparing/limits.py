@@ -60,6 +60,7 @@ class Gap(StrEnum):
     TOO_LARGE = "some values were too large or too deeply nested, or the tests' calls too many, to be compared whole"
     NOT_READ_TO_ITS_END = "an iterator that a call returns was not read to its end"
     OPAQUE = "a `{}` that a call returns shows nothing by itself, so it was compared only as the tests use it"
+    UNSEEN_BY_CALLERS = "`{}` gives {}, but no call of its callers showed that"
     NOISY = "a result or a token varies from call to call, so a difference inside it would go unseen"
 
 

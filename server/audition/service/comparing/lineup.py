@@ -39,6 +39,8 @@ class Lineup(Value, frozen=True):
     may_fail: Sequence[int] = ()  # the versions that may not even get through import
     recorded_on: int = 0  # the version whose calls in the tests become the first inputs of the search
     every_step_reaches: bool = False  # they differ in a class, a binding or data, whose use leaves no mark
+    callers: Mapping[Target, Sequence[Target]] = {}  # of the private functions, where all of them are known
+    probes: Sequence[Trial] = ()  # that ask what no test need ask
 
     @classmethod
     def apart(
@@ -65,7 +67,7 @@ class Lineup(Value, frozen=True):
     def witnesses_for(self, subject: Target, witnesses: Sequence[Trial]) -> list[Trial]:
         """Those that may reach it: a witness that came from a test runs where that test does."""
         if not self.is_apart:
-            return list(witnesses)
+            return [*witnesses, *self.probes]
         return [trial for trial in witnesses if trial.home == subject.path or trial.home in self.subjects[subject]]
 
 

@@ -1,16 +1,17 @@
 """Which versions to run side by side, on which tests, and which of their functions to compare."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from audition.behaviour.groups import distinct_programs
+from audition.model.agreement import Trial
 from audition.model.checks import Verdict
 from audition.model.code import Revision, Target
 from audition.model.review import Behaviour, Reason, ReviewedFunction
 from audition.model.run import Run
-from audition.python.changes.bindings import rebound
+from audition.python.changes.bindings import lost_exception_bases, rebound
 from audition.service.checking.functions import function_in
 from audition.service.checking.tested import Tested
 from audition.service.comparing.lineup import CALLERS, Lineup
@@ -36,22 +37,16 @@ def comparable(tested: Tested) -> list[ReviewedFunction]:
     return tested.review.compared if tested.review else []
 
 
-def lineups(run: Run, programs: Sequence[Tested], settings: Settings) -> dict[Places, Lineup]:
-    """Usually there is one. Among a review's attempts, a function is compared in those that have it."""
-    if run.is_review:
-        by_places = _functions_by_places(programs).items()
-        return {
-            places: _apart(run, programs, places, _with_their_tests(programs, places, targets), settings)
-            for places, targets in by_places
-        }
-    count = len(programs) + (not run.stub)
-    return {tuple(range(count)): _together(run, programs)} if count > 1 else {}
-
-
 def lined_up(run: Run, programs: Sequence[Tested], settings: Settings) -> list[tuple[Places, Lineup]]:
-    """Those of the functions, and then one for whatever a review's changes do outside functions' bodies."""
-    found = list(lineups(run, programs, settings).items())
-    if any(each.callers.tests for each in programs):
+    """A run has one. A review's functions are each compared in the attempts that have them, and then all the rest."""
+    if not run.is_review:
+        count = len(programs) + (not run.stub)
+        return [(tuple(range(count)), _together(run, programs))] if count > 1 else []
+    found = [
+        (places, _apart(run, programs, places, _with_their_tests(programs, places, targets), settings))
+        for places, targets in _functions_by_places(programs).items()
+    ]
+    if any(each.callers.tests or any(_probes(each)) for each in programs):
         found.append((tuple(range(len(programs) + 1)), _of_callers(run, programs, settings)))
     return found
 
@@ -60,16 +55,27 @@ def _of_callers(run: Run, programs: Sequence[Tested], settings: Settings) -> Lin
     tests = list(dict.fromkeys(test for each in programs for test in each.callers.tests))
     watched = list(dict.fromkeys(target for each in programs for target in each.callers.watched))
     contents = {path: content for each in programs for path, content in each.callers.contents.items()}
+    probes = list(dict.fromkeys(probe for each in programs for probe in _probes(each)))
     lineup = _apart(run, programs, tuple(range(len(programs) + 1)), {CALLERS: tests}, settings)
     return replace(
         lineup,
         revisions=[Revision(revision.base, {**contents, **revision.files}) for revision in lineup.revisions],
         functions=watched,
-        job=dataclasses.replace(lineup.job, modules=tuple(contents)),
+        job=dataclasses.replace(
+            lineup.job, modules=tuple(dict.fromkeys((*contents, *(probe.home for probe in probes))))
+        ),
+        probes=probes,
         is_apart=False,
         sources=list(dict.fromkeys((*lineup.sources, *contents))),
         every_step_reaches=True,
     )
+
+
+def _probes(tested: Tested) -> Iterator[Trial]:
+    """A caller may catch an exception by its base class, though the tests catch it by its own."""
+    for file in tested.change.files:
+        if file.path in tested.run.report.loaded:
+            yield from (Trial((f"issubclass({name}, {base})",), file.path) for name, base in lost_exception_bases(file))
 
 
 def _together(run: Run, programs: Sequence[Tested]) -> Lineup:
@@ -112,6 +118,8 @@ def _apart(
 ) -> Lineup:
     attempts, has_base = [programs[place - 1] for place in places if place != BASE], places[0] == BASE
     revisions, tests_of = _with_the_same_tests(attempts, has_base)
+    if has_base:
+        revisions[BASE] = attempts[0].change.with_new_names(revisions[BASE])
     known = list(dict.fromkeys(test for each in attempts for test in each.job.known))
     functions = [function for each in attempts for function in comparable(each)]
     return replace(
@@ -119,6 +127,7 @@ def _apart(
         has_current=has_base,
         sources=list(dict.fromkeys(path for each in attempts for path in (*each.change.before, *each.change.after))),
         moved_from={function.target: function.moved_from for function in functions if function.moved_from},
+        callers=attempts[0].callers.of_private if has_base and len(attempts) == 1 else {},
         passing=[each.passing if each is tests_of or not each.change.test_edits else [] for each in attempts],
         may_fail=[version for version, place in enumerate(places) if place == BASE or not run.passing],
     )

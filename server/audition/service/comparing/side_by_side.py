@@ -4,15 +4,18 @@ import asyncio
 import functools
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from audition.behaviour.own_calls import OwnCalls
 from audition.behaviour.search.spreading import tests_to_vary
 from audition.model import Value
 from audition.model.agreement import Observation
 from audition.model.code import Target
 from audition.model.samples import Activity
+from audition.service.comparing import private
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import MAX_SEARCHED, Gap
-from audition.service.comparing.lineup import Lineup, SearchPlan
+from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
 from audition.service.comparing.versions import Versions
 from audition.service.comparing.watcher import Watched, Watcher, log_of
 from audition.testing.running.report import Report
@@ -42,7 +45,7 @@ async def side_by_side(
         tell(subject, seen)
 
     evidence = {
-        subject: Evidence(plan.no_search, functools.partial(note, subject), lineup.is_apart)
+        subject: Evidence(plan.no_search, functools.partial(note, subject), lineup.is_apart or subject == CALLERS)
         for subject in lineup.subjects
     }
     try:
@@ -55,7 +58,7 @@ async def side_by_side(
             )
         if with_own_calls and (lineup.job.tests or not lineup.is_apart):
             reports = await _watch(runner, lineup, versions, evidence, plan.watched, on_activity)
-        if varied := _to_search(lineup, versions, plan, evidence):
+        if varied := _to_search(lineup, plan, evidence):
             # Importing the search takes as long as a quick verdict does, and many requests need none.
             from audition.service.comparing.searching import search
 
@@ -65,6 +68,13 @@ async def side_by_side(
             gathered.note_fault(error)
     for gathered in evidence.values():
         gathered.tell()
+    in_doubt = [
+        subject for subject, seen in by_subject.items() if private.needs_its_callers(subject, seen, lineup, plan)
+    ]
+    for done, subject in enumerate(in_doubt):
+        its_plan = replace(plan, share=plan.share / (len(in_doubt) - done), tries=(), witnesses=())
+        outside = await side_by_side(runner, private.of_its_callers(subject, lineup), its_plan, on_activity=on_activity)
+        note(subject, private.as_its_callers_see_it(subject, by_subject[subject], outside.by_subject[CALLERS], plan))
     return Observed(by_subject, [tried for gathered in evidence.values() for tried in gathered.tries.items()], reports)
 
 
@@ -109,18 +119,15 @@ def _note_calls_through_others(
         evidence[subject].through = OwnCalls(versions.compared, [log.of_tests(alike) for log in logs])
 
 
-def _to_search(
-    lineup: Lineup, versions: Versions, plan: SearchPlan, evidence: dict[Target, Evidence]
-) -> dict[Target, list[str]]:
+def _to_search(lineup: Lineup, plan: SearchPlan, evidence: dict[Target, Evidence]) -> dict[Target, list[str]]:
     """The subjects that have anything to start from, each with the tests whose code is to be run step by step."""
     found = {}
     for subject, gathered in evidence.items():
         tests = _tests_to_vary(lineup, subject, plan, gathered)
         is_given_some = plan.tries or lineup.witnesses_for(subject, plan.witnesses)
-        may_have_examples = not lineup.is_apart or ">>>" in versions.compared.shared[str(subject)].text
         if len(lineup.revisions) > MAX_SEARCHED:
             gathered.no_search = gathered.no_search or Gap.TOO_MANY
-        elif tests or is_given_some or (gathered.may_invent and may_have_examples):
+        elif tests or is_given_some or gathered.may_invent:
             found[subject] = tests
         else:
             gathered.no_search = gathered.no_search or Gap.NOTHING_TO_VARY

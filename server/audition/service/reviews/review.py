@@ -21,6 +21,7 @@ from audition.repo.tree_changes import changed_paths
 from audition.service.checking.changes import Change
 from audition.service.checking.check import check
 from audition.service.checking.configuration import changes_auditions_settings
+from audition.service.checking.kinds import Tree
 from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
@@ -142,6 +143,8 @@ async def _changes(request: ReviewRequest, repo: Repository, base: str, sources:
         # An answer writes its test into the checkout, so the working tree has it already.
         label, added = (WORKING_TREE, ()) if source.is_working_tree else (name, request.added_tests)
         change = await Change.between(repo, base, source.tree, label, added)
+        if len(sources) == 1:  # several share one base, which cannot have the names of each
+            change = await change.following_renames(Tree(repo, source.tree))
         changes.append(change.with_candidate(id=f"c{len(changes) + 1}"))
     return changes
 

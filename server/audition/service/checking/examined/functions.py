@@ -9,7 +9,7 @@ from audition.python.changes.canonical import canonical
 from audition.service.checking.functions import function_in
 from audition.service.checking.tested import Tested
 
-_DECORATORS = "its decorators changed, and only its own calls were compared"
+_DECORATORS = "its decorators changed, and what they do was compared only as far as the tests use it"
 
 
 def with_account_of_functions(review: Review, tested: Tested) -> Review:
@@ -40,13 +40,12 @@ def _replacing_other_code(review: Review, tested: Tested) -> Iterator[tuple[Revi
     """The new functions that had a forerunner, each with a sentence that says so."""
     change, new_tests = tested.change, set(tested.new_tests)
     for function in (function for function in review.functions if function.behaviour is Behaviour.NEW):
-        former_names, used = change.trees.former_names, change.names_used - change.names_before
-        names = function.target.name.split(".")
+        former_names, names = change.trees.former_names, function.target.name.split(".")
         if old := next((former_names[name] for name in names if name in former_names), None):
             yield function, f"it was not compared with what it was as `{old}`"
         # An old test gets to new code through changed code that names it, or else because it overrides something.
-        elif used.isdisjoint(names) and not new_tests.issuperset(tested.reaching.get(function.target, ())):
-            yield function, "older tests run it, so it takes the place of other code, with which it was not compared"
+        elif not (change.leads_to(function.target) or new_tests.issuperset(tested.reaching.get(function.target, ()))):
+            yield function, "it takes the place of other code, and the two were compared only from the older tests"
 
 
 def _why_tests_may_run(function: ReviewedFunction, tested: Tested) -> str | None:
