@@ -38,7 +38,8 @@ def rebound(file: FileComparison) -> Rebound:
     for method in file.added:
         if _is_special(method.short_name) and method.owner:
             names.update(_classes_around(method))
-    existing = {name for _, name in before.keys() & after.keys()}
+    # A module's `__version__` and `__all__` are about it, and are changed on purpose.
+    existing = {name for owner, name in before.keys() & after.keys() if owner or not _is_special(name)}
     old_actions, new_actions = _actions(file.before), _actions(file.after)
     for action in (*old_actions, *new_actions):
         if old_actions[action] != new_actions[action]:
@@ -106,11 +107,15 @@ def _actions(module: Module) -> Counter[tuple[str, str]]:
     """The statements and decorators that do more than bind a name, each with the name that it acts on."""
     found = Counter[tuple[str, str]]()
     for part in module.walk():
-        if part.kind is Kind.OTHER and not isinstance(part.node, ast.Pass) and not _is_for_a_script(part, module):
+        if part.kind is Kind.OTHER and not (_does_nothing(part.node) or _is_for_a_script(part, module)):
             found[root_name(part.node) or "", part.syntax] += 1
         elif part.defines and (decorators := getattr(part.node, "decorator_list", ())) and has_an_effect(part):
             found[part.short_name, canonical(*decorators)] += 1
     return found
+
+
+def _does_nothing(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
 def _is_for_a_script(part: Definition, module: Module) -> bool:

@@ -97,9 +97,12 @@ def broken_uses(module: Module, names: Collection[str], before: Side, after: Sid
     """Of these names, in a module as the change leaves it."""
     path, imported = module.path, _imported_modules(module)
 
-    def lost(home: str | None, name: str) -> list[Link]:
-        was = before.source_of(home, name) if home and name in names else []
-        return was if home and was and not after.source_of(home, name) else []
+    def lost(old_file: str | None, new_file: str | None, name: str) -> list[Link]:
+        was = before.source_of(old_file, name) if old_file else []
+        return was if was and not (new_file and after.source_of(new_file, name)) else []
+
+    def lost_from(dotted: str, name: str) -> list[Link]:
+        return lost(before.file_of(dotted, path), after.file_of(dotted, path), name)
 
     def lost_module(dotted: str) -> list[Link]:
         file = before.file_of(dotted, path)
@@ -119,15 +122,15 @@ def broken_uses(module: Module, names: Collection[str], before: Side, after: Sid
                     yield BrokenUse(path, node.lineno, ast.unparse(node), "ModuleNotFoundError", source)
                     continue
                 for alias in (alias for alias in aliases if alias.name in names):
-                    if source := lost(before.file_of(home, path), alias.name):
+                    if source := lost_from(home, alias.name):
                         yield BrokenUse(path, node.lineno, f"from {home} import {alias.name}", "ImportError", source)
             case ast.Attribute(owner, name, ast.Load()) if name in names:
                 first, dot, rest = ast.unparse(owner).partition(".")
                 home = imported[first] + dot + rest if first in imported and first not in hidden else ""
-                if home and (source := lost(before.file_of(home, path), name)):
+                if home and (source := lost_from(home, name)):
                     yield BrokenUse(path, node.lineno, ast.unparse(node), "AttributeError", source)
             case ast.Name(name, ast.Load()) if name in names and name not in hidden and not hasattr(builtins, name):
-                if (source := lost(path, name)) and name in free_names(*module.tree.body):
+                if (source := lost(path, path, name)) and name in free_names(*module.tree.body):
                     yield BrokenUse(path, node.lineno, name, "NameError", source)
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import difflib
 import posixpath
-import sys
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from audition.model import digest
@@ -30,17 +30,13 @@ async def differences_by_lost_names(tree: Tree, edits: Sequence[FileEdit]) -> tu
         return ()
     paths = {path for path in await tree.repo.entries(tree.name) if path.endswith(".py")}
     old_paths = (paths - old.keys()) | old_modules.keys()
-    names = {name for some in lost.values() for name in some}
-    others: dict[str, Module] = {}
-    for path in (path for path, some in lost.items() if "*" in some):
-        sources = (Side(old_paths, {}).file_of(source, path) for _, source in star_imports(old_modules[path]))
-        files = set(filter(None, sources))
-        others |= _modules(await tree.repo.files(tree.name, files - old.keys()))
-        known = others | old_modules
-        names.update(name for file in files & known.keys() for member in known[file].members for name in member.bound)
-    names.discard("*")
-    others |= await _possible_users(tree, names - _from_the_standard_library(old_modules), lost.keys(), but=old.keys())
+    others = await _read_by_stars(tree, old_modules, old_paths)
+    for path in (path for path, names in lost.items() if "*" in names):
+        lost[path] |= {name for module in others.values() for member in module.members for name in member.bound}
+    others |= await _possible_users(tree, lost, but=old.keys())
+    others |= await _read_by_stars(tree, others | new_modules, paths)
     before, after = Side(old_paths, others | old_modules), Side(paths, others | new_modules)
+    names = {name for some in lost.values() for name in some} - {"*"}
     uses = (use for module in after.modules.values() for use in broken_uses(module, names, before, after))
     return tuple(await asyncio.to_thread(list, _by_cause(uses, old_modules, new_modules)))
 
@@ -61,27 +57,34 @@ def _lost(before: Module, after: Module | None) -> set[str]:
     return lost
 
 
-def _from_the_standard_library(modules: Mapping[str, Module]) -> set[str]:
-    """Most files have such a name, and take it from there themselves."""
-    imported = (name for module in modules.values() for member in module.members for name in member.imported)
-    return {name.bound for name in imported if name.module.partition(".")[0] in sys.stdlib_module_names}
+async def _read_by_stars(tree: Tree, modules: Mapping[str, Module], paths: Collection[str]) -> dict[str, Module]:
+    """The further files that these take names from with `import *`, however indirectly."""
+    side, found, latest = Side(paths, {}), dict[str, Module](), modules
+    while latest:
+        files = {side.file_of(source, path) for path, module in latest.items() for _, source in star_imports(module)}
+        latest = _modules(await tree.repo.files(tree.name, set(filter(None, files)) - {*modules, *found}))
+        found |= latest
+    return found
 
 
-async def _possible_users(
-    tree: Tree, names: Collection[str], homes: Collection[str], but: Collection[str]
-) -> dict[str, Module]:
-    """The source files that have one of the names, or an `import *`, and that name a module which supplied it."""
-    naming, passing_on = map(set, await asyncio.gather(tree.files_naming(names), tree.files_naming(["import *"])))
-    found, done = set[str](), set[str]()
-    while homes := set(homes) - done:
-        done |= homes
-        packages = tuple(home.removesuffix("__init__.py") for home in homes if home.endswith("__init__.py"))
-        importing = set(await tree.files_naming(map(_import_name, homes)))
-        found |= {path for path in naming | passing_on if path in importing or path.startswith(packages)}
-        homes = found & passing_on
-    # A file that an `import *` reads may supply the name as well, though it does not name the importer.
-    files = await tree.repo.files(tree.name, (found | (naming if found & passing_on else set())).difference(but))
-    sources = await tree.sources_among(files)
+async def _possible_users(tree: Tree, lost: Mapping[str, set[str]], but: Collection[str]) -> dict[str, Module]:
+    """The source files whose text suggests that they take a lost name from its file, or from one that passes it on."""
+    naming = await tree.files_naming({name for names in lost.values() for name in names} - {"*"} | {"import *"})
+    files = await tree.repo.files(tree.name, naming)
+    texts = {path: content.decode(errors="replace") for path, content in files.items()}
+    found, homes = set[str](), list(lost.items())
+    for home, names in homes:  # the list grows as the loop runs
+        stem = _import_name(home)
+        wanted = "|".join(map(re.escape, names))
+        source = rf"from\s+(?:[\w.]*\b{re.escape(stem)}|\.+)\s+import\s"
+        uses = rf"{source}\s*(?:\([^)]*|(?:.|\\\n)*)\b(?:{wanted})\b|\b{re.escape(stem)}(?:\.(?:{wanted})|\s+as)\b"
+        if stem in names:  # the module itself may be gone
+            uses += rf"|\b(?:from|import)\b.*\b{re.escape(stem)}\b"
+        near = {path: text for path, text in texts.items() if stem in text or f"{stem}/" in path}
+        passing_on = [path for path, text in near.items() if re.search(rf"{source}\s*\*", text)]
+        homes += ((path, names) for path in passing_on if (path, names) not in homes)
+        found.update(passing_on, (path for path, text in near.items() if re.search(uses, text)))
+    sources = await tree.sources_among({path: files[path] for path in found.difference(but)})
     return await asyncio.to_thread(_modules, {path: files[path] for path in sorted(sources)})
 
 
@@ -112,7 +115,8 @@ def _cause(use: BrokenUse, old: Mapping[str, Module], new: Mapping[str, Module])
             return Cause(path, 1, "", digest(path))
         start = old[path].starts[statement]
         blocks = difflib.SequenceMatcher(None, old[path].lines, new[path].lines).get_opcodes()
-        line = next(new_start for _, _, old_end, new_start, _ in blocks if start < old_end)
+        edited = [(old_end, new_start) for how, _, old_end, new_start, _ in blocks if how != "equal"]
+        line = next((new_start for old_end, new_start in edited if start < old_end), edited[0][1])
         line = max(min(line + 1, len(new[path].lines)), 1)
         return Cause(path, line, statement.code[0].strip(), digest(f"{path} {statement.text}"))
     return None

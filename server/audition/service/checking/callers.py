@@ -150,9 +150,8 @@ class _Uses:
         return tests | (index.map.tests.keys() if ANYONE in readers else set())
 
     def _is_unused(self, names: Collection[str]) -> bool:
-        """Whether the project itself has no use for one of them. `__all__` and `__version__` are for its users."""
-        ordinary = (name for name in names if not name.startswith("__") and name not in self._change.names_used)
-        return not all(self._using([name]) for name in ordinary)
+        """Whether the project itself has no use for one of them, so that it may be there for a library to read."""
+        return not all(name in self._change.names_used or self._using([name]) for name in names)
 
     def _within_the_time(self, *groups: Collection[str]) -> list[str]:
         known, report = self._index.map.tests, self._tested.run.report
