@@ -69,7 +69,7 @@ class ScratchPool:
         return Contents(tree, self._layouts.get(tree, Layout()), state, frozenset(spared))
 
     async def python_files(self, revision: Revision, is_wanted: Callable[[str], bool]) -> dict[str, bytes]:
-        """By path. They come from git, so no ignored file is among them."""
+        """By path. Ignored files that the tests need are among them, and may hold secrets."""
         paths = [*await self.repo.entries(revision.base), *revision.files]
         wanted = [path for path in paths if path.endswith(".py") and is_wanted(path)]
         files = {**await self.repo.files(revision.base, wanted), **revision.files}

@@ -40,6 +40,9 @@ class ArgumentChanges:
         if not (picked := self._pick(steps, lambda place: place.is_literal)):
             return None
         place = picked.place
+        name = self.vocabulary.choices.in_place_of(place.value) if isinstance(place.value, str) else None
+        if name and self.chance.random() < 0.9:
+            return self._with(steps, picked.step, place, repr(name))
         is_borrowed = isinstance(place.value, str) and self.chance.random() < 0.1
         value = (
             self.vocabulary.text_like(place.value, self.chance)

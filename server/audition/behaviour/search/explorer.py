@@ -16,7 +16,9 @@ from audition.behaviour.compared import Compared
 from audition.behaviour.differences import parted_pairs
 from audition.behaviour.search import witnesses
 from audition.behaviour.search.argument_types import ArgumentTypes, Fit
+from audition.behaviour.search.borrowing import Borrowing
 from audition.behaviour.search.causes import Causes
+from audition.behaviour.search.choices import Choices
 from audition.behaviour.search.edges import edge_cases
 from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.examiner import Examiner
@@ -34,6 +36,7 @@ from audition.behaviour.search.pool import Pool
 from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.shrinking import smaller
+from audition.behaviour.search.siblings import Siblings
 from audition.behaviour.search.stay import Stay
 from audition.behaviour.search.substitution import Substitutions
 from audition.behaviour.search.vocabulary import Vocabulary
@@ -84,6 +87,7 @@ class Explorer:
         substitutions = Substitutions(self._places, seeds.test_files.values())
         self._feedback = Feedback(plateau.goals.sites, substitutions, self._random)
         self._next_batch: list[Entry] = []
+        self._choices, self._repairs = Choices(self._random), list[Trial]()
         self._tried: set[Trial] = set()
         self._pool, self._stay = Pool(self._random), Stay()
         self._shrinking: dict[Witness, Iterator[Trial]] = {}
@@ -282,6 +286,8 @@ class Explorer:
     async def _judge(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
             self._pool.offer(entry)
+            if entry.first and (steps := self._choices.repaired(entry.trial.steps, entry.first[0]["outcome"])):
+                self._repairs.append(replace(entry.trial, steps=steps))
             self._mutator.learn(entry.trial, entry.reaches)
         if await self._examiner.judge(entries, _SEED_SECONDS):
             self._plateau.quiet_inputs = 0
@@ -305,7 +311,8 @@ class Explorer:
         for number, drawn in enumerate(self._pool.draws(10 * _MAX_BATCH)):
             known = self._pool.draw_from(self._stay.test) if self._stay.test else drawn
             edge = self._next_edge_case() if number % 3 == 0 else None
-            trial = edge or self._mutator.varied(known.trial, known.handles)
+            repair = self._repairs.pop() if self._repairs and number % 3 == 1 else None
+            trial = edge or repair or self._mutator.varied(known.trial, known.handles)
             self._stay.count(trial)
             if self._is_worth_running(trial):
                 entries.append(Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * known.seconds)))
@@ -351,7 +358,9 @@ class Explorer:
         return Mutator(
             self._places,
             self._hints,
-            Vocabulary(self._places, seeds, self._seeds.test_files.values()),
+            Vocabulary(self._places, seeds, self._seeds.test_files.values(), self._choices),
+            Borrowing(self._nearby.usage, self._places, self._random),
+            Siblings(self._seeds.ready["relatives"], self._places, self._random),
             self._random,
         )
 

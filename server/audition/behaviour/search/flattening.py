@@ -26,7 +26,7 @@ class Flattener:
 
     def steps(self, body: Sequence[ast.stmt]) -> Steps:
         self._lists = {}
-        return tuple(self._block(body))
+        return _without_expected_values(tuple(self._block(body)))
 
     def _block(self, body: Sequence[ast.stmt]) -> Iterator[str]:
         for statement in body:
@@ -107,6 +107,19 @@ class Flattener:
             ):
                 self.readings.add(step := ast.unparse(ast.Expr(node)))
                 yield step
+
+
+def _without_expected_values(steps: Steps) -> Steps:
+    """A text that only an assertion read, such as an error's message, is nothing worth varying."""
+    read = {name for step in steps for name in program.names_in(step).read}
+
+    def is_unread_text(step: str) -> bool:
+        match program.parsed(step):
+            case ast.Assign([ast.Name(name)], ast.Constant(str()) | ast.BinOp(ast.Constant(str()))):
+                return name not in read
+        return False
+
+    return program.without(steps, (place for place, step in enumerate(steps) if is_unread_text(step)))
 
 
 class _WithoutDocstrings(ast.NodeTransformer):

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from audition.behaviour.compared import Compared
 from audition.behaviour.search.places import callee_of
+from audition.behaviour.search.usage import Usage
 from audition.behaviour.variables import with_helpers
 from audition.model.test_id import TestId
 from audition.python.changes.mentions import attributes, mentioned, strings_in
@@ -37,13 +38,19 @@ class OtherTest:
 
 class Nearby:
     def __init__(
-        self, compared: Compared, files: Mapping[str, str], reaching: Sequence[str], hide: Callable[[str], str]
+        self,
+        compared: Compared,
+        files: Mapping[str, str],
+        reaching: Sequence[str],
+        hide: Callable[[str], str],
+        usage: Usage,
     ) -> None:
         """`files` holds texts by path. `reaching` are the ids of the tests that reach the compared code.
 
         `hide` masks secrets, which a caller may hold if it is a file of local settings.
         """
         self._compared, self._files, self._hide = compared, files, hide
+        self.usage = usage
         self._own_files = list(dict.fromkeys(TestId.of(test).file for test in reaching))
 
     @functools.cached_property

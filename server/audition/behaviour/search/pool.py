@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import statistics
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from audition.model.agreement import Trial
 _KEPT_PER_PATH = 40
 _MOST_FAVOUR = 20  # a few quick trials among many slow ones are drawn up to this many times as often
 _LEAST_MEASURED = 0.001  # seconds. The processor's clock moves in ticks, so a time of 0 may be luck
+_FEATURE = re.compile(r"\w+(?=[(=])")  # the name of something called, or of an option
 
 
 class Known(NamedTuple):
@@ -26,17 +28,23 @@ class Pool:
     def __init__(self, chance: random.Random) -> None:
         self.seeds: list[Known] = []
         self._chance = chance
+        self._features: set[str] = set()  # that a trial has used without an error
         self._by_path: dict[tuple[str, ...], list[Known]] = {}
         self._by_test: dict[str, list[Known]] = {}  # those that run in it
+        self._affected: list[Known] = []  # those on which the versions differ
         self._working: list[Known] = []  # those in which no step raises
 
     def offer(self, entry: Entry, is_seed: bool = False) -> None:
-        """Keep a trial that took a new path. Now and then keep another that raises nothing, so that changes add up."""
+        """Keep a trial that took a new path, or works with a new feature. Now and then another, so changes add up."""
         if not entry.can_be_varied:
             return
         alike = self._by_path.setdefault(entry.path, [])
         is_sampled = len(alike) < _KEPT_PER_PATH and self._chance.random() < 0.15 and not entry.raises
-        if is_seed or not alike or is_sampled:
+        features = set() if entry.raises else set(_FEATURE.findall("\n".join(entry.trial.steps))) - self._features
+        self._features |= features
+        # A regression is mostly the side effect of a meant change, so it lies near the inputs that show that change.
+        is_affected = entry.differs and not entry.raises and len(self._affected) < _KEPT_PER_PATH * len(self._by_path)
+        if is_seed or not alike or is_sampled or features or is_affected:
             known = Known(
                 entry.trial,
                 handles_in(entry.outcome_to_copy),
@@ -50,6 +58,8 @@ class Pool:
                 self._by_test.setdefault(entry.trial.home, []).append(known)
             if known.works:
                 self._working.append(known)
+            if is_affected:
+                self._affected.append(known)
 
     def simplest(self, count: int) -> list[Known]:
         """The simplest trials, from different paths, since most tests of a validator may be of what it refuses."""
@@ -65,7 +75,8 @@ class Pool:
         usual = statistics.median_low(times)
         quick = min(usual, max(min(times), usual / _MOST_FAVOUR, _LEAST_MEASURED))
         for _ in range(count):
-            source = self._chance.choice((self.seeds, self._working or self.seeds, self._chance.choice(paths)))
+            sources = self.seeds, self._working, self._affected, self._chance.choice(paths)
+            source = self._chance.choice([source for source in sources if source])
             if (known := self._chance.choice(source)).seconds * self._chance.random() <= quick:
                 yield known
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from audition.behaviour import steps as program
+from audition.behaviour.search.choices import Choices
 from audition.behaviour.search.handles import Handle
 from audition.behaviour.search.places import CONVERSIONS, NOT_LITERAL, Place, Places
 from audition.behaviour.steps import Steps
@@ -20,8 +21,11 @@ _LONGEST_TEXT = 1_000
 
 
 class Vocabulary:
-    def __init__(self, places: Places, seeds: Iterable[tuple[Steps, Sequence[Handle]]], files: Iterable[str]) -> None:
+    def __init__(
+        self, places: Places, seeds: Iterable[tuple[Steps, Sequence[Handle]]], files: Iterable[str], choices: Choices
+    ) -> None:
         """`files` are the seeds' test files, whose other tests give values too."""
+        self.choices = choices
         self.imports = {name: step for name, step in CONVERSIONS.items() if step}
         self.literals: list[tuple[str, Any]] = []  # each with its place
         self.texts: list[str] = []  # wherever they stand

@@ -7,12 +7,13 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from audition.behaviour.search.nearby import Nearby
+from audition.behaviour.search.usage import Usage
 from audition.errors import Refusal
 from audition.guest.audition_guest.secret_values import Secrets
 from audition.model.code import Target
 from audition.model.test_id import TestId
 from audition.python.paths import is_test_file
-from audition.python.text import decode
+from audition.python.text import decode, with_lf
 from audition.service.comparing.lineup import Lineup
 from audition.service.comparing.versions import Versions
 from audition.testing.running.runner import Runner
@@ -35,13 +36,17 @@ async def nearby_code(
 
     def for_each_subject() -> dict[Target, Nearby]:
         found, texts = {}, dict[str, str]()
+        of_tests = {path: content for path, content in files.items() if is_test_file(path)}
+        usage = Usage({path: with_lf(content.decode(errors="replace")) for path, content in of_tests.items()}, hide)
         for subject, tests in varied.items():
             paths = _nearest(files, {subject.path, *(TestId.of(test).file for test in tests)})
             for path in set(paths) - texts.keys():
                 with contextlib.suppress(Refusal):  # its encoding is unknown
                     texts[path] = decode(files[path], path)
             compared = versions.compared.only(subject) if lineup.is_apart else versions.compared
-            found[subject] = Nearby(compared, {path: texts[path] for path in paths if path in texts}, tests, hide)
+            found[subject] = Nearby(
+                compared, {path: texts[path] for path in paths if path in texts}, tests, hide, usage
+            )
         return found
 
     return await asyncio.to_thread(for_each_subject)

@@ -221,6 +221,7 @@ def _narrowed(ready: Ready, tests: Sequence[str], path: str) -> Ready:
         tests=kept,
         imports={name: ready["imports"][name] for name in (path, *ready["imports"]) if name in ready["imports"]},
         signatures=ready["signatures"],
+        relatives=ready["relatives"],
         test_files={file: ready["test_files"][file] for file in files if file in ready["test_files"]},
     )
 

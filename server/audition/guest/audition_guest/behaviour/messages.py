@@ -119,14 +119,18 @@ class Signature(TypedDict):
     declared: dict[str, Declared]  # by parameter
 
 
+Relative = tuple[str, str]  # how to name a class or a function that is like another, and any import for that
+
+
 class Ready(TypedDict):
     tests: dict[str, TestCode]  # by id
     imports: dict[str, dict[str, str]]  # by module path and then by name, the statement that imports it
     signatures: dict[str, Signature]
     test_files: dict[str, str]  # by path, the text of those tests' files
+    relatives: dict[str, dict[str, list[Relative]]]  # by the same path, and then by a name as the tests write it
 
 
-NOTHING_READY = Ready(tests={}, imports={}, signatures={}, test_files={})
+NOTHING_READY = Ready(tests={}, imports={}, signatures={}, test_files={}, relatives={})
 
 
 class Attempt(TypedDict):

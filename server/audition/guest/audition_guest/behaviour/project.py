@@ -20,7 +20,8 @@ from ..session import Session
 from . import in_test, kinds
 from .limits import Guard
 from .masks import SCRATCH
-from .messages import Attempt, Batch, Ready, Start
+from .messages import Attempt, Batch, Ready, Relative, Start, TestCode
+from .relatives import relatives
 from .signatures import signatures
 from .trials import Scope
 
@@ -85,7 +86,20 @@ class Project:
             imports={path: _imports(module) for path, module in self._modules.items()},
             signatures=signatures(self._modules.values(), words, may_build),
             test_files={os.path.relpath(file, SCRATCH): "".join(linecache.getlines(file)) for file in files},
+            relatives=self._relatives(codes) if may_build else {},
         )
+
+    def _relatives(self, codes: Mapping[str, TestCode]) -> dict[str, dict[str, list[Relative]]]:
+        compared = {module.__name__ for module in self._modules.values()}
+        by_file: dict[str, list[Test]] = {}
+        for test in (self._tests[name] for name in codes):
+            by_file.setdefault(test.id.partition("::")[0], []).append(test)
+        return {
+            path: relatives(
+                "".join(codes[test.id]["source"] for test in tests), tests[0].function.__globals__, compared
+            )
+            for path, tests in by_file.items()
+        }
 
 
 def _is_harmless_to_import(path: Path) -> bool:
