@@ -1,15 +1,15 @@
 """Run trials on every version, and keep the best witness of each change of behaviour once it has been confirmed."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from audition.behaviour import steps as program
 from audition.behaviour.differences import differ, kind_of, parted_pairs
-from audition.behaviour.harm import turn_of
 from audition.behaviour.partings import Parting, partings
 from audition.behaviour.repeats import RUNS_AGAINST_LUCK, USUAL_RUNS, may_be_luck, varies
-from audition.behaviour.search import witnesses
+from audition.behaviour.search import identities, witnesses
 from audition.behaviour.search.causes import Causes
 from audition.behaviour.search.clock import Clock
 from audition.behaviour.search.entry import LONG_SECONDS, Entry
@@ -83,35 +83,7 @@ class Examiner:
         return len(self.best) > known
 
     def traces(self) -> dict[Witness, dict[int, list[Trace]]]:
-        """The witnesses that each stand for a change of behaviour, with what they show of each candidate.
-
-        One that is the best only for a branch that it passes by chance stands for nothing.
-        """
-        found: dict[Witness, dict[int, list[Trace]]] = {}
-        for witness in dict.fromkeys(self.best.values()):
-            held = {key for key in witness.keys if self.best.get(key) is witness}
-            if not any(key.causes for key in held):
-                found[witness] = {}
-            for route in witness.routes:
-                marks = self._ways.telling(route.marks, route.version)
-                if route.causes:
-                    its_own = {key.mark for key in held if (key.version, key.causes) == route[:2]}
-                    if not (marks := [mark for mark in marks if mark in its_own]) and None not in its_own:
-                        continue
-                turn, way = turn_of(witness.parting, 0, route.version), self._ways.placed(marks)
-                trace = Trace(turn, way, route.causes, witness.has_other_types, witness.parting.is_in_a_detail)
-                found.setdefault(witness, {}).setdefault(route.version, []).append(trace)
-        return found
-
-    async def _twice_over(self, entries: Sequence[Entry], seconds: float) -> list[Entry]:
-        """A difference that is gone in a fresh fork may come of what earlier trials left, as in a mutable default."""
-        trials = [Trial(entry.trial.steps * 2, entry.trial.home, entry.trial.in_test) for entry in entries]
-        doubled = [replace(entry, trial=trial, runs=[]) for entry, trial in zip(entries, trials, strict=True)]
-        doubled = doubled[: _MOST_DOUBLED - self._doubled]
-        self._doubled += len(doubled)
-        await self._run([(entry, 0) for entry in doubled], LONG_SECONDS, is_isolated=True)
-        await self._seek_causes(doubled := [entry for entry in doubled if entry.differs], seconds)
-        return list(self._worth_confirming(doubled).values())
+        return identities.traces(self.best, self._ways)
 
     async def _seek_causes(self, suspects: Sequence[Entry], seconds: float) -> None:
         if self._causes is None:
@@ -249,10 +221,12 @@ class Examiner:
         if not self._compared.has_current:
             return
         for version in (other for one, other in sorted(parted_pairs(parting.sides)) if one == 0):
-            marks, inquiry = self._ways.marks_to(entry, version, step), entry.inquiries.get(version)
+            *earlier, marks = self._ways.by_step(entry, version, step) or [[]]
+            inquiry = entry.inquiries.get(version)
             if self._causes and inquiry:
                 for causes in inquiry.causes(parting):
-                    yield Route(version, causes, self._causes.within(version, causes, marks, self._ways))
+                    its_marks = self._causes.within(version, causes, marks, self._ways)
+                    yield Route(version, causes, its_marks, frozenset(itertools.chain(*earlier)))
             else:
                 yield Route(version, (), marks)
 

@@ -34,10 +34,10 @@ class Ways:
             outcome, steps = seen["outcome"], len(seen["marks_by_step"])
             unlike = (step for step in range(steps) if outcome.get(str(step)) != base["outcome"].get(str(step)))
             last = next(unlike, steps)
-            for step in range(min(last + 1, steps)):
-                self._ran[version].update(self._of_step(base, seen, version, step))
-            if outcome != base["outcome"]:
-                self._differed[version].update(self.marks_to(entry, version, last))
+            by_step = self.by_step(entry, version, min(last, steps))
+            self._ran[version].update(mark for marks in by_step for mark in marks)
+            if by_step and outcome != base["outcome"]:
+                self._differed[version].update(by_step[-1])
 
     def add_test(self, entry: Entry) -> None:
         """The entry holds a test's own steps."""
@@ -53,13 +53,12 @@ class Ways:
             known = self.in_tests.get((entry.trial.home, version), TestTrace())
             self.in_tests[entry.trial.home, version] = known | TestTrace(frozenset(turns), self.placed(marks))
 
-    def marks_to(self, entry: Entry, version: int, step: int) -> list[Mark]:
-        """Those of the last step that ran any, up to and with this one."""
+    def by_step(self, entry: Entry, version: int, last: int) -> list[list[Mark]]:
+        """The marks of each step that ran any, up to and with the last."""
         base, seen = entry.runs[0][0], entry.runs[0][version]
         if not (base and seen):
             return []
-        each = (self._of_step(base, seen, version, earlier) for earlier in range(step, -1, -1))
-        return next(filter(None, each), [])
+        return list(filter(None, (self._of_step(base, seen, version, step) for step in range(last + 1))))
 
     def telling(self, marks: Sequence[Mark], version: int) -> list[Mark]:
         """Those after which this version most often differs."""

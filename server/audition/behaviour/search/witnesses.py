@@ -40,6 +40,7 @@ class Route(NamedTuple):
     version: int
     causes: tuple[Hunks, ...]
     marks: Sequence[tuple[int, int]]  # the changed statements and branches on the way, as in `ways.py`
+    earlier: frozenset[tuple[int, int]] = frozenset()  # those that the steps before that one took
 
 
 class Key(NamedTuple):

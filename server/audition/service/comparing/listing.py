@@ -23,6 +23,10 @@ class Found(Value, frozen=True):
     subject: Target  # whose comparison showed it
     trace: Trace | None = None  # None if it was seen only inside a running test
 
+    @property
+    def hunks(self) -> set[Hunk]:
+        return {hunk for hunks in self.causes for hunk in hunks}
+
     def blaming(self, hunks: Hunks) -> "Found":
         """With the line of these hunks that goes most with the difference."""
         hunk, line = _line_in(hunks, self.trace.way if self.trace else Way())
@@ -110,6 +114,7 @@ def _worth_as_a_witness(found: Found) -> tuple[object, ...]:
         found.trace is not None and found.trace.is_in_a_detail,
         not difference.checks,
         found.subject.is_private,
+        len(found.hunks),
         difference.call.count("\n"),
         found.subject != difference.function,
     )
@@ -117,21 +122,22 @@ def _worth_as_a_witness(found: Found) -> tuple[object, ...]:
 
 def _says_the_same(found: Found, better: Found) -> bool:
     one, other = found.difference, better.difference
-    if not (one.cause and other.cause):
-        return one.identity == other.identity
-    if one.cause.digest != other.cause.digest:
-        # Hunks that only together give this very outcome are one cause.
-        is_alike = (one.call, one.candidate, one.is_unexplained) == (other.call, other.candidate, other.is_unexplained)
-        return is_alike and one.function == other.function
     if one.is_unexplained and not other.is_unexplained:  # nothing that is settled may hide what is not
         return False
-    if one.is_minor and one.identity == other.identity:  # a slighter case of the same cost
-        return True
+    if one.identity == other.identity:
+        return one.is_unexplained == other.is_unexplained or one.is_minor
+    if not (one.cause and other.cause):
+        return False
+    if found.hunks.isdisjoint(better.hunks):  # hunks that only together give this very outcome are one cause
+        is_alike = (one.call, one.candidate, one.is_unexplained) == (other.call, other.candidate, other.is_unexplained)
+        return is_alike and one.function == other.function
     if _is_slight(found) or found.trace is None:
-        return one.kind.rank >= other.kind.rank or not one.is_minor
+        return True
     if one.shown_by and other.shown_by:
-        return one.kind is other.kind
-    return one.identity == other.identity and one.is_unexplained == other.is_unexplained
+        return set(one.shown_by) <= set(other.shown_by) or one.cause == other.cause
+    # One input may need a hunk by itself, and another with those that it depends on. That is still one cause.
+    is_entangled = found.hunks != better.hunks and one.is_unexplained == other.is_unexplained
+    return is_entangled and better.trace is not None and found.trace.turn == better.trace.turn
 
 
 def _gravity(found: Found) -> tuple[object, ...]:
