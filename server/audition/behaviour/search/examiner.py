@@ -85,6 +85,16 @@ class Examiner:
     def traces(self) -> dict[Witness, dict[int, list[Trace]]]:
         return identities.traces(self.best, self._ways)
 
+    async def _twice_over(self, entries: Sequence[Entry], seconds: float) -> list[Entry]:
+        """A difference that is gone in a fresh fork may come of what earlier trials left, as in a mutable default."""
+        trials = [Trial(entry.trial.steps * 2, entry.trial.home, entry.trial.in_test) for entry in entries]
+        doubled = [replace(entry, trial=trial, runs=[]) for entry, trial in zip(entries, trials, strict=True)]
+        doubled = doubled[: _MOST_DOUBLED - self._doubled]
+        self._doubled += len(doubled)
+        await self._run([(entry, 0) for entry in doubled], LONG_SECONDS, is_isolated=True)
+        await self._seek_causes(doubled := [entry for entry in doubled if entry.differs], seconds)
+        return list(self._worth_confirming(doubled).values())
+
     async def _seek_causes(self, suspects: Sequence[Entry], seconds: float) -> None:
         if self._causes is None:
             return

@@ -81,7 +81,7 @@ class Witness:
             errors = tuple("" if _returns(view) else kind_of(view) for view in views)
             outcomes = self.parting.sides, self.parting.topic, errors, self.harms
         keys = set[Key]()
-        for version, causes, marks in (route for route in self.routes if route.causes):
+        for version, causes, marks, _ in (route for route in self.routes if route.causes):
             keys |= {Key(outcomes, version, causes, mark) for mark in marks} or {Key(outcomes, version, causes)}
         return keys or {Key(outcomes)}
 
