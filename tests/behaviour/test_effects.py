@@ -12,6 +12,7 @@ from audition.behaviour.harm import harm_of
 from audition.behaviour.literals import shown
 from audition.behaviour.partings import partings
 from audition.guest import __file__ as guest_file
+from audition.guest.audition_guest.behaviour.instruments import readings_in
 
 # The hooks cannot be taken out again, so they get a process of their own.
 RECORD = """
@@ -50,6 +51,35 @@ WRITE = "pathlib.Path('out/a').write_text('a')"
 
 def test_a_files_mode(changes):
     assert changes(f"{WRITE}; os.chmod('out/a', 0o600)", WRITE) == [("effect", True, "'0o600'", "'0o644'")]
+
+
+def test_a_mode_that_one_version_keeps_is_shown_as_it_is(changes):
+    source = "def reset():\n    os.umask(0o22)\n    pathlib.Path('a').write_text('old')\n    os.chmod('a', 0o644)"
+    write = "pathlib.Path('a').write_text('new')"
+    assert changes(f"{write}; os.chmod('a', 0o600)", write, source) == [("effect", True, "'0o600'", "'0o644'")]
+
+
+def test_a_file_that_only_one_version_writes_is_one_difference(changes):
+    assert changes(WRITE, "pass") == [("effect", True, "'a'", "no change")]
+
+
+@pytest.mark.parametrize(("name", "kinds"), [("os.lstat", []), ("os.path.isfile", []), ("os.remove", ["effect"])])
+def test_asking_a_mock_of_the_system_is_no_effect(changes, name, kinds):
+    found = changes(f"with mock.patch({name!r}):\n    {name}('a')", "pass", "from unittest import mock")
+    assert [kind for kind, *_ in found] == kinds
+
+
+def test_what_a_test_captures_for_itself_is_no_result():
+    steps = [
+        "with CaptureQueriesContext(connection) as queries:",
+        "found = search(queries=1).queries",
+        "# end",
+        "count = len(queries)",
+        "(count, found)",
+        "caplog.text",
+        "found",
+    ]
+    assert readings_in(steps) - {"caplog", "recwarn"} == {"0", "2", "3", "4", "5", "queries", "count"}
 
 
 def test_a_folders_mode(changes):

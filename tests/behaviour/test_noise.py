@@ -155,6 +155,13 @@ def test_a_changed_result_hides_no_lost_signal(reviewed, seconds):
     assert {"result", "effect"} <= set(open_kinds(found))
 
 
+@slow
+def test_a_log_line_that_a_test_captures_stays_minor(reviewed):
+    old = "import logging\ndef f(n):\n    logging.getLogger().error('got %s', n)\n    return n"
+    tests = "def test_it(caplog):\n    assert f(1) == 1\n    assert 'got' in caplog.text"
+    assert [(each["kind"], each["open"]) for each in reviewed(old, old.replace("%s", "%s!"), tests)] == [("log", False)]
+
+
 PAGE = """
     class Response:
         def __init__(self, status_code, headers):

@@ -21,7 +21,15 @@ from audition.behaviour.differences import (
 )
 from audition.behaviour.literals import is_short_and_plain, shown
 from audition.behaviour.wording import without_wording
-from audition.guest.audition_guest.behaviour.messages import CHANGED_ROWS, EFFECT, PRINTED, UNKNOWN, Outcome, View
+from audition.guest.audition_guest.behaviour.messages import (
+    CHANGED_ROWS,
+    EFFECT,
+    PRINTED,
+    UNCHANGED,
+    UNKNOWN,
+    Outcome,
+    View,
+)
 from audition.guest.audition_guest.behaviour.subjects import (
     COSTS,
     LOGGED,
@@ -134,6 +142,9 @@ def partings(
             part = effect if topic in (Topic.ROWS, Topic.SIGNALS) else ""
             if path is None or (topic, part, pair) in told:
                 continue
+            is_one_sided = any(runs[place][0] == UNCHANGED for place in pair)
+            if topic is Topic.MODES and is_one_sided and (Topic.FILES, "", pair) in told:
+                continue  # it is that of a file which only one version wrote
             parting = _parting_to_show(subject, topic, path, tuple(runs), noise)
             told.update((topic, part, parted) for parted in parted_pairs(parting.sides))
             yield parting
@@ -145,14 +156,14 @@ def partings(
 
 def _topic_and_place(subject: str, ours: Runs, theirs: Runs, noise: set[Path]) -> tuple[Topic, Path | None]:
     if subject.startswith(EFFECT):
-        return _topic_of_effect(subject, ours[0], theirs[0]), _most_telling(ours, theirs, noise)
+        return _topic_of_effect(subject), _most_telling(ours, theirs, noise)
     path = _most_telling(list(map(without_wording, ours)), list(map(without_wording, theirs)), noise)
     if path is None and kind_of(ours[0]).startswith("raises"):
         return Topic.WORDING, _most_telling(ours, theirs, noise)
     return Topic.RESULT, path
 
 
-def _topic_of_effect(subject: str, one: View, other: View) -> Topic:
+def _topic_of_effect(subject: str) -> Topic:
     if subject in _TOPICS:
         return _TOPICS[subject]
     if subject.startswith(SENT):
@@ -161,8 +172,7 @@ def _topic_of_effect(subject: str, one: View, other: View) -> Topic:
         return Topic.ROWS
     if "Path(" not in subject:
         return Topic.MOCKS
-    # That a file has a mode in one version alone is no news beside its being written in that one alone.
-    return Topic.MODES if MODE in subject and kind_of(one) == kind_of(other) else Topic.FILES
+    return Topic.MODES if MODE in subject else Topic.FILES
 
 
 def _most_telling(ours: Runs, theirs: Runs, noise: set[Path]) -> Path | None:

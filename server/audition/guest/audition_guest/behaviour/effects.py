@@ -27,6 +27,8 @@ _MAX_FILES = 200
 _MAX_BYTES = 2_000_000
 # A UUID, a time or a temporary file's letters. A date has eight digits and stays, since every version has the same.
 _UNIQUE_NAME = re.compile(r"[0-9a-f]{8}[0-9a-f-]{8,}|\d{9,}|(?<=tmp)[a-z0-9_]{8}")
+_SYSTEM = (("os", ""), ("os.path", ""), ("time", ""), ("builtins", ""), ("pathlib", "Path"))
+_LOOKING = re.compile(r"\b([lf]?stat|l?exists|access|is\w+|get\w+|read\w*|\w+path|listdir|time|monotonic|__\w+__)$")
 _recordings: list[Recording] = []  # several at once only where threads or tasks overlap
 _is_listening = False
 
@@ -98,7 +100,7 @@ def _changes(file: str, before: _File, after: _File) -> Iterator[tuple[str, obje
             yield f"{file}.read_bytes()", after.content
     elif after.content != before.content:
         yield f"{file}.exists()", after.content is not None
-    if after.mode and after.mode != before.mode:
+    if after.mode:
         yield f"oct({file}{MODE} & 0o7777)", after.mode
 
 
@@ -118,13 +120,27 @@ def listen() -> None:
         count = mixin._increment_mock_call
 
         def count_and_note(self: Any, /, *args: Any, **named: Any) -> None:
-            for recording in _recordings:
+            for recording in _recordings if not _only_looks(self) else ():
                 viewer = Viewer(parts=500, allowance=Allowance(10_000))
                 recording.mock_calls.setdefault(id(self), (self, []))[1].append(viewer.of((args, named)))
                 recording.is_cut |= not viewer.saw_all
             count(self, *args, **named)
 
         mixin._increment_mock_call = count_and_note
+
+
+def _only_looks(mock: Any) -> bool:
+    """Whether it stands in for the system, and is asked something. What comes of the answer shows elsewhere."""
+    top = _top_of(mock)
+    holders = (getattr(sys.modules.get(module), name, sys.modules.get(module)) for module, name in _SYSTEM)
+    is_system = any(getattr(holder, "__dict__", {}).get(top._mock_name) is top for holder in holders)
+    return is_system and bool(_LOOKING.search(mock._extract_mock_name()))
+
+
+def _top_of(mock: Any) -> Any:
+    while mock._mock_new_parent is not None:
+        mock = mock._mock_new_parent
+    return mock
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -174,9 +190,7 @@ def _path_as_code(path: str, names: Mapping[str, Any]) -> str:
 
 def _calls_on(mock: Any, names: Mapping[str, Any]) -> str:
     """Code that lists the mock's calls if a variable holds the mock, and otherwise a description."""
-    top, label = mock, mock._extract_mock_name()
-    while top._mock_new_parent is not None:
-        top = top._mock_new_parent
+    top, label = _top_of(mock), mock._extract_mock_name()
     name = next((name for name, value in names.items() if value is top), None)
     below = label.removeprefix(top._extract_mock_name())
     if name is None or not all(map(str.isidentifier, f"{name}{below}".split("."))):

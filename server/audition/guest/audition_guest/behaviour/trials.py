@@ -14,7 +14,7 @@ from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from .. import marks
-from . import chance, code_as_data, effects, kinds, operands
+from . import chance, code_as_data, effects, instruments, kinds, logs, operands
 from .limits import Guard, Stopped
 from .messages import HANGS, Attempt, Batch, Outcome, Reply, Seen
 from .steps import ENTERED, Step, compiled
@@ -56,6 +56,10 @@ async def run(attempt: Attempt, scope: Scope, batch: Batch, guard: Guard) -> Rep
         return False
     if code_as_data.reads > code_reads:
         return None
+    for subject in instruments.readings_in(attempt["steps"]) & outcome.keys():
+        # A step that also runs the compared code, as with `caplog` for an argument, has a result of its own.
+        if not (subject.isdecimal() and marks_by_step[int(subject)]):
+            outcome[subject] = None
     ran = functools.reduce(operator.or_, marks_by_step, 0)
     focus = int(batch["focus"]["marks"], 16) if batch["focus"] else -1
     return Seen(
@@ -87,7 +91,8 @@ async def _take_all(
                     recording.notes.queries.clear()
                 recording.notes.is_counting, started = step is not None, process_time()
                 try:
-                    value = await _take(step, names, blocks, all_blocks)
+                    with logs.noting_warnings():  # again, since an earlier step may have put a filter before ours
+                        value = await _take(step, names, blocks, all_blocks)
                 except (Stopped, MemoryError):
                     raise Stopped from None
                 except BaseException as error:
