@@ -2,6 +2,7 @@
 
 import pytest
 
+from projects import fenced
 from review.bags import behaviours, functions, review
 
 slow = pytest.mark.slow
@@ -59,10 +60,11 @@ def query(a, b):
     return "&".join(f"{key}={value}" for key, value in pairs(a, b).items())
 """
 CACHED = (
-    "def start(n):\n    return [n]\n\n\ndef path(n):\n    steps = start(n)\n    steps.append(0)\n    return steps[:]\n"
+    "def start():\n    return [1]\n\n\ndef path():\n    steps = start()\n    steps.append(0)\n    return steps[:]\n"
 )
 CASES = [
     case("a field's default", BOX, "depth: int = 2", "depth: int = 3", "box = Box()", "assert box.width == 1", marks=()),
+    case("a field of an object in passing", BOX, "depth: int = 2", "depth: int = 3", "assert Box().width == 1", search=True),
     case("the order of fields", BOX, "width: int = 1\n    depth: int = 2", "depth: int = 2\n    width: int = 1", "assert Box(5)"),
     case("a class's decorator", BOX, "@dataclass\n", "@dataclass(repr=False)\n", "assert str(Box())"),
     case("an enum's members", SIZES, "    LARGE", "    MEDIUM = enum.auto()\n    LARGE", "assert Size['LARGE'].value"),
@@ -78,7 +80,7 @@ CASES = [
          "assert best([1, 2]) == 2", search=True),
     case("a registering decorator", ROUTES, '@route("/")', '@route("/", 201)', "assert get('/')[1] == 'home'"),
     case("a dict's order", PAIRS, '"a": a, "b": b', '"b": b, "a": a', "assert pairs(1, 2)", "assert 'a=1' in query(1, 2)", search=True),
-    case("a cached list", CACHED, "def start", "import functools\n\n\n@functools.cache\ndef start", "assert path(1)", search=True),
+    case("a cached list", CACHED, "def start", "import functools\n\n\n@functools.cache\ndef start", "assert path()", search=True),
 ]  # fmt: skip
 
 
@@ -160,3 +162,27 @@ def test_a_private_function_is_shown_by_its_callers(bag):
 def test_a_private_function_with_a_caller_that_no_test_runs(bag):
     files = WORDS_FILES | {"shop.py": WORDS + "\n\ndef padded(text):\n    return _words(text) + ['']\n"}
     assert review(edited(bag, files, "shop.py", "text.split()", "tuple(text.split())")).code == 1
+
+
+@slow
+def test_an_override_that_only_a_new_test_runs_is_compared_with_what_was_inherited(bag):
+    project = bag({"parts.py": PART, "shop.py": BOLT}, search=True)
+    project.write({"shop.py": BOLT + CODE, "tests/test_shop.py": a_test("assert Bolt().code('m8') == 'M8'")})
+    answer = review(project)
+    assert answer.code == 1 and differences(answer)[0]["call"].startswith("Bolt().code(")
+
+
+def test_a_namesake_in_another_module_is_no_reader(bag):
+    user = "import math\nimport shop\n\n\ndef turn():\n    return math.tau\n\n\ndef half():\n    return shop.tau / 2\n"
+    project = edited(bag, {"shop.py": "tau = 6\n", "user.py": user}, "shop.py", "6", "7")
+    assert set(behaviours(review(project))) == {"half"}
+
+
+@slow
+def test_candidates_that_differ_only_in_a_class_do_not_agree(make):
+    source = BOX + "\n\ndef width(box):\n    return box.width\n"
+    project = make({"shop.py": source, "tests/test_shop.py": a_test("box = Box()", "assert width(box) == 1")})
+    body = source.replace("box.width", "+box.width")
+    replies = (fenced(body), fenced(body.replace("depth: int = 2", "depth: int = 3")))
+    answer = project.run(*replies, target="shop.py::width", flags=("--scope", "file"))
+    assert answer.verdicts == ["passed"] * 2 and len({each["group"] for each in answer["candidates"]}) == 2

@@ -260,13 +260,13 @@ SHAPES_TEST = "from shapes import Square\n\n\ndef test_sides():\n    assert Squa
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        ({"shapes.py": SHAPES + "\n    def sides(self):\n        return 4\n"}, "takes the place of other code"),
+        ({"shapes.py": SHAPES + "\n    def sides(self):\n        return 0\n"}, "takes the place of other code"),
         ({"bag.py": KEEPS_REPEATS.replace("tidy", "neaten"), TEST_FILE: TESTS.replace("tidy", "neaten")}, "as `tidy`"),
     ],
-    ids=["an override", "a rename"],
+    ids=["an override", "a rename that a template does not follow"],
 )
 def test_a_new_function_that_replaces_other_code_is_not_called_examined(bag, files, words):
-    project = bag({"shapes.py": SHAPES, "tests/test_shapes.py": SHAPES_TEST})
+    project = bag({"shapes.py": SHAPES, "tests/test_shapes.py": SHAPES_TEST, "page.html": "{{ bag.tidy }}"})
     project.write(files)
     assert verdict(review(project)) == (0, "out of the tests' reach")
     assert "1 function went uncompared" in said(project) and words in said(project)

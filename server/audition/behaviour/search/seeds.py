@@ -22,7 +22,7 @@ from audition.model.agreement import Check, Trial
 from audition.model.test_id import TestId
 from audition.python.calls import calls_in
 from audition.python.locate import Function
-from audition.python.nodes import FunctionNode, statements
+from audition.python.nodes import FunctionNode, last_name, statements
 from audition.python.text import parse, parse_statement
 
 _MAX_CALLS = 150
@@ -123,6 +123,7 @@ class Seeds:
         node, code = self._tests[test], self.ready["tests"][test]
         given = (f"{name} = {text}" for name, text in code["parameters"].items() if text)
         steps = (*dict.fromkeys(code["imports"]), *given, *flattener.steps(list(inlining.with_loads_named(node))))
+        steps += tuple(_calls_in_passing(steps, self._compared.rebound)) if flattener.is_free else ()
         fixtures = program.free_names(steps) & {parameter.arg for parameter in parameters(node)}
         return Trial(steps, test, bool(fixtures) or isinstance(node, ast.AsyncFunctionDef) or not flattener.is_free)
 
@@ -152,6 +153,14 @@ class Seeds:
                     yield f"{name}()"
                 case ast.Attribute(attr=name) if name[0] != "_":
                     yield name
+
+
+def _calls_in_passing(steps: Steps, names: Set[str]) -> Iterator[str]:
+    """The calls of these names of whose result the steps read only a part, as in `Box().width`."""
+    nodes = (node for step in steps if names for node in ast.walk(program.parsed(step)))
+    wholes = (node.value for node in nodes if isinstance(node, ast.Attribute | ast.Subscript))
+    calls = (ast.unparse(call) for call in wholes if isinstance(call, ast.Call) and last_name(call) in names)
+    yield from dict.fromkeys(calls)
 
 
 def _function_in(code: TestCode) -> FunctionNode | None:

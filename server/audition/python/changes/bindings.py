@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import functools
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ class Rebound:
         return bool(self.names) or self.acts_on_import
 
 
+@functools.lru_cache(maxsize=16)
 def rebound(file: FileComparison) -> Rebound:
     if not file.before.text:
         return Rebound(frozenset(), False)

@@ -1,5 +1,6 @@
 """The unchanged functions that read a changed constant, import or class attribute."""
 
+import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,12 +10,14 @@ from audition.python.changes.comparison import FileComparison
 from audition.python.changes.mentions import attributes, mentioned, root_name
 from audition.python.definitions import Definition, Kind
 from audition.python.locate import Module, module_if_python
+from audition.python.nodes import last_name
 
 
 @dataclass
 class _ChangedNames:
     in_module: set[str] = field(default_factory=set)
     after_a_dot: set[str] = field(default_factory=set)
+    of_modules: set[tuple[str, str]] = field(default_factory=set)  # such as `units` and `GRAM`, for `units.GRAM`
 
     def add(self, owner: str, names: Iterable[str]) -> None:
         (self.after_a_dot if owner else self.in_module).update(names)
@@ -22,9 +25,13 @@ class _ChangedNames:
     def are_read_by(self, definition: Definition) -> bool:
         # In a class's body, as in a method's defaults, the class's attributes need no dot.
         plain = self.in_module | self.after_a_dot if definition.owner else self.in_module
-        if not any(name in definition.text for name in plain | self.after_a_dot):
+        if not any(name in definition.text for name in (*plain, *self.after_a_dot, *(n for _, n in self.of_modules))):
             return False
-        return bool(plain & mentioned(*definition.nodes) or self.after_a_dot & attributes(*definition.nodes))
+        nodes = definition.nodes
+        if plain & mentioned(*nodes) or self.after_a_dot & attributes(*nodes):
+            return True
+        dotted = (part for node in nodes for part in ast.walk(node) if isinstance(part, ast.Attribute))
+        return any((last_name(part.value), part.attr) in self.of_modules for part in dotted)
 
     def add_derived(self, module: Module) -> None:
         """The names that are computed from these."""
@@ -70,19 +77,25 @@ def _reading(module: Module, changed: Mapping[str, _ChangedNames]) -> Iterator[D
             direct = [name for name in imported if name.source and name.source.rpartition(".")[2] in homes]
             names.in_module |= {name.bound for name in direct if name.name in other.in_module}
             names.in_module |= other.in_module if any(name.name == "*" for name in direct) else set()
-            is_imported = any(name.name.rpartition(".")[2] in homes for name in imported)
-            names.after_a_dot |= other.after_a_dot | (other.in_module if is_imported else set())
+            modules = [name for name in imported if name.name.rpartition(".")[2] in homes]
+            owners = (homes | {name.bound for name in modules}) - {""} if modules else set()
+            names.of_modules |= {(owner, name) for owner in owners for name in other.in_module}
+            names.after_a_dot |= other.after_a_dot
     if names != here:
         names.add_derived(module)
     return (found for found in statements if found.kind is Kind.FUNCTION and names.are_read_by(found))
 
 
 def _altered(files: Sequence[FileComparison]) -> dict[str, _ChangedNames]:
-    """The names that had a value before, and now have another. No unchanged file can rely on a new one."""
+    """The names that had a value before, and now have another. No unchanged file can rely on a new one.
+
+    One that is gone from its module can only break its users, whom `lost_names` finds.
+    """
     found = {}
     for file in (file for file in files if file.is_rewritten):
-        names, existing = _changed_names(file), {name for old in file.before.walk() for name in old.bound}
-        found[file.path] = _ChangedNames(names.in_module & existing, names.after_a_dot & existing)
+        before, after = ({name for part in side.walk() for name in part.bound} for side in (file.before, file.after))
+        names = _changed_names(file)
+        found[file.path] = _ChangedNames(names.in_module & before & after, names.after_a_dot & before)
     return found
 
 

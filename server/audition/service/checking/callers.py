@@ -18,6 +18,7 @@ from audition.python.definitions import Definition
 from audition.python.locate import Module, module_if_python
 from audition.python.paths import is_prose, is_test_file
 from audition.service.checking.configuration import changes_dependencies
+from audition.service.checking.rivals import OTHER_INTERFACE
 from audition.service.checking.tested import Callers, Tested
 from audition.testing.mapping.index import MapIndex
 from audition.testing.mapping.storing import LostText, MapStore
@@ -63,10 +64,15 @@ class _Uses:
             self._tests_of_whole_modules(),
         )
         ran = {number for test in tests if test in self._index.map.tests for number in self._index.map.tests[test].ran}
-        watched = [*replacing, *self._public_functions([*sorted(direct & ran), *sorted((derived - direct) & ran)])]
+        gone = [target for target in self._change.candidate.impact.removed if target.name.partition(".")[0] in names]
+        watched = [
+            *replacing,
+            *gone,
+            *self._public_functions([*sorted(direct & ran), *sorted((derived - direct) & ran)]),
+        ]
         watched = list(dict.fromkeys(watched))[:_MAX_WATCHED]
         contents = {target.path: content for target in watched if (content := self._content(target.path))}
-        return Callers(tests, watched, contents, of_private)
+        return Callers(tests, watched, contents, list(replacing), bool(self._rebound or self._data), of_private)
 
     def _changed_data(self) -> Iterator[str]:
         change, loaded = self._change, self._tested.run.report.loaded
@@ -78,15 +84,23 @@ class _Uses:
                 yield edit.path
 
     def _in_place_of_other_code(self) -> Iterator[tuple[Target, list[str]]]:
-        """The new functions that older tests get to though no changed code leads there, as with an override."""
-        reaching, new_tests = self._tested.reaching, set(self._tested.new_tests)
+        """The new functions that tests get to though no changed code leads there, as with an override."""
+        reaching = self._tested.reaching
         through_changes = {test for target in self._compared for test in reaching.get(target, ())}
         for target in self._new:
-            older = [test for test in reaching.get(target, ()) if test not in new_tests]
-            if older and not self._change.leads_to(target):
-                yield target, older
-            elif unexplained := [test for test in older if test not in through_changes]:
-                yield target, unexplained
+            tests = [test for test in reaching.get(target, ()) if self._works_without(target, test)]
+            if self._change.leads_to(target):
+                tests = [test for test in tests if test not in through_changes]
+            if tests:
+                yield target, tests
+
+    def _works_without(self, new: Target, test: str) -> bool:
+        """Whether the base has something in that function's place, for this test to run."""
+        if test not in self._tested.new_tests:
+            return True
+        on_base = self._tested.on_base.finished.get(test) if self._tested.on_base else None
+        is_in_an_old_class = "." in new.name and new.name.partition(".")[0] in self._change.names_before
+        return is_in_an_old_class and on_base is not None and not OTHER_INTERFACE.match(on_base.message)
 
     def _only_callers_of(self, target: Target) -> list[Target]:
         """For a private function, the nearest public ones that call it, and those in between.

@@ -31,6 +31,8 @@ class Callers(Value, frozen=True):
     tests: Sequence[str] = ()  # that use it. Their own code is run step by step
     watched: Sequence[Target] = ()  # the functions nearest to it, whose calls in those tests are compared too
     contents: Mapping[str, bytes] = {}  # of those functions' files
+    in_place_of_others: Sequence[Target] = ()  # the new functions that run where other code did, such as overrides
+    leaves_no_mark: bool = False  # some of it is in no function, so nothing tells which steps use it
     of_private: Mapping[Target, Sequence[Target]] = {}  # the functions through which alone each private one is used
 
 

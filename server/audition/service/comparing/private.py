@@ -35,7 +35,8 @@ def as_its_callers_see_it(function: Target, seen: Observation, outside: Observat
     direct = _direct(function, seen)
     public = [finding for finding in (*seen.findings, *outside.findings) if not _names(finding.call, function)]
     seen = replace(seen, findings=tuple(public), in_tests={**outside.in_tests, **seen.in_tests})
-    if outside.obstacle or not outside.calls or not set(outside.gaps) <= {plan.no_search}:
+    reached_less = sum(map(len, outside.unreached.values())) > sum(map(len, seen.unreached.values()))
+    if outside.obstacle or reached_less or not outside.calls or not set(outside.gaps) <= {plan.no_search}:
         return replace(seen, findings=(*public, *direct))
     if public:
         return seen

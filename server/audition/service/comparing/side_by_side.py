@@ -1,6 +1,7 @@
 """Compare a lineup's versions: first on the tests' own calls, and then on whatever else the search can think of."""
 
 import asyncio
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 
@@ -51,6 +52,9 @@ async def side_by_side(
     try:
         versions = await asyncio.to_thread(
             Versions.of, lineup.revisions, lineup.functions, lineup.has_current, lineup.sources, lineup.moved_from
+        )
+        versions = dataclasses.replace(
+            versions, compared=dataclasses.replace(versions.compared, rebound=lineup.rebound)
         )
         for subject, gathered in evidence.items():
             gathered.reach = await asyncio.to_thread(
@@ -143,8 +147,8 @@ def _tests_to_vary(lineup: Lineup, subject: Target, plan: SearchPlan, evidence: 
         return tests_to_vary(of_witnesses, tests) if needs_any else []
     if plan.no_search is Gap.TESTS_FAIL:  # which the user is waiting to hear
         tests = []
-    elif lineup.every_step_reaches:  # no call need show what they differ in
-        pass
+    elif lineup.every_step_reaches or subject == CALLERS:  # no watched call need show what they differ in
+        return tests_to_vary([*of_witnesses, *calls.unsettled], tests)
     elif not needs_any:
         tests = calls.tests_with_objects
     elif not lineup.is_apart:  # a run's tests include those that only set something up for the others

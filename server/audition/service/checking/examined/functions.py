@@ -38,14 +38,16 @@ def _has_other_decorators(function: ReviewedFunction, tested: Tested) -> bool:
 
 def _replacing_other_code(review: Review, tested: Tested) -> Iterator[tuple[ReviewedFunction, str]]:
     """The new functions that had a forerunner, each with a sentence that says so."""
-    change, new_tests = tested.change, set(tested.new_tests)
+    former_names = tested.change.trees.former_names
     for function in (function for function in review.functions if function.behaviour is Behaviour.NEW):
-        former_names, names = change.trees.former_names, function.target.name.split(".")
+        names = function.target.name.split(".")
         if old := next((former_names[name] for name in names if name in former_names), None):
             yield function, f"it was not compared with what it was as `{old}`"
-        # An old test gets to new code through changed code that names it, or else because it overrides something.
-        elif not (change.leads_to(function.target) or new_tests.issuperset(tested.reaching.get(function.target, ()))):
-            yield function, "it takes the place of other code, and the two were compared only from the older tests"
+        elif function.target in tested.callers.in_place_of_others:
+            yield (
+                function,
+                "it takes the place of other code, and the two were compared only from the tests that run it",
+            )
 
 
 def _why_tests_may_run(function: ReviewedFunction, tested: Tested) -> str | None:
