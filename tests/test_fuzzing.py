@@ -33,6 +33,7 @@ from audition.sampling.endpoint import remote_endpoint
 from audition.sampling.faults import Fault
 from audition.service import targets
 from audition.service.answering.answer import Choice, as_test
+from audition.service.answering.questions import Question
 from audition.service.checkout import Checkout
 from audition.service.records.requests import request_from
 from audition.service.runs.candidates import candidate_of
@@ -246,7 +247,9 @@ async def test_an_answer_is_refused_or_makes_a_test_that_compiles(make):
     good = ["[1.5, 'a', LIMIT, os.sep]", "raises ValueError('no')", "(KeyError, C)", "None"]
     for text in mutations(good, [*PYTHON, "*", "await "], ["(yield)", "*os", "await os", "1" + "+1" * 400]):
         with contextlib.suppress(Refusal):
-            body = as_test(checkout, Target("m.py", "other"), question, Choice.of("Neither", text)).body
+            body = as_test(
+                checkout, Question("q1", Target("m.py", "other"), question, {}), Choice.of("Neither", text)
+            ).body
             compile(body, "test_m.py", "exec")
 
 

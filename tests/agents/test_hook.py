@@ -91,6 +91,18 @@ def test_the_turn_is_the_agents_commits_and_not_the_users_edits_or_a_pull(bag):
 
 
 @pytest.mark.slow
+def test_the_user_is_told_once_of_what_the_agent_has_waived(bag):
+    prompt(bag)
+    edit(bag, "sorted(set(items))", "sorted(items)")
+    run = re.search(r"run (r-\w+)", stop(bag)["reason"])[1]
+    bag.env["AI_AGENT"] = "robot"
+    assert bag.audition("answer", run, "any").code == 0
+    said = stop(bag, stop_hook_active=True)
+    assert said.keys() == {"systemMessage"} and "robot said that a difference in bag.py" in said["systemMessage"]
+    assert stop(bag) == {}
+
+
+@pytest.mark.slow
 def test_work_is_followed_through_branches_and_worktrees(bag):
     branch(bag, "theirs", {"bag.py": NO_CAP})
     prompt(bag)

@@ -48,14 +48,14 @@ async def test_every_tool_and_a_record_that_names_the_agent(make, mode):
         assert "assert 0 == 40" in (await call("show", run=run["run"], candidate="c3"))[0]
         assert "did not pass" in (await call("accept", run=run["run"], candidate="c3"))[1]["error"]
 
-        text, run = await call("answer", run=run["run"], answer="b")
+        text, run = await call("answer", run=run["run"], answer="b", difference="q1")
         assert "Added a test" in text and "with_tests=true" in text
         _, accepted = await call("accept", run=run["run"], candidate="c2", with_tests=True)
         assert (accepted["commit"], project.git("show", "HEAD:prices.py")) == (project.head, SOLVED)
 
         project.write({"prices.py": SOLVED.replace("max(0, ", "max(-5, ")})
         text, review = await call("review")
-        assert "test_discount_example_1 failed" in text and not review["candidates"][0]["clear"]
+        assert "::test_discount_of_" in text and not review["candidates"][0]["clear"]
 
     record = project.audition("record")["records"][0]["predicate"]
     assert record["person"] == [] and [(own["agent"], own["did"]) for own in record["agents"]] == [

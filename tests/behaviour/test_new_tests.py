@@ -8,6 +8,7 @@ from audition.errors import Refusal
 from audition.model.agreement import Check
 from audition.python.calls import calls_in, snippets_in
 from audition.python.new_tests import with_tests
+from audition.python.test_names import name_for
 
 CHECK = Check("assert half('é') == 1", ("from shop import half",))
 
@@ -18,7 +19,7 @@ CHECK = Check("assert half('é') == 1", ("from shop import half",))
         b"from shop import half\r\n\r\ndef test_it():\r\n\tassert half(2) == 1",
         b"\xef\xbb\xbfimport shop  # \xe2\x98\x83  \n\n\n\n\n",
         b"# coding: latin-1\nhalf = '\xe9'\n",
-        b"def test_half_example_1():\n  pass\n# the end",
+        b"def test_half_of_text_is_1():\n  pass\n# the end",
         b"",
     ],
 )
@@ -34,13 +35,34 @@ def test_every_byte_stays_and_the_file_gains_one_test(before):
 
 def test_an_import_never_changes_a_name_for_other_tests():
     after = with_tests(b"from other import half\n", "test_shop.py", "half", [CHECK]).decode()
-    assert after.endswith("():\n    from shop import half\n\n    assert half('é') == 1\n")
+    assert after.endswith('():\n    from shop import half\n\n    assert half("é") == 1\n')
 
 
 @pytest.mark.parametrize(("before", "body"), [(b"def broken(:\n", "pass"), (b"", "assert <Box> == 1")])
 def test_what_would_not_parse_is_refused(before, body):
     with pytest.raises(Refusal):
         with_tests(before, "test_shop.py", "half", [Check(body)])
+
+
+@pytest.mark.parametrize(
+    ("body", "name"),
+    [
+        ("assert half(-1, exact=True) is None", "test_half_of_minus_1_and_exact_true_is_none"),
+        ("with pytest.raises(KeyError):\n    half('')", "test_half_of_empty_text_raises_key_error"),
+        ("items = []\nhalf(items)\nassert items == [0]", "test_half_of_empty_list_items_is_0"),
+        ("assert 'No access' not in client.get('/').text", "test_half_text_lacks_no_access"),
+        (f"assert half({'x' * 99!r}) == {list(range(99))}", "test_half_of_text_is_list"),
+        ("cart.size = half(cart)", "test_half_does_not_raise"),
+    ],
+)
+def test_a_test_is_named_for_what_it_checks(body, name):
+    assert name_for("half", body) == name
+
+
+def test_the_files_quotes_are_used_and_a_text_keeps_its_value():
+    check = Check("""assert half('a', "it's", 'say "b"', f"{x['k']}") == b'c'""")
+    double, single = (with_tests(f"x = {q}y{q}\n".encode(), "t.py", "half", [check]).decode() for q in "\"'")
+    assert '== b"c"' in double and "== b'c'" in single and ast.dump(ast.parse(double)) == ast.dump(ast.parse(single))
 
 
 def test_calls_are_found_among_prose():

@@ -111,7 +111,7 @@ def test_only_approved_examples_become_tests(make):
 
     run = project.audition("examples", TARGET, "--approve", "2")
     assert sorted(run.verdicts) == ["failed", "failed", "passed", "passed"] and run["tests"] == [
-        "test_prices.py::test_discount_example_1"
+        "test_prices.py::test_discount_of_10_and_200_is_0"
     ]
 
 

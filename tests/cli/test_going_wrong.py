@@ -25,7 +25,7 @@ def test_the_current_functions_result_can_be_the_answer_and_is_added_once(make):
     assert [question["current"] for question in first["disagreements"]] == ["0"]
     for _ in range(2):
         shown = project.audition("answer", first["run"], "current", as_json=False).stdout
-    assert project.read(TESTS).count("_example_") == 1
+    assert project.read(TESTS).count("def test_discount_of_") == 1
     assert shown.split("Next: ")[1].splitlines()[0].split()[4] == "--with-tests"
 
 

@@ -118,7 +118,7 @@ def test_from_a_wrong_key_through_two_questions_to_a_commit_of_unsaved_tests(mak
             window.toast("Committed c3")
             window.panel.get_by_text("✓ 6/6 tests").wait_for()
     committed = project.git("show", f"HEAD:{tests}")
-    assert committed.count("_example_") == 2 and project.read(tests) == f"# precious\n{committed}"
+    assert committed.count("def test_discount_of_") == 2 and project.read(tests) == f"# precious\n{committed}"
 
 
 def test_the_first_minutes_with_no_server_and_a_model_of_the_editors(make, tmp_path):
@@ -195,7 +195,7 @@ def test_a_review_by_one_key_an_answer_and_a_commit(make):
         window.find(".squiggly-warning")
         window.lens("The new one is meant").click()
         window.toast("Added a test")
-        window.lens("differs, as test_tidy_example_1 shows")
+        window.lens("differs, as test_tidy_of_2_2_is_2_2 shows")
 
         window.command("Audition: Commit the Reviewed Changes")
         window.pick("Commit the working tree: bag.py, tests/test_bag.py")

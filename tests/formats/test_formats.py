@@ -14,7 +14,7 @@ from audition.model.code import Target
 from audition.model.run import LearnedTest
 from audition.present.records import record_markdown
 from audition.repo import journal
-from audition.storage import learned
+from audition.storage import learned, waivers
 from audition.storage.record.statement import Statement, from_line
 from formats.stored import HERE, as_json, holds, stored
 
@@ -65,6 +65,13 @@ def test_the_learned_tests_open_and_outlast_an_addition(tmp_path):
     learned.add(file, [target], new)
     assert learned.read(file, [target]) == (LearnedTest("tests/test_state.py::test_no_trace"), new)
     assert learned.read(file, [Target("prices.py", "other")]) == ()
+
+
+def test_waivers_open_and_are_written_as_they_were(tmp_path):
+    found = waivers.read(HERE / "waivers-v1.json")
+    assert list(found.values()) == [None, "claude-code"]
+    waivers.write(tmp_path / "waivers.json", found)
+    assert json.loads((tmp_path / "waivers.json").read_text()) == stored("waivers-v1")
 
 
 @pytest.mark.parametrize("name", ["settings-v1", "settings-v1-extended", "settings-v1-budget"])

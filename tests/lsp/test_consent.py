@@ -112,7 +112,12 @@ def test_a_review_is_shown_and_its_open_difference_named_before_its_commit(revie
     before, client = project.state(), buffer.client
     send(buffer, "answerReview")
     client.told("What should tidy([2, 2]) give?", by=ASKED)
-    assert buttons(client) == ["Keep the old outcome ([2])", "The new one is meant ([2, 2])", "Neither of these…"]
+    assert buttons(client) == [
+        "Keep the old outcome ([2])",
+        "The new one is meant ([2, 2])",
+        "Neither of these…",
+        "It does not matter",
+    ]
 
     client.answers[ASKED] = pressing("Commit the working tree (not clear): bag.py")
     send(buffer, "acceptReview")

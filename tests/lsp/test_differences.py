@@ -21,7 +21,7 @@ def test_two_questions_in_any_editor_and_a_commit_of_their_tests_alone(make, edi
     decide = buffer.lens("Decide discount(")
     assert decide["title"].endswith("(1 of 2)")
     hover = buffer.hover()
-    order = ("2 questions to decide", "c3 is recommended", "```python", "2 · `discount(", "passed", "c4, c5", "pass@3")
+    order = ("2 questions to decide", "c3 is recommended", "```python", "q2 · `discount(", "passed", "c4, c5", "pass@3")
     assert sorted(order, key=hover.index) == list(order)
     assert hover.count("test_half") == 1  # two fail it, and it is said once
 
@@ -39,7 +39,7 @@ def test_two_questions_in_any_editor_and_a_commit_of_their_tests_alone(make, edi
     buffer.lens("Save to commit")
     buffer.save()
     assert "6 tests passed" in buffer.client.told("Committed c3")
-    assert project.git("show", f"HEAD:{TESTS}").count("_example_") == 2
+    assert project.git("show", f"HEAD:{TESTS}").count("def test_discount_of_") == 2
     assert "unrelated" not in project.git("show", f"HEAD:{TESTS}") and UNRELATED in project.read(TESTS)
 
 
@@ -59,7 +59,7 @@ def test_an_answer_in_an_unsaved_file_is_never_left_out_of_the_commit(make, edit
     buffer.save()
     buffer.client.told("Committed c1")
     committed = project.git("show", f"HEAD:{TESTS}")
-    assert "_example_1" in committed and "precious" not in committed
+    assert "def test_discount_of_" in committed and "precious" not in committed
 
 
 def test_a_cancelled_answer_adds_nothing_and_a_mistyped_value_is_asked_for_again(make, edit):
@@ -76,7 +76,9 @@ def test_a_cancelled_answer_adds_nothing_and_a_mistyped_value_is_asked_for_again
     buffer.press("None of these")
     buffer.lens("Refine c")
     assert [asked["value"] for asked in client.heard["audition/ask"]] == ["", "free of charge"]
-    assert project.read(TESTS).count("_example_") == 1 and "with pytest.raises(ValueError):" in project.read(TESTS)
+    assert project.read(TESTS).count(
+        "def test_discount_of_"
+    ) == 1 and "with pytest.raises(ValueError):" in project.read(TESTS)
 
 
 def test_a_diff_opens_at_its_first_change_under_a_note_on_both_sides(make, edit):

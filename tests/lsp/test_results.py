@@ -58,7 +58,7 @@ def test_an_answer_becomes_a_test_in_the_open_buffer(make, edit):
     )
     buffer.lens("Accept c3")
     assert buffer.titles()[0] == "1/3 pass"
-    assert tests.text.startswith(unsaved) and "def test_discount_example" in tests.text
+    assert tests.text.startswith(unsaved) and "def test_discount_of_" in tests.text
     assert project.read("tests/test_prices.py") == WEAK_TESTS
 
 

@@ -62,7 +62,7 @@ def test_a_review_survives_a_restart_only_while_it_is_true_and_not_closed(projec
     restored = edit(project, file="bag.py")
     restored.lens(DIFFERS)
     restored.type(bags.KEEPS_REPEATS + "# typed\n")
-    assert restored.titles()[0] == f"{DIFFERS} (before the latest edit)"
+    assert f"{DIFFERS} (before the latest edit)" in restored.titles()
 
     assert not restarted(edit, project, text=bags.KEEPS_REPEATS + "# unsaved\n").titles()
     project.write({"limits.json": "[2]\n"})

@@ -4,16 +4,17 @@ import re
 
 import pytest
 
-from audition.model.agreement import Disagreement
+from audition.model.agreement import Cause, Difference, Kind
 from audition.model.checks import CaseResult, Ending, Outcome, Verdict
-from audition.model.code import Target
-from audition.model.review import Behaviour, Review, ReviewedFunction
-from audition.model.run import Candidate, Origin
+from audition.model.code import FileEdit, Target
+from audition.model.review import Baseline, Review, ReviewRequest
+from audition.model.run import Candidate, Origin, Request, Run, State
 from audition.present import reviews
 from audition.present.contrast import contrasted
 from audition.present.formats import markdown
 from audition.present.formats.html import html
 from audition.present.page import Comparison, Page, Place, Row, Section, Side, Step, Verb
+from audition.present.pages import page_of
 
 URL = "<URL() with scheme='ftp', _netloc_sep='//', username='user', host='debian.org', port={}, path='/debian/README'>"
 HOSTILE = "[a](command:b) <img src=x onerror=y> ![c](d) `e` | **f** \x1b[2J www.example.invalid\n# g\n```"
@@ -30,7 +31,7 @@ def hostile_page():
     sides = tuple(Side("A", own, ("c1",), choose=Step(Verb.ANSWER, HOSTILE)) for own in contrasted([HOSTILE, "1"]))
     rows = (Row(HOSTILE, place=Place(HOSTILE, 1)),)
     sections = Section("List", rows), Section("Table", (Row(HOSTILE, label="failed"),))
-    comparisons = (Comparison(HOSTILE, HOSTILE, sides, remark=HOSTILE),) * 2
+    comparisons = (Comparison(HOSTILE, HOSTILE, sides, remark=HOSTILE, cause=HOSTILE),) * 2
     return Page(HOSTILE, HOSTILE, HOSTILE, "plain", HOSTILE, (), rows, comparisons, sections, (HOSTILE,), (HOSTILE,))
 
 
@@ -46,34 +47,43 @@ def test_text_stays_text_in_html():
     assert "onerror" in text and "<img" not in text and "\x1b" not in text
 
 
-def differing(name, call, current, candidate):
-    difference = Disagreement(call, {"current": current, "candidate": candidate})
-    return ReviewedFunction(Target("m.py", name), Behaviour.DIFFERS, 1, differences=(difference,))
+def review_of(outcome, *differences):
+    review, edit = Review("working tree", differences=differences), FileEdit("m.py", b"", b"x = 1")
+    candidate, baseline = (
+        Candidate("c1", Origin(), (edit,), outcome=outcome, review=review),
+        Baseline(ReviewRequest(), "0", "0", "m.py"),
+    )
+    return Run("r-1", "", "", (), Request(), 1, None, state=State.DONE, candidates=(candidate,), baseline=baseline)
 
 
 def test_a_review_counts_the_failing_cases_of_one_test_as_one_decision():
     tests = ("t.py::test_a[1]", "t.py::test_b", "t.py::test_a[2]", "t.py::test_a[3]")
     outcome = Outcome(Verdict.FAILED, results=tuple(CaseResult(test, Ending.FAILED, "boom") for test in tests))
-    decisions = reviews.decisions(Candidate("c1", Origin(), outcome=outcome, review=Review("working tree")))
+    run = review_of(outcome)
+    decisions = reviews.decisions(run, run.candidates[0])
     assert [item.title for item in decisions] == [
         "t.py::test_a[1] failed: boom (and 2 more of its cases)",
         "t.py::test_b failed: boom",
     ]
 
 
-def test_a_review_says_one_difference_once_however_many_functions_show_it():
-    functions = (
-        differing("Option.__init__", "Option('a').is_flag", "None", "False"),
-        differing("option", "option('b').is_flag", "None", "False"),
-        differing("usage", "usage()", "'Usage: tool'", "'usage: tool'"),
-        differing("help", "help(1)", "'Usage: tool'", "'usage: tool'"),
-        differing("is_even", "is_even(0)", "None", "False"),  # alike by chance
-        differing("is_odd", "is_odd(0)", "None", "False"),
+def test_only_open_differences_are_shown_in_full_and_only_with_the_answers_that_can_be_given():
+    where = {"cause": Cause("m.py", 3, "x = 1", ""), "function": Target("m.py", "f")}
+    gain = "f()\n<the number of queries>", "32 queries, the same one 11 times", "21 queries"
+    page = page_of(
+        review_of(
+            Outcome(Verdict.PASSED),
+            Difference("f(0)", "1", "does not end", "d1", Kind.CRASH, **where),
+            Difference("f(1)", "1", "2", "d2", shown_by=("t.py::test_f",), **where),
+            Difference(*gain, "d3", Kind.COST, is_minor=True, **where),
+        )
     )
-    decisions = reviews.decisions(Candidate("c1", Origin(), review=Review("working tree", functions)))
-    assert [(own.function.target.name, *own.also_through) for own in decisions] == [
-        ("Option.__init__", "option"),
-        ("usage", "help"),
-        ("is_even",),
-        ("is_odd",),
-    ]
+    (shown,) = page.comparisons
+    assert (shown.id, shown.place, shown.cause, [step.answer for step in shown.answers]) == (
+        "d1",
+        ("m.py", 3),
+        "x = 1",
+        ["any"],
+    )
+    meant, minor = (section.rows[0].text for section in page.sections)
+    assert "as test_f shows" in meant and minor.endswith("32 queries became 21, in `f()`")

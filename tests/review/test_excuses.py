@@ -81,5 +81,5 @@ def test_attempts_that_change_no_function_can_be_answered(bag):
         test = f"def test_word():\n    assert open('word.txt').read() == '{word}'\n"
         branch(project, word, {"word.txt": word, "tests/test_word.py": test})
     assert review(project, "one", "two")["disagreements"]
-    assert "cannot be written as a test" in project.audition("answer", "A").refusal
+    assert "cannot write that outcome" in project.audition("answer", "A").refusal
     assert project.audition("answer", "any")["disagreements"] == []

@@ -137,7 +137,9 @@ def test_the_users_own_input_is_compared(bag):
     project = bag()
     project.write({"bag.py": BAG.replace(" items", " things")})
     found = functions(review(project, "--try", "label(2)"))["label"]
-    assert found["differences"] == [{"call": "label(2)", "current": "'2 items'", "candidate": "'2 things'"}]
+    assert [(each["call"], each["current"], each["candidate"]) for each in found["differences"]] == [
+        ("label(2)", "'2 items'", "'2 things'")
+    ]
 
 
 @slow
@@ -208,7 +210,7 @@ def test_a_function_whose_own_code_changed_is_asked_about_before_a_reader(bag):
     project = bag({"bag.py": reader_first.format("sorted(set(items))")})
     project.write({"bag.py": reader_first.format("sorted(items)").replace("10", "20")})
     shown = project.audition("review", as_json=False).stdout
-    assert shown.index("tidy([2, 2])") < shown.index("cap(") and "Keep the old outcome, in tidy" in shown
+    assert shown.index("tidy([2, 2])") < shown.index("cap(") and "d1 · tidy" in shown
 
 
 @slow

@@ -33,8 +33,8 @@ def test_an_unsaved_difference_is_shown_and_answered(bag, edit):
     project = bag()
     buffer = edit(project, KEEPS_REPEATS)
     buffer.choose("Review changes")
-    assert buffer.lens("Keep the old outcome")["line"] == 3
-    assert buffer.titles()[0] == "differs: tidy([2, 2]) gives [2, 2], not [2]"
+    assert buffer.lens("Keep the old outcome")["line"] == 4
+    assert buffer.titles()[:2] == ["differs, and no test shows it", "differs: tidy([2, 2]) gives [2, 2], not [2]"]
     assert "tidy([2, 2])" in buffer.hover("def tidy")
     assert "tidy([2, 2])" in eventually(lambda: warnings(buffer.client, buffer.uri))[0]
 
@@ -43,6 +43,30 @@ def test_an_unsaved_difference_is_shown_and_answered(bag, edit):
     assert buffer.titles()[0].startswith("differs, as test_")
     assert project.read(TEST_FILE).removeprefix(TESTS).endswith("== [2, 2]\n") and project.read("bag.py") == BAG
     eventually(lambda: not warnings(buffer.client, buffer.uri))
+
+
+@slow
+def test_each_difference_stands_at_its_cause_and_any_one_can_be_waived(bag, edit):
+    def warned_lines():
+        published = [
+            each for each in buffer.client.heard["textDocument/publishDiagnostics"] if each["uri"] == buffer.uri
+        ]
+        found = published[-1]["diagnostics"] if published else []
+        return [warning["range"]["start"]["line"] for warning in found if warning["severity"] == 2]
+
+    project, text = bag(), KEEPS_REPEATS.replace("n, LIMIT", "n, 20")
+    buffer = edit(project, text)
+    buffer.choose("Review changes")
+    buffer.lens("It does not matter")
+    eventually(lambda: warned_lines() == [4, 8])
+    buffer.client.execute("audition.answerReview", {"uri": buffer.uri, "answer": "any", "difference": "d2"})
+    buffer.client.told("1 difference waived by you")
+    eventually(lambda: warned_lines() == [4])
+    buffer.type(f"# above\n{text}")
+    eventually(lambda: warned_lines() == [5])
+    buffer.type(text.replace("sorted(items)", "sorted(items or [])"))
+    eventually(lambda: warned_lines() == [])
+    assert project.read(TEST_FILE) == TESTS
 
 
 @slow
@@ -98,7 +122,7 @@ def test_the_extension_lists_a_difference_in_a_closed_file(bag, edit):
     client.logged("1 thing to decide")
     (row,) = client.request("audition/runs", unused=None)
     assert (row["children"][0]["label"], row["children"][0]["description"]) == (
-        "tidy differs, and no test shows it",
+        "d1 · tidy differs, and no test shows it",
         "tidy([2, 2])",
     )
     assert "[2<mark>, 2</mark>]" in client.request("audition/page", uri=buffer.uri, function=None, review=True)["html"]

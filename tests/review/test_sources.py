@@ -51,9 +51,7 @@ def test_each_attempt_meets_the_others_new_tests_and_an_answer_chooses(bag):
     answered = project.audition("answer", answer["run"], answer["candidates"][0]["group"])
     assert (answered.verdicts, answered["recommended"]) == (["passed", "failed"], "c1")
     assert project.audition("accept").code == 0
-    assert "test_tidy_example_1" in project.git("show", f"HEAD:{TEST_FILE}") and not project.git(
-        "status", "--porcelain"
-    )
+    assert "test_tidy_of_" in project.git("show", f"HEAD:{TEST_FILE}") and not project.git("status", "--porcelain")
 
 
 @slow

@@ -31,6 +31,7 @@ def outcome(body, function):
         ("with pytest.raises(ValueError, match='base'):\n    f()", "int('x')", "float('x')"),
         ("with pytest.raises(LookupError) as caught:\n    f()\nassert caught.type is KeyError\nassert caught.value.args == (1,)", "{}[1]", "{}[2]"),
         ("f()\nassert capsys.readouterr().out == 'a\\n'", "print('a')", "print('b')"),
+        ("with caplog.at_level('DEBUG'):\n    f()\nassert 'a b' not in caplog.text", "None", "__import__('logging').info('a b')"),
     ],
 )  # fmt: skip
 def test_each_kind_of_assertion(body, right, wrong):
@@ -42,5 +43,5 @@ def test_several_tests_share_one_class_and_none_is_added_twice():
     before = b"from django.test import TestCase\r\n\r\n# Create your tests here.\r\n"
     once = with_tests(before, "tests.py", "f", checks)
     assert once.startswith(before) and once.count(b"\n") == once.count(b"\r\n")
-    assert (once.count(b"class ExampleTests(django.test.TestCase)"), once.count(b"def test_f_example")) == (1, 2)
+    assert (once.count(b"class ExampleTests(django.test.TestCase)"), once.count(b"def test_f")) == (1, 2)
     assert with_tests(once, "tests.py", "f", checks) == once

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from audition.behaviour import findings
 from audition.behaviour import steps as program
 from audition.behaviour.differences import is_steady, kind_of
+from audition.behaviour.frames import Frame
 from audition.behaviour.partings import Parting, partings
 from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds, variable_for
@@ -81,7 +82,7 @@ def _with_variables(call: str) -> Steps:
 
 
 def _stated(
-    as_proposed: str, trial: Trial, before: Sequence[Outcome], after: Sequence[Outcome], frame: Check | None
+    as_proposed: str, trial: Trial, before: Sequence[Outcome], after: Sequence[Outcome], frame: Frame
 ) -> tuple[str, Check] | None:
     """One version's behaviour in words, and as a test."""
     *set_up, call = trial.steps
@@ -98,7 +99,7 @@ def _stated(
         *([] if is_silent else [own.check for own in returned[:1]] or [None]),
         *(change.check for _, change in changes),
     ]
-    if frame is None or not all(checks):
+    if not all(checks):
         return None
     body = "\n".join((*set_up, *[call] * is_silent, *(check.body for check in checks if check)))
     imports = tuple(sorted({line for check in checks if check for line in check.imports}))
@@ -106,7 +107,7 @@ def _stated(
     return ", ".join(said), Check(body, imports)
 
 
-def _changes(before: Sequence[Outcome], after: Sequence[Outcome], frame: Check | None) -> Iterator[Finding]:
+def _changes(before: Sequence[Outcome], after: Sequence[Outcome], frame: Frame) -> Iterator[Finding]:
     """For each variable that the call changed, a finding whose second result is what it holds afterwards."""
     for name in filter(str.isidentifier, before[0]):
         for parting in partings([[{name: own.get(name)} for own in runs] for runs in (before, after)], has_base=False):

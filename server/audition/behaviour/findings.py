@@ -17,6 +17,8 @@ from audition.behaviour.differences import (
     is_steady,
     kind_of,
 )
+from audition.behaviour.effect_tests import effect_test
+from audition.behaviour.frames import Frame, borrowed_fixture
 from audition.behaviour.harm import Harm, harm_of
 from audition.behaviour.literals import attribute_name, is_plain, shown
 from audition.behaviour.partings import Parting
@@ -37,39 +39,47 @@ _MAX_TEST = 6_000
 _ISLICE = "from itertools import islice"
 
 
-def finding(steps: Sequence[str], parting: Parting, frame: Check | None, raising: Collection[int] = ()) -> Finding:
-    """The last step is the code of the parting's subject. The `raising` steps before it raise in every version.
-
-    `frame` holds what a test would need besides its body, and is None if no test can be written.
-    """
+def finding(steps: Sequence[str], parting: Parting, frame: Frame, raising: Collection[int] = ()) -> Finding:
+    """The last step is the code of the parting's subject. The `raising` steps before it raise in every version."""
     *before, last = map(program.with_arguments_spread, steps)
     imports = {step for step in before if program.is_import(step)}
     before = [
         program.suppressed(step) if place in raising else step
         for place, step in enumerate(before)
-        if step not in imports
+        if step not in imports and not borrowed_fixture(step)
     ]
-    imports.update(["import contextlib"] * bool(raising))
-    is_expression, frame = program.is_expression(last), None if program.is_description(last) else frame
+    if raising:
+        imports.add("import contextlib")
+    is_expression = program.is_expression(last)
     code = _reading(last, parting.path, [runs[0] for runs in parting.runs if runs], imports) if is_expression else last
     views, results = parting.views, list[Result]()
-    for first in dict.fromkeys(side for side in parting.sides if side is not None):
-        view, needed = views[first], set(imports)
-        rivals = [views[side] for side in set(parting.sides) if side is not None and side != first]
+    firsts = list(dict.fromkeys(side for side in parting.sides if side is not None))
+    for first in firsts:
+        view, others, needed = views[first], [side for side in firsts if side != first], set(imports)
+        rivals = [views[side] for side in others]
         is_usable = is_steady([at(run, parting.path) for run in parting.runs[first]])
-        lines = list(_assertions(code, view, rivals, is_usable, is_expression, needed)) if frame else []
-        body = program.joined([*before, *lines])
-        if "os.environ[" in body:  # in place of a secret
-            needed.add("import os")
-        is_testable = lines and len(body) <= _MAX_TEST and MASK not in body
-        check = replace(frame, body=body, imports=tuple(sorted({*frame.imports, *needed}))) if frame else None
+        if not program.is_description(last):
+            lines = list(_assertions(code, view, rivals, is_usable, is_expression, needed))
+            body = program.joined([*before, *lines]) if lines else ""
+        else:
+            whole, *of_rivals = (parting.runs[side][0] for side in (first, *others))
+            body, more = effect_test(parting.subject, before, whole, of_rivals, frame.database_library) or ("", ())
+            needed.update(more)
         text = _said(view, rivals, is_usable) if is_expression or view is not None else "no error"
         twins = sum(result.shown.partition(" (variant ")[0] == text for result in results)
         members = tuple(place for place, side in enumerate(parting.sides) if side == first)
         harm = harm_of(parting, results[0].programs[0], first) if results else Harm(Kind.RESULT)
         text = f"{text} (variant {twins + 1})" if twins else text
-        results.append(Result(text, members, check if is_testable else None, harm.kind, harm.is_minor))
-    return Finding(program.joined([*before, code])[:_MAX_TEST], tuple(results))
+        results.append(Result(text, members, _check(frame, body, needed), harm.kind, harm.is_minor))
+    return Finding(program.joined([*before, code])[:_MAX_TEST], tuple(results), legend=frame.legend)
+
+
+def _check(frame: Frame, body: str, imports: set[str]) -> Check | None:
+    if frame.check is None or not body or len(body) > _MAX_TEST or MASK in body:
+        return None
+    if "os.environ[" in body:  # in place of a secret
+        imports = {*imports, "import os"}
+    return replace(frame.check, body=body, imports=tuple(sorted({*frame.check.imports, *imports})))
 
 
 def _reading(code: str, path: Path, views: list[View], imports: set[str]) -> str:
@@ -202,6 +212,8 @@ def _raising(code: str, error: View, rivals: list[View], imports: set[str]) -> I
     name, statement = error[4]
     imports.update(filter(None, ("import pytest", statement)))
     detail = _telling_part(error, rivals)
+    if not detail and kind_of(error) in map(kind_of, rivals):  # a test of the type alone would pass for that rival too
+        return
     # A rival's exception may be a subclass of this one.
     is_exact = any(kind_of(rival).startswith("raises") and rival[1] != error[1] for rival in rivals)
     yield f"with pytest.raises({name}){' as caught' * bool(detail or is_exact)}:\n    {program.indented(code)}"

@@ -10,6 +10,7 @@ from audition.behaviour import findings, steps
 from audition.behaviour.call_log import Log
 from audition.behaviour.compared import Compared, call_of, is_called_directly, takes_receiver
 from audition.behaviour.differences import Sides, differ, is_steady, kind_of, parted_pairs
+from audition.behaviour.frames import Frame
 from audition.behaviour.harm import Harm, harms_of, is_minor
 from audition.behaviour.literals import is_plain, objects_in, shown
 from audition.behaviour.partings import Parting, Topic, partings
@@ -168,14 +169,18 @@ class OwnCalls:
         if not all(is_plain(view, False) for view in given.values()):
             shown_call = f"{function.name}({', '.join(list(arguments.values())[takes_receiver(function) :])[:200]})"
             what = "the result of" if subject == RESULT else f"{steps.showing(subject)[-1].strip('<>')} after"
-            return findings.finding([f"<{what} {shown_call}, in {parted.test or 'an import'}>"], parted.parting, None)
+            return findings.finding(
+                [f"<{what} {shown_call}, in {parted.test or 'an import'}>"], parted.parting, Frame(None)
+            )
         set_up = [f"{subject} = {arguments[subject]}"] if subject in given else []
         lines = [*set_up, *call_of(function, arguments | ({subject: subject} if set_up else {}))]
         lines += [] if subject == RESULT else steps.showing(subject)
-        is_testable = may_test and is_called_directly(function) and not steps.is_description(lines[-1])
+        is_testable = may_test and is_called_directly(function)
+        code = [line for line in lines if not steps.is_description(line)]
         known = imports.get(call["function"].partition("::")[0], {})
-        needed = sorted(known[name] for name in steps.free_names(lines) if name in known) if is_testable else ()
-        return findings.finding(lines, parted.parting, Check("", tuple(needed)) if is_testable and needed else None)
+        needed = sorted(known[name] for name in steps.free_names(code) if name in known) if is_testable else ()
+        frame = Frame(Check("", tuple(needed)) if is_testable and needed else None)
+        return findings.finding(lines, parted.parting, frame)
 
 
 def _sort_of(parting: Parting) -> _Sort:

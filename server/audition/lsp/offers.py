@@ -242,6 +242,8 @@ class DifferenceOffers:
         for line, item in self.placed():
             assert self.state.run and item.difference
             title = one_line(differences.in_brief(self.state.run, item.difference), _LENS_WIDTH)
+            if self.state.edited:
+                title += f" ({_OUT_OF_DATE})"
             function = item.difference.function
             name = function.name if function and function.path == item.path else None
             yield (

@@ -14,7 +14,7 @@ from audition.errors import Refusal
 from audition.model.agreement import Check
 from audition.python.locate import Module, read_module
 from audition.python.names import Import, bindings
-from audition.python.nodes import FunctionNode, last_name
+from audition.python.nodes import FunctionNode
 from audition.python.splice import apply_edits
 from audition.python.test_names import name_for
 from audition.python.text import decode, encode, end_line, first_line, indent_of, parse
@@ -35,12 +35,12 @@ def with_tests(content: bytes, path: str, name: str, checks: Sequence[Check]) ->
     present = {ast.unparse(node) for node in dict(bindings(module.tree)).values() if node.col_offset == 0}
     blocks = [node for node in module.tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
     unit = (indent_of(module.lines[blocks[0].body[-1].lineno - 1]) if blocks else "") or "    "
-    like, owner = _set_up_like(check.like, module) if check.like else (None, None)
+    owner = _class_of(check.like, module) if check.like else None
     if check.case_module and not owner:
         return _in_own_class(content, module, name, check, unit)
     # In a file that has code, an import goes inside the test, where it cannot change what another test's name means.
     imports = "" if module.tree.body else _imports(set(check.imports))
-    test = _test(check, set(check.imports) if imports else present, unit, like)
+    test = _test(check, set(check.imports) if imports else present, unit)
     if module.text.count('"') >= module.text.count("'"):
         test = _with_double_quotes(test)
     return _in_class(content, module, owner, test) if owner else _appended(content, module, [imports, test])
@@ -71,7 +71,7 @@ def _in_own_class(content: bytes, module: Module, name: str, check: Check, unit:
 
 def in_class(check: Check, name: str) -> Check:
     """As a method of that class, with no other test's decorators or fixtures."""
-    return replace(check, like=f"{name}.new")
+    return replace(check, like=f"{name}.new", header="")
 
 
 def _appended(content: bytes, module: Module, parts: Sequence[str]) -> bytes:
@@ -93,14 +93,13 @@ def _steps(body: Sequence[ast.stmt]) -> list[str]:
     return [ast.dump(statement) for statement in body if not isinstance(statement, Import)]
 
 
-def _set_up_like(test: str, module: Module) -> tuple[FunctionNode, ast.ClassDef | None]:
-    """That test, and its class. An inherited test is not in this file, so a bare method stands in for it."""
-    if function := module.functions.get(test):
-        return function.node, next(reversed(function.classes), None)
-    match dict(bindings(module.tree)).get(test.rpartition(".")[0]), parse("def inherited(self): ...").body:
-        case ast.ClassDef() as owner, [ast.FunctionDef() as bare]:
-            return bare, owner
-    raise Refusal(f"The test would need the set-up of {test}, which {module.path} does not define. Write it yourself.")
+def _class_of(test: str, module: Module) -> ast.ClassDef | None:
+    scope: ast.Module | ast.ClassDef = module.tree
+    for name in test.split(".")[:-1]:
+        if not isinstance(owner := dict(bindings(scope)).get(name), ast.ClassDef):
+            raise Refusal(f"The test needs the class {name}, which {module.path} does not define. Write it yourself.")
+        scope = owner
+    return scope if isinstance(scope, ast.ClassDef) else None
 
 
 def _in_class(content: bytes, module: Module, owner: ast.ClassDef, test: str) -> bytes:
@@ -117,19 +116,18 @@ def _encoded(part: str, whole: str, like: bytes, path: str) -> bytes:
         raise Refusal(f"The encoding of {path}, {error.encoding}, cannot hold the test. Save it as UTF-8.") from None
 
 
-def _test(check: Check, present: set[str], unit: str, like: FunctionNode | None) -> str:
-    """It has the decorators and the fixtures of the test that it is `like`, but is run once."""
+def _test(check: Check, present: set[str], unit: str) -> str:
     imports = _imports({line for line in check.imports if line not in present and not line.endswith("*")})
     body = re.sub(r"(?m)^(    )+", lambda found: unit * (len(found[0]) // 4), _tidied(check.body))
-    decorators = like.decorator_list if like else []
-    cases = [mark for mark in decorators if last_name(mark) == "parametrize" and isinstance(mark, ast.Call)]
-    varied = {word for mark in cases for names in mark.args[:1] for word in re.findall(r"\w+", ast.unparse(names))}
-    fixtures = [given.arg for given in like.args.args if given.arg not in varied] if like else []
-    if "capsys.readouterr()" in body and "capsys" not in fixtures:
-        fixtures.append("capsys")
+    is_method = "." in (check.like or "")
+    header = parse(check.header or f"def test({'self' if is_method else ''}): ...").body[0]
+    assert isinstance(header, FunctionNode)
+    fixtures = [given.arg for given in header.args.args]
+    if not check.case_module:  # which has ways of its own to capture these
+        fixtures += [name for name in ("capsys", "caplog") if f"{name}." in body and name not in fixtures]
+    above = "".join(f"@{ast.unparse(decorator)}\n" for decorator in header.decorator_list)
+    kind = "async def" if isinstance(header, ast.AsyncFunctionDef) else "def"
     body = f"{imports}\n{body}".lstrip("\n")
-    above = "".join(f"@{ast.unparse(mark)}\n" for mark in decorators if mark not in cases)
-    kind = "async def" if isinstance(like, ast.AsyncFunctionDef) else "def"
     return f"{above}{kind} {check.name}({', '.join(fixtures)}):\n" + textwrap.indent(body, unit)
 
 

@@ -10,6 +10,8 @@ from audition.python.text import parse
 
 _FOR_PYTEST_AND_UNITTEST = {
     "capsys.readouterr().out": "printed.getvalue()",
+    "capsys.readouterr().err": "printed.getvalue()",
+    "caplog.text": "' '.join(logs.output)",
     "caught.typename": "type(caught.exception).__name__",
     "caught.type": "type(caught.exception)",
     "caught.value": "caught.exception",
@@ -21,6 +23,7 @@ _METHODS = {
     ast.IsNot: "assertIsNot",
     ast.In: "assertIn",
     ast.NotIn: "assertNotIn",
+    ast.LtE: "assertLessEqual",
 }
 
 
@@ -30,7 +33,8 @@ def for_unittest(check: Check, case_module: str) -> Check:
     body = ast.unparse(rewriter.visit(parse(check.body)))
     imports = {*check.imports, *rewriter.imports} - {"import pytest"}
     if "capsys.readouterr()" in check.body:
-        body = f"with contextlib.redirect_stdout(io.StringIO()) as printed:\n{textwrap.indent(body, '    ')}"
+        stream = "stderr" if "capsys.readouterr().err" in check.body else "stdout"
+        body = f"with contextlib.redirect_{stream}(io.StringIO()) as printed:\n{textwrap.indent(body, '    ')}"
         imports |= {"import contextlib", "import io"}
     return replace(check, body=body, imports=tuple(sorted(imports)), case_module=case_module)
 
@@ -43,6 +47,15 @@ class _Rewriter(ast.NodeTransformer):
         other = _FOR_PYTEST_AND_UNITTEST.get(ast.unparse(node))
         return ast.parse(other, mode="eval").body if other else self.generic_visit(node)
 
+    def visit_With(self, node: ast.With) -> ast.AST:
+        if not ast.unparse(node.items[0]).startswith("caplog."):
+            return self.generic_visit(node)
+        self.imports.add("import logging")
+        (block,) = parse("with self.assertLogs(level='DEBUG') as logs: logging.debug('assertLogs needs a line')").body
+        assert isinstance(block, ast.With)
+        block.body += node.body
+        return self.generic_visit(block)
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if ast.unparse(node.func) != "pytest.raises":
             return self.generic_visit(node)
@@ -54,6 +67,10 @@ class _Rewriter(ast.NodeTransformer):
         match node.test:
             case ast.Compare(left, [ast.Eq()], [ast.Call(func, [value])]) if ast.unparse(func) == "pytest.approx":
                 return parse("\n".join(self._roughly_equal(left, value))).body
+            case ast.Compare(left, [ast.Is()], [ast.Constant(None)]):
+                return ast.Expr(_on_self("assertIsNone", left))
+            case ast.Call(ast.Name("isinstance"), arguments):
+                return ast.Expr(_on_self("assertIsInstance", *arguments))
             case ast.Compare(left, [operator], [right]) if type(operator) in _METHODS:
                 return ast.Expr(_on_self(_METHODS[type(operator)], left, right))
             case ast.UnaryOp(ast.Not(), operand):

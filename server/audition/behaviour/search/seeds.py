@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence, Set
 
 from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared, decorators, parameters
+from audition.behaviour.frames import Frame, frame_for
 from audition.behaviour.search import inlining
 from audition.behaviour.search.calling import steps_calling
 from audition.behaviour.search.calling import variable_for as variable_for
@@ -18,7 +19,7 @@ from audition.behaviour.search.flattening import Flattener, feeding
 from audition.behaviour.search.spreading import spread
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import Outcome, Ready, TestCode, WrittenCall
-from audition.model.agreement import Check, Trial
+from audition.model.agreement import Trial
 from audition.model.test_id import TestId
 from audition.python.calls import calls_in
 from audition.python.locate import Function
@@ -107,17 +108,8 @@ class Seeds:
     def _shared_objects(self) -> dict[str, frozenset[str]]:
         return {path: inlining.shared_objects_in(text) for path, text in self.ready["test_files"].items()}
 
-    def frame_for(self, trial: Trial, steps: Steps) -> Check | None:
-        """What a test with these steps would need besides. None if no test could have what they use."""
-        free = program.free_names(step for step in steps if not program.is_description(step))
-        if (code := self.ready["tests"].get(trial.home)) is None:
-            imports = self.ready["imports"].get(trial.home, {})
-            return Check("", tuple(sorted(imports[name] for name in free if name in imports)))
-        if free & code["parameters"].keys():
-            return None
-        test, node = TestId.of(trial.home), self._tests.get(trial.home)
-        is_bare = isinstance(node, ast.FunctionDef) and not (node.decorator_list or parameters(node))
-        return Check("", (), test.file, test.qualified_name if trial.in_test and not is_bare else None)
+    def frame_for(self, trial: Trial, steps: Steps) -> Frame:
+        return frame_for(trial, steps, self.ready, self._tests.get(trial.home))
 
     def _of_test(self, test: str, flattener: Flattener) -> Trial:
         node, code = self._tests[test], self.ready["tests"][test]

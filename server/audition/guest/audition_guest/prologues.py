@@ -30,11 +30,11 @@ class Prologues(dict[int, None]):
     def __init__(self, inside: str, note: Callable[[CodeType], None], note_unwatched: Callable[[CodeType], None]):
         """`note_unwatched` hears of the code under `inside` that may run from now on without a prologue."""
         self._inside, self._note, self._note_unwatched = inside, note, note_unwatched
-        self._originals: list[CodeType] = []
+        self.originals: list[CodeType] = []
 
     def __missing__(self, number: int) -> None:
         self[number] = None
-        self._note(self._originals[number])
+        self._note(self.originals[number])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return defaultdict, (int,)  # for code that is sent to another process
@@ -59,18 +59,23 @@ class Prologues(dict[int, None]):
 
     def added_to(self, code: Any) -> Any:
         constants = [self.added_to(part) if isinstance(part, CodeType) else part for part in code.co_consts]
-        self._originals.append(code)
+        self.originals.append(code)
         start = code.co_code[::2].index(opmap["RESUME"]) + 1  # what comes before that only builds the frame
         look_up = (opmap["BINARY_SUBSCR"], 0, *bytes(8), opmap["POP_TOP"], 0)  # the zeros are the look-up's own cache
         prologue = bytes((*_load_constant(len(constants)), *_load_constant(len(constants) + 1), *look_up))
         split = _line_entry_at(code.co_linetable, start)
         return code.replace(  # jumps are relative, so they stay right
             co_code=code.co_code[: 2 * start] + prologue + code.co_code[2 * start :],
-            co_consts=(*constants, self, len(self._originals) - 1),
+            co_consts=(*constants, self, len(self.originals) - 1),
             co_stacksize=code.co_stacksize + 2,
             co_linetable=code.co_linetable[:split] + _SAME_LINE + code.co_linetable[split:],
             co_exceptiontable=bytes(_shifted_handlers(code.co_exceptiontable)),
         )
+
+
+def without_prologue(code: CodeType) -> CodeType:
+    watcher, number = (None, None, *code.co_consts)[-2:]
+    return watcher.originals[number] if isinstance(watcher, Prologues) and isinstance(number, int) else code
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -1,5 +1,7 @@
 """Answer one of a run's questions: the answer becomes a test, and the same candidates face it in a child run."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from audition.errors import Refusal
@@ -9,7 +11,9 @@ from audition.model.checks import Ending
 from audition.model.code import Target
 from audition.model.review import AddedTest
 from audition.model.run import Run, State, new_run_id
+from audition.python.locate import read_module
 from audition.python.new_tests import imports_for, named
+from audition.python.text import decode
 from audition.service.again import check_again
 from audition.service.answering import user_tests
 from audition.service.answering.expected import none_of
@@ -101,23 +105,37 @@ async def _tested(
     publish: Publish,
 ) -> Answered:
     """The test is written only once the candidates have faced it, and only if it tells the outcomes apart."""
-    target, tests = question.target, run.selection.tests if run.selection else ()
-    check = user_tests.in_style(as_test(checkout, question, choice), run.environment)
-    path = check.file or user_tests.file_for(checkout, target, tests, check)
-    check = named(check, target.plain_name, path, [checkout.content_if_any(path) or b"", *_versions_of(run, path)])
-    said = replace(question.answered_by(choice), test=f"{path}::{check.name}")
-    run, check = _with_test_in_each_source(_with_answer(run, question, said), target, check, path)
+    target, tests, check = question.target, _tests_of(run), as_test(checkout, question, choice)
+    path = check.file or user_tests.file_for(checkout, target, tests, _is_pytest(run))
+    contents = [*filter(None, [checkout.content_if_any(path)]), *_versions_of(run, path)]
+    module = read_module(path, decode(contents[-1] if contents else b"", path))
     # A test that belongs in a file which only a branch has stays with the candidates, until one is accepted.
     is_for_checkout = not check.file or checkout.content_if_any(path) is not None
-    edit = user_tests.adding(checkout, target, tests, [check]) if is_for_checkout else None
-
-    child = await check_again(user_tests.seeing(checkout, edit), run, settings_for, publish, keep=False)
-    if why := _fault_in_the_test(child, question, choice, said):
-        raise Refusal(f"{why}, so it was not added. Write the test yourself, or answer `{ANY}`.")
+    for way in user_tests.ways_to_write(check, target.plain_name, module, tests, run.environment):
+        test = named(way, target.plain_name, path, contents)
+        said = replace(question.answered_by(choice), test=f"{path}::{test.name}")
+        answered, test = _with_test_in_each_source(_with_answer(run, question, said), target, test, path)
+        edit = user_tests.adding(checkout, target, path, [test]) if is_for_checkout else None
+        child = await check_again(user_tests.seeing(checkout, edit), answered, settings_for, publish, keep=False)
+        if (fault := _fault_in_the_test(child, question, choice, said)) is None:
+            break
+    else:
+        raise Refusal(f"{fault}, so it was not added. Write the test yourself, or answer `{ANY}`.")
     if question.split and all(child.candidate(name).passed for side in question.split for name in side):
         notice = f"The new test in {path} rejected no candidate. Check that the suite runs it."
         publish(child := replace(child, notices=(*child.notices, notice)))
     return await user_tests.keep(checkout, child, edit, editor)
+
+
+def _tests_of(run: Run) -> Sequence[str]:
+    """The relevant ones. Without any, a runner other than pytest would find no test in a file of our own choice."""
+    if run.selection and run.selection.tests:
+        return run.selection.tests
+    return [] if _is_pytest(run) else [result.test for c in run.candidates if c.outcome for result in c.outcome.results]
+
+
+def _is_pytest(run: Run) -> bool:
+    return run.environment is None or run.environment.runner == "pytest"
 
 
 def _versions_of(run: Run, path: str) -> list[bytes]:
@@ -153,7 +171,7 @@ def _fault_in_the_test(child: Run, question: Question, choice: Choice, said: Ans
         return {result.ending for result in (outcome.results if outcome else ()) if is_test_of(said, result.test)}
 
     if right := question.sides.get(choice.pick):
-        passes = any(Ending.PASSED in endings(name) for name in right)
+        passes = any(endings(name) == {Ending.PASSED} for name in right)
         if not (passes or (question.split and any(child.candidate(name).passed for name in right))):
             return f"{right[0]} itself fails the test made from that answer, or the suite does not run it"
     if question.split or choice.pick == NEITHER:

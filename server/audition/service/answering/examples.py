@@ -117,7 +117,9 @@ async def approve(
 ) -> Answered:
     """Make a test of each example, and check the candidates that gave the outputs. `earlier` have their tests."""
     _require_approvable(checkout, proposal, approved)
-    edit = user_tests.adding(checkout, proposal.target, (), [example.check for example in approved])
+    checks = [example.check for example in approved]
+    path = checks[0].file or user_tests.file_for(checkout, proposal.target, (), not checks[0].case_module)
+    edit = user_tests.adding(checkout, proposal.target, path, checks)
     settings = replace(settings, scope=Scope.BODY)
     spec = RunSpec(user_tests.seeing(checkout, edit), (proposal.target,), proposal.request, settings, proposal.replies)
     answers = (Answer("example", example.call, example.result, agent=agent) for example in (*earlier, *approved))
@@ -157,7 +159,7 @@ async def _evaluated(
         for count, result in sorted(results, key=lambda pair: -pair[0]):
             is_current = has_current and 0 in result.programs
             if result.check:
-                check = user_tests.in_style(result.check, runner.project.environment)
+                check = user_tests.in_style(result.check, spec.targets[0].plain_name, runner.project.environment)
                 examples.append(Example(finding.call, result.shown, count, is_current, check))
     return tuple(examples)
 

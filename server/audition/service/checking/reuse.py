@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from audition.behaviour.groups import without_failed
+from audition.model.problems import Code
 from audition.model.run import Run, State
 from audition.model.test_id import TestId
+from audition.service.checking.answered import answer_to, is_test_of
 from audition.service.checking.lineage import Lineage
 from audition.service.checking.tested import Tested
 from audition.service.comparing.comparison import Comparison, OfCandidate
@@ -17,11 +19,11 @@ def inherited_comparison(lineage: Lineage, run: Run, all_tested: Sequence[Tested
     parent = lineage.parent
     if parent is None or lineage.seed or not _has_compared_the_same(parent, run):
         return None
-    candidates = {tested.change.id: _inherited(parent, tested) for tested in all_tested}
+    candidates = {tested.change.id: _inherited(parent, run, tested) for tested in all_tested}
     return Comparison(without_failed(replace(run, agreement=parent.agreement)), candidates)
 
 
-def _inherited(parent: Run, tested: Tested) -> OfCandidate:
+def _inherited(parent: Run, run: Run, tested: Tested) -> OfCandidate:
     earlier = parent.candidate(tested.change.id)
     assert earlier.review and tested.review
     fresh = {function.target: function for function in tested.review.functions}
@@ -36,9 +38,12 @@ def _inherited(parent: Run, tested: Tested) -> OfCandidate:
     differences = []
     for difference in earlier.review.differences:
         shown_by = tuple(test for test in difference.shown_by if test in still_showing)
+        if answer := answer_to(difference, run.answers):  # or its test would seem to show some further difference
+            shown_by += tuple(test for test in still_showing if is_test_of(answer, test))
         function = fresh.get(difference.function) if difference.function else None
         differences.append(replace(difference, shown_by=shown_by, caught_by=function.caught_by if function else ()))
-    return OfCandidate(functions, inherited=differences)
+    unchecked = [problem for problem in earlier.review.unchecked if problem.code is Code.CALLERS_NOT_COMPARED]
+    return OfCandidate(functions, inherited=differences, unchecked=unchecked)
 
 
 def _has_compared_the_same(parent: Run, run: Run) -> bool:

@@ -55,7 +55,7 @@ class Turn:
     repo: Repository
     session: str
     head: str
-    state: str  # it differs after any edit or commit
+    state: str  # it differs after any edit, commit or waiver
     memory: Memory
     is_new_here: bool  # the session has had no turn in this checkout
 
@@ -74,7 +74,7 @@ class Turn:
                 memory = replace(last, is_at_work=False, in_a_row=0)
             else:
                 memory = Memory(Frozen(head, await reflog.position(repo)))
-        return cls(repo, session, head, await _state_of_the_files(repo, head), memory, is_new_here)
+        return cls(repo, session, head, await _state_of(repo, head), memory, is_new_here)
 
     @property
     def is_settled(self) -> bool:
@@ -115,5 +115,5 @@ class Turn:
             Store(self.repo.root).remember(key, self.memory)
 
 
-async def _state_of_the_files(repo: Repository, head: str) -> str:
-    return digest(ascii((head, await reflog.position(repo), await snapshot.stamps(repo))))
+async def _state_of(repo: Repository, head: str) -> str:
+    return digest(ascii((head, await reflog.position(repo), await snapshot.stamps(repo), Store(repo.root).waived())))

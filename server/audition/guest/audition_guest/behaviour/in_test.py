@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Collection, Coroutine, Iterator
 from types import CodeType, FunctionType
 from typing import Any, TypeVar
 
@@ -29,7 +29,10 @@ def code_of(session: Session, item: Any, function: FunctionType, may_build: bool
         source = inspect.getsource(function.__code__)
     except OSError:  # it was generated
         return None
-    code = TestCode(source=source, imports=[], parameters={})
+    is_inherited = not function.__code__.co_filename.endswith(session.id_of(item).partition("::")[0])
+    module = function.__globals__["__name__"] if is_inherited else ""
+    cases = dict(_cases_of(item, session.function_of(item)))
+    code = TestCode(source=source, imports=[], parameters={}, cases=cases, inherited_from=module)
     for name, value in session.parameters_of(item).items():
         writer = SourceWriter(function.__globals__, may_build)
         text = writer.value(value)
@@ -37,6 +40,20 @@ def code_of(session: Session, item: Any, function: FunctionType, may_build: bool
         if writer.is_exact:
             code["imports"] += sorted(writer.imports)
     return code
+
+
+def _cases_of(item: Any, function: object) -> Iterator[tuple[str, int]]:
+    given = getattr(getattr(item, "callspec", None), "params", {})
+    for mark in getattr(function, "pytestmark", ()) if given else ():
+        if mark.name != "parametrize" or len(mark.args) < 2 or not isinstance(mark.args[1], Collection):
+            continue
+        names = mark.args[0].replace(",", " ").split() if isinstance(mark.args[0], str) else mark.args[0]
+        is_one_name = isinstance(mark.args[0], str) and len(names) == 1
+        for place, case in enumerate(mark.args[1]):
+            values = case.values if type(case).__name__ == "ParameterSet" else [case] if is_one_name else case
+            if all(given.get(name) is value for name, value in zip(names, values)):
+                yield from ((name, place) for name in names)
+                break
 
 
 def run(session: Session, item: Any, function: FunctionType, body: Body[T | None]) -> T | None:

@@ -94,6 +94,8 @@ class TestCode(TypedDict):
     source: str
     imports: list[str]
     parameters: dict[str, str | None]  # as code; None for one that cannot be written so
+    cases: dict[str, int]  # by parameter, the place of its value in the list of cases above the function
+    inherited_from: str  # the module that defines the function, unless that is the test's own file
 
 
 class Sample(TypedDict):

@@ -16,6 +16,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorT
 from typing import Any
 
 from ..parsing import parse
+from ..prologues import without_prologue
 from ..secret_values import as_code, hidden
 from . import kinds
 from .atoms import ATOMS
@@ -62,7 +63,7 @@ class SourceWriter:
             is_single = value.name in type(value).__members__
             return self._name(kind) + (f".{value.name}" if is_single else f"({self.value(value.value)})")
         if kind is FunctionType and value.__name__ == "<lambda>":
-            return self._lambda(value.__code__)
+            return self._lambda(without_prologue(value.__code__))
         if issubclass(kind, (type, FunctionType, BuiltinFunctionType, MethodDescriptorType)):
             return self._name(value)
         if not kinds.is_told_by_repr(kind) and (name := self._name_in_module(value)):  # such as a sentinel
