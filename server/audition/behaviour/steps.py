@@ -26,6 +26,11 @@ def is_import(step: str) -> bool:
     return step.startswith(("import ", "from "))
 
 
+def asks_for_a_fixture(step: str) -> bool:
+    """Such a step is kept as it is, since it becomes a parameter of a test that is written from the trial."""
+    return " = request.getfixturevalue(" in step
+
+
 def is_expression(step: str) -> bool:
     return is_description(step) or isinstance(parsed(step), ast.Expr)
 

@@ -69,7 +69,8 @@ class ArgumentChanges:
         place, chance = picked.place, self.chance
         codes = chance.choices(known[place.where], k=2) if place.where in known else []
         if place.value is NOT_LITERAL:
-            variables = sorted(name for step in steps[: picked.step] for name in program.names_in(step).bound)
+            earlier = (step for step in steps[: picked.step] if not program.is_import(step))
+            variables = sorted(name for step in earlier for name in program.names_in(step).bound)
             codes += chance.sample(variables, min(len(variables), 1))
             codes += [written(self.values.invented(place.where))] * self.tries_unusual
         match program.parsed(place.code) if place.code.startswith("[") else None:

@@ -3,180 +3,249 @@
 import ast
 import builtins
 import collections.abc
+import functools
 import numbers
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from audition.behaviour.compared import Compared
-from audition.behaviour.search.places import NOT_LITERAL, Converted, Places, callee_of, sample_value
+from audition.behaviour.search.call_sites import CallSites
+from audition.behaviour.search.mocks import replaced_code
+from audition.behaviour.search.places import NOT_LITERAL, Converted, Place, Places, callee_of, sample_value
 from audition.behaviour.steps import Steps
-from audition.guest.audition_guest.behaviour.messages import ANY_TYPE, Declared
-from audition.python.nodes import last_name
+from audition.guest.audition_guest.behaviour.messages import ANY_TYPE, Declared, Outcome, Signature
+from audition.python.nodes import FunctionNode, last_name
 
 _NONE = type(None)
 _ITERATOR: type = type(iter([]))
-_CONVERTED: dict[str, type] = {"iter": _ITERATOR, "Decimal": Decimal, "Path": Path}
+# By the name of what a variation may wrap a value in.
+_MADE: dict[str, type] = {kind.__name__: kind for kind in (list, tuple, set, dict, bytearray, Decimal, Path)}
+_MADE |= dict.fromkeys(("iter", "iterator"), _ITERATOR)
 # Where nothing is declared, code that takes one of these is commonly given the others.
-_KIN: tuple[set[type], ...] = (
-    {bool, int, float, Decimal},
-    {list, tuple, set, _ITERATOR},
-    {bytes, bytearray},
-    {str, Path},
-)
+_KIN: tuple[set[type], ...] = ({bool, int, float, Decimal}, {list, tuple, set, _ITERATOR}, {bytes, bytearray})
 _TYPE_TESTS = {"isinstance", "type", "hasattr", "callable"}
-_CONVERSIONS = {"str", "int", "float", "list", "tuple", "set", "dict", "iter", "repr", "Decimal", "Path", "fspath"}
-_MANY_TYPES = 3  # a place that the tests give so many unrelated types takes anything
+_CONVERSIONS = {"str", "int", "float", "repr", "fspath", "open", *_MADE}
+_KEPT_OF_A_TYPE = 20
+_MANY_TYPES = 3  # a place that is given so many unrelated types takes anything
 
 
 class Fit(IntEnum):
-    KNOWN = 0  # a test, an annotation, a default or the code itself has such a type in mind
+    KNOWN = 0  # a caller, an annotation, a default or the code itself has such a type in mind
     GUESSED = 1  # nothing says which types are meant
     NONSENSE = 2  # other types are meant
 
 
 class ArgumentTypes:
-    def __init__(self, places: Places, seeds: Iterable[Steps], are_seeds_guessed: bool) -> None:
-        self._places, self._least = places, Fit.GUESSED if are_seeds_guessed else Fit.KNOWN
-        self._uses = _Uses(places.compared)
-        self._seen: dict[str, set[type]] = {}  # by place. `object` stands for all that is no literal
-        self._by_parameter: dict[str, set[type]] = {}
-        self._values: dict[str, list[Any]] = {}  # by place
-        for steps in seeds:
-            self.allow(steps)
+    def __init__(self, places: Places, call_sites: CallSites) -> None:
+        self.are_seeds_guessed = False
+        self._places, self._call_sites, self._handling = places, call_sites, _Handling(places.compared)
+        self._given: dict[str, list[Any]] = {}  # by place
+        self._looked_up: set[str] = set()  # the callees whose call sites are in `_given`
+        self._mocked: set[str] = set()
+        self._needs = functools.cache(self._needed_at)
+        self._variables: dict[str, Any] = {}  # a value like each one's; NOT_LITERAL where the seeds disagree
+
+    def learn_from(self, steps: Steps, outcome: Outcome) -> None:
+        variables = dict(_variables_in(outcome))
+        disputed = [
+            name
+            for name, value in variables.items()
+            if _type_of(self._variables.get(name, value)) is not _type_of(value)
+        ]
+        self._variables = {**variables, **self._variables, **dict.fromkeys(disputed, NOT_LITERAL)}
+        self.allow(steps)
 
     def allow(self, steps: Steps) -> None:
-        for where, value in self._given(steps):
-            self._seen.setdefault(where, set()).add(_type_of(value))
-            self._by_parameter.setdefault(where.partition(":")[2], set()).add(_type_of(value))
-            self._values.setdefault(where, []).append(value)
-        for _, place in self._places.of_trial(steps):
-            if place.value is NOT_LITERAL and place.where not in self._seen:
-                self._seen[place.where] = {object}
+        self._mocked.update(*map(replaced_code, steps))
+        for where, value in self._values_in(steps, _likely_value_at):
+            self._note(where, value)
+
+    def _note(self, where: str, value: Any) -> None:
+        """A few values of each type are enough, and every trial is held against them all."""
+        known = self._given.setdefault(where, [])
+        alike = [each for each in known if type(each) is type(value)]
+        if value not in alike and len(alike) < _KEPT_OF_A_TYPE:
+            known.append(value)
 
     def fit(self, steps: Steps) -> Fit:
         """That of the value which fits worst."""
-        return max((self._least, *(self._fit(where, value) for where, value in self._given(steps))))
+        if not all(replaced_code(step) <= self._mocked for step in steps):  # a variation made a mock of a setting
+            return Fit.NONSENSE
+        values = self._values_in(steps, _value_at)
+        fits = (self._fit(where, value) for where, value in values if value is not NOT_LITERAL)
+        return max((Fit.GUESSED if self.are_seeds_guessed else Fit.KNOWN, *fits))
 
-    def _given(self, steps: Steps) -> Iterator[tuple[str, Any]]:
-        """Each value whose type can be read off the steps, with its place. A variable counts wherever it is used."""
-        variables: dict[str, Any] = {}
-        for step in steps:
-            for place in self._places.of(step):
-                value = variables.get(place.code, place.value)
-                if place.where.startswith("="):
-                    is_object = value is NOT_LITERAL and place.code[0].isupper() and place.code.endswith(")")
-                    variables[place.where[1:]] = Converted("object") if is_object else value
-                elif value is not NOT_LITERAL:
-                    yield place.where, value
+    def _values_in(self, steps: Steps, value_at: Callable[[Place], Any]) -> Iterator[tuple[str, Any]]:
+        """Each with its place. A variable's value counts wherever the variable is given."""
+        variables = dict(self._variables)
+        for place in (place for step in steps for place in self._places.of(step)):
+            value, variable = variables.get(place.code, value_at(place)), place.where.removeprefix("=")
+            if not (place.where.startswith("=") and variable.removeprefix("self.").isidentifier()):
+                yield place.where, value
+            elif value is not NOT_LITERAL:
+                variables[variable] = value
 
     def _fit(self, where: str, value: Any) -> Fit:
+        fit, callee = self._fit_among_known(where, value), where.partition(":")[0]
+        if fit is not Fit.KNOWN and callee.isidentifier() and callee not in self._looked_up:
+            self._looked_up.add(callee)
+            for call in self._call_sites.of(callee):
+                for place in self._places.of(ast.unparse(call)):
+                    self._note(place.where, _likely_value_at(place))
+            return self._fit_among_known(where, value)
+        return fit
+
+    def _fit_among_known(self, where: str, value: Any) -> Fit:
         callee, _, parameter = where.partition(":")
-        kind, seen, uses = _type_of(value), self._seen.get(where, set()), self._uses
-        signature = self._places.signatures.get(callee)
-        declared = signature["declared"].get(parameter.rstrip("[]")) if signature else None
-        if parameter in uses.type_tested or uses.names_type_of(kind, parameter):
+        kind, given = _type_of(value), self._given.get(where, [])
+        if (signature := self._places.signatures.get(callee)) is None:
+            # Nothing is known of what a library takes. But an attribute that the tests set keeps its type.
+            is_other = where.startswith("=") and given and kind is not _NONE and not _is_kin(kind, given)
+            return Fit.NONSENSE if is_other else Fit.KNOWN
+        if self._handling.has_in_mind(kind, parameter):
             return Fit.KNOWN
-        if declared and ANY_TYPE not in declared["types"]:
-            if parameter.endswith("[]"):  # an item among others that are no literals
-                is_declared = kind in seen or any(repr(value) in sample["code"] for sample in declared["samples"])
-            else:
-                is_declared = _is_declared(value, declared, self._values.get(where, []))
-            return Fit.KNOWN if is_declared else Fit.NONSENSE
-        if kind in seen or (kind is object and _is_for_any_object(where)):
+        declared = signature["declared"].get(parameter.rstrip("[]"))
+        if declared is None:
+            return self._fit_if_undeclared(where, kind, signature)
+        if ANY_TYPE in declared["types"]:
             return Fit.KNOWN
-        default = signature["options"].get(parameter) if signature else None
-        meant = {*seen, type(default)} - {_NONE}
-        if declared or parameter in uses.converted or len(set(map(_kin_of, meant))) >= _MANY_TYPES:
+        if parameter.endswith("[]"):  # an item among others that are no literals
+            is_sampled = any(repr(value) in sample["code"] for sample in declared["samples"])
+            return Fit.KNOWN if is_sampled or kind in map(_type_of, given) else Fit.NONSENSE
+        return Fit.KNOWN if _is_declared(value, declared, given) else Fit.NONSENSE
+
+    def _fit_if_undeclared(self, where: str, kind: type, signature: Signature) -> Fit:
+        parameter = where.partition(":")[2]
+        known = [*self._given.get(where, ()), signature["options"].get(parameter)]
+        if kind is _NONE:  # which often stands for "no value"
+            return Fit.NONSENSE if self.are_seeds_guessed and parameter not in signature["options"] else Fit.KNOWN
+        known = [value for value in known if value is not None]
+        is_open = len({_kin_of(_type_of(value)) for value in known}) >= _MANY_TYPES
+        if _is_kin(kind, known) or is_open or parameter in self._handling.converted:
             return Fit.KNOWN
-        if kind is _NONE:  # which often stands for "no value" where nothing is declared
-            return Fit.NONSENSE if self._least is Fit.GUESSED else Fit.KNOWN
-        if not all(hasattr(kind, name) for name in uses.attributes.get(where, ())) and kind is not object:
+        needs = self._needs(where)
+        if any(value is not NOT_LITERAL for value in known):
             return Fit.NONSENSE
-        if meant and signature:
-            return Fit.KNOWN if _is_kin(kind, meant, parameter) else Fit.NONSENSE
-        return Fit.KNOWN if _is_kin(kind, meant or self._by_parameter.get(parameter, set()), parameter) else Fit.GUESSED
+        if needs and kind is not object:
+            return Fit.KNOWN if all(name in dir(kind) for name in needs) else Fit.NONSENSE
+        is_plain = kind in (bool, int, float, str)
+        return Fit.KNOWN if is_plain and not known else Fit.GUESSED
+
+    def _needed_at(self, where: str) -> set[str]:
+        """The attributes that the first version's code needs of what it is given there."""
+        callee, _, parameter = where.partition(":")
+        functions = (f for module in self._places.compared.modules[0].values() for f in module.functions.values())
+        return {name for f in functions if callee_of(f) == callee for name in _attributes_needed(f.syntax, parameter)}
 
 
-class _Uses:
-    """What the code does with its parameters, in any version."""
+class _Handling:
+    """Where the compared code, in any version, deals with types itself."""
 
     def __init__(self, compared: Compared) -> None:
-        self.type_tested: set[str] = set()  # by name, as are the next two
-        self.converted: set[str] = set()
+        self.converted: set[str] = set()  # variables, as are the next two
+        self._tested: set[str] = set()
         self._may_be_none: set[str] = set()
         self._classes: list[type] = []  # that it tests anything against
-        self.attributes: dict[str, set[str]] = {}  # by place, those that the first version reads
         for version in range(len(compared.modules)):
             for function in compared.functions(version).values():
                 for node in ast.walk(function.syntax):
                     self._note(node)
-        for function in (f for module in compared.modules[0].values() for f in module.functions.values()):
-            nodes = list(ast.walk(function.syntax))
-            rebound = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-            for node in nodes:
-                match node:
-                    case ast.Attribute(ast.Name(name)) | ast.Call(ast.Name(name)) if name not in rebound:
-                        needed = node.attr if isinstance(node, ast.Attribute) else "__call__"
-                        self.attributes.setdefault(f"{callee_of(function)}:{name}", set()).add(needed)
 
-    def names_type_of(self, kind: type, parameter: str) -> bool:
-        return parameter in self._may_be_none if kind is _NONE else issubclass(kind, tuple(self._classes))
+    def has_in_mind(self, kind: type, parameter: str) -> bool:
+        is_named = parameter in self._may_be_none if kind is _NONE else issubclass(kind, tuple(self._classes))
+        return is_named or parameter in self._tested
 
     def _note(self, node: ast.AST) -> None:
         match node:
             case ast.Call(_, [first, *others]) if last_name(node) in _TYPE_TESTS:
-                self.type_tested.add(last_name(first))
+                self._tested.add(last_name(first))
                 names = [last_name(part) for other in others for part in ast.walk(other)]
                 known = (getattr(home, name, None) for name in names for home in (builtins, collections.abc, numbers))
                 self._classes += (kind for kind in known if isinstance(kind, type))
-            case ast.Call(_, [first]) if last_name(node) in _CONVERSIONS:
+            case ast.Call(_, [first, *_]) if last_name(node) in _CONVERSIONS:
                 self.converted.add(last_name(first))
-            case ast.Match(subject):
-                self.type_tested.add(last_name(subject))
+            case ast.MatchClass(kind):
+                self._note(ast.Call(ast.Name("isinstance"), [ast.Name(""), kind], []))
             case ast.Compare(left, _, [ast.Constant(None)]):
                 self._may_be_none.add(last_name(left))
 
 
-def _is_declared(value: Any, declared: Declared, tested: list[Any]) -> bool:
-    """Whether it is like a sample of the declared types, or like a value that a test gives all the same."""
-    examples = [*(sample_value(sample["code"]) for sample in declared["samples"]), *tested]
+def _attributes_needed(function: FunctionNode, parameter: str) -> Iterator[str]:
+    for node in ast.walk(function):
+        match node:
+            case ast.Attribute(ast.Name(name), attribute) if name == parameter:
+                yield attribute
+            case ast.Call(ast.Name(name)) | ast.keyword("key", ast.Name(name)) if name == parameter:
+                yield "__call__"
+            case (
+                ast.For(_, ast.Name(name))
+                | ast.comprehension(_, ast.Name(name))
+                | ast.Compare(_, [ast.In() | ast.NotIn()], [ast.Name(name)])
+            ) if name == parameter:
+                yield "__iter__"
+
+
+def _is_declared(value: Any, declared: Declared, given: list[Any]) -> bool:
+    """Whether it is like a sample of the declared types, or like a value that a caller gives all the same."""
+    examples = [*(_sampled(sample["code"]) for sample in declared["samples"]), *given]
     if "Literal" in declared["types"]:
         return value in examples or type(value).__name__ in declared["types"]
     if _type_of(value) is object:
-        return not examples or any(_type_of(example) is object for example in examples)
-    if any(sample["is_guess"] for sample in declared["samples"]):  # it says nothing of what a collection holds
-        return _type_of(value) in map(_type_of, examples)
+        return (
+            not declared["samples"] or object in map(_type_of, examples[: len(declared["samples"])]) or value in given
+        )
+    if isinstance(value, Converted) or any(sample["is_guess"] for sample in declared["samples"]):
+        return _type_of(value) in map(_type_of, examples)  # nothing is known of what it holds, or is to hold
     return _is_like(value, examples)
 
 
 def _is_like(value: Any, examples: list[Any]) -> bool:
     """Whether some example has its type, and those examples have the types of all that it holds."""
-    kind = _type_of(value)
-    alike = [each for each in examples if _type_of(each) is kind or (kind is int and type(each) is float)]
+    kind = type(value)
+    alike = [each for each in examples if type(each) is kind or (kind is int and type(each) is float)]
     if not (alike and kind in (list, tuple, set, dict)):
         return bool(alike)
     parts = [part for each in alike for part in (each.values() if kind is dict else each)]
     return all(_is_like(part, parts) for part in (value.values() if kind is dict else value))
 
 
+_sampled = functools.lru_cache(maxsize=4096)(sample_value)
+
+
+def _value_at(place: Place) -> Any:
+    maker = place.code.partition("(")[0]
+    return Converted(maker) if place.value is NOT_LITERAL and maker in _MADE and maker != place.code else place.value
+
+
+def _likely_value_at(place: Place) -> Any:
+    """For a caller's own code. A variation's is not judged by its looks, since any object may act as another."""
+    if (value := _value_at(place)) is not NOT_LITERAL:
+        return value
+    if re.fullmatch(r"(\w+\.)*[A-Z]\w*\(.*\)|lambda\b.*", place.code):
+        return Converted("object")
+    return Converted("list") if re.fullmatch(r"\[.*\]", place.code) else NOT_LITERAL
+
+
+def _variables_in(outcome: Outcome) -> Iterator[tuple[str, Any]]:
+    """Each variable and fixture, with a value of its type."""
+    for name, view in outcome.items():
+        if name.removeprefix("self.").isidentifier() and view is not None:
+            yield name, Converted(view[1] if view[0] in ("items", "dict") else "object") if type(view) is list else view
+
+
 def _type_of(value: Any) -> type:
     if isinstance(value, Converted):
-        return _CONVERTED.get(value.name, object)
+        return _MADE.get(value.name, object)
     return object if value is NOT_LITERAL else type(value)
-
-
-def _is_for_any_object(where: str) -> bool:
-    return where.startswith(("operator:", "[]:"))
 
 
 def _kin_of(kind: type) -> frozenset[type]:
     return next((frozenset(kin) for kin in _KIN if kind in kin), frozenset({kind}))
 
 
-def _is_kin(kind: type, meant: set[type], parameter: str) -> bool:
-    if kind is Path and not any(word in parameter for word in ("path", "file", "dir", "folder")):
-        return Path in meant
-    return not _kin_of(kind).isdisjoint(meant)
+def _is_kin(kind: type, values: list[Any]) -> bool:
+    return not _kin_of(kind).isdisjoint(map(_type_of, values))

@@ -12,8 +12,10 @@ from typing import NamedTuple
 from audition.behaviour import steps as program
 from audition.behaviour.compared import parameters
 from audition.behaviour.search import inlining
+from audition.behaviour.search.fixtures import asking_for, fixtures_in, is_automatic, making
 from audition.behaviour.search.flattening import Flattener
 from audition.behaviour.search.hosts import Host
+from audition.behaviour.search.mocks import replaced_code
 from audition.behaviour.search.nearby import Nearby, OtherTest, set_up_of, tree_of
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import END_OF_BLOCK
@@ -26,7 +28,6 @@ from audition.python.nodes import last_name
 _MOST_TESTS_READ, _MOST_SET_UPS = 60, 12
 _MAX_STEPS = 25
 _PRIVATE = re.compile(r"[.'\"]_(?!_)[A-Za-z]")
-_PATCHES = {"patch": 2, "object": 3, "setattr": 2}  # by name, with how many arguments such a call gives a value
 
 
 class _SetUp(NamedTuple):
@@ -45,7 +46,7 @@ def combined(nearby: Nearby, host: Host) -> Iterator[Trial]:
         by_features.setdefault(_features(set_up.steps).union(set_up.fixtures), set_up)
     present = _features(host.steps) | program.free_names(host.steps)
     new = (set_up for features, set_up in by_features.items() if not features <= present)
-    return (trial for set_up in islice(new, _MOST_SET_UPS) for trial in _joined(set_up, host))
+    return (trial for set_up in islice(new, _MOST_SET_UPS) for trial in _joined(set_up, host, nearby))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -57,6 +58,7 @@ def _set_ups(test: OtherTest) -> list[_SetUp]:
     varied = {word for mark in marks if last_name(mark) == "parametrize" for word in _names_given_by(mark)}
     fixtures = [parameter.arg for parameter in parameters(test.node) if parameter.arg not in {"self", *varied}]
     fixtures += (name for mark in marks if last_name(mark) == "usefixtures" for name in strings_in(mark))
+    fixtures += (name for name, node in _fixtures_around(test).items() if is_automatic(node))
     set_up = [statement for statement in set_up_of(test.owner) if "super()" not in ast.unparse(statement)]
     flattener = Flattener(is_free=False, keeps_comparisons=False)
     steps = (*blocks, *flattener.steps(copy.deepcopy([*set_up, *test.node.body])))
@@ -74,44 +76,44 @@ def _names_given_by(parametrize: ast.expr) -> list[str]:
 
 def _is_beyond_a_caller(step: str) -> bool:
     """Whether it uses a private name, or replaces code. Either would tell a faithful refactoring apart."""
-    calls = (node for node in ast.walk(program.parsed(step)) if isinstance(node, ast.Call))
-    for call in (call for call in calls if last_name(call) in _PATCHES):
-        if len(call.args) < _PATCHES[last_name(call)] or not isinstance(
-            call.args[-1], ast.Constant | ast.List | ast.Dict
-        ):
-            return True
-    return bool(_PRIVATE.search(step))
+    return bool(_PRIVATE.search(step) or replaced_code(step))
 
 
+@functools.lru_cache(maxsize=1024)
 def _features(steps: Steps) -> frozenset[str]:
     """What the steps call and set, apart from the values. Tests with the same features have the same to offer."""
     text = "\n".join(steps)
     return frozenset(re.findall(r"\w+(?=\(|=| = )|\b[A-Z_]{3,}\b", text)) - {*dir(builtins), *_bound_in(steps)}
 
 
-def _joined(set_up: _SetUp, host: Host) -> Iterator[Trial]:
+def _joined(set_up: _SetUp, host: Host, nearby: Nearby) -> Iterator[Trial]:
     """The other test's steps first; on the same objects; and between the host's own set-up and its last step."""
-    home = TestId.of(host.trial.home)
-    # Only a pytest test can ask for a fixture. One in a class may be unittest's, unless its file has fixtures.
-    can_borrow = bool(home.name) and (not home.classes or _is_beside(set_up.test, home))
-    lacking = set() if can_borrow else set(set_up.fixtures)
-    steps = _without_uses_of(lacking | (set() if home.classes else {"self"}), set_up.steps)
-    used = program.free_names(host.steps)
-    fixtures = [name for name in set_up.fixtures if name not in {*lacking, *used, "request"}]
-    if not (steps or fixtures):
+    home, test = TestId.of(host.trial.home), set_up.test
+    defined = _fixtures_around(test)
+    names = program.free_names(host.steps)
+    steps = (*making(set_up.fixtures, defined, names), *set_up.steps)
+    asked_for = {name for name in names if asking_for(name) in steps}
+    sources = (ast.unparse(node) for name in asked_for if (node := defined.get(name) or nearby.shared_fixture(name)))
+    if any(map(_is_beyond_a_caller, (*steps, *sources))):
         return
-    start = (
-        *_needed_by(steps, set_up.test, home),
-        *(f"{name} = request.getfixturevalue({name!r})" for name in fixtures),
-    )
+    # Only a pytest test can ask for a fixture. One in a class may be unittest's, unless its file has fixtures.
+    can_ask = home.name and (not home.classes or _is_beside(test, home))
+    lacking = {"self"} if not home.classes else set[str]()
+    if not (steps := _without_uses_of(lacking if can_ask else {*lacking, "request"}, steps)):
+        return
     *before, last = host.steps
     orders = (
         (*steps, *host.steps),
         (*steps, *_on_the_objects_of(steps, before), last),
         (*before, *_on_the_objects_of(before, steps), last),
     )
-    in_test = host.trial.in_test or (bool(home.name) and bool(set_up.fixtures or home.classes))
+    in_test = host.trial.in_test or bool(home.name and (set_up.fixtures or home.classes))
+    start = _needed_by(steps, test, home)
     yield from (Trial((*start, *order), host.trial.home, in_test) for order in dict.fromkeys(orders))
+
+
+def _fixtures_around(test: OtherTest) -> dict[str, ast.FunctionDef]:
+    return fixtures_in((*tree_of(test.file).body, *(test.owner.body if test.owner else ())))
 
 
 def _is_beside(test: OtherTest, home: TestId) -> bool:
@@ -142,7 +144,9 @@ def _on_the_objects_of(earlier: Sequence[str], later: Sequence[str]) -> Iterator
 def _construction(step: str) -> tuple[str, str] | None:
     """The variable that it binds, and what it calls for that."""
     match program.parsed(step):
-        case ast.Assign([ast.Name() | ast.Attribute() as variable], ast.Call() as call):
+        case ast.Assign([ast.Name() | ast.Attribute() as variable], ast.Call() as call) if (
+            not program.asks_for_a_fixture(step)
+        ):
             return ast.unparse(variable), last_name(call)
     return None
 

@@ -1,6 +1,7 @@
 """The edge values that a tester would try in each place, one at a time. Chance would take far longer to cover them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from audition.behaviour.search.texts import AWKWARD
 from audition.model.agreement import Trial
 from audition.model.turns import in_turns
 
-_PLACES, _CONSTANTS = 3, 8
+_PLACES, _CONSTANTS, _NEAR_ITEMS = 3, 8, 4
 _ON_BLANKS = {"strip", "lstrip", "rstrip", "split", "isspace"}
 _AIMED: tuple[tuple[set[str], Callable[[str], str]], ...] = (
     (_ON_BLANKS, lambda text: f" {text} "),
@@ -68,6 +69,8 @@ def _edges(value: Any, hints: Hints) -> Iterator[Any]:
             yield from map(type(value), (0, 1, -1, -value, *(number + step for number in named for step in (0, 1, -1))))
         case list([first, *_]):
             yield from ([], [first], [first, first], [*value, first], value[::-1], [None, *value])
+            # Items that are all but the same, which is where removing repeats and sorting go wrong.
+            yield from ([first, edge, *value[1:]] for edge in islice(_edges(first, hints), _NEAR_ITEMS))
         case dict():
             yield from ({}, *({key: part for key, part in value.items() if key != left} for left in list(value)[:4]))
             fields = [[{**value, key: edge} for edge in _edges(value[key], hints)] for key in list(value)[:4]]

@@ -80,7 +80,9 @@ class Explorer:
         self._examiner = Examiner(processes, self._places, seeds.readers, self._distance, ways, causes)
         self.ways, self._nearby = ways, nearby
         self._usual: list[Entry] = []  # the seeds that reach the compared code
-        self._is_predicate = self._are_seeds_guessed = self._was_planned = False
+        self._tests_steps: list[Steps] = []  # of those among them that the project gives
+        self._is_predicate = False
+        self._idle_tests: list[Entry] = []  # those that do not reach it
         self.tally = self._examiner.tally
         self.has_compared_a_variation = False
         self.has_tried_all = False  # no variation is left that has not been tried
@@ -109,9 +111,9 @@ class Explorer:
         wholes = [entry for entry in (*tests, *examples) if entry.reaches]
         sliced = await self._in_parts(wholes) if self._may_invent else []
         entries = [*tests, *calls, *examples, *sliced]
-        if self._may_invent and not any(entry.can_be_varied for entry in entries):
-            entries += await self._first_calls(tests)
+        self._idle_tests = [entry for entry in tests if not entry.reaches]
         self._usual = [entry for entry in entries if entry.reaches]
+        self._tests_steps = [entry.trial.steps for entry in self._usual]
         self._is_predicate = bool(calls) and all(entry.ends_in_bool for entry in calls)
         is_sliced = {entry.trial.home for entry in sliced if entry.reaches}
         for entry in entries:
@@ -125,17 +127,32 @@ class Explorer:
                 self._plausibility.allow(entry.trial.steps)
             await self._examiner.judge(larger, _SEED_SECONDS)
 
-    async def _first_calls(self, tests: Sequence[Entry]) -> list[Entry]:
-        """Calls that are made up, since no test gives one. Guesses are tried only if nothing certain works."""
-        calls = list(FirstCalls(self._compared, self._seeds.ready, self._nearby).made(tests))
+    async def make_up_calls(self) -> None:
+        """For code of which nobody gives a call. Guesses are tried only if nothing certain works."""
+        calls = await asyncio.to_thread(
+            list, FirstCalls(self._compared, self._seeds.ready, self._nearby).made(self._idle_tests)
+        )
         entries = await self._run((call.trial for call in calls if not call.is_guess), Source.SEARCH)
+        are_guessed = False
         if not any(entry.works for entry in entries):
             guesses = await self._run((call.trial for call in calls if call.is_guess), Source.SEARCH)
             if working := [entry for entry in guesses if entry.works]:
-                entries, self._are_seeds_guessed = working, True
-        entries = [entry for entry in entries if entry.can_be_varied]
-        self.tally.proves_nothing = self._are_seeds_guessed or not any(e.works and e.shows_something for e in entries)
-        return entries
+                entries, are_guessed = working, True
+        if entries := [entry for entry in entries if entry.can_be_varied]:
+            self.tally.proves_nothing = are_guessed or not any(e.works and e.shows_something for e in entries)
+            self._take_as_seeds(entries)
+            self._types.are_seeds_guessed = are_guessed
+            for entry in entries:
+                self._plausibility.allow(entry.trial.steps)
+            await self._examiner.judge(entries, _SEED_SECONDS)
+
+    def _take_as_seeds(self, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            self._note(entry)
+            self._pool.offer(entry, is_seed=True)
+            if entry.reaches:
+                self._usual.append(entry)
+                self._types.learn_from(entry.trial.steps, entry.outcome_to_copy)
 
     async def _run_tests(self, trials: Iterable[Trial]) -> list[Entry]:
         """Code that names no fixture is quicker outside its test, but may need a set-up that it never mentions.
@@ -164,10 +181,7 @@ class Explorer:
         """Run and judge these trials. Any that reaches the compared code is varied from then on."""
         seconds = _SEED_SECONDS if source is Source.SEARCH else _REQUIRED_SECONDS
         entries = await self._run(trials, source, again=True, seconds=seconds)
-        for entry in entries:
-            self._types.allow(entry.trial.steps)
-            self._note(entry)
-            self._pool.offer(entry, is_seed=True)
+        self._take_as_seeds(entries)
         await self._examiner.judge(entries, seconds)
         return entries
 
@@ -181,19 +195,17 @@ class Explorer:
         await self._examiner.judge(await self._run(trials, Source.EARLIER, not self._may_invent), _SEED_SECONDS)
 
     async def vary(self, deadline: float) -> None:
-        """Try one batch of variations. While some trials are planned, every other batch is of those."""
-        plans = await asyncio.to_thread(lambda: self._plans)
-        self._was_planned = bool(plans.due) and not self._was_planned
-        if self._was_planned:
+        """Try one batch of the planned trials, while there are any, and one of variations."""
+        inputs_before = self.tally.inputs
+        if has_plans := bool((await asyncio.to_thread(lambda: self._plans)).due):
             await self._try_planned(deadline)
-            return
-        entries, inputs_before = self._next_batch or await asyncio.to_thread(self._varied), self.tally.inputs
+        entries = self._next_batch or await asyncio.to_thread(self._varied)
         entries = [*await asyncio.to_thread(self._guided), *entries]
         # The next batch is made while this one runs. Judging waits for both, so the pool has one user at a time.
         self._next_batch, _ = await asyncio.gather(
             asyncio.to_thread(self._varied), self._examiner.run(entries, max(deadline - time.monotonic(), 0))
         )
-        self.has_tried_all = not entries
+        self.has_tried_all = not (entries or has_plans)
         self._stay.measure(entries)
         for entry in entries:
             self._note(entry)
@@ -201,7 +213,7 @@ class Explorer:
         self.has_compared_a_variation |= self.tally.inputs > inputs_before
 
     async def _try_planned(self, deadline: float) -> None:
-        plans, inputs_before = self._plans, self.tally.inputs
+        plans, quiet_inputs = self._plans, self._plateau.quiet_inputs
         due = {
             Entry(each.trial, Source.SEARCH, max(_SEED_SECONDS, 10 * each.host.seconds)): each
             for each in plans.take(_BATCH_SECONDS)
@@ -223,7 +235,7 @@ class Explorer:
         afresh = [Entry(e.trial, e.source, e.seconds, needs_fresh_process=True) for e in repeats[:_REPEATS_AFRESH]]
         await self._examiner.run(afresh, max(deadline - time.monotonic(), _SEED_SECONDS))
         await self._judge(afresh)
-        self.has_compared_a_variation |= self.tally.inputs > inputs_before
+        self._plateau.quiet_inputs = min(self._plateau.quiet_inputs, quiet_inputs)  # chance keeps its whole share
 
     async def shrink(self, deadline: float) -> bool:
         """Try one batch of smaller witnesses. Gives whether there were any."""
@@ -332,12 +344,14 @@ class Explorer:
 
     @functools.cached_property
     def _plausibility(self) -> Plausibility:
-        seeds = [entry.trial.steps for entry in self._usual]
-        return Plausibility(self._hints, seeds, self._places, self._types, self._is_predicate)
+        return Plausibility(self._hints, self._tests_steps, self._places, self._types, self._is_predicate)
 
     @functools.cached_property
     def _types(self) -> ArgumentTypes:
-        return ArgumentTypes(self._places, (entry.trial.steps for entry in self._usual), self._are_seeds_guessed)
+        types = ArgumentTypes(self._places, self._nearby.call_sites)
+        for entry in self._usual:
+            types.learn_from(entry.trial.steps, entry.outcome_to_copy)
+        return types
 
     @functools.cached_property
     def _plans(self) -> Plans:

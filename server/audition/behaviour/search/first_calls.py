@@ -24,6 +24,7 @@ from audition.model.turns import in_turns
 from audition.python.locate import Function, Module
 from audition.python.nodes import last_name
 
+_BUILT_IN_METHODS = {name for kind in (str, list, dict, set) for name in dir(kind)}
 _MOST_CALLERS = 3
 _MOST_VALUES = 6  # for one parameter
 _MAX_DEPTH = 2  # of constructors within constructors
@@ -137,12 +138,10 @@ class FirstCalls:
         if len({type(sample_value(code)) for code in literals}) == 1:
             yield from (guess for code in literals for guess in _guessed(code))
 
-    def _calls_of(self, name: str) -> Iterator[ast.Call]:
+    def _calls_of(self, name: str) -> list[ast.Call]:
         """Among methods of one name, the text does not tell whose is called. So that name must be one class's alone."""
-        if sum(key.endswith(f".{name}") for key in self._signatures) > 1:
-            return
-        nodes = (node for module in self._nearby.calling(name) for node in ast.walk(module))
-        yield from (node for node in nodes if isinstance(node, ast.Call) and last_name(node) == name)
+        is_shared = sum(key.endswith(f".{name}") for key in self._signatures) > 1 or name in _BUILT_IN_METHODS
+        return [] if is_shared else self._nearby.call_sites.of(name)
 
 
 def _entry_points(module: Module, function: Function) -> list[Function]:

@@ -1,4 +1,4 @@
-"""The tests and the callers that have most to do with the compared code, judged by the words that they share."""
+"""The tests that have most to do with the compared code, judged by the words that they share."""
 
 import ast
 import builtins
@@ -6,23 +6,24 @@ import contextlib
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from audition.behaviour.compared import Compared
+from audition.behaviour.search.call_sites import CallSites
+from audition.behaviour.search.fixtures import fixtures_in
 from audition.behaviour.search.places import callee_of
 from audition.behaviour.search.usage import Usage
 from audition.behaviour.variables import with_helpers
 from audition.model.test_id import TestId
 from audition.python.changes.mentions import attributes, mentioned, strings_in
 from audition.python.nodes import FunctionNode
-from audition.python.paths import is_test_file
 from audition.python.text import end_line, first_line, parse, split_lines
 
 T = TypeVar("T")
 _MOST_TO_BUILD_ON = 8
-_MOST_FILES = 3  # of each kind: those of the tests that reach the code, other test files, and callers
+_MOST_FILES = 3  # of the tests that reach the code, and as many others
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,22 +43,19 @@ class Nearby:
         compared: Compared,
         files: Mapping[str, str],
         reaching: Sequence[str],
-        hide: Callable[[str], str],
+        call_sites: CallSites,
         usage: Usage,
     ) -> None:
-        """`files` holds texts by path. `reaching` are the ids of the tests that reach the compared code.
-
-        `hide` masks secrets, which a caller may hold if it is a file of local settings.
-        """
-        self._compared, self._files, self._hide = compared, files, hide
-        self.usage = usage
+        """`files` holds tests' files by path. `reaching` are the ids of the tests that reach the compared code."""
+        self._compared, self._files = compared, files
+        self.call_sites, self.usage = call_sites, usage
         self._own_files = list(dict.fromkeys(TestId.of(test).file for test in reaching))
 
     @functools.cached_property
     def tests(self) -> list[OtherTest]:
         """The most closely related comes first."""
         own = [path for path in self._own_files if path in self._files][:_MOST_FILES]
-        others = {path: _words_in(text) for path, text in self._files.items() if is_test_file(path) and path not in own}
+        others = {path: _words_in(text) for path, text in self._files.items() if path not in own}
         related = [path for path, score in self._ranked(others) if score][:_MOST_FILES]
         tests = {test: test.words for path in (*own, *related) for test in _tests_in(path, self._files[path])}
         return [test for test, _ in self._ranked(tests)]
@@ -68,11 +66,9 @@ class Nearby:
         is_needed = self._compared.is_part and not self._own_files
         return [test.id for test in self.tests[:_MOST_TO_BUILD_ON]] if is_needed else []
 
-    def calling(self, name: str) -> Iterator[ast.Module]:
-        """Some of the files that seem to call something of that name."""
-        call = re.compile(rf"(?<!def )(?<!class )\b{re.escape(name)}\(")
-        texts = [text for text in self._files.values() if name in _words_in(text) and call.search(text)]
-        return (tree_of(self._hide(text)) for text in texts[:_MOST_FILES])
+    def shared_fixture(self, name: str) -> ast.FunctionDef | None:
+        texts = (text for path, text in self._files.items() if path.endswith("conftest.py") and f"def {name}(" in text)
+        return next(filter(None, (fixtures_in(tree_of(text).body).get(name) for text in texts)), None)
 
     def _ranked(self, words_by_item: Mapping[T, Collection[str]]) -> list[tuple[T, float]]:
         """Each item with its score, the highest first. A word that few items share counts most."""

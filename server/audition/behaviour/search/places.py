@@ -82,6 +82,8 @@ class Places:
         ]
 
     def _of(self, step: str) -> tuple[Place, ...]:
+        if program.asks_for_a_fixture(step):
+            return ()
         lines, places = step.encode(errors="surrogatepass").split(b"\n"), []
 
         def offset(line: int, column: int) -> int:

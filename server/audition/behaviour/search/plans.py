@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.hosts import Host, hosts_among
 from audition.behaviour.search.nearby import Nearby
 from audition.behaviour.search.places import Places
-from audition.behaviour.search.surroundings import in_other_surroundings
+from audition.behaviour.search.surroundings import other_surroundings
 from audition.behaviour.steps import Steps
 from audition.model.agreement import Trial
 from audition.model.turns import in_turns
@@ -41,11 +41,12 @@ class Planned(NamedTuple):
 class Plans:
     def __init__(self, seeds: Sequence[Entry], places: Places, nearby: Nearby) -> None:
         compared, hosts = places.compared, hosts_among(seeds, _HOSTS)
-        by_aim = {
+        settings = other_surroundings(compared)
+        by_aim: dict[Aim, Sequence[Iterable[Trial]]] = {
             Aim.REPEAT: [_repeats(host, compared.has_current) for host in hosts],
             Aim.COMBINATION: [combined(nearby, host) for host in hosts],
             Aim.DECLARED_VALUE: [_with_declared_values(host, places) for host in hosts],
-            Aim.SURROUNDINGS: [in_other_surroundings(compared, host) for host in hosts],
+            Aim.SURROUNDINGS: [[host.with_steps(*setting, *host.steps) for setting in settings] for host in hosts],
         }
         self.due = list(in_turns(_planned(aim, hosts, trials) for aim, trials in by_aim.items()))
         self._seeds_made = Counter[Aim]()
@@ -71,7 +72,7 @@ class Plans:
         return is_seed
 
 
-def _planned(aim: Aim, hosts: Sequence[Host], trials: Sequence[Iterator[Trial]]) -> Iterator[Planned]:
+def _planned(aim: Aim, hosts: Sequence[Host], trials: Sequence[Iterable[Trial]]) -> Iterator[Planned]:
     by_host = [[Planned(trial, host, aim) for trial in each] for host, each in zip(hosts, trials, strict=True)]
     return islice(in_turns(by_host), _MOST_TRIALS)
 

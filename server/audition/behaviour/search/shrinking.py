@@ -24,6 +24,8 @@ def smaller(steps: Steps, places: Places) -> Iterator[Steps]:
     earlier = [place for place, step in enumerate(steps) if step != END_OF_BLOCK]
     yield from (program.without(steps, set(earlier) - set(kept)) for kept in _shorter(earlier) if kept)
     for number, step in enumerate(steps):
+        if program.asks_for_a_fixture(step):
+            continue
         yield from _inlined(steps, number)
         yield from ((*steps[:number], plainer, *steps[number + 1 :]) for plainer in _plainer(step))
     found = [(number, place) for number, place in places.of_trial(steps) if place.is_literal]

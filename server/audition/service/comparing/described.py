@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from audition.model.agreement import Observation
 from audition.model.review import Behaviour, ReviewedFunction
-from audition.service.comparing.limits import Gap
+from audition.service.comparing.limits import Gap, Obstacle
 
 _BASE = 0  # its place among the programs
 
@@ -18,7 +18,7 @@ def described(function: ReviewedFunction, seen: Observation, place: int, is_reac
         # Versions that differ go on to make other calls, which is no further gap.
         behaviour, gaps = Behaviour.DIFFERS, tuple(gap for gap in seen.gaps if gap != Gap.UNMATCHED)
         obstacle = seen.obstacle
-    elif not (is_reached or seen.inputs):
+    elif not (is_reached or seen.inputs or _has_failed(seen)):
         behaviour = Behaviour.UNTESTED
     elif seen.obstacle:
         behaviour, obstacle = Behaviour.NOT_MEASURED, seen.obstacle
@@ -36,3 +36,8 @@ def described(function: ReviewedFunction, seen: Observation, place: int, is_reac
         gaps=gaps,
         unreached=unreached,
     )
+
+
+def _has_failed(seen: Observation) -> bool:
+    """Whether the comparison itself did. That a docstring's examples crash only leaves a function untested."""
+    return seen.obstacle is not None and not seen.obstacle.startswith(Obstacle.ONLY_CRASHES.partition("{")[0])

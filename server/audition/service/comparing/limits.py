@@ -42,6 +42,10 @@ class Gap(StrEnum):
     TOO_MANY = f"{_NO_SEARCH} more than {MAX_SEARCHED} versions pass. Draw fewer samples"
     OUT_OF_TIME = f"{_NO_SEARCH} the riskier functions took all the time. Give the search longer with `--budget`"
     NOTHING_TO_VARY = f"{_NO_SEARCH} no test's own code could be run again to reach it. Give some with `--try`"
+    ONLY_GUESSES = (
+        "only made-up calls could be varied, whose types were guessed or which show nothing. Annotate its parameters, "
+        "or give a call with `--try`"
+    )
     CANNOT_START = _NO_SEARCH + " one version cannot be imported ({})"
     NONE_ENDED = (
         "no other input ran to its end in every version: the time was too short, or each needed a process, a "
@@ -74,10 +78,14 @@ class Limit(StrEnum):
     NOT_TRIED = "`{}` was not compared: {}"
 
 
+def is_contained(runner: Runner) -> bool:
+    """Whether the project's code can reach nothing that outlasts the check."""
+    return runner.project.sandbox is not Sandbox.NONE and not runner.takes_turns
+
+
 def may_invent(runner: Runner) -> bool:
     """Whether inputs that no test gave may be run."""
-    is_contained = runner.project.sandbox is not Sandbox.NONE and not runner.takes_turns
-    return is_contained or runner.project.settings.invented_inputs == "anywhere"
+    return is_contained(runner) or runner.project.settings.invented_inputs == "anywhere"
 
 
 def why_no_search(runner: Runner) -> Gap | None:

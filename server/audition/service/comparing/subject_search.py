@@ -147,7 +147,9 @@ class SubjectSearch:
             evidence.unfinished, self.is_over = None, True
             return
         await self._begin()
-        if evidence.may_invent and (self._explorer.tally.proves_nothing or not self._explorer.can_vary):
+        if self._explorer.tally.proves_nothing:
+            evidence.no_search = Gap.ONLY_GUESSES
+        elif evidence.may_invent and not self._explorer.can_vary:
             why = next(iter(self._shared.workers.not_started.values()), None)
             evidence.no_search = Gap.NOTHING_TO_VARY if why is None else Gap.CANNOT_START.format(why)
         if evidence.may_invent:
@@ -209,6 +211,8 @@ class SubjectSearch:
         codes = {seeds.of_code(_reading_variables(code, shared.workers.secrets)): code for code in plan.tries}
         for entry in await explorer.try_these(codes, Source.USER):
             evidence.tries[codes[entry.trial]] = entry.why_not_compared
+        if evidence.may_invent and not explorer.can_vary:
+            await explorer.make_up_calls()
         await explorer.try_these(self._witnesses, Source.EARLIER)
         await explorer.read_effects()
 

@@ -42,10 +42,23 @@ def signatures(compared: Collection[ModuleType], names: Collection[str], may_eva
         for method, called in _methods(kind, may_evaluate):
             found[f"{kind.__name__}.{method}"] = found[name if method == "__init__" else method] = called
     functions = ((name, _function_in(value)) for is_compared, name, value in members if is_compared or name in names)
-    found |= {name: _of(function, 0) for name, function in functions if function}
+    plain = {name: _of(function, 0) for name, function in functions if function}
+    found |= plain
     if may_evaluate:
         _declare(found, Annotations(dict(classes)), names, {module.__name__ for module in compared})
-    return {name: called.signature for name, called in found.items()}
+    by_name = {name: called.signature for name, called in found.items()}
+    for key, signature in list(by_name.items()):
+        method = key.partition(".")[2]
+        # A call does not say whose method it is, so it gets only the types on which all of that name agree.
+        if method in by_name and method not in plain and (shared := by_name[method]) is not signature:
+            theirs = found[key].annotations
+            agreed = {
+                name: each
+                for name, each in shared["declared"].items()
+                if theirs.get(name) == found[method].annotations[name]
+            }
+            by_name[method] = {**shared, "declared": agreed}
+    return by_name
 
 
 def _likeliest(classes: list[tuple[str, type]], names: Collection[str]) -> list[tuple[str, type]]:
