@@ -44,7 +44,7 @@ class Inquiry:
         """
         place = self._where(parting)
         old, new = (at(view_in(outcome, parting.subject), place) for outcome in (self.base, self.candidate))
-        whole = {hunks: outcome for hunks, outcome in self.without.items() if outcome and not self._is_broken(outcome)}
+        whole = {hunks: seen for hunks, seen in self.without.items() if seen and not self._is_broken(seen, parting)}
         views = {hunks: at(view_in(outcome, parting.subject), place) for hunks, outcome in whole.items()}
         if restoring := tuple(hunks for hunks, view in views.items() if _is_like(view, old)):
             return [restoring]
@@ -63,12 +63,15 @@ class Inquiry:
         old, new = (at(view_in(outcome, parting.subject), detail) for outcome in (self.base, self.candidate))
         return detail if differ([old], [new]) else parting.path
 
-    def _is_broken(self, outcome: Outcome) -> bool:
-        """Whether some step crashes as it does in neither version, so that the hunk does not stand alone."""
-        return any(
-            is_crash(view) and kind_of(view) not in (kind_of(self.base.get(step)), kind_of(self.candidate.get(step)))
-            for step, view in outcome.items()
-        )
+    def _is_broken(self, outcome: Outcome, parting: Parting) -> bool:
+        """Whether a step up to the parting crashes as it does in neither version, so that the hunk needs others."""
+        for step, view in outcome.items():
+            usual = kind_of(self.base.get(step)), kind_of(self.candidate.get(step))
+            if is_crash(view) and kind_of(view) not in usual:
+                return True
+            if step == parting.subject:
+                break
+        return False
 
 
 class Causes:
