@@ -202,9 +202,9 @@ class Explorer:
         entries = self._next_batch or await asyncio.to_thread(self._varied)
         entries = [*await asyncio.to_thread(self._guided), *entries]
         # The next batch is made while this one runs. Judging waits for both, so the pool has one user at a time.
-        self._next_batch, _ = await asyncio.gather(
-            asyncio.to_thread(self._varied), self._examiner.run(entries, max(deadline - time.monotonic(), 0))
-        )
+        making = asyncio.create_task(asyncio.to_thread(self._varied))
+        await self._examiner.run(entries, max(deadline - time.monotonic(), 0))
+        self._next_batch = await making  # so a fault in it never leaves the shared processes in the middle of a batch
         self.has_tried_all = not (entries or has_plans)
         self._stay.measure(entries)
         for entry in entries:
@@ -300,7 +300,7 @@ class Explorer:
             self._pool.offer(entry)
             if entry.first and (steps := self._choices.repaired(entry.trial.steps, entry.first[0]["outcome"])):
                 self._repairs.append(replace(entry.trial, steps=steps))
-            self._mutator.learn(entry.trial, entry.reaches)
+            self._mutator.learn(entry)
         if await self._examiner.judge(entries, _SEED_SECONDS):
             self._plateau.quiet_inputs = 0
 
