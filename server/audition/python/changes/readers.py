@@ -66,11 +66,22 @@ def readers_elsewhere(files: Sequence[FileComparison], unchanged: Mapping[str, b
             yield from (Target(path, found.name) for found in _reading(module, changed))
 
 
+def names_of_changed_values(files: Sequence[FileComparison], modules: Iterable[Module]) -> set[str]:
+    """As those modules would write them, with or without a dot."""
+    changed = {file.path: _changed_names(file) for file in files}
+    seen = (_as_seen_from(module, changed) for module in modules)
+    return {name for names in seen for name in names.in_module | names.after_a_dot}
+
+
 def _reading(module: Module, changed: Mapping[str, _ChangedNames]) -> Iterator[Definition]:
+    names = _as_seen_from(module, changed)
+    return (found for found in module.walk() if found.kind is Kind.FUNCTION and names.are_read_by(found))
+
+
+def _as_seen_from(module: Module, changed: Mapping[str, _ChangedNames]) -> _ChangedNames:
     here = changed.get(module.path, _ChangedNames())
     names = _ChangedNames(set(here.in_module), set(here.after_a_dot))
-    statements = [*module.walk()]
-    imported = [name for found in statements for name in found.imported]
+    imported = [name for found in module.walk() for name in found.imported]
     for path, other in changed.items():
         if other is not here:
             homes = {"", *path.removesuffix(".py").split("/")}  # a package may pass on its modules' names
@@ -83,7 +94,7 @@ def _reading(module: Module, changed: Mapping[str, _ChangedNames]) -> Iterator[D
             names.after_a_dot |= other.after_a_dot
     if names != here:
         names.add_derived(module)
-    return (found for found in statements if found.kind is Kind.FUNCTION and names.are_read_by(found))
+    return names
 
 
 def _altered(files: Sequence[FileComparison]) -> dict[str, _ChangedNames]:

@@ -20,6 +20,17 @@ def in_common(versions: Sequence[Sequence[ast.stmt]]) -> list[tuple[ast.stmt, ..
     return [tuple(row) for row in rows.values() if len(row) == len(versions)]
 
 
+def kept_from(function: ast.AST, statements: Sequence[ast.stmt]) -> set[ast.stmt]:
+    """Those of a later version's statements that the function has too."""
+    return {later for _, later in in_common([statements_inside(function), statements])}
+
+
+def statements_inside(function: ast.AST) -> list[ast.stmt]:
+    """At any depth, in the order of the text."""
+    found = (part for part in ast.walk(function) if isinstance(part, ast.stmt) and part is not function)
+    return sorted(found, key=lambda part: (part.lineno, part.col_offset))
+
+
 def header(node: ast.AST) -> str:
     """All that it says itself, without the statements inside it."""
     parts: list[ast.AST | str] = [type(node).__name__]

@@ -15,8 +15,8 @@ from audition.model.problems import Blocked, Code, Problem
 from audition.model.review import Behaviour, Reason, ReviewedFunction, UntestedStatement
 from audition.model.test_id import TestId
 from audition.platform.tasks import together
+from audition.python.changes import statement_diff
 from audition.python.changes.test_edits import TestEdits
-from audition.python.text import split_lines
 from audition.service.checking.changes import Change
 from audition.service.checking.examined.tests import tests_not_checked
 from audition.service.checking.functions import function_in
@@ -159,10 +159,7 @@ def _with_tests(change: Change, run: MarkedRun, failing: Sequence[str]) -> Itera
     for function in change.functions:
         caught_by = (TestId.of(test).function for test in failing if test in reaching.get(function.target, ()))
         old = function_in(change.before, function.former_target) if function.behaviour is not Behaviour.NEW else None
-        old_lines = {line.strip() for line in split_lines(old.text)} if old else set()
-        untested = (
-            UntestedStatement(statement.position[1], statement.first_line)
-            for statement in unrun
-            if statement.function == function.target and statement.first_line not in old_lines
-        )
+        statements = [statement.node for statement in run.statements if statement.function == function.target]
+        changed = set(statements) - statement_diff.kept_from(old.syntax, statements) if old else set(statements)
+        untested = (UntestedStatement(each.position[1], each.first_line) for each in unrun if each.node in changed)
         yield replace(function, caught_by=tuple(dict.fromkeys(caught_by)), untested=tuple(untested))

@@ -5,7 +5,7 @@ A set of marks is a number with a byte for each, as the guest reports it.
 
 import ast
 import functools
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from audition.behaviour.compared import Compared
 from audition.model.code import Target
@@ -87,7 +87,7 @@ class MarkedCode:
         pending = [home.functions[target.name].syntax for target, home in homes if home]
         found = []
         while pending and unused:
-            named = names_in([pending.pop()])
+            named = _names_in(pending.pop())
             for helper in [helper for helper, name in unused.items() if name in named]:
                 del unused[helper]
                 found.append(helper)
@@ -119,6 +119,6 @@ class MarkedCode:
         ]
 
 
-def names_in(nodes: Iterable[ast.AST]) -> set[str]:
+def _names_in(function: ast.AST) -> set[str]:
     """Of variables and attributes alike."""
-    return {last_name(part) for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name | ast.Attribute)}
+    return {last_name(part) for part in ast.walk(function) if isinstance(part, ast.Name | ast.Attribute)}

@@ -2,7 +2,8 @@
 
 import ast
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import operator
+from collections.abc import Collection, Iterator, Sequence, Set
 
 from audition.behaviour.compared import defaults
 from audition.behaviour.goals import Goals, Region, Site, Sites
@@ -11,20 +12,19 @@ from audition.model.agreement import Unreached
 from audition.model.code import Target
 from audition.python.changes.canonical import canonical
 from audition.python.dead_ends import dead_ends
-from audition.python.definitions import Definition
-from audition.python.locate import Module
 from audition.python.nodes import last_name
-from audition.service.comparing.marked_code import MarkedCode, names_in
+from audition.service.comparing.marked_code import MarkedCode
 from audition.testing.marking import Mark
 
 
 class Reach:
-    def __init__(self, code: MarkedCode, targets: Sequence[Target], reached: list[int]) -> None:
-        """`reached` has, for each version, the marks that any compared input has set."""
-        self._code, self._targets = code, targets
-        self._functions = code.used_by(targets)
+    def __init__(
+        self, code: MarkedCode, targets: Sequence[Target], changed_values: Set[str], reached: list[int]
+    ) -> None:
+        """`changed` names values outside functions. `reached` has the marks that any compared input has set."""
+        self._code, self._functions = code, code.used_by(targets)
         self._statements = [[each for each in own if each.function in self._functions] for own in code.statements]
-        possible, readers = self._possible(), self._readers_of_changes()
+        possible, readers = self._possible(), self._readers_of(changed_values)
         reading = code.where(lambda mark: mark.statement.node in readers)
         wanted = [
             (one | other) & marks for one, other, marks in zip(code.changed(targets), reading, possible, strict=True)
@@ -35,9 +35,7 @@ class Reach:
     def unreached(self) -> dict[int, tuple[Unreached, ...]]:
         """By candidate: its own places, and the base's where it has nothing unreached in their stead."""
         code, has_base = self._code, self._code.compared.has_current
-        if not any(
-            marks & reached for marks, reached in zip(code.marks_in(self._targets), self.goals.reached, strict=True)
-        ):
+        if not any(map(operator.and_, self.goals.within, self.goals.reached)):
             return {}  # no input ran it, or it was compiled without marks. Either is a gap of its own
         missed = [_outermost(code.among(version, marks)) for version, marks in enumerate(self.goals.unreached)]
         found = {}
@@ -79,14 +77,13 @@ class Reach:
 
         return self._code.where(is_possible)
 
-    def _readers_of_changes(self) -> set[ast.stmt]:
+    def _readers_of(self, changed_values: Set[str]) -> set[ast.stmt]:
         """A changed value shows only where it is read: a constant, a default, or what a changed statement assigns."""
         code = self._code
-        outer = _changed_names(code.compared.modules)
         readers = set()
         for function in self._functions:
             nodes = [each.node for own in self._statements for each in own if each.function == function]
-            changed = outer | _changed_defaults(code, function)
+            changed = {*changed_values, *_changed_defaults(code, function)}
             changed |= {name for node in nodes if node not in code.counterparts for name in _names(node, ast.Store)}
             readers |= {node for node in nodes if not changed.isdisjoint(_names(node, ast.Load))}
         return readers
@@ -121,24 +118,6 @@ def _names(statement: ast.stmt, use: type[ast.expr_context]) -> set[str]:
 def _changed_defaults(code: MarkedCode, target: Target) -> set[str]:
     each = [{(name, canonical(node)) for name, node in defaults(f.syntax).items()} for f in code.versions_of(target)]
     return {name for name, _ in set.union(*each) - set.intersection(*each)}
-
-
-def _changed_names(versions: Sequence[Mapping[str, Module]]) -> set[str]:
-    """The variables and imports of modules and classes that differ among the versions, or are made from such."""
-    each = [{found for module in modules.values() for found in module.walk()} for modules in versions]
-    bindings = [found for found in set.union(*each) if not (found.defines or found.members) and found.bound]
-    differing = set.union(*each) - set.intersection(*each)  # versions share the definitions that they have in common
-    texts = [{(name, canonical(node)) for found in own & differing for name, node in _variables(found)} for own in each]
-    changed = {name for name, _ in set.union(*texts) - set.intersection(*texts)}
-    while changed and (
-        more := {name for found in bindings if changed & names_in(found.nodes) for name in found.bound} - changed
-    ):
-        changed |= more
-    return changed
-
-
-def _variables(found: Definition) -> Sequence[tuple[str, ast.stmt]]:
-    return () if found.defines or found.members else found.bindings
 
 
 def _outermost(missed: Collection[Mark]) -> list[Mark]:

@@ -10,9 +10,11 @@ from typing import Self
 from audition.behaviour import watching
 from audition.behaviour.compared import Compared
 from audition.guest.audition_guest.behaviour.messages import Focus
-from audition.model.code import Revision, Target
+from audition.model.code import FileEdit, Revision, Target
 from audition.model.run import Candidate
+from audition.python.changes.comparison import compare
 from audition.python.changes.defined import unshared_names
+from audition.python.changes.readers import names_of_changed_values
 from audition.python.locate import Module, read_module
 from audition.python.text import decode, encode
 from audition.service.comparing.marked_code import MarkedCode
@@ -81,7 +83,7 @@ class Versions:
     def reach_of(self, targets: Sequence[Target]) -> Reach:
         """The goals of comparing these functions, and how many of them have been reached so far."""
         if (key := tuple(targets)) not in self._reaches:
-            self._reaches[key] = Reach(self.code, targets, self.reached)
+            self._reaches[key] = Reach(self.code, targets, self._changed_values, self.reached)
         return self._reaches[key]
 
     def note_reached(self, reports: Sequence[Report]) -> None:
@@ -93,6 +95,16 @@ class Versions:
     def reached(self) -> list[int]:
         """For each version, the marks that any compared input has set."""
         return [0] * len(self.revisions)
+
+    @functools.cached_property
+    def _changed_values(self) -> set[str]:
+        """The names of the constants, imports and class attributes in which some version differs from the first."""
+        first, names = self.revisions[0].files, set[str]()
+        for revision, modules in zip(self.revisions[1:], self.compared.modules[1:], strict=True):
+            edits = (FileEdit(path, first.get(path), revision.files[path]) for path in modules)
+            files = [file for edit in edits if edit.before != edit.after and (file := compare(edit))]
+            names |= names_of_changed_values(files, modules.values())
+        return names
 
     @functools.cached_property
     def code(self) -> MarkedCode:
