@@ -77,9 +77,11 @@ def test_what_a_test_captures_for_itself_is_no_result():
         "count = len(queries)",
         "(count, found)",
         "caplog.text",
-        "found",
+        "search(count)",
+        "gc.collect()",
     ]
-    assert readings_in(steps) - {"caplog", "recwarn"} == {"0", "2", "3", "4", "5", "queries", "count"}
+    found = readings_in(steps, marks_by_step=[0, 1, 0, 0, 0, 0, 1, 1])
+    assert found - {"caplog", "recwarn"} == {"0", "2", "3", "4", "5", "7", "queries", "count"}
 
 
 def test_a_folders_mode(changes):

@@ -4,6 +4,8 @@ import textwrap
 
 import pytest
 
+from audition.behaviour.steps import gives_none_in_a_set
+
 slow = pytest.mark.slow
 
 
@@ -80,6 +82,11 @@ def test_an_order_that_comes_of_hashing_is_noise(reviewed):
     old, tests = "def f(words):\n    return list(set(words))", "assert f(['a'])"
     call = "f(['ab', 'cd', 'ef', 'gh', 'ij', 'kl'])"
     assert reviewed(old, old.replace("(words))", "(words))[::-1]"), tests, "--try", call, seconds=0) == []
+
+
+def test_a_set_whose_order_rests_on_an_address_is_recognised():
+    assert gives_none_in_a_set("f(set(['a', None]))") and gives_none_in_a_set("x = {(1, None), 2}")
+    assert not gives_none_in_a_set("f({'a'}, [None], {'b': None})")
 
 
 GROWING = {

@@ -46,6 +46,16 @@ def is_tight(code: str) -> bool:
     return isinstance(getattr(parsed(code), "value", None), tight)
 
 
+def gives_none_in_a_set(step: str) -> bool:
+    """Before Python 3.12, None is hashed by its address. So each version's process may order such a set otherwise."""
+    for node in ast.walk(parsed(step)) if "None" in step else ():
+        match node:
+            case ast.Set() | ast.Call(ast.Name("set" | "frozenset")):
+                if any(isinstance(part, ast.Constant) and part.value is None for part in ast.walk(node)):
+                    return True
+    return False
+
+
 def showing(subject: str) -> list[str]:
     """Steps whose last gives what the guest saw of a variable or an effect."""
     lines = subject.removeprefix(EFFECT).split("\n")

@@ -42,7 +42,7 @@ from audition.behaviour.search.substitution import Substitutions
 from audition.behaviour.search.vocabulary import Vocabulary
 from audition.behaviour.search.ways import Ways
 from audition.behaviour.search.witnesses import Source, Witness
-from audition.behaviour.steps import Steps
+from audition.behaviour.steps import Steps, gives_none_in_a_set
 from audition.guest.audition_guest.behaviour.messages import CHANGED_ROWS, EFFECT, PRINTED, WrittenCall
 from audition.guest.audition_guest.behaviour.subjects import PRINTED_ERROR, TIME
 from audition.model.agreement import Finding, Trial
@@ -383,7 +383,7 @@ class Explorer:
             return False
         self._tried.add(trial)
         with contextlib.suppress(SyntaxError):  # a variation put something where it cannot stand
-            if self._types.fit(trial.steps) is Fit.NONSENSE:
+            if self._types.fit(trial.steps) is Fit.NONSENSE or any(map(gives_none_in_a_set, trial.steps)):
                 return False
             has_current = self._compared.has_current
             return has_current or self._distance(trial.steps).implausibility <= witnesses.MOST_IMPLAUSIBILITY

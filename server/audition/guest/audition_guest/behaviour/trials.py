@@ -56,10 +56,8 @@ async def run(attempt: Attempt, scope: Scope, batch: Batch, guard: Guard) -> Rep
         return False
     if code_as_data.reads > code_reads:
         return None
-    for subject in instruments.readings_in(attempt["steps"]) & outcome.keys():
-        # A step that also runs the compared code, as with `caplog` for an argument, has a result of its own.
-        if not (subject.isdecimal() and marks_by_step[int(subject)]):
-            outcome[subject] = None
+    for subject in instruments.readings_in(attempt["steps"], marks_by_step) & outcome.keys():
+        outcome[subject] = None
     ran = functools.reduce(operator.or_, marks_by_step, 0)
     focus = int(batch["focus"]["marks"], 16) if batch["focus"] else -1
     return Seen(
