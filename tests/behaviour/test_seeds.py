@@ -21,7 +21,8 @@ def reviewed(small):
         answer.project, answer.functions = project, answer["candidates"][0]["functions"]
         assert answer.verdicts == ["passed"]
         assert not [gap for gap in answer["agreement"]["gaps"] if "fault" in gap]
-        answer.calls = [found["call"] for function in answer.functions for found in function["differences"]]
+        differences = (found for function in answer.functions for found in function["differences"])
+        answer.calls = ["\n".join((found["call"], *found["legend"])) for found in differences]
         print(*answer.calls, [(f["behaviour"], f["inputs"], f["gaps"]) for f in answer.functions], sep="\n--\n")
         return answer
 
@@ -150,6 +151,13 @@ def test_only_declared_types_can_show_an_uncalled_function_to_be_the_same(review
     source, old, new, behaviour = case
     review = reviewed(source, UNRELATED, old, new)
     assert (review.code, review.functions[0]["behaviour"]) == (0, behaviour)
+
+
+def test_nothing_is_made_up_where_the_code_could_reach_a_real_service(small):
+    project = small("def twice(n: int):\n    return n * 2", UNRELATED).project
+    project.write({"m.py": "def twice(n: int):\n    return n * 3\n"})
+    project.env |= {"AUDITION_COMPARE_SECONDS": "5", "AUDITION_INVENTED_INPUTS": "anywhere", "AUDITION_SANDBOX": "none"}
+    assert project.audition("review")["candidates"][0]["functions"][0]["behaviour"] == "untested"
 
 
 def test_a_script_that_no_test_imports_is_left_alone(reviewed):
@@ -350,6 +358,12 @@ def test_other_surroundings_are_tried_and_can_become_a_test(reviewed, case):
 )
 def test_a_value_that_no_caller_would_give_is_no_finding(reviewed, case):
     assert reviewed(*case).code == 0
+
+
+def test_a_tests_mock_is_not_varied(reviewed):
+    source = "import os\ndef size(path):\n    try:\n        return os.stat(path).st_size\n    except OSError:\n        return 0"
+    test = "from unittest import mock\ndef test_it():\n    with mock.patch('os.stat', side_effect=OSError):\n        assert size('a') == 0"
+    assert reviewed(source, test, "os.stat(path).st_size", "int(os.stat(path)[6])").code == 0
 
 
 def test_a_check_of_a_type_that_is_gone_is_a_finding(reviewed):

@@ -106,7 +106,9 @@ def _legend(trial: Trial, free: Set[str], ready: Ready, test: FunctionNode | Non
         elif definition:
             said.append(f"`{name}` is {_described(*definition, home.file)}.")
     if trial.in_test:
-        yield f"It runs in place of {trial.home}."
+        unnamed = [f"`{name}`" for name in map(borrowed_fixture, trial.steps) if name and name not in free]
+        also = f", and needs the fixture {' and '.join(dict.fromkeys(unnamed))} too" if unnamed else ""
+        yield f"It runs in place of {trial.home}{also}."
     yield from said[:_NAMES_EXPLAINED]
 
 

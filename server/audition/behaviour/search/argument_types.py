@@ -14,7 +14,7 @@ from typing import Any
 
 from audition.behaviour.compared import Compared
 from audition.behaviour.search.call_sites import CallSites
-from audition.behaviour.search.mocks import replaced_code
+from audition.behaviour.search.mocks import Mocks
 from audition.behaviour.search.places import NOT_LITERAL, Converted, Place, Places, callee_of, sample_value
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import ANY_TYPE, Declared, Outcome, Signature
@@ -45,7 +45,7 @@ class ArgumentTypes:
         self._places, self._call_sites, self._handling = places, call_sites, _Handling(places.compared)
         self._given: dict[str, list[Any]] = {}  # by place
         self._looked_up: set[str] = set()  # the callees whose call sites are in `_given`
-        self._mocked: set[str] = set()
+        self._mocks = Mocks()
         self._needs = functools.cache(self._needed_at)
         self._variables: dict[str, Any] = {}  # a value like each one's; NOT_LITERAL where the seeds disagree
 
@@ -60,7 +60,7 @@ class ArgumentTypes:
         self.allow(steps)
 
     def allow(self, steps: Steps) -> None:
-        self._mocked.update(*map(replaced_code, steps))
+        self._mocks.learn_from(steps)
         for where, value in self._values_in(steps, _likely_value_at):
             self._note(where, value)
 
@@ -73,7 +73,7 @@ class ArgumentTypes:
 
     def fit(self, steps: Steps) -> Fit:
         """That of the value which fits worst."""
-        if not all(replaced_code(step) <= self._mocked for step in steps):  # a variation made a mock of a setting
+        if not self._mocks.are_as_tested(steps):
             return Fit.NONSENSE
         values = self._values_in(steps, _value_at)
         fits = (self._fit(where, value) for where, value in values if value is not NOT_LITERAL)

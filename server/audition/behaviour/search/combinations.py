@@ -15,7 +15,7 @@ from audition.behaviour.search import inlining
 from audition.behaviour.search.fixtures import asking_for, fixtures_in, is_automatic, making
 from audition.behaviour.search.flattening import Flattener
 from audition.behaviour.search.hosts import Host
-from audition.behaviour.search.mocks import replaced_code
+from audition.behaviour.search.mocks import patches_in
 from audition.behaviour.search.nearby import Nearby, OtherTest, set_up_of, tree_of
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import END_OF_BLOCK
@@ -76,7 +76,7 @@ def _names_given_by(parametrize: ast.expr) -> list[str]:
 
 def _is_beyond_a_caller(step: str) -> bool:
     """Whether it uses a private name, or replaces code. Either would tell a faithful refactoring apart."""
-    return bool(_PRIVATE.search(step) or replaced_code(step))
+    return bool(_PRIVATE.search(step) or patches_in(step))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -13,9 +13,11 @@ from audition.behaviour.search.combinations import combined
 from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.hosts import Host, hosts_among
 from audition.behaviour.search.nearby import Nearby
-from audition.behaviour.search.places import Places
+from audition.behaviour.search.places import Places, callee_of
+from audition.behaviour.search.suited import suited_value
 from audition.behaviour.search.surroundings import other_surroundings
 from audition.behaviour.steps import Steps
+from audition.guest.audition_guest.behaviour.messages import Sample
 from audition.model.agreement import Trial
 from audition.model.turns import in_turns
 from audition.python.nodes import last_name
@@ -88,15 +90,28 @@ def _with_declared_values(host: Host, places: Places) -> Iterator[Trial]:
     calls = (node for step in host.steps for node in ast.walk(program.parsed(step)) if isinstance(node, ast.Call))
     by_parameter = []
     for callee in sorted(set(map(last_name, calls)) & places.signatures.keys()):
-        for parameter, declared in places.signatures[callee]["declared"].items():
-            samples = (sample for sample in declared["samples"] if not sample["is_guess"])
-            changed = (
-                (s["imports"], _with_argument(host.steps, callee, parameter, s["code"], places)) for s in samples
+        for parameter, samples in _samples_for(callee, places):
+            trials = (
+                host.with_steps(
+                    *sample["imports"], *_with_argument(host.steps, callee, parameter, sample["code"], places)
+                )
+                for sample in samples
             )
-            by_parameter.append(
-                [host.with_steps(*imports, *steps) for imports, steps in changed if steps != host.steps]
-            )
+            by_parameter.append([trial for trial in trials if trial != host.trial])
     return in_turns(by_parameter)
+
+
+def _samples_for(callee: str, places: Places) -> Iterator[tuple[str, list[Sample]]]:
+    """An option of the compared code that declares nothing gets a value that suits what is done with it."""
+    signature = places.signatures[callee]
+    for parameter, declared in signature["declared"].items():
+        yield parameter, [sample for sample in declared["samples"] if not sample["is_guess"]]
+    unknown = [
+        name for name, usual in signature["options"].items() if usual is None and name not in signature["declared"]
+    ]
+    for function in (function for function in places.compared.shared.values() if callee_of(function) == callee):
+        suited = ((name, suited_value(function.syntax, name)) for name in unknown)
+        yield from ((name, [Sample(code=code, imports=[], is_guess=True)]) for name, code in suited if code)
 
 
 def _with_argument(steps: Steps, callee: str, parameter: str, code: str, places: Places) -> Steps:

@@ -129,8 +129,9 @@ class Plausibility:
     def _of(self, where: str, what: str) -> float:
         if len(what) == 1 and where in self._codes:
             return self._implausibility.get(what, RULED_OUT)
-        if what == "negative" and self._implausibility[what] < RULED_OUT and where.partition(":")[2] in self._signed:
-            return min(self._implausibility[what], 1)
+        negative = self._implausibility["negative"]
+        if what in ("negative", "-") and negative < RULED_OUT and where.partition(":")[2] in self._signed:
+            return min(negative, 1)
         return self._implausibility.get(what, 0 if len(what) == 1 and (what.isalnum() or what == " ") else _OTHER)
 
 

@@ -20,7 +20,8 @@ def repeated(host: Host) -> Iterator[Trial]:
     """On the same objects, and on new ones."""
     if not program.opens_block(last := host.steps[-1]):
         yield host.with_steps(*host.steps, last)
-        yield host.with_steps(*host.steps, *(step for step in host.steps if not program.is_import(step)))
+        again = (step for step in host.steps if not (program.is_import(step) or program.asks_for_a_fixture(step)))
+        yield host.with_steps(*host.steps, *again)
 
 
 def after_changes(host: Host) -> Iterator[Trial]:

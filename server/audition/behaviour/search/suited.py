@@ -47,6 +47,8 @@ def _suited_to(node: ast.AST, expression: str, function: FunctionNode) -> Iterat
             yield "'ab cd'"
         case ast.Call(ast.Name(name), [used, *_]) if name in _BY_BUILT_IN and is_it(used):
             yield _BY_BUILT_IN[name]
+        case ast.Call(used, [_], []) | ast.keyword("key", used) if is_it(used):
+            yield "lambda item: item"
         case ast.For(ast.Name(item), used) | ast.comprehension(ast.Name(item), used) if is_it(used):
             if item != expression and (value := suited_value(function, item)):
                 yield f"[{value}]"

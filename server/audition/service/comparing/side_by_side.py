@@ -15,7 +15,7 @@ from audition.model.code import Target
 from audition.model.samples import Activity
 from audition.service.comparing import private
 from audition.service.comparing.evidence import Evidence
-from audition.service.comparing.limits import MAX_SEARCHED, Gap
+from audition.service.comparing.limits import MAX_SEARCHED, Gap, is_contained
 from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
 from audition.service.comparing.versions import Versions
 from audition.service.comparing.watcher import Watched, Watcher, log_of
@@ -62,7 +62,7 @@ async def side_by_side(
             )
         if with_own_calls and (lineup.job.tests or not lineup.is_apart):
             reports = await _watch(runner, lineup, versions, evidence, plan.watched, on_activity)
-        if varied := _to_search(lineup, plan, evidence):
+        if varied := _to_search(lineup, versions, plan, evidence, is_contained(runner)):
             # Importing the search takes as long as a quick verdict does, and many requests need none.
             from audition.service.comparing.searching import search
 
@@ -123,15 +123,22 @@ def _note_calls_through_others(
         evidence[subject].through = OwnCalls(versions.compared, [log.of_tests(alike) for log in logs])
 
 
-def _to_search(lineup: Lineup, plan: SearchPlan, evidence: dict[Target, Evidence]) -> dict[Target, list[str]]:
-    """The subjects that have anything to start from, each with the tests whose code is to be run step by step."""
+def _to_search(
+    lineup: Lineup, versions: Versions, plan: SearchPlan, evidence: dict[Target, Evidence], may_run_untested: bool
+) -> dict[Target, list[str]]:
+    """The subjects that have anything to start from, each with the tests whose code is to be run step by step.
+
+    Code that no test runs may use a real service with its real settings. So `may_run_untested` needs a sandbox with
+    no way out, and otherwise only a docstring's examples are run.
+    """
     found = {}
     for subject, gathered in evidence.items():
         tests = _tests_to_vary(lineup, subject, plan, gathered)
         is_given_some = plan.tries or lineup.witnesses_for(subject, plan.witnesses)
+        has_examples = not lineup.is_apart or ">>>" in versions.compared.shared[str(subject)].text
         if len(lineup.revisions) > MAX_SEARCHED:
             gathered.no_search = gathered.no_search or Gap.TOO_MANY
-        elif tests or is_given_some or gathered.may_invent:
+        elif tests or is_given_some or (gathered.may_invent and (may_run_untested or has_examples)):
             found[subject] = tests
         else:
             gathered.no_search = gathered.no_search or Gap.NOTHING_TO_VARY

@@ -211,7 +211,7 @@ class SubjectSearch:
         codes = {seeds.of_code(_reading_variables(code, shared.workers.secrets)): code for code in plan.tries}
         for entry in await explorer.try_these(codes, Source.USER):
             evidence.tries[codes[entry.trial]] = entry.why_not_compared
-        if evidence.may_invent and not explorer.can_vary:
+        if evidence.may_invent and shared.workers.are_contained and not explorer.can_vary:
             await explorer.make_up_calls()
         await explorer.try_these(self._witnesses, Source.EARLIER)
         await explorer.read_effects()

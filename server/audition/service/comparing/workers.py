@@ -14,6 +14,7 @@ from audition.guest.audition_guest.secret_values import Secrets
 from audition.model.causes import Hunks
 from audition.platform.tasks import together
 from audition.python.changes.hunks import without
+from audition.service.comparing.limits import is_contained
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
 from audition.testing.running.worker import Worker, WorkerEnded
@@ -37,6 +38,7 @@ class Workers:
     ) -> None:
         """A version that `may_fail` is left out if it cannot start. Any other failure raises WorkerEnded."""
         self.not_started: dict[int, str] = {}  # by version, the last that it printed
+        self.are_contained = is_contained(runner)
         self._runner, self._may_fail = runner, set(may_fail)
         self._every_step_reaches = every_step_reaches
         self._modules = {*job.modules, *optional_modules}
