@@ -44,6 +44,7 @@ class Examiner:
     ) -> None:
         self.best: dict[Key, Witness] = {}
         self._ways, self._causes = ways, causes
+        self._waiting: list[Entry] = []  # that may be better witnesses than those in `best`
         self.tally = Tally()
         self._distance_of = distance_of
         self._processes, self._places, self._readers, self._compared = processes, places, list(readers), places.compared
@@ -54,8 +55,11 @@ class Examiner:
         """Run each entry for the first time. One that gets no turn within `seconds` is left with nothing seen."""
         await self._run([(entry, 0) for entry in entries], seconds)
 
-    async def judge(self, entries: Sequence[Entry], seconds: float) -> bool:
-        """Count entries that have had their first run, and confirm those that differ. True if one is a new change."""
+    async def judge(self, entries: Sequence[Entry], seconds: float, only_new: bool = False) -> bool:
+        """Count entries that have had their first run, and confirm those that differ. True if one is a new change.
+
+        With `only_new`, one that is only a better witness of a known change waits for `confirm_better`.
+        """
         for entry in entries:
             self.tally.add(entry, self._is_comparable(entry))
             self._ways.add(entry)
@@ -73,6 +77,10 @@ class Examiner:
         direct += likely[:_CONFIRMED_AT_ONCE]
         await self._run([(entry, 1) for entry in suspects if not entry.hangs and entry not in direct], seconds)
         self._is_noisy |= any(map(_varies, suspects))
+        if only_new:
+            waiting = [entry for entry in suspects if not self._shows_a_new_change(entry)]
+            self._waiting += (entry for entry in waiting if any(self._better(entry)))
+            suspects = [entry for entry in suspects if entry not in waiting]
         # Several passes, so that an entry which proves to be noise does not keep out a real difference.
         for _ in range(_CONFIRMED_AT_ONCE + 1 if likely else 1):
             chosen = self._worth_confirming(suspects)
@@ -81,6 +89,14 @@ class Examiner:
             await self._confirm(await self._twice_over(gone, seconds))
             suspects = [entry for entry in suspects if entry not in chosen]
         return len(self.best) > known
+
+    async def confirm_better(self) -> None:
+        """Where a change shows on most inputs, confirming each small gain would leave no time to find another."""
+        waiting, self._waiting = self._waiting, []
+        await self._confirm(list(self._worth_confirming(waiting).values()))
+
+    def _shows_a_new_change(self, entry: Entry) -> bool:
+        return any(not witness.keys <= self.best.keys() for witness in self._witnesses(entry, with_twin=False))
 
     def traces(self) -> dict[Witness, dict[int, list[Trace]]]:
         return identities.traces(self.best, self._ways)

@@ -44,7 +44,7 @@ from audition.behaviour.search.ways import Ways
 from audition.behaviour.search.witnesses import Source, Witness
 from audition.behaviour.steps import Steps, gives_none_in_a_set
 from audition.guest.audition_guest.behaviour.messages import CHANGED_ROWS, EFFECT, PRINTED, WrittenCall
-from audition.guest.audition_guest.behaviour.subjects import PRINTED_ERROR, TIME
+from audition.guest.audition_guest.behaviour.subjects import PRINTED_ERROR, QUERIES, TIME
 from audition.model.agreement import Finding, Trial
 from audition.model.turns import in_turns
 
@@ -90,6 +90,7 @@ class Explorer:
         self._feedback = Feedback(plateau.goals.sites, substitutions, self._random)
         self._next_batch: list[Entry] = []
         self._choices, self._repairs = Choices(self._random), list[Trial]()
+        self._tests_with_a_database: set[str] = set()
         self._tried: set[Trial] = set()
         self._pool, self._stay = Pool(self._random), Stay()
         self._shrinking: dict[Witness, Iterator[Trial]] = {}
@@ -165,7 +166,7 @@ class Explorer:
         better = {
             without: within
             for without, within in zip(outside, inside, strict=True)
-            if within.first and (within.results != without.results or not without.reaches or _changes_rows(without))
+            if within.first and (within.results != without.results or not without.reaches or _uses_a_database(without))
         }
         return [better.get(entry, entry) for entry in entries]
 
@@ -209,7 +210,7 @@ class Explorer:
         self._stay.measure(entries)
         for entry in entries:
             self._note(entry)
-        await self._judge(entries)
+        await self._judge(entries, only_new=True)
         self.has_compared_a_variation |= self.tally.inputs > inputs_before
 
     async def _try_planned(self, deadline: float) -> None:
@@ -230,7 +231,7 @@ class Explorer:
                     (edge_cases(self._pool.seeds[-1:], self._places, self._hints), self._edge_cases[:])
                 )
         repeats = [entry for entry, planned in due.items() if planned.aim is Aim.REPEAT and entry.differs]
-        await self._judge([entry for entry in due if entry not in repeats])
+        await self._judge([entry for entry in due if entry not in repeats], only_new=True)
         # Where earlier trials have filled a mutable default, the first call differs already, and would be the witness.
         afresh = [Entry(e.trial, e.source, e.seconds, needs_fresh_process=True) for e in repeats[:_REPEATS_AFRESH]]
         await self._examiner.run(afresh, max(deadline - time.monotonic(), _SEED_SECONDS))
@@ -239,6 +240,7 @@ class Explorer:
 
     async def shrink(self, deadline: float) -> bool:
         """Try one batch of smaller witnesses. Gives whether there were any."""
+        await self._examiner.confirm_better()
         await self.read_effects()
         entries = self._smaller()
         await self._examiner.run(entries, max(deadline - time.monotonic(), _BATCH_SECONDS))
@@ -292,16 +294,17 @@ class Explorer:
             for trial in new
         ]
         await self._examiner.run(entries, 2 * seconds if source is Source.TESTS else seconds)
+        self._tests_with_a_database.update(entry.trial.home for entry in entries if _uses_a_database(entry))
         self._stay.measure(entries)
         return entries
 
-    async def _judge(self, entries: Sequence[Entry]) -> None:
+    async def _judge(self, entries: Sequence[Entry], only_new: bool = False) -> None:
         for entry in entries:
             self._pool.offer(entry)
             if entry.first and (steps := self._choices.repaired(entry.trial.steps, entry.first[0]["outcome"])):
                 self._repairs.append(replace(entry.trial, steps=steps))
             self._mutator.learn(entry)
-        if await self._examiner.judge(entries, _SEED_SECONDS):
+        if await self._examiner.judge(entries, _SEED_SECONDS, only_new):
             self._plateau.quiet_inputs = 0
 
     def _note(self, entry: Entry) -> None:
@@ -405,14 +408,15 @@ class Explorer:
 
     def _shrinks(self, witness: Witness) -> Iterator[Trial]:
         trial = witness.trial
-        yield replace(trial, in_test=False)
+        if trial.home not in self._tests_with_a_database:
+            yield replace(trial, in_test=False)
         yield from self._seeds.parts_of(trial, [len(trial.steps) - 1])
         yield from (replace(trial, steps=steps) for steps in smaller(trial.steps, self._places))
 
 
-def _changes_rows(entry: Entry) -> bool:
-    """Outside its test, nothing would take them out again before the next trial."""
-    return any(CHANGED_ROWS in subject for seen in entry.first for subject in seen["outcome"])
+def _uses_a_database(entry: Entry) -> bool:
+    """Outside its test, its variations would lack the set-up's rows, and nothing would take theirs out again."""
+    return any(CHANGED_ROWS in subject or subject == QUERIES for seen in entry.first for subject in seen["outcome"])
 
 
 def _reading(witness: Witness) -> Steps:
