@@ -52,6 +52,7 @@ def test_what_would_not_parse_is_refused(before, body):
         ("items = []\nhalf(items)\nassert items == [0]", "test_half_of_empty_list_items_is_0"),
         ("assert 'No access' not in client.get('/').text", "test_half_text_lacks_no_access"),
         (f"assert half({'x' * 99!r}) == {list(range(99))}", "test_half_of_text_is_list"),
+        ("half(2)\nassert len(list(rows)) <= 4", "test_half_of_2_number_of_rows_is_at_most_4"),
         ("cart.size = half(cart)", "test_half_does_not_raise"),
     ],
 )

@@ -23,10 +23,11 @@ def effect_test(
     subject: str, steps: Sequence[str], view: View, rivals: Sequence[View], database_library: str
 ) -> EffectTest | None:
     """One that passes for this view of the whole effect, and fails for its rivals. None if there is no such test."""
+    if not (code := program.joined(steps)):  # the call itself could only be described
+        return None
     if subject == QUERIES:
         is_the_cheapest = all(view[2] < rival[2] for rival in rivals)  # nobody wants a test that demands more
         return _of_queries(steps, view[2], database_library) if is_the_cheapest else None
-    code = program.joined(steps)
     if subject == LOGGED and (lines := _on_lines("caplog.text", *map(_without_levels, (view, *rivals)))):
         return EffectTest(f"with caplog.at_level('DEBUG'):\n{textwrap.indent(code, '    ')}\n{lines}")
     if subject == WARNED and (lines := _on_lines("warned", *(each[2] for each in (view, *rivals)))):

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -36,6 +37,7 @@ from audition.model.agreement import Check, Finding, Kind, Result
 _MAX_SHOWN = 300
 _CONTEXT = 20  # characters that are kept at each end of a stretch that is left out
 _MAX_TEST = 6_000
+_ONLY_A_NAME = re.compile(r"(self\.)?\w+")  # what is left of an assertion, and does nothing
 _ISLICE = "from itertools import islice"
 
 
@@ -46,7 +48,7 @@ def finding(steps: Sequence[str], parting: Parting, frame: Frame, raising: Colle
     before = [
         program.suppressed(step) if place in raising else step
         for place, step in enumerate(before)
-        if step not in imports and not borrowed_fixture(step)
+        if step not in imports and not (borrowed_fixture(step) or _ONLY_A_NAME.fullmatch(step))
     ]
     if raising:
         imports.add("import contextlib")

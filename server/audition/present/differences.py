@@ -21,6 +21,7 @@ _DOES = {
     Kind.LOG: "logs or warns otherwise",
     Kind.WORDING: "words an error otherwise",
 }
+_IF_GRAVE = {Kind.COST: "costs far more", Kind.LOG: "now logs a secret"}
 
 
 def place(difference: Difference) -> Place:
@@ -36,7 +37,7 @@ def title(run: Run, difference: Difference) -> str:
 
 def state(run: Run, difference: Difference) -> str:
     """In words that can follow its function's name."""
-    does = _DOES[difference.kind]
+    does = _DOES[difference.kind] if difference.is_minor else (_DOES | _IF_GRAVE)[difference.kind]
     if difference.shown_by:
         tests = [TestId.of(test).within_file for test in difference.shown_by]
         return f"{does}, as {some(tests)} {'shows' if len(tests) == 1 else 'show'}"

@@ -63,10 +63,15 @@ def _verdict(node: ast.AST, call: ast.Call | None) -> str:
 
 def _subject(found: ast.expr, call: ast.Call | None) -> str:
     """What the assertion looks at, unless that is the function's own result."""
+    match found:
+        case ast.Call(ast.Name("len"), [counted]):
+            return f"number of {_subject(counted, call) or 'items'}"
+        case ast.Call(ast.Name("list"), [listed]):
+            return _subject(listed, call)
     while isinstance(found, ast.Subscript):
         found = found.value
     name = last_name(found.func if isinstance(found, ast.Call) else found)
-    return "" if found is call or name in ("result", "list") else name
+    return "" if found is call or name == "result" else name
 
 
 def _value(node: ast.expr) -> str:
