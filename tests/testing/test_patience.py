@@ -20,6 +20,13 @@ def test_a_candidate_that_breaks_a_test_is_not_given_all_the_others(make, comman
     assert wrong["verdict"] == "failed" and wrong["breaks"] == wrong["total"] <= 3
 
 
+def test_nor_is_a_slow_test_waited_for_after_that(make):
+    project = make({"prices.py": SOLVED})
+    fails_then_stalls = reply("import time", "time.sleep(20 if percent == 0 else 0)", "return -1")
+    (wrong,) = project.run(fails_then_stalls, flags=["--timeout", "60"])["candidates"]
+    assert (wrong["verdict"], wrong["total"]) == ("failed", 2)
+
+
 def test_it_is_given_them_all_while_the_current_code_fails_some(make):
     project = make(
         {"prices.py": SOLVED, "tests/test_prices.py": MANY + "\ndef test_red():\n    assert discount(8, 50) == 8\n"}

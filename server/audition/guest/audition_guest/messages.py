@@ -152,7 +152,7 @@ class Unfit:
 class Started:
     test: str
     hits: int
-    seconds_left: float | None = None  # for a test that the budget may cut short
+    seconds_left: float | None = None  # for a test that a budget, or an earlier failure, may cut short
 
 
 @dataclass(frozen=True)

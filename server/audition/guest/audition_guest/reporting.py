@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -31,7 +32,7 @@ class Reporter:
         self._import_hits = 0
         self._through_change = False
         self._mapper: Mapper | None = None
-        self._stop_at = float("inf")
+        self._stop_at = math.inf
         self.has_seen_enough = False  # the runner is to start no further test
 
     def start_mapping(self) -> None:
@@ -67,10 +68,15 @@ class Reporter:
         """`names` are what the test uses without any code of its own, such as its fixtures."""
         if self._mapper:
             self._mapper.end_of_start()
-        schedule, self._names = self._selection.schedule, names
+        self._names = names
         self._test, self._through_change, self._process = test, False, os.getpid()
         self._hits, self._source_reads, self._started = channel.hits(), reads.source_reads, clock()
-        channel.emit(Started(test, self._hits, schedule.seconds_left(test) if schedule else None))
+        channel.emit(Started(test, self._hits, self._seconds_left(test)))
+
+    def _seconds_left(self, test: str) -> float | None:
+        if self._selection.schedule:
+            return self._selection.schedule.seconds_left(test)
+        return None if self._stop_at == math.inf else max(self._stop_at - clock(), 0)
 
     def note_connections(self) -> None:
         if self._selection.job.probe:

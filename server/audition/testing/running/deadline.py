@@ -11,7 +11,7 @@ from audition.platform import launch
 from audition.testing.running.report import events_in
 from audition.testing.running.version import Timeout
 
-GRACE_SECONDS = 3  # how long a test may run on after an accept's time for other tests has ended
+GRACE_SECONDS = 3  # how long a test may run on after the time for such tests has ended
 
 OnResult = Callable[[int, int, int], None]  # how many tests have passed, how many have ended, and how many there are
 

@@ -33,6 +33,7 @@ class Wanted:
     given: bytes = b""
     unfit: list[Collected] = field(default_factory=list)
     escapes_redirect: bool = False  # its tests may get the project's code from the checkout's own path
+    reads_source: bool = False  # its tests read the text of a changed file
 
 
 class ForkRules:
@@ -60,6 +61,8 @@ class ForkRules:
             if may_escape and collected.uncovered(project, version):
                 return None
             swaps = await self._swaps(collected, version)
+            if swaps and wanted.reads_source and any(swap.is_edit for swap in swaps):
+                return None
             return None if swaps and project.settings.runner == "fresh" else swaps
 
         return fit
@@ -72,6 +75,7 @@ class ForkRules:
         )
         misread = {swap.path for swap in swaps if swap.is_edit} if report.source_read else set()
         wanted.escapes_redirect |= may_have_escaped
+        wanted.reads_source |= bool(misread)
         self._tasks_start_programs |= bool(wanted.job.task) and report.child_started
         readers = {end.ending for end in report.finished.values() if end.read_source}
         if readers != {Ending.FAILED}:  # or else it may be an error's page, which other versions will not draw

@@ -136,7 +136,7 @@ class Runner:
 
     async def _warm_one(self, wanted: Wanted) -> None:
         async with self._core(), self.seats.one_more(self.rules.fit_for(wanted), self.scratches.size) as seat:
-            if seat:
+            if seat and self._is_worth_warming:  # which an earlier one may have shown by now
                 await self.process_in(seat, wanted, _WARMING_UP_SECONDS)
                 self._is_worth_warming = seat.collected is not None
 
