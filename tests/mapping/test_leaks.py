@@ -140,6 +140,21 @@ def test_what_an_earlier_test_leaves_for_the_edit_is_there(make, earlier, old, n
     assert "test_greet" in project.audition("review")["candidates"][0]["reason"]
 
 
+@pytest.mark.slow
+def test_a_call_that_only_an_earlier_test_brings_about_is_made(make):
+    source = "def sign(number):\n    return number > 0\n"
+    tests = {
+        "tests/test_a.py": "import os, time\n\ndef test_earlier():\n    time.sleep(0.5)\n    os.environ['DEEP'] = '1'\n",
+        "tests/test_b.py": "import m\n\ndef test_always():\n    assert m.sign(1)\n",
+        "tests/test_c.py": "import os, m\n\ndef test_deep():\n    assert 'DEEP' not in os.environ or not m.sign(0)\n",
+    }
+    project = make({"tests/test_prices.py": None, "m.py": source, **tests})
+    project.write({"m.py": source.replace("number > 0", "0 < number")})
+    assert project.audition("review").verdicts == ["passed"]  # which makes the map
+    project.write({"m.py": source.replace("number > 0", "number >= 0")})
+    assert "test_deep" in project.audition("review")["candidates"][0]["reason"]
+
+
 KINDS = """\
 import functools, math, os, re
 
@@ -191,6 +206,7 @@ MAY_SHARE = {
     "a list on a class": ("given.shelf.sort()", "m.Box([])"),
     "a class's attribute": ("type(given).count = 0", "m.Box([])"),
     "a function's attribute": ("helper.calls = 1", "1"),
+    "an attribute that is not named": ("getattr(given, 'SHELF'.lower()).sort()", "m.Box([])"),
     "a cache": ("cached(1)", "1"),
     "a library": ("os.getcwd()", "1"),
     "an import": ("import random", "1"),

@@ -269,7 +269,7 @@ def _but(candidate: Candidate) -> str:
     if lost := sum(change.change != "edited" for change in review.test_changes):
         parts.append(f"{counted(lost, 'test')} stopped running")
     if left_out := next((remark.subject for remark in review.remarks if remark.code is Code.OUT_OF_REACH), None):
-        parts.append(f"{left_out} slow {'test was' if left_out == '1' else 'tests were'} left to an accept")
+        parts.append(f"{left_out} other {'test was' if left_out == '1' else 'tests were'} left to an accept")
     if review.already_failing:
         parts.append(f"{counted(len(review.already_failing), 'test')} failed on both sides")
     return f", but {'; '.join(parts)}" if parts else ""

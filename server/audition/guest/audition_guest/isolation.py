@@ -25,6 +25,7 @@ def run(session: Session, modules: object) -> None:
     tracer = _Tracer(f"{channel.place()['scratch']}/", channel.read("given"))
     threading.settrace(tracer.on_call_in_a_thread)
     for item in session.items:
+        tracer.test = session.id_of(item)
         sys.settrace(tracer.on_call)
         session.run_unreported(item)  # which leaves its wide fixtures alive, even if no later test needs them
         is_replaced = sys.gettrace() != tracer.on_call
@@ -45,14 +46,14 @@ class _Tracer:
         self._lines: dict[str, list[range]] = {}
         for path, first, last in edited:
             self._lines.setdefault(inside + path, []).append(range(first, last + 1))
-        self._not_called = {(path, lines) for path, spans in self._lines.items() for lines in spans}
+        self.test, self._tests = "", set[str]()
         self._calls, self._names = hashlib.sha256(), set[str]()
         self._outermost: FrameType | None = None  # of edited code, while that runs
         self._arguments: list[object] = []
 
     def on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         """Only an outermost call is followed beyond its start."""
-        if self._is_edited(frame) and not self._outermost:
+        if not self._outermost and self._is_edited(frame):
             with self._doubting():
                 self._begin(frame)
             return self._on_event
@@ -75,19 +76,16 @@ class _Tracer:
         self._touched = Touched(self._inside)
 
     def isolation(self) -> Isolation:
-        doubt = self.doubt or ("an edited function was not called" if self._not_called else "")
-        return Isolation(doubt, self._calls.hexdigest(), tuple(filter(str.isidentifier, self._names)))
+        names = tuple(filter(str.isidentifier, self._names))
+        return Isolation(self.doubt, self._calls.hexdigest(), tuple(self._tests), names)
 
     def _is_edited(self, frame: FrameType) -> bool:
-        code = frame.f_code
-        for lines in self._lines.get(code.co_filename, ()):
-            if code.co_firstlineno in lines:
-                self._not_called.discard((code.co_filename, lines))
-                return True
-        return False
+        spans = self._lines.get(frame.f_code.co_filename)
+        return spans is not None and any(frame.f_code.co_firstlineno in lines for lines in spans)
 
     def _begin(self, frame: FrameType) -> None:
         self._outermost, frame.f_trace_lines = frame, False
+        self._tests.add(self.test)
         given = inspect.getargvalues(frame)
         names = (*given.args, given.varargs, given.keywords, *frame.f_code.co_freevars)
         self._arguments = [given.locals.get(name) for name in names if name]

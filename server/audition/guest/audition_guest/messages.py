@@ -192,6 +192,7 @@ class Isolation:
 
     doubt: str = ""  # why they may not have. The other fields then mean nothing
     calls: str = ""  # a digest of what each call was given, and of what came of it
+    tests: tuple[str, ...] = ()  # those that called one
     names: tuple[str, ...] = ()  # all that they, their callees and their callers mention
 
 

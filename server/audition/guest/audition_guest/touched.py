@@ -20,6 +20,8 @@ _STATELESS_MODULES = {
     *("math", "operator", "re", "string", "textwrap", "typing", "unicodedata"),
 }
 _ACTING_BUILTINS = {"__import__", "delattr", "eval", "exec", "globals", "input", "print", "setattr", "vars"}
+# By these, code can get at an attribute that it does not name, or change what a stateless class accepts.
+_REFLECTIVE_NAMES = {"__delattr__", "__dict__", "__getattribute__", "__setattr__", "attrgetter", "getattr", "register"}
 _ACTING_INSTRUCTIONS = {"DELETE_ATTR", "DELETE_GLOBAL", "STORE_GLOBAL"}
 _ATOMS = {
     *(type(None), type(...), type(NotImplemented), bool, int, float, complex, str, bytes, range, re.Pattern),
@@ -104,10 +106,14 @@ class Touched:
         return [kind, *value.__bases__] if issubclass(kind, type) else []
 
     def _named_attributes(self, namespace: Any) -> list[object]:
-        attributes = {} if _is_stateless(_module_of(namespace)) else vars(namespace)
-        if not self._stored.isdisjoint(attributes):
+        is_class, is_stateless = issubclass(type(namespace), type), _is_stateless(_module_of(namespace))
+        attributes = vars(namespace)
+        if not (is_class and is_stateless) and not self._stored.isdisjoint(attributes):
             raise MayBeShared(f"an attribute of {namespace.__name__} is set")
-        return [attributes[name] for name in self.names.intersection(attributes)]
+        if is_stateless:
+            return []
+        # An operator calls a method without naming it.
+        return [value for name, value in attributes.items() if name in self.names or (is_class and callable(value))]
 
     def _lasting(self) -> Iterator[Any]:
         """Those that something else holds, as their counts of references show, and all that those hold in turn."""
@@ -132,6 +138,8 @@ class Touched:
 @functools.lru_cache(maxsize=None)  # noqa: UP033
 def _loaded_and_stored(code: types.CodeType) -> tuple[set[str], set[str]]:
     """The module's variables that it reads, and the attributes that it sets."""
+    if reflective := _REFLECTIVE_NAMES.intersection(code.co_names):
+        raise MayBeShared(f"{min(reflective)}, in {code.co_name}")
     loaded, stored = set(), set()
     for step in dis.get_instructions(code):
         is_nonlocal = step.opname in ("STORE_DEREF", "DELETE_DEREF") and step.argval in code.co_freevars

@@ -154,6 +154,10 @@ class Narrowed:
         """Whether the chosen tests could run several times, and still take so many seconds less than the suite."""
         return _SEVERAL * self.chosen_seconds + saving < self.suite_seconds
 
+    def tests_running(self, functions: Iterable[Target]) -> set[str]:
+        index = MapIndex(self.map)
+        return index.running(index.numbers_of_all(functions))
+
     def is_any_set(self, names: set[str]) -> bool:
         return self._reach(MapIndex(self.map)).indirect_use.is_any_set(names)
 

@@ -37,10 +37,18 @@ async def is_isolated(runner: Runner, narrowed: Narrowed, trees: ReviewedTrees, 
     async with together() as group:
         sides = [group.create_task(_seen(runner, code, edited, job, timeout)) for code in (trees.base, trees.candidate)]
     before, after = (side.result() for side in sides)
-    if doubt := before.doubt or after.doubt or ("its results differ" if before.calls != after.calls else ""):
+    if doubt := _doubt(before, after, narrowed.tests_running(edited)):
         _log.debug("The edit may share state with other tests: %s", doubt)
         return False
     return not await asyncio.to_thread(narrowed.is_any_set, {*before.names, *after.names})
+
+
+def _doubt(before: Isolation, after: Isolation, expected: set[str]) -> str:
+    if before.doubt or after.doubt:
+        return before.doubt or after.doubt
+    if missed := expected.difference(after.tests):
+        return f"{min(missed)} calls it only after other tests"
+    return "its results differ" if before.calls != after.calls else ""
 
 
 async def _seen(runner: Runner, code: Revision, edited: Sequence[Target], job: Job, timeout: Timeout) -> Isolation:

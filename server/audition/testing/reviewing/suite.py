@@ -86,11 +86,7 @@ class Suite(Value, frozen=True):
         is_mapped = narrowed.only_adds and narrowed.likely_files and narrowed.has_seen_all_run(self.bodies or ())
         if needs_all or not is_mapped or narrowed.tests is None:
             narrowed.tests = None
-        elif (
-            self.bodies
-            and not self.has_had_a_first_look
-            and await is_isolated(self.runner, narrowed, self.trees, self.bodies)
-        ):
+        elif await self._is_isolated(narrowed):
             # A test that skips here might reach the change elsewhere.
             narrowed.tests += (test for test, entry in narrowed.map.tests.items() if entry.ending == Ending.SKIPPED)
         elif not self.has_had_a_first_look and narrowed.is_a_small_part(_FIRST_LOOK_SAVES_SECONDS):
@@ -100,6 +96,11 @@ class Suite(Value, frozen=True):
         else:
             narrowed.tests = None
         return narrowed, False
+
+    async def _is_isolated(self, narrowed: Narrowed) -> bool:
+        if not self.bodies or self.has_had_a_first_look:  # an isolated edit would have needed none
+            return False
+        return await is_isolated(self.runner, narrowed, self.trees, self.bodies)
 
     async def _likely_files(self, narrowed: Narrowed, statements: Sequence[Statement]) -> tuple[str, ...]:
         """These go first where the time may not do for all."""
