@@ -79,7 +79,7 @@ CASES = [
     case("a shadowed builtin", "def best(xs):\n    return max(xs)\n", "def best", "def max(xs):\n    return xs[-1]\n\n\ndef best",
          "assert best([1, 2]) == 2", search=True),
     case("a registering decorator", ROUTES, '@route("/")', '@route("/", 201)', "assert get('/')[1] == 'home'"),
-    case("a dict's order", PAIRS, '"a": a, "b": b', '"b": b, "a": a', "assert pairs(1, 2)", "assert 'a=1' in query(1, 2)", search=True),
+    case("a dict's order", PAIRS, '"a": a, "b": b', '"b": b, "a": a', "assert pairs(1, 2)", "assert sorted(query(1, 2).split('&')) == ['a=1', 'b=2']", search=True),
     case("a cached list", CACHED, "def start", "import functools\n\n\n@functools.cache\ndef start", "assert path()", search=True),
 ]  # fmt: skip
 

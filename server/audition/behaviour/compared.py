@@ -45,7 +45,6 @@ class Compared:
     moved_from: Mapping[Target, str] = field(default_factory=dict)  # the file in which the other versions have it
     unshared_names: frozenset[str] = frozenset()  # only some versions define them, so using one shows nothing new
     is_part: bool = False  # the versions differ in other functions too, which are compared apart
-    rebound: frozenset[str] = frozenset()  # the names that the versions bind to different things, such as classes
 
     def only(self, target: Target) -> Self:
         homes = (self.home_of(target, version) for version in range(len(self.modules)))

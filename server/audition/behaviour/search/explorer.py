@@ -51,6 +51,7 @@ from audition.model.turns import in_turns
 _SEED_SECONDS = 1.0  # by the clock, for each pass over the seeds
 # For the user's own code and an earlier run's witnesses. One left untried would turn a known difference into "agree".
 _REQUIRED_SECONDS = 60.0
+_EVERY_TEST_SECONDS = 5.0  # where no call is watched, so that a test which gets no turn is not compared at all
 _BATCH_SECONDS = 0.12  # of the processor's time, in one version
 _MAX_BATCH = 150
 _LEAST_SECONDS = 0.02  # a trial may take this long, or ten times as long as the trial that it came from
@@ -99,10 +100,10 @@ class Explorer:
     def can_vary(self) -> bool:
         return bool(self._pool.seeds)
 
-    async def start(self, recorded: Sequence[WrittenCall]) -> None:
+    async def start(self, recorded: Sequence[WrittenCall], needs_every_test: bool = False) -> None:
         """Run the tests' code as it is. Where inputs may be invented, run the other seeds too."""
         seeds = self._seeds
-        tests = await self._run_tests(seeds.of_tests)
+        tests = await self._run_tests(seeds.of_tests, _EVERY_TEST_SECONDS if needs_every_test else _SEED_SECONDS)
         if not any(entry.can_be_varied for entry in tests):
             tests += await self._run_tests(seeds.of_tests_with_comparisons())
         for entry in tests:
@@ -155,14 +156,16 @@ class Explorer:
                 self._usual.append(entry)
                 self._types.learn_from(entry.trial.steps, entry.outcome_to_copy)
 
-    async def _run_tests(self, trials: Iterable[Trial]) -> list[Entry]:
+    async def _run_tests(self, trials: Iterable[Trial], seconds: float = _SEED_SECONDS) -> list[Entry]:
         """Code that names no fixture is quicker outside its test, but may need a set-up that it never mentions.
 
         Without the rows that a set-up adds, say, every version of a query gives nothing, and all would seem to agree.
         """
-        entries = await self._run(trials, Source.TESTS, is_as_tested=True)
+        entries = await self._run(trials, Source.TESTS, is_as_tested=True, seconds=seconds)
         outside = sorted((e for e in entries if not e.trial.in_test), key=lambda e: e.reaches and not e.raises)
-        inside = await self._run([replace(e.trial, in_test=True) for e in outside], Source.TESTS, is_as_tested=True)
+        inside = await self._run(
+            [replace(e.trial, in_test=True) for e in outside], Source.TESTS, is_as_tested=True, seconds=seconds
+        )
         better = {
             without: within
             for without, within in zip(outside, inside, strict=True)

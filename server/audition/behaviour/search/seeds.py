@@ -1,6 +1,7 @@
 """The first trials: the tests' own code, the calls that they make, and the docstrings' examples."""
 
 import ast
+import builtins
 import contextlib
 import dataclasses
 import doctest
@@ -23,12 +24,15 @@ from audition.model.agreement import Trial
 from audition.model.test_id import TestId
 from audition.python.calls import calls_in
 from audition.python.locate import Function
+from audition.python.names import own_nodes
 from audition.python.nodes import FunctionNode, last_name, statements
 from audition.python.text import parse, parse_statement
 
 _MAX_CALLS = 150
 _MAX_FILES = 3
 _MAX_SLICES = 24  # of one test
+_MAX_IN_PASSING = 2  # calls inside one step
+_BUILT_IN = {name for holder in (builtins, str, list) for name in dir(holder)}
 _COMPARISONS = {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__contains__"}
 # Looking at an object must leave it as it was.
 _CHANGES = re.compile(
@@ -85,10 +89,23 @@ class Seeds:
         test = self._tests.get(trial.home)
         given = frozenset(parameter.arg for parameter in parameters(test)) if test else frozenset[str]()
         given |= self._shared_objects.get(TestId.of(trial.home).file, frozenset()) if test else frozenset()
-        slices = (
+        slices = [
             feeding(trial.steps, place, self._flattener.readings, given) for place in spread(reaching, _MAX_SLICES)
-        )
+        ]
+        slices += [(*steps[:-1], call) for steps in slices for call in self._calls_in_passing(steps[-1])]
         return [Trial(steps, trial.home, trial.in_test) for steps in dict.fromkeys(slices)]
+
+    def _calls_in_passing(self, step: str) -> list[str]:
+        """The calls of whose result the step shows only something, as `sorted(query().split())` hides an order.
+
+        Those of the compared functions are left out, since they are watched in the tests.
+        """
+        watched = {function.syntax.name for function in self._compared.shared.values()}
+        statement = program.parsed(step)
+        inner = (node for node in own_nodes(statement) if node is not getattr(statement, "value", None))
+        calls = [call for call in inner if isinstance(call, ast.Call) and last_name(call) not in watched]
+        of_the_project = (call for call in reversed(calls) if last_name(call) not in _BUILT_IN)
+        return [ast.unparse(call) for call in itertools.islice(of_the_project, _MAX_IN_PASSING)]
 
     def inlined(self, trial: Trial, outcome: Outcome) -> Trial:
         """The trial with the data and helpers that its test takes from elsewhere. It may then need no fixture."""
@@ -115,7 +132,6 @@ class Seeds:
         node, code = self._tests[test], self.ready["tests"][test]
         given = (f"{name} = {text}" for name, text in code["parameters"].items() if text)
         steps = (*dict.fromkeys(code["imports"]), *given, *flattener.steps(list(inlining.with_loads_named(node))))
-        steps += tuple(_calls_in_passing(steps, self._compared.rebound)) if flattener.is_free else ()
         fixtures = program.free_names(steps) & {parameter.arg for parameter in parameters(node)}
         return Trial(steps, test, bool(fixtures) or isinstance(node, ast.AsyncFunctionDef) or not flattener.is_free)
 
@@ -145,14 +161,6 @@ class Seeds:
                     yield f"{name}()"
                 case ast.Attribute(attr=name) if name[0] != "_":
                     yield name
-
-
-def _calls_in_passing(steps: Steps, names: Set[str]) -> Iterator[str]:
-    """The calls of these names of whose result the steps read only a part, as in `Box().width`."""
-    nodes = (node for step in steps if names for node in ast.walk(program.parsed(step)))
-    wholes = (node.value for node in nodes if isinstance(node, ast.Attribute | ast.Subscript))
-    calls = (ast.unparse(call) for call in wholes if isinstance(call, ast.Call) and last_name(call) in names)
-    yield from dict.fromkeys(calls)
 
 
 def _function_in(code: TestCode) -> FunctionNode | None:

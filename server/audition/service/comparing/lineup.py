@@ -39,7 +39,6 @@ class Lineup(Value, frozen=True):
     may_fail: Sequence[int] = ()  # the versions that may not even get through import
     recorded_on: int = 0  # the version whose calls in the tests become the first inputs of the search
     every_step_reaches: bool = False  # they differ in a class, a binding or data, whose use leaves no mark
-    rebound: frozenset[str] = frozenset()  # the names of those classes and bindings
     callers: Mapping[Target, Sequence[Target]] = {}  # of the private functions, where all of them are known
     probes: Sequence[Trial] = ()  # that ask what no test need ask
 

@@ -68,12 +68,7 @@ def _of_callers(run: Run, programs: Sequence[Tested], settings: Settings) -> Lin
         is_apart=False,
         sources=list(dict.fromkeys((*lineup.sources, *contents))),
         every_step_reaches=bool(probes) or any(each.callers.leaves_no_mark for each in programs),
-        rebound=_rebound_in(programs),
     )
-
-
-def _rebound_in(programs: Sequence[Tested]) -> frozenset[str]:
-    return frozenset(name for each in programs for file in each.change.files for name in rebound(file).names)
 
 
 def _probes(tested: Tested) -> Iterator[Trial]:
@@ -107,7 +102,6 @@ def _together(run: Run, programs: Sequence[Tested]) -> Lineup:
         may_fail=[BASE] if current_fails else [],
         recorded_on=1 if current_fails else BASE,
         every_step_reaches=any(rebound(file) for each in programs for file in each.change.files),
-        rebound=_rebound_in(programs),
     )
 
 

@@ -1,7 +1,6 @@
 """Compare a lineup's versions: first on the tests' own calls, and then on whatever else the search can think of."""
 
 import asyncio
-import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 
@@ -52,9 +51,6 @@ async def side_by_side(
     try:
         versions = await asyncio.to_thread(
             Versions.of, lineup.revisions, lineup.functions, lineup.has_current, lineup.sources, lineup.moved_from
-        )
-        versions = dataclasses.replace(
-            versions, compared=dataclasses.replace(versions.compared, rebound=lineup.rebound)
         )
         for subject, gathered in evidence.items():
             gathered.reach = await asyncio.to_thread(

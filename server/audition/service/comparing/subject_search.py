@@ -207,7 +207,7 @@ class SubjectSearch:
             self._compared, processes, seeds, evidence.may_invent, self._plateau, plan.seed, ways, causes, nearby
         )
         evidence.explorer, evidence.imports, self.has_begun = explorer, ready["imports"], True
-        await explorer.start(shared.recorded)
+        await explorer.start(shared.recorded, needs_every_test=shared.lineup.every_step_reaches)
         codes = {seeds.of_code(_reading_variables(code, shared.workers.secrets)): code for code in plan.tries}
         for entry in await explorer.try_these(codes, Source.USER):
             evidence.tries[codes[entry.trial]] = entry.why_not_compared
