@@ -106,9 +106,18 @@ class ArgumentTypes:
             # Nothing is known of what a library takes. But an attribute that the tests set keeps its type.
             is_other = where.startswith("=") and given and kind is not _NONE and not _is_kin(kind, given)
             return Fit.NONSENSE if is_other else Fit.KNOWN
+        known_types = {*map(_type_of, given), type(signature["options"].get(parameter))}
+        declared = signature["declared"].get(parameter.rstrip("[]"))
+        is_for_numbers = bool not in known_types and not known_types.isdisjoint((int, float))
+        if (
+            kind is bool
+            and is_for_numbers
+            and not self._handling.minds_bool
+            and not (declared and "bool" in declared["types"])
+        ):
+            return Fit.NONSENSE  # it passes for a number, but nobody gives it as one
         if self._handling.has_in_mind(kind, parameter):
             return Fit.KNOWN
-        declared = signature["declared"].get(parameter.rstrip("[]"))
         if declared is None:
             return self._fit_if_undeclared(where, kind, signature)
         if ANY_TYPE in declared["types"]:
@@ -154,6 +163,10 @@ class _Handling:
             for function in compared.functions(version).values():
                 for node in ast.walk(function.syntax):
                     self._note(node)
+
+    @property
+    def minds_bool(self) -> bool:
+        return bool in self._classes
 
     def has_in_mind(self, kind: type, parameter: str) -> bool:
         is_named = parameter in self._may_be_none if kind is _NONE else issubclass(kind, tuple(self._classes))

@@ -6,13 +6,13 @@ import copy
 import functools
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from posixpath import dirname
 from typing import NamedTuple
 
 from audition.behaviour import steps as program
 from audition.behaviour.compared import parameters
 from audition.behaviour.search import inlining
-from audition.behaviour.search.fixtures import asking_for, fixtures_in, is_automatic, making
+from audition.behaviour.search.fixtures import fixtures_in, is_automatic, making
 from audition.behaviour.search.flattening import Flattener
 from audition.behaviour.search.hosts import Host
 from audition.behaviour.search.mocks import patches_in
@@ -27,6 +27,7 @@ from audition.python.nodes import last_name
 
 _MOST_TESTS_READ, _MOST_SET_UPS = 60, 12
 _MAX_STEPS = 25
+_BUILT_IN = frozenset(dir(builtins))
 _PRIVATE = re.compile(r"[.'\"]_(?!_)[A-Za-z]")
 
 
@@ -39,14 +40,17 @@ class _SetUp(NamedTuple):
 
 
 def combined(nearby: Nearby, host: Host) -> Iterator[Trial]:
-    """The most closely related tests come first."""
-    by_features: dict[frozenset[str], _SetUp] = {}
-    others = (test for test in nearby.tests[:_MOST_TESTS_READ] if test.id != TestId.of(host.trial.home).function)
+    """The most closely related tests come first. Of those that have the same to offer, only the first is taken."""
+    home = TestId.of(host.trial.home)
+    present, by_features = _features(host.steps), dict[frozenset[str], Steps]()
+    others = (test for test in nearby.tests[:_MOST_TESTS_READ] if test.id != home.function)
     for set_up in (set_up for test in others for set_up in _set_ups(test)):
-        by_features.setdefault(_features(set_up.steps).union(set_up.fixtures), set_up)
-    present = _features(host.steps) | program.free_names(host.steps)
-    new = (set_up for features, set_up in by_features.items() if not features <= present)
-    return (trial for set_up in islice(new, _MOST_SET_UPS) for trial in _joined(set_up, host, nearby))
+        steps = _moved(set_up, host, nearby)
+        if not _features(steps) <= present:
+            by_features.setdefault(_features(steps), steps)
+        if len(by_features) == _MOST_SET_UPS:
+            break
+    return (trial for steps in by_features.values() for trial in _joined(steps, host))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -81,53 +85,84 @@ def _is_beyond_a_caller(step: str) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _features(steps: Steps) -> frozenset[str]:
-    """What the steps call and set, apart from the values. Tests with the same features have the same to offer."""
-    text = "\n".join(steps)
-    return frozenset(re.findall(r"\w+(?=\(|=| = )|\b[A-Z_]{3,}\b", text)) - {*dir(builtins), *_bound_in(steps)}
+    """What the steps call and set, which blocks they open and which fixtures they ask for."""
+    steps = tuple(step for step in steps if not program.is_import(step))
+    names = frozenset(re.findall(r"\w+(?=\(|=| = )|\b[A-Z_]{3,}\b", "\n".join(steps))) - {*_BUILT_IN, *_bound_in(steps)}
+    return names.union(_asking(steps), filter(program.opens_block, steps))
 
 
-def _joined(set_up: _SetUp, host: Host, nearby: Nearby) -> Iterator[Trial]:
-    """The other test's steps first; on the same objects; and between the host's own set-up and its last step."""
+def _moved(set_up: _SetUp, host: Host, nearby: Nearby) -> Steps:
+    """Those of its steps that can run where the host does, after the imports and fixtures that they need there."""
     home, test = TestId.of(host.trial.home), set_up.test
-    defined = _fixtures_around(test)
-    names = program.free_names(host.steps)
-    steps = (*making(set_up.fixtures, defined, names), *set_up.steps)
-    asked_for = {name for name in names if asking_for(name) in steps}
-    sources = (ast.unparse(node) for name in asked_for if (node := defined.get(name) or nearby.shared_fixture(name)))
-    if any(map(_is_beyond_a_caller, (*steps, *sources))):
-        return
-    # Only a pytest test can ask for a fixture. One in a class may be unittest's, unless its file has fixtures.
-    can_ask = home.name and (not home.classes or _is_beside(test, home))
-    lacking = {"self"} if not home.classes else set[str]()
-    if not (steps := _without_uses_of(lacking if can_ask else {*lacking, "request"}, steps)):
-        return
+    defined, hosts_names = _fixtures_around(test), program.free_names(host.steps) | _bound_in(_asking(host.steps))
+    steps = (*making(set_up.fixtures, defined, set(hosts_names)), *set_up.steps)
+    asked_for = (defined.get(name) or nearby.shared_fixture(name) for name in _bound_in(_asking(steps)))
+    if any(map(_is_beyond_a_caller, (*steps, *(ast.unparse(node) for node in asked_for if node)))):
+        return ()
+    imports = {}
+    if TestId.of(test.id).file != home.file:
+        steps = inlining.with_definitions(steps, inlining.definitions_in(test.file))
+        imports = {name: node for name, node in _names_in(test.file).items() if _can_move(node, test, home)}
+    needed = program.free_names(steps) - {*_BUILT_IN, *hosts_names, *imports}
+    steps = _without_uses_of({name for name in needed if not _is_at_hand(name, test, home)}, steps)
+    used = {*program.free_names(steps), "*"}
+    return (*(ast.unparse(node) for name, node in imports.items() if name in used), *steps)
+
+
+def _is_at_hand(name: str, test: OtherTest, home: TestId) -> bool:
+    """Whether a name of that test means the same in the host's."""
+    its_id, in_its_file = TestId.of(test.id), _names_in(test.file)
+    is_beside = its_id.file == home.file
+    if name == "request":  # only pytest has that. A test in a class may be unittest's, unless its file has fixtures
+        return bool(home.name) and (is_beside or not home.classes)
+    if name.partition(".")[0] == "self":  # what its class does not define is inherited, most likely by both
+        return bool(home.classes) and (
+            (is_beside and its_id.classes == home.classes) or name not in _members_of(test.owner)
+        )
+    if name in in_its_file:
+        return is_beside and name not in _fixtures_around(test)
+    return "*" in in_its_file and name not in (parameter.arg for parameter in parameters(test.node))
+
+
+def _joined(moved: Steps, host: Host) -> Iterator[Trial]:
+    """The other test's steps first; on the same objects; and between the host's own set-up and its last step."""
     *before, last = host.steps
     orders = (
-        (*steps, *host.steps),
-        (*steps, *_on_the_objects_of(steps, before), last),
-        (*before, *_on_the_objects_of(before, steps), last),
+        (*moved, *host.steps),
+        (*moved, *_on_the_objects_of(moved, before), last),
+        (*before, *_on_the_objects_of(before, moved), last),
     )
-    in_test = host.trial.in_test or bool(home.name and (set_up.fixtures or home.classes))
-    start = _needed_by(steps, test, home)
-    yield from (Trial((*start, *order), host.trial.home, in_test) for order in dict.fromkeys(orders))
+    in_test = host.trial.in_test or not program.free_names(moved).isdisjoint(("request", "self"))
+    return (Trial(order, host.trial.home, in_test) for order in dict.fromkeys(orders))
+
+
+def _asking(steps: Steps) -> Steps:
+    return tuple(filter(program.asks_for_a_fixture, steps))
+
+
+@functools.lru_cache(maxsize=32)
+def _names_in(file: str) -> dict[str, ast.stmt]:
+    return dict(bindings(tree_of(file)))
+
+
+def _can_move(statement: ast.stmt, test: OtherTest, home: TestId) -> bool:
+    """Whether it is an import that means the same in the host's file."""
+    is_relative = isinstance(statement, ast.ImportFrom) and statement.level > 0
+    return isinstance(statement, Import) and (not is_relative or dirname(TestId.of(test.id).file) == dirname(home.file))
+
+
+@functools.lru_cache(maxsize=64)
+def _members_of(owner: ast.ClassDef | None) -> set[str]:
+    if owner is None:
+        return set()
+    stored = (
+        node.attr for node in ast.walk(owner) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+    )
+    return {f"self.{name}" for name in (*dict(bindings(owner)), *stored)}
 
 
 def _fixtures_around(test: OtherTest) -> dict[str, ast.FunctionDef]:
     return fixtures_in((*tree_of(test.file).body, *(test.owner.body if test.owner else ())))
-
-
-def _is_beside(test: OtherTest, home: TestId) -> bool:
-    return TestId.of(test.id).file == home.file
-
-
-def _needed_by(steps: Steps, test: OtherTest, home: TestId) -> Steps:
-    """The imports, helpers and constants that the steps take from their own file."""
-    if _is_beside(test, home):
-        return ()
-    defined = inlining.with_definitions(steps, inlining.definitions_in(test.file))
-    names = {*program.free_names(defined), "*"}
-    imports = (node for name, node in bindings(tree_of(test.file)) if name in names and isinstance(node, Import))
-    return (*map(ast.unparse, imports), *defined[: len(defined) - len(steps)])
 
 
 def _on_the_objects_of(earlier: Sequence[str], later: Sequence[str]) -> Iterator[str]:
@@ -147,7 +182,7 @@ def _construction(step: str) -> tuple[str, str] | None:
         case ast.Assign([ast.Name() | ast.Attribute() as variable], ast.Call() as call) if (
             not program.asks_for_a_fixture(step)
         ):
-            return ast.unparse(variable), last_name(call)
+            return ast.unparse(variable), ast.unparse(call.func)
     return None
 
 
@@ -156,9 +191,11 @@ def _without_uses_of(missing: set[str], steps: Steps) -> Steps:
     missing, dropped = set(missing), []
     for at, step in enumerate(steps):
         read, bound = program.names_in(step)
-        if step != END_OF_BLOCK and (read & missing or ("self" in missing and "self." in step)):
+        if step != END_OF_BLOCK and read & missing:
             missing |= bound
             dropped.append(at)
+        else:
+            missing -= bound
     return program.without(steps, dropped)
 
 

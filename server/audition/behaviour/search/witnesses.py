@@ -128,6 +128,8 @@ def counts(parting: Parting, earlier: Sequence[View], distance: Distance, has_cu
     handled = list(map(is_handled, views))
     if (distance.has_other_types or distance.is_guessed) and not any(map(_returns, views)):
         return False  # these are only two ways to refuse it
+    if distance.implausibility >= 1 and not (parting.subject.isdecimal() or all(map(is_handled, earlier[-1:]))):
+        return False  # this is only what an odd input left behind when it crashed
     if distance.is_guessed and not all(is_handled(view) or kind_of(view) not in _MISUSE for view in views):
         return False  # the guess was wrong
     if has_current and parting.sides[0] is not None:
