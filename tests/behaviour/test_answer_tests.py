@@ -166,4 +166,5 @@ def test_the_number_of_queries_is_held_down(keep_old):
             return len(names) * connection.scalar(text("select 1"))
         """
     edit = 'len(names) * connection.scalar(text("select 1"))', 'sum(connection.scalar(text("select 1")) for _ in names)'
-    assert "len(queries) <= 1" in keep_old(source, edit, "assert total(connect(), 'abcdefgh') == 8", ["sqlalchemy"])[1]
+    test = "connection = connect()\nassert total(connection, 'abcdefgh') == 8"
+    assert "len(queries) <= 1" in keep_old(source, edit, test, ["sqlalchemy"])[1]
