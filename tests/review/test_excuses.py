@@ -57,7 +57,8 @@ def test_after_an_answer_only_a_test_that_is_still_there_excuses(bag, is_removed
 
 
 @slow
-def test_an_answer_to_a_cancelled_review_compares_the_rest(bag, monkeypatch):
+@pytest.mark.parametrize("word", ["after", "any"])
+def test_an_answer_to_a_cancelled_review_compares_the_rest(bag, monkeypatch, word):
     project = bag()
     project.write({"bag.py": KEEPS_REPEATS.replace("n, LIMIT", "n, 20")})
     review(project)
@@ -67,10 +68,11 @@ def test_an_answer_to_a_cancelled_review_compares_the_rest(bag, monkeypatch):
     store = Store(project.root)
     (candidate,) = (run := store.load(None)).candidates
     tidy, cap = candidate.review.functions
-    found = replace(candidate.review, functions=(tidy, replace(cap, behaviour=Behaviour.NOT_MEASURED, differences=())))
+    functions, differences = (tidy, replace(cap, behaviour=Behaviour.NOT_MEASURED)), candidate.review.differences[:1]
+    found = replace(candidate.review, functions=functions, differences=differences)
     store.save(replace(run, state=State.CANCELLED, candidates=(replace(candidate, review=found),)))
 
-    answered = project.audition("answer", "candidate")
+    answered = project.audition("answer", word)
     assert (answered.code, behaviours(answered)["cap"]) == (1, "differs")
 
 
@@ -80,6 +82,6 @@ def test_attempts_that_change_no_function_can_be_answered(bag):
     for word in ("one", "two"):
         test = f"def test_word():\n    assert open('word.txt').read() == '{word}'\n"
         branch(project, word, {"word.txt": word, "tests/test_word.py": test})
-    assert review(project, "one", "two")["disagreements"]
-    assert "cannot write that outcome" in project.audition("answer", "A").refusal
-    assert project.audition("answer", "any")["disagreements"] == []
+    asked = review(project, "one", "two")
+    assert asked["disagreements"] and project.audition("answer", "any")["disagreements"] == []
+    assert project.audition("answer", asked["run"], "A").verdicts == ["passed", "failed"]

@@ -39,7 +39,7 @@ def borrowed_fixture(step: str) -> str | None:
 def frame_for(trial: Trial, steps: Sequence[str], ready: Ready, test: FunctionNode | None) -> Frame:
     """`test` is the trial's home, if that is a test whose code could be read."""
     free = program.free_names(step for step in steps if not (program.is_description(step) or borrowed_fixture(step)))
-    library = _database_library(ready)
+    library = ready["database_library"]
     if (code := ready["tests"].get(trial.home)) is None:
         imports = ready["imports"].get(trial.home, {})
         return Frame(Check("", tuple(sorted(imports[name] for name in free if name in imports))), (), library)
@@ -149,8 +149,3 @@ def _attributes_of(owner: ast.ClassDef) -> dict[str, tuple[ast.stmt, str]]:
                     case [ast.Attribute(ast.Name("self" | "cls"), name)]:
                         found[f"self.{name}"] = statement, method.name
     return found
-
-
-def _database_library(ready: Ready) -> str:
-    texts = [*ready["test_files"].values(), *(line for names in ready["imports"].values() for line in names.values())]
-    return next((library for library in ("django", "sqlalchemy") if any(library in text for text in texts)), "")

@@ -14,8 +14,7 @@ from audition.present.contrast import contrasted
 from audition.present.escape import one_line, quoted
 from audition.present.page import Comparison, Look, Member, Page, Row, Section, Side, Step, Verb
 from audition.present.reviews import Item
-from audition.service.answering.questions import AFTER, ANY, BEFORE, NEITHER
-from audition.service.checking.answered import answer_to
+from audition.service.answering.questions import AFTER, ANY, BEFORE, NEITHER, needs_an_answer
 
 _OUTCOMES = {BEFORE: (CURRENT, "Keep the old outcome"), AFTER: (CANDIDATE, "The new one is meant")}
 
@@ -94,9 +93,7 @@ def function_page(run: Run, function: ReviewedFunction) -> Page:
 def answers(run: Run, item: Item) -> list[Step]:
     """For a difference that needs one. An outcome that cannot be written as a test is not offered."""
     difference = item.difference
-    if not (difference and difference.is_unexplained) or run.state is State.RUNNING:
-        return []
-    if difference.caught_by and answer_to(difference, run.answers):  # what is left is to mend the code
+    if not (difference and needs_an_answer(run, difference)) or run.state is State.RUNNING:
         return []
     titles = {label: title for label, (side, title) in _OUTCOMES.items() if side in difference.checks}
     if difference.checks:

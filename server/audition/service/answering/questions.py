@@ -8,7 +8,7 @@ from audition.errors import Refusal
 from audition.model.agreement import CANDIDATE, CURRENT, Agreement, Answer, Difference, Disagreement, Split
 from audition.model.code import Target
 from audition.model.run import Candidate, Run
-from audition.service.checking.answered import identity_of
+from audition.service.checking.answered import answer_to, identity_of
 
 NEITHER, ANY = "neither", "any"
 BEFORE, AFTER = "before", "after"  # what the screen calls the two sides of one change
@@ -88,10 +88,15 @@ def first_open(run: Run, function: Target | None = None) -> str | None:
     if not run.candidates:
         return None
     shown = run.candidate(run.recommended or "c1")
-    unexplained = [found for found in run.differences_of(shown) if found.is_unexplained]
+    unexplained = [found for found in run.differences_of(shown) if needs_an_answer(run, found)]
     wanted = [found for found in unexplained if function in (None, found.function)]
     first = min(wanted, key=lambda found: not found.is_open, default=None)
     return id_of(run, shown, first) if first else None
+
+
+def needs_an_answer(run: Run, difference: Difference) -> bool:
+    """One that a failing test runs may still be meant. But once its own answer's test fails, the code must change."""
+    return difference.is_unexplained and not (difference.caught_by and answer_to(difference, run.answers))
 
 
 def id_of(run: Run, candidate: Candidate, difference: Difference) -> str:

@@ -41,7 +41,11 @@ def identity_of(difference: Difference) -> str:
 
 
 def answer_to(difference: Difference, answers: Sequence[Answer]) -> Answer | None:
-    return next((answer for answer in reversed(answers) if answer.identity == identity_of(difference)), None)
+    """The latest. One to a question among candidates speaks for their differences from the base on the same call."""
+    for answer in reversed(answers):
+        if answer.identity == identity_of(difference) or (not answer.identity and answer.call == difference.call):
+            return answer
+    return None
 
 
 def is_test_of(answer: Answer, test: str) -> bool:

@@ -226,6 +226,7 @@ def _narrowed(ready: Ready, tests: Sequence[str], path: str) -> Ready:
         imports={name: ready["imports"][name] for name in (path, *ready["imports"]) if name in ready["imports"]},
         signatures=ready["signatures"],
         relatives=ready["relatives"],
+        database_library=ready["database_library"],
         test_files={file: ready["test_files"][file] for file in files if file in ready["test_files"]},
     )
 

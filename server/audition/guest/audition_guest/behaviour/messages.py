@@ -130,9 +130,10 @@ class Ready(TypedDict):
     signatures: dict[str, Signature]
     test_files: dict[str, str]  # by path, the text of those tests' files
     relatives: dict[str, dict[str, list[Relative]]]  # by the same path, and then by a name as the tests write it
+    database_library: str  # "django" or "sqlalchemy", if the project has loaded one
 
 
-NOTHING_READY = Ready(tests={}, imports={}, signatures={}, test_files={}, relatives={})
+NOTHING_READY = Ready(tests={}, imports={}, signatures={}, test_files={}, relatives={}, database_library="")
 
 
 class Attempt(TypedDict):

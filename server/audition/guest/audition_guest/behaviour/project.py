@@ -87,6 +87,7 @@ class Project:
             signatures=signatures(self._modules.values(), words, may_build),
             test_files={os.path.relpath(file, SCRATCH): "".join(linecache.getlines(file)) for file in files},
             relatives=self._relatives(codes) if may_build else {},
+            database_library=next((name for name in ("django", "sqlalchemy") if name in sys.modules), ""),
         )
 
     def _relatives(self, codes: Mapping[str, TestCode]) -> dict[str, dict[str, list[Relative]]]:
