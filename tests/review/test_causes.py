@@ -114,3 +114,11 @@ def test_a_constant_is_the_cause_and_not_each_function_that_reads_it(changed):
     tests = TESTS + "\n\ndef test_twice():\n    assert twice(1) == 4\n"
     found = changed(("MOST = 90", "MOST = 95"), ("4 * weight", "weight * 4"), source=source, tests=tests)
     assert lines(found, is_open=True) == [1]
+
+
+@slow
+def test_a_test_of_another_number_does_not_excuse_a_result_of_another_type(changed):
+    source = FEES + "\n\ndef rate(zone):\n    return {'home': 1, 'abroad': 2}.get(zone, 0)\n"
+    tests = TESTS + "\n\ndef test_rate():\n    assert rate('home') == 1\n"
+    found = changed(("2}.get(zone, 0)", "3}.get(zone)"), source=source, tests=tests, claim="rate('abroad') == 3")
+    assert [(each["candidate"], each["open"]) for each in found] == [("None", True), ("3", False)]

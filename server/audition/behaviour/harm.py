@@ -2,14 +2,14 @@
 
 import itertools
 
-from audition.behaviour.differences import differ, kind_of
+from audition.behaviour.differences import at, differ, kind_of
 from audition.behaviour.partings import Parting
 from audition.behaviour.wording import without_wording
 from audition.guest.audition_guest.behaviour.messages import View
 from audition.guest.audition_guest.behaviour.subjects import LOGS, QUERIES, SECRET_ARGUMENT, TIME
 from audition.model import Value
 from audition.model.agreement import Finding, Kind
-from audition.model.causes import End, Turn
+from audition.model.causes import OTHER_TYPE, End, Turn
 
 TIMES_AS_SLOW = 10
 _TIMES_THE_QUERIES, _MORE_QUERIES = 2, 3
@@ -53,7 +53,9 @@ def is_minor(finding: Finding) -> bool:
 def turn_of(parting: Parting, before: int, after: int) -> Turn:
     kind = harm_of(parting, before, after).kind
     if not parting.is_of_an_effect:
-        return Turn(kind, _end_of(parting.runs[before][0]), _end_of(parting.runs[after][0]))
+        ends = _end_of(parting.runs[before][0]), _end_of(parting.runs[after][0])
+        types = {kind_of(at(parting.views[version], parting.detail)) for version in (before, after)} - {"unknown"}
+        return Turn(kind, *ends, OTHER_TYPE if len(types) > 1 and set(ends) == {End.RETURNS} else "")
     return Turn(kind, End.RETURNS, End.RETURNS, "" if kind is Kind.COST else parting.topic)  # queries take time too
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from audition.model import Value, digest
 from audition.model.code import Target
 
+OTHER_TYPE = "type"  # a test of another number says nothing of a number that has become None
+
 
 class Point(NamedTuple):
     """A statement, or one way of a branch."""
@@ -56,7 +58,7 @@ class Turn(Value, frozen=True):
     kind: str  # a `Kind`
     before: End
     after: End
-    topic: str = ""  # of an effect or a log, such as rows or signals
+    topic: str = ""  # of an effect or a log, such as rows or signals. Of a result, it may be OTHER_TYPE
 
 
 class Way(Value, frozen=True):

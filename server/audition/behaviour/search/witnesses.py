@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from audition.behaviour import steps as program
 from audition.behaviour.differences import kind_of, parted_pairs
-from audition.behaviour.harm import Harm, harms_of
+from audition.behaviour.harm import Harm, harms_of, turn_of
 from audition.behaviour.partings import Parting
 from audition.behaviour.search.plausibility import Distance
 from audition.behaviour.steps import Steps
@@ -82,7 +82,8 @@ class Witness:
             outcomes = self.parting.sides, self.parting.topic, errors, self.harms
         keys = set[Key]()
         for version, causes, marks, _ in (route for route in self.routes if route.causes):
-            keys |= {Key(outcomes, version, causes, mark) for mark in marks} or {Key(outcomes, version, causes)}
+            change = outcomes, turn_of(self.parting, 0, version)
+            keys |= {Key(change, version, causes, mark) for mark in marks} or {Key(change, version, causes)}
         return keys or {Key(outcomes)}
 
     @functools.cached_property

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from audition.behaviour.partings import Topic
 from audition.guest.audition_guest.messages import Finished, Job
 from audition.model.agreement import Difference, Kind
-from audition.model.causes import End, Hunks, TestTrace, Turn, Way
+from audition.model.causes import OTHER_TYPE, End, Hunks, TestTrace, Turn, Way
 from audition.model.code import Target
 from audition.model.review import ALIKE, Behaviour, Extent, Reason, Review, ReviewedFunction, TestChange
 from audition.model.test_id import TestId
@@ -31,7 +31,7 @@ from audition.testing.running.survey import survey
 from audition.testing.running.version import Version
 
 _UNKNOWN_NAME = re.compile(r"(Name|UnboundLocal|Import|ModuleNotFound)Error\b")
-_FAILED_CHECK = re.compile(r"AssertionError|assert |Failed")
+_EXCEPTION = re.compile(r"(?!AssertionError|Failed|Expected)[\w.]+(:|$)")  # else a check failed, or a doctest
 
 
 async def with_intent(runner: Runner, tested: Tested, review: Review, compared: OfCandidate) -> Review:
@@ -136,8 +136,8 @@ def _turns_in(end: Finished, in_tests: Mapping[str, TestTrace]) -> Collection[Tu
         return in_tests[end.test].turns
     if "not raise" in end.message.lower():
         return [Turn(Kind.RESULT, End.RETURNS, End.REFUSES), Turn(Kind.CRASH, End.RETURNS, End.CRASHES)]
-    if _FAILED_CHECK.match(end.message):
-        return [Turn(kind, End.RETURNS, End.RETURNS, topic) for kind in Kind for topic in ("", *Topic)]
+    if not _EXCEPTION.match(end.message):
+        return [Turn(kind, End.RETURNS, End.RETURNS, topic) for kind in Kind for topic in ("", OTHER_TYPE, *Topic)]
     return [Turn(Kind.RESULT, End.REFUSES, after) for after in (End.RETURNS, End.REFUSES)]
 
 
