@@ -17,6 +17,7 @@ from audition.present.words import counted, inputs_compared, some
 from audition.service.answering.questions import id_of
 from audition.testing.judging.verdict import problem_of
 
+_COMPARED_BY_USE = (Code.MODULE_CODE_CHANGED, Code.DATA_CHANGED)
 _UNCOMPARED = (Behaviour.UNTESTED, Behaviour.NOT_MEASURED)
 _AS_IT_WAS = {Ending.PASSED: "passes", Ending.FAILED: "fails", Ending.INTERRUPTED: "does not finish"}
 _AS_IT_WAS |= {Ending.SKIPPED: "skips", Ending.XFAILED: "is an expected failure", Ending.MISSING: "does not run"}
@@ -253,13 +254,16 @@ def _but(candidate: Candidate) -> str:
     partly = sum(f.behaviour is Behaviour.PARTLY_COMPARED and bool(f.gaps) for f in review.functions)
     branches = sum(len(in_function(function)) for function in review.functions)
     statements = sum(len(only_untested(function)) for function in review.functions if function not in missed)
-    files = len({name for remark in review.remarks for name in remark.names})
+    by_use = {name for remark in review.remarks if remark.code in _COMPARED_BY_USE for name in remark.names}
+    files = len({name for remark in review.remarks for name in remark.names} - by_use)
     parts = []
     if missed or files:
         what = [counted(count, noun) for count, noun in ((len(missed), "function"), (files, "file")) if count]
         parts.append(f"{' and '.join(what)} went uncompared")
     if partly:
         parts.append(f"{counted(partly, 'function')} had only a partial comparison")
+    if by_use:
+        parts.append(f"the comparison of {counted(len(by_use), 'file')} went only as far as the tests do")
     if branches:
         parts.append(f"no input reached {counted(branches, 'changed place')}")
     if statements:

@@ -102,7 +102,7 @@ def _by_cause(uses: Iterator[BrokenUse], old: Mapping[str, Module], new: Mapping
     for use in uses:
         if (cause := _cause(use, old, new)) and cause not in causes:
             causes.add(cause)
-            call, identity = f"<`{use.code}`, at {use.path}:{use.line}>", digest(f"{cause.digest} {Kind.CRASH}")
+            call, identity = f"{use.code}  # at {use.path}:{use.line}", digest(f"{cause.digest} {Kind.CRASH}")
             yield Difference(call, "no error", f"raises {use.error}", kind=Kind.CRASH, cause=cause, identity=identity)
 
 

@@ -10,6 +10,7 @@ from audition.model.code import FileEdit
 from audition.model.problems import Code, Problem
 from audition.model.review import Reason, Review
 from audition.model.test_id import TestId
+from audition.python.changes.bindings import rebound
 from audition.python.changes.comparison import FileComparison
 from audition.python.definitions import Kind
 from audition.python.locate import module_if_python
@@ -80,6 +81,8 @@ def _changes_outside_functions(file: FileComparison, change: Change) -> bool:
     has_functions = any(file.path in (function.target.path, function.moved_from) for function in functions)
     has_readers = any(function.reason is Reason.READS for function in functions)
     if file.is_rearranged or (file.is_rewritten and not (file.edited or has_functions or has_readers)):
+        return True
+    if any(removed.name.partition(".")[0] in rebound(file).names for removed in file.removed):  # other code stands in
         return True
     for found in (*file.edited, *file.new):
         has_methods = found.kind is Kind.CLASS and any(member.function for member in found.walk())
