@@ -4,7 +4,7 @@ import ast
 import copy
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -18,50 +18,60 @@ from audition.behaviour.search.witnesses import Source
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.subjects import QUERIES, SIZE, TIME
 from audition.model.agreement import Trial
+from audition.model.turns import in_turns
 
 _FIRST_SIZE = 12  # enough to show a query for each row, and few enough for code that tries every subset
-_TIMED_SIZES = (60, 250, 1_000, 4_000, 16_000, 64_000)
-_SEEDS, _TIMED = 3, 2
-_LONGEST = 0.1  # seconds. A trial that took this long is made no larger
-_LIMIT = 16 * _LONGEST  # which quadratic code keeps to at the next size
+_FIRST_TIMED_SIZE, _LARGEST_SIZE = 64, 2**16
+_SEEDS, _SEEDS_READ = 3, 24
+_LONGEST = 0.1  # seconds. A trial that took this long is made no larger, unless the times have begun to part
+_LIMIT = 20 * _LONGEST  # which quadratic code keeps to at the next size
 _ALIKE = 1.5  # times as slow
 _ITEM = "nth"
+_PASSING_ON = (ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Await, ast.Attribute, ast.BinOp)
 _REPEATING = (ast.For, ast.AsyncFor, ast.While, ast.comprehension, ast.In, ast.NotIn)
 
 
 async def on_larger_inputs(compared: Compared, seeds: Sequence[Entry], examiner: Examiner) -> list[Entry]:
     """Entries that have had their first run, and are worth judging."""
     working = [entry for entry in seeds if _works(entry)]
-    if not (by_queries := list(filter(_differs_in_queries, working))) and not _repeats_anything(compared):
+    by_queries = list(filter(_differs_in_queries, working))
+    if not (by_queries or _repeats_anything(compared)):
         return []
-    simplest: dict[object, Entry] = {}
-    for entry in sorted(by_queries or working, key=lambda entry: (entry.trial.in_test, len(entry.trial.steps))):
-        simplest.setdefault(entry.path, entry)
-    longest_ways = sorted(simplest.values(), key=_statements_run, reverse=True)[:_SEEDS]
-    first = {trial: _at_size(trial, _FIRST_SIZE) for entry in longest_ways for trial in _scalable(entry)}
+    by_path: dict[object, list[list[Trial]]] = {}
+    for entry in sorted(by_queries or working, key=_promise)[:_SEEDS_READ]:
+        if ways := _for_queries(entry) if by_queries else _for_time(entry):
+            by_path.setdefault(entry.path, []).append(ways)
+    chosen = list(dict.fromkeys(map(tuple, in_turns(by_path.values()))))[:_SEEDS]
+    first = {trial: _at_size(trial, _FIRST_SIZE) for ways in chosen for trial in ways}
     await examiner.run(list(first.values()), _LIMIT)
-    scalable = [trial for trial, entry in first.items() if _works(entry)]
-    timed = [await _where_times_part(trial, examiner) for trial in ([] if by_queries else scalable[:_TIMED])]
-    return [*(first[trial] for trial in scalable), *filter(None, timed)]
+    found = [entry for entry in first.values() if _works(entry)]
+    for ways in chosen if not by_queries else ():
+        trial = next((trial for trial in ways if _works(first[trial])), None)
+        if trial and (parted := await _where_times_part(trial, examiner)):
+            return [*found, parted]
+    return found
 
 
 async def _where_times_part(trial: Trial, examiner: Examiner) -> Entry | None:
     """The trial at a size where one version has fallen far behind another, if there is such a size."""
-    ratios: list[float] = []
-    for size in _TIMED_SIZES:
+    size, ratios, parted = _FIRST_TIMED_SIZE, list[float](), None
+    while size <= _LARGEST_SIZE:
         await examiner.run([entry := _at_size(trial, size)], _LIMIT)
         if not _works(entry):
-            return entry  # only some versions may break on so much, as by recursing too deep
-        times = [seen["outcome"][TIME][2] for seen in entry.first]
-        ratios.append(max(times) / max(min(times), 1e-6))
-        is_last = size == _TIMED_SIZES[-1] or max(seen["seconds"] for seen in entry.first) > _LONGEST
-        if max(times) > 2 * LEAST_SECONDS and ratios[-1] > 2 * min(ratios):
-            # With room to spare if it can be had, so that every repeat comes to the same.
-            if is_last or ratios[-1] > 2 * TIMES_AS_SLOW:
-                return entry
-        elif is_last or (max(times) > LEAST_SECONDS / 2 and ratios[-1] < _ALIKE):
+            return parted or entry  # only some versions may break on so much, as by recursing too deep
+        quick, *_, slow = sorted(seen["outcome"][TIME][2] for seen in entry.first)
+        ratios.append(slow / max(quick, 1e-6))
+        seconds = max(seen["seconds"] for seen in entry.first)
+        if slow > 2 * LEAST_SECONDS and ratios[-1] > 2 * min(ratios):
+            # Go on until it is clearly worse with room to spare, so that every repeat comes to the same.
+            parted, size = entry, 2 * size
+            if ratios[-1] > 1.5 * TIMES_AS_SLOW or seconds > 3 * _LONGEST:
+                break
+        elif seconds > _LONGEST or (slow > LEAST_SECONDS / 2 and ratios[-1] < _ALIKE):
             break
-    return None
+        else:
+            size *= 4
+    return parted
 
 
 def _repeats_anything(compared: Compared) -> bool:
@@ -79,8 +89,9 @@ def _differs_in_queries(entry: Entry) -> bool:
     return any(seen["outcome"].get(QUERIES) != entry.first[0]["outcome"].get(QUERIES) for seen in entry.first)
 
 
-def _statements_run(entry: Entry) -> int:
-    return int(entry.first[-1]["marks"], 16).bit_count()
+def _promise(entry: Entry) -> tuple[int, bool, int]:
+    """The lowest runs the most of the compared code, in the simplest way."""
+    return -int(entry.first[-1]["marks"], 16).bit_count(), entry.trial.in_test, len(entry.trial.steps)
 
 
 def _at_size(trial: Trial, size: int) -> Entry:
@@ -91,20 +102,35 @@ def _at_size(trial: Trial, size: int) -> Entry:
     return Entry(replace(trial, steps=(f"{SIZE} = {size}", *trial.steps)), Source.SEARCH, _LIMIT)
 
 
-def _scalable(entry: Entry) -> Iterator[Trial]:
-    """The ways to write the trial for any size, the likeliest to work first. Costs are those of its last step."""
+def _for_queries(entry: Entry) -> list[Trial]:
+    """The ways to write the trial for any size. Its last step, whose queries count, still runs only once."""
     steps = entry.trial.steps
-    if kind_of(entry.first[0]["outcome"][str(len(steps) - 1)]) == "items iterator":
+    ways = _rewritten(steps, _longer_container), _with_calls_repeated(steps, range(len(steps) - 1))
+    return [replace(entry.trial, steps=way) for way in ways if way != steps]
+
+
+def _for_time(entry: Entry) -> list[Trial]:
+    """The ways to write its last use of the compared code for any size, the likeliest to show something first."""
+    seen = max(entry.first, key=lambda seen: seen["reaching"][-1:])
+    *earlier, last = seen["reaching"]
+    steps = entry.trial.steps[: last + 1]
+    if kind_of(seen["outcome"][str(last)]) == "items iterator":
         steps = (*steps[:-1], f"list(zip(range({SIZE}), {steps[-1]}))")
-    # An object may get slower with each call. But one more query in each call must not look like many more.
-    may_repeat_last = len(steps) > 1 and not _differs_in_queries(entry)
+    variables = {"self", *(name for step in steps for name in program.names_in(step).bound)}
+
+    def is_on_an_object(step: str) -> bool:
+        return step.partition(".")[0] in variables
+
+    # An earlier call that is not assigned matters only if it fills an object.
+    idle = (place for place in earlier if program.is_expression(steps[place]) and not is_on_an_object(steps[place]))
+    steps = program.without(steps, idle)
+    on_objects = [place for place, step in enumerate(steps) if is_on_an_object(step)]
     ways = (
         _rewritten(steps, _longer_container),
-        _with_calls_repeated(steps, range(len(steps) - 1)),
-        _with_calls_repeated(steps, [len(steps) - 1]) if may_repeat_last else steps,
+        _with_calls_repeated(steps, on_objects),
         _rewritten(steps, _longer_text),
     )
-    return (replace(entry.trial, steps=way) for way in dict.fromkeys(ways) if way != steps)
+    return [replace(entry.trial, steps=way) for way in ways if way != steps]
 
 
 def _rewritten(steps: Steps, longer: Callable[[ast.AST], str | None]) -> Steps:
@@ -115,8 +141,7 @@ def _rewritten(steps: Steps, longer: Callable[[ast.AST], str | None]) -> Steps:
             code = longer(node) if isinstance(getattr(node, "ctx", ast.Load()), ast.Load) else None
             if code:
                 return ast.parse(code, mode="eval").body
-            is_followed = isinstance(node, ast.Expr | ast.Assign | ast.Call | ast.keyword | ast.Await | ast.Attribute)
-            return self.generic_visit(node) if is_followed else node
+            return self.generic_visit(node) if isinstance(node, _PASSING_ON) else node
 
     def rewrite(step: str) -> str:
         tree = Lengthening().visit(program.freshly_parsed(step))
@@ -129,6 +154,8 @@ def _longer_container(node: ast.AST) -> str | None:
     match node:
         case ast.List([first, *_]):
             return f"[{_for_each(first)}]"
+        case ast.Call(ast.Name("range"), [ast.Constant()]):
+            return f"range({SIZE})"
         case ast.Set([first, *_]):
             return f"{{{_for_each(first)}}}"
         case ast.Tuple([first, _, _, *_]):  # a pair is more likely a record
@@ -146,9 +173,9 @@ def _longer_text(node: ast.AST) -> str | None:
 
 
 def _with_calls_repeated(steps: Steps, places: Sequence[int]) -> Steps:
-    """A call that adds a row or an item adds many. Of several calls of one function, only the first is kept."""
+    """A call that adds a row or an item adds many. Of several calls of one function, only the last is kept."""
     repeated, dropped, callees = list(steps), list[int](), set[str]()
-    for place in places:
+    for place in reversed(places):
         match program.parsed(steps[place]):
             case ast.Expr(ast.Call(callee) as call) if ast.dump(callee) not in callees:
                 callees.add(ast.dump(callee))

@@ -9,7 +9,7 @@ import operator
 import random
 import warnings
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
-from time import process_time
+from time import thread_time
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -87,7 +87,8 @@ async def _take_all(
                 outcome[str(number)] = HANGS  # unless it ends
                 if step:  # a trial's costs are those of its last step. The others only set the scene
                     recording.notes.queries.clear()
-                recording.notes.is_counting, started = step is not None, process_time()
+                # Under the guard's timer, the whole process's clock moves only in ticks of some milliseconds.
+                recording.notes.is_counting, started = step is not None, thread_time()
                 try:
                     with logs.noting_warnings():  # again, since an earlier step may have put a filter before ours
                         value = await _take(step, names, blocks, all_blocks)
@@ -96,7 +97,7 @@ async def _take_all(
                 except BaseException as error:
                     outcome[str(number)] = viewer.of_error(error)
                 else:
-                    seconds = process_time() - started if step else seconds
+                    seconds = thread_time() - started if step else seconds
                     recording.notes.is_counting = kinds.is_plain_iterator(type(value))  # whose work is yet to be done
                     outcome[str(number)] = viewer.of(value)
                 finally:
