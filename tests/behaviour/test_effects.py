@@ -34,7 +34,7 @@ with open("outcomes.json", "w") as file:
 def changes(tmp_path):
     def between(old, new, source=""):
         """Each difference between two pieces of a project's code: its kind, whether it is open, and both sides."""
-        prelude = "import logging, os, pathlib, shutil, sqlite3, sys, warnings\nlog = logging.getLogger('m')\n"
+        prelude = "import logging, os, pathlib, shutil, sys, warnings\nlog = logging.getLogger('m')\n"
         reset = "def reset():\n    shutil.rmtree('out', ignore_errors=True)\n    os.mkdir('out')\n    os.umask(0o22)\n"
         (tmp_path / "m.py").write_text(prelude + reset + textwrap.dedent(source))
         variables = {"PYTHONPATH": os.path.dirname(guest_file), "TMPDIR": str(tmp_path / "temp")}
@@ -172,11 +172,17 @@ def test_a_signal_that_is_lost_or_says_otherwise(changes):
 
 
 DATABASE = """
+    import sqlite3
     db = sqlite3.connect(':memory:')
     db.execute('create table t(n)')
     def one(n):
         return db.cursor().execute('select * from t where n = ?', [n])
 """
+
+
+def test_queries_are_counted_in_the_call_that_first_imports_the_driver(changes):
+    found = changes("import sqlite3; sqlite3.connect(':memory:').execute('select 1')", "pass")
+    assert found == [("cost", False, "1 query", "0 queries")]
 
 
 def test_queries_are_counted(changes):

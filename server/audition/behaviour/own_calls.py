@@ -61,7 +61,7 @@ class OwnCalls:
         self._not_repeated: list[str] = []  # and any further ones
         self.may_be_luck = False  # so the tests need more repeats than usual
         self.count = self._compare(self.tests)
-        self._suspected = self._sorts()
+        self._suspected = self._parted_pairs()
 
     @property
     def unsettled(self) -> list[str]:
@@ -71,7 +71,7 @@ class OwnCalls:
     @property
     def needs_all_repeated(self) -> bool:
         """Whether what parted two versions was noise, so that a test which was not repeated may yet part them."""
-        return bool(self._not_repeated and self._suspected - self._sorts())
+        return bool(self._not_repeated and self._suspected - self._parted_pairs())
 
     def repeat_only_the_first(self) -> None:
         """Of the tests that part the versions in one way, the first few are enough if their difference holds."""
@@ -95,8 +95,11 @@ class OwnCalls:
             best[sort] for sort in sorted(best, key=lambda sort: (is_minor(best[sort]), -len(parted_pairs(sort[0]))))
         ]
 
-    def _sorts(self) -> set[tuple[Topic, tuple[int, int]]]:
-        return {(each.parting.topic, pair) for each in self.parted for pair in parted_pairs(each.parting.sides)}
+    def _parted_pairs(self) -> set[tuple[int, int]]:
+        """By more than a cost, a log line or a wording, which must not end the look for something graver."""
+        found = (each.parting for each in self.parted)
+        grave = (each for each in found if not is_aside(each.subject) and each.topic is not Topic.WORDING)
+        return {pair for parting in grave for pair in parted_pairs(parting.sides)}
 
     def _own_parts(self, logs: Sequence[Log]) -> Sequence[Log]:
         return [log.of_function(str(self._compared.targets[0])) for log in logs] if self._compared.is_part else logs

@@ -37,10 +37,10 @@ async def on_larger_inputs(compared: Compared, seeds: Sequence[Entry], examiner:
     by_queries = list(filter(_differs_in_queries, working))
     if not (by_queries or _repeats_anything(compared)):
         return []
-    by_path: dict[object, list[list[Trial]]] = {}
+    by_path: dict[object, list[Sequence[Trial]]] = {}
     for entry in sorted(by_queries or working, key=_promise)[:_SEEDS_READ]:
-        if ways := _for_queries(entry) if by_queries else _for_time(entry):
-            by_path.setdefault(entry.path, []).append(ways)
+        if scalable := _for_queries(entry) if by_queries else _for_time(entry):
+            by_path.setdefault(entry.path, []).append(scalable)
     chosen = list(dict.fromkeys(map(tuple, in_turns(by_path.values()))))[:_SEEDS]
     first = {trial: _at_size(trial, _FIRST_SIZE) for ways in chosen for trial in ways}
     await examiner.run(list(first.values()), _LIMIT)

@@ -145,6 +145,7 @@ def _top_of(mock: Any) -> Any:
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event.startswith("sqlite3.connect"):
+        databases.hook_libraries()  # this very call may have imported them
         databases.note_connection(event, arguments[0])
     if not _recordings or event not in _PATHS_CHANGED:
         return
