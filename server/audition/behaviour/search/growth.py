@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import itertools
 import re
 from collections.abc import Callable, Sequence
 
@@ -26,7 +25,7 @@ _SEEDS, _SEEDS_READ = 3, 24
 _LONGEST = 0.1  # seconds. A trial that took this long is made no larger, unless the times have begun to part
 _LIMIT = 20 * _LONGEST  # which quadratic code keeps to at the next size
 _ALIKE = 1.5  # times as slow
-_ITEM = "nth"
+_ITEM, _PLACEHOLDER = "nth", "the numbered value"
 _PASSING_ON = (ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Await, ast.Attribute, ast.BinOp)
 _REPEATING = (ast.For, ast.AsyncFor, ast.While, ast.comprehension, ast.In, ast.NotIn)
 
@@ -194,8 +193,9 @@ def _numbered(item: ast.expr) -> str:
     item = copy.deepcopy(item)
     keys = {id(key) for node in ast.walk(item) if isinstance(node, ast.Dict) for key in node.keys}
     constants = (node for node in ast.walk(item) if isinstance(node, ast.Constant) and id(node) not in keys)
-    for constant in itertools.islice((node for node in constants if type(node.value) in (int, float, str)), 1):
-        number = f"str({_ITEM})" if isinstance(constant.value, str) else _ITEM
-        code, constant.value = f"{constant.value!r} + {number}", _ITEM * 2
-        return ast.unparse(item).replace(repr(constant.value), code)
-    return ast.unparse(item)
+    first = next((node for node in constants if type(node.value) in (int, float, str)), None)
+    if first is None:
+        return ast.unparse(item)
+    number = f"str({_ITEM})" if isinstance(first.value, str) else _ITEM
+    code, first.value = f"{first.value!r} + {number}", _PLACEHOLDER
+    return ast.unparse(item).replace(repr(_PLACEHOLDER), code)
