@@ -73,6 +73,17 @@ def test_a_test_of_a_result_does_not_excuse_a_crash_in_the_same_line(changed):
 
 
 @slow
+def test_a_test_that_stops_at_a_warning_does_not_excuse_the_crash_after_it(changed):
+    tests = f"import pytest\n{TESTS}".replace(" < fee(3, 'abroad')", "")
+    claim = (
+        "True\n\n\n@pytest.mark.filterwarnings('error')\n"
+        "def test_warns():\n    with pytest.raises(UserWarning):\n        fee(1, 'abroad')"
+    )
+    found = changed(("base += 7", "base += __import__('warnings').warn('old')"), claim=claim, tests=tests)
+    assert ("crash", True) in [(each["kind"], each["open"]) for each in found]
+
+
+@slow
 def test_a_test_of_a_new_option_does_not_excuse_what_old_calls_now_give(changed):
     found = changed(('zone="home"', 'zone="home", most=80'), ("base, 90", "base, most"), claim="fee(9, most=5) == 5")
     assert len(found) == 1 and found[0]["open"]

@@ -109,9 +109,10 @@ def _if_shown(found: Found, failures: _Failures, in_tests: Mapping[str, TestTrac
     if unshown := [hunks for hunks, ends in by_cause.items() if not ends]:
         return found.blaming(unshown[0])
     ends = list({end.test: end for ends in by_cause.values() for end in ends}.values())
-    trace = found.trace
+    trace, is_crash = found.trace, found.difference.kind is Kind.CRASH
+    if is_crash:
+        ends = [end for end in ends if not _expects_another_error(end, found.difference)]
     if trace is None:
-        is_crash = found.difference.kind is Kind.CRASH
         ends = [end for end in ends if not is_crash or "not raise" in end.message.lower()]
     elif not (trace.is_odd or trace.turn.before is End.CRASHES):
         taken = Way()
@@ -120,6 +121,13 @@ def _if_shown(found: Found, failures: _Failures, in_tests: Mapping[str, TestTrac
         turning = [end for end in ends if trace.turn in _turns_in(end, in_tests)]
         ends = turning if trace.way.lies_in(taken) else []
     return replace(found, difference=replace(found.difference, shown_by=_functions(end.test for end in ends)))
+
+
+def _expects_another_error(end: Finished, crash: Difference) -> bool:
+    """A test that turns a warning into an error stops there. Its steps go on, to a crash that it never sees."""
+    error = re.match(r"raises (\w+)", crash.candidate)
+    expected = re.search(r"(\w+) not raised|DID NOT RAISE \D*?(\w+)(?:'>|$)", end.message)
+    return bool(error and expected and (expected[1] or expected[2]) not in (error[1], "Exception"))
 
 
 def _way_of(test: str, tested: Tested, in_tests: Mapping[str, TestTrace], wanted: Way) -> Way:
