@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from audition.behaviour.differences import kind_of
 from audition.behaviour.search.argument_changes import ArgumentChanges
 from audition.behaviour.search.borrowing import Borrowing
 from audition.behaviour.search.entry import Entry
@@ -65,7 +66,10 @@ class Mutator:
         if not entry.reaches or entry.crash:
             return 0
         seen = entry.first[0]
-        outcome = hash((entry.path, repr([seen["outcome"][str(step)] for step in seen["reaching"][-1:]])))
+        views = [view for subject, view in seen["outcome"].items() if subject.isdecimal()]
+        # An error's message mostly repeats the input, so it would always look new.
+        errors = [kind for kind in map(kind_of, views) if kind.startswith("raises")]
+        outcome = hash((entry.path, repr(errors or [views[step] for step in seen["reaching"][-1:]])))
         is_new = outcome not in self._outcomes
         self._outcomes.add(outcome)
         return 1 if is_new else _GAIN_FROM_THE_KNOWN
