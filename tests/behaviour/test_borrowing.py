@@ -91,6 +91,13 @@ def test_a_class_gains_a_member_of_another_with_its_base():
     assert "class Mine(Form):\n\n    class Meta:\n        name = 1\n        strict = True" in found
 
 
+def test_a_private_name_is_not_borrowed():
+    other = "def test_it():\n    Form()._cache.clear()\n    Form().save()"
+    found = borrowed("use_of_result", other, "Form(1)")
+    assert "Form(1).save()" in found
+    assert not any("_cache" in each for each in found)
+
+
 def test_a_secret_is_not_borrowed():
     other = "ACCOUNT = Field(token='Hunter 2222')"
     found = borrowed("argument", other, "Field()", hide=lambda text: text.replace("Hunter 2222", "?"))

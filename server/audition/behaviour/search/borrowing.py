@@ -33,7 +33,7 @@ _ON_ANY_OBJECT = {
 
 @dataclass
 class Site:
-    """A node in one of a trial's steps, in a tree that may be changed."""
+    """One of a trial's steps, as a tree that may be changed."""
 
     steps: Steps
     number: int
@@ -158,7 +158,7 @@ class Borrowing:
         if not (picked and isinstance(method := picked[1].func, ast.Attribute)):
             return None
         site, call = picked
-        if self._chance.random() < 0.15:
+        if isinstance(method.value, ast.Call) and self._chance.random() < 0.15:
             site.replace(call, method.value)
             return site.written([])
         match self._usage.call_of(method.attr, home, self._chance):

@@ -5,6 +5,7 @@ import builtins
 import copy
 import random
 import re
+from collections.abc import Iterator
 from typing import TypeVar
 
 from audition.behaviour import steps as program
@@ -15,11 +16,12 @@ Node = TypeVar("Node", bound=ast.AST)
 HOLE = "__hole__"  # a name that stands where a part of the trial is to go
 _BUILT_IN = frozenset(dir(builtins))
 _WORD = re.compile(r"[a-z]+(?:_[a-z]+)*(?!\w*[ /])")
+_NOT_FOR_CALLERS = re.compile(r"_[^\W_]\w*|patch|monkeypatch")
 _MAX_VARIABLES_WRITTEN_OUT = 4
 
 
 class DoesNotFit(Exception):
-    """The code names something that the trial has nothing like."""
+    """The code names something that the trial has nothing like, or that no caller may use."""
 
 
 class Fitter(ast.NodeTransformer):
@@ -39,6 +41,9 @@ class Fitter(ast.NodeTransformer):
 
     def fitted(self, node: Node) -> Node:
         """A copy. Raises DoesNotFit."""
+        ours = set(re.findall(r"\w+", "\n".join(self._steps)))
+        if any(name not in ours for name in _beyond_a_caller(node)):
+            raise DoesNotFit
         result: Node = self.visit(self._copied(node))
         return result
 
@@ -92,6 +97,14 @@ class Fitter(ast.NodeTransformer):
         if not names:
             raise DoesNotFit
         return ast.Name(self._chance.choice(sorted(names)), ast.Load())
+
+
+def _beyond_a_caller(tree: ast.AST) -> Iterator[str]:
+    """Private names, and `patch`. With either, a faithful refactoring could be told apart."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Attribute(attr=name) | ast.Name(name) | ast.keyword(str(name)) if _NOT_FOR_CALLERS.fullmatch(name):
+                yield name
 
 
 def _words_in(steps: Steps) -> list[str]:

@@ -79,8 +79,8 @@ class Mutator:
         self._arguments.changed.clear()
         steps, changes = trial.steps, self._chance.choice((1, 1, 1, 2, 2, 3))
         for name in self._chance.choices(list(ways), [self._worth.get(name, 1) ** 2 for name in ways], k=_ATTEMPTS):
-            # An earlier change may have put something where it cannot stand.
-            with contextlib.suppress(SyntaxError, DoesNotFit):
+            # An earlier change may have put something where it cannot stand, and borrowed code may be very deep.
+            with contextlib.suppress(SyntaxError, DoesNotFit, RecursionError):
                 changed = ways[name](steps) if len(used) < changes else None
                 if changed and changed != steps and len(changed) <= _MAX_STEPS:
                     steps = changed
