@@ -8,8 +8,9 @@ from audition.behaviour import steps as program
 from audition.behaviour.differences import is_steady, kind_of
 from audition.behaviour.frames import Frame
 from audition.behaviour.partings import Parting, partings
+from audition.behaviour.search.calling import variable_for
 from audition.behaviour.search.processes import Processes
-from audition.behaviour.search.seeds import Seeds, variable_for
+from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.witnesses import is_handled
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import HANGS, Attempt, Batch, Outcome

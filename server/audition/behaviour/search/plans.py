@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from audition.behaviour import steps as program
-from audition.behaviour.search import repeats
+from audition.behaviour.search import second_calls
 from audition.behaviour.search.combinations import combined
 from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.hosts import Host, hosts_among
@@ -80,9 +80,9 @@ def _planned(aim: Aim, hosts: Sequence[Host], trials: Sequence[Iterable[Trial]])
 
 
 def _repeats(host: Host, has_current: bool) -> Iterator[Trial]:
-    yield from repeats.repeated(host)
+    yield from second_calls.repeated(host)
     if has_current:  # or nothing says whether a result is meant to be a copy
-        yield from repeats.after_changes(host)
+        yield from second_calls.after_changes(host)
 
 
 def _with_declared_values(host: Host, places: Places) -> Iterator[Trial]:

@@ -60,6 +60,12 @@ class Distance(NamedTuple):
     is_guessed: bool  # nothing says that callers give values of its types
 
 
+class Given(NamedTuple):
+    step: int
+    where: str
+    value: Any
+
+
 class Plausibility:
     def __init__(
         self, hints: Hints, seeds: Iterable[Steps], places: Places, types: ArgumentTypes, is_predicate: bool
@@ -86,7 +92,7 @@ class Plausibility:
             for where, used in letters.items()
             if 1 < len(set(used) - {" "}) <= min(_CODE_SIGNS, len(used) / 2) and not any(map(str.isalpha, used))
         }
-        values = [literal for literals in given for literal in literals]
+        values = [(where, value) for literals in given for _, where, value in literals]
         self._bounds = {
             where: [bound for bound in stated if all(bound.holds(value) for at, value in values if at == where)]
             for where in {where for where, _ in values}
@@ -111,7 +117,7 @@ class Plausibility:
         """The implausibility is 0 for a trial that is just like the tests' own."""
         literals = self._literals(steps)
         new = set(_of_trial(literals)) - self._seen
-        is_allowed = all(bound.holds(value) for where, value in literals for bound in self._bounds.get(where, ()))
+        is_allowed = all(bound.holds(value) for _, where, value in literals for bound in self._bounds.get(where, ()))
         return Distance(
             sum(self._of(*trait) for trait in new if trait[1] not in _ORDERS) + any(what in _ORDERS for _, what in new)
             if is_allowed
@@ -121,10 +127,17 @@ class Plausibility:
             self._types.fit(steps) is not Fit.KNOWN,
         )
 
-    def _literals(self, steps: Steps) -> list[tuple[str, Any]]:
-        return [
-            (place.where, place.value) for _, place in self._places.of_trial(steps) if place.value is not NOT_LITERAL
-        ]
+    def _literals(self, steps: Steps) -> list[Given]:
+        """A variable's value counts in each call that is given it."""
+        variables, found = dict[str, Any](), []
+        for number, place in ((number, place) for number, step in enumerate(steps) for place in self._places.of(step)):
+            value = variables.get(place.code, place.value)
+            if place.where.startswith("="):
+                variables[place.where[1:]] = value
+            if value is not NOT_LITERAL:
+                found.append(Given(number, place.where, value))
+        passed = {f"={place.code}" for step in steps for place in self._places.of(step) if ":" in place.where}
+        return [given for given in found if given.where not in passed]
 
     def _of(self, where: str, what: str) -> float:
         if len(what) == 1 and where in self._codes:
@@ -143,13 +156,13 @@ def _of_listed(hints: Hints, places: Places) -> Iterator[Trait]:
             yield from (trait for value in values for trait in _of(value, where))
 
 
-def _of_trial(literals: Sequence[tuple[str, Any]]) -> Iterator[Trait]:
-    for where, value in literals:
+def _of_trial(literals: Sequence[Given]) -> Iterator[Trait]:
+    by_call: dict[tuple[int, str], dict[str, Any]] = {}
+    for step, where, value in sorted(literals, key=lambda given: given.where):
         yield from _of(value, where)
-    for callee, given in itertools.groupby(
-        sorted(literals, key=lambda literal: literal[0]), lambda literal: literal[0].partition(":")[0]
-    ):
-        yield from _between(dict(given), callee)
+        by_call.setdefault((step, where.partition(":")[0]), {})[where] = value
+    for (_, callee), given in by_call.items():
+        yield from _between(given, callee)
 
 
 def _between(parts: dict[Any, Any], where: str) -> Iterator[Trait]:

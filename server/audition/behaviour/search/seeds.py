@@ -15,7 +15,6 @@ from audition.behaviour.compared import Compared, decorators, parameters
 from audition.behaviour.frames import Frame, frame_for
 from audition.behaviour.search import inlining
 from audition.behaviour.search.calling import steps_calling
-from audition.behaviour.search.calling import variable_for as variable_for
 from audition.behaviour.search.flattening import Flattener, feeding
 from audition.behaviour.search.spreading import spread
 from audition.behaviour.steps import Steps
