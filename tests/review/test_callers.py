@@ -107,6 +107,14 @@ def test_a_data_file_that_is_read(bag, source):
 
 
 @slow
+@pytest.mark.parametrize("line", ["assert open('sample.txt').read()", "assert size('sample.txt')"])
+def test_a_file_that_only_the_tests_name_is_their_input(bag, line):
+    source = "def size(path):\n    return len(open(path).read())\n"
+    files = {"shop.py": source, "sample.txt": "tea", "tests/test_shop.py": a_test(line)}
+    assert review(edited(bag, files, "sample.txt", "tea", "coffee")).code == 0
+
+
+@slow
 @pytest.mark.parametrize(
     ("old", "new"),
     [

@@ -80,8 +80,23 @@ class _Uses:
             is_settings = posixpath.basename(edit.path) == "pyproject.toml" or changes_dependencies(edit)
             is_code = edit in change.source_edits or edit in change.test_edits
             is_read = edit.path in loaded or (edit.after is None and not is_prose(edit.path))
-            if is_read and not (is_settings or is_code):
+            if is_read and not (is_settings or is_code or self._is_a_tests_input(edit.path)):
                 yield edit.path
+
+    def _is_a_tests_input(self, path: str) -> bool:
+        """Whether only the tests name or read the file, as with a changelog or a sample."""
+        index = self._index
+        naming = index.mentioning([_stem(path)])
+        if not all(map(self._is_test_code, naming)):
+            return False
+        readers = index.map.readers.get(path, frozenset())
+        if is_prose(path) and ANYONE in readers:
+            return True
+        return bool(naming) or (bool(readers) and ANYONE not in readers and all(map(self._is_test_code, readers)))
+
+    def _is_test_code(self, number: int) -> bool:
+        path = self._index.map.functions[number].path
+        return path in self._index.test_files or is_test_file(path)
 
     def _in_place_of_other_code(self) -> Iterator[tuple[Target, list[str]]]:
         """The new functions that tests get to though no changed code leads there, as with an override."""
@@ -145,8 +160,7 @@ class _Uses:
         """A library may keep what it read, so the functions that name such a file count as well."""
         index = self._index
         readers = {number for path in self._data for number in index.map.readers.get(path, ())} - {ANYONE}
-        stems = [posixpath.basename(path).lstrip(".").partition(".")[0] for path in self._data]
-        return readers | index.mentioning(stems)
+        return readers | index.mentioning(list(map(_stem, self._data)))
 
     def _tests_that_opened_data(self) -> list[str]:
         traces = (trace for log in self._tested.run.report.traces for trace in traces_in(log)) if self._data else ()
@@ -180,9 +194,7 @@ class _Uses:
 
     def _public_functions(self, numbers: Iterable[int]) -> Iterator[Target]:
         """What a private function gives is no caller's concern."""
-        index = self._index
-        in_source = (index.map.functions[number] for number in numbers)
-        in_source = (f for f in in_source if not (f.path in index.test_files or is_test_file(f.path)))
+        in_source = (self._index.map.functions[number] for number in numbers if not self._is_test_code(number))
         public = [function for function in in_source if not Target(function.path, function.name).is_private]
         for function in spread(public, _MAX_WATCHED):
             module = self._module(function.path)
@@ -198,6 +210,10 @@ class _Uses:
             return self._maps.content(self._index.map.files[path]) if path in self._index.map.files else None
         except LostText:  # its functions then go unwatched, and the tests' steps still show what they give
             return None
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).lstrip(".").partition(".")[0]
 
 
 def _names(part: Definition, name: str) -> bool:
