@@ -106,7 +106,7 @@ def _stand_in(original: CodeType, is_async: bool) -> CodeType:
     define, call = ("async def", f"await {_NAME}") if is_async else ("def", _NAME)
     source = (
         f"def outer({', '.join(free)}):\n"
-        f"    {define} test({', '.join((*names, '*_', '**__'))}):\n"
+        f"    {define} test({', '.join((*names, '*_audition_more', '**_audition_named'))}):\n"
         f"        {call}({{{given}}})\n"
         "    return test"
     )
