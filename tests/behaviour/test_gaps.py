@@ -18,7 +18,7 @@ def reviewed(small, old, new, tests, seconds=0):
 
 
 CRASHES = {
-    "a missing variable": ("int(os.environ['RATE'])", "KeyError: 'RATE'"),
+    "a missing setting": ("int(vars(os)['RATE'])", "KeyError: 'RATE'"),
     "a refusal of the project's own": ("rate_or_refusal()", "RuntimeError: no rate"),
 }
 
@@ -76,8 +76,8 @@ def test_ordinary_code_has_no_gap(small, old, tests):
 def test_an_input_that_stops_one_version_is_a_gap(small):
     old = "import os\ndef f(n):\n    return n"
     new = old.replace("return", "if n == 7:\n        os._exit(1)\n    return")
-    (gap,) = reviewed(small, old, new, "assert f(2) == 2", seconds=2)["gaps"]
-    assert "7" in gap and "crashed Python" in gap
+    stopped, unreached = reviewed(small, old, new, "assert f(2) == 2", seconds=2)["gaps"]
+    assert "7" in stopped and "crashed Python" in stopped and "os._exit(1)" in unreached
 
 
 @slow

@@ -169,3 +169,15 @@ def test_a_secret_that_the_code_compares_is_never_tried(small):
     source = GUARDED.replace("CONDITION", "x == os.environ['SHOP_TOKEN']")
     review, _ = reviewed(small, source, "assert f('a') == 0", "return 1", "return 2")
     assert function_in(review)["behaviour"] == "partly compared" and "horse" not in review.text
+
+
+def test_a_step_that_crashes_in_every_version_reaches_nothing(small):
+    source = "def f(word):\n    if not isinstance(word, str):\n        return word.missing + 1\n    return 0"
+    review, _ = reviewed(small, source, "assert f('a') + f('b') == 0", "+ 1", "+ 2")
+    assert [place["line"] for place in function_in(review)["unreached"]] == [3]
+
+
+def test_a_test_may_have_a_parameter_that_it_ignores(small):
+    tests = "import pytest\n\n@pytest.mark.parametrize('n, _', [(2, 0)])\ndef test_it(n, _):\n    assert f(n) == 4"
+    review, _ = reviewed(small, "def f(n: int):\n    return n * 2", tests, "n * 2", "2 * n")
+    assert function_in(review)["behaviour"] == "same"

@@ -2,13 +2,17 @@
 
 import functools
 import operator
+from collections.abc import Collection, Sequence
 
 from audition.behaviour.goals import Goals
 from audition.behaviour.search.entry import Entry
+from audition.behaviour.search.witnesses import is_handled
+from audition.guest.audition_guest.behaviour.messages import Seen
 
 # Of the real changes that a search of 5 s found, all but 3 in 80 showed within 400 inputs of the last thing new.
 _PATIENCE = 400
 _PATIENCE_WHILE_UNREACHED = 1_200
+_ANY_KIND = ""
 
 
 class Plateau:
@@ -23,20 +27,35 @@ class Plateau:
         return _PATIENCE_WHILE_UNREACHED if any(self.goals.unreached) else _PATIENCE
 
     def add(self, entry: Entry, came_nearer: bool) -> None:
-        """It is new if it set a mark for the first time, or for the first time with that kind of outcome.
+        """It is new if it set a mark for the first time, or a goal's for the first time with that kind of outcome.
 
         Whole paths would not do: a loop or a second call combines the known ones without end.
         """
         if not entry.reaches:
             return
         self.quiet_inputs = 0 if came_nearer and any(self.goals.unreached) else self.quiet_inputs + 1
-        by_step = (seen["marks_by_step"] if seen else () for seen in entry.runs[0][: len(self.goals.wanted)])
-        path = tuple(functools.reduce(operator.or_, (int(marks, 16) for marks in each), 0) for each in by_step)
-        if all(entry.runs[0]) and not (entry.hangs or entry.crash):
-            self.goals.add(path)
+        versions = entry.runs[0][: len(self.goals.wanted)]
+        if all(versions) and not entry.hangs:
+            crashing = _crashing_steps(entry.first)
+            self.goals.add(tuple(_marks_in(seen, without=crashing) for seen in versions))
         kinds = entry.kinds_of_outcome
-        for version, marks in enumerate(map(operator.and_, path, self.goals.within)):
+        for version, marks in enumerate(map(operator.and_, map(_marks_in, versions), self.goals.within)):
+            self._note(version, _ANY_KIND, marks)
             for kind in kinds:
-                if marks & ~(known := self._ran.get((version, kind), 0)):
-                    self._ran[version, kind] = known | marks
-                    self.quiet_inputs = 0
+                self._note(version, kind, marks & self.goals.wanted[version])
+
+    def _note(self, version: int, kind: str, marks: int) -> None:
+        if marks & ~(known := self._ran.get((version, kind), 0)):
+            self._ran[version, kind] = known | marks
+            self.quiet_inputs = 0
+
+
+def _crashing_steps(versions: Sequence[Seen]) -> set[int]:
+    """A step that dies of an accident in every version shows nothing of the code that it ran."""
+    steps = range(min(len(seen["marks_by_step"]) for seen in versions))
+    return {step for step in steps if not any(is_handled(seen["outcome"][str(step)]) for seen in versions)}
+
+
+def _marks_in(seen: Seen | None, without: Collection[int] = ()) -> int:
+    by_step = enumerate(seen["marks_by_step"] if seen else ())
+    return functools.reduce(operator.or_, (int(marks, 16) for step, marks in by_step if step not in without), 0)
