@@ -22,7 +22,8 @@ HIDDEN = (
 
 
 def first_difference(run):
-    return tuple(run["candidates"][0]["differs_from_current"][0].values())
+    first = run["candidates"][0]["differs_from_current"][0]
+    return first["call"], first["current"], first["candidate"]
 
 
 def slow(*values):

@@ -133,3 +133,18 @@ def test_a_test_of_another_number_does_not_excuse_a_result_of_another_type(chang
     tests = TESTS + "\n\ndef test_rate():\n    assert rate('home') == 1\n"
     found = changed(("2}.get(zone, 0)", "3}.get(zone)"), source=source, tests=tests, claim="rate('abroad') == 3")
     assert [(each["candidate"], each["open"]) for each in found] == [("None", True), ("3", False)]
+
+
+@slow
+def test_a_step_that_breaks_on_another_result_is_no_second_finding(changed):
+    source = "def parts(path):\n    return path.split('/')\n"
+    tests = "from fees import *\n\n\ndef test_parts():\n    assert parts('a/b')[0] == 'a' and parts('c') == ['c']\n"
+    (only,) = changed(("path.split('/')", "[part for part in path.split('/') if part]"), source=source, tests=tests)
+    assert only["kind"] == "result"
+
+
+@slow
+def test_a_new_handler_makes_an_argument_of_the_wrong_type_count(changed):
+    swallowing = "    try:\n        base = weight * 2\n    except Exception:\n        return 0\n"
+    (only,) = changed(("    base = weight * 2\n", swallowing))
+    assert (only["current"], only["candidate"], only["open"]) == ("raises TypeError", "0", True)

@@ -20,9 +20,8 @@ def test_each_kind_of_function_is_told_apart_and_nothing_is_touched(bag):
         "fresh": "new",
         "old": "removed",
     }
-    assert functions(answer)["tidy"]["differences"] == [
-        {"call": "tidy([2, 2])", "current": "[2]", "candidate": "[2, 2]"}
-    ]
+    (found,) = functions(answer)["tidy"]["differences"]
+    assert (found["call"], found["current"], found["candidate"]) == ("tidy([2, 2])", "[2]", "[2, 2]")
     assert (answer.code, answer.verdicts, project.state()) == (1, ["passed"], before)
     shown = project.audition("show", as_json=False).stdout
     assert shown.index("label") < shown.index("tidy([2, 2])") < shown.index("Next:") and "1 new, 1 removed" in shown

@@ -82,6 +82,7 @@ class Trace(Value, frozen=True):
     causes: tuple[Hunks, ...]  # it goes away without any one of these. Empty if that is not known
     is_odd: bool  # the input is of other types than the tests' own and the declared ones
     is_in_a_detail: bool = False  # of the outcome, such as one header of a response
+    is_second_hand: bool = False  # the trial's own code breaks on a result
 
 
 class TestTrace(Value, frozen=True):

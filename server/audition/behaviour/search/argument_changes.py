@@ -55,7 +55,7 @@ class ArgumentChanges:
         return self.places.with_equals_replaced(steps, place, written(value))
 
     def other_type(self, steps: Steps) -> Steps | None:
-        if not (picked := self._pick(steps, lambda place: not place.where.startswith("[]:index"))):
+        if not (picked := self._pick(steps, _may_get_another_type)):
             return None
         codes = ["None", *_as_other_types(picked.place.code, picked.place.value)]
         aimed = [code for code in codes if any(name.startswith(code[:4]) for name in self.hints.names)]
@@ -158,6 +158,13 @@ class ArgumentChanges:
 
     def _with(self, steps: Steps, number: int, place: Place, code: str) -> Steps:
         return (*steps[:number], self.places.replaced(steps[number], place, code), *steps[number + 1 :])
+
+
+def _may_get_another_type(place: Place) -> bool:
+    """Converting a result that is only kept, or given to a built-in function, would test nothing but Python."""
+    taker = place.where.partition(":")[0]
+    is_only_kept = taker in _BUILT_IN or (taker.startswith("=") and taker[1:].isidentifier())
+    return (place.is_literal or not is_only_kept) and not place.where.startswith("[]:index")
 
 
 def _as_other_types(code: str, value: Any) -> list[str]:

@@ -29,6 +29,7 @@ _MADE |= dict.fromkeys(("iter", "iterator"), _ITERATOR)
 _KIN: tuple[set[type], ...] = ({bool, int, float, Decimal}, {list, tuple, set, _ITERATOR}, {bytes, bytearray})
 _TYPE_TESTS = {"isinstance", "type", "hasattr", "callable"}
 _CONVERSIONS = {"str", "int", "float", "repr", "fspath", "open", *_MADE}
+_FROM_MISUSE = {"TypeError", "AttributeError", "Exception", "BaseException"}
 _KEPT_OF_A_TYPE = 20
 _MANY_TYPES = 3  # a place that is given so many unrelated types takes anything
 
@@ -48,6 +49,11 @@ class ArgumentTypes:
         self._mocks = Mocks()
         self._needs = functools.cache(self._needed_at)
         self._variables: dict[str, Any] = {}  # a value like each one's; NOT_LITERAL where the seeds disagree
+
+    @property
+    def is_any_type_meant(self) -> bool:
+        """Whether the change is about the errors that wrong types lead to, so that such an input is to the point."""
+        return self._handling.catches_otherwise
 
     def learn_from(self, steps: Steps, outcome: Outcome) -> None:
         variables = dict(_variables_in(outcome))
@@ -159,10 +165,13 @@ class _Handling:
         self._tested: set[str] = set()
         self._may_be_none: set[str] = set()
         self._classes: list[type] = []  # that it tests anything against
+        catches = []
         for version in range(len(compared.modules)):
-            for function in compared.functions(version).values():
-                for node in ast.walk(function.syntax):
-                    self._note(node)
+            nodes = [node for function in compared.functions(version).values() for node in ast.walk(function.syntax)]
+            catches.append(sum(map(_catches_misuse, nodes)))
+            for node in nodes:
+                self._note(node)
+        self.catches_otherwise = compared.has_current and len(set(catches)) > 1
 
     @property
     def minds_bool(self) -> bool:
@@ -170,7 +179,7 @@ class _Handling:
 
     def has_in_mind(self, kind: type, parameter: str) -> bool:
         is_named = parameter in self._may_be_none if kind is _NONE else issubclass(kind, tuple(self._classes))
-        return is_named or parameter in self._tested
+        return is_named or parameter in self._tested or self.catches_otherwise
 
     def _note(self, node: ast.AST) -> None:
         match node:
@@ -185,6 +194,13 @@ class _Handling:
                 self._note(ast.Call(ast.Name("isinstance"), [ast.Name(""), kind], []))
             case ast.Compare(left, _, [ast.Constant(None)]):
                 self._may_be_none.add(last_name(left))
+
+
+def _catches_misuse(node: ast.AST) -> bool:
+    """Whether it is a handler that an argument of the wrong type leads to."""
+    if not isinstance(node, ast.ExceptHandler):
+        return False
+    return node.type is None or any(last_name(part) in _FROM_MISUSE for part in ast.walk(node.type))
 
 
 def _attributes_needed(function: FunctionNode, parameter: str) -> Iterator[str]:

@@ -29,7 +29,8 @@ def traces(best: Mapping[Key, Witness], ways: Ways) -> dict[Witness, dict[int, l
                 alike.append(set(marks))
             parting = witness.parting
             turn, way = turn_of(parting, 0, route.version), ways.placed(marks)
-            trace = Trace(turn, way, route.causes, witness.has_other_types, parting.is_in_a_detail)
+            is_odd, is_in_a_detail = witness.has_other_types, parting.is_in_a_detail
+            trace = Trace(turn, way, route.causes, is_odd, is_in_a_detail, witness.is_second_hand)
             found.setdefault(witness, {}).setdefault(route.version, []).append(trace)
     return found
 

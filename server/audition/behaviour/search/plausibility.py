@@ -122,7 +122,7 @@ class Plausibility:
             sum(self._of(*trait) for trait in new if trait[1] not in _ORDERS) + any(what in _ORDERS for _, what in new)
             if is_allowed
             else RULED_OUT,
-            any(what.startswith(_TYPE) for _, what in new),
+            any(what.startswith(_TYPE) for _, what in new) and not self._types.is_any_type_meant,
             any(what.startswith("over ") for _, what in new),
             self._types.fit(steps) is not Fit.KNOWN,
         )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from audition.behaviour import steps as program
 from audition.behaviour.differences import kind_of, parted_pairs
-from audition.behaviour.harm import Harm, harms_of, turn_of
+from audition.behaviour.harm import Harm, harms_of, is_crash, turn_of
 from audition.behaviour.partings import Parting
 from audition.behaviour.search.plausibility import Distance
 from audition.behaviour.steps import Steps
@@ -22,6 +22,7 @@ MOST_IMPLAUSIBILITY = 3  # where there is no current function
 _ODD = 2  # a witness with this much implausibility is asked about last, and with no current function only mentioned
 _DETAIL = 1.25  # a witness that shows only a detail is as poor as one with this much more implausibility
 _MISUSE = ("raises TypeError", "raises AttributeError", "raises NameError")
+_LOST = ("raises AttributeError", "raises NameError", "raises ImportError", "raises ModuleNotFoundError")
 _PRIVATE = re.compile(r"(?<![\w'\"])_(?!_)[A-Za-z]\w*")
 
 
@@ -103,6 +104,12 @@ class Witness:
     @property
     def raises(self) -> bool:
         return any(not _returns(view) for view in self.parting.views)
+
+    @property
+    def is_second_hand(self) -> bool:
+        """Whether the step's own code breaks on a result, as `len(f())` may. The result itself would say more."""
+        crashes = (view for view in self.parting.views if is_crash(view) and kind_of(view) != "hangs")
+        return any(not (view[5] or kind_of(view) in _LOST or is_misfit(view)) for view in crashes)
 
     @property
     def is_far_fetched(self) -> bool:

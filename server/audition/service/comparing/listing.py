@@ -100,8 +100,9 @@ def _first_code(lines: Sequence[str]) -> str:
 
 
 def _is_slight(found: Found) -> bool:
-    """Whether it is on an input that hardly any caller gives, or on one for which the base was broken anyway."""
-    return found.trace is not None and (found.trace.is_odd or found.trace.turn.before is End.CRASHES)
+    """Whether hardly any caller gives its input, the base was broken on it anyway, or it only follows from another."""
+    trace = found.trace
+    return trace is not None and (trace.is_odd or trace.turn.before is End.CRASHES or trace.is_second_hand)
 
 
 def _worth_as_a_witness(found: Found) -> tuple[object, ...]:

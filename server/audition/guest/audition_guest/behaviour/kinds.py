@@ -11,6 +11,7 @@ import inspect
 import io
 import sys
 from collections.abc import Callable
+from traceback import walk_tb
 from types import FunctionType, MemberDescriptorType, TracebackType
 from typing import TypeVar
 
@@ -150,6 +151,10 @@ def is_on_purpose(error: BaseException) -> bool:
     """A framework's own exception, such as a 404, is meant even where one of its helpers raises it."""
     is_standard = type(error).__module__.partition(".")[0] in _STANDARD_MODULES
     return not is_standard or isinstance(error, SystemExit) or _is_raised_by_project(error)
+
+
+def ran_projects_code(error: BaseException) -> bool:
+    return any(is_projects(frame.f_code.co_filename) for frame, _ in walk_tb(error.__traceback__))
 
 
 def import_of(kind: type) -> tuple[str, str]:

@@ -10,7 +10,7 @@ A view is what a caller can see of a value: None, a bool, a number or a text as 
 | dict | dict | the values' views, by their key as code |
 | value | its type | its `repr`, which says all there is to it |
 | object | its type | its parts' views, by the code that reads each from `{}`; then any that its class supplies |
-| raises | the exception's type | its parts; and then whether it was raised on purpose, and how to import the type |
+| raises | the exception's type | its parts; whether it is on purpose; its import; whether it left the project's code |
 | hangs, unknown, unchanged | empty | None |
 """
 

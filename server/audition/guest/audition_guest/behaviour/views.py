@@ -105,7 +105,7 @@ class Viewer:
             parts[MESSAGE] = self._read(lambda: str(error))
         if isinstance(error, SystemExit):
             parts["{}.code"] = Viewer().of(error.code)
-        return ["raises", type(error).__name__, parts, kinds.is_on_purpose(error), kinds.import_of(type(error))]
+        return _raising(error, parts)
 
     def _view(self, value: Any) -> View:
         kind = type(value)
@@ -322,8 +322,14 @@ class Viewer:
         try:
             part = read(*arguments)
         except Exception as error:
-            return ["raises", type(error).__name__, {}, kinds.is_on_purpose(error), kinds.import_of(type(error))]
+            return _raising(error, {})
         return self._view(part)
+
+
+def _raising(error: BaseException, parts: dict[str, View]) -> View:
+    kind = type(error)
+    is_on_purpose, ran_projects_code = kinds.is_on_purpose(error), kinds.ran_projects_code(error)
+    return ["raises", kind.__name__, parts, is_on_purpose, kinds.import_of(kind), ran_projects_code]
 
 
 # How each kind of value is read, by the first row that fits its class. Anything else is read as an object.
