@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from audition.guest.audition_guest.branches import Way, branches
 from audition.guest.audition_guest.messages import Job
 from audition.model import Value
+from audition.model.causes import Point
 from audition.model.code import Revision, Target
 from audition.python.locate import Function, Module, read_module
 from audition.python.nodes import FunctionNode, statements
@@ -31,7 +32,12 @@ class Mark(Value, frozen=True):
 
     @property
     def line(self) -> int:
-        return (self.branch[0] if self.branch else self.statement.node).lineno
+        return self.point.line
+
+    @property
+    def point(self) -> Point:
+        node, way = (self.branch[0], self.branch[1].value) if self.branch else (self.statement.node, "")
+        return Point(self.statement.position[0], node.lineno, node.col_offset, way)
 
 
 def marks_of(statements: Iterable[Statement]) -> list[Mark]:

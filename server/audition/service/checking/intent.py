@@ -22,7 +22,7 @@ from audition.python.changes.hunks import without
 from audition.service.checking.rivals import OTHER_INTERFACE
 from audition.service.checking.tested import Tested
 from audition.service.comparing.comparison import OfCandidate
-from audition.service.comparing.listing import Found, listed, numbered, point_of
+from audition.service.comparing.listing import Found, listed, numbered
 from audition.testing.marking import marks_of
 from audition.testing.reviewing.former_tests import missing_name
 from audition.testing.running.report import BROKEN
@@ -134,7 +134,7 @@ def _way_of(test: str, tested: Tested, in_tests: Mapping[str, TestTrace], wanted
     """The base's part of it is known only if the test could be run step by step. Else it is taken on trust."""
     marks = tested.run.report.finished[test].marks if test in tested.run.report.finished else ()
     numbered_marks = marks_of(tested.run.statements)
-    way = Way(new=frozenset(point_of(numbered_marks[number]) for number in marks))
+    way = Way(new=frozenset(numbered_marks[number].point for number in marks))
     return way | (in_tests[test].way if test in in_tests else Way(old=wanted.old))
 
 

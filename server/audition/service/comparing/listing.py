@@ -6,11 +6,10 @@ from msgspec.structs import replace
 
 from audition.model import Value, digest
 from audition.model.agreement import CANDIDATE, CURRENT, Cause, Difference, Finding, Kind, Observation
-from audition.model.causes import End, Hunk, Hunks, Point, Trace, Way
+from audition.model.causes import End, Hunk, Hunks, Trace, Way
 from audition.model.code import Target
 from audition.python.text import is_code
 from audition.service.comparing.lineup import CALLERS
-from audition.testing.marking import Mark
 
 _BASE = 0  # its place among the versions
 
@@ -64,11 +63,6 @@ def listed(all_found: Sequence[Found]) -> tuple[Difference, ...]:
 def numbered(differences: Iterable[Difference]) -> tuple[Difference, ...]:
     in_order = sorted(differences, key=lambda difference: (not difference.is_open, not difference.is_unexplained))
     return tuple(replace(difference, id=f"d{number}") for number, difference in enumerate(in_order, 1))
-
-
-def point_of(mark: Mark) -> Point:
-    node, way = (mark.branch[0], mark.branch[1].value) if mark.branch else (mark.statement.node, "")
-    return Point(mark.statement.position[0], node.lineno, node.col_offset, way)
 
 
 def _difference_in(finding: Finding, version: int, subject: Target) -> Difference:

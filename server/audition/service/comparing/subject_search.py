@@ -24,7 +24,6 @@ from audition.python.text import parse
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import Gap
 from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
-from audition.service.comparing.listing import point_of
 from audition.service.comparing.versions import Versions
 from audition.service.comparing.workers import Workers
 from audition.settings import Settings
@@ -57,7 +56,7 @@ class Shared:
     def changed(self) -> list[dict[int, Point]]:
         """By version, where each mark stands that some other version lacks."""
         masks = self.versions.changed_marks(self.versions.compared.targets)
-        by_bit = ({1 << 8 * at: point_of(mark) for at, mark in enumerate(each)} for each in self.versions.code.marks)
+        by_bit = ({1 << 8 * at: mark.point for at, mark in enumerate(each)} for each in self.versions.code.marks)
         return [{bit: at for bit, at in bits.items() if bit & mask} for bits, mask in zip(by_bit, masks, strict=True)]
 
     @functools.cached_property
