@@ -91,7 +91,7 @@ def test_a_difference_is_annotated_and_records_can_be_demanded(bag, action, tmp_
     on_the_base({"bag.py": f"# Two more\n# lines.\n{BAG}"})
     code, log, summary = action("differs")
     errors = [line.partition(",title")[0] for line in commands_in(log) if line.startswith("::error")]
-    assert code == 1 and errors == ["::error file=bag.py,line=12"], log
+    assert code == 1 and errors == ["::error file=bag.py,line=13"], log
     assert "label(1)" in summary and "<img" not in re.sub(r"(?s)(`+).*?\1", "", summary)
 
     code, log, _ = action("unreachable", is_reachable=False)

@@ -37,7 +37,7 @@ def test_each_finding_sends_the_agent_back_once(bag):
     bag.write({"bag.py": KEEPS_REPEATS})
     said = stop(bag)
     assert said.keys() == {"decision", "reason"} and said["decision"] == "block"
-    assert "    tidy([2, 2])\n  current: [2]\n  candidate: [2, 2]" in said["reason"]
+    assert "    tidy([2, 2])\n  before: [2]\n  after: [2, 2]" in said["reason"]
     edit(bag, "sorted(items)", "sorted(items)  # repeats stay")
     assert stop(bag, stop_hook_active=True) == {}
 

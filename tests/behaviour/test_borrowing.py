@@ -73,6 +73,12 @@ def test_a_result_is_used_as_another_test_uses_it():
     assert "import pickle; mine = pickle.loads(pickle.dumps(Form(1))); mine.save()" in found
 
 
+def test_an_argument_is_put_where_another_test_puts_its_like():
+    other = "def test_it():\n    assert orders().annotate(late=Field('paid'))"
+    found = borrowed("use_of_result", other, "orders().filter(~Field(1))")
+    assert "orders().filter(~Field(1)); orders().annotate(late=~Field(1))" in found
+
+
 def test_a_chain_gains_and_loses_links():
     other = "def test_it():\n    crates().newest(2).total()"
     found = borrowed("link_in_chain", other, "orders().paid().total()")

@@ -106,6 +106,7 @@ GUARDED = """
     from datetime import date
 
     LIMIT = 7 * 61
+    TOKEN = os.environ["SHOP_TOKEN"]
     WORD = "nruter"[::-1]
     CODE = re.compile("[A-Z]{3}" + "-" + r"\\d{4}")
     State = enum.Enum("State", "NEW PAID LOST")
@@ -166,7 +167,7 @@ def test_an_old_and_a_new_condition_are_tried_where_they_disagree(small):
 
 
 def test_a_secret_that_the_code_compares_is_never_tried(small):
-    source = GUARDED.replace("CONDITION", "x == os.environ['SHOP_TOKEN']")
+    source = GUARDED.replace("CONDITION", "x == TOKEN")
     review, _ = reviewed(small, source, "assert f('a') == 0", "return 1", "return 2")
     assert function_in(review)["behaviour"] == "partly compared" and "horse" not in review.text
 

@@ -112,7 +112,8 @@ def test_a_private_helper_is_reached_through_its_object(small):
     *set_up, last = run["disagreements"][0]["call"].splitlines()
     assert last == "cart.dearest()" and len(set_up) == 2 and "._" not in "".join(set_up)
     assert project.answer(run, 0) == [True, False]
-    assert project.project.read(TESTS).count("(self, cart):") == 2
+    written = project.project.read(TESTS)
+    assert "    def test_pick_dearest_is_" in written and "(self, cart):" in written
 
 
 @pytest.mark.parametrize(

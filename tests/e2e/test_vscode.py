@@ -113,6 +113,7 @@ def test_from_a_wrong_key_through_two_questions_to_a_commit_of_unsaved_tests(mak
 
             window.find(".monaco-list-row", "Which is right").click()
             window.press("This is right", ".side", "the current function")
+            window.panel.get_by_role("button", name="Accept with its 1 new test").wait_for()
             window.press("This is right", ".comparison:has-text('150') .side", "the current function")
             window.press("Accept with its 2 new tests")
             window.toast("Committed c3")

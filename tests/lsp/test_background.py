@@ -88,7 +88,7 @@ def test_the_search_goes_on_while_the_user_reads(make, edit):
     buffer = edit(project, RIGHT, hidden, model=FakeModel(answer))
     buffer.choose("Generate and verify")
     buffer.lens("still comparing")
-    assert "2 agree so far" in buffer.titles()
+    assert "2 alike, partly compared" in buffer.titles()  # no input has reached the hidden branch
     has_been_shown.set()
     buffer.lens("Decide discount(")
     assert project.audition("show")["disagreements"]

@@ -64,4 +64,4 @@ def test_failing_tests_end_the_search_unless_more_is_asked_for(reviewed):
     found = reviewed(old, new, tests)
     assert (found["f"]["behaviour"], found["f"]["gaps"]) == ("partly compared", [Gap.TESTS_FAIL])
     assert found["g"]["behaviour"] == "differs"
-    assert reviewed(old, new, tests, "--budget", 600)["f"]["behaviour"] == "differs"
+    assert reviewed(old, new, tests, "--budget", 3)["f"]["behaviour"] == "differs"

@@ -148,3 +148,40 @@ def test_a_new_handler_makes_an_argument_of_the_wrong_type_count(changed):
     swallowing = "    try:\n        base = weight * 2\n    except Exception:\n        return 0\n"
     (only,) = changed(("    base = weight * 2\n", swallowing))
     assert (only["current"], only["candidate"], only["open"]) == ("raises TypeError", "0", True)
+
+
+LAZY = """\
+class Rows:
+    def __init__(self, least):
+        self._least = least
+
+    def __iter__(self):
+        return iter(_rows_from(self._least))
+
+    def __len__(self):
+        return len(_rows_from(self._least))
+
+
+def _rows_from(least):
+    return [row for row in (10, 20, 40) if row >= least]
+"""
+
+
+def test_a_lazy_value_that_only_an_assertion_reads_is_varied(changed):
+    tests = "from fees import *\n\n\ndef test_rows():\n    rows = Rows(15)\n    assert 20 in rows\n"
+    found = changed((">= least", "> least"), source=LAZY, tests=tests)
+    assert lines(found, is_open=True) == [13] and "Rows(" in found[0]["call"]
+
+
+def test_each_column_of_a_table_of_cases_is_a_step_of_its_own(changed):
+    tests = "from fees import *\n\n\ndef test_fee():\n    for weight, least in [(3, 1), (4, 2)]:\n        assert fee(weight) > least\n"
+    (found,) = changed(("base, 90", "base, 95"), tests=tests)
+    assert "least" not in found["call"]
+
+
+def test_a_type_that_only_another_test_gives_is_no_odd_input(changed):
+    source = 'class Order:\n    def __init__(self, zone):\n        self.zone = zone\n\n\ndef label(order):\n    return f"{order.zone}"\n'
+    tests = "from fees import *\n\n\ndef test_label():\n    assert label(Order('EU'))\n\n\ndef test_order():\n    assert Order(None)\n"
+    edit = ('f"{order.zone}"', "order.zone.lower()")
+    found = changed(edit, claim="label(Order('EU')) == 'eu'", source=source, tests=tests)
+    assert [each["call"] for each in found if each["open"]] == ["label(Order(None))"]

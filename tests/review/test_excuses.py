@@ -82,6 +82,6 @@ def test_attempts_that_change_no_function_can_be_answered(bag):
     for word in ("one", "two"):
         test = f"def test_word():\n    assert open('word.txt').read() == '{word}'\n"
         branch(project, word, {"word.txt": word, "tests/test_word.py": test})
-    asked = review(project, "one", "two")
-    assert asked["disagreements"] and project.audition("answer", "any")["disagreements"] == []
-    assert project.audition("answer", asked["run"], "A").verdicts == ["passed", "failed"]
+    assert review(project, "one", "two")["disagreements"]
+    assert "cannot write that outcome" in project.audition("answer", "A").refusal
+    assert project.audition("answer", "any")["disagreements"] == []

@@ -158,7 +158,7 @@ def test_text_from_the_code_stays_text_in_markdown_and_annotations(bag):
     project = bag({TEST_FILE: TESTS + "\n\ndef test_label():\n    assert label(1)\n"})
     project.write({"bag.py": BAG.replace('return f"{n} items"', 'print("x\\n::error::no")\n    return "`<b>100%"')})
     annotations = project.audition("review", "--github", as_json=False).stdout.splitlines()
-    assert [line.partition(",")[0] for line in annotations if line.startswith("::")] == ["::error file=bag.py"]
+    assert [line.partition(",")[0] for line in annotations if line.startswith("::")] == ["::error file=bag.py"] * 2
     assert "100%25" in annotations[0]
     assert "`` '`<b>100%'" in project.audition("review", "--markdown", as_json=False).stdout.replace("``'", "`` '")
 

@@ -235,8 +235,7 @@ def test_each_input_of_a_search_finds_the_rows_of_the_set_up_alone(site, databas
     sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": "shop.sqlite3"}
     databases = {"memory": sqlite, "file": {**sqlite, "TEST": {"NAME": "test.sqlite3"}}}
     project = site({"default": databases[database]}, {"shop/fees.py": fees, "shop/tests.py": tests})
-    project.env |= {"AUDITION_COMPARE_SECONDS": "120", "AUDITION_BUDGET_SECONDS": "60"}
-    project.env |= {"AUDITION_NETWORK": "false"}
+    project.env |= {"AUDITION_COMPARE_SECONDS": "15", "AUDITION_NETWORK": "false"}
     candidate = "Item.objects.create(price=n)\nreturn 5 if n == 86400 and Item.objects.count() == 2 else 4"
     run = project.run(fenced(candidate), target=TARGET)
     assert "fee(86400" in str(run["candidates"][0]["differs_from_current"]), str(run["agreement"])

@@ -133,7 +133,7 @@ def test_a_review_finds_a_difference_inside_a_tests_set_up_and_a_silenced_test(p
         "    def test_half", "    def setUp(self):\n        self.price = 80\n\n    def test_half"
     ).replace("(80", "(self.price")
     project = plain({FILE: tests, "prices.py": SOLVED})
-    project.env["AUDITION_COMPARE_SECONDS"] = "120"  # it ends at the first good finding
+    project.env["AUDITION_COMPARE_SECONDS"] = "120"  # it ends once inputs reach nothing new
     project.write({"prices.py": SOLVED.replace("return", "return 1 if percent == 33 else")})
     (function,) = project.audition("review")["candidates"][0]["functions"]
     assert "33" in function["differences"][0]["call"]

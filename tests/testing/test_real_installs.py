@@ -84,7 +84,7 @@ def test_other_interpreters_and_pytests(make, variable, version):
     assert run.verdicts == ["failed", "crashed", "passed", "passed"]
     assert (len(run["tests"]), [c["group"] for c in run["candidates"]][2:]) == (5, ["A", "A"])
     assert project.audition("accept").code == 0
-    project.env["AUDITION_COMPARE_SECONDS"] = "120"  # it ends at the first good finding
+    project.env["AUDITION_COMPARE_SECONDS"] = "120"  # it ends once inputs reach nothing new
     (changed,) = project.run(reply("return 1 if percent == 33 else max(0, price - price * percent / 100)"))[
         "candidates"
     ]

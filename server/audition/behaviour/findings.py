@@ -120,7 +120,7 @@ def _accessed(code: str, access: Access) -> str:
 
 def _said(view: View, rivals: list[View], is_usable: bool) -> str:
     kind, text = kind_of(view), shown(view)
-    if kind.startswith("raises") and (detail := _telling_part(view, rivals)):
+    if kind.startswith("raises") and (detail := _telling_part(view, rivals) or next(_unlike_parts(view, rivals), ())):
         name = (
             "" if detail[0].what == MESSAGE else _reading("error", detail, [view], set()).removeprefix("error.") + "="
         )
@@ -142,10 +142,14 @@ def _from_where_it_differs(text: str, rivals: list[str]) -> str:
     return f"{text[:_CONTEXT]} ... {text[shared - _CONTEXT :]}" if shared > 3 * _CONTEXT else text
 
 
-def _telling_part(error: View, rivals: list[View]) -> Path:
+def _unlike_parts(error: View, rivals: list[View]) -> Iterator[Path]:
     """What tells an exception from another of the same type."""
-    paths = (path for rival in rivals if kind_of(rival) == kind_of(error) for path in differences([error], [rival]))
-    return next((path for path in paths if is_plain(at(error, path))), ())
+    return (path for rival in rivals if kind_of(rival) == kind_of(error) for path in differences([error], [rival]))
+
+
+def _telling_part(error: View, rivals: list[View]) -> Path:
+    """The first such part that can be written as code."""
+    return next((path for path in _unlike_parts(error, rivals) if is_plain(at(error, path))), ())
 
 
 def _assertions(

@@ -105,8 +105,9 @@ def _legend(trial: Trial, free: Set[str], ready: Ready, test: FunctionNode | Non
             said.append(f"`{name}` is {'the' if where else 'a'} fixture{where}.")
         elif definition:
             said.append(f"`{name}` is {_described(*definition, home.file)}.")
-    if trial.in_test:
-        unnamed = [f"`{name}`" for name in map(borrowed_fixture, trial.steps) if name and name not in free]
+    unnamed = [f"`{name}`" for name in map(borrowed_fixture, trial.steps) if name and name not in free]
+    is_plain = test is not None and not (home.classes or given or test.decorator_list)
+    if trial.in_test and (said or unnamed or not is_plain):
         also = f", and needs the fixture {' and '.join(dict.fromkeys(unnamed))} too" if unnamed else ""
         yield f"It runs in place of {trial.home}{also}."
     yield from said[:_NAMES_EXPLAINED]

@@ -33,6 +33,7 @@ class PartedCall:
     test: str
     call: Call
     parting: Parting
+    may_be_luck: bool
 
 
 class OwnCalls:
@@ -59,14 +60,19 @@ class OwnCalls:
         self.parted: list[PartedCall] = []
         self.to_repeat: list[str] = []  # tests in which the versions seem to differ, which may be noise
         self._not_repeated: list[str] = []  # and any further ones
-        self.may_be_luck = False  # so the tests need more repeats than usual
-        self.count = self._compare(self.tests)
+        # A call in a test is a better witness than one during import, and far cheaper to repeat.
+        self.count = self._compare(sorted(self.tests, key=lambda test: not test))
         self._suspected = self._parted_pairs()
 
     @property
     def unsettled(self) -> list[str]:
         """The tests in which the versions are not known to be alike."""
         return [*self.to_repeat, *self._not_repeated]
+
+    @property
+    def may_be_luck(self) -> bool:
+        """Whether the tests need more repeats than usual."""
+        return any(parted.may_be_luck for parted in self.parted)
 
     @property
     def needs_all_repeated(self) -> bool:
@@ -78,11 +84,12 @@ class OwnCalls:
         first = dict.fromkeys(parted.test for parted in self.parted)
         self.to_repeat, self._not_repeated = list(first), [test for test in self.to_repeat if test not in first]
 
-    def add_repeats(self, logs: Sequence[Log]) -> None:
-        """Each version's log of the tests to repeat, run once more."""
-        for runs, log in zip(self._runs, self._own_parts(logs), strict=True):
-            runs.append(log)
-            self.fault = self.fault or log.fault
+    def add_repeats(self, repeats: Sequence[Sequence[Log]]) -> None:
+        """For each further run of the tests to repeat, every version's log."""
+        for logs in repeats:
+            for runs, log in zip(self._runs, self._own_parts(logs), strict=True):
+                runs.append(log)
+                self.fault = self.fault or log.fault
         self._compare(self.to_repeat)
 
     def findings(self, imports: dict[str, dict[str, str]], may_test: bool) -> list[Finding]:
@@ -106,8 +113,7 @@ class OwnCalls:
 
     def _compare(self, tests: Sequence[str]) -> int:
         """Gives the number of calls that every candidate was seen on, and that could have shown a difference."""
-        count, seen, self.parted, unsettled = 0, Counter[object](), [], dict[str, None]()
-        self.may_be_luck = False
+        count, seen, parted, unsettled = 0, Counter[object](), list[PartedCall](), dict[str, None]()
         for test in tests:
             lines = [[log.calls.get(test, []) for log in runs] for runs in self._runs]
             if all(own == lines[0][0] for runs in lines for own in runs):
@@ -120,10 +126,12 @@ class OwnCalls:
                 for parting in self._partings(test, versions):
                     call = next(calls[0] for calls in versions if calls)
                     unsettled[test] = None
-                    seen[sort := _sort_of(parting)] += 1
-                    if seen[sort] <= _PARTINGS_PER_SPLIT:
-                        self.parted.append(PartedCall(test, call, parting))
-                    self.may_be_luck |= may_be_luck(parting, versions)
+                    is_in_doubt = may_be_luck(parting, versions)
+                    seen[key := (_sort_of(parting), is_in_doubt)] += 1
+                    if seen[key] <= _PARTINGS_PER_SPLIT:
+                        parted.append(PartedCall(test, call, parting, is_in_doubt))
+        # One that may be luck is not worth its further repeats, where a steady one says the same.
+        self.parted = [each for each in parted if not (each.may_be_luck and seen[_sort_of(each.parting), False])]
         self.to_repeat = list(unsettled)
         return count
 

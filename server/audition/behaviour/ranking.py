@@ -20,14 +20,18 @@ def recommend(run: Run) -> str | None:
     agreement = run.agreement
 
     def rank(candidate: Candidate) -> tuple[int, ...]:
-        group = agreement.groups.get(agreement.group_of(candidate.id) or "", ()) if agreement else ()
+        name = (agreement and agreement.group_of(candidate.id)) or ""
+        group = agreement.groups.get(name, ()) if agreement else ()
         if review := candidate.review:
             failed = sum(total - passed for passed, total in review.on_others_tests.values())
             return not review.is_clear(strict=False), failed, -len(group)
         differences = () if run.instruction else run.differences_of(candidate)
         grave = sum(not difference.is_minor for difference in differences)
         changes = (bool(grave), bool(differences)) if run.keeps_behaviour else (False, False)
-        return *changes, -len(group), grave, len(differences)
+        # One difference stands for all the calls that have its cause, so the questions show which one reaches further.
+        questions = agreement.disagreements if agreement and differences else ()
+        departures = sum(asked.current not in (None, asked.results.get(name)) for asked in questions)
+        return *changes, -len(group), grave, departures, len(differences)
 
     eligible = [candidate for candidate in run.passing if candidate.review or not candidate.unchanged]
     refined = [candidate for candidate in eligible if candidate.origin.words]

@@ -13,9 +13,9 @@ from audition.service.answering.questions import NEITHER
 def commands(run: Run, page: Page, is_cut: bool) -> Iterator[tuple[str, str]]:
     """`is_cut` says that the screen does not have all of the page."""
     steps = (*page.answers, *page.steps)
-    yield from ((command(step), _meaning(step)) for step in steps)
-    if run.baseline and not (steps or run.clear):
+    if run.baseline and not (run.clear or (steps and run.passing)):
         yield from _after_mending(run, run.baseline.request)
+    yield from ((command(step), _meaning(step)) for step in steps)
     if is_cut:
         yield f"audition show {run.id} {run.recommended or 'c1'}", "Lists everything"
     elif name := _failure_to_look_at(run, page):
@@ -45,7 +45,7 @@ def _meaning(step: Step) -> str:
 
 
 def _after_mending(run: Run, request: ReviewRequest) -> Iterator[tuple[str, str]]:
-    """For a review that is not clear, and that no answer can settle."""
+    """For a review that is not clear, and that answers alone cannot settle."""
     words = ["audition", "review", *request.sources]
     if request.staged:
         words.append("--staged")

@@ -28,10 +28,18 @@ class Hunk(Value, frozen=True):
     old: tuple[str, ...]
     new: tuple[str, ...]
     function: Target | None = None  # that holds it, or that it adds
+    bare: tuple[str, ...] = ()  # `new` without its comments, where it is known which those are
 
     @property
     def digest(self) -> str:
-        return digest(repr((self.path, self.function and self.function.name, self.old, self.new)))
+        new = tuple(filter(None, self.bare)) or self.new
+        return digest(repr((self.path, self.function and self.function.name, self.old, new)))
+
+    def code_at(self, line: int) -> str:
+        """That line of the candidate's file, or else the first that was removed."""
+        if self.start < line <= self.end:
+            return (self.bare or self.new)[line - self.start - 1].strip()
+        return next((code for code in map(str.strip, self.old) if code and not code.startswith("#")), "")
 
     def holds(self, point: Point) -> bool:
         return point.path == self.path and self.start < point.line <= self.end

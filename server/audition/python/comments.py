@@ -3,6 +3,7 @@
 import io
 import re
 import tokenize
+from collections.abc import Sequence
 from contextlib import suppress
 
 from audition.python.locate import Function, Module
@@ -18,6 +19,12 @@ def comment_instructions(module: Module, function: Function) -> list[str]:
         start -= 1
     matches = (_INSTRUCTION.search(comment.string) for comment in comments_in("".join(module.lines[start:end])))
     return [match[1].strip() for match in matches if match]
+
+
+def without_comments(lines: Sequence[str]) -> list[str]:
+    """As many lines, with no blanks at their ends. They must begin outside any string."""
+    starts = dict(comment.start for comment in comments_in("".join(lines)))
+    return [line[: starts.get(number)].rstrip() for number, line in enumerate(lines, 1)]
 
 
 def comments_in(code: str) -> list[tokenize.TokenInfo]:

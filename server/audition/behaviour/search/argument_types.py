@@ -85,6 +85,16 @@ class ArgumentTypes:
         fits = (self._fit(where, value) for where, value in values if value is not NOT_LITERAL)
         return max((Fit.GUESSED if self.are_seeds_guessed else Fit.KNOWN, *fits))
 
+    def gives_an_object_for_a_literal(self, steps: Steps) -> bool:
+        """Any object may act as another. But it is an odd input where every caller gives a plain value."""
+        for where, value in self._values_in(steps, _likely_value_at):
+            if _type_of(value) is object and self._places.is_a_parameter(where):
+                self._look_up(where.partition(":")[0])
+                given = self._given.get(where, [])
+                if given and object not in map(_type_of, given):
+                    return True
+        return False
+
     def _values_in(self, steps: Steps, value_at: Callable[[Place], Any]) -> Iterator[tuple[str, Any]]:
         """Each with its place. A variable's value counts wherever the variable is given."""
         variables = dict(self._variables)
@@ -96,14 +106,17 @@ class ArgumentTypes:
                 variables[variable] = value
 
     def _fit(self, where: str, value: Any) -> Fit:
-        fit, callee = self._fit_among_known(where, value), where.partition(":")[0]
-        if fit is not Fit.KNOWN and callee.isidentifier() and callee not in self._looked_up:
+        if (fit := self._fit_among_known(where, value)) is Fit.KNOWN:
+            return fit
+        self._look_up(where.partition(":")[0])
+        return self._fit_among_known(where, value)
+
+    def _look_up(self, callee: str) -> None:
+        if callee.isidentifier() and callee not in self._looked_up:
             self._looked_up.add(callee)
             for call in self._call_sites.of(callee):
                 for place in self._places.of(ast.unparse(call)):
                     self._note(place.where, _likely_value_at(place))
-            return self._fit_among_known(where, value)
-        return fit
 
     def _fit_among_known(self, where: str, value: Any) -> Fit:
         callee, _, parameter = where.partition(":")

@@ -149,6 +149,8 @@ class Borrowing:
                 return site.after(_filled(fitter.fitted(use), variable), later, fitter.imports)
         if isinstance(use, ast.stmt):
             return None
+        if _is_nested(call, site.statement) and self._chance.random() < 0.6:  # the use takes the place of the old one
+            return site.after(_filled(fitter.fitted(use), _with_its_operators(call, site.statement)), 0, fitter.imports)
         site.replace(call, _filled(fitter.fitted(use), call))
         return site.written(fitter.imports)
 
@@ -254,6 +256,16 @@ class Borrowing:
     def _fitter(self, block: Block, home: str, site: Site) -> Fitter:
         steps, number = site.steps, site.number
         return Fitter(block, self._usage.files.get(home), steps[:number], steps[number], self._chance)
+
+
+def _is_nested(call: ast.Call, statement: ast.stmt) -> bool:
+    return getattr(statement, "value", None) is not call
+
+
+def _with_its_operators(value: ast.expr, statement: ast.stmt) -> ast.expr:
+    """`~Exists(rows)` is one value to a reader, though the call is only a part of it."""
+    outer = (node for node in ast.walk(statement) if isinstance(node, ast.UnaryOp) and node.operand is value)
+    return next((_with_its_operators(node, statement) for node in outer), value)
 
 
 def _arguments(call: ast.Call) -> list[ast.expr | ast.keyword]:

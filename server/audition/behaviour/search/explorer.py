@@ -350,7 +350,8 @@ class Explorer:
 
     @functools.cached_property
     def _plausibility(self) -> Plausibility:
-        return Plausibility(self._hints, self._tests_steps, self._places, self._types, self._is_predicate)
+        call_sites = self._nearby.call_sites
+        return Plausibility(self._hints, self._tests_steps, self._places, self._types, call_sites, self._is_predicate)
 
     @functools.cached_property
     def _types(self) -> ArgumentTypes:

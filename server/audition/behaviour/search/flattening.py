@@ -52,7 +52,7 @@ class Flattener:
                 yield from (*inner, *[END_OF_BLOCK] * len(kept))
             case ast.For(target, items, body) if _checks(node):
                 for item in self._items_of(items):
-                    yield from (f"{ast.unparse(target)} = {item}", *self._block(body))
+                    yield from (*_assigning(target, item), *self._block(body))
             case ast.If(_, body, orelse) if _checks(node) and self.is_free:
                 yield from self._block([*body, *orelse])
             case ast.Try(body, _, orelse, final) if _checks(node):
@@ -109,6 +109,17 @@ class Flattener:
                 yield step
 
 
+def _assigning(target: ast.expr, code: str) -> list[str]:
+    """A row of a table of cases gets a step for each column, so that each value is varied for what it is given to."""
+    match target, program.parsed(code):
+        case ast.Tuple(names), ast.Expr(ast.Tuple(values) | ast.List(values)) if len(names) == len(values):
+            steps = [f"{ast.unparse(name)} = {ast.unparse(value)}" for name, value in zip(names, values, strict=True)]
+            is_starred = any(isinstance(part, ast.Starred) for part in (*names, *values))
+            if not is_starred and program.free_names([code]).isdisjoint(program.free_names([ast.unparse(target)])):
+                return steps
+    return [f"{ast.unparse(target)} = {code}"]
+
+
 def _without_expected_values(steps: Steps) -> Steps:
     """A text that only an assertion read, such as an error's message, is nothing worth varying."""
     read = {name for step in steps for name in program.names_in(step).read}
@@ -152,13 +163,16 @@ def feeding(steps: Steps, place: int, readings: set[str], given: frozenset[str])
     """The step at `place`, and those before it that may bear on it. `given` are the objects that it is handed."""
     local = given.union(*(program.names_in(step).bound for step in steps if not program.is_import(step)))
     local |= {name for step in steps for name in program.names_in(step).read if name.startswith("self.")}
-    needed, dropped = set(program.names_in(steps[place]).read), []
+    needed, dropped = set(program.names_in(steps[place]).read), list[int]()
+    ends: list[int] = []  # of the blocks that are closed again before `place`
     for earlier in reversed(range(place)):
         step, (read, bound) = steps[earlier], program.names_in(steps[earlier])
         if step == END_OF_BLOCK:
-            continue
-        if program.opens_block(step):  # such as a patch, which works unseen, or a file that is only opened
-            is_needed = bool(bound & needed) or "open(" not in step
+            ends.append(earlier)
+        elif program.opens_block(step):  # such as a patch, which works unseen, or a file that is only opened
+            inside = range(earlier + 1, ends.pop() if ends else place + 1)
+            is_empty = all(at in dropped or steps[at] == END_OF_BLOCK for at in inside)
+            is_needed = bool(bound & needed) or not (is_empty or "open(" in step)
             needed |= read if is_needed else set()
             dropped += [earlier] * (not is_needed)
         elif bound:

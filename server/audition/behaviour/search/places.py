@@ -54,6 +54,12 @@ class Places:
         """Every place, with its step's number. A variable's value is named for the first call that gets it."""
         return self._of_trial(tuple(steps))
 
+    def is_a_parameter(self, where: str) -> bool:
+        """Whether a known signature names it. Any other name is the caller's own choice."""
+        callee, _, name = where.partition(":")
+        signature = self.signatures.get(callee)
+        return signature is not None and name.rstrip("[]") in (*signature["in_order"], *signature["options"])
+
     def replaced(self, step: str, place: Place, code: str) -> str:
         before, after = step[: place.start], step[place.start + len(place.code) :]
         is_loose = place.where == "operator:operand" and not re.fullmatch(r"[\w.]+|'[^']*'", code)

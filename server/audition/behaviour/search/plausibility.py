@@ -1,5 +1,7 @@
 """How plausible an input is: which of its traits no test's input has, and what the docstring says about those."""
 
+import ast
+import functools
 import itertools
 import math
 import re
@@ -8,6 +10,7 @@ from typing import Any, NamedTuple
 
 from audition.behaviour.search.argument_types import ArgumentTypes, Fit
 from audition.behaviour.search.bounds import bounds
+from audition.behaviour.search.call_sites import CallSites
 from audition.behaviour.search.hints import Hints
 from audition.behaviour.search.places import NOT_LITERAL, Converted, Places
 from audition.behaviour.steps import Steps
@@ -68,10 +71,17 @@ class Given(NamedTuple):
 
 class Plausibility:
     def __init__(
-        self, hints: Hints, seeds: Iterable[Steps], places: Places, types: ArgumentTypes, is_predicate: bool
+        self,
+        hints: Hints,
+        seeds: Iterable[Steps],
+        places: Places,
+        types: ArgumentTypes,
+        call_sites: CallSites,
+        is_predicate: bool,
     ) -> None:
         """A function that `is_predicate` only says yes or no, so a malformed input is what it is there to tell."""
         self._places, self._types, docstring = places, types, hints.docstring
+        self._call_sites, self._traits_of_calls = call_sites, functools.cache(self._of_call_sites)
         given = [self._literals(steps) for steps in seeds]
         traits = [trait for literals in given for trait in _of_trial(literals)]
         offered = (trait for where, values in hints.offered.items() for value in values for trait in _of(value, where))
@@ -118,14 +128,30 @@ class Plausibility:
         literals = self._literals(steps)
         new = set(_of_trial(literals)) - self._seen
         is_allowed = all(bound.holds(value) for _, where, value in literals for bound in self._bounds.get(where, ()))
+        has_a_stray_object = self._types.gives_an_object_for_a_literal(steps)
+        implausibility = sum(self._of(*trait) for trait in new if trait[1] not in _ORDERS)
+        implausibility += any(what in _ORDERS for _, what in new) + 2 * _OTHER * has_a_stray_object
         return Distance(
-            sum(self._of(*trait) for trait in new if trait[1] not in _ORDERS) + any(what in _ORDERS for _, what in new)
-            if is_allowed
-            else RULED_OUT,
-            any(what.startswith(_TYPE) for _, what in new) and not self._types.is_any_type_meant,
+            implausibility if is_allowed else RULED_OUT,
+            not self._types.is_any_type_meant and (has_a_stray_object or any(map(self._is_another_type, new))),
             any(what.startswith("over ") for _, what in new),
             self._types.fit(steps) is not Fit.KNOWN,
         )
+
+    def _is_another_type(self, trait: Trait) -> bool:
+        """Against a current function, every call in the project counts, and not only those that reach the change."""
+        where, what = trait
+        if not (what.startswith(_TYPE) and self._places.compared.has_current):
+            return what.startswith(_TYPE)
+        known = self._traits_of_calls(where.partition(":")[0])
+        if self._places.is_a_parameter(where) or any(at == where for at, _ in (*self._seen, *known)):
+            return trait not in known
+        return all(what != given for _, given in known)
+
+    def _of_call_sites(self, callee: str) -> set[Trait]:
+        calls = self._call_sites.of(callee) if callee.isidentifier() else ()
+        traits = (trait for call in calls for trait in _of_trial(self._literals((ast.unparse(call),))))
+        return {trait for trait in traits if trait[0].startswith(f"{callee}:")}
 
     def _literals(self, steps: Steps) -> list[Given]:
         """A variable's value counts in each call that is given it."""

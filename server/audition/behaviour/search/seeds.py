@@ -91,7 +91,7 @@ class Seeds:
         slices = [
             feeding(trial.steps, place, self._flattener.readings, given) for place in spread(reaching, _MAX_SLICES)
         ]
-        slices += [(*steps[:-1], call) for steps in slices for call in self._calls_in_passing(steps[-1])]
+        slices += [(*steps[:-1], call) for steps in filter(None, slices) for call in self._calls_in_passing(steps[-1])]
         return [Trial(steps, trial.home, trial.in_test) for steps in dict.fromkeys(slices)]
 
     def _calls_in_passing(self, step: str) -> list[str]:

@@ -11,6 +11,7 @@ from audition.python.changes.canonical import canonical
 from audition.python.changes.conflict import Conflict
 from audition.python.changes.contents import encoded, read
 from audition.python.changes.reverting import with_former
+from audition.python.comments import without_comments
 from audition.python.locate import Function, Module, is_python, module_if_python
 from audition.python.nodes import FunctionNode, outside_the_body, statements
 from audition.python.text import is_code, parse_statement, split_lines, with_lf
@@ -102,12 +103,12 @@ def _within(former: Function, function: Function) -> Iterator[Hunk]:
     """A piece without which the function would not parse is joined to the next."""
     old, new = split_lines(former.text), split_lines(function.text)
     target, code = Target(function.module.path, function.name), _code(function.syntax)
-    pending, spans = None, list(_spans(old, new))
+    pending, spans, bare = None, list(_spans(old, new)), tuple(without_comments(new))
     for was, was_end, now, now_end in spans:
         was, now = pending or (was, now)
         start, end = function.start + now, function.start + now_end
         removed, added = tuple(old[was:was_end]), tuple(new[now:now_end])
-        hunk = Hunk(target.path, start, end, former.start + was, removed, added, target)
+        hunk = Hunk(target.path, start, end, former.start + was, removed, added, target, bare[now:now_end])
         without = _parsed(_restored(new, [hunk], function.start))
         pending = None if without else (was, now)
         is_last = (was_end, now_end) == (spans[-1][1], spans[-1][3])

@@ -17,6 +17,7 @@ from audition.repo.git import Repository
 _TEST_FOLDER = re.compile(r"(?:^|.*?/)(?:tests?|testing)/")  # the outermost
 _TEST_CODE = re.compile(rb"^\s*(async )?def test|^\s*(import|from) (pytest|unittest)\b|^\s*assert\b", re.M)
 _DEFINES_A_TEST = re.compile(rb"^\s*(async )?def test", re.M)
+_DEFINES_A_NAMED_TEST = re.compile(rb"^\s*(async )?def test\w", re.M)  # a library of helpers may well have a `test()`
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def _looks_like_a_test(path: str, content: bytes, others: Collection[str]) -> bo
     if name == "conftest.py":
         return True
     if folder := _TEST_FOLDER.match(path):
-        if folder[0] in ("test/", "tests/") or _DEFINES_A_TEST.search(content):
+        if folder[0] in ("test/", "tests/") or _DEFINES_A_NAMED_TEST.search(content):
             return True
         inside = (other for other in (path, *others) if other.startswith(folder[0]))
         return any(is_test_file(posixpath.basename(other)) for other in inside)

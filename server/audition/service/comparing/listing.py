@@ -29,8 +29,7 @@ class Found(Value, frozen=True):
     def blaming(self, hunks: Hunks) -> "Found":
         """With the line of these hunks that goes most with the difference."""
         hunk, line = _line_in(hunks, self.trace.way if self.trace else Way())
-        code = hunk.new[line - hunk.start - 1] if hunk.start < line <= hunk.end else _first_code(hunk.old)
-        cause = Cause(hunk.path, line, code.strip()[:200], digest("".join(each.digest for each in hunks)))
+        cause = Cause(hunk.path, line, hunk.code_at(line)[:200], digest("".join(each.digest for each in hunks)))
         identity = digest(repr((cause.digest, cause.code, self.trace.turn if self.trace else self.difference.kind)))
         function = hunk.function or self.difference.function
         return replace(self, difference=replace(self.difference, cause=cause, function=function, identity=identity))
@@ -87,10 +86,6 @@ def _line_in(hunks: Hunks, way: Way) -> tuple[Hunk, int]:
             return hunk, point.line
     hunk = hunks[0]
     return hunk, hunk.start + 1 + next((at for at, line in enumerate(hunk.new) if is_code(line)), 0)
-
-
-def _first_code(lines: Sequence[str]) -> str:
-    return next(filter(is_code, lines), "")
 
 
 def _is_slight(found: Found) -> bool:

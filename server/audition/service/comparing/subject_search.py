@@ -31,6 +31,7 @@ from audition.settings import Settings
 _TELL_SECONDS = 0.5
 _SHRINKING_SECONDS = 1.0  # after the last turn
 _HEAD_START = 2.0  # seconds that finding a first difference gets, before finding a further one
+_LONGER_BESIDE_A_DIFFERENCE = 3  # times the usual, in inputs and in seconds
 _PATIENCE_ON_A_CHOSEN_BUDGET = 50  # times the usual
 
 
@@ -95,7 +96,8 @@ class SubjectSearch:
         compared = shared.versions.compared
         self._compared = compared.only(subject) if shared.lineup.is_apart else compared
         functions = 1 if subject == CALLERS else len(self._compared.shared)
-        self._most_seconds = shared.settings.compare_seconds * functions
+        self._usual_seconds = shared.settings.compare_seconds * functions
+        self._is_reviewed = compared.has_current and (self._compared.is_part or subject == CALLERS)
         self._plateau = Plateau(shared.versions.reach_of(self._compared.targets).goals)
         self._witnesses = shared.lineup.witnesses_for(subject, shared.plan.witnesses)
         self._wants_more = True
@@ -109,13 +111,23 @@ class SubjectSearch:
         return self.has_begun, self._has_had_enough, self._seconds_spent + (_HEAD_START if is_parted else 0)
 
     @property
+    def _most_seconds(self) -> float:
+        return self._usual_seconds * (_LONGER_BESIDE_A_DIFFERENCE if self._is_beside_a_difference else 1)
+
+    @property
+    def _is_beside_a_difference(self) -> bool:
+        """The usual regression is the side effect of a meant change, so a review looks harder where it has seen one."""
+        return self._is_reviewed and self.has_begun and self._explorer.has_found_any
+
+    @property
     def inputs(self) -> int:
         return self._evidence.explorer.tally.inputs if self._evidence.explorer else 0
 
     @property
     def inputs_to_go(self) -> int:
         """If none of them reaches anything new."""
-        patience = self._plateau.patience * (_PATIENCE_ON_A_CHOSEN_BUDGET if self._plan.budget.is_chosen else 1)
+        factor = _LONGER_BESIDE_A_DIFFERENCE if self._is_beside_a_difference else 1
+        patience = self._plateau.patience * (_PATIENCE_ON_A_CHOSEN_BUDGET if self._plan.budget.is_chosen else factor)
         return max(patience - self._plateau.quiet_inputs, 0)
 
     @property
@@ -182,7 +194,7 @@ class SubjectSearch:
         explorer, suggestions = self._explorer, self._plan.suggestions
         must_end = explorer.has_tried_all or self._seconds_spent >= self._most_seconds
         is_level = self._plateau.quiet_inputs >= self._plateau.patience
-        if must_end or is_level:
+        if must_end or is_level or self._seconds_spent >= self._usual_seconds:
             self._has_had_enough = True
             has_searched = explorer.has_compared_a_variation or has_nothing_to_vary
             self._evidence.unfinished = None if has_searched else Gap.NONE_ENDED
@@ -200,7 +212,7 @@ class SubjectSearch:
         processes, has_base = _Focused(shared.workers, focus), self._compared.has_current
         ways, causes = Ways(shared.changed if has_base else ()), None
         # A model's candidates are many, and mostly new from top to bottom, so no hunks of theirs are put back.
-        if has_base and (self._compared.is_part or self._subject == CALLERS):
+        if self._is_reviewed:
             causes = Causes(shared.hunks, shared.marks_by_function, processes.run_without)
         explorer = self._explorer = Explorer(
             self._compared, processes, seeds, evidence.may_invent, self._plateau, plan.seed, ways, causes, nearby

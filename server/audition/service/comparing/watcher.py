@@ -30,6 +30,8 @@ from audition.testing.running.worker import WorkerEnded
 
 WATCHING_SLOWS = 4  # watched tests may take this many times as long as unwatched ones
 _SLOW_SECONDS = 4.0  # for one version's watched run. Below this, repeating all at once costs less than two tries
+# The repeats after which the logs are compared anew. That takes longer with each, so those against luck go together.
+_ROUNDS = (*([repeat] for repeat in range(1, USUAL_RUNS)), range(USUAL_RUNS, RUNS_AGAINST_LUCK))
 
 
 Watched = dict[object, Report]  # first runs that have been made already, by `watch_key`
@@ -98,16 +100,19 @@ class Watcher:
             evidence.obstacle = Obstacle.PROCESS_ENDED.format(_why_it_ended(dead))
 
     async def _repeat(self, found: Sequence[OwnCalls], firsts: Sequence[Report]) -> None:
-        for repeat in range(1, RUNS_AGAINST_LUCK):
-            if due := [own for own in found if own.to_repeat and (repeat < USUAL_RUNS or own.may_be_luck)]:
+        for repeats in _ROUNDS:
+            if due := [own for own in found if own.to_repeat and (repeats[0] < USUAL_RUNS or own.may_be_luck)]:
                 tests = list({test: None for own in due for test in own.to_repeat})
-                reports = await self._watch_all(repeat, tests)
-                for report, first in zip(reports, firsts, strict=True):
-                    if report.status is None and first.status is not None:  # its differences would pass for noise
-                        raise WorkerEnded(_why_it_ended(report))
-                logs = list(map(log_of, reports))
+                logs = [await self._logs_of_a_repeat(repeat, tests, firsts) for repeat in repeats]
                 for own in due:
                     await asyncio.to_thread(own.add_repeats, logs)
+
+    async def _logs_of_a_repeat(self, repeat: int, tests: list[str], firsts: Sequence[Report]) -> list[Log]:
+        reports = await self._watch_all(repeat, tests)
+        for report, first in zip(reports, firsts, strict=True):
+            if report.status is None and first.status is not None:  # its differences would pass for noise
+                raise WorkerEnded(_why_it_ended(report))
+        return list(map(log_of, reports))
 
     async def _watch_all(self, repeat: int, only: list[str] | None) -> list[Report]:
         places = range(len(self.versions.revisions))

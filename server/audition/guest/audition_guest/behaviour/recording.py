@@ -40,6 +40,7 @@ _RESULT_PARTS = 200_000  # of one result, that are reported one by one
 _FURTHER_PARTS = 2_000_000  # of all that one process sees beyond that, which takes some seconds
 _WRITING_SECONDS = 1.0
 _WRITTEN_PER_TEST = 40
+_IMPORT = ""  # stands for a test, in calls that are made before the first
 _LAZY = ("builtins", "itertools")  # the modules of iterators for which a generator can stand in
 _encode = JSONEncoder(check_circular=False).encode
 _is_inside = contextvars.ContextVar("is_inside", default=False)
@@ -50,15 +51,20 @@ _unfinished: list[_WatchedCall] = []  # calls whose result is an iterator, which
 class _Log:
     def __init__(self) -> None:
         self.job: Watch = channel.read("given")
-        self._characters_left, self.written_in_test = _MAX_CHARACTERS, 0
+        self._characters_left = _MAX_CHARACTERS
+        self.only = None if self.job["only"] is None else set(self.job["only"])
         self._characters_of: Counter[str] = Counter()
         self.given_up: set[str] = set()  # the functions whose further calls are not reported
-        self.parts_left, self.is_observing = _STATE_PARTS, not self.job["as_code"]
         self.allowance = Allowance(_FURTHER_PARTS)
         self.showing: set[str] = set()  # the functions that have been seen to return or to change something
         self.stuck: set[tuple[int, ...]] = set()  # the types of the arguments that took too long to write as code
         self._written: set[str] = set()
+        self.begin(_IMPORT)
         atexit.register(_finish_all)
+
+    def begin(self, test: str) -> None:
+        self.is_observing = not self.job["as_code"] and (self.only is None or test in self.only)
+        self.written_in_test, self.parts_left = 0, _STATE_PARTS
 
     def add(self, line: object, function: str = "") -> None:
         """`function` is the one whose call the line reports."""
@@ -86,14 +92,13 @@ _log = functools.cache(_Log)
 def run(session: Session, modules: object) -> None:
     log, started = _log(), clock()
     judging = set(log.job["judging"])
-    items, only = session.items, None if log.job["only"] is None else set(log.job["only"])
+    items = session.items
     # Earlier tests may leave state that an observed one needs, but later ones cannot matter.
-    while only is not None and items and session.id_of(items[-1]) not in only:
+    while log.only is not None and items and session.id_of(items[-1]) not in log.only:
         items = items[:-1]
     for item, following in zip(items, [*items[1:], None]):
         log.add(test := session.id_of(item))
-        log.is_observing = not log.job["as_code"] and (only is None or test in only)
-        log.written_in_test, log.parts_left = 0, _STATE_PARTS
+        log.begin(test)
         if not judging:  # a verdict must rest on the project's own seeds
             chance.seed(log.job["seed"])
         dice = chance.state()

@@ -104,6 +104,8 @@ async def _take_all(
                     marks_by_step.append(marks.take())
         for name, value in dict(_variables(steps, names, scope)).items():
             outcome[name] = viewer.of(value)
+            if ran := marks.take():  # a lazy value, such as a query, runs the compared code only when it is read
+                marks_by_step[_step_that_made(name, steps)] |= ran
         for name, module in scope.watched.items():
             outcome[name] = viewer.of(vars(module).get(name))
         outcome.update(side_effects)
@@ -147,6 +149,12 @@ async def _take(
             names[ENTERED] = entered
             exec(step.binding, names)
     return value if step.is_expression else None
+
+
+def _step_that_made(name: str, steps: list[Step | None]) -> int:
+    """The last that assigns the variable, or else the last that names it."""
+    naming = [(step.assigns == name, number) for number, step in enumerate(steps) if step and name in step.names]
+    return max(naming)[1]
 
 
 def _variables(steps: list[Step | None], names: dict[str, Any], scope: Scope) -> Iterator[tuple[str, Any]]:
