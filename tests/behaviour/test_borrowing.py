@@ -140,6 +140,11 @@ def test_an_expected_message_is_no_step():
     assert Flattener(True, False).steps(parse(test).body) == ("text = 'a'", "f(text)")
 
 
+def test_a_loop_over_a_set_takes_its_items_in_an_order_that_every_version_has():
+    test = "found = set(f())\nfor item in found - known:\n    assert item.hidden"
+    assert "sorted(found - known, key=repr)" in Flattener(True, False).steps(parse(test).body)[1]
+
+
 @pytest.mark.slow
 def test_the_search_puts_a_sibling_class_in_a_classs_place(small):
     source = """

@@ -9,8 +9,9 @@ def test_a_count_says_about_how_long_is_left_once_there_is_a_pace(monkeypatch):
     now = [0]
     monkeypatch.setattr(progress.time, "monotonic", lambda: now[0])
     meter = progress.Meter("Running the tests", "tests")
+    now[0] = 60  # a slow start-up says nothing of the pace
     assert meter.at(1, 80) == Activity("Running the tests: 1 of 80 tests", 1 / 80)
-    now[0] = 3
+    now[0] = 63
     assert meter.at(12, 80).text == "Running the tests: 12 of 80 tests, about 20 s left"
     assert meter.at(12, 1_200).text == "Running the tests: 12 of 1,200 tests, about 5 min left"
     assert meter.at(12, 80, seconds_left=3.2).text.endswith("about 4 s left")

@@ -13,6 +13,7 @@ from audition.guest.audition_guest.behaviour.subjects import view_in
 from audition.model.causes import Hunk, Hunks
 from audition.model.code import Target
 from audition.platform.tasks import together
+from audition.python.paths import is_prose
 
 RunWithout = Callable[[int, Hunks, Batch], Awaitable[Sequence[Reply]]]  # in a version, with those hunks put back
 _MOST_AT_ONCE = 8  # each needs a process
@@ -132,10 +133,14 @@ class Causes:
         return list(filter(counts, marks))
 
     def _find_suspects(self, version: int, ran: frozenset[Target]) -> tuple[list[Hunks], list[Hunks]]:
-        """An `Inquiry`'s two lists. A function that is only added is seldom a cause by itself, so it is tried late."""
+        """An `Inquiry`'s two lists. A function that is only added is seldom a cause by itself, so it is tried late.
+
+        Prose is suspected only if nothing else has changed.
+        """
         edited, idle = ran & self._functions[0].keys(), self._functions[version].keys() - ran
         inside = [hunk for hunk in self._hunks[version] if hunk.function in edited]
         others = [hunk for hunk in self._hunks[version] if hunk.function not in edited | idle]
+        others = [hunk for hunk in others if not is_prose(hunk.path)] or ([] if inside else others)
         others.sort(key=lambda hunk: (all(hunk.path != function.path for function in ran), not hunk.old))
         return _in_few(inside), _in_few(others)
 

@@ -23,9 +23,10 @@ class Flattener:
     keeps_comparisons: bool  # the comparison itself is under test, and not only its two sides
     readings: set[str] = field(default_factory=set)  # the steps that came of an assertion, and so set nothing up
     _lists: dict[str, ast.expr] = field(default_factory=dict)
+    _sets: set[str] = field(default_factory=set)
 
     def steps(self, body: Sequence[ast.stmt]) -> Steps:
-        self._lists = {}
+        self._lists, self._sets = {}, set()
         return _without_expected_values(tuple(self._block(body)))
 
     def _block(self, body: Sequence[ast.stmt]) -> Iterator[str]:
@@ -60,6 +61,9 @@ class Flattener:
             case ast.Assign([ast.Name(name)], ast.List() | ast.Tuple() as value):
                 self._lists[name] = value
                 yield ast.unparse(node)
+            case ast.Assign([ast.Name(name)], value) if self._is_a_set(value):
+                self._sets.add(name)
+                yield ast.unparse(node)
             case _:
                 yield ast.unparse(_WithoutDocstrings().visit(node))
 
@@ -71,7 +75,17 @@ class Flattener:
             if isinstance(items, ast.Call) and last_name(items) == "range":
                 numbers = range(*map(ast.literal_eval, items.args))
                 return list(dict.fromkeys(map(str, (*numbers[:2], *numbers[-1:]))))
-        return [f"[item for _, item in zip(range({count}), {ast.unparse(items)})][-1]" for count in (1, 2, 5)]
+        # No caller can count on which item of a set comes first.
+        code = f"sorted({ast.unparse(items)}, key=repr)" if self._is_a_set(items) else ast.unparse(items)
+        return [f"[item for _, item in zip(range({count}), {code})][-1]" for count in (1, 2, 5)]
+
+    def _is_a_set(self, value: ast.expr) -> bool:
+        match value:
+            case ast.Set() | ast.SetComp() | ast.Call(ast.Name("set" | "frozenset")):
+                return True
+            case ast.BinOp(left, ast.Sub() | ast.BitAnd() | ast.BitOr() | ast.BitXor()):
+                return self._is_a_set(left)
+        return isinstance(value, ast.Name) and value.id in self._sets
 
     def _arguments_of(self, call: ast.Call) -> Iterator[str]:
         name = last_name(call)
