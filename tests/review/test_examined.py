@@ -200,7 +200,9 @@ def test_syntax_that_is_newer_than_auditions_own_python(bag, bare_pytest):
 def test_source_that_is_named_like_a_test(bag, path, beside):
     module, more = (
         path.removesuffix(".py").replace("/", "."),
-        "\n\ndef test_odd(n):\n    return n % 2\n" if beside else "",
+        "\n\ndef test_odd(n):\n    return n % 2\n"
+        if beside
+        else "\n\ndef test(n):\n    return n % 2\n" * ("/test/" in path),
     )
     tests = TESTS.replace("from bag import *", f"from {module} import cap, tidy")
     project = bag({"bag.py": None, "shop/__init__.py": beside, path: BAG + more, TEST_FILE: tests})

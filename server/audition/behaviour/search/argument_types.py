@@ -85,15 +85,30 @@ class ArgumentTypes:
         fits = (self._fit(where, value) for where, value in values if value is not NOT_LITERAL)
         return max((Fit.GUESSED if self.are_seeds_guessed else Fit.KNOWN, *fits))
 
-    def gives_an_object_for_a_literal(self, steps: Steps) -> bool:
-        """Any object may act as another. But it is an odd input where every caller gives a plain value."""
-        for where, value in self._values_in(steps, _likely_value_at):
-            if _type_of(value) is object and self._places.is_a_parameter(where):
-                self._look_up(where.partition(":")[0])
-                given = self._given.get(where, [])
-                if given and object not in map(_type_of, given):
-                    return True
-        return False
+    def gives_a_stray_object(self, steps: Steps) -> bool:
+        """Any object may act as another. But it is an odd input where no caller gives its like, and others are meant."""
+        values = self._values_in(steps, _class_or_value_at)
+        return any(self._is_stray(where, value) for where, value in values if _type_of(value) is object)
+
+    def _is_stray(self, where: str, value: Any) -> bool:
+        if not self._places.is_a_parameter(where):
+            return False
+        callee, _, parameter = where.partition(":")
+        if declared := self._places.signatures[callee]["declared"].get(parameter):
+            is_a_known_class = isinstance(value, Converted) and value.name in self._places.signatures
+            return (
+                is_a_known_class
+                and {value.name, ANY_TYPE}.isdisjoint(declared["types"])
+                and not self._is_given(where, value)
+            )
+        self._look_up(callee)
+        given = self._given.get(where, [])
+        return bool(given) and object not in map(_type_of, given)
+
+    def _is_given(self, where: str, made: Converted) -> bool:
+        """Whether some call in the project makes an object of that class there, as it may of a subclass."""
+        calls = map(ast.unparse, self._call_sites.of(where.partition(":")[0]))
+        return any((where, made) in self._values_in((call,), _class_or_value_at) for call in calls)
 
     def _values_in(self, steps: Steps, value_at: Callable[[Place], Any]) -> Iterator[tuple[str, Any]]:
         """Each with its place. A variable's value counts wherever the variable is given."""
@@ -270,6 +285,11 @@ def _likely_value_at(place: Place) -> Any:
     if re.fullmatch(r"(\w+\.)*[A-Z]\w*\(.*\)|lambda\b.*", place.code):
         return Converted("object")
     return Converted("list") if re.fullmatch(r"\[.*\]", place.code) else NOT_LITERAL
+
+
+def _class_or_value_at(place: Place) -> Any:
+    made = re.fullmatch(r"([A-Z]\w*)\(.*\)", place.code) if place.value is NOT_LITERAL else None
+    return Converted(made[1]) if made else _likely_value_at(place)
 
 
 def _variables_in(outcome: Outcome) -> Iterator[tuple[str, Any]]:

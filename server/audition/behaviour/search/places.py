@@ -181,6 +181,8 @@ def value_of(node: ast.AST) -> Any:
             value = value_of(once)
             if type(value) in (list, str) and len(value) == 1 and _SPELLED_OUT < times <= MAX_LITERAL:
                 return value * times
+        case ast.List([ast.BinOp() as item]) if type(value := value_of(item)) in (list, str):
+            return [value]
         case ast.Name() | ast.Attribute() | ast.Subscript() | ast.Call():
             return NOT_LITERAL
     try:

@@ -128,7 +128,7 @@ class Plausibility:
         literals = self._literals(steps)
         new = set(_of_trial(literals)) - self._seen
         is_allowed = all(bound.holds(value) for _, where, value in literals for bound in self._bounds.get(where, ()))
-        has_a_stray_object = self._types.gives_an_object_for_a_literal(steps)
+        has_a_stray_object = self._types.gives_a_stray_object(steps)
         implausibility = sum(self._of(*trait) for trait in new if trait[1] not in _ORDERS)
         implausibility += any(what in _ORDERS for _, what in new) + 2 * _OTHER * has_a_stray_object
         return Distance(
