@@ -86,7 +86,7 @@ class ArgumentTypes:
         return max((Fit.GUESSED if self.are_seeds_guessed else Fit.KNOWN, *fits))
 
     def gives_a_stray_object(self, steps: Steps) -> bool:
-        """Any object may act as another. But it is an odd input where no caller gives its like, and others are meant."""
+        """Any object may act as another. But it is odd where no caller gives its like, and others are meant."""
         values = self._values_in(steps, _class_or_value_at)
         return any(self._is_stray(where, value) for where, value in values if _type_of(value) is object)
 
