@@ -30,6 +30,7 @@ _SLOW_SECONDS = 0.1
 _CONFIRMING_SECONDS = 1.0  # a version that takes this long where another takes a hundredth of it does not end
 _FIRST_FRESH_SEED = 2  # a suspect's two runs have the ones before
 _MOST_DOUBLED = 8
+_SCOUTED = 2  # suspects at a time, since one may be noise
 
 
 class Examiner:
@@ -43,6 +44,8 @@ class Examiner:
         causes: Causes | None,
     ) -> None:
         self.best: dict[Key, Witness] = {}
+        self.is_scouting = False  # one witness is then enough, and its cause is all the changed code that it runs
+        self._put_off: list[Entry] = []  # suspects that a scout had no need of
         self._ways, self._causes = ways, causes
         self._waiting: list[Entry] = []  # that may be better witnesses than those in `best`
         self.tally = Tally()
@@ -65,9 +68,17 @@ class Examiner:
             self._ways.add(entry)
         await self._look_at_stops(entries)
         known = len(self.best)
-        suspects = await self._without_the_clocks_noise([entry for entry in entries if entry.differs], seconds)
+        await self._examine([entry for entry in entries if entry.differs], seconds, only_new)
+        return len(self.best) > known
+
+    async def _examine(self, suspects: list[Entry], seconds: float, only_new: bool) -> None:
+        suspects = await self._without_the_clocks_noise(suspects, seconds)
         await self._seek_causes(suspects, seconds)
         suspects = [entry for entry in suspects if self._is_noisy or any(self._better(entry))]
+        if self.is_scouting:
+            likeliest = list(self._worth_confirming(suspects))[:_SCOUTED] if not self.best else []
+            self._put_off += (entry for entry in suspects if entry not in likeliest)
+            suspects = [entry for entry in suspects if entry in likeliest or entry.source is Source.USER]
         for entry in suspects:
             entry.keeps_its_seed = self._compared.has_current and _brings_in_chance(entry)
         # A second run sorts out most noise cheaply. But it follows the first in memory, which can hide an effect, so a
@@ -88,12 +99,28 @@ class Examiner:
             gone = [entry for entry, fresh in chosen.items() if not any(self._witnesses(fresh, with_twin=False))]
             await self._confirm(await self._twice_over(gone, seconds))
             suspects = [entry for entry in suspects if entry not in chosen]
-        return len(self.best) > known
 
     async def confirm_better(self) -> None:
         """Where a change shows on most inputs, confirming each small gain would leave no time to find another."""
         waiting, self._waiting = self._waiting, []
         await self._confirm(list(self._worth_confirming(waiting).values()))
+
+    async def stop_scouting(self, seconds: float) -> None:
+        """Judge the witnesses again, with hunks put back. One that does not show again stays as it was."""
+        rough, self.best, self._waiting, self.is_scouting = self.best, {}, [], False
+        witnesses = dict.fromkeys(rough.values())
+        entries = [Entry(each.trial, each.source, is_invented=each.source is Source.SEARCH) for each in witnesses]
+        try:
+            await self._run([(entry, 0) for entry in entries], LONG_SECONDS, is_isolated=True)
+            await self._seek_causes(differing := [entry for entry in entries if entry.differs], seconds)
+            await self._confirm([replace(entry, runs=[]) for entry in differing])
+        finally:
+            again = {witness.trial for witness in self.best.values()}
+            self.best = {key: witness for key, witness in rough.items() if witness.trial not in again} | self.best
+
+    async def judge_what_was_put_off(self, seconds: float) -> None:
+        suspects, self._put_off = self._put_off, []
+        await self._examine(suspects, seconds, only_new=False)
 
     def _shows_a_new_change(self, entry: Entry) -> bool:
         return any(not witness.keys <= self.best.keys() for witness in self._witnesses(entry, with_twin=False))
@@ -116,6 +143,8 @@ class Examiner:
             return
         for entry in suspects:
             entry.inquiries = self._causes.inquiries(entry.runs[0])
+        if self.is_scouting:
+            return
         due = [e for e in suspects if any(i.due for i in e.inquiries.values()) and any(self._witnesses(e, False))]
         batch = self._batch([(entry, 0) for entry in due], max(seconds, LONG_SECONDS))
         await self._causes.pursue([entry.inquiries for entry in due], batch)

@@ -82,6 +82,7 @@ class Explorer:
         self.ways, self._nearby = ways, nearby
         self._usual: list[Entry] = []  # the seeds that reach the compared code
         self._tests_steps: list[Steps] = []  # of those among them that the project gives
+        self._to_enlarge: list[Entry] = []
         self._is_predicate = False
         self._idle_tests: list[Entry] = []  # those that do not reach it
         self.tally = self._examiner.tally
@@ -123,8 +124,27 @@ class Explorer:
             if entry in sliced or entry.trial.home not in is_sliced or len(entry.trial.steps) <= _SHORT_TEST:
                 self._pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
+        self._to_enlarge = entries
+        if not self.is_scouting:
+            await self._try_larger_inputs()
+
+    @property
+    def is_scouting(self) -> bool:
+        """Whether it only looks for any difference, and leaves the dear parts for later: causes and larger inputs."""
+        return self._examiner.is_scouting
+
+    def scout(self) -> None:
+        self._examiner.is_scouting = True
+
+    async def stop_scouting(self, has_time: bool) -> None:
+        await self._examiner.stop_scouting(_SEED_SECONDS)
+        if has_time:
+            await self._examiner.judge_what_was_put_off(_SEED_SECONDS)
+            await self._try_larger_inputs()
+
+    async def _try_larger_inputs(self) -> None:
         if self._may_invent and self._compared.has_current:
-            larger = await on_larger_inputs(self._compared, entries, self._examiner)
+            larger = await on_larger_inputs(self._compared, self._to_enlarge, self._examiner)
             for entry in larger:  # more of what the tests give is no odd input
                 self._plausibility.allow(entry.trial.steps)
             await self._examiner.judge(larger, _SEED_SECONDS)

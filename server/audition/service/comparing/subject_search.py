@@ -30,6 +30,8 @@ from audition.settings import Settings
 
 _TELL_SECONDS = 0.5
 _SHRINKING_SECONDS = 1.0  # after the last turn
+_SECONDS_OF_A_WHOLE_SEARCH = 3  # of one function that differs, most of it to start the processes that find the cause
+_CAUSES_SECONDS = 8  # beyond the budget, for the causes of what is known by then
 _HEAD_START = 2.0  # seconds that finding a first difference gets, before finding a further one
 _LONGER_BESIDE_A_DIFFERENCE = 3  # times the usual, in inputs and in seconds
 _PATIENCE_ON_A_CHOSEN_BUDGET = 50  # times the usual
@@ -47,6 +49,11 @@ class Shared:
     recorded: Sequence[WrittenCall]  # the tests' calls
     settings: Settings
     nearby: Mapping[Target, Nearby]
+
+    @functools.cached_property
+    def is_crowded(self) -> bool:
+        """Whether a whole search of the first few functions could leave no time for the rest."""
+        return len(self.lineup.subjects) * _SECONDS_OF_A_WHOLE_SEARCH > self.plan.budget.seconds_left * self.plan.share
 
     @functools.cached_property
     def hunks(self) -> list[list[Hunk]]:
@@ -163,12 +170,21 @@ class SubjectSearch:
         elif evidence.may_invent and not self._explorer.can_vary:
             why = next(iter(self._shared.workers.not_started.values()), None)
             evidence.no_search = Gap.NOTHING_TO_VARY if why is None else Gap.CANNOT_START.format(why)
-        if evidence.may_invent:
-            await self._vary_if_due(deadline)
-        else:
+        if not evidence.may_invent:
+            if self._explorer.is_scouting:
+                await self._explorer.stop_scouting(has_time=True)
             self.is_over = True
+        elif not (self._explorer.is_scouting and self._explorer.has_found_any):
+            await self._vary_if_due(deadline)
 
     async def _later_turn(self, deadline: float) -> None:
+        explorer, has_time = self._explorer, time.monotonic() < deadline
+        has_scouted = explorer.has_found_any or not (has_time and self._wants_more and explorer.can_vary)
+        if explorer.is_scouting and has_scouted:
+            if time.monotonic() < deadline + _CAUSES_SECONDS:
+                await explorer.stop_scouting(has_time)
+            if not has_time:
+                self._evidence.unfinished = self._evidence.unfinished or Gap.CUT_SHORT
         if await self._vary_if_due(deadline):
             await self._explorer.shrink(deadline)
             return
@@ -218,6 +234,8 @@ class SubjectSearch:
             self._compared, processes, seeds, evidence.may_invent, self._plateau, plan.seed, ways, causes, nearby
         )
         evidence.explorer, evidence.imports, self.has_begun = explorer, ready["imports"], True
+        if self._is_reviewed and evidence.may_invent and shared.is_crowded:
+            explorer.scout()
         await explorer.start(shared.recorded, needs_every_test=shared.lineup.every_step_reaches)
         codes = {seeds.of_code(_reading_variables(code, shared.workers.secrets)): code for code in plan.tries}
         for entry in await explorer.try_these(codes, Source.USER):
