@@ -65,3 +65,15 @@ def test_failing_tests_end_the_search_unless_more_is_asked_for(reviewed):
     assert (found["f"]["behaviour"], found["f"]["gaps"]) == ("partly compared", [Gap.TESTS_FAIL])
     assert found["g"]["behaviour"] == "differs"
     assert reviewed(old, new, tests, "--budget", 3)["f"]["behaviour"] == "differs"
+
+
+@slow
+def test_among_many_functions_each_difference_still_gets_its_own_line(make):
+    names = [f"f{number}" for number in range(12)]
+    old = "".join(f"def {name}(n):\n    twice = n + n\n    return min(twice, 90)\n" for name in names)
+    tests = "from m import *\n" + "".join(f"def test_{name}():\n    assert {name}(50)\n" for name in names)
+    project = make({"m.py": old, "tests/test_m.py": tests})
+    project.env["AUDITION_COMPARE_SECONDS"] = "0.1"
+    project.write({"m.py": old.replace("n + n", "2 * n").replace("90", "95", 2)})
+    found = project.audition("review")["candidates"][0]["differs_from_current"]
+    assert sorted(difference["cause"] for difference in found) == ["m.py:3", "m.py:6"]
