@@ -130,9 +130,9 @@ class Plausibility:
         is_allowed = all(bound.holds(value) for _, where, value in literals for bound in self._bounds.get(where, ()))
         has_a_stray_object = self._types.gives_a_stray_object(steps)
         implausibility = sum(self._of(*trait) for trait in new if trait[1] not in _ORDERS)
-        implausibility += any(what in _ORDERS for _, what in new) + 2 * _OTHER * has_a_stray_object
+        implausibility += any(what in _ORDERS for _, what in new)
         return Distance(
-            implausibility if is_allowed else RULED_OUT,
+            implausibility if is_allowed and not has_a_stray_object else RULED_OUT,
             not self._types.is_any_type_meant and (has_a_stray_object or any(map(self._is_another_type, new))),
             any(what.startswith("over ") for _, what in new),
             self._types.fit(steps) is not Fit.KNOWN,
