@@ -35,12 +35,6 @@ class Hunk(Value, frozen=True):
         new = tuple(filter(None, self.bare)) or self.new
         return digest(repr((self.path, self.function and self.function.name, self.old, new)))
 
-    def code_at(self, line: int) -> str:
-        """That line of the candidate's file, or else the first that was removed."""
-        if self.start < line <= self.end:
-            return (self.bare or self.new)[line - self.start - 1].strip()
-        return next((code for code in map(str.strip, self.old) if code and not code.startswith("#")), "")
-
     def holds(self, point: Point) -> bool:
         return point.path == self.path and self.start < point.line <= self.end
 

@@ -108,8 +108,8 @@ class Examiner:
     async def stop_scouting(self, seconds: float) -> None:
         """Judge the witnesses again, with hunks put back. One that does not show again stays as it was."""
         rough, self.best, self._waiting, self.is_scouting = self.best, {}, [], False
-        witnesses = dict.fromkeys(rough.values())
-        entries = [Entry(each.trial, each.source, is_invented=each.source is Source.SEARCH) for each in witnesses]
+        known = dict.fromkeys(rough.values())
+        entries = [Entry(each.trial, each.source, is_invented=each.source is Source.SEARCH) for each in known]
         try:
             await self._run([(entry, 0) for entry in entries], LONG_SECONDS, is_isolated=True)
             await self._seek_causes(differing := [entry for entry in entries if entry.differs], seconds)

@@ -29,7 +29,7 @@ class Found(Value, frozen=True):
     def blaming(self, hunks: Hunks) -> "Found":
         """With the line of these hunks that goes most with the difference."""
         hunk, line = _line_in(hunks, self.trace.way if self.trace else Way())
-        cause = Cause(hunk.path, line, hunk.code_at(line)[:200], digest("".join(each.digest for each in hunks)))
+        cause = Cause(hunk.path, line, _code_at(hunk, line)[:200], digest("".join(each.digest for each in hunks)))
         identity = digest(repr((cause.digest, cause.code, self.trace.turn if self.trace else self.difference.kind)))
         function = hunk.function or self.difference.function
         return replace(self, difference=replace(self.difference, cause=cause, function=function, identity=identity))
@@ -86,6 +86,13 @@ def _line_in(hunks: Hunks, way: Way) -> tuple[Hunk, int]:
             return hunk, point.line
     hunk = hunks[0]
     return hunk, hunk.start + 1 + next((at for at, line in enumerate(hunk.new) if is_code(line)), 0)
+
+
+def _code_at(hunk: Hunk, line: int) -> str:
+    """That line of the candidate's file, or else the first that was removed."""
+    if hunk.start < line <= hunk.end:
+        return (hunk.bare or hunk.new)[line - hunk.start - 1].strip()
+    return next(filter(is_code, hunk.old), "").strip()
 
 
 def _is_slight(found: Found) -> bool:

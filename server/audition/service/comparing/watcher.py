@@ -101,11 +101,13 @@ class Watcher:
 
     async def _repeat(self, found: Sequence[OwnCalls], firsts: Sequence[Report]) -> None:
         for repeats in _ROUNDS:
-            if due := [own for own in found if own.to_repeat and (repeats[0] < USUAL_RUNS or own.may_be_luck)]:
-                tests = list({test: None for own in due for test in own.to_repeat})
+            is_against_luck = repeats[0] >= USUAL_RUNS
+            due = [calls for calls in found if calls.to_repeat and (calls.may_be_luck or not is_against_luck)]
+            if due:
+                tests = list({test: None for calls in due for test in calls.to_repeat})
                 logs = [await self._logs_of_a_repeat(repeat, tests, firsts) for repeat in repeats]
-                for own in due:
-                    await asyncio.to_thread(own.add_repeats, logs)
+                for calls in due:
+                    await asyncio.to_thread(calls.add_repeats, logs)
 
     async def _logs_of_a_repeat(self, repeat: int, tests: list[str], firsts: Sequence[Report]) -> list[Log]:
         reports = await self._watch_all(repeat, tests)
