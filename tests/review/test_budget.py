@@ -77,3 +77,17 @@ def test_among_many_functions_each_difference_still_gets_its_own_line(make):
     project.write({"m.py": old.replace("n + n", "2 * n").replace("90", "95", 2)})
     found = project.audition("review")["candidates"][0]["differs_from_current"]
     assert sorted(difference["cause"] for difference in found) == ["m.py:3", "m.py:6"]
+
+
+@slow
+def test_a_difference_that_was_seen_is_judged_though_the_budget_has_run_out(make):
+    def module(*results):
+        branches = "".join(f"    if len(word) == {n}:\n        return {to}\n" for n, to in enumerate(results, 1))
+        return f"def f(word):\n{branches}def g():\n    return {results[0]} > 0\n"
+
+    loose = "from m import *\ndef test_loose():\n    assert f('abcd') and g()\n"
+    project = make({"m.py": module(1, 2, 3, 4), "tests/test_m.py": loose})
+    meant = "".join(f"def test_{n}():\n    assert f('{'a' * n}') == {n}0\n" for n in (1, 2, 3))
+    project.write({"m.py": module(10, 20, 30, 40), "tests/test_m.py": loose + meant})
+    found = project.audition("review", "--budget", 1e-9)["candidates"][0]["differs_from_current"]
+    assert [(each["current"], each["candidate"]) for each in found if each["open"]] == [("4", "40")]

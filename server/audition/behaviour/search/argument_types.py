@@ -46,6 +46,7 @@ class ArgumentTypes:
         self._places, self._call_sites, self._handling = places, call_sites, _Handling(places.compared)
         self._given: dict[str, list[Any]] = {}  # by place
         self._looked_up: set[str] = set()  # the callees whose call sites are in `_given`
+        self._classes_given: set[tuple[str, str]] = set()  # a place, and a class of which a call site makes one there
         self._mocks = Mocks()
         self._needs = functools.cache(self._needed_at)
         self._variables: dict[str, Any] = {}  # a value like each one's; NOT_LITERAL where the seeds disagree
@@ -107,8 +108,8 @@ class ArgumentTypes:
 
     def _is_given(self, where: str, made: Converted) -> bool:
         """Whether some call in the project makes an object of that class there, as it may of a subclass."""
-        calls = map(ast.unparse, self._call_sites.of(where.partition(":")[0]))
-        return any((where, made) in self._values_in((call,), _class_or_value_at) for call in calls)
+        self._look_up(where.partition(":")[0])
+        return (where, made.name) in self._classes_given
 
     def _values_in(self, steps: Steps, value_at: Callable[[Place], Any]) -> Iterator[tuple[str, Any]]:
         """Each with its place. A variable's value counts wherever the variable is given."""
@@ -127,11 +128,13 @@ class ArgumentTypes:
         return self._fit_among_known(where, value)
 
     def _look_up(self, callee: str) -> None:
-        if callee.isidentifier() and callee not in self._looked_up:
-            self._looked_up.add(callee)
-            for call in self._call_sites.of(callee):
-                for place in self._places.of(ast.unparse(call)):
-                    self._note(place.where, _likely_value_at(place))
+        if callee in self._looked_up:
+            return
+        self._looked_up.add(callee)
+        for place in (place for call in self._call_sites.as_steps(callee) for place in self._places.of(call)):
+            self._note(place.where, _likely_value_at(place))
+            if isinstance(made := _class_or_value_at(place), Converted):
+                self._classes_given.add((place.where, made.name))
 
     def _fit_among_known(self, where: str, value: Any) -> Fit:
         callee, _, parameter = where.partition(":")

@@ -18,6 +18,7 @@ class CallSites:
         """`hide` masks secrets, which a file of local settings may hold."""
         self._texts, self._hide = texts, hide
         self._found: dict[str, list[ast.Call]] = {}
+        self._steps: dict[str, list[str]] = {}
 
     def of(self, name: str) -> list[ast.Call]:
         """Some from each file, each without what stands before the name. Their trees must not be changed."""
@@ -27,6 +28,12 @@ class CallSites:
             codes = dict.fromkeys(filter(None, map(_call_that_begins, islice(in_turns(by_file), _MOST_CALLS))))
             self._found[name] = [call for code in codes if (call := _parsed(self._hide(code)))]
         return self._found[name]
+
+    def as_steps(self, callee: str) -> list[str]:
+        """`callee` is the start of a place, and so may be no name."""
+        if callee not in self._steps:
+            self._steps[callee] = [ast.unparse(call) for call in self.of(callee)] if callee.isidentifier() else []
+        return self._steps[callee]
 
 
 def _texts_after(start: re.Pattern[str], file: str) -> Iterator[str]:

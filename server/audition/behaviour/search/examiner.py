@@ -44,7 +44,8 @@ class Examiner:
         causes: Causes | None,
     ) -> None:
         self.best: dict[Key, Witness] = {}
-        self.is_scouting = False  # one witness is then enough, and its cause is all the changed code that it runs
+        self.is_scouting = False  # one witness is then enough
+        self._seeks_causes = True  # or a witness's cause is all the changed code that it runs
         self._put_off: list[Entry] = []  # suspects that a scout had no need of
         self._ways, self._causes = ways, causes
         self._waiting: list[Entry] = []  # that may be better witnesses than those in `best`
@@ -105,9 +106,17 @@ class Examiner:
         waiting, self._waiting = self._waiting, []
         await self._confirm(list(self._worth_confirming(waiting).values()))
 
-    async def stop_scouting(self, seconds: float) -> None:
-        """Judge the witnesses again, with hunks put back. One that does not show again stays as it was."""
-        rough, self.best, self._waiting, self.is_scouting = self.best, {}, [], False
+    async def stop_scouting(self, seconds: float, seeks_causes: bool) -> None:
+        """What was put off is judged however late it is: it may be the one difference that no test shows."""
+        self.is_scouting, self._seeks_causes = False, seeks_causes
+        if seeks_causes:
+            await self._judge_again_with_causes(seconds)
+        suspects, self._put_off = self._put_off, []
+        await self._examine(suspects, seconds, only_new=False)
+
+    async def _judge_again_with_causes(self, seconds: float) -> None:
+        """A witness that does not show again stays as it was."""
+        rough, self.best, self._waiting = self.best, {}, []
         known = dict.fromkeys(rough.values())
         entries = [Entry(each.trial, each.source, is_invented=each.source is Source.SEARCH) for each in known]
         try:
@@ -117,10 +126,6 @@ class Examiner:
         finally:
             again = {witness.trial for witness in self.best.values()}
             self.best = {key: witness for key, witness in rough.items() if witness.trial not in again} | self.best
-
-    async def judge_what_was_put_off(self, seconds: float) -> None:
-        suspects, self._put_off = self._put_off, []
-        await self._examine(suspects, seconds, only_new=False)
 
     def _shows_a_new_change(self, entry: Entry) -> bool:
         return any(not witness.keys <= self.best.keys() for witness in self._witnesses(entry, with_twin=False))
@@ -143,7 +148,7 @@ class Examiner:
             return
         for entry in suspects:
             entry.inquiries = self._causes.inquiries(entry.runs[0])
-        if self.is_scouting:
+        if self.is_scouting or not self._seeks_causes:
             return
         due = [e for e in suspects if any(i.due for i in e.inquiries.values()) and any(self._witnesses(e, False))]
         batch = self._batch([(entry, 0) for entry in due], max(seconds, LONG_SECONDS))

@@ -1,12 +1,10 @@
 """Decide what to try next: the seeds, then variations of whatever reaches the compared code, and smaller witnesses."""
 
 import asyncio
-import contextlib
 import functools
-import itertools
 import random
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -15,36 +13,26 @@ from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared
 from audition.behaviour.differences import parted_pairs
 from audition.behaviour.search import witnesses
-from audition.behaviour.search.argument_types import ArgumentTypes, Fit
-from audition.behaviour.search.borrowing import Borrowing
 from audition.behaviour.search.causes import Causes
-from audition.behaviour.search.choices import Choices
-from audition.behaviour.search.edges import edge_cases
 from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.examiner import Examiner
 from audition.behaviour.search.feedback import Feedback
 from audition.behaviour.search.first_calls import FirstCalls
 from audition.behaviour.search.growth import on_larger_inputs
-from audition.behaviour.search.hints import Hints, hints_from
-from audition.behaviour.search.mutation import Mutator
 from audition.behaviour.search.nearby import Nearby
 from audition.behaviour.search.places import Places
 from audition.behaviour.search.plans import Aim, Plans
 from audition.behaviour.search.plateau import Plateau
-from audition.behaviour.search.plausibility import Distance, Plausibility
-from audition.behaviour.search.pool import Pool
 from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds
-from audition.behaviour.search.shrinking import smaller
-from audition.behaviour.search.siblings import Siblings
-from audition.behaviour.search.stay import Stay
 from audition.behaviour.search.substitution import Substitutions
-from audition.behaviour.search.vocabulary import Vocabulary
+from audition.behaviour.search.usual_inputs import UsualInputs
+from audition.behaviour.search.variations import BATCH_SECONDS, BEST_FEW, Variations
 from audition.behaviour.search.ways import Ways
 from audition.behaviour.search.witnesses import Source, Witness
-from audition.behaviour.steps import Steps, gives_none_in_a_set
+from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import CHANGED_ROWS, EFFECT, PRINTED, WrittenCall
-from audition.guest.audition_guest.behaviour.subjects import PRINTED_ERROR, QUERIES, TIME
+from audition.guest.audition_guest.behaviour.subjects import PRINTED_ERROR, QUERIES
 from audition.model.agreement import Finding, Trial
 from audition.model.turns import in_turns
 
@@ -52,13 +40,7 @@ _SEED_SECONDS = 1.0  # by the clock, for each pass over the seeds
 # For the user's own code and an earlier run's witnesses. One left untried would turn a known difference into "agree".
 _REQUIRED_SECONDS = 60.0
 _EVERY_TEST_SECONDS = 5.0  # where no call is watched, so that a test which gets no turn is not compared at all
-_BATCH_SECONDS = 0.12  # of the processor's time, in one version
-_MAX_BATCH = 150
-_LEAST_SECONDS = 0.02  # a trial may take this long, or ten times as long as the trial that it came from
-_EDGE_SEEDS = 6
-_SHRUNK = 5  # how many of the best witnesses are made smaller
 _SHORT_TEST = 8  # steps. A longer test is varied only in parts
-_SHRINKS_AT_ONCE = 60
 _REPEATS_AFRESH = 12
 
 
@@ -76,30 +58,23 @@ class Explorer:
         nearby: Nearby,
     ) -> None:
         self._compared, self._seeds, self._may_invent = compared, seeds, may_invent
-        self._plateau, self._random = plateau, random.Random(seed)
-        self._places = Places(compared, seeds.ready["signatures"])
-        self._examiner = Examiner(processes, self._places, seeds.readers, self._distance, ways, causes)
-        self.ways, self._nearby = ways, nearby
-        self._usual: list[Entry] = []  # the seeds that reach the compared code
-        self._tests_steps: list[Steps] = []  # of those among them that the project gives
+        self._plateau, self._nearby, self.ways = plateau, nearby, ways
+        places = self._places = Places(compared, seeds.ready["signatures"])
+        self._usual = UsualInputs(places, nearby.call_sites)
+        self._examiner = Examiner(processes, places, seeds.readers, self._usual.distance, ways, causes)
+        chance = random.Random(seed)
+        self._feedback = Feedback(plateau.goals.sites, Substitutions(places, seeds.test_files.values()), chance)
+        self._variations = Variations(places, seeds, nearby, self._usual, self._feedback, chance)
         self._to_enlarge: list[Entry] = []
-        self._is_predicate = False
-        self._idle_tests: list[Entry] = []  # those that do not reach it
+        self._idle_tests: list[Entry] = []  # those that do not reach the compared code
+        self._next_batch: list[Entry] = []
         self.tally = self._examiner.tally
         self.has_compared_a_variation = False
         self.has_tried_all = False  # no variation is left that has not been tried
-        substitutions = Substitutions(self._places, seeds.test_files.values())
-        self._feedback = Feedback(plateau.goals.sites, substitutions, self._random)
-        self._next_batch: list[Entry] = []
-        self._choices, self._repairs = Choices(self._random), list[Trial]()
-        self._tests_with_a_database: set[str] = set()
-        self._tried: set[Trial] = set()
-        self._pool, self._stay = Pool(self._random), Stay()
-        self._shrinking: dict[Witness, Iterator[Trial]] = {}
 
     @property
     def can_vary(self) -> bool:
-        return bool(self._pool.seeds)
+        return bool(self._variations.pool.seeds)
 
     async def start(self, recorded: Sequence[WrittenCall], needs_every_test: bool = False) -> None:
         """Run the tests' code as it is. Where inputs may be invented, run the other seeds too."""
@@ -115,14 +90,12 @@ class Explorer:
         sliced = await self._in_parts(wholes) if self._may_invent else []
         entries = [*tests, *calls, *examples, *sliced]
         self._idle_tests = [entry for entry in tests if not entry.reaches]
-        self._usual = [entry for entry in entries if entry.reaches]
-        self._tests_steps = [entry.trial.steps for entry in self._usual]
-        self._is_predicate = bool(calls) and all(entry.ends_in_bool for entry in calls)
+        self._usual.begin_with(entries, is_predicate=bool(calls) and all(entry.ends_in_bool for entry in calls))
         is_sliced = {entry.trial.home for entry in sliced if entry.reaches}
         for entry in entries:
             self._note(entry)
             if entry in sliced or entry.trial.home not in is_sliced or len(entry.trial.steps) <= _SHORT_TEST:
-                self._pool.offer(entry, is_seed=True)
+                self._variations.pool.offer(entry, is_seed=True)
         await self._examiner.judge(entries, _SEED_SECONDS)
         self._to_enlarge = entries
         if not self.is_scouting:
@@ -136,17 +109,16 @@ class Explorer:
     def scout(self) -> None:
         self._examiner.is_scouting = True
 
-    async def stop_scouting(self, has_time: bool) -> None:
-        await self._examiner.stop_scouting(_SEED_SECONDS)
-        if has_time:
-            await self._examiner.judge_what_was_put_off(_SEED_SECONDS)
+    async def stop_scouting(self, seeks_causes: bool, tries_larger_inputs: bool) -> None:
+        await self._examiner.stop_scouting(_SEED_SECONDS, seeks_causes)
+        if tries_larger_inputs:
             await self._try_larger_inputs()
 
     async def _try_larger_inputs(self) -> None:
         if self._may_invent and self._compared.has_current:
             larger = await on_larger_inputs(self._compared, self._to_enlarge, self._examiner)
             for entry in larger:  # more of what the tests give is no odd input
-                self._plausibility.allow(entry.trial.steps)
+                self._usual.allow(entry.trial.steps)
             await self._examiner.judge(larger, _SEED_SECONDS)
 
     async def make_up_calls(self) -> None:
@@ -163,18 +135,17 @@ class Explorer:
         if entries := [entry for entry in entries if entry.can_be_varied]:
             self.tally.proves_nothing = are_guessed or not any(e.works and e.shows_something for e in entries)
             self._take_as_seeds(entries)
-            self._types.are_seeds_guessed = are_guessed
+            self._usual.types.are_seeds_guessed = are_guessed
             for entry in entries:
-                self._plausibility.allow(entry.trial.steps)
+                self._usual.allow(entry.trial.steps)
             await self._examiner.judge(entries, _SEED_SECONDS)
 
     def _take_as_seeds(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
             self._note(entry)
-            self._pool.offer(entry, is_seed=True)
+            self._variations.pool.offer(entry, is_seed=True)
             if entry.reaches:
-                self._usual.append(entry)
-                self._types.learn_from(entry.trial.steps, entry.outcome_to_copy)
+                self._usual.add(entry)
 
     async def _run_tests(self, trials: Iterable[Trial], seconds: float = _SEED_SECONDS) -> list[Entry]:
         """Code that names no fixture is quicker outside its test, but may need a set-up that it never mentions.
@@ -214,7 +185,7 @@ class Explorer:
         trials = []
         for witness in self._examiner.traces():
             if reading := _reading(witness):
-                self._plausibility.allow(reading)
+                self._usual.allow(reading)
                 trials.append(replace(witness.trial, steps=(*witness.trial.steps, *reading)))
         await self._examiner.judge(await self._run(trials, Source.EARLIER, not self._may_invent), _SEED_SECONDS)
 
@@ -223,14 +194,14 @@ class Explorer:
         inputs_before = self.tally.inputs
         if has_plans := bool((await asyncio.to_thread(lambda: self._plans)).due):
             await self._try_planned(deadline)
-        entries = self._next_batch or await asyncio.to_thread(self._varied)
-        entries = [*await asyncio.to_thread(self._guided), *entries]
+        entries = self._next_batch or await asyncio.to_thread(self._variations.varied)
+        entries = [*await asyncio.to_thread(self._variations.guided), *entries]
         # The next batch is made while this one runs. Judging waits for both, so the pool has one user at a time.
-        making = asyncio.create_task(asyncio.to_thread(self._varied))
+        making = asyncio.create_task(asyncio.to_thread(self._variations.varied))
         await self._examiner.run(entries, max(deadline - time.monotonic(), 0))
         self._next_batch = await making  # so a fault in it never leaves the shared processes in the middle of a batch
         self.has_tried_all = not (entries or has_plans)
-        self._stay.measure(entries)
+        self._variations.stay.measure(entries)
         for entry in entries:
             self._note(entry)
         await self._judge(entries, only_new=True)
@@ -240,19 +211,17 @@ class Explorer:
         plans, quiet_inputs = self._plans, self._plateau.quiet_inputs
         due = {
             Entry(each.trial, Source.SEARCH, max(_SEED_SECONDS, 10 * each.host.seconds)): each
-            for each in plans.take(_BATCH_SECONDS)
+            for each in plans.take(BATCH_SECONDS)
         }
-        self._tried.update(entry.trial for entry in due)
+        self._variations.tried.update(entry.trial for entry in due)
         await self._examiner.run(list(due), max(deadline - time.monotonic(), 0))
         for entry, planned in due.items():
-            if planned.aim is not Aim.DECLARED_VALUE:
-                self._plausibility.allow(entry.trial.steps)
+            # Among candidates alone, an annotation does not say that every value of its type is meant.
+            if self._compared.has_current or planned.aim is not Aim.DECLARED_VALUE:
+                self._usual.allow(entry.trial.steps)
             self._note(entry)
             if plans.makes_a_seed(planned, entry):
-                self._pool.offer(entry, is_seed=True)
-                self._edge_cases[:] = in_turns(
-                    (edge_cases(self._pool.seeds[-1:], self._places, self._hints), self._edge_cases[:])
-                )
+                self._variations.add_late_seed(entry)
         repeats = [entry for entry, planned in due.items() if planned.aim is Aim.REPEAT and entry.differs]
         await self._judge([entry for entry in due if entry not in repeats], only_new=True)
         # Where earlier trials have filled a mutable default, the first call differs already, and would be the witness.
@@ -265,8 +234,8 @@ class Explorer:
         """Try one batch of smaller witnesses. Gives whether there were any."""
         await self._examiner.confirm_better()
         await self.read_effects()
-        entries = self._smaller()
-        await self._examiner.run(entries, max(deadline - time.monotonic(), _BATCH_SECONDS))
+        entries = self._variations.smaller_than(self._in_order())
+        await self._examiner.run(entries, max(deadline - time.monotonic(), BATCH_SECONDS))
         await self._judge(entries)
         return bool(entries)
 
@@ -285,7 +254,7 @@ class Explorer:
             news: set[object] = {*parted_pairs(witness.parting.sides)}
             by_version = {version: tuple(some) for version, some in traces[witness].items()}
             news.update((version, trace) for version, some in by_version.items() for trace in some)
-            is_wanted = witness.source is Source.USER or (witness.implausibility < 1 and len(counting) < _SHRUNK)
+            is_wanted = witness.source is Source.USER or (witness.implausibility < 1 and len(counting) < BEST_FEW)
             if news - shown or is_wanted:
                 shown |= news
                 frame = self._seeds.frame_for(witness.trial, witness.shown_steps)
@@ -310,132 +279,31 @@ class Explorer:
         seconds: float = _SEED_SECONDS,
     ) -> list[Entry]:
         """`is_as_tested` says that the trials are the tests' own code, which invents nothing when run in its test."""
-        new = [trial for trial in dict.fromkeys(trials) if trial.steps and (again or trial not in self._tried)]
-        self._tried.update(new)
+        new = [
+            trial for trial in dict.fromkeys(trials) if trial.steps and (again or trial not in self._variations.tried)
+        ]
+        self._variations.tried.update(new)
         entries = [
             Entry(trial, source, is_invented=source is not Source.USER and not (is_as_tested and trial.in_test))
             for trial in new
         ]
         await self._examiner.run(entries, 2 * seconds if source is Source.TESTS else seconds)
-        self._tests_with_a_database.update(entry.trial.home for entry in entries if _uses_a_database(entry))
-        self._stay.measure(entries)
+        self._variations.tests_with_a_database.update(entry.trial.home for entry in entries if _uses_a_database(entry))
+        self._variations.stay.measure(entries)
         return entries
 
     async def _judge(self, entries: Sequence[Entry], only_new: bool = False) -> None:
         for entry in entries:
-            self._pool.offer(entry)
-            if entry.first and (steps := self._choices.repaired(entry.trial.steps, entry.first[0]["outcome"])):
-                self._repairs.append(replace(entry.trial, steps=steps))
-            self._mutator.learn(entry)
+            self._variations.learn(entry)
         if await self._examiner.judge(entries, _SEED_SECONDS, only_new):
             self._plateau.quiet_inputs = 0
 
     def _note(self, entry: Entry) -> None:
         self._plateau.add(entry, came_nearer=self._feedback.learn(entry))
 
-    def _guided(self) -> list[Entry]:
-        """What the comparisons in earlier trials suggest. None is made ahead, since each may lead to the next."""
-        entries, seconds = list[Entry](), 0.0
-        for trial, took in self._feedback.trials(self._stay.test):
-            if self._is_worth_running(trial):
-                entries.append(Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * took)))
-                seconds += self._stay.seconds_of_a_trial() or took
-                if seconds > _BATCH_SECONDS or len(entries) == _MAX_BATCH:
-                    break
-        return entries
-
-    def _varied(self) -> list[Entry]:
-        entries, seconds = list[Entry](), 0.0
-        for number, drawn in enumerate(self._pool.draws(10 * _MAX_BATCH)):
-            known = self._pool.draw_from(self._stay.test) if self._stay.test else drawn
-            edge = self._next_edge_case() if number % 3 == 0 else None
-            repair = self._repairs.pop() if self._repairs and number % 3 == 1 else None
-            trial = edge or repair or self._mutator.varied(known.trial, known.handles)
-            self._stay.count(trial)
-            if self._is_worth_running(trial):
-                entries.append(Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * known.seconds)))
-                seconds += self._stay.seconds_of_a_trial() or known.seconds
-                if seconds > _BATCH_SECONDS or len(entries) == _MAX_BATCH:
-                    break
-        return entries
-
-    def _next_edge_case(self) -> Trial | None:
-        for place, trial in enumerate(self._edge_cases):
-            if self._stay.test is None or (trial.in_test and trial.home == self._stay.test):
-                return self._edge_cases.pop(place)
-        return None
-
-    def _distance(self, steps: Steps) -> Distance:
-        return self._plausibility.distance(steps)
-
-    @functools.cached_property
-    def _plausibility(self) -> Plausibility:
-        call_sites = self._nearby.call_sites
-        return Plausibility(self._hints, self._tests_steps, self._places, self._types, call_sites, self._is_predicate)
-
-    @functools.cached_property
-    def _types(self) -> ArgumentTypes:
-        types = ArgumentTypes(self._places, self._nearby.call_sites)
-        for entry in self._usual:
-            types.learn_from(entry.trial.steps, entry.outcome_to_copy)
-        return types
-
     @functools.cached_property
     def _plans(self) -> Plans:
-        return Plans(self._usual, self._places, self._nearby)
-
-    @functools.cached_property
-    def _hints(self) -> Hints:
-        return hints_from(self._compared, self._places.signatures)
-
-    @functools.cached_property
-    def _edge_cases(self) -> list[Trial]:
-        """Those that are still to be tried."""
-        return list(edge_cases(self._pool.simplest(_EDGE_SEEDS), self._places, self._hints))
-
-    @functools.cached_property
-    def _mutator(self) -> Mutator:
-        seeds = [(known.trial.steps, known.handles) for known in self._pool.seeds]
-        return Mutator(
-            self._places,
-            self._hints,
-            Vocabulary(self._places, seeds, self._seeds.test_files.values(), self._choices),
-            Borrowing(self._nearby.usage, self._places, self._random),
-            Siblings(self._seeds.ready["relatives"], self._places, self._random),
-            self._random,
-        )
-
-    def _is_worth_running(self, trial: Trial) -> bool:
-        if trial in self._tried or not trial.steps:
-            return False
-        self._tried.add(trial)
-        with contextlib.suppress(SyntaxError):  # a variation put something where it cannot stand
-            if self._types.fit(trial.steps) is Fit.NONSENSE or any(map(gives_none_in_a_set, trial.steps)):
-                return False
-            has_current = self._compared.has_current
-            return has_current or self._distance(trial.steps).implausibility <= witnesses.MOST_IMPLAUSIBILITY
-        return False
-
-    def _smaller(self) -> list[Entry]:
-        """For the first few witnesses that may still be made smaller."""
-        entries, begun = list[Entry](), 0
-        for witness in self._in_order():
-            if witness.source is Source.USER or witness.parting.subject == TIME or begun == _SHRUNK:
-                continue
-            if witness not in self._shrinking:
-                self._shrinking[witness] = filter(self._is_worth_running, self._shrinks(witness))
-            most = min(_SHRINKS_AT_ONCE, 3 + int(_BATCH_SECONDS / (witness.seconds + 1e-4)))
-            if trials := list(itertools.islice(self._shrinking[witness], most)):
-                entries += [Entry(trial, Source.SEARCH, max(_LEAST_SECONDS, 10 * witness.seconds)) for trial in trials]
-                begun += 1
-        return entries
-
-    def _shrinks(self, witness: Witness) -> Iterator[Trial]:
-        trial = witness.trial
-        if trial.home not in self._tests_with_a_database:
-            yield replace(trial, in_test=False)
-        yield from self._seeds.parts_of(trial, [len(trial.steps) - 1])
-        yield from (replace(trial, steps=steps) for steps in smaller(trial.steps, self._places))
+        return Plans(self._usual.entries, self._places, self._nearby)
 
 
 def _uses_a_database(entry: Entry) -> bool:

@@ -1,6 +1,5 @@
 """How plausible an input is: which of its traits no test's input has, and what the docstring says about those."""
 
-import ast
 import functools
 import itertools
 import math
@@ -149,8 +148,7 @@ class Plausibility:
         return all(what != given for _, given in known)
 
     def _of_call_sites(self, callee: str) -> set[Trait]:
-        calls = self._call_sites.of(callee) if callee.isidentifier() else ()
-        traits = (trait for call in calls for trait in _of_trial(self._literals((ast.unparse(call),))))
+        traits = (trait for call in self._call_sites.as_steps(callee) for trait in _of_trial(self._literals((call,))))
         return {trait for trait in traits if trait[0].startswith(f"{callee}:")}
 
     def _literals(self, steps: Steps) -> list[Given]:

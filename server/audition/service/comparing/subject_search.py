@@ -171,8 +171,6 @@ class SubjectSearch:
             why = next(iter(self._shared.workers.not_started.values()), None)
             evidence.no_search = Gap.NOTHING_TO_VARY if why is None else Gap.CANNOT_START.format(why)
         if not evidence.may_invent:
-            if self._explorer.is_scouting:
-                await self._explorer.stop_scouting(has_time=True)
             self.is_over = True
         elif not (self._explorer.is_scouting and self._explorer.has_found_any):
             await self._vary_if_due(deadline)
@@ -181,8 +179,8 @@ class SubjectSearch:
         explorer, has_time = self._explorer, time.monotonic() < deadline
         has_scouted = explorer.has_found_any or not (has_time and self._wants_more and explorer.can_vary)
         if explorer.is_scouting and has_scouted:
-            if time.monotonic() < deadline + _CAUSES_SECONDS:
-                await explorer.stop_scouting(has_time)
+            seeks_causes = time.monotonic() < deadline + _CAUSES_SECONDS
+            await explorer.stop_scouting(seeks_causes, tries_larger_inputs=has_time)
             if not has_time:
                 self._evidence.unfinished = self._evidence.unfinished or Gap.CUT_SHORT
         if await self._vary_if_due(deadline):
