@@ -185,3 +185,11 @@ def test_a_type_that_only_another_test_gives_is_no_odd_input(changed):
     edit = ('f"{order.zone}"', "order.zone.lower()")
     found = changed(edit, claim="label(Order('EU')) == 'eu'", source=source, tests=tests)
     assert [each["call"] for each in found if each["open"]] == ["label(Order(None))"]
+
+
+@slow
+def test_one_crash_that_several_lines_mend_is_one_finding(changed):
+    source = "".join(f"def {name}(text):\n    return text[0] if text else text.size\n" for name in "ab")
+    tests = "from fees import *\n\n\ndef test_both():\n    assert a('ab') == b('ab')\n"
+    found = changed(("text.size", "''"), source=source, tests=tests)
+    assert [each["current"] for each in found] == ["raises AttributeError"]

@@ -1,5 +1,6 @@
 """Which differences count, and which of those are most worth asking about."""
 
+import builtins
 import functools
 import re
 from collections.abc import Sequence
@@ -109,7 +110,7 @@ class Witness:
     def is_second_hand(self) -> bool:
         """Whether the step's own code breaks on a result, as `len(f())` may. The result itself would say more."""
         crashes = (view for view in self.parting.views if is_crash(view) and kind_of(view) != "hangs")
-        return any(not (view[5] or kind_of(view) in _LOST or is_misfit(view)) for view in crashes)
+        return any(not (view[5] or _has_lost_a_name(view) or is_misfit(view)) for view in crashes)
 
     @property
     def is_far_fetched(self) -> bool:
@@ -186,6 +187,12 @@ def in_order(witnesses: Sequence[Witness], has_current: bool) -> list[Witness]:
 
 def _returns(view: View) -> bool:
     return not kind_of(view).startswith(("raises", "hangs"))
+
+
+def _has_lost_a_name(view: View) -> bool:
+    """No change can take an attribute from a built-in type, so that error tells only of another result."""
+    owner = re.match(r"'(\w+)' object has no attribute", str(view[2].get(MESSAGE)))
+    return kind_of(view) in _LOST and not (owner and (owner[1] == "NoneType" or hasattr(builtins, owner[1])))
 
 
 def is_misfit(view: View) -> bool:

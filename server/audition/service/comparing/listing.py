@@ -101,6 +101,10 @@ def _is_slight(found: Found) -> bool:
     return trace is not None and (trace.is_odd or trace.turn.before is End.CRASHES or trace.is_second_hand)
 
 
+def _mends(found: Found) -> bool:
+    return found.trace is not None and (found.trace.turn.before, found.trace.turn.after) == (End.CRASHES, End.RETURNS)
+
+
 def _worth_as_a_witness(found: Found) -> tuple[object, ...]:
     """The lowest is the best. Among equals, the search's own order stands."""
     difference = found.difference
@@ -125,6 +129,8 @@ def _says_the_same(found: Found, better: Found) -> bool:
         return one.is_unexplained == other.is_unexplained or one.is_minor
     if not (one.cause and other.cause):
         return False
+    if _mends(found) and _mends(better) and (one.current, one.cause.path) == (other.current, other.cause.path):
+        return one.is_unexplained == other.is_unexplained  # however many lines it took to mend that crash
     if found.hunks.isdisjoint(better.hunks):  # hunks that only together give this very outcome are one cause
         is_alike = (one.call, one.candidate, one.is_unexplained) == (other.call, other.candidate, other.is_unexplained)
         return is_alike and one.function == other.function
