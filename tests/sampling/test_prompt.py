@@ -1,5 +1,6 @@
 """What a prompt holds, and what it must not."""
 
+import re
 import subprocess
 import sys
 from textwrap import dedent
@@ -14,8 +15,10 @@ from audition.model.run import Request
 from audition.python.comments import comment_instructions
 from audition.python.locate import read_module
 from audition.sampling.budget import tokens_in
+from audition.sampling.context.observed import Observed, ObservedCall
 from audition.sampling.context.secrets import is_secret_file, redact
-from audition.sampling.prompt import PromptInputs, build_prompt, differences_prompt, inputs_prompt, revision_prompt
+from audition.sampling.context.sections import PromptInputs
+from audition.sampling.prompt import Attempt, build_prompt, differences_prompt, inputs_prompt, revision_prompt
 from audition.settings import Secret, Settings
 
 HOSTED = Settings(provider="openai")
@@ -41,7 +44,9 @@ def inputs_for(files, target="shop.py::total", ignored=(), scope=Scope.BODY, ins
     modules = {path: read_module(path, files[path]) for path, _ in names}
     targets = [(modules[path], modules[path].named(name)) for path, name in names]
     paths = [path for path in files if path not in ignored]
-    return PromptInputs(targets, scope, instruction, fields.pop("request", Request()), paths, files.get, **fields)
+    return PromptInputs(
+        targets, scope, instruction, fields.pop("request", Request()), paths, files.get, Observed(**fields)
+    )
 
 
 def text(files, settings=HOSTED, **options):
@@ -153,6 +158,65 @@ def test_a_stub_gets_what_its_words_module_and_tests_refer_to():
     }
     prompt = text(files)
     assert all(words in prompt for words in ("cents: int", "FEE = 3", "x - 1", "def cart():", "off: int"))
+
+
+def test_only_tests_that_judge_it_are_shown_the_telling_first_and_no_two_alike():
+    passing_through = "".join(f"def test_page_{n}():\n    assert render('page')\n" for n in range(30))
+    tests = passing_through + "def test_total_of_none():\n    assert total([]) == 0\ndef test_name():\n    'total'\n"
+    ids = [f"tests/test_shop.py::test_{name}" for name in (*(f"page_{n}" for n in range(30)), "total_of_none")]
+    shown = re.findall(r"def (test\w+)", text({"tests/test_shop.py": tests}, tests=ids))
+    assert shown == ["test_total_of_none", "test_page_0"]
+
+
+def test_a_test_comes_with_its_class_and_all_that_it_inherits_or_uses():
+    files = {
+        "tests/base.py": """
+            class Base:
+                def setUp(self):
+                    self.cart = self.make_cart()
+                def make_cart(self):
+                    return ["made by the base"]
+                def idle(self):
+                    return "not needed"
+                def test_inherited(self):
+                    assert total(self.cart) == RATE
+                def test_unrelated(self): ...
+        """,
+        "tests/test_shop.py": """
+            from tests.base import Base
+            ABROAD = {"CURRENCY": "EUR"}
+            @override_settings(**ABROAD)
+            class Abroad(Base):
+                fixtures = ["rates.json"]
+        """,
+    }
+    prompt = text(files, tests=["tests/test_shop.py::Abroad::test_inherited"])
+    assert "@override_settings(**ABROAD)\nclass Abroad(Base):\n    fixtures = " in prompt
+    assert all(words in prompt for words in ('"CURRENCY": "EUR"', "made by the base", "    def test_inherited"))
+    assert "not needed" not in prompt and "test_unrelated" not in prompt
+
+
+def test_callers_that_ran_are_shown_with_the_errors_that_they_catch():
+    caller = "from errors import Empty\ndef pay(cart):\n    try:\n        return total(cart)\n    except Empty:\n        return 7\n"
+    files = {
+        "errors.py": "class Empty(Exception):\n    code = 404\nclass Other(Exception):\n    code = 500\n",
+        "views.py": caller,
+        "report.py": "def sums(sheet):\n    return sheet.total('a namesake')\n",
+    }
+    prompt = text(files, ran=[Target("views.py", "pay")])
+    assert "return 7" in prompt and "code = 404" in prompt and "500" not in prompt and "namesake" not in prompt
+
+
+def test_a_stub_gets_its_arguments_classes_its_siblings_and_the_helpers_that_nothing_uses():
+    far = "".join(f"def far_{n}():\n    return {n}\n" for n in range(30))
+    files = {
+        "lines.py": "class Line:\n    def __init__(self):\n        self.cents = 1\n",
+        "shop.py": f"def _rounded(x):\n    return x // 5\n{far}def weight(cart):\n    return 'a sibling'\n{STUB}",
+    }
+    call = ObservedCall("total", {"cart": "[<Line cents=1>]"}, ["Line"])
+    prompt = text(files, calls=[call], ran=[Target("lines.py", "Line.__init__")])
+    wanted = ("total(cart=[<Line cents=1>])", "self.cents = 1", "a sibling", "x // 5", "far_3,")
+    assert [words for words in wanted if words not in prompt] == []
 
 
 def test_comments_are_instructions():
@@ -275,15 +339,20 @@ def test_a_large_project_keeps_to_the_budget_and_is_hardly_read(budget):
     assert all(words in prompt for words in ("def part_2", "def test_0", "A note."))
 
 
-def test_a_repair_shows_the_candidate_and_its_failures():
-    original = build_prompt(inputs_for({}), Settings())
-    failure = CaseResult("tests/t.py::test_a", Ending.FAILED, "assert 1 == 0", ">   assert total([]) == 0\nnoise")
+def test_a_repair_shows_the_candidate_and_each_failure_whole_and_once():
+    diff = "".join(f"E     line {number} of a long diff\n" for number in range(25))
+    same = CaseResult(
+        "tests/test_shop.py::test_empty", Ending.FAILED, "assert 1 == 0", ">   assert total([]) == 0\nnoise"
+    )
+    long = CaseResult(
+        "tests/test_shop.py::test_other", Ending.FAILED, "they differ", f">   assert subtotal([])\n{diff}"
+    )
     code = "```python\nimport math\n\ndef total(cart):\n    return math.e\n```"
-    revision = revision_prompt(original, code, (failure,) * 50, None, None, passed=False)
-    first, answer, feedback = revision.messages
-    assert (first, revision.prefill, revision.context) == (*original.messages, original.prefill, original.context)
-    assert answer.content == "```python\nimport math\n\ndef total(cart):\n    return math.e\n```"
-    assert all(words in feedback.content for words in ("test_a", "total([]) == 0", "assert 1 == 0", "45 more"))
+    inputs = inputs_for({"tests/test_shop.py": TESTS})
+    task, answer, feedback = revision_prompt(inputs, HOSTED, Attempt(code, [same] * 50 + [long]), None).messages
+    assert answer.content == code and "unrelated" in task.content
+    assert all(words in feedback.content for words in ("test_empty", "assert 1 == 0", "line 24 of", "49 more"))
+    assert feedback.content.count("total([]) == 0") == 1 and "noise" not in feedback.content
 
 
 @pytest.mark.parametrize(
@@ -292,7 +361,7 @@ def test_a_repair_shows_the_candidate_and_its_failures():
     ids=["words", "empty", "rambling"],
 )
 def test_other_reasons_to_revise(answer, rejection, words):
-    revision = revision_prompt(build_prompt(inputs_for({}), HOSTED), answer, (), rejection, words, passed=not rejection)
+    revision = revision_prompt(inputs_for({}), HOSTED, Attempt(answer, (), rejection, not rejection), words)
     assert (rejection or words) in revision.messages[-1].content
     assert all(0 < len(message.content) < 1000 for message in revision.messages)
 
@@ -321,7 +390,7 @@ def test_several_targets_are_shown_in_their_classes_with_the_tests_of_each():
     assert (
         build_prompt(inputs, Settings()).prefill == "```python\n# shop.py\nclass Cart(Base):\n    def __init__(self):"
     )
-    assert "whole function" not in revision_prompt(prompt, "x", (), None, None, True).messages[-1].content
+    assert "whole function" not in revision_prompt(inputs, HOSTED, Attempt("x", passed=True), None).messages[-1].content
 
 
 def test_a_wide_scope_shows_the_file_whole_if_it_fits():

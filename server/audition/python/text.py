@@ -6,7 +6,7 @@ import re
 import threading
 import tokenize
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -133,3 +133,10 @@ def split_at(line: str, column: int) -> tuple[str, str]:
     """Split at one of `ast`'s columns, which count UTF-8 bytes."""
     encoded = line.encode()
     return encoded[:column].decode(), encoded[column:].decode()
+
+
+def any_word(words: Iterable[str]) -> re.Pattern[str]:
+    """Matches each of them where it is no part of a longer name."""
+    # The word's start is checked last, since a pattern that opens with plain text is found many times sooner.
+    patterns = (rf"{re.escape(word)}\b(?<!\w{re.escape(word)})" for word in sorted(words))
+    return re.compile("|".join(patterns) or "(?!)")

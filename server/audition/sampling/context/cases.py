@@ -1,35 +1,118 @@
-"""The tests to show, and how they failed."""
+"""Which tests to show: of those that can judge the targets, the most telling and the least alike."""
 
 import heapq
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import PurePosixPath
 
-from audition.model.checks import CaseResult
+from audition.model import Value
 from audition.model.test_id import TestId
 from audition.python.locate import Function, Module
 from audition.python.names import bindings
-from audition.python.nodes import FunctionNode, last_name
-from audition.sampling.budget import clipped
+from audition.python.nodes import FunctionNode
+from audition.python.text import any_word
 from audition.sampling.context.project import ProjectDefinition, ProjectSources, nearness
-from audition.sampling.context.secrets import redact
+from audition.sampling.context.quoting import source_of
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_tests?|tests?)\.py$")
-_MAX_TESTS = 20
+_MOST_TESTS = 10
+_MOST_WEIGHED = 300
 _MAX_FILES_READ = 400
-_MAX_FILES_PARSED = 3
-_MAX_FAILURES = 5
+_MAX_FILES_PARSED = 5
+_LONG_TEST = 40  # lines
+_NEW_ENOUGH = 0.1  # the share of a test's words that no test before it has
 
 
-def find_tests(project: ProjectSources, ids: Sequence[str], excluded: Sequence[str]) -> list[ProjectDefinition]:
-    """The tests with these ids, in their order."""
-    names = dict.fromkeys(TestId.of(test).function for test in ids)
-    found = (_by_id(project, name) for name in names if not _is_excluded(name, excluded))
-    return list({test.node: test for test in found if test}.values())[:_MAX_TESTS]
+class Case(Value, frozen=True):
+    test: ProjectDefinition
+    classes: Sequence[ProjectDefinition]  # the one that runs it, and then the project's own among its bases
 
 
-def likely_ids(project: ProjectSources, home: Module, function: Function) -> list[str]:
-    """The tests that name the function; failing that, those that name its callers or its class."""
+def cases_with_ids(project: ProjectSources, ids: Iterable[str]) -> list[Case]:
+    """In their order. A doctest or an example has none."""
+    found = (_by_id(project, TestId.of(name)) for name in dict.fromkeys(TestId.of(test).function for test in ids))
+    return list({case.test.node: case for case in islice(filter(None, found), _MOST_WEIGHED)}.values())
+
+
+def most_telling(project: ProjectSources, ids: Sequence[str], function: Function, callers: Sequence[str]) -> list[Case]:
+    """Each is the best of those that are left, counting what it says that the earlier ones do not."""
+    clues = _Clues(function, callers)
+    by_file: dict[str, list[str]] = {}
+    for test in map(TestId.of, ids):
+        by_file.setdefault(test.file, []).append(test.text)
+    files = sorted(list(by_file)[:_MAX_FILES_READ], key=lambda path: -clues.weight(path, project.text(path) or ""))
+    near = [test for path in files[:_MAX_FILES_PARSED] for test in by_file[path]]
+    cases = cases_with_ids(project, sorted(near, key=lambda test: -clues.weight(test, "")))
+    texts = {place: source_of(case.test.module, case.test.node) for place, case in enumerate(cases)}
+    weights = {place: clues.weight(_name_of(cases[place]), text) - _bulk(text) for place, text in texts.items()}
+    words = {place: set(re.findall(r"\w+", text.partition("\n")[2] or text)) for place, text in texts.items()}
+    chosen, said = list[Case](), set[str]()
+    while len(chosen) < _MOST_TESTS:
+        news = {place: len(some - said) / max(len(some), 1) for place, some in words.items()}
+        if not (useful := [place for place, share in news.items() if share >= _NEW_ENOUGH]):
+            break
+        best = max(useful, key=lambda place: weights[place] + 2 * news[place])
+        chosen.append(cases[best])
+        said |= words.pop(best)
+    return chosen
+
+
+class _Clues:
+    """Signs that a test, or a file of tests, is about this function and does not only pass through it."""
+
+    def __init__(self, function: Function, callers: Sequence[str]) -> None:
+        name = function.node.name
+        self._itself, self._callers = any_word([name]), any_word(callers)
+        self._owner = any_word(owner.name for owner in function.classes[-1:])
+        self._words = _words_of(name)
+        self._owners_words = {word for owner in function.classes[-1:] for word in _words_of(owner.name)}
+
+    def weight(self, name: str, text: str) -> float:
+        in_name = _words_of(name)
+        by_name = 3 * _share(self._words, in_name) + _share(self._owners_words, in_name)
+        names_it, names_a_caller, names_its_class = (
+            bool(pattern.search(text)) for pattern in (self._itself, self._callers, self._owner)
+        )
+        return by_name + 4 * names_it + names_a_caller + 2 * names_its_class
+
+
+def _words_of(name: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+
+
+def _share(wanted: set[str], found: set[str]) -> float:
+    return len(wanted & found) / max(len(wanted), 1)
+
+
+def _bulk(text: str) -> float:
+    return min(text.count("\n") / _LONG_TEST, 2)
+
+
+def _name_of(case: Case) -> str:
+    return " ".join(getattr(part.node, "name", "") for part in (*case.classes[:1], case.test))
+
+
+def _by_id(project: ProjectSources, test: TestId) -> Case | None:
+    module = project.module(test.file) if test.file.endswith(".py") and test.name.isidentifier() else None
+    if module is None or (module.path in project.target_paths and not test.name.startswith("test")):
+        return None
+    if not test.classes:
+        function = module.functions.get(test.name)
+        return Case(ProjectDefinition(module, function.node), ()) if function else None
+    owner = project.resolve(module, test.classes[:1])
+    for name in test.classes[1:]:
+        inner = dict(bindings(owner.node)).get(name) if owner else None
+        owner = ProjectDefinition(owner.module, inner) if owner and inner else None
+    classes = project.with_bases(owner) if owner else []
+    for defining in classes:
+        if isinstance(node := dict(bindings(defining.node)).get(test.name), FunctionNode):
+            return Case(ProjectDefinition(defining.module, node), classes)
+    return None
+
+
+def likely_ids(project: ProjectSources, home: Module, function: Function, callers: Sequence[str]) -> list[str]:
+    """A guess, for when no test has been run: those that name the function; failing that, its callers or its class."""
     name, owners = function.node.name, [owner.name for owner in function.classes]
     stem = PurePosixPath(home.path.removesuffix("/__init__.py")).stem.strip("_")
     files = heapq.nsmallest(
@@ -37,84 +120,18 @@ def likely_ids(project: ProjectSources, home: Module, function: Function) -> lis
         (path for path in project.paths if "test" in path and _TEST_FILE.search(path)),
         key=lambda path: (stem not in path and name not in path, -nearness(path, home.path), path),
     )
-    mentions = _any_of([name])
-    callers = [
-        other.node.name
-        for other in home.functions.values()
-        if other.node is not function.node and not other.node.name.startswith("__") and mentions.search(other.text)
-    ]
     names = [] if name.startswith("__") else [name]  # tests call `__add__` as `+`, never by name
-    for words, beside in ((names, owners), (callers[:20], owners), (owners[-1:], []), (names if owners else [], [])):
+    for words, beside in ((names, owners), (callers, owners), (owners[-1:], []), (names if owners else [], [])):
         # Many classes have a `get`, so prefer the files that name this one.
         fitting = (path for path in files if all(word in (project.text(path) or "") for word in beside[-1:]))
-        if words and (ids := _naming(project, fitting, _any_of(words), hints=[name, *owners])):
+        if words and (ids := list(_naming(project, fitting, any_word(words)))):
             return ids
     return []
 
 
-def with_fixtures(project: ProjectSources, tests: Sequence[ProjectDefinition]) -> list[ProjectDefinition]:
-    """Each test, followed by the fixtures that it is the first to use."""
-    return list({part.node: part for test in tests for part in (test, *_fixtures(project, test))}.values())
-
-
-def describe_failures(failures: Sequence[CaseResult], tokens: int) -> str:
-    """Short, since a parametrized test tends to fail a hundred times in one way."""
-    lines = []
-    for failure in failures[:_MAX_FAILURES]:
-        # pytest marks the failing statement with `>`, and its explanation with `E`.
-        marked = re.findall(r"^[>E] +(.*)", failure.detail, re.M) or failure.detail.strip().splitlines()[-4:]
-        said = dict.fromkeys(filter(None, map(str.strip, (*marked[:1], failure.message, *marked[1:8]))))
-        text = "\n  ".join([f"- {failure.test.partition('::')[2] or failure.test}", *(said or [failure.ending.value])])
-        lines.append(clipped(redact(text), max(40, tokens // min(len(failures), _MAX_FAILURES))))
-    if len(failures) > _MAX_FAILURES:
-        lines.append(f"- and {len(failures) - _MAX_FAILURES} more")
-    return "\n".join(lines)
-
-
-def _is_excluded(test: str, excluded: Sequence[str]) -> bool:
-    return any(map(TestId.of(test).matches, excluded))
-
-
-def _by_id(project: ProjectSources, test: str) -> ProjectDefinition | None:
-    parsed = TestId.of(test)
-    path, names = parsed.file, [*parsed.classes, *filter(None, [parsed.name])]
-    module = project.module(path) if path.endswith(".py") and names and "." not in names[-1] else None
-    if module is None:
-        return None
-    # A test that a class inherits is defined under another class's name.
-    inherited = (found for found in module.functions.values() if found.classes and found.node.name == names[-1])
-    function = module.functions.get(".".join(names)) or (next(inherited, None) if len(names) > 1 else None)
-    is_doctest = module.path in project.target_paths and not names[-1].startswith("test")
-    return ProjectDefinition(module, function.node) if function and not is_doctest else None
-
-
-def _any_of(words: Sequence[str]) -> re.Pattern[str]:
-    # The word comes first and its left edge is checked afterwards, which lets `re` scan many times faster.
-    return re.compile("|".join(rf"{word}\b(?<!\w{word})" for word in map(re.escape, words)))
-
-
-def _naming(project: ProjectSources, files: Iterable[str], pattern: re.Pattern[str], hints: Sequence[str]) -> list[str]:
-    ranked: list[tuple[int, int, int, str]] = []
+def _naming(project: ProjectSources, files: Iterable[str], pattern: re.Pattern[str]) -> Iterator[str]:
     matching = (path for path in files if pattern.search(project.text(path) or ""))
-    for position, path in zip(range(_MAX_FILES_PARSED), matching, strict=False):
-        module = project.module(path)
-        for name, test in module.functions.items() if module else ():
-            if test.node.name.startswith("test") and pattern.search(test.text):
-                score = 2 * (hints[0].strip("_").lower() in name.lower()) + sum(h in name + test.text for h in hints)
-                ranked.append((-score, position, test.start, f"{path}::{name.replace('.', '::')}"))
-    return [entry[-1] for entry in sorted(ranked)]
-
-
-def _fixtures(project: ProjectSources, test: ProjectDefinition) -> Iterator[ProjectDefinition]:
-    assert isinstance(test.node, FunctionNode)
-    owner = next((found.classes for found in test.module.functions.values() if found.node is test.node), ())
-    members = dict(bindings(owner[-1])) if owner else {}
-    yield from (ProjectDefinition(test.module, members[name]) for name in ("setUp", "setup_method") if name in members)
-    for name in (argument.arg for argument in test.node.args.args if argument.arg != "self"):
-        modules = filter(
-            None, map(project.module, (test.module.path, *project.upward(test.module.path, "conftest.py")))
-        )
-        offers = (project.resolve(module, [name]) for module in modules)
-        found = ProjectDefinition(test.module, members[name]) if name in members else next(filter(None, offers), None)
-        if found and any("fixture" in last_name(part) for part in getattr(found.node, "decorator_list", ())):
-            yield found
+    for module in filter(None, map(project.module, islice(matching, _MAX_FILES_PARSED))):
+        for name, test in module.functions.items():
+            if test.syntax.name.startswith("test") and pattern.search(test.text):
+                yield f"{module.path}::{name.replace('.', '::')}"

@@ -7,16 +7,15 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 from audition.python.locate import Function, Module
-from audition.python.names import Import, bindings, own_nodes
-from audition.python.nodes import FunctionNode, is_stub
+from audition.python.names import Import, own_nodes
+from audition.python.paths import is_test_file
 from audition.sampling.budget import Excerpt
-from audition.sampling.context.project import ProjectDefinition, ProjectSources
-from audition.sampling.context.quoting import excerpt, outline, quote
+from audition.sampling.context.project import DOTTED, ProjectDefinition, ProjectSources
+from audition.sampling.context.quoting import excerpt, quote
 
 _MAX_DEFINITIONS = 40
 _MAX_DEPTH = 2
-_MAX_NEIGHBOURS = 12
-_DOTTED = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
+_MOST_NEAR, _MOST_IMPORTED = 4, 24
 
 
 def referred_to(
@@ -24,35 +23,34 @@ def referred_to(
     home: Module,
     function: Function,
     words: str,
-    tests: Sequence[ProjectDefinition],
+    likely: Sequence[ProjectDefinition],
+    shown: Sequence[ProjectDefinition],
     targets: Collection[ast.stmt],
 ) -> list[Excerpt]:
-    """`words` are the user's instructions, which may name what the function does not use yet.
+    """`words` are the user's instructions, which may name what the function does not use yet, as may `likely`.
 
-    The prompt shows `targets` anyway, so they are never quoted.
+    The prompt has `targets` and `shown` anyway, so they are never quoted. What `shown` refers to comes after the rest.
     """
     words += " " + (ast.get_docstring(function.node) or "")
     used = _attributes(function.node) | set(re.findall(r"\w+", words))
-    used |= {name for test in tests for name in _attributes(test.node)}
+    used |= {name for other in shown for name in _attributes(other.node)}
     needed = [
         *(ProjectDefinition(home, owner) for owner in function.classes[-1:]),
-        *_references(project, ProjectDefinition(home, function.node)),
-        *filter(None, (project.resolve(home, name.split(".")) for name in dict.fromkeys(_DOTTED.findall(words)))),
+        *project.references(ProjectDefinition(home, function.node)),
+        *filter(None, (project.resolve(home, name.split(".")) for name in dict.fromkeys(DOTTED.findall(words)))),
+        *likely,
     ]
-    seen: set[ast.stmt] = {*targets, *(test.node for test in tests)}
+    elsewhere = {*targets, *(other.node for other in shown)}
+    seen = set(elsewhere)
     direct = list(islice(_reach(project, needed, seen, used), _MAX_DEFINITIONS))
-    of_tests = [found for test in tests for found in _references(project, test)]
-    tested = list(islice(_reach(project, of_tests, seen, used), _MAX_DEFINITIONS // 2))
-    # The sort is stable, so at each depth what the function needs comes before what its tests need.
-    ranked = sorted(direct + tested, key=lambda pair: pair[0])[:_MAX_DEFINITIONS]
-    quoted = [quote(found.module, found.node, used, without=targets) for _, found in ranked]
-    nearest = sum(depth == 1 for depth, _ in direct)
-    return [
-        *quoted[:nearest],
-        *_imports(project, home, function),
-        *quoted[nearest:],
-        *_neighbours(project, home, function, seen, targets),
-    ]
+    further = [found for other in shown for found in project.references(other)]
+    further += _around(project, home, function) if function.is_stub else ()
+    sources = [found for found in further if not is_test_file(found.module.path)]
+    indirect = list(islice(_reach(project, sources, seen, used), _MAX_DEFINITIONS // 2))
+    # The sort is stable, so at each depth what the function needs comes before what the others need.
+    ranked = sorted(direct + indirect, key=lambda pair: pair[0])[:_MAX_DEFINITIONS]
+    quoted = [quote(found.module, found.node, used, without=elsewhere) for _, found in ranked]
+    return [*quoted[:1], *_imports(project, home, function), *quoted[1:]]
 
 
 def _reach(
@@ -67,39 +65,10 @@ def _reach(
         yield depth, found
         parts: Sequence[ast.AST] = [found.node]
         if isinstance(found.node, ast.ClassDef):  # what a class inherits is as near as the class itself
-            pending.extendleft((depth, base) for base in _references(project, found, found.node.bases))
+            pending.extendleft((depth, base) for base in project.references(found, found.node.bases))
             parts = [part for part in found.node.body if getattr(part, "name", "__init__") in {*used, "__init__"}]
         if depth < _MAX_DEPTH:
-            pending.extend((depth + 1, further) for further in _references(project, found, parts))
-
-
-def _references(
-    project: ProjectSources, user: ProjectDefinition, parts: Sequence[ast.AST] | None = None
-) -> Iterator[ProjectDefinition]:
-    nodes = [node for part in ([user.node] if parts is None else parts) for node in ast.walk(part)]
-    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    local |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    imports = {name: node for name, node in bindings(user.node) if isinstance(node, Import)}
-    for dotted in dict.fromkeys(name for node in nodes for name in _dotted_names(node)):
-        if dotted[0] in imports:
-            found = project.follow(user.module, imports[dotted[0]], dotted, set())
-        else:
-            found = None if dotted[0] in local else project.resolve(user.module, dotted)
-        if found:
-            yield found
-
-
-def _dotted_names(node: ast.AST) -> Iterator[tuple[str, ...]]:
-    for annotation in filter(None, (getattr(node, "annotation", None), getattr(node, "returns", None))):
-        for part in ast.walk(annotation):
-            if isinstance(part, ast.Constant) and isinstance(part.value, str):
-                yield from (tuple(name.split(".")) for name in _DOTTED.findall(part.value))
-    attributes: list[str] = []
-    while isinstance(node, ast.Attribute):
-        attributes.insert(0, node.attr)
-        node = node.value
-    if isinstance(node, ast.Name):
-        yield (node.id, *attributes)
+            pending.extend((depth + 1, further) for further in project.references(found, parts))
 
 
 def _attributes(node: ast.AST) -> set[str]:
@@ -121,21 +90,10 @@ def _imports(project: ProjectSources, home: Module, function: Function) -> Itera
         yield excerpt(home, imports[0], *forms)
 
 
-def _neighbours(
-    project: ProjectSources, home: Module, function: Function, seen: set[ast.stmt], targets: Collection[ast.stmt]
-) -> Iterator[Excerpt]:
-    """A stub refers to nothing yet, so show what its module imports from the project, and what stands near it."""
-    if not function.is_stub:
-        return
-    imported = (name for name, nodes in project.bound(home).items() if isinstance(nodes[-1], ast.ImportFrom))
-    for found in filter(None, (project.resolve(home, [name]) for name in islice(imported, 2 * _MAX_NEIGHBOURS))):
-        if found.node not in seen:
-            seen.add(found.node)
-            yield quote(found.module, found.node, without=targets)
-    kinds = ast.Assign | ast.AnnAssign | FunctionNode | ast.ClassDef
-    near = sorted(home.tree.body, key=lambda node: abs(node.lineno - function.start))
-    for node in islice((node for node in near if isinstance(node, kinds) and node not in seen), _MAX_NEIGHBOURS):
-        if not isinstance(node, FunctionNode):
-            yield quote(home, node, without=targets)
-        elif not is_stub(node):
-            yield excerpt(home, node, outline(node))
+def _around(project: ProjectSources, home: Module, function: Function) -> Iterator[ProjectDefinition]:
+    """The constants and classes that stand nearest to it, and what its module imports from the project."""
+    values = (node for node in home.tree.body if isinstance(node, ast.Assign | ast.AnnAssign | ast.ClassDef))
+    near = sorted(values, key=lambda node: abs(node.lineno - function.start))
+    yield from (ProjectDefinition(home, node) for node in near[:_MOST_NEAR])
+    names = (name for name, nodes in project.bound(home).items() if isinstance(nodes[-1], ast.ImportFrom))
+    yield from filter(None, (project.resolve(home, [name]) for name in islice(names, _MOST_IMPORTED)))

@@ -1,18 +1,20 @@
 """The files that a prompt may quote, and the way from a name to its definition."""
 
 import ast
+import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from audition.errors import Refusal
 from audition.model import Value
 from audition.python.locate import Module, read_module
-from audition.python.names import bindings
+from audition.python.names import Import, bindings
 from audition.sampling.context.secrets import is_secret_file
 
 _MAX_PARSED = 800_000  # characters for one prompt, which bounds its time whatever the project's size
+DOTTED = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
 
 
 class ProjectDefinition(Value, frozen=True):
@@ -85,6 +87,36 @@ class ProjectSources:
                 return found
         return None
 
+    def references(
+        self, user: ProjectDefinition, parts: Sequence[ast.AST] | None = None
+    ) -> Iterator[ProjectDefinition]:
+        """The project's definitions that it names, or that these parts of it do."""
+        nodes = [node for part in ([user.node] if parts is None else parts) for node in ast.walk(part)]
+        local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+        local |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        imports = {name: node for name, node in bindings(user.node) if isinstance(node, Import)}
+        for dotted in dict.fromkeys(name for node in nodes for name in _dotted_names(node)):
+            if dotted[0] in imports:
+                found = self.follow(user.module, imports[dotted[0]], dotted, set())
+            else:
+                found = None if dotted[0] in local else self.resolve(user.module, dotted)
+            if found:
+                yield found
+
+    def with_bases(self, owner: ProjectDefinition) -> list[ProjectDefinition]:
+        """A class, and then each of the project's from which it inherits. Empty for what is no class."""
+        found, pending = list[ProjectDefinition](), [owner]
+        while pending:
+            if isinstance((each := pending.pop(0)).node, ast.ClassDef) and each not in found:
+                found.append(each)
+                pending += self.references(each, each.node.bases)
+        return found
+
+    def imported_module(self, importer: Module, node: Import) -> Module | None:
+        """The project's module that an import of one name binds, if it binds a module."""
+        above = filter(None, (getattr(node, "module", None) or "").split("."))
+        return self._imported(importer.path, getattr(node, "level", 0), [*above, *node.names[0].name.split(".")])
+
     def follow(
         self, module: Module, node: ast.Import | ast.ImportFrom, dotted: Sequence[str], seen: set[tuple[str, str]]
     ) -> ProjectDefinition | None:
@@ -128,3 +160,16 @@ class ProjectSources:
                 stem = path.removesuffix(".py").removesuffix("/__init__")
                 index[stem.rpartition("/")[2]].append((stem, path))
         return index
+
+
+def _dotted_names(node: ast.AST) -> Iterator[tuple[str, ...]]:
+    for annotation in filter(None, (getattr(node, "annotation", None), getattr(node, "returns", None))):
+        for part in ast.walk(annotation):
+            if isinstance(part, ast.Constant) and isinstance(part.value, str):
+                yield from (tuple(name.split(".")) for name in DOTTED.findall(part.value))
+    attributes: list[str] = []
+    while isinstance(node, ast.Attribute):
+        attributes.insert(0, node.attr)
+        node = node.value
+    if isinstance(node, ast.Name):
+        yield (node.id, *attributes)

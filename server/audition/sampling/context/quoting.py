@@ -6,12 +6,13 @@ from collections.abc import Collection
 
 from audition.python.locate import Module
 from audition.python.nodes import FunctionNode, statements
-from audition.python.text import end_line, first_line, indent_of, is_too_deep, with_lf
-from audition.sampling.budget import Excerpt, clipped
+from audition.python.text import any_word, end_line, first_line, indent_of, is_too_deep, with_lf
+from audition.sampling.budget import Excerpt, clipped, tokens_in
 from audition.sampling.context.secrets import redact
 
 _LONGEST = 600  # tokens; one long definition must not crowd out all the others
 _BRIEF = 80
+_AROUND = 5  # lines
 
 
 def source_of(module: Module, node: ast.stmt) -> str:
@@ -41,6 +42,22 @@ def quote(module: Module, node: ast.stmt, used: Collection[str] = (), without: C
         return excerpt(module, node, source_of(module, node), outline(node))
     text = redact(source_of(module, node))
     return excerpt(module, node, text, clipped(text, _BRIEF))
+
+
+def quote_in_class(module: Module, node: ast.stmt, word: str) -> Excerpt:
+    """A function under its class's name. In brief, it is only the lines around those that have this word."""
+    function = module.around(node.lineno - 1)
+    lead = f"# in class {function.definition.owner}\n" if function and function.definition.owner else ""
+    lines = source_of(module, node).split("\n")
+    has_it = [at for at, line in enumerate(lines) if at and any_word([word]).search(line)]
+    near = {0, *(at + step for at in has_it[:3] for step in range(-_AROUND, _AROUND + 1))}
+    brief = (line if at in near else "    ..." for at, line in enumerate(lines) if near & {at, at - 1})
+    assert isinstance(node, FunctionNode)
+    whole = _unparsed(_with_body(node, statements(node)))
+    forms = [whole, "\n".join(brief) if has_it else outline(node)]
+    if has_it and tokens_in(whole) > _LONGEST:  # cutting it short might lose the very call
+        forms.remove(whole)
+    return excerpt(module, node, *(lead + form for form in forms if form))
 
 
 def outline(node: FunctionNode | ast.ClassDef) -> str:

@@ -19,6 +19,7 @@ from audition.model.run import Origin, Request
 from audition.model.samples import Activity, Prompt, Reply
 from audition.platform.tasks import together
 from audition.python.calls import calls_in
+from audition.sampling.context.observed import Observed
 from audition.sampling.prompt import build_prompt, inputs_prompt
 from audition.service.answering import user_tests
 from audition.service.answering.user_tests import Answered
@@ -78,7 +79,7 @@ async def propose(spec: RunSpec, on_activity: Callable[[Activity], None], on_not
                 f"No examples for {name}: a model's inputs run only in a sandbox, and not against a shared service. "
                 f"To run them anyway, {ALLOW}."
             )
-        inputs = prompts.inputs_for(spec, workspace, None)
+        inputs = prompts.inputs_for(spec, workspace, Observed())
         prompt = await asyncio.to_thread(build_prompt, inputs, settings)
         on_activity(Activity("Asking for inputs and candidates"))
         async with together() as group:

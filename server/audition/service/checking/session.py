@@ -33,7 +33,7 @@ class Session:
     ) -> None:
         self.workspace, self.first_passes, self.progress = workspace, first_passes, progress
         self.base, self.runner = checker.planner.base, checker.planner.runner
-        self._checker, self._suite = checker, SuiteTester(workspace, checker, progress)
+        self.checker, self._suite = checker, SuiteTester(workspace, checker, progress)
         self._tests: list[tuple[Change, asyncio.Task[Tested]]] = []
 
     @contextlib.asynccontextmanager
@@ -66,7 +66,7 @@ class Session:
         """The targets' tests, and how the current code fares in them."""
         if not self.progress.run.targets:
             return None
-        tests = await self._checker.prepare()
+        tests = await self.checker.prepare()
         current = None if self.progress.run.stub else tests.plan.current
         self.progress.update(selection=tests.plan.selection, current=current)
         if self.first_passes and current and current.verdict is Verdict.PASSED:
@@ -78,14 +78,14 @@ class Session:
         if twin:
             tested = dataclasses.replace(await asyncio.shield(twin), change=change)
         elif change.candidate.review:
-            tested = await with_callers(await self._suite.test(change), self._checker.planner.maps)
+            tested = await with_callers(await self._suite.test(change), self.checker.planner.maps)
         else:
             tested = await self._with_relevant_tests(change)
         self._publish(tested)
         return tested
 
     async def _with_relevant_tests(self, change: Change) -> Tested:
-        checked = await self._checker.check(
+        checked = await self.checker.check(
             change.candidate,
             lambda passed, ended, total: self.progress.count(change.candidate.program, passed, ended),
             self.first_passes.of_candidate if self.first_passes else None,

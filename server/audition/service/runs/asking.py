@@ -9,25 +9,36 @@ from msgspec.structs import replace
 from audition.behaviour.ranking import most_promising
 from audition.errors import Refusal
 from audition.model.run import Candidate, Origin
-from audition.model.samples import Prompt, Reply
+from audition.model.samples import Activity, Prompt, Reply
 from audition.platform.tasks import together
-from audition.sampling.prompt import build_prompt
+from audition.sampling.context.observed import Observed
+from audition.sampling.context.sections import PromptInputs
+from audition.sampling.prompt import build_prompt, revision_prompt
 from audition.service.runs import prompts
+from audition.service.runs.observing import observe
 from audition.service.runs.replies import Replies
 
-_WAIT_FOR_FAILURES = 5  # seconds that sampling waits for the current code's errors, which improve the prompt
+_QUIET_SECONDS = 1  # that the prompt may wait for the relevant tests before the user is told
+_PATIENT_SECONDS = 30  # after which it goes with a guess at them
 _REPAIRED = 2  # how many candidates a repair round sends back
 
 
 async def sample(replies: Replies) -> None:
-    settings = replies.spec.settings
-    await _draw(replies, await _prompt(replies), settings.samples, Origin)
+    settings, inputs = replies.spec.settings, await _inputs(replies)
+    prompt = await asyncio.to_thread(build_prompt, inputs, settings)
+    replies.session.progress.update(prompt=prompt)
+    await _draw(replies, prompt, settings.samples, Origin)
     for _ in range(settings.repair):
         await _repair(replies)
 
 
 async def revise(replies: Replies, parent: Candidate, words: str | None, count: int, agent: str | None = None) -> None:
-    prompt = prompts.for_revision(await _prompt(replies), parent, replies.spec.targets, words)
+    spec, progress = replies.spec, replies.session.progress
+    attempt = prompts.as_attempt(parent, spec.targets)
+    prompt = await asyncio.to_thread(revision_prompt, await _inputs(replies), spec.settings, attempt, words)
+    # A record names every file that was sent, and a revision may quote tests that the first prompt did not.
+    first = progress.run.prompt or replace(prompt, messages=prompt.messages[:1])
+    progress.update(prompt=replace(first, context=first.context | prompt.context))
     await _draw(replies, prompt, count, lambda reply: Origin(reply, parent.id, words, agent))
 
 
@@ -51,16 +62,18 @@ async def _repair(replies: Replies) -> None:
         progress.notice(f"The repair round stopped: {refusal}")
 
 
-async def _prompt(replies: Replies) -> Prompt:
-    run, planning = replies.session.progress.run, replies.session.plan
-    if run.prompt:
-        return run.prompt
-    if not run.stub or run.request.must_pass:
-        await asyncio.wait([planning], timeout=_WAIT_FOR_FAILURES)
-    inputs = prompts.inputs_for(replies.spec, replies.session.workspace, planning.result() if planning.done() else None)
-    prompt = await asyncio.to_thread(build_prompt, inputs, replies.spec.settings)
-    replies.session.progress.update(prompt=prompt)
-    return prompt
+async def _inputs(replies: Replies) -> PromptInputs:
+    session, observed = replies.session, Observed()
+    if not (await asyncio.wait([session.plan], timeout=_QUIET_SECONDS))[0]:
+        session.progress.doing(Activity("Finding the tests that reach it, for the prompt"))
+        await asyncio.wait([session.plan], timeout=_PATIENT_SECONDS)
+    if session.plan.done() and (plan := session.plan.result()):
+        observed = await session.checker.once("observed", lambda: observe(session.checker.planner, plan))
+    else:
+        session.progress.notice(
+            f"The relevant tests were not known after {_PATIENT_SECONDS} s, so the prompt's were guessed by name."
+        )
+    return prompts.inputs_for(replies.spec, session.workspace, observed)
 
 
 async def _draw(replies: Replies, prompt: Prompt, count: int, origin_of: Callable[[Reply], Origin]) -> None:

@@ -1,4 +1,4 @@
-"""Generate and verify: sample while the relevant tests are being found, and check each reply as it arrives."""
+"""Generate and verify: ask for candidates, and check each reply as it arrives."""
 
 from collections.abc import Sequence
 
@@ -41,9 +41,10 @@ async def preview(spec: RunSpec) -> Prompt:
     """The prompt that a run would send."""
     from audition.sampling.prompt import build_prompt
     from audition.service.runs import prompts
+    from audition.service.runs.observing import observe
 
     async with open_workspace(spec.checkout, spec.path, spec.settings) as workspace:
         await workspace.require_visible(spec.parsed)
-        planner = workspace.cold_planner(await workspace.revision(spec.parsed), spec.parsed, spec.request)
-        plan = None if spec.new_run().stub and not spec.request.must_pass else await planner.plan_for()
-        return build_prompt(prompts.inputs_for(spec, workspace, plan), spec.settings)
+        planner = (await workspace.checker(spec.parsed, spec.request)).planner
+        observed = await observe(planner, await planner.plan_for())
+        return build_prompt(prompts.inputs_for(spec, workspace, observed), spec.settings)

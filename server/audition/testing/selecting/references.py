@@ -12,7 +12,7 @@ from audition.model.test_id import TestId
 from audition.python.locate import read_module
 from audition.python.nodes import FunctionNode
 from audition.python.paths import is_test_file
-from audition.python.text import end_line
+from audition.python.text import any_word, end_line
 
 _STEPS = 3
 _MAX_FILES_READ = 3_000
@@ -36,7 +36,7 @@ class References:
         for step in range(_STEPS):
             if not 0 < len(names) <= _MAX_CALLERS:
                 break
-            pattern = _any_of(names)
+            pattern = any_word(names)
             found += [path for path in self._tests if pattern.search(self._read(path))]
             if step + 1 == _STEPS or len(set(found)) > len(self._tests):
                 break
@@ -45,7 +45,7 @@ class References:
         return tuple(dict.fromkeys(found))
 
     def naming(self, functions: Sequence[Target], files: Iterable[str]) -> list[str]:
-        pattern = _any_of(map(_name_in_use, functions))
+        pattern = any_word(map(_name_in_use, functions))
         return [path for path in sorted(files) if path.endswith(".py") and pattern.search(self._read(path))]
 
     def tests_of_modules(self, paths: Sequence[str]) -> set[str]:
@@ -53,7 +53,7 @@ class References:
         defined = {
             name for path in paths for name in re.findall(r"(?m)^(?:async def|def|class) (\w+)", self._read(path))
         }
-        pattern = _any_of({*map(_module_name, paths), *defined})
+        pattern = any_word({*map(_module_name, paths), *defined})
         return {*paths, *(path for path in self._tests if pattern.search(self._read(path)))}
 
     def names_any(self, test: TestId, functions: Sequence[Target]) -> bool:
@@ -61,7 +61,7 @@ class References:
         definition = re.search(
             rf"(?ms)def {re.escape(test.name)}\(.*?(?=^ *(?:async def|def|class|@)\b|\Z)", self._read(test.file)
         )
-        return bool(definition and _any_of(map(_name_in_use, functions)).search(definition[0]))
+        return bool(definition and any_word(map(_name_in_use, functions)).search(definition[0]))
 
     def is_own_module(self, name: str) -> bool:
         """Whether an import of this name may load a file of the project's."""
@@ -108,9 +108,3 @@ def _name_in_use(target: Target) -> str:
 def _module_name(path: str) -> str:
     file = PurePosixPath(path)
     return file.parent.name if file.stem == "__init__" else file.stem
-
-
-def _any_of(names: Iterable[str]) -> re.Pattern[str]:
-    # The word's start is checked last, since a pattern that opens with plain text is found many times sooner.
-    words = (rf"{re.escape(name)}\b(?<!\w{re.escape(name)})" for name in sorted(names))
-    return re.compile("|".join(words) or "(?!)")
