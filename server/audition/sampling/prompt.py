@@ -73,7 +73,8 @@ def _task(inputs: PromptInputs, settings: Settings, budget: int, remarks: Sequen
         closing.append("These must be true:\n" + fenced("\n".join(inputs.request.examples)))
     closing += filter(None, [*remarks, inputs.instruction, wording.reply_format(targets, inputs.scope, is_embedded)])
     it = "They" if len(targets) > 1 else "It"
-    tests_heading = f"{it} must pass these tests:" if inputs.observed.tests else "These tests may be about it:"
+    are_known = inputs.observed.tests or inputs.observed.files
+    tests_heading = f"{it} must pass these tests:" if are_known else "These tests may be about it:"
     prompt = _compose(inputs, settings, budget, wording.task(targets), closing, tests_heading)
     prefill = redact(wording.prefill(targets, inputs.scope)) if is_embedded else ""
     return replace(prompt, prefill=prefill, reply_tokens=_reply_tokens(inputs))

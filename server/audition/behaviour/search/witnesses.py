@@ -110,7 +110,8 @@ class Witness:
     def is_second_hand(self) -> bool:
         """Whether the step's own code breaks on a result, as `len(f())` may. The result itself would say more."""
         crashes = (view for view in self.parting.views if is_crash(view) and kind_of(view) != "hangs")
-        return any(not (view[5] or _has_lost_a_name(view) or is_misfit(view)) for view in crashes)
+        has_worked = any(map(_returns, self.parting.views))
+        return any(not (view[5] or (has_worked and _has_lost_a_name(view)) or is_misfit(view)) for view in crashes)
 
     @property
     def is_far_fetched(self) -> bool:

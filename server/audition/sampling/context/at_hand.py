@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from textwrap import fill
 
@@ -33,35 +33,49 @@ def unused(project: ProjectSources, home: Module, function: Function) -> list[Pr
 
 
 def lists_of_names(
-    project: ProjectSources, home: Module, function: Function, classes: Sequence[ProjectDefinition]
+    project: ProjectSources,
+    home: Module,
+    function: Function,
+    classes: Sequence[ProjectDefinition],
+    quoted: Mapping[str, str],
 ) -> Iterator[Excerpt]:
-    """A line for each class and module within reach. `classes` are those of its arguments and the like."""
-    own = [ProjectDefinition(home, owner) for owner in function.classes[-1:]]
-    listed: set[ast.AST] = set()
+    """A line for each class and module within reach, with what is not `quoted` of its file yet.
 
-    def members_of(owners: Sequence[ProjectDefinition | None]) -> Iterator[Excerpt]:
+    `classes` are those of its arguments and the like.
+    """
+    said = {path: set(re.findall(r"(?:def |class |self\.|^ *)(\w+)", text, re.M)) for path, text in quoted.items()}
+    listed: set[tuple[str, int]] = set()
+    for module, line, subject, names in _within_reach(project, home, function, classes):
+        is_known = {function.node.name, *said.get(module.path, ())}
+        if (module.path, line) not in listed and (rest := [name for name in names if name not in is_known]):
+            text = fill(f"Also in {subject}: {', '.join(rest)}", 200, initial_indent="# ", subsequent_indent="#   ")
+            yield Excerpt(module.path, line, shortenings(text, _LONGEST_LIST))
+        listed.add((module.path, line))
+
+
+def _within_reach(
+    project: ProjectSources, home: Module, function: Function, classes: Sequence[ProjectDefinition]
+) -> Iterator[tuple[Module, int, str, list[str]]]:
+    """The nearest first. Each comes with its line, words for it, and the names in it."""
+
+    def members_of(owners: Iterable[ProjectDefinition | None]) -> Iterator[tuple[Module, int, str, list[str]]]:
         for found in (base for owner in owners if owner for base in project.with_bases(owner)):
-            if found.node not in listed and isinstance(found.node, ast.ClassDef):
-                listed.add(found.node)
-                names = [name for name in _members(found.node) if name != function.node.name]
-                yield from _listing(found.module, found.node.lineno, f"class {found.node.name}", names)
+            assert isinstance(found.node, ast.ClassDef)
+            yield found.module, found.node.lineno, f"class {found.node.name}", _members(found.node)
 
+    own = [base for owner in function.classes[-1:] for base in project.with_bases(ProjectDefinition(home, owner))]
     yield from members_of([*own, *classes])
-    yield from _listing(home, 0, "this file", [name for name in _defined(project, home) if name != function.name])
-    imports = {name: nodes[-1] for name, nodes in project.bound(home).items() if isinstance(nodes[-1], Import)}
-    for name, node in islice(imports.items(), _MOST_IMPORTS):
-        if (module := project.imported_module(home, node)) and module.tree not in listed:
-            listed.add(module.tree)
-            yield from _listing(module, 0, f"`{name}`", _defined(project, module))
-    yield from members_of([project.resolve(home, [name]) for name in islice(imports, _MOST_IMPORTS)])
+    yield home, 0, "this file", _defined(project, home)
+    constructors = ((base, node) for base in own for name, node in bindings(base.node) if name == "__init__")
+    yield from members_of(found for base, node in constructors for found in project.references(base, [node]))
+    bound = project.bound(home).items()
+    imports = list(islice(((name, nodes[-1]) for name, nodes in bound if isinstance(nodes[-1], Import)), _MOST_IMPORTS))
+    for name, node in imports:
+        if isinstance(node, Import) and (module := project.imported_module(home, node)):
+            yield module, 0, f"`{name}`", _defined(project, module)
+    yield from members_of(project.resolve(home, [name]) for name, _ in imports)
     near = sorted(home.tree.body, key=lambda node: abs(node.lineno - function.start))
-    yield from members_of([ProjectDefinition(home, node) for node in near])
-
-
-def _listing(module: Module, line: int, subject: str, names: Sequence[str]) -> Iterator[Excerpt]:
-    if names:
-        text = fill(f"All in {subject}: {', '.join(names)}", 200, initial_indent="# ", subsequent_indent="#   ")
-        yield Excerpt(module.path, line, shortenings(text, _LONGEST_LIST))
+    yield from members_of(ProjectDefinition(home, node) for node in near)
 
 
 def _defined(project: ProjectSources, module: Module) -> list[str]:

@@ -129,6 +129,10 @@ def likely_ids(project: ProjectSources, home: Module, function: Function, caller
     return []
 
 
+def ids_in(project: ProjectSources, files: Iterable[str]) -> Iterator[str]:
+    return _naming(project, (path for path in files if path.endswith(".py")), re.compile(""))
+
+
 def _naming(project: ProjectSources, files: Iterable[str], pattern: re.Pattern[str]) -> Iterator[str]:
     matching = (path for path in files if pattern.search(project.text(path) or ""))
     for module in filter(None, map(project.module, islice(matching, _MAX_FILES_PARSED))):

@@ -11,11 +11,11 @@ from audition.python.names import Import, own_nodes
 from audition.python.paths import is_test_file
 from audition.sampling.budget import Excerpt
 from audition.sampling.context.project import DOTTED, ProjectDefinition, ProjectSources
-from audition.sampling.context.quoting import excerpt, quote
+from audition.sampling.context.quoting import excerpt, quote, quote_briefly
 
-_MAX_DEFINITIONS = 40
+_MAX_DEFINITIONS = 30
 _MAX_DEPTH = 2
-_MOST_NEAR, _MOST_IMPORTED = 4, 24
+_MOST_NEAR, _MOST_INDIRECT = 4, 12
 
 
 def referred_to(
@@ -33,7 +33,7 @@ def referred_to(
     """
     words += " " + (ast.get_docstring(function.node) or "")
     used = _attributes(function.node) | set(re.findall(r"\w+", words))
-    used |= {name for other in shown for name in _attributes(other.node)}
+    named = used | {name for other in shown for name in _attributes(other.node)}
     needed = [
         *(ProjectDefinition(home, owner) for owner in function.classes[-1:]),
         *project.references(ProjectDefinition(home, function.node)),
@@ -44,13 +44,13 @@ def referred_to(
     seen = set(elsewhere)
     direct = list(islice(_reach(project, needed, seen, used), _MAX_DEFINITIONS))
     further = [found for other in shown for found in project.references(other)]
-    further += _around(project, home, function) if function.is_stub else ()
-    sources = [found for found in further if not is_test_file(found.module.path)]
-    indirect = list(islice(_reach(project, sources, seen, used), _MAX_DEFINITIONS // 2))
-    # The sort is stable, so at each depth what the function needs comes before what the others need.
-    ranked = sorted(direct + indirect, key=lambda pair: pair[0])[:_MAX_DEFINITIONS]
-    quoted = [quote(found.module, found.node, used, without=elsewhere) for _, found in ranked]
-    return [*quoted[:1], *_imports(project, home, function), *quoted[1:]]
+    if function.is_stub:
+        further[:0] = _values_around(home, function)
+    sources = (found for found in dict.fromkeys(further) if not (found.node in seen or is_test_file(found.module.path)))
+    nearest = [quote(found.module, found.node, used, elsewhere) for depth, found in direct if depth == 1]
+    briefs = (*(found for depth, found in direct if depth > 1), *islice(sources, _MOST_INDIRECT))
+    rest = [quote_briefly(found.module, found.node, named, elsewhere) for found in briefs]
+    return [*nearest[:1], *_imports(project, home, function), *nearest[1:], *rest]
 
 
 def _reach(
@@ -90,10 +90,7 @@ def _imports(project: ProjectSources, home: Module, function: Function) -> Itera
         yield excerpt(home, imports[0], *forms)
 
 
-def _around(project: ProjectSources, home: Module, function: Function) -> Iterator[ProjectDefinition]:
-    """The constants and classes that stand nearest to it, and what its module imports from the project."""
-    values = (node for node in home.tree.body if isinstance(node, ast.Assign | ast.AnnAssign | ast.ClassDef))
+def _values_around(home: Module, function: Function) -> list[ProjectDefinition]:
+    values = (node for node in home.tree.body if isinstance(node, ast.Assign | ast.AnnAssign))
     near = sorted(values, key=lambda node: abs(node.lineno - function.start))
-    yield from (ProjectDefinition(home, node) for node in near[:_MOST_NEAR])
-    names = (name for name, nodes in project.bound(home).items() if isinstance(nodes[-1], ast.ImportFrom))
-    yield from filter(None, (project.resolve(home, [name]) for name in islice(names, _MOST_IMPORTED)))
+    return [ProjectDefinition(home, node) for node in near[:_MOST_NEAR]]

@@ -15,6 +15,7 @@ class ObservedCall(Value, frozen=True):
 
 class Observed(Value, frozen=True):
     tests: Sequence[str] = ()  # the relevant tests' ids; empty while they are not known
+    files: Sequence[str] = ()  # these reach a target while being imported, so every test in them counts
     failures: Sequence[CaseResult] = ()  # those that a model should hear of
     ran: Sequence[Target] = ()  # the functions that those tests ran, the most often first. A name may lack its class
     calls: Sequence[ObservedCall] = ()

@@ -4,6 +4,8 @@ import ast
 import copy
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from audition.python.locate import Module
 from audition.python.nodes import FunctionNode, statements
 from audition.python.text import any_word, end_line, first_line, indent_of, is_too_deep, with_lf
@@ -44,10 +46,16 @@ def quote(module: Module, node: ast.stmt, used: Collection[str] = (), without: C
     return excerpt(module, node, text, clipped(text, _BRIEF))
 
 
+def quote_briefly(module: Module, node: ast.stmt, used: Collection[str], without: Collection[ast.stmt]) -> Excerpt:
+    """No more than it takes to call it."""
+    whole = quote(module, node, used, without)
+    return replace(whole, forms=whole.forms[-2:] if isinstance(node, ast.ClassDef) else whole.forms[-1:])
+
+
 def quote_in_class(module: Module, node: ast.stmt, word: str) -> Excerpt:
     """A function under its class's name. In brief, it is only the lines around those that have this word."""
     function = module.around(node.lineno - 1)
-    lead = f"# in class {function.definition.owner}\n" if function and function.definition.owner else ""
+    lead = f"# in class {function.classes[-1].name}\n" if function and function.classes else ""
     lines = source_of(module, node).split("\n")
     has_it = [at for at, line in enumerate(lines) if at and any_word([word]).search(line)]
     near = {0, *(at + step for at in has_it[:3] for step in range(-_AROUND, _AROUND + 1))}

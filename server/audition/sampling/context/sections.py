@@ -1,7 +1,7 @@
 """The parts of a prompt that quote the project, within a number of tokens."""
 
 import ast
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from audition.model import Value, digest
 from audition.model.code import Scope
@@ -12,7 +12,7 @@ from audition.python.locate import Function, Module
 from audition.python.text import fenced, with_lf
 from audition.sampling.budget import Excerpt, clipped, fit, tokens_in
 from audition.sampling.context import at_hand, relatives, set_up
-from audition.sampling.context.cases import Case, cases_with_ids, likely_ids, most_telling
+from audition.sampling.context.cases import Case, cases_with_ids, ids_in, likely_ids, most_telling
 from audition.sampling.context.definitions import referred_to
 from audition.sampling.context.guidance import conventions, requested_files
 from audition.sampling.context.observed import Observed
@@ -60,22 +60,25 @@ def sections_for(inputs: PromptInputs, room: int) -> Sections:
 
     shown = [piece.found for piece in pieces if not piece.is_a_head]
     requested = [path for path in inputs.request.context if path not in whole]
-    files, definitions, callers, names, siblings, rules = fit(
+    for_names = room // 5 if any(function.is_stub for _, function in inputs.targets) else 0
+    files, definitions, callers, siblings, rules = fit(
         [
             (0.3, list(requested_files(project, requested, room * 2 // 5))),
-            (0.3, beyond_whole_files(each.definitions(shown) for each in around)),
-            (0.1, beyond_whole_files(each.quoted(each.callers) for each in around)),
-            (0.15, beyond_whole_files(each.lists_of_names(shown) for each in around)),
-            (0.05, beyond_whole_files(each.quoted(each.siblings) for each in around)),
+            (0.35, beyond_whole_files(each.definitions(shown) for each in around)),
+            (0.15, beyond_whole_files(each.quoted(each.callers) for each in around)),
+            (0.1, beyond_whole_files(each.quoted(each.siblings) for each in around)),
             (0.1, list(conventions(project, room // 4))),
         ],
-        room,
+        room - for_names,
     )
+    quoted = _by_file([*definitions.items(), *siblings.items(), *callers.items()])
+    (names,) = fit([(1, beyond_whole_files(each.lists_of_names(shown, quoted) for each in around))], for_names)
+    already_there = _by_file([*definitions.items(), *names.items(), *siblings.items()])
     code = [
         *(f"The project's conventions, from {rule.path}:\n{fenced(text, '')}" for rule, text in rules.items()),
         *(f"The file {file.path}:\n{fenced(text, '')}" for file, text in files.items()),
-        *_by_file("Already in", [*definitions.items(), *names.items(), *siblings.items()]),
-        *_by_file("It is called in", list(callers.items())),
+        *(f"Already in {path}:\n{fenced(text)}" for path, text in already_there.items()),
+        *(f"It is called in {path}:\n{fenced(text)}" for path, text in _by_file(list(callers.items())).items()),
         *(f"The file {path}:\n{fenced(text)}" for path, text in whole.items()),
     ]
     parts = (part for group in (files, definitions, callers, names, siblings, rules) for part in group)
@@ -99,7 +102,8 @@ class _Surroundings:
 
     def cases(self) -> list[Case]:
         project, function, excluded = self._project, self._function, self._inputs.request.excluded
-        ids = self._inputs.observed.tests or likely_ids(project, self._home, function, self._caller_names)
+        ids = [*self._inputs.observed.tests, *ids_in(project, self._inputs.observed.files)]
+        ids = ids or likely_ids(project, self._home, function, self._caller_names)
         allowed = [test for test in ids if not any(map(TestId.of(test).matches, excluded))]
         return most_telling(project, allowed, function, self._caller_names)
 
@@ -115,12 +119,12 @@ class _Surroundings:
         shown = [*tests, *self.siblings, *self.callers]
         return referred_to(project, self._home, function, words, likely, shown, self._targets)
 
-    def lists_of_names(self, tests: Sequence[ProjectDefinition]) -> list[Excerpt]:
+    def lists_of_names(self, tests: Sequence[ProjectDefinition], quoted: Mapping[str, str]) -> list[Excerpt]:
         if not self._function.is_stub:
             return []
         declared = self._project.references(ProjectDefinition(self._home, self._function.node))
         classes = [*self._classes_given(tests), *declared]
-        return list(at_hand.lists_of_names(self._project, self._home, self._function, classes))
+        return list(at_hand.lists_of_names(self._project, self._home, self._function, classes, quoted))
 
     def _classes_given(self, tests: Sequence[ProjectDefinition]) -> list[ProjectDefinition]:
         """Of the objects that it was seen to get. Only their names are known, so the nearest of each name is taken."""
@@ -161,8 +165,8 @@ def _whole_files(project: ProjectSources, room: int) -> dict[str, str]:
     return whole
 
 
-def _by_file(lead: str, parts: Sequence[tuple[Excerpt, str]]) -> list[str]:
+def _by_file(parts: Sequence[tuple[Excerpt, str]]) -> dict[str, str]:
     files: dict[str, list[str]] = {}
     for part, text in sorted(parts, key=lambda pair: (pair[0].path, pair[0].line)):
         files.setdefault(part.path, []).append(text)
-    return [f"{lead} {path}:\n" + fenced("\n\n".join(texts)) for path, texts in files.items()]
+    return {path: "\n\n".join(texts) for path, texts in files.items()}

@@ -38,7 +38,7 @@ async def observe(planner: Planner, plan: Plan) -> Observed:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_WATCHING_SECONDS):
             calls = await _calls(planner, plan)
-    return Observed(plan.selection.tests, failures, _functions_run(planner, plan), calls)
+    return Observed(plan.selection.tests, plan.selection.files, failures, _functions_run(planner, plan), calls)
 
 
 def _functions_run(planner: Planner, plan: Plan) -> list[Target]:
