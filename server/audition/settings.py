@@ -47,6 +47,7 @@ class Settings(msgspec.Struct, frozen=True):
     max_tokens: Count | None = None
     context_tokens: Count | None = None
     concurrency: Count = 8
+    review_with_model: bool = False
 
     python: str | None = None
     test_command: tuple[str, ...] = ()
@@ -73,9 +74,9 @@ class Settings(msgspec.Struct, frozen=True):
         return self.provider in ("openai", "anthropic")
 
 
-# A repository must not be able to send the key elsewhere, weaken the sandbox, or name a program to run outside it.
+# A repository must not be able to send the key or the code away, weaken the sandbox, or run a program outside it.
 USER_ONLY = frozenset(
-    {"provider", "base_url", "api_key", "command"}
+    {"provider", "base_url", "api_key", "command", "review_with_model"}
     | {"python", "sandbox", "network", "invented_inputs", "memory_mb", "scratch_mb"}
 )
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from projects import Checkout, eventually
+from review import vouchers
 from review.bags import BAG, BROKEN, FAITHFUL, KEEPS_REPEATS, TEST_FILE, TESTS, branch
 
 NO_CAP = BAG.replace("min(n, LIMIT)", "n")
@@ -258,3 +259,18 @@ def test_whatever_goes_wrong_is_told_to_the_user_and_never_blocks(bag):
     assert "no Python at no-such-python" in stop(bag, session_id="another")["systemMessage"]
     bag.env["XDG_CACHE_HOME"] = str(bag.root / "bag.py")
     assert "has not reviewed this turn" in stop(bag)["systemMessage"]
+
+
+@pytest.mark.slow
+def test_the_agent_is_asked_once_for_inputs_that_reach_the_rest(make):
+    project = make(vouchers.FILES)
+    project.env["AUDITION_COMPARE_SECONDS"] = "20"
+    project.write({"shop.py": vouchers.WRONG})
+    reason = stop(project)["reason"]
+    assert "shop.py:6" in reason and "not known to be right" in reason
+    run = re.search(r"audition try (r-\w+)", reason)[1]
+    assert project.audition("try", run, vouchers.CALL).code == 1
+    project.write({"shop.py": vouchers.FAITHFUL + "# mended\n"})
+    assert "shop.py:6" in stop(project, stop_hook_active=True)["reason"]  # that is other code
+    project.write({"shop.py": vouchers.FAITHFUL})
+    assert stop(project, stop_hook_active=True) == {}

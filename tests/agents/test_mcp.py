@@ -10,6 +10,7 @@ from mcp import Client, StdioServerParameters
 from mcp.types import Implementation
 
 from projects import LOOSE_TESTS, RIGHT, SOLVED, TARGET, WRONG, Checkout, eventually, reply
+from review import vouchers
 from review.bags import KEEPS_REPEATS
 
 pytestmark = pytest.mark.slow
@@ -116,3 +117,17 @@ def test_a_signal_ends_it_though_its_input_is_still_open(bag):
         assert json.loads(server.stdout.readline())["id"] == 1
         server.send_signal(signal.SIGTERM)
         assert server.wait(60) == 130
+
+
+async def test_a_reply_asks_for_inputs_and_try_goes_on_with_the_run(make):
+    project = make(vouchers.FILES)
+    project.env["AUDITION_COMPARE_SECONDS"] = "20"
+    project.write({"shop.py": vouchers.WRONG})
+    async with connected(project) as client:
+        first = await client.call_tool("review", {})
+        run, said = first.structured_content["run"], first.content[0].text
+        assert f'call `try` with run="{run}"' in said and "not known to be right" in said and "came nearest" in said
+        code = f"class Cents(int):\n    pass\n\nprice(Cents(90), {vouchers.CODE!r})"
+        again = await client.call_tool("try", {"run": run, "code": [code]})
+    assert "  before: 45\n  after: 30" in again.content[0].text and again.structured_content["run"] == run
+    assert not again.structured_content["candidates"][0]["clear"]

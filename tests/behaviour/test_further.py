@@ -8,8 +8,9 @@ import pytest
 from audition import settings
 from audition.model.agreement import Agreement
 from audition.service.checkout import Checkout
-from audition.service.comparing.further import improved, look_further
+from audition.service.comparing.further import look_further
 from audition.service.comparing.limits import Gap
+from audition.service.comparing.news import improved
 
 TOGETHER, APART = {"A": ("c1", "c2")}, {"A": ("c1",), "B": ("c2",)}
 

@@ -82,3 +82,30 @@ def test_an_example_gets_an_empty_test_database_and_never_the_real_one(site):
     real = (site.root / "site/db.sqlite3").read_bytes()
     run = site.run(BELOW, target=TARGET, flags=["--example", "cheap(5).count() == 0"])
     assert run.verdicts == ["passed"] and (site.root / "site/db.sqlite3").read_bytes() == real
+
+
+def test_given_code_may_define_a_model_and_change_a_setting(site):
+    counting = "def counted(model):\n    from django.conf import settings\n    return model.objects.{}.count()\n"
+    changed = "filter(**getattr(settings, 'ONLY', {}))"
+    tests = TESTS.replace("cheap(5).count(), 1", "counted(Item), 2").replace("Item, cheap", "Item, counted")
+    site.commit({"site/shop/tests.py": tests, "site/shop/models.py": MODELS + counting.format("all()")})
+    site.write({"site/shop/models.py": MODELS + counting.format(changed)})
+    site.env["AUDITION_COMPARE_SECONDS"] = "0"
+    assert site.audition("review").code == 0
+    code = """
+        from django.test import override_settings
+
+        class Shelf(models.Model):
+            item = models.ForeignKey(Item, on_delete=models.CASCADE)
+            height = models.IntegerField()
+
+        Shelf.objects.create(item=Item.objects.first(), height=2)
+        with override_settings(ONLY={"height": 3}):
+            counted(Shelf)
+    """
+    review = site.audition("try", code)
+    (tried,) = review["candidates"][0]["tried"]
+    assert (review.code, tried["current"], tried["candidate"]) == (1, "1", "0"), tried
+    assert site.audition("answer", "after").code == 0
+    site.write({"site/shop/test_later.py": TESTS.replace("cheap(5).count(), 1", "Item.objects.all().delete()[0], 2")})
+    python(site, "manage.py", "test", "shop.tests", "shop.test_later")  # the test of it leaves no model behind

@@ -9,16 +9,18 @@ import pytest
 
 from audition.errors import Refusal
 from audition.model import digest
+from audition.model.brief import Brief
 from audition.model.checks import CaseResult, Ending
 from audition.model.code import Scope, Target
 from audition.model.run import Request
 from audition.python.comments import comment_instructions
 from audition.python.locate import read_module
+from audition.sampling import input_prompts
 from audition.sampling.budget import tokens_in
 from audition.sampling.context.observed import Observed, ObservedCall
 from audition.sampling.context.secrets import is_secret_file, redact
 from audition.sampling.context.sections import PromptInputs
-from audition.sampling.prompt import Attempt, build_prompt, differences_prompt, inputs_prompt, revision_prompt
+from audition.sampling.prompt import Attempt, build_prompt, inputs_prompt, revision_prompt
 from audition.settings import Secret, Settings
 
 HOSTED = Settings(provider="openai")
@@ -273,7 +275,9 @@ def test_ignored_files_and_credentials_stay_out():
 def test_a_key_from_the_providers_own_variable_stays_out_too(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "the-model-key")
     code = "def total(cart):\n    return 'the-model-key'\n"
-    differences = differences_prompt([Target("shop.py", "total")], [code], [[STUB]], HOSTED)
+    differences = input_prompts.first(
+        [Brief(Target("shop.py", "total"), [code, STUB], (), (), True)], (), {}.get, HOSTED
+    )
     for prompt in (text({"shop.py": code}), differences.messages[0].content):
         assert "$api_key" in prompt and "the-model-key" not in prompt
 

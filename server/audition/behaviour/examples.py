@@ -24,7 +24,7 @@ async def evaluate(processes: Processes, seeds: Seeds, calls: Sequence[str]) -> 
     """These versions are untested, so one that hangs, varies or is plainly broken is just left out."""
     found = []
     for call in calls:
-        trial = Trial(_with_variables(call), seeds.of_code(call).home)
+        trial = Trial(_with_variables(call), next(way.home for way in seeds.of_code(call) if not way.in_test))
         attempts = [
             Attempt(
                 steps=steps,

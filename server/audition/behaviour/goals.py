@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+_SHORT = 10  # steps
+
 
 class Site(NamedTuple):
     """A comparison in the code. Those of several versions that are written alike are one site."""
@@ -36,20 +38,28 @@ class Goals:
     regions: Sequence[Region]
     sites: Sites
     has_current: bool
-    _paths: set[tuple[int, ...]] = field(default_factory=set)
+    _inputs: dict[tuple[int, ...], Sequence[str]] = field(default_factory=dict)  # the shortest on each path
 
     @property
     def unreached(self) -> list[int]:
         return [wanted & ~reached for wanted, reached in zip(self.wanted, self.reached, strict=True)]
 
-    def add(self, path: tuple[int, ...]) -> None:
+    def nearest(self, version: int, mark: int) -> Sequence[str]:
+        """The steps of the shortest input among those that set the last mark before this one. There may be none."""
+        before = self.within[version] & ((1 << 8 * mark) - 1)
+        near = ((path[version] & before, steps) for path, steps in self._inputs.items() if len(steps) <= _SHORT)
+        best = max(near, key=lambda pair: (pair[0].bit_length(), -sum(map(len, pair[1]))), default=(0, ()))
+        return best[1] if best[0] else ()
+
+    def add(self, path: tuple[int, ...], steps: Sequence[str]) -> None:
         """`path` has the marks that one input set in each version.
 
         Unchanged code that a candidate runs where another version does not is newly reached, and becomes a goal too.
         """
-        if path in self._paths:
+        known = self._inputs.get(path)
+        self._inputs[path] = min(steps, known or steps, key=lambda each: sum(map(len, each)))
+        if known:
             return
-        self._paths.add(path)
         for version, marks in enumerate(path):
             self.reached[version] |= marks
         for region in self.regions:

@@ -90,6 +90,9 @@ def build_parser() -> argparse.ArgumentParser:
     answer.add_argument("--difference", metavar="ID", help="which one, such as d2 or q2; by default the first")
     answer.add_argument("--expected", metavar="RESULT", help="with `neither`: an expression, or 'raises Name'")
 
+    trying = command("try", "cli.try_code:try_code", "go on with a run, on code that you give", tests=True)
+    trying.add_argument("words", metavar="[RUN] CODE", nargs="+", help="lines that end in the expression to compare")
+
     refine = command("refine", "cli.answer:refine", "have the model revise one candidate", tests=True)
     refine.add_argument("run", metavar="RUN", nargs="?", help=_LATEST)
     refine.add_argument("candidate", metavar="CANDIDATE", help="such as c3")

@@ -96,7 +96,7 @@ async def _stop(turn: Turn, event: Event, reply: Reply, deadline: float) -> None
 
 async def _review(turn: Turn, base: str, now: Frozen, event: Event, reply: Reply) -> None:
     # Imported only now, so that a turn which changed nothing does not wait for them.
-    from audition.present import findings
+    from audition.present import findings, tries
     from audition.service.checkout import Checkout
     from audition.service.stops.review import review_since
 
@@ -109,10 +109,14 @@ async def _review(turn: Turn, base: str, now: Frozen, event: Event, reply: Reply
     to_user = [item for item in new if item not in to_agent]
     worth_knowing = [*run.notices, *findings.waived_by_agents(run)]
     notices = [notice for notice in worth_knowing if notice not in turn.memory.told]
+    wanted = tries.wanted(run)
+    to_ask = [sentence for key, sentence in wanted.items() if turn.can_be_sent_back and key not in turn.memory.told]
     # Kept before the agent hears of it, or a cache that fails could cause a loop.
-    turn.conclude(now, [*found, *worth_knowing], event.was_sent_back, sends_back=bool(to_agent))
+    turn.conclude(now, [*found, *worth_knowing, *wanted], event.was_sent_back, sends_back=bool(to_agent or to_ask))
     if to_agent:
         reply.to_agent.append(findings.for_the_agent(run, to_agent))
+    if to_ask:
+        reply.to_agent.append(findings.asking_for_inputs(run, to_ask))
     reply.to_user += (f"Audition: {plain(notice)}" for notice in notices)
     if to_user:
         reply.to_user.append(findings.for_the_user(run, to_user))

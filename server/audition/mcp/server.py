@@ -30,8 +30,8 @@ async def serve(arguments: Namespace) -> int:
         is_contained = _are_tests_contained()
         reading = ToolAnnotations(read_only_hint=True, open_world_hint=False)
         writing = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=not is_contained)
-        for testing in (tools.review, tools.check):
-            server.add_tool(testing, annotations=reading if is_contained else writing)
+        for name, testing in (("review", tools.review), ("check", tools.check), ("try", tools.try_code)):
+            server.add_tool(testing, name, annotations=reading if is_contained else writing)
         server.add_tool(tools.show, annotations=reading)
         server.add_tool(tools.answer, annotations=writing)
         server.add_tool(tools.accept, annotations=writing)

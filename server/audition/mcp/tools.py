@@ -17,6 +17,7 @@ from audition.model.review import ReviewRequest
 from audition.model.run import Request, Run
 from audition.present import agents, commits
 from audition.present.document import candidate_document, run_document
+from audition.present.tries import WHAT_IT_MAY_HOLD
 from audition.python.calls import code_to_try
 from audition.service import targets
 from audition.service.answering import answer as answering
@@ -24,6 +25,7 @@ from audition.service.answering.questions import Choice, question_in
 from audition.service.checkout import Checkout
 from audition.service.commits import accept as accepting
 from audition.service.commits.prepare import Acceptance
+from audition.service.comparing.further import try_more
 from audition.service.editor import NoOpenFiles
 from audition.service.reviews import review as reviewing
 from audition.service.runs.circumstances import circumstances_of
@@ -38,7 +40,7 @@ Folder = Annotated[
 RunId = Annotated[str, Field(description="A run's id, such as r-1a2b3c.")]
 Tries = Annotated[
     tuple[str, ...],
-    Field(validation_alias="try", description="Python expressions on which to compare the versions as well."),
+    Field(validation_alias="try", description="Python code on which to compare the versions as well."),
 ]
 Budget = Annotated[
     float | None, Field(ge=0, description="Search harder for differences, for up to this many seconds in all.")
@@ -103,6 +105,24 @@ class Tools:
             replies = [samples.Reply(text, model=f"{agent} (an agent)") for text in candidates]
             spec = RunSpec(checkout, found, request, chosen, replies, warnings)
             return await _about(checkout, await generate(spec, call.publish))
+
+        return await self._calls.carry_out(context, folder, job)
+
+    async def try_code(
+        self,
+        context: Context,
+        run: RunId,
+        code: Annotated[tuple[str, ...], Field(min_length=1, description=f"Python. {WHAT_IT_MAY_HOLD}")],
+        folder: Folder = None,
+    ) -> CallToolResult:
+        """Go on with a run: run your code on every version, and show each outcome. Use it to reach changed code that
+        no input has, and to probe for side effects of a change. The run gains what is found. It changes nothing."""
+
+        async def job(call: Call) -> Reply:
+            checkout, codes = call.checkout, list(map(code_to_try, code))
+            found = await try_more(checkout, checkout.store.load(run), codes, settings.load, call.publish)
+            words = agents.about_tries(found, codes, await circumstances_of(checkout, found))
+            return Reply(words, _document(found))
 
         return await self._calls.carry_out(context, folder, job)
 
@@ -198,6 +218,10 @@ def _settings(checkout: Checkout, path: str, **arguments: object) -> tuple[Setti
 
 
 async def _about(checkout: Checkout, run: Run) -> Reply:
+    return Reply(agents.about_run(run, await circumstances_of(checkout, run)), _document(run))
+
+
+def _document(run: Run) -> dict[str, object]:
     document = run_document(run)
     del document["tests"]  # it grows with the suite, and would crowd out the rest
-    return Reply(agents.about_run(run, await circumstances_of(checkout, run)), document)
+    return document

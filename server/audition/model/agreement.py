@@ -104,6 +104,24 @@ class Unreached(Value, frozen=True):
     code: str
     way: str = ""  # "true" or "false" for a condition, "evaluated" for a lambda's body or a comprehension's item
     is_in_base: bool = False  # only the base has it, and the line is the base's
+    nearest: str = ""  # an input that ran the code just before it, if a short one did
+
+
+class Coverage(Value, frozen=True):
+    """How far one comparison got, so that a later one of the very same versions can go on from there."""
+
+    key: str  # a digest of those versions, and of what was compared in them
+    wanted: tuple[tuple[int, ...], ...]  # for each version, the numbers of the marks that are goals
+    reached: tuple[tuple[int, ...], ...]
+
+
+class Tried(Value, frozen=True):
+    """What one candidate does on code that someone gave."""
+
+    call: str
+    candidate: str | None = None  # None where it did not run
+    current: str | None = None
+    why_not: str | None = None  # why this compares nothing of the change
 
 
 class Agreement(Value, frozen=True):
@@ -186,3 +204,4 @@ class Observation(Value, frozen=True):
     gaps: tuple[str, ...] = ()  # why finding no difference does not make them the same, as when there was no search
     in_tests: dict[tuple[str, int], TestTrace] = {}  # by test and program
     unreached: dict[int, tuple[Unreached, ...]] = {}  # by program
+    coverage: Coverage | None = None

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from audition.errors import Refusal
 from audition.model import Value
-from audition.model.agreement import Agreement, Answer, Difference
+from audition.model.agreement import Agreement, Answer, Coverage, Difference, Tried
 from audition.model.checks import Environment, Outcome, Selection, Verdict
 from audition.model.code import Dropped, FileEdit, Impact, Scope, Target
 from audition.model.review import Baseline, Review
@@ -62,6 +62,7 @@ class Candidate(Value, frozen=True):
     outcome: Outcome | None = None  # None until it has been checked
     so_far: tuple[int, int] | None = None  # while slow tests run: how many have passed, of how many
     review: Review | None = None
+    tried: tuple[Tried, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -120,6 +121,7 @@ class Run(Value, frozen=True):
     answers: tuple[Answer, ...] = ()  # all that led here, the earliest first
     comments: tuple[str, ...] = ()  # the `# audition:` comments at the targets
     baseline: Baseline | None = None  # only a review has one, and it has no targets
+    coverage: tuple[Coverage, ...] = ()
 
     @property
     def targets(self) -> tuple[Target, ...]:

@@ -1,11 +1,11 @@
 """Runs and reviews in words for a coding agent: what differs, the call that shows it, and which tool to call next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from audition.model.run import Candidate, Run
-from audition.present import diff, reviews
+from audition.present import diff, reviews, tries
 from audition.present.formats.text import clipped, text
 from audition.present.page import Page, Step, Verb
 from audition.present.pages import details_of, page_of
@@ -13,6 +13,7 @@ from audition.service.answering.questions import AFTER, ANY, BEFORE
 from audition.service.runs.circumstances import Circumstances
 
 _LIMIT = 2_800  # characters
+_MOST_WANTED = 3
 _DO_NOT_GUESS = "Take the answer from the user's request or the docs, or ask them."
 _MEANINGS = {
     BEFORE: "the old outcome is right, and becomes a test",
@@ -21,10 +22,15 @@ _MEANINGS = {
 }
 
 
-def about_run(run: Run, around: Circumstances) -> str:
+def about_run(run: Run, around: Circumstances, limit: int = _LIMIT) -> str:
     page = page_of(run, around, in_terminal=True)
     title = f"Run {run.id}: {page.title}"
-    return text(replace(page, title=title, notes=(*page.notes, *page.figures[:1])), _next(run, page), _LIMIT)
+    return text(replace(page, title=title, notes=(*page.notes, *page.figures[:1])), _next(run, page), limit)
+
+
+def about_tries(run: Run, codes: Sequence[str], around: Circumstances) -> str:
+    said = clipped("\n".join(tries.outcomes(run, codes)), _LIMIT // 3)
+    return f"{said}\n\n{about_run(run, around, _LIMIT - len(said))}"
 
 
 def about_candidate(run: Run, candidate: Candidate) -> str:
@@ -39,12 +45,22 @@ def _next(run: Run, page: Page) -> Iterator[str]:
         yield "Next: mend what was not meant, without weakening a test, and call `review` again."
     if any(map(reviews.not_checked, run.candidates)):
         yield "What could not be checked is not known to be right. Tell the user of it."
+    yield from _asking_for_inputs(run)
     if page.answers:
         which = f'run="{run.id}", difference="{page.answers[0].difference}"'
         yield f"To settle one, call `answer` with {which}, or another's id. {_DO_NOT_GUESS}"
     for step in page.answers:
         yield f'  answer="{step.answer}": {_MEANINGS.get(step.answer or "") or _meaning(step)}'
     yield from filter(None, map(_call_for, page.steps))
+
+
+def _asking_for_inputs(run: Run) -> Iterator[str]:
+    call = f'call `try` with run="{run.id}" and `code`'
+    if wanted := list(tries.wanted(run).values()):
+        yield f"Not examined, so not known to be right. To examine it, {call} that gets there:"
+        yield from (f"- {sentence}" for sentence in wanted[:_MOST_WANTED])
+    elif run.is_review and any(c.review and c.review.compared for c in run.passing) and not run.request.tries:
+        yield f"The search only varies the tests. To try what else the change could break, {call}."
 
 
 def _meaning(answer: Step) -> str:

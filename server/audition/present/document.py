@@ -141,6 +141,10 @@ def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
         "dropped": list(map(words.dropped, candidate.dropped)),
         "unchanged": candidate.unchanged,
         "differs_from_current": list(map(difference_document, run.differences_of(candidate))),
+        "tried": [
+            {"call": each.call, "current": each.current, "candidate": each.candidate, "not_compared": each.why_not}
+            for each in candidate.tried
+        ],
         **_reviewed(run, candidate),
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from audition.model import digest
 from audition.model.run import Run
-from audition.present import differences, reviews
+from audition.present import differences, reviews, tries
 from audition.present.escape import one_line
 from audition.present.formats.text import text
 from audition.present.page import Page, Row
@@ -51,6 +51,16 @@ def may_be_the_agents(run: Run, item: Item) -> bool:
 
 def for_the_agent(run: Run, items: Sequence[Item]) -> str:
     return _listed(f"Audition reviewed this turn's changes in {run.root} (run {run.id}), and found:", items, _ADVICE)
+
+
+def asking_for_inputs(run: Run, wanted: Sequence[str]) -> str:
+    rows = tuple(Row(sentence) for sentence in wanted)
+    title = f"Audition could not examine this part of the turn's changes in {run.root}, so it is not known to be right:"
+    advice = (
+        f"Give inputs that get there: audition try {run.id} CODE [CODE ...]. {tries.WHAT_IT_MAY_HOLD} "
+        "If nothing can get there, tell the user. This is said only once."
+    )
+    return text(Page(title, "", "", problems=rows), [advice], _LIMIT // 3)
 
 
 def for_the_user(run: Run, items: Sequence[Item]) -> str:

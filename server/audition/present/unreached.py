@@ -45,6 +45,13 @@ def as_gaps(places: Sequence[Unreached]) -> tuple[str, ...]:
 
 def documents(places: Sequence[Unreached]) -> list[dict[str, object]]:
     return [
-        {"path": place.path, "line": place.line, "code": place.code, "way": place.way or None, "base": place.is_in_base}
+        {
+            "path": place.path,
+            "line": place.line,
+            "code": place.code,
+            "way": place.way or None,
+            "base": place.is_in_base,
+            "nearest": place.nearest or None,
+        }
         for place in places
     ]

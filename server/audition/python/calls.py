@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from audition.errors import Refusal
 from audition.python.text import is_too_deep, parse, with_lf
 
+MAX_CODE = 10_000  # characters, of one piece of code to try
 _MAX_CHARACTERS = 500
 _MAX_MENTIONS = 200
 
@@ -42,6 +43,8 @@ def _as_use(text: str, name: str) -> str | None:
 def code_to_try(text: str) -> str:
     """The user's own lines, as they would run."""
     code = textwrap.dedent(with_lf(text.removeprefix("\ufeff"))).strip()
+    if len(code) > MAX_CODE:
+        raise Refusal(f"That code is {len(code):,} characters long, and at most {MAX_CODE:,} can be tried. Shorten it.")
     try:
         if parse(code).body:
             return code
@@ -53,20 +56,20 @@ def code_to_try(text: str) -> str:
 
 
 def snippets_in(reply: str) -> list[str]:
-    """The pieces of code in a reply's blocks, split at blank lines. One that ends in a definition is left out."""
-    blocks = re.findall(r"^ *(`{3,})[^\n`]*\n(.*?)^ *\1", with_lf(reply), re.M | re.S)
+    """The pieces of code in a reply's blocks. One that ends in a definition does nothing, and is left out."""
+    fenced = re.findall(r"^ *(`{3,})[^\n`]*\n(.*?)^ *\1", with_lf(reply), re.M | re.S)
+    blocks = [textwrap.dedent(text) for _, text in fenced]
+    if len(blocks) == 1 and not re.search(r"(?m)^(class|def|async|from|import) ", blocks[0]):
+        blocks = re.split(r"\n\s*\n", blocks[0])  # a model may well put all its pieces into one
     found: list[str] = []
-    for piece in (piece for _, block in blocks for piece in re.split(r"\n\s*\n", textwrap.dedent(block))):
+    for piece in (block.strip() for block in blocks if len(block) <= MAX_CODE):
         with contextlib.suppress(SyntaxError):
-            statements = parse(piece[: 4 * _MAX_CHARACTERS]).body
-            if any(map(is_too_deep, statements)):
+            statements = parse(piece).body
+            if not statements or any(map(is_too_deep, statements)):
                 continue
             if all(isinstance(statement, ast.Expr) for statement in statements):  # a list of calls, and not one program
                 found += map(ast.unparse, statements)
-            elif not any(
-                isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
-                for statement in statements[-1:]
-            ):
+            elif not isinstance(statements[-1], ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
                 found.append(piece)
     return list(dict.fromkeys(found))
 

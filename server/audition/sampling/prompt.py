@@ -1,15 +1,14 @@
 """Put a prompt together: the task, and as much of the project as its budget allows."""
 
-import difflib
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from audition.model import Value
 from audition.model.checks import CaseResult
-from audition.model.code import Scope, Target
+from audition.model.code import Scope
 from audition.model.samples import Message, Prompt
-from audition.python.text import fenced, split_lines
+from audition.python.text import fenced
 from audition.sampling import wording
 from audition.sampling.budget import clipped, context_tokens, tokens_in
 from audition.sampling.context.failures import describe_failures
@@ -22,7 +21,6 @@ _FEEDBACK_TOKENS = 300
 _ANSWER_TOKENS = 8000  # of a candidate that is shown back to the model
 _STUB_TOKENS = 150  # allowed for each further target, since a stub's length says little about its body's
 _OTHER_DEFINITIONS_TOKENS = 500  # allowed for what a reply changes beside its targets
-_SUGGESTION_TOKENS = 600
 
 
 def build_prompt(inputs: PromptInputs, settings: Settings) -> Prompt:
@@ -94,26 +92,6 @@ def inputs_prompt(inputs: PromptInputs, settings: Settings) -> Prompt:
     prompt = _compose(first, settings, context_tokens(settings) // 2, opening, closing, "Its tests:")
     start = "" if function.classes else name
     return replace(prompt, prefill=f"```python\n{start}".rstrip() if settings.provider == "embedded" else "")
-
-
-def differences_prompt(
-    targets: Sequence[Target], current: Sequence[str], candidates: Sequence[Sequence[str]], settings: Settings
-) -> Prompt:
-    """Ask for inputs on which the versions differ. Each version is given as the text of each target."""
-    share = context_tokens(settings) // (2 + len(candidates))
-    before = split_lines("\n".join(current))
-    diffs = ("".join(list(difflib.unified_diff(before, split_lines("\n".join(texts))))[2:]) for texts in candidates)
-    parts = [
-        f"Here is {', '.join(map(str, targets))}:",
-        fenced(clipped("".join(before), 2 * share)),
-        "Each of these changes to it passes the project's tests:",
-        *(fenced(clipped(diff, share), "diff") for diff in diffs if diff),
-        "Write up to ten short pieces of Python that a real caller might run, and for which two of these versions may "
-        "behave differently. Each may use the names in that module, and ends with the expression to compare. Reply "
-        "with one code block, with a blank line between pieces. Give no results, assertions or comments.",
-    ]
-    text = hide_model_key(redact("\n\n".join(parts)), settings)
-    return Prompt((Message("user", text),), reply_tokens=_SUGGESTION_TOKENS)
 
 
 def _reply_tokens(inputs: PromptInputs) -> int:

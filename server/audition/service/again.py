@@ -17,11 +17,10 @@ async def check_again(
     settings_for: SettingsFor,
     publish: Publish,
     sampler: Sampler | None = None,
-    seed: int = 0,
-    keep: bool = True,
+    lineage: Lineage | None = None,
 ) -> Run:
     """A review's sources are read anew, and so are a run's replies. `sampler` may suggest inputs for the search."""
-    lineage = Lineage(run, seed, keep)
+    lineage = lineage or Lineage(run)
     if run.baseline:
         return await review(ReviewSpec(checkout, run.baseline.request, run.request, settings_for), publish, lineage)
     settings, warnings = settings_for(checkout.settings_file(run.path))

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from audition.behaviour.differences import kind_of
-from audition.behaviour.literals import error_in_words
+from audition.behaviour.literals import error_in_words, shown
 from audition.behaviour.search.witnesses import Source
-from audition.guest.audition_guest.behaviour.messages import HANGS, Outcome, Seen, View
+from audition.behaviour.steps import is_expression
+from audition.guest.audition_guest.behaviour.messages import END_OF_BLOCK, HANGS, Outcome, Seen, View
 from audition.model.agreement import Trial
 
 if TYPE_CHECKING:
     from audition.behaviour.search.causes import Inquiry
 
 LONG_SECONDS = 5.0  # of the processor's time, for a trial whose own time is not known
+_LONGEST_STEP, _LONGEST_OUTCOME = 80, 500  # characters
 
 
 @dataclass(eq=False)
@@ -115,6 +117,22 @@ class Entry:
         return any(isinstance(seen["outcome"].get(last), bool) for seen in self.first)
 
     @property
+    def has_what_it_needs(self) -> bool:
+        """Whether running it elsewhere, with other names and fixtures, would be of no use."""
+        return bool(self.first) and (not self.raises or (self.reaches and not self._fails_before_it_reaches))
+
+    @property
+    def _fails_before_it_reaches(self) -> bool:
+        seen = self.first[-1]
+        earlier = (seen["outcome"][str(step)] for step in range(min(seen["reaching"], default=0)))
+        return bool(self.crash) or any(kind_of(view).startswith("raises") for view in earlier)
+
+    @property
+    def outcomes_in_words(self) -> list[str | None]:
+        """For each version, what its last step gives; or its first error, from which the rest most likely follows."""
+        return [seen and _in_words(self.trial.steps, seen["outcome"]) for seen in self.runs[0]]
+
+    @property
     def why_not_compared(self) -> str | None:
         if not all(self.runs[0]):
             return "it crashed, waited too long, or read a changed file as data"
@@ -126,6 +144,16 @@ class Entry:
             return None
         errors = [view for view in self.first[0]["outcome"].values() if kind_of(view).startswith("raises")]
         return f"it {kind_of(errors[0])} before it reaches the change" if errors else "it never reaches the change"
+
+
+def _in_words(steps: Sequence[str], outcome: Outcome) -> str:
+    taken = [(step, outcome[str(at)]) for at, step in enumerate(steps) if str(at) in outcome and step != END_OF_BLOCK]
+    for at, (step, view) in enumerate(taken, 1):
+        if kind_of(view).startswith("raises"):
+            where = f" in `{step.splitlines()[0][:_LONGEST_STEP]}`" if at < len(taken) else ""
+            return f"raises {error_in_words(view)}{where}"
+    step, view = taken[-1]
+    return shown(view)[:_LONGEST_OUTCOME] if is_expression(step) or view is not None else "no error"
 
 
 def _raises(outcome: Outcome) -> bool:

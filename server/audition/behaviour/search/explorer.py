@@ -172,13 +172,26 @@ class Explorer:
         parts = (self._seeds.parts_of(e.trial, max((seen["reaching"] for seen in e.first), key=len)) for e in best)
         return await self._run(in_turns(parts), Source.SEARCH, again=True)
 
-    async def try_these(self, trials: Iterable[Trial], source: Source) -> list[Entry]:
-        """Run and judge these trials. Any that reaches the compared code is varied from then on."""
-        seconds = _SEED_SECONDS if source is Source.SEARCH else _REQUIRED_SECONDS
-        entries = await self._run(trials, source, again=True, seconds=seconds)
+    async def run_code(self, codes: Iterable[str], source: Source) -> dict[str, Entry]:
+        """Run each where it works, or else where it was first tried. Nothing is judged yet."""
+        found: dict[str, Entry] = {}
+        ways = {code: [trial for trial in self._seeds.of_code(code) if trial.steps] for code in codes}
+        while due := {code: trials.pop(0) for code, trials in ways.items() if trials}:
+            entries = await self._run(due.values(), source, again=True, seconds=_seconds_for(source))
+            by_trial = {entry.trial: entry for entry in entries}
+            for code, entry in ((code, by_trial[trial]) for code, trial in due.items()):
+                if entry.has_what_it_needs:
+                    found[code], ways[code] = entry, []
+                found.setdefault(code, entry)
+        return found
+
+    async def try_these(self, trials: Iterable[Trial], source: Source) -> None:
+        await self.take_up(await self._run(trials, source, again=True, seconds=_seconds_for(source)), source)
+
+    async def take_up(self, entries: Sequence[Entry], source: Source) -> None:
+        """Judge entries that have run. Any that reaches the compared code is varied from then on."""
         self._take_as_seeds(entries)
-        await self._examiner.judge(entries, seconds)
-        return entries
+        await self._examiner.judge(entries, _seconds_for(source))
 
     async def read_effects(self) -> None:
         """Where a difference lies in what the steps left behind, add the step that reads it, which invents nothing."""
@@ -304,6 +317,10 @@ class Explorer:
     @functools.cached_property
     def _plans(self) -> Plans:
         return Plans(self._usual.entries, self._places, self._nearby)
+
+
+def _seconds_for(source: Source) -> float:
+    return _SEED_SECONDS if source is Source.SEARCH else _REQUIRED_SECONDS
 
 
 def _uses_a_database(entry: Entry) -> bool:

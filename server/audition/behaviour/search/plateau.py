@@ -37,7 +37,7 @@ class Plateau:
         versions = entry.runs[0][: len(self.goals.wanted)]
         if all(versions) and not entry.hangs:
             crashing = _crashing_steps(entry.first)
-            self.goals.add(tuple(_marks_in(seen, without=crashing) for seen in versions))
+            self.goals.add(tuple(_marks_in(seen, without=crashing) for seen in versions), entry.trial.steps)
         kinds = entry.kinds_of_outcome
         for version, marks in enumerate(map(operator.and_, map(_marks_in, versions), self.goals.within)):
             self._note(version, _ANY_KIND, marks)

@@ -16,6 +16,7 @@ from audition.behaviour.frames import Frame, frame_for
 from audition.behaviour.search import inlining
 from audition.behaviour.search.calling import steps_calling
 from audition.behaviour.search.flattening import Flattener, feeding
+from audition.behaviour.search.new_models import with_room_for_models
 from audition.behaviour.search.spreading import spread
 from audition.behaviour.steps import Steps
 from audition.guest.audition_guest.behaviour.messages import Outcome, Ready, TestCode, WrittenCall
@@ -29,6 +30,7 @@ from audition.python.text import parse, parse_statement
 
 _MAX_CALLS = 150
 _MAX_FILES = 3
+_HOMES_TRIED = 2  # tests, in whose place given code may run
 _MAX_SLICES = 24  # of one test
 _MAX_IN_PASSING = 2  # calls inside one step
 _BUILT_IN = {name for holder in (builtins, str, list) for name in dir(holder)}
@@ -64,24 +66,43 @@ class Seeds:
                 found.append(Trial((*call["imports"], *steps), call["function"].partition("::")[0]))
         return found
 
-    def of_code(self, code: str) -> Trial:
-        """A trial for code that a person or a model suggests. Raises SyntaxError."""
-        steps = self._flattener.steps(parse(code).body)
-        unknown = program.free_names(steps)
+    def of_code(self, code: str) -> list[Trial]:
+        """The ways to run code that a person or a model gives, the likeliest first. Raises SyntaxError."""
+        statements: Sequence[ast.stmt] = parse(code).body
+        if self.ready["database_library"] == "django":
+            statements = with_room_for_models(statements)
+        steps = self._flattener.steps(statements)
+        unknown = program.free_names(steps) - vars(builtins).keys()
         homes = sorted(self.ready["imports"], key=lambda path: -len(unknown & self.ready["imports"][path].keys()))
         home = next(iter(homes), "")
         imports = self.ready["imports"].get(home, {})
-        # A name that the module lacks may be a fixture, such as `client`. The code then runs in a test that has it.
-        if test := self._test_that_is_given(unknown - imports.keys()):
-            fixtures = {parameter.arg for parameter in parameters(self._tests[test])}
-            needed = sorted(imports[name] for name in unknown - fixtures if name in imports)
-            return Trial((*needed, *steps), test, in_test=True)
-        return Trial(steps, home)
+        lacking = unknown - imports.keys()
 
-    def _test_that_is_given(self, names: Set[str]) -> str | None:
-        """The test whose parameters include the most of these names, if any has one."""
-        counts = {test: sum(own.arg in names for own in parameters(node)) for test, node in self._tests.items()}
-        return max((test for test, count in counts.items() if count), key=counts.__getitem__, default=None)
+        def in_place_of(test: str) -> Trial:
+            needed = sorted(imports[name] for name in unknown - self._fixtures_of(test) if name in imports)
+            return Trial((*needed, *steps), test, in_test=True)
+
+        tests = self._tests_most_like(code, lacking)
+        outside, inside = [Trial(steps, home)], list(map(in_place_of, tests))
+        # A name that the module lacks may be a fixture, such as `client`. And only a test takes its rows out again.
+        is_given_some = any(lacking & self._fixtures_of(test) for test in tests)
+        return inside + outside if is_given_some or self.ready["database_library"] else outside + inside
+
+    def _fixtures_of(self, test: str) -> set[str]:
+        return {parameter.arg for parameter in parameters(self._tests[test])}
+
+    def _tests_most_like(self, code: str, lacking: Set[str]) -> list[str]:
+        """No two are of one class, or take the same fixtures in one file."""
+        words = set(re.findall(r"\w+", code))
+
+        def likeness(test: str) -> tuple[int, int]:
+            its_words = re.findall(r"\w+", self.ready["tests"][test]["source"])
+            return len(lacking & self._fixtures_of(test)), len(words.intersection(its_words))
+
+        unlike: dict[object, str] = {}
+        for test in map(TestId.of, sorted(self._tests, key=likeness, reverse=True)):
+            unlike.setdefault((test.file, test.classes, *self._fixtures_of(test.text)), test.text)
+        return list(unlike.values())[:_HOMES_TRIED]
 
     def parts_of(self, trial: Trial, reaching: Sequence[int]) -> list[Trial]:
         """For each step that reaches the compared code, a trial of that step and of those that feed it."""

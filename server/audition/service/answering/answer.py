@@ -21,6 +21,7 @@ from audition.service.answering.questions import ANY, NEITHER, Choice, Question
 from audition.service.answering.user_tests import Answered
 from audition.service.checking.answered import is_test_of
 from audition.service.checking.lineage import Lineage
+from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
 from audition.service.edited import edited_since
@@ -116,7 +117,8 @@ async def _tested(
         said = replace(question.answered_by(choice), test=f"{path}::{test.name}")
         answered, test = _with_test_in_each_source(_with_answer(run, question, said), target, test, path)
         edit = user_tests.adding(checkout, target, path, [test]) if is_for_checkout else None
-        child = await check_again(user_tests.seeing(checkout, edit), answered, settings_for, publish, keep=False)
+        seeing, lineage = user_tests.seeing(checkout, edit), Lineage(answered, is_kept=False)
+        child = await check_again(seeing, answered, settings_for, publish, lineage=lineage)
         if (fault := _fault_in_the_test(child, question, choice, said)) is None:
             break
     else:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from audition.model.code import Revision
 from audition.model.run import Run, State
+from audition.sampling.sampler import Sampler
 from audition.service.checking.examined.functions import with_account_of_functions
 from audition.service.checking.intent import with_intent
 from audition.service.checking.progress import Progress
@@ -15,9 +16,12 @@ from audition.service.checking.session import Session
 from audition.service.checking.tested import Tested
 from audition.service.comparing.comparison import Comparison, compare
 from audition.service.comparing.first_passes import FirstPasses
+from audition.service.comparing.suggestions import Suggestions
 from audition.service.runs.spec import RunSpec
 from audition.service.workspace import Workspace
 from audition.testing.running.runner import Runner
+
+_LEAST_SECONDS = 2  # a shorter search would end before any reply came, and the reply would be paid for in vain
 
 
 @contextlib.asynccontextmanager
@@ -42,28 +46,52 @@ async def check(
 
 async def _compare(session: Session, tested: Sequence[Tested], model: RunSpec | None) -> Comparison:
     progress, lineage = session.progress, session.progress.lineage
-    comparison = inherited_comparison(lineage, progress.run, tested) or await compare(
-        session.runner,
-        progress.run,
-        tested,
-        lambda so_far: _show(so_far, progress),
-        watched=session.first_passes.watched if session.first_passes else {},
-        witnesses=lineage.witnesses,
-        model=model,
-        seed=lineage.seed,
-    )
+    async with _suggestions(session, model) as suggestions:
+        comparison = inherited_comparison(lineage, progress.run, tested) or await compare(
+            session.runner,
+            progress.run,
+            tested,
+            lambda so_far: _show(so_far, progress),
+            watched=session.first_passes.watched if session.first_passes else {},
+            lineage=lineage,
+            suggestions=suggestions,
+            is_wanted=model is None or model.compare,
+        )
     _show(comparison, progress)
     return comparison
+
+
+@contextlib.asynccontextmanager
+async def _suggestions(session: Session, model: RunSpec | None) -> AsyncIterator[Suggestions | None]:
+    """A run asks the model that wrote its candidates. A review sends code to one only if the user has said so."""
+    workspace, settings = session.workspace, session.runner.project.settings
+    files = workspace.snapshot.paths, workspace.checkout.text
+    seconds = min(settings.compare_seconds, settings.budget_seconds or settings.compare_seconds)
+    if seconds < _LEAST_SECONDS or session.progress.lineage.is_for_tries:
+        yield None
+    elif model is None and settings.review_with_model:
+        async with Sampler(settings) as sampler:
+            yield Suggestions(sampler, *files, is_wanted=True)
+    # The embedded model would take the cores that the search needs, for longer than the search lasts.
+    elif model and isinstance(model.source, Sampler) and settings.provider != "embedded":
+        yield Suggestions(model.source, *files, is_wanted=False)
+    else:
+        yield None
 
 
 def _show(comparison: Comparison, progress: Progress) -> None:
     candidates = []
     for candidate in progress.run.candidates:
-        if candidate.review and (known := comparison.candidates.get(candidate.id)):
-            review = replace(candidate.review.with_functions(known.functions), differences=known.differences)
-            candidate = replace(candidate, review=review)
-        candidates.append(candidate)
-    progress.update(agreement=comparison.agreement, candidates=tuple(candidates), activity=comparison.activity)
+        known, review = comparison.candidates.get(candidate.id), candidate.review
+        if known and review:
+            review = replace(review.with_functions(known.functions), differences=known.differences)
+        candidates.append(replace(candidate, review=review, tried=known.tried) if known else candidate)
+    progress.update(
+        agreement=comparison.agreement,
+        candidates=tuple(candidates),
+        activity=comparison.activity,
+        coverage=comparison.coverage,
+    )
 
 
 async def _attribute(runner: Runner, all_tested: Sequence[Tested], comparison: Comparison, progress: Progress) -> None:

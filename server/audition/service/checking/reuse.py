@@ -43,7 +43,7 @@ def _inherited(parent: Run, run: Run, tested: Tested) -> OfCandidate:
         function = fresh.get(difference.function) if difference.function else None
         differences.append(replace(difference, shown_by=shown_by, caught_by=function.caught_by if function else ()))
     unchecked = [problem for problem in earlier.review.unchecked if problem.code is Code.CALLERS_NOT_COMPARED]
-    return OfCandidate(functions, inherited=differences, unchecked=unchecked)
+    return OfCandidate(functions, inherited=differences, unchecked=unchecked, tried=earlier.tried)
 
 
 def _has_compared_the_same(parent: Run, run: Run) -> bool:

@@ -1,6 +1,5 @@
 """The one comparison, for a model's candidates and for a review's: what all its lineups show, as one value."""
 
-import contextlib
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 
 from audition.behaviour.groups import agree
 from audition.model import Value
-from audition.model.agreement import Agreement, Difference, Finding, Observation, Result, Trial
+from audition.model.agreement import Agreement, Coverage, Difference, Finding, Observation, Result, Tried
 from audition.model.causes import TestTrace
 from audition.model.checks import Ending, Verdict
 from audition.model.code import Target
@@ -18,6 +17,7 @@ from audition.model.review import ReviewedFunction
 from audition.model.run import Run
 from audition.model.samples import Activity
 from audition.model.turns import in_turns
+from audition.service.checking.lineage import Lineage
 from audition.service.checking.tested import Tested
 from audition.service.comparing.budget import Budget
 from audition.service.comparing.described import described
@@ -25,10 +25,10 @@ from audition.service.comparing.limits import Gap, Limit, may_invent, why_no_sea
 from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
 from audition.service.comparing.lineups import BASE, Places, comparable, lined_up, programs_among
 from audition.service.comparing.listing import Found, found_in, listed
+from audition.service.comparing.outcomes import Outcomes, best_of_each
 from audition.service.comparing.side_by_side import Observed, side_by_side
 from audition.service.comparing.suggestions import Suggestions
 from audition.service.comparing.watcher import Watched
-from audition.service.runs.spec import RunSpec
 from audition.testing.running.runner import Runner
 
 
@@ -41,6 +41,7 @@ class OfCandidate(Value, frozen=True):
     in_tests: Mapping[str, TestTrace] = {}
     fixed: Sequence[str] = ()  # the tests that it passes, and that the base was seen to fail
     unchecked: Sequence[Problem] = ()  # an obstacle that belongs to none of its functions
+    tried: tuple[Tried, ...] = ()
 
     @property
     def differences(self) -> tuple[Difference, ...]:
@@ -53,6 +54,7 @@ class Comparison(Value, frozen=True):
     agreement: Agreement | None  # None if no candidate passes
     candidates: Mapping[str, OfCandidate] = {}  # by id
     activity: Activity | None = None
+    coverage: tuple[Coverage, ...] = ()
 
 
 async def compare(
@@ -62,35 +64,37 @@ async def compare(
     tell: Callable[[Comparison], None],
     *,
     watched: Watched,
-    witnesses: Sequence[Trial] = (),
-    model: RunSpec | None = None,
-    seed: int = 0,
+    lineage: Lineage,
+    suggestions: Suggestions | None = None,
+    is_wanted: bool = True,
 ) -> Comparison:
-    """`run` has its verdicts. The search starts from the `witnesses`, and the `model` may suggest inputs."""
+    """`run` has its verdicts. Unless it `is_wanted`, only candidates with the same syntax trees share a group."""
     settings, programs = runner.project.settings, programs_among(run, tested)
-    by_places = lined_up(run, programs, settings) if model is None or model.compare else []
+    by_places = lined_up(run, programs, settings) if is_wanted else []
     budget, no_search = Budget(settings), why_no_search(runner)
     if not (no_search or run.passing or run.request.tries or budget.is_chosen):
         no_search = Gap.TESTS_FAIL
-    suggestions = Suggestions(model if by_places and not no_search else None, [p.change.candidate for p in programs])
+    # Groups rest on all that parts them, but one change's differences each stand by themselves.
+    is_only_for_tries = lineage.is_for_tries and run.is_review and len(run.candidates) == 1
     plan = SearchPlan(
         budget,
         no_search,
         tries=run.request.tries,
-        witnesses=witnesses if may_invent(runner) else (),
+        witnesses=lineage.witnesses if may_invent(runner) and not is_only_for_tries else (),
         suggestions=suggestions,
-        seed=seed,
+        seed=lineage.seed,
+        coverage=lineage.coverage,
+        is_only_for_tries=is_only_for_tries,
         watched=watched,
     )
-    known = _Known(run, tested, programs, suggestions, tell)
+    known = _Known(run, tested, programs, suggestions.failures if suggestions else [], tell)
     subjects_left = sum(len(lineup.subjects) for _, lineup in by_places)
-    async with contextlib.aclosing(suggestions):
-        for places, lineup in by_places:
-            share = len(lineup.subjects) / subjects_left
-            subjects_left -= len(lineup.subjects)
-            note = functools.partial(known.note, places)
-            observed = await side_by_side(runner, lineup, replace(plan, share=share), note, known.doing)
-            known.note_the_end(places, lineup, observed)
+    for places, lineup in by_places:
+        share = len(lineup.subjects) / subjects_left
+        subjects_left -= len(lineup.subjects)
+        note = functools.partial(known.note, places)
+        observed = await side_by_side(runner, lineup, replace(plan, share=share), note, known.doing)
+        known.note_the_end(places, lineup, observed)
     return known.at_the_end()
 
 
@@ -102,19 +106,14 @@ class _Known:
         run: Run,
         tested: Sequence[Tested],
         programs: Sequence[Tested],
-        suggestions: Suggestions,
+        failures: Sequence[str],
         tell: Callable[[Comparison], None],
     ) -> None:
-        self._run, self._tested, self._programs, self._suggestions, self._tell = (
-            run,
-            tested,
-            programs,
-            suggestions,
-            tell,
-        )
+        """`failures` grows as a model fails to suggest inputs."""
+        self._run, self._tested, self._programs, self._failures, self._tell = run, tested, programs, failures, tell
         self._seen: dict[Target, Observation] = {}
         self._fixed: dict[str, list[str]] = {}
-        self._untried: dict[str, str | None] = {}
+        self._tried: dict[str, Outcomes] = {}  # with an outcome for each place
         self._latest = Comparison(None)
         self._waiting = {each.change.id: {f.target: f for f in comparable(each)} for each in tested}
         self._functions: dict[str, dict[Target, ReviewedFunction]] = {name: {} for name in self._waiting}
@@ -154,29 +153,35 @@ class _Known:
             known[test] = known.get(test, TestTrace()) | trace
 
     def note_the_end(self, places: Places, lineup: Lineup, observed: Observed) -> None:
-        for code, why in observed.tries:
-            self._untried[code] = self._untried.get(code, why) and why
+        tried = ((code, self._by_place(outcomes, places)) for code, outcomes in observed.tries.items())
+        self._tried = best_of_each((*self._tried.items(), *tried))
         if lineup.is_apart and lineup.has_current and observed.reports:
             on_base, *on_others = observed.reports
             for place, report in zip(places[1:], on_others, strict=True):
                 fixed = self._fixed.setdefault(self._programs[place - 1].change.id, [])
                 fixed += (test for test in on_base.broken if report.ended(test) is Ending.PASSED)
 
+    def _by_place(self, outcomes: Outcomes, places: Places) -> Outcomes:
+        known = dict(zip(places, outcomes.by_version, strict=False))
+        return replace(outcomes, by_version=[known.get(place) for place in range(len(self._programs) + 1)])
+
     def at_the_end(self) -> Comparison:
         if self._run.is_review:
-            self._untried = dict.fromkeys(self._run.request.tries, "it reaches no changed function") | self._untried
+            unrun = self._by_place(Outcomes((), "it reaches no changed function"), ())
+            self._tried = dict.fromkeys(self._run.request.tries, unrun) | self._tried
         return self._value(None)
 
     def _value(self, activity: Activity | None) -> Comparison:
         candidates = {name: self._of_candidate(name, place) for name, place in self._places.items()}
+        coverage = tuple(seen.coverage for seen in self._seen.values() if seen.coverage)
         if not self._run.passing:
-            return Comparison(None, candidates, activity)
+            return Comparison(None, candidates, activity, coverage)
         whole = self._of_all_functions() if self._run.is_review else next(iter(self._seen.values()), Observation())
-        limits = [self._suggestions.failure] if self._suggestions.failure else []
-        limits += (Limit.NOT_TRIED.format(code, why) for code, why in self._untried.items() if why)
+        untried = (Limit.NOT_TRIED.format(code, each.why_not) for code, each in self._tried.items() if each.why_not)
+        limits = (*self._failures, *untried)
         whole = replace(whole, limits=tuple(dict.fromkeys((*limits, *whole.limits))))
         differences = {name: found for name, each in candidates.items() if (found := each.differences)}
-        return Comparison(replace(agree(self._run, whole), differences=differences), candidates, activity)
+        return Comparison(replace(agree(self._run, whole), differences=differences), candidates, activity, coverage)
 
     def _of_candidate(self, name: str, place: int | None) -> OfCandidate:
         functions = list(self._functions[name].values())
@@ -189,7 +194,15 @@ class _Known:
         fixed = tuple(self._fixed.get(program.change.id, ()))
         obstacle = self._seen.get(CALLERS, Observation()).obstacle if program.callers.tests else None
         unchecked = [Problem(Code.CALLERS_NOT_COMPARED, detail=obstacle)] if obstacle else []
-        return OfCandidate(functions, found, (), dict(self._in_tests[place]), fixed, unchecked)
+        return OfCandidate(functions, found, (), dict(self._in_tests[place]), fixed, unchecked, self._tried_by(place))
+
+    def _tried_by(self, place: int) -> tuple[Tried, ...]:
+        """A stub has no place among the versions, so the first candidate has the base's."""
+        is_stub = self._run.stub
+        return tuple(
+            Tried(code, each.by_version[place - is_stub], None if is_stub else each.by_version[BASE], each.why_not)
+            for code, each in self._tried.items()
+        )
 
     def _of_all_functions(self) -> Observation:
         seen, cross_failures = self._seen.values(), [*self._cross_failures()]

@@ -17,6 +17,7 @@ from audition.behaviour.literals import error_in_words
 from audition.behaviour.own_calls import OwnCalls
 from audition.model.agreement import Finding, Kind, Observation
 from audition.service.comparing.limits import Gap, Limit, Obstacle
+from audition.service.comparing.outcomes import Outcomes
 from audition.service.comparing.reach import Reach
 from audition.testing.running.worker import WorkerEnded
 
@@ -37,7 +38,7 @@ class Evidence:
     reach: Reach | None = None
     unfinished: Gap | None = Gap.CUT_SHORT  # why the search does not count as whole, until it does
     imports: dict[str, dict[str, str]] = field(default_factory=dict)  # how to import each compared module's names
-    tries: dict[str, str | None] = field(default_factory=dict)  # the user's code, and why it was not compared
+    tries: dict[str, Outcomes] = field(default_factory=dict)  # by the user's code
     gaps: list[str] = field(default_factory=list)  # beyond those that the calls and the search themselves show
     obstacle: str | None = None
 
@@ -48,7 +49,7 @@ class Evidence:
         try:
             seen = self.observation()
             if self.reach and seen.inputs:
-                seen = replace(seen, unreached=self.reach.unreached())
+                seen = replace(seen, unreached=self.reach.unreached(), coverage=self.reach.coverage())
         except Exception as error:  # in wording what was found
             self.note_fault(error)
             seen = Observation(obstacle=self.obstacle)
@@ -69,7 +70,8 @@ class Evidence:
             return Observation(obstacle=obstacle, limits=limits)
         # Of a function that only other changed ones call, the tests' calls say nothing either way.
         is_indirect = self.is_part and not (self.own and self.own.count)
-        shows_something = is_indirect or None in self.tries.values() or bool(own and own.shows_something)
+        is_given_one = any(tried.why_not is None for tried in self.tries.values())
+        shows_something = is_indirect or is_given_one or bool(own and own.shows_something)
         if not ((calls or more) and shows_something):
             why = Gap.NOTHING_SHOWS if calls else Gap.NO_CALLS
             return Observation(limits=limits, gaps=(why.value, *gaps))

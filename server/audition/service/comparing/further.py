@@ -1,24 +1,27 @@
-"""Go on looking for differences in a run or a review that has finished, while a person reads it."""
+"""Go on looking for differences in a run or a review that has finished: for longer, or with given code."""
 
 import contextlib
 import itertools
 import time
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from audition.behaviour.groups import distinct_programs, in_place_of
-from audition.behaviour.ranking import recommend
-from audition.model.agreement import Agreement, Difference
-from audition.model.review import ALIKE, Behaviour, ReviewedFunction
-from audition.model.run import Candidate, Run, State
+from audition.behaviour.groups import distinct_programs
+from audition.errors import Refusal
+from audition.model.run import Run, State
 from audition.sampling.sampler import Sampler
 from audition.service.again import check_again
+from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Publish
 from audition.service.checkout import Checkout
 from audition.service.comparing.budget import USUAL_SECONDS
-from audition.service.comparing.limits import Gap
+from audition.service.comparing.limits import Obstacle
+from audition.service.comparing.news import with_news
 from audition.settings import Settings, SettingsFile, SettingsFor
 
+MAX_TRIES = 30
+_AROUND_A_TRY = 0.3  # seconds
 _LONGER = 6  # times `compare_seconds`
 _STEADY_REPORTS = 3  # in a row, with the same first witness
 
@@ -32,7 +35,7 @@ def could_find_more(run: Run) -> bool:
     if run.state is not State.DONE or not (run.agreement and run.agreement.inputs > run.agreement.calls):
         return False
     if run.is_review:
-        return any(function.inputs for candidate in run.passing for function in _functions(candidate))
+        return any(function.inputs for each in run.passing if each.review for function in each.review.functions)
     programs = [candidate.id for candidate in distinct_programs(run)]
     groups = [run.agreement.group_of(name) for name in programs]
     is_like_current = not run.stub and not all(map(run.agreement.differences.get, programs))
@@ -64,89 +67,64 @@ async def look_further(
 
     def keep(again: Run) -> None:
         kept = checkout.store.find(run.id)
-        if kept and _passing(kept) == _passing(again) and (better := _with_news(kept, again)) != kept:
+        if kept and _is_of_the_same(kept, again) and (better := with_news(kept, again)) != kept:
             checkout.store.save(better)
             publish(better)
 
     try:
         with contextlib.suppress(_ProjectChanged):
-            await check_again(checkout, run, for_longer, take, sampler, seed=time.time_ns(), keep=False)
+            await check_again(checkout, run, for_longer, take, sampler, Lineage(run, time.time_ns(), is_kept=False))
     finally:  # a difference that was held back must not be lost to a cancel
         if reports:
             keep(reports[-1])
 
 
-def improved(shown: Agreement, found: Agreement) -> Agreement | None:
-    """What to show instead, if `found` adds something."""
-    # The earlier witnesses are tried again first. Until they have been, less is known than is on the screen.
-    is_as_fine = all(len({shown.group_of(name) for name in members}) == 1 for members in found.groups.values())
-    if not (found.inputs and is_as_fine and found.differences.keys() >= shown.differences.keys()):
-        return None
-    parts_more = len(found.groups) > len(shown.groups) or len(found.differences) > len(shown.differences)
-    # Later reports of such a search bring smaller witnesses.
-    has_other_witnesses = bool(found.witnesses) and found.witnesses != shown.witnesses
-    if not (parts_more or has_other_witnesses or found.inputs > shown.inputs):
-        return None
-    gaps, left = _gaps_after(shown.gaps, found.gaps), found.unreached
-    if not parts_more:  # a candidate that either search saw whole has been seen whole
-        left = {name: places for name, places in left.items() if name in shown.unreached}
-    return replace(found, inputs=max(found.inputs, shown.inputs), gaps=gaps, unreached=left)
+async def try_more(
+    checkout: Checkout, run: Run, codes: Sequence[str], settings_for: SettingsFor, publish: Publish
+) -> Run:
+    """Compare the run's versions on this code, and briefly on variations of it. The kept run gains what is found."""
+    if run.state is not State.DONE:
+        raise Refusal(f"Run {run.id} did not finish, so it cannot go on. Start it again, and give it the code to try.")
+    if not 0 < len(codes) <= MAX_TRIES:
+        raise Refusal(f"That is {len(codes)} pieces of code. Give from 1 to {MAX_TRIES} at a time.")
+
+    def briefly(file: SettingsFile | None) -> tuple[Settings, tuple[str, ...]]:
+        settings, warnings = settings_for(file)
+        return replace(settings, budget_seconds=0 if settings.budget_seconds == 0 else _AROUND_A_TRY), warnings
+
+    def take(again: Run) -> None:
+        if again.tree and again.tree != run.tree:
+            raise _ProjectChanged
+        publish(replace(run, state=State.RUNNING, activity=again.activity))
+
+    asked = replace(run, request=replace(run.request, tries=tuple(codes)))
+    lineage = Lineage(run, time.time_ns(), is_kept=False, is_for_tries=True)
+    with contextlib.suppress(_ProjectChanged):
+        again = await check_again(checkout, asked, briefly, take, lineage=lineage)
+        if _is_of_the_same(run, again):
+            if obstacle := next(_obstacles(again), None):
+                raise Refusal(f"That code could not be tried: {obstacle}.")
+            tries = tuple(dict.fromkeys((*run.request.tries, *codes)))
+            better = replace(with_news(run, again), request=replace(run.request, tries=tries))
+            checkout.store.save(better)
+            return better
+    again_how = "Review again" if run.is_review else "Check its candidates again"
+    raise Refusal(f"The project or its tests' results have changed since run {run.id}. {again_how}, with that code.")
 
 
-def _with_news(kept: Run, again: Run) -> Run:
-    if not (kept.agreement and again.agreement):
-        return kept
-    agreement = kept.agreement
-    if found := improved(agreement, in_place_of(agreement, again.agreement, kept.answers)):
-        agreement = found
-    if again.state is State.DONE and again.agreement.obstacle:
-        agreement = replace(agreement, obstacle=again.agreement.obstacle)
-    candidates = tuple(_with_later_results(candidate, again.candidate(candidate.id)) for candidate in kept.candidates)
-    better = replace(kept, agreement=agreement, candidates=candidates)
-    return kept if better == kept else replace(better, recommended=recommend(better))
+def _obstacles(run: Run) -> Iterator[str]:
+    """Those that are Audition's own. Code that crashes in every version has an outcome to show."""
+    functions = (function for each in run.candidates if each.review for function in each.review.functions)
+    found = [*(function.obstacle for function in functions), run.agreement.obstacle if run.agreement else None]
+    ours = tuple(obstacle.partition("{")[0] for obstacle in (Obstacle.FAULT, Obstacle.PROCESS_ENDED))
+    return (obstacle for obstacle in found if obstacle and obstacle.startswith(ours))
 
 
-def _with_later_results(kept: Candidate, again: Candidate) -> Candidate:
-    """A difference that is on the screen stays as it is."""
-    if not (kept.review and again.review):
-        return kept
-    later = {function.target: function for function in again.review.functions}
-    functions = []
-    for shown in kept.review.functions:
-        found = later.get(shown.target, shown)
-        if shown.behaviour is not Behaviour.DIFFERS and found.behaviour is Behaviour.DIFFERS:
-            functions.append(found)
-        elif shown.behaviour in ALIKE and found.behaviour in ALIKE and found.inputs > shown.inputs:
-            gaps = _gaps_after(shown.gaps, found.gaps)
-            left = min(found.unreached, shown.unreached, key=len)
-            behaviour = Behaviour.PARTLY_COMPARED if gaps or left else Behaviour.SAME
-            functions.append(replace(shown, behaviour=behaviour, inputs=found.inputs, gaps=gaps, unreached=left))
-        else:
-            functions.append(shown)
-    differences = _with_further(kept.review.differences, again.review.differences)
-    return replace(kept, review=replace(kept.review, functions=tuple(functions), differences=differences))
-
-
-def _with_further(shown: tuple[Difference, ...], found: tuple[Difference, ...]) -> tuple[Difference, ...]:
-    """A further one is numbered after those that are shown, and one that needs a decision goes before the rest."""
-    known = {(difference.identity, difference.is_unexplained) for difference in shown}
-    new = (difference for difference in found if (difference.identity, difference.is_unexplained) not in known)
-    highest = max((int(difference.id[1:]) for difference in shown), default=0)
-    numbered = (replace(difference, id=f"d{number}") for number, difference in enumerate(new, highest + 1))
-    return tuple(sorted((*shown, *numbered), key=lambda difference: not difference.is_unexplained))
-
-
-def _gaps_after(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
-    """The gaps of both searches, except that it is enough for one of them to have got to its end."""
-    unfinished = {Gap.CUT_SHORT, Gap.OUT_OF_TIME}
-    has_ended = unfinished.isdisjoint(first) or unfinished.isdisjoint(second)
-    return tuple(gap for gap in dict.fromkeys((*first, *second)) if not (has_ended and gap in unfinished))
-
-
-def _functions(candidate: Candidate) -> tuple[ReviewedFunction, ...]:
-    return candidate.review.functions if candidate.review else ()
-
-
-def _passing(run: Run) -> list[object]:
+def _is_of_the_same(kept: Run, again: Run) -> bool:
     """A review's sources are read anew, so the same id may have other edits."""
-    return [len(run.candidates), *((candidate.id, candidate.edits) for candidate in run.passing)]
+
+    def facts(run: Run) -> list[object]:
+        candidates = ((candidate.id, candidate.edits, candidate.passed) for candidate in run.candidates)
+        return [run.tree, run.baseline and run.baseline.commit, *candidates]
+
+    return facts(kept) == facts(again)

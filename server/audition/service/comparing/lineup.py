@@ -6,7 +6,7 @@ from typing import Self
 from audition.behaviour.differences import Pairs
 from audition.guest.audition_guest.messages import Job
 from audition.model import Value
-from audition.model.agreement import Trial
+from audition.model.agreement import Coverage, Trial
 from audition.model.code import Revision, Target
 from audition.service.comparing.budget import Budget
 from audition.service.comparing.limits import Gap
@@ -80,4 +80,6 @@ class SearchPlan(Value, frozen=True):
     suggestions: Suggestions | None = None
     goal: Pairs = frozenset()  # the versions that one input is to part. With none, every two are to be parted
     seed: int = 0
+    coverage: Sequence[Coverage] = ()  # of earlier searches, which this one adds to
+    is_only_for_tries: bool = False  # all else has been compared before, so a function that they miss is left alone
     watched: Watched = {}

@@ -3,12 +3,13 @@
 import ast
 import itertools
 import operator
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 
 from audition.behaviour.compared import defaults
 from audition.behaviour.goals import Goals, Region, Site, Sites
+from audition.behaviour.steps import joined
 from audition.guest.audition_guest.branches import Way, operands, parts
-from audition.model.agreement import Unreached
+from audition.model.agreement import Coverage, Unreached
 from audition.model.code import Target
 from audition.python.changes.canonical import canonical
 from audition.python.dead_ends import dead_ends
@@ -16,13 +17,15 @@ from audition.python.nodes import last_name
 from audition.service.comparing.marked_code import MarkedCode
 from audition.testing.marking import Mark
 
+_LONGEST_INPUT = 600  # characters
+
 
 class Reach:
     def __init__(
-        self, code: MarkedCode, targets: Sequence[Target], changed_values: Set[str], reached: list[int]
+        self, code: MarkedCode, targets: Sequence[Target], changed_values: Set[str], reached: list[int], key: str
     ) -> None:
         """`changed` names values outside functions. `reached` has the marks that any compared input has set."""
-        self._code, self._functions = code, code.used_by(targets)
+        self._code, self._functions, self._key = code, code.used_by(targets), key
         self._statements = [[each for each in own if each.function in self._functions] for own in code.statements]
         possible, readers = self._possible(), self._readers_of(changed_values)
         reading = code.where(lambda mark: mark.statement.node in readers)
@@ -32,18 +35,43 @@ class Reach:
         within, regions = code.marks_in(self._functions), list(self._regions(possible))
         self.goals = Goals(within, wanted, reached, regions, self._sites(wanted), code.compared.has_current)
 
+    @property
+    def is_run(self) -> bool:
+        return any(map(operator.and_, self.goals.within, self.goals.reached))
+
     def unreached(self) -> dict[int, tuple[Unreached, ...]]:
         """By candidate: its own places, and the base's where it has nothing unreached in their stead."""
         code, has_base = self._code, self._code.compared.has_current
-        if not any(map(operator.and_, self.goals.within, self.goals.reached)):
+        if not self.is_run:
             return {}  # no input ran it, or it was compiled without marks. Either is a gap of its own
         missed = [_outermost(code.among(version, marks)) for version, marks in enumerate(self.goals.unreached)]
         found = {}
         for version in code.versions[has_base:]:
             hunks = {self._hunk(version, mark) for mark in missed[version]}
             of_base = (mark for mark in missed[0] if has_base and self._hunk(0, mark) not in hunks)
-            found[version] = (*map(_place, missed[version]), *(_place(mark, is_in_base=True) for mark in of_base))
+            found[version] = (
+                *(self._place(version, mark) for mark in missed[version]),
+                *(self._place(0, mark, is_in_base=True) for mark in of_base),
+            )
         return {version: places for version, places in found.items() if places}
+
+    def coverage(self) -> Coverage:
+        goals = self.goals
+        reached = map(operator.and_, goals.reached, goals.within)
+        return Coverage(self._key, tuple(map(_numbers_in, goals.wanted)), tuple(map(_numbers_in, reached)))
+
+    def go_on_from(self, earlier: Iterable[Coverage]) -> None:
+        for coverage in (each for each in earlier if each.key == self._key):
+            for version, (wanted, reached) in enumerate(zip(coverage.wanted, coverage.reached, strict=True)):
+                self.goals.wanted[version] |= sum(1 << 8 * number for number in wanted)
+                self.goals.reached[version] |= sum(1 << 8 * number for number in reached)
+
+    def _place(self, version: int, mark: Mark, is_in_base: bool = False) -> Unreached:
+        branch = mark.branch
+        code, way = (ast.unparse(branch[0]), branch[1].value) if branch else (mark.statement.first_line, "")
+        nearest = joined(self.goals.nearest(version, self._code.marks[version].index(mark)))
+        path = mark.statement.position[0]
+        return Unreached(path, mark.line, code, way, is_in_base, nearest if len(nearest) <= _LONGEST_INPUT else "")
 
     def _sites(self, goals: Sequence[int]) -> Sites:
         found: list[dict[tuple[int, int], Site]] = []
@@ -133,6 +161,6 @@ def _outermost(missed: Collection[Mark]) -> list[Mark]:
     return list(found.values())
 
 
-def _place(mark: Mark, is_in_base: bool = False) -> Unreached:
-    code, way = (ast.unparse(mark.branch[0]), mark.branch[1].value) if mark.branch else (mark.statement.first_line, "")
-    return Unreached(mark.statement.position[0], mark.line, code, way, is_in_base)
+def _numbers_in(marks: int) -> tuple[int, ...]:
+    as_bytes = marks.to_bytes(marks.bit_length() // 8 + 1, "little")
+    return tuple(number for number, is_set in enumerate(as_bytes) if is_set)

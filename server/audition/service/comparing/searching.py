@@ -46,7 +46,8 @@ async def search(
     workers = await asyncio.to_thread(_workers, runner, lineup, versions, plan, varied, nearby)
     async with contextlib.aclosing(workers):
         async with together() as group:
-            recording = group.create_task(_calls_as_code(runner, lineup, versions, varied if may_invent else {}))
+            to_record = varied if may_invent and not plan.is_only_for_tries else {}
+            recording = group.create_task(_calls_as_code(runner, lineup, versions, to_record))
             ready = await workers.describe()
         shared = Shared(lineup, versions, plan, workers, ready, recording.result(), runner.project.settings, nearby)
         searches = [SubjectSearch(shared, subject, tests, evidence[subject]) for subject, tests in varied.items()]
@@ -56,10 +57,17 @@ async def search(
             for first in searches[:lanes]:
                 group.create_task(first.take_turn(deadline=math.inf))
         with plan.budget.spending(plan.share) as deadline:
-            turns = _Turns(searches, deadline, lanes, doing, on_activity)
-            async with together() as group:
-                for _ in range(lanes):
-                    group.create_task(turns.take_until_none_is_due())
+
+            async def take_turns() -> None:
+                turns = _Turns(searches, deadline, lanes, doing, on_activity)
+                async with together() as group:
+                    for _ in range(lanes):
+                        group.create_task(turns.take_until_none_is_due())
+
+            if plan.suggestions and may_invent:
+                await plan.suggestions.beside(searches, take_turns, deadline, on_activity)
+            else:
+                await take_turns()
 
 
 class _Turns:

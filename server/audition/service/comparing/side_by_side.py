@@ -2,9 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Callable, Sequence
-
-from msgspec.structs import replace
+from collections.abc import Callable, Mapping, Sequence
 
 from audition.behaviour.own_calls import OwnCalls
 from audition.behaviour.search.spreading import tests_to_vary
@@ -16,6 +14,7 @@ from audition.service.comparing import private
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import MAX_SEARCHED, Gap, is_contained
 from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
+from audition.service.comparing.outcomes import Outcomes, best_of_each
 from audition.service.comparing.versions import Versions
 from audition.service.comparing.watcher import Watched, Watcher, log_of
 from audition.testing.running.report import Report
@@ -24,7 +23,7 @@ from audition.testing.running.runner import Runner
 
 class Observed(Value, frozen=True):
     by_subject: dict[Target, Observation]
-    tries: Sequence[tuple[str, str | None]]  # the user's code, and why a subject was not compared on it, if it was not
+    tries: Mapping[str, Outcomes]  # by the user's code
     reports: Sequence[Report]  # each version's watched run of the tests, if there was one
 
 
@@ -56,7 +55,8 @@ async def side_by_side(
             gathered.reach = await asyncio.to_thread(
                 versions.reach_of, [subject] if lineup.is_apart else lineup.functions
             )
-        if with_own_calls and (lineup.job.tests or not lineup.is_apart):
+            gathered.reach.go_on_from(plan.coverage)
+        if with_own_calls and not plan.is_only_for_tries and (lineup.job.tests or not lineup.is_apart):
             reports = await _watch(runner, lineup, versions, evidence, plan.watched, on_activity)
         if varied := _to_search(lineup, versions, plan, evidence, is_contained(runner)):
             # Importing the search takes as long as a quick verdict does, and many requests need none.
@@ -72,10 +72,11 @@ async def side_by_side(
         subject for subject, seen in by_subject.items() if private.needs_its_callers(subject, seen, lineup, plan)
     ]
     for done, subject in enumerate(in_doubt):
-        its_plan = replace(plan, share=plan.share / (len(in_doubt) - done), tries=(), witnesses=())
+        its_plan = SearchPlan(plan.budget, plan.no_search, plan.share / (len(in_doubt) - done), seed=plan.seed)
         outside = await side_by_side(runner, private.of_its_callers(subject, lineup), its_plan, on_activity=on_activity)
         note(subject, private.as_its_callers_see_it(subject, by_subject[subject], outside.by_subject[CALLERS], plan))
-    return Observed(by_subject, [tried for gathered in evidence.values() for tried in gathered.tries.items()], reports)
+    tries = best_of_each(tried for gathered in evidence.values() for tried in gathered.tries.items())
+    return Observed(by_subject, tries, reports)
 
 
 async def _watch(

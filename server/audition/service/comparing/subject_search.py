@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from audition.behaviour.search.causes import Causes
+from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.explorer import Explorer
 from audition.behaviour.search.nearby import Nearby
 from audition.behaviour.search.plateau import Plateau
@@ -16,6 +17,7 @@ from audition.behaviour.search.ways import Ways
 from audition.behaviour.search.witnesses import Source
 from audition.guest.audition_guest.behaviour.messages import Batch, Focus, Ready, Reply, WrittenCall
 from audition.guest.audition_guest.secret_values import Secrets, as_code
+from audition.model.brief import Brief
 from audition.model.causes import Hunk, Hunks, Point
 from audition.model.code import Target
 from audition.model.test_id import TestId
@@ -24,6 +26,7 @@ from audition.python.text import parse
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import Gap
 from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
+from audition.service.comparing.outcomes import Outcomes
 from audition.service.comparing.versions import Versions
 from audition.service.comparing.workers import Workers
 from audition.settings import Settings
@@ -32,6 +35,7 @@ _TELL_SECONDS = 0.5
 _SHRINKING_SECONDS = 1.0  # after the last turn
 _SECONDS_OF_A_WHOLE_SEARCH = 3  # of one function that differs, most of it to start the processes that find the cause
 _CAUSES_SECONDS = 8  # beyond the budget, for the causes of what is known by then
+_AFTER_A_SUGGESTION = 1.0  # seconds
 _HEAD_START = 2.0  # seconds that finding a first difference gets, before finding a further one
 _LONGER_BESIDE_A_DIFFERENCE = 3  # times the usual, in inputs and in seconds
 _PATIENCE_ON_A_CHOSEN_BUDGET = 50  # times the usual
@@ -98,6 +102,7 @@ class SubjectSearch:
         self.has_begun = self.is_over = False
         self._has_had_enough = False  # so the budget cannot cut it short any more
         self._seconds_spent = 0.0  # on varied inputs
+        self._least_seconds = 0.0  # that it may spend, whatever the settings say
         self._shared, self._plan, self._subject, self._tests = shared, shared.plan, subject, tests
         self._evidence, self._told_at = evidence, 0.0
         compared = shared.versions.compared
@@ -108,7 +113,6 @@ class SubjectSearch:
         self._plateau = Plateau(shared.versions.reach_of(self._compared.targets).goals)
         self._witnesses = shared.lineup.witnesses_for(subject, shared.plan.witnesses)
         self._wants_more = True
-        self._seeds: Seeds
         self._explorer: Explorer
 
     @property
@@ -119,7 +123,8 @@ class SubjectSearch:
 
     @property
     def _most_seconds(self) -> float:
-        return self._usual_seconds * (_LONGER_BESIDE_A_DIFFERENCE if self._is_beside_a_difference else 1)
+        factor = _LONGER_BESIDE_A_DIFFERENCE if self._is_beside_a_difference else 1
+        return max(self._usual_seconds * factor, self._least_seconds)
 
     @property
     def _is_beside_a_difference(self) -> bool:
@@ -155,6 +160,33 @@ class SubjectSearch:
             self._told_at = time.monotonic()
             self._evidence.tell()
 
+    @property
+    def brief(self) -> Brief:
+        """What a model needs in order to suggest inputs."""
+        versions = range(len(self._compared.modules))
+        texts = ["\n".join(function.text for function in self._compared.functions(at).values()) for at in versions]
+        reach = self._shared.versions.reach_of(self._compared.targets)
+        places = list(dict.fromkeys(place for some in reach.unreached().values() for place in some))
+        return Brief(self._subject, texts, self._tests, places, reach.is_run)
+
+    async def take_up(self, codes: Sequence[str]) -> dict[str, Outcomes]:
+        """A model's code. If any of it reaches the subject, the search goes on from there for a while."""
+        if not self.has_begun or self._evidence.obstacle:
+            return {}
+        try:
+            entries = await self._run_code(codes, Source.SEARCH)
+            await self._explorer.take_up(list(entries.values()), Source.SEARCH)
+        except Exception as error:
+            self._evidence.note_fault(error)
+            return {}
+        if any(entry.can_be_varied and entry.works for entry in entries.values()):
+            if self._evidence.no_search in (Gap.NOTHING_TO_VARY, Gap.ONLY_GUESSES):
+                self._evidence.no_search = None
+            self._least_seconds = self._seconds_spent + _AFTER_A_SUGGESTION
+            self._plateau.quiet_inputs, self._wants_more, self.is_over = 0, True, False
+        self._evidence.tell()
+        return _outcomes_of(entries)
+
     async def _first_turn(self, deadline: float) -> None:
         """Most differences show by its end. Witnesses are made smaller only later, when each subject has had one."""
         evidence = self._evidence
@@ -163,6 +195,10 @@ class SubjectSearch:
         if is_optional and time.monotonic() >= deadline:
             evidence.gaps.append(Gap.OUT_OF_TIME)
             evidence.unfinished, self.is_over = None, True
+            return
+        await self._prepare()
+        if self._plan.is_only_for_tries and not await self._is_reached_by_a_try():
+            self.is_over = True
             return
         await self._begin()
         if self._explorer.tally.proves_nothing:
@@ -196,8 +232,6 @@ class SubjectSearch:
         if not (self._wants_more and explorer.can_vary and began < deadline):
             return False
         await explorer.vary(min(deadline, began + self._most_seconds - self._seconds_spent))
-        if self._plan.suggestions and (suggested := self._plan.suggestions.take()):
-            await explorer.try_these(map(self._seeds.of_code, suggested), Source.SEARCH)
         has_nothing_to_vary = explorer.has_tried_all and not self._seconds_spent
         self._seconds_spent += time.monotonic() - began
         self._wants_more = self._weigh_another_turn(has_nothing_to_vary)
@@ -205,24 +239,21 @@ class SubjectSearch:
 
     def _weigh_another_turn(self, has_nothing_to_vary: bool) -> bool:
         """Note whether the search so far counts as whole, and give whether it should go on."""
-        explorer, suggestions = self._explorer, self._plan.suggestions
+        explorer = self._explorer
         must_end = explorer.has_tried_all or self._seconds_spent >= self._most_seconds
         is_level = self._plateau.quiet_inputs >= self._plateau.patience
         if must_end or is_level or self._seconds_spent >= self._usual_seconds:
             self._has_had_enough = True
             has_searched = explorer.has_compared_a_variation or has_nothing_to_vary
             self._evidence.unfinished = None if has_searched else Gap.NONE_ENDED
-        if must_end:
-            return False
-        return bool(self.inputs_to_go or (suggestions and suggestions.are_pending))
+        return not must_end and self.inputs_to_go > 0
 
-    async def _begin(self) -> None:
-        """Run the seeds, the user's code and the earlier witnesses, as they are."""
+    async def _prepare(self) -> None:
         shared, plan, evidence = self._shared, self._plan, self._evidence
         nearby = shared.nearby[self._subject]
         ready = _narrowed(shared.ready, (*self._tests, *nearby.to_build_on), self._subject.path)
         focus = shared.versions.focus_on(self._subject) if self._compared.is_part else ()
-        seeds = self._seeds = await asyncio.to_thread(Seeds, self._compared, ready, evidence.may_invent)
+        seeds = await asyncio.to_thread(Seeds, self._compared, ready, evidence.may_invent)
         processes, has_base = _Focused(shared.workers, focus), self._compared.has_current
         ways, causes = Ways(shared.changed if has_base else ()), None
         # A model's candidates are many, and mostly new from top to bottom, so no hunks of theirs are put back.
@@ -232,16 +263,34 @@ class SubjectSearch:
             self._compared, processes, seeds, evidence.may_invent, self._plateau, plan.seed, ways, causes, nearby
         )
         evidence.explorer, evidence.imports, self.has_begun = explorer, ready["imports"], True
+
+    async def _is_reached_by_a_try(self) -> bool:
+        return any(entry.reaches for entry in await self._run_the_users_code())
+
+    async def _run_the_users_code(self) -> list[Entry]:
+        entries = await self._run_code(self._plan.tries, Source.USER)
+        self._evidence.tries = _outcomes_of(entries)
+        return list(entries.values())
+
+    async def _run_code(self, codes: Sequence[str], source: Source) -> dict[str, Entry]:
+        as_given = {_reading_variables(code, self._shared.workers.secrets): code for code in codes}
+        return {as_given[code]: entry for code, entry in (await self._explorer.run_code(as_given, source)).items()}
+
+    async def _begin(self) -> None:
+        """Run the seeds, the user's code and the earlier witnesses, as they are."""
+        shared, evidence, explorer = self._shared, self._evidence, self._explorer
         if self._is_reviewed and evidence.may_invent and shared.is_crowded:
             explorer.scout()
         await explorer.start(shared.recorded, needs_every_test=shared.lineup.every_step_reaches)
-        codes = {seeds.of_code(_reading_variables(code, shared.workers.secrets)): code for code in plan.tries}
-        for entry in await explorer.try_these(codes, Source.USER):
-            evidence.tries[codes[entry.trial]] = entry.why_not_compared
+        await explorer.take_up(await self._run_the_users_code(), Source.USER)
         if evidence.may_invent and shared.workers.are_contained and not explorer.can_vary:
             await explorer.make_up_calls()
         await explorer.try_these(self._witnesses, Source.EARLIER)
         await explorer.read_effects()
+
+
+def _outcomes_of(entries: Mapping[str, Entry]) -> dict[str, Outcomes]:
+    return {code: Outcomes(entry.outcomes_in_words, entry.why_not_compared) for code, entry in entries.items()}
 
 
 def _narrowed(ready: Ready, tests: Sequence[str], path: str) -> Ready:

@@ -1,63 +1,94 @@
-"""Inputs that a model suggests from the candidates' diffs. What it says of them counts for nothing."""
+"""Inputs on request: a model suggests some, hears how they ran, and tries again. Only what was run counts."""
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+import time
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from audition.errors import Refusal, first_sentence
-from audition.model.run import Candidate
+from audition.model.brief import Brief
+from audition.model.samples import Activity, Prompt
+from audition.platform.tasks import together
 from audition.python.calls import snippets_in
 from audition.sampling.sampler import Sampler
-from audition.service.runs.spec import RunSpec
+from audition.service.comparing.outcomes import Outcomes, best_of_each
 
-_MAX_SUGGESTIONS = 20
-_LEAST_SECONDS = 2  # a shorter search would end before any reply came, and the reply would be paid for in vain
+if TYPE_CHECKING:
+    from audition.service.comparing.subject_search import SubjectSearch
+
+_ROUNDS = 3
+_MOST_SUGGESTIONS = 20  # in one round
+_MOST_FUNCTIONS = 6
+_WAITING = Activity("Waiting for the model's inputs")
 
 
+@dataclass
 class Suggestions:
-    """The model writes while the search runs, and the search goes on until the reply comes or its time is up."""
+    sampler: Sampler
+    paths: Collection[str]  # the files that may be sent
+    read: Callable[[str], str | None]
+    is_wanted: bool  # the user asked for a model's help with the comparison itself, so its reply is worth waiting for
+    failures: list[str] = field(default_factory=list)
 
-    def __init__(self, spec: RunSpec | None, candidates: Sequence[Candidate]) -> None:
-        """With no `spec`, nobody is asked."""
-        self.failure: str | None = None
-        self._arrived: list[str] = []
-        self._asking = asyncio.create_task(self._ask(spec, candidates)) if spec and _is_worth_asking(spec) else None
+    async def beside(
+        self,
+        searches: Sequence["SubjectSearch"],
+        take_turns: Callable[[], Awaitable[None]],
+        deadline: float,
+        on_activity: Callable[[Activity], None],
+    ) -> None:
+        """The model writes while the searches run. It is asked again while changed code is unreached."""
+        from audition.sampling import input_prompts  # slow to import, and most reviews never need it
 
-    @property
-    def are_pending(self) -> bool:
-        return bool(self._arrived) or (self._asking is not None and not self._asking.done())
-
-    def take(self) -> list[str]:
-        """The suggestions that have arrived since the last call."""
-        arrived, self._arrived = self._arrived, []
-        return arrived
-
-    async def aclose(self) -> None:
-        if self._asking:
-            self._asking.cancel()
-            await asyncio.wait([self._asking])
-            if not self._asking.cancelled():
-                self._asking.result()
-
-    async def _ask(self, spec: RunSpec, candidates: Sequence[Candidate]) -> None:
-        from audition.sampling.prompt import differences_prompt  # slow to import, and a review never needs it
-
-        current = [parsed.function.text for parsed in spec.parsed]
-        prompt = differences_prompt(spec.targets, current, [candidate.texts for candidate in candidates], spec.settings)
-        try:
-            async with contextlib.aclosing(spec.sampler.sample(prompt, 1, lambda _: None, lambda _: None)) as replies:
-                reply = await anext(replies)
-        except Refusal as refusal:
-            self.failure = f"the model suggested no inputs: {first_sentence(str(refusal))[:-1]}"
+        settings, began = self.sampler.settings, time.monotonic()
+        if not (briefs := _briefs(searches)):
+            await take_turns()
             return
-        if reply.error:
-            self.failure = f"the model suggested no inputs: {first_sentence(reply.error)[:-1]}"
-        self._arrived += snippets_in(reply.text)[:_MAX_SUGGESTIONS]
+        prompt = await asyncio.to_thread(input_prompts.first, briefs, self.paths, self.read, settings)
+        for _ in range(_ROUNDS):
+            async with together() as group:
+                asking = group.create_task(self._reply_to(prompt))
+                await take_turns()
+                is_needed = self.is_wanted or any(brief.needs_inputs for brief in _briefs(searches))
+                last_moment = deadline if is_needed else min(deadline, began + settings.compare_seconds)
+                on_activity(_WAITING)
+                await asyncio.wait([asking], timeout=max(last_moment - time.monotonic(), 0))
+                if asking.cancel() and is_needed:
+                    self.failures.append("the model's inputs did not come in time. Give it longer with `--budget`")
+            if asking.cancelled() or not (codes := snippets_in(reply := asking.result())[:_MOST_SUGGESTIONS]):
+                return
+            outcomes = best_of_each([pair for search in searches for pair in (await search.take_up(codes)).items()])
+            briefs = _briefs(searches)
+            is_stuck = any(brief.needs_inputs for brief in briefs) or all(each.why_not for each in outcomes.values())
+            if not is_stuck or time.monotonic() >= deadline:
+                break
+            prompt = input_prompts.further(prompt, reply, _in_words(outcomes), briefs, self.paths, settings)
+        await take_turns()
+
+    async def _reply_to(self, prompt: Prompt) -> str:
+        try:
+            async with contextlib.aclosing(self.sampler.sample(prompt, 1, lambda _: None, lambda _: None)) as replies:
+                reply = await anext(replies)
+            text, error = reply.text, reply.error
+        except Refusal as refusal:
+            text, error = "", str(refusal)
+        if error:
+            self.failures.append(f"the model suggested no inputs: {first_sentence(error)[:-1]}")
+        return text
 
 
-def _is_worth_asking(spec: RunSpec) -> bool:
-    settings = spec.settings
-    # The embedded model would take the cores that the search needs, for longer than the search lasts.
-    has_model = isinstance(spec.source, Sampler) and settings.provider != "embedded"
-    seconds = min(settings.compare_seconds, settings.budget_seconds or settings.compare_seconds)
-    return has_model and bool(spec.targets) and seconds >= _LEAST_SECONDS
+def _briefs(searches: Sequence["SubjectSearch"]) -> list[Brief]:
+    """A search of the callers has no code of its own to show."""
+    briefs = (brief for search in searches if (brief := search.brief).target.path)
+    return sorted(briefs, key=lambda brief: not brief.needs_inputs)[:_MOST_FUNCTIONS]
+
+
+def _in_words(outcomes: Mapping[str, Outcomes]) -> dict[str, str]:
+    said = {}
+    for code, each in outcomes.items():
+        results = list(dict.fromkeys(filter(None, each.by_version)))
+        gives = f"every version: {results[0]}" if len(results) == 1 else " | ".join(results)
+        said[code] = f"not compared, since {each.why_not} ({gives})" if each.why_not else gives
+    return said

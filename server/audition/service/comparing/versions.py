@@ -10,6 +10,7 @@ from typing import Self
 from audition.behaviour import watching
 from audition.behaviour.compared import Compared
 from audition.guest.audition_guest.behaviour.messages import Focus
+from audition.model import digest
 from audition.model.code import FileEdit, Revision, Target
 from audition.model.run import Candidate
 from audition.python.changes.comparison import compare
@@ -83,7 +84,8 @@ class Versions:
     def reach_of(self, targets: Sequence[Target]) -> Reach:
         """The goals of comparing these functions, and how many of them have been reached so far."""
         if (key := tuple(targets)) not in self._reaches:
-            self._reaches[key] = Reach(self.code, targets, self._changed_values, self.reached)
+            identity = digest(repr((self._digest, key)))
+            self._reaches[key] = Reach(self.code, targets, self._changed_values, self.reached, identity)
         return self._reaches[key]
 
     def note_reached(self, reports: Sequence[Report]) -> None:
@@ -95,6 +97,12 @@ class Versions:
     def reached(self) -> list[int]:
         """For each version, the marks that any compared input has set."""
         return [0] * len(self.revisions)
+
+    @functools.cached_property
+    def _digest(self) -> str:
+        """Versions with the same one have the same code, and the same marks in the same order."""
+        trees = [(revision.base, sorted(revision.files.items())) for revision in self.revisions]
+        return digest(repr((trees, [[mark.point for mark in marks] for marks in self.code.marks])))
 
     @functools.cached_property
     def _changed_values(self) -> set[str]:

@@ -1,0 +1,85 @@
+"""Ask a model for inputs on which versions differ, or that reach what no input has."""
+
+import difflib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from audition.model.brief import Brief
+from audition.model.samples import Message, Prompt
+from audition.model.test_id import TestId
+from audition.model.turns import in_turns
+from audition.python.text import fenced, split_lines
+from audition.sampling.budget import clipped, context_tokens
+from audition.sampling.context import set_up
+from audition.sampling.context.cases import cases_with_ids
+from audition.sampling.context.project import ProjectSources
+from audition.sampling.context.secrets import is_secret_file, redact
+from audition.sampling.keys import hide_model_key
+from audition.settings import Settings
+
+_REPLY_TOKENS = 1500
+_TESTS_SHOWN, _PLACES_SHOWN = 3, 5  # for each function
+_FORM = (
+    "Give each piece a code block of its own. It may hold whatever a test could: imports, several statements, a "
+    "subclass, a new Django model, a changed setting. It may use the module's names, and the names and fixtures of "
+    "the tests above. End it with the expression to compare. Give no results, assertions or comments."
+)
+
+
+def first(
+    briefs: Sequence[Brief], paths: Collection[str], read: Callable[[str], str | None], settings: Settings
+) -> Prompt:
+    budget, project = context_tokens(settings), ProjectSources((), paths, read)
+    cases = cases_with_ids(project, in_turns(brief.tests[:_TESTS_SHOWN] for brief in briefs))
+    tests = set_up.by_file(set_up.pieces_within(project, cases, budget // 4))
+    parts = [
+        *(part for brief in briefs for part in _versions(brief, budget // 2 // len(briefs))),
+        *(f"This is how the tests in {path} use it:\n{fenced(text)}" for path, text in tests.items()),
+        *_goals(briefs, paths),
+        "Write up to ten short pieces of Python that a real caller might run, and for which two of these versions may "
+        f"behave differently. Think of the side effects of the change, and of features used together. {_FORM}",
+    ]
+    return Prompt((_message("\n\n".join(parts), settings),), reply_tokens=_REPLY_TOKENS)
+
+
+def further(
+    earlier: Prompt,
+    reply: str,
+    outcomes: Mapping[str, str],
+    briefs: Sequence[Brief],
+    paths: Collection[str],
+    settings: Settings,
+) -> Prompt:
+    """Only the latest round stays in the conversation, so that it keeps within the model's room."""
+    room = context_tokens(settings) // 8
+    results = "\n".join(f"- `{code.splitlines()[-1].strip()}`: {said}" for code, said in outcomes.items())
+    parts = [f"Those were run:\n{clipped(results, room)}", *_goals(briefs, paths), f"Write other pieces. {_FORM}"]
+    turns = Message("assistant", clipped(reply, room)), _message("\n\n".join(parts), settings)
+    return replace(earlier, messages=(earlier.messages[0], *turns))
+
+
+def _versions(brief: Brief, room: int) -> Iterator[str]:
+    if is_secret_file(brief.target.path):
+        return
+    before, *others = (split_lines(redact(text)) for text in brief.versions)
+    diffs = list(filter(None, ("".join(list(difflib.unified_diff(before, after))[2:]) for after in others)))
+    share = room // (2 + len(diffs))
+    yield f"Here is {brief.target}:\n{fenced(clipped(''.join(before), 2 * share))}"
+    if diffs:
+        yield "\n".join(("It is changed like this:", *(fenced(clipped(diff, share), "diff") for diff in diffs)))
+
+
+def _goals(briefs: Sequence[Brief], paths: Collection[str]) -> Iterator[str]:
+    for brief in briefs:
+        if not brief.is_run:
+            yield f"No input has run {brief.target} yet."
+        may_quote_inputs = all(TestId.of(test).file in paths for test in brief.tests)  # they are the tests' own code
+        for place in brief.unreached[:_PLACES_SHOWN]:
+            way = f"with `{place.code}` {place.way}" if place.way else f"to `{place.code}`"
+            nearest = f" This came nearest:\n{fenced(place.nearest)}" if place.nearest and may_quote_inputs else ""
+            yield f"No input has got through {brief.target.name} {way} yet.{nearest}"
+
+
+def _message(text: str, settings: Settings) -> Message:
+    return Message("user", hide_model_key(redact(text).encode(errors="replace").decode(), settings))
