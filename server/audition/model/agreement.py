@@ -113,6 +113,7 @@ class Coverage(Value, frozen=True):
     key: str  # a digest of those versions, and of what was compared in them
     wanted: tuple[tuple[int, ...], ...]  # for each version, the numbers of the marks that are goals
     reached: tuple[tuple[int, ...], ...]
+    was_searched: bool  # inputs were varied too
 
 
 class Tried(Value, frozen=True):

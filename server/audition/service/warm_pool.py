@@ -6,6 +6,7 @@ import contextlib
 from audition.repo.git import Repository
 from audition.repo.revisions import Revisions
 from audition.repo.scratch import ScratchPool, open_pool
+from audition.service.checking.tested import Tested
 from audition.testing.cache import stamps
 from audition.testing.running.project import Project
 from audition.testing.running.runner import Runner
@@ -21,6 +22,7 @@ class TestProcesses:
         self._revisions: Revisions
         self._held = contextlib.AsyncExitStack()
         self._runner: Runner | None = None
+        self.last_tested: dict[tuple[str, str], Tested] = {}  # by run and candidate, for a `try` that goes on with it
 
     async def open(self, repo: Repository, head: str | None, limit_mb: int) -> None:
         self.pool = await self._held.enter_async_context(open_pool(repo, head, 1, limit_mb))
@@ -56,7 +58,7 @@ class TestProcesses:
             await self._held.aclose()
 
     async def _end_runner(self) -> None:
-        runner, self._runner = self._runner, None
+        runner, self._runner, self.last_tested = self._runner, None, {}
         if runner:
             await runner.close()
 

@@ -39,6 +39,7 @@ from audition.model.turns import in_turns
 _SEED_SECONDS = 1.0  # by the clock, for each pass over the seeds
 # For the user's own code and an earlier run's witnesses. One left untried would turn a known difference into "agree".
 _REQUIRED_SECONDS = 60.0
+_SUGGESTED_SECONDS = 10.0  # for all the code that a model or a report gives
 _EVERY_TEST_SECONDS = 5.0  # where no call is watched, so that a test which gets no turn is not compared at all
 _SHORT_TEST = 8  # steps. A longer test is varied only in parts
 _REPEATS_AFRESH = 12
@@ -177,8 +178,13 @@ class Explorer:
         found: dict[str, Entry] = {}
         ways = {code: [trial for trial in self._seeds.of_code(code) if trial.steps] for code in codes}
         while due := {code: trials.pop(0) for code, trials in ways.items() if trials}:
-            entries = await self._run(due.values(), source, again=True, seconds=_seconds_for(source))
-            by_trial = {entry.trial: entry for entry in entries}
+            # Its outcomes are shown, so they must not depend on what earlier trials have left in memory.
+            by_trial = {
+                trial: Entry(trial, source, is_invented=source is not Source.USER, needs_fresh_process=True)
+                for trial in due.values()
+            }
+            self._variations.tried.update(by_trial)
+            await self._run_entries(list(by_trial.values()), max(_seconds_for(source), _SUGGESTED_SECONDS))
             for code, entry in ((code, by_trial[trial]) for code, trial in due.items()):
                 if entry.has_what_it_needs:
                     found[code], ways[code] = entry, []
@@ -300,10 +306,13 @@ class Explorer:
             Entry(trial, source, is_invented=source is not Source.USER and not (is_as_tested and trial.in_test))
             for trial in new
         ]
-        await self._examiner.run(entries, 2 * seconds if source is Source.TESTS else seconds)
-        self._variations.tests_with_a_database.update(entry.trial.home for entry in entries if _uses_a_database(entry))
+        await self._run_entries(entries, 2 * seconds if source is Source.TESTS else seconds)
         self._variations.stay.measure(entries)
         return entries
+
+    async def _run_entries(self, entries: Sequence[Entry], seconds: float) -> None:
+        await self._examiner.run(entries, seconds)
+        self._variations.tests_with_a_database.update(entry.trial.home for entry in entries if _uses_a_database(entry))
 
     async def _judge(self, entries: Sequence[Entry], only_new: bool = False) -> None:
         for entry in entries:

@@ -26,6 +26,11 @@ class Plateau:
         """After this many quiet inputs, more are unlikely to show anything."""
         return _PATIENCE_WHILE_UNREACHED if any(self.goals.unreached) else _PATIENCE
 
+    def would_gain_from(self, entry: Entry) -> bool:
+        """Whether it set a mark that no compared input has."""
+        marks = zip(map(_marks_in, entry.runs[0]), self.goals.within, self.goals.reached, strict=False)
+        return any(its_own & within & ~reached for its_own, within, reached in marks)
+
     def add(self, entry: Entry, came_nearer: bool) -> None:
         """It is new if it set a mark for the first time, or a goal's for the first time with that kind of outcome.
 

@@ -21,7 +21,6 @@ from audition.service.answering.questions import ANY, NEITHER, Choice, Question
 from audition.service.answering.user_tests import Answered
 from audition.service.checking.answered import is_test_of
 from audition.service.checking.lineage import Lineage
-from audition.service.checking.lineage import Lineage
 from audition.service.checking.progress import Progress, Publish
 from audition.service.checkout import Checkout
 from audition.service.edited import edited_since

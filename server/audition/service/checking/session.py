@@ -78,10 +78,24 @@ class Session:
         if twin:
             tested = dataclasses.replace(await asyncio.shield(twin), change=change)
         elif change.candidate.review:
-            tested = await with_callers(await self._suite.test(change), self.checker.planner.maps)
+            tested = await self._with_the_suite(change)
         else:
             tested = await self._with_relevant_tests(change)
         self._publish(tested)
+        return tested
+
+    async def _with_the_suite(self, change: Change) -> Tested:
+        """A `try` leaves its run's verdicts as they are, and needs only to know which tests reach what."""
+        processes, run, lineage = self.workspace.processes, self.progress.run, self.progress.lineage
+        if lineage.is_for_tries and lineage.parent:
+            key = lineage.parent.id, change.id
+            if (known := processes.last_tested.get(key)) and known.change.trees == change.trees:
+                return known
+        else:
+            key = run.id, change.id
+        tested = await with_callers(await self._suite.test(change), self.checker.planner.maps)
+        of_this_run = {other: each for other, each in processes.last_tested.items() if other[0] == key[0]}
+        processes.last_tested = of_this_run | {key: tested}
         return tested
 
     async def _with_relevant_tests(self, change: Change) -> Tested:

@@ -49,7 +49,8 @@ class Evidence:
         try:
             seen = self.observation()
             if self.reach and seen.inputs:
-                seen = replace(seen, unreached=self.reach.unreached(), coverage=self.reach.coverage())
+                coverage = self.reach.coverage(bool(self.explorer and self.explorer.has_compared_a_variation))
+                seen = replace(seen, unreached=self.reach.unreached(), coverage=coverage)
         except Exception as error:  # in wording what was found
             self.note_fault(error)
             seen = Observation(obstacle=self.obstacle)

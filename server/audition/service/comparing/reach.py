@@ -26,6 +26,7 @@ class Reach:
     ) -> None:
         """`changed` names values outside functions. `reached` has the marks that any compared input has set."""
         self._code, self._functions, self._key = code, code.used_by(targets), key
+        self.was_searched = False  # before this comparison
         self._statements = [[each for each in own if each.function in self._functions] for own in code.statements]
         possible, readers = self._possible(), self._readers_of(changed_values)
         reading = code.where(lambda mark: mark.statement.node in readers)
@@ -55,13 +56,14 @@ class Reach:
             )
         return {version: places for version, places in found.items() if places}
 
-    def coverage(self) -> Coverage:
+    def coverage(self, was_searched: bool) -> Coverage:
         goals = self.goals
-        reached = map(operator.and_, goals.reached, goals.within)
-        return Coverage(self._key, tuple(map(_numbers_in, goals.wanted)), tuple(map(_numbers_in, reached)))
+        reached = tuple(map(_numbers_in, map(operator.and_, goals.reached, goals.within)))
+        return Coverage(self._key, tuple(map(_numbers_in, goals.wanted)), reached, was_searched or self.was_searched)
 
     def go_on_from(self, earlier: Iterable[Coverage]) -> None:
         for coverage in (each for each in earlier if each.key == self._key):
+            self.was_searched = coverage.was_searched
             for version, (wanted, reached) in enumerate(zip(coverage.wanted, coverage.reached, strict=True)):
                 self.goals.wanted[version] |= sum(1 << 8 * number for number in wanted)
                 self.goals.reached[version] |= sum(1 << 8 * number for number in reached)

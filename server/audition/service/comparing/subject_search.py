@@ -197,7 +197,7 @@ class SubjectSearch:
             evidence.unfinished, self.is_over = None, True
             return
         await self._prepare()
-        if self._plan.is_only_for_tries and not await self._is_reached_by_a_try():
+        if self._plan.is_only_for_tries and not await self._does_a_try_add_anything():
             self.is_over = True
             return
         await self._begin()
@@ -264,8 +264,12 @@ class SubjectSearch:
         )
         evidence.explorer, evidence.imports, self.has_begun = explorer, ready["imports"], True
 
-    async def _is_reached_by_a_try(self) -> bool:
-        return any(entry.reaches for entry in await self._run_the_users_code())
+    async def _does_a_try_add_anything(self) -> bool:
+        """Code that shows no difference on a way that a search has taken already is not worth varying."""
+        reach = self._shared.versions.reach_of(self._compared.targets)
+        reaching = [entry for entry in await self._run_the_users_code() if entry.reaches]
+        is_new = (entry.differs or entry.was_stopped or self._plateau.would_gain_from(entry) for entry in reaching)
+        return any(is_new) if reach.was_searched else bool(reaching)
 
     async def _run_the_users_code(self) -> list[Entry]:
         entries = await self._run_code(self._plan.tries, Source.USER)
