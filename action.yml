@@ -79,6 +79,13 @@ runs:
         head=$(of_the_head sha) fork=$(of_the_head clone_url)
         git cat-file -e "$head^{commit}" 2>/dev/null || head=HEAD
 
+        "$RUNNER_TEMP/audition/bin/python" -I -c '
+        import json, os, sys
+        event = json.load(open(path, "rb")) if (path := os.environ.get("GITHUB_EVENT_PATH")) else {}
+        text = "\n\n".join(event.get("pull_request", {}).get(part) or "" for part in ("title", "body"))
+        sys.stdout.buffer.write(text[:50_000].encode(errors="replace"))' >"$RUNNER_TEMP/audition/intent"
+        options+=(--intent "@$RUNNER_TEMP/audition/intent")
+
         # Progress and errors quote the project, so the runner takes no command until they are over.
         token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$token"

@@ -1,18 +1,21 @@
 """Which passing candidate to recommend, and which failing one came closest."""
 
+from audition.model.agreement import Agreement
 from audition.model.run import Candidate, Run
 
 RULE = (
     "passed and not unchanged; the latest revision that the user asked for first; "
-    "then like the current function, if that passes and no instruction was given; "
-    "then the largest group; then, with no instruction, the fewest differences from the current function; "
+    "then unlike the current function on the intent's code; "
+    "then like the current function, if that passes and no instruction or intent was given; "
+    "then the largest group; then, with neither of those, the fewest differences from the current function; "
     "then the earliest"
 )
 
 
 REVIEW_RULE = (
-    "passed; then nothing left to decide; then the fewest failures in the others' new tests; "
-    "then the largest group; then the earliest"
+    "passed; then unlike the base on the intent's code; then as the intent asks, in a model's opinion; "
+    "then nothing left to decide, if no intent was given; then the fewest failures in the others' new tests; "
+    "then the most outcomes shared with others; then the largest group; then nothing left to decide; then the earliest"
 )
 
 
@@ -24,19 +27,34 @@ def recommend(run: Run) -> str | None:
         group = agreement.groups.get(name, ()) if agreement else ()
         if review := candidate.review:
             failed = sum(total - passed for passed, total in review.on_others_tests.values())
-            return not review.is_clear(strict=False), failed, -len(group)
-        differences = () if run.instruction else run.differences_of(candidate)
+            needs_a_decision = not review.is_clear(strict=False)
+            # Where a change of behaviour is asked for, the attempt that changes nothing has the least to decide.
+            is_suspect = needs_a_decision and not run.request.intent
+            likeness = -_shared_outcomes(agreement, candidate), -len(group)
+            return *_against_the_intent(candidate), is_suspect, failed, *likeness, needs_a_decision
+        differences = () if run.instruction or run.intent else run.differences_of(candidate)
         grave = sum(not difference.is_minor for difference in differences)
         changes = (bool(grave), bool(differences)) if run.keeps_behaviour else (False, False)
         # One difference stands for all the calls that have its cause, so the questions show which one reaches further.
         questions = agreement.disagreements if agreement and differences else ()
         departures = sum(asked.current not in (None, asked.results.get(name)) for asked in questions)
-        return *changes, -len(group), grave, departures, len(differences)
+        return candidate.misses_the_intent, *changes, -len(group), grave, departures, len(differences)
 
     eligible = [candidate for candidate in run.passing if candidate.review or not candidate.unchanged]
     refined = [candidate for candidate in eligible if candidate.origin.words]
     best = min(refined[-1:] or eligible, key=rank, default=None)
     return best.id if best else None
+
+
+def _against_the_intent(candidate: Candidate) -> tuple[int, ...]:
+    opinions = [found.is_asked_for for found in candidate.review.differences] if candidate.review else []
+    return candidate.misses_the_intent, True not in opinions, opinions.count(False)
+
+
+def _shared_outcomes(agreement: Agreement | None, candidate: Candidate) -> int:
+    """Right attempts that differ in some detail are groups of one, and still side with each other in most questions."""
+    sides = (side for question in agreement.disagreements for side in agreement.split(question)) if agreement else ()
+    return sum(len(side) - 1 for side in sides if candidate.id in side)
 
 
 def most_promising(run: Run) -> list[Candidate]:

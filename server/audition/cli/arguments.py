@@ -61,7 +61,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--candidates", metavar="FILE", type=Path, help='check these replies instead: JSON Lines of {"text": ...}'
     )
 
-    review = command("review", "cli.review:review", "show what a change does to behaviour, with no model", tests=True)
+    review = command(
+        "review", "cli.review:review", "show what a change does to behaviour; it needs no model", tests=True
+    )
     review.add_argument(
         "sources",
         metavar="SOURCE",
@@ -185,6 +187,7 @@ def _model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _search_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--intent", metavar="TEXT", help="what the change is for, such as a bug report; or @FILE")
     parser.add_argument(
         "--try", dest="tries", metavar="CODE", action="append", default=[], help="compare the versions on this too"
     )

@@ -34,7 +34,7 @@ async def hook(_: Namespace) -> int:
                 if event.is_stop and is_first_stop(repo, event.session):
                     reply.to_user.append(f"{_NOT_REVIEWED} {repo.root} has no commit to compare with.")
             elif event.is_start:
-                await turn.begin(event.is_prompt)
+                await turn.begin(event.is_prompt, event.prompt or "")
             else:
                 await _stop(turn, event, reply, deadline)
                 turn.keep(is_at_work=event.work_goes_on)  # only now: a hook that is killed leaves the turn open
@@ -102,7 +102,7 @@ async def _review(turn: Turn, base: str, now: Frozen, event: Event, reply: Reply
 
     checkout = await Checkout.open(turn.repo.root)
     reply.to_user += checkout.notices
-    run = await review_since(checkout, base)
+    run = await review_since(checkout, base, turn.memory.request)
     found = findings.findings(run)
     new = [item for key, item in found.items() if key not in turn.memory.told]
     to_agent = [item for item in new if turn.can_be_sent_back and findings.may_be_the_agents(run, item)]

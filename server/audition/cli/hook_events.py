@@ -20,6 +20,7 @@ class Event(Value, frozen=True):
     hook_event_name: str = "Stop"
     session_id: str | None = None
     cwd: str | None = None
+    prompt: str | None = None
     stop_hook_active: bool = False
     source: str | None = None  # why a session starts
     background_tasks: tuple[_BackgroundTask, ...] = ()  # only Claude Code sends these

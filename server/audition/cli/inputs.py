@@ -15,14 +15,14 @@ from audition import settings
 from audition.errors import Refusal
 from audition.model import Value
 from audition.model.code import Target
-from audition.model.run import Request, Run
+from audition.model.run import Request, Run, checked_intent
 from audition.model.samples import Reply
 from audition.present.escape import one_line
 from audition.present.terminal import warn
 from audition.python.calls import code_to_try
 from audition.service import targets
 from audition.service.checkout import Checkout
-from audition.service.rows import read_rows
+from audition.service.rows import read_rows, read_text
 from audition.service.warm_pool import WarmPool
 from audition.settings import MAX_SAMPLES, Settings, SettingsFor
 
@@ -94,7 +94,12 @@ def request_from(checkout: Checkout, arguments: Namespace) -> Request:
         must_pass=tuple(getattr(arguments, "must_pass", ())),
         tries=tuple(map(code_to_try, getattr(arguments, "tries", ()))),
         agent=calling_agent(),
+        intent=_intent(getattr(arguments, "intent", None)),
     )
+
+
+def _intent(given: str | None) -> str | None:
+    return checked_intent(read_text(Path(given[1:]), _MAX_FILE_BYTES) if given and given.startswith("@") else given)
 
 
 def settings_under(arguments: Namespace) -> SettingsFor:

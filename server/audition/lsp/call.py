@@ -17,7 +17,7 @@ from audition.lsp.session import Session
 from audition.lsp.state import Subject
 from audition.model import Value
 from audition.model.code import Scope, Target
-from audition.model.run import Candidate, Request, Run
+from audition.model.run import Candidate, Request, Run, checked_intent
 from audition.python.locate import Function
 from audition.service.checkout import Checkout
 from audition.service.runs.spec import RunSpec
@@ -45,6 +45,7 @@ class Argument(Value, frozen=True, rename="camel", omit_defaults=True):
     run: str | None = None
     candidate: str | None = None
     instruction: str | None = None
+    intent: str | None = None
     commit: bool = True
     message: str | None = None
     with_new_tests: bool = False  # also commit its uncommitted tests, but no other edit in their files
@@ -184,7 +185,8 @@ class Call:
         """A request for a run, from the buffers and settings as they are now."""
         checkout = await self.session.checkout(self.path)
         settings, warnings = await self.settings(checkout)
-        request = Request(self.argument.instruction, must_pass=self.argument.must_pass)
+        intent = checked_intent(self.argument.intent)
+        request = Request(self.argument.instruction, must_pass=self.argument.must_pass, intent=intent)
         # Samplers are kept by their settings, so get it before the scope is replaced, or the model would be reloaded.
         sampler = await self.session.sampler(settings, self.state)
         settings = replace(settings, scope=scope or settings.scope)

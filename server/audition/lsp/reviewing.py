@@ -12,7 +12,7 @@ from audition.lsp.names import Name
 from audition.lsp.state import Failure, Subject
 from audition.lsp.watching import watching
 from audition.model.review import ReviewRequest
-from audition.model.run import Request, Run, State
+from audition.model.run import Request, Run, State, checked_intent
 from audition.present import reviews
 from audition.present.page import Look
 from audition.present.pages import page_of
@@ -79,5 +79,6 @@ async def _review(call: Call, is_asked_for: bool) -> Run:
     settings_for = await call.session.settings_under(call.state.uri)
     checkout = await call.session.checkout(call.path)
     sources = ReviewRequest(call.argument.sources, str(checkout.root), call.argument.base)
+    request = Request(intent=checked_intent(call.argument.intent))
     async with watching(call, is_asked_for) as publish:
-        return await service.review(service.ReviewSpec(checkout.refreshed(), sources, Request(), settings_for), publish)
+        return await service.review(service.ReviewSpec(checkout.refreshed(), sources, request, settings_for), publish)

@@ -14,7 +14,7 @@ from audition.mcp.replies import Reply, page_of
 from audition.model import samples
 from audition.model.code import Scope
 from audition.model.review import ReviewRequest
-from audition.model.run import Request, Run
+from audition.model.run import Request, Run, checked_intent
 from audition.present import agents, commits
 from audition.present.document import candidate_document, run_document
 from audition.present.tries import WHAT_IT_MAY_HOLD
@@ -42,6 +42,9 @@ Tries = Annotated[
     tuple[str, ...],
     Field(validation_alias="try", description="Python code on which to compare the versions as well."),
 ]
+Intent = Annotated[
+    str | None, Field(description="What the change is for: the user's request or the bug report, with its code.")
+]
 Budget = Annotated[
     float | None, Field(ge=0, description="Search harder for differences, for up to this many seconds in all.")
 ]
@@ -59,6 +62,7 @@ class Tools:
         ] = (),
         base: Annotated[str | None, Field(description="Compare with the merge base of this. Default: HEAD.")] = None,
         tries: Tries = (),
+        intent: Intent = None,
         budget_seconds: Budget = None,
         folder: Folder = None,
     ) -> CallToolResult:
@@ -68,7 +72,7 @@ class Tools:
 
         async def job(call: Call) -> Reply:
             checkout = call.checkout
-            request = Request(tries=tuple(map(code_to_try, tries)), agent=agent_of(context))
+            request = _request(tries, intent, agent_of(context))
             wanted = ReviewRequest(sources, str(call.folder), base)
             settings_for = functools.partial(settings.load, flags={"budget_seconds": budget_seconds})
             spec = reviewing.ReviewSpec(checkout, wanted, request, settings_for)
@@ -89,6 +93,7 @@ class Tools:
         scope: Annotated[Scope | None, Field(description="How much a version may change. Default: body.")] = None,
         must_pass: Annotated[tuple[str, ...], Field(description="Tests or test files that count in any case.")] = (),
         tries: Tries = (),
+        intent: Intent = None,
         budget_seconds: Budget = None,
         folder: Folder = None,
     ) -> CallToolResult:
@@ -101,7 +106,7 @@ class Tools:
             if holding.root != checkout.root:
                 raise Refusal(f"{target} is in another checkout. Give folder={holding.root}.")
             chosen, warnings = _settings(checkout, found[0].path, scope=scope, budget_seconds=budget_seconds)
-            request = Request(must_pass=must_pass, tries=tuple(map(code_to_try, tries)), agent=agent)
+            request = _request(tries, intent, agent, must_pass)
             replies = [samples.Reply(text, model=f"{agent} (an agent)") for text in candidates]
             spec = RunSpec(checkout, found, request, chosen, replies, warnings)
             return await _about(checkout, await generate(spec, call.publish))
@@ -211,6 +216,11 @@ class Tools:
 
     async def aclose(self) -> None:
         await self._calls.aclose()
+
+
+def _request(tries: tuple[str, ...], intent: str | None, agent: str, must_pass: tuple[str, ...] = ()) -> Request:
+    codes = tuple(map(code_to_try, tries))
+    return Request(must_pass=must_pass, tries=codes, agent=agent, intent=checked_intent(intent))
 
 
 def _settings(checkout: Checkout, path: str, **arguments: object) -> tuple[Settings, tuple[str, ...]]:

@@ -84,6 +84,7 @@ class Difference(Value, frozen=True):
     is_waived: bool = False  # someone said that it does not matter
     checks: dict[str, Check] = {}  # by CURRENT and CANDIDATE, for the outcomes that can be written as a test
     legend: tuple[str, ...] = ()  # what each name in the call is
+    is_asked_for: bool | None = None  # by the intent, in a model's opinion
 
     @property
     def is_unexplained(self) -> bool:
@@ -123,6 +124,8 @@ class Tried(Value, frozen=True):
     candidate: str | None = None  # None where it did not run
     current: str | None = None
     why_not: str | None = None  # why this compares nothing of the change
+    is_from_intent: bool = False  # it comes from the text that says what the change is for
+    is_like_current: bool = False  # it runs the changed functions, and all that it gives and leaves is the same
 
 
 class Agreement(Value, frozen=True):

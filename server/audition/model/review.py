@@ -42,6 +42,7 @@ class Baseline(Value, frozen=True):
     commit: str
     head: str  # as it was then
     path: str  # a changed file, whose folder decides the settings and the interpreter
+    messages: str = ""  # of the reviewed commits
 
     @property
     def is_start_of_turn(self) -> bool:

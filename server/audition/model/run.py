@@ -11,6 +11,8 @@ from audition.model.code import Dropped, FileEdit, Impact, Scope, Target
 from audition.model.review import Baseline, Review
 from audition.model.samples import Activity, Prompt, Reply
 
+MAX_INTENT = 50_000  # characters
+
 
 class Request(Value, frozen=True):
     """What the user asked for, beyond the settings."""
@@ -23,6 +25,7 @@ class Request(Value, frozen=True):
     must_pass: tuple[str, ...] = ()  # tests, classes or files that count whether or not they reach a target
     tries: tuple[str, ...] = ()  # code on which the versions are to be compared as well
     agent: str | None = None  # the coding agent that asked; None for a person
+    intent: str | None = None  # what the change is for: a bug report, a pull request's text, the user's request
 
 
 class LearnedTest(Value, frozen=True):
@@ -79,6 +82,12 @@ class Candidate(Value, frozen=True):
         return self.origin.reply.error is not None
 
     @property
+    def misses_the_intent(self) -> bool:
+        """Whether some of the intent's code runs it, and it behaves like the base on all such code."""
+        telling = [each for each in self.tried if each.is_from_intent and (each.is_like_current or not each.why_not)]
+        return bool(telling) and all(each.is_like_current for each in telling)
+
+    @property
     def unchanged(self) -> bool:
         """Whether it only repeats the current code, but for comments and formatting."""
         return bool(self.edits) and self.impact == Impact()
@@ -88,6 +97,12 @@ class State(StrEnum):
     RUNNING = "running"
     DONE = "done"
     CANCELLED = "cancelled"
+
+
+def checked_intent(text: str | None) -> str | None:
+    if text and len(text) > MAX_INTENT:
+        raise Refusal(f"The intent is {len(text):,} characters long. Cut it down to {MAX_INTENT:,}.")
+    return (text or "").strip() or None
 
 
 def new_run_id() -> str:
@@ -160,9 +175,13 @@ class Run(Value, frozen=True):
         return "\n".join(filter(None, (*self.comments, self.request.instruction))) or None
 
     @property
+    def intent(self) -> str | None:
+        return self.request.intent or (self.baseline.messages if self.baseline else None) or None
+
+    @property
     def keeps_behaviour(self) -> bool:
         """Whether nobody asked for a change of behaviour, either in words or with a failing test."""
-        return bool(self.current and self.current.verdict is Verdict.PASSED and not self.instruction)
+        return bool(self.current and self.current.verdict is Verdict.PASSED and not (self.instruction or self.intent))
 
     @property
     def samples(self) -> tuple[Candidate, ...]:

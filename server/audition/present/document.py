@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from audition.model import estimates
-from audition.model.agreement import Agreement, Difference
+from audition.model.agreement import Agreement, Difference, Tried
 from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.code import Impact
 from audition.model.review import ReviewedFunction
@@ -92,6 +92,7 @@ def difference_document(difference: Difference) -> dict[str, object]:
         "current": difference.current,
         "candidate": difference.candidate,
         "legend": difference.legend,
+        "asked_for": difference.is_asked_for,
     }
 
 
@@ -141,12 +142,14 @@ def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
         "dropped": list(map(words.dropped, candidate.dropped)),
         "unchanged": candidate.unchanged,
         "differs_from_current": list(map(difference_document, run.differences_of(candidate))),
-        "tried": [
-            {"call": each.call, "current": each.current, "candidate": each.candidate, "not_compared": each.why_not}
-            for each in candidate.tried
-        ],
+        "tried": [_tried(each) for each in candidate.tried if not each.is_from_intent],
+        "on_intent": [_tried(each) for each in candidate.tried if each.is_from_intent],
         **_reviewed(run, candidate),
     }
+
+
+def _tried(tried: Tried) -> dict[str, object]:
+    return {"call": tried.call, "current": tried.current, "candidate": tried.candidate, "not_compared": tried.why_not}
 
 
 def _stats(run: Run) -> dict[str, object]:

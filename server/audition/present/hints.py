@@ -8,6 +8,7 @@ from audition.model.code import Scope
 from audition.model.run import Run, State
 from audition.model.test_id import TestId
 from audition.present import unreached
+from audition.present.escape import quoted
 from audition.present.failures import failed_by_all
 from audition.present.problems import said
 from audition.present.words import counted, dropped, some
@@ -28,6 +29,7 @@ def notes(run: Run, in_terminal: bool = True) -> list[str]:
     return [
         *run.notices,
         *_about_reviews(run),
+        *_about_the_intent(run),
         *_about_target(run),
         *_about_scope(run, in_terminal),
         *_about_tests(run, in_terminal),
@@ -52,6 +54,14 @@ def _about_reviews(run: Run) -> Iterator[str]:
             said_of_it.append(f"Failed once, but not when run again: {some(review.flaky)}.")
         whose = f"{candidate.id}: " if len(run.candidates) > 1 else ""
         yield from (whose + sentence for sentence in said_of_it)
+
+
+def _about_the_intent(run: Run) -> Iterator[str]:
+    if missing := [candidate for candidate in run.passing if candidate.misses_the_intent]:
+        tried = next(each for each in missing[0].tried if each.is_from_intent and each.is_like_current)
+        who = some([candidate.id for candidate in missing]) if len(run.candidates) > 1 else "The change"
+        example = f"{quoted(tried.call.splitlines()[-1].strip(), 100)}: {quoted(tried.candidate or '', 100)}"
+        yield f"{who} made no difference to the code in its intent. Before and after, {example}."
 
 
 def _about_target(run: Run) -> Iterator[str]:

@@ -115,6 +115,9 @@ def comparison_of(item: Item, answerable: Run | None = None) -> Comparison:
     steps = {step.answer: step for step in (answers(answerable, item) if answerable else ())}
     sides = tuple(replace(side, choose=steps.pop(side.label, None)) for side in _sides(difference))
     remarks = list(difference.legend)
+    if difference.is_asked_for is not None:
+        asks = "asks" if difference.is_asked_for else "does not ask"
+        remarks.append(f"In the model's opinion, the intent {asks} for this.")
     if difference.is_open and not difference.checks:
         remarks.append("Audition cannot write this as a test.")
     return Comparison(

@@ -28,18 +28,25 @@ _FORM = (
 
 
 def first(
-    briefs: Sequence[Brief], paths: Collection[str], read: Callable[[str], str | None], settings: Settings
+    briefs: Sequence[Brief],
+    intent: str | None,
+    paths: Collection[str],
+    read: Callable[[str], str | None],
+    settings: Settings,
 ) -> Prompt:
     budget, project = context_tokens(settings), ProjectSources((), paths, read)
     cases = cases_with_ids(project, in_turns(brief.tests[:_TESTS_SHOWN] for brief in briefs))
     tests = set_up.by_file(set_up.pieces_within(project, cases, budget // 4))
     parts = [
-        *(part for brief in briefs for part in _versions(brief, budget // 2 // len(briefs))),
+        *(part for brief in briefs for part in _versions(brief, budget * 2 // 5 // len(briefs))),
         *(f"This is how the tests in {path} use it:\n{fenced(text)}" for path, text in tests.items()),
         *_goals(briefs, paths),
         "Write up to ten short pieces of Python that a real caller might run, and for which two of these versions may "
         f"behave differently. Think of the side effects of the change, and of features used together. {_FORM}",
     ]
+    if intent:
+        parts.insert(0, f"A change is meant to do this:\n{fenced(clipped(intent, budget // 5), '')}")
+        parts.append("Make the first piece one on which the old code does what that text wants changed.")
     return Prompt((_message("\n\n".join(parts), settings),), reply_tokens=_REPLY_TOKENS)
 
 

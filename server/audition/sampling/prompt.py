@@ -67,6 +67,8 @@ def revision_prompt(inputs: PromptInputs, settings: Settings, attempt: Attempt, 
 def _task(inputs: PromptInputs, settings: Settings, budget: int, remarks: Sequence[str]) -> Prompt:
     targets, is_embedded = inputs.targets, settings.provider == "embedded"
     closing = []
+    if inputs.request.intent:
+        closing.append("The change is for this:\n" + fenced(clipped(inputs.request.intent, budget // 4), ""))
     if inputs.request.examples:
         closing.append("These must be true:\n" + fenced("\n".join(inputs.request.examples)))
     closing += filter(None, [*remarks, inputs.instruction, wording.reply_format(targets, inputs.scope, is_embedded)])

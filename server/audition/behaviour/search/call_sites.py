@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
@@ -28,6 +29,17 @@ class CallSites:
             codes = dict.fromkeys(filter(None, map(_call_that_begins, islice(in_turns(by_file), _MOST_CALLS))))
             self._found[name] = [call for code in codes if (call := _parsed(self._hide(code)))]
         return self._found[name]
+
+    def import_of(self, name: str) -> str | None:
+        """The import by which the most files get this name."""
+        if not name.isidentifier():
+            return None
+        listed = rf"(?:\((?:[^)]*[\s,])?|(?:[^\n(#]*[ ,])?)(?<!as ){name}\b(?! as )"
+        pattern = re.compile(rf"^(?:from (\w[\w.]*) import {listed}|import {name}$)", re.M)
+        modules = Counter(found[1] for text in self._texts if name in text and (found := pattern.search(text)))
+        for module, _ in modules.most_common(1):
+            return f"from {module} import {name}" if module else f"import {name}"
+        return None
 
     def as_steps(self, callee: str) -> list[str]:
         """`callee` is the start of a place, and so may be no name."""

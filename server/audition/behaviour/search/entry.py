@@ -119,18 +119,27 @@ class Entry:
     @property
     def has_what_it_needs(self) -> bool:
         """Whether running it elsewhere, with other names and fixtures, would be of no use."""
-        return bool(self.first) and (not self.raises or (self.reaches and not self._fails_before_it_reaches))
+        return bool(self.first) and (
+            not self.raises or (self.reaches and not (self.crash or self._fails_before_it_reaches))
+        )
 
     @property
     def _fails_before_it_reaches(self) -> bool:
         seen = self.first[-1]
         earlier = (seen["outcome"][str(step)] for step in range(min(seen["reaching"], default=0)))
-        return bool(self.crash) or any(kind_of(view).startswith("raises") for view in earlier)
+        return any(kind_of(view).startswith("raises") for view in earlier)
 
     @property
     def outcomes_in_words(self) -> list[str | None]:
         """For each version, what its last step gives; or its first error, from which the rest most likely follows."""
         return [seen and _in_words(self.trial.steps, seen["outcome"]) for seen in self.runs[0]]
+
+    @property
+    def like_the_first(self) -> list[bool]:
+        """For each version, whether it gives and leaves just what the first does. False where that shows nothing."""
+        first = self.runs[0][0]
+        is_telling = first is not None and self.reaches and not self._fails_before_it_reaches
+        return [bool(is_telling and first and seen and seen["outcome"] == first["outcome"]) for seen in self.runs[0]]
 
     @property
     def why_not_compared(self) -> str | None:

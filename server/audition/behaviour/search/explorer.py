@@ -174,9 +174,10 @@ class Explorer:
         return await self._run(in_turns(parts), Source.SEARCH, again=True)
 
     async def run_code(self, codes: Iterable[str], source: Source) -> dict[str, Entry]:
-        """Run each where it works, or else where it was first tried. Nothing is judged yet."""
+        """Run each where it works, or else where it got furthest. Nothing is judged yet."""
         found: dict[str, Entry] = {}
-        ways = {code: [trial for trial in self._seeds.of_code(code) if trial.steps] for code in codes}
+        import_of = self._nearby.call_sites.import_of
+        ways = {code: [trial for trial in self._seeds.of_code(code, import_of) if trial.steps] for code in codes}
         while due := {code: trials.pop(0) for code, trials in ways.items() if trials}:
             # Its outcomes are shown, so they must not depend on what earlier trials have left in memory.
             by_trial = {
@@ -188,7 +189,8 @@ class Explorer:
             for code, entry in ((code, by_trial[trial]) for code, trial in due.items()):
                 if entry.has_what_it_needs:
                     found[code], ways[code] = entry, []
-                found.setdefault(code, entry)
+                elif code not in found or entry.reaches > found[code].reaches:
+                    found[code] = entry
         return found
 
     async def try_these(self, trials: Iterable[Trial], source: Source) -> None:

@@ -8,7 +8,7 @@ import doctest
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 
 from audition.behaviour import steps as program
 from audition.behaviour.compared import Compared, decorators, parameters
@@ -66,8 +66,11 @@ class Seeds:
                 found.append(Trial((*call["imports"], *steps), call["function"].partition("::")[0]))
         return found
 
-    def of_code(self, code: str) -> list[Trial]:
-        """The ways to run code that a person or a model gives, the likeliest first. Raises SyntaxError."""
+    def of_code(self, code: str, import_of: Callable[[str], str | None] = lambda name: None) -> list[Trial]:
+        """The ways to run code that a person or a model gives, the likeliest first. Raises SyntaxError.
+
+        Such code often leaves its imports out. `import_of` supplies one for a name that the compared modules lack.
+        """
         statements: Sequence[ast.stmt] = parse(code).body
         if self.ready["database_library"] == "django":
             statements = with_room_for_models(statements)
@@ -77,6 +80,8 @@ class Seeds:
         home = next(iter(homes), "")
         imports = self.ready["imports"].get(home, {})
         lacking = unknown - imports.keys()
+        fixtures = {name for test in self._tests for name in self._fixtures_of(test)}
+        steps = (*filter(None, map(import_of, sorted(lacking - fixtures))), *steps)
 
         def in_place_of(test: str) -> Trial:
             needed = sorted(imports[name] for name in unknown - self._fixtures_of(test) if name in imports)

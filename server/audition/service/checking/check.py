@@ -10,6 +10,7 @@ from audition.model.run import Run, State
 from audition.sampling.sampler import Sampler
 from audition.service.checking.examined.functions import with_account_of_functions
 from audition.service.checking.intent import with_intent
+from audition.service.checking.opinions import add_opinions
 from audition.service.checking.progress import Progress
 from audition.service.checking.reuse import inherited_comparison
 from audition.service.checking.session import Session
@@ -40,23 +41,27 @@ async def check(
     tested = await session.against_each_other()
     if _is_usable_uncompared(progress.run):
         progress.state_if_cancelled = State.DONE
-    comparison = await _compare(session, tested, model)
-    await _attribute(session.runner, tested, comparison, progress)
-
-
-async def _compare(session: Session, tested: Sequence[Tested], model: RunSpec | None) -> Comparison:
-    progress, lineage = session.progress, session.progress.lineage
     async with _suggestions(session, model) as suggestions:
-        comparison = inherited_comparison(lineage, progress.run, tested) or await compare(
-            session.runner,
-            progress.run,
-            tested,
-            lambda so_far: _show(so_far, progress),
-            watched=session.first_passes.watched if session.first_passes else {},
-            lineage=lineage,
-            suggestions=suggestions,
-            is_wanted=model is None or model.compare,
-        )
+        comparison = await _compare(session, tested, suggestions, is_wanted=model is None or model.compare)
+        await _attribute(session.runner, tested, comparison, progress)
+        if suggestions and progress.run.is_review:
+            await add_opinions(progress, suggestions)
+
+
+async def _compare(
+    session: Session, tested: Sequence[Tested], suggestions: Suggestions | None, is_wanted: bool
+) -> Comparison:
+    progress, lineage = session.progress, session.progress.lineage
+    comparison = inherited_comparison(lineage, progress.run, tested) or await compare(
+        session.runner,
+        progress.run,
+        tested,
+        lambda so_far: _show(so_far, progress),
+        watched=session.first_passes.watched if session.first_passes else {},
+        lineage=lineage,
+        suggestions=suggestions,
+        is_wanted=is_wanted,
+    )
     _show(comparison, progress)
     return comparison
 
@@ -71,10 +76,10 @@ async def _suggestions(session: Session, model: RunSpec | None) -> AsyncIterator
         yield None
     elif model is None and settings.review_with_model:
         async with Sampler(settings) as sampler:
-            yield Suggestions(sampler, *files, is_wanted=True)
+            yield Suggestions(sampler, *files, is_wanted=True, intent=session.progress.run.intent)
     # The embedded model would take the cores that the search needs, for longer than the search lasts.
     elif model and isinstance(model.source, Sampler) and settings.provider != "embedded":
-        yield Suggestions(model.source, *files, is_wanted=False)
+        yield Suggestions(model.source, *files, is_wanted=False, intent=session.progress.run.intent)
     else:
         yield None
 

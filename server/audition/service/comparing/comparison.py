@@ -17,6 +17,8 @@ from audition.model.review import ReviewedFunction
 from audition.model.run import Run
 from audition.model.samples import Activity
 from audition.model.turns import in_turns
+from audition.python.reported_code import pieces_in
+from audition.sampling.context.secrets import redact
 from audition.service.checking.lineage import Lineage
 from audition.service.checking.tested import Tested
 from audition.service.comparing.budget import Budget
@@ -80,6 +82,7 @@ async def compare(
         budget,
         no_search,
         tries=run.request.tries,
+        reported=_code_in(run.intent) if run.intent and not (no_search or lineage.is_for_tries) else (),
         witnesses=lineage.witnesses if may_invent(runner) and not is_only_for_tries else (),
         suggestions=suggestions,
         seed=lineage.seed,
@@ -96,6 +99,11 @@ async def compare(
         observed = await side_by_side(runner, lineup, replace(plan, share=share), note, known.doing)
         known.note_the_end(places, lineup, observed)
     return known.at_the_end()
+
+
+def _code_in(intent: str) -> list[str]:
+    """A witness goes into tests and records, so it must not hold a key that someone pasted into a report."""
+    return pieces_in(redact(intent))
 
 
 class _Known:
@@ -162,8 +170,14 @@ class _Known:
                 fixed += (test for test in on_base.broken if report.ended(test) is Ending.PASSED)
 
     def _by_place(self, outcomes: Outcomes, places: Places) -> Outcomes:
-        known = dict(zip(places, outcomes.by_version, strict=False))
-        return replace(outcomes, by_version=[known.get(place) for place in range(len(self._programs) + 1)])
+        words = dict(zip(places, outcomes.by_version, strict=False))
+        alike = dict(zip(places, outcomes.like_the_first, strict=False))
+        every_place, has_base = range(len(self._programs) + 1), BASE in places and not self._run.stub
+        return replace(
+            outcomes,
+            by_version=[words.get(place) for place in every_place],
+            like_the_first=[has_base and alike.get(place, False) for place in every_place],
+        )
 
     def at_the_end(self) -> Comparison:
         if self._run.is_review:
@@ -177,7 +191,8 @@ class _Known:
         if not self._run.passing:
             return Comparison(None, candidates, activity, coverage)
         whole = self._of_all_functions() if self._run.is_review else next(iter(self._seen.values()), Observation())
-        untried = (Limit.NOT_TRIED.format(code, each.why_not) for code, each in self._tried.items() if each.why_not)
+        given = ((code, each.why_not) for code, each in self._tried.items() if not each.is_from_intent)
+        untried = (Limit.NOT_TRIED.format(code, why_not) for code, why_not in given if why_not)
         limits = (*self._failures, *untried)
         whole = replace(whole, limits=tuple(dict.fromkeys((*limits, *whole.limits))))
         differences = {name: found for name, each in candidates.items() if (found := each.differences)}
@@ -200,7 +215,14 @@ class _Known:
         """A stub has no place among the versions, so the first candidate has the base's."""
         is_stub = self._run.stub
         return tuple(
-            Tried(code, each.by_version[place - is_stub], None if is_stub else each.by_version[BASE], each.why_not)
+            Tried(
+                code,
+                each.by_version[place - is_stub],
+                None if is_stub else each.by_version[BASE],
+                each.why_not,
+                each.is_from_intent,
+                each.like_the_first[place],
+            )
             for code, each in self._tried.items()
         )
 

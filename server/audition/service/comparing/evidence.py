@@ -71,7 +71,7 @@ class Evidence:
             return Observation(obstacle=obstacle, limits=limits)
         # Of a function that only other changed ones call, the tests' calls say nothing either way.
         is_indirect = self.is_part and not (self.own and self.own.count)
-        is_given_one = any(tried.why_not is None for tried in self.tries.values())
+        is_given_one = any(not (tried.why_not or tried.is_from_intent) for tried in self.tries.values())
         shows_something = is_indirect or is_given_one or bool(own and own.shows_something)
         if not ((calls or more) and shows_something):
             why = Gap.NOTHING_SHOWS if calls else Gap.NO_CALLS

@@ -76,6 +76,7 @@ class SearchPlan(Value, frozen=True):
     no_search: Gap | None  # why no input may be invented
     share: float = 1  # of what is left of the budget
     tries: Sequence[str] = ()  # the user's own code
+    reported: Sequence[str] = ()  # the code in the intent. It is run as an invented input is
     witnesses: Sequence[Trial] = ()  # of an earlier search
     suggestions: Suggestions | None = None
     goal: Pairs = frozenset()  # the versions that one input is to part. With none, every two are to be parted

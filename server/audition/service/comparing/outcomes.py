@@ -8,12 +8,17 @@ from audition.model import Value
 class Outcomes(Value, frozen=True):
     by_version: Sequence[str | None]  # in words; None for one that did not run it
     why_not: str | None  # why it compares nothing of the change
+    like_the_first: Sequence[bool] = ()  # for each version. None is, if the code does not run the compared functions
+    is_from_intent: bool = False
 
 
 def best_of_each(all_tried: Iterable[tuple[str, Outcomes]]) -> dict[str, Outcomes]:
     """Code is tried for each changed function, and it is enough that it reaches one."""
     best: dict[str, Outcomes] = {}
     for code, outcomes in all_tried:
-        if code not in best or (best[code].why_not and not outcomes.why_not):
-            best[code] = outcomes
+        best[code] = max(best.get(code, outcomes), outcomes, key=_how_telling)
     return best
+
+
+def _how_telling(outcomes: Outcomes) -> tuple[bool, bool]:
+    return outcomes.why_not is None, any(outcomes.like_the_first)

@@ -7,6 +7,8 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from audition.behaviour.search.causes import Causes
 from audition.behaviour.search.entry import Entry
 from audition.behaviour.search.explorer import Explorer
@@ -22,7 +24,7 @@ from audition.model.causes import Hunk, Hunks, Point
 from audition.model.code import Target
 from audition.model.test_id import TestId
 from audition.python.changes.hunks import hunks_between
-from audition.python.text import parse
+from audition.python.text import any_word, parse
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import Gap
 from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
@@ -169,13 +171,12 @@ class SubjectSearch:
         places = list(dict.fromkeys(place for some in reach.unreached().values() for place in some))
         return Brief(self._subject, texts, self._tests, places, reach.is_run)
 
-    async def take_up(self, codes: Sequence[str]) -> dict[str, Outcomes]:
+    async def take_up(self, codes: Sequence[str], of_the_intent: Sequence[str]) -> dict[str, Outcomes]:
         """A model's code. If any of it reaches the subject, the search goes on from there for a while."""
         if not self.has_begun or self._evidence.obstacle:
             return {}
         try:
-            entries = await self._run_code(codes, Source.SEARCH)
-            await self._explorer.take_up(list(entries.values()), Source.SEARCH)
+            entries = await self._take_up_invented(codes, of_the_intent)
         except Exception as error:
             self._evidence.note_fault(error)
             return {}
@@ -276,6 +277,20 @@ class SubjectSearch:
         self._evidence.tries = _outcomes_of(entries)
         return list(entries.values())
 
+    async def _try_the_intents_code(self) -> None:
+        """Among many functions, each gets only the code that names it or its class."""
+        naming = any_word(self._subject.name.split("."))
+        codes = [code for code in self._plan.reported if not self._shared.is_crowded or naming.search(code)]
+        await self._take_up_invented(codes, of_the_intent=codes)
+
+    async def _take_up_invented(self, codes: Sequence[str], of_the_intent: Sequence[str]) -> dict[str, Entry]:
+        entries = await self._run_code(codes, Source.SEARCH)
+        await self._explorer.take_up(list(entries.values()), Source.SEARCH)
+        for code, outcomes in _outcomes_of(entries).items():
+            if code in of_the_intent:
+                self._evidence.tries.setdefault(code, replace(outcomes, is_from_intent=True))
+        return entries
+
     async def _run_code(self, codes: Sequence[str], source: Source) -> dict[str, Entry]:
         as_given = {_reading_variables(code, self._shared.workers.secrets): code for code in codes}
         return {as_given[code]: entry for code, entry in (await self._explorer.run_code(as_given, source)).items()}
@@ -287,6 +302,8 @@ class SubjectSearch:
             explorer.scout()
         await explorer.start(shared.recorded, needs_every_test=shared.lineup.every_step_reaches)
         await explorer.take_up(await self._run_the_users_code(), Source.USER)
+        if evidence.may_invent:
+            await self._try_the_intents_code()
         if evidence.may_invent and shared.workers.are_contained and not explorer.can_vary:
             await explorer.make_up_calls()
         await explorer.try_these(self._witnesses, Source.EARLIER)
@@ -294,7 +311,10 @@ class SubjectSearch:
 
 
 def _outcomes_of(entries: Mapping[str, Entry]) -> dict[str, Outcomes]:
-    return {code: Outcomes(entry.outcomes_in_words, entry.why_not_compared) for code, entry in entries.items()}
+    return {
+        code: Outcomes(entry.outcomes_in_words, entry.why_not_compared, entry.like_the_first)
+        for code, entry in entries.items()
+    }
 
 
 def _narrowed(ready: Ready, tests: Sequence[str], path: str) -> Ready:

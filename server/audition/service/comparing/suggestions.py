@@ -30,6 +30,7 @@ class Suggestions:
     paths: Collection[str]  # the files that may be sent
     read: Callable[[str], str | None]
     is_wanted: bool  # the user asked for a model's help with the comparison itself, so its reply is worth waiting for
+    intent: str | None
     failures: list[str] = field(default_factory=list)
 
     async def beside(
@@ -46,10 +47,10 @@ class Suggestions:
         if not (briefs := _briefs(searches)):
             await take_turns()
             return
-        prompt = await asyncio.to_thread(input_prompts.first, briefs, self.paths, self.read, settings)
-        for _ in range(_ROUNDS):
+        prompt = await asyncio.to_thread(input_prompts.first, briefs, self.intent, self.paths, self.read, settings)
+        for number in range(_ROUNDS):
             async with together() as group:
-                asking = group.create_task(self._reply_to(prompt))
+                asking = group.create_task(self._inputs_for(prompt))
                 await take_turns()
                 is_needed = self.is_wanted or any(brief.needs_inputs for brief in _briefs(searches))
                 last_moment = deadline if is_needed else min(deadline, began + settings.compare_seconds)
@@ -59,7 +60,9 @@ class Suggestions:
                     self.failures.append("the model's inputs did not come in time. Give it longer with `--budget`")
             if asking.cancelled() or not (codes := snippets_in(reply := asking.result())[:_MOST_SUGGESTIONS]):
                 return
-            outcomes = best_of_each([pair for search in searches for pair in (await search.take_up(codes)).items()])
+            of_the_intent = codes[:1] if self.intent and not number else ()  # as the prompt asks
+            by_search = [await search.take_up(codes, of_the_intent) for search in searches]
+            outcomes = best_of_each(pair for found in by_search for pair in found.items())
             briefs = _briefs(searches)
             is_stuck = any(brief.needs_inputs for brief in briefs) or all(each.why_not for each in outcomes.values())
             if not is_stuck or time.monotonic() >= deadline:
@@ -67,15 +70,20 @@ class Suggestions:
             prompt = input_prompts.further(prompt, reply, _in_words(outcomes), briefs, self.paths, settings)
         await take_turns()
 
-    async def _reply_to(self, prompt: Prompt) -> str:
+    async def reply_to(self, prompt: Prompt) -> tuple[str, str | None]:
+        """Its text, and why there is none."""
         try:
             async with contextlib.aclosing(self.sampler.sample(prompt, 1, lambda _: None, lambda _: None)) as replies:
                 reply = await anext(replies)
             text, error = reply.text, reply.error
         except Refusal as refusal:
             text, error = "", str(refusal)
+        return text, error and first_sentence(error)[:-1]
+
+    async def _inputs_for(self, prompt: Prompt) -> str:
+        text, error = await self.reply_to(prompt)
         if error:
-            self.failures.append(f"the model suggested no inputs: {first_sentence(error)[:-1]}")
+            self.failures.append(f"the model suggested no inputs: {error}")
         return text
 
 

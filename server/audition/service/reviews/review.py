@@ -12,7 +12,7 @@ from audition.model import now
 from audition.model.code import Revision
 from audition.model.problems import Blocked, Code, Problem
 from audition.model.review import STAGED, WORKING_TREE, Baseline, ReviewRequest
-from audition.model.run import Request, Run, State, new_run_id
+from audition.model.run import MAX_INTENT, Request, Run, State, new_run_id
 from audition.model.samples import Activity
 from audition.repo import merging
 from audition.repo.git import Entry, Repository
@@ -30,6 +30,7 @@ from audition.service.workspace import Workspace, open_workspace, reading_newer_
 from audition.settings import SettingsFor, project_file
 
 MAX_SOURCES = 15
+_MOST_MESSAGES = 50
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ async def review(spec: ReviewSpec, publish: Publish, lineage: Lineage | None = N
             if await _is_a_merge_in_doubt(spec, frozen, head, sources, publish):
                 base = head
             changes = await _changes(spec.sources, pool.repo, base, sources)
-            baseline = Baseline(spec.sources, base, head, _leading_file(changes))
+            messages = await _messages(pool.repo, base, sources) if spec.sources.sources or spec.sources.base else ""
+            baseline = Baseline(spec.sources, base, head, _leading_file(changes), messages)
             return await _check(spec, frozen, baseline, changes, lineage or Lineage(), publish)
 
 
@@ -147,6 +149,13 @@ async def _changes(request: ReviewRequest, repo: Repository, base: str, sources:
             change = await change.following_renames(Tree(repo, source.tree))
         changes.append(change.with_candidate(id=f"c{len(changes) + 1}"))
     return changes
+
+
+async def _messages(repo: Repository, base: str, sources: Sequence[Source]) -> str:
+    commits = dict.fromkeys(source.commit for source in sources)
+    options = "--no-merges", "--no-show-signature", "--format=%B", f"--max-count={_MOST_MESSAGES}"
+    log = await repo.output("log", *options, *commits, f"^{base}", "--")
+    return log.decode(errors="replace").strip()[:MAX_INTENT]
 
 
 def _leading_file(changes: Sequence[Change]) -> str:

@@ -11,8 +11,8 @@ from audition.service.reviews.review import ReviewSpec, review
 from audition.service.workspace import reading_newer_syntax
 
 
-async def review_since(checkout: Checkout, base: str) -> Run:
-    spec = ReviewSpec(checkout, ReviewRequest(since=base), Request(), settings.load)
+async def review_since(checkout: Checkout, base: str, intent: str) -> Run:
+    spec = ReviewSpec(checkout, ReviewRequest(since=base), Request(intent=intent or None), settings.load)
     return await review(spec, lambda _: None)
 
 

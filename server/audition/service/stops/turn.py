@@ -19,6 +19,7 @@ from audition.repo.turns import Frozen
 from audition.storage.store import Store
 
 _MOST_IN_A_ROW = 3
+_LONGEST_REQUEST = 20_000  # characters
 _ANY_SESSION = "turn"  # the key of the checkout's latest turn, for a session that has had none
 _PROMPTS = Store(Path(os.sep))  # they belong to no one repository, since an agent can move during a turn
 
@@ -36,6 +37,7 @@ class Memory(Value, frozen=True):
     is_at_work: bool = False  # the turn has had no stop since its prompt, or has left a subagent working
     told: frozenset[str] = frozenset()  # the findings and obstacles that have been said
     in_a_row: int = 0  # times that the agent has been sent back since the user last spoke
+    request: str = ""  # what the user said then
 
 
 def latest_prompt(session: str) -> Prompt | None:
@@ -71,7 +73,7 @@ class Turn:
             if (prompt := latest_prompt(session)) and prompt.root != str(repo.root):  # it has entered a worktree
                 memory = Memory(Frozen(head, reflog.Position(prompt.time), taken=prompt.time))
             elif last := store.recall(_ANY_SESSION, Memory):
-                memory = replace(last, is_at_work=False, in_a_row=0)
+                memory = replace(last, is_at_work=False, in_a_row=0, request="")
             else:
                 memory = Memory(Frozen(head, await reflog.position(repo)))
         return cls(repo, session, head, await _state_of(repo, head), memory, is_new_here)
@@ -84,7 +86,7 @@ class Turn:
     def can_be_sent_back(self) -> bool:
         return self.memory.in_a_row < _MOST_IN_A_ROW
 
-    async def begin(self, is_prompt: bool) -> None:
+    async def begin(self, is_prompt: bool, request: str) -> None:
         """What changed since the last stop is the user's. But a turn that they interrupted has had no review yet."""
         start = self.memory.start
         can_go_on = start.tree is None or turns.is_kept(self.repo, start.tree)
@@ -92,7 +94,7 @@ class Turn:
             self.memory = Memory(await turns.freeze(self.repo, self.head), self.state)
         elif not (self.memory.is_at_work or (self.is_settled and can_go_on)):
             self.memory = replace(self.memory, start=await turns.freeze(self.repo, self.head), settled=self.state)
-        self.keep(is_at_work=is_prompt or self.memory.is_at_work)
+        self.keep(is_at_work=is_prompt or self.memory.is_at_work, request=request[:_LONGEST_REQUEST])
         _PROMPTS.remember(f"prompt/{self.session}", Prompt(str(self.repo.root), int(time.time())))
 
     def conclude(

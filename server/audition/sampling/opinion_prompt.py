@@ -1,0 +1,36 @@
+"""Ask a model which of the differences that were seen a change's intent asks for."""
+
+import re
+from collections.abc import Sequence
+
+from audition.model.agreement import Difference
+from audition.model.samples import Message, Prompt
+from audition.python.text import fenced
+from audition.sampling.budget import clipped, context_tokens
+from audition.sampling.context.secrets import redact
+from audition.sampling.keys import hide_model_key
+from audition.settings import Settings
+
+_REPLY_TOKENS = 400
+_LONGEST_OUTCOME = 300  # characters
+
+
+def prompt_for(intent: str, differences: Sequence[Difference], settings: Settings) -> Prompt:
+    budget = context_tokens(settings)
+    parts = [f"A change to some Python code is meant to do this:\n{fenced(clipped(intent, budget // 3), '')}"]
+    for number, found in enumerate(differences, 1):
+        call = clipped(found.call, budget // 2 // len(differences))
+        outcomes = f"Before: {found.current[:_LONGEST_OUTCOME]}\nAfter: {found.candidate[:_LONGEST_OUTCOME]}"
+        parts.append(f"Difference {number}:\n{fenced(call)}\n{outcomes}")
+    parts.append(
+        "Does that text ask for each difference? One that it does not mention, or whose outcome is not the one that it "
+        "wants, is not asked for. Reply with a line for each, such as `1: yes` or `2: no`, and nothing else."
+    )
+    text = hide_model_key(redact("\n\n".join(parts)).encode(errors="replace").decode(), settings)
+    return Prompt((Message("user", text),), reply_tokens=_REPLY_TOKENS)
+
+
+def read(reply: str) -> dict[int, bool]:
+    """By number, whether it is asked for. Where the reply thinks aloud, its last word counts."""
+    lines = re.findall(r"(?im)^\W*(?:difference )?(\d{1,3})\W+(yes|no)\b", reply)
+    return {int(number): word.lower() == "yes" for number, word in lines}
