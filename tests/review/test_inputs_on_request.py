@@ -102,3 +102,29 @@ def test_a_review_sends_nothing_unless_the_user_has_said_so(shop):
         shop.env |= model.variables
         review = shop.audition("review")
     assert not model.requests and any("a repository cannot set it" in hint for hint in review["hints"])
+
+
+@slow
+def test_a_try_does_not_reopen_what_a_mended_test_shows(shop):
+    shop.commit({"tests/test_third.py": f"from shop import price\n\n\ndef test_third():\n    assert {CALL} == 30\n"})
+    shop.write({"shop.py": WRONG})
+    assert shop.audition("review").code == 0
+    again = shop.audition("try", CALL.replace("90", "60"))
+    assert again.code == 0 and len(function_of(again)["differences"]) == 1
+
+
+@slow
+def test_code_whose_difference_would_not_count_never_makes_it_the_same(shop):
+    shop.write({"shop.py": WRONG})
+    review = shop.audition("review", "--intent", "code = 'SPRING-' + str(24)\nunknown(code)\nprice(90, code)")
+    assert len(review["candidates"][0]["on_intent"]) == 2 and function_of(review)["behaviour"] != "same"
+
+
+@slow
+@pytest.mark.parametrize("is_ignored", [False, True])
+def test_a_prompt_has_the_arguments_values_unless_they_may_be_from_an_ignored_file(shop, is_ignored):
+    test = "from shop import price\n\n\ndef test_price():\n    assert price(90, open('code.txt').read()) == 90\n"
+    shop.write({".gitignore": shop.read(".gitignore") + "\ncode.txt\n" * is_ignored, "code.txt": "jane-doe"})
+    shop.commit({"tests/test_shop.py": test, "shop.py": "def price(cents, code):\n    ...\n"})
+    prompt = shop.audition("run", "shop.py::price", "--show-prompt", as_json=False).stdout
+    assert ("price(cents=<int>, code=<str>)" if is_ignored else "price(cents=90, code='jane-doe')") in prompt

@@ -221,6 +221,18 @@ def test_a_stub_gets_its_arguments_classes_its_siblings_and_the_helpers_that_not
     assert [words for words in wanted if words not in prompt] == []
 
 
+def test_a_long_list_of_cases_gives_way_to_the_tests_body():
+    cases = "".join(f"    ([{n}], {n}),\n" for n in range(900))
+    test = f"@parametrize('cart, to', [\n{cases}])\ndef test_it(cart, to):\n    assert total(cart) == to\n"
+    prompt = text({"tests/test_shop.py": test})
+    assert "([1], 1)" in prompt and "assert total(cart) == to" in prompt
+
+
+def test_an_intent_is_sent_without_its_credentials():
+    prompt = text({}, request=Request(intent="It fails with\nDB_PASSWORD=swordfish\nset."))
+    assert "It fails with" in prompt and "swordfish" not in prompt
+
+
 def test_comments_are_instructions():
     source = """
         # audition: not this function's

@@ -181,7 +181,7 @@ class Run(Value, frozen=True):
     @property
     def keeps_behaviour(self) -> bool:
         """Whether nobody asked for a change of behaviour, either in words or with a failing test."""
-        return bool(self.current and self.current.verdict is Verdict.PASSED and not (self.instruction or self.intent))
+        return bool(self.current and self.current.verdict is Verdict.PASSED and not self.instruction)
 
     @property
     def samples(self) -> tuple[Candidate, ...]:

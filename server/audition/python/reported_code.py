@@ -10,10 +10,10 @@ from typing import TypeGuard
 from audition.python.calls import MAX_CODE
 from audition.python.names import Import, bound_by
 from audition.python.nodes import FunctionNode, last_name
-from audition.python.text import indent_of, is_too_deep, parse, with_lf
+from audition.python.text import compiling, indent_of, is_too_deep, with_lf
 
-_MOST_PIECES = 8
-_LONGEST_STATEMENT = 80  # lines
+_MOST_PIECES, _MOST_STATEMENTS = 8, 100
+_LONGEST_STATEMENT = 60  # lines
 _SELF = ("self", "cls")
 _PROMPT = re.compile(r"^\s*(>>> ?|\.\.\. |In \[\d+\]: ?| *\.\.\.: ?)")
 _FRAME = re.compile(r'\s*File ".*", line \d+')
@@ -25,6 +25,7 @@ def pieces_in(text: str) -> list[str]:
     lines = list(_without_inner_frames(with_lf(text).expandtabs(4).split("\n")))
     statements = [inner for statement in _statements_in(lines) for inner in _as_run(statement)]
     statements += (found for code in re.findall(r"(?<!`)`([^`\n]+)`(?!`)", text) for found in _parsed(code))
+    del statements[_MOST_STATEMENTS:]
     pieces = (_with_what_it_needs(statements, at) for at in range(len(statements)) if _is_an_action(statements, at))
     return [piece for piece in dict.fromkeys(pieces) if len(piece) <= MAX_CODE][:_MOST_PIECES]
 
@@ -65,8 +66,9 @@ def _readings(lines: Sequence[str]) -> Iterator[tuple[int, list[ast.stmt]]]:
 
 
 def _parsed(code: str) -> list[ast.stmt]:
-    with contextlib.suppress(SyntaxError):  # it is prose
-        return [statement for statement in parse(code).body if not is_too_deep(statement)]
+    # Not `parse`, which would start the project's own Python for each piece of prose.
+    with contextlib.suppress(SyntaxError), compiling():
+        return [statement for statement in ast.parse(code).body if not is_too_deep(statement)]
     return []
 
 
@@ -104,12 +106,13 @@ def _is_an_action(statements: Sequence[ast.stmt], at: int) -> bool:
 
 
 def _with_what_it_needs(statements: Sequence[ast.stmt], at: int) -> str:
-    """Every class stays, since one may add to another without being named, as a foreign key does."""
+    """A class that names a needed one stays too, since it may add to that one, as a foreign key does."""
     defined = {name for each in statements[:at] if not isinstance(each, Import) for name in bound_by(each)}
     needed, kept = _names_in(statements[at]), [statements[at]]
     for earlier in reversed(statements[:at]):
-        may_change_one = not bound_by(earlier) and needed & _names_in(earlier) & defined
-        if bound_by(earlier) & needed or may_change_one or isinstance(earlier, ast.ClassDef):
+        is_a_step = not bound_by(earlier) and needed & _names_in(earlier) & defined
+        adds_to_one = isinstance(earlier, ast.ClassDef) and needed & _names_in(earlier) & defined
+        if bound_by(earlier) & needed or is_a_step or adds_to_one:
             needed |= _names_in(earlier)
             kept.append(earlier)
     return "\n".join(map(ast.unparse, reversed(kept)))

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from audition.model.brief import Brief
 from audition.model.samples import Message, Prompt
-from audition.model.test_id import TestId
 from audition.model.turns import in_turns
 from audition.python.text import fenced, split_lines
 from audition.sampling.budget import clipped, context_tokens
 from audition.sampling.context import set_up
 from audition.sampling.context.cases import cases_with_ids
+from audition.sampling.context.guidance import quoted_intent
 from audition.sampling.context.project import ProjectSources
 from audition.sampling.context.secrets import is_secret_file, redact
 from audition.sampling.keys import hide_model_key
@@ -40,12 +40,12 @@ def first(
     parts = [
         *(part for brief in briefs for part in _versions(brief, budget * 2 // 5 // len(briefs))),
         *(f"This is how the tests in {path} use it:\n{fenced(text)}" for path, text in tests.items()),
-        *_goals(briefs, paths),
+        *_goals(briefs),
         "Write up to ten short pieces of Python that a real caller might run, and for which two of these versions may "
         f"behave differently. Think of the side effects of the change, and of features used together. {_FORM}",
     ]
     if intent:
-        parts.insert(0, f"A change is meant to do this:\n{fenced(clipped(intent, budget // 5), '')}")
+        parts.insert(0, f"A change is meant to do this:\n{quoted_intent(intent, budget // 5)}")
         parts.append("Make the first piece one on which the old code does what that text wants changed.")
     return Prompt((_message("\n\n".join(parts), settings),), reply_tokens=_REPLY_TOKENS)
 
@@ -55,13 +55,12 @@ def further(
     reply: str,
     outcomes: Mapping[str, str],
     briefs: Sequence[Brief],
-    paths: Collection[str],
     settings: Settings,
 ) -> Prompt:
     """Only the latest round stays in the conversation, so that it keeps within the model's room."""
     room = context_tokens(settings) // 8
     results = "\n".join(f"- `{code.splitlines()[-1].strip()}`: {said}" for code, said in outcomes.items())
-    parts = [f"Those were run:\n{clipped(results, room)}", *_goals(briefs, paths), f"Write other pieces. {_FORM}"]
+    parts = [f"Those were run:\n{clipped(redact(results), room)}", *_goals(briefs), f"Write other pieces. {_FORM}"]
     turns = Message("assistant", clipped(reply, room)), _message("\n\n".join(parts), settings)
     return replace(earlier, messages=(earlier.messages[0], *turns))
 
@@ -77,14 +76,13 @@ def _versions(brief: Brief, room: int) -> Iterator[str]:
         yield "\n".join(("It is changed like this:", *(fenced(clipped(diff, share), "diff") for diff in diffs)))
 
 
-def _goals(briefs: Sequence[Brief], paths: Collection[str]) -> Iterator[str]:
+def _goals(briefs: Sequence[Brief]) -> Iterator[str]:
     for brief in briefs:
         if not brief.is_run:
             yield f"No input has run {brief.target} yet."
-        may_quote_inputs = all(TestId.of(test).file in paths for test in brief.tests)  # they are the tests' own code
         for place in brief.unreached[:_PLACES_SHOWN]:
             way = f"with `{place.code}` {place.way}" if place.way else f"to `{place.code}`"
-            nearest = f" This came nearest:\n{fenced(place.nearest)}" if place.nearest and may_quote_inputs else ""
+            nearest = f" This came nearest:\n{fenced(place.nearest)}" if place.nearest else ""
             yield f"No input has got through {brief.target.name} {way} yet.{nearest}"
 
 

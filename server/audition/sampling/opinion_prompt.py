@@ -7,6 +7,7 @@ from audition.model.agreement import Difference
 from audition.model.samples import Message, Prompt
 from audition.python.text import fenced
 from audition.sampling.budget import clipped, context_tokens
+from audition.sampling.context.guidance import quoted_intent
 from audition.sampling.context.secrets import redact
 from audition.sampling.keys import hide_model_key
 from audition.settings import Settings
@@ -17,11 +18,11 @@ _LONGEST_OUTCOME = 300  # characters
 
 def prompt_for(intent: str, differences: Sequence[Difference], settings: Settings) -> Prompt:
     budget = context_tokens(settings)
-    parts = [f"A change to some Python code is meant to do this:\n{fenced(clipped(intent, budget // 3), '')}"]
+    parts = [f"A change to some Python code is meant to do this:\n{quoted_intent(intent, budget // 3)}"]
     for number, found in enumerate(differences, 1):
-        call = clipped(found.call, budget // 2 // len(differences))
-        outcomes = f"Before: {found.current[:_LONGEST_OUTCOME]}\nAfter: {found.candidate[:_LONGEST_OUTCOME]}"
-        parts.append(f"Difference {number}:\n{fenced(call)}\n{outcomes}")
+        call = clipped(redact(found.call), budget // 2 // len(differences))
+        before, after = (redact(outcome)[:_LONGEST_OUTCOME] for outcome in (found.current, found.candidate))
+        parts.append(f"Difference {number}:\n{fenced(call)}\nBefore: {before}\nAfter: {after}")
     parts.append(
         "Does that text ask for each difference? One that it does not mention, or whose outcome is not the one that it "
         "wants, is not asked for. Reply with a line for each, such as `1: yes` or `2: no`, and nothing else."

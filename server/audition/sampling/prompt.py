@@ -12,6 +12,7 @@ from audition.python.text import fenced
 from audition.sampling import wording
 from audition.sampling.budget import clipped, context_tokens, tokens_in
 from audition.sampling.context.failures import describe_failures
+from audition.sampling.context.guidance import quoted_intent
 from audition.sampling.context.secrets import redact
 from audition.sampling.context.sections import PromptInputs, sections_for
 from audition.sampling.keys import hide_model_key
@@ -68,7 +69,7 @@ def _task(inputs: PromptInputs, settings: Settings, budget: int, remarks: Sequen
     targets, is_embedded = inputs.targets, settings.provider == "embedded"
     closing = []
     if inputs.request.intent:
-        closing.append("The change is for this:\n" + fenced(clipped(inputs.request.intent, budget // 4), ""))
+        closing.append("The change is for this:\n" + quoted_intent(inputs.request.intent, budget // 4))
     if inputs.request.examples:
         closing.append("These must be true:\n" + fenced("\n".join(inputs.request.examples)))
     closing += filter(None, [*remarks, inputs.instruction, wording.reply_format(targets, inputs.scope, is_embedded)])

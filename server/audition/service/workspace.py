@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import re
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +41,7 @@ from audition.testing.selecting.planner import Planner
 from audition.testing.selecting.references import References
 
 IN_AN_ACCEPT = "AUDITION_ACCEPTING"  # set for the commit hooks that an accept runs
+_BUILT = re.compile(r"\.(so|pyd|dylib|mo|pyc)$|\.(egg|dist)-info/|(^|/)_*version_*\.py$")
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,11 @@ class Workspace:
             if file.is_file()
         }
         return (*sorted(secrets - {*self.snapshot.paths, *self.extras.paths} if secrets else ()), *self.extras.left_out)
+
+    @property
+    def has_private_data(self) -> bool:
+        """Whether tests can read files that git ignores, beyond what a build makes. Their values may be anywhere."""
+        return any(not _BUILT.search(path) for path in self.extras.paths.difference(self.snapshot.paths))
 
     @functools.cached_property
     def maps(self) -> MapStore:

@@ -4,9 +4,10 @@ import functools
 import operator
 from collections.abc import Collection, Sequence
 
+from audition.behaviour.differences import kind_of
 from audition.behaviour.goals import Goals
 from audition.behaviour.search.entry import Entry
-from audition.behaviour.search.witnesses import is_handled
+from audition.behaviour.search.witnesses import Source, is_handled
 from audition.guest.audition_guest.behaviour.messages import Seen
 
 # Of the real changes that a search of 5 s found, all but 3 in 80 showed within 400 inputs of the last thing new.
@@ -41,7 +42,7 @@ class Plateau:
         self.quiet_inputs = 0 if came_nearer and any(self.goals.unreached) else self.quiet_inputs + 1
         versions = entry.runs[0][: len(self.goals.wanted)]
         if all(versions) and not entry.hangs:
-            crashing = _crashing_steps(entry.first)
+            crashing = _crashing_steps(entry.first) | _steps_after_a_missing_name(entry)
             self.goals.add(tuple(_marks_in(seen, without=crashing) for seen in versions), entry.trial.steps)
         kinds = entry.kinds_of_outcome
         for version, marks in enumerate(map(operator.and_, map(_marks_in, versions), self.goals.within)):
@@ -59,6 +60,15 @@ def _crashing_steps(versions: Sequence[Seen]) -> set[int]:
     """A step that dies of an accident in every version shows nothing of the code that it ran."""
     steps = range(min(len(seen["marks_by_step"]) for seen in versions))
     return {step for step in steps if not any(is_handled(seen["outcome"][str(step)]) for seen in versions)}
+
+
+def _steps_after_a_missing_name(entry: Entry) -> set[int]:
+    """No difference in such a step of an invented input counts, so neither may the code that it runs."""
+    steps = range(len(entry.trial.steps)) if entry.source is Source.SEARCH else range(0)
+    for step in steps:
+        if any(kind_of(seen["outcome"].get(str(step))) == "raises NameError" for seen in entry.first):
+            return set(steps[step + 1 :])
+    return set()
 
 
 def _marks_in(seen: Seen | None, without: Collection[int] = ()) -> int:

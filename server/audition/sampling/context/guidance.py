@@ -1,10 +1,10 @@
-"""Whole files for the model: the project's conventions, and those that the user named."""
+"""Whole texts for the model: the project's conventions, the files that the user named, and the intent."""
 
 from collections.abc import Iterator, Sequence
 
 from audition.errors import Refusal
-from audition.python.text import with_lf
-from audition.sampling.budget import Excerpt, shortenings
+from audition.python.text import fenced, with_lf
+from audition.sampling.budget import Excerpt, clipped, shortenings
 from audition.sampling.context.project import ProjectSources
 from audition.sampling.context.secrets import is_secret_file, redact
 
@@ -24,6 +24,10 @@ def requested_files(project: ProjectSources, paths: Sequence[str], tokens: int) 
         if (text := project.text(path)) is None or "\0" in text:
             raise Refusal(f"{path} cannot be read as text. Leave it out of --context.")
         yield _document(path, text.strip(), tokens // len(paths))
+
+
+def quoted_intent(intent: str, tokens: int) -> str:
+    return fenced(clipped(redact(with_lf(intent), is_python=False), tokens), "")
 
 
 def _document(path: str, text: str, tokens: int) -> Excerpt:

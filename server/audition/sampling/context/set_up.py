@@ -9,6 +9,7 @@ from audition.python.layout import heading
 from audition.python.names import bindings
 from audition.python.nodes import FunctionNode, last_name
 from audition.python.paths import is_test_file
+from audition.python.text import first_line
 from audition.sampling.budget import clipped, tokens_in
 from audition.sampling.context.cases import Case
 from audition.sampling.context.project import ProjectDefinition, ProjectSources
@@ -133,7 +134,12 @@ def _holds_tests(node: ast.stmt) -> bool:
 
 
 def _whole(found: ProjectDefinition, owner: ProjectDefinition | None, tokens: int) -> Piece:
-    return Piece(found, owner.node if owner else None, clipped(redact(source_of(found.module, found.node)), tokens))
+    """A long list of cases gives way to the body that they are for."""
+    lines = redact(source_of(found.module, found.node)).split("\n")
+    above = found.node.lineno - 1 - first_line(found.node)
+    body = clipped("\n".join(lines[above:]), tokens * 2 // 3 if above else tokens)
+    decorators = clipped("\n".join(lines[:above]), tokens - tokens_in(body))
+    return Piece(found, owner.node if owner else None, f"{decorators}\n{body}".lstrip("\n"))
 
 
 def _head(owner: ProjectDefinition) -> Piece:

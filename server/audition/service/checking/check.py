@@ -70,7 +70,7 @@ async def _compare(
 async def _suggestions(session: Session, model: RunSpec | None) -> AsyncIterator[Suggestions | None]:
     """A run asks the model that wrote its candidates. A review sends code to one only if the user has said so."""
     workspace, settings = session.workspace, session.runner.project.settings
-    files = workspace.snapshot.paths, workspace.checkout.text
+    files = workspace.snapshot.paths, workspace.checkout.text, workspace.has_private_data
     seconds = min(settings.compare_seconds, settings.budget_seconds or settings.compare_seconds)
     if seconds < _LEAST_SECONDS or session.progress.lineage.is_for_tries:
         yield None

@@ -21,6 +21,9 @@ async def add_opinions(progress: Progress, model: Suggestions) -> None:
     due = list({_key(each): each for each in found if each.is_asked_for is None}.values())[:_MOST_ASKED]
     if not (run.intent and due):
         return
+    if model.has_private_data:
+        progress.notice("The model was not asked its opinion: a difference may show data from a file that git ignores.")
+        return
     progress.doing(Activity("Asking the model which differences are meant"))
     prompt = opinion_prompt.prompt_for(run.intent, due, model.sampler.settings)
     try:

@@ -1,5 +1,6 @@
 """The one comparison, for a model's candidates and for a review's: what all its lineups show, as one value."""
 
+import asyncio
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,6 +17,7 @@ from audition.model.problems import Code, Problem
 from audition.model.review import ReviewedFunction
 from audition.model.run import Run
 from audition.model.samples import Activity
+from audition.model.test_id import TestId
 from audition.model.turns import in_turns
 from audition.python.reported_code import pieces_in
 from audition.sampling.context.secrets import redact
@@ -78,11 +80,12 @@ async def compare(
         no_search = Gap.TESTS_FAIL
     # Groups rest on all that parts them, but one change's differences each stand by themselves.
     is_only_for_tries = lineage.is_for_tries and run.is_review and len(run.candidates) == 1
+    intent = None if no_search or lineage.is_for_tries else run.intent
     plan = SearchPlan(
         budget,
         no_search,
         tries=run.request.tries,
-        reported=_code_in(run.intent) if run.intent and not (no_search or lineage.is_for_tries) else (),
+        reported=await asyncio.to_thread(_code_in, intent) if intent else (),
         witnesses=lineage.witnesses if may_invent(runner) and not is_only_for_tries else (),
         suggestions=suggestions,
         seed=lineage.seed,
@@ -91,6 +94,8 @@ async def compare(
         watched=watched,
     )
     known = _Known(run, tested, programs, suggestions.failures if suggestions else [], tell)
+    if is_only_for_tries and lineage.parent:
+        known.note_as_fixed(tested[0], lineage.parent.differences_of(lineage.parent.candidates[0]))
     subjects_left = sum(len(lineup.subjects) for _, lineup in by_places)
     for places, lineup in by_places:
         share = len(lineup.subjects) / subjects_left
@@ -168,6 +173,11 @@ class _Known:
             for place, report in zip(places[1:], on_others, strict=True):
                 fixed = self._fixed.setdefault(self._programs[place - 1].change.id, [])
                 fixed += (test for test in on_base.broken if report.ended(test) is Ending.PASSED)
+
+    def note_as_fixed(self, tested: Tested, earlier: Sequence[Difference]) -> None:
+        """Where the tests are not run on the base again, those that showed a difference stand for the ones it fails."""
+        showing = {test for difference in earlier for test in difference.shown_by}
+        self._fixed[tested.change.id] = [test for test in tested.passing if TestId.of(test).function in showing]
 
     def _by_place(self, outcomes: Outcomes, places: Places) -> Outcomes:
         words = dict(zip(places, outcomes.by_version, strict=False))

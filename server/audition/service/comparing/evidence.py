@@ -32,6 +32,7 @@ class Evidence:
     no_search: str | None  # why no inputs are invented, once that is known
     listener: Callable[[Observation], None]
     is_part: bool = False  # it is about one of several changed functions, which are compared apart
+    is_only_for_tries: bool = False  # the tests' calls are not watched, so it is not known that there are none
     own: OwnCalls | None = None
     through: OwnCalls | None = None  # if no test calls it: their calls of other changed functions, which ran this one
     explorer: "Explorer | None" = None
@@ -50,7 +51,7 @@ class Evidence:
             seen = self.observation()
             if self.reach and seen.inputs:
                 coverage = self.reach.coverage(bool(self.explorer and self.explorer.has_compared_a_variation))
-                seen = replace(seen, unreached=self.reach.unreached(), coverage=coverage)
+                seen = replace(seen, unreached=self.reach.unreached(), coverage=None if self.obstacle else coverage)
         except Exception as error:  # in wording what was found
             self.note_fault(error)
             seen = Observation(obstacle=self.obstacle)
@@ -70,8 +71,8 @@ class Evidence:
         if obstacle := self.obstacle or self._only_crashes():
             return Observation(obstacle=obstacle, limits=limits)
         # Of a function that only other changed ones call, the tests' calls say nothing either way.
-        is_indirect = self.is_part and not (self.own and self.own.count)
-        is_given_one = any(not (tried.why_not or tried.is_from_intent) for tried in self.tries.values())
+        is_indirect = self.is_part and not self.is_only_for_tries and not (self.own and self.own.count)
+        is_given_one = any(tried.shows_something and not tried.is_from_intent for tried in self.tries.values())
         shows_something = is_indirect or is_given_one or bool(own and own.shows_something)
         if not ((calls or more) and shows_something):
             why = Gap.NOTHING_SHOWS if calls else Gap.NO_CALLS

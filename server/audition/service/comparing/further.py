@@ -102,11 +102,12 @@ async def try_more(
     with contextlib.suppress(_ProjectChanged):
         again = await check_again(checkout, asked, briefly, take, lineage=lineage)
         if _is_of_the_same(run, again):
+            kept = checkout.store.find(run.id) or run  # another search may have added to it meanwhile
+            tries = tuple(dict.fromkeys((*kept.request.tries, *codes)))
+            better = replace(with_news(kept, again), request=replace(kept.request, tries=tries))
+            checkout.store.save(better)  # a difference stands, whatever went wrong afterwards
             if obstacle := next(_obstacles(again), None):
-                raise Refusal(f"That code could not be tried: {obstacle}.")
-            tries = tuple(dict.fromkeys((*run.request.tries, *codes)))
-            better = replace(with_news(run, again), request=replace(run.request, tries=tries))
-            checkout.store.save(better)
+                raise Refusal(f"Not all of that could be tried: {obstacle}. Run {run.id} has what was found before.")
             return better
     again_how = "Review again" if run.is_review else "Check its candidates again"
     raise Refusal(f"The project or its tests' results have changed since run {run.id}. {again_how}, with that code.")

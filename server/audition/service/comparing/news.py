@@ -33,9 +33,10 @@ def improved(shown: Agreement, found: Agreement) -> Agreement | None:
 
 
 def with_news(kept: Run, again: Run) -> Run:
-    agreement = kept.agreement
+    agreement, found = kept.agreement, None
     if agreement and again.agreement:
-        agreement = improved(agreement, in_place_of(agreement, again.agreement, kept.answers)) or agreement
+        found = improved(agreement, in_place_of(agreement, again.agreement, kept.answers))
+        agreement = found or agreement
         # Code that reaches nothing leaves nothing compared, which says nothing against the earlier comparison.
         if again.state is State.DONE and again.agreement.obstacle and again.request.tries == kept.request.tries:
             agreement = replace(agreement, obstacle=again.agreement.obstacle)
@@ -44,7 +45,8 @@ def with_news(kept: Run, again: Run) -> Run:
     if better == kept:
         return kept
     # What a search has reached counts only once what it found there is in the run.
-    coverage = {each.key: each for each in (*kept.coverage, *(again.coverage if again.state is State.DONE else ()))}
+    is_taken_in = again.state is State.DONE and (found or (kept.is_review and len(kept.candidates) == 1))
+    coverage = {each.key: each for each in (*kept.coverage, *(again.coverage if is_taken_in else ()))}
     return replace(better, recommended=recommend(better), coverage=tuple(coverage.values()))
 
 

@@ -9,6 +9,7 @@ class Outcomes(Value, frozen=True):
     by_version: Sequence[str | None]  # in words; None for one that did not run it
     why_not: str | None  # why it compares nothing of the change
     like_the_first: Sequence[bool] = ()  # for each version. None is, if the code does not run the compared functions
+    shows_something: bool = False  # it was compared, and gave or left anything to look at
     is_from_intent: bool = False
 
 

@@ -44,7 +44,12 @@ async def side_by_side(
         tell(subject, seen)
 
     evidence = {
-        subject: Evidence(plan.no_search, functools.partial(note, subject), lineup.is_apart or subject == CALLERS)
+        subject: Evidence(
+            plan.no_search,
+            functools.partial(note, subject),
+            lineup.is_apart or subject == CALLERS,
+            plan.is_only_for_tries,
+        )
         for subject in lineup.subjects
     }
     try:

@@ -311,10 +311,12 @@ class SubjectSearch:
 
 
 def _outcomes_of(entries: Mapping[str, Entry]) -> dict[str, Outcomes]:
-    return {
-        code: Outcomes(entry.outcomes_in_words, entry.why_not_compared, entry.like_the_first)
-        for code, entry in entries.items()
-    }
+    found = {}
+    for code, entry in entries.items():
+        why_not = entry.why_not_compared
+        shows_something = why_not is None and (entry.shows_something or entry.raises)
+        found[code] = Outcomes(entry.outcomes_in_words, why_not, entry.like_the_first, shows_something)
+    return found
 
 
 def _narrowed(ready: Ready, tests: Sequence[str], path: str) -> Ready:

@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from audition.errors import Refusal, first_sentence
 from audition.model.brief import Brief
 from audition.model.samples import Activity, Prompt
@@ -29,6 +31,7 @@ class Suggestions:
     sampler: Sampler
     paths: Collection[str]  # the files that may be sent
     read: Callable[[str], str | None]
+    has_private_data: bool  # then no outcome is told, and no input that the search made
     is_wanted: bool  # the user asked for a model's help with the comparison itself, so its reply is worth waiting for
     intent: str | None
     failures: list[str] = field(default_factory=list)
@@ -44,7 +47,7 @@ class Suggestions:
         from audition.sampling import input_prompts  # slow to import, and most reviews never need it
 
         settings, began = self.sampler.settings, time.monotonic()
-        if not (briefs := _briefs(searches)):
+        if not (briefs := self._briefs(searches)):
             await take_turns()
             return
         prompt = await asyncio.to_thread(input_prompts.first, briefs, self.intent, self.paths, self.read, settings)
@@ -52,7 +55,7 @@ class Suggestions:
             async with together() as group:
                 asking = group.create_task(self._inputs_for(prompt))
                 await take_turns()
-                is_needed = self.is_wanted or any(brief.needs_inputs for brief in _briefs(searches))
+                is_needed = self.is_wanted or any(brief.needs_inputs for brief in self._briefs(searches))
                 last_moment = deadline if is_needed else min(deadline, began + settings.compare_seconds)
                 on_activity(_WAITING)
                 await asyncio.wait([asking], timeout=max(last_moment - time.monotonic(), 0))
@@ -63,11 +66,11 @@ class Suggestions:
             of_the_intent = codes[:1] if self.intent and not number else ()  # as the prompt asks
             by_search = [await search.take_up(codes, of_the_intent) for search in searches]
             outcomes = best_of_each(pair for found in by_search for pair in found.items())
-            briefs = _briefs(searches)
+            briefs = self._briefs(searches)
             is_stuck = any(brief.needs_inputs for brief in briefs) or all(each.why_not for each in outcomes.values())
             if not is_stuck or time.monotonic() >= deadline:
                 break
-            prompt = input_prompts.further(prompt, reply, _in_words(outcomes), briefs, self.paths, settings)
+            prompt = input_prompts.further(prompt, reply, self._in_words(outcomes), briefs, settings)
         await take_turns()
 
     async def reply_to(self, prompt: Prompt) -> tuple[str, str | None]:
@@ -86,17 +89,20 @@ class Suggestions:
             self.failures.append(f"the model suggested no inputs: {error}")
         return text
 
+    def _briefs(self, searches: Sequence["SubjectSearch"]) -> list[Brief]:
+        """A search of the callers has no code of its own to show."""
+        briefs = [brief for search in searches if (brief := search.brief).target.path]
+        if self.has_private_data:
+            briefs = [replace(each, unreached=[replace(p, nearest="") for p in each.unreached]) for each in briefs]
+        return sorted(briefs, key=lambda brief: not brief.needs_inputs)[:_MOST_FUNCTIONS]
 
-def _briefs(searches: Sequence["SubjectSearch"]) -> list[Brief]:
-    """A search of the callers has no code of its own to show."""
-    briefs = (brief for search in searches if (brief := search.brief).target.path)
-    return sorted(briefs, key=lambda brief: not brief.needs_inputs)[:_MOST_FUNCTIONS]
-
-
-def _in_words(outcomes: Mapping[str, Outcomes]) -> dict[str, str]:
-    said = {}
-    for code, each in outcomes.items():
-        results = list(dict.fromkeys(filter(None, each.by_version)))
-        gives = f"every version: {results[0]}" if len(results) == 1 else " | ".join(results)
-        said[code] = f"not compared, since {each.why_not} ({gives})" if each.why_not else gives
-    return said
+    def _in_words(self, outcomes: Mapping[str, Outcomes]) -> dict[str, str]:
+        said = {}
+        for code, each in outcomes.items():
+            results = list(dict.fromkeys(filter(None, each.by_version)))
+            if self.has_private_data:
+                said[code] = "not compared" if each.why_not else "alike" if len(results) == 1 else "they differ"
+            else:
+                gives = f"every version: {results[0]}" if len(results) == 1 else " | ".join(results)
+                said[code] = f"not compared, since {each.why_not} ({gives})" if each.why_not else gives
+        return said

@@ -68,7 +68,8 @@ async def _inputs(replies: Replies) -> PromptInputs:
         session.progress.doing(Activity("Finding the tests that reach it, for the prompt"))
         await asyncio.wait([session.plan], timeout=_PATIENT_SECONDS)
     if session.plan.done() and (plan := session.plan.result()):
-        observed = await session.checker.once("observed", lambda: observe(session.checker.planner, plan))
+        checker, only_types = session.checker, session.workspace.has_private_data
+        observed = await checker.once("observed", lambda: observe(checker.planner, plan, only_types))
     else:
         session.progress.notice(
             f"The relevant tests were not known after {_PATIENT_SECONDS} s, so the prompt's were guessed by name."

@@ -46,5 +46,5 @@ async def preview(spec: RunSpec) -> Prompt:
     async with open_workspace(spec.checkout, spec.path, spec.settings) as workspace:
         await workspace.require_visible(spec.parsed)
         planner = (await workspace.checker(spec.parsed, spec.request)).planner
-        observed = await observe(planner, await planner.plan_for())
+        observed = await observe(planner, await planner.plan_for(), workspace.has_private_data)
         return build_prompt(prompts.inputs_for(spec, workspace, observed), spec.settings)

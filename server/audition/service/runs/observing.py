@@ -10,11 +10,12 @@ from collections.abc import Iterator, Sequence
 from audition.behaviour.call_log import Log
 from audition.behaviour.differences import kind_of
 from audition.behaviour.literals import objects_in, shown
-from audition.guest.audition_guest.behaviour.messages import Call
+from audition.guest.audition_guest.behaviour.messages import Call, View
 from audition.model.code import Target
 from audition.model.test_id import TestId
 from audition.model.turns import in_turns
 from audition.sampling.context.observed import Observed, ObservedCall
+from audition.sampling.context.secrets import redact
 from audition.service.comparing.versions import Versions
 from audition.service.comparing.watcher import watch_job
 from audition.testing.running.version import Timeout
@@ -29,7 +30,8 @@ _WATCHING_SECONDS = 3  # in all. The model is waiting, so the prompt then goes w
 _LONGEST_ARGUMENT = 120
 
 
-async def observe(planner: Planner, plan: Plan) -> Observed:
+async def observe(planner: Planner, plan: Plan, only_types: bool) -> Observed:
+    """With `only_types`, no argument's value is told."""
     failures, must_pass = plan.current.failures, planner.request.must_pass
     if all(parsed.function.is_stub for parsed in planner.targets):
         # A stub fails every test that reaches it, which tells a model nothing.
@@ -37,7 +39,7 @@ async def observe(planner: Planner, plan: Plan) -> Observed:
     calls: Sequence[ObservedCall] = ()
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_WATCHING_SECONDS):
-            calls = await _calls(planner, plan)
+            calls = await _calls(planner, plan, only_types)
     return Observed(plan.selection.tests, plan.selection.files, failures, _functions_run(planner, plan), calls)
 
 
@@ -49,7 +51,7 @@ def _functions_run(planner: Planner, plan: Plan) -> list[Target]:
     return [Target(known.functions[number].path, known.functions[number].name) for number, _ in counts.most_common()]
 
 
-async def _calls(planner: Planner, plan: Plan) -> list[ObservedCall]:
+async def _calls(planner: Planner, plan: Plan, only_types: bool) -> list[ObservedCall]:
     """One of each combination of types comes before a second of any."""
     if plan.runs_at_import or _set_up_seconds(plan) > _SET_UP_SECONDS or not (tests := tuple(_quick_tests(plan))):
         return []
@@ -61,7 +63,7 @@ async def _calls(planner: Planner, plan: Plan) -> list[ObservedCall]:
     by_types: dict[object, dict[str, ObservedCall]] = {}
     for lines in Log.read(report.answer).calls.values():
         for call in map(json.loads, lines[:_MOST_WATCHED]):
-            described = _described(call)
+            described = _described(call, only_types)
             types = described.function, *map(kind_of, call["given"].values()), *described.classes
             by_types.setdefault(types, {})[repr(described)] = described
     return list(in_turns(calls.values() for calls in by_types.values()))
@@ -85,10 +87,20 @@ def _quick_tests(plan: Plan) -> Iterator[str]:
             yield test
 
 
-def _described(call: Call) -> ObservedCall:
-    texts = {name: shown(view) for name, view in call["given"].items()}
+def _described(call: Call, only_types: bool) -> ObservedCall:
+    given = call["given"]
     return ObservedCall(
         call["function"].partition("::")[2],
-        {name: text[:_LONGEST_ARGUMENT] + ("..." if text[_LONGEST_ARGUMENT:] else "") for name, text in texts.items()},
-        list(dict.fromkeys(name for view in call["given"].values() for name, _ in objects_in(view))),
+        {name: f"<{_type_of(view)}>" if only_types else _in_brief(name, view) for name, view in given.items()},
+        list(dict.fromkeys(name for view in given.values() for name, _ in objects_in(view))),
     )
+
+
+def _type_of(view: View) -> str:
+    return str(view[1]) if isinstance(view, list) else type(view).__name__
+
+
+def _in_brief(name: str, view: View) -> str:
+    """It is redacted before it is cut, or half a secret would no longer be recognised."""
+    text = redact(f"{name}={shown(view)}").removeprefix(f"{name}=")
+    return text if len(text) <= _LONGEST_ARGUMENT else f"{text[:_LONGEST_ARGUMENT]}..."
