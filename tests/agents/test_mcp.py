@@ -33,7 +33,7 @@ async def test_every_tool_and_a_record_that_names_the_agent(make, mode):
             return result.content[0].text, result.structured_content
 
         tools = (await client.list_tools()).tools
-        assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["review", "check", "show"]
+        assert [tool.name for tool in tools if tool.annotations.read_only_hint] == ["review", "check", "try", "show"]
         assert [tool.name for tool in tools if tool.annotations.destructive_hint] == ["answer", "accept"]
         assert all("folder" in tool.input_schema["properties"] for tool in tools)
         assert "try" in tools[0].input_schema["properties"]

@@ -74,7 +74,9 @@ def test_waivers_open_and_are_written_as_they_were(tmp_path):
     assert json.loads((tmp_path / "waivers.json").read_text()) == stored("waivers-v1")
 
 
-@pytest.mark.parametrize("name", ["settings-v1", "settings-v1-extended", "settings-v1-budget"])
+@pytest.mark.parametrize(
+    "name", ["settings-v1", "settings-v1-extended", "settings-v1-budget", "settings-v1-review-model"]
+)
 def test_settings_open_whole(name, tmp_path, monkeypatch):
     text = (HERE / f"{name}.toml").read_text()
     (tmp_path / "audition").mkdir()

@@ -35,6 +35,7 @@ class User(Checkout):
     async def opened(self, asked=(), unsaved=None):
         repo = await Repository.containing(self.root)
         async with open_pool(repo, await repo.resolve("HEAD"), 1, 1000) as pool:
+            (pool.folder / "index.lock").touch()  # as a cancelled request may leave it, in a pool that is kept
             frozen = await snapshot.take(pool.repo, unsaved or {}, pool.folder / "index")
             yield repo, pool, await Extras.find(pool, frozen, await list_ignored(repo), asked, unsaved or {})
 

@@ -90,3 +90,13 @@ def test_a_models_opinion_orders_differences_and_clears_none(shop):
 def test_an_intent_that_is_too_long_or_missing_is_refused(shop):
     assert "50,000" in shop.audition("review", "--intent", "x" * 50_001).refusal
     assert "gone.txt" in shop.audition("review", "--intent", "@gone.txt").refusal
+
+
+@slow
+def test_an_old_test_that_sinks_several_attempts_is_asked_about(shop):
+    shop.commit({"tests/test_old.py": f"from shop import price\n\n\ndef test_half():\n    assert {CALL} == 45\n"})
+    on_a_branch(shop, "one", WRONG)
+    on_a_branch(shop, "two", WRONG.replace("cents // 3", "int(cents // 3)"))
+    words = "review", "one", "two", "--intent", REPORT
+    assert any("`--exclude-test tests/test_old.py::test_half`" in hint for hint in shop.audition(*words)["hints"])
+    assert shop.audition(*words, "--exclude-test", "tests/test_old.py::test_half").verdicts == ["passed", "passed"]

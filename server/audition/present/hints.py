@@ -16,6 +16,8 @@ from audition.python.paths import is_test_file
 
 _NAMED = 3
 
+_FEW_TESTS = 3
+
 
 def hints(run: Run) -> list[str]:
     """The notes for the JSON. They add the tests that every candidate failed, which a page shows in its status."""
@@ -62,6 +64,24 @@ def _about_the_intent(run: Run) -> Iterator[str]:
         who = some([candidate.id for candidate in missing]) if len(run.candidates) > 1 else "The change"
         example = f"{quoted(tried.call.splitlines()[-1].strip(), 100)}: {quoted(tried.candidate or '', 100)}"
         yield f"{who} made no difference to the code in its intent. Before and after, {example}."
+    if run.request.intent and (old := _old_tests_in_the_way(run)):
+        names, tests = old
+        flags = " ".join(f"--exclude-test {shlex.quote(test)}" for test in tests)
+        yield (
+            f"{some(names)} fail only {some(tests)}. Does that hold in place what the intent wants changed? "
+            f"Then review again with `{flags}`, and they are compared too."
+        )
+
+
+def _old_tests_in_the_way(run: Run) -> tuple[list[str], tuple[str, ...]] | None:
+    """The attempts that fail the same few tests and no other, if there are several; and those tests."""
+    by_tests: dict[tuple[str, ...], list[str]] = {}
+    for candidate in run.candidates:
+        if candidate.review and candidate.outcome and candidate.outcome.verdict is Verdict.FAILED:
+            tests = sorted({TestId.of(result.test).function for result in candidate.outcome.failures})
+            by_tests.setdefault(tuple(tests), []).append(candidate.id)
+    shared = ((names, tests) for tests, names in by_tests.items() if len(names) > 1 and 0 < len(tests) <= _FEW_TESTS)
+    return next(shared, None)
 
 
 def _about_target(run: Run) -> Iterator[str]:

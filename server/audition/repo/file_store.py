@@ -23,11 +23,11 @@ class FileStore:
         )
         self._is_tidy = False
         self._last: tuple[object, dict[str, Entry]] | None = None  # the files' signatures, and their entries then
-        remove(slot / "index.lock")  # the slot is ours alone, so a killed run left this
         write_git_folder(slot, source.object_format, _SETTINGS, {"info/attributes": _NO_CONVERSION})
 
     async def store(self, paths: Collection[str]) -> dict[str, Entry]:
         """An entry for each of these files that still exists."""
+        remove(self._git.git_dir / "index.lock")  # the slot is ours alone, so a git that was stopped left this
         if not self._is_tidy:  # only before the first use, since trees of this run may need a blob that was replaced
             await self._tidy(set(paths))
             self._is_tidy = True

@@ -26,6 +26,7 @@ class Snapshot:
 async def take(repo: Repository, buffers: Mapping[str, bytes], index: Path) -> Snapshot:
     """HEAD, plus staged, unstaged and untracked files, plus unsaved buffers. `index` is a path to work in."""
     index.unlink(missing_ok=True)
+    Path(f"{index}.lock").unlink(missing_ok=True)  # a git that a cancel stopped may have left it
     if (repo.git_dir / "index").exists():
         # Starting from the user's index saves hashing every file. Its mtime is how git spots a same-second edit.
         shutil.copy2(repo.git_dir / "index", index)
