@@ -170,6 +170,12 @@ def test_only_tests_that_judge_it_are_shown_the_telling_first_and_no_two_alike()
     assert shown == ["test_total_of_none", "test_page_0"]
 
 
+def test_the_same_values_in_another_order_are_another_case():
+    cases = ("[5, 0]) == 5", "[0, 5]) == 5", "[-5, 5]) == 0")
+    tests = "".join(f"def test_{n}():\n    assert total({case}\n" for n, case in enumerate(cases))
+    assert all(case in text({"tests/test_shop.py": tests}) for case in cases)
+
+
 def test_a_test_comes_with_its_class_and_all_that_it_inherits_or_uses():
     files = {
         "tests/base.py": """

@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import PurePosixPath
 
 from audition.model import Value
@@ -21,7 +21,7 @@ _MOST_WEIGHED = 300
 _MAX_FILES_READ = 400
 _MAX_FILES_PARSED = 5
 _LONG_TEST = 40  # lines
-_NEW_ENOUGH = 0.1  # the share of a test's words that no test before it has
+_NEW_ENOUGH = 0.1  # the share of a test's phrases that no test before it has
 
 
 class Case(Value, frozen=True):
@@ -46,8 +46,8 @@ def most_telling(project: ProjectSources, ids: Sequence[str], function: Function
     cases = cases_with_ids(project, sorted(near, key=lambda test: -clues.weight(test, "")))
     texts = {place: source_of(case.test.module, case.test.node) for place, case in enumerate(cases)}
     weights = {place: clues.weight(_name_of(cases[place]), text) - _bulk(text) for place, text in texts.items()}
-    words = {place: set(re.findall(r"\w+", text.partition("\n")[2] or text)) for place, text in texts.items()}
-    chosen, said = list[Case](), set[str]()
+    words = {place: _phrases_in(text) for place, text in texts.items()}
+    chosen, said = list[Case](), set[object]()
     while len(chosen) < _MOST_TESTS:
         news = {place: len(some - said) / max(len(some), 1) for place, some in words.items()}
         if not (useful := [place for place, share in news.items() if share >= _NEW_ENOUGH]):
@@ -75,6 +75,11 @@ class _Clues:
             bool(pattern.search(text)) for pattern in (self._itself, self._callers, self._owner)
         )
         return by_name + 4 * names_it + names_a_caller + 2 * names_its_class
+
+
+def _phrases_in(test: str) -> set[object]:
+    """Each two words in a row, after its first line. The same values in another order are another case."""
+    return set(pairwise(["", *re.findall(r"-?\w+|\[\]|\{\}|''|\"\"", test.partition("\n")[2] or test)]))
 
 
 def _words_of(name: str) -> set[str]:
