@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from audition.model.agreement import Tried, Unreached
-from audition.model.review import Behaviour
+from audition.model.review import Behaviour, ReviewedFunction
 from audition.model.run import Run
 from audition.present import unreached
 from audition.present.escape import one_line, quoted
@@ -16,15 +16,23 @@ WHAT_IT_MAY_HOLD = (
 
 def wanted(run: Run) -> dict[str, str]:
     """A sentence for each part of a passing change that no input has reached, under a key that outlasts its line."""
-    found = {}
+    found: dict[str, str] = {}
     for candidate in run.passing:
-        for function in candidate.review.functions if candidate.review else ():
-            if function.behaviour is Behaviour.UNTESTED:
-                found[str(function.target)] = f"{function.target}: no input has run it"
-            found |= {f"{function.target} {p.code} {p.way}": _about(p) for p in unreached.in_function(function)}
-        if not candidate.review and run.agreement and run.agreement.inputs > run.agreement.calls:
+        if candidate.review:
+            for function in candidate.review.functions:
+                found |= _wanted_in(function)
+        elif run.agreement and run.agreement.inputs > run.agreement.calls:
             places = run.agreement.unreached.get(candidate.id, ())
             found |= {f"{place.code} {place.way}": f"in {candidate.id}, {_about(place)}" for place in places}
+    return found
+
+
+def _wanted_in(function: ReviewedFunction) -> dict[str, str]:
+    found = {}
+    if function.behaviour is Behaviour.UNTESTED:
+        found[str(function.target)] = f"{function.target}: no input has run it"
+    for place in unreached.in_function(function):
+        found[f"{function.target} {place.code} {place.way}"] = _about(place)
     return found
 
 

@@ -15,7 +15,7 @@ from audition.sampling.context.cases import cases_with_ids
 from audition.sampling.context.guidance import quoted_intent
 from audition.sampling.context.project import ProjectSources
 from audition.sampling.context.secrets import is_secret_file, redact
-from audition.sampling.keys import hide_model_key
+from audition.sampling.outgoing import message
 from audition.settings import Settings
 
 _REPLY_TOKENS = 1500
@@ -47,7 +47,7 @@ def first(
     if intent:
         parts.insert(0, f"A change is meant to do this:\n{quoted_intent(intent, budget // 5)}")
         parts.append("Make the first piece one on which the old code does what that text wants changed.")
-    return Prompt((_message("\n\n".join(parts), settings),), reply_tokens=_REPLY_TOKENS)
+    return Prompt((message("user", "\n\n".join(parts), settings),), reply_tokens=_REPLY_TOKENS)
 
 
 def further(
@@ -61,7 +61,7 @@ def further(
     room = context_tokens(settings) // 8
     results = "\n".join(f"- `{code.splitlines()[-1].strip()}`: {said}" for code, said in outcomes.items())
     parts = [f"Those were run:\n{clipped(redact(results), room)}", *_goals(briefs), f"Write other pieces. {_FORM}"]
-    turns = Message("assistant", clipped(reply, room)), _message("\n\n".join(parts), settings)
+    turns = Message("assistant", clipped(reply, room)), message("user", "\n\n".join(parts), settings)
     return replace(earlier, messages=(earlier.messages[0], *turns))
 
 
@@ -84,7 +84,3 @@ def _goals(briefs: Sequence[Brief]) -> Iterator[str]:
             way = f"with `{place.code}` {place.way}" if place.way else f"to `{place.code}`"
             nearest = f" This came nearest:\n{fenced(place.nearest)}" if place.nearest else ""
             yield f"No input has got through {brief.target.name} {way} yet.{nearest}"
-
-
-def _message(text: str, settings: Settings) -> Message:
-    return Message("user", hide_model_key(redact(text).encode(errors="replace").decode(), settings))

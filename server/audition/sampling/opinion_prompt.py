@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from audition.model.agreement import Difference
-from audition.model.samples import Message, Prompt
+from audition.model.samples import Prompt
 from audition.python.text import fenced
 from audition.sampling.budget import clipped, context_tokens
 from audition.sampling.context.guidance import quoted_intent
 from audition.sampling.context.secrets import redact
-from audition.sampling.keys import hide_model_key
+from audition.sampling.outgoing import message
 from audition.settings import Settings
 
 _REPLY_TOKENS = 400
@@ -27,8 +27,7 @@ def prompt_for(intent: str, differences: Sequence[Difference], settings: Setting
         "Does that text ask for each difference? One that it does not mention, or whose outcome is not the one that it "
         "wants, is not asked for. Reply with a line for each, such as `1: yes` or `2: no`, and nothing else."
     )
-    text = hide_model_key(redact("\n\n".join(parts)).encode(errors="replace").decode(), settings)
-    return Prompt((Message("user", text),), reply_tokens=_REPLY_TOKENS)
+    return Prompt((message("user", "\n\n".join(parts), settings),), reply_tokens=_REPLY_TOKENS)
 
 
 def read(reply: str) -> dict[int, bool]:

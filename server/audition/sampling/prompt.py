@@ -16,6 +16,7 @@ from audition.sampling.context.guidance import quoted_intent
 from audition.sampling.context.secrets import redact
 from audition.sampling.context.sections import PromptInputs, sections_for
 from audition.sampling.keys import hide_model_key
+from audition.sampling.outgoing import message
 from audition.settings import Settings
 
 _FEEDBACK_TOKENS = 300
@@ -57,8 +58,7 @@ def revision_prompt(inputs: PromptInputs, settings: Settings, attempt: Attempt, 
     if attempt.rejection:
         feedback.append(clipped(redact(f"That was rejected: {attempt.rejection.strip()}"), _FEEDBACK_TOKENS))
     feedback += [words or ("Improve it." if attempt.passed else "Correct it."), _revision_format(inputs)]
-    said = (hide_model_key(redact(text), settings) for text in (answer, "\n\n".join(feedback)))
-    turns = Message("assistant", next(said)), Message("user", next(said))
+    turns = message("assistant", answer, settings), message("user", "\n\n".join(feedback), settings)
     left = max(budget - sum(tokens_in(turn.content) for turn in turns), budget * 2 // 3)
     task = _task(replace(inputs, observed=replace(inputs.observed, failures=attempt.failures)), settings, left, [])
     needed = max(task.reply_tokens, tokens_in(answer) * 3 // 2)
