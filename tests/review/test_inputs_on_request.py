@@ -95,6 +95,20 @@ def test_a_model_hears_what_is_unreached_and_how_its_inputs_ran(shop):
 
 
 @slow
+def test_a_model_is_asked_about_a_change_that_lies_in_no_function(shop):
+    source = "class Shop:\n    CODES = {'a': 1}\n\n\nclass Outlet(Shop):\n    CLOSED = 'sun'\n"
+    test = "from shop import Outlet\n\n\ndef test_codes():\n    assert Outlet().CODES\n"
+    shop.commit({"shop.py": source, "tests/test_shop.py": test})
+    shop.write({"shop.py": source.replace("'sun'", "'mon'")})
+    shop.env["AUDITION_REVIEW_WITH_MODEL"] = "true"
+    with FakeModel([block("Outlet.CLOSED.title()")]) as model:
+        shop.env |= model.variables
+        review = shop.audition("review")
+    assert "+    CLOSED = 'mon'" in model.requests[0]["messages"][-1]["content"]
+    assert review.code == 1 and "CLOSED" in review["candidates"][0]["differs_from_current"][0]["call"]
+
+
+@slow
 def test_a_review_sends_nothing_unless_the_user_has_said_so(shop):
     shop.commit({"pyproject.toml": "[tool.audition]\nreview_with_model = true\n"})
     shop.write({"shop.py": WRONG})

@@ -93,10 +93,28 @@ def test_an_intent_that_is_too_long_or_missing_is_refused(shop):
 
 
 @slow
-def test_an_old_test_that_sinks_several_attempts_is_asked_about(shop):
+def test_an_old_test_that_holds_the_bug_in_place_is_asked_about_and_sinks_no_attempt(shop):
     shop.commit({"tests/test_old.py": f"from shop import price\n\n\ndef test_half():\n    assert {CALL} == 45\n"})
-    on_a_branch(shop, "one", WRONG)
-    on_a_branch(shop, "two", WRONG.replace("cents // 3", "int(cents // 3)"))
+    on_a_branch(shop, "one", FAITHFUL)
+    on_a_branch(shop, "two", WRONG)
     words = "review", "one", "two", "--intent", REPORT
-    assert any("`--exclude-test tests/test_old.py::test_half`" in hint for hint in shop.audition(*words)["hints"])
-    assert shop.audition(*words, "--exclude-test", "tests/test_old.py::test_half").verdicts == ["passed", "passed"]
+    review = shop.audition(*words)
+    assert (review.verdicts, review["recommended"]) == (["passed", "failed"], "c2")
+    assert review["candidates"][1]["tests_in_question"] == ["tests/test_old.py::test_half"]
+    screen = shop.audition("show", as_json=False).text
+    assert "Is that test out of date?" in screen and "--exclude-test tests/test_old.py::test_half" in screen
+    assert "audition accept" not in screen and "did not pass" in shop.audition("accept").refusal
+    assert shop.audition("review", "one", "two", "--intent", "Tidy up")["recommended"] == "c1"
+
+
+@slow
+def test_a_models_test_of_the_intent_must_fail_on_the_base_and_ranks_the_attempts(shop):
+    on_a_branch(shop, "one", WRONG.replace("// 3", "// 4"))
+    on_a_branch(shop, "two", WRONG)
+    shop.env["AUDITION_REVIEW_WITH_MODEL"] = "true"
+    tests = [f"```python\nassert {CALL} {condition}\n```" for condition in ("< 90", "== 30")]
+    with FakeModel([*tests, "No opinion."]) as model:
+        shop.env |= model.variables
+        review = shop.audition("review", "one", "two", "--intent", "A voucher should leave a third to pay.")
+    assert "did not fail on the old code" in model.requests[1]["messages"][-1]["content"]
+    assert review["recommended"] == "c2" and any("fails on the base and on c1" in hint for hint in review["hints"])

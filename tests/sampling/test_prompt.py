@@ -294,7 +294,7 @@ def test_a_key_from_the_providers_own_variable_stays_out_too(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "the-model-key")
     code = "def total(cart):\n    return 'the-model-key'\n"
     differences = input_prompts.first(
-        [Brief(Target("shop.py", "total"), [code, STUB], (), (), True)], code, (), {}.get, HOSTED
+        [Brief(Target("shop.py", "total"), [code, STUB], (), (), True)], (), code, (), {}.get, HOSTED
     )
     for prompt in (text({"shop.py": code}), differences.messages[0].content):
         assert "$api_key" in prompt and "the-model-key" not in prompt

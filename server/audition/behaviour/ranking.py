@@ -5,7 +5,7 @@ from audition.model.run import Candidate, Run
 
 RULE = (
     "passed and not unchanged; the latest revision that the user asked for first; "
-    "then unlike the current function on the intent's code; "
+    "then unlike the current function on the intent's code; then passes a model's test of the intent; "
     "then like the current function, if that passes and no instruction or intent was given; "
     "then the largest group; then, with neither of those, the fewest differences from the current function; "
     "then the earliest"
@@ -13,7 +13,9 @@ RULE = (
 
 
 REVIEW_RULE = (
-    "passed; then unlike the base on the intent's code; then as the intent asks, in a model's opinion; "
+    "passed, or with an intent fails only a few old tests; then unlike the base on the intent's code; "
+    "then passes a model's test of the intent; then has a difference that the intent asks for, in a model's opinion; "
+    "then fails the old tests that most attempts fail, or else none; then the fewest differences not asked for; "
     "then nothing left to decide, if no intent was given; then the fewest failures in the others' new tests; "
     "then the most outcomes shared with others; then the largest group; then nothing left to decide; then the earliest"
 )
@@ -31,24 +33,34 @@ def recommend(run: Run) -> str | None:
             # Where a change of behaviour is asked for, the attempt that changes nothing has the least to decide.
             is_suspect = needs_a_decision and not run.request.intent
             likeness = -_shared_outcomes(agreement, candidate), -len(group)
-            return *_against_the_intent(candidate), is_suspect, failed, *likeness, needs_a_decision
+            return *_against_the_intent(run, candidate), is_suspect, failed, *likeness, needs_a_decision
         differences = () if run.instruction or run.intent else run.differences_of(candidate)
         grave = sum(not difference.is_minor for difference in differences)
         changes = (bool(grave), bool(differences)) if run.keeps_behaviour else (False, False)
         # One difference stands for all the calls that have its cause, so the questions show which one reaches further.
         questions = agreement.disagreements if agreement and differences else ()
         departures = sum(asked.current not in (None, asked.results.get(name)) for asked in questions)
-        return candidate.misses_the_intent, *changes, -len(group), grave, departures, len(differences)
+        misses = candidate.misses_the_intent, candidate.fails_the_models_test
+        return *misses, *changes, -len(group), grave, departures, len(differences)
 
-    eligible = [candidate for candidate in run.passing if candidate.review or not candidate.unchanged]
+    eligible = [candidate for candidate in run.contenders if candidate.review or not candidate.unchanged]
     refined = [candidate for candidate in eligible if candidate.origin.words]
     best = min(refined[-1:] or eligible, key=rank, default=None)
     return best.id if best else None
 
 
-def _against_the_intent(candidate: Candidate) -> tuple[int, ...]:
+def _against_the_intent(run: Run, candidate: Candidate) -> tuple[int, ...]:
     opinions = [found.is_asked_for for found in candidate.review.differences] if candidate.review else []
-    return candidate.misses_the_intent, True not in opinions, opinions.count(False)
+    misses = candidate.misses_the_intent, candidate.fails_the_models_test, True not in opinions
+    return *misses, _by_the_old_tests(run, candidate), opinions.count(False)
+
+
+def _by_the_old_tests(run: Run, candidate: Candidate) -> int:
+    """Where most attempts fail the very same test and nothing else, that test is likelier to be wrong than they are."""
+    if not (tests := run.tests_in_question(candidate)):
+        return 0
+    alike = sum(run.tests_in_question(other) == tests for other in run.candidates)
+    return -1 if 2 * alike > len(run.candidates) else len(tests)
 
 
 def _shared_outcomes(agreement: Agreement | None, candidate: Candidate) -> int:

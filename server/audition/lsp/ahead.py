@@ -62,7 +62,8 @@ def confirm(call: Call, run: Run, is_quiet: bool = False) -> None:
         state.confirmed = {(run.id, name): suite}
         session.client.log(f"Confirmed ahead of an accept: {name} of {run.id}")
 
-    if name and run.succeeded:  # a review that is not clear is likelier to be edited than committed
+    # A review that is not clear is likelier to be edited than committed.
+    if name and run.succeeded and run.candidate(name).passed:
         begin = _logged(call, job, "Not confirmed ahead of an accept")
         session.background.add(Job(Kind.SUITE, begin, (run.id, name), lambda: session.is_current(state, run)))
 

@@ -8,6 +8,7 @@ from audition.model.causes import TestTrace, Trace
 from audition.model.code import Target
 
 CURRENT, CANDIDATE = "current", "candidate"  # the two sides of a difference
+HOLDS = "True"  # the outcome of a condition that is met
 Split = tuple[tuple[str, ...], ...]  # candidate ids, parted by how they behave on one input
 
 
@@ -126,6 +127,16 @@ class Tried(Value, frozen=True):
     why_not: str | None = None  # why this compares nothing of the change
     is_from_intent: bool = False  # it comes from the text that says what the change is for
     is_like_current: bool = False  # it runs the changed functions, and all that it gives and leaves is the same
+    is_a_condition: bool = False  # a model says that it gives True once the intent is carried out
+
+    @property
+    def holds(self) -> bool:
+        return self.candidate == HOLDS
+
+    @property
+    def is_a_test_of_the_intent(self) -> bool:
+        """It is one only if the base was seen to fail it."""
+        return self.is_a_condition and self.current not in (None, HOLDS) and not self.why_not
 
 
 class Agreement(Value, frozen=True):

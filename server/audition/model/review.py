@@ -148,6 +148,7 @@ class Review(Value, frozen=True):
     functions: tuple[ReviewedFunction, ...] = ()
     test_changes: tuple[TestChange, ...] = ()
     already_failing: tuple[str, ...] = ()  # on the base too
+    newly_failing: tuple[str, ...] = ()  # the base's own tests, which it leaves as they are and now fails
     flaky: tuple[str, ...] = ()
     failing_on_base: tuple[str, ...] = ()  # of its new and edited tests
     on_others_tests: dict[str, tuple[int, int]] = {}  # by candidate: how many of its new tests this passes, of how many

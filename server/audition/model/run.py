@@ -10,8 +10,10 @@ from audition.model.checks import Environment, Outcome, Selection, Verdict
 from audition.model.code import Dropped, FileEdit, Impact, Scope, Target
 from audition.model.review import Baseline, Review
 from audition.model.samples import Activity, Prompt, Reply
+from audition.model.test_id import TestId
 
 MAX_INTENT = 50_000  # characters
+_MOST_IN_QUESTION = 3  # test functions. An attempt that fails more has broken something
 
 
 class Request(Value, frozen=True):
@@ -84,8 +86,13 @@ class Candidate(Value, frozen=True):
     @property
     def misses_the_intent(self) -> bool:
         """Whether some of the intent's code runs it, and it behaves like the base on all such code."""
-        telling = [each for each in self.tried if each.is_from_intent and (each.is_like_current or not each.why_not)]
+        from_the_text = (each for each in self.tried if each.is_from_intent and not each.is_a_condition)
+        telling = [each for each in from_the_text if each.is_like_current or not each.why_not]
         return bool(telling) and all(each.is_like_current for each in telling)
+
+    @property
+    def fails_the_models_test(self) -> bool:
+        return any(each.is_a_test_of_the_intent and not each.holds for each in self.tried)
 
     @property
     def unchanged(self) -> bool:
@@ -156,6 +163,10 @@ class Run(Value, frozen=True):
         return self.baseline is not None
 
     @property
+    def is_of_one_change(self) -> bool:
+        return self.is_review and len(self.candidates) == 1
+
+    @property
     def succeeded(self) -> bool:
         """Whether a review is clear, or a run has a candidate that passes."""
         return bool(self.clear if self.is_review else self.passing)
@@ -207,6 +218,20 @@ class Run(Value, frozen=True):
     @property
     def passing(self) -> tuple[Candidate, ...]:
         return tuple(candidate for candidate in self.candidates if candidate.passed)
+
+    def tests_in_question(self, candidate: Candidate) -> tuple[str, ...]:
+        """The few old tests that alone fail an attempt. They may hold in place what the intent wants changed."""
+        review, outcome = candidate.review, candidate.outcome
+        if not (self.request.intent and self.n > 1 and review and outcome and outcome.verdict is Verdict.FAILED):
+            return ()
+        failing = {result.test for result in outcome.failures}
+        functions = sorted({TestId.of(test).function for test in failing})
+        return tuple(functions) if failing <= {*review.newly_failing} and len(functions) <= _MOST_IN_QUESTION else ()
+
+    @property
+    def contenders(self) -> tuple[Candidate, ...]:
+        """Those that are compared and ranked."""
+        return (*self.passing, *filter(self.tests_in_question, self.candidates))
 
     @property
     def wider_scope(self) -> Scope | None:

@@ -118,6 +118,7 @@ def _reviewed(run: Run, candidate: Candidate) -> dict[str, object]:
     return {
         "source": review.source,
         "clear": candidate in run.clear,
+        "tests_in_question": run.tests_in_question(candidate),
         "extent": review.extent,
         "not_checked": [item.title for item in reviews.not_checked(candidate)],
         "unchanged": candidate.impact == Impact() and not review.left_out,

@@ -16,8 +16,6 @@ from audition.python.paths import is_test_file
 
 _NAMED = 3
 
-_FEW_TESTS = 3
-
 
 def hints(run: Run) -> list[str]:
     """The notes for the JSON. They add the tests that every candidate failed, which a page shows in its status."""
@@ -64,24 +62,21 @@ def _about_the_intent(run: Run) -> Iterator[str]:
         who = some([candidate.id for candidate in missing]) if len(run.candidates) > 1 else "The change"
         example = f"{quoted(tried.call.splitlines()[-1].strip(), 100)}: {quoted(tried.candidate or '', 100)}"
         yield f"{who} made no difference to the code in its intent. Before and after, {example}."
-    if run.request.intent and (old := _old_tests_in_the_way(run)):
-        names, tests = old
+    if failing := [candidate for candidate in run.contenders if candidate.fails_the_models_test]:
+        test = next(each for each in failing[0].tried if each.is_a_test_of_the_intent and not each.holds)
+        who = some([candidate.id for candidate in failing]) if len(run.candidates) > 1 else "the change"
+        last_line = quoted(test.call.splitlines()[-1].strip(), 140)
+        yield f"The model's test of the intent, which may be wrong, fails on the base and on {who}: {last_line}."
+    in_question: dict[tuple[str, ...], list[str]] = {}
+    for candidate in run.candidates:
+        if tests := run.tests_in_question(candidate):
+            in_question.setdefault(tests, []).append(candidate.id)
+    for tests, names in in_question.items():
         flags = " ".join(f"--exclude-test {shlex.quote(test)}" for test in tests)
         yield (
-            f"{some(names)} fail only {some(tests)}. Does that hold in place what the intent wants changed? "
-            f"Then review again with `{flags}`, and they are compared too."
+            f"Only {some(tests)} stands against {some(names)}. Does it hold in place what the intent wants changed? "
+            f"Then bring it up to date in the attempt that you take, or review again with `{flags}`."
         )
-
-
-def _old_tests_in_the_way(run: Run) -> tuple[list[str], tuple[str, ...]] | None:
-    """The attempts that fail the same few tests and no other, if there are several; and those tests."""
-    by_tests: dict[tuple[str, ...], list[str]] = {}
-    for candidate in run.candidates:
-        if candidate.review and candidate.outcome and candidate.outcome.verdict is Verdict.FAILED:
-            tests = sorted({TestId.of(result.test).function for result in candidate.outcome.failures})
-            by_tests.setdefault(tuple(tests), []).append(candidate.id)
-    shared = ((names, tests) for tests, names in by_tests.items() if len(names) > 1 and 0 < len(tests) <= _FEW_TESTS)
-    return next(shared, None)
 
 
 def _about_target(run: Run) -> Iterator[str]:

@@ -35,14 +35,14 @@ def review_page(run: Run, in_terminal: bool, first: Target | None = None) -> Pag
         title=reviews.heading(run),
         subtitle=run.id,
         status="" if is_running else reviews.conclusion(run),
-        look=Look.BUSY if is_running else Look.PASSED if run.clear and not questions.asked(run) else Look.QUESTION,
+        look=Look.BUSY if is_running else Look.PASSED if _is_settled(run) else Look.QUESTION,
         advice=details.status,
         steps=tuple(_steps(run)),
         notes=tuple(hints.notes(run, in_terminal)),
     )
     if len(run.candidates) == 1:
         return page
-    which = f"{shown.id} is recommended" if shown.id == run.recommended else shown.id
+    which = f"{shown.id} is recommended" if shown.id == run.recommended and shown.passed else shown.id
     return replace(
         page,
         advice=f"{which}: {page.advice}",
@@ -50,6 +50,10 @@ def review_page(run: Run, in_terminal: bool, first: Target | None = None) -> Pag
         sections=(Section("Changes", tuple(_changes(run))), *page.sections),
         figures=tuple(_measure(run)),
     )
+
+
+def _is_settled(run: Run) -> bool:
+    return bool(run.clear) and leading_change(run).passed and not questions.asked(run)
 
 
 def leading_change(run: Run) -> Candidate:

@@ -203,6 +203,8 @@ def conclusion(run: Run) -> str:
     if run.state is State.CANCELLED:
         return "Cancelled, with what had been found so far."
     if len(run.candidates) > 1:
+        if run.recommended and (tests := run.tests_in_question(run.candidate(run.recommended))):
+            return f"{run.recommended} does best by the intent, but fails {some(tests)}. Is that test out of date?"
         if run.agreement and (asked := len(run.agreement.disagreements)):
             return f"They behave differently: {counted(asked, 'question')} to decide."
         if not run.clear:

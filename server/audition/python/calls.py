@@ -74,6 +74,14 @@ def snippets_in(reply: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def as_a_condition(code: str) -> str | None:
+    """Code that ends in an assertion, rewritten to give whether that holds. None for any other."""
+    *steps, last = parse(code).body
+    if not isinstance(last, ast.Assert):
+        return None
+    return "\n".join((*map(ast.unparse, steps), f"bool({ast.unparse(last.test)})"))
+
+
 def does_not_fit(message: str) -> bool:
     """Whether this is Python's own complaint about a call's arguments."""
     return bool(re.search(r"\(\) (got an unexpected|got multiple|takes|missing) ", message))

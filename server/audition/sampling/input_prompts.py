@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from audition.model.brief import Brief
+from audition.model.brief import Brief, Excerpt
 from audition.model.samples import Message, Prompt
 from audition.model.turns import in_turns
 from audition.python.text import fenced, split_lines
@@ -25,10 +25,17 @@ _FORM = (
     "subclass, a new Django model, a changed setting. It may use the module's names, and the names and fixtures of "
     "the tests above. End it with the expression to compare. Give no results, assertions or comments."
 )
+_TEST_OF_THE_INTENT = (
+    "Before those, write one test of that text, in a block of its own: the same kind of code, but ending in a single "
+    "`assert`. It must fail on the old code in the way that the text describes, and pass once the text is carried out, "
+    "however that is done. Do not assume that any version here has done it. Leave the test out if the text asks for "
+    "no change in behaviour."
+)
 
 
 def first(
     briefs: Sequence[Brief],
+    excerpts: Sequence[Excerpt],
     intent: str | None,
     paths: Collection[str],
     read: Callable[[str], str | None],
@@ -39,6 +46,7 @@ def first(
     tests = set_up.by_file(set_up.pieces_within(project, cases, budget // 4))
     parts = [
         *(part for brief in briefs for part in _versions(brief, budget * 2 // 5 // len(briefs))),
+        *_the_rest(excerpts, budget // 6),
         *(f"This is how the tests in {path} use it:\n{fenced(text)}" for path, text in tests.items()),
         *_goals(briefs),
         "Write up to ten short pieces of Python that a real caller might run, and for which two of these versions may "
@@ -46,7 +54,7 @@ def first(
     ]
     if intent:
         parts.insert(0, f"A change is meant to do this:\n{quoted_intent(intent, budget // 5)}")
-        parts.append("Make the first piece one on which the old code does what that text wants changed.")
+        parts.append(_TEST_OF_THE_INTENT)
     return Prompt((message("user", "\n\n".join(parts), settings),), reply_tokens=_REPLY_TOKENS)
 
 
@@ -55,18 +63,21 @@ def further(
     reply: str,
     outcomes: Mapping[str, str],
     briefs: Sequence[Brief],
+    has_a_bad_test: bool,
     settings: Settings,
 ) -> Prompt:
     """Only the latest round stays in the conversation, so that it keeps within the model's room."""
     room = context_tokens(settings) // 8
     results = "\n".join(f"- `{code.splitlines()[-1].strip()}`: {said}" for code, said in outcomes.items())
     parts = [f"Those were run:\n{clipped(redact(results), room)}", *_goals(briefs), f"Write other pieces. {_FORM}"]
+    if has_a_bad_test:
+        parts.append(f"Your test did not run, or did not fail on the old code. {_TEST_OF_THE_INTENT}")
     turns = Message("assistant", clipped(reply, room)), message("user", "\n\n".join(parts), settings)
     return replace(earlier, messages=(earlier.messages[0], *turns))
 
 
 def _versions(brief: Brief, room: int) -> Iterator[str]:
-    if is_secret_file(brief.target.path):
+    if not brief.versions or is_secret_file(brief.target.path):
         return
     before, *others = (split_lines(redact(text)) for text in brief.versions)
     diffs = list(filter(None, ("".join(list(difflib.unified_diff(before, after))[2:]) for after in others)))
@@ -74,6 +85,17 @@ def _versions(brief: Brief, room: int) -> Iterator[str]:
     yield f"Here is {brief.target}:\n{fenced(clipped(''.join(before), 2 * share))}"
     if diffs:
         yield "\n".join(("It is changed like this:", *(fenced(clipped(diff, share), "diff") for diff in diffs)))
+
+
+def _the_rest(excerpts: Sequence[Excerpt], room: int) -> Iterator[str]:
+    def diff(excerpt: Excerpt) -> str:
+        sides = (" ", excerpt.before), ("-", excerpt.old), ("+", excerpt.new)
+        return "".join((f"@@ {excerpt.path}\n", *(sign + line for sign, lines in sides for line in lines)))
+
+    if shown := [diff(excerpt) for excerpt in excerpts if not is_secret_file(excerpt.path)]:
+        yield "Outside any function that was there before, this is changed:\n" + fenced(
+            clipped(redact("".join(shown)), room), "diff"
+        )
 
 
 def _goals(briefs: Sequence[Brief]) -> Iterator[str]:

@@ -17,7 +17,7 @@ async def add_opinions(progress: Progress, model: Suggestions) -> None:
     from audition.sampling import opinion_prompt  # slow to import, and most reviews never need it
 
     run = progress.run
-    found = (each for candidate in run.passing for each in run.differences_of(candidate) if not each.is_minor)
+    found = (each for candidate in run.contenders for each in run.differences_of(candidate) if not each.is_minor)
     due = list({_key(each): each for each in found if each.is_asked_for is None}.values())[:_MOST_ASKED]
     if not (run.intent and due):
         return
@@ -34,7 +34,7 @@ async def add_opinions(progress: Progress, model: Suggestions) -> None:
     opinions = {_key(each): by_number[number] for number, each in enumerate(due, 1) if number in by_number}
     if not opinions:
         progress.notice(f"The model gave no opinion of the differences: {error or 'its reply had none'}.")
-    for candidate in run.passing:
+    for candidate in run.contenders:
         assert candidate.review
         judged = (
             replace(each, is_asked_for=opinions.get(_key(each), each.is_asked_for))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from audition.guest.audition_guest.messages import Job
-from audition.model.checks import Outcome, Selection, Verdict
+from audition.model.checks import Ending, Outcome, Selection, Verdict
 from audition.model.problems import Blocked, Code, Problem
 from audition.model.review import Behaviour, Reason, ReviewedFunction, UntestedStatement
 from audition.model.test_id import TestId
@@ -98,6 +98,7 @@ class SuiteTester:
             functions=functions,
             test_changes=tuple(changed.former.changes),
             already_failing=ruling.as_on_base,
+            newly_failing=tuple(t for t in ruling.worse if report.ended(t) is Ending.FAILED and t not in new),
             flaky=ruling.flaky,
             failing_on_base=tuple(changed.on_base.broken if changed.on_base else ()),
         )

@@ -76,10 +76,10 @@ async def compare(
     settings, programs = runner.project.settings, programs_among(run, tested)
     by_places = lined_up(run, programs, settings) if is_wanted else []
     budget, no_search = Budget(settings), why_no_search(runner)
-    if not (no_search or run.passing or run.request.tries or budget.is_chosen):
+    if not (no_search or run.contenders or run.request.tries or budget.is_chosen):
         no_search = Gap.TESTS_FAIL
     # Groups rest on all that parts them, but one change's differences each stand by themselves.
-    is_only_for_tries = lineage.is_for_tries and run.is_review and len(run.candidates) == 1
+    is_only_for_tries = lineage.is_for_tries and run.is_of_one_change
     intent = None if no_search or lineage.is_for_tries else run.intent
     plan = SearchPlan(
         budget,
@@ -232,6 +232,7 @@ class _Known:
                 each.why_not,
                 each.is_from_intent,
                 each.like_the_first[place],
+                each.is_a_condition,
             )
             for code, each in self._tried.items()
         )

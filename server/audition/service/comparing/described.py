@@ -40,4 +40,4 @@ def described(function: ReviewedFunction, seen: Observation, place: int, is_reac
 
 def _has_failed(seen: Observation) -> bool:
     """Whether the comparison itself did. That a docstring's examples crash only leaves a function untested."""
-    return seen.obstacle is not None and not seen.obstacle.startswith(Obstacle.ONLY_CRASHES.partition("{")[0])
+    return seen.obstacle is not None and not Obstacle.ONLY_CRASHES.gave(seen.obstacle)

@@ -117,8 +117,7 @@ def _obstacles(run: Run) -> Iterator[str]:
     """Those that are Audition's own. Code that crashes in every version has an outcome to show."""
     functions = (function for each in run.candidates if each.review for function in each.review.functions)
     found = [*(function.obstacle for function in functions), run.agreement.obstacle if run.agreement else None]
-    ours = tuple(obstacle.partition("{")[0] for obstacle in (Obstacle.FAULT, Obstacle.PROCESS_ENDED))
-    return (obstacle for obstacle in found if obstacle and obstacle.startswith(ours))
+    return (each for each in found if each and (Obstacle.FAULT.gave(each) or Obstacle.PROCESS_ENDED.gave(each)))
 
 
 def _is_of_the_same(kept: Run, again: Run) -> bool:

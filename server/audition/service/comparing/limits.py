@@ -23,6 +23,10 @@ class Obstacle(StrEnum):
         "or add one whose call works"
     )
 
+    def gave(self, obstacle: str | None) -> bool:
+        """Whether that is this one, with its details filled in. Kept runs hold an obstacle as its sentence."""
+        return obstacle is not None and obstacle.startswith(self.partition("{")[0])
+
 
 class Gap(StrEnum):
     """Audition did its job, but the versions may differ in something that it did not compare."""

@@ -25,11 +25,12 @@ Places = tuple[int, ...]  # of a lineup's versions, among all the programs
 
 
 def programs_among(run: Run, tested: Sequence[Tested]) -> list[Tested]:
-    """One passing candidate for each program. A review in which none passes compares them all."""
+    """One contender for each program, those that pass first. A review in which none passes compares them all."""
     if run.is_review and not run.passing:
         return list(tested)
     by_id = {each.change.id: each for each in tested}
-    return [by_id[candidate.id] for candidate in distinct_programs(run)]
+    in_question = {candidate.program: candidate for candidate in run.contenders if not candidate.passed}
+    return [by_id[candidate.id] for candidate in (*distinct_programs(run), *in_question.values())]
 
 
 def comparable(tested: Tested) -> list[ReviewedFunction]:

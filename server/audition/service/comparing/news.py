@@ -45,7 +45,7 @@ def with_news(kept: Run, again: Run) -> Run:
     if better == kept:
         return kept
     # What a search has reached counts only once what it found there is in the run.
-    is_taken_in = again.state is State.DONE and (found or (kept.is_review and len(kept.candidates) == 1))
+    is_taken_in = again.state is State.DONE and (found or kept.is_of_one_change)
     coverage = {each.key: each for each in (*kept.coverage, *(again.coverage if is_taken_in else ()))}
     return replace(better, recommended=recommend(better), coverage=tuple(coverage.values()))
 

@@ -11,6 +11,7 @@ class Outcomes(Value, frozen=True):
     like_the_first: Sequence[bool] = ()  # for each version. None is, if the code does not run the compared functions
     shows_something: bool = False  # it was compared, and gave or left anything to look at
     is_from_intent: bool = False
+    is_a_condition: bool = False  # as in a `Tried`
 
 
 def best_of_each(all_tried: Iterable[tuple[str, Outcomes]]) -> dict[str, Outcomes]:

@@ -58,16 +58,15 @@ async def search(
                 group.create_task(first.take_turn(deadline=math.inf))
         with plan.budget.spending(plan.share) as deadline:
 
-            async def take_turns() -> None:
+            async def take_turns(until: Callable[[], bool] = lambda: False) -> None:
                 turns = _Turns(searches, deadline, lanes, doing, on_activity)
                 async with together() as group:
                     for _ in range(lanes):
-                        group.create_task(turns.take_until_none_is_due())
+                        group.create_task(turns.take(until))
 
             if plan.suggestions and may_invent:
-                await plan.suggestions.beside(searches, take_turns, deadline, on_activity)
-            else:
-                await take_turns()
+                await plan.suggestions.beside(shared, searches, take_turns, deadline, on_activity)
+            await take_turns()
 
 
 class _Turns:
@@ -87,9 +86,12 @@ class _Turns:
         self._begun = Meter(doing, "functions begun")
         self._done = Meter(doing, "functions done")
 
-    async def take_until_none_is_due(self) -> None:
+    async def take(self, until: Callable[[], bool]) -> None:
+        """Each search gets its first turn in any case."""
         while self._waiting:
             chosen = min(self._waiting, key=lambda each: each.place_in_line)
+            if chosen.has_begun and until():
+                return
             self._waiting.remove(chosen)
             await chosen.take_turn(self._deadline)
             if not chosen.is_over:

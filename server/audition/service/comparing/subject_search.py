@@ -19,12 +19,12 @@ from audition.behaviour.search.ways import Ways
 from audition.behaviour.search.witnesses import Source
 from audition.guest.audition_guest.behaviour.messages import Batch, Focus, Ready, Reply, WrittenCall
 from audition.guest.audition_guest.secret_values import Secrets, as_code
-from audition.model.brief import Brief
+from audition.model.brief import Brief, Excerpt
 from audition.model.causes import Hunk, Hunks, Point
 from audition.model.code import Target
 from audition.model.test_id import TestId
 from audition.python.changes.hunks import hunks_between
-from audition.python.text import any_word, parse
+from audition.python.text import any_word, decode, parse, split_lines, with_lf
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import Gap
 from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
@@ -34,6 +34,7 @@ from audition.service.comparing.workers import Workers
 from audition.settings import Settings
 
 _TELL_SECONDS = 0.5
+_LINES_BEFORE = 3
 _SHRINKING_SECONDS = 1.0  # after the last turn
 _SECONDS_OF_A_WHOLE_SEARCH = 3  # of one function that differs, most of it to start the processes that find the cause
 _CAUSES_SECONDS = 8  # beyond the budget, for the causes of what is known by then
@@ -65,6 +66,17 @@ class Shared:
     def hunks(self) -> list[list[Hunk]]:
         """By version, of which the first is the base."""
         return [hunks_between(self.lineup.revisions[0], revision) for revision in self.lineup.revisions]
+
+    @property
+    def excerpts(self) -> list[Excerpt]:
+        found = []
+        for revision, hunks in zip(self.lineup.revisions, self.hunks, strict=True):
+            for hunk in hunks:
+                if hunk.path in self.lineup.sources and not (hunk.function and hunk.old_start):
+                    lines = split_lines(with_lf(decode(revision.files[hunk.path] or b"", hunk.path)))
+                    before = tuple(lines[max(hunk.start - _LINES_BEFORE, 0) : hunk.start])
+                    found.append(Excerpt(hunk.path, before, hunk.old, hunk.new))
+        return list(dict.fromkeys(found))
 
     @functools.cached_property
     def changed(self) -> list[dict[int, Point]]:
@@ -164,29 +176,34 @@ class SubjectSearch:
 
     @property
     def brief(self) -> Brief:
-        """What a model needs in order to suggest inputs."""
+        """What a model needs in order to suggest inputs. A search of the callers has no code of its own to show."""
+        if self._subject == CALLERS:
+            return Brief(self._subject, (), self._tests, (), is_run=True)
         versions = range(len(self._compared.modules))
         texts = ["\n".join(function.text for function in self._compared.functions(at).values()) for at in versions]
         reach = self._shared.versions.reach_of(self._compared.targets)
         places = list(dict.fromkeys(place for some in reach.unreached().values() for place in some))
         return Brief(self._subject, texts, self._tests, places, reach.is_run)
 
-    async def take_up(self, codes: Sequence[str], of_the_intent: Sequence[str]) -> dict[str, Outcomes]:
+    async def take_up(self, codes: Sequence[str], conditions: Sequence[str]) -> dict[str, Outcomes]:
         """A model's code. If any of it reaches the subject, the search goes on from there for a while."""
         if not self.has_begun or self._evidence.obstacle:
             return {}
         try:
-            entries = await self._take_up_invented(codes, of_the_intent)
+            entries = await self._take_up_invented([*codes, *conditions])
         except Exception as error:
             self._evidence.note_fault(error)
             return {}
+        outcomes = _outcomes_of(entries)
+        for code in outcomes.keys() & conditions:
+            self._evidence.tries[code] = replace(outcomes[code], is_from_intent=True, is_a_condition=True)
         if any(entry.can_be_varied and entry.works for entry in entries.values()):
             if self._evidence.no_search in (Gap.NOTHING_TO_VARY, Gap.ONLY_GUESSES):
                 self._evidence.no_search = None
             self._least_seconds = self._seconds_spent + _AFTER_A_SUGGESTION
             self._plateau.quiet_inputs, self._wants_more, self.is_over = 0, True, False
         self._evidence.tell()
-        return _outcomes_of(entries)
+        return outcomes
 
     async def _first_turn(self, deadline: float) -> None:
         """Most differences show by its end. Witnesses are made smaller only later, when each subject has had one."""
@@ -281,14 +298,12 @@ class SubjectSearch:
         """Among many functions, each gets only the code that names it or its class."""
         naming = any_word(self._subject.name.split("."))
         codes = [code for code in self._plan.reported if not self._shared.is_crowded or naming.search(code)]
-        await self._take_up_invented(codes, of_the_intent=codes)
+        for code, outcomes in _outcomes_of(await self._take_up_invented(codes)).items():
+            self._evidence.tries.setdefault(code, replace(outcomes, is_from_intent=True))
 
-    async def _take_up_invented(self, codes: Sequence[str], of_the_intent: Sequence[str]) -> dict[str, Entry]:
+    async def _take_up_invented(self, codes: Sequence[str]) -> dict[str, Entry]:
         entries = await self._run_code(codes, Source.SEARCH)
         await self._explorer.take_up(list(entries.values()), Source.SEARCH)
-        for code, outcomes in _outcomes_of(entries).items():
-            if code in of_the_intent:
-                self._evidence.tries.setdefault(code, replace(outcomes, is_from_intent=True))
         return entries
 
     async def _run_code(self, codes: Sequence[str], source: Source) -> dict[str, Entry]:
