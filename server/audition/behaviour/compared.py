@@ -45,10 +45,12 @@ class Compared:
     moved_from: Mapping[Target, str] = field(default_factory=dict)  # the file in which the other versions have it
     unshared_names: frozenset[str] = frozenset()  # only some versions define them, so using one shows nothing new
     is_part: bool = False  # the versions differ in other functions too, which are compared apart
+    is_alone: bool = False  # the versions are one and the same, and all of its functions' code is to be reached
 
-    def only(self, target: Target) -> Self:
-        homes = (self.home_of(target, version) for version in range(len(self.modules)))
-        return replace(self, modules=[{m.path: m} if m else {} for m in homes], targets=[target], is_part=True)
+    def only(self, *targets: Target) -> Self:
+        homes = ([self.home_of(target, version) for target in targets] for version in range(len(self.modules)))
+        modules = [{module.path: module for module in some if module} for some in homes]
+        return replace(self, modules=modules, targets=list(targets), is_part=True)
 
     def lacks_a_name(self, words: Iterable[str], outcomes: Iterable[Outcome]) -> bool:
         """Whether a trial with these words says nothing, since it uses a name that only some versions have.

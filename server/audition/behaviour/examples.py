@@ -31,6 +31,7 @@ async def evaluate(processes: Processes, seeds: Seeds, calls: Sequence[str]) -> 
                 home=trial.home,
                 in_test=False,
                 is_invented=True,
+                mutant=0,
                 seed=seed,
                 seconds=_SECONDS,
             )

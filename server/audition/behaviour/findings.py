@@ -46,9 +46,7 @@ def finding(steps: Sequence[str], parting: Parting, frame: Frame, raising: Colle
     *before, last = map(program.with_arguments_spread, steps)
     imports = {step for step in before if program.is_import(step)}
     before = [
-        program.suppressed(step) if place in raising else step
-        for place, step in enumerate(before)
-        if step not in imports and not (borrowed_fixture(step) or _ONLY_A_NAME.fullmatch(step))
+        program.suppressed(step) if place in raising else step for place, step in enumerate(before) if _is_shown(step)
     ]
     if raising:
         imports.add("import contextlib")
@@ -74,6 +72,16 @@ def finding(steps: Sequence[str], parting: Parting, frame: Frame, raising: Colle
         text = f"{text} (variant {twins + 1})" if twins else text
         results.append(Result(text, members, _check(frame, body, needed), harm.kind, harm.is_minor))
     return Finding(program.joined([*before, code])[:_MAX_TEST], tuple(results), legend=frame.legend)
+
+
+def call_in_words(steps: Sequence[str]) -> str:
+    """As a finding shows its steps: without their imports."""
+    shown_steps = (program.with_arguments_spread(step) for step in steps if _is_shown(step))
+    return program.joined(list(shown_steps))[:_MAX_TEST]
+
+
+def _is_shown(step: str) -> bool:
+    return not (program.is_import(step) or borrowed_fixture(step) or _ONLY_A_NAME.fullmatch(step))
 
 
 def _check(frame: Frame, body: str, imports: set[str]) -> Check | None:

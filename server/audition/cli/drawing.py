@@ -10,7 +10,7 @@ from rich.text import Text
 from audition.cli import steps
 from audition.present import questions
 from audition.present.escape import one_line, plain
-from audition.present.page import Comparison, Look, Page, Place, Row, Section
+from audition.present.page import Comparison, Look, Page, Place, Row, Section, Verb
 
 COLOURS = {Look.PASSED: "green", Look.QUESTION: "yellow", Look.FAILED: "red", Look.UNJUDGED: "dim", Look.BUSY: "dim"}
 
@@ -84,7 +84,7 @@ def _table(rows: Sequence[Row]) -> Table:
 
 
 def _sentence(row: Row, style: str = "") -> Text:
-    commands = [(f"  {steps.command(step)}", "dim") for step in row.steps]
+    commands = [(f"  {steps.command(step)}", "dim") for step in row.steps if step.verb is not Verb.ANSWER]
     return Text.assemble(*_place(row.place), _prose(row.text, style), *commands)
 
 

@@ -12,7 +12,9 @@ from audition.service.answering.questions import NEITHER
 
 def commands(run: Run, page: Page, is_cut: bool) -> Iterator[tuple[str, str]]:
     """`is_cut` says that the screen does not have all of the page."""
-    steps = (*page.answers, *page.steps)
+    in_rows = (step for section in page.sections for row in section.rows for step in row.steps)
+    missing_tests = [step for step in in_rows if step.verb is Verb.ANSWER]
+    steps = (*page.answers, *missing_tests[:1], *page.steps)
     if run.baseline and not (run.clear or (steps and run.passing)):
         yield from _after_mending(run, run.baseline.request)
     yield from ((command(step), _meaning(step)) for step in steps)

@@ -96,6 +96,7 @@ async def _generate(trial: Trial, settings: Settings, sampler: Sampler, publish:
         sampler if trial.completions is None else [Reply(text) for text in trial.completions],
         read=None if trial.completions is None else read,
         compare=task.whole is not None,
+        weighs_the_pass=False,
     )
 
     def note(run: Run) -> None:

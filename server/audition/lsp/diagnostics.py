@@ -10,7 +10,7 @@ from audition.lsp.offers import DifferenceOffers, Offers, ReviewOffers
 from audition.lsp.pages import View
 from audition.lsp.session import Session
 from audition.lsp.state import Subject
-from audition.present import reviews
+from audition.present import flaws, reviews
 from audition.present.escape import one_line
 from audition.present.reviews import Item
 
@@ -31,8 +31,11 @@ def _in_an_open_file(session: Session, document: Document) -> Iterator[types.Dia
     """These follow their functions. A file that has nothing to show is not parsed."""
     editor_state, path = session.editor_state, document.path
     if review := editor_state.review_of(path):
-        for line, item in DifferenceOffers(review, document).placed():
+        offers = DifferenceOffers(review, document)
+        for line, item in offers.placed():
             yield _diagnostic(item.sentence, _whole_line(line))
+        for line, flaw in offers.flaws():
+            yield _diagnostic(flaws.sentence(flaw), _whole_line(line), _Severity.Information)
     if review and path in review.functions:
         for function in document.functions.values():
             if reviewed := ReviewOffers(review, document, function).reviewed:

@@ -13,7 +13,8 @@ from audition.lsp.pages import GENERATE, View
 from audition.lsp.state import Subject
 from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run, State
-from audition.present import differences, questions, records, review_page, reviews, run_page, steps, words
+from audition.model.strength import Flaw
+from audition.present import differences, flaws, questions, records, review_page, reviews, run_page, steps, words
 from audition.present.comparisons import comparisons
 from audition.present.escape import one_line
 from audition.present.formats import markdown
@@ -139,6 +140,8 @@ class Offers:
             call = questions.inline(question.call, 50)
             for step in question.answers:
                 yield self._step(step, f"Answer: {step.title[0].lower()}{step.title[1:].removesuffix('…')}, for {call}")
+        for flaw in flaws.open_in(run.candidate(best)) if best else ():
+            yield from map(self._step, flaws.as_an_action(run, flaw))
         for candidate in listed:
             title = f"Show diff of {candidate.id} ({words.result_of(candidate)})"
             yield self._step(Step(Verb.SHOW_DIFF, title, run.id, candidate.id))
@@ -185,7 +188,8 @@ class ReviewOffers:
             # What it says of one function must not read as an approval of a change that was not checked.
             if not state.task and _could_not_check(state.run, state.run.candidates[0]):
                 yield self._command("⚠ The review is incomplete", Name.SHOW_RUN)
-            title = one_line(reviews.state_in(state.run, reviewed), _LENS_WIDTH)
+            said = reviews.state_in(state.run, reviewed), *flaws.of_function(state.run.candidates[0], reviewed.target)
+            title = one_line(" · ".join(said), _LENS_WIDTH)
             yield self._command(f"{title} ({_OUT_OF_DATE})" if state.edited else title, Name.SHOW_RUN)
             if state.edited and not state.task:
                 yield self._command("Review again", Name.REVIEW)
@@ -235,8 +239,18 @@ class DifferenceOffers:
     def placed(self) -> Iterator[tuple[int, Item]]:
         """With the line, from 0, on which each cause now stands. One that has been edited since is left out."""
         for item in self.state.undecided_differences():
-            if self.state.path / item.path == self.document.path and (line := self._line_now(item)) is not None:
+            if self.state.path / item.path == self.document.path and (line := self._line_now(item.line)) is not None:
                 yield line, item
+
+    def flaws(self) -> Iterator[tuple[int, Flaw]]:
+        """What was found in its new code and its tests, placed in the same way."""
+        run = self.state.run
+        for flaw in flaws.open_in(run.candidates[0]) if run and run.candidates and not self.state.sources else ():
+            if (
+                self.state.path / flaw.function.path == self.document.path
+                and (line := self._line_now(flaw.line)) is not None
+            ):
+                yield line, flaw
 
     def lenses(self) -> Iterator[tuple[int, types.Command]]:
         for line, item in self.placed():
@@ -262,6 +276,10 @@ class DifferenceOffers:
                     call = questions.inline(item.difference.call, 40)
                     title = f"{review_page.with_its_outcome(step, item.difference)}, for {call}"
                     yield pages.command_for(replace(step, title=title), self.state)
+        for line, flaw in self.flaws():
+            if self.state.run and first <= line <= last and not (self.state.task or self.state.edited):
+                yield from (pages.command_for(step, self.state) for step in flaws.as_an_action(self.state.run, flaw))
+                yield pages.command_for(flaws.waiving(self.state.run, flaw), self.state)
 
     def _answers(self, item: Item) -> list[Step]:
         """Those that need no typing. The page offers the other."""
@@ -270,9 +288,9 @@ class DifferenceOffers:
             return []
         return [step for step in review_page.answers(state.run, item) if step.answer != NEITHER]
 
-    def _line_now(self, item: Item) -> int | None:
+    def _line_now(self, as_reviewed: int) -> int | None:
         """A line moves with its function, for as long as that is as it was reviewed."""
-        line, path = max(item.line - 1, 0), self.document.path
+        line, path = max(as_reviewed - 1, 0), self.document.path
         if path not in self.state.edited:
             return line
         for name, reviewed in self.state.functions.get(path, {}).items():

@@ -160,7 +160,9 @@ class Tools:
         context: Context,
         run: RunId,
         answer: Annotated[str, Field(description="A group such as A, or: before, after, neither, any.")],
-        difference: Annotated[str | None, Field(description="Its id, such as d2 or q2. Default: the first.")] = None,
+        difference: Annotated[
+            str | None, Field(description="Its id, such as d2, q2 or m2. Default: the first.")
+        ] = None,
         expected: Annotated[str | None, Field(description="With neither: a Python value, or an exception.")] = None,
         folder: Folder = None,
     ) -> CallToolResult:

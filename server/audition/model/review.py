@@ -11,6 +11,7 @@ from audition.model.agreement import Check, Difference, Unreached
 from audition.model.checks import Ending
 from audition.model.code import Target
 from audition.model.problems import Code, Problem
+from audition.model.strength import IdleTest
 
 WORKING_TREE, STAGED = "working tree", "staged changes"
 # These remarks leave no Python code unexamined, so a strict review can be clear with them.
@@ -150,6 +151,7 @@ class Review(Value, frozen=True):
     already_failing: tuple[str, ...] = ()  # on the base too
     newly_failing: tuple[str, ...] = ()  # the base's own tests, which it leaves as they are and now fails
     flaky: tuple[str, ...] = ()
+    idle_tests: tuple[IdleTest, ...] = ()
     failing_on_base: tuple[str, ...] = ()  # of its new and edited tests
     on_others_tests: dict[str, tuple[int, int]] = {}  # by candidate: how many of its new tests this passes, of how many
     remarks: tuple[Problem, ...] = ()  # on the files that are out of the tests' or the comparison's reach
@@ -187,7 +189,7 @@ class Review(Value, frozen=True):
         """Whether nothing here needs a decision. The tests' verdict is not part of this."""
         if any(difference.is_unexplained for difference in self.differences):
             return False
-        if any(change.hides_a_failure for change in self.test_changes):
+        if self.idle_tests or any(change.hides_a_failure for change in self.test_changes):
             return False
         if strict:
             differs = any(function.behaviour is Behaviour.DIFFERS for function in self.functions)

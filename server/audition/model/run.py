@@ -10,6 +10,7 @@ from audition.model.checks import Environment, Outcome, Selection, Verdict
 from audition.model.code import Dropped, FileEdit, Impact, Scope, Target
 from audition.model.review import Baseline, Review
 from audition.model.samples import Activity, Prompt, Reply
+from audition.model.strength import Strength
 from audition.model.test_id import TestId
 
 MAX_INTENT = 50_000  # characters
@@ -68,6 +69,7 @@ class Candidate(Value, frozen=True):
     so_far: tuple[int, int] | None = None  # while slow tests run: how many have passed, of how many
     review: Review | None = None
     tried: tuple[Tried, ...] = ()
+    strength: Strength | None = None  # only the recommended one has it
 
     @property
     def passed(self) -> bool:
@@ -250,8 +252,12 @@ class Run(Value, frozen=True):
         strict = bool(self.baseline and self.baseline.request.strict)
         if not self.has_change:
             return self.candidates
-        is_done = self.state is State.DONE
-        return tuple(c for c in self.passing if c.review and c.review.is_clear(strict) and is_done)
+        if self.state is not State.DONE:
+            return ()
+        sound = (
+            c for c in self.passing if not (strict and c.strength and (c.strength.open_flaws() or c.strength.fault))
+        )
+        return tuple(c for c in sound if c.review and c.review.is_clear(strict))
 
     def differences_of(self, candidate: Candidate) -> tuple[Difference, ...]:
         """From the base, the gravest first."""

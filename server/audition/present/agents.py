@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from audition.model.run import Candidate, Run
-from audition.present import diff, reviews, tries
+from audition.model.strength import FlawKind
+from audition.present import diff, flaws, reviews, tries
 from audition.present.formats.text import clipped, text
 from audition.present.page import Page, Step, Verb
 from audition.present.pages import details_of, page_of
@@ -45,6 +46,7 @@ def _next(run: Run, page: Page) -> Iterator[str]:
         yield "Next: mend what was not meant, without weakening a test, and call `review` again."
     if any(map(reviews.not_checked, run.candidates)):
         yield "What could not be checked is not known to be right. Tell the user of it."
+    yield from _asking_for_tests(run)
     yield from _asking_for_inputs(run)
     if page.answers:
         which = f'run="{run.id}", difference="{page.answers[0].difference}"'
@@ -52,6 +54,17 @@ def _next(run: Run, page: Page) -> Iterator[str]:
     for step in page.answers:
         yield f'  answer="{step.answer}": {_MEANINGS.get(step.answer or "") or _meaning(step)}'
     yield from filter(None, map(_call_for, page.steps))
+
+
+def _asking_for_tests(run: Run) -> Iterator[str]:
+    found = [flaw for candidate in run.candidates for flaw in flaws.open_in(candidate)]
+    if any(flaw.kind is FlawKind.CRASH for flaw in found):
+        yield "Mend a crash if a caller could give that input, and otherwise leave the code as it is."
+    if missing := [flaw.id for flaw in found if flaw.kind is FlawKind.UNNOTICED]:
+        yield (
+            f"Add the missing tests ({', '.join(missing)}), once you have checked that each present result is right. "
+            f'Write them, or call `answer` with run="{run.id}", difference="{missing[0]}", answer="{AFTER}".'
+        )
 
 
 def _asking_for_inputs(run: Run) -> Iterator[str]:

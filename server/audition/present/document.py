@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import asdict
+
 from audition.model import estimates
 from audition.model.agreement import Agreement, Difference, Tried
 from audition.model.checks import Outcome, Selection, Verdict
-from audition.model.code import Impact
+from audition.model.code import Impact, Target
 from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run
+from audition.model.strength import FlawKind, MutantCount, Strength
 from audition.present import diff, problems, reviews, unreached, words
 from audition.present.hints import hints
 
@@ -122,7 +125,11 @@ def _reviewed(run: Run, candidate: Candidate) -> dict[str, object]:
         "extent": review.extent,
         "not_checked": [item.title for item in reviews.not_checked(candidate)],
         "unchanged": candidate.impact == Impact() and not review.left_out,
-        "functions": [function_document(found, review.differences_in(found.target)) for found in review.functions],
+        "functions": [
+            function_document(found, review.differences_in(found.target)) | _strength(candidate, found.target)
+            for found in review.functions
+        ],
+        "idle_tests": [{"test": each.test, "line": each.line, "why": each.why} for each in review.idle_tests],
         "test_changes": [{"test": t.test, "change": t.change, "as_it_was": t.as_it_was} for t in review.test_changes],
     }
 
@@ -145,7 +152,25 @@ def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
         "differs_from_current": list(map(difference_document, run.differences_of(candidate))),
         "tried": [_tried(each) for each in candidate.tried if not each.is_from_intent],
         "on_intent": [_tried(each) for each in candidate.tried if each.is_from_intent],
+        **_strength(candidate),
         **_reviewed(run, candidate),
+    }
+
+
+def _strength(candidate: Candidate, function: Target | None = None) -> dict[str, object]:
+    """Of one function, or of them all."""
+    strength = candidate.strength or Strength()
+    count = strength.counts.get(str(function), MutantCount()) if function else strength.mutants
+
+    def listed(kind: FlawKind, *fields: str) -> list[dict[str, object]]:
+        found = strength.open_flaws(kind, function)
+        return [{name: getattr(flaw, name) for name in ("id", "line", "code", *fields)} for flaw in found]
+
+    return {
+        "crashes": listed(FlawKind.CRASH, "call", "result"),
+        "idle_parameters": listed(FlawKind.IDLE_PARAMETER),
+        "unnoticed": listed(FlawKind.UNNOTICED, "mutant", "call", "result", "mutant_result"),
+        "mutants": asdict(count),
     }
 
 

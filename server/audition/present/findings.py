@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from audition.model import digest
 from audition.model.run import Run
-from audition.present import differences, reviews, tries
+from audition.present import differences, flaws, reviews, tries
 from audition.present.escape import one_line
 from audition.present.formats.text import text
 from audition.present.page import Page, Row
@@ -21,6 +21,9 @@ _ADVICE = (
     "What could not be checked is not known to be right: mend the cause, or tell the user. "
     "If a finding is not from your work, or is meant, leave it and tell the user. Each is said only once, "
     "so silence later does not mean that it is mended."
+)
+_ON_NEW_CODE = (
+    "Add each missing test, if the present result is right. Mend a crash only if a caller could give that input."
 )
 
 
@@ -42,6 +45,18 @@ def waived_by_agents(run: Run) -> list[str]:
         for found in run.differences_of(candidate)
         if (agent := differences.waiving_agent(run, found))
     ]
+
+
+def in_new_code(run: Run) -> dict[str, Row]:
+    """What stops only a strict review, each under a key that outlasts its line."""
+    found = (flaw for candidate in run.candidates for flaw in flaws.open_in(candidate))
+    return {flaw.identity: Row(flaws.sentence(flaw), place=flaws.place(flaw)) for flaw in found}
+
+
+def about_new_code(run: Run, rows: Sequence[Row], is_for_the_agent: bool) -> str:
+    ending = _ON_NEW_CODE if is_for_the_agent else f"To see it all: audition show {run.id}"
+    title = "Audition tried this turn's new code and its tests:"
+    return text(Page(title, "", "", problems=tuple(rows)), [ending], _LIMIT // 4)
 
 
 def may_be_the_agents(run: Run, item: Item) -> bool:

@@ -7,7 +7,7 @@ from audition.model.checks import Verdict
 from audition.model.code import Scope
 from audition.model.run import Run, State
 from audition.model.test_id import TestId
-from audition.present import unreached
+from audition.present import flaws, unreached
 from audition.present.escape import quoted
 from audition.present.failures import failed_by_all
 from audition.present.problems import said
@@ -30,6 +30,7 @@ def notes(run: Run, in_terminal: bool = True) -> list[str]:
         *run.notices,
         *_about_reviews(run),
         *_about_the_intent(run),
+        *(note for candidate in run.candidates for note in flaws.notes(candidate)),
         *_about_target(run),
         *_about_scope(run, in_terminal),
         *_about_tests(run, in_terminal),

@@ -107,6 +107,14 @@ def facts(record: Statement) -> Iterator[tuple[str, str]]:
         cause = f"{found.cause}: " if found.cause else ""
         label = "Waived" if found.waived else "Differs"
         yield label, f"{cause}{inline(found.call)} gives {found.after}, not {found.before}{shown}"
+    if strength := predicate.strength:
+        yield (
+            "Mutants",
+            f"{strength.tried:,} tried: the tests noticed {strength.noticed:,}, and missed {strength.missed:,}",
+        )
+        for flaw in strength.flaws:
+            waived = ", waived" if flaw.waived else ""
+            yield f"  {flaw.kind.capitalize()}", f"{flaw.function}: {flaw.mutant or flaw.code}{waived}"
     for changed in predicate.test_changes:
         yield f"Test {changed.change}", f"{changed.test}, which as it was: {changed.as_it_was}"
     for earlier in predicate.earlier_runs:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from audition.model.run import Run
-from audition.present import reviews
+from audition.present import flaws, reviews
 from audition.present.escape import one_line
 from audition.present.formats.markdown import document
 from audition.present.review_page import details_of, review_page
@@ -24,6 +24,8 @@ def markdown(run: Run) -> str:
 def annotations(run: Run) -> Iterator[str]:
     for candidate in run.candidates:
         yield from (_annotation("error", item, item.sentence) for item in reviews.decisions(run, candidate))
+        for flaw in flaws.open_in(candidate):
+            yield _annotation("warning", Item("", *flaws.place(flaw)), f"{flaws.title(flaw)}: {flaws.sentence(flaw)}")
         for title, items in reviews.notes(run, candidate).items():
             yield from (_annotation("notice", item, f"{title}: {item.sentence}") for item in items)
 

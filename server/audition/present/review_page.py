@@ -8,7 +8,7 @@ from audition.model.agreement import CANDIDATE, CURRENT, Difference
 from audition.model.code import Target
 from audition.model.review import Extent, ReviewedFunction
 from audition.model.run import Candidate, Run, State
-from audition.present import failures, hints, questions, reviews, unreached, words
+from audition.present import failures, flaws, hints, questions, reviews, unreached, words
 from audition.present.comparisons import comparisons
 from audition.present.contrast import contrasted
 from audition.present.escape import one_line, quoted
@@ -48,7 +48,7 @@ def review_page(run: Run, in_terminal: bool, first: Target | None = None) -> Pag
         advice=f"{which}: {page.advice}",
         comparisons=(*(found for found in comparisons(run) if found.is_decision), *page.comparisons),
         sections=(Section("Changes", tuple(_changes(run))), *page.sections),
-        figures=tuple(_measure(run)),
+        figures=(*_measure(run), *page.figures),
     )
 
 
@@ -64,6 +64,7 @@ def details_of(run: Run, candidate: Candidate) -> Page:
     """All that was found in one change."""
     decisions = reviews.decisions(run, candidate)
     sections = [
+        *flaws.sections(run, candidate),
         *(Section(title, _rows(items)) for title, items in reviews.notes(run, candidate).items()),
         Section("The other functions", _rows(reviews.the_rest(candidate)), is_minor=True),
     ]
@@ -74,6 +75,7 @@ def details_of(run: Run, candidate: Candidate) -> Page:
         problems=_rows([item for item in decisions if not item.difference], Look.FAILED),
         comparisons=tuple(comparison_of(item, run) for item in decisions if item.difference),
         sections=tuple(section for section in sections if section.rows),
+        figures=tuple(flaws.measure(candidate)),
     )
 
 
@@ -84,6 +86,7 @@ def function_page(run: Run, function: ReviewedFunction) -> Page:
     untested = ", ".join(quoted(statement.text, 60) for statement in unreached.only_untested(function)[:3])
     notes = [f"No test runs {untested}"] if untested else []
     limits = (*function.gaps, *unreached.as_gaps(unreached.in_function(function)), *function.limits)
+    notes += (f"{flaws.sentence(flaw)}." for flaw in flaws.open_in(change) if flaw.function == function.target)
     notes += (f"In comparing, {limit}." for limit in dict.fromkeys(limits))
     return Page(
         function.target.name,

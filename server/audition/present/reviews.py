@@ -9,8 +9,9 @@ from audition.model.checks import Ending, Verdict
 from audition.model.problems import Code, Problem
 from audition.model.review import ALIKE, STAGED, WORKING_TREE, Behaviour, Extent, Reason, ReviewedFunction, TestChange
 from audition.model.run import Candidate, Run, State
+from audition.model.strength import IdleTest
 from audition.model.test_id import TestId
-from audition.present import differences, problems
+from audition.present import differences, flaws, problems
 from audition.present.page import Place
 from audition.present.unreached import in_function, only_untested, what
 from audition.present.words import counted, inputs_compared, some
@@ -68,6 +69,7 @@ def decisions(run: Run, candidate: Candidate) -> list[Item]:
         *_by_test_function(failures),
         *(about_difference(run, candidate, found) for found in unexplained),
         *(_about_test(change) for change in changes if change.hides_a_failure),
+        *(_about_an_idle_test(each) for each in (candidate.review.idle_tests if candidate.review else ())),
         *not_checked(candidate),
     ]
 
@@ -192,9 +194,8 @@ def tally(candidate: Candidate) -> str:
     words |= {Behaviour.SAME: f"same on {counted(inputs, 'input')}"} if inputs else {}
     parts = [f"{counts[behaviour]} {words.get(behaviour, behaviour)}" for behaviour in Behaviour if counts[behaviour]]
     tests = [f"{outcome.passed:,}/{counted(outcome.total, 'test')} pass"] if outcome and outcome.total else []
-    return " · ".join(
-        (*tests, f"{counted(len(functions), 'function')}: {', '.join(parts)}" if parts else "no function changed")
-    )
+    changed = f"{counted(len(functions), 'function')}: {', '.join(parts)}" if parts else "no function changed"
+    return " · ".join(filter(None, (*tests, changed, flaws.in_brief(candidate))))
 
 
 def conclusion(run: Run) -> str:
@@ -221,13 +222,19 @@ def conclusion(run: Run) -> str:
     if unchecked:
         return "Could not check this change."
     verdict = f"{_without_decisions(run, candidate)}{_waivers(run, candidate)}{_but(candidate)}."
-    return verdict if run.clear else f"{verdict} With --strict, all must have been examined, and be the same."
+    if run.clear:
+        return verdict
+    if flaws.open_in(candidate):
+        return f"{verdict} With --strict, mend each, or answer it."
+    return f"{verdict} With --strict, all must have been examined, and be the same."
 
 
 def _without_decisions(run: Run, candidate: Candidate) -> str:
     found = run.differences_of(candidate)
     if not (found or any(function.behaviour is Behaviour.DIFFERS for function in _functions(candidate))):
-        return "No difference found"
+        has_new_code = any(function.behaviour is Behaviour.NEW for function in _functions(candidate))
+        is_only_new = has_new_code and not (candidate.review and candidate.review.compared)
+        return "Nothing to decide" if is_only_new else "No difference found"
     parts = []
     if meant := sum(bool(difference.shown_by) for difference in found):
         parts.append(f"tests show {counted(meant, 'difference')}")
@@ -258,7 +265,7 @@ def _but(candidate: Candidate) -> str:
     statements = sum(len(only_untested(function)) for function in review.functions if function not in missed)
     by_use = {name for remark in review.remarks if remark.code in _COMPARED_BY_USE for name in remark.names}
     files = len({name for remark in review.remarks for name in remark.names} - by_use)
-    parts = []
+    parts = list(flaws.caveats(candidate))
     if missed or files:
         what = [counted(count, noun) for count, noun in ((len(missed), "function"), (files, "file")) if count]
         parts.append(f"{' and '.join(what)} went uncompared")
@@ -336,6 +343,11 @@ def _about_function(function: ReviewedFunction) -> Item:
     why = f" (moved from {function.moved_from})" if function.moved_from else why
     name = function.target.name if function.line else str(function.target)
     return Item(f"{name}{why}: {state(function)}", function.target.path, function.line)
+
+
+def _about_an_idle_test(idle: IdleTest) -> Item:
+    test = TestId.of(idle.test)
+    return Item(f"{test.within_file} cannot fail: it {idle.why}", test.file, idle.line)
 
 
 def _about_test(change: TestChange) -> Item:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from audition.model.run import Candidate, Run, State
-from audition.present import failures, hints, problems, questions, steps, words
+from audition.present import failures, flaws, hints, problems, questions, steps, words
 from audition.present.comparisons import against_current, comparisons
 from audition.present.escape import quoted
 from audition.present.page import Comparison, Look, Member, Page, Row, Section, Side, Step, Verb
@@ -12,7 +12,13 @@ from audition.service.runs.circumstances import Circumstances
 
 def run_page(run: Run, around: Circumstances, in_terminal: bool) -> Page:
     compared, lost = comparisons(run), {candidate.origin.reply.error for candidate in run.candidates}
-    sections = (Section("Candidates", tuple(_rows(run, compared))), Section("Other runs", tuple(_other_runs(around))))
+    best = [run.candidate(run.recommended)] if run.recommended else []
+    sections = (
+        Section("Candidates", tuple(_rows(run, compared))),
+        *(section for candidate in best for section in flaws.sections(run, candidate)),
+        Section("Other runs", tuple(_other_runs(around))),
+    )
+    mutants = (figure for candidate in best for figure in flaws.measure(candidate))
     return Page(
         words.title(run),
         words.tests(run) if run.selection else "",
@@ -24,7 +30,9 @@ def run_page(run: Run, around: Circumstances, in_terminal: bool) -> Page:
         tuple(compared),
         tuple(section for section in sections if section.rows),
         tuple(note for note in hints.notes(run, in_terminal) if note not in lost),
-        tuple(filter(None, (questions.measure(run), *words.estimates(run), f"{run.id} · {words.source(run)}"))),
+        tuple(
+            filter(None, (questions.measure(run), *mutants, *words.estimates(run), f"{run.id} · {words.source(run)}"))
+        ),
     )
 
 
@@ -40,9 +48,17 @@ def candidate_page(run: Run, candidate: Candidate) -> Page:
 
 
 def headlines(run: Run, is_comparing: bool = False) -> list[str]:
-    """What happened, in up to two short phrases."""
+    """What happened, in up to three short phrases."""
     cause = failures.common_cause(run) if run.state is not State.RUNNING else None
-    return list(filter(None, (words.pass_count(run), words.agreement(run, is_comparing), cause)))
+    strength = flaws.in_brief(run.candidate(run.recommended)) if run.recommended else ""
+    if _has_weak_tests(run):
+        return list(filter(None, (f"Weak {strength}", words.pass_count(run), words.agreement(run, is_comparing))))
+    return list(filter(None, (words.pass_count(run), strength, words.agreement(run, is_comparing), cause)))
+
+
+def _has_weak_tests(run: Run) -> bool:
+    strength = run.candidate(run.recommended).strength if run.recommended else None
+    return bool(strength and strength.mutants.is_too_weak and strength.open_flaws())
 
 
 def look(run: Run) -> Look:
@@ -51,7 +67,7 @@ def look(run: Run) -> Look:
     if not run.recommended:
         return Look.FAILED
     needs_a_look = questions.asked(run) or questions.unasked_differences(run, run.candidate(run.recommended))
-    return Look.QUESTION if needs_a_look else Look.PASSED
+    return Look.QUESTION if needs_a_look or _has_weak_tests(run) else Look.PASSED
 
 
 def advice(run: Run) -> str:
@@ -77,6 +93,8 @@ def _recommendation(run: Run, best: Candidate) -> str:
         said += ", but it differs from the current function"
     if run.agreement and (asked := len(run.agreement.disagreements)):
         return f"{words.counted(asked, 'question')} to decide. For now {said}."
+    if _has_weak_tests(run):
+        return f"The tests are too weak to judge by. Add those that are missing. For now {said}."
     if likeness := _likeness(run, best, " on every input tried"):
         said += f". It was {likeness}"
     if words.groups(run) and any(answer.kind == "any" for answer in run.answers):

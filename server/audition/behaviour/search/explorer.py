@@ -4,7 +4,7 @@ import asyncio
 import functools
 import random
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -23,6 +23,7 @@ from audition.behaviour.search.nearby import Nearby
 from audition.behaviour.search.places import Places
 from audition.behaviour.search.plans import Aim, Plans
 from audition.behaviour.search.plateau import Plateau
+from audition.behaviour.search.plausibility import Distance
 from audition.behaviour.search.processes import Processes
 from audition.behaviour.search.seeds import Seeds
 from audition.behaviour.search.substitution import Substitutions
@@ -278,12 +279,21 @@ class Explorer:
             is_wanted = witness.source is Source.USER or (witness.implausibility < 1 and len(counting) < BEST_FEW)
             if news - shown or is_wanted:
                 shown |= news
-                frame = self._seeds.frame_for(witness.trial, witness.shown_steps)
-                found = findings.finding(witness.shown_steps, witness.parting, frame, witness.raising)
-                (mentioned if self._is_only_mentioned(witness) else counting).append(
-                    replace(found, trial=witness.trial, traces=by_version)
-                )
+                found = replace(self.finding_of(witness), traces=by_version)
+                (mentioned if self._is_only_mentioned(witness) else counting).append(found)
         return counting, mentioned
+
+    def finding_of(self, witness: Witness) -> Finding:
+        frame = self._seeds.frame_for(witness.trial, witness.shown_steps)
+        found = findings.finding(witness.shown_steps, witness.parting, frame, witness.raising)
+        return replace(found, trial=witness.trial)
+
+    def distance(self, steps: Steps) -> Distance:
+        """From the inputs that callers are known to give."""
+        return self._usual.distance(steps)
+
+    def smaller_forms(self, trial: Trial) -> Iterator[Trial]:
+        return self._variations.shrinks(trial)
 
     def _is_only_mentioned(self, witness: Witness) -> bool:
         return witness.is_far_fetched and not self._compared.has_current

@@ -103,14 +103,14 @@ class Variations:
             if witness.source is Source.USER or witness.parting.subject == TIME or begun == BEST_FEW:
                 continue
             if witness not in self._shrinking:
-                self._shrinking[witness] = filter(self._is_worth_running, self._shrinks(witness.trial))
+                self._shrinking[witness] = filter(self._is_worth_running, self.shrinks(witness.trial))
             most = min(_SHRINKS_AT_ONCE, 3 + int(BATCH_SECONDS / (witness.seconds + 1e-4)))
             if trials := list(itertools.islice(self._shrinking[witness], most)):
                 entries += [_invented(trial, witness.seconds) for trial in trials]
                 begun += 1
         return entries
 
-    def _shrinks(self, trial: Trial) -> Iterator[Trial]:
+    def shrinks(self, trial: Trial) -> Iterator[Trial]:
         if trial.home not in self.tests_with_a_database:
             yield replace(trial, in_test=False)
         yield from self._seeds.parts_of(trial, [len(trial.steps) - 1])

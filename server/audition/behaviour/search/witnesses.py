@@ -156,7 +156,11 @@ def oddity(steps: Steps, parting: Parting, earlier: Sequence[View]) -> float:
     """What makes a witness less plausible, beyond its values."""
     is_misuse = any(kind_of(view) in _MISUSE and not is_handled(view) for view in parting.views)
     errors = sum(1 if is_handled(view) else 3 for view in earlier if not _returns(view))
-    return 2 * is_misuse + errors + 2 * any(map(_PRIVATE.search, steps))
+    return 2 * is_misuse + errors + 2 * uses_a_private_name(steps)
+
+
+def uses_a_private_name(steps: Steps) -> bool:
+    return any(map(_PRIVATE.search, steps))
 
 
 def steps_before(parting: Parting, outcome: Outcome) -> list[View]:

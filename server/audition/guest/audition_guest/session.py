@@ -28,8 +28,8 @@ class Session(Protocol):
     def run(self, item: Any, following: Any | None) -> None:
         """Run the test and report it. Whatever set-up the following test does not need is torn down."""
 
-    def run_unreported(self, item: Any) -> None:
-        """The test's class and module stay set up, until a test from elsewhere runs or `tear_down` is called."""
+    def run_unreported(self, item: Any) -> bool:
+        """False if it fails. Its class and module stay set up, until a test from elsewhere runs or `tear_down`."""
 
     def tear_down(self) -> None: ...
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import channel, django_databases, marks, reach, reads, redirect, services, tracing
+from . import channel, django_databases, marks, reach, reads, redirect, services, switch, tracing
 
 
 def prepare() -> None:
@@ -11,6 +11,7 @@ def prepare() -> None:
     redirect.install(place["checkout"], place["scratch"], place["installed_copy"])
     if place["watch"]:
         marks.install()
+        switch.install()
         reads.install(place["scratch"])
         services.install(place["scratch"])
     reach.enforce(place["scratch"])

@@ -78,5 +78,5 @@ def _uncollected(event: str) -> Uncollected | None:
 
 
 def _import_what_forks_need() -> None:
-    for name in (_RECORDING, f"{__package__}.behaviour.worker", "doctest"):
+    for name in (_RECORDING, f"{__package__}.behaviour.worker", f"{__package__}.mutants", "doctest"):
         importlib.import_module(name)

@@ -175,7 +175,7 @@ def _fault_in_the_test(child: Run, question: Question, choice: Choice, said: Ans
         passes = any(endings(name) == {Ending.PASSED} for name in right)
         if not (passes or (question.split and any(child.candidate(name).passed for name in right))):
             return f"{right[0]} itself fails the test made from that answer, or the suite does not run it"
-    if question.split or choice.pick == NEITHER:
+    if question.split or question.is_about_a_flaw or choice.pick == NEITHER:
         return None
     (name,) = question.sides[CANDIDATE]
     if choice.pick == CURRENT and endings(name) <= {Ending.PASSED}:

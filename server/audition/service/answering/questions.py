@@ -8,6 +8,7 @@ from audition.errors import Refusal
 from audition.model.agreement import CANDIDATE, CURRENT, Agreement, Answer, Difference, Disagreement, Split
 from audition.model.code import Target
 from audition.model.run import Candidate, Run
+from audition.model.strength import Flaw
 from audition.service.checking.answered import answer_to, identity_of
 
 NEITHER, ANY = "neither", "any"
@@ -41,6 +42,7 @@ class Question:
     sides: dict[str, tuple[str, ...]]  # for each outcome that can be picked, the candidates that give it
     split: Split = ()  # how it parts the groups, if it is about those
     identity: str = ""  # of the difference from the base, if it is about one
+    is_about_a_flaw: bool = False  # then it has one outcome, which is the code's own
 
     def answered_by(self, choice: Choice) -> Answer:
         call, agent = self.difference.call, choice.agent
@@ -51,6 +53,11 @@ class Question:
             return Answer("neither", call, choice.expected, agent=agent, identity=self.identity)
         if choice.pick == ANY:
             return Answer("any", call, split=self.split, agent=agent, identity=self.identity)
+        if self.is_about_a_flaw:
+            test = (
+                f"`{AFTER}` to add its test, `{NEITHER}` if that result is wrong, or " if self.difference.checks else ""
+            )
+            raise Refusal(f"Answer {self.id} with {test}`{ANY}` if it does not matter.")
         if self.split:
             raise Refusal(f"There is no group {choice.pick}. Answer {', '.join(self.sides)}, {NEITHER} or {ANY}.")
         raise Refusal(
@@ -70,6 +77,9 @@ def question_in(run: Run, name: str | None = None) -> Question:
     for disagreement in agreement.disagreements:
         if disagreement.id == name:
             return _among_groups(run, agreement, disagreement)
+    flaws = {flaw.id: (each, flaw) for each in run.candidates if each.strength for flaw in each.strength.flaws}
+    if name in flaws:
+        return _about_a_flaw(*flaws[name])
     pairs = [(candidate, found) for candidate in run.candidates for found in run.differences_of(candidate)]
     named = [(candidate, found) for candidate, found in pairs if name in (found.id, f"{candidate.id}:{found.id}")]
     if len({identity_of(found) for _, found in named}) == 1:
@@ -77,7 +87,11 @@ def question_in(run: Run, name: str | None = None) -> Question:
     if named:
         choices = " or ".join(id_of(run, *pair) for pair in named)
         raise Refusal(f"Several candidates have a difference {name}. Say which: {choices}.")
-    known = [*(disagreement.id for disagreement in agreement.disagreements), *(id_of(run, *pair) for pair in pairs)]
+    known = [
+        *(disagreement.id for disagreement in agreement.disagreements),
+        *(id_of(run, *pair) for pair in pairs),
+        *flaws,
+    ]
     raise Refusal(f"Run {run.id} has no difference or question `{name}`. It has {', '.join(known) or 'none'}.")
 
 
@@ -116,6 +130,14 @@ def _against_base(run: Run, candidate: Candidate, found: Difference) -> Question
     outcomes = Disagreement(found.call, {CURRENT: found.current, CANDIDATE: found.candidate}, found.checks)
     target, sides = found.function or _subject_of(found.call, run), {CURRENT: (), CANDIDATE: (candidate.id,)}
     return Question(id_of(run, candidate, found), target, outcomes, sides, identity=identity_of(found))
+
+
+def _about_a_flaw(candidate: Candidate, flaw: Flaw) -> Question:
+    outcome = Disagreement(
+        flaw.call or flaw.code, {CANDIDATE: flaw.result}, {CANDIDATE: flaw.check} if flaw.check else {}
+    )
+    sides: dict[str, tuple[str, ...]] = {CANDIDATE: (candidate.id,)} if flaw.check else {}
+    return Question(flaw.id, flaw.function, outcome, sides, identity=flaw.identity, is_about_a_flaw=True)
 
 
 def _subject_of(call: str, run: Run) -> Target:

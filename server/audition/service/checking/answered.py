@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from audition.model.agreement import Answer, Difference, Disagreement
 from audition.model.checks import Ending
 from audition.model.run import Candidate, Run
+from audition.model.strength import Flaw
 from audition.model.test_id import TestId
 from audition.storage.waivers import Waivers
 
-Asked = TypeVar("Asked", Difference, Disagreement)
+Asked = TypeVar("Asked", Difference, Disagreement, Flaw)
 
 
 def with_answers(run: Run, parent: Run | None, waivers: Waivers) -> Run:
@@ -27,7 +28,7 @@ def with_answers(run: Run, parent: Run | None, waivers: Waivers) -> Run:
             candidate = replace(candidate, review=replace(candidate.review, differences=differences))
         elif differences:
             of_samples[candidate.id] = differences
-        candidates.append(candidate)
+        candidates.append(_with_flaws_answered(candidate, parent, run.answers))
     if (agreement := run.agreement) is not None:
         asked = parent.agreement.disagreements if parent and parent.agreement else ()
         questions = _with_ids(agreement.disagreements, asked, "q", lambda question: question.call)
@@ -61,6 +62,23 @@ def _waived_earlier(run: Run, waivers: Waivers) -> Iterator[Answer]:
     for identity, difference in differences.items():
         if identity in waivers and not answer_to(difference, run.answers):
             yield Answer("any", difference.call, agent=waivers[identity], identity=identity)
+    answered = {answer.identity for answer in run.answers}
+    for flaw in _flaws_in(run):
+        if flaw.identity in waivers and flaw.identity not in answered:
+            yield Answer("any", flaw.call or flaw.code, agent=waivers[flaw.identity], identity=flaw.identity)
+
+
+def _flaws_in(run: Run | None) -> list[Flaw]:
+    return [flaw for each in (run.candidates if run else ()) if each.strength for flaw in each.strength.flaws]
+
+
+def _with_flaws_answered(candidate: Candidate, parent: Run | None, answers: Sequence[Answer]) -> Candidate:
+    if (strength := candidate.strength) is None:
+        return candidate
+    waived = {answer.identity for answer in answers if answer.kind == "any"}
+    numbered = _with_ids(strength.flaws, _flaws_in(parent), "m", lambda flaw: flaw.identity)
+    flaws = tuple(replace(flaw, is_waived=flaw.identity in waived) for flaw in numbered)
+    return replace(candidate, strength=replace(strength, flaws=flaws))
 
 
 def _with_ids(

@@ -10,11 +10,13 @@ from audition.model.run import Run, State
 from audition.sampling.sampler import Sampler
 from audition.service.checking.examined.functions import with_account_of_functions
 from audition.service.checking.intent import with_intent
+from audition.service.checking.new_code import add_strength
 from audition.service.checking.opinions import add_opinions
 from audition.service.checking.progress import Progress
 from audition.service.checking.reuse import inherited_comparison
 from audition.service.checking.session import Session
 from audition.service.checking.tested import Tested
+from audition.service.comparing.budget import Budget
 from audition.service.comparing.comparison import Comparison, compare
 from audition.service.comparing.first_passes import FirstPasses
 from audition.service.comparing.suggestions import Suggestions
@@ -41,15 +43,18 @@ async def check(
     tested = await session.against_each_other()
     if _is_usable_uncompared(progress.run):
         progress.state_if_cancelled = State.DONE
+    budget, is_wanted = Budget(session.runner.project.settings), model is None or model.compare
     async with _suggestions(session, model) as suggestions:
-        comparison = await _compare(session, tested, suggestions, is_wanted=model is None or model.compare)
+        comparison = await _compare(session, tested, budget, suggestions, is_wanted)
         await _attribute(session.runner, tested, comparison, progress)
         if suggestions and progress.run.is_review:
             await add_opinions(progress, suggestions)
+    if is_wanted and (model is None or model.weighs_the_pass):
+        await add_strength(session.runner, tested, budget, progress)
 
 
 async def _compare(
-    session: Session, tested: Sequence[Tested], suggestions: Suggestions | None, is_wanted: bool
+    session: Session, tested: Sequence[Tested], budget: Budget, suggestions: Suggestions | None, is_wanted: bool
 ) -> Comparison:
     progress, lineage = session.progress, session.progress.lineage
     comparison = inherited_comparison(lineage, progress.run, tested) or await compare(
@@ -59,6 +64,7 @@ async def _compare(
         lambda so_far: _show(so_far, progress),
         watched=session.first_passes.watched if session.first_passes else {},
         lineage=lineage,
+        budget=budget,
         suggestions=suggestions,
         is_wanted=is_wanted,
     )

@@ -20,6 +20,7 @@ from audition.python.changes.test_edits import TestEdits
 from audition.service.checking.changes import Change
 from audition.service.checking.examined.tests import tests_not_checked
 from audition.service.checking.functions import function_in
+from audition.service.checking.idle_tests import idle_among
 from audition.service.checking.progress import Progress
 from audition.service.checking.tested import Tested
 from audition.service.workspace import Workspace
@@ -100,6 +101,7 @@ class SuiteTester:
             already_failing=ruling.as_on_base,
             newly_failing=tuple(t for t in ruling.worse if report.ended(t) is Ending.FAILED and t not in new),
             flaky=ruling.flaky,
+            idle_tests=tuple(idle_among([t for t in new if report.ended(t) is Ending.PASSED], change, excluded)),
             failing_on_base=tuple(changed.on_base.broken if changed.on_base else ()),
         )
         outcome = replace(

@@ -69,13 +69,14 @@ async def compare(
     *,
     watched: Watched,
     lineage: Lineage,
+    budget: Budget,
     suggestions: Suggestions | None = None,
     is_wanted: bool = True,
 ) -> Comparison:
     """`run` has its verdicts. Unless it `is_wanted`, only candidates with the same syntax trees share a group."""
     settings, programs = runner.project.settings, programs_among(run, tested)
     by_places = lined_up(run, programs, settings) if is_wanted else []
-    budget, no_search = Budget(settings), why_no_search(runner)
+    no_search = why_no_search(runner)
     if not (no_search or run.contenders or run.request.tries or budget.is_chosen):
         no_search = Gap.TESTS_FAIL
     # Groups rest on all that parts them, but one change's differences each stand by themselves.

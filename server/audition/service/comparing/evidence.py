@@ -120,14 +120,17 @@ class Evidence:
         yield from (gap.value for gap, is_so in found.items() if is_so)
 
     def note_fault(self, error: Exception) -> None:
-        logging.getLogger(__name__).debug("The comparison failed", exc_info=error)
-        cause = (str(error).strip().splitlines() or ["no output"])[-1][:300]
-        if isinstance(error, WorkerEnded):
-            self.obstacle = Obstacle.PROCESS_ENDED.format(cause)
-            return
-        ours = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-        file, line = [("the guest", 0), *ours, *_GUEST_FRAME.findall(str(error))][-1]
-        self.obstacle = Obstacle.FAULT.format(f"{type(error).__name__} at {Path(file).name}:{line}: {cause}")
+        self.obstacle = obstacle_from(error)
+
+
+def obstacle_from(error: Exception) -> str:
+    logging.getLogger(__name__).debug("The comparison failed", exc_info=error)
+    cause = (str(error).strip().splitlines() or ["no output"])[-1][:300]
+    if isinstance(error, WorkerEnded):
+        return Obstacle.PROCESS_ENDED.format(cause)
+    ours = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    file, line = [("the guest", 0), *ours, *_GUEST_FRAME.findall(str(error))][-1]
+    return Obstacle.FAULT.format(f"{type(error).__name__} at {Path(file).name}:{line}: {cause}")
 
 
 def _stands_for(finding: Finding, other: Finding) -> bool:

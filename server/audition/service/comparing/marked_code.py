@@ -57,6 +57,8 @@ class MarkedCode:
     def counterparts(self) -> dict[ast.stmt, tuple[ast.stmt, ...]]:
         """For each statement that every version has, itself in each of them."""
         found: dict[ast.stmt, tuple[ast.stmt, ...]] = {}
+        if self.compared.is_alone:
+            return found
         for function in dict.fromkeys(statement.function for statement in self.statements[0]):
             versions = [
                 [each.node for each in statements if each.function == function] for statements in self.statements

@@ -6,7 +6,7 @@ import dataclasses
 import json
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 
 from audition.behaviour.search.nearby import Nearby
 from audition.guest.audition_guest.behaviour.messages import WrittenCall
@@ -22,6 +22,7 @@ from audition.service.comparing.versions import Versions
 from audition.service.comparing.watcher import Watcher
 from audition.service.comparing.workers import Workers
 from audition.testing.running.runner import Runner
+from audition.testing.running.version import Version
 
 _AT_ONCE = 2  # turns. While the versions run one subject's inputs, Audition makes and judges another's
 _RECORDINGS = 4
@@ -42,14 +43,8 @@ async def search(
     may_invent = plan.no_search is None
     doing = "Searching for differences" if may_invent else "Running the tests step by step"
     on_activity(Activity(doing))
-    nearby = await nearby_code(runner, lineup, versions, varied, may_invent)
-    workers = await asyncio.to_thread(_workers, runner, lineup, versions, plan, varied, nearby)
-    async with contextlib.aclosing(workers):
-        async with together() as group:
-            to_record = varied if may_invent and not plan.is_only_for_tries else {}
-            recording = group.create_task(_calls_as_code(runner, lineup, versions, to_record))
-            ready = await workers.describe()
-        shared = Shared(lineup, versions, plan, workers, ready, recording.result(), runner.project.settings, nearby)
+    marked = await asyncio.to_thread(versions.marked)
+    async with started(runner, lineup, versions, marked, plan, varied) as shared:
         searches = [SubjectSearch(shared, subject, tests, evidence[subject]) for subject, tests in varied.items()]
         lanes = 1 if runner.takes_turns else min(_AT_ONCE, runner.scratches.size)
         # The first turns set the tests up in each process, which in a large project could take the whole budget.
@@ -67,6 +62,22 @@ async def search(
             if plan.suggestions and may_invent:
                 await plan.suggestions.beside(shared, searches, take_turns, deadline, on_activity)
             await take_turns()
+
+
+@contextlib.asynccontextmanager
+async def started(
+    runner: Runner, lineup: Lineup, versions: Versions, to_run: Sequence[Version], plan: SearchPlan, varied: Varied
+) -> AsyncIterator[Shared]:
+    """With a process for each version `to_run`, and all that the search takes its first inputs from."""
+    may_invent = plan.no_search is None
+    nearby = await nearby_code(runner, lineup, versions, varied, may_invent)
+    workers = await asyncio.to_thread(_workers, runner, lineup, versions, to_run, plan, varied, nearby)
+    async with contextlib.aclosing(workers):
+        async with together() as group:
+            to_record = varied if may_invent and not plan.is_only_for_tries else {}
+            recording = group.create_task(_calls_as_code(runner, lineup, versions, to_record))
+            ready = await workers.describe()
+        yield Shared(lineup, versions, plan, workers, ready, recording.result(), runner.project.settings, nearby)
 
 
 class _Turns:
@@ -116,6 +127,7 @@ def _workers(
     runner: Runner,
     lineup: Lineup,
     versions: Versions,
+    to_run: Sequence[Version],
     plan: SearchPlan,
     varied: Varied,
     nearby: Mapping[Target, Nearby],
@@ -126,7 +138,7 @@ def _workers(
     tests = _all_tests({subject: (*varied[subject], *nearby[subject].to_build_on) for subject in varied})
     job = dataclasses.replace(lineup.job, tests=tests, files=(), doctests=(), examples={}, modules=modules)
     may_invent = plan.no_search is None
-    return Workers(runner, versions.marked(), job, may_invent, lineup.may_fail, unreached, lineup.every_step_reaches)
+    return Workers(runner, to_run, job, may_invent, lineup.may_fail, unreached, lineup.every_step_reaches)
 
 
 async def _calls_as_code(runner: Runner, lineup: Lineup, versions: Versions, varied: Varied) -> list[WrittenCall]:

@@ -194,7 +194,7 @@ class SubjectSearch:
         except Exception as error:
             self._evidence.note_fault(error)
             return {}
-        outcomes = _outcomes_of(entries)
+        outcomes = outcomes_of(entries)
         for code in outcomes.keys() & conditions:
             self._evidence.tries[code] = replace(outcomes[code], is_from_intent=True, is_a_condition=True)
         if any(entry.can_be_varied and entry.works for entry in entries.values()):
@@ -269,7 +269,7 @@ class SubjectSearch:
     async def _prepare(self) -> None:
         shared, plan, evidence = self._shared, self._plan, self._evidence
         nearby = shared.nearby[self._subject]
-        ready = _narrowed(shared.ready, (*self._tests, *nearby.to_build_on), self._subject.path)
+        ready = narrowed(shared.ready, (*self._tests, *nearby.to_build_on), self._subject.path)
         focus = shared.versions.focus_on(self._subject) if self._compared.is_part else ()
         seeds = await asyncio.to_thread(Seeds, self._compared, ready, evidence.may_invent)
         processes, has_base = _Focused(shared.workers, focus), self._compared.has_current
@@ -291,14 +291,14 @@ class SubjectSearch:
 
     async def _run_the_users_code(self) -> list[Entry]:
         entries = await self._run_code(self._plan.tries, Source.USER)
-        self._evidence.tries = _outcomes_of(entries)
+        self._evidence.tries = outcomes_of(entries)
         return list(entries.values())
 
     async def _try_the_intents_code(self) -> None:
         """Among many functions, each gets only the code that names it or its class."""
         naming = any_word(self._subject.name.split("."))
         codes = [code for code in self._plan.reported if not self._shared.is_crowded or naming.search(code)]
-        for code, outcomes in _outcomes_of(await self._take_up_invented(codes)).items():
+        for code, outcomes in outcomes_of(await self._take_up_invented(codes)).items():
             self._evidence.tries.setdefault(code, replace(outcomes, is_from_intent=True))
 
     async def _take_up_invented(self, codes: Sequence[str]) -> dict[str, Entry]:
@@ -307,8 +307,7 @@ class SubjectSearch:
         return entries
 
     async def _run_code(self, codes: Sequence[str], source: Source) -> dict[str, Entry]:
-        as_given = {_reading_variables(code, self._shared.workers.secrets): code for code in codes}
-        return {as_given[code]: entry for code, entry in (await self._explorer.run_code(as_given, source)).items()}
+        return await run_code(self._explorer, codes, source, self._shared.workers.secrets)
 
     async def _begin(self) -> None:
         """Run the seeds, the user's code and the earlier witnesses, as they are."""
@@ -325,7 +324,12 @@ class SubjectSearch:
         await explorer.read_effects()
 
 
-def _outcomes_of(entries: Mapping[str, Entry]) -> dict[str, Outcomes]:
+async def run_code(explorer: Explorer, codes: Sequence[str], source: Source, secrets: Secrets) -> dict[str, Entry]:
+    as_given = {_reading_variables(code, secrets): code for code in codes}
+    return {as_given[code]: entry for code, entry in (await explorer.run_code(as_given, source)).items()}
+
+
+def outcomes_of(entries: Mapping[str, Entry]) -> dict[str, Outcomes]:
     found = {}
     for code, entry in entries.items():
         why_not = entry.why_not_compared
@@ -334,7 +338,7 @@ def _outcomes_of(entries: Mapping[str, Entry]) -> dict[str, Outcomes]:
     return found
 
 
-def _narrowed(ready: Ready, tests: Sequence[str], path: str) -> Ready:
+def narrowed(ready: Ready, tests: Sequence[str], path: str) -> Ready:
     """Keep only one subject's tests. Its module comes first, so that code which fits several modules runs there."""
     kept = {test: ready["tests"][test] for test in tests if test in ready["tests"]}
     files = dict.fromkeys(TestId.of(test).file for test in kept)

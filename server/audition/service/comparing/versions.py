@@ -69,12 +69,12 @@ class Versions:
             for revision, statements in zip(self.revisions, self.code.statements, strict=True)
         ]
 
-    def focus_on(self, target: Target) -> list[Focus]:
-        """For each marked version, the target's own marks and the module that holds it."""
+    def focus_on(self, *targets: Target) -> list[Focus]:
+        """For each marked version, the targets' own marks and the modules that hold them."""
         found = []
-        for version, marks in enumerate(self.code.marks_in([target])):
-            home = self.compared.home_of(target, version)
-            found.append(Focus(marks=f"{marks:x}", homes={target.path: home.path} if home else {}))
+        for version, marks in enumerate(self.code.marks_in(targets)):
+            homes = ((target, self.compared.home_of(target, version)) for target in targets)
+            found.append(Focus(marks=f"{marks:x}", homes={target.path: home.path for target, home in homes if home}))
         return found
 
     def changed_marks(self, targets: Sequence[Target]) -> list[int]:

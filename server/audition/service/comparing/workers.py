@@ -20,6 +20,7 @@ from audition.testing.running.version import Version
 from audition.testing.running.worker import Worker, WorkerEnded
 
 _TASK = "behaviour.worker"  # the guest's module
+TWIN = -1  # its place
 _NO_ATTEMPTS = Batch(attempts=[], readers=[], variables={}, seconds=0, is_isolated=False, tears_down=True, focus=None)
 
 
@@ -83,6 +84,19 @@ class Workers:
         nothing = [b"null"] * len(batch["attempts"])
         by_attempt = zip(*(answer.split(b"\n") if answer else nothing for answer in answers), strict=True)
         return [[_seen(line, self._every_step_reaches) for line in lines] for lines in by_attempt]
+
+    async def run_in(self, place: int, batch: Batch) -> Sequence[Reply]:
+        """In that version alone, or in the TWIN."""
+        request = json.dumps({**batch, "tears_down": self._runner.takes_turns}).encode()
+        answer = await self._ask(place % len(self._workers), request) if batch["attempts"] else None
+        return (
+            [_seen(line, self._every_step_reaches) for line in answer.split(b"\n")]
+            if answer
+            else [None] * len(batch["attempts"])
+        )
+
+    async def start_the_twin(self) -> None:
+        await self._ask(len(self._workers) - 1, None)
 
     async def run_without(self, version: int, hunks: Hunks, batch: Batch) -> Sequence[Reply]:
         """In that version with these hunks put back. The rest of its change may need them, and then nothing is seen."""

@@ -115,6 +115,7 @@ def of_accept(
         agents=agents,
         differences=compose.differences(review.differences),
         test_changes=compose.test_changes(review.test_changes),
+        strength=compose.strength(candidate),
     )
 
 

@@ -25,6 +25,7 @@ class RunSpec:
     notices: tuple[str, ...] = ()
     read: Callable[[str, ParsedTarget], FileEdit] | None = None  # in place of `read_reply`, for a benchmark's format
     compare: bool = True  # without it, only candidates with the same syntax trees share a group
+    weighs_the_pass: bool = True  # try mutants of the recommended candidate
 
     @functools.cached_property
     def parsed(self) -> tuple[ParsedTarget, ...]:

@@ -18,6 +18,8 @@ from audition.storage.record.statement import (
     RecordedAttempt,
     RecordedChoice,
     RecordedDifference,
+    RecordedFlaw,
+    RecordedStrength,
     RecordedTestChange,
 )
 
@@ -94,6 +96,14 @@ def differences(found: Sequence[Difference]) -> tuple[RecordedDifference, ...]:
 
 def test_changes(changes: Sequence[TestChange]) -> tuple[RecordedTestChange, ...]:
     return tuple(RecordedTestChange(change.test, change.change, change.as_it_was.value) for change in changes)
+
+
+def strength(candidate: Candidate) -> RecordedStrength | None:
+    if (found := candidate.strength) is None or not (found.mutants.made or found.flaws):
+        return None
+    flaws = (RecordedFlaw(f.kind.value, str(f.function), f.code, f.mutant, f.is_waived) for f in found.flaws)
+    count = found.mutants
+    return RecordedStrength(count.made, count.tried, count.noticed, count.missed, tuple(flaws))
 
 
 def _answered(answer: Answer) -> Action:

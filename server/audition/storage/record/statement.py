@@ -152,6 +152,24 @@ class RecordedTestChange(Value, frozen=True):
     as_it_was: EndingName
 
 
+class RecordedFlaw(Value, frozen=True):
+    kind: str
+    function: str
+    code: str  # its line, or the parameter's name
+    mutant: str  # for a mistake that the tests would not notice, that line with the mistake
+    waived: bool
+
+
+class RecordedStrength(Value, frozen=True):
+    """How the accepted candidate's mutants fared, and what was found in its new code."""
+
+    made: int
+    tried: int
+    noticed: int
+    missed: int
+    flaws: tuple[RecordedFlaw, ...]
+
+
 class _Predicate(Value, frozen=True, kw_only=True):
     event: Literal["accept", "recheck"]
     created: Time
@@ -165,6 +183,7 @@ class _Predicate(Value, frozen=True, kw_only=True):
     differences: tuple[RecordedDifference, ...] = ()
     test_changes: tuple[RecordedTestChange, ...] = ()
     agents: tuple[AgentAction, ...] = ()
+    strength: RecordedStrength | None = None
 
 
 class PredicateV1(_Predicate, frozen=True, kw_only=True):

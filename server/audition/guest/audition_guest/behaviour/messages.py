@@ -145,6 +145,7 @@ class Attempt(TypedDict):
     is_invented: bool  # so it may not start a process, connect, or write outside scratch
     seed: int
     seconds: float  # of the processor's time
+    mutant: int  # the one to switch on, in a version that holds mutants
 
 
 class Focus(TypedDict):
@@ -177,6 +178,7 @@ class Seen(TypedDict):
     reaching: list[int]  # the steps that ran any
     compared: list[Comparison]
     marks_by_step: list[str]  # as `marks`, but with those of every compared function
+    raised_at: dict[str, tuple[str, int]]  # by step, the project's last file and line that an error or a hang was in
     by_chance: bool
     parameters: dict[str, View]  # the test's own that the steps use, as they were before the first step
     seconds: float

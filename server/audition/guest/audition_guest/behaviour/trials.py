@@ -13,9 +13,10 @@ from time import thread_time
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from .. import marks
+from .. import marks, switch
 from . import chance, code_as_data, effects, instruments, kinds, logs, operands
 from .limits import Guard, Stopped
+from .masks import SCRATCH
 from .messages import HANGS, Attempt, Batch, Outcome, Reply, Seen
 from .steps import ENTERED, Step, compiled
 from .subjects import SIZE, TIME
@@ -45,13 +46,15 @@ async def run(attempt: Attempt, scope: Scope, batch: Batch, guard: Guard) -> Rep
     used = {name for step in steps if step for name in step.names if name in scope.parameters and name in scope.given}
     parameters = {name: Viewer(parts=_PARAMETER_PARTS).of(scope.given[name]) for name in used}
     viewer = Viewer(batch["readers"], _VIEWED_PARTS, allowance=Allowance(_VIEWED_PARTS))
-    outcome, marks_by_step = Outcome(), list[int]()
+    outcome, marks_by_step, raised_at = Outcome(), list[int](), dict[str, tuple[str, int]]()
     chance.seed(attempt["seed"])
     state, code_reads = random.getstate(), code_as_data.reads
+    switch.turn_to(attempt["mutant"])
     with warnings.catch_warnings(), guard.limited(attempt["seconds"], attempt["is_invented"]):
         warnings.simplefilter("ignore")
         with operands.noted() as compared:
-            await _take_all(steps, scope, viewer, outcome, marks_by_step)
+            await _take_all(steps, scope, viewer, outcome, marks_by_step, raised_at)
+    switch.turn_to(0)
     if guard.was_stopped or (HANGS in outcome.values()) != guard.hung:
         return False
     if code_as_data.reads > code_reads:
@@ -66,6 +69,7 @@ async def run(attempt: Attempt, scope: Scope, batch: Batch, guard: Guard) -> Rep
         reaching=[number for number, step_marks in enumerate(marks_by_step) if step_marks & focus],
         marks_by_step=[f"{step_marks:x}" for step_marks in marks_by_step],
         compared=compared,
+        raised_at=raised_at,
         by_chance=random.getstate() != state,
         parameters=parameters,
         seconds=0,
@@ -73,9 +77,14 @@ async def run(attempt: Attempt, scope: Scope, batch: Batch, guard: Guard) -> Rep
 
 
 async def _take_all(
-    steps: list[Step | None], scope: Scope, viewer: Viewer, outcome: Outcome, marks_by_step: list[int]
+    steps: list[Step | None],
+    scope: Scope,
+    viewer: Viewer,
+    outcome: Outcome,
+    marks_by_step: list[int],
+    raised_at: dict[str, tuple[str, int]],
 ) -> None:
-    """Fills in the last two as it goes, since it may be stopped at any step."""
+    """Fills in the last three as it goes, since it may be stopped at any step."""
     names, side_effects = {**scope.module, **scope.given}, Outcome()
     marks.take()
     async with _closed_at_the_end() as all_blocks:
@@ -92,9 +101,10 @@ async def _take_all(
                 try:
                     with logs.noting_warnings():  # again, since an earlier step may have put a filter before ours
                         value = await _take(step, names, blocks, all_blocks)
-                except (Stopped, MemoryError):
-                    raise Stopped from None
                 except BaseException as error:
+                    raised_at.update({str(number): place for place in _places_in_the_project(error)})
+                    if isinstance(error, (Stopped, MemoryError)):
+                        raise Stopped from None
                     outcome[str(number)] = viewer.of_error(error)
                 else:
                     seconds = thread_time() - started if step else seconds
@@ -149,6 +159,15 @@ async def _take(
             names[ENTERED] = entered
             exec(step.binding, names)
     return value if step.is_expression else None
+
+
+def _places_in_the_project(error: BaseException) -> Iterator[tuple[str, int]]:
+    """Outermost first."""
+    entry = error.__traceback__
+    while entry:
+        if (file := entry.tb_frame.f_code.co_filename).startswith(f"{SCRATCH}/"):
+            yield file.removeprefix(f"{SCRATCH}/"), entry.tb_lineno
+        entry = entry.tb_next
 
 
 def _step_that_made(name: str, steps: list[Step | None]) -> int:

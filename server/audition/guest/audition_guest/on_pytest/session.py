@@ -65,12 +65,14 @@ class PytestSession:
     def run(self, item: pytest.Item, following: pytest.Item | None) -> None:
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
 
-    def run_unreported(self, item: Any) -> None:
+    def run_unreported(self, item: Any) -> bool:
         # Nobody reads the report. Any other style parses source files, which is slow, and can crash in Python 3.11.
         item.config.option.tbstyle = "native"
         self._session._setupstate.teardown_exact(item)  # of the last one's module and class, if they are others
-        runtestprotocol(item, log=False, nextitem=item.parent)  # which keeps all but the test's own fixtures
+        failures = self._session.testsfailed  # a subtest's is logged in any case
+        reports = runtestprotocol(item, log=False, nextitem=item.parent)  # which keeps all but the test's own fixtures
         item._report_sections.clear()
+        return self._session.testsfailed == failures and not any(report.failed for report in reports)
 
     def tear_down(self) -> None:
         self._session._setupstate.teardown_exact(None)

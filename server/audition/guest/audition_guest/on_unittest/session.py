@@ -60,10 +60,13 @@ class UnittestSession:
         self._reporter.end_if_forked()
         self._listener.report(item)
 
-    def run_unreported(self, item: Any) -> None:
+    def run_unreported(self, item: Any) -> bool:
         # A copy, since a test keeps what its set-up gave it, and an asynchronous one can run only once.
         _run_within_a_run(self._suite_for(item, copy.copy(item)), self._unreported)
+        has_failed = bool(self._unreported.errors or self._unreported.failures)
         self._unreported.errors.clear()
+        self._unreported.failures.clear()
+        return not has_failed
 
     def tear_down(self) -> None:
         _tear_down_for(None, self._unreported)

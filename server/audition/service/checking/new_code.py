@@ -1,0 +1,59 @@
+"""Say what the recommended candidate's pass is worth. It comes last, so that no verdict waits for it."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from audition.behaviour.ranking import recommend
+from audition.model.agreement import Tried
+from audition.model.review import Behaviour
+from audition.model.run import Candidate, Run
+from audition.service.checking.progress import Progress
+from audition.service.checking.tested import Tested
+from audition.service.comparing.budget import Budget
+from audition.service.comparing.limits import Limit, why_no_search
+from audition.service.comparing.lineup import SearchPlan
+from audition.testing.running.runner import Runner
+
+
+async def add_strength(runner: Runner, all_tested: Sequence[Tested], budget: Budget, progress: Progress) -> None:
+    run, lineage = progress.run, progress.lineage
+    name = run.candidates[0].id if run.is_of_one_change else recommend(run)
+    tested = next((each for each in all_tested if each.change.id == name), None)
+    if tested is None or not _has_new_behaviour(candidate := run.candidate(tested.change.id)):
+        return
+    # A later search of the same versions adds only to their comparison, and a change that fails has no pass to weigh.
+    is_only_for_tries, no_search = bool(lineage.seed) or not candidate.passed, why_no_search(runner)
+    plan = SearchPlan(budget, no_search, tries=_not_compared(run, candidate), is_only_for_tries=is_only_for_tries)
+    if not plan.tries and (is_only_for_tries or (no_search and not candidate.review)):
+        return
+    # Slow to import, and a review that only finds the same behaviour never needs it.
+    from audition.service.new_code.strength import strength_of
+    from audition.service.new_code.subjects import Subjects
+
+    strength, tried = await strength_of(runner, Subjects(tested, candidate), plan, progress.doing)
+    if not is_only_for_tries or strength.fault:
+        progress.change(candidate.id, strength=strength)
+    _show_tries(progress, candidate, [each for each in tried if not each.why_not])
+
+
+def _has_new_behaviour(candidate: Candidate) -> bool:
+    functions = candidate.review.functions if candidate.review else None
+    return functions is None or any(f.behaviour in (Behaviour.NEW, Behaviour.DIFFERS) for f in functions)
+
+
+def _not_compared(run: Run, candidate: Candidate) -> list[str]:
+    """The user's code that showed nothing of the changed functions, and may be meant for the new ones."""
+    has_new_code = candidate.review and any(f.behaviour is Behaviour.NEW for f in candidate.review.functions)
+    compared = {each.call for each in candidate.tried if not each.why_not}
+    return [code for code in run.request.tries if has_new_code and code not in compared]
+
+
+def _show_tries(progress: Progress, candidate: Candidate, tried: Sequence[Tried]) -> None:
+    by_call = {each.call: each for each in (*candidate.tried, *tried)}
+    outdated = {
+        Limit.NOT_TRIED.format(each.call, each.why_not) for each in candidate.tried if by_call[each.call] != each
+    }
+    progress.change(candidate.id, tried=tuple(by_call.values()))
+    if agreement := progress.run.agreement:
+        progress.update(agreement=replace(agreement, limits=tuple(x for x in agreement.limits if x not in outdated)))
