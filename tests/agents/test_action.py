@@ -48,7 +48,9 @@ def action(bag, published, tmp_path):
         inputs |= {"base": BASE, "python": str(bag.root / ".venv")} | given
         env = runner.env | variables | {"RUNNER_TEMP": str(tmp_path), "GITHUB_ACTION_PATH": str(clone.root)}
         head = {"sha": bag.head, "repo": {"clone_url": (fork or bag.root).as_uri()}}
-        (tmp_path / "event.json").write_text(json.dumps({"pull_request": {"head": head}}))
+        (tmp_path / "event.json").write_text(
+            json.dumps({"pull_request": {"head": head, "title": "Fix $(it)", "body": None}})
+        )
         env["GITHUB_EVENT_PATH"] = str(tmp_path / "event.json")
         log = ""
         for step in definition["runs"]["steps"][len(installed) :]:
@@ -92,6 +94,7 @@ def test_a_difference_is_annotated_and_records_can_be_demanded(bag, action, tmp_
     code, log, summary = action("differs")
     errors = [line.partition(",title")[0] for line in commands_in(log) if line.startswith("::error")]
     assert code == 1 and errors == ["::error file=bag.py,line=13"], log
+    assert (tmp_path / "audition/intent").read_text().strip() == "Fix $(it)"
     assert "label(1)" in summary and "<img" not in re.sub(r"(?s)(`+).*?\1", "", summary)
 
     code, log, _ = action("unreachable", is_reachable=False)

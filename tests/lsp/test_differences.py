@@ -108,3 +108,19 @@ def test_other_edits_in_the_file_leave_the_tick_until_they_change(make, edit):
     buffer.type(buffer.text.replace("RATE = 2", "RATE = 3"))
     buffer.save()
     buffer.lens("code changed since checked")
+
+
+def test_a_mistake_that_the_tests_would_not_notice_is_at_its_line_with_its_test(make, edit):
+    project = make({"shop.py": "", "tests/test_shop.py": "from shop import *\n"})
+    test = "from shop import fee\n\n\ndef test_fee():\n    assert (fee(90), fee(10)) == (5, 0)\n"
+    source = "def fee(amount):\n    if amount >= 50:\n        return 5\n    return 0\n"
+    project.write({"shop.py": source, "tests/test_shop.py": test})
+    project.env["AUDITION_COMPARE_SECONDS"] = "20"
+    buffer = edit(project, file="shop.py", options={"review_on_save": True})
+    buffer.save()
+    buffer.lens("new · tests miss 2 of 6 mistakes")
+    published = buffer.client.heard["textDocument/publishDiagnostics"]
+    (shown,) = eventually(lambda: next((each["diagnostics"] for each in published if each["diagnostics"]), None))
+    assert shown["range"]["start"]["line"] == 1 and "fee(50)" in shown["message"]
+    buffer.choose("Add a test: fee(50) gives 5", at="if amount")
+    buffer.lens("new · tests notice 6 of 6 mistakes")

@@ -1,5 +1,7 @@
 """What a change is for gives inputs, orders findings and ranks attempts. It clears nothing."""
 
+import json
+
 import pytest
 
 from audition.python.reported_code import pieces_in
@@ -65,6 +67,17 @@ def test_a_commits_message_is_its_intent(shop):
     on_a_branch(shop, "work", WRONG, REPORT)
     review = shop.audition("review", "work")
     assert review.code == 1 and "SPRING-24" in review["candidates"][0]["differs_from_current"][0]["call"]
+
+
+@slow
+def test_the_users_prompt_is_the_stop_hooks_intent(shop):
+    def hook(name, **more):
+        event = {"hook_event_name": name, "session_id": "one", "cwd": str(shop.root), **more}
+        return shop.audition("hook", as_json=False, stdin=json.dumps(event).encode()).stdout
+
+    hook("UserPromptSubmit", prompt=REPORT)
+    shop.write({"shop.py": WRONG})
+    assert "SPRING-24" in json.loads(hook("Stop"))["reason"]
 
 
 @slow

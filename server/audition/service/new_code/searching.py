@@ -38,6 +38,7 @@ from audition.testing import marking
 from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
 
+_DOING = "Trying the new code"
 _PATIENCE = 300  # inputs that do nothing new
 _LEAST_SECONDS = 1.5  # of the search, however much of the budget the comparison took
 _PLAIN, _SWITCHED = 0, 1  # the workers' places
@@ -70,8 +71,8 @@ async def search_alone(
     versions = Versions.of(lineup.revisions, lineup.functions, has_current=False)
     versions = dataclasses.replace(versions, compared=dataclasses.replace(versions.compared, is_alone=True))
     to_run = [versions.marked()[0], *([_with_entrances_marked(subjects, survivors)] if survivors else [])]
-    meter = Meter("Trying the new code", "functions")
-    on_activity(meter.at(0, len(groups)))
+    meter = Meter(_DOING, "functions")
+    on_activity(Activity(_DOING))
     async with started(runner, lineup, versions, to_run, plan, varied) as shared, together() as group:
         twin = group.create_task(shared.workers.start_the_twin()) if survivors else None
         plan.budget.seconds_left = max(plan.budget.seconds_left, _LEAST_SECONDS)
