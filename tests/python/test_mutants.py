@@ -94,6 +94,12 @@ def test_a_mistake_in_words(line, mistakes):
         ("assert len(f()) >= 0", True),
         ("f() == 1", True),
         ("return\n    assert f()", True),
+        ("return f() == 1", True),
+        ("assert True", True),
+        ("r = validate_email('a')\n    assert r == r", True),
+        ("try:\n        f()\n        self.fail()\n    except Exception as e:\n        log.info(e)", True),
+        ("try:\n        c = helper()\n    except Exception:\n        pytest.skip()\n    run(c)", False),
+        ("with suppress(Exception):\n        cart.check()\n    cart.close()", False),
         ("f()", False),
         ("f()\n    assert True", False),
         ("f() == 1\n    assert g()", False),
@@ -127,3 +133,8 @@ def test_a_parameter_is_idle_only_where_no_interface_demands_it(text, idle):
     module = read_module("m.py", f"{text}\n")
     (function,) = module.functions.values()
     assert [parameter.arg for parameter in idle_parameters(function, [module])] == idle
+
+
+def test_the_line_that_is_shown_is_the_one_that_ran():
+    shown = [written.mutant for written in written_in("def f(a, b, c):\n    return c - a * b\n")[1]]
+    assert shown == ["return c + a * b", "return c - (a + b)"]

@@ -116,7 +116,7 @@ def test_an_old_test_that_holds_the_bug_in_place_is_asked_about_and_sinks_no_att
     assert review["candidates"][1]["tests_in_question"] == ["tests/test_old.py::test_half"]
     screen = shop.audition("show", as_json=False).text
     assert "Is that test out of date?" in screen and "--exclude-test tests/test_old.py::test_half" in screen
-    assert "audition accept" not in screen and "did not pass" in shop.audition("accept").refusal
+    assert "If not, c1 does best" in screen and "did not pass" in shop.audition("accept").refusal
     assert shop.audition("review", "one", "two", "--intent", "Tidy up")["recommended"] == "c1"
 
 

@@ -136,6 +136,14 @@ def test_a_mutant_is_shown_only_if_its_own_text_passes(adding):
 
 
 @slow
+def test_no_mutant_runs_where_it_could_reach_a_real_service(adding):
+    project = adding(FEE, OFF_THE_EDGE)
+    project.env |= {"AUDITION_NETWORK": "true", "AUDITION_INVENTED_INPUTS": "anywhere"}
+    review = project.audition("review", "--strict")
+    assert review.code == 1 and only(review)["mutants"]["made"] == 0 and "no mutant was run" in review["hints"][-1]
+
+
+@slow
 def test_a_test_that_needs_an_earlier_one_notices_nothing(adding):
     tests = (
         "seen = []\ndef test_first():\n    seen.append(1)\ndef test_fee():\n    assert seen and fee(90) is not None\n"

@@ -11,7 +11,7 @@ from audition.errors import Refusal
 from audition.model import digest
 from audition.model.brief import Brief
 from audition.model.checks import CaseResult, Ending
-from audition.model.code import Scope, Target
+from audition.model.code import FileEdit, Scope, Target
 from audition.model.run import Request
 from audition.python.comments import comment_instructions
 from audition.python.locate import read_module
@@ -439,3 +439,9 @@ def test_the_heavy_libraries_are_imported_late():
     check = "import sys, audition.sampling.prompt, audition.sampling.sampler; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True).stdout.split()
     assert {"httpx", "huggingface_hub", "numpy", "xllamacpp"}.isdisjoint(loaded)
+
+
+def test_a_secret_in_changed_lines_outside_functions_stays_out():
+    before, after = (f'SECRET_KEY = (\n    "django-insecure-x9f{n}kq83"\n)\nLIMIT = {n}\n'.encode() for n in (1, 2))
+    prompt = input_prompts.first([], [FileEdit("shop.py", before, after)], None, (), {}.get, HOSTED)
+    assert "+LIMIT = 2" in prompt.messages[0].content and "x9f" not in prompt.messages[0].content

@@ -1,5 +1,7 @@
 """Which passing candidate to recommend, and which failing one came closest."""
 
+from collections.abc import Sequence
+
 from audition.model.agreement import Agreement
 from audition.model.run import Candidate, Run
 
@@ -21,7 +23,7 @@ REVIEW_RULE = (
 )
 
 
-def recommend(run: Run) -> str | None:
+def recommend(run: Run, among: Sequence[Candidate] | None = None) -> str | None:
     agreement = run.agreement
 
     def rank(candidate: Candidate) -> tuple[int, ...]:
@@ -43,7 +45,8 @@ def recommend(run: Run) -> str | None:
         misses = candidate.misses_the_intent, candidate.fails_the_models_test
         return *misses, *changes, -len(group), grave, departures, len(differences)
 
-    eligible = [candidate for candidate in run.contenders if candidate.review or not candidate.unchanged]
+    ranked = run.contenders if among is None else among
+    eligible = [candidate for candidate in ranked if candidate.review or not candidate.unchanged]
     refined = [candidate for candidate in eligible if candidate.origin.words]
     best = min(refined[-1:] or eligible, key=rank, default=None)
     return best.id if best else None

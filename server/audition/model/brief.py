@@ -17,12 +17,3 @@ class Brief(Value, frozen=True):
     @property
     def needs_inputs(self) -> bool:
         return bool(self.unreached) or not self.is_run
-
-
-class Excerpt(Value, frozen=True):
-    """Changed lines that belong to no compared function: an import, a class's attribute, a new helper."""
-
-    path: str
-    before: Sequence[str]  # a few lines that lead up to them
-    old: Sequence[str]
-    new: Sequence[str]

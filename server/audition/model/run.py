@@ -69,7 +69,7 @@ class Candidate(Value, frozen=True):
     so_far: tuple[int, int] | None = None  # while slow tests run: how many have passed, of how many
     review: Review | None = None
     tried: tuple[Tried, ...] = ()
-    strength: Strength | None = None  # only the recommended one has it
+    strength: Strength | None = None  # the recommended one has it, and in a strict review each that passes
 
     @property
     def passed(self) -> bool:
@@ -254,9 +254,7 @@ class Run(Value, frozen=True):
             return self.candidates
         if self.state is not State.DONE:
             return ()
-        sound = (
-            c for c in self.passing if not (strict and c.strength and (c.strength.open_flaws() or c.strength.fault))
-        )
+        sound = (c for c in self.passing if not strict or c.strength is None or c.strength.is_sound)
         return tuple(c for c in sound if c.review and c.review.is_clear(strict))
 
     def differences_of(self, candidate: Candidate) -> tuple[Difference, ...]:

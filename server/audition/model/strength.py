@@ -27,7 +27,6 @@ class Flaw(Value, frozen=True):
     mutant: str = ""  # the line with the mistake in it
     mistake: str = ""  # the same in words, such as "with `a > b` for `a >= b`"
     mutant_result: str = ""
-    others: int = 0  # further mistakes that a test of this call would notice too
     check: Check | None = None  # holds the call to its result
     legend: tuple[str, ...] = ()  # what each name in the call is
     id: str = ""
@@ -61,11 +60,16 @@ class Strength(Value, frozen=True):
     flaws: tuple[Flaw, ...] = ()
     counts: dict[str, MutantCount] = {}  # by function, as `path::name`
     untried: tuple[Target, ...] = ()  # the new functions that no input of their own types was run on
-    fault: str | None = None  # of Audition's own, which ended the work early
+    gap: str | None = None  # why the work was not done, or not to its end
 
     @property
     def mutants(self) -> MutantCount:
         return sum(self.counts.values(), MutantCount())
+
+    @property
+    def is_sound(self) -> bool:
+        """Enough for a strict review."""
+        return not (self.gap or self.open_flaws())
 
     def open_flaws(self, kind: FlawKind | None = None, function: Target | None = None) -> list[Flaw]:
         unwaived = (flaw for flaw in self.flaws if not flaw.is_waived)

@@ -38,7 +38,13 @@ def findings(run: Run) -> dict[str, Item]:
 
 def waived_by_agents(run: Run) -> list[str]:
     """For the user, since a review can be clear on the word of the agent whose work it is."""
-    return [
+    in_new_code = (flaw for each in run.candidates if each.strength for flaw in each.strength.flaws)
+    of_flaws = [
+        f"{agent} said that this in {flaw.function.path} does not matter: {flaws.sentence(flaw)}."
+        for flaw in in_new_code
+        if (agent := flaws.waiving_agent(run, flaw))
+    ]
+    return of_flaws + [
         f"{agent} said that a difference in {differences.place(found).path} does not matter: "
         f"{differences.outcomes(found)}."
         for candidate in run.candidates

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from audition.model.code import Target
+from audition.model.review import Behaviour
 from audition.model.run import Candidate, Run, State
 from audition.model.strength import Flaw, FlawKind, MutantCount, Strength
 from audition.present.contrast import contrasted
@@ -13,6 +14,7 @@ from audition.present.page import Look, Place, Row, Section, Step, Verb
 from audition.present.questions import gives, inline
 from audition.present.words import counted, some
 from audition.service.answering.questions import AFTER, ANY
+from audition.service.comparing.limits import Obstacle
 
 _IN_NEW_CODE, _UNNOTICED = "In the new code", "Mistakes that the tests would not notice"
 _LONGEST_CALL, _LONGEST_RESULT, _LONGEST_MISTAKE = 240, 80, 200
@@ -112,7 +114,7 @@ def measure(candidate: Candidate) -> Iterator[str]:
         yield f"{tried} tried: {said}" if said else f"{tried} tried"
 
 
-def caveats(candidate: Candidate) -> Iterator[str]:
+def caveats(run: Run, candidate: Candidate) -> Iterator[str]:
     """What a headline must not be taken to cover. Each can follow "but"."""
     if (strength := candidate.strength) is None:
         return
@@ -122,16 +124,29 @@ def caveats(candidate: Candidate) -> Iterator[str]:
         yield f"{counted(len(idle), 'parameter')} {'has' if len(idle) == 1 else 'have'} no effect"
     if missing := strength.open_flaws(FlawKind.UNNOTICED):
         yield f"{counted(len(missing), 'test')} {'is' if len(missing) == 1 else 'are'} missing"
-    if waived := sum(flaw.is_waived for flaw in strength.flaws):
-        yield f"{counted(waived, 'finding')} in new code {'was' if waived == 1 else 'were'} waived"
-    if strength.fault:
+    if waived := [flaw for flaw in strength.flaws if flaw.is_waived]:
+        agents = (waiving_agent(run, flaw) for flaw in waived)
+        who = " and ".join(dict.fromkeys(f"the agent {agent}" if agent else "you" for agent in agents))
+        yield f"{who} waived {counted(len(waived), 'finding')} in new code"
+    if strength.gap and (strength.counts or Obstacle.is_ours(strength.gap)):
         yield "the new code and its tests were not tried to the end"
+    elif strength.gap and _has_new_functions(candidate):
+        yield "the new code met only its tests"
+
+
+def waiving_agent(run: Run, flaw: Flaw) -> str | None:
+    agents = (answer.agent for answer in reversed(run.answers) if answer.identity == flaw.identity)
+    return next(agents, None) if flaw.is_waived else None
+
+
+def _has_new_functions(candidate: Candidate) -> bool:
+    return bool(candidate.review and any(each.behaviour is Behaviour.NEW for each in candidate.review.functions))
 
 
 def notes(candidate: Candidate) -> Iterator[str]:
     if (strength := candidate.strength) is None:
         return
-    if strength.fault:
-        yield f"In trying the new code and its tests, {strength.fault}."
-    elif untried := [target.name for target in strength.untried if not target.is_private]:
+    if strength.gap and (strength.counts or Obstacle.is_ours(strength.gap) or _has_new_functions(candidate)):
+        yield f"In trying the new code and its tests, {strength.gap}."
+    if untried := [target.name for target in strength.untried if not target.is_private]:
         yield f"No input of known types was tried on {some(untried)}. Add a test or annotations, or give `--try`."

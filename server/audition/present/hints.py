@@ -75,7 +75,8 @@ def _about_the_intent(run: Run) -> Iterator[str]:
     for tests, names in in_question.items():
         flags = " ".join(f"--exclude-test {shlex.quote(test)}" for test in tests)
         yield (
-            f"Only {some(tests)} stands against {some(names)}. Does it hold in place what the intent wants changed? "
+            f"Of the tests, only {some(tests)} fails on {some(names)}. "
+            "Does it hold in place what the intent wants changed? "
             f"Then bring it up to date in the attempt that you take, or review again with `{flags}`."
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from audition.behaviour.ranking import recommend
 from audition.model.agreement import CANDIDATE, CURRENT, Difference
 from audition.model.code import Target
 from audition.model.review import Extent, ReviewedFunction
@@ -199,6 +200,7 @@ def _steps(run: Run) -> Iterator[Step]:
     is_for_git = len(run.candidates) == 1 and (run.baseline.request.base or run.baseline.request.staged)
     is_for_git = is_for_git or run.baseline.is_during_a_merge
     is_offered = (len(run.candidates) > 1 or run.clear) and not (is_for_git or run.baseline.is_start_of_turn)
-    if run.recommended and is_offered and _was_checked(run, run.candidate(run.recommended)):
-        title = "Commit the reviewed changes" if len(run.candidates) == 1 else f"Accept {run.recommended}"
-        yield Step(Verb.ACCEPT, title, run.id, run.recommended)
+    best = recommend(run, among=run.passing) if run.recommended else None
+    if best and is_offered and _was_checked(run, run.candidate(best)):
+        title = "Commit the reviewed changes" if len(run.candidates) == 1 else f"Accept {best}"
+        yield Step(Verb.ACCEPT, title, run.id, best)

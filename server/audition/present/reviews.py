@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from audition.behaviour.ranking import recommend
 from audition.model import Value
 from audition.model.agreement import Difference
 from audition.model.checks import Ending, Verdict
@@ -205,12 +206,16 @@ def conclusion(run: Run) -> str:
         return "Cancelled, with what had been found so far."
     if len(run.candidates) > 1:
         if run.recommended and (tests := run.tests_in_question(run.candidate(run.recommended))):
-            return f"{run.recommended} does best by the intent, but fails {some(tests)}. Is that test out of date?"
+            said = f"{run.recommended} does best by the intent, but fails {some(tests)}. Is that test out of date?"
+            return (
+                f"{said} If not, {best_passing} does best." if (best_passing := recommend(run, run.passing)) else said
+            )
         if run.agreement and (asked := len(run.agreement.disagreements)):
             return f"They behave differently: {counted(asked, 'question')} to decide."
         if not run.clear:
             return "None of them is clear."
-        rest = _waivers(run, run.clear[0]) + _but(run.clear[0])
+        best = run.candidate(recommend(run, among=run.clear) or run.clear[0].id)
+        rest = _waivers(run, best) + _but(run, best)
         return f"Nothing to decide in {some([clear.id for clear in run.clear])}{rest}."
     (candidate,) = run.candidates
     unchecked = len(not_checked(candidate))
@@ -221,7 +226,7 @@ def conclusion(run: Run) -> str:
         return f"{counted(found - unchecked, 'thing')} to decide{rest}{_waivers(run, candidate)}."
     if unchecked:
         return "Could not check this change."
-    verdict = f"{_without_decisions(run, candidate)}{_waivers(run, candidate)}{_but(candidate)}."
+    verdict = f"{_without_decisions(run, candidate)}{_waivers(run, candidate)}{_but(run, candidate)}."
     if run.clear:
         return verdict
     if flaws.open_in(candidate):
@@ -252,7 +257,7 @@ def _waivers(run: Run, candidate: Candidate) -> str:
     return f" ({counted(len(waived), 'difference')} waived by {' and '.join(who)})"
 
 
-def _but(candidate: Candidate) -> str:
+def _but(run: Run, candidate: Candidate) -> str:
     """What the headline of a clear review must not be taken to cover."""
     if not (review := candidate.review):
         return ""
@@ -265,7 +270,7 @@ def _but(candidate: Candidate) -> str:
     statements = sum(len(only_untested(function)) for function in review.functions if function not in missed)
     by_use = {name for remark in review.remarks if remark.code in _COMPARED_BY_USE for name in remark.names}
     files = len({name for remark in review.remarks for name in remark.names} - by_use)
-    parts = list(flaws.caveats(candidate))
+    parts = list(flaws.caveats(run, candidate))
     if missed or files:
         what = [counted(count, noun) for count, noun in ((len(missed), "function"), (files, "file")) if count]
         parts.append(f"{' and '.join(what)} went uncompared")

@@ -1,14 +1,16 @@
 """Ask a model for inputs on which versions differ, or that reach what no input has."""
 
 import difflib
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from audition.model.brief import Brief, Excerpt
+from audition.model.brief import Brief
+from audition.model.code import FileEdit
 from audition.model.samples import Message, Prompt
 from audition.model.turns import in_turns
-from audition.python.text import fenced, split_lines
+from audition.python.text import decode, fenced, split_lines, with_lf
 from audition.sampling.budget import clipped, context_tokens
 from audition.sampling.context import set_up
 from audition.sampling.context.cases import cases_with_ids
@@ -35,7 +37,7 @@ _TEST_OF_THE_INTENT = (
 
 def first(
     briefs: Sequence[Brief],
-    excerpts: Sequence[Excerpt],
+    edits: Sequence[FileEdit],
     intent: str | None,
     paths: Collection[str],
     read: Callable[[str], str | None],
@@ -46,7 +48,7 @@ def first(
     tests = set_up.by_file(set_up.pieces_within(project, cases, budget // 4))
     parts = [
         *(part for brief in briefs for part in _versions(brief, budget * 2 // 5 // len(briefs))),
-        *_the_rest(excerpts, budget // 6),
+        *_the_rest(edits, briefs, budget // 6),
         *(f"This is how the tests in {path} use it:\n{fenced(text)}" for path, text in tests.items()),
         *_goals(briefs),
         "Write up to ten short pieces of Python that a real caller might run, and for which two of these versions may "
@@ -87,15 +89,17 @@ def _versions(brief: Brief, room: int) -> Iterator[str]:
         yield "\n".join(("It is changed like this:", *(fenced(clipped(diff, share), "diff") for diff in diffs)))
 
 
-def _the_rest(excerpts: Sequence[Excerpt], room: int) -> Iterator[str]:
-    def diff(excerpt: Excerpt) -> str:
-        sides = (" ", excerpt.before), ("-", excerpt.old), ("+", excerpt.new)
-        return "".join((f"@@ {excerpt.path}\n", *(sign + line for sign, lines in sides for line in lines)))
-
-    if shown := [diff(excerpt) for excerpt in excerpts if not is_secret_file(excerpt.path)]:
-        yield "Outside any function that was there before, this is changed:\n" + fenced(
-            clipped(redact("".join(shown)), room), "diff"
-        )
+def _the_rest(edits: Sequence[FileEdit], briefs: Sequence[Brief], room: int) -> Iterator[str]:
+    """The changed lines that those functions lack. Files are redacted whole, as a secret may span lines."""
+    in_briefs = {line for brief in briefs for text in brief.versions for line in split_lines(redact(text))}
+    pieces = []
+    for edit in (edit for edit in edits if not is_secret_file(edit.path)):
+        old, new = (split_lines(redact(with_lf(decode(side or b"", edit.path)))) for side in (edit.before, edit.after))
+        for piece in re.split(r"(?m)^@@.*\n", "".join(difflib.unified_diff(old, new)))[1:]:
+            if any(line[0] in "+-" and line[1:].strip() and line[1:] not in in_briefs for line in split_lines(piece)):
+                pieces.append(f"@@ {edit.path}\n{piece}")
+    if pieces:
+        yield "This is changed too:\n" + fenced(clipped("".join(dict.fromkeys(pieces)), room), "diff")
 
 
 def _goals(briefs: Sequence[Brief]) -> Iterator[str]:

@@ -25,8 +25,8 @@ _WORTH_A_CORE = 8  # mutants
 
 async def noticed_among(
     runner: Runner, switched: Revision, job: Job, passed: Report, tests_of: Mapping[int, Sequence[str]], seconds: float
-) -> dict[int, bool]:
-    """By number, whether a test fails. One that got no turn, or whose tests cannot run by themselves, is missing.
+) -> dict[int, bool | None]:
+    """By number, whether a test fails; or None if its tests cannot tell. One that got no turn is missing.
 
     `passed` is the tests' run with no mutant, and `tests_of` has those that cover each mutant, the likeliest first.
     """
@@ -44,14 +44,24 @@ async def noticed_among(
     async with together() as group:
         tasks = [group.create_task(_screened(runner, Version(switched), job, each)) for each in screenings]
     endings = (pair for task in tasks for pair in task.result().items())
-    return {number: ending == NOTICED for number, ending in endings if ending not in (BEGUN, IN_DOUBT)}
+    return {number: None if ending in (BEGUN, IN_DOUBT) else ending == NOTICED for number, ending in endings}
 
 
-async def passes_with(runner: Runner, mutant: Revision, job: Job, timeout: Timeout) -> bool:
-    """As a candidate's tests are run, with all the guards that a switch lacks."""
+async def is_noticed(runner: Runner, plain: Revision, mutant: Revision, job: Job, timeout: Timeout) -> bool | None:
+    """Its own text is run as a candidate's is, with the guards that a switch lacks. None if the tests cannot tell."""
     tests = job.tests or ()
-    report = await runner.tests(Version(mutant), dataclasses.replace(job, decisive=tests), timeout)
-    return report.status is not None and all(report.ended(test) is Ending.PASSED for test in tests)
+    job = dataclasses.replace(job, decisive=tests)
+    report = await runner.tests(Version(mutant), job, timeout)
+    if report.status is not None and all(report.ended(test) is Ending.PASSED for test in tests):
+        return False
+    if not (failed := [test for test in tests if report.ended(test) is Ending.FAILED]):
+        return None
+    control = await runner.tests(Version(plain), job, timeout)
+    return any(control.ended(test) is Ending.PASSED for test in failed) or None
+
+
+def are_screened_whole(tests: Sequence[str], passed: Report) -> bool:
+    return len(_for_a_moment(tests, passed)) == len(tests)
 
 
 def _for_a_moment(tests: Sequence[str], passed: Report) -> list[str]:

@@ -28,6 +28,7 @@ _ACCIDENTS = {
 }
 _ODDITY_OF_A_HANG = 2
 _HANG_SECONDS = 1.0
+_MOST_SHOWN = 5
 
 
 class _Crash(NamedTuple):
@@ -62,7 +63,7 @@ class Crashes:
     async def confirmed(self) -> list[Flaw]:
         """Each with its plainest call, which has crashed again in a process of its own."""
         flaws = []
-        for crash, source in self._best.values():
+        for crash, source in list(self._best.values())[:_MOST_SHOWN]:
 
             async def alike(inputs: Sequence[Input], place: tuple[Target, int] = crash.place) -> list[Trial]:
                 return [found.trial for each in inputs if (found := self._crash_in(each)) and found.place == place]

@@ -1,6 +1,7 @@
 """Run each mutant's tests until one fails. The answer has two lines for each: that it began, and how it ended.
 
-A failure counts only if that test passes without the mutant. Each mutant has a fork to itself where that is safe.
+A test counts only if, by itself, it fails with the mutant and passes without.
+Each mutant has a fork to itself where that is safe.
 """
 
 from __future__ import annotations
@@ -85,7 +86,8 @@ class _Screener:
         likeliest = [test for test in reversed(self._noticed) if test in tests][:2]
         due = [test for test in dict.fromkeys((*likeliest, *tests)) if test in self._items]
         while failed := self._first_to_fail(number, due := [test for test in due if self._is_sound.get(test, True)]):
-            if self._passes_alone(failed):
+            # After others, it may have failed only for what they left behind in this order.
+            if self._passes_alone(failed) and (failed == due[0] or self._first_to_fail(number, [failed])):
                 self._noticed[failed] = [*self._noticed.pop(failed, ()), number]
                 return NOTICED
             due = due[due.index(failed) + 1 :]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from audition.guest.audition_guest.switch import SWITCH
 from audition.python.locate import Module
 from audition.python.mutants.mistakes import Mistake, Sort
-from audition.python.text import is_code, split_at
+from audition.python.text import is_code, parse, split_at
 
 _LOOSE = ast.BinOp | ast.BoolOp | ast.Compare | ast.IfExp | ast.UnaryOp | ast.Lambda
 
@@ -35,10 +35,7 @@ class Written:
     @property
     def mutant(self) -> str:
         """The line with the mistake in it."""
-        old, new = self.mistake.old, self.mistake.new
-        is_alone = self._before.rstrip().endswith(("(", "=", "return", ",")) and self._after.strip()[:1] in ")"
-        needs_brackets = isinstance(new, _LOOSE) and not isinstance(old, _LOOSE) and not is_alone
-        return f"{self._before}{f'({self._new})' if needs_brackets else self._new}{self._after}".strip()
+        return f"{self._before}{self._bracketed if self._needs_brackets else self._new}{self._after}".strip()
 
     @property
     def words(self) -> str:
@@ -59,9 +56,7 @@ class Written:
     @property
     def text(self) -> str:
         """The whole file with this one mistake."""
-        (first, start), (last, end), lines = *self.span, self.module.lines
-        new = f"({self._new})" if isinstance(self.mistake.old, ast.expr) else self._new
-        return "".join((*lines[:first], lines[first][:start], new, lines[last][end:], *lines[last + 1 :]))
+        return self._text_with(self._bracketed)
 
     @property
     def span(self) -> tuple[tuple[int, int], tuple[int, int]]:
@@ -75,6 +70,23 @@ class Written:
         if isinstance(self.mistake.old, ast.expr):
             return f"(({self._new}) if {SWITCH} == {number} else (", "))"
         return f"if {SWITCH} == {number}: {self._new}\n{self._before}el", ""
+
+    def _text_with(self, new: str) -> str:
+        (first, start), (last, end), lines = *self.span, self.module.lines
+        return "".join((*lines[:first], lines[first][:start], new, lines[last][end:], *lines[last + 1 :]))
+
+    @property
+    def _bracketed(self) -> str:
+        return f"({self._new})" if isinstance(self.mistake.old, ast.expr) else self._new
+
+    @property
+    def _needs_brackets(self) -> bool:
+        if not isinstance(self.mistake.new, _LOOSE):
+            return False
+        try:
+            return ast.dump(parse(self._text_with(self._new))) != ast.dump(parse(self.text))
+        except SyntaxError:
+            return True
 
     @property
     def _before(self) -> str:

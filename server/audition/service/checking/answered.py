@@ -20,6 +20,7 @@ def with_answers(run: Run, parent: Run | None, waivers: Waivers) -> Run:
     """Each difference and question keeps the id that the parent showed, and one that was answered is not open."""
     run = replace(run, answers=(*run.answers, *_waived_earlier(run, waivers)))
     earlier = {candidate.id: parent.differences_of(candidate) for candidate in parent.candidates} if parent else {}
+    flaws = iter(_with_ids(_flaws_in(run), _flaws_in(parent), "m", lambda flaw: flaw.identity))
     candidates, of_samples = [], {}
     for candidate in run.candidates:
         numbered = _with_ids(run.differences_of(candidate), earlier.get(candidate.id, ()), "d", identity_of)
@@ -28,7 +29,7 @@ def with_answers(run: Run, parent: Run | None, waivers: Waivers) -> Run:
             candidate = replace(candidate, review=replace(candidate.review, differences=differences))
         elif differences:
             of_samples[candidate.id] = differences
-        candidates.append(_with_flaws_answered(candidate, parent, run.answers))
+        candidates.append(_with_flaws_answered(candidate, flaws, run.answers))
     if (agreement := run.agreement) is not None:
         asked = parent.agreement.disagreements if parent and parent.agreement else ()
         questions = _with_ids(agreement.disagreements, asked, "q", lambda question: question.call)
@@ -72,12 +73,13 @@ def _flaws_in(run: Run | None) -> list[Flaw]:
     return [flaw for each in (run.candidates if run else ()) if each.strength for flaw in each.strength.flaws]
 
 
-def _with_flaws_answered(candidate: Candidate, parent: Run | None, answers: Sequence[Answer]) -> Candidate:
+def _with_flaws_answered(candidate: Candidate, numbered: Iterator[Flaw], answers: Sequence[Answer]) -> Candidate:
+    """Its own are the next of those `numbered`."""
     if (strength := candidate.strength) is None:
         return candidate
     waived = {answer.identity for answer in answers if answer.kind == "any"}
-    numbered = _with_ids(strength.flaws, _flaws_in(parent), "m", lambda flaw: flaw.identity)
-    flaws = tuple(replace(flaw, is_waived=flaw.identity in waived) for flaw in numbered)
+    its_own = itertools.islice(numbered, len(strength.flaws))
+    flaws = tuple(replace(flaw, is_waived=flaw.identity in waived) for flaw in its_own)
     return replace(candidate, strength=replace(strength, flaws=flaws))
 
 

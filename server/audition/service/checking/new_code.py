@@ -11,17 +11,27 @@ from audition.model.run import Candidate, Run
 from audition.service.checking.progress import Progress
 from audition.service.checking.tested import Tested
 from audition.service.comparing.budget import Budget
-from audition.service.comparing.limits import Limit, why_no_search
+from audition.service.comparing.limits import Limit, Obstacle, why_no_search
 from audition.service.comparing.lineup import SearchPlan
 from audition.testing.running.runner import Runner
 
 
 async def add_strength(runner: Runner, all_tested: Sequence[Tested], budget: Budget, progress: Progress) -> None:
+    run = progress.run
+    if run.is_of_one_change:
+        due = run.candidates
+    elif run.baseline and run.baseline.request.strict:  # any of them could make it clear
+        due = run.passing
+    else:
+        due = tuple(candidate for candidate in run.passing if candidate.id == recommend(run, among=run.passing))
+    by_id = {tested.change.id: tested for tested in all_tested}
+    for candidate in filter(_has_new_behaviour, due):
+        if tested := by_id.get(candidate.id):
+            await _add_to(candidate, tested, runner, budget, progress)
+
+
+async def _add_to(candidate: Candidate, tested: Tested, runner: Runner, budget: Budget, progress: Progress) -> None:
     run, lineage = progress.run, progress.lineage
-    name = run.candidates[0].id if run.is_of_one_change else recommend(run)
-    tested = next((each for each in all_tested if each.change.id == name), None)
-    if tested is None or not _has_new_behaviour(candidate := run.candidate(tested.change.id)):
-        return
     # A later search of the same versions adds only to their comparison, and a change that fails has no pass to weigh.
     is_only_for_tries, no_search = bool(lineage.seed) or not candidate.passed, why_no_search(runner)
     plan = SearchPlan(budget, no_search, tries=_not_compared(run, candidate), is_only_for_tries=is_only_for_tries)
@@ -32,7 +42,7 @@ async def add_strength(runner: Runner, all_tested: Sequence[Tested], budget: Bud
     from audition.service.new_code.subjects import Subjects
 
     strength, tried = await strength_of(runner, Subjects(tested, candidate), plan, progress.doing)
-    if not is_only_for_tries or strength.fault:
+    if not is_only_for_tries or Obstacle.is_ours(strength.gap):
         progress.change(candidate.id, strength=strength)
     _show_tries(progress, candidate, [each for each in tried if not each.why_not])
 

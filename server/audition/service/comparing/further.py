@@ -114,10 +114,11 @@ async def try_more(
 
 
 def _obstacles(run: Run) -> Iterator[str]:
-    """Those that are Audition's own. Code that crashes in every version has an outcome to show."""
+    """Those that are Audition's own."""
     functions = (function for each in run.candidates if each.review for function in each.review.functions)
     found = [*(function.obstacle for function in functions), run.agreement.obstacle if run.agreement else None]
-    return (each for each in found if each and (Obstacle.FAULT.gave(each) or Obstacle.PROCESS_ENDED.gave(each)))
+    found += (each.strength.gap for each in run.candidates if each.strength)
+    return (each for each in found if each and Obstacle.is_ours(each))
 
 
 def _is_of_the_same(kept: Run, again: Run) -> bool:

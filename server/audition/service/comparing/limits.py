@@ -23,6 +23,11 @@ class Obstacle(StrEnum):
         "or add one whose call works"
     )
 
+    @classmethod
+    def is_ours(cls, obstacle: str | None) -> bool:
+        """Code that crashes in every version is not: it has an outcome to show."""
+        return cls.FAULT.gave(obstacle) or cls.PROCESS_ENDED.gave(obstacle)
+
     def gave(self, obstacle: str | None) -> bool:
         """Whether that is this one, with its details filled in. Kept runs hold an obstacle as its sentence."""
         return obstacle is not None and obstacle.startswith(self.partition("{")[0])
@@ -56,6 +61,9 @@ class Gap(StrEnum):
         "connection or a name that one version lacks. Raise `compare_seconds`, or give some with `--try`"
     )
     CUT_SHORT = "the search was cut short while inputs might still reach something new. Give it longer with `--budget`"
+
+    NO_MUTANTS = "no mutant was run, since it could reach a real service or your files"
+    NEW_CODE_CUT_SHORT = "the time ran out before all mutants and functions were tried. Give it longer with `--budget`"
 
     CRASHES = "calls that raised `{}` in every version show nothing of the change"
     DISTURBED = "`{}` did not pass while it was watched ({}), so its later calls were not compared"

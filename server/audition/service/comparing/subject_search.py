@@ -19,12 +19,12 @@ from audition.behaviour.search.ways import Ways
 from audition.behaviour.search.witnesses import Source
 from audition.guest.audition_guest.behaviour.messages import Batch, Focus, Ready, Reply, WrittenCall
 from audition.guest.audition_guest.secret_values import Secrets, as_code
-from audition.model.brief import Brief, Excerpt
+from audition.model.brief import Brief
 from audition.model.causes import Hunk, Hunks, Point
-from audition.model.code import Target
+from audition.model.code import FileEdit, Target
 from audition.model.test_id import TestId
 from audition.python.changes.hunks import hunks_between
-from audition.python.text import any_word, decode, parse, split_lines, with_lf
+from audition.python.text import any_word, parse
 from audition.service.comparing.evidence import Evidence
 from audition.service.comparing.limits import Gap
 from audition.service.comparing.lineup import CALLERS, Lineup, SearchPlan
@@ -34,7 +34,6 @@ from audition.service.comparing.workers import Workers
 from audition.settings import Settings
 
 _TELL_SECONDS = 0.5
-_LINES_BEFORE = 3
 _SHRINKING_SECONDS = 1.0  # after the last turn
 _SECONDS_OF_A_WHOLE_SEARCH = 3  # of one function that differs, most of it to start the processes that find the cause
 _CAUSES_SECONDS = 8  # beyond the budget, for the causes of what is known by then
@@ -68,15 +67,10 @@ class Shared:
         return [hunks_between(self.lineup.revisions[0], revision) for revision in self.lineup.revisions]
 
     @property
-    def excerpts(self) -> list[Excerpt]:
-        found = []
-        for revision, hunks in zip(self.lineup.revisions, self.hunks, strict=True):
-            for hunk in hunks:
-                if hunk.path in self.lineup.sources and not (hunk.function and hunk.old_start):
-                    lines = split_lines(with_lf(decode(revision.files[hunk.path] or b"", hunk.path)))
-                    before = tuple(lines[max(hunk.start - _LINES_BEFORE, 0) : hunk.start])
-                    found.append(Excerpt(hunk.path, before, hunk.old, hunk.new))
-        return list(dict.fromkeys(found))
+    def source_edits(self) -> list[FileEdit]:
+        base, *others = (revision.files for revision in self.lineup.revisions)
+        edits = (FileEdit(path, base.get(path), files.get(path)) for files in others for path in self.lineup.sources)
+        return [edit for edit in dict.fromkeys(edits) if edit.after and edit.before != edit.after]
 
     @functools.cached_property
     def changed(self) -> list[dict[int, Point]]:

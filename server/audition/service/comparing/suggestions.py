@@ -58,7 +58,9 @@ class Suggestions:
             await self._take_up(searches, self._codes, self._conditions)
             return
         files = self.paths, self.read
-        prompt = await asyncio.to_thread(input_prompts.first, briefs, shared.excerpts, self.intent, *files, settings)
+        prompt = await asyncio.to_thread(
+            input_prompts.first, briefs, shared.source_edits, self.intent, *files, settings
+        )
         # A strong model's reply takes about as long as the usual search, and is paid for whether or not it is read.
         last_moment = began + _FIRST_REPLY_SECONDS if self.is_wanted and not shared.plan.budget.is_chosen else deadline
         for _ in range(_ROUNDS):

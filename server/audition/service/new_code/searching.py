@@ -46,12 +46,13 @@ _PLAIN, _SWITCHED = 0, 1  # the workers' places
 
 @dataclass
 class Found:
-    """It grows as the search goes on, so a fault or a cancel loses none of it."""
+    """It grows as the search goes on, so a fault loses none of it."""
 
     crashes: list[Flaw] = field(default_factory=list)
     told: list[Told] = field(default_factory=list)
     tries: dict[str, Outcomes] = field(default_factory=dict)
     tried_on_inputs: set[Target] = field(default_factory=set)
+    skipped: set[Target] = field(default_factory=set)  # for want of time
 
 
 async def search_alone(
@@ -78,11 +79,12 @@ async def search_alone(
         plan.budget.seconds_left = max(plan.budget.seconds_left, _LEAST_SECONDS)
         with plan.budget.spending() as deadline:
             for done, (lead, functions) in enumerate(groups.items()):
-                if time.monotonic() < deadline or plan.tries:
+                share = (deadline - time.monotonic()) / (len(groups) - done)
+                if share <= 0:
+                    found.skipped.update(functions)
+                if share > 0 or plan.tries:
                     search = _Search(shared, subjects, functions, varied[lead], survivors, found)
-                    await search.run(
-                        min(shared.settings.compare_seconds, (deadline - time.monotonic()) / (len(groups) - done))
-                    )
+                    await search.run(min(shared.settings.compare_seconds, share))
                     on_activity(meter.at(done + 1, len(groups)))
         if twin:
             twin.cancel()

@@ -20,8 +20,6 @@ from audition.service.checking.tested import Tested
 from audition.testing import marking
 from audition.testing.running.version import Position
 
-MAX_MUTANTS = 500
-
 
 class Mutant(NamedTuple):
     function: Target
@@ -95,7 +93,8 @@ class Subjects:
         """None in a statement that no test runs. That is said anyway, and the mutants of the way to it stand for it."""
         function, review = self.functions[target], self.candidate.review
         statements = [each.node for each in marking.statements_in(target, function.module, function)]
-        old = None if target in self.new else function_in(self.tested.change.before, target)
+        former = next((each.former_target for each in self.tested.change.functions if each.target == target), target)
+        old = None if target in self.new else function_in(self.tested.change.before, former)
         kept = statement_diff.kept_from(old.syntax, statements) if old else set[ast.stmt]()
         # That no test shows such a difference is said already, and a mutant there may well be the old line.
         open_causes = {
