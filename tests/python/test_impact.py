@@ -97,6 +97,12 @@ def test_a_reader_in_another_edited_file():
     assert summary(edit("LIMIT = 1", "LIMIT = 2"), user)["readers"] == "g u.py::a"
 
 
+def test_an_import_in_one_file_changes_nothing_for_another_that_has_it_too():
+    new = FileEdit("shop/new.py", None, b"from shop import money\n")
+    before = "from shop import money\ndef a(): return money.ZERO\ndef b(): pass\n"
+    assert "readers" not in summary(new, edit("pass", "return 1", path="shop/old.py", before=before))
+
+
 def test_a_body_with_its_support_is_a_change():
     method = "    def _n(self):\n        return K\n"
     wider = edit("import floor", "import ceil, floor", "class C", "# Why.\nK = 3\n\n\nclass C", "self.size\n", f"self._n()\n\n{method}")  # fmt: skip

@@ -18,6 +18,7 @@ class _ChangedNames:
     in_module: set[str] = field(default_factory=set)
     after_a_dot: set[str] = field(default_factory=set)
     of_modules: set[tuple[str, str]] = field(default_factory=set)  # such as `units` and `GRAM`, for `units.GRAM`
+    only_for_itself: set[str] = field(default_factory=set)  # newly imported into a module that passes on no imports
 
     def add(self, owner: str, names: Iterable[str]) -> None:
         (self.after_a_dot if owner else self.in_module).update(names)
@@ -85,12 +86,13 @@ def _as_seen_from(module: Module, changed: Mapping[str, _ChangedNames]) -> _Chan
     for path, other in changed.items():
         if other is not here:
             homes = {"", *path.removesuffix(".py").split("/")}  # a package may pass on its modules' names
+            offered = other.in_module - other.only_for_itself
             direct = [name for name in imported if name.source and name.source.rpartition(".")[2] in homes]
-            names.in_module |= {name.bound for name in direct if name.name in other.in_module}
+            names.in_module |= {name.bound for name in direct if name.name in offered}
             names.in_module |= other.in_module if any(name.name == "*" for name in direct) else set()
             modules = [name for name in imported if name.name.rpartition(".")[2] in homes]
             owners = (homes | {name.bound for name in modules}) - {""} if modules else set()
-            names.of_modules |= {(owner, name) for owner in owners for name in other.in_module}
+            names.of_modules |= {(owner, name) for owner in owners for name in offered}
             names.after_a_dot |= other.after_a_dot
     if names != here:
         names.add_derived(module)
@@ -115,6 +117,9 @@ def _changed_names(file: FileComparison) -> _ChangedNames:
     names = _ChangedNames()
     for statement, imported in (*file.new_imports, *file.lost_imports):
         names.add(statement.owner, [imported.bound])
+    had_any_name = any(name.name == "*" for part in file.before.walk() for name in part.imported)
+    if not (file.path.endswith("__init__.py") or had_any_name):
+        names.only_for_itself = names.in_module - {name for part in file.before.walk() for name in part.bound}
     for part in (part for whole in (*file.new, *file.edited) for part in whole.walk()):
         if part.kind not in (Kind.FUNCTION, Kind.CLASS, Kind.IMPORT) and not part.members:
             names.add(part.owner, part.bound | _mutated(part))

@@ -10,7 +10,7 @@ from audition.model.run import Run, State
 from audition.sampling.sampler import Sampler
 from audition.service.checking.examined.functions import with_account_of_functions
 from audition.service.checking.intent import with_intent
-from audition.service.checking.new_code import add_strength
+from audition.service.checking.new_code import add_strength, share_for_new_code
 from audition.service.checking.opinions import add_opinions
 from audition.service.checking.progress import Progress
 from audition.service.checking.reuse import inherited_comparison
@@ -45,7 +45,8 @@ async def check(
         progress.state_if_cancelled = State.DONE
     budget, is_wanted = Budget(session.runner.project.settings), model is None or model.compare
     async with _suggestions(session, model) as suggestions:
-        comparison = await _compare(session, tested, budget, suggestions, is_wanted)
+        with budget.holding_back(share_for_new_code(progress.run)):
+            comparison = await _compare(session, tested, budget, suggestions, is_wanted)
         await _attribute(session.runner, tested, comparison, progress)
         if suggestions and progress.run.is_review:
             await add_opinions(progress, suggestions)

@@ -16,6 +16,15 @@ from audition.service.comparing.lineup import SearchPlan
 from audition.testing.running.runner import Runner
 
 
+_MOST_SHARE = 1 / 3
+
+
+def share_for_new_code(run: Run) -> float:
+    """Of the budget, which the comparison must leave."""
+    functions = [function for candidate in run.passing if candidate.review for function in candidate.review.functions]
+    return min(sum(function.behaviour is Behaviour.NEW for function in functions) / (len(functions) or 1), _MOST_SHARE)
+
+
 async def add_strength(runner: Runner, all_tested: Sequence[Tested], budget: Budget, progress: Progress) -> None:
     run = progress.run
     if run.is_of_one_change:

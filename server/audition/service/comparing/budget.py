@@ -23,3 +23,13 @@ class Budget:
             yield began + share * had
         finally:
             self.seconds_left = max(had - (time.monotonic() - began), 0)
+
+    @contextlib.contextmanager
+    def holding_back(self, share: float) -> Iterator[None]:
+        """That share of what is left is kept for whatever comes after the block."""
+        held = share * self.seconds_left
+        self.seconds_left -= held
+        try:
+            yield
+        finally:
+            self.seconds_left += held
