@@ -69,6 +69,8 @@ def test_the_switch_gives_each_mutant_as_its_own_text_has_it(text):
     ("line", "mistakes"),
     [
         ("return a >= b", ["with `a > b` for `a >= b`"]),
+        ("return a[:b - 3]", ["with `b + 3` for `b - 3`", "with `b - 4` for `b - 3`"]),
+        ("return a.long_enough_to_be_cut_short / b.and_so_is_this", ["with `*` for `/`"]),
         ("if a: pass", ["with `a` never true", "with `a` always true"]),
         ("return g(a, key=b, timeout=c)", ["without `key=b` in `g(...)`"]),
         ("self.total = a", ["without `self.total = a`"]),

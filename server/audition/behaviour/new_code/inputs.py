@@ -1,6 +1,7 @@
 """The inputs that the search thinks of when it is given one version, and the plainest form of each."""
 
 import itertools
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -14,7 +15,9 @@ from audition.behaviour.search.witnesses import uses_a_private_name
 from audition.guest.audition_guest.behaviour.messages import Attempt, Batch, Reply, Seen
 from audition.model.agreement import Trial
 
+_Cost = tuple[bool, float, int, float]
 _ROUNDS, _FORMS_AT_ONCE = 6, 40
+_SPREAD = re.compile(r"(\(|, )\*\*?[\w\[{(]")
 _LEAST_SECONDS = 0.02
 _BATCH_SECONDS = 2  # by the clock
 
@@ -75,6 +78,10 @@ class Trying:
 
     def __init__(self, hosts: Hosts, alone: Alone, explorer: Explorer, places: Places) -> None:
         self.hosts, self.explorer, self.places, self._alone = hosts, explorer, places, alone
+        self._usual: set[tuple[str, str]] = set()
+
+    def begin_with(self, seeds: Sequence[Input]) -> None:
+        self._usual = {literal for each in seeds for literal in self._literals_in(each.trial)}
 
     def batch(self, due: Sequence[tuple[Trial, float, int]], is_isolated: bool = False) -> Batch:
         """Each trial comes with its seconds and its mutant."""
@@ -94,12 +101,16 @@ class Trying:
     def oddity(self, trial: Trial) -> float | None:
         """0 for one that is like the tests' own. None if no caller is known to give values of its types."""
         distance = self.explorer.distance(trial.steps)
+        # Nothing says which parameter gets which part of `*arguments`. The same call is also tried written out.
+        if any(map(_SPREAD.search, trial.steps)) and self._literals_in(trial) - self._usual:
+            return None
         return None if distance.has_other_types or distance.is_guessed else distance.implausibility
 
-    def cost(self, trial: Trial) -> tuple[bool, float, float]:
-        """The lowest is the plainest."""
+    def cost(self, trial: Trial) -> _Cost:
+        """The lowest is the plainest. A value that a test gives already is more convincing than a shorter one."""
+        oddity, invented = self.explorer.distance(trial.steps).implausibility, self._literals_in(trial) - self._usual
         to_read = effort(trial.steps, self.places) + 10 * trial.in_test
-        return uses_a_private_name(trial.steps), self.explorer.distance(trial.steps).implausibility, to_read
+        return uses_a_private_name(trial.steps), oddity, len(invented), to_read
 
     async def plainest(
         self, trial: Trial, like: Input, showing: Callable[[Sequence[Input]], Awaitable[Sequence[Trial]]]
@@ -115,7 +126,10 @@ class Trying:
             trial = min(better, key=self.cost)
         return trial
 
-    def _is_below(self, trial: Trial, cost: tuple[bool, float, float]) -> bool:
+    def _literals_in(self, trial: Trial) -> set[tuple[str, str]]:
+        return {(place.where, repr(place.value)) for _, place in self.places.of_trial(trial.steps) if place.is_literal}
+
+    def _is_below(self, trial: Trial, cost: _Cost) -> bool:
         try:
             return self.cost(trial) < cost
         except SyntaxError:  # something was put where it cannot stand

@@ -10,6 +10,7 @@ from audition.python.locate import Module
 from audition.python.mutants.mistakes import Mistake, Sort
 from audition.python.text import is_code, parse, split_at
 
+_SHORT = 40  # characters
 _LOOSE = ast.BinOp | ast.BoolOp | ast.Compare | ast.IfExp | ast.UnaryOp | ast.Lambda
 
 
@@ -51,6 +52,15 @@ class Written:
                 if self.mistake.sort is Sort.FORGOTTEN and callee is getattr(self.mistake.old, "func", None):
                     (left_out,) = (keyword for keyword in had if keyword not in keywords)
                     return f"without `{ast.unparse(left_out)}` in `{ast.unparse(callee)}(...)`"
+            case ast.Constant():  # by itself, a number does not say which is meant
+                before, after = self._in_its_expression()
+                return f"with `{after}` for `{before}`"
+            case ast.BinOp() | ast.Compare() if len(old) > _SHORT and self.mistake.sort is not Sort.FORGOTTEN:
+                changed = (
+                    pair for pair in zip(old.split(), ast.unparse(new).split(), strict=False) if len(set(pair)) > 1
+                )
+                if (signs := next(changed, None)) and not any(map(str.isalnum, "".join(signs))):
+                    return f"with `{signs[1]}` for `{signs[0]}`"
         return f"with `{ast.unparse(new)}` for `{old}`"
 
     @property
@@ -70,6 +80,15 @@ class Written:
         if isinstance(self.mistake.old, ast.expr):
             return f"(({self._new}) if {SWITCH} == {number} else (", "))"
         return f"if {SWITCH} == {number}: {self._new}\n{self._before}el", ""
+
+    def _in_its_expression(self) -> tuple[str, str]:
+        """The old and the new code, each with what stands right around it, if that is short."""
+        old, new = self.mistake.old, self.mistake.new
+        holders = (part for part in ast.walk(self.mistake.statement) if old in ast.iter_child_nodes(part))
+        holder = next(holders, None)
+        if not isinstance(holder, ast.expr | ast.keyword) or len(ast.unparse(holder)) > _SHORT:
+            return ast.unparse(old), ast.unparse(new)
+        return ast.unparse(holder), ast.unparse(copy.deepcopy(holder, {id(old): new}))
 
     def _text_with(self, new: str) -> str:
         (first, start), (last, end), lines = *self.span, self.module.lines

@@ -15,7 +15,6 @@ from audition.service.comparing.limits import Limit, Obstacle, why_no_search
 from audition.service.comparing.lineup import SearchPlan
 from audition.testing.running.runner import Runner
 
-
 _MOST_SHARE = 1 / 3
 
 

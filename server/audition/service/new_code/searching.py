@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from audition.behaviour.new_code.crashes import Crashes
-from audition.behaviour.new_code.inputs import Alone, Trying
+from audition.behaviour.new_code.inputs import Alone, Input, Trying
 from audition.behaviour.new_code.survivors import Survivors, Told
 from audition.behaviour.search.explorer import Explorer
 from audition.behaviour.search.places import Places
@@ -179,19 +179,19 @@ class _Search:
         if shared.workers.are_contained and not explorer.can_vary:
             await explorer.make_up_calls()
         deadline = time.monotonic() + seconds  # from here, since setting the tests up may be slow
+        self._trying.begin_with(inputs := self._alone.take())
         try:
-            while True:
-                if explorer.can_vary:
-                    await explorer.vary(deadline)
-                await self._look_at_the_latest(deadline)
-                if self._has_had_enough or time.monotonic() > deadline:
+            await self._look_at(inputs, deadline)
+            while not self._has_had_enough:
+                await explorer.vary(deadline)
+                await self._look_at(self._alone.take(), deadline)
+                if time.monotonic() > deadline:
                     break
         finally:
             found.told += self._survivors.told
         found.crashes += await self._crashes.confirmed()
 
-    async def _look_at_the_latest(self, deadline: float) -> None:
-        inputs = self._alone.take()
+    async def _look_at(self, inputs: Sequence[Input], deadline: float) -> None:
         await asyncio.to_thread(self._crashes.look_at, inputs)
         await self._survivors.try_on(inputs, max(deadline, time.monotonic() + _LEAST_SECONDS))
         if not self._found.tried_on_inputs.issuperset(self._new):
