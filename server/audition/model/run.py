@@ -8,7 +8,7 @@ from audition.model import Value
 from audition.model.agreement import Agreement, Answer, Coverage, Difference, Tried
 from audition.model.checks import Environment, Outcome, Selection, Verdict
 from audition.model.code import Dropped, FileEdit, Impact, Scope, Target
-from audition.model.review import Baseline, Review
+from audition.model.review import Baseline, Behaviour, Review
 from audition.model.samples import Activity, Prompt, Reply
 from audition.model.strength import Strength
 from audition.model.test_id import TestId
@@ -84,6 +84,12 @@ class Candidate(Value, frozen=True):
     def is_lost(self) -> bool:
         """Whether the request for it failed, so that there is no reply."""
         return self.origin.reply.error is not None
+
+    @property
+    def new_functions(self) -> list[Target]:
+        """Only a review lists any."""
+        functions = self.review.functions if self.review else ()
+        return [function.target for function in functions if function.behaviour is Behaviour.NEW]
 
     @property
     def misses_the_intent(self) -> bool:

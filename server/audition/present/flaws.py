@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from audition.model.code import Target
-from audition.model.review import Behaviour
 from audition.model.run import Candidate, Run, State
 from audition.model.strength import Flaw, FlawKind, MutantCount, Strength
 from audition.present.contrast import contrasted
@@ -39,12 +38,9 @@ def sentence(flaw: Flaw) -> str:
 
 
 def adding_a_test(run: Run, flaw: Flaw) -> Step | None:
-    is_offered = flaw.check is not None and run.state is not State.RUNNING
-    return (
-        Step(Verb.ANSWER, "Add the test that notices it", run.id, answer=AFTER, difference=flaw.id)
-        if is_offered
-        else None
-    )
+    if flaw.check is None or run.state is State.RUNNING:
+        return None
+    return Step(Verb.ANSWER, "Add the test that notices it", run.id, answer=AFTER, difference=flaw.id)
 
 
 def as_an_action(run: Run, flaw: Flaw) -> Iterator[Step]:
@@ -106,11 +102,9 @@ def measure(candidate: Candidate) -> Iterator[str]:
             "passed, with no difference found": alike,
         }
         said = "; ".join(f"{number:,} {words}" for words, number in parts.items() if number)
-        tried = (
-            counted(count.tried, "mutant")
-            if count.tried == count.made
-            else f"{count.tried:,} of {counted(count.made, 'mutant')}"
-        )
+        tried = counted(count.made, "mutant")
+        if count.tried < count.made:
+            tried = f"{count.tried:,} of {tried}"
         yield f"{tried} tried: {said}" if said else f"{tried} tried"
 
 
@@ -130,7 +124,7 @@ def caveats(run: Run, candidate: Candidate) -> Iterator[str]:
         yield f"{who} waived {counted(len(waived), 'finding')} in new code"
     if strength.gap and (strength.counts or Obstacle.is_ours(strength.gap)):
         yield "the new code and its tests were not tried to the end"
-    elif strength.gap and _has_new_functions(candidate):
+    elif strength.gap and candidate.new_functions:
         yield "the new code met only its tests"
 
 
@@ -139,14 +133,10 @@ def waiving_agent(run: Run, flaw: Flaw) -> str | None:
     return next(agents, None) if flaw.is_waived else None
 
 
-def _has_new_functions(candidate: Candidate) -> bool:
-    return bool(candidate.review and any(each.behaviour is Behaviour.NEW for each in candidate.review.functions))
-
-
 def notes(candidate: Candidate) -> Iterator[str]:
     if (strength := candidate.strength) is None:
         return
-    if strength.gap and (strength.counts or Obstacle.is_ours(strength.gap) or _has_new_functions(candidate)):
+    if strength.gap and (strength.counts or Obstacle.is_ours(strength.gap) or candidate.new_functions):
         yield f"In trying the new code and its tests, {strength.gap}."
     if untried := [target.name for target in strength.untried if not target.is_private]:
         yield f"No input of known types was tried on {some(untried)}. Add a test or annotations, or give `--try`."

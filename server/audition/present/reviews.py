@@ -207,9 +207,8 @@ def conclusion(run: Run) -> str:
     if len(run.candidates) > 1:
         if run.recommended and (tests := run.tests_in_question(run.candidate(run.recommended))):
             said = f"{run.recommended} does best by the intent, but fails {some(tests)}. Is that test out of date?"
-            return (
-                f"{said} If not, {best_passing} does best." if (best_passing := recommend(run, run.passing)) else said
-            )
+            best_passing = recommend(run, among=run.passing)
+            return f"{said} If not, {best_passing} does best." if best_passing else said
         if run.agreement and (asked := len(run.agreement.disagreements)):
             return f"They behave differently: {counted(asked, 'question')} to decide."
         if not run.clear:
@@ -237,8 +236,7 @@ def conclusion(run: Run) -> str:
 def _without_decisions(run: Run, candidate: Candidate) -> str:
     found = run.differences_of(candidate)
     if not (found or any(function.behaviour is Behaviour.DIFFERS for function in _functions(candidate))):
-        has_new_code = any(function.behaviour is Behaviour.NEW for function in _functions(candidate))
-        is_only_new = has_new_code and not (candidate.review and candidate.review.compared)
+        is_only_new = candidate.new_functions and not (candidate.review and candidate.review.compared)
         return "Nothing to decide" if is_only_new else "No difference found"
     parts = []
     if meant := sum(bool(difference.shown_by) for difference in found):

@@ -108,7 +108,7 @@ class StepChanges:
         def given(parameter: str) -> str:
             roll = self._chance.random()
             if name.endswith("item__"):
-                is_key = parameter == signature["in_order"][0]
+                is_key = parameter in signature["in_order"][:1]  # one that takes only `*args` has none
                 return self._key(handle, steps) if is_key else self._arguments.argument_for("[]:value", steps)
             if roll < 0.5 and parameter == "other":
                 return self._chance.choice(handles).code

@@ -20,8 +20,8 @@ _MOST_SHARE = 1 / 3
 
 def share_for_new_code(run: Run) -> float:
     """Of the budget, which the comparison must leave."""
-    functions = [function for candidate in run.passing if candidate.review for function in candidate.review.functions]
-    return min(sum(function.behaviour is Behaviour.NEW for function in functions) / (len(functions) or 1), _MOST_SHARE)
+    listed = sum(len(candidate.review.functions) for candidate in run.passing if candidate.review)
+    return min(sum(len(candidate.new_functions) for candidate in run.passing) / (listed or 1), _MOST_SHARE)
 
 
 async def add_strength(runner: Runner, all_tested: Sequence[Tested], budget: Budget, progress: Progress) -> None:
@@ -31,7 +31,7 @@ async def add_strength(runner: Runner, all_tested: Sequence[Tested], budget: Bud
     elif run.baseline and run.baseline.request.strict:  # any of them could make it clear
         due = run.passing
     else:
-        due = tuple(candidate for candidate in run.passing if candidate.id == recommend(run, among=run.passing))
+        due = (run.candidate(best),) if (best := recommend(run, among=run.passing)) else ()
     by_id = {tested.change.id: tested for tested in all_tested}
     for candidate in filter(_has_new_behaviour, due):
         if tested := by_id.get(candidate.id):
@@ -62,9 +62,8 @@ def _has_new_behaviour(candidate: Candidate) -> bool:
 
 def _not_compared(run: Run, candidate: Candidate) -> list[str]:
     """The user's code that showed nothing of the changed functions, and may be meant for the new ones."""
-    has_new_code = candidate.review and any(f.behaviour is Behaviour.NEW for f in candidate.review.functions)
     compared = {each.call for each in candidate.tried if not each.why_not}
-    return [code for code in run.request.tries if has_new_code and code not in compared]
+    return [code for code in run.request.tries if candidate.new_functions and code not in compared]
 
 
 def _show_tries(progress: Progress, candidate: Candidate, tried: Sequence[Tried]) -> None:

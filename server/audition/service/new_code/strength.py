@@ -13,7 +13,8 @@ from audition.service.comparing.evidence import obstacle_from
 from audition.service.comparing.limits import Gap, is_contained
 from audition.service.comparing.lineup import SearchPlan
 from audition.service.new_code.fates import Fates
-from audition.service.new_code.searching import Found, search_alone
+from audition.service.new_code.group_search import Found
+from audition.service.new_code.searching import search_alone
 from audition.service.new_code.subjects import Subjects
 from audition.testing.running.runner import Runner
 

@@ -56,10 +56,7 @@ class Subjects:
 
     @functools.cached_property
     def new(self) -> dict[Target, Function]:
-        """Only a review has any."""
-        listed = self.candidate.review.functions if self.candidate.review else ()
-        new = {function.target for function in listed if function.behaviour is Behaviour.NEW}
-        return {target: function for target, function in self.functions.items() if target in new}
+        return {target: self.functions[target] for target in self.candidate.new_functions if target in self.functions}
 
     @property
     def revision(self) -> Revision:
