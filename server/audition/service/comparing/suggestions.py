@@ -84,7 +84,7 @@ class Suggestions:
             briefs, last_moment = self._briefs(searches), deadline
             is_stuck = any(brief.needs_inputs for brief in briefs) or all(each.why_not for each in outcomes.values())
             has_a_bad_test = bool(conditions) and self._wants_a_test
-            if not (is_stuck or has_a_bad_test) or time.monotonic() >= deadline:
+            if not (outcomes and (is_stuck or has_a_bad_test)) or time.monotonic() >= deadline:
                 return
             prompt = input_prompts.further(prompt, reply, self._in_words(outcomes), briefs, has_a_bad_test, settings)
 
