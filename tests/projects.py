@@ -98,6 +98,7 @@ class Checkout:
         self.env = {"HOME": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8", "HF_HUB_OFFLINE": "1"}
         self.env["AUDITION_JOBS"] = "1"  # the suite itself already uses every core
         self.env["AUDITION_COMPARE_SECONDS"] = "0"  # the tests of the search ask for it
+        self.env["AUDITION_MUTANTS"] = "0"  # and so do those of new code
 
     def write(self, files):
         for name, content in files.items():

@@ -61,6 +61,7 @@ class Settings(msgspec.Struct, frozen=True):
     confirm_seconds: Annotated[float, Meta(ge=0, le=86_400)] | None = None
     compare_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 5
     budget_seconds: Annotated[float, Meta(ge=0, le=86_400)] | None = None
+    mutants: Annotated[int, Meta(ge=0, le=10_000)] = 500
     runner: Literal["warm", "fresh", "cold"] = "warm"
 
     sandbox: Literal["auto", "bubblewrap", "landlock", "sandbox-exec", "none"] = "auto"

@@ -62,7 +62,9 @@ class Trials:
     async def results(self, *trials, home=TEST, seed=0, is_isolated=False, seconds=1):
         """For each trial in one batch, what its last step gave in each version."""
         attempts = [
-            Attempt(steps=steps, home=home, in_test=home == TEST, is_invented=True, seed=seed, seconds=seconds)
+            Attempt(
+                steps=steps, home=home, in_test=home == TEST, is_invented=True, seed=seed, seconds=seconds, mutant=0
+            )
             for steps in trials
         ]
         batch = Batch(

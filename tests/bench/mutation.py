@@ -88,7 +88,7 @@ def measure(name, home):
     project, _ = fetch(name, home)
     path, tests, names = FUNCTIONS[name]
     subprocess.run([project.root / ".venv/bin/pip", "install", "-qq", "mutmut"], check=True)
-    del project.env["AUDITION_COMPARE_SECONDS"]
+    del project.env["AUDITION_COMPARE_SECONDS"], project.env["AUDITION_MUTANTS"]
     project.env["AUDITION_PYTEST_ARGS"] = tests
     release = project.head
     try:

@@ -75,7 +75,8 @@ def test_waivers_open_and_are_written_as_they_were(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["settings-v1", "settings-v1-extended", "settings-v1-budget", "settings-v1-review-model"]
+    "name",
+    ["settings-v1", "settings-v1-extended", "settings-v1-budget", "settings-v1-review-model", "settings-v1-mutants"],
 )
 def test_settings_open_whole(name, tmp_path, monkeypatch):
     text = (HERE / f"{name}.toml").read_text()

@@ -115,7 +115,7 @@ def test_a_mistake_that_the_tests_would_not_notice_is_at_its_line_with_its_test(
     test = "from shop import fee\n\n\ndef test_fee():\n    assert (fee(90), fee(10)) == (5, 0)\n"
     source = "def fee(amount):\n    if amount >= 50:\n        return 5\n    return 0\n"
     project.write({"shop.py": source, "tests/test_shop.py": test})
-    project.env["AUDITION_COMPARE_SECONDS"] = "20"
+    project.env |= {"AUDITION_COMPARE_SECONDS": "20", "AUDITION_MUTANTS": "100"}
     buffer = edit(project, file="shop.py", options={"review_on_save": True})
     buffer.save()
     buffer.lens("new · tests miss 2 of 6 mistakes")

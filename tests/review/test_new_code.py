@@ -30,7 +30,7 @@ def adding(make):
                 for path, new in zip(old, (code, tests), strict=True)
             }
         )
-        project.env["AUDITION_COMPARE_SECONDS"] = seconds
+        project.env |= {"AUDITION_COMPARE_SECONDS": seconds, "AUDITION_MUTANTS": "100"}
         return project
 
     return adding
@@ -177,7 +177,7 @@ def test_code_to_try_shows_what_a_new_function_gives(adding):
 def test_a_run_leads_with_tests_that_are_too_weak_to_judge(make):
     weak = "from prices import discount\n\n\ndef test_it():\n    assert discount(80, 0) == 80\n"
     project = make({"tests/test_prices.py": weak})
-    project.env["AUDITION_COMPARE_SECONDS"] = "20"
+    project.env |= {"AUDITION_COMPARE_SECONDS": "20", "AUDITION_MUTANTS": "100"}
     assert project.run(RIGHT)["candidates"][0]["unnoticed"]
     screen = project.audition("show", as_json=False).text
     assert "Weak tests miss" in screen and "too weak to judge" in screen

@@ -63,7 +63,7 @@ class Gap(StrEnum):
     CUT_SHORT = "the search was cut short while inputs might still reach something new. Give it longer with `--budget`"
 
     NO_MUTANTS = "no mutant was run, since it could reach a real service or your files"
-    NEW_CODE_CUT_SHORT = "the time ran out before all mutants and functions were tried. Give it longer with `--budget`"
+    NEW_CODE_CUT_SHORT = "not all mutants and functions were tried. Give it longer with `--budget`, or raise `mutants`"
 
     CRASHES = "calls that raised `{}` in every version show nothing of the change"
     DISTURBED = "`{}` did not pass while it was watched ({}), so its later calls were not compared"

@@ -17,7 +17,6 @@ from audition.service.new_code.subjects import Subjects
 from audition.testing import mutants
 from audition.testing.running.runner import Runner
 
-MAX_MUTANTS = 500
 _LEAST_SECONDS = 1.5  # for the screening, however much of the budget the comparison took
 _CONFIRMING_SECONDS = 3  # beyond the budget
 _FURTHER_TESTS_SECONDS = 0.5
@@ -46,7 +45,8 @@ class Fates:
 
     async def screen(self) -> None:
         subjects, tested, self._made = self._subjects, self._subjects.tested, self._subjects.mutants.keys()
-        due = {number: mutant.tests for number, mutant in itertools.islice(subjects.mutants.items(), MAX_MUTANTS)}
+        first = itertools.islice(subjects.mutants.items(), self._runner.project.settings.mutants)
+        due = {number: mutant.tests for number, mutant in first}
         switched, seconds = await asyncio.to_thread(subjects.switched, due), self._budget.seconds_left / 2
         with self._budget.spending():
             noticed = await mutants.noticed_among(

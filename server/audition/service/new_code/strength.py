@@ -29,9 +29,10 @@ async def strength_of(
         not (plan.no_search or plan.is_only_for_tries),
     )
     # A mutant runs as a test does, with nothing but the sandbox between `if True: delete(...)` and real data.
-    gap = plan.no_search or (None if is_contained(runner) else Gap.NO_MUTANTS)
+    wants_mutants = runner.project.settings.mutants > 0
+    gap = plan.no_search or (Gap.NO_MUTANTS if wants_mutants and not is_contained(runner) else None)
     try:
-        if is_searched and not gap and await asyncio.to_thread(lambda: bool(subjects.mutants)):
+        if is_searched and wants_mutants and not gap and await asyncio.to_thread(lambda: bool(subjects.mutants)):
             on_activity(Activity("Testing the tests"))
             await fates.screen()
         if is_searched or plan.tries:
