@@ -40,7 +40,7 @@ def descendants(process):
 
 def measure(program, flags, name, home):
     project, _ = fetch(name, home)
-    del project.env["AUDITION_COMPARE_SECONDS"]
+    del project.env["AUDITION_COMPARE_SECONDS"], project.env["AUDITION_MUTANTS"]
     fix = ["check", "--isolated", "--no-cache", "--fix", "--unsafe-fixes", "--select", RULES, SOURCES[name]]
     subprocess.run([sys.executable, "-m", "ruff", *fix], cwd=project.root, capture_output=True)
     started, own, whole = time.monotonic(), 0, 0

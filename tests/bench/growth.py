@@ -74,7 +74,7 @@ def networkx(folder):
     project.git("checkout", "--quiet", "--", ".")
     run_seconds(project, target, [0])
     edit(project.root, target, 0)
-    del project.env["AUDITION_COMPARE_SECONDS"]
+    del project.env["AUDITION_COMPARE_SECONDS"], project.env["AUDITION_MUTANTS"]
     seconds, review = timed(lambda: project.audition("review"))
     print(f"review of one function, with the search: {seconds:.1f} s, {review.verdicts[0]}")
 

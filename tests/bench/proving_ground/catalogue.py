@@ -41,7 +41,7 @@ class Subject(Checkout):
     def __init__(self, name):
         self.name, self.entry, self.folder = name, ENTRIES[name], GROUND / name
         super().__init__(self.folder / name, self.folder / "home")
-        del self.env["AUDITION_JOBS"], self.env["AUDITION_COMPARE_SECONDS"]
+        del self.env["AUDITION_JOBS"], self.env["AUDITION_COMPARE_SECONDS"], self.env["AUDITION_MUTANTS"]
         self.env["PATH"] = f"{GROUND / 'tools/bin'}:{os.defpath}"
         if not (self.root / ".git").exists():
             self._install()
