@@ -21,25 +21,21 @@ from subjects import edit, fetch, timed
 
 from audition.python.locate import read_module
 
-# A file, its tests, and some of its functions that no other code needs in order to be imported.
+# A file, its tests, and some of its functions. mutmut cannot mutate click, which it imports itself.
 FUNCTIONS = {
     "boltons": ("boltons/strutils.py", "tests/test_strutils.py", ["parse_int_list", "format_int_list", "indent"]),
-    "humanize": ("src/humanize/number.py", "tests/test_number.py", ["intword", "fractional", "metric"]),
-    "click": ("src/click/formatting.py", "tests/test_formatting.py", ["measure_table", "iter_rows", "wrap_text"]),
-    "more-itertools": (
-        "more_itertools/recipes.py",
-        "tests/test_recipes.py",
-        ["nth_combination", "iter_index", "unique_everseen"],
-    ),
+    "humanize": ("src/humanize/lists.py", "tests/test_lists.py", ["natural_list"]),
+    "inflection": ("inflection/__init__.py", "test_inflection.py", ["ordinal", "parameterize", "camelize"]),
+    "isodate": ("src/isodate/isoduration.py", "tests/test_duration.py", ["parse_duration", "duration_isoformat"]),
 }
 
 
 def with_new_functions(project, path, names):
-    """Commit a base in which they have other names, which nothing calls."""
+    """Commit a base that lacks them. Gives their number of lines."""
     text, module = project.read(path), read_module(path, project.read(path))
     base = text
     for name in names:
-        base = base.replace(module.named(name).text, f"{name} = None\n")
+        base = base.replace(module.named(name).text, "")
     project.commit({path: base})
     project.write({path: text})
     return sum(module.named(name).end - module.named(name).start for name in names)
@@ -64,7 +60,7 @@ def reviewed(project):
 
 
 def with_mutmut(project, path, tests, names):
-    module = path.removeprefix("src/").removesuffix(".py").replace("/", ".")
+    module = path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__").replace("/", ".")
     patterns = [f"{module}.x_{name}__mutmut_*" for name in names]
     command = [project.root / ".venv/bin/mutmut", "run", *patterns]
     seconds, done = timed(
@@ -81,7 +77,8 @@ def configure_mutmut(project, path, tests):
     package = str(Path(path).parent)
     settings = {"source_paths": [package], "only_mutate": [path], "pytest_add_cli_args_test_selection": [tests]}
     table = "".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items())
-    project.write({"pyproject.toml": f"{project.read('pyproject.toml')}\n[tool.mutmut]\n{table}"})
+    with (project.root / "pyproject.toml").open("a") as file:
+        file.write(f"\n[tool.mutmut]\n{table}")
 
 
 def measure(name, home):
@@ -109,6 +106,7 @@ def measure(name, home):
     finally:
         shutil.rmtree(project.root / "mutants", ignore_errors=True)
         project.git("reset", "--quiet", "--hard", release)
+        project.git("clean", "--quiet", "--force")
     print(f"{name}, {lines} lines")
     for (tool, state), (tried, seconds, screening) in rows.items():
         rates = f"{tried / seconds:.1f} a second; screening {screening:.1f} s, {tried / screening:.1f} a second"

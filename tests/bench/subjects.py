@@ -23,6 +23,8 @@ SUBJECTS = {
     "click": ("8.2.1", "src/click/utils.py::make_default_short_help", []),
     "more-itertools": ("10.7.0", "more_itertools/more.py::chunked", []),
     "networkx": ("3.5", "networkx/algorithms/cluster.py::transitivity", ["numpy", "scipy"]),
+    "inflection": ("0.5.1", "inflection/__init__.py::ordinal", []),
+    "isodate": ("0.7.2", "src/isodate/isoduration.py::parse_duration", []),
     "bottle": ("0.13.2", "bottle.py::parse_range_header", []),
 }
 NEXT_TARGETS = {  # for a run that follows an edit to the first
