@@ -88,6 +88,8 @@ def test_a_flaw_stops_a_strict_review_until_it_is_waived_and_stays_in_the_record
             "def cents(text):\n    return {'a': 100}[text[:1]]\n",
             "def test_it():\n    assert cents('ab') == cents('a') == 100\n",
         ),
+        # What crashes is the function that it is given.
+        ("def twice(f):\n    return f() + f()\n", "def test_it():\n    assert twice(lambda: [3][0]) == 6\n"),
         # Its mutants pass, and behave the same.
         (
             "def larger(a, b):\n    if a > b:\n        return a\n    return b\n",
@@ -98,7 +100,7 @@ def test_a_flaw_stops_a_strict_review_until_it_is_waived_and_stays_in_the_record
             "def test_it():\n    assert token() >= 1\n",
         ),
     ],
-    ids=["strong tests", "a documented error", "a refusal", "equivalent", "noise"],
+    ids=["strong tests", "a documented error", "a refusal", "a callback", "equivalent", "noise"],
 )
 def test_sound_code_is_left_in_peace(adding, code, tests):
     review = adding(code, tests).audition("review", "--strict")

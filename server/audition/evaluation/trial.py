@@ -32,7 +32,8 @@ class Trial(Value, frozen=True):
     @property
     def key(self) -> str:
         """Its name in the journal. Two trials share a key only if one's result can stand for the other's."""
-        settings = replace(self.settings, jobs=None, concurrency=1, confirm_seconds=None)  # these change no result
+        # These change no result.
+        settings = replace(self.settings, jobs=None, concurrency=1, confirm_seconds=None, mutants=Settings().mutants)
         fields = identifying_fields(self, "place task settings request select completions") | {
             "task": self.task.identity,
             "settings": identifying_fields(settings, _RELEASED_SETTINGS),

@@ -19,6 +19,7 @@ from audition.testing.running.runner import Runner
 
 _LEAST_SECONDS = 1.5  # for the screening, however much of the budget the comparison took
 _CONFIRMING_SECONDS = 3  # beyond the budget
+_HANGING_SECONDS = 10  # beyond that
 _FURTHER_TESTS_SECONDS = 0.5
 
 
@@ -81,13 +82,16 @@ class Fates:
 
     async def _confirm(self, told: Told, deadline: float) -> None:
         subjects, tested, tests = self._subjects, self._subjects.tested, self._tests_depending_on(told.mutant)
+        for number in (told.mutant, *told.others):
+            self._fates.pop(number, None)
         if time.monotonic() + sum(tested.run.report.finished[test].seconds for test in tests) > deadline:
-            for number in (told.mutant, *told.others):
-                del self._fates[number]
             return
-        job = dataclasses.replace(tested.job, tests=tests, files=())
-        mutant = subjects.with_only(told.mutant)
-        is_noticed = await mutants.is_noticed(self._runner, subjects.revision, mutant, job, tested.timeout)
+        job, mutant = dataclasses.replace(tested.job, tests=tests, files=()), subjects.with_only(told.mutant)
+        try:
+            async with asyncio.timeout(deadline + _HANGING_SECONDS - time.monotonic()):
+                is_noticed = await mutants.is_noticed(self._runner, subjects.revision, mutant, job, tested.timeout)
+        except TimeoutError:
+            return
         self._fates[told.mutant] = _fate_if(is_noticed, _Fate.MISSED)
         for other in told.others:
             has_met_all = mutants.are_screened_whole(subjects.mutants[other].tests, tested.run.report)

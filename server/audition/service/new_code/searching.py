@@ -1,5 +1,7 @@
 """Search a candidate by itself: run the user's code, look for crashes, and tell the surviving mutants from it."""
 
+import asyncio
+import contextlib
 import dataclasses
 import time
 from collections.abc import Callable, Sequence
@@ -22,6 +24,7 @@ from audition.testing.running.runner import Runner
 from audition.testing.running.version import Version
 
 _DOING = "Trying the new code"
+_OVERTIME = 15  # seconds. A mutant can keep a single batch of trials busy for minutes
 
 
 async def search_alone(
@@ -49,11 +52,13 @@ async def search_alone(
         with plan.budget.spending() as deadline:
             for done, (lead, functions) in enumerate(groups.items()):
                 share = (deadline - time.monotonic()) / (len(groups) - done)
-                if share <= 0:
-                    found.skipped.update(functions)
+                found.skipped.update(functions)
                 if share > 0 or plan.tries:
                     search = GroupSearch(shared, subjects, functions, varied[lead], survivors, found)
-                    await search.run(min(shared.settings.compare_seconds, share))
+                    with contextlib.suppress(TimeoutError):
+                        async with asyncio.timeout(None if plan.tries else share + _OVERTIME):
+                            await search.run(min(shared.settings.compare_seconds, share))
+                        found.skipped.difference_update(functions if share > 0 else ())
                     on_activity(meter.at(done + 1, len(groups)))
         if twin:
             twin.cancel()

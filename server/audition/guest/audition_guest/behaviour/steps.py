@@ -14,6 +14,7 @@ from ..parsing import parse
 from .messages import END_OF_BLOCK
 
 ENTERED = "__entered__"  # the variable that holds what a context manager gave
+TRIAL = "<trial>"  # stands for the file of a step
 _NAME = re.compile(r"(?<![\w.])(?:self\.)?[^\W\d]\w*")
 
 
@@ -98,5 +99,5 @@ def _opens_block(text: str) -> bool:
 
 
 def _code(source: str, mode: str) -> CodeType:
-    code: CodeType = compile(source, "<trial>", mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    code: CodeType = compile(source, TRIAL, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
     return code

@@ -18,7 +18,7 @@ from . import chance, code_as_data, effects, instruments, kinds, logs, operands
 from .limits import Guard, Stopped
 from .masks import SCRATCH
 from .messages import HANGS, Attempt, Batch, Outcome, Reply, Seen
-from .steps import ENTERED, Step, compiled
+from .steps import ENTERED, TRIAL, Step, compiled
 from .subjects import SIZE, TIME
 from .views import Allowance, Viewer
 
@@ -167,6 +167,8 @@ def _places_in_the_project(error: BaseException) -> Iterator[tuple[str, int]]:
     while entry:
         if (file := entry.tb_frame.f_code.co_filename).startswith(f"{SCRATCH}/"):
             yield file.removeprefix(f"{SCRATCH}/"), entry.tb_lineno
+        elif file == TRIAL:  # its own code, which the project may have called back
+            yield "", 0
         entry = entry.tb_next
 
 
