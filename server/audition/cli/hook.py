@@ -113,17 +113,16 @@ async def _review(turn: Turn, base: str, now: Frozen, event: Event, reply: Reply
     to_ask = [sentence for key, sentence in wanted.items() if turn.can_be_sent_back and key not in turn.memory.told]
     in_new_code = findings.in_new_code(run)
     flaws = [row for key, row in in_new_code.items() if key not in turn.memory.told]
+    sends_back = bool(to_agent or to_ask)
     # Kept before the agent hears of it, or a cache that fails could cause a loop.
-    turn.conclude(
-        now, [*found, *worth_knowing, *wanted, *in_new_code], event.was_sent_back, sends_back=bool(to_agent or to_ask)
-    )
+    turn.conclude(now, [*found, *worth_knowing, *wanted, *in_new_code], event.was_sent_back, sends_back)
     if to_agent:
         reply.to_agent.append(findings.for_the_agent(run, to_agent))
     if to_ask:
         reply.to_agent.append(findings.asking_for_inputs(run, to_ask))
     if flaws:  # they send no agent back by themselves
-        hearer = reply.to_agent if to_agent or to_ask else reply.to_user
-        hearer.append(findings.about_new_code(run, flaws, is_for_the_agent=hearer is reply.to_agent))
+        hearer = reply.to_agent if sends_back else reply.to_user
+        hearer.append(findings.about_new_code(run, flaws, is_for_the_agent=sends_back))
     reply.to_user += (f"Audition: {plain(notice)}" for notice in notices)
     if to_user:
         reply.to_user.append(findings.for_the_user(run, to_user))

@@ -140,8 +140,9 @@ class Offers:
             call = questions.inline(question.call, 50)
             for step in question.answers:
                 yield self._step(step, f"Answer: {step.title[0].lower()}{step.title[1:].removesuffix('…')}, for {call}")
-        for flaw in flaws.open_in(run.candidate(best)) if best else ():
-            yield from map(self._step, flaws.as_an_action(run, flaw))
+        if best:
+            for flaw in flaws.open_in(run.candidate(best)):
+                yield from map(self._step, flaws.as_an_action(run, flaw))
         for candidate in listed:
             title = f"Show diff of {candidate.id} ({words.result_of(candidate)})"
             yield self._step(Step(Verb.SHOW_DIFF, title, run.id, candidate.id))
@@ -245,11 +246,11 @@ class DifferenceOffers:
     def flaws(self) -> Iterator[tuple[int, Flaw]]:
         """What was found in its new code and its tests, placed in the same way."""
         run = self.state.run
-        for flaw in flaws.open_in(run.candidates[0]) if run and run.candidates and not self.state.sources else ():
-            if (
-                self.state.path / flaw.function.path == self.document.path
-                and (line := self._line_now(flaw.line)) is not None
-            ):
+        if not (run and run.candidates) or self.state.sources:
+            return
+        for flaw in flaws.open_in(run.candidates[0]):
+            is_here = self.state.path / flaw.function.path == self.document.path
+            if is_here and (line := self._line_now(flaw.line)) is not None:
                 yield line, flaw
 
     def lenses(self) -> Iterator[tuple[int, types.Command]]:

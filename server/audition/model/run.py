@@ -10,7 +10,7 @@ from audition.model.checks import Environment, Outcome, Selection, Verdict
 from audition.model.code import Dropped, FileEdit, Impact, Scope, Target
 from audition.model.review import Baseline, Behaviour, Review
 from audition.model.samples import Activity, Prompt, Reply
-from audition.model.strength import Strength
+from audition.model.strength import Flaw, Strength
 from audition.model.test_id import TestId
 
 MAX_INTENT = 50_000  # characters
@@ -84,6 +84,11 @@ class Candidate(Value, frozen=True):
     def is_lost(self) -> bool:
         """Whether the request for it failed, so that there is no reply."""
         return self.origin.reply.error is not None
+
+    @property
+    def flaws(self) -> tuple[Flaw, ...]:
+        """The waived ones too."""
+        return self.strength.flaws if self.strength else ()
 
     @property
     def new_functions(self) -> list[Target]:
@@ -235,6 +240,10 @@ class Run(Value, frozen=True):
         failing = {result.test for result in outcome.failures}
         functions = sorted({TestId.of(test).function for test in failing})
         return tuple(functions) if failing <= {*review.newly_failing} and len(functions) <= _MOST_IN_QUESTION else ()
+
+    @property
+    def flaws(self) -> list[Flaw]:
+        return [flaw for candidate in self.candidates for flaw in candidate.flaws]
 
     @property
     def contenders(self) -> tuple[Candidate, ...]:

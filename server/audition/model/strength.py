@@ -66,6 +66,10 @@ class Strength(Value, frozen=True):
     def mutants(self) -> MutantCount:
         return sum(self.counts.values(), MutantCount())
 
+    def count_in(self, function: Target | None) -> MutantCount:
+        """With None, in all of them."""
+        return self.counts.get(str(function), MutantCount()) if function else self.mutants
+
     @property
     def is_sound(self) -> bool:
         """Enough for a strict review."""

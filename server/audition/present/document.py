@@ -10,7 +10,7 @@ from audition.model.checks import Outcome, Selection, Verdict
 from audition.model.code import Impact, Target
 from audition.model.review import ReviewedFunction
 from audition.model.run import Candidate, Run
-from audition.model.strength import FlawKind, MutantCount, Strength
+from audition.model.strength import FlawKind, Strength
 from audition.present import diff, problems, reviews, unreached, words
 from audition.present.hints import hints
 
@@ -160,7 +160,7 @@ def _candidate(run: Run, candidate: Candidate) -> dict[str, object]:
 def _strength(candidate: Candidate, function: Target | None = None) -> dict[str, object]:
     """Of one function, or of them all."""
     strength = candidate.strength or Strength()
-    count = strength.counts.get(str(function), MutantCount()) if function else strength.mutants
+    count = strength.count_in(function)
 
     def listed(kind: FlawKind, *fields: str) -> list[dict[str, object]]:
         found = strength.open_flaws(kind, function)

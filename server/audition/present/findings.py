@@ -38,10 +38,9 @@ def findings(run: Run) -> dict[str, Item]:
 
 def waived_by_agents(run: Run) -> list[str]:
     """For the user, since a review can be clear on the word of the agent whose work it is."""
-    in_new_code = (flaw for each in run.candidates if each.strength for flaw in each.strength.flaws)
     of_flaws = [
         f"{agent} said that this in {flaw.function.path} does not matter: {flaws.sentence(flaw)}."
-        for flaw in in_new_code
+        for flaw in run.flaws
         if (agent := flaws.waiving_agent(run, flaw))
     ]
     return of_flaws + [

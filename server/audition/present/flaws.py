@@ -79,7 +79,7 @@ def open_in(candidate: Candidate) -> list[Flaw]:
 def in_brief(candidate: Candidate, function: Target | None = None) -> str:
     """`tests miss 2 of 9 mistakes`. Empty if no mutant was tried."""
     strength = candidate.strength or Strength()
-    count = strength.counts.get(str(function), MutantCount()) if function else strength.mutants
+    count = strength.count_in(function)
     if not count.tried:
         return ""
     verb, how_many = ("miss", count.missed) if count.missed else ("notice", count.noticed)

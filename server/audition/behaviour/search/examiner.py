@@ -151,7 +151,7 @@ class Examiner:
         if self.is_scouting or not self._seeks_causes:
             return
         due = [e for e in suspects if any(i.due for i in e.inquiries.values()) and any(self._witnesses(e, False))]
-        batch = self.batch([(entry, 0) for entry in due], max(seconds, LONG_SECONDS))
+        batch = self._batch([(entry, 0) for entry in due], max(seconds, LONG_SECONDS))
         await self._causes.pursue([entry.inquiries for entry in due], batch)
 
     async def _without_the_clocks_noise(self, suspects: list[Entry], seconds: float) -> list[Entry]:
@@ -223,12 +223,12 @@ class Examiner:
     async def _run(self, due: Sequence[tuple[Entry, int]], seconds: float, is_isolated: bool = False) -> None:
         if not due:
             return
-        batch = self.batch(due, seconds, is_isolated)
+        batch = self._batch(due, seconds, is_isolated)
         for (entry, _), seen in zip(due, await self._processes.run(batch, with_twin=is_isolated), strict=True):
             entry.was_stopped |= False in seen
             entry.runs.append(_given_the_same(seen))
 
-    def batch(self, due: Sequence[tuple[Entry, int]], seconds: float, is_isolated: bool = False) -> Batch:
+    def _batch(self, due: Sequence[tuple[Entry, int]], seconds: float, is_isolated: bool = False) -> Batch:
         attempts = [
             Attempt(
                 steps=entry.trial.steps,

@@ -79,8 +79,9 @@ class _Screener:
         # A mutant may have left a file behind, from which later ones failed.
         if self._forks and self._first_to_fail(0, list(self._noticed)):
             for test, numbers in self._noticed.items():
-                for number in numbers if self._first_to_fail(0, [test]) else ():
-                    channel.append("answer", f"{number} {IN_DOUBT}")
+                if self._first_to_fail(0, [test]):
+                    for number in numbers:
+                        channel.append("answer", f"{number} {IN_DOUBT}")
 
     def _ending_of(self, number: int, tests: Sequence[str]) -> str:
         likeliest = [test for test in reversed(self._noticed) if test in tests][:2]

@@ -77,7 +77,7 @@ def question_in(run: Run, name: str | None = None) -> Question:
     for disagreement in agreement.disagreements:
         if disagreement.id == name:
             return _among_groups(run, agreement, disagreement)
-    flaws = {flaw.id: (each, flaw) for each in run.candidates if each.strength for flaw in each.strength.flaws}
+    flaws = {flaw.id: (each, flaw) for each in run.candidates for flaw in each.flaws}
     if name in flaws:
         return _about_a_flaw(*flaws[name])
     pairs = [(candidate, found) for candidate in run.candidates for found in run.differences_of(candidate)]

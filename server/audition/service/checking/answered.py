@@ -20,7 +20,7 @@ def with_answers(run: Run, parent: Run | None, waivers: Waivers) -> Run:
     """Each difference and question keeps the id that the parent showed, and one that was answered is not open."""
     run = replace(run, answers=(*run.answers, *_waived_earlier(run, waivers)))
     earlier = {candidate.id: parent.differences_of(candidate) for candidate in parent.candidates} if parent else {}
-    flaws = iter(_with_ids(_flaws_in(run), _flaws_in(parent), "m", lambda flaw: flaw.identity))
+    flaws = iter(_with_ids(run.flaws, parent.flaws if parent else (), "m", lambda flaw: flaw.identity))
     candidates, of_samples = [], {}
     for candidate in run.candidates:
         numbered = _with_ids(run.differences_of(candidate), earlier.get(candidate.id, ()), "d", identity_of)
@@ -64,13 +64,9 @@ def _waived_earlier(run: Run, waivers: Waivers) -> Iterator[Answer]:
         if identity in waivers and not answer_to(difference, run.answers):
             yield Answer("any", difference.call, agent=waivers[identity], identity=identity)
     answered = {answer.identity for answer in run.answers}
-    for flaw in _flaws_in(run):
+    for flaw in run.flaws:
         if flaw.identity in waivers and flaw.identity not in answered:
             yield Answer("any", flaw.call or flaw.code, agent=waivers[flaw.identity], identity=flaw.identity)
-
-
-def _flaws_in(run: Run | None) -> list[Flaw]:
-    return [flaw for each in (run.candidates if run else ()) if each.strength for flaw in each.strength.flaws]
 
 
 def _with_flaws_answered(candidate: Candidate, numbered: Iterator[Flaw], answers: Sequence[Answer]) -> Candidate:

@@ -10,6 +10,7 @@ import random
 import warnings
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from time import thread_time
+from traceback import walk_tb
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -163,13 +164,11 @@ async def _take(
 
 def _places_in_the_project(error: BaseException) -> Iterator[tuple[str, int]]:
     """Outermost first."""
-    entry = error.__traceback__
-    while entry:
-        if (file := entry.tb_frame.f_code.co_filename).startswith(f"{SCRATCH}/"):
-            yield file.removeprefix(f"{SCRATCH}/"), entry.tb_lineno
+    for frame, line in walk_tb(error.__traceback__):
+        if (file := frame.f_code.co_filename).startswith(f"{SCRATCH}/"):
+            yield file.removeprefix(f"{SCRATCH}/"), line
         elif file == TRIAL:  # its own code, which the project may have called back
             yield "", 0
-        entry = entry.tb_next
 
 
 def _step_that_made(name: str, steps: list[Step | None]) -> int:
